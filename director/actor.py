@@ -1,0 +1,138 @@
+"""The base class of everything that acts in a simulation."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
+
+import numpy as np
+
+from director.clock import LAST, NORMAL
+from director.conversations import Wait, Wake
+from director.errors import AskTimeout, SimulationError
+from director.events import Timer
+from director.pykka_runtime import SimulatedActor
+from director.streams import stream
+from tokens import Address, Token
+
+if TYPE_CHECKING:
+    from director.process import Process
+
+Method = TypeVar("Method", bound=Callable[..., Any])
+
+
+def handles(*token_types: type[Token]) -> Callable[[Method], Method]:
+    """Make a method, plain or `async`, the handler of these tokens and their subclasses.
+
+    A token that it returns goes back to the sender, as the answer if the sender used `ask`.
+    """
+    if not token_types or not all(isinstance(each, type) and issubclass(each, Token) for each in token_types):
+        raise TypeError("write @handles(SomeToken), where SomeToken is a subclass of Token")
+
+    def mark(method: Method) -> Method:
+        vars(method).setdefault("handled_tokens", []).extend(token_types)
+        return method
+
+    return mark
+
+
+class Actor(SimulatedActor):
+    """An entity that keeps its own state and meets others only through tokens. Create one with `Director.add`."""
+
+    address: Address
+    sender: Address | None
+    """Who sent the token being handled; None if it came from outside. It keeps its value across an await."""
+
+    _process: Process
+    _handler_names: ClassVar[dict[type, str]] = {}
+
+    def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
+        cls._handler_names = {}
+        for base in reversed(cls.__mro__):
+            marked = [(each, name) for name, item in vars(base).items() for each in getattr(item, "handled_tokens", ())]
+            if len(dict(marked)) < len(marked):
+                raise TypeError(f"{base.__name__} has two handlers for one type of token")
+            cls._handler_names.update(marked)
+
+    @property
+    def now(self) -> float:
+        """Simulated seconds since the run began."""
+        return self._process.director.now
+
+    @property
+    def context(self) -> Any:
+        """The read-only facts that the Director was given for all its actors."""
+        return self._process.director.context
+
+    @cached_property
+    def random(self) -> np.random.Generator:
+        """This actor's own stream."""
+        return self.stream("")
+
+    def stream(self, purpose: str) -> np.random.Generator:
+        """A new generator at the start of the stream named by this actor and `purpose`."""
+        return stream(self._process.director.seed, f"actor/{self.address}/{purpose}")
+
+    def sibling(self, name: str) -> Address:
+        """The address of `name` in this actor's composite."""
+        composite, dot, _ = self.address.rpartition(".")
+        return composite + dot + name
+
+    def send(
+        self, to: Address, token: Token, *, delay: float | None = None, at: float | None = None, priority: int = NORMAL
+    ) -> None:
+        """Send a token now, after `delay` or at `at`. The transport's delay comes on top, or it loses the token."""
+        if to == self.address:
+            self.set_timer(token, delay=delay, at=at, priority=priority)
+        else:
+            self._process.send(to, token, self._process.director._when(delay, at), priority, None)
+
+    def set_timer(
+        self, token: Token, *, delay: float | None = None, at: float | None = None, priority: int = NORMAL
+    ) -> Timer:
+        """Send a token to this actor itself, in a way that can be cancelled."""
+        return self._process.start_timer(token, self._process.director._when(delay, at), priority, None)
+
+    def every(self, period: float, token: Token) -> Timer:
+        """Receive `token` every `period` seconds from now on. This alone never keeps a run going."""
+        if not period > 0:
+            raise ValueError(f"a period must be above 0, not {period}")
+        return self._process.start_timer(token, self._process.director._when(period, None), NORMAL, period)
+
+    async def ask(self, to: Address, token: Token, *, timeout: float | None = None) -> Any:
+        """Send a token and wait for what its handler returns. Raises `AskTimeout`; a later answer is dropped."""
+        wait = Wait()
+        if timeout is not None:
+            wait.timer = self.set_timer(Wake(wait), delay=timeout, priority=LAST)
+        self._process.send(to, token, self.now, NORMAL, wait)
+        answer = await wait
+        if answer is None:
+            raise AskTimeout(f"{to} did not answer {type(token).__name__} within {timeout} s")
+        return answer
+
+    async def sleep(self, delay: float) -> None:
+        """Pause this conversation. The actor handles other tokens meanwhile."""
+        wait = Wait()
+        wait.timer = self.set_timer(Wake(wait), delay=delay)
+        await wait
+
+    def hold(self, work: str) -> None:
+        """Keep the run open until `release(work)`. The name appears in the error if that never comes."""
+        self._process.director._hold(work)
+
+    def release(self, work: str) -> None:
+        self._process.director._release(work)
+
+    def record(self, table: str, row: tuple[Any, ...]) -> None:
+        """Append a NamedTuple to one of the Director's `records`."""
+        self._process.director._record(table, row)
+
+    def crash(self) -> None:
+        """Cancel this actor's timers and conversations. What it has already sent to others still arrives."""
+        self._process.cancel_all()
+
+    def on_receive(self, message: Any) -> Any:
+        """Gets what no `@handles` method takes. Unless overridden, that is an error."""
+        raise SimulationError(f"{type(self).__name__} has no handler for {type(message).__name__}")

@@ -1,0 +1,20 @@
+"""Comparing simulated times, and ordering what happens at one of them."""
+
+from math import ulp
+
+# Events are delivered by time, then priority (lowest first), then order of sending.
+NORMAL = 0
+LATE = 10
+"""After the ordinary tokens of the instant: for deciding once on all that they changed."""
+LAST = 100
+"""Timeouts, so that an answer which arrives on the dot is in time."""
+
+
+def tolerance(time: float) -> float:
+    """Times this close to `time` count as equal to it."""
+    return max(1e-9, 4 * ulp(time))
+
+
+def not_after(time: float, limit: float) -> bool:
+    """Whether `time` is at or before `limit`, rounding aside."""
+    return time <= limit + tolerance(limit)

@@ -1,0 +1,50 @@
+"""The state of an `async` handler between its awaits."""
+
+from __future__ import annotations
+
+from collections.abc import Coroutine, Generator
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+from tokens import Address, Token
+
+if TYPE_CHECKING:
+    from director.events import Timer
+    from director.pykka_runtime import SimulatedFuture
+
+Asker: TypeAlias = "Wait | SimulatedFuture"
+"""Whoever awaits a handler's return value."""
+
+
+@dataclass(slots=True, eq=False)
+class Conversation:
+    coroutine: Coroutine[Wait, Token | None, Any]
+    sender: Address | None
+    asker: Asker | None
+
+
+@dataclass(slots=True, eq=False, repr=False)
+class Wait:
+    """One `await`. Whichever comes first ends it: the answer, or its timer, which resumes it with None."""
+
+    timer: Timer | None = None
+
+    def __await__(self) -> Generator[Wait, Token | None, Token | None]:
+        return (yield self)
+
+    def __repr__(self) -> str:
+        return "..."
+
+
+@dataclass(slots=True)
+class Answer:
+    """Marks a token as the reply that a `Wait` is for."""
+
+    wait: Wait
+
+
+@dataclass(frozen=True, slots=True)
+class Wake(Token):
+    """Ends a sleep, or an ask that timed out."""
+
+    wait: Wait

@@ -1,0 +1,265 @@
+"""The Director: it owns the clock and delivers one token at a time."""
+
+from __future__ import annotations
+
+import reprlib
+from collections.abc import Callable, Iterable, Mapping
+from math import inf
+from types import MappingProxyType
+from typing import Any, NoReturn, TypeAlias
+
+from director.actor import Actor
+from director.clock import NORMAL, not_after
+from director.composite import Composite, flatten
+from director.errors import SimulationError
+from director.events import Event, EventQueue, Ticket, Timer
+from director.process import Process
+from director.pykka_runtime import SimulatedFuture
+from tokens import Address, Token
+
+Transport: TypeAlias = Callable[[Address, Address], float | None]
+"""The delay of a token from one actor to another, or None if it is lost."""
+
+_LOOP_SAMPLE = 1000
+
+
+class Director:
+    """Runs actors on simulated time.
+
+    A run ends when the last piece of work that actors `hold` is released and all posted tokens are delivered. If no
+    actor ever holds work, it ends when only periodic timers are left.
+
+    `patience` is how long work may stay open while nothing but periodic timers is due, and `instant_limit` how many
+    tokens one instant may take. Past either, the run is taken to be stuck.
+    """
+
+    def __init__(
+        self,
+        seed: int = 0,
+        *,
+        transport: Transport | None = None,
+        context: Any = None,
+        patience: float = 30 * 86400.0,
+        instant_limit: int = 1_000_000,
+    ) -> None:
+        self.seed = seed
+        self.context = context
+        self.now = 0.0
+        self.delivered = 0
+        """How many tokens have been delivered."""
+        self.records: dict[str, list[Any]] = {}
+        """The rows that actors have recorded, by table."""
+        self.trace: Callable[[Event], object] | None = None
+        """If set, called before each delivery."""
+        self._transport = transport
+        self._patience = patience
+        self._instant_limit = instant_limit
+        self._queue = EventQueue()
+        self._actors: dict[Address, Actor] = {}
+        self._processes: dict[Address, Process] = {}
+        self._unstarted: list[Process] = []
+        self._active: Process | None = None
+        self._held: dict[str, None] = {}
+        self._ever_held = False
+        self._last_posted = 0.0
+        self._idle = 0.0
+        self._instant_began = 0
+        self._looping: dict[str, None] = {}
+        self._failure: SimulationError | None = None
+
+    @property
+    def actors(self) -> Mapping[Address, Actor]:
+        """Every actor by address, for inspection from outside the simulation."""
+        return MappingProxyType(self._actors)
+
+    def pending(self) -> list[Event]:
+        """The queue, in order of delivery."""
+        return self._queue.events()
+
+    def add(self, name: str, part: type[Actor] | Composite, /, **settings: Any) -> Address:
+        """Create an actor, or all those of a composite. `on_start` runs before the next delivery."""
+        for address, actor_type, arguments in flatten(name, part, settings):
+            if address in self._processes:
+                raise ValueError(f"there is already an actor named {address}")
+            actor = actor_type.__new__(actor_type)
+            process = Process(self, actor, address)  # first, so that a constructor can use the address and the context
+            actor_type.__init__(actor, **arguments)
+            self._actors[address], self._processes[address] = actor, process
+            self._unstarted.append(process)
+        return name
+
+    def post(
+        self, to: Address, token: Token, *, delay: float | None = None, at: float | None = None, priority: int = NORMAL
+    ) -> None:
+        """Put in a token from outside. It passes no transport, and the run lasts at least until it is due."""
+        self._transmit(None, to, token, self._when(delay, at), priority, None)
+
+    def run(self, until: float | None = None) -> None:
+        """Run to the end or, if `until` is given, through every token due by then, leaving the clock there."""
+        if until is None or until == inf:
+            self._deliver(inf, inf)
+        else:
+            until = self._when(None, until)
+            self._deliver(until, inf)
+            self.now = until
+
+    def step(self, tokens: int = 1) -> bool:
+        """Deliver the next token, or that many. False if the run was over and there was none."""
+        before = self.delivered
+        self._deliver(inf, before + tokens)
+        return self.delivered > before
+
+    def stop(self) -> None:
+        """Stop every actor, calling its `on_stop`. Until then a run that has ended can be posted to and run again."""
+        self._start_actors()
+        for process in self._processes.values():
+            try:
+                process.halt()
+            except Exception as error:
+                self._fail_in(process, "on_stop", error)
+
+    def _deliver(self, until: float, last_count: float) -> None:
+        if self._failure is not None:
+            raise self._failure
+        self._start_actors()
+        queue = self._queue
+        while self.delivered < last_count:
+            time = queue.next_time()
+            if time is None:
+                if self._held and until == inf:
+                    self._fail(f"nothing is left to happen, yet still open: {_some(self._held)}")
+                return
+            if time > self.now:
+                if time > until or (until == inf and self._is_over(time)):
+                    return
+                if queue.periodic and self._held and queue.only_periodic():
+                    self._count_idle(time - self.now)
+                self.now = time
+                self._instant_began = self.delivered
+            _, priority, _, process, token, sender, ticket = queue.pop()
+            if type(ticket) is Timer:
+                if ticket.period is None:
+                    ticket.expire()
+                else:
+                    queue.push(time + ticket.period, priority, process, token, sender, ticket)
+            if process.stopped:
+                continue
+            self.delivered += 1
+            if self.delivered - self._instant_began > self._instant_limit:
+                self._watch_for_loop(process, token)
+            if self.trace is not None:
+                self.trace(Event(time, sender, process.address, token))
+            self._active = process
+            try:
+                process.receive(token, sender, ticket)
+            except Exception as error:
+                self._fail_in(process, _brief(token), error)
+            finally:
+                self._active = None
+
+    def _start_actors(self) -> None:
+        starting, self._unstarted = self._unstarted, []
+        for process in starting:
+            self._active = process
+            try:
+                process.start()
+            except Exception as error:
+                self._fail_in(process, "on_start", error)
+            finally:
+                self._active = None
+
+    def _is_over(self, next_time: float) -> bool:
+        return not self._held and next_time > self._last_posted and (self._ever_held or self._queue.only_periodic())
+
+    def _count_idle(self, seconds: float) -> None:
+        if self._idle > self._patience:
+            self._fail(f"only periodic timers have run for {self._patience:g} s, yet still open: {_some(self._held)}")
+        self._idle += seconds
+
+    def _watch_for_loop(self, process: Process, token: Any) -> None:
+        excess = self.delivered - self._instant_began - self._instant_limit
+        if excess == 1:
+            self._looping.clear()
+        self._looping[f"{process.address} ({type(token).__name__})"] = None
+        if excess > _LOOP_SAMPLE:
+            self._fail(f"time stands still after {self._instant_limit:,} tokens, in a loop of {_some(self._looping)}")
+
+    def _fail_in(self, process: Process, doing: str, error: Exception) -> NoReturn:
+        try:
+            process.halt(cleanly=False)
+            process.actor.on_failure(type(error), error, error.__traceback__)
+        finally:
+            self._fail(f"{process.address} failed on {doing}: {type(error).__name__}: {error}", error)
+
+    def _fail(self, message: str, cause: Exception | None = None) -> NoReturn:
+        self._failure = SimulationError(f"at {self.now!r} s, {message}")
+        raise self._failure from cause
+
+    # The rest serves Actor's methods.
+
+    def _when(self, delay: float | None, at: float | None) -> float:
+        if at is None:
+            if delay is None:
+                return self.now
+            at = self.now + delay
+        elif delay is not None:
+            raise ValueError("give delay= or at=, not both")
+        if self.now <= at < inf:
+            return float(at)
+        if at < inf and not_after(self.now, at):
+            return self.now
+        raise ValueError(f"a token cannot be due at {at} s when the clock shows {self.now} s")
+
+    def _transmit(
+        self, sender: Address | None, to: Address, token: Any, time: float, priority: int, ticket: Ticket
+    ) -> None:
+        receiver = self._processes.get(to)
+        if receiver is None:
+            raise LookupError(f"there is no actor named {to!r}")
+        if sender is None:
+            self._last_posted = max(self._last_posted, time)
+        elif self._transport is not None:
+            delay = self._transport(sender, to)
+            if delay is None:
+                return
+            if not 0 <= delay < inf:
+                raise ValueError(f"the transport gave a delay of {delay} s from {sender} to {to}")
+            time += delay
+        self._queue.push(time, priority, receiver, token, sender, ticket)
+
+    def _tell(self, to: Address, message: Any, future: SimulatedFuture | None) -> None:
+        self._transmit(self._active.address if self._active else None, to, message, self.now, NORMAL, future)
+
+    def _hold(self, work: str) -> None:
+        if work in self._held:
+            raise ValueError(f"{work} is open already")
+        self._held[work] = None
+        self._ever_held = True
+        self._idle = 0.0
+
+    def _release(self, work: str) -> None:
+        if work not in self._held:
+            raise ValueError(f"{work} is not open")
+        del self._held[work]
+        self._idle = 0.0
+
+    def _record(self, table: str, row: tuple[Any, ...]) -> None:
+        rows = self.records.get(table)
+        if rows is None:
+            if not hasattr(row, "_fields") or not (table.isidentifier() and table.isascii() and table.islower()):
+                raise TypeError("record takes a table name of lower-case letters and underscores, and a NamedTuple")
+            rows = self.records[table] = []
+        elif type(row) is not type(rows[0]):
+            raise TypeError(f"the table {table} holds rows of {type(rows[0]).__name__}, not {type(row).__name__}")
+        rows.append(row)
+
+
+def _some(names: Iterable[str]) -> str:
+    listed = list(names)
+    return ", ".join(listed[:10]) + (f" and {len(listed) - 10:,} more" if len(listed) > 10 else "")
+
+
+def _brief(token: Any) -> str:
+    shortener = reprlib.Repr()
+    shortener.maxother = 200
+    return shortener.repr(token)

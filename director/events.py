@@ -1,0 +1,97 @@
+"""The event queue, and timers that can be taken out of it."""
+
+from __future__ import annotations
+
+from heapq import heapify, heappop, heappush
+from itertools import count
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
+
+from tokens import Address
+
+if TYPE_CHECKING:
+    from director.conversations import Answer, Asker
+    from director.process import Process
+
+Ticket: TypeAlias = "Timer | Asker | Answer | None"
+# Tuples compare from the left, which makes the order total: time, then priority, then order of sending.
+Entry: TypeAlias = "tuple[float, int, int, Process, Any, Address | None, Ticket]"
+
+
+class Event(NamedTuple):
+    """A token that was, or will be, delivered. `sender` is None for one posted from outside."""
+
+    time: float
+    sender: Address | None
+    receiver: Address
+    token: Any
+
+
+class Timer:
+    """A token that an actor has sent itself, until it is delivered or cancelled."""
+
+    __slots__ = ("_owned", "_queue", "active", "period")
+
+    def __init__(self, queue: EventQueue, owned: dict[Timer, None], period: float | None) -> None:
+        self.active = True
+        self.period = period
+        self._queue = queue
+        self._owned = owned
+        owned[self] = None
+        queue.periodic += period is not None
+
+    def cancel(self) -> None:
+        """Withdraw the token. Harmless if it has been delivered or withdrawn already."""
+        if self.active:
+            self.expire()
+            self._queue.note_cancelled()
+
+    def expire(self) -> None:
+        self.active = False
+        del self._owned[self]
+        self._queue.periodic -= self.period is not None
+
+
+def _is_live(entry: Entry) -> bool:
+    ticket = entry[6]
+    return type(ticket) is not Timer or ticket.active
+
+
+class EventQueue:
+    """A heap in which cancelled timers stay until they surface or outnumber the rest."""
+
+    def __init__(self) -> None:
+        self.periodic = 0
+        self._heap: list[Entry] = []
+        self._order = count()
+        self._cancelled = 0
+
+    def push(
+        self, time: float, priority: int, receiver: Process, token: Any, sender: Address | None, ticket: Ticket
+    ) -> None:
+        heappush(self._heap, (time, priority, next(self._order), receiver, token, sender, ticket))
+
+    def next_time(self) -> float | None:
+        heap = self._heap
+        while self._cancelled and not _is_live(heap[0]):
+            heappop(heap)
+            self._cancelled -= 1
+        return heap[0][0] if heap else None
+
+    def pop(self) -> Entry:
+        """The entry whose time `next_time` has just given."""
+        return heappop(self._heap)
+
+    def note_cancelled(self) -> None:
+        self._cancelled += 1
+        if self._cancelled > 64 + len(self._heap) // 2:
+            self._heap = [entry for entry in self._heap if _is_live(entry)]
+            heapify(self._heap)
+            self._cancelled = 0
+
+    def only_periodic(self) -> bool:
+        """Whether nothing but periodic timers is left."""
+        return len(self._heap) - self._cancelled == self.periodic
+
+    def events(self) -> list[Event]:
+        entries = sorted(filter(_is_live, self._heap))
+        return [Event(time, sender, to.address, token) for time, _, _, to, token, sender, _ in entries]
