@@ -1,0 +1,114 @@
+"""All that a broker knows about the compute elements, in arrays with an entry for each."""
+
+from functools import lru_cache
+from typing import TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from actors.brokering.forecast import Forecast
+from actors.grid import Grid
+from tokens import Address, ComputeStatus, DataFile, Endpoint, Job, Locations, Notice
+
+Column: TypeAlias = NDArray[np.float64]
+Positions: TypeAlias = NDArray[np.intp]
+
+
+class Knowledge:
+    def __init__(self, grid: Grid) -> None:
+        self.elements = list(grid.compute.values())
+        self.load = np.zeros(len(self.elements))
+        self.notices: dict[tuple[type[Notice], str], Notice] = {}
+        self._grid = grid
+        self._position = {element.address: position for position, element in enumerate(self.elements)}
+        self._at_site: dict[str, list[int]] = {site: [] for site in grid.sites}
+        for position, element in enumerate(self.elements):
+            self._at_site[element.site].append(position)
+        self._forecasts = [Forecast(element.cores) for element in self.elements]
+        self._changes = np.zeros(len(self.elements), dtype=np.int64)
+        self._ready: dict[int, tuple[Column, NDArray[np.int64]]] = {}
+        self._paths: dict[Address, tuple[Column, Column]] = {}
+        self._able = lru_cache(maxsize=4096)(self._find_able)
+
+    def learn(self, status: ComputeStatus) -> None:
+        position = self._position[status.element]
+        self._forecasts[position].update(status)
+        self._changed(position)
+
+    def count_dispatch(self, position: int, now: float, duration: float, cores: int) -> None:
+        self._forecasts[position].add(now, duration, cores)
+        self._changed(position)
+
+    def candidates(self, job: Job) -> tuple[Positions, Column]:
+        """The elements that could ever run the job, and the speed it would have on each."""
+        sites = tuple(site for site, _ in job.site_runtimes) or None
+        if job.site is not None:
+            sites = (job.site,) if sites is None or job.site in sites else ()
+        return self._able(job.cores, job.memory, sites)
+
+    def ready_at(self, cores: int) -> Column:
+        """When each element is expected to have that many cores for a new job."""
+        if cores not in self._ready:
+            self._ready[cores] = np.zeros(len(self.elements)), np.zeros_like(self._changes)
+        ready, seen = self._ready[cores]
+        for position in (seen != self._changes).nonzero()[0].tolist():
+            ready[position] = self._forecasts[position].ready_at(cores)
+        seen[:] = self._changes
+        return ready
+
+    def holders(self, locations: Locations) -> list[int]:
+        """The elements whose site has the file."""
+        sites = dict.fromkeys(self._grid.storage[each].site for each in locations.masters + locations.replicas)
+        return [position for site in sites for position in self._at_site[site]]
+
+    def sources(self, locations: Locations, site: str) -> tuple[Address, ...]:
+        """Where `site` should fetch a file from, best first. A replica may be gone by then; a master never is."""
+        if self._grid.rules.source == "master":
+            return locations.masters
+        storage, between = self._grid.storage, self._grid.topology.between
+        remote = [each for each in locations.replicas if storage[each].site != site]
+        return tuple(sorted([*locations.masters, *remote], key=lambda each: between(storage[each].site, site).distance))
+
+    def staging(self, files: tuple[DataFile, ...], locations: tuple[Locations, ...]) -> Column:
+        """The time to bring each element the files that its site lacks, one after another over idle links."""
+        latency, sending = np.zeros(len(self.elements)), np.zeros(len(self.elements))
+        for file, where in zip(files, locations, strict=True):
+            delay, bandwidth = self._path_from(where)
+            lacking = np.ones(len(self.elements))
+            lacking[self.holders(where)] = 0.0
+            latency = np.maximum(latency, lacking * delay)
+            sending += lacking * (file.size / bandwidth)
+        return latency + sending
+
+    def _path_from(self, locations: Locations) -> tuple[Column, Column]:
+        """For each element, the latency and bandwidth from the source that `sources` puts first."""
+        holders = locations.masters + locations.replicas
+        if self._grid.rules.source == "master" or len(holders) == 1:
+            latency, bandwidth = self._paths_from(holders[0])[0]
+        else:
+            paths, distances = (np.array(each) for each in zip(*map(self._paths_from, holders), strict=True))
+            nearest = np.lexsort(distances.transpose(1, 2, 0)[::-1])[:, 0]
+            latency, bandwidth = paths[nearest, :, np.arange(len(self.elements))].T
+        return latency, bandwidth
+
+    def _paths_from(self, source: Address) -> tuple[Column, Column]:
+        """Rows of latency and bandwidth to each element, and rows of the three parts of its site's distance."""
+        if source not in self._paths:
+            topology, start = self._grid.topology, Endpoint(self._grid.storage[source].site, source)
+            routes = [topology.route(start, Endpoint(each.site, each.address, 0)) for each in self.elements]
+            distances = [topology.between(start.site, each.site).distance for each in self.elements]
+            paths = np.array([(route.latency, route.bandwidth) for route in routes])
+            self._paths[source] = paths.T, np.array(distances, dtype=float).T
+        return self._paths[source]
+
+    def _find_able(self, cores: int, memory: int, sites: tuple[str, ...] | None) -> tuple[Positions, Column]:
+        considered = range(len(self.elements)) if sites is None else sorted(i for s in sites for i in self._at_site[s])
+        speeds = np.array([self.elements[position].speed_for(cores, memory) for position in considered])
+        able = np.array(considered, dtype=np.intp)[speeds > 0], speeds[speeds > 0]
+        for array in able:
+            array.flags.writeable = False
+        return able
+
+    def _changed(self, position: int) -> None:
+        self._changes[position] += 1
+        self.load[position] = self._forecasts[position].demand / self.elements[position].cores

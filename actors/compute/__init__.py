@@ -1,0 +1,1 @@
+"""Compute elements and their queue policies."""

@@ -1,0 +1,66 @@
+"""Which cores and how much memory are free."""
+
+from bisect import bisect_left, insort
+from copy import copy
+from math import inf
+from typing import NamedTuple, Self
+
+from actors.compute.hardware import ComputeSpec
+from tokens import Job
+
+
+class Placement(NamedTuple):
+    shares: tuple[tuple[int, int], ...]
+    """Each worker used, and how many of its cores."""
+    cores: int
+    memory_per_core: int
+    speed: float
+    """Of the slowest worker used, which sets the pace."""
+
+
+class WorkerPool:
+    def __init__(self, spec: ComputeSpec) -> None:
+        groups = [group for group in spec.groups for _ in range(group.workers)]
+        self.free_cores = spec.cores
+        self._cores = [group.cores for group in groups]
+        self._memory = [inf if group.memory is None else group.memory for group in groups]
+        self._keys = [(-group.speed, worker) for worker, group in enumerate(groups)]
+        self._open = sorted(self._keys)
+
+    def place(self, job: Job) -> Placement | None:
+        """Where the job would go now: the fastest workers with room, then the first listed."""
+        wanted, each = job.cores, job.memory // job.cores
+        if wanted > self.free_cores:
+            return None
+        shares = []
+        for slowness, worker in self._open:
+            cores = min(wanted, self._cores[worker])
+            if cores * each > self._memory[worker]:
+                cores = int(self._memory[worker] // each)
+            if cores:
+                shares.append((worker, cores))
+                wanted -= cores
+                if not wanted:
+                    return Placement(tuple(shares), job.cores, each, -slowness)
+        return None
+
+    def take(self, placement: Placement) -> None:
+        self.free_cores -= placement.cores
+        for worker, cores in placement.shares:
+            self._cores[worker] -= cores
+            self._memory[worker] -= cores * placement.memory_per_core
+            if not self._cores[worker]:
+                del self._open[bisect_left(self._open, self._keys[worker])]
+
+    def give_back(self, placement: Placement) -> None:
+        self.free_cores += placement.cores
+        for worker, cores in placement.shares:
+            if not self._cores[worker]:
+                insort(self._open, self._keys[worker])
+            self._cores[worker] += cores
+            self._memory[worker] += cores * placement.memory_per_core
+
+    def copy(self) -> Self:
+        twin = copy(self)
+        twin._cores, twin._memory, twin._open = list(self._cores), list(self._memory), list(self._open)
+        return twin

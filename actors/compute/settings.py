@@ -1,0 +1,67 @@
+"""What a scenario can say about a compute element."""
+
+from typing import Annotated, Any, Literal, Self, cast
+
+from pydantic import Field, model_validator
+
+from actors.compute.hardware import ComputeSpec, WorkerGroup
+from actors.compute.queues import QueuePolicy
+from actors.grid import GridActor
+from actors.network.links import Link, Sharing
+from actors.policy import Chosen, PolicyOf
+from actors.quantities import Bandwidth, Count, Duration, Size, Speed
+from actors.settings import Peer, Settings
+from tokens import Address
+
+
+class Group(Settings):
+    """Workers that differ from the rest. What a group leaves out it takes from the element."""
+
+    workers: Count = 1
+    cores: Count | None = None
+    speed: Speed | None = None
+    memory: Size | None = None
+    bandwidth: Bandwidth | None = None
+    latency: Duration | None = None
+    link_sharing: Sharing | None = None
+
+
+class Backbone(Settings):
+    bandwidth: Bandwidth
+    latency: Duration = 0.0
+    sharing: Sharing = "duplex"
+
+
+class ComputeSettings(GridActor.Settings):
+    workers: Count | None = Field(None, description="How many machines; 1 unless this or groups is given.")
+    cores: Count = Field(1, description="In each worker.")
+    speed: Speed | None = Field(None, description="Of each core. Required, here or in every group.")
+    memory: Size | None = Field(None, description="Of each worker; else unlimited.")
+    bandwidth: Bandwidth | None = Field(None, description="Of each worker's own link; else unlimited.")
+    latency: Duration = Field(0.0, description="Of each worker's own link.")
+    link_sharing: Sharing = Field("duplex", description="Of each worker's own link.")
+    groups: list[Group] = Field([], description="Unlike workers, each with any of the keys above.")
+    backbone: Backbone | None = Field(None, description="A link that all workers share: bandwidth, latency, sharing.")
+    sharing: Literal["space"] = Field("space", description="A job has its cores to itself.")
+    queue: Annotated[Chosen[QueuePolicy], PolicyOf("queue")] = Field(
+        cast(Any, "fcfs"), description="The order in which waiting jobs start."
+    )
+    nic: Peer = "nic"
+    information: Peer = "information"
+
+    @model_validator(mode="after")
+    def _is_complete(self) -> Self:
+        if self.groups and self.workers is not None:
+            raise ValueError("with groups, give workers in each group and not for the element")
+        if self.speed is None and not (self.groups and all(group.speed for group in self.groups)):
+            raise ValueError("speed is missing; add one, as in speed: 1000 MIPS")
+        return self
+
+    def spec(self, address: Address, site: str) -> ComputeSpec:
+        common: dict[str, Any] = {key: getattr(self, key) for key in Group.model_fields} | {
+            "workers": self.workers or 1
+        }
+        own = [{key: value for key, value in group if value is not None} for group in self.groups] or [{}]
+        shared = self.backbone
+        backbone = None if shared is None else Link(address, shared.bandwidth, shared.latency, shared.sharing)
+        return ComputeSpec(address, site, tuple(WorkerGroup(**common | each) for each in own), backbone)

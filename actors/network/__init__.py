@@ -1,0 +1,1 @@
+"""Links, routes, flows and each site's NIC."""

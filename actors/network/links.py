@@ -1,0 +1,55 @@
+"""Links, and the routes made of them."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from math import fsum, inf
+from typing import Literal, NamedTuple, TypeAlias
+
+Sharing: TypeAlias = Literal["duplex", "shared", "none"]
+
+
+@dataclass(frozen=True, eq=False)
+class Link:
+    """Bandwidth is in bytes a second. `load` is the share of it that other traffic takes; None if that varies."""
+
+    name: str
+    bandwidth: float
+    latency: float = 0.0
+    sharing: Sharing = "duplex"
+    ends: tuple[str, str] | None = None
+    """None for a link that only declared routes use, or one inside a site."""
+    load: float | None = 0.0
+
+    def hop(self, forward: bool) -> "Hop":
+        return Hop(self, "both" if self.sharing == "shared" else "forward" if forward else "back")
+
+
+class Hop(NamedTuple):
+    """A link in one direction: the thing whose bandwidth flows share. Forward is from a link's first end, or up."""
+
+    link: Link
+    direction: Literal["forward", "back", "both"]
+
+
+@dataclass(frozen=True)
+class Route:
+    hops: tuple[Hop, ...]
+
+    @cached_property
+    def latency(self) -> float:
+        return fsum(hop.link.latency for hop in self.hops)
+
+    @cached_property
+    def bandwidth(self) -> float:
+        """What one flow would get with only the constant background load for company."""
+        return min((link.bandwidth * (1 - (link.load or 0.0)) for link, _ in self.hops), default=inf)
+
+    @cached_property
+    def distance(self) -> tuple[int, int, float]:
+        """Orders routes: least latency, then fewest hops, then widest."""
+        return sum(picoseconds(hop.link.latency) for hop in self.hops), len(self.hops), -self.bandwidth
+
+
+def picoseconds(latency: float) -> int:
+    """Latencies are added as whole numbers, so that 0.1 + 0.2 ties with 0.3."""
+    return round(latency * 1e12)

@@ -1,0 +1,78 @@
+"""What all policies have in common."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, ClassVar, Generic, TypeVar
+
+import numpy as np
+from pydantic import GetCoreSchemaHandler, ValidationInfo
+from pydantic_core import CoreSchema, core_schema
+
+from actors import settings
+from actors.registry import REGISTRY, Registry
+
+
+class Policy:
+    """A rule that one actor consults. It gets a read-only view of what that actor knows, and returns a decision."""
+
+    kind: ClassVar[str]
+    """The key that selects it in a scenario, such as `broker`."""
+    name: ClassVar[str]
+
+    class Settings(settings.Settings):
+        pass
+
+    def __init__(self, settings: Any, random: np.random.Generator) -> None:
+        self.settings = settings
+        self.random = random
+
+
+P = TypeVar("P", bound=Policy)
+
+
+@dataclass(frozen=True)
+class Chosen(Generic[P]):
+    """A policy as a scenario selects it. Each actor creates an instance of its own."""
+
+    policy: type[P]
+    settings: settings.Settings
+
+    def create(self, random: np.random.Generator) -> P:
+        return self.policy(self.settings, random)
+
+
+@dataclass(frozen=True)
+class PolicyOf:
+    """Annotates a `Chosen` setting, written as a name or as `{name: ..., setting: ...}`."""
+
+    kind: str
+
+    def _read(self, value: Any, info: ValidationInfo) -> Chosen[Any]:
+        if isinstance(value, Chosen):
+            return value
+        given = dict(value) if isinstance(value, Mapping) else {"name": value}
+        key = next((key for key in given if settings.fold(key) == "name"), None)
+        if key is None:
+            raise ValueError(f"say which {self.kind} policy these settings are for, with name")
+        registry: Registry = getattr(info.context, "registry", REGISTRY)
+        policy = registry.find(self.kind, str(given.pop(key)))
+        return Chosen(policy, policy.Settings.model_validate(given, context=info.context))
+
+    @staticmethod
+    def _write(chosen: Chosen[Any]) -> Any:
+        own = chosen.settings.model_dump(mode="json", by_alias=True, exclude_none=True)
+        return {"name": chosen.policy.name, **own} if own else chosen.policy.name
+
+    def __get_pydantic_core_schema__(self, source: Any, handler: GetCoreSchemaHandler) -> CoreSchema:
+        writer = core_schema.plain_serializer_function_ser_schema(self._write)
+        return core_schema.with_info_plain_validator_function(self._read, serialization=writer)
+
+    def __get_pydantic_json_schema__(self, schema: Any, handler: Any) -> dict[str, Any]:
+        policies = REGISTRY.of_kind(self.kind)
+        options: list[dict[str, Any]] = [{"enum": list(policies)}]
+        for name, policy in policies.items():
+            policy.Settings.model_rebuild()
+            own = handler(policy.Settings.__pydantic_core_schema__)
+            own = handler.resolve_ref_schema(own)
+            options.append({**own, "properties": {"name": {"const": name}, **own.get("properties", {})}})
+        return {"anyOf": options, "x-unit": f"{self.kind} policy"}

@@ -1,0 +1,89 @@
+"""The rows that the built-in actors record. docs/results.md explains each column."""
+
+from typing import NamedTuple
+
+
+class JobRow(NamedTuple):
+    job: str
+    status: str
+    reason: str
+    site: str | None
+    cores: int
+    submit: float
+    start: float | None
+    finish: float | None
+    deadline: float | None
+    attempts: int
+    user: str | None
+    returned: float
+
+
+class AttemptRow(NamedTuple):
+    job: str
+    attempt: int
+    status: str
+    site: str
+    element: str
+    workers: str
+    cores: int
+    arrived: float
+    placed: float
+    start: float
+    finish: float
+    computing: float
+
+
+class InputRow(NamedTuple):
+    job: str
+    file: str
+    site: str
+    found: str
+    element: str | None
+    time: float
+
+
+class TransferRow(NamedTuple):
+    file: str
+    source: str
+    destination: str
+    bytes: int
+    start: float
+    finish: float
+    status: str
+    purpose: str
+    job: str
+    from_element: str | None
+    to_element: str | None
+    route: int
+
+
+class RouteRow(NamedTuple):
+    route: int
+    link: str
+    direction: str
+
+
+class ReplicaRow(NamedTuple):
+    time: float
+    event: str
+    file: str
+    element: str
+    bytes: int
+
+
+class LoadRow(NamedTuple):
+    link: str
+    start: float
+    finish: float
+    load: float
+
+
+ROW_TYPES: dict[str, type[NamedTuple]] = {
+    "jobs": JobRow,
+    "attempts": AttemptRow,
+    "inputs": InputRow,
+    "transfers": TransferRow,
+    "routes": RouteRow,
+    "replicas": ReplicaRow,
+    "loads": LoadRow,
+}

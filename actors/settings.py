@@ -1,0 +1,137 @@
+"""Declared settings: the one source for validation, `gridstage list` and the JSON Schema."""
+
+import unicodedata
+from collections.abc import Callable, Iterable, Mapping
+from difflib import get_close_matches
+from functools import cache
+from types import UnionType
+from typing import Annotated, Any, Literal, Union, get_args, get_origin
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    TypeAdapter,
+    ValidationInfo,
+    model_validator,
+)
+from pydantic_core import PydanticCustomError
+
+_LONGEST_NAME = 200
+
+
+def fold(key: object) -> str:
+    """A key or keyword without the differences that carry no meaning: case, and hyphen, space or underscore."""
+    return "_".join(str(key).casefold().replace("-", " ").split())
+
+
+def suggest(wrong: object, known: Iterable[str]) -> str:
+    """The end of a message about an unknown name: the likely one, or else the choices."""
+    names = list(known)
+    folded = {fold(name): name for name in names[:20_000]}
+    if close := get_close_matches(fold(wrong), folded, n=1):
+        return f"did you mean {folded[close[0]]!r}?"
+    return f"choose from {', '.join(names[:20])}{', ...' if len(names) > 20 else ''}" if names else "there are none"
+
+
+def clean_name(value: object) -> str:
+    """A name as text, whatever it looked like to the file's parser."""
+    if value is None or not isinstance(value, str | int | float):
+        raise ValueError("expected a name")
+    name = str(value).lower() if isinstance(value, bool) else unicodedata.normalize("NFC", " ".join(str(value).split()))
+    if not name or len(name) > _LONGEST_NAME or any(unicodedata.category(each) in ("Cc", "Cs", "Cn") for each in name):
+        raise ValueError(f"a name has 1 to {_LONGEST_NAME} printable characters, unlike {name[:40]!r}")
+    return name
+
+
+def _find_peer(name: str, info: ValidationInfo) -> str:
+    return name if info.context is None else str(info.context.find(name))
+
+
+Name = Annotated[str, BeforeValidator(clean_name)]
+Peer = Annotated[Name, AfterValidator(_find_peer)]
+"""Another actor. A file names a neighbour, a service of the model or a full address; the actor gets the address."""
+
+
+class Settings(BaseModel):
+    """Subclass this to declare settings. Unknown keys are refused; the case of keys and keywords is free."""
+
+    model_config = ConfigDict(
+        extra="forbid",
+        frozen=True,
+        validate_default=True,
+        allow_inf_nan=False,
+        coerce_numbers_to_str=True,
+        defer_build=True,
+    )
+
+    @classmethod
+    @cache
+    def defaults(cls) -> dict[str, Any]:
+        """The settings that have a default, as a file would write them."""
+        fields = {name: field for name, field in cls.model_fields.items() if not field.is_required()}
+        written = {}
+        for name, field in fields.items():
+            adapter: TypeAdapter[Any] = TypeAdapter(field.rebuild_annotation())
+            value = adapter.validate_python(field.get_default(call_default_factory=True))
+            if value is not None:
+                written[field.alias or name] = adapter.dump_python(value, mode="json", by_alias=True, exclude_none=True)
+        return written
+
+    @model_validator(mode="before")
+    @classmethod
+    def _as_people_type_it(cls, given: Any) -> Any:
+        if given is None:
+            return {}
+        if not isinstance(given, Mapping):
+            return given
+        declared = _declared(cls)
+        tidy: dict[str, Any] = {}
+        for key, value in given.items():
+            entry = declared.get(key) or declared.get(fold(key))
+            if entry is None:
+                if cls.model_config["extra"] == "ignore":
+                    continue
+                known = dict.fromkeys(name for name, _ in declared.values())
+                raise key_error(key, f"unknown key {key!r}; {suggest(key, known)}")
+            name, adapt = entry
+            if name in tidy:
+                raise key_error(key, f"{name} is given twice")
+            tidy[name] = value if adapt is None else adapt(value)
+        return tidy
+
+
+def key_error(key: str, message: str) -> PydanticCustomError:
+    """A validation error that is reported at the line of `key`."""
+    return PydanticCustomError("bad_key", "{message}", {"key": key, "message": message})
+
+
+@cache
+def _declared(settings: type[Settings]) -> dict[str, tuple[str, Callable[[Any], Any] | None]]:
+    declared = {}
+    for name, field in settings.model_fields.items():
+        key = field.alias or name
+        declared[key] = declared[fold(key)] = (key, _adapter(field.annotation))
+    return declared
+
+
+def _adapter(annotation: Any) -> Callable[[Any], Any] | None:
+    origin, arguments = get_origin(annotation), get_args(annotation)
+    if origin in (Union, UnionType):
+        options = [each for each in arguments if each is not type(None)]
+        adapt = _adapter(options[0]) if len(options) == 1 else None
+        return None if adapt is None else lambda value: None if value is None else adapt(value)
+    if origin is Literal:
+        keywords = {fold(each): each for each in arguments}
+        return lambda value: keywords.get(fold(value), value)
+    if origin is dict:
+        return lambda value: {} if value is None else value
+    return as_list if origin in (list, tuple) else None
+
+
+def as_list(value: Any) -> Any:
+    """Where a list is due, one item or comma-separated text will do."""
+    if isinstance(value, str):
+        return [item.strip() for item in value.split(",") if item.strip()]
+    return [] if value is None else value if isinstance(value, list | tuple) else [value]

@@ -1,0 +1,58 @@
+"""The bookkeeping of a storage element's replicas."""
+
+from collections import Counter, OrderedDict
+from itertools import count
+
+from actors.storage.eviction import CachedFile, EvictionPolicy
+from tokens import DataFile
+
+
+class Cache:
+    """Replicas in order of use, with their locks. A replica takes its room from when it is admitted."""
+
+    def __init__(self, capacity: int, policy: EvictionPolicy) -> None:
+        self.capacity = capacity
+        self.free = capacity
+        self._policy = policy
+        self._replicas: OrderedDict[str, CachedFile] = OrderedDict()
+        self._locks: Counter[str] = Counter()
+        self._arrivals = count()
+
+    def __contains__(self, name: str) -> bool:
+        return name in self._replicas
+
+    def add(self, file: DataFile, now: float) -> None:
+        self._replicas[file.name] = CachedFile(file.name, file.size, next(self._arrivals), now, uses=1)
+        self.free -= file.size
+
+    def remove(self, name: str) -> None:
+        self.free += self._replicas.pop(name).size
+
+    def touch(self, name: str, now: float, *, new_use: bool) -> None:
+        _, size, arrival, _, uses = self._replicas.pop(name)
+        self._replicas[name] = CachedFile(name, size, arrival, now, uses + new_use)
+
+    def lock(self, name: str) -> None:
+        self._locks[name] += 1
+
+    def unlock(self, name: str) -> None:
+        self._locks[name] -= 1
+        if not self._locks[name]:
+            del self._locks[name]
+
+    def victims_for(self, size: int) -> list[CachedFile] | None:
+        """The replicas to evict so that `size` fits, or None if the policy cannot make that much room."""
+        missing = size - self.free
+        if missing <= 0:
+            return []
+        if size > self.capacity:
+            return None
+        victims: dict[str, CachedFile] = {}
+        for victim in self._policy.victims(each for each in self._replicas.values() if each.name not in self._locks):
+            if victim.name in self._locks or victim.name in victims or self._replicas.get(victim.name) != victim:
+                raise ValueError(f"the policy {self._policy.name} chose {victim.name}, which it was not offered")
+            victims[victim.name] = victim
+            missing -= victim.size
+            if missing <= 0:
+                return list(victims.values())
+        return None

@@ -1,0 +1,80 @@
+"""The UserInterface."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+from actors.grid import GridActor
+from actors.records import JobRow
+from actors.registry import register
+from actors.settings import Peer
+from director import LATE, handles
+from tokens import Job, JobEnded, SubmitJob, Token
+
+_UNSUBMITTED = "jobs yet to be submitted"
+# New jobs meet the grid after all else that happens at their instant, such as another job's finish.
+_SUBMISSION = LATE + 1
+
+
+@dataclass(frozen=True, slots=True)
+class JobsDue(Token):
+    pass
+
+
+@register
+class UserInterface(GridActor):
+    """Submits each job of the workload at its time, and records how it ended."""
+
+    class Settings(GridActor.Settings):
+        broker: Peer = "broker"
+
+    def __init__(self, **given: Any) -> None:
+        super().__init__(**given)
+        self._submitted = 0
+
+    def on_start(self) -> None:
+        self.hold(_UNSUBMITTED)
+        self._await_next()
+
+    @handles(JobsDue)
+    def on_jobs_due(self, _: JobsDue) -> None:
+        jobs = self.grid.jobs
+        while self._submitted < len(jobs) and jobs[self._submitted].submit <= self.now:
+            self._submit(jobs[self._submitted])
+            self._submitted += 1
+        self._await_next()
+
+    @handles(SubmitJob)
+    def on_submit(self, submission: SubmitJob) -> None:
+        """A job from outside the workload: posted from Python, or sent by a plug-in."""
+        self._submit(replace(submission.job, submit=self.now))
+
+    @handles(JobEnded)
+    def on_job_ended(self, ended: JobEnded) -> None:
+        job = ended.job
+        self.release(f"job {job.name}")
+        row = JobRow(
+            job=job.name,
+            status=ended.status,
+            reason=ended.reason,
+            site=None if ended.element is None else self.grid.compute[ended.element].site,
+            cores=job.cores,
+            submit=job.submit,
+            start=ended.start,
+            finish=ended.finish,
+            deadline=None if job.deadline is None else job.submit + job.deadline,
+            attempts=ended.attempts,
+            user=job.user,
+            returned=self.now,
+        )
+        self.record("jobs", row)
+
+    def _await_next(self) -> None:
+        if self._submitted < len(self.grid.jobs):
+            self.set_timer(JobsDue(), at=self.grid.jobs[self._submitted].submit, priority=_SUBMISSION)
+        else:
+            self.release(_UNSUBMITTED)
+
+    def _submit(self, job: Job) -> None:
+        self.hold(f"job {job.name}")
+        origin = job.origin or (self.site if job.user is None else self.grid.home_of(job))
+        self.send(self.settings.broker, SubmitJob(job), delay=self.grid.topology.between(origin, self.site).latency)
