@@ -1,0 +1,22 @@
+"""Scenario files: reading, validating and writing them, and building the Director that one describes."""
+
+from topologies.building import build
+from topologies.documents.overrides import parse_override
+from topologies.errors import ScenarioError
+from topologies.saving import converted, save_resolved
+from topologies.scenario import Scenario, load
+from topologies.schema.json_schema import json_schema
+from topologies.shipped import examples, models
+
+__all__ = [
+    "Scenario",
+    "ScenarioError",
+    "build",
+    "converted",
+    "examples",
+    "json_schema",
+    "load",
+    "models",
+    "parse_override",
+    "save_resolved",
+]

@@ -1,0 +1,1 @@
+"""Scenario files as trees of plain values that remember their lines."""

@@ -1,0 +1,59 @@
+"""Reading and writing a document in the format that its name gives."""
+
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+from topologies.documents.tree import Map, find_key, text_of
+from topologies.documents.yaml_format import parse_yaml, write_yaml
+from topologies.errors import Place, ScenarioError
+from topologies.reading import read_bytes
+
+_YAML = (".yaml", ".yml")
+_INPUT_KEYS = (("model",), ("platform",), ("network", "file"), ("workload", "table"), ("workload", "trace", "file"))
+
+
+def is_document(path: Path) -> bool:
+    return path.suffix.lower() in (*_YAML, ".xml")
+
+
+def read_document(path: Path, kind: str = "scenario") -> Map:
+    if path.suffix.lower() == ".xml":
+        from topologies.documents.xml_format import parse_xml
+
+        document = parse_xml(path, kind)
+    else:
+        document = parse_yaml(read_bytes(path), str(path))
+    if not isinstance(document, Map):
+        cause = "the file is empty" if document is None else "expected keys with values, such as sites:"
+        raise ScenarioError(cause, Place(str(path)))
+    return document.folded()
+
+
+def document_text(document: Any, path: Path) -> str:
+    if not is_document(path):
+        raise ScenarioError(f"cannot tell the format of {path}; end its name in .yaml or .xml")
+    if path.suffix.lower() in _YAML:
+        return write_yaml(document)
+    from topologies.documents.xml_format import write_xml
+
+    return write_xml(document)
+
+
+def input_files(document: Any) -> Iterator[tuple[dict[str, Any], str]]:
+    """Each mapping and key whose value is the path of another file."""
+    for *sections, last in _INPUT_KEYS:
+        holder = document
+        for section in sections:
+            key = find_key(holder, section)
+            holder = None if key is None else holder[key]
+        key = find_key(holder, last)
+        if key is None or not isinstance(holder[key], str | int | float):
+            continue
+        if last != "model" or is_document(Path(text_of(holder[key]))):
+            yield holder, key
+
+
+def relocate_inputs(document: Any, move: Callable[[Path], Path]) -> None:
+    for holder, key in input_files(document):
+        holder[key] = move(Path(text_of(holder[key]))).as_posix()

@@ -1,0 +1,133 @@
+"""Mappings and lists that know where each of their values was written."""
+
+import re
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from actors.settings import fold
+from topologies.errors import Place, ScenarioError
+
+
+class Map(dict[str, Any]):
+    __slots__ = ("draws_as", "place", "places")
+
+    def __init__(self, place: Place) -> None:
+        super().__init__()
+        self.place = place
+        self.places: dict[str, Place] = {}
+        self.draws_as: str | None = None
+        """For a distribution passed as a parameter: the stream that all its uses share."""
+
+    def put(self, key: str, value: Any, place: Place) -> None:
+        self[key], self.places[key] = value, place
+
+    def add(self, key: str, value: Any, place: Place) -> None:
+        """Like `put`, but a second entry never silently replaces the first."""
+        if key in self:
+            raise ScenarioError(f"{key!r} is given twice, first at {self.places[key]}; rename or remove one", place)
+        self.put(key, value, place)
+
+    def without(self, *keys: str) -> "Map":
+        rest = Map(self.place)
+        for key, value in self.items():
+            if key not in keys:
+                rest.put(key, value, self.places[key])
+        return rest
+
+    def folded(self) -> "Map":
+        """With its keys in standard form, for a mapping whose keys are keywords and not names."""
+        tidy = Map(self.place)
+        for key, value in self.items():
+            tidy.add(fold(key), value, self.places[key])
+        return tidy
+
+
+class Seq(list[Any]):
+    __slots__ = ("place", "places")
+
+    def __init__(self, place: Place) -> None:
+        super().__init__()
+        self.place = place
+        self.places: list[Place] = []
+
+    def add(self, value: Any, place: Place) -> None:
+        self.append(value)
+        self.places.append(place)
+
+
+def scalar(text: str) -> str | int | float | bool:
+    """A number or truth value only if it would be written back the same, so `007`, `1e3` and `NO` stay names."""
+    if text in ("true", "false"):
+        return text == "true"
+    if re.fullmatch(r"0|-?[1-9][0-9]{0,17}", text):
+        return int(text)
+    if re.fullmatch(r"-?[0-9]+\.[0-9]+", text) and repr(float(text)) == text:
+        return float(text)
+    return text
+
+
+def text_of(value: object) -> str:
+    return str(value).lower() if isinstance(value, bool) else str(value)
+
+
+def tree_of(value: Any, place: Place) -> Any:
+    """A copy of nested values in which those without a place get `place`."""
+    if isinstance(value, Mapping):
+        mapping = Map(getattr(value, "place", place))
+        for key, item in value.items():
+            inner = place_of(value, key) or place
+            mapping.add(text_of(key), tree_of(item, inner), inner)
+        return mapping
+    if isinstance(value, list | tuple):
+        sequence = Seq(getattr(value, "place", place))
+        for index, item in enumerate(value):
+            inner = place_of(value, index) or place
+            sequence.add(tree_of(item, inner), inner)
+        return sequence
+    return value
+
+
+def plain(value: Any) -> Any:
+    if isinstance(value, Mapping):
+        return {key: plain(item) for key, item in value.items()}
+    return [plain(item) for item in value] if isinstance(value, list | tuple) else value
+
+
+def find_key(mapping: Any, key: object) -> str | None:
+    """The key as the mapping spells it."""
+    if not isinstance(mapping, Mapping):
+        return None
+    return str(key) if key in mapping else next((own for own in mapping if fold(own) == fold(key)), None)
+
+
+def place_of(tree: Any, *path: str | int) -> Place | None:
+    """Where the value at `path` was written or, failing that, the nearest that encloses it."""
+    place: Place | None = getattr(tree, "place", None)
+    for step in path:
+        if isinstance(tree, Map) and (key := find_key(tree, step)) is not None:
+            tree, place = tree[key], tree.places[key]
+        elif isinstance(tree, Seq) and isinstance(step, int) and step < len(tree):
+            tree, place = tree[step], tree.places[step]
+        else:
+            break
+    return place
+
+
+def dotted(path: Iterable[str | int]) -> str:
+    return ".".join(str(step) for step in path if step != "")
+
+
+def merged(base: Any, over: Any) -> Any:
+    """`over` laid on `base`: mappings merge key by key, and anything else replaces."""
+    if not (isinstance(base, Map) and isinstance(over, Map)) or _is_another_kind(base, over):
+        return over
+    result = base.without()
+    for key, value in over.items():
+        result.put(key, merged(base.get(key), value), over.places[key])
+    return result
+
+
+def _is_another_kind(base: Map, over: Map) -> bool:
+    """Another distribution, policy, actor type or composite starts afresh, without the old one's settings."""
+    selectors = [key for key in ("distribution", "name", "type", "use") if key in base and key in over]
+    return any(isinstance(over[key], str) and fold(base[key]) != fold(over[key]) for key in selectors)

@@ -1,0 +1,33 @@
+"""How bad input is reported."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import NamedTuple
+
+
+class Place(NamedTuple):
+    """A file and a line in it, or a command-line option."""
+
+    source: str
+    line: int | None = None
+
+    def __str__(self) -> str:
+        return self.source if self.line is None else f"{self.source}:{self.line}"
+
+
+class ScenarioError(ValueError):
+    """Bad input. The message gives the file, the line, the cause and the likely mend."""
+
+    def __init__(self, cause: str, place: Place | None = None) -> None:
+        super().__init__(cause if place is None else f"{place}: {cause}")
+
+
+@contextmanager
+def blaming(place: Place | None, subject: str) -> Iterator[None]:
+    """Report a ValueError as bad input at `place`."""
+    try:
+        yield
+    except ScenarioError:
+        raise
+    except ValueError as error:
+        raise ScenarioError(f"{subject}: {error}", place) from None

@@ -1,0 +1,1 @@
+"""From a validated scenario to the grid it describes: composites, copies and generators written out."""

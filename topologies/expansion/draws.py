@@ -1,0 +1,70 @@
+"""Random values for generators. Every purpose has its own stream, so changing one leaves the others as they were."""
+
+from collections.abc import Iterator, Sequence
+from itertools import cycle, islice
+from typing import Any, TypeVar
+
+import numpy as np
+
+from actors.distributions import Distribution
+from director import stream
+from topologies.schema.workload import Pick
+
+T = TypeVar("T")
+_PATIENCE = 50
+
+
+class Draws:
+    def __init__(self, seed: int, subject: str) -> None:
+        self._seed = seed
+        self._subject = subject
+
+    def stream(self, purpose: str) -> np.random.Generator:
+        return stream(self._seed, f"{self._subject}/{purpose}")
+
+    def values(self, purpose: str, value: Any, count: int) -> list[Any]:
+        """`count` draws if the value is a distribution, and else `count` times the value."""
+        if not isinstance(value, Distribution):
+            return [value] * count
+        sample = value.sample(self.stream(purpose), count)
+        drawn: list[Any] = (sample.astype(np.int64) if value.quantity.whole else sample).tolist()
+        return drawn
+
+    def picks(self, purpose: str, pick: Pick, among: Sequence[T], sizes: Sequence[int]) -> list[tuple[T, ...]]:
+        """For each size, that many different items, each drawn by popularity from those not yet taken."""
+        if max(sizes, default=0) > len(among):
+            raise ValueError(f"{purpose} asks for {max(sizes)} different ones among only {len(among)}")
+        if pick.popularity == "in-turn":
+            turns = cycle(among)
+            return [tuple(islice(turns, size)) for size in sizes]
+        random = self.stream(purpose)
+        log_weights = _log_weights(pick, len(among))
+        draws = _independent_draws(log_weights, random)
+        return [tuple([among[index] for index in _distinct(size, draws, log_weights, random)]) for size in sizes]
+
+
+def _log_weights(pick: Pick, count: int) -> np.ndarray:
+    ranks = np.arange(count)
+    if pick.popularity == "zipf":
+        return np.asarray(-(1.0 if pick.exponent is None else pick.exponent) * np.log(ranks + 1.0))
+    return np.asarray(ranks * np.log1p(-(pick.p or 0.0)))
+
+
+def _independent_draws(log_weights: np.ndarray, random: np.random.Generator) -> Iterator[int]:
+    totals = np.exp(log_weights).cumsum()
+    while True:
+        yield from np.searchsorted(totals, random.random(1024) * totals[-1]).tolist()
+
+
+def _distinct(size: int, draws: Iterator[int], log_weights: np.ndarray, random: np.random.Generator) -> list[int]:
+    taken: dict[int, None] = {}
+    for index in islice(draws, size + _PATIENCE if size else 0):
+        taken[index] = None
+        if len(taken) == size:
+            break
+    if len(taken) < size:
+        # The popular ones keep coming up. Ranking with Gumbel noise draws the rest by the same law, at once.
+        keys = log_weights + random.gumbel(size=len(log_weights))
+        keys[list(taken)] = -np.inf
+        taken |= dict.fromkeys(np.argsort(-keys)[: size - len(taken)].tolist())
+    return list(taken)

@@ -1,0 +1,135 @@
+"""Writing out the workload."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from actors.distributions import Distribution
+from actors.quantities import DURATION
+from director import tolerance
+from tokens import DataFile, Job
+from topologies import limits
+from topologies.documents.tree import Map, place_of
+from topologies.errors import Place, blaming
+from topologies.expansion.draws import Draws
+from topologies.expansion.files import FileExpansion
+from topologies.expansion.names import Namespace
+from topologies.readers.job_table import read_job_table
+from topologies.readers.swf import read_swf
+from topologies.schema.workload import JobKeys, JobSpec, Pick, TraceSpec, WorkloadSpec
+
+_NUMBERS = ("length", "estimate", "cores", "memory", "output", "deadline")
+
+
+class JobExpansion:
+    def __init__(self, sites: Namespace, services: str, files: FileExpansion, seed: int, notes: list[str]) -> None:
+        self.users: dict[str, str] = {}
+        self._jobs: list[Job] = []
+        self._names = Namespace("job")
+        self._user_names = Namespace("user")
+        self._sites = sites
+        self._services = services
+        self._files = files
+        self._seed = seed
+        self._notes = notes
+        self._inputs = 0
+
+    def expand(self, spec: WorkloadSpec, document: Map, speeds: set[float]) -> tuple[Job, ...]:
+        """The jobs by time of submission, and at one time as listed."""
+        for name, user in spec.users.items():
+            place = place_of(document, "workload", "users", name)
+            with blaming(place, f"workload.users.{name}"):
+                self._user_names.define(name, None, place)
+                self.users[name] = self._sites.one(user.site or self._services)
+        # Every series is counted before any is written out.
+        series, total = [], 0
+        for name, job in spec.jobs.items():
+            place, draws = place_of(document, "workload", "jobs", name), Draws(self._seed, f"jobs/{name}")
+            with blaming(place, f"workload.jobs.{name}"):
+                submits = _submissions(job, draws, limits.JOBS - total, place)
+            total += len(submits)
+            series.append((name, job, submits, draws, place))
+        for name, job, submits, draws, place in series:
+            with blaming(place, f"workload.jobs.{name}"):
+                count = None if job.count is None and job.duration is None else len(submits)
+                self._add(name, count, job, submits.tolist(), draws, place)
+        if spec.table is not None:
+            for name, row, place in read_job_table(Path(spec.table)):
+                with blaming(place, f"job {name}"):
+                    self._add(name, None, row, [row.submit], Draws(self._seed, f"jobs/{name}"), place)
+        if spec.trace is not None:
+            place = place_of(document, "workload", "trace")
+            with blaming(place, "workload.trace"):
+                self._add_trace(spec.trace, speeds, place)
+        limits.within(limits.JOBS, len(self._jobs), "jobs", place_of(document, "workload"))
+        return tuple(sorted(self._jobs, key=lambda job: job.submit))
+
+    def _add(
+        self, entry: str, copies: int | None, spec: JobKeys, submits: list[Any], draws: Draws, place: Place | None
+    ) -> None:
+        count = len(submits)
+        columns = {"submit": submits, "inputs": self._choose_inputs(spec.inputs, draws, count, place)}
+        columns["name"] = self._names.define(entry, copies, place)
+        columns |= {key: draws.values(key, getattr(spec, key), count) for key in _NUMBERS}
+        if isinstance(spec.runtime, dict):
+            per_site = {site: time for name, time in spec.runtime.items() for site in self._sites.all([name])}
+            self._sites.all(spec.runtime)
+            columns["site_runtimes"] = [tuple(per_site.items())] * count
+        else:
+            columns["runtime"] = draws.values("runtime", spec.runtime, count)
+        for key, names in (("site", self._sites), ("origin", self._sites), ("user", self._user_names)):
+            choice = getattr(spec, key)
+            if isinstance(choice, Pick):
+                columns[key] = [name for (name,) in draws.picks(key, choice, names.all(choice.among), [1] * count)]
+            elif choice is not None:
+                columns[key] = [names.one(choice)] * count
+        self._jobs += [Job(**dict(zip(columns, row, strict=True))) for row in zip(*columns.values(), strict=True)]
+
+    def _choose_inputs(
+        self, inputs: list[str] | Pick, draws: Draws, count: int, place: Place | None
+    ) -> list[tuple[DataFile, ...]]:
+        names = self._files.names.all(inputs.among if isinstance(inputs, Pick) else inputs)
+        files = tuple(self._files.files[name] for name in names)
+        sizes = draws.values("inputs/count", inputs.count if isinstance(inputs, Pick) else len(files), count)
+        self._inputs += sum(sizes)
+        limits.within(limits.INPUTS, self._inputs, "inputs, over all jobs", place)
+        return draws.picks("inputs", inputs, files, sizes) if isinstance(inputs, Pick) else [files] * count
+
+    def _add_trace(self, spec: TraceSpec, speeds: set[float], place: Place | None) -> None:
+        if spec.speed is None and len(speeds) > 1:
+            raise ValueError(
+                "the grid's cores differ in speed, so say how run times carry over: speed: recorded keeps them, "
+                "and a speed such as 1000 MIPS, that of the traced machine, scales them"
+            )
+        speed = None if spec.speed == "recorded" else spec.speed
+        sites: Sequence[str] | None = None
+        if spec.partitions is not None:
+            sites = [site for name in spec.partitions for site in self._sites.all([name])]
+        for job in read_swf(Path(spec.file), speed, sites, spec.first, self._notes):
+            self._names.define(job.name, None, place)
+            self._jobs.append(job)
+
+
+def _submissions(spec: JobSpec, draws: Draws, room: int, place: Place | None) -> np.ndarray:
+    """When each job of a series is submitted. With a count and a duration, whichever ends it first does."""
+    if spec.interval is None:
+        limits.within(limits.JOBS, limits.JOBS - room + (spec.count or 1), "jobs", place)
+        return np.array(draws.values("submit", spec.submit, spec.count or 1), dtype=float)
+    most = min(spec.count or room + 1, room + 1)
+    size = most if spec.duration is None else min(most, 1024)
+    while True:
+        if isinstance(spec.interval, Distribution):
+            offsets = np.concatenate([[0.0], spec.interval.sample(draws.stream("interval"), size - 1).cumsum()])
+        else:
+            offsets = np.arange(size) * spec.interval
+        if size == most or offsets[-1] >= (spec.duration or 0):
+            break
+        size = min(most, size * 8)
+    if spec.duration is not None:
+        offsets = offsets[: max(1, int(np.searchsorted(offsets, spec.duration - tolerance(spec.duration))))]
+    limits.within(limits.JOBS, limits.JOBS - room + len(offsets), "jobs", place)
+    submits: np.ndarray = draws.values("submit", spec.submit, 1)[0] + offsets
+    limits.within(int(DURATION.most), submits[-1], "seconds until the last submission", place)
+    return submits

@@ -1,0 +1,90 @@
+"""The whole grid that a scenario describes for its seed."""
+
+from dataclasses import dataclass
+
+from actors import ComputeElement, ComputeSpec, Grid, Rules, StorageElement, StorageSpec
+from actors.compute.settings import ComputeSettings
+from actors.network.topology import SiteLinks
+from actors.registry import Registry
+from topologies import limits
+from topologies.documents.tree import Map, place_of
+from topologies.errors import ScenarioError, blaming
+from topologies.expansion.files import FileExpansion
+from topologies.expansion.jobs import JobExpansion
+from topologies.expansion.links import LinkExpansion
+from topologies.expansion.network import build_topology
+from topologies.expansion.sites import SiteExpansion
+from topologies.expansion.wiring import PlacedActor, Wiring
+from topologies.schema.scenario import ScenarioSpec
+
+
+@dataclass(frozen=True)
+class Layout:
+    grid: Grid
+    actors: tuple[PlacedActor, ...]
+    routers: int
+    links: int
+    """As written, before parallel ones are added up."""
+    notes: tuple[str, ...]
+    """What the readers skipped or repaired."""
+
+
+def expand(spec: ScenarioSpec, document: Map, model: Map, registry: Registry) -> Layout:
+    notes: list[str] = []
+    expansion = SiteExpansion(document, spec.seed, registry)
+    sites = expansion.sites
+    if not sites.members:
+        raise ScenarioError("there are no sites; list at least one under sites", place_of(document, "sites"))
+    with blaming(place_of(document, "services"), "services"):
+        services = sites.one(spec.services or next(iter(sites.members)))
+    actors = Wiring(expansion.actors, model, list(sites.members), services, registry).actors(spec.seed)
+    compute, storage, inside = _elements(actors)
+    links = LinkExpansion(spec.network, document, sites, spec.seed, notes)
+    topology = build_topology(spec.network, links.links, inside, sites, document, spec.seed)
+    files = FileExpansion(spec.files, document, sites, storage, spec.seed)
+    workload = JobExpansion(sites, services, files, spec.seed, notes)
+    speeds = {group.speed for element in compute.values() for group in element.groups}
+    grid = Grid(
+        sites=tuple(sites.members),
+        services=services,
+        topology=topology,
+        compute=compute,
+        storage=storage,
+        files=files.files,
+        masters=files.masters,
+        jobs=workload.expand(spec.workload, document, speeds),
+        users=workload.users,
+        rules=Rules(**dict(spec.policies), information_period=spec.information.period, give_up=spec.give_up),
+    )
+    _refuse_unclear_names(grid, actors)
+    return Layout(grid, tuple(actors), len(links.routers), len(links.links), tuple(notes))
+
+
+def _elements(actors: list[PlacedActor]) -> tuple[dict[str, ComputeSpec], dict[str, StorageSpec], dict[str, SiteLinks]]:
+    compute: dict[str, ComputeSpec] = {}
+    storage: dict[str, StorageSpec] = {}
+    inside: dict[str, SiteLinks] = {}
+    workers = 0
+    for site, address, actor_type, settings, place in actors:
+        if issubclass(actor_type, ComputeElement | StorageElement):
+            if isinstance(settings, ComputeSettings):
+                compute[address] = settings.spec(address, site)
+                inside[address] = compute[address].links
+                workers += compute[address].workers
+                limits.within(limits.WORKERS, workers, "workers", place)
+            elif isinstance(settings, StorageElement.Settings):
+                storage[address] = settings.spec(address, site)
+                inside[address] = storage[address].links
+            else:
+                raise ScenarioError(f"{actor_type.__name__}.Settings must extend the Settings of its base class", place)
+    return compute, storage, inside
+
+
+def _refuse_unclear_names(grid: Grid, actors: list[PlacedActor]) -> None:
+    link_names = {link.name for link in grid.topology.links}
+    for actor in actors:
+        if grid.site_of(actor.address) != actor.site:
+            cause = f"{actor.address} at {actor.site} reads as an actor of the site {grid.site_of(actor.address)}"
+            raise ScenarioError(f"{cause}; rename one", actor.place)
+        if actor.address in link_names:
+            raise ScenarioError(f"{actor.address} names both an actor and a link; rename the link", actor.place)

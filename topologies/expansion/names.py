@@ -1,0 +1,51 @@
+"""Names, and the groups of copies that a `count` makes."""
+
+from collections.abc import Iterable
+
+from actors.settings import suggest
+from topologies.errors import Place, ScenarioError
+
+
+def copies(name: str, count: int | None) -> list[str]:
+    return [name] if count is None else [f"{name}{number}" for number in range(1, count + 1)]
+
+
+class Namespace:
+    """The names of one kind of thing. A counted entry's own name stands for all its copies."""
+
+    def __init__(self, kind: str) -> None:
+        self.kind = kind
+        self.members: dict[str, Place | None] = {}
+        self._groups: dict[str, list[str]] = {}
+
+    def __contains__(self, name: str) -> bool:
+        return name in self.members or name in self._groups
+
+    def define(self, name: str, count: int | None, place: Place | None) -> list[str]:
+        """Add an entry, and return the names of its copies."""
+        names = copies(name, count)
+        for each in names if count is None else [name, *names]:
+            if each in self:
+                first = f", first at {self.members[each]}" if self.members.get(each) else ""
+                raise ScenarioError(f"the {self.kind} name {each!r} is used twice{first}; rename one", place)
+        self.members.update(dict.fromkeys(names, place))
+        if count is not None:
+            self._groups[name] = names
+        return names
+
+    def all(self, names: Iterable[str]) -> list[str]:
+        """The members that these names stand for, each of which may occur once."""
+        found: dict[str, None] = {}
+        for name in names:
+            for member in self._groups.get(name) or [self.one(name)]:
+                if member in found:
+                    raise ValueError(f"the {self.kind} {member!r} is listed twice")
+                found[member] = None
+        return list(found)
+
+    def one(self, name: str) -> str:
+        if name in self._groups:
+            raise ValueError(f"{name!r} stands for several {self.kind}s; name one, such as {self._groups[name][0]}")
+        if name not in self.members:
+            raise ValueError(f"there is no {self.kind} {name!r}; {suggest(name, [*self._groups, *self.members])}")
+        return name

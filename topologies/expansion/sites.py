@@ -1,0 +1,149 @@
+"""Writing out sites: their copies, composites and actors."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+from actors import Count, Settings
+from actors.distributions import distribution_of
+from actors.quantities import Quantity
+from actors.registry import ACTOR, Registry, settings_of
+from actors.settings import clean_name, suggest
+from director import stream
+from topologies import limits
+from topologies.documents.tree import Map, find_key, merged
+from topologies.errors import Place, ScenarioError, blaming
+from topologies.expansion.names import Namespace, copies
+from topologies.expansion.parameters import Substitution
+from topologies.schema.sites import PartSpec
+from topologies.schema.validation import validate
+
+
+@dataclass(frozen=True)
+class ActorEntry:
+    """An actor whose settings are complete but not yet validated."""
+
+    site: str
+    address: str
+    type: type[Any]
+    settings: Map
+    place: Place
+
+
+@dataclass
+class DrawingContext:
+    """Lets a number among the settings of one site or actor be a distribution, drawn once."""
+
+    seed: int
+    address: str
+    registry: Registry
+    _streams: dict[str, Any] = field(default_factory=dict)
+
+    def draw(self, value: Any, quantity: Quantity, key: str) -> float:
+        distribution = distribution_of(quantity).model_validate(value)
+        shared = getattr(value, "draws_as", None)
+        if shared is None and key not in self._streams:
+            self._streams[key] = stream(self.seed, f"sites/{self.address}/{key}")
+        random = self._streams[key] if shared is None else stream(self.seed, f"sites/{shared}")
+        drawn = float(distribution.sample(random, 1)[0])
+        return int(drawn) if quantity.whole else drawn
+
+
+class _Counted(Settings):
+    count: Count | None = None
+
+
+def as_map(value: Any, place: Place, subject: str) -> Map:
+    if value is None:
+        return Map(place)
+    if not isinstance(value, Map):
+        raise ScenarioError(f"{subject}: expected keys with values, but got {value!r:.60}", place)
+    return value
+
+
+def section(parent: Map, key: str) -> Map:
+    return as_map(parent.get(key), parent.places.get(key, parent.place), key)
+
+
+def entries(named: Map) -> Iterator[tuple[str, Map, Place]]:
+    """Each name with its keys."""
+    for key, value in named.items():
+        place = named.places[key]
+        with blaming(place, "name"):
+            name = clean_name(key)
+        yield name, as_map(value, place, name).folded(), place
+
+
+def _with_folded_entries(named: Map) -> Map:
+    """So that `Workers` amends `workers`."""
+    tidy = Map(named.place)
+    for name, keys, place in entries(named):
+        tidy.add(name, keys, place)
+    return tidy
+
+
+def actor_entry(site: str, address: str, keys: Map, place: Place, registry: Registry) -> ActorEntry:
+    if "type" not in keys:
+        raise ScenarioError(
+            f"{address}: type is missing; give one, as in type: ComputeElement, or use a composite", place
+        )
+    with blaming(keys.places["type"], address):
+        return ActorEntry(site, address, registry.find(ACTOR, str(keys["type"])), keys.without("type"), place)
+
+
+class SiteExpansion:
+    def __init__(self, document: Map, seed: int, registry: Registry) -> None:
+        self.sites = Namespace("site")
+        self.actors: list[ActorEntry] = []
+        self._seed = seed
+        self._registry = registry
+        self._composites = {name: keys for name, keys, _ in entries(section(document, "composites"))}
+        self._substitution = Substitution()
+        self._parts = 0
+        for name, keys, place in entries(section(document, "sites")):
+            count = self._count(name, keys, place)
+            limits.within(limits.SITES, len(self.sites.members) + (count or 1), "sites", place)
+            for site in self.sites.define(name, count, place):
+                self._add_group(site, site, keys.without("count"), place, ())
+
+    def _count(self, address: str, keys: Map, place: Place) -> int | None:
+        own = keys.without(*(key for key in keys if key != "count"))
+        return validate(_Counted, own, address, place, DrawingContext(self._seed, address, self._registry)).count
+
+    def _add_group(self, site: str, address: str, keys: Map, place: Place, using: tuple[str, ...]) -> None:
+        spec = validate(PartSpec, keys, address, place)
+        actors = section(keys, "actors")
+        limits.within(limits.NESTING, address.count(".") - site.count("."), "levels of composites", place)
+        if spec.use is not None:
+            if spec.use not in self._composites:
+                cause = f"{address}: there is no composite {spec.use!r}; {suggest(spec.use, self._composites)}"
+                raise ScenarioError(cause, keys.places["use"])
+            if spec.use in using:
+                cycle = " -> ".join((*using[using.index(spec.use) :], spec.use))
+                raise ScenarioError(f"the composites form a cycle: {cycle}", keys.places["use"])
+            composite = self._composites[spec.use]
+            body, parameters = section(composite, "actors"), section(composite, "parameters")
+            inherited = self._substitution.apply(spec.use, body, parameters, section(keys, "with"), address)
+        elif spec.arguments:
+            raise ScenarioError(
+                f"{address}: with gives parameters to a composite, but use names none", keys.places["with"]
+            )
+        else:
+            inherited = Map(place)
+        for name, inner, inner_place in entries(merged(_with_folded_entries(inherited), _with_folded_entries(actors))):
+            chain = (*using, spec.use) if spec.use is not None and name in inherited else using
+            self._add_part(site, f"{address}.{name}", inner, inner_place, chain)
+
+    def _add_part(self, site: str, address: str, keys: Map, place: Place, using: tuple[str, ...]) -> None:
+        is_group = "type" not in keys and ("use" in keys or "actors" in keys)
+        entry = None if is_group else actor_entry(site, address, keys, place, self._registry)
+        count = None
+        if entry is None or find_key(settings_of(entry.type).model_fields, "count") is None:
+            count, keys = self._count(address, keys, place), keys.without("count")
+        self._parts += count or 1
+        limits.within(limits.ACTORS, self._parts, "actors", place)
+        for copy in copies(address, count):
+            if entry is None:
+                self._add_group(site, copy, keys, place, using)
+            else:
+                self.actors.append(ActorEntry(site, copy, entry.type, keys.without("type"), place))

@@ -1,0 +1,90 @@
+"""Adding the model's services to the sites, and connecting every actor to its peers."""
+
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+from actors import Settings
+from actors.registry import Registry, settings_of
+from actors.settings import suggest
+from topologies.documents.tree import Map, merged
+from topologies.errors import Place, ScenarioError
+from topologies.expansion.sites import ActorEntry, DrawingContext, actor_entry, entries, section
+from topologies.schema.validation import validate
+
+
+class PlacedActor(NamedTuple):
+    site: str
+    address: str
+    type: type[Any]
+    settings: Settings
+    place: Place
+
+
+class Wiring:
+    def __init__(self, listed: list[ActorEntry], model: Map, sites: list[str], services: str, registry: Registry):
+        self._registry = registry
+        self._actors: dict[str, ActorEntry] = {}
+        self._by_site: dict[str, list[ActorEntry]] = {site: [] for site in sites}
+        self._roles: dict[tuple[str | None, str], str] = {}
+        self._taken: set[str] = set()
+        for entry in listed:
+            self._add(entry)
+            self._by_site[entry.site].append(entry)
+        for role, keys, place in entries(section(model, "grid")):
+            self._fill(None, role, actor_entry(services, f"{services}.{role}", keys, place, registry), listed)
+        for role, keys, place in entries(section(model, "site")):
+            for site in sites:
+                self._fill(site, role, actor_entry(site, f"{site}.{role}", keys, place, registry), self._by_site[site])
+
+    def actors(self, seed: int) -> list[PlacedActor]:
+        """Every actor with validated settings, its peers given by their addresses."""
+        placed = []
+        for entry in self._actors.values():
+            context = _PeerContext(seed, entry.address, self._registry, wiring=self, site=entry.site)
+            settings = validate(settings_of(entry.type), entry.settings, entry.address, entry.place, context)
+            placed.append(PlacedActor(entry.site, entry.address, entry.type, settings, entry.place))
+        return placed
+
+    def find(self, name: str, asker: str, site: str) -> str:
+        """A neighbour in the asker's composite or further out, a service of its site or the grid, or a full address."""
+        scope = asker
+        while len(scope := scope.rpartition(".")[0]) >= len(site):
+            if f"{scope}.{name}" in self._actors:
+                return f"{scope}.{name}"
+        found = self._roles.get((site, name)) or self._roles.get((None, name)) or name
+        if found not in self._actors:
+            known = dict.fromkeys([*(role for _, role in self._roles), *self._actors])
+            raise ValueError(f"there is no actor or service {name!r}; {suggest(name, known)}")
+        return found
+
+    def _add(self, entry: ActorEntry) -> None:
+        other = self._actors.get(entry.address)
+        if other is not None:
+            kinds = f"a {other.type.__name__} and a {entry.type.__name__} (from {entry.place})"
+            raise ScenarioError(f"{entry.address} names both {kinds}; rename one", other.place)
+        self._actors[entry.address] = entry
+
+    def _fill(self, site: str | None, role: str, default: ActorEntry, listed: list[ActorEntry]) -> None:
+        """A listed actor of the role's type, or of a subclass, takes the role in place of the model's own."""
+        own = [each for each in listed if issubclass(each.type, default.type) and each.address not in self._taken]
+        if len(own) > 1:
+            first, second = own[:2]
+            cause = f"{first.address} and {second.address} are both the model's {role}, of which there is one"
+            raise ScenarioError(cause + (" in each site" if site else " in the grid"), second.place)
+        if own:
+            entry = own[0]
+            self._actors[entry.address] = replace(entry, settings=merged(default.settings, entry.settings))
+        else:
+            entry = default
+            self._add(entry)
+        self._roles[site, role] = entry.address
+        self._taken.add(entry.address)
+
+
+@dataclass(kw_only=True)
+class _PeerContext(DrawingContext):
+    wiring: Wiring
+    site: str
+
+    def find(self, name: str) -> str:
+        return self.wiring.find(name, self.address, self.site)

@@ -1,0 +1,25 @@
+"""Bounds on input, far above real use. docs/scenarios.md lists them."""
+
+from topologies.errors import Place, ScenarioError
+
+DOCUMENT_BYTES = 16 * 10**6
+TABLE_BYTES = 512 * 10**6
+LINE_BYTES = 10**6
+VALUES = 1_000_000
+"""In one document, with aliases and parameters written out."""
+NESTING = 40
+INCLUDES = 200
+SITES = 10_000
+ACTORS = 50_000
+WORKERS = 2_000_000
+LINKS = 200_000
+FILES = 2_000_000
+JOBS = 5_000_000
+INPUTS = 20_000_000
+"""Over all jobs."""
+MASTERS = 20_000_000
+
+
+def within(limit: int, amount: float, what: str, place: Place | None) -> None:
+    if amount > limit:
+        raise ScenarioError(f"too many {what}: the limit is {limit:,}", place)

@@ -1,0 +1,19 @@
+description: "EDGSim: one broker places every job, from the state that sites push and a replica catalog"
+
+grid:
+  ui: {type: UserInterface, broker: broker}
+  broker: {type: ResourceBroker, catalog: catalog}
+  catalog: {type: ReplicaCatalog}
+  information: {type: InformationService, subscribers: [broker]}
+
+site:
+  nic: {type: NIC}
+
+policies:
+  broker: earliest-finish
+  eviction: lru
+  start: first-input
+  cache: true
+  source: master
+
+information: {period: 30 s}

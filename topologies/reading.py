@@ -1,0 +1,58 @@
+"""Opening input files, within the limits on their size."""
+
+import gzip
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TextIO
+
+from topologies import limits
+from topologies.errors import Place, ScenarioError
+
+
+@contextmanager
+def _reading(path: Path, named_at: Place | None = None) -> Iterator[None]:
+    try:
+        if path.exists() and not path.is_file():
+            raise ScenarioError(f"{path} is not a regular file", named_at)
+        yield
+    except (OSError, EOFError, zlib.error) as error:
+        raise ScenarioError(f"cannot read {path}: {getattr(error, 'strerror', None) or error}", named_at) from None
+    except UnicodeDecodeError:
+        raise ScenarioError("the text is not UTF-8; save it with that encoding", Place(str(path))) from None
+
+
+def require_file(path: Path, named_at: Place | None) -> None:
+    with _reading(path, named_at):
+        path.open("rb").close()
+
+
+def read_bytes(path: Path) -> bytes:
+    """A document that is parsed whole."""
+    with _reading(path), path.open("rb") as file:
+        content = file.read(limits.DOCUMENT_BYTES + 1)
+    limits.within(limits.DOCUMENT_BYTES, len(content), "bytes", Place(str(path)))
+    return content
+
+
+def read_text(path: Path) -> str:
+    with _reading(path):
+        return read_bytes(path).decode("utf-8-sig")
+
+
+@contextmanager
+def open_table(path: Path, errors: str = "strict") -> Iterator[TextIO]:
+    """A file with a job on each line, gzipped if its name says so. It is measured before any of it is parsed."""
+    opener = gzip.open if path.suffix.lower() == ".gz" else open
+    place = Place(str(path))
+    with _reading(path), opener(path, "rt", encoding="utf-8-sig", errors=errors) as file:
+        size = lines = unbroken = 0
+        while block := file.read(limits.LINE_BYTES):
+            size, lines = size + len(block), lines + block.count("\n")
+            limits.within(limits.LINE_BYTES, unbroken + len(block.partition("\n")[0]), "characters in a line", place)
+            limits.within(limits.TABLE_BYTES, size, "characters", place)
+            limits.within(limits.JOBS, lines, "lines", place)
+            unbroken = len(block.rpartition("\n")[2]) + (0 if "\n" in block else unbroken)
+        file.seek(0)
+        yield file

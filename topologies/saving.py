@@ -1,0 +1,61 @@
+"""Writing a scenario back to a file."""
+
+import os
+import shutil
+from pathlib import Path
+from typing import Any
+
+from actors.registry import ACTOR, settings_of
+from actors.settings import fold
+from topologies.documents.files import document_text, relocate_inputs
+from topologies.documents.tree import find_key, plain
+from topologies.expansion.sites import entries, section
+from topologies.scenario import Scenario
+
+
+def converted(scenario: Scenario, path: Path) -> str:
+    """The scenario as written, with its includes merged, as the text of a YAML or XML file at `path`."""
+    document = plain(scenario.document)
+    relocate_inputs(document, lambda named: Path(os.path.relpath(named.resolve(), path.parent.resolve())))
+    return document_text(document, path)
+
+
+def save_resolved(scenario: Scenario, folder: Path) -> None:
+    """Write `scenario.yaml` with all defaults filled in, and copy the files it refers to into `inputs/`."""
+    document = scenario.spec.model_dump(mode="json", by_alias=True, exclude_none=True, exclude={"sites", "composites"})
+    document = {key: document.pop(key) for key in ("name", "description", "model", "seed") if key in document} | {
+        "services": scenario.grid.services,
+        "composites": plain(scenario.document.get("composites") or {}),
+        "sites": plain(scenario.document.get("sites") or {}),
+        **document,
+    }
+    roles = [keys["type"] for level in ("grid", "site") for _, keys, _ in entries(section(scenario.model, level))]
+    services = tuple(scenario.registry.find(ACTOR, role) for role in roles)
+    for part in (*document["composites"].values(), *document["sites"].values()):
+        _fill_defaults(part, scenario, services)
+
+    def copy(source: Path) -> Path:
+        target = Path("inputs", source.name)
+        while (folder / target).exists():
+            target = target.with_name(f"_{target.name}")
+        (folder / "inputs").mkdir(exist_ok=True)
+        shutil.copyfile(source, folder / target)
+        return target
+
+    relocate_inputs(document, copy)
+    (folder / "scenario.yaml").write_text(document_text(document, Path("scenario.yaml")), encoding="utf-8")
+
+
+def _fill_defaults(part: Any, scenario: Scenario, services: tuple[type, ...]) -> None:
+    """A model's services and a composite's actors give defaults of their own, so what amends those is left alone."""
+    key = find_key(part, "actors")
+    if key is None or find_key(part, "use") or not isinstance(part[key], dict):
+        return
+    types = {fold(name): cls for name, cls in scenario.registry.of_kind(ACTOR).items()}
+    for entry in part[key].values():
+        _fill_defaults(entry, scenario, services)
+        selector = find_key(entry, "type")
+        actor_type = types.get(fold(entry[selector])) if selector else None
+        if actor_type is not None and not issubclass(actor_type, services):
+            defaults = plain(settings_of(actor_type).defaults())
+            entry.update({name: value for name, value in defaults.items() if find_key(entry, name) is None})

@@ -1,0 +1,108 @@
+"""Loading a scenario."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from os import PathLike
+from pathlib import Path
+from types import SimpleNamespace
+from typing import Any, TypeAlias
+
+from actors import Grid
+from actors.policy import Chosen
+from actors.registry import REGISTRY, Registry, ancestry, load_entry_points
+from topologies.documents.files import input_files
+from topologies.documents.includes import read_with_includes
+from topologies.documents.overrides import overridden
+from topologies.documents.tree import Map, place_of, tree_of
+from topologies.errors import Place
+from topologies.expansion.layout import expand
+from topologies.model import read_model, with_defaults
+from topologies.reading import require_file
+from topologies.schema.scenario import ScenarioSpec
+from topologies.schema.validation import validate
+from topologies.shipped import scenario_path
+
+Overrides: TypeAlias = Mapping[str, Any] | Iterable[tuple[str, Any]]
+Source: TypeAlias = str | PathLike[str] | Mapping[str, Any]
+
+
+class Scenario:
+    """A valid scenario, written out for its seed. It never changes, so it can be built and run many times."""
+
+    def __init__(self, document: Map, registry: Registry = REGISTRY) -> None:
+        for holder, key in input_files(document):
+            require_file(Path(holder[key]), place_of(holder, key))
+        self.document = document
+        self.registry = registry
+        self.model = read_model(document)
+        context = SimpleNamespace(registry=registry)
+        self.spec = validate(ScenarioSpec, with_defaults(document, self.model), "", document.place, context)
+        self.layout = expand(self.spec, document, self.model, registry)
+
+    @property
+    def name(self) -> str:
+        return self.spec.name
+
+    @property
+    def seed(self) -> int:
+        return self.spec.seed
+
+    @property
+    def grid(self) -> Grid:
+        return self.layout.grid
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """What was skipped or repaired in the files it refers to."""
+        return self.layout.notes
+
+    def varied(self, overrides: Overrides = (), *, seed: int | None = None) -> Scenario:
+        """The same scenario with other values at some dotted keys."""
+        return Scenario(overridden(self.document, _pairs(overrides, seed)), self.registry)
+
+    def counts(self) -> dict[str, int]:
+        grid = self.grid
+        return {
+            "sites": len(grid.sites),
+            "workers": sum(element.workers for element in grid.compute.values()),
+            "cores": sum(element.cores for element in grid.compute.values()),
+            "routers": self.layout.routers,
+            "links": self.layout.links,
+            "files": len(grid.files),
+            "jobs": len(grid.jobs),
+            "edges": 0,  # between tasks; every job here is independent
+        }
+
+    def plugins(self) -> dict[str, dict[str, str]]:
+        """The plug-ins it uses, by kind and name, each with the built-in actor type that it extends."""
+        settings = [self.spec.policies, *(actor.settings for actor in self.layout.actors)]
+        policies = [value.policy for each in settings for _, value in each if isinstance(value, Chosen)]
+        return ancestry(list(dict.fromkeys([*(actor.type for actor in self.layout.actors), *policies])))
+
+    def __repr__(self) -> str:
+        return f"<Scenario {self.name}, seed {self.seed}>"
+
+
+def load(source: Source, *, seed: int | None = None, overrides: Overrides = ()) -> Scenario:
+    """Read a YAML or XML file, `example:NAME`, or a mapping with the same keys. Raises `ScenarioError`."""
+    load_entry_points()
+    return Scenario(overridden(read_source(source), _pairs(overrides, seed)))
+
+
+def read_source(source: Source) -> Map:
+    if isinstance(source, Mapping):
+        document, name = tree_of(source, Place("scenario")).folded(), "scenario"
+    else:
+        path = scenario_path(source if isinstance(source, str) else Path(source))
+        document, name = read_with_includes(path), path.stem
+    named = Map(document.place)
+    named.put("name", name, document.place)
+    for key, value in document.items():
+        named.put(key, value, document.places[key])
+    return named
+
+
+def _pairs(overrides: Overrides, seed: int | None) -> list[tuple[str, Any]]:
+    pairs = list(overrides.items() if isinstance(overrides, Mapping) else overrides)
+    return pairs if seed is None else [*pairs, ("seed", seed)]

@@ -1,0 +1,107 @@
+"""The `network` section."""
+
+from typing import Annotated, Self
+
+from pydantic import Field, model_validator
+
+from actors import Bandwidth, Count, Name, Period, Settings
+from actors.distributions import Distribution, Drawn
+from actors.network.links import Sharing
+from actors.quantities import BANDWIDTH, DURATION, LOAD, WHOLE
+
+DrawnBandwidth = Annotated[float | Distribution, Drawn(BANDWIDTH)]
+DrawnDuration = Annotated[float | Distribution, Drawn(DURATION)]
+DrawnLoad = Annotated[float | Distribution, Drawn(LOAD)]
+
+
+class LinkKind(Settings):
+    bandwidth: DrawnBandwidth
+    latency: DrawnDuration = 0.0
+    sharing: Sharing = Field("duplex", description="shared: both directions share; none: each flow has it all.")
+    load: DrawnLoad | None = Field(None, description="The share that other traffic takes, in place of `background`.")
+
+
+class LinkSpec(LinkKind):
+    between: list[Name] = Field(min_length=2, max_length=2, description="Two sites or routers.")
+    name: Name | None = Field(None, description="Default: a-b.")
+
+
+class RouteSpec(Settings):
+    source: Name = Field(alias="from")
+    destination: Name = Field(alias="to")
+    links: list[Name] = Field(min_length=1, description="Their names, in order.")
+    symmetric: bool = Field(True, description="The way back takes the same links.")
+
+
+class AccessSpec(LinkKind):
+    """A link for each of some sites."""
+
+    sites: list[Name] | None = Field(None, description="Default: all that no listed link or tier connects.")
+
+
+class StarSpec(AccessSpec):
+    router: Name = "backbone"
+
+
+class AttachSpec(AccessSpec):
+    """Links sites to routers in turn."""
+
+    to: list[Name] | None = Field(None, min_length=1, description="Default: all routers.")
+
+
+class TierSpec(LinkKind):
+    """Sites that are linked in turn to those of the tier above. The top tier has only `sites`."""
+
+    sites: list[Name] = Field(min_length=1)
+    bandwidth: DrawnBandwidth | None = None  # type: ignore[assignment]
+
+
+class RandomSpec(LinkKind):
+    """A connected random graph of routers, with each site linked to a random one."""
+
+    routers: Count
+    links: Annotated[int, WHOLE] | None = Field(None, description="Among the routers. Default: just a tree.")
+    access: AccessSpec | None = Field(None, description="The sites' links. Default: like the others.")
+
+    @model_validator(mode="after")
+    def _can_be_connected(self) -> Self:
+        most = self.routers * (self.routers - 1) // 2
+        if self.links is not None and not self.routers - 1 <= self.links <= most:
+            raise ValueError(f"{self.routers} routers take {self.routers - 1} to {most} links, not {self.links}")
+        return self
+
+
+class BackgroundSpec(Settings):
+    """Other traffic, on every link between sites and routers that gives no `load` of its own."""
+
+    load: DrawnLoad = Field(description="The share of the bandwidth that it takes.")
+    period: Period | None = Field(None, description="How often a random load is drawn again. Default: never.")
+
+    @model_validator(mode="after")
+    def _varies_if_periodic(self) -> Self:
+        if self.period is not None and not isinstance(self.load, Distribution):
+            raise ValueError("a period has no effect on a constant load; give a distribution, or no period")
+        return self
+
+
+class NetworkSpec(Settings):
+    file: str | None = Field(None, description="A Topology Zoo graph, in GraphML or GML.")
+    default_bandwidth: Bandwidth | None = Field(None, description="For that file's links without a speed.")
+    routers: list[Name] = Field([])
+    links: list[LinkSpec] = Field([])
+    routes: list[RouteSpec] = Field([])
+    star: StarSpec | None = None
+    tiers: list[TierSpec] = Field([])
+    random: RandomSpec | None = None
+    attach: AttachSpec | None = None
+    background: BackgroundSpec | None = None
+
+    @model_validator(mode="after")
+    def _leaves_nothing_unused(self) -> Self:
+        if self.default_bandwidth is not None and self.file is None:
+            raise ValueError("default_bandwidth is for the links of a file, and there is none")
+        if self.tiers:
+            top, *lower = self.tiers
+            if top != TierSpec(sites=top.sites) or not lower or any(tier.bandwidth is None for tier in lower):
+                raise ValueError("the first of the tiers has only sites; each of one or more below needs a bandwidth")
+        return self

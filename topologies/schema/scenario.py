@@ -1,0 +1,41 @@
+"""The top of a scenario."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import Field
+
+from actors import BrokerPolicy, Duration, EvictionPolicy, Name, Period, Settings
+from actors.policy import Chosen, PolicyOf
+from topologies.schema.network import NetworkSpec
+from topologies.schema.sites import CompositeSpec
+from topologies.schema.workload import FileSpec, WorkloadSpec
+
+
+class PoliciesSpec(Settings):
+    """The model supplies the defaults."""
+
+    broker: Annotated[Chosen[BrokerPolicy], PolicyOf("broker")]
+    eviction: Annotated[Chosen[EvictionPolicy], PolicyOf("eviction")]
+    start: Literal["first-input", "all-inputs"] = Field(description="When a job with inputs begins to compute.")
+    cache: bool = Field(description="Whether a site keeps what its jobs fetched.")
+    source: Literal["master", "nearest"] = Field(description="Where a file is fetched from.")
+
+
+class InformationSpec(Settings):
+    period: Duration = Field(description="An element pushes its state at most this often.")
+
+
+class ScenarioSpec(Settings):
+    name: Name = Field(description="Default: the file's.")
+    description: str | None = None
+    model: str = Field("edgsim", description="A shipped model, or a model file.")
+    seed: int = Field(1, ge=0, lt=2**63)
+    services: Name | None = Field(None, description="Hosts the grid-level services. Default: the first site.")
+    composites: dict[Name, CompositeSpec] = Field({})
+    sites: dict[Name, Any] = Field({})
+    network: NetworkSpec = Field(default_factory=NetworkSpec)
+    files: dict[Name, FileSpec] = Field({})
+    workload: WorkloadSpec = Field(default_factory=WorkloadSpec)
+    policies: PoliciesSpec
+    information: InformationSpec
+    give_up: Period = Field(30 * 86400.0, description="A job that nothing could serve for this long fails.")

@@ -1,0 +1,31 @@
+"""Sites, composites and model files. An actor's own settings are validated when its parameters are known."""
+
+from typing import Any
+
+from pydantic import Field
+
+from actors import Count, Name, Settings
+
+
+class PartSpec(Settings):
+    """A site, or a group of actors inside one."""
+
+    use: Name | None = Field(None, description="A composite to copy.")
+    arguments: dict[str, Any] = Field({}, alias="with", description="Values for that composite's parameters.")
+    actors: dict[Name, Any] = Field({}, description="Its actors; with `use`, further ones or changes to those.")
+    count: Count | None = Field(None, description="Makes that many, numbered from 1.")
+
+
+class CompositeSpec(Settings):
+    parameters: dict[str, Any] = Field({}, description="Names for $name, with their defaults.")
+    actors: dict[Name, Any] = Field({})
+
+
+class ModelSpec(Settings):
+    """Which services stand where, how they are wired, and the defaults of a scenario that uses them."""
+
+    description: str = ""
+    grid: dict[Name, Any] = Field({}, description="Services of which the grid has one.")
+    site: dict[Name, Any] = Field({}, description="Services that every site has.")
+    policies: dict[str, Any] = Field({}, description="Defaults for the scenario's policies.")
+    information: dict[str, Any] = Field({}, description="Defaults for the scenario's information.")

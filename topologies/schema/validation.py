@@ -1,0 +1,48 @@
+"""Validating part of a tree, with errors in the file's own terms."""
+
+from typing import Any, TypeVar
+
+from pydantic import ValidationError
+from pydantic_core import ErrorDetails
+
+from actors import Settings
+from topologies.documents.tree import dotted, place_of
+from topologies.errors import Place, ScenarioError
+
+S = TypeVar("S", bound=Settings)
+
+_MOST_REPORTED = 10
+_EXPECTED = {
+    "model_type": "keys with values",
+    "dict_type": "names with their settings",
+    "list_type": "a list",
+    "bool_parsing": "true or false",
+    "bool_type": "true or false",
+    "string_type": "text",
+}
+
+
+def validate(model: type[S], tree: Any, where: str, place: Place | None, context: Any = None) -> S:
+    """`where` is the dotted path of `tree`, and `place` its line in case it has none of its own."""
+    try:
+        return model.model_validate(tree, context=context)
+    except ValidationError as error:
+        problems = dict.fromkeys(_describe(each, tree, where, place) for each in error.errors()[:_MOST_REPORTED])
+        more = [f"and {error.error_count() - _MOST_REPORTED} more"] * (error.error_count() > _MOST_REPORTED)
+        raise ScenarioError("\n".join([*problems, *more])) from None
+
+
+def _describe(error: ErrorDetails, tree: Any, where: str, fallback: Place | None) -> str:
+    path = [step for step in error["loc"] if step not in ("<plain>", "<keyed>", "[key]")]
+    key = [error["ctx"]["key"]] if error["type"] == "bad_key" else []
+    place = (place_of(tree, *path, *key) if path or key else fallback) or place_of(tree) or fallback
+    got = "nothing" if error["input"] is None else repr(error["input"])[:60]
+    if error["type"] == "missing":
+        cause = f"{path.pop()} is missing"
+    elif error["type"] in _EXPECTED:
+        cause = f"expected {_EXPECTED[error['type']]}, but got {got}"
+    elif error["type"] in ("value_error", "bad_key"):
+        cause = error["msg"].removeprefix("Value error, ")
+    else:
+        cause = f"{error['msg'].replace('Input should be', 'expected')}, but got {got}"
+    return ": ".join(filter(None, [place and str(place), dotted([where, *path]), cause]))

@@ -1,0 +1,132 @@
+"""The `files` and `workload` sections."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
+
+from pydantic import BeforeValidator, Discriminator, Field, Tag, model_validator
+
+from actors import Count, Duration, Name, Number, Period, Settings, Speed
+from actors.distributions import Distribution, Drawn, by_shape, is_distribution
+from actors.quantities import COUNT, DURATION, LENGTH, NUMBER, SIZE, WHOLE
+from actors.settings import as_list, fold
+from topologies.schema.network import DrawnDuration
+
+DrawnSize = Annotated[float | Distribution, Drawn(SIZE)]
+Names = Annotated[list[Name], BeforeValidator(as_list)]
+
+
+class Pick(Settings):
+    """A choice from a list of names, made again for each file or job."""
+
+    among: list[Name] = Field(min_length=1, description="An entry with a count stands for all its copies.")
+    count: Annotated[float | Distribution, Drawn(WHOLE)] = Field(1, description="How many different ones.")
+    popularity: Literal["uniform", "zipf", "geometric", "in-turn"] = "uniform"
+    exponent: Number | None = Field(None, description="For zipf: the k-th has weight 1 / k^exponent. Default: 1.")
+    p: Annotated[float, replace(NUMBER, least=1e-12, most=0.999999)] | None = Field(
+        None, description="For geometric: the k-th has weight (1 - p)^k."
+    )
+
+    @model_validator(mode="after")
+    def _has_its_parameters(self) -> Self:
+        if self.exponent is not None and self.popularity != "zipf":
+            raise ValueError("exponent is for popularity: zipf")
+        if (self.p is None) == (self.popularity == "geometric"):
+            raise ValueError("p and popularity: geometric go together")
+        return self
+
+
+def _is_per_site(value: object) -> str:
+    return "<keyed>" if isinstance(value, Mapping) and not is_distribution(value) else "<plain>"
+
+
+if TYPE_CHECKING:
+    NameOrPick = str | Pick
+    NamesOrPick = list[str] | Pick
+    Runtime = float | Distribution | dict[str, float]
+else:
+    NameOrPick = by_shape(Name, Pick)
+    NamesOrPick = by_shape(Names, Pick)
+    Runtime = Annotated[
+        Annotated[DrawnDuration, Tag("<plain>")] | Annotated[dict[Name, Duration], Tag("<keyed>")],
+        Discriminator(_is_per_site),
+    ]
+
+
+class FileSpec(Settings):
+    size: DrawnSize
+    at: NamesOrPick = Field(description="The sites, or storage elements, of its permanent masters.")
+    count: Count | None = Field(None, description="Makes that many, numbered from 1.")
+
+
+class JobKeys(Settings):
+    """What a single job has. These are also the columns of a job table."""
+
+    submit: DrawnDuration = 0.0
+    length: Annotated[float | Distribution, Drawn(LENGTH)] | None = Field(None, description="Work for each core.")
+    runtime: Runtime | None = Field(None, description="In place of length: a time anywhere, or one for each site.")
+    estimate: DrawnDuration | None = Field(None, description="The time that schedulers expect. Default: the true one.")
+    cores: Annotated[float | Distribution, Drawn(COUNT)] = 1
+    memory: DrawnSize = Field(0, description="For the whole job, divided evenly among its cores.")
+    inputs: NamesOrPick = Field([])
+    output: DrawnSize = Field(0, description="Sent to its user's site when it has finished.")
+    deadline: DrawnDuration | None = Field(None, description="Counted from submit.")
+    site: NameOrPick | None = Field(None, description="Pins it.")
+    origin: NameOrPick | None = Field(None, description="Where it is submitted. Default: its user's site.")
+    user: NameOrPick | None = None
+
+    @model_validator(mode="after")
+    def _takes_some_time(self) -> Self:
+        if (self.length is None) == (self.runtime is None) or self.runtime == {}:
+            raise ValueError("give either length or runtime")
+        for key in ("site", "origin", "user"):
+            if isinstance(choice := getattr(self, key), Pick) and choice.count != 1:
+                raise ValueError(f"a job has one {key}, so its choice takes no count")
+        return self
+
+
+class JobSpec(JobKeys):
+    """One job or, with a count or a duration, a series of them numbered from 1."""
+
+    count: Count | None = None
+    duration: Period | None = Field(None, description="For how long jobs are submitted.")
+    interval: Annotated[float | Distribution, Drawn(DURATION)] | None = Field(
+        None, description="Between submissions, the first of which is at submit."
+    )
+
+    @model_validator(mode="after")
+    def _is_a_series_or_not(self) -> Self:
+        if self.duration is not None and not self.interval:
+            raise ValueError("a duration needs an interval above 0")
+        if self.interval is not None and self.count is None and self.duration is None:
+            raise ValueError("an interval needs a count or a duration")
+        return self
+
+
+class UserSpec(Settings):
+    site: Name | None = Field(None, description="Default: the services' site.")
+
+
+def _recorded(value: Any) -> Any:
+    return "recorded" if fold(value) == "recorded" else value
+
+
+class TraceSpec(Settings):
+    file: str = Field(description="In the Standard Workload Format; gzipped if its name ends in .gz.")
+    speed: (
+        Annotated[
+            Annotated[Literal["recorded"], Tag("<keyed>")] | Annotated[Speed, Tag("<plain>")],
+            Discriminator(lambda value: "<keyed>" if value == "recorded" else "<plain>"),
+            BeforeValidator(_recorded),
+        ]
+        | None
+    ) = Field(None, description="Of the traced machine's cores, or `recorded` to keep the run times.")
+    partitions: list[Name] | None = Field(None, description="Pins the jobs of partition n to the n-th of these sites.")
+    first: Count | None = Field(None, description="Keeps only that many jobs, the earliest.")
+
+
+class WorkloadSpec(Settings):
+    users: dict[Name, UserSpec] = Field({})
+    jobs: dict[Name, JobSpec] = Field({})
+    table: str | None = Field(None, description="A CSV file with a name column and any of a job's keys.")
+    trace: TraceSpec | None = None

@@ -1,0 +1,32 @@
+"""The models and examples that come with the package."""
+
+from pathlib import Path
+
+from actors.settings import fold, suggest
+from topologies.errors import Place, ScenarioError
+
+_HERE = Path(__file__).parent
+EXAMPLE_PREFIX = "example:"
+
+
+def models() -> dict[str, Path]:
+    return {path.stem: path for path in sorted((_HERE / "models").glob("*.yaml"))}
+
+
+def examples() -> dict[str, Path]:
+    """Each example's scenario file. The other files of its folder belong to it."""
+    return {path.parent.name: path for path in sorted((_HERE / "examples").glob("*/scenario.yaml"))}
+
+
+def find_shipped(kind: str, name: str, known: dict[str, Path], place: Place | None = None) -> Path:
+    for candidate, path in known.items():
+        if fold(candidate) == fold(name):
+            return path
+    raise ScenarioError(f"there is no {kind} {name!r}; {suggest(name, known)}", place)
+
+
+def scenario_path(source: str | Path) -> Path:
+    """A path as it is, or the file of `example:NAME`."""
+    if isinstance(source, str) and source.startswith(EXAMPLE_PREFIX):
+        return find_shipped("example", source.removeprefix(EXAMPLE_PREFIX), examples())
+    return Path(source)
