@@ -1,0 +1,5 @@
+"""`python -m gridstage`."""
+
+from gridstage.cli import main
+
+raise SystemExit(main())

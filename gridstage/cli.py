@@ -1,0 +1,66 @@
+"""The command line's grammar. It imports nothing heavy, so help is quick."""
+
+import argparse
+import io
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Exit status: 0 done, 1 the run failed, 2 bad input."""
+    options = _parser().parse_args(arguments)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    try:
+        from gridstage.commands import execute
+
+        return execute(options)
+    except KeyboardInterrupt:
+        print("gridstage: interrupted", file=sys.stderr)
+        return 130
+
+
+class _Version(argparse.Action):
+    def __call__(self, parser: argparse.ArgumentParser, *_: object, **__: object) -> None:
+        from importlib.metadata import version
+
+        print(f"gridstage {version('gridstage')}")
+        parser.exit()
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="gridstage", description="Simulate data grids.", epilog="Try: gridstage run example:edgsim"
+    )
+    parser.add_argument("--version", action=_Version, nargs=0, help="print the version")
+    parser.set_defaults(plugin=[], set=[], seed=None)
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+
+    def command(name: str, purpose: str, *, scenario: bool = False, plugins: bool = True) -> argparse.ArgumentParser:
+        sub = commands.add_parser(name, help=purpose, description=purpose)
+        if scenario:
+            sub.add_argument("scenario", metavar="SCENARIO", help="a YAML or XML file, or example:NAME")
+            sub.add_argument("--seed", type=int, metavar="N", help="in place of the scenario's")
+            sub.add_argument("--set", action="append", default=[], metavar="KEY=VALUE", help="change a dotted key")
+        if plugins:
+            sub.add_argument(
+                "--plugin", action="append", default=[], type=Path, metavar="FILE", help="load Python code"
+            )
+        return sub
+
+    run = command("run", "run a scenario and print a summary", scenario=True)
+    run.add_argument("--out", type=Path, metavar="DIR", help="write the result files into this new folder")
+    run.add_argument("--force", action="store_true", help="replace earlier results in DIR")
+    run.add_argument("--trace", action="store_true", help="keep every token: in DIR/trace.csv, or else printed")
+    check = command("check", "validate a scenario and count what is in it", scenario=True)
+    check.add_argument("--json", action="store_true", help="print the counts as JSON")
+    command("list", "show the examples, models, actor types and policies, with their settings")
+    command("schema", "print the JSON Schema of scenario files")
+    new = command("new", "copy an example into a new folder", plugins=False)
+    new.add_argument("example", metavar="EXAMPLE")
+    new.add_argument("folder", type=Path, metavar="DIR")
+    convert = command("convert", "write a scenario as YAML or XML", scenario=True)
+    convert.add_argument("target", type=Path, metavar="OUT", help="a name that ends in .yaml or .xml")
+    convert.add_argument("--force", action="store_true", help="replace OUT if it exists")
+    return parser

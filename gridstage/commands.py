@@ -1,0 +1,125 @@
+"""What each command does."""
+
+import json
+import os
+import shutil
+import sys
+import traceback
+from argparse import Namespace
+from collections.abc import Callable
+from pathlib import Path
+from shlex import quote
+
+from tqdm import tqdm
+
+import topologies
+from actors import PluginError
+from director import SimulationError
+from gridstage.folders import OutputError, replacing, require_free
+from gridstage.listing import listing
+from gridstage.plugins import load_plugin
+from gridstage.report import columns, headline, seconds
+from gridstage.running import run
+from gridstage.storing import require_writable
+from topologies import Scenario, ScenarioError
+from topologies.shipped import EXAMPLE_PREFIX, scenario_path
+
+_SECONDS_BEFORE_PROGRESS = 2
+
+
+def execute(options: Namespace) -> int:
+    try:
+        for path in options.plugin:
+            load_plugin(path)
+        status = _COMMANDS[options.command](options) or 0
+        sys.stdout.flush()
+    except (ScenarioError, PluginError, OutputError) as error:
+        return _complain(str(error), 2)
+    except SimulationError as error:
+        frames = traceback.extract_tb(error.__cause__.__traceback__) if error.__cause__ else []
+        where = "".join(f"\n  in {frame.name}, {frame.filename}:{frame.lineno}" for frame in frames[-3:])
+        return _complain(f"the run failed: {error}{where}", 1)
+    except BrokenPipeError:  # as in `gridstage list | head`
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 1
+    except OSError as error:
+        return _complain(f"nothing was written: {error}", 1)
+    return status
+
+
+def _complain(message: str, status: int) -> int:
+    print(f"gridstage: {message}", file=sys.stderr)
+    return status
+
+
+def _load(options: Namespace) -> Scenario:
+    overrides = [topologies.parse_override(text) for text in options.set]
+    return topologies.load(options.scenario, seed=options.seed, overrides=overrides)
+
+
+def _run(options: Namespace) -> None:
+    scenario = _load(options)
+    if options.out is not None:
+        require_writable(options.out, options.force)
+    elif options.force:
+        raise OutputError("--force replaces the results in a folder, and so needs --out")
+    with tqdm(
+        total=len(scenario.grid.jobs), unit=" jobs", delay=_SECONDS_BEFORE_PROGRESS, disable=None, leave=False
+    ) as bar:
+
+        def show(ended: int, now: float) -> None:
+            bar.set_postfix_str(f"at {seconds(now)}", refresh=False)
+            bar.update(ended - bar.n)
+
+        results = run(scenario, trace=options.trace, progress=show)
+    if options.out is not None:
+        results.save(options.out, force=options.force)
+    elif results.trace is not None:
+        results.trace.write_csv(sys.stdout)
+    print(headline(results))
+    if options.out is not None:
+        print(f"Results are in {options.out}")
+
+
+def _check(options: Namespace) -> None:
+    scenario = _load(options)
+    if options.json:
+        print(json.dumps({**scenario.counts(), "notes": scenario.notes}, indent=2))
+        return
+    print(f"{scenario.name} is valid")
+    print(*columns((name, f"{count:,}") for name, count in scenario.counts().items()), sep="\n")
+    for note in scenario.notes:
+        print(f"Note: {note}")
+
+
+def _new(options: Namespace) -> None:
+    source = scenario_path(EXAMPLE_PREFIX + options.example.removeprefix(EXAMPLE_PREFIX))
+    folder: Path = options.folder
+    require_free(folder)
+    folder.mkdir(parents=True, exist_ok=True)
+    plugins = ""
+    for file in sorted(filter(Path.is_file, source.parent.iterdir())):
+        with replacing(folder / file.name) as new:
+            shutil.copyfile(file, new)
+        plugins += f" --plugin {quote(str(folder / file.name))}" * (file.suffix == ".py")
+    print(f"Run it with: gridstage run {quote(str(folder / source.name))}{plugins}")
+
+
+def _convert(options: Namespace) -> None:
+    target: Path = options.target
+    if target.is_dir() or (target.exists() and not options.force):
+        raise OutputError(f"{target} exists; choose another name, or replace a file with --force")
+    text = topologies.converted(_load(options), target)
+    with replacing(target) as new:
+        new.write_text(text, encoding="utf-8")
+    print(f"Wrote {target}")
+
+
+_COMMANDS: dict[str, Callable[[Namespace], int | None]] = {
+    "run": _run,
+    "check": _check,
+    "list": lambda _: print(listing()),
+    "schema": lambda _: print(json.dumps(topologies.json_schema(), indent=2)),
+    "new": _new,
+    "convert": _convert,
+}

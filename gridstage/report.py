@@ -1,0 +1,85 @@
+"""Results as plain text for people."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from gridstage.results import Results
+
+_LISTED_JOBS = 1000
+
+
+def seconds(time: float | None) -> str:
+    if time is None:
+        return "-"
+    text = f"{time:,.1f} s" if time >= 100 else f"{time:.4g} s"
+    for unit, length in (("days", 86400), ("h", 3600)):
+        if time >= 2 * length:
+            return f"{text} ({time / length:,.1f} {unit})"
+    return text
+
+
+def size(count: float) -> str:
+    for unit in ("B", "kB", "MB", "GB", "TB"):
+        if count < 1000:
+            return f"{count:.4g} {unit}"
+        count /= 1000
+    return f"{count:,.3f} PB"
+
+
+def percent(share: float | None) -> str:
+    return "-" if share is None else f"{share:.1%}"
+
+
+def columns(rows: Iterable[Sequence[object]]) -> list[str]:
+    cells = [[str(cell) for cell in row] for row in rows]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    return ["  " + "  ".join(map(str.ljust, row, widths)).rstrip() for row in cells]
+
+
+def headline(results: Results) -> str:
+    """What `gridstage run` prints."""
+    summary, scenario = results.summary, results.scenario
+    ended = ", ".join(
+        f"{summary[f'jobs_{status}']:,} {status}" for status in ("submitted", "done", "rejected", "failed")
+    )
+    rows = [
+        ("Jobs", ended),
+        ("Makespan", seconds(summary["makespan"])),
+        ("Mean response", seconds(summary["mean_response"])),
+        ("Mean wait", seconds(summary["mean_wait"])),
+        *[("On time", percent(summary["satisfiability"]))] * (summary["satisfiability"] is not None),
+        ("Core-seconds", f"{summary['core_seconds']:,.1f} computing, {summary['idle_core_seconds']:,.1f} held idle"),
+        ("Data moved", size(summary["bytes_moved"])),
+        ("Digest", summary["digest"]),
+    ]
+    reasons = Counter((job.status, job.reason) for job in results.jobs if job.status != "done")
+    lines = [f"{scenario.name}: broker {scenario.grid.rules.broker.policy.name}, seed {scenario.seed}", *columns(rows)]
+    lines += [f"{count:,} {status}: {reason}" for (status, reason), count in reasons.most_common(5)]
+    lines += [f"Note: {note}" for note in summary["notes"]]
+    return "\n".join(lines)
+
+
+def text_report(results: Results) -> str:
+    counts = ", ".join(
+        f"{count:,} {name[:-1] if count == 1 else name}" for name, count in results.scenario.counts().items() if count
+    )
+    sections = [[headline(results)], [f"Grid: {counts}"], _sites(results), _jobs(results)]
+    return "\n\n".join("\n".join(section) for section in sections if section) + "\n"
+
+
+def _sites(results: Results) -> list[str]:
+    done = Counter(job.site for job in results.jobs if job.status == "done")
+    return ["Sites", *columns([("site", "jobs"), *((site, f"{done[site]:,}") for site in results.scenario.grid.sites)])]
+
+
+def _jobs(results: Results) -> list[str]:
+    rows = [("job", "status", "site", "cores", "submit (s)", "start (s)", "finish (s)", "reason")]
+    for job in results.jobs[:_LISTED_JOBS]:
+        submit, start, finish = ("-" if time is None else f"{time:.3f}" for time in (job.submit, job.start, job.finish))
+        rows.append((job.job, job.status, job.site or "-", str(job.cores), submit, start, finish, job.reason))
+    rest = len(results.jobs) - _LISTED_JOBS
+    return ["Jobs", *columns(rows), *[f"  and {rest:,} more in jobs.csv"] * (rest > 0)]

@@ -1,0 +1,94 @@
+"""What a run produced."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from actors.records import ROW_TYPES, JobRow, TransferRow
+from director import Director, SimulationError
+from gridstage.report import text_report
+from gridstage.storing import FORMAT, store
+from gridstage.summary import summarise
+from gridstage.tables import Table, digest
+from topologies import Scenario
+
+
+class TraceRow(NamedTuple):
+    time: float
+    sender: str | None
+    receiver: str
+    token: str
+    content: Any
+
+
+@dataclass(frozen=True, repr=False)
+class Results:
+    """A summary and tables, each of which is also an attribute. Times are seconds and sizes bytes."""
+
+    scenario: Scenario
+    summary: Mapping[str, Any]
+    tables: Mapping[str, Table[Any]]
+    trace: Table[TraceRow] | None = None
+
+    @classmethod
+    def of(cls, scenario: Scenario, director: Director, trace: Table[TraceRow] | None = None) -> Results:
+        """The results of a Director that `topologies.build(scenario)` made, and that has run to its end."""
+        tables = {name: Table(row_type) for name, row_type in ROW_TYPES.items()}
+        for name, rows in director.records.items():
+            if name == "trace" or ROW_TYPES.get(name, type(rows[0])) is not type(rows[0]):
+                raise SimulationError(f"a plug-in records into {name}, which is a table of Gridstage's own; rename it")
+            tables[name] = Table(type(rows[0]), rows)
+        _order_jobs(tables["jobs"], scenario)
+        tables["transfers"].sort(key=lambda transfer: transfer.start)  # type: ignore[attr-defined]
+        summary = {
+            "format": FORMAT,
+            "scenario": scenario.name,
+            "seed": scenario.seed,
+            **summarise(tables),
+            "tokens": director.delivered,
+            "digest": digest(tables),
+            "notes": list(scenario.notes),
+            "plugins": scenario.plugins(),
+        }
+        return cls(scenario, summary, tables, trace)
+
+    @property
+    def jobs(self) -> Table[JobRow]:
+        return self.tables["jobs"]
+
+    @property
+    def transfers(self) -> Table[TransferRow]:
+        return self.tables["transfers"]
+
+    def __getattr__(self, name: str) -> Table[Any]:
+        tables: Mapping[str, Table[Any]] = vars(self).get("tables", {})
+        if name not in tables:
+            raise AttributeError(f"there is no table {name!r}; there are {', '.join(tables)}")
+        return tables[name]
+
+    def report(self) -> str:
+        """The text of report.txt."""
+        return text_report(self)
+
+    def save(self, folder: str | PathLike[str], *, force: bool = False) -> None:
+        """Write the result files: all of them or none. `force` replaces earlier results, and never other files."""
+        store(self, Path(folder), force)
+
+    def __repr__(self) -> str:
+        return f"<Results of {self.scenario.name}: {self.summary['jobs_done']:,} of {len(self.jobs):,} jobs done>"
+
+
+def _order_jobs(jobs: Table[Any], scenario: Scenario) -> None:
+    """As submitted. Figures over only some of the jobs would mislead, so each must be there, and once."""
+    order = {job.name: position for position, job in enumerate(scenario.grid.jobs)}
+    endings = Counter(jobs.column("job"))
+    for name in (*order, *endings):
+        if endings[name] != 1:
+            cause = "has not ended; the run is not over, or no actor submits it" if not endings[name] else "ended twice"
+            raise SimulationError(f"job {name} {cause}")
+    jobs.sort(key=lambda job: (job.submit, order.get(job.job, len(order))))

@@ -1,0 +1,60 @@
+"""The result folder."""
+
+from __future__ import annotations
+
+import json
+import os
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from gridstage.folders import OutputError, replacing
+from topologies import save_resolved
+
+if TYPE_CHECKING:
+    from gridstage.results import Results
+
+FORMAT = 1
+
+
+def require_writable(folder: Path, force: bool) -> None:
+    """Raise unless results can go there without loss."""
+    parent = next(each for each in folder.resolve().parents if each.exists()) if folder.resolve().parents else folder
+    if not parent.is_dir() or not os.access(parent, os.W_OK) or (folder.exists() and not folder.is_dir()):
+        raise OutputError(f"cannot make a folder {folder}; choose another place")
+    if folder.resolve() == Path.cwd():
+        raise OutputError("results take a folder of their own; name one inside the current folder")
+    if not folder.exists() or not any(folder.iterdir()):
+        return
+    others = sorted(set(_files_in(folder)) - _files_written(folder))
+    if others or not _files_written(folder):
+        example = f", such as {others[0]}" if others else ""
+        raise OutputError(f"{folder} holds files that are not results{example}; choose another folder")
+    if not force:
+        raise OutputError(f"{folder} holds earlier results; choose another folder, or replace them with --force")
+
+
+def store(results: Results, folder: Path, force: bool) -> None:
+    require_writable(folder, force)
+    with replacing(folder) as new:
+        new.mkdir()
+        save_resolved(results.scenario, new)
+        for name, table in {**results.tables, "trace": results.trace}.items():
+            if table is not None:
+                with (new / f"{name}.csv").open("w", encoding="utf-8", newline="") as file:
+                    table.write_csv(file)
+        (new / "report.txt").write_text(results.report(), encoding="utf-8")
+        summary = {**results.summary, "files": sorted([*_files_in(new), "summary.json"])}
+        (new / "summary.json").write_text(json.dumps(summary, indent=2, allow_nan=False) + "\n", encoding="utf-8")
+        require_writable(folder, force)  # something may have appeared while we wrote
+
+
+def _files_in(folder: Path) -> list[str]:
+    return [path.relative_to(folder).as_posix() for path in folder.rglob("*") if path.is_symlink() or not path.is_dir()]
+
+
+def _files_written(folder: Path) -> set[str]:
+    try:
+        summary = json.loads((folder / "summary.json").read_bytes())
+        return set(summary["files"]) if "digest" in summary else set()
+    except (OSError, ValueError, KeyError, TypeError):
+        return set()

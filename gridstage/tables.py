@@ -1,0 +1,56 @@
+"""Result tables, and their CSV form."""
+
+import csv
+from collections.abc import Iterable, Iterator, Mapping
+from hashlib import sha256
+from importlib import import_module
+from types import SimpleNamespace
+from typing import Any, Generic, Protocol, TypeVar
+
+Row = TypeVar("Row", bound=tuple[Any, ...])
+
+# A spreadsheet would take text that begins so for a formula. A leading apostrophe, doubled if it is there, stops that.
+_GUARDED = ("=", "+", "-", "@", "\t", "\r", "'")
+
+
+class _Writable(Protocol):
+    def write(self, text: str, /) -> Any: ...
+
+
+class Table(list[Row], Generic[Row]):
+    """A list of named tuples, which `pandas.DataFrame` takes as it is."""
+
+    def __init__(self, row_type: type[Row], rows: Iterable[Row] = ()) -> None:
+        super().__init__(rows)
+        self.row_type = row_type
+        self.columns: tuple[str, ...] = row_type._fields  # type: ignore[attr-defined]
+
+    def column(self, name: str) -> list[Any]:
+        index = self.columns.index(name)
+        return [row[index] for row in self]
+
+    def to_pandas(self) -> Any:
+        """A DataFrame that has its columns even when there are no rows. Needs pandas."""
+        return import_module("pandas").DataFrame(list(self), columns=list(self.columns))
+
+    def write_csv(self, file: _Writable) -> None:
+        writer = csv.writer(file, lineterminator="\n")
+        writer.writerow(self.columns)
+        writer.writerows(self._cells())
+
+    def _cells(self) -> Iterator[list[Any]]:
+        for row in self:
+            yield [f"'{cell}" if isinstance(cell, str) and cell.startswith(_GUARDED) else cell for cell in row]
+
+    def __repr__(self) -> str:
+        return f"<Table of {len(self):,} rows: {', '.join(self.columns)}>"
+
+
+def digest(tables: Mapping[str, Table[Any]]) -> str:
+    """SHA-256 of the name and CSV text of each table that has rows, in order of name."""
+    hasher = sha256()
+    for name in sorted(tables):
+        if tables[name]:
+            hasher.update(f"{name}\n".encode())
+            tables[name].write_csv(SimpleNamespace(write=lambda text: hasher.update(text.encode())))
+    return hasher.hexdigest()

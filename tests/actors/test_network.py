@@ -1,0 +1,118 @@
+import pytest
+from grids import ce, column, durations, link, run, se, site, store_and_farm
+from hypothesis import given
+from hypothesis import strategies as st
+
+import topologies
+from actors import Link
+from actors.network.sharing import max_min_rates
+
+
+def pair(network, *flows):
+    """Each flow is 1 GB from the first of its two sites to the second."""
+    return {
+        "sites": {name: site(ce=ce(workers=4), se=se()) for name in "ab"},
+        "network": network,
+        "files": {f"f{i}": {"size": "1 GB", "at": flow[0]} for i, flow in enumerate(flows)},
+        "workload": {
+            "jobs": {f"j{i}": {"runtime": 1, "site": flow[1], "inputs": f"f{i}"} for i, flow in enumerate(flows)}
+        },
+    }
+
+
+def times(network, *flows):
+    return [time for _, time in sorted(durations(run(pair(network, *flows))).items())]
+
+
+@pytest.mark.parametrize(
+    ("sharing", "expected"), [("duplex", [20, 20, 10]), ("shared", [30, 30, 30]), ("none", [10, 10, 10])]
+)
+def test_sharing(sharing, expected):
+    assert times({"links": [link("a", "b", sharing=sharing)]}, "ab", "ab", "ba") == pytest.approx(expected)
+
+
+def test_rates_change_as_flows_come_and_go():
+    # A has 600 MB left at 4 s and shares for 12 s; B then has 400 MB to go alone.
+    jobs = {"x": {"runtime": 1, "inputs": ["A"]}, "y": {"submit": 4, "runtime": 1, "inputs": ["B"]}}
+    assert run(store_and_farm(jobs, workers=2)).transfers.column("finish") == pytest.approx([16, 20])
+
+
+@given(
+    st.lists(st.tuples(st.integers(1, 100), st.sampled_from(["duplex", "none"])), min_size=4, max_size=4),
+    st.lists(st.tuples(st.sets(st.integers(0, 3), min_size=1), st.integers(1, 3)), max_size=8),
+)
+def test_every_flow_has_a_full_link_on_which_none_is_faster(kinds, flows):
+    hops = [Link(str(i), bandwidth, sharing=sharing).hop(True) for i, (bandwidth, sharing) in enumerate(kinds)]
+    groups = [([hops[i] for i in sorted(path)], count) for path, count in flows]
+    rates = max_min_rates(groups, lambda hop: hop.link.bandwidth)
+    for (path, _), rate in zip(groups, rates, strict=True):
+        bottlenecks = 0
+        for hop in path:
+            on_it = [other for (p, n), other in zip(groups, rates, strict=True) if hop in p for _ in range(n)]
+            on_it = [rate] if hop.link.sharing == "none" else on_it
+            assert sum(on_it) <= hop.link.bandwidth + 1e-9
+            bottlenecks += sum(on_it) >= hop.link.bandwidth - 1e-9 and rate >= max(on_it) - 1e-9
+        assert bottlenecks
+
+
+def test_parallel_links_add_up():
+    assert times({"links": [link("a", "b"), link("b", "a", "150 MB/s")]}, "ab") == [4]
+
+
+def route(*links, **more):
+    topology = topologies.load(pair({"routers": ["r", "s"], "links": list(links), **more})).grid.topology
+    return [hop.link.name for hop in topology.between("a", "b").hops]
+
+
+def test_routes_take_least_latency_then_fewest_hops_then_widest():
+    around = [link("a", "r", latency=0.1), link("r", "b", latency=0.2)]
+    assert route(link("a", "b", "1 TB/s", latency=0.4), *around) == ["a-r", "r-b"]
+    assert route(*around, link("a", "b", "1 kB/s", latency=0.3)) == ["a-b"]
+    wider = [link("a", "s", "1 GB/s", latency=0.15), link("s", "b", "1 GB/s", latency=0.15)]
+    assert route(*around, *wider) == ["a-s", "s-b"]
+
+
+def test_a_declared_route_wins_and_may_hold_one_way_only():
+    links = [link("a", "b"), link("a", "r", "10 MB/s"), link("b", "r", name="last")]
+    routes = [{"from": "a", "to": "b", "links": ["a-r", "last"], "symmetric": False}]
+    assert times({"routers": ["r"], "links": links, "routes": routes}, "ab", "ba") == [100, 10]
+
+
+def test_tokens_take_the_routes_latency():
+    # The job goes to b, b asks a for the file, and the file's last byte takes the latency too.
+    results = run(pair({"links": [link("a", "b", latency=0.5)]}, "ab"))
+    assert (results.jobs[0].start, results.jobs[0].returned) == (0.5 + 0.5 + 10.5, 13)
+
+
+def test_a_job_travels_from_its_origin():
+    scenario = pair({"links": [link("a", "b", latency=2)]})
+    scenario["workload"]["jobs"] = {"j": {"runtime": 1, "site": "a", "origin": "b"}}
+    assert column(scenario, "start") == {"j": 2}
+
+
+def test_a_constant_load_takes_its_share_and_a_links_own_comes_first():
+    assert times({"links": [link("a", "b")], "background": {"load": "75%"}}, "ab") == [40]
+    assert times({"links": [link("a", "b", load=0.5)], "background": {"load": "75%"}}, "ab") == [20]
+
+
+def test_a_varying_load_is_integrated_and_does_not_depend_on_the_traffic():
+    network = {
+        "links": [link("a", "b")],
+        "background": {"load": {"distribution": "uniform", "min": 0, "max": 0.9}, "period": 3},
+    }
+    results = run(pair(network, "ab"))
+    finish = results.transfers[0].finish
+    sent = sum((min(row.finish, finish) - row.start) * 1e8 * (1 - row.load) for row in results.loads)
+    assert sent == pytest.approx(1e9)
+    assert len(set(results.loads.column("load"))) > 3
+    later = run(pair(network, "ab"), overrides={"workload.jobs.j0.submit": 7})
+    assert later.loads[0] == results.loads[2]
+
+
+def test_links_inside_a_site():
+    jobs = {"j": {"count": 2, "runtime": 1, "inputs": ["A"]}}
+    scenario = store_and_farm(jobs, workers=2)
+    assert column(scenario, "start", sites__store__actors__se__bandwidth="10 MB/s") == {"j1": 100, "j2": 100}
+    assert column(scenario, "start", sites__farm__actors__ce__bandwidth="50 MB/s") == {"j1": 30, "j2": 30}
+    shared = run(scenario, overrides={"sites.farm.actors.ce.backbone.bandwidth": "50 MB/s"})
+    assert (shared.jobs.column("start"), shared.summary["bytes_moved"]) == ([50, 50], 1e9)

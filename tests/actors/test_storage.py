@@ -1,0 +1,112 @@
+import pytest
+from grids import ce, column, link, run, se, site, store_and_farm
+from hypothesis import given
+from hypothesis import strategies as st
+
+
+def reads(sequence, eviction="lru", room=2, **policies):
+    jobs = {f"j{i}": {"submit": 100 * i, "runtime": 1, "inputs": [name]} for i, name in enumerate(sequence)}
+    scenario = store_and_farm(jobs, "ABCD", f"{room} GB", policies={"eviction": eviction, **policies})
+    return "".join(run(scenario).transfers.column("file"))
+
+
+@pytest.mark.parametrize(
+    ("eviction", "fetched"), [("lru", "ABCAB"), ("lfu", "ABCBC"), ("fifo", "ABCAB"), ("none", "ABCCC")]
+)
+def test_a_much_used_old_file(eviction, fetched):
+    assert reads("AABCACBC" if eviction in ("lfu", "none") else "AABCACB", eviction) == fetched
+
+
+def test_fifo_ignores_use():
+    assert (reads("ABACA", "fifo"), reads("ABACA", "lru")) == ("ABCA", "ABC")
+
+
+@given(st.text("ABCD", max_size=14), st.integers(0, 3))
+def test_lru_misses_are_those_of_the_stack_distance(sequence, room):
+    misses = [
+        name
+        for i, name in enumerate(sequence)
+        if name not in sequence[:i] or len(set(sequence[sequence.rindex(name, 0, i) : i])) > room
+    ]
+    assert reads(sequence, room=room) == "".join(misses)
+
+
+def test_without_caching_every_job_fetches():
+    assert reads("AA", cache=False) == "AA"
+
+
+def test_a_locked_replica_stays_and_the_newcomer_goes_to_scratch():
+    jobs = {"long": {"runtime": 100, "inputs": ["A"]}, "other": {"submit": 20, "runtime": 1, "inputs": ["B"]}}
+    results = run(store_and_farm(jobs, cache="1 GB", workers=2))
+    assert results.transfers.column("purpose") == ["replica", "scratch"]
+    assert "evicted" not in results.replicas.column("event")
+
+
+def test_one_input_does_not_evict_another_of_the_same_job():
+    jobs = {"j1": {"runtime": 1, "inputs": ["A"]}, "j2": {"submit": 50, "runtime": 1, "inputs": ["B", "A"]}}
+    assert run(store_and_farm(jobs, cache="1 GB")).transfers.column("file") == ["A", "B"]
+
+
+def test_inputs_are_fetched_while_the_job_queues_but_scratch_waits_for_cores():
+    jobs = {"blocker": {"runtime": 50}, "j": {"runtime": 1, "inputs": ["A"]}}
+    assert column(store_and_farm(jobs), "start")["j"] == 50
+    assert column(store_and_farm(jobs, cache=0), "start")["j"] == 60
+
+
+def test_a_file_fetched_for_a_queued_job_can_be_evicted_and_is_fetched_again():
+    jobs = {
+        "blocker": {"runtime": 50},
+        "first": {"runtime": 1, "inputs": ["A"]},
+        "second": {"submit": 20, "runtime": 1, "inputs": ["B"]},
+    }
+    results = run(store_and_farm(jobs, cache="1 GB"))
+    assert [(each.file, each.start) for each in results.transfers] == [("A", 0), ("B", 20), ("A", 50), ("B", 61)]
+
+
+def test_requests_of_one_instant_share_a_transfer():
+    results = run(store_and_farm({"j": {"count": 3, "runtime": 1, "inputs": ["A"]}}, workers=2))
+    assert results.summary["bytes_moved"] == 1e9
+    assert results.inputs.column("found") == ["miss", "joined", "joined"]
+
+
+def test_a_replica_goes_to_the_element_with_most_free_room():
+    scenario = store_and_farm({"j": {"runtime": 1, "inputs": ["A", "B", "C"]}})
+    scenario["sites"]["farm"] = site(ce=ce(), small=se("1.5 GB"), large=se("3 GB"))
+    assert run(scenario).transfers.column("to_element") == ["farm.large", "farm.large", "farm.small"]
+
+
+def chain(jobs, source):
+    """store - near - far, and the services at far. Each site has room for one replica."""
+    farm = site(ce=ce(), se=se("1 GB"))
+    return {
+        "services": "far",
+        "sites": {"store": site(se=se()), "near": farm, "far": farm},
+        "network": {"links": [link("store", "near"), link("near", "far")]},
+        "files": {name: {"size": "1 GB", "at": "store"} for name in "AB"},
+        "workload": {"jobs": {name: {"runtime": 1, **job} for name, job in jobs.items()}},
+        "policies": {"source": source},
+    }
+
+
+WARM = {"warm": {"site": "near", "inputs": ["A"]}, "j": {"submit": 20, "site": "far", "inputs": ["A"]}}
+
+
+@pytest.mark.parametrize(("source", "expected"), [("master", "store"), ("nearest", "near")])
+def test_the_source_policy(source, expected):
+    assert run(chain(WARM, source)).transfers[-1].source == expected
+
+
+def test_a_replica_being_read_is_locked():
+    jobs = WARM | {"rival": {"submit": 25, "site": "near", "inputs": ["B"]}}
+    assert run(chain(jobs, "nearest")).transfers[-1].purpose == "scratch"
+
+
+def test_a_source_that_has_lost_the_file_is_passed_over():
+    jobs = {
+        "blocker": {"site": "far", "runtime": 100},
+        **WARM,
+        "rival": {"submit": 50, "site": "near", "inputs": ["B"]},
+    }
+    scenario = chain(jobs, "nearest")
+    scenario["sites"]["far"] = site(ce=ce())
+    assert run(scenario).transfers[-1][:5] == ("A", "store", "far", 1e9, 100)

@@ -1,0 +1,45 @@
+"""Runs each page's examples in order, in a folder of its own.
+
+A block whose first line is a comment with a file name is saved under it. Python blocks and `gridstage` commands are
+run; a `text` block after a command must be part of its output.
+"""
+
+import re
+import shlex
+from pathlib import Path
+
+import pytest
+from grids import ROOT
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+BLOCK = re.compile(r"^```(\w*)\n(.*?)^```", re.MULTILINE | re.DOTALL)
+FILE_NAME = re.compile(r"(?:#|;|<!--) ([\w-]+\.\w+)(?: -->)?\n")
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if "```" in page.read_text()], ids=lambda page: page.name)
+def test_examples_run(cli, page):
+    output, names = "", {"__name__": __name__}
+    for language, text in BLOCK.findall(page.read_text()):
+        if saved := FILE_NAME.match(text):
+            Path(saved[1]).write_text(text)
+        elif language == "python":
+            exec(compile(text, page.name, "exec"), names)
+        elif language == "sh":
+            for line in text.splitlines():
+                if line.startswith("gridstage "):
+                    status, output = cli(*shlex.split(line, comments=True)[1:])
+                    assert status == (int(expected[1]) if (expected := re.search(r"# exits (\d)", line)) else 0), output
+        elif language == "text":
+            assert text in output + "\n"
+        else:
+            assert language == "", f"name the file of this {language} block, so that it is checked: {text[:80]}"
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+        path = page.parent / (target or page.name)
+        assert path.exists(), target
+        if anchor:
+            headings = re.findall(r"(?m)^#+ (.*)", path.read_text())
+            assert anchor in [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]

@@ -1,0 +1,143 @@
+import gzip
+import math
+
+import pytest
+from grids import ce, column, link, refusal, se, site, star
+
+import topologies
+
+
+def record(number, submit, runtime, allocated=1, requested=-1, request=-1, partition=-1):
+    return f"{number} {submit} 0 {runtime} {allocated} -1 -1 {requested} {request} -1 -1 1 1 -1 -1 {partition} -1 -1"
+
+
+def traced(path, speeds=(1000,), **keys):
+    sites = {f"s{i}": site(ce=ce(cores=8, speed=f"{speed} MIPS")) for i, speed in enumerate(speeds, 1)}
+    return {**star(sites, {}), "workload": {"trace": {"file": str(path), **keys}}}
+
+
+def test_swf_records_are_sorted_shifted_repaired_and_counted(write):
+    rows = [
+        "; Comment: caf\xe9",
+        record(1, 1_000_000_010, 5.5, request=60) + " extra fields",
+        "",
+        record(2, 1_000_000_000, 0, allocated=-1, requested=4, request=9),
+        record(3, 1_000_000_020, -1),
+        record(4, 1_000_000_030, 5, allocated=0),
+        record(1, -1, 7, request=1),
+    ]
+    scenario = topologies.load(traced(write("t.SWF.GZ", gzip.compress("\r\n".join(rows).encode("latin-1")))))
+    jobs = [(job.name, job.submit, job.runtime, job.cores, job.estimate) for job in scenario.grid.jobs]
+    assert jobs == [("2", 0, 0, 4, 9), ("1", 10, 5.5, 1, 60), ("1#2", 30, 7, 1, 1)]
+    assert len(scenario.notes) == 5
+    assert all(note.startswith("t.SWF.GZ: 1 record ") for note in scenario.notes)
+
+
+def test_run_times_scale_from_the_traces_speed(write):
+    path = write("t.swf", record(1, 0, 100, request=200))
+    assert "speed: recorded" in refusal(traced(path, (1000, 4000)))
+    assert column(traced(path, (1000, 4000), speed="recorded"), "finish") == {"1": 100}
+    scaled = traced(path, (1000, 4000), speed="1000 MIPS")
+    assert column(scaled, "finish") == {"1": 25}
+    assert topologies.load(scaled).grid.jobs[0].expected_time("s2", 4e9) == 50
+
+
+def test_partitions_pin_only_when_asked(write):
+    path = write("t.swf", record(1, 0, 1, partition=2))
+    assert column(traced(path, (1000, 1000)), "site") == {"1": "s1"}
+    assert column(traced(path, (1000, 1000), partitions=["s1", "s2"]), "site") == {"1": "s2"}
+    assert "partition 2" in refusal(traced(path, partitions=["s1"]))
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "words"),
+    [
+        ("t.swf", "; header\n1 2 3", "t.swf:2: a record has 18 fields"),
+        ("t.swf", record(1, 0, "nan"), "t.swf:1: the run time"),
+        ("t.swf", "; only a header", "no record"),
+        ("t.swf.gz", gzip.compress(record(1, 0, 1).encode())[:-9], "cannot read"),
+    ],
+)
+def test_bad_traces(write, name, content, words):
+    assert words in refusal(traced(write(name, content)))
+
+
+def tabled(path):
+    files = {name: {"size": "1 MB", "at": "a"} for name in "fg"}
+    return {"sites": {"a": site(ce=ce(), se=se())}, "files": files, "workload": {"table": str(path)}}
+
+
+TABLE = "name,submit,runtime,inputs\n007,0,1.5 s,f g\nb,2,3,\n"
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        TABLE,
+        TABLE.encode("utf-8-sig"),
+        TABLE.replace("\n", "\r\n"),
+        TABLE.replace("\n", "\r"),
+        TABLE.replace(",", "\t"),
+        "sep=;\n" + TABLE.replace(",", ";").replace("1.5", "1,5"),
+        TABLE.replace(",", ", "),
+        TABLE.replace("name,submit", '"Name", SUBMIT '),
+        "Jobs of the week,,,\n\n" + TABLE.replace("\n", ",\n,,,\n"),
+    ],
+)
+def test_a_table_as_people_save_it(write, content):
+    jobs = topologies.load(tabled(write("j.csv", content))).grid.jobs
+    assert [(job.name, job.submit, job.runtime, len(job.inputs)) for job in jobs] == [
+        ("007", 0, 1.5, 2),
+        ("b", 2, 3, 0),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("content", "words"),
+    [
+        (TABLE.replace("submit", "sumbit"), "j.csv:1: unknown column 'sumbit'; did you mean 'submit'"),
+        (TABLE.replace("1.5", "1,5"), "j.csv:2: the cell 'f g' is under no column"),
+        (TABLE.replace("b,2,3,", "b,3"), "j.csv:3: the row has 2 cells"),
+        (TABLE.replace("b,", "007,"), "j.csv:3: the job name '007' is used twice"),
+        (TABLE.replace("f g", "f h"), "j.csv:2: job 007: there is no file 'h'"),
+        (TABLE.replace(",", ";").replace("1.5", "1.500"), "thousands or decimals"),
+        (TABLE.encode("utf-16"), "not UTF-8"),
+        ("a,b\n1,2", "no header"),
+    ],
+)
+def test_bad_tables(write, content, words):
+    assert words in refusal(tabled(write("j.csv", content)))
+
+
+GML = """graph [
+  node [ id 0 label "NO" Latitude 0 Longitude 0 ]
+  node [ id 1 label "X" Latitude 0 Longitude 90 ]
+  node [ id 2 label "X" ]
+  edge [ source 0 target 1 LinkSpeedRaw 8000000.0 ]
+  edge [ source 0 target 1 ]
+  edge [ source 1 target 2 ]
+]"""
+GRAPHML = """<graphml xmlns="http://graphml.graphdrawing.org/xmlns">
+  <key id="n" for="node" attr.name="label"/><key id="s" for="edge" attr.name="LinkSpeedRaw"/>
+  <key id="y" for="node" attr.name="Latitude"/><key id="x" for="node" attr.name="Longitude"/>
+  <graph edgedefault="undirected">
+    <node id="0"><data key="n">NO</data><data key="y">0</data><data key="x">0</data></node>
+    <node id="1"><data key="n">X</data><data key="y">0</data><data key="x">90</data></node>
+    <node id="2"><data key="n">X</data></node>
+    <edge id="e" source="0" target="1"><data key="s">8000000.0</data></edge>
+    <edge id="e" source="0" target="1"/><edge source="1" target="2"/>
+  </graph>
+</graphml>"""
+
+
+@pytest.mark.parametrize(("name", "content"), [("z.gml", GML), ("z.graphml", GRAPHML)])
+def test_zoo_graphs(write, name, content):
+    network = {"file": str(write(name, content)), "links": [link("b", "X#2", "1 TB/s")]}
+    scenario = {"sites": {"NO": {}, "b": {}}, "network": network}
+    assert "2 of the 3 links" in refusal(scenario)
+    loaded = topologies.load(scenario, overrides={"network.default_bandwidth": "4 MB/s"})
+    hops = loaded.grid.topology.between("NO", "b").hops
+    quarter_of_the_equator = math.pi / 2 * 6371e3 / 2e8
+    assert [hop.link.bandwidth for hop in hops] == [5e6, 4e6, 1e12]
+    assert [hop.link.latency for hop in hops] == pytest.approx([quarter_of_the_equator] * 2 + [0])
+    assert (loaded.counts()["links"], len(loaded.notes)) == (4, 3)

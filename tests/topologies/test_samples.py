@@ -1,0 +1,44 @@
+"""Real files, against counts that were made independently."""
+
+import json
+
+import pytest
+from grids import ce, link, refusal, run, samples, site
+
+import topologies
+
+
+def facts(*folders):
+    known = json.loads((samples() / "facts.json").read_text())
+    found = [(samples() / name, fact) for name, fact in known.items() if name.partition("/")[0] in folders]
+    assert found
+    return found
+
+
+def test_traces_load_whole_and_run_to_their_recorded_core_seconds():
+    for path, fact in facts("swf"):
+        sites = {"a": site(ce=ce(workers=20, cores=256))}
+        scenario = topologies.load({"sites": sites, "workload": {"trace": {"file": str(path)}}})
+        jobs = scenario.grid.jobs
+        assert len(jobs) == fact["usable_records"], path
+        assert sum(job.runtime * job.cores for job in jobs) == pytest.approx(fact["sum_runtime_x_procs"], rel=1e-12)
+        if len(jobs) < 20_000:  # the long ones are for the benchmark
+            assert run(scenario).summary["core_seconds"] == pytest.approx(fact["sum_runtime_x_procs"], rel=1e-12)
+
+
+def test_networks_load_with_every_node_and_edge():
+    for path, fact in facts("graphml", "gml"):
+        scenario = {"sites": {"a": {}}, "network": {"file": str(path)}}
+        if fact["links_without_speed"]:
+            assert f"{fact['links_without_speed']} of the {fact['links']} links" in refusal(scenario)
+        counts = topologies.load(scenario, overrides={"network.default_bandwidth": "1 Gb/s"}).counts()
+        assert (counts["routers"], counts["links"]) == (fact["nodes"], fact["links"]), path
+
+
+def test_a_disconnected_graph_matters_only_if_it_parts_two_sites():
+    network = {"file": str(samples() / "graphml/Geant2011.graphml"), "default_bandwidth": "1 Gb/s"}
+    near = {"sites": {"a": {}, "b": {}}, "network": {**network, "links": [link("a", "NO"), link("b", "UK")]}}
+    assert topologies.load(near).grid.topology.between("a", "b").latency > 0
+    assert "no route" in refusal(
+        {"sites": {"s": {"count": 40}}, "network": {**network, "attach": {"bandwidth": "1 Gb/s"}}}
+    )
