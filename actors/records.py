@@ -18,6 +18,17 @@ class JobRow(NamedTuple):
     returned: float
 
 
+class ExtraJobRow(NamedTuple):
+    job: str
+    submit: float
+    cores: int
+    memory: int
+    length: float | None
+    runtime: float | None
+    output: int
+    deadline: float | None
+
+
 class AttemptRow(NamedTuple):
     job: str
     attempt: int
@@ -80,6 +91,7 @@ class LoadRow(NamedTuple):
 
 ROW_TYPES: dict[str, type[NamedTuple]] = {
     "jobs": JobRow,
+    "extra_jobs": ExtraJobRow,
     "attempts": AttemptRow,
     "inputs": InputRow,
     "transfers": TransferRow,

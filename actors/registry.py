@@ -56,7 +56,8 @@ class Registry:
             for name, ancestor in names.items():
                 base = copy.find(kind, ancestor) if ancestor else Actor if kind == ACTOR else object
                 lenient = type("Settings", (settings_of(base),), {"model_config": ConfigDict(extra="ignore")})
-                copy.add(type(name, (base,), {"kind": kind, "name": name, "Settings": lenient}))
+                members = {"kind": kind, "name": name, "Settings": lenient, "__init__": _refuse_to_run}
+                copy.add(type(name, (base,), {**members, "__module__": "stand-ins"}))
         return copy
 
 
@@ -104,6 +105,10 @@ def load_entry_points() -> None:
             entry.load()
         except Exception as error:
             raise PluginError(f"the installed plug-in {entry.name} ({entry.value}) failed to load: {error}") from error
+
+
+def _refuse_to_run(self: object, *_: object, **__: object) -> None:
+    raise PluginError(f"{type(self).__name__} only stands in for a plug-in; import that and load scenario.yaml again")
 
 
 def _kind_and_name(cls: type[Any]) -> tuple[str, str]:

@@ -8,14 +8,15 @@ from gridstage.shadowing import refuse_shadowed_packages
 refuse_shadowed_packages()
 
 if TYPE_CHECKING:
+    from gridstage.audit import Audit, Violation
     from gridstage.results import Results
     from gridstage.running import run
     from gridstage.tables import Table
 
-__all__ = ["Results", "Table", "run"]
+__all__ = ["Audit", "Results", "Table", "Violation", "run"]
 
 # Imported on first use, so that `gridstage --help` does not wait for numpy and pydantic.
-_HOMES = {"Results": "results", "Table": "tables", "run": "running"}
+_HOMES = {"Audit": "audit", "Violation": "audit", "Results": "results", "Table": "tables", "run": "running"}
 
 
 def __getattr__(name: str) -> Any:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    """Exit status: 0 done, 1 the run failed, 2 bad input."""
+    """Exit status: 0 done, 1 the run or the audit failed, 2 bad input."""
     options = _parser().parse_args(arguments)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
@@ -55,6 +55,8 @@ def _parser() -> argparse.ArgumentParser:
     run.add_argument("--trace", action="store_true", help="keep every token: in DIR/trace.csv, or else printed")
     check = command("check", "validate a scenario and count what is in it", scenario=True)
     check.add_argument("--json", action="store_true", help="print the counts as JSON")
+    audit = command("audit", "check that stored results were physically possible", plugins=False)
+    audit.add_argument("folder", type=Path, metavar="DIR")
     command("list", "show the examples, models, actor types and policies, with their settings")
     command("schema", "print the JSON Schema of scenario files")
     new = command("new", "copy an example into a new folder", plugins=False)

@@ -19,6 +19,7 @@ from gridstage.folders import OutputError, replacing, require_free
 from gridstage.listing import listing
 from gridstage.plugins import load_plugin
 from gridstage.report import columns, headline, seconds
+from gridstage.results import Results
 from gridstage.running import run
 from gridstage.storing import require_writable
 from topologies import Scenario, ScenarioError
@@ -92,6 +93,12 @@ def _check(options: Namespace) -> None:
         print(f"Note: {note}")
 
 
+def _audit(options: Namespace) -> int:
+    verdict = Results.load(options.folder).audit()
+    print(verdict)
+    return 0 if verdict.ok else 1
+
+
 def _new(options: Namespace) -> None:
     source = scenario_path(EXAMPLE_PREFIX + options.example.removeprefix(EXAMPLE_PREFIX))
     folder: Path = options.folder
@@ -117,6 +124,7 @@ def _convert(options: Namespace) -> None:
 
 _COMMANDS: dict[str, Callable[[Namespace], int | None]] = {
     "run": _run,
+    "audit": _audit,
     "check": _check,
     "list": lambda _: print(listing()),
     "schema": lambda _: print(json.dumps(topologies.json_schema(), indent=2)),

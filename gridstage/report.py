@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from gridstage.results import Results
 
 _LISTED_JOBS = 1000
+_LISTED_LINKS = 20
 
 
 def seconds(time: float | None) -> str:
@@ -50,10 +51,13 @@ def headline(results: Results) -> str:
         ("Jobs", ended),
         ("Makespan", seconds(summary["makespan"])),
         ("Mean response", seconds(summary["mean_response"])),
+        ("Percentiles", ", ".join(f"{rank}%: {seconds(summary[f'response_p{rank}'])}" for rank in (50, 95, 99))),
         ("Mean wait", seconds(summary["mean_wait"])),
         *[("On time", percent(summary["satisfiability"]))] * (summary["satisfiability"] is not None),
         ("Core-seconds", f"{summary['core_seconds']:,.1f} computing, {summary['idle_core_seconds']:,.1f} held idle"),
+        ("Utilisation", percent(summary["utilisation"])),
         ("Data moved", size(summary["bytes_moved"])),
+        *[("Cache hits", percent(summary["cache_hit_rate"]))] * (summary["cache_hit_rate"] is not None),
         ("Digest", summary["digest"]),
     ]
     reasons = Counter((job.status, job.reason) for job in results.jobs if job.status != "done")
@@ -67,13 +71,23 @@ def text_report(results: Results) -> str:
     counts = ", ".join(
         f"{count:,} {name[:-1] if count == 1 else name}" for name, count in results.scenario.counts().items() if count
     )
-    sections = [[headline(results)], [f"Grid: {counts}"], _sites(results), _jobs(results)]
+    sections = [[headline(results)], [f"Grid: {counts}"], _sites(results), _links(results), _jobs(results)]
     return "\n\n".join("\n".join(section) for section in sections if section) + "\n"
 
 
 def _sites(results: Results) -> list[str]:
-    done = Counter(job.site for job in results.jobs if job.status == "done")
-    return ["Sites", *columns([("site", "jobs"), *((site, f"{done[site]:,}") for site in results.scenario.grid.sites)])]
+    rows = [("site", "cores", "jobs", "utilisation", "mean queue", "longest", "cache hits", "data in", "data out")]
+    for site in results.sites:
+        queue = "-" if site.mean_queue is None else f"{site.mean_queue:.2f}"
+        work = (f"{site.cores:,}", f"{site.jobs:,}", percent(site.utilisation), queue, f"{site.max_queue:,}")
+        rows.append((site.site, *work, percent(site.hit_rate), size(site.bytes_in), size(site.bytes_out)))
+    return ["Sites", *columns(rows)]
+
+
+def _links(results: Results) -> list[str]:
+    used = sorted((link for link in results.links if link.bytes), key=lambda link: -(link.utilisation or 0))
+    rows = [(link.link, link.direction, size(link.bytes), percent(link.utilisation)) for link in used[:_LISTED_LINKS]]
+    return ["Busiest links", *columns([("link", "direction", "data", "utilisation"), *rows])] if rows else []
 
 
 def _jobs(results: Results) -> list[str]:

@@ -11,10 +11,13 @@ from typing import Any, NamedTuple
 
 from actors.records import ROW_TYPES, JobRow, TransferRow
 from director import Director, SimulationError
+from gridstage.audit import Audit, audit
+from gridstage.loading import read_results
 from gridstage.report import text_report
 from gridstage.storing import FORMAT, store
 from gridstage.summary import summarise
 from gridstage.tables import Table, digest
+from gridstage.usage import USAGE_TYPES, usage_tables
 from topologies import Scenario
 
 
@@ -40,7 +43,7 @@ class Results:
         """The results of a Director that `topologies.build(scenario)` made, and that has run to its end."""
         tables = {name: Table(row_type) for name, row_type in ROW_TYPES.items()}
         for name, rows in director.records.items():
-            if name == "trace" or ROW_TYPES.get(name, type(rows[0])) is not type(rows[0]):
+            if name in ("trace", *USAGE_TYPES) or ROW_TYPES.get(name, type(rows[0])) is not type(rows[0]):
                 raise SimulationError(f"a plug-in records into {name}, which is a table of Gridstage's own; rename it")
             tables[name] = Table(type(rows[0]), rows)
         _order_jobs(tables["jobs"], scenario)
@@ -49,13 +52,22 @@ class Results:
             "format": FORMAT,
             "scenario": scenario.name,
             "seed": scenario.seed,
-            **summarise(tables),
+            **summarise(tables, scenario.counts()["cores"]),
             "tokens": director.delivered,
             "digest": digest(tables),
             "notes": list(scenario.notes),
             "plugins": scenario.plugins(),
         }
-        return cls(scenario, summary, tables, trace)
+        return cls(scenario, summary, tables | usage_tables(scenario.grid, tables, summary["makespan"]), trace)
+
+    @classmethod
+    def load(cls, folder: str | PathLike[str]) -> Results:
+        """Read stored results, without their trace. No plug-in is needed, so `scenario` may not be runnable."""
+        return cls(*read_results(Path(folder)))
+
+    def audit(self) -> Audit:
+        """Check that the run was physically possible, from the scenario and the tables alone."""
+        return audit(self.scenario.grid, self.tables, self.summary)
 
     @property
     def jobs(self) -> Table[JobRow]:

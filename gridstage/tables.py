@@ -46,6 +46,10 @@ class Table(list[Row], Generic[Row]):
         return f"<Table of {len(self):,} rows: {', '.join(self.columns)}>"
 
 
+def unguarded(cell: str) -> str:
+    return cell.removeprefix("'")
+
+
 def digest(tables: Mapping[str, Table[Any]]) -> str:
     """SHA-256 of the name and CSV text of each table that has rows, in order of name."""
     hasher = sha256()

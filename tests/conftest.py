@@ -7,10 +7,16 @@ from hypothesis import HealthCheck, settings
 from actors.registry import REGISTRY
 from gridstage.cli import main
 
-settings.register_profile(
-    "quick", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
-)
-settings.load_profile("quick")
+
+def pytest_addoption(parser):
+    parser.addoption("--soak", type=int, metavar="N", help="give each property test N fresh random examples")
+
+
+def pytest_configure(config):
+    soak = config.getoption("--soak")
+    common = {"deadline": None, "database": None, "suppress_health_check": list(HealthCheck), "print_blob": True}
+    settings.register_profile("gridstage", max_examples=soak or 100, derandomize=not soak, **common)
+    settings.load_profile("gridstage")
 
 
 @pytest.fixture(autouse=True)

@@ -12,6 +12,8 @@ INCLUDES = 200
 SITES = 10_000
 ACTORS = 50_000
 WORKERS = 2_000_000
+ROUTED_MEMBERS = 1_500
+"""In one SimGrid zone that finds shortest paths."""
 LINKS = 200_000
 FILES = 2_000_000
 JOBS = 5_000_000

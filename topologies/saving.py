@@ -31,7 +31,7 @@ def save_resolved(scenario: Scenario, folder: Path) -> None:
     }
     roles = [keys["type"] for level in ("grid", "site") for _, keys, _ in entries(section(scenario.model, level))]
     services = tuple(scenario.registry.find(ACTOR, role) for role in roles)
-    for part in (*document["composites"].values(), *document["sites"].values()):
+    for part in (*document["composites"].values(), *({} if scenario.spec.platform else document["sites"]).values()):
         _fill_defaults(part, scenario, services)
 
     def copy(source: Path) -> Path:
@@ -47,7 +47,7 @@ def save_resolved(scenario: Scenario, folder: Path) -> None:
 
 
 def _fill_defaults(part: Any, scenario: Scenario, services: tuple[type, ...]) -> None:
-    """A model's services and a composite's actors give defaults of their own, so what amends those is left alone."""
+    """A model, a composite and a platform give defaults of their own, so what amends those is left alone."""
     key = find_key(part, "actors")
     if key is None or find_key(part, "use") or not isinstance(part[key], dict):
         return

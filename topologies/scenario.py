@@ -90,6 +90,11 @@ def load(source: Source, *, seed: int | None = None, overrides: Overrides = ()) 
     return Scenario(overridden(read_source(source), _pairs(overrides, seed)))
 
 
+def load_without_plugins(path: Path, plugins: Mapping[str, Mapping[str, str]]) -> Scenario:
+    """A scenario to read but not to run. `plugins` is what `Scenario.plugins` gave when they were loaded."""
+    return Scenario(read_source(path), REGISTRY.with_stand_ins(plugins))
+
+
 def read_source(source: Source) -> Map:
     if isinstance(source, Mapping):
         document, name = tree_of(source, Place("scenario")).folded(), "scenario"

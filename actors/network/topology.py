@@ -38,7 +38,7 @@ class Topology:
     ) -> None:
         self.links = tuple(links)
         self.background = background
-        self._declared = declared
+        self.declared = declared
         self._inside = inside
         self._neighbours: dict[str, list[tuple[str, Hop]]] = {}
         for link in links:
@@ -51,16 +51,14 @@ class Topology:
 
     def connects(self, source: str, destination: str) -> bool:
         return (
-            source == destination
-            or self._declared(source, destination) is not None
-            or destination in self._tree(source)
+            source == destination or self.declared(source, destination) is not None or destination in self._tree(source)
         )
 
     def between(self, source: str, destination: str) -> Route:
         """The route from one site's gateway to another's."""
         route = self._routes.get((source, destination))
         if route is None:
-            hops = () if source == destination else self._declared(source, destination)
+            hops = () if source == destination else self.declared(source, destination)
             route = Route(self._shortest(source, destination) if hops is None else hops)
             self._routes[source, destination] = route
         return route
@@ -71,6 +69,9 @@ class Topology:
         up, down = self._links_inside(source), self._links_inside(destination)
         if not up and not down:
             return route
+        down = [
+            link for link in down if link not in up
+        ]  # between its own workers, an element's backbone is crossed once
         return Route((*(link.hop(True) for link in up), *route.hops, *(link.hop(False) for link in reversed(down))))
 
     def _links_inside(self, end: Endpoint) -> Sequence[Link]:

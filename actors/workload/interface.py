@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from actors.grid import GridActor
-from actors.records import JobRow
+from actors.records import ExtraJobRow, JobRow
 from actors.registry import register
 from actors.settings import Peer
 from director import LATE, handles
@@ -46,7 +46,11 @@ class UserInterface(GridActor):
     @handles(SubmitJob)
     def on_submit(self, submission: SubmitJob) -> None:
         """A job from outside the workload: posted from Python, or sent by a plug-in."""
-        self._submit(replace(submission.job, submit=self.now))
+        job = replace(submission.job, submit=self.now)
+        runtime = min((time for _, time in job.site_runtimes), default=job.runtime)
+        row = ExtraJobRow(job.name, job.submit, job.cores, job.memory, job.length, runtime, job.output, job.deadline)
+        self.record("extra_jobs", row)
+        self._submit(job)
 
     @handles(JobEnded)
     def on_job_ended(self, ended: JobEnded) -> None:

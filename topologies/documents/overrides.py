@@ -31,9 +31,9 @@ def overridden(document: Map, overrides: list[tuple[str, Any]]) -> Map:
     return result
 
 
-def _set(node: Map | Seq, steps: list[str], value: Any, place: Place) -> None:
+def _set(node: Map | Seq, steps: list[str], value: Any, place: Place, of_sites: bool = False) -> None:
     key: Any
-    key, rest = _first_step(node, steps, place)
+    key, rest = _first_step(node, steps, place, of_sites)
     exists = isinstance(node, Seq) or key in node
     if value is None and not exists:
         raise ScenarioError(f"there is no {key} to remove; to set it, give a value", place)
@@ -48,10 +48,10 @@ def _set(node: Map | Seq, steps: list[str], value: Any, place: Place) -> None:
         if exists and node[key] is not None:
             inner.put("name", node[key], node.places[key])  # a policy's name, now to be given a setting
         node[key], node.places[key] = inner, place
-    _set(node[key], rest, value, place)
+    _set(node[key], rest, value, place, of_sites=key == "sites")
 
 
-def _first_step(node: Map | Seq, steps: list[str], place: Place) -> tuple[str | int, list[str]]:
+def _first_step(node: Map | Seq, steps: list[str], place: Place, of_sites: bool) -> tuple[str | int, list[str]]:
     if isinstance(node, Seq):
         if not (steps[0].isdecimal() and len(steps[0]) < 10 and int(steps[0]) < len(node)):
             raise ScenarioError(f"{steps[0]!r} is not a position in a list of {len(node)}, counted from 0", place)
@@ -60,4 +60,6 @@ def _first_step(node: Map | Seq, steps: list[str], place: Place) -> tuple[str | 
         key = find_key(node, ".".join(steps[:length]))
         if key is not None:
             return key, steps[length:]
-    return steps[0], steps[1:]
+    # A platform's site is not in the file yet; its name ends where its actors begin.
+    length = steps.index("actors", 1) if "actors" in steps[1:] and of_sites else 1
+    return ".".join(steps[:length]), steps[length:]

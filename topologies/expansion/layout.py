@@ -1,6 +1,7 @@
 """The whole grid that a scenario describes for its seed."""
 
 from dataclasses import dataclass
+from pathlib import Path
 
 from actors import ComputeElement, ComputeSpec, Grid, Rules, StorageElement, StorageSpec
 from actors.compute.settings import ComputeSettings
@@ -31,7 +32,12 @@ class Layout:
 
 def expand(spec: ScenarioSpec, document: Map, model: Map, registry: Registry) -> Layout:
     notes: list[str] = []
-    expansion = SiteExpansion(document, spec.seed, registry)
+    platform = None
+    if spec.platform is not None:
+        from topologies.readers.simgrid.platform import Platform
+
+        platform = Platform(Path(spec.platform), notes)
+    expansion = SiteExpansion(document, platform.sites if platform else None, spec.seed, registry)
     sites = expansion.sites
     if not sites.members:
         raise ScenarioError("there are no sites; list at least one under sites", place_of(document, "sites"))
@@ -39,8 +45,13 @@ def expand(spec: ScenarioSpec, document: Map, model: Map, registry: Registry) ->
         services = sites.one(spec.services or next(iter(sites.members)))
     actors = Wiring(expansion.actors, model, list(sites.members), services, registry).actors(spec.seed)
     compute, storage, inside = _elements(actors)
-    links = LinkExpansion(spec.network, document, sites, spec.seed, notes)
-    topology = build_topology(spec.network, links.links, inside, sites, document, spec.seed)
+    if platform is None:
+        written = LinkExpansion(spec.network, document, sites, spec.seed, notes)
+        routers, links = len(written.routers), len(written.links)
+        topology = build_topology(spec.network, written.links, None, inside, sites, document, spec.seed)
+    else:
+        routers, links = platform.counts["router"], platform.counts["link"]
+        topology = build_topology(spec.network, platform.links, platform.route, inside, sites, document, spec.seed)
     files = FileExpansion(spec.files, document, sites, storage, spec.seed)
     workload = JobExpansion(sites, services, files, spec.seed, notes)
     speeds = {group.speed for element in compute.values() for group in element.groups}
@@ -57,7 +68,7 @@ def expand(spec: ScenarioSpec, document: Map, model: Map, registry: Registry) ->
         rules=Rules(**dict(spec.policies), information_period=spec.information.period, give_up=spec.give_up),
     )
     _refuse_unclear_names(grid, actors)
-    return Layout(grid, tuple(actors), len(links.routers), len(links.links), tuple(notes))
+    return Layout(grid, tuple(actors), routers, links, tuple(notes))
 
 
 def _elements(actors: list[PlacedActor]) -> tuple[dict[str, ComputeSpec], dict[str, StorageSpec], dict[str, SiteLinks]]:

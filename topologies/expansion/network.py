@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from actors import Hop, Link, Topology
 from actors.distributions import Distribution
-from actors.network.topology import Background, SiteLinks
+from actors.network.topology import Background, DeclaredRoutes, SiteLinks
 from actors.settings import suggest
 from topologies.documents.tree import Map, place_of
 from topologies.errors import ScenarioError, blaming
@@ -17,6 +17,7 @@ from topologies.schema.network import BackgroundSpec, NetworkSpec, RouteSpec
 def build_topology(
     spec: NetworkSpec,
     written: Mapping[str, Link],
+    imported: DeclaredRoutes | None,
     inside: Mapping[str, SiteLinks],
     sites: Namespace,
     document: Map,
@@ -35,11 +36,17 @@ def build_topology(
         with blaming(place_of(document, "network", "background"), "network.background"):
             Draws(seed, "network/background").values("trial", spec.background.load, 100)
         background = Background(spec.background.load, spec.background.period)
-    topology = Topology(list(links.values()), lambda *ends: declared.get(ends), inside, background)
+
+    def given_route(source: str, destination: str) -> tuple[Hop, ...] | None:
+        hops = imported(source, destination) if imported else declared.get((source, destination))
+        return hops and tuple(Hop(links[link.name], direction) for link, direction in hops)  # with their loads
+
+    topology = Topology(list(links.values()), given_route, inside, background)
     first, *others = sites.members
     for site in others:
         if not topology.connects(first, site):
-            cause = f"no route leads from {first} to {site}; add a link under network.links"
+            mend = "sites can only amend those of the platform" if imported else "add a link under network.links"
+            cause = f"no route leads from {first} to {site}; {mend}"
             raise ScenarioError(cause, sites.members[site])
     return topology
 

@@ -82,6 +82,13 @@ def _with_folded_entries(named: Map) -> Map:
     return tidy
 
 
+def _amended(imported: Map, listed: Map) -> Map:
+    for keys in listed.values():
+        keys.put("actors", _with_folded_entries(section(keys, "actors")), keys.places.get("actors", keys.place))
+    result: Map = merged(imported, listed)
+    return result
+
+
 def actor_entry(site: str, address: str, keys: Map, place: Place, registry: Registry) -> ActorEntry:
     if "type" not in keys:
         raise ScenarioError(
@@ -92,7 +99,7 @@ def actor_entry(site: str, address: str, keys: Map, place: Place, registry: Regi
 
 
 class SiteExpansion:
-    def __init__(self, document: Map, seed: int, registry: Registry) -> None:
+    def __init__(self, document: Map, imported: Map | None, seed: int, registry: Registry) -> None:
         self.sites = Namespace("site")
         self.actors: list[ActorEntry] = []
         self._seed = seed
@@ -100,7 +107,8 @@ class SiteExpansion:
         self._composites = {name: keys for name, keys, _ in entries(section(document, "composites"))}
         self._substitution = Substitution()
         self._parts = 0
-        for name, keys, place in entries(section(document, "sites")):
+        listed = _with_folded_entries(section(document, "sites"))
+        for name, keys, place in entries(listed if imported is None else _amended(imported, listed)):
             count = self._count(name, keys, place)
             limits.within(limits.SITES, len(self.sites.members) + (count or 1), "sites", place)
             for site in self.sites.define(name, count, place):

@@ -1,11 +1,12 @@
 """The top of a scenario."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from actors import BrokerPolicy, Duration, EvictionPolicy, Name, Period, Settings
 from actors.policy import Chosen, PolicyOf
+from actors.settings import key_error
 from topologies.schema.network import NetworkSpec
 from topologies.schema.sites import CompositeSpec
 from topologies.schema.workload import FileSpec, WorkloadSpec
@@ -31,6 +32,7 @@ class ScenarioSpec(Settings):
     model: str = Field("edgsim", description="A shipped model, or a model file.")
     seed: int = Field(1, ge=0, lt=2**63)
     services: Name | None = Field(None, description="Hosts the grid-level services. Default: the first site.")
+    platform: str | None = Field(None, description="A SimGrid file that gives the sites and the network.")
     composites: dict[Name, CompositeSpec] = Field({})
     sites: dict[Name, Any] = Field({})
     network: NetworkSpec = Field(default_factory=NetworkSpec)
@@ -39,3 +41,9 @@ class ScenarioSpec(Settings):
     policies: PoliciesSpec
     information: InformationSpec
     give_up: Period = Field(30 * 86400.0, description="A job that nothing could serve for this long fails.")
+
+    @model_validator(mode="after")
+    def _has_one_network(self) -> Self:
+        if self.platform is not None and self.network != NetworkSpec(background=self.network.background):
+            raise key_error("network", "a platform has its own links and routes, so network can only give a background")
+        return self

@@ -1,0 +1,73 @@
+"""Proof that a run was physically possible, from its scenario and records. It shares no logic with the actors."""
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from actors import Grid
+from gridstage.audit import compute, data, figures, jobs, network, references, storage
+from gridstage.audit.evidence import Evidence, Violation
+from gridstage.tables import Table
+
+__all__ = ["RULES", "Audit", "Violation", "audit"]
+
+RULES = (
+    "records",
+    "ends-once",
+    "submission",
+    "speed",
+    "cores",
+    "memory",
+    "data",
+    "route",
+    "bandwidth",
+    "source",
+    "cache",
+    "eviction",
+    "summary",
+)
+_CHECKS: tuple[Callable[[Evidence], Iterable[Violation]], ...] = (
+    jobs.check,
+    compute.check,
+    data.check,
+    network.check,
+    storage.check,
+    figures.check,
+)
+_SHOWN_FOR_EACH_RULE = 10
+
+
+@dataclass(frozen=True)
+class Audit:
+    """True if no rule is broken."""
+
+    violations: tuple[Violation, ...]
+    jobs: int
+    transfers: int
+
+    @property
+    def ok(self) -> bool:
+        return not self.violations
+
+    def __bool__(self) -> bool:
+        return self.ok
+
+    def __str__(self) -> str:
+        if self.ok:
+            return (
+                f"The audit is clean: {self.jobs:,} jobs and {self.transfers:,} transfers keep all {len(RULES)} rules"
+            )
+        lines = [f"The audit failed, with {len(self.violations):,} violation{'s' * (len(self.violations) > 1)}:"]
+        for rule in RULES:
+            broken = [violation for violation in self.violations if violation.rule == rule]
+            lines += [f"  {violation}" for violation in broken[:_SHOWN_FOR_EACH_RULE]]
+            if len(broken) > _SHOWN_FOR_EACH_RULE:
+                lines.append(f"  {rule}: and {len(broken) - _SHOWN_FOR_EACH_RULE:,} more")
+        return "\n".join(lines)
+
+
+def audit(grid: Grid, tables: Mapping[str, Table[Any]], summary: Mapping[str, Any]) -> Audit:
+    evidence = Evidence(grid, tables, summary)
+    # The other rules look up what the rows name, so they need those names to be sound.
+    violations = list(references.check(evidence)) or [each for check in _CHECKS for each in check(evidence)]
+    return Audit(tuple(violations), len(evidence.jobs), len(evidence.transfers))

@@ -1,0 +1,91 @@
+"""Rule `data`: no job computes on a file before it has it, and its output leaves after it finishes."""
+
+from collections.abc import Iterator
+from math import inf
+
+from actors.records import AttemptRow, InputRow, TransferRow
+from director import not_after, tolerance
+from gridstage.audit.evidence import Evidence, Violation
+
+
+def check(evidence: Evidence) -> Iterator[Violation]:
+    found = {(row.job, row.file): row for row in evidence.inputs}
+    delivered = {(row.job, row.file, row.purpose): row for row in evidence.transfers}
+    if len(found) != len(evidence.inputs) or any(
+        row.file not in (file.name for file in evidence.demands[row.job].inputs) for row in evidence.inputs
+    ):
+        yield Violation(
+            "data", None, ("inputs.csv",), "it has rows that are repeated, or for files that the job does not read"
+        )
+    for attempt in evidence.finished.values():
+        files = evidence.demands[attempt.job].inputs
+        if not files:
+            continue
+        present = [_present(evidence, attempt, found.get((attempt.job, file.name)), delivered) for file in files]
+        for file, time in zip(files, present, strict=True):
+            if time == inf:
+                yield Violation(
+                    "data", attempt.start, (attempt.job, file.name), f"the file never reaches it at {attempt.site}"
+                )
+        if inf not in present:
+            yield from _check_pace(evidence, attempt, present)
+    yield from _check_outputs(evidence)
+
+
+def _present(
+    evidence: Evidence, attempt: AttemptRow, row: InputRow | None, delivered: dict[tuple[str, str, str], TransferRow]
+) -> float:
+    """When the job's worker first had the file; infinite if the records do not show that it did."""
+    if row is None or row.site != attempt.site:
+        return inf
+    at_site = attempt.placed
+    if row.element is not None:
+        storage = evidence.grid.storage[row.element]
+        if storage.site != attempt.site:
+            return inf
+        if row.element not in evidence.grid.masters[row.file]:
+            stay = evidence.stay_during(row.element, row.file, attempt.placed, attempt.finish)
+            if stay is None or not not_after(attempt.placed, stay.evicted):
+                return inf
+            at_site = max(at_site, stay.stored)
+        _, _, worker = evidence.workers(attempt)[0]
+        if not (storage.link or evidence.grid.compute[attempt.element].backbone or worker.bandwidth or worker.latency):
+            return at_site
+    transfer = delivered.get((row.job, row.file, "scratch" if row.element is None else "read"))
+    if transfer is None or transfer.to_element != attempt.element or not not_after(at_site, transfer.start):
+        return inf
+    return transfer.finish
+
+
+def _check_pace(evidence: Evidence, attempt: AttemptRow, present: list[float]) -> Iterator[Violation]:
+    files = evidence.demands[attempt.job].inputs
+    weights = [file.size for file in files] if any(file.size for file in files) else [1] * len(files)
+    arrivals = sorted(zip(present, weights, (file.name for file in files), strict=True))
+    if evidence.grid.rules.start == "all-inputs":
+        time, _, name = arrivals[-1]
+    else:
+        time, _, name = next(arrival for arrival in arrivals if arrival[1])
+    if not not_after(time, attempt.start):
+        yield Violation("data", attempt.start, (attempt.job, name), f"it starts before the file is there, at {time} s")
+        return
+    # The share of each file and of those after it can only be computed once that file is there.
+    needed, total = evidence.least_time(attempt), sum(weights)
+    left = total
+    for time, weight, name in arrivals:
+        if not not_after(time + needed * (left / total), attempt.finish + tolerance(attempt.finish)):
+            detail = f"it finishes too soon after the file is there, at {time} s"
+            yield Violation("data", attempt.finish, (attempt.job, name), detail)
+            return
+        left -= weight
+
+
+def _check_outputs(evidence: Evidence) -> Iterator[Violation]:
+    outputs = {row.job: row for row in evidence.transfers if row.purpose == "output"}
+    for row in evidence.jobs:
+        if row.status == "done" and (size := evidence.demands[row.job].output):
+            home = evidence.grid.services if row.user is None else evidence.grid.users.get(row.user)
+            output = outputs.get(row.job)
+            if output is None or (output.bytes, output.destination) != (size, home) or output.finish > row.returned:
+                yield Violation(
+                    "data", row.returned, (row.job,), f"it is returned before its output has reached {home}"
+                )

@@ -1,0 +1,115 @@
+"""What the rules look at: the scenario's facts and the records, indexed."""
+
+from bisect import bisect_left, bisect_right
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from math import inf
+from typing import Any, NamedTuple
+
+from actors import Grid, WorkerGroup
+from actors.records import AttemptRow, InputRow, JobRow, ReplicaRow, RouteRow, TransferRow
+from director import tolerance
+from gridstage.tables import Table
+from gridstage.usage import LinkDirectory
+from tokens import Job
+
+
+class Violation(NamedTuple):
+    rule: str
+    time: float | None
+    entities: tuple[str, ...]
+    detail: str
+
+    def __str__(self) -> str:
+        when = "" if self.time is None else f" at {self.time:.12g} s"
+        return f"{self.rule}{when}: {', '.join(self.entities)}: {self.detail}"
+
+
+@dataclass
+class Stay:
+    """One replica's time in one cache."""
+
+    admitted: float
+    stored: float = inf
+    evicted: float = inf
+
+
+class Evidence:
+    def __init__(self, grid: Grid, tables: Mapping[str, Table[Any]], summary: Mapping[str, Any]) -> None:
+        self.grid = grid
+        self.tables = tables
+        self.summary = summary
+        self.jobs: Table[JobRow] = tables["jobs"]
+        self.attempts: Table[AttemptRow] = tables["attempts"]
+        self.inputs: Table[InputRow] = tables["inputs"]
+        self.transfers: Table[TransferRow] = tables["transfers"]
+        self.replicas: Table[ReplicaRow] = tables["replicas"]
+        self.links = LinkDirectory(grid)
+        self._workers: dict[tuple[str, str], list[tuple[int, int, WorkerGroup]]] = {}
+
+    @cached_property
+    def demands(self) -> dict[str, Job]:
+        """What each job asked for. For one from outside the workload, only the records can say."""
+        demands = {job.name: job for job in self.grid.jobs}
+        files = defaultdict(list)
+        for row in self.inputs:
+            if row.job not in demands and row.file in self.grid.files:
+                files[row.job].append(self.grid.files[row.file])
+        for row in self.tables["extra_jobs"]:
+            keys = {key: value for key, value in row._asdict().items() if key != "job"}
+            demands.setdefault(row.job, Job(row.job, inputs=tuple(files[row.job]), **keys))
+        return demands
+
+    @cached_property
+    def finished(self) -> dict[str, AttemptRow]:
+        return {attempt.job: attempt for attempt in self.attempts if attempt.status == "done"}
+
+    @cached_property
+    def routes(self) -> dict[int, list[RouteRow]]:
+        routes = defaultdict(list)
+        for row in self.tables["routes"]:
+            routes[row.route].append(row)
+        return routes
+
+    @cached_property
+    def stays(self) -> dict[tuple[str, str], list[Stay]]:
+        """By element and file, in order. The storage rule reports events that are out of turn."""
+        stays: dict[tuple[str, str], list[Stay]] = defaultdict(list)
+        for row in self.replicas:
+            own = stays[row.element, row.file]
+            if row.event == "admitted":
+                own.append(Stay(row.time))
+            elif own:
+                setattr(own[-1], row.event, min(row.time, getattr(own[-1], row.event)))
+        return stays
+
+    def stay_during(self, element: str, file: str, began: float, ended: float) -> Stay | None:
+        """Of the replica's stays admitted by `began`, the first that lasts until `ended`, or else the last."""
+        stays = self.stays.get((element, file), [])
+        admitted = bisect_right(stays, began + tolerance(began), key=lambda stay: stay.admitted)
+        lasting = bisect_left(stays, ended - tolerance(ended), hi=admitted, key=lambda stay: stay.evicted)
+        return stays[min(lasting, admitted - 1)] if admitted else None
+
+    def workers(self, attempt: AttemptRow) -> list[tuple[int, int, WorkerGroup]]:
+        """Each worker's number, the cores taken and its kind. Raises ValueError if they cannot be read."""
+        key = attempt.element, attempt.workers
+        if key not in self._workers:
+            shares = [tuple(map(int, share.split("x"))) for share in attempt.workers.split(" ")]
+            self._workers[key] = [(number, cores, self._kind(attempt.element, number)) for number, cores in shares]
+        return self._workers[key]
+
+    def least_time(self, attempt: AttemptRow) -> float:
+        """The computing that the job needs on the workers it had."""
+        job = self.demands[attempt.job]
+        if job.length is not None:
+            return job.length / min(kind.speed for _, _, kind in self.workers(attempt))
+        return dict(job.site_runtimes).get(attempt.site, job.runtime or 0.0)
+
+    def _kind(self, element: str, worker: int) -> WorkerGroup:
+        for group in self.grid.compute[element].groups:
+            if 0 <= worker < group.workers:
+                return group
+            worker -= group.workers
+        raise ValueError("no such worker")

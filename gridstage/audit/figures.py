@@ -1,0 +1,29 @@
+"""Rule `summary`: the figures follow from the tables."""
+
+from collections.abc import Iterator
+from itertools import zip_longest
+from math import isclose
+
+from gridstage.audit.evidence import Evidence, Violation
+from gridstage.summary import summarise
+from gridstage.tables import digest
+from gridstage.usage import USAGE_TYPES, usage_tables
+
+
+def check(evidence: Evidence) -> Iterator[Violation]:
+    recorded = {name: table for name, table in evidence.tables.items() if name not in USAGE_TYPES}
+    expected = summarise(recorded, sum(element.cores for element in evidence.grid.compute.values()))
+    for key, value in {**expected, "digest": digest(recorded)}.items():
+        stated = evidence.summary.get(key, "missing")
+        if not _agree(stated, value):
+            yield Violation("summary", None, (key,), f"it is {stated}, but the tables give {value}")
+    for name, table in usage_tables(evidence.grid, recorded, expected["makespan"]).items():
+        for stated, row in zip_longest(evidence.tables[name], table):
+            if stated is None or row is None or not all(map(_agree, stated, row)):
+                yield Violation("summary", None, (f"{name}.csv", (stated or row)[0]), f"the tables give {row}")
+
+
+def _agree(stated: object, value: object) -> bool:
+    if isinstance(stated, float) and isinstance(value, float):
+        return isclose(stated, value, rel_tol=1e-12)
+    return stated == value

@@ -1,0 +1,59 @@
+"""Rules `ends-once` and `submission`: each job ends once, as it was submitted and not before."""
+
+from collections import Counter
+from collections.abc import Iterator
+from itertools import pairwise
+
+from actors.records import AttemptRow, JobRow
+from director import not_after
+from gridstage.audit.evidence import Evidence, Violation
+from tokens import Job
+
+
+def check(evidence: Evidence) -> Iterator[Violation]:
+    endings, tries = Counter(evidence.jobs.column("job")), Counter(evidence.attempts.column("job"))
+    for name, job in evidence.demands.items():
+        if endings[name] != 1:
+            yield Violation("ends-once", job.submit, (name,), f"it ends {endings[name]} times")
+    for row in evidence.jobs:
+        yield from _check_ending(row, evidence.demands[row.job], evidence.finished.get(row.job), tries[row.job])
+    for attempt in evidence.attempts:
+        yield from _check_attempt(attempt, evidence.demands[attempt.job], evidence.grid.compute[attempt.element].site)
+
+
+def _check_ending(row: JobRow, job: Job, attempt: AttemptRow | None, tries: int) -> Iterator[Violation]:
+    deadline = None if job.deadline is None else job.submit + job.deadline
+    if (row.submit, row.cores, row.deadline) != (job.submit, job.cores, deadline):
+        detail = f"the scenario gives submit {job.submit}, cores {job.cores} and deadline {deadline}"
+        yield Violation("submission", row.submit, (row.job,), detail)
+    if row.start is not None and not not_after(job.submit, row.start):
+        yield Violation("submission", row.start, (row.job,), f"it starts before its submission at {job.submit} s")
+    if tries != (row.status == "done") or tries != row.attempts:
+        detail = f"it is {row.status} with attempts {row.attempts}, but attempts.csv has it finish {tries} times"
+        yield Violation("ends-once", row.returned, (row.job,), detail)
+    elif attempt is not None and (row.site, row.start, row.finish) != (attempt.site, attempt.start, attempt.finish):
+        detail = (
+            f"its attempt ran at {attempt.site} from {attempt.start} to {attempt.finish} s, unlike its row in jobs.csv"
+        )
+        yield Violation("ends-once", row.finish, (row.job,), detail)
+    if not not_after(row.submit if row.finish is None else row.finish, row.returned):
+        yield Violation("ends-once", row.returned, (row.job,), "it is returned before it has ended")
+
+
+def _check_attempt(attempt: AttemptRow, job: Job, site: str) -> Iterator[Violation]:
+    who = (attempt.job, attempt.element)
+    times = (job.submit, attempt.arrived, attempt.placed, attempt.start, attempt.finish)
+    for step, (earlier, later) in enumerate(pairwise(times)):
+        if later < earlier and not not_after(earlier, later):
+            yield Violation(
+                "submission", later, who, f"its {_STEPS[step + 1]} is before its {_STEPS[step]} at {earlier} s"
+            )
+    if (
+        site != attempt.site
+        or job.site not in (None, site)
+        or (job.site_runtimes and site not in dict(job.site_runtimes))
+    ):
+        yield Violation("submission", attempt.arrived, who, f"it cannot have run at {attempt.site}")
+
+
+_STEPS = ("submission", "arrival", "taking of cores", "start", "finish")

@@ -1,0 +1,54 @@
+"""Rule `records`: every row speaks of things that exist."""
+
+from collections.abc import Container, Iterator
+from typing import Any
+
+from gridstage.audit.evidence import Evidence, Violation
+
+
+def check(evidence: Evidence) -> Iterator[Violation]:
+    grid, jobs = evidence.grid, evidence.demands
+    sites, elements = set(grid.sites), {None, *grid.compute, *grid.storage}
+    allowed: dict[str, dict[str, Container[Any]]] = {
+        "jobs": {"job": jobs, "status": ("done", "rejected", "failed"), "site": {None, *sites}},
+        "attempts": {"job": jobs, "status": ("done",), "site": sites, "element": grid.compute},
+        "inputs": {
+            "job": jobs,
+            "file": grid.files,
+            "site": sites,
+            "found": ("master", "hit", "joined", "miss"),
+            "element": {None, *grid.storage},
+        },
+        "transfers": {
+            "source": sites,
+            "destination": sites,
+            "status": ("done",),
+            "purpose": ("replica", "scratch", "read", "output"),
+            "from_element": elements,
+            "to_element": elements,
+        },
+        "replicas": {"event": ("admitted", "stored", "evicted"), "file": grid.files, "element": grid.storage},
+        "routes": {"direction": ("forward", "back", "both")},
+    }
+    for table, columns in allowed.items():
+        for column, known in columns.items():
+            for value in dict.fromkeys(evidence.tables[table].column(column)):
+                if value not in known:
+                    yield Violation("records", None, (f"{table}.csv", str(value)), f"this {column} does not exist")
+    for name in dict.fromkeys(evidence.tables["routes"].column("link") + evidence.tables["loads"].column("link")):
+        try:
+            evidence.links[name]
+        except KeyError:
+            yield Violation("records", None, (name,), "this link does not exist")
+    for attempt in evidence.attempts:
+        try:
+            sound = attempt.element not in grid.compute or min(cores for _, cores, _ in evidence.workers(attempt)) > 0
+        except ValueError:
+            sound = False
+        if not sound:
+            yield Violation(
+                "records", attempt.placed, (attempt.job, attempt.element), f"no workers are {attempt.workers!r}"
+            )
+    for job in evidence.jobs:
+        if job.status == "done" and None in (job.site, job.start, job.finish):
+            yield Violation("records", job.submit, (job.job,), "it is done, but lacks a site, a start or a finish")

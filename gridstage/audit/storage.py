@@ -1,0 +1,76 @@
+"""Rules `cache`, `eviction` and `source`."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+from actors.records import TransferRow
+from director import not_after
+from gridstage.audit.evidence import Evidence, Violation
+
+
+def check(evidence: Evidence) -> Iterator[Violation]:
+    yield from _check_caches(evidence)
+    for transfer in evidence.transfers:
+        yield from _check_source(evidence, transfer)
+    for row in evidence.inputs:
+        attempt = evidence.finished.get(row.job)
+        if attempt is not None and row.element is not None:
+            yield from _check_lock(evidence, row.element, row.file, attempt.placed, attempt.finish, f"job {row.job}")
+
+
+def _check_caches(evidence: Evidence) -> Iterator[Violation]:
+    grid = evidence.grid
+    arrivals = Counter((row.to_element, row.file, row.finish) for row in evidence.transfers if row.purpose == "replica")
+    used = Counter[str]()
+    state: dict[tuple[str, str], str] = {}
+    for time, event, file, element, size in sorted(evidence.replicas, key=lambda row: row.time):
+        who = (element, file)
+        before, state[who] = state.get(who, "evicted"), event
+        if event == "evicted" and element in grid.masters[file]:
+            yield Violation("eviction", time, who, "a master is evicted")
+        elif event == "evicted" and before == "admitted":
+            yield Violation("eviction", time, who, "it is evicted while it is being written")
+        elif (before, event) not in (("evicted", "admitted"), ("admitted", "stored"), ("stored", "evicted")):
+            yield Violation("cache", time, who, f"it is {event} out of turn")
+        if size != grid.files[file].size:
+            yield Violation("cache", time, who, f"it counts as {size:,} B, but has {grid.files[file].size:,}")
+        if event == "stored" and not arrivals[element, file, time]:
+            yield Violation("cache", time, who, "it is stored, but no transfer brings it then")
+        used[element] += grid.files[file].size * ((before == "evicted") - (event == "evicted"))
+        if event == "admitted" and used[element] > grid.storage[element].capacity:
+            yield Violation(
+                "cache", time, who, f"replicas take {used[element]:,} B, of {grid.storage[element].capacity:,}"
+            )
+
+
+def _check_source(evidence: Evidence, transfer: TransferRow) -> Iterator[Violation]:
+    grid, file, element = evidence.grid, transfer.file, transfer.from_element
+    who = (file, element or transfer.source)
+    for end, site in ((element, transfer.source), (transfer.to_element, transfer.destination)):
+        if end is not None and (grid.compute.get(end) or grid.storage[end]).site != site:
+            yield Violation("source", transfer.start, (file, end), f"the element is not at {site}")
+    if transfer.purpose == "output":
+        attempt = evidence.finished.get(transfer.job)
+        if attempt is None or attempt.element != element or not not_after(attempt.finish, transfer.start):
+            yield Violation("source", transfer.start, who, f"job {transfer.job} has not finished there")
+    elif file not in grid.files or transfer.bytes != grid.files[file].size:
+        yield Violation("source", transfer.start, who, f"no file of that name has {transfer.bytes:,} B")
+    elif element not in grid.masters[file]:
+        stay = evidence.stay_during(element or "", file, transfer.start, transfer.finish)
+        if stay is None or not (not_after(stay.stored, transfer.start) and not_after(transfer.start, stay.evicted)):
+            yield Violation(
+                "source", transfer.start, who, f"it is sent to {transfer.destination}, but is not held there"
+            )
+        else:
+            reader = f"the transfer to {transfer.destination}"
+            yield from _check_lock(evidence, element or "", file, transfer.start, transfer.finish, reader)
+
+
+def _check_lock(
+    evidence: Evidence, element: str, file: str, began: float, ended: float, holder: str
+) -> Iterator[Violation]:
+    stay = evidence.stay_during(element, file, began, ended)
+    if stay is not None and not_after(began, stay.evicted) and not not_after(ended, stay.evicted):
+        yield Violation(
+            "eviction", stay.evicted, (element, file), f"it is evicted while {holder} locks it, until {ended} s"
+        )

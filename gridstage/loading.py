@@ -1,0 +1,123 @@
+"""Reading a result folder."""
+
+import csv
+import json
+from collections import namedtuple
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from math import isfinite
+from pathlib import Path
+from typing import Any, NoReturn, get_args, get_type_hints
+
+from pydantic import BaseModel, ValidationError
+
+from actors.records import ROW_TYPES
+from gridstage.storing import FORMAT
+from gridstage.tables import Table, unguarded
+from gridstage.usage import USAGE_TYPES
+from topologies import Scenario, ScenarioError, load_without_plugins
+from topologies.errors import Place, blaming
+from topologies.reading import read_text
+
+_LONGEST_CELL = 10**8  # a job on a million workers
+
+
+class _Manifest(BaseModel):
+    format: int
+    digest: str
+    files: list[str]
+    plugins: dict[str, dict[str, str]]
+
+
+def read_results(folder: Path) -> tuple[Scenario, dict[str, Any], dict[str, Table[Any]]]:
+    summary, manifest = _read_summary(folder / "summary.json")
+    with blaming(Place(str(folder / "summary.json")), "plugins"):
+        scenario = load_without_plugins(folder / "scenario.yaml", manifest.plugins)
+    known = ROW_TYPES | USAGE_TYPES
+    others = [name.removesuffix(".csv") for name in manifest.files if name.endswith(".csv") and "/" not in name]
+    names = dict.fromkeys([*known, *(name for name in others if name != "trace")])
+    return scenario, summary, {name: _read_table(folder / f"{name}.csv", known.get(name)) for name in names}
+
+
+def _read_summary(path: Path) -> tuple[dict[str, Any], _Manifest]:
+    text = read_text(path)
+    try:
+        manifest = _Manifest.model_validate_json(text)
+    except ValidationError as error:
+        first = error.errors()[0]
+        cause = f"not a summary of Gridstage's: {' '.join([*map(str, first['loc']), first['msg']])}"
+        raise ScenarioError(cause, Place(str(path))) from None
+    if manifest.format != FORMAT:
+        raise ScenarioError(
+            f"the format is {manifest.format}, and this Gridstage reads {FORMAT}; upgrade it", Place(str(path))
+        )
+    summary = json.loads(text)
+    del summary["files"]
+    return summary, manifest
+
+
+def _read_table(path: Path, row_type: Any) -> Table[Any]:
+    """A plug-in's table has no known row type, and gets one from its header."""
+    with _rows(path) as rows:
+        header = next(rows, [])
+        readers: list[Callable[[str], Any]] = [_any_cell] * len(header)
+        if row_type is None:
+            row_type = namedtuple("Row", header)  # type: ignore[misc]
+        elif header == list(row_type._fields):
+            readers = [_reader(kind) for kind in get_type_hints(row_type).values()]
+        else:
+            raise ValueError(f"the columns must be {', '.join(row_type._fields)}")
+        table: Table[Any] = Table(row_type)
+        for row in filter(None, rows):
+            if len(row) != len(readers):
+                raise ValueError(f"the row has {len(row)} cells and the header {len(readers)}")
+            table.append(row_type._make([read(cell) for read, cell in zip(readers, row, strict=True)]))
+        return table
+
+
+@contextmanager
+def _rows(path: Path) -> Iterator[Iterator[list[str]]]:
+    limit = csv.field_size_limit(_LONGEST_CELL)
+    try:
+        with path.open(encoding="utf-8-sig", newline="") as file:
+            rows = csv.reader(file)
+            try:
+                yield rows
+            except (ValueError, csv.Error) as error:
+                raise ScenarioError(str(error), Place(str(path), rows.line_num)) from None
+    except OSError as error:
+        raise ScenarioError(f"cannot read {path}: {error.strerror}") from None
+    finally:
+        csv.field_size_limit(limit)
+
+
+def _reader(kind: Any) -> Callable[[str], Any]:
+    readers: dict[type, Callable[[str], Any]] = {str: unguarded, int: _whole, float: _finite}
+    if kind in readers:
+        return readers[kind]
+    read = readers[get_args(kind)[0]]
+    return lambda cell: read(cell) if cell else None
+
+
+def _whole(cell: str) -> int:
+    return int(cell) if cell.isdecimal() and len(cell) < 40 else _not_a_number(cell)
+
+
+def _finite(cell: str) -> float:
+    with suppress(ValueError):
+        if isfinite(number := float(cell)):
+            return number
+    return _not_a_number(cell)
+
+
+def _not_a_number(cell: str) -> NoReturn:
+    raise ValueError(f"expected a number, but got {cell[:40]!r}")
+
+
+def _any_cell(cell: str) -> Any:
+    """A number only if it is written back the same, so that the digest holds."""
+    for kind in (int, float):
+        with suppress(ValueError):
+            if repr(kind(cell)) == cell:
+                return kind(cell)
+    return unguarded(cell) if cell else None

@@ -1,0 +1,133 @@
+"""A hypothesis strategy for small valid scenarios, over every model and policy.
+
+Values come from short lists, so that events often fall on one instant, where races would show.
+"""
+
+from hypothesis import strategies as st
+
+import topologies
+from actors.registry import REGISTRY
+
+
+def pick(*values):
+    return st.sampled_from(values)
+
+
+def policy(kind):
+    return pick(*REGISTRY.of_kind(kind))
+
+
+def keys(required=None, **optional):
+    return st.fixed_dictionaries(required or {}, optional=optional)
+
+
+def uniform(low, high):
+    return {"distribution": "uniform", "min": low, "max": high}
+
+
+TIME = pick(0, 1, 2, 10, 0.1, 0.3, 25, 1e7, {"distribution": "exponential", "mean": 7})
+LATENCY = pick(0, 0.1, 1, "1 us", uniform(0, 3))
+SIZE = pick("1 GB", "1 GB", "500 MB", "2 GB", 0, "1 B", uniform("1 MB", "3 GB"))
+BANDWIDTH = pick("100 MB/s", "1 GB/s", "7 Mb/s", "1 TB/s", uniform("10 MB/s", "1 GB/s"))
+SPEED = pick("1000 MIPS", "3000 MIPS", uniform("500 MIPS", "2000 MIPS"))
+SHARING = pick("duplex", "shared", "none")
+LINK = keys({"bandwidth": BANDWIDTH}, latency=LATENCY, sharing=SHARING, load=pick(0.5, uniform(0, 0.9)))
+WORKER = {
+    "cores": pick(1, 2, 4),
+    "memory": pick("2 GB", "4 GB"),
+    "bandwidth": BANDWIDTH,
+    "latency": LATENCY,
+    "link_sharing": SHARING,
+}
+GROUPS = st.lists(keys(workers=pick(1, 2), speed=SPEED, **WORKER), min_size=1, max_size=2)
+COMPUTE = st.one_of(
+    keys(
+        {"type": pick("ComputeElement"), "speed": SPEED, "queue": policy("queue"), **size},
+        backbone=keys({"bandwidth": BANDWIDTH}, latency=LATENCY, sharing=SHARING),
+        **WORKER,
+    )
+    for size in ({"workers": pick(1, 2, 3)}, {"groups": GROUPS})
+)
+STORAGE = keys(
+    {"type": pick("StorageElement"), "capacity": pick("1 GB", "2 GB", "3 GB", "1 TB", 0)},
+    bandwidth=BANDWIDTH,
+    latency=LATENCY,
+    eviction=policy("eviction"),
+)
+POLICIES = keys(
+    {"broker": policy("broker"), "eviction": policy("eviction"), "source": pick("nearest", "master")},
+    start=pick("first-input", "all-inputs"),
+    cache=pick(True, True, False),
+)
+BACKGROUND = pick({"load": 0.3}, {"load": uniform(0, 0.9)}, {"load": uniform(0, 0.9), "period": 17})
+
+
+@st.composite
+def networks(draw, sites):
+    shape = draw(pick("star", "random", "links"))
+    if shape == "star":
+        network = {"star": draw(LINK)}
+    elif shape == "random":
+        network = {"random": {**draw(LINK), "routers": 4, "links": draw(st.integers(3, 6))}}
+    else:
+        nodes = [*sites, "r"]
+        pairs = [(node, draw(pick(*nodes[:index]))) for index, node in enumerate(nodes) if index]
+        pairs += draw(st.lists(st.permutations(nodes).map(lambda order: order[:2]), max_size=2))
+        kinds = {}  # parallel links must be of one kind
+        links = [{**kinds.setdefault(frozenset(pair), draw(LINK)), "between": list(pair)} for pair in pairs]
+        network = {"routers": ["r"], "links": links}
+        if len(sites) > 1 and draw(st.booleans()):
+            links.append({**draw(LINK), "between": sites[:2], "name": "own"})
+            network["routes"] = [{"from": sites[0], "to": sites[1], "links": ["own"], "symmetric": draw(st.booleans())}]
+    return network | draw(keys(background=BACKGROUND))
+
+
+def jobs(sites, files):
+    site = pick(*sites, {"among": sites})
+    chosen = keys({"among": st.just(files), "count": st.integers(1, len(files))}, popularity=pick("zipf", "in-turn"))
+    inputs = chosen | st.lists(pick(*files), unique=True)
+    work = keys({"runtime": TIME | st.dictionaries(pick(*sites), pick(0, 3, 10), min_size=1)}) | keys(
+        {"length": pick("3000 MI", "10000 MI", 0, uniform("1 MI", "50000 MI"))}
+    )
+    series = st.just({}) | keys({"count": st.integers(2, 8)}, interval=TIME)
+    rest = keys(
+        {"inputs": inputs},
+        submit=TIME,
+        estimate=TIME,
+        deadline=TIME,
+        cores=pick(2, 3, uniform(1, 4)),
+        memory=pick("1 GB", "3 GB"),
+        output=SIZE,
+        site=site,
+        origin=site,
+        user=pick("u"),
+    )
+    return st.tuples(work, series, rest).map(lambda parts: parts[0] | parts[1] | parts[2])
+
+
+@st.composite
+def scenarios(draw):
+    names = list("abcd")[: draw(st.integers(1, 4))]
+    sites = {name: {"actors": draw(keys(ce=COMPUTE, se=STORAGE, ce2=COMPUTE, se2=STORAGE))} for name in names}
+    for actor, strategy in (("ce", COMPUTE), ("se", STORAGE)):
+        for name in draw(st.sets(pick(*names), min_size=1).map(sorted)):
+            sites[name]["actors"][actor] = draw(strategy)
+    for service in draw(st.lists(pick("ResourceBroker", "ReplicaCatalog", "InformationService"), unique=True)):
+        sites[draw(pick(*names))]["actors"][service.lower()] = {"type": service}
+    stores = [name for name in names if "se" in sites[name]["actors"]]
+    file = keys({"size": SIZE, "at": st.lists(pick(*stores), min_size=1, max_size=2, unique=True)})
+    files = dict(zip("ABCDE", draw(st.lists(file, min_size=1, max_size=5)), strict=False))
+    return {
+        "model": draw(pick(*topologies.models())),
+        "seed": draw(st.integers(0, 1000)),
+        "services": draw(pick(*names)),
+        "sites": sites,
+        "network": draw(networks(names)),
+        "files": files,
+        "workload": {
+            "users": {"u": {"site": draw(pick(*names))}},
+            "jobs": dict(zip("jklmno", draw(st.lists(jobs(names, list(files)), min_size=1, max_size=6)), strict=False)),
+        },
+        "policies": draw(POLICIES),
+        "information": {"period": draw(pick(0, 5, 30))},
+    }
