@@ -33,8 +33,9 @@ class Quantity:
         return self.dimension.format(value) if self.dimension.written_as[-1] else value
 
     def _validate(self, value: object, info: core_schema.ValidationInfo) -> float:
-        if isinstance(value, Mapping) and info.context is not None:
-            return self.read(self.write(info.context.draw(value, self, info.field_name)))
+        draw = getattr(info.context, "draw", None)
+        if draw is not None and isinstance(value, Mapping):
+            return self.read(self.write(draw(value, self, info.field_name)))
         return self.read(value)
 
     def __get_pydantic_core_schema__(self, source: Any, handler: Any) -> core_schema.CoreSchema:

@@ -46,7 +46,8 @@ def clean_name(value: object) -> str:
 
 
 def _find_peer(name: str, info: ValidationInfo) -> str:
-    return name if info.context is None else str(info.context.find(name))
+    find = getattr(info.context, "find", None)
+    return name if find is None else str(find(name))
 
 
 Name = Annotated[str, BeforeValidator(clean_name)]

@@ -40,9 +40,10 @@ def main(trace: str, network: str) -> None:
             file, out = Path(scratch, "lcg.yaml"), Path(scratch, "out")
             file.write_text(json.dumps(scenario(Path(trace), Path(network), pinned)))
             run = timed("run", file, "--out", out)
+            audit = timed("audit", out)
             summary = json.loads((out / "summary.json").read_text())
             print(
-                f"{'pinned to partitions' if pinned else 'placed by earliest-finish'}: run {run}, "
+                f"{'pinned to partitions' if pinned else 'placed by earliest-finish'}: run {run}, audit {audit}, "
                 f"{summary['jobs_done']:,} of {summary['jobs_submitted']:,} jobs done, "
                 f"{summary['core_seconds']:,.0f} core-seconds, {summary['tokens']:,} tokens"
             )

@@ -2,11 +2,12 @@
 
 from math import ulp
 
-# Events are delivered by time, then priority (lowest first), then order of sending.
+# Events are delivered by time, then priority (lowest first), then order of sending. Each full hundred of priority
+# also lets pass what is due within one tolerance, so that rounding does not split an instant in two.
 NORMAL = 0
-LATE = 10
+LATE = 100
 """After the ordinary tokens of the instant: for deciding once on all that they changed."""
-LAST = 100
+LAST = 300
 """Timeouts, so that an answer which arrives on the dot is in time."""
 
 

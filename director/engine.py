@@ -136,7 +136,7 @@ class Director:
                     self._count_idle(time - self.now)
                 self.now = time
                 self._instant_began = self.delivered
-            _, priority, _, process, token, sender, ticket = queue.pop()
+            _, priority, _, process, token, sender, ticket, _ = queue.pop()
             if type(ticket) is Timer:
                 if ticket.period is None:
                     ticket.expire()
@@ -148,7 +148,7 @@ class Director:
             if self.delivered - self._instant_began > self._instant_limit:
                 self._watch_for_loop(process, token)
             if self.trace is not None:
-                self.trace(Event(time, sender, process.address, token))
+                self.trace(Event(self.now, sender, process.address, token))
             self._active = process
             try:
                 process.receive(token, sender, ticket)

@@ -6,6 +6,7 @@ from heapq import heapify, heappop, heappush
 from itertools import count
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
+from director.clock import LATE, tolerance
 from tokens import Address
 
 if TYPE_CHECKING:
@@ -14,7 +15,8 @@ if TYPE_CHECKING:
 
 Ticket: TypeAlias = "Timer | Asker | Answer | None"
 # Tuples compare from the left, which makes the order total: time, then priority, then order of sending.
-Entry: TypeAlias = "tuple[float, int, int, Process, Any, Address | None, Ticket]"
+# The first time is the one to sort by, and the last the one at which the token is due.
+Entry: TypeAlias = "tuple[float, int, int, Process, Any, Address | None, Ticket, float]"
 
 
 class Event(NamedTuple):
@@ -68,14 +70,15 @@ class EventQueue:
     def push(
         self, time: float, priority: int, receiver: Process, token: Any, sender: Address | None, ticket: Ticket
     ) -> None:
-        heappush(self._heap, (time, priority, next(self._order), receiver, token, sender, ticket))
+        turn = time if priority < LATE else time + priority // LATE * tolerance(time)
+        heappush(self._heap, (turn, priority, next(self._order), receiver, token, sender, ticket, time))
 
     def next_time(self) -> float | None:
         heap = self._heap
         while self._cancelled and not _is_live(heap[0]):
             heappop(heap)
             self._cancelled -= 1
-        return heap[0][0] if heap else None
+        return heap[0][7] if heap else None
 
     def pop(self) -> Entry:
         """The entry whose time `next_time` has just given."""
@@ -94,4 +97,4 @@ class EventQueue:
 
     def events(self) -> list[Event]:
         entries = sorted(filter(_is_live, self._heap))
-        return [Event(time, sender, to.address, token) for time, _, _, to, token, sender, _ in entries]
+        return [Event(time, sender, to.address, token) for _, _, _, to, token, sender, _, time in entries]

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from math import isfinite
 from pathlib import Path
-from typing import Any, NoReturn, get_args, get_type_hints
+from typing import Any, NoReturn, cast, get_args, get_type_hints
 
 from pydantic import BaseModel, ValidationError
 
@@ -62,7 +62,7 @@ def _read_table(path: Path, row_type: Any) -> Table[Any]:
         header = next(rows, [])
         readers: list[Callable[[str], Any]] = [_any_cell] * len(header)
         if row_type is None:
-            row_type = namedtuple("Row", header)  # type: ignore[misc]
+            row_type = cast(Any, namedtuple)("Row", header)
         elif header == list(row_type._fields):
             readers = [_reader(kind) for kind in get_type_hints(row_type).values()]
         else:

@@ -62,6 +62,8 @@ class RunJob(Token):
     """For each input, the storage elements to fetch it from, best first."""
     report_to: Address
     attempt: int = 1
+    inputs_due: float = 0.0
+    """When the broker expects them all to be there."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -47,6 +47,8 @@ class Admit(Token):
 
     file: DataFile
     lock_for: str | None
+    sparing: tuple[DataFile, ...] = ()
+    """The job's other inputs, which are not evicted for this one even while they are unlocked."""
 
 
 @dataclass(frozen=True, slots=True)

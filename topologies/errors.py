@@ -11,6 +11,9 @@ class Place(NamedTuple):
     source: str
     line: int | None = None
 
+    def is_option(self) -> bool:
+        return self.source.startswith("--")
+
     def __str__(self) -> str:
         return self.source if self.line is None else f"{self.source}:{self.line}"
 

@@ -3,7 +3,8 @@
 from pathlib import Path
 
 from topologies.documents.files import is_document, read_document
-from topologies.documents.tree import Map, find_key, merged, place_of, text_of
+from topologies.documents.shapes import KEYS, merged
+from topologies.documents.tree import Map, find_key, place_of, text_of
 from topologies.expansion.sites import section
 from topologies.schema.scenario import ScenarioSpec
 from topologies.schema.sites import ModelSpec
@@ -22,11 +23,11 @@ def read_model(document: Map) -> Map:
 def with_defaults(document: Map, model: Map) -> Map:
     result = document.without()
     for key in ("policies", "information"):
-        defaults, own = section(model, key).folded(), section(document, key).folded()
+        defaults, own = section(model, key).without(), section(document, key)
         for name, value in defaults.items():
             # Settings for a policy that is not named are for the model's.
             if isinstance(own.get(name), Map) and not isinstance(value, Map) and not find_key(own[name], "name"):
                 defaults[name] = Map(defaults.places[name])
                 defaults[name].put("name", value, defaults.places[name])
-        result.put(key, merged(defaults, own), document.places.get(key, model.place))
+        result.put(key, merged(defaults, own, KEYS), document.places.get(key, model.place))
     return result

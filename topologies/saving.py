@@ -1,14 +1,13 @@
 """Writing a scenario back to a file."""
 
 import os
-import shutil
 from pathlib import Path
 from typing import Any
 
 from actors.registry import ACTOR, settings_of
 from actors.settings import fold
 from topologies.documents.files import document_text, relocate_inputs
-from topologies.documents.tree import find_key, plain
+from topologies.documents.tree import plain
 from topologies.expansion.sites import entries, section
 from topologies.scenario import Scenario
 
@@ -39,7 +38,7 @@ def save_resolved(scenario: Scenario, folder: Path) -> None:
         while (folder / target).exists():
             target = target.with_name(f"_{target.name}")
         (folder / "inputs").mkdir(exist_ok=True)
-        shutil.copyfile(source, folder / target)
+        (folder / target).write_bytes(scenario.inputs[source])
         return target
 
     relocate_inputs(document, copy)
@@ -48,14 +47,12 @@ def save_resolved(scenario: Scenario, folder: Path) -> None:
 
 def _fill_defaults(part: Any, scenario: Scenario, services: tuple[type, ...]) -> None:
     """A model, a composite and a platform give defaults of their own, so what amends those is left alone."""
-    key = find_key(part, "actors")
-    if key is None or find_key(part, "use") or not isinstance(part[key], dict):
+    if not part or "use" in part or not isinstance(part.get("actors"), dict):
         return
     types = {fold(name): cls for name, cls in scenario.registry.of_kind(ACTOR).items()}
-    for entry in part[key].values():
+    for entry in filter(lambda entry: isinstance(entry, dict), part["actors"].values()):
         _fill_defaults(entry, scenario, services)
-        selector = find_key(entry, "type")
-        actor_type = types.get(fold(entry[selector])) if selector else None
+        actor_type = types.get(fold(entry.get("type")))
         if actor_type is not None and not issubclass(actor_type, services):
             defaults = plain(settings_of(actor_type).defaults())
-            entry.update({name: value for name, value in defaults.items() if find_key(entry, name) is None})
+            entry.update({name: value for name, value in defaults.items() if fold(name) not in entry})

@@ -12,8 +12,9 @@ from actors import Grid
 from actors.policy import Chosen
 from actors.registry import REGISTRY, Registry, ancestry, load_entry_points
 from topologies.documents.files import input_files
-from topologies.documents.includes import read_with_includes
+from topologies.documents.includes import Includer
 from topologies.documents.overrides import overridden
+from topologies.documents.shapes import SCENARIO, tidied
 from topologies.documents.tree import Map, place_of, tree_of
 from topologies.errors import Place
 from topologies.expansion.layout import expand
@@ -39,6 +40,8 @@ class Scenario:
         context = SimpleNamespace(registry=registry)
         self.spec = validate(ScenarioSpec, with_defaults(document, self.model), "", document.place, context)
         self.layout = expand(self.spec, document, self.model, registry)
+        self.inputs = {Path(holder[key]): Path(holder[key]).read_bytes() for holder, key in input_files(document)}
+        """The files it refers to as they were read, since they may change before results are saved."""
 
     @property
     def name(self) -> str:
@@ -97,10 +100,10 @@ def load_without_plugins(path: Path, plugins: Mapping[str, Mapping[str, str]]) -
 
 def read_source(source: Source) -> Map:
     if isinstance(source, Mapping):
-        document, name = tree_of(source, Place("scenario")).folded(), "scenario"
+        document, name = Includer().complete(tidied(tree_of(source, Place("scenario")), SCENARIO), Path()), "scenario"
     else:
         path = scenario_path(source if isinstance(source, str) else Path(source))
-        document, name = read_with_includes(path), path.stem
+        document, name = Includer().read(path), path.stem
     named = Map(document.place)
     named.put("name", name, document.place)
     for key, value in document.items():

@@ -67,7 +67,7 @@ class ResourceBroker(GridActor):
 
     @handles(ComputeStatus)
     def on_status(self, status: ComputeStatus) -> None:
-        self._knowledge.learn(status)
+        self._knowledge.learn(status, self.now)
         self._reconsider()
 
     @handles(Notice)
@@ -121,9 +121,10 @@ class ResourceBroker(GridActor):
             raise ValueError(f"the policy {self._policy.name} returned {offer!r}, not one of its offers for {job.name}")
         if request.give_up is not None:
             request.give_up.cancel()
-        self._knowledge.count_dispatch(offer.position, self.now, offer.staging + offer.run, job.cores)
+        staging = offer.staging
+        self._knowledge.count_dispatch(offer.position, self.now, staging + offer.run, job.cores)
         sources = tuple(self._knowledge.sources(where, offer.site) for where in locations)
-        self.send(offer.element, RunJob(job, sources, request.report_to))
+        self.send(offer.element, RunJob(job, sources, request.report_to, inputs_due=self.now + staging))
 
 
 def _why_nothing_fits(job: Job) -> str:

@@ -2,9 +2,13 @@
 
 from bisect import insort
 from collections import deque
+from math import inf
 from typing import NamedTuple
 
 from tokens import ComputeStatus
+
+# Behind an overdue job the forecast slips as time passes. It is played again when it may be out by this share.
+_DRIFT = 0.02
 
 
 class _Dispatch(NamedTuple):
@@ -19,19 +23,22 @@ class Forecast:
     Jobs are played in order of arrival on the first cores to be free. Memory and backfilling are left out.
     """
 
-    def __init__(self, cores: int) -> None:
+    def __init__(self, cores: int, period: float) -> None:
         self.demand = 0
         """Cores held or waited for."""
         self._cores = cores
         self._status: ComputeStatus | None = None
+        self._period = period
+        self._latency = 0.0
+        self._good_until = inf
         self._dispatched = 0
         self._unreported: deque[_Dispatch] = deque()
         self._free_at: list[tuple[float, int]] | None = None
 
-    def update(self, status: ComputeStatus) -> None:
+    def update(self, status: ComputeStatus, now: float) -> None:
         while self._unreported and len(self._unreported) > self._dispatched - status.received:
             self._unreported.popleft()
-        self._status = status
+        self._status, self._latency = status, now - status.time
         self._free_at = None
         self.demand = self._cores - status.free_cores + status.waiting_cores
         self.demand += sum(dispatch.cores for dispatch in self._unreported)
@@ -44,29 +51,36 @@ class Forecast:
         if self._free_at is not None:
             _book(self._free_at, dispatch)
 
-    def ready_at(self, cores: int) -> float:
-        """When a new job of that width could take its cores; 0 if at once."""
+    def ready_at(self, cores: int, now: float) -> tuple[float, float]:
+        """When a new job of that width could take its cores (0 if at once), and until when that answer holds."""
         if self.demand + cores <= self._cores and not (self._status and self._status.waiting_cores):
-            return 0.0
-        if self._free_at is None:
-            self._free_at = self._play()
+            return 0.0, inf
+        if self._free_at is None or now > self._good_until:
+            self._free_at = self._play(now)
         for time, freed in self._free_at:
             cores -= freed
             if cores <= 0:
-                return time
-        return self._free_at[-1][0]
+                return time, self._good_until
+        return self._free_at[-1][0], self._good_until
 
-    def _play(self) -> list[tuple[float, int]]:
-        status = self._status
+    def _play(self, now: float) -> list[tuple[float, int]]:
+        status, since = self._status, 0.0
         free_at = [(0.0, self._cores)]
         if status is not None:
+            # Once a push could have come, silence is news too: nothing has finished, so the queue has not moved.
+            quiet_until = now - self._latency
+            since = quiet_until if quiet_until > status.time + self._period else status.time
             free_at = [(0.0, status.free_cores), *status.running]
             for duration, cores in status.next_up:
-                _book(free_at, _Dispatch(status.time, duration, cores))
+                _book(free_at, _Dispatch(since, duration, cores))
             if status.backlog:
-                free_at = [(max(time, status.time) + status.backlog / self._cores, cores) for time, cores in free_at]
+                free_at = [(max(time, since) + status.backlog / self._cores, cores) for time, cores in free_at]
         for dispatch in self._unreported:
-            _book(free_at, dispatch)
+            _book(free_at, dispatch._replace(time=since) if dispatch.time < since else dispatch)
+        self._good_until = inf
+        if status is not None and status.running and status.waiting_cores:
+            overdue = max(status.running[0][0], status.time + self._period) + self._latency
+            self._good_until = max(overdue, now + _DRIFT * (free_at[0][0] - now))
         return free_at
 
 

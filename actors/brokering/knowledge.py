@@ -24,15 +24,14 @@ class Knowledge:
         self._at_site: dict[str, list[int]] = {site: [] for site in grid.sites}
         for position, element in enumerate(self.elements):
             self._at_site[element.site].append(position)
-        self._forecasts = [Forecast(element.cores) for element in self.elements]
-        self._changes = np.zeros(len(self.elements), dtype=np.int64)
-        self._ready: dict[int, tuple[Column, NDArray[np.int64]]] = {}
+        self._forecasts = [Forecast(element.cores, grid.rules.information_period) for element in self.elements]
+        self._ready: dict[int, tuple[Column, Column]] = {}
         self._paths: dict[Address, tuple[Column, Column]] = {}
         self._able = lru_cache(maxsize=4096)(self._find_able)
 
-    def learn(self, status: ComputeStatus) -> None:
+    def learn(self, status: ComputeStatus, now: float) -> None:
         position = self._position[status.element]
-        self._forecasts[position].update(status)
+        self._forecasts[position].update(status, now)
         self._changed(position)
 
     def count_dispatch(self, position: int, now: float, duration: float, cores: int) -> None:
@@ -46,14 +45,13 @@ class Knowledge:
             sites = (job.site,) if sites is None or job.site in sites else ()
         return self._able(job.cores, job.memory, sites)
 
-    def ready_at(self, cores: int) -> Column:
+    def ready_at(self, cores: int, now: float) -> Column:
         """When each element is expected to have that many cores for a new job."""
         if cores not in self._ready:
-            self._ready[cores] = np.zeros(len(self.elements)), np.zeros_like(self._changes)
-        ready, seen = self._ready[cores]
-        for position in (seen != self._changes).nonzero()[0].tolist():
-            ready[position] = self._forecasts[position].ready_at(cores)
-        seen[:] = self._changes
+            self._ready[cores] = np.zeros(len(self.elements)), np.full(len(self.elements), -1.0)
+        ready, good_until = self._ready[cores]
+        for position in (good_until < now).nonzero()[0].tolist():
+            ready[position], good_until[position] = self._forecasts[position].ready_at(cores, now)
         return ready
 
     def holders(self, locations: Locations) -> list[int]:
@@ -110,5 +108,6 @@ class Knowledge:
         return able
 
     def _changed(self, position: int) -> None:
-        self._changes[position] += 1
+        for _, good_until in self._ready.values():
+            good_until[position] = -1.0
         self.load[position] = self._forecasts[position].demand / self.elements[position].cores

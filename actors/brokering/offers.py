@@ -51,7 +51,7 @@ class Offers:
 
     @cached_property
     def wait(self) -> Column:
-        return np.maximum(self._knowledge.ready_at(self._job.cores)[self.position] - self.now, 0.0)
+        return np.maximum(self._knowledge.ready_at(self._job.cores, self.now)[self.position] - self.now, 0.0)
 
     @cached_property
     def staging(self) -> Column:

@@ -35,7 +35,7 @@ class Attempt:
         self.placed = now
         self.duration = job.true_time(site, placement.speed)
         self.estimate = job.expected_time(site, placement.speed)
-        self.expected_end = now + self.estimate
+        self.expected_end = max(now, order.inputs_due) + self.estimate
         self.start: float | None = None
         self.missing = len(job.inputs)
         self.locks: dict[Address, None] = {}
@@ -51,11 +51,14 @@ class Attempt:
         # Counting whole bytes in each unbroken stretch keeps an undelayed job's time exact.
         if now > self._stretch_began + self.duration * (self._stretch_weight / total):
             self._stretch_began, self._stretch_weight = now, 0
-            self.expected_end = now + self.estimate * (1 - self._weight_present / total)
         if self.start is None and weight:
             self.start = now
         self._stretch_weight += weight
         self._weight_present += weight
+        absent = total - self._weight_present
+        self.expected_end = self._stretch_began + self.estimate * ((self._stretch_weight + absent) / total)
+        if self.missing:
+            self.expected_end = max(self.expected_end, self.order.inputs_due + self.estimate * (absent / total))
         return self._stretch_began + self.duration * (self._stretch_weight / total)
 
     def work_on_all(self, now: float) -> float:

@@ -10,7 +10,7 @@ from actors.grid import GridActor
 from actors.network.links import Link, Sharing
 from actors.policy import Chosen, PolicyOf
 from actors.quantities import Bandwidth, Count, Duration, Size, Speed
-from actors.settings import Peer, Settings
+from actors.settings import Peer, Settings, key_error
 from tokens import Address
 
 
@@ -55,6 +55,11 @@ class ComputeSettings(GridActor.Settings):
             raise ValueError("with groups, give workers in each group and not for the element")
         if self.speed is None and not (self.groups and all(group.speed for group in self.groups)):
             raise ValueError("speed is missing; add one, as in speed: 1000 MIPS")
+        for key in Group.model_fields if self.groups else ():
+            if getattr(self, key) != ComputeSettings.model_fields[key].default and all(
+                getattr(group, key) is not None for group in self.groups
+            ):
+                raise key_error(key, f"{key} has no effect, since every group gives its own")
         return self
 
     def spec(self, address: Address, site: str) -> ComputeSpec:

@@ -47,7 +47,8 @@ class Route:
     @cached_property
     def distance(self) -> tuple[int, int, float]:
         """Orders routes: least latency, then fewest hops, then widest."""
-        return sum(picoseconds(hop.link.latency) for hop in self.hops), len(self.hops), -self.bandwidth
+        width = min((hop.link.bandwidth for hop in self.hops), default=inf)
+        return sum(picoseconds(hop.link.latency) for hop in self.hops), len(self.hops), -width
 
 
 def picoseconds(latency: float) -> int:

@@ -92,6 +92,7 @@ class Network(Actor):
     @handles(Reshare)
     def on_reshare(self, _: Reshare) -> None:
         self._reshare_pending = False
+        self._catch_up()
         if self._due is not None:
             self._due.cancel()
         if not self._lanes:

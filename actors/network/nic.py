@@ -81,7 +81,7 @@ class NIC(GridActor):
 
         awaited = earlier or {}
         for file, sources in zip(job.inputs, request.order.sources, strict=True):
-            element, found = held.get(file.name) or (await self._admit(file, lock_for, free), "miss")
+            element, found = held.get(file.name) or (await self._admit(Admit(file, lock_for, job.inputs), free), "miss")
             if found == "miss" and element is not None:
                 self._incoming[file.name] = []
                 arrival = ((self.address, ReplicaArrived(file, element)),)
@@ -95,11 +95,11 @@ class NIC(GridActor):
         if reader is None:
             self._awaited_in_queue[job.name] = awaited
 
-    async def _admit(self, file: DataFile, lock_for: str | None, free: dict[Address, int]) -> Address | None:
+    async def _admit(self, request: Admit, free: dict[Address, int]) -> Address | None:
         """The storage element that will cache the file: of those that can, the one with most free room."""
         if self.grid.rules.cache:
             for element in sorted(free, key=free.__getitem__, reverse=True):
-                admission: Admission = await self.ask(element, Admit(file, lock_for))
+                admission: Admission = await self.ask(element, request)
                 free[element] = admission.free
                 if admission.granted:
                     return element

@@ -1,6 +1,7 @@
 """The bookkeeping of a storage element's replicas."""
 
 from collections import Counter, OrderedDict
+from collections.abc import Iterable
 from itertools import count
 
 from actors.storage.eviction import CachedFile, EvictionPolicy
@@ -40,7 +41,7 @@ class Cache:
         if not self._locks[name]:
             del self._locks[name]
 
-    def victims_for(self, size: int) -> list[CachedFile] | None:
+    def victims_for(self, size: int, sparing: Iterable[DataFile]) -> list[CachedFile] | None:
         """The replicas to evict so that `size` fits, or None if the policy cannot make that much room."""
         missing = size - self.free
         if missing <= 0:
@@ -48,8 +49,13 @@ class Cache:
         if size > self.capacity:
             return None
         victims: dict[str, CachedFile] = {}
-        for victim in self._policy.victims(each for each in self._replicas.values() if each.name not in self._locks):
-            if victim.name in self._locks or victim.name in victims or self._replicas.get(victim.name) != victim:
+        kept = {file.name for file in sparing}
+
+        def may_go(replica: CachedFile) -> bool:
+            return replica.name not in self._locks and replica.name not in kept
+
+        for victim in self._policy.victims(filter(may_go, self._replicas.values())):
+            if not may_go(victim) or victim.name in victims or self._replicas.get(victim.name) != victim:
                 raise ValueError(f"the policy {self._policy.name} chose {victim.name}, which it was not offered")
             victims[victim.name] = victim
             missing -= victim.size

@@ -78,7 +78,7 @@ class StorageElement(GridActor):
     @handles(Admit)
     def on_admit(self, admit: Admit) -> Admission:
         file = admit.file
-        victims = self.cache.victims_for(file.size)
+        victims = self.cache.victims_for(file.size, admit.sparing)
         if victims is None:
             return Admission(False, self.cache.free)
         for victim in victims:

@@ -1,6 +1,7 @@
 """The UserInterface."""
 
 from dataclasses import dataclass, replace
+from math import inf
 from typing import Any
 
 from actors.grid import GridActor
@@ -12,7 +13,7 @@ from tokens import Job, JobEnded, SubmitJob, Token
 
 _UNSUBMITTED = "jobs yet to be submitted"
 # New jobs meet the grid after all else that happens at their instant, such as another job's finish.
-_SUBMISSION = LATE + 1
+_SUBMISSION = 2 * LATE
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,6 +48,7 @@ class UserInterface(GridActor):
     def on_submit(self, submission: SubmitJob) -> None:
         """A job from outside the workload: posted from Python, or sent by a plug-in."""
         job = replace(submission.job, submit=self.now)
+        self._require_sound(job)
         runtime = min((time for _, time in job.site_runtimes), default=job.runtime)
         row = ExtraJobRow(job.name, job.submit, job.cores, job.memory, job.length, runtime, job.output, job.deadline)
         self.record("extra_jobs", row)
@@ -71,6 +73,28 @@ class UserInterface(GridActor):
             returned=self.now,
         )
         self.record("jobs", row)
+
+    def _require_sound(self, job: Job) -> None:
+        grid = self.grid
+        times = [job.length, job.runtime, job.estimate, job.deadline, *(time for _, time in job.site_runtimes)]
+        sites = {job.site, job.origin, *(site for site, _ in job.site_runtimes)} - {None}
+        for sound, wanted in (
+            (
+                (job.length is not None) + (job.runtime is not None) + bool(job.site_runtimes) == 1,
+                "a length or a runtime",
+            ),
+            (
+                job.cores >= 1 and all(0 <= (each or 0) < inf for each in (*times, job.memory, job.output)),
+                "figures in range",
+            ),
+            (sites <= set(grid.sites) and job.user in (None, *grid.users), "sites and a user that exist"),
+            (
+                len({*job.inputs} & {grid.files.get(file.name) for file in job.inputs}) == len(job.inputs),
+                "distinct inputs from grid.files",
+            ),
+        ):
+            if not sound:
+                raise ValueError(f"job {job.name} needs {wanted}")
 
     def _await_next(self) -> None:
         if self._submitted < len(self.grid.jobs):

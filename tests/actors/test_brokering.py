@@ -126,3 +126,19 @@ def test_a_policy_that_returns_something_else_stops_the_run():
 
     with pytest.raises(SimulationError, match="confused returned 'a'"):
         run({**one_site({"j": {"runtime": 1}}), "policies": {"broker": "confused"}})
+
+
+@pytest.mark.parametrize("period", [0, 30])
+def test_a_queue_is_not_expected_to_drain_behind_an_overdue_job(period):
+    jobs = {
+        "overrun": {"runtime": 5000, "estimate": 10, "site": "a"},
+        "queued": {"count": 3, "runtime": 100, "site": "a"},
+        "early": {"submit": 5, "length": "10000 MI"},
+        "late": {"submit": 1000, "length": "10000 MI"},
+    }
+    assert placed("earliest-finish", jobs, period=period, a=ce(), b=ce(speed="500 MIPS")) == "aaaabb"
+
+
+def test_a_job_that_waits_for_its_input_is_expected_to_keep_its_core():
+    jobs = {"stager": {"runtime": 10, "site": "a", "inputs": "f"}, "next": {"submit": 100, "length": "10000 MI"}}
+    assert placed("earliest-finish", jobs, {"f": {"size": "100 GB", "at": "b"}}, a=ce(), b=ce(speed="500 MIPS")) == "ab"

@@ -97,3 +97,8 @@ def test_deadlines_count_from_submit_and_rounding_makes_no_job_late():
     results = run(one_site(jobs))
     assert results.summary["satisfiability"] == pytest.approx(1 / 3)
     assert results.jobs[1].deadline == 7
+
+
+def test_rounding_does_not_put_a_finish_after_a_submission_of_the_same_instant():
+    jobs = {"x": {"submit": 0.1, "runtime": 0.2}, "y": {"submit": 0.3, "length": "100000 MI"}}
+    assert column(one_site(jobs, groups=[{}, {"speed": "10 MIPS"}]), "finish")["y"] == pytest.approx(100.3)

@@ -110,3 +110,16 @@ def test_a_source_that_has_lost_the_file_is_passed_over():
     scenario = chain(jobs, "nearest")
     scenario["sites"]["far"] = site(ce=ce())
     assert run(scenario).transfers[-1][:5] == ("A", "store", "far", 1e9, 100)
+
+
+def test_fetching_for_a_queued_job_spares_its_other_inputs():
+    jobs = {
+        "warm": {"runtime": 1, "inputs": ["A", "B"]},
+        "blocker": {"submit": 30, "runtime": 50},
+        "j": {"submit": 40, "runtime": 1, "inputs": ["A", "C"]},
+    }
+    assert run(store_and_farm(jobs, cache="2 GB", policies={"eviction": "fifo"})).transfers.column("file") == [
+        "A",
+        "B",
+        "C",
+    ]

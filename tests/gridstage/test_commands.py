@@ -114,3 +114,13 @@ def test_a_job_can_be_posted_and_an_unfinished_run_has_no_results():
     director.post("a.ui", SubmitJob(Job("extra", runtime=2.0)), at=50)
     director.run()
     assert Results.of(scenario, director).jobs.column("finish") == [3, 52]
+
+
+@pytest.mark.parametrize(
+    "keys", [{}, {"runtime": 1, "length": 1}, {"runtime": 1, "cores": 0}, {"runtime": -1}, {"runtime": 1, "site": "z"}]
+)
+def test_an_unsound_posted_job_is_named(keys):
+    director = topologies.build(topologies.load(one_site({})))
+    director.post("a.ui", SubmitJob(Job("odd", **keys)))
+    with pytest.raises(SimulationError, match="job odd needs"):
+        director.run()

@@ -4,8 +4,9 @@ import shutil
 import subprocess
 import sys
 
+import numpy as np
 import pytest
-from grids import ROOT, run
+from grids import ROOT, one_site, run
 
 import gridstage
 import topologies
@@ -66,3 +67,11 @@ def test_saved_results_need_none_of_the_original_files(cli, write, tmp_path):
     shutil.rmtree(tmp_path / "in")
     (tmp_path / "out").rename(tmp_path / "moved")
     assert digest("moved/scenario.yaml") == expected
+
+
+def test_results_keep_the_inputs_and_numpy_values_that_they_were_run_with(write, tmp_path):
+    table = write("jobs.csv", "name,runtime\nx,5")
+    results = run(one_site({}), overrides={"workload.table": table, "sites.a.actors.ce.workers": np.int64(3)})
+    table.write_text("name,runtime\nx,50")
+    results.save(tmp_path / "out")
+    assert digest(tmp_path / "out/scenario.yaml") == results.summary["digest"]

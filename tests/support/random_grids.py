@@ -48,6 +48,14 @@ COMPUTE = st.one_of(
     )
     for size in ({"workers": pick(1, 2, 3)}, {"groups": GROUPS})
 )
+
+
+def without_unused_defaults(element):
+    groups = element.get("groups", [{}])
+    return {key: value for key, value in element.items() if not all(key in group for group in groups)}
+
+
+COMPUTE = COMPUTE.map(without_unused_defaults)
 STORAGE = keys(
     {"type": pick("StorageElement"), "capacity": pick("1 GB", "2 GB", "3 GB", "1 TB", 0)},
     bandwidth=BANDWIDTH,

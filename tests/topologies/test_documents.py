@@ -120,8 +120,8 @@ def test_an_override_does_not_reach_through_an_alias(write):
     assert topologies.load(path, overrides={"sites.b.actors.ce.workers": 1}).counts()["workers"] == 3
 
 
-KEYS = st.sampled_from(["value", "name", "item", "entry", "key", "actor", "group", "at", "a b", "1", "xmlns", "x"])
-LEAVES = st.sampled_from([1, 0.5, True, "NO", "007", "a, b", "<&>", "two words"])
+KEYS = st.sampled_from(["value", "name", "item", "entry", "key", "actor", "group", "at", "a:b", "1", "xmlns", "x"])
+LEAVES = st.sampled_from([None, "null", 1, 0.5, True, "NO", "007", "a, b", "<&>", "two words"])
 VALUES = st.recursive(
     LEAVES,
     lambda inner: st.lists(inner, min_size=1, max_size=3) | st.dictionaries(KEYS, inner, max_size=3),
@@ -143,3 +143,42 @@ def test_xml_errors_have_lines(write):
     assert "s.xml:2: 'a' is given twice" in refusal(
         write("s.xml", '<scenario><site name="a"/>\n<site name="a"/></scenario>')
     )
+
+
+def test_an_include_is_amended_whatever_its_name_and_the_case_of_its_keys(write):
+    write("common.yaml", f"name: common\n{BASE}policies: {{cache: false, broker: random}}")
+    main = write(
+        "main.yaml",
+        "name: mine\ninclude: common.yaml\nPolicies: {Broker: fastest}\nworkload: {Jobs: {J: {runtime: 2}}}",
+    )
+    for source in (main, {"include": main}):
+        grid = topologies.load(source).grid
+        assert (grid.rules.cache, grid.rules.broker.policy.name, [job.name for job in grid.jobs]) == (
+            False,
+            "fastest",
+            ["j", "J"],
+        )
+
+
+def test_only_a_change_of_kind_drops_earlier_settings(write):
+    write(
+        "base.yaml",
+        """
+        composites:
+          c:
+            parameters: {type: fcfs, n: 1}
+            actors: {ce: {type: ComputeElement, speed: 1 MIPS, queue: $type, workers: $n}}
+        sites: {a: {use: c, with: {type: fcfs, n: 40}}}
+        workload: {jobs: {j: {runtime: {distribution: exponential, mean: 1}}}}
+    """,
+    )
+    main = "include: base.yaml\nsites: {a: {with: {type: easy}}}\n"
+    main += "workload: {jobs: {j: {runtime: {distribution: constant, value: 7}}}}"
+    scenario = topologies.load(write("main.yaml", main))
+    assert (scenario.counts()["workers"], scenario.grid.jobs[0].runtime) == (40, 7)
+
+
+def test_an_override_keeps_the_case_of_names_and_cannot_aim_at_an_unused_composite(write):
+    path = write("s.yaml", BASE)
+    assert [job.runtime for job in topologies.load(path, overrides={"Workload.jobs.J.Runtime": 7}).grid.jobs] == [1, 7]
+    assert "no site uses the composite typo" in refusal(path, overrides={"composites.typo.actors.ce.workers": 2})

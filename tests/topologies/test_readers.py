@@ -3,6 +3,7 @@ import math
 
 import pytest
 from grids import ce, column, link, refusal, se, site, star
+from texts import GML, GRAPHML
 
 import topologies
 
@@ -107,27 +108,6 @@ def test_a_table_as_people_save_it(write, content):
 )
 def test_bad_tables(write, content, words):
     assert words in refusal(tabled(write("j.csv", content)))
-
-
-GML = """graph [
-  node [ id 0 label "NO" Latitude 0 Longitude 0 ]
-  node [ id 1 label "X" Latitude 0 Longitude 90 ]
-  node [ id 2 label "X" ]
-  edge [ source 0 target 1 LinkSpeedRaw 8000000.0 ]
-  edge [ source 0 target 1 ]
-  edge [ source 1 target 2 ]
-]"""
-GRAPHML = """<graphml xmlns="http://graphml.graphdrawing.org/xmlns">
-  <key id="n" for="node" attr.name="label"/><key id="s" for="edge" attr.name="LinkSpeedRaw"/>
-  <key id="y" for="node" attr.name="Latitude"/><key id="x" for="node" attr.name="Longitude"/>
-  <graph edgedefault="undirected">
-    <node id="0"><data key="n">NO</data><data key="y">0</data><data key="x">0</data></node>
-    <node id="1"><data key="n">X</data><data key="y">0</data><data key="x">90</data></node>
-    <node id="2"><data key="n">X</data></node>
-    <edge id="e" source="0" target="1"><data key="s">8000000.0</data></edge>
-    <edge id="e" source="0" target="1"/><edge source="1" target="2"/>
-  </graph>
-</graphml>"""
 
 
 @pytest.mark.parametrize(("name", "content"), [("z.gml", GML), ("z.graphml", GRAPHML)])

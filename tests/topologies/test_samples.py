@@ -42,3 +42,16 @@ def test_a_disconnected_graph_matters_only_if_it_parts_two_sites():
     assert "no route" in refusal(
         {"sites": {"s": {"count": 40}}, "network": {**network, "attach": {"bandwidth": "1 Gb/s"}}}
     )
+
+
+def test_platforms_load_with_every_host_and_run_jobs():
+    for path, fact in facts("simgrid"):
+        sites = list(topologies.load({"platform": str(path)}).grid.sites)
+        job = {"count": 60, "length": "1 Gflop", "inputs": {"among": "f"}, "output": "1 MB", "site": {"among": sites}}
+        files = {"f": {"count": 9, "size": "10 MB", "at": {"among": sites}}}
+        results = run({"platform": str(path), "files": files, "workload": {"jobs": {"j": job}}})
+        counts = results.scenario.counts()
+        assert (counts["workers"], counts["cores"], counts["links"]) == (fact["hosts"], fact["cores"], fact["links"]), (
+            path
+        )
+        assert (results.summary["jobs_done"], results.audit().violations) == (60, ())

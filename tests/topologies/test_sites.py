@@ -51,6 +51,7 @@ def test_a_random_parameter_is_drawn_once_for_each_copy():
         ),
         ({"a": {"count": 2}, "a2": {}}, {}, "'a2' is used twice"),
         ({"a": site(ce=ce(workers=2, groups=[{}]))}, {}, "in each group"),
+        ({"a": site(ce=ce(groups=[{"speed": "1 MIPS"}]))}, {}, "speed has no effect"),
         ({"a": site(ce=ce(nic="gone"))}, {}, "no actor or service 'gone'"),
         ({"a": site(broker=ce())}, {}, "a.broker names both"),
         ({"a": {"count": 2, **site(rb={"type": "ResourceBroker"})}}, {}, "a1.rb and a2.rb are both"),

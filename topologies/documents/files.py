@@ -4,7 +4,8 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
-from topologies.documents.tree import Map, find_key, text_of
+from topologies.documents.shapes import MODEL, SCENARIO, tidied
+from topologies.documents.tree import Map, text_of
 from topologies.documents.yaml_format import parse_yaml, write_yaml
 from topologies.errors import Place, ScenarioError
 from topologies.reading import read_bytes
@@ -27,7 +28,8 @@ def read_document(path: Path, kind: str = "scenario") -> Map:
     if not isinstance(document, Map):
         cause = "the file is empty" if document is None else "expected keys with values, such as sites:"
         raise ScenarioError(cause, Place(str(path)))
-    return document.folded()
+    tidy: Map = tidied(document, MODEL if kind == "model" else SCENARIO)
+    return tidy
 
 
 def document_text(document: Any, path: Path) -> str:
@@ -42,15 +44,12 @@ def document_text(document: Any, path: Path) -> str:
 
 def input_files(document: Any) -> Iterator[tuple[dict[str, Any], str]]:
     """Each mapping and key whose value is the path of another file."""
-    for *sections, last in _INPUT_KEYS:
+    for *sections, key in _INPUT_KEYS:
         holder = document
         for section in sections:
-            key = find_key(holder, section)
-            holder = None if key is None else holder[key]
-        key = find_key(holder, last)
-        if key is None or not isinstance(holder[key], str | int | float):
-            continue
-        if last != "model" or is_document(Path(text_of(holder[key]))):
+            holder = holder.get(section) if isinstance(holder, dict) else None
+        named = isinstance(holder, dict) and isinstance(holder.get(key), str | int | float)
+        if named and (key != "model" or is_document(Path(text_of(holder[key])))):
             yield holder, key
 
 

@@ -3,9 +3,11 @@
 from pathlib import Path
 from typing import Any
 
+from actors.settings import fold
 from topologies import limits
 from topologies.documents.files import relocate_inputs
-from topologies.documents.tree import Map, Seq, find_key, tree_of
+from topologies.documents.shapes import SCENARIO, Shape, tidied
+from topologies.documents.tree import Map, Seq, tree_of
 from topologies.documents.yaml_format import parse_yaml
 from topologies.errors import Place, ScenarioError
 
@@ -25,15 +27,14 @@ def overridden(document: Map, overrides: list[tuple[str, Any]]) -> Map:
         limits.within(limits.NESTING, len(steps), "levels of nesting", place)
         if not all(steps) or steps[0].lower() == "include":
             raise ScenarioError("this key cannot be set; write a dotted path such as sites.ral.with.workers", place)
-        _set(result, steps, tree_of(value, place), place)
-    result = result.folded()
+        _set(result, steps, tree_of(value, place), place, SCENARIO)
     relocate_inputs(result, Path.absolute)
     return result
 
 
-def _set(node: Map | Seq, steps: list[str], value: Any, place: Place, of_sites: bool = False) -> None:
+def _set(node: Map | Seq, steps: list[str], value: Any, place: Place, shape: Shape) -> None:
     key: Any
-    key, rest = _first_step(node, steps, place, of_sites)
+    key, rest = _first_step(node, steps, place, shape)
     exists = isinstance(node, Seq) or key in node
     if value is None and not exists:
         raise ScenarioError(f"there is no {key} to remove; to set it, give a value", place)
@@ -41,25 +42,26 @@ def _set(node: Map | Seq, steps: list[str], value: Any, place: Place, of_sites: 
         if value is None:
             del node[key], node.places[key]
         else:
-            node[key], node.places[key] = value, place
+            node[key], node.places[key] = tidied(value, shape.inner(key)), place
         return
     if not exists or not isinstance(node[key], Map | Seq):
         inner = Map(place)
         if exists and node[key] is not None:
             inner.put("name", node[key], node.places[key])  # a policy's name, now to be given a setting
         node[key], node.places[key] = inner, place
-    _set(node[key], rest, value, place, of_sites=key == "sites")
+    _set(node[key], rest, value, place, shape.inner(key))
 
 
-def _first_step(node: Map | Seq, steps: list[str], place: Place, of_sites: bool) -> tuple[str | int, list[str]]:
+def _first_step(node: Map | Seq, steps: list[str], place: Place, shape: Shape) -> tuple[str | int, list[str]]:
     if isinstance(node, Seq):
         if not (steps[0].isdecimal() and len(steps[0]) < 10 and int(steps[0]) < len(node)):
             raise ScenarioError(f"{steps[0]!r} is not a position in a list of {len(node)}, counted from 0", place)
         return int(steps[0]), steps[1:]
-    for length in range(len(steps), 0, -1):  # a name may itself contain dots
-        key = find_key(node, ".".join(steps[:length]))
-        if key is not None:
-            return key, steps[length:]
-    # A platform's site is not in the file yet; its name ends where its actors begin.
-    length = steps.index("actors", 1) if "actors" in steps[1:] and of_sites else 1
-    return ".".join(steps[:length]), steps[length:]
+    if shape.keywords is not None:
+        return fold(steps[0]), steps[1:]
+    # A name may contain dots. It is the longest that is there, or else it ends where its own keywords begin.
+    names = [".".join(steps[:length]) for length in range(1, len(steps) + 1)]
+    known = [length for length, name in enumerate(names, 1) if name in node]
+    ending = [length for length in range(1, len(steps)) if steps[length] in (shape.inner("").keywords or ())]
+    length = (known[-1:] or ending or [1])[0]
+    return names[length - 1], steps[length:]

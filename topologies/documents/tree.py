@@ -1,8 +1,10 @@
 """Mappings and lists that know where each of their values was written."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
+
+import numpy as np
 
 from actors.settings import fold
 from topologies.errors import Place, ScenarioError
@@ -34,13 +36,6 @@ class Map(dict[str, Any]):
                 rest.put(key, value, self.places[key])
         return rest
 
-    def folded(self) -> "Map":
-        """With its keys in standard form, for a mapping whose keys are keywords and not names."""
-        tidy = Map(self.place)
-        for key, value in self.items():
-            tidy.add(fold(key), value, self.places[key])
-        return tidy
-
 
 class Seq(list[Any]):
     __slots__ = ("place", "places")
@@ -67,11 +62,13 @@ def scalar(text: str) -> str | int | float | bool:
 
 
 def text_of(value: object) -> str:
-    return str(value).lower() if isinstance(value, bool) else str(value)
+    return "null" if value is None else str(value).lower() if isinstance(value, bool) else str(value)
 
 
 def tree_of(value: Any, place: Place) -> Any:
     """A copy of nested values in which those without a place get `place`."""
+    if isinstance(value, np.ndarray | np.generic):
+        value = value.tolist()
     if isinstance(value, Mapping):
         mapping = Map(getattr(value, "place", place))
         for key, item in value.items():
@@ -84,7 +81,7 @@ def tree_of(value: Any, place: Place) -> Any:
             inner = place_of(value, index) or place
             sequence.add(tree_of(item, inner), inner)
         return sequence
-    return value
+    return value if value is None or type(value) in (str, int, float, bool) else str(value)
 
 
 def plain(value: Any) -> Any:
@@ -113,21 +110,12 @@ def place_of(tree: Any, *path: str | int) -> Place | None:
     return place
 
 
+def all_places(tree: Any) -> Iterator[Place]:
+    if isinstance(tree, Map | Seq):
+        yield from tree.places.values() if isinstance(tree, Map) else tree.places
+        for item in tree.values() if isinstance(tree, Map) else tree:
+            yield from all_places(item)
+
+
 def dotted(path: Iterable[str | int]) -> str:
     return ".".join(str(step) for step in path if step != "")
-
-
-def merged(base: Any, over: Any) -> Any:
-    """`over` laid on `base`: mappings merge key by key, and anything else replaces."""
-    if not (isinstance(base, Map) and isinstance(over, Map)) or _is_another_kind(base, over):
-        return over
-    result = base.without()
-    for key, value in over.items():
-        result.put(key, merged(base.get(key), value), over.places[key])
-    return result
-
-
-def _is_another_kind(base: Map, over: Map) -> bool:
-    """Another distribution, policy, actor type or composite starts afresh, without the old one's settings."""
-    selectors = [key for key in ("distribution", "name", "type", "use") if key in base and key in over]
-    return any(isinstance(over[key], str) and fold(base[key]) != fold(over[key]) for key in selectors)

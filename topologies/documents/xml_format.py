@@ -43,7 +43,7 @@ def _value(element: Element, path: Path, role: str, label: str = "") -> Any:
             raise ScenarioError(f"stray text {text[:30]!r} in <{element.tag}>", place)
         return scalar(text)
     if list(given) == ["value"] and not len(element):
-        return scalar(given["value"])
+        return _attribute(given["value"])
     if len(element) and not given and all(fold(child.tag) == "item" for child in element):
         items = Seq(place)
         for child in element:
@@ -51,10 +51,14 @@ def _value(element: Element, path: Path, role: str, label: str = "") -> Any:
         return items
     mapping = Map(place)
     for key, value in given.items():
-        mapping.add(key, scalar(value), place)
+        mapping.add(key, _attribute(value), place)
     for child in element:
         _add_child(mapping, child, path, role)
     return mapping
+
+
+def _attribute(text: str) -> Any:
+    return None if text == "null" else scalar(text)
 
 
 def _add_child(mapping: Map, child: Element, path: Path, role: str) -> None:
@@ -95,23 +99,27 @@ def _fill(element: Element, value: Any, role: str, free_form: bool) -> None:
     elif isinstance(value, Mapping):
         for key, item in value.items():
             _write_entry(element, key, item, role, free_form)
-    elif value is not None:
+    elif value == "null":
+        element.text = value
+    else:
         element.set("value", "" if value == [] else text_of(value))
 
 
 def _write_entry(parent: Element, key: str, value: Any, role: str, free_form: bool) -> None:
     named = next((tag for tag, section in _NAMED.get(role, {}).items() if section == fold(key)), None)
     listed = next((tag for tag, section in _LISTED.get(role, {}).items() if section == fold(key)), None)
+    if value is None and (named or listed):
+        return
     if named and isinstance(value, Mapping):
         for name, item in value.items():
             _fill(etree.SubElement(parent, named, name=name), item, named, free_form)
     elif listed and isinstance(value, list):
         for item in value:
             _fill(etree.SubElement(parent, listed), item, "", free_form)
-    elif value is not None:
+    else:
         if isinstance(value, list) and (not value or (key in _NAME_LISTS and not free_form and _are_words(value))):
             value = ", ".join(map(text_of, value))
-        is_scalar = not isinstance(value, Mapping | list)
+        is_scalar = not isinstance(value, Mapping | list) and value != "null"
         if not _is_free_name(parent, key, role, is_scalar):
             _fill(etree.SubElement(parent, "entry", key=key), value, "", free_form)
         elif is_scalar:

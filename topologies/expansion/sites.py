@@ -11,7 +11,8 @@ from actors.registry import ACTOR, Registry, settings_of
 from actors.settings import clean_name, suggest
 from director import stream
 from topologies import limits
-from topologies.documents.tree import Map, find_key, merged
+from topologies.documents.shapes import PARTS, merged
+from topologies.documents.tree import Map, all_places, find_key
 from topologies.errors import Place, ScenarioError, blaming
 from topologies.expansion.names import Namespace, copies
 from topologies.expansion.parameters import Substitution
@@ -71,22 +72,7 @@ def entries(named: Map) -> Iterator[tuple[str, Map, Place]]:
         place = named.places[key]
         with blaming(place, "name"):
             name = clean_name(key)
-        yield name, as_map(value, place, name).folded(), place
-
-
-def _with_folded_entries(named: Map) -> Map:
-    """So that `Workers` amends `workers`."""
-    tidy = Map(named.place)
-    for name, keys, place in entries(named):
-        tidy.add(name, keys, place)
-    return tidy
-
-
-def _amended(imported: Map, listed: Map) -> Map:
-    for keys in listed.values():
-        keys.put("actors", _with_folded_entries(section(keys, "actors")), keys.places.get("actors", keys.place))
-    result: Map = merged(imported, listed)
-    return result
+        yield name, as_map(value, place, name), place
 
 
 def actor_entry(site: str, address: str, keys: Map, place: Place, registry: Registry) -> ActorEntry:
@@ -107,12 +93,15 @@ class SiteExpansion:
         self._composites = {name: keys for name, keys, _ in entries(section(document, "composites"))}
         self._substitution = Substitution()
         self._parts = 0
-        listed = _with_folded_entries(section(document, "sites"))
-        for name, keys, place in entries(listed if imported is None else _amended(imported, listed)):
+        self._used: set[str] = set()
+        for name, keys, place in entries(merged(imported, section(document, "sites"), PARTS)):
             count = self._count(name, keys, place)
             limits.within(limits.SITES, len(self.sites.members) + (count or 1), "sites", place)
             for site in self.sites.define(name, count, place):
                 self._add_group(site, site, keys.without("count"), place, ())
+        for name, keys in self._composites.items():
+            for place in () if name in self._used else filter(Place.is_option, all_places(keys)):
+                raise ScenarioError(f"no site uses the composite {name}; {suggest(name, sorted(self._used))}", place)
 
     def _count(self, address: str, keys: Map, place: Place) -> int | None:
         own = keys.without(*(key for key in keys if key != "count"))
@@ -129,6 +118,7 @@ class SiteExpansion:
             if spec.use in using:
                 cycle = " -> ".join((*using[using.index(spec.use) :], spec.use))
                 raise ScenarioError(f"the composites form a cycle: {cycle}", keys.places["use"])
+            self._used.add(spec.use)
             composite = self._composites[spec.use]
             body, parameters = section(composite, "actors"), section(composite, "parameters")
             inherited = self._substitution.apply(spec.use, body, parameters, section(keys, "with"), address)
@@ -138,7 +128,7 @@ class SiteExpansion:
             )
         else:
             inherited = Map(place)
-        for name, inner, inner_place in entries(merged(_with_folded_entries(inherited), _with_folded_entries(actors))):
+        for name, inner, inner_place in entries(merged(inherited, actors, PARTS)):
             chain = (*using, spec.use) if spec.use is not None and name in inherited else using
             self._add_part(site, f"{address}.{name}", inner, inner_place, chain)
 

@@ -6,7 +6,8 @@ from typing import Any, NamedTuple
 from actors import Settings
 from actors.registry import Registry, settings_of
 from actors.settings import suggest
-from topologies.documents.tree import Map, merged
+from topologies.documents.shapes import PART, merged
+from topologies.documents.tree import Map
 from topologies.errors import Place, ScenarioError
 from topologies.expansion.sites import ActorEntry, DrawingContext, actor_entry, entries, section
 from topologies.schema.validation import validate
@@ -73,7 +74,7 @@ class Wiring:
             raise ScenarioError(cause + (" in each site" if site else " in the grid"), second.place)
         if own:
             entry = own[0]
-            self._actors[entry.address] = replace(entry, settings=merged(default.settings, entry.settings))
+            self._actors[entry.address] = replace(entry, settings=merged(default.settings, entry.settings, PART))
         else:
             entry = default
             self._add(entry)

@@ -1,0 +1,248 @@
+"""Each rule must be able to fail: on records that were tampered with, and on runs with faulty plug-ins."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+from grids import ROOT, ce, link, one_site, run, se, site
+
+import topologies
+from actors import NETWORK, NIC, ComputeElement, StorageElement, register
+from gridstage import Results, Table
+from gridstage.audit import RULES
+from tokens import Claim, DataFile, InputReady, Job, StageInputs, StartTransfer, SubmitJob
+
+
+def grid():
+    """store - near - far, with 10 s for a file on each link.
+
+    first: A to near 0-10, computes 10-30. second: 30-40 on the same worker, for want of memory.
+    relayed: A from near to far 35-45, computes 45-50, output 50-60. last: evicts A, B arrives 100-110.
+    """
+    return {
+        "sites": {
+            "store": site(se=se()),
+            "near": site(ce=ce(cores=2, memory="4 GB"), se=se("1 GB"), nic={"type": "NIC"}),
+            "far": site(ce=ce()),
+        },
+        "network": {"links": [link("store", "near"), link("near", "far")]},
+        "files": {name: {"size": "1 GB", "at": "store"} for name in "AB"},
+        "workload": {
+            "jobs": {
+                "first": {"site": "near", "length": "20000 MI", "memory": "3 GB", "inputs": "A"},
+                "second": {"site": "near", "runtime": 10, "memory": "3 GB", "submit": 1},
+                "relayed": {"site": "far", "runtime": 5, "submit": 35, "inputs": "A", "output": "1 GB"},
+                "last": {"site": "near", "runtime": 1, "submit": 100, "inputs": "B"},
+            }
+        },
+        "policies": {"source": "nearest"},
+    }
+
+
+def rules(results):
+    return {violation.rule for violation in results.audit().violations}
+
+
+def changed(results, table, index, **values):
+    rows = list(results.tables[table])
+    rows[index : index + 1] = [rows[index]._replace(**values)] if values else []
+    return replace(results, tables={**results.tables, table: Table(results.tables[table].row_type, rows)})
+
+
+def moved(results, job, placed, start, finish):
+    """Changes both of a job's rows, so that they still agree with each other."""
+    results = changed(results, "jobs", results.jobs.column("job").index(job), start=start, finish=finish)
+    index = results.attempts.column("job").index(job)
+    return changed(
+        results,
+        "attempts",
+        index,
+        arrived=min(placed, results.attempts[index].arrived),
+        placed=placed,
+        start=start,
+        finish=finish,
+    )
+
+
+def against(results, **overrides):
+    return replace(
+        results, scenario=results.scenario.varied({key.replace("__", "."): value for key, value in overrides.items()})
+    )
+
+
+TAMPERING = [
+    ("records", lambda r: changed(r, "jobs", 0, job="invented")),
+    ("records", lambda r: changed(r, "attempts", 0, workers="7x1")),
+    ("records", lambda r: changed(r, "routes", 0, link="wormhole")),
+    ("ends-once", lambda r: changed(r, "jobs", 1)),
+    ("ends-once", lambda r: changed(r, "jobs", 1, job="first")),
+    ("ends-once", lambda r: changed(r, "jobs", 1, status="failed")),
+    ("ends-once", lambda r: changed(r, "jobs", 1, finish=39.0)),
+    ("submission", lambda r: against(r, workload__jobs__last__submit=105)),
+    ("submission", lambda r: moved(r, "second", 0.5, 30.0, 40.0)),
+    ("submission", lambda r: against(r, workload__jobs__second__site="far")),
+    ("speed", lambda r: moved(r, "first", 0.0, 10.0, 29.999)),
+    ("speed", lambda r: against(r, sites__near__actors__ce__speed="999 MIPS")),
+    ("cores", lambda r: against(r, workload__jobs__second__cores=2)),
+    ("cores", lambda r: against(moved(r, "second", 29.0, 30.0, 40.0), sites__near__actors__ce__cores=1)),
+    ("memory", lambda r: moved(r, "second", 29.0, 30.0, 40.0)),
+    ("data", lambda r: moved(r, "first", 0.0, 9.0, 30.0)),
+    ("data", lambda r: changed(r, "inputs", 0)),
+    ("data", lambda r: changed(r, "transfers", 1)),
+    ("data", lambda r: changed(r, "jobs", 2, returned=55.0)),
+    ("route", lambda r: changed(r, "transfers", 0, route=r.transfers[1].route)),
+    ("route", lambda r: against(r, sites__store__actors__se__bandwidth="1 TB/s")),
+    ("route", lambda r: against(r, network__links__0__latency=11)),
+    ("bandwidth", lambda r: changed(r, "transfers", 0, start=0.001)),
+    ("bandwidth", lambda r: changed(r, "transfers", 3, start=9.0, finish=19.0)),
+    ("bandwidth", lambda r: against(r, network__background__load=0.01)),
+    ("bandwidth", lambda r: against(r, network__links__1__sharing="none", network__links__1__bandwidth="99 MB/s")),
+    ("source", lambda r: against(r, files__B__at="near")),
+    ("source", lambda r: changed(r, "transfers", 1, start=5.0)),
+    ("source", lambda r: changed(r, "transfers", 1, bytes=1)),
+    ("source", lambda r: changed(r, "transfers", 2, start=49.0)),
+    ("cache", lambda r: changed(r, "replicas", 2)),
+    ("cache", lambda r: against(r, sites__near__actors__se__capacity="999 MB")),
+    ("cache", lambda r: changed(r, "replicas", 1, time=9.0)),
+    ("eviction", lambda r: changed(r, "replicas", 2, element="store.se")),
+    ("eviction", lambda r: changed(r, "replicas", 2, time=5.0)),
+    ("eviction", lambda r: changed(r, "replicas", 2, time=20.0)),
+    ("eviction", lambda r: changed(r, "replicas", 2, time=40.0)),
+    ("summary", lambda r: replace(r, summary={**r.summary, "mean_response": 1.0})),
+    ("summary", lambda r: changed(r, "sites", 1, utilisation=0.5)),
+    ("summary", lambda r: changed(r, "jobs", 0, reason="only the digest notices")),
+]
+
+
+@pytest.mark.parametrize(("rule", "tamper"), TAMPERING)
+def test_tampering_breaks_its_rule(rule, tamper):
+    results = run(grid())
+    assert results.audit()
+    assert rule in rules(tamper(results))
+
+
+def test_every_rule_is_shown_to_fail():
+    assert {rule for rule, _ in TAMPERING} == set(RULES)
+
+
+def test_finishing_too_soon_after_a_late_input_is_caught():
+    results = run(ROOT / "tests/cases/core/first-input.yaml")
+    assert rules(moved(results, "j", 0.0, 0.0, 15.0)) == {"data", "summary"}
+    assert rules(against(results, policies__start="all-inputs")) == {"data"}
+
+
+def test_a_varying_load_counts_against_the_bandwidth():
+    background = {"load": {"distribution": "uniform", "min": 0.1, "max": 0.5}, "period": 4}
+    results = run(grid(), overrides={"network.background": background})
+    assert results.audit()
+    assert "bandwidth" in rules(changed(results, "loads", 1, load=results.loads[1].load + 0.001))
+
+
+class Hasty(ComputeElement):
+    def on_run_job(self, order):
+        super().on_run_job(replace(order, job=replace(order.job, length=None, runtime=1.0)))
+
+
+class Oblivious(ComputeElement):
+    def on_run_job(self, order):
+        super().on_run_job(replace(order, job=replace(order.job, memory=0)))
+
+
+class Overbooking(ComputeElement):
+    def on_start(self):
+        self.pool.take = self.pool.give_back = lambda placement: None
+
+
+class Bottomless(StorageElement):
+    def on_start(self):
+        self.cache.free = 10**15
+
+
+class Careless(StorageElement):
+    def on_claim(self, claim: Claim):
+        self.cache._locks.clear()
+        self.cache.unlock = lambda name: None
+        return super().on_claim(claim)
+
+
+class Clairvoyant(NIC):
+    def on_stage_inputs(self, request: StageInputs):
+        for file in request.order.job.inputs if request.worker else ():
+            self.send(request.worker.element, InputReady(request.order.job.name, file, None))
+
+
+class Compressing(NIC):
+    def on_start_transfer(self, request: StartTransfer):
+        small = DataFile(request.delivery.file.name, 1)
+        self.send(NETWORK, replace(request, delivery=replace(request.delivery, file=small)))
+
+
+class Inventing(StorageElement):
+    def is_master(self, file):
+        return True
+
+
+@pytest.mark.parametrize(
+    ("plugin", "actor", "overrides", "rule"),
+    [
+        (Hasty, "ce", {}, "speed"),
+        (Oblivious, "ce", {}, "memory"),
+        (Overbooking, "ce", {"sites.near.actors.ce.cores": 1}, "cores"),
+        (Bottomless, "se", {}, "cache"),
+        (Careless, "se", {"workload.jobs.last.submit": 15, "workload.jobs.second.memory": 0}, "eviction"),
+        (Clairvoyant, "nic", {}, "data"),
+        (Compressing, "nic", {}, "source"),
+        (Inventing, "se", {}, "data"),
+    ],
+)
+def test_a_faulty_plugin_is_caught_from_the_stored_results(tmp_path, plugin, actor, overrides, rule):
+    register(plugin)
+    run(grid(), overrides={f"sites.near.actors.{actor}.type": plugin.__name__, **overrides}).save(tmp_path / "out")
+    assert rule in rules(Results.load(tmp_path / "out"))
+
+
+@pytest.mark.parametrize("case", sorted((ROOT / "tests/cases/core").iterdir()), ids=lambda case: case.name)
+def test_the_cases_are_clean(case):
+    assert run(case).audit().violations == ()
+
+
+@pytest.mark.parametrize("name", list(topologies.examples()))
+def test_the_examples_are_clean(cli, name):
+    command = cli("new", name, "copy")[1].split("gridstage ")[1].split()
+    assert cli(*command, "--out", "out")[0] == 0
+    assert cli("audit", "out")[0] == 0
+
+
+def test_a_posted_job_is_audited_too():
+    scenario = topologies.load(one_site({}))
+    director = topologies.build(scenario)
+    director.post("a.ui", SubmitJob(Job("=extra", length=5e9)), at=3)
+    director.run()
+    results = Results.of(scenario, director)
+    assert results.audit()
+    assert "speed" in rules(moved(results, "=extra", 3.0, 3.0, 7.0))
+
+
+def test_the_command_names_rule_time_and_entities(cli):
+    run(grid()).save("out")
+    path = Path("out/scenario.yaml")
+    path.write_text(path.read_text().replace("capacity: 1 GB", "capacity: 1 MB"))
+    status, output = cli("audit", "out")
+    assert (status, "cache at 100 s: near.se, B: replicas take" in output) == (1, True)
+
+
+@pytest.mark.parametrize(
+    ("file", "old", "new", "words"),
+    [
+        ("jobs.csv", "30.0", "nan", "jobs.csv:2: expected a number"),
+        ("jobs.csv", "finish", "end", "jobs.csv:1: the columns must be"),
+        ("summary.json", '"format": 1', '"format": 99', "upgrade"),
+        ("summary.json", "{", "", "not a summary"),
+    ],
+)
+def test_unreadable_results_are_bad_input(cli, file, old, new, words):
+    run(grid()).save("out")
+    path = Path("out", file)
+    path.write_text(path.read_text().replace(old, new, 1))
+    status, output = cli("audit", "out")
+    assert (status, words in output, cli("audit", "nowhere")[0]) == (2, True, 2)

@@ -1,0 +1,65 @@
+"""Which mappings of a document hold keywords, whose case is free, and which hold the user's names."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from actors.settings import fold
+from topologies.documents.tree import Map
+
+
+@dataclass(eq=False)
+class Shape:
+    keywords: dict[str, "Shape"] | None = None
+    """The inner shapes of a mapping of keywords. Others hold plain values."""
+    each: "Shape | None" = None
+    """The shape of each entry of a mapping of names."""
+    selectors: tuple[str, ...] = ()
+    """Keys that say what kind of thing this is. A change of kind starts afresh, without the old kind's settings."""
+
+    def inner(self, key: str) -> "Shape":
+        return self.each or (self.keywords or {}).get(key, VALUE)
+
+
+VALUE = Shape(selectors=("distribution", "name"))
+KEYS = Shape({})
+PART = Shape(selectors=("type", "use"))
+PARTS = Shape(each=PART)
+PART.keywords = {"actors": PARTS, "with": Shape(each=VALUE), "parameters": Shape(each=VALUE)}
+_ENTRIES = Shape(each=KEYS)
+SCENARIO = Shape(
+    {
+        "sites": PARTS,
+        "composites": PARTS,
+        "network": Shape(dict.fromkeys(("star", "random", "attach", "background"), KEYS)),
+        "files": _ENTRIES,
+        "workload": Shape({"jobs": _ENTRIES, "users": _ENTRIES, "trace": KEYS}),
+        "policies": KEYS,
+        "information": KEYS,
+    }
+)
+MODEL = Shape({"grid": PARTS, "site": PARTS, "policies": KEYS, "information": KEYS})
+
+
+def tidied(tree: Any, shape: Shape) -> Any:
+    """With its keywords in standard form."""
+    if not isinstance(tree, Map) or shape is VALUE:
+        return tree
+    tidy = Map(tree.place)
+    for written, value in tree.items():
+        key = written if shape.keywords is None else fold(written)
+        tidy.add(key, tidied(value, shape.inner(key)), tree.places[written])
+    return tidy
+
+
+def merged(base: Any, over: Any, shape: Shape) -> Any:
+    """`over` laid on `base`: mappings merge key by key, and anything else replaces."""
+    if isinstance(base, Map) and over is None and shape is not VALUE:
+        return base  # an empty section
+    if not (isinstance(base, Map) and isinstance(over, Map)):
+        return over
+    if any(key in base and key in over and fold(base[key]) != fold(over[key]) for key in shape.selectors):
+        return over
+    result = base.without()
+    for key, value in over.items():
+        result.put(key, merged(base.get(key), value, shape.inner(key)), over.places[key])
+    return result
