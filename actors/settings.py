@@ -1,5 +1,6 @@
 """Declared settings: the one source for validation, `gridstage list` and the JSON Schema."""
 
+import re
 import unicodedata
 from collections.abc import Callable, Iterable, Mapping
 from difflib import get_close_matches
@@ -19,11 +20,12 @@ from pydantic import (
 from pydantic_core import PydanticCustomError
 
 _LONGEST_NAME = 200
+_UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
 
 
 def fold(key: object) -> str:
     """A key or keyword without the differences that carry no meaning: case, and hyphen, space or underscore."""
-    return "_".join(str(key).casefold().replace("-", " ").split())
+    return "_".join(unicodedata.normalize("NFKC", str(key)).casefold().replace("-", " ").split())
 
 
 def suggest(wrong: object, known: Iterable[str]) -> str:
@@ -40,7 +42,7 @@ def clean_name(value: object) -> str:
     if value is None or not isinstance(value, str | int | float):
         raise ValueError("expected a name")
     name = str(value).lower() if isinstance(value, bool) else unicodedata.normalize("NFC", " ".join(str(value).split()))
-    if not name or len(name) > _LONGEST_NAME or any(unicodedata.category(each) in ("Cc", "Cs", "Cn") for each in name):
+    if not name or len(name) > _LONGEST_NAME or _UNPRINTABLE.search(name):
         raise ValueError(f"a name has 1 to {_LONGEST_NAME} printable characters, unlike {name[:40]!r}")
     return name
 

@@ -1,10 +1,10 @@
-"""Time the LCG trace on 170 sites attached to GEANT, as a whole process.
+"""Time the LCG trace on 170 sites attached to GEANT, as whole processes (Linux only).
 
 usage: python benchmarks/lcg.py LCG.swf.gz Geant2012.graphml
 """
 
 import json
-import resource
+import os
 import subprocess
 import sys
 import tempfile
@@ -30,8 +30,13 @@ def scenario(trace: Path, network: Path, pinned: bool) -> dict[str, object]:
 
 def timed(*arguments: object) -> str:
     began = time.perf_counter()
-    subprocess.run([sys.executable, "-m", "gridstage", *map(str, arguments)], check=True, stdout=subprocess.DEVNULL)
-    return f"{time.perf_counter() - began:.1f} s"
+    with subprocess.Popen(
+        [sys.executable, "-m", "gridstage", *map(str, arguments)], stdout=subprocess.DEVNULL
+    ) as child:
+        _, status, usage = os.wait4(child.pid, 0)
+    if status:
+        sys.exit(f"gridstage {arguments[0]} failed")
+    return f"{time.perf_counter() - began:.1f} s and {usage.ru_maxrss / 1000:.0f} MB"
 
 
 def main(trace: str, network: str) -> None:
@@ -47,7 +52,6 @@ def main(trace: str, network: str) -> None:
                 f"{summary['jobs_done']:,} of {summary['jobs_submitted']:,} jobs done, "
                 f"{summary['core_seconds']:,.0f} core-seconds, {summary['tokens']:,} tokens"
             )
-    print(f"peak memory: {resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1000:.0f} MB")
 
 
 if __name__ == "__main__":

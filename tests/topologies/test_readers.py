@@ -81,6 +81,8 @@ TABLE = "name,submit,runtime,inputs\n007,0,1.5 s,f g\nb,2,3,\n"
         TABLE.replace(",", "\t"),
         "sep=;\n" + TABLE.replace(",", ";").replace("1.5", "1,5"),
         TABLE.replace(",", ", "),
+        TABLE.replace("f g", "F G"),
+        "name,submit,runtime,inputs,Remarks\n007,0,1.5 s,f g,see mail\nb,2,3,,\n",
         TABLE.replace("name,submit", '"Name", SUBMIT '),
         "Jobs of the week,,,\n\n" + TABLE.replace("\n", ",\n,,,\n"),
     ],
@@ -103,6 +105,8 @@ def test_a_table_as_people_save_it(write, content):
         (TABLE.replace("f g", "f h"), "j.csv:2: job 007: there is no file 'h'"),
         (TABLE.replace(",", ";").replace("1.5", "1.500"), "thousands or decimals"),
         (TABLE.encode("utf-16"), "not UTF-8"),
+        ("name\truntime\na\t1.500\nb\t2,5\nc\t0.5", "thousands or decimals"),
+        (TABLE + "Total,2,4.5,\n", "j.csv:4: the last row, Total, looks like a sum"),
         ("a,b\n1,2", "no header"),
     ],
 )

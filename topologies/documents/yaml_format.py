@@ -16,7 +16,7 @@ def parse_yaml(content: bytes | str, source: str, *, numbered: bool = True) -> A
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark and numbered else None
         begun = f" {error.context} from line {error.context_mark.line + 1}" if error.context_mark else ""
-        mend = "check brackets, quotes and indentation, which takes spaces and no tabs"
+        mend = "check brackets, quotes and indentation, and look for tabs and no-break spaces"
         raise ScenarioError(f"not valid YAML: {error.problem}{begun}; {mend}", Place(source, line)) from None
     except (yaml.YAMLError, UnicodeError) as error:
         cause = str(error).splitlines()[0]

@@ -129,7 +129,7 @@ class LinkExpansion:
     def _nodes(self, names: list[str]) -> list[str]:
         nodes = []
         for name in names:
-            if name not in self.routers and name not in self._sites:
+            if name not in self.routers and self._sites.spelt(name) not in self._sites:
                 known = [*self._sites.members, *self.routers]
                 raise ValueError(f"there is no site or router {name!r}; {suggest(name, known)}")
             nodes += [name] if name in self.routers else self._sites.all([name])

@@ -17,6 +17,7 @@ class Namespace:
         self.kind = kind
         self.members: dict[str, Place | None] = {}
         self._groups: dict[str, list[str]] = {}
+        self._by_case: dict[str, list[str]] | None = None
 
     def __contains__(self, name: str) -> bool:
         return name in self.members or name in self._groups
@@ -28,6 +29,7 @@ class Namespace:
             if each in self:
                 first = f", first at {self.members[each]}" if self.members.get(each) else ""
                 raise ScenarioError(f"the {self.kind} name {each!r} is used twice{first}; rename one", place)
+        self._by_case = None
         self.members.update(dict.fromkeys(names, place))
         if count is not None:
             self._groups[name] = names
@@ -36,14 +38,26 @@ class Namespace:
     def all(self, names: Iterable[str]) -> list[str]:
         """The members that these names stand for, each of which may occur once."""
         found: dict[str, None] = {}
-        for name in names:
+        for name in map(self.spelt, names):
             for member in self._groups.get(name) or [self.one(name)]:
                 if member in found:
                     raise ValueError(f"the {self.kind} {member!r} is listed twice")
                 found[member] = None
         return list(found)
 
+    def spelt(self, name: str) -> str:
+        """A reference in another letter case is understood, where it can mean only one name."""
+        if name in self:
+            return name
+        if self._by_case is None:
+            self._by_case = {}
+            for known in (*self.members, *self._groups):
+                self._by_case.setdefault(known.casefold(), []).append(known)
+        alike = self._by_case.get(name.casefold(), [])
+        return alike[0] if len(alike) == 1 else name
+
     def one(self, name: str) -> str:
+        name = self.spelt(name)
         if name in self._groups:
             raise ValueError(f"{name!r} stands for several {self.kind}s; name one, such as {self._groups[name][0]}")
         if name not in self.members:

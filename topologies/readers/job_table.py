@@ -16,6 +16,8 @@ from topologies.schema.workload import JobKeys
 _SEPARATORS = ",;\t|"
 _LINES_ABOVE_HEADER = 50
 _COLUMNS = ("name", *JobKeys.model_fields)
+_REMARKS = ("note", "notes", "comment", "comments", "remark", "remarks", "description")
+_TOTALS = ("total", "totals", "grand_total", "sum")
 _NAME_COLUMNS = ("name", "inputs", "site", "origin", "user")
 
 
@@ -24,18 +26,22 @@ def read_job_table(path: Path) -> Iterator[tuple[str, JobKeys, Place]]:
     with open_table(path) as file:
         header_line, separator, header = _find_header(file, str(path))
         rows = csv.reader(file, delimiter=separator, skipinitialspace=True, strict=True)
-        doubts = _PointDoubts()
+        doubts, last = _PointDoubts(separator), ("", Place(str(path)))
         try:
             for row in rows:
                 place = Place(str(path), header_line + rows.line_num)
                 cells = _cells(row, header, separator, place)
                 if cells:
-                    if separator == ";":
-                        doubts.consider(cells, place)
+                    doubts.consider(cells, place)
+                    last = cells.get("name", ""), place
                     yield _job(cells, place)
         except csv.Error as error:
             raise ScenarioError(f"not valid CSV: {error}", Place(str(path), header_line + rows.line_num)) from None
         doubts.settle()
+        if fold(last[0].rstrip(":")) in _TOTALS:
+            raise ScenarioError(
+                f"the last row, {last[0]}, looks like a sum and not a job; remove or rename it", last[1]
+            )
 
 
 def _find_header(file: TextIO, source: str) -> tuple[int, str, list[str]]:
@@ -45,9 +51,9 @@ def _find_header(file: TextIO, source: str) -> tuple[int, str, list[str]]:
             header = [fold(cell.strip().strip('"')) for cell in line.split(separator)]
             if "name" in header and any(column in _COLUMNS[1:] for column in header):
                 for index, column in enumerate(header):
-                    if column and column not in _COLUMNS:
+                    if column and column not in (*_COLUMNS, *_REMARKS):
                         raise ScenarioError(
-                            f"unknown column {column!r}; {suggest(column, _COLUMNS)}", Place(source, number)
+                            f"unknown column {column!r}; {suggest(column, (*_COLUMNS, 'note'))}", Place(source, number)
                         )
                     if column and column in header[:index]:
                         raise ScenarioError(f"the column {column} is there twice", Place(source, number))
@@ -65,33 +71,39 @@ def _cells(row: list[str], header: list[str], separator: str, place: Place) -> d
             cells[header[index]] = cell.strip()
     if cells and any(header[len(row) :]):
         raise ScenarioError(f"the row has {len(row)} cells and the header {len(header)}; is one missing?", place)
-    return cells
+    return {column: cell for column, cell in cells.items() if column not in _REMARKS}
 
 
 def _job(cells: dict[str, str], place: Place) -> tuple[str, JobKeys, Place]:
+    if "name" not in cells:
+        raise ScenarioError("the row has no name; give its job one, or remove the row (units go in the cells)", place)
     with blaming(place, "name"):
-        name = clean_name(cells.pop("name", ""))
+        name = clean_name(cells.pop("name"))
     keys = {**cells, "inputs": cells.get("inputs", "").split()}
     return name, validate(JobKeys, keys, f"job {name}", place), place
 
 
 class _PointDoubts:
-    """Semicolons come from locales where 1.500 is fifteen hundred. Only a cell such as 0.5 shows that it is not."""
+    """Where decimals take a comma, 1.500 is fifteen hundred. Semicolons hint at that, unless a cell has 0.5."""
 
-    def __init__(self) -> None:
+    def __init__(self, separator: str) -> None:
         self._doubtful: tuple[str, Place] | None = None
-        self._point_is_decimal = False
+        self._semicolons = separator == ";"
+        self._decimal_marks: set[str] = set()
 
     def consider(self, cells: dict[str, str], place: Place) -> None:
         for column, cell in cells.items():
-            if column not in _NAME_COLUMNS and re.match(r"\d*\.\d+(?![\d.,])", cell):
-                if re.match(r"[1-9]\d{0,2}\.\d{3}(?!\d)", cell):
-                    self._doubtful = self._doubtful or (cell, place)
-                else:
-                    self._point_is_decimal = True
+            if column in _NAME_COLUMNS:
+                continue
+            if re.match(r"[1-9]\d{0,2}\.\d{3}(?![\d.,])", cell):
+                self._doubtful = self._doubtful or (cell, place)
+            elif decimals := re.match(r"[\d.,]*([.,])(?!\d{3}(?!\d))\d", cell):
+                self._decimal_marks.add(decimals[1])
 
     def settle(self) -> None:
-        if self._doubtful is not None and not self._point_is_decimal:
+        if self._doubtful is not None and (
+            "," in self._decimal_marks or (self._semicolons and not self._decimal_marks)
+        ):
             cell, place = self._doubtful
-            cause = f"in a table with semicolons, the point in {cell} could mark thousands or decimals"
+            cause = f"in this table the point in {cell} could mark thousands or decimals"
             raise ScenarioError(f"{cause}; remove it, or add a 0 to the decimals", place)
