@@ -13,10 +13,24 @@ from actors.network.links import Hop, Link, Route
 from actors.network.network import Network
 from actors.network.nic import NIC
 from actors.network.topology import Topology
-from actors.network.transport import GridTransport
 from actors.policy import Policy
 from actors.quantities import Bandwidth, Count, Duration, Length, Number, Period, Size, Speed
 from actors.registry import PluginError, register
+from actors.replication.policies import Copy, ReplicationPolicy
+from actors.replication.service import ReplicationService
+from actors.reservation.best_fit import BestFit
+from actors.reservation.choices import Choices
+from actors.reservation.cores import Window
+from actors.reservation.data_policies import DataPolicy
+from actors.reservation.data_scheduler import DataScheduler
+from actors.reservation.job_router import JobRouter
+from actors.reservation.job_scheduler import JobScheduler
+from actors.reservation.paths import Flow, Need, Paths
+from actors.reservation.service import ReservationService
+from actors.reservation.site_offers import SiteOffers
+from actors.reservation.site_policies import BookingBrokerPolicy
+from actors.reservation.steps import DispatchService, SubmissionService
+from actors.reservation.window_policies import CoreBrokerPolicy, SiteSchedulerPolicy
 from actors.settings import Name, Peer, Settings
 from actors.storage.element import StorageElement
 from actors.storage.eviction import CachedFile, EvictionPolicy
@@ -26,42 +40,61 @@ __all__ = [
     "NETWORK",
     "NIC",
     "Bandwidth",
+    "BestFit",
+    "BookingBrokerPolicy",
     "BrokerPolicy",
     "CachedFile",
+    "Choices",
     "Cluster",
     "ComputeElement",
     "ComputeSpec",
+    "Copy",
+    "CoreBrokerPolicy",
     "Count",
+    "DataPolicy",
+    "DataScheduler",
+    "DispatchService",
     "Duration",
     "EvictionPolicy",
+    "Flow",
     "Grid",
     "GridActor",
-    "GridTransport",
     "Hop",
     "InformationService",
+    "JobRouter",
+    "JobScheduler",
     "Length",
     "Link",
     "Name",
+    "Need",
     "Network",
     "Number",
     "Offer",
     "Offers",
+    "Paths",
     "Peer",
     "Period",
     "PluginError",
     "Policy",
     "QueuePolicy",
     "ReplicaCatalog",
+    "ReplicationPolicy",
+    "ReplicationService",
+    "ReservationService",
     "ResourceBroker",
     "Route",
     "Rules",
     "Settings",
+    "SiteOffers",
+    "SiteSchedulerPolicy",
     "Size",
     "Speed",
     "StorageElement",
     "StorageSpec",
+    "SubmissionService",
     "Topology",
     "UserInterface",
+    "Window",
     "WorkerGroup",
     "register",
 ]

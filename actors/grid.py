@@ -2,21 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from actors import settings
 from director import Actor
-from tokens import Address, DataFile, Job
+from tokens import Address, DataFile, Job, Locations
 
 if TYPE_CHECKING:
-    from actors.brokering.policies import BrokerPolicy
     from actors.compute.hardware import ComputeSpec
     from actors.network.links import Link
     from actors.network.topology import Topology
     from actors.policy import Chosen
+    from actors.replication.policies import ReplicationPolicy
+    from actors.reservation.data_policies import DataPolicy
     from actors.storage.eviction import EvictionPolicy
 
 NETWORK: Address = "network"
@@ -39,13 +40,33 @@ class StorageSpec:
 class Rules:
     """The scenario's policies and periods."""
 
-    broker: Chosen[BrokerPolicy]
+    broker: Chosen[Any] | None
+    site_scheduler: Chosen[Any] | None
+    data_scheduler: Chosen[DataPolicy] | None
+    replication: Chosen[ReplicationPolicy]
     eviction: Chosen[EvictionPolicy]
     start: Literal["first-input", "all-inputs"]
     cache: bool
-    source: Literal["master", "nearest"]
+    source: Literal["master", "nearest"] | None
     information_period: float
     give_up: float
+
+
+class Service(NamedTuple):
+    """The actor that has one of the model's roles: in one site or, if `site` is None, for the whole grid."""
+
+    site: str | None
+    role: str
+    address: Address
+    type: type
+
+
+class Mismatch(ValueError):
+    """A policy that means nothing in the model."""
+
+    def __init__(self, key: str, reason: str) -> None:
+        super().__init__(reason)
+        self.key = key
 
 
 @dataclass(frozen=True)
@@ -64,6 +85,9 @@ class Grid:
     jobs: Sequence[Job]
     """The workload in order of submission, for the user interface."""
     rules: Rules
+    parents: Mapping[str, str]
+    """For a site in a hierarchy of tiers, the one above it."""
+    roles: Sequence[Service]
 
     def site_of(self, address: Address) -> str | None:
         """The site whose name is the longest that the address begins with."""
@@ -75,9 +99,68 @@ class Grid:
     def storage_at(self, site: str) -> list[Address]:
         return list(self._storage_by_site[site])
 
+    def service(self, kind: str | type, site: str | None) -> Address | None:
+        """The actor with a role, or else the first of a type, in a site or (None) at grid level."""
+        return self._services.get((kind, site))
+
+    def link(self, name: str) -> Link:
+        """A link between sites, of an element (`ral.se`) or of a worker (`ral.ce/0`). Raises KeyError."""
+        if name not in self._links:
+            address, _, number = name.rpartition("/")
+            element = self.compute.get(address)
+            if element is not None and number.isdecimal() and len(number) < 10 and int(number) < element.workers:
+                inside = element.links(int(number))
+            else:
+                inside = (self.compute.get(name) or self.storage[name]).links(None)
+            self._links.update((link.name, link) for link in inside)
+        return self._links[name]
+
+    def latency(self, sender: Address, receiver: Address) -> float:
+        """How long a token takes from one actor to another."""
+        latency = self._latencies.get((sender, receiver))
+        if latency is None:
+            source, destination = self.site_of(sender), self.site_of(receiver)
+            latency = self.topology.between(source, destination).latency if source and destination else 0.0
+            self._latencies[sender, receiver] = latency
+        return latency
+
+    def sources(self, locations: Locations, site: str) -> tuple[Address, ...]:
+        """Where `site` should fetch a file from, best first. A replica may be gone by then; a master never is."""
+        if self.rules.source == "master":
+            return locations.masters
+        storage, between = self.storage, self.topology.between
+        remote = [each for each in locations.replicas if storage[each].site != site]
+        return tuple(sorted([*locations.masters, *remote], key=lambda each: between(storage[each].site, site).distance))
+
+    def jobs_from(self, site: str) -> Sequence[Job]:
+        """Those of the workload that are submitted there."""
+        return self._jobs_by_origin.get(site, ())
+
     def home_of(self, job: Job) -> str:
         """The site of the job's user."""
         return self.services if job.user is None else self.users[job.user]
+
+    @cached_property
+    def _links(self) -> dict[str, Link]:
+        return {link.name: link for link in self.topology.links}
+
+    @cached_property
+    def _latencies(self) -> dict[tuple[Address, Address], float]:
+        return {}
+
+    @cached_property
+    def _services(self) -> dict[tuple[str | type, str | None], Address]:
+        kinds: list[tuple[Any, Service]] = [
+            (kind, each) for each in reversed(self.roles) for kind in (each.role, *each.type.__mro__)
+        ]
+        return {(kind, each.site): each.address for kind, each in kinds}
+
+    @cached_property
+    def _jobs_by_origin(self) -> dict[str, list[Job]]:
+        by_origin: dict[str, list[Job]] = {}
+        for job in self.jobs:
+            by_origin.setdefault(job.origin or self.home_of(job), []).append(job)
+        return by_origin
 
     @cached_property
     def _storage_by_site(self) -> dict[str, list[Address]]:
@@ -92,6 +175,11 @@ class GridActor(Actor):
 
     class Settings(settings.Settings):
         pass
+
+    @classmethod
+    def consults(cls, settings: Any, grid: Grid) -> Iterable[str]:
+        """The keys under `policies` that such an actor follows. Raises `Mismatch` for a choice that it cannot."""
+        return ()
 
     def __init__(self, **given: Any) -> None:
         super().__init__()

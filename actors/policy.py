@@ -1,6 +1,6 @@
 """What all policies have in common."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any, ClassVar, Generic, TypeVar
 
@@ -9,6 +9,7 @@ from pydantic import GetCoreSchemaHandler, ValidationInfo
 from pydantic_core import CoreSchema, core_schema
 
 from actors import settings
+from actors.grid import Mismatch
 from actors.registry import REGISTRY, Registry
 
 
@@ -26,6 +27,11 @@ class Policy:
         self.settings = settings
         self.random = random
 
+    @property
+    def period(self) -> float:
+        """How often its actor consults it on all that has come; 0 for at once. It is the setting of that name."""
+        return getattr(self.settings, "period", None) or 0.0
+
 
 P = TypeVar("P", bound=Policy)
 
@@ -39,6 +45,14 @@ class Chosen(Generic[P]):
 
     def create(self, random: np.random.Generator) -> P:
         return self.policy(self.settings, random)
+
+
+def require(key: str, chosen: Chosen[Any] | None, fits: Callable[[type[Any]], bool], actor: str) -> None:
+    """Refuse a policy that the actor cannot follow, naming those that it can. `actor` says what the actor does."""
+    if chosen is None or not fits(chosen.policy):
+        able = ", ".join(name for name, policy in REGISTRY.of_kind(key).items() if fits(policy))
+        wrong = f"{chosen.policy.name} does not fit this model" if chosen else "none is given"
+        raise Mismatch(key, f"{wrong}, where {actor}; choose from {able}")
 
 
 @dataclass(frozen=True)

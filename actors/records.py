@@ -27,6 +27,7 @@ class ExtraJobRow(NamedTuple):
     runtime: float | None
     output: int
     deadline: float | None
+    user: str | None
 
 
 class AttemptRow(NamedTuple):
@@ -66,6 +67,7 @@ class TransferRow(NamedTuple):
     from_element: str | None
     to_element: str | None
     route: int
+    flow: str | None
 
 
 class RouteRow(NamedTuple):
@@ -89,6 +91,33 @@ class LoadRow(NamedTuple):
     load: float
 
 
+class ReservationRow(NamedTuple):
+    time: float
+    booking: str
+    owner: str
+    job: str
+    use: str
+    resource: str
+    aspect: str
+    start: float
+    end: float
+    amount: float
+
+
+class CancellationRow(NamedTuple):
+    time: float
+    booking: str
+    owner: str
+
+
+class ReplicationRow(NamedTuple):
+    time: float
+    file: str
+    site: str
+    status: str
+    reason: str
+
+
 ROW_TYPES: dict[str, type[NamedTuple]] = {
     "jobs": JobRow,
     "extra_jobs": ExtraJobRow,
@@ -98,4 +127,7 @@ ROW_TYPES: dict[str, type[NamedTuple]] = {
     "routes": RouteRow,
     "replicas": ReplicaRow,
     "loads": LoadRow,
+    "reservations": ReservationRow,
+    "cancellations": CancellationRow,
+    "replications": ReplicationRow,
 }

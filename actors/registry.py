@@ -4,7 +4,8 @@ from collections.abc import Mapping
 from functools import cache
 from typing import Any, TypeVar
 
-from pydantic import ConfigDict
+from pydantic import ConfigDict, model_validator
+from typing_extensions import TypedDict
 
 from actors.settings import Settings, fold, suggest
 from director import Actor
@@ -15,6 +16,14 @@ Registered = TypeVar("Registered", bound=type)
 
 class PluginError(Exception):
     """A plug-in cannot be loaded or registered."""
+
+
+class Lineage(TypedDict):
+    """Enough about a plug-in to read a scenario that names it."""
+
+    extends: str
+    """The built-in actor type, if any."""
+    defaults: dict[str, Any]
 
 
 class Registry:
@@ -43,7 +52,7 @@ class Registry:
             raise ValueError(f"unknown {_noun(kind)} {name!r}; {mend} (a plug-in's needs --plugin)")
         return found
 
-    def with_stand_ins(self, ancestors: Mapping[str, Mapping[str, str]]) -> "Registry":
+    def with_stand_ins(self, ancestors: Mapping[str, Mapping[str, Lineage]]) -> "Registry":
         """The built-in types, and for each plug-in of `ancestry` an inert one that ignores its own settings.
 
         With these a stored scenario can be read, though not run, without the plug-ins' code.
@@ -53,9 +62,9 @@ class Registry:
             for cls in filter(_is_built_in, known.values()):
                 copy.add(cls)
         for kind, names in ancestors.items():
-            for name, ancestor in names.items():
-                base = copy.find(kind, ancestor) if ancestor else Actor if kind == ACTOR else object
-                lenient = type("Settings", (settings_of(base),), {"model_config": ConfigDict(extra="ignore")})
+            for name, lineage in names.items():
+                base = copy.find(kind, lineage["extends"]) if lineage["extends"] else Actor if kind == ACTOR else object
+                lenient = _lenient(settings_of(base), lineage["defaults"])
                 members = {"kind": kind, "name": name, "Settings": lenient, "__init__": _refuse_to_run}
                 copy.add(type(name, (base,), {**members, "__module__": "stand-ins"}))
         return copy
@@ -84,14 +93,17 @@ def settings_of(cls: type) -> type[Settings]:
     return getattr(cls, "Settings", Settings)
 
 
-def ancestry(classes: list[type]) -> dict[str, dict[str, str]]:
+def ancestry(classes: list[type]) -> dict[str, dict[str, Lineage]]:
     """For the plug-ins among `classes`, by kind and name, the built-in actor type that each extends, if any."""
     built_in = [cls for cls in REGISTRY.of_kind(ACTOR).values() if _is_built_in(cls)]
-    found: dict[str, dict[str, str]] = {}
+    found: dict[str, dict[str, Lineage]] = {}
     for cls in classes:
         if not _is_built_in(cls):
             kind, name = _kind_and_name(cls)
-            found.setdefault(kind, {})[name] = next((base.__name__ for base in cls.__mro__ if base in built_in), "")
+            base = next((base for base in cls.__mro__ if base in built_in), None)
+            inherited = settings_of(base).model_fields if base else ()
+            defaults = {key: value for key, value in settings_of(cls).defaults().items() if key in inherited}
+            found.setdefault(kind, {})[name] = Lineage(extends=base.__name__ if base else "", defaults=defaults)
     return found
 
 
@@ -105,6 +117,18 @@ def load_entry_points() -> None:
             entry.load()
         except Exception as error:
             raise PluginError(f"the installed plug-in {entry.name} ({entry.value}) failed to load: {error}") from error
+
+
+def _lenient(declared: type[Settings], defaults: dict[str, Any]) -> type[Settings]:
+    class Lenient(declared):  # type: ignore[misc, valid-type]
+        model_config = ConfigDict(extra="ignore")
+
+        @model_validator(mode="before")
+        @classmethod
+        def _with_defaults(cls, given: Mapping[str, Any]) -> Any:
+            return {**defaults, **given}
+
+    return Lenient
 
 
 def _refuse_to_run(self: object, *_: object, **__: object) -> None:

@@ -57,6 +57,16 @@ Peer = Annotated[Name, AfterValidator(_find_peer)]
 """Another actor. A file names a neighbour, a service of the model or a full address; the actor gets the address."""
 
 
+def _check_role(name: str, info: ValidationInfo) -> str:
+    if (check := getattr(info.context, "check_role", None)) is not None:
+        check(name)
+    return name
+
+
+Role = Annotated[Name, AfterValidator(_check_role)]
+"""A service that the model puts in every site."""
+
+
 class Settings(BaseModel):
     """Subclass this to declare settings. Unknown keys are refused; the case of keys and keywords is free."""
 

@@ -3,6 +3,7 @@
 from director.actor import Actor, handles
 from director.clock import LAST, LATE, NORMAL, not_after, tolerance
 from director.composite import Composite
+from director.conversations import Question
 from director.engine import Director, Transport
 from director.errors import AskTimeout, SimulationError
 from director.events import Event, Timer
@@ -17,6 +18,7 @@ __all__ = [
     "Composite",
     "Director",
     "Event",
+    "Question",
     "SimulationError",
     "Timer",
     "Transport",

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Coroutine, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
 
 import numpy as np
 
 from director.clock import LAST, NORMAL
-from director.conversations import Wait, Wake
+from director.conversations import Answer, Question, Wait, Wake
 from director.errors import AskTimeout, SimulationError
 from director.events import Timer
 from director.pykka_runtime import SimulatedActor
@@ -106,16 +106,40 @@ class Actor(SimulatedActor):
         wait = Wait()
         if timeout is not None:
             wait.timer = self.set_timer(Wake(wait), delay=timeout, priority=LAST)
-        self._process.send(to, token, self.now, NORMAL, wait)
+        self._process.send(to, token, self.now, NORMAL, Question(self.address, Answer(wait)))
         answer = await wait
         if answer is None:
             raise AskTimeout(f"{to} did not answer {type(token).__name__} within {timeout} s")
         return answer
 
-    async def sleep(self, delay: float) -> None:
+    async def ask_all(self, questions: Sequence[tuple[Address, Token]], *, timeout: float | None = None) -> list[Any]:
+        """Ask several at once, and wait for all. An answer that has not come by the timeout is None."""
+        answers: list[Token | None] = [None] * len(questions)
+        if questions:
+            wait = Wait(answers=answers, missing=len(questions))
+            if timeout is not None:
+                wait.timer = self.set_timer(Wake(wait), delay=timeout, priority=LAST)
+            for index, (to, token) in enumerate(questions):
+                self._process.send(to, token, self.now, NORMAL, Question(self.address, Answer(wait, index)))
+            await wait
+        return answers
+
+    def defer(self) -> Question | None:
+        """A handle on the `ask` being handled, with which any actor can `answer` it later. None for a plain send."""
+        ticket = self._process.ticket
+        return ticket if isinstance(ticket, Question) else None
+
+    def answer(self, question: Question, token: Token) -> None:
+        self._process.send(question.sender, token, self.now, NORMAL, question.answer)
+
+    def spawn(self, conversation: Coroutine[Any, Any, object]) -> None:
+        """Begin another conversation, and go on with this one as soon as that first waits."""
+        self._process.spawn(conversation)
+
+    async def sleep(self, delay: float | None = None, *, at: float | None = None, priority: int = NORMAL) -> None:
         """Pause this conversation. The actor handles other tokens meanwhile."""
         wait = Wait()
-        wait.timer = self.set_timer(Wake(wait), delay=delay)
+        wait.timer = self.set_timer(Wake(wait), delay=delay, at=at, priority=priority)
         await wait
 
     def hold(self, work: str) -> None:

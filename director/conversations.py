@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from director.events import Timer
     from director.pykka_runtime import SimulatedFuture
 
-Asker: TypeAlias = "Wait | SimulatedFuture"
+Asker: TypeAlias = "Question | SimulatedFuture"
 """Whoever awaits a handler's return value."""
 
 
@@ -28,6 +28,9 @@ class Wait:
     """One `await`. Whichever comes first ends it: the answer, or its timer, which resumes it with None."""
 
     timer: Timer | None = None
+    answers: list[Token | None] | None = None
+    """For several questions at once: those answered so far."""
+    missing: int = 0
 
     def __await__(self) -> Generator[Wait, Token | None, Token | None]:
         return (yield self)
@@ -41,6 +44,18 @@ class Answer:
     """Marks a token as the reply that a `Wait` is for."""
 
     wait: Wait
+    index: int = 0
+
+
+@dataclass(slots=True, repr=False)
+class Question:
+    """Marks a token as asked. It is also the handle with which an actor answers later."""
+
+    sender: Address
+    answer: Answer
+
+    def __repr__(self) -> str:
+        return f"<question of {self.sender}>"
 
 
 @dataclass(frozen=True, slots=True)

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Coroutine
 from types import CoroutineType
 from typing import TYPE_CHECKING, Any
 
 from director.clock import NORMAL
-from director.conversations import Answer, Asker, Conversation, Wait, Wake
+from director.conversations import Answer, Asker, Conversation, Question, Wait, Wake
 from director.errors import SimulationError
 from director.events import Ticket, Timer
 from director.pykka_runtime import SimulatedFuture, StopMessage
@@ -26,6 +26,8 @@ class Process:
         self.actor = actor
         self.address = address
         self.stopped = False
+        self.ticket: Ticket = None
+        """Of the token being handled."""
         self._crashes = 0
         self._timers: dict[Timer, None] = {}
         self._conversations: dict[Wait, Conversation] = {}
@@ -70,12 +72,13 @@ class Process:
 
     def receive(self, token: Any, sender: Address | None, ticket: Ticket) -> None:
         if type(ticket) is Answer:
-            self._resume(ticket.wait, token)
+            self._answered(ticket, token)
             return
         self.actor.sender = sender
+        self.ticket = ticket
         result = (self._handlers.get(type(token)) or self._find_handler(type(token)))(token)
         if result is not None or type(ticket) is SimulatedFuture:
-            self._conclude(result, sender, ticket if isinstance(ticket, (Wait, SimulatedFuture)) else None)
+            self._conclude(result, sender, ticket if isinstance(ticket, (Question, SimulatedFuture)) else None)
 
     def _find_handler(self, token_type: type) -> Callable[[Any], Any]:
         names = self.actor._handler_names
@@ -90,12 +93,26 @@ class Process:
         elif isinstance(asker, SimulatedFuture):
             asker.set(result)
         elif result is not None and sender is not None and (asker is not None or isinstance(result, Token)):
-            self.send(sender, result, self.director.now, NORMAL, None if asker is None else Answer(asker))
+            self.send(sender, result, self.director.now, NORMAL, asker and asker.answer)
+
+    def spawn(self, coroutine: Coroutine[Wait, Token | None, Any]) -> None:
+        sender, ticket = self.actor.sender, self.ticket
+        self.actor.sender = self.ticket = None
+        self._converse(Conversation(coroutine, None, None), None)
+        self.actor.sender, self.ticket = sender, ticket
+
+    def _answered(self, answer: Answer, token: Token) -> None:
+        wait = answer.wait
+        if wait.answers is not None and wait in self._conversations:
+            wait.missing -= wait.answers[answer.index] is None
+            wait.answers[answer.index] = token
+        if not wait.missing:
+            self._resume(wait, token)
 
     def _resume(self, wait: Wait, answer: Token | None) -> None:
         conversation = self._end(wait)
         if conversation is not None:
-            self.actor.sender = conversation.sender
+            self.actor.sender, self.ticket = conversation.sender, conversation.asker
             self._converse(conversation, answer)
 
     def _end(self, wait: Wait) -> Conversation | None:

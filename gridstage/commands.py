@@ -44,7 +44,9 @@ def execute(options: Namespace) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 1
     except OSError as error:
-        return _complain(f"nothing was written: {error}", 1)
+        return _complain(f"cannot write: {error}", 1)
+    except MemoryError:
+        return _complain("there is not enough memory for this scenario", 1)
     return status
 
 

@@ -5,13 +5,13 @@ import json
 from collections import namedtuple
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from math import isfinite
 from pathlib import Path
 from typing import Any, NoReturn, cast, get_args, get_type_hints
 
 from pydantic import BaseModel, ValidationError
 
 from actors.records import ROW_TYPES
+from actors.registry import Lineage
 from gridstage.storing import FORMAT
 from gridstage.tables import Table, unguarded
 from gridstage.usage import USAGE_TYPES
@@ -26,7 +26,7 @@ class _Manifest(BaseModel):
     format: int
     digest: str
     files: list[str]
-    plugins: dict[str, dict[str, str]]
+    plugins: dict[str, dict[str, Lineage]]
 
 
 def read_results(folder: Path) -> tuple[Scenario, dict[str, Any], dict[str, Table[Any]]]:
@@ -100,18 +100,18 @@ def _reader(kind: Any) -> Callable[[str], Any]:
 
 
 def _whole(cell: str) -> int:
-    return int(cell) if cell.isdecimal() and len(cell) < 40 else _not_a_number(cell)
+    return int(cell) if cell.isdecimal() and len(cell) < 40 else _not_a_number(cell, "whole number")
 
 
 def _finite(cell: str) -> float:
     with suppress(ValueError):
-        if isfinite(number := float(cell)):
+        if abs(number := float(cell)) < 1e40:
             return number
     return _not_a_number(cell)
 
 
-def _not_a_number(cell: str) -> NoReturn:
-    raise ValueError(f"expected a number, but got {cell[:40]!r}")
+def _not_a_number(cell: str, kind: str = "number") -> NoReturn:
+    raise ValueError(f"expected a {kind}, but got {cell[:40]!r}")
 
 
 def _any_cell(cell: str) -> Any:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -60,8 +61,10 @@ def headline(results: Results) -> str:
         *[("Cache hits", percent(summary["cache_hit_rate"]))] * (summary["cache_hit_rate"] is not None),
         ("Digest", summary["digest"]),
     ]
-    reasons = Counter((job.status, job.reason) for job in results.jobs if job.status != "done")
-    lines = [f"{scenario.name}: broker {scenario.grid.rules.broker.policy.name}, seed {scenario.seed}", *columns(rows)]
+    chosen = scenario.grid.rules.broker or scenario.grid.rules.site_scheduler
+    placing = f"{chosen.policy.name}, " if chosen else ""
+    reasons = Counter((job.status, job.reason.partition(":")[0]) for job in results.jobs if job.status != "done")
+    lines = [f"{scenario.name}: {Path(scenario.spec.model).stem}, {placing}seed {scenario.seed}", *columns(rows)]
     lines += [f"{count:,} {status}: {reason}" for (status, reason), count in reasons.most_common(5)]
     lines += [f"Note: {note}" for note in summary["notes"]]
     return "\n".join(lines)

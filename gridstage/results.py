@@ -16,7 +16,7 @@ from gridstage.loading import read_results
 from gridstage.report import text_report
 from gridstage.storing import FORMAT, store
 from gridstage.summary import summarise
-from gridstage.tables import Table, digest
+from gridstage.tables import Table, digest, plain_cell
 from gridstage.usage import USAGE_TYPES, usage_tables
 from topologies import Scenario
 
@@ -45,7 +45,9 @@ class Results:
         for name, rows in director.records.items():
             if name in ("trace", *USAGE_TYPES) or ROW_TYPES.get(name, type(rows[0])) is not type(rows[0]):
                 raise SimulationError(f"a plug-in records into {name}, which is a table of Gridstage's own; rename it")
-            tables[name] = Table(type(rows[0]), rows)
+            tables[name] = Table(
+                type(rows[0]), rows if name in ROW_TYPES else (row._make(map(plain_cell, row)) for row in rows)
+            )
         _order_jobs(tables["jobs"], scenario)
         tables["transfers"].sort(key=lambda transfer: transfer.start)  # type: ignore[attr-defined]
         summary = {

@@ -1,11 +1,14 @@
 """Result tables, and their CSV form."""
 
 import csv
+import re
 from collections.abc import Iterable, Iterator, Mapping
 from hashlib import sha256
 from importlib import import_module
 from types import SimpleNamespace
 from typing import Any, Generic, Protocol, TypeVar
+
+import numpy as np
 
 Row = TypeVar("Row", bound=tuple[Any, ...])
 
@@ -44,6 +47,12 @@ class Table(list[Row], Generic[Row]):
 
     def __repr__(self) -> str:
         return f"<Table of {len(self):,} rows: {', '.join(self.columns)}>"
+
+
+def plain_cell(value: object) -> Any:
+    """What a plug-in recorded, as a value that reads back from CSV as it was written."""
+    value = value.item() if isinstance(value, np.generic) else value
+    return value if value is None or type(value) in (int, float, bool) else re.sub(r"\r\n?", "\n", str(value))
 
 
 def unguarded(cell: str) -> str:

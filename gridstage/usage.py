@@ -6,7 +6,7 @@ from itertools import accumulate
 from math import fsum, inf
 from typing import Any, NamedTuple
 
-from actors import Grid, Link
+from actors import Grid
 from gridstage.summary import hit_rate, idle_time, ratio
 from gridstage.tables import Table
 
@@ -41,23 +41,6 @@ USAGE_TYPES: dict[str, type[NamedTuple]] = {"sites": SiteRow, "links": LinkRow}
 
 def usage_tables(grid: Grid, tables: Mapping[str, Table[Any]], makespan: float) -> dict[str, Table[Any]]:
     return {"sites": _sites(grid, tables, makespan), "links": _links(grid, tables, makespan)}
-
-
-class LinkDirectory(dict[str, Link]):
-    """Links by name. Those inside sites are looked up on demand, since each worker may have one."""
-
-    def __init__(self, grid: Grid) -> None:
-        super().__init__((link.name, link) for link in grid.topology.links)
-        self._grid = grid
-
-    def __missing__(self, name: str) -> Link:
-        address, _, number = name.rpartition("/")
-        element = self._grid.compute.get(address)
-        if element is not None and number.isdecimal() and int(number) < element.workers:
-            inside = element.links(int(number))
-        else:
-            inside = (self._grid.compute.get(name) or self._grid.storage[name]).links(None)
-        return self.setdefault(name, {link.name: link for link in inside}[name])
 
 
 def _sites(grid: Grid, tables: Mapping[str, Table[Any]], makespan: float) -> Table[SiteRow]:
@@ -108,9 +91,9 @@ def _links(grid: Grid, tables: Mapping[str, Table[Any]], makespan: float) -> Tab
     for route, name, direction in tables["routes"]:
         carried[name, direction] = carried.get((name, direction), 0) + on_route[route]
     span = max([makespan, *tables["transfers"].column("finish")])  # outputs arrive after the last finish
-    links, rows = LinkDirectory(grid), Table(LinkRow)
+    rows = Table(LinkRow)
     for (name, direction), size in carried.items():
-        bandwidth = None if links[name].bandwidth == inf else links[name].bandwidth
-        capacity = 0.0 if links[name].sharing == "none" else (bandwidth or 0.0) * span
+        bandwidth = None if grid.link(name).bandwidth == inf else grid.link(name).bandwidth
+        capacity = 0.0 if grid.link(name).sharing == "none" else (bandwidth or 0.0) * span
         rows.append(LinkRow(name, direction, bandwidth, size, ratio(size, capacity)))
     return rows

@@ -5,6 +5,7 @@ from typing import Literal
 
 from tokens.base import Address, Token
 from tokens.catalog import DataFile
+from tokens.reservations import Slot
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,6 +65,8 @@ class RunJob(Token):
     attempt: int = 1
     inputs_due: float = 0.0
     """When the broker expects them all to be there."""
+    slot: Slot | None = None
+    """With one, the job does not queue and its inputs are brought for it."""
 
 
 @dataclass(frozen=True, slots=True)

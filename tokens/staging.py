@@ -61,6 +61,23 @@ class Admission(Token):
 class ReplicaArrived(Token):
     file: DataFile
     element: Address
+    parts: int = 1
+    """How many of these make the whole file."""
+
+
+@dataclass(frozen=True, slots=True)
+class Pin(Token):
+    """Locks a stored replica for `holder`. Answered by `Admission`."""
+
+    file: DataFile
+    holder: str
+
+
+@dataclass(frozen=True, slots=True)
+class Withdraw(Token):
+    """Gives back the room of a replica that will not come. Answered by `Admission`."""
+
+    file: DataFile
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,12 +1,12 @@
 """From a scenario to a wired Director."""
 
-from actors import NETWORK, GridActor, GridTransport, Network
+from actors import NETWORK, GridActor, Network
 from director import Director, SimulationError
 from topologies.scenario import Scenario
 
 # A burst of jobs is many tokens at one instant, and not a loop.
 _TOKENS_AT_ONE_INSTANT = 1_000_000
-_TOKENS_PER_JOB_OR_INPUT = 20
+_TOKENS_PER_JOB_OR_INPUT = 100
 
 
 def build(scenario: Scenario) -> Director:
@@ -15,7 +15,7 @@ def build(scenario: Scenario) -> Director:
     burst = len(grid.jobs) + sum(len(job.inputs) for job in grid.jobs)
     director = Director(
         scenario.seed,
-        transport=GridTransport(grid),
+        transport=grid.latency,
         context=grid,
         patience=grid.rules.give_up,
         instant_limit=_TOKENS_AT_ONE_INSTANT + _TOKENS_PER_JOB_OR_INPUT * burst,

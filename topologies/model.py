@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from actors.settings import fold
 from topologies.documents.files import is_document, read_document
 from topologies.documents.shapes import KEYS, merged
 from topologies.documents.tree import Map, find_key, place_of, text_of
@@ -24,6 +25,8 @@ def with_defaults(document: Map, model: Map) -> Map:
     result = document.without()
     for key in ("policies", "information"):
         defaults, own = section(model, key).without(), section(document, key)
+        if key == "policies" and fold(_name_of(own.get("replication", defaults.get("replication")))) != "none":
+            defaults = merged(defaults, section(model, "replicating"), KEYS)
         for name, value in defaults.items():
             # Settings for a policy that is not named are for the model's.
             if isinstance(own.get(name), Map) and not isinstance(value, Map) and not find_key(own[name], "name"):
@@ -31,3 +34,7 @@ def with_defaults(document: Map, model: Map) -> Map:
                 defaults[name].put("name", value, defaults.places[name])
         result.put(key, merged(defaults, own, KEYS), document.places.get(key, model.place))
     return result
+
+
+def _name_of(policy: object) -> object:
+    return policy.get(find_key(policy, "name") or "") if isinstance(policy, Map) else policy

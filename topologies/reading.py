@@ -41,18 +41,23 @@ def read_text(path: Path) -> str:
         return read_bytes(path).decode("utf-8-sig")
 
 
-@contextmanager
-def open_table(path: Path, errors: str = "strict") -> Iterator[TextIO]:
-    """A file with a job on each line, gzipped if its name says so. It is measured before any of it is parsed."""
-    opener = gzip.open if path.suffix.lower() == ".gz" else open
+def count_lines(path: Path) -> int:
+    """Of a file with a job on each line. This refuses one that is too large before any of it is parsed."""
     place = Place(str(path))
-    with _reading(path), opener(path, "rt", encoding="utf-8-sig", errors=errors) as file:
-        size = lines = unbroken = 0
+    size = lines = unbroken = 0
+    with open_table(path, errors="replace") as file:
         while block := file.read(limits.LINE_BYTES):
             size, lines = size + len(block), lines + block.count("\n")
             limits.within(limits.LINE_BYTES, unbroken + len(block.partition("\n")[0]), "characters in a line", place)
             limits.within(limits.TABLE_BYTES, size, "characters", place)
             limits.within(limits.JOBS, lines, "lines", place)
             unbroken = len(block.rpartition("\n")[2]) + (0 if "\n" in block else unbroken)
-        file.seek(0)
+    return lines
+
+
+@contextmanager
+def open_table(path: Path, errors: str = "strict") -> Iterator[TextIO]:
+    """Gzipped if its name says so."""
+    opener = gzip.open if path.suffix.lower() == ".gz" else open
+    with _reading(path), opener(path, "rt", encoding="utf-8-sig", errors=errors) as file:
         yield file

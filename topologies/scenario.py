@@ -10,7 +10,7 @@ from typing import Any, TypeAlias
 
 from actors import Grid
 from actors.policy import Chosen
-from actors.registry import REGISTRY, Registry, ancestry, load_entry_points
+from actors.registry import REGISTRY, Lineage, Registry, ancestry, load_entry_points
 from topologies.documents.files import input_files
 from topologies.documents.includes import Includer
 from topologies.documents.overrides import overridden
@@ -77,7 +77,7 @@ class Scenario:
             "edges": 0,  # between tasks; every job here is independent
         }
 
-    def plugins(self) -> dict[str, dict[str, str]]:
+    def plugins(self) -> dict[str, dict[str, Lineage]]:
         """The plug-ins it uses, by kind and name, each with the built-in actor type that it extends."""
         settings = [self.spec.policies, *(actor.settings for actor in self.layout.actors)]
         policies = [value.policy for each in settings for _, value in each if isinstance(value, Chosen)]
@@ -93,7 +93,7 @@ def load(source: Source, *, seed: int | None = None, overrides: Overrides = ()) 
     return Scenario(overridden(read_source(source), _pairs(overrides, seed)))
 
 
-def load_without_plugins(path: Path, plugins: Mapping[str, Mapping[str, str]]) -> Scenario:
+def load_without_plugins(path: Path, plugins: Mapping[str, Mapping[str, Lineage]]) -> Scenario:
     """A scenario to read but not to run. `plugins` is what `Scenario.plugins` gave when they were loaded."""
     return Scenario(read_source(path), REGISTRY.with_stand_ins(plugins))
 

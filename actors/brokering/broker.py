@@ -1,13 +1,16 @@
 """The ResourceBroker."""
 
 from collections import deque
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
 from actors import units
 from actors.brokering.knowledge import Knowledge
 from actors.brokering.offers import Offer, Offers
-from actors.grid import GridActor
+from actors.brokering.policies import BrokerPolicy
+from actors.grid import Grid, GridActor
+from actors.policy import require
 from actors.registry import register
 from actors.settings import Peer
 from director import Timer, handles
@@ -46,9 +49,16 @@ class ResourceBroker(GridActor):
     class Settings(GridActor.Settings):
         catalog: Peer = "catalog"
 
+    @classmethod
+    def consults(cls, settings: Any, grid: Grid) -> Iterable[str]:
+        does = "the broker knows queues and no reservations"
+        require("broker", grid.rules.broker, lambda policy: issubclass(policy, BrokerPolicy), does)
+        return "broker", "source"
+
     def __init__(self, **given: Any) -> None:
         super().__init__(**given)
-        self._policy = self.grid.rules.broker.create(self.stream("policy"))
+        assert self.grid.rules.broker is not None
+        self._policy: BrokerPolicy = self.grid.rules.broker.create(self.stream("policy"))
         self._knowledge = Knowledge(self.grid)
         self._requests: deque[_Request] = deque()
         self._declined: dict[str, _Request] = {}
@@ -107,7 +117,7 @@ class ResourceBroker(GridActor):
         job = request.job
         offers = Offers(job, locations, self._knowledge, self.now)
         if not offers:
-            self.send(request.report_to, JobEnded(job, "rejected", _why_nothing_fits(job)))
+            self.send(request.report_to, JobEnded(job, "rejected", why_nothing_fits(job)))
             return
         offer = offers[0] if job.site is not None and len(offers) == 1 else self._policy.choose(job, offers)
         if offer is None:
@@ -123,11 +133,11 @@ class ResourceBroker(GridActor):
             request.give_up.cancel()
         staging = offer.staging
         self._knowledge.count_dispatch(offer.position, self.now, staging + offer.run, job.cores)
-        sources = tuple(self._knowledge.sources(where, offer.site) for where in locations)
+        sources = tuple(self.grid.sources(where, offer.site) for where in locations)
         self.send(offer.element, RunJob(job, sources, request.report_to, inputs_due=self.now + staging))
 
 
-def _why_nothing_fits(job: Job) -> str:
+def why_nothing_fits(job: Job) -> str:
     where = f" at {job.site}" if job.site else ""
     where += " at a site with a runtime for it" if job.site_runtimes else ""
     memory = f" and {units.SIZE.format(job.memory)} of memory" if job.memory else ""

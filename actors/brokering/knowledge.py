@@ -59,14 +59,6 @@ class Knowledge:
         sites = dict.fromkeys(self._grid.storage[each].site for each in locations.masters + locations.replicas)
         return [position for site in sites for position in self._at_site[site]]
 
-    def sources(self, locations: Locations, site: str) -> tuple[Address, ...]:
-        """Where `site` should fetch a file from, best first. A replica may be gone by then; a master never is."""
-        if self._grid.rules.source == "master":
-            return locations.masters
-        storage, between = self._grid.storage, self._grid.topology.between
-        remote = [each for each in locations.replicas if storage[each].site != site]
-        return tuple(sorted([*locations.masters, *remote], key=lambda each: between(storage[each].site, site).distance))
-
     def staging(self, files: tuple[DataFile, ...], locations: tuple[Locations, ...]) -> Column:
         """The time to bring each element the files that its site lacks, one after another over idle links."""
         latency, sending = np.zeros(len(self.elements)), np.zeros(len(self.elements))
@@ -79,7 +71,7 @@ class Knowledge:
         return latency + sending
 
     def _path_from(self, locations: Locations) -> tuple[Column, Column]:
-        """For each element, the latency and bandwidth from the source that `sources` puts first."""
+        """For each element, the latency and bandwidth from the source that `Grid.sources` puts first."""
         holders = locations.masters + locations.replicas
         if self._grid.rules.source == "master" or len(holders) == 1:
             latency, bandwidth = self._paths_from(holders[0])[0]

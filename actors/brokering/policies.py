@@ -7,6 +7,8 @@ from tokens import Job
 
 
 class BrokerPolicy(Policy):
+    """Chooses where a job goes."""
+
     kind = "broker"
 
     def choose(self, job: Job, offers: Offers) -> Offer | None:

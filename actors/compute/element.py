@@ -1,21 +1,23 @@
 """The ComputeElement."""
 
 from bisect import bisect_left, insort
+from collections import Counter
 from dataclasses import dataclass
 from typing import Any
 
 from actors.compute.attempt import Attempt
-from actors.compute.pool import WorkerPool
+from actors.compute.pool import Placement, WorkerPool
 from actors.compute.queues import Cluster, QueuePolicy
 from actors.compute.settings import ComputeSettings
 from actors.compute.waiting import Waiting, WaitingLine
 from actors.grid import GridActor
-from actors.records import AttemptRow
+from actors.records import AttemptRow, InputRow
 from actors.registry import register
 from director import LATE, handles, not_after
 from tokens import (
     ComputeStatus,
     DataFile,
+    Delivered,
     Delivery,
     Endpoint,
     InputReady,
@@ -26,6 +28,7 @@ from tokens import (
     StageInputs,
     StartTransfer,
     Token,
+    Vacate,
 )
 
 
@@ -42,6 +45,12 @@ class Schedule(Token):
 @dataclass(frozen=True, slots=True)
 class PushDue(Token):
     pass
+
+
+@dataclass(frozen=True, slots=True)
+class SlotDue(Token):
+    order: RunJob
+    arrived: float
 
 
 _SCHEDULE, _PUSH_DUE = Schedule(), PushDue()
@@ -63,6 +72,7 @@ class ComputeElement(GridActor):
         self._expected_ends: list[tuple[float, int]] = []
         self._arrivals: list[RunJob] = []
         self._received = 0
+        self._delivered: Counter[str] = Counter()
         self._schedule_pending = False
         self._push_pending = False
         self._next_push = 0.0
@@ -70,6 +80,9 @@ class ComputeElement(GridActor):
     @handles(RunJob)
     def on_run_job(self, order: RunJob) -> None:
         job = order.job
+        if order.slot is not None:
+            self.set_timer(SlotDue(order, self.now), at=order.slot.start, priority=LATE)
+            return
         self._received += 1
         speed = self.spec.speed_for(job.cores, job.memory)
         if not speed:
@@ -81,6 +94,25 @@ class ComputeElement(GridActor):
         if job.inputs:
             self._arrivals.append(order)
         self._schedule_soon()
+
+    @handles(Delivered)
+    def on_delivered(self, delivered: Delivered) -> None:
+        self._delivered[delivered.job] += 1
+
+    @handles(SlotDue)
+    def on_slot_due(self, due: SlotDue) -> None:
+        job, slot = due.order.job, due.order.slot
+        assert slot is not None
+        placement = self.pool.place_on(job, slot.shares)
+        if placement is None or self._delivered.pop(job.name, 0) < slot.deliveries:
+            raise ValueError(f"the reservation of {job.name} is broken: its cores are taken or its data is late")
+        attempt = self._begin(due.order, placement, due.arrived)
+        for file, found, element in slot.supplies:
+            self.record("inputs", InputRow(job.name, file, self.site, found, element, self.now))
+            attempt.locks.update(dict.fromkeys([element] if element else ()))
+        finish = attempt.work_on_all(self.now)
+        # Rounding must not add up over reservations that follow each other.
+        self.set_timer(Computed(job.name), at=min(finish, slot.end) if not_after(finish, slot.end) else finish)
 
     @handles(Schedule)
     def on_schedule(self, _: Schedule) -> None:
@@ -122,7 +154,11 @@ class ComputeElement(GridActor):
             self.send(element, Release(computed.job))
         self._record(attempt)
         self._return(attempt)
-        self._schedule_soon()
+        slot = attempt.order.slot
+        if slot is None:
+            self._schedule_soon()
+        elif attempt.estimate > attempt.duration:
+            self.send(slot.owner, Vacate(slot.booking))
 
     @handles(PushDue)
     def on_push_due(self, _: PushDue) -> None:
@@ -140,14 +176,18 @@ class ComputeElement(GridActor):
         entry, placement = self._waiting.get(job.name), self.pool.place(job)
         if entry is None or entry.order.job is not job or job.name in self._running or placement is None:
             raise ValueError(f"the policy {self._policy.name} chose {job.name}, which is not waiting or does not fit")
-        self.pool.take(placement)
-        attempt = self._running[job.name] = Attempt(entry.order, placement, self.site, entry.arrived, self.now)
-        insort(self._expected_ends, (attempt.expected_end, job.cores))
+        attempt = self._begin(entry.order, placement, entry.arrived)
         if job.inputs:
             self.send(self.settings.nic, StageInputs(entry.order, self._first_worker(attempt)))
         else:
             self.set_timer(Computed(job.name), at=attempt.work_on_all(self.now))
         return job
+
+    def _begin(self, order: RunJob, placement: Placement, arrived: float) -> Attempt:
+        self.pool.take(placement)
+        attempt = self._running[order.job.name] = Attempt(order, placement, self.site, arrived, self.now)
+        insort(self._expected_ends, (attempt.expected_end, placement.cores))
+        return attempt
 
     def _first_worker(self, attempt: Attempt) -> Endpoint:
         """It reads the job's inputs and writes its output."""
@@ -170,7 +210,7 @@ class ComputeElement(GridActor):
             placed=attempt.placed,
             start=attempt.start,
             finish=self.now,
-            computing=attempt.duration,
+            computing=float(attempt.duration),
         )
         self.record("attempts", row)
 

@@ -44,6 +44,13 @@ class WorkerPool:
                     return Placement(tuple(shares), job.cores, each, -slowness)
         return None
 
+    def place_on(self, job: Job, shares: tuple[tuple[int, int], ...]) -> Placement | None:
+        """The job on these very workers, if they have room."""
+        each = job.memory // job.cores
+        if any(cores > self._cores[worker] or cores * each > self._memory[worker] for worker, cores in shares):
+            return None
+        return Placement(shares, job.cores, each, -max(self._keys[worker][0] for worker, _ in shares))
+
     def take(self, placement: Placement) -> None:
         self.free_cores -= placement.cores
         for worker, cores in placement.shares:

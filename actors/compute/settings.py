@@ -1,17 +1,21 @@
 """What a scenario can say about a compute element."""
 
+from collections.abc import Mapping
+from dataclasses import replace
 from typing import Annotated, Any, Literal, Self, cast
 
-from pydantic import Field, model_validator
+from pydantic import Field, ValidationInfo, field_validator, model_validator
 
 from actors.compute.hardware import ComputeSpec, WorkerGroup
 from actors.compute.queues import QueuePolicy
 from actors.grid import GridActor
 from actors.network.links import Link, Sharing
 from actors.policy import Chosen, PolicyOf
-from actors.quantities import Bandwidth, Count, Duration, Size, Speed
-from actors.settings import Peer, Settings, key_error
+from actors.quantities import COUNT, Bandwidth, Count, Duration, Size, Speed
+from actors.settings import Peer, Settings, fold, key_error
 from tokens import Address
+
+MOST_GROUPS = 50_000
 
 
 class Group(Settings):
@@ -24,6 +28,10 @@ class Group(Settings):
     bandwidth: Bandwidth | None = None
     latency: Duration | None = None
     link_sharing: Sharing | None = None
+
+
+class _Copies(Settings):
+    count: Annotated[int, replace(COUNT, most=MOST_GROUPS)]
 
 
 class Backbone(Settings):
@@ -40,7 +48,9 @@ class ComputeSettings(GridActor.Settings):
     bandwidth: Bandwidth | None = Field(None, description="Of each worker's own link; else unlimited.")
     latency: Duration = Field(0.0, description="Of each worker's own link.")
     link_sharing: Sharing = Field("duplex", description="Of each worker's own link.")
-    groups: list[Group] = Field([], description="Unlike workers, each with any of the keys above.")
+    groups: list[Group] = Field(
+        [], description="Unlike workers, each with any of the keys above, and a count of copies."
+    )
     backbone: Backbone | None = Field(None, description="A link that all workers share: bandwidth, latency, sharing.")
     sharing: Literal["space"] = Field("space", description="A job has its cores to itself.")
     queue: Annotated[Chosen[QueuePolicy], PolicyOf("queue")] = Field(
@@ -48,6 +58,22 @@ class ComputeSettings(GridActor.Settings):
     )
     nic: Peer = "nic"
     information: Peer = "information"
+
+    @field_validator("groups", mode="before")
+    @classmethod
+    def _write_out_copies(cls, groups: Any, info: ValidationInfo) -> Any:
+        """A group with a count is that many groups, each of which draws its own values."""
+        copies = []
+        for group in groups:
+            key = next((key for key in group if fold(key) == "count"), None) if isinstance(group, Mapping) else None
+            if key is None:
+                copies.append(group)
+            else:
+                count = _Copies.model_validate({"count": group[key]}, context=info.context).count
+                copies += [{name: value for name, value in group.items() if name != key}] * count
+            if len(copies) > MOST_GROUPS:
+                raise ValueError(f"too many groups: the limit is {MOST_GROUPS:,}")
+        return copies
 
     @model_validator(mode="after")
     def _is_complete(self) -> Self:

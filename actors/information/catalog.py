@@ -2,8 +2,11 @@
 
 from typing import Any
 
+from pydantic import Field
+
 from actors.grid import GridActor
 from actors.registry import register
+from actors.settings import Peer
 from director import handles
 from tokens import Address, FilesResolved, Locations, ReplicaAdded, ReplicaRemoved, ResolveFiles
 
@@ -11,6 +14,9 @@ from tokens import Address, FilesResolved, Locations, ReplicaAdded, ReplicaRemov
 @register
 class ReplicaCatalog(GridActor):
     """Resolves logical file names to the storage elements that hold them, as far as it has been told."""
+
+    class Settings(GridActor.Settings):
+        parent: Peer | None = Field(None, description="For a site's own catalog: the grid's, which it keeps informed.")
 
     def __init__(self, **given: Any) -> None:
         super().__init__(**given)
@@ -26,7 +32,13 @@ class ReplicaCatalog(GridActor):
     @handles(ReplicaAdded)
     def on_added(self, added: ReplicaAdded) -> None:
         self._replicas.setdefault(added.file, {})[added.element] = None
+        self._pass_on(added)
 
     @handles(ReplicaRemoved)
     def on_removed(self, removed: ReplicaRemoved) -> None:
         del self._replicas[removed.file][removed.element]
+        self._pass_on(removed)
+
+    def _pass_on(self, news: ReplicaAdded | ReplicaRemoved) -> None:
+        if self.settings.parent is not None:
+            self.send(self.settings.parent, news)

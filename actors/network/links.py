@@ -1,5 +1,6 @@
 """Links, and the routes made of them."""
 
+from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
 from math import fsum, inf
@@ -43,6 +44,11 @@ class Route:
     def bandwidth(self) -> float:
         """What one flow would get with only the constant background load for company."""
         return min((link.bandwidth * (1 - (link.load or 0.0)) for link, _ in self.hops), default=inf)
+
+    @cached_property
+    def crossings(self) -> tuple[tuple[Hop, int], ...]:
+        """Each hop, and how many times over a flow on this route uses its bandwidth."""
+        return tuple((hop, 1 if hop.link.sharing == "none" else times) for hop, times in Counter(self.hops).items())
 
     @cached_property
     def distance(self) -> tuple[int, int, float]:

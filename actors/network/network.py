@@ -11,7 +11,7 @@ from actors.network.links import Hop, Link, Route
 from actors.network.sharing import max_min_rates
 from actors.records import LoadRow, RouteRow, TransferRow
 from director import LATE, Actor, Timer, handles, tolerance
-from tokens import StartTransfer, Token
+from tokens import ReservedFlow, Resource, StartTransfer, Token
 
 
 class _Flow(NamedTuple):
@@ -48,13 +48,23 @@ class LastByte(Token):
     route: int
 
 
+@dataclass(frozen=True, slots=True)
+class ReservedFlowEnds(Token):
+    flow: str
+
+
 class Network(Actor):
-    """Flows share links max-min fairly. A transfer sends its bytes, and the last arrives one latency later."""
+    """Reserved flows get their rate, and the others share the rest max-min fairly.
+
+    A transfer sends its bytes, and the last arrives one latency later."""
 
     def __init__(self) -> None:
         super().__init__()
-        grid: Grid = self.context
-        self._topology = grid.topology
+        self._grid: Grid = self.context
+        self._topology = self._grid.topology
+        self._reserved: dict[str, tuple[Route, float]] = {}
+        self._set_aside: dict[Hop, float] = {}
+        self._paths: dict[tuple[Resource, ...], Route] = {}
         self._route_numbers: dict[tuple[Hop, ...], int] = {}
         self._lanes: dict[int, _Lane] = {}
         self._order = count()
@@ -67,6 +77,9 @@ class Network(Actor):
 
     @handles(StartTransfer)
     def on_start_transfer(self, request: StartTransfer) -> None:
+        if request.delivery.flow is not None:
+            self._start_reserved(request, request.delivery.flow)
+            return
         route = self._topology.route(request.source, request.delivery.destination)
         number, size = self._number(route), request.delivery.file.size
         if size == 0 or route.bandwidth == inf:
@@ -76,6 +89,12 @@ class Network(Actor):
         lane = self._lanes.get(number) or self._lanes.setdefault(number, _Lane(number, route))
         heappush(lane.flows, (lane.sent + size, next(self._order), _Flow(request, self.now)))
         self._reshare_soon()
+
+    @handles(ReservedFlowEnds)
+    def on_reserved_flow_ends(self, ending: ReservedFlowEnds) -> None:
+        del self._reserved[ending.flow]
+        if self._lanes:
+            self._reshare_soon()
 
     @handles(FlowsDue)
     def on_flows_due(self, _: FlowsDue) -> None:
@@ -99,12 +118,19 @@ class Network(Actor):
             return
         if self.now >= self._loads_until:
             self._enter_load_period()
+        self._set_aside = {}
+        for route, rate in self._reserved.values():
+            for hop in route.hops:
+                if hop.link.sharing != "none":
+                    self._set_aside[hop] = self._set_aside.get(hop, 0.0) + rate
         lanes = list(self._lanes.values())
         rates = max_min_rates([(lane.route.hops, len(lane.flows)) for lane in lanes], self.capacity)
         for lane, rate in zip(lanes, rates, strict=True):
             lane.rate = rate
-        soonest = min((lane.flows[0][0] - lane.sent) / lane.rate for lane in lanes)
-        self._due = self.set_timer(FlowsDue(), at=min(self.now + max(soonest, 0.0), self._loads_until))
+        soonest = min(((lane.flows[0][0] - lane.sent) / lane.rate for lane in lanes if lane.rate), default=inf)
+        due = min(self.now + max(soonest, 0.0), self._loads_until)
+        if due < inf:  # else reservations take all, and the end of one shares again
+            self._due = self.set_timer(FlowsDue(), at=due)
 
     @handles(LastByte)
     def on_last_byte(self, arrival: LastByte) -> None:
@@ -122,15 +148,30 @@ class Network(Actor):
             from_element=source.element,
             to_element=delivery.destination.element,
             route=arrival.route,
+            flow=delivery.flow and delivery.flow.name,
         )
         self.record("transfers", row)
         for receiver, token in delivery.on_arrival:
             self.send(receiver, token)
 
     def capacity(self, hop: Hop) -> float:
-        """The bandwidth that the background load leaves on a hop."""
+        """The bandwidth that the background load and reserved flows leave on a hop."""
         link = hop.link
-        return link.bandwidth * (1 - (self._varying_load(link) if link.load is None else link.load))
+        usable = link.bandwidth * (1 - (self._varying_load(link) if link.load is None else link.load))
+        left = usable - self._set_aside.get(hop, 0.0)
+        return left if left > usable * 1e-9 or left == inf else 0.0
+
+    def _start_reserved(self, request: StartTransfer, flow: ReservedFlow) -> None:
+        route = self._paths.get(flow.hops)
+        if route is None:
+            hops = tuple(self._grid.link(name).hop(direction != "back") for name, direction in flow.hops)
+            route = self._paths[flow.hops] = Route(hops)
+        if flow.rate:
+            self._reserved[flow.name] = route, flow.rate
+            self.set_timer(ReservedFlowEnds(flow.name), at=flow.end)
+            if self._lanes:
+                self._reshare_soon()
+        self.set_timer(LastByte(request, self.now, self._number(route)), at=flow.arrival)
 
     def _number(self, route: Route) -> int:
         number = self._route_numbers.get(route.hops)

@@ -1,24 +1,31 @@
 """A site's door to the network."""
 
 from collections import deque
+from collections.abc import Awaitable, Callable
+from functools import partial
 from typing import Any, NamedTuple
 
 from actors.grid import NETWORK, GridActor
 from actors.records import InputRow
 from actors.registry import register
-from director import handles
+from actors.replication.service import ALREADY_THERE, report_remote
+from director import Question, handles
 from tokens import (
     Address,
     Admission,
     Admit,
+    Booking,
     Claim,
     Claimed,
     DataFile,
+    DataVerdict,
     Delivery,
     Endpoint,
     FileMissing,
     InputReady,
+    RemoteRequest,
     ReplicaArrived,
+    Replicate,
     SendFile,
     StageInputs,
     StartTransfer,
@@ -37,18 +44,17 @@ class NIC(GridActor):
     def __init__(self, **given: Any) -> None:
         super().__init__(**given)
         self._storage = self.grid.storage_at(self.site)
-        self._requests: deque[StageInputs] = deque()
+        self._requests: deque[Callable[[], Awaitable[None]]] = deque()
         self._incoming: dict[str, list[_Reader]] = {}
         self._awaited_in_queue: dict[str, dict[str, str]] = {}
 
     @handles(StageInputs)
     async def on_stage_inputs(self, request: StageInputs) -> None:
-        # One request at a time, or two of one instant would both find a file absent and fetch it twice.
-        self._requests.append(request)
-        if len(self._requests) == 1:
-            while self._requests:
-                await self._stage(self._requests[0])
-                self._requests.popleft()
+        await self._in_turn(partial(self._stage, request))
+
+    @handles(Replicate)
+    async def on_replicate(self, request: Replicate) -> None:
+        await self._in_turn(partial(self._replicate, request, self.defer()))
 
     @handles(ReplicaArrived)
     def on_replica_arrived(self, arrived: ReplicaArrived) -> None:
@@ -63,6 +69,31 @@ class NIC(GridActor):
     @handles(StartTransfer)
     def on_start_transfer(self, request: StartTransfer) -> None:
         self.send(NETWORK, request)
+
+    async def _in_turn(self, serve: Callable[[], Awaitable[None]]) -> None:
+        """One request at a time, or two of one instant would both find a file absent and fetch it twice."""
+        self._requests.append(serve)
+        if len(self._requests) == 1:
+            while self._requests:
+                await self._requests[0]()
+                self._requests.popleft()
+
+    async def _replicate(self, request: Replicate, asker: Question | None) -> None:
+        free, refusal = {}, ""
+        for storage in self._storage:
+            claimed: Claimed = await self.ask(storage, Claim((request.file,), None, repeated=True))
+            free[storage] = claimed.free
+            refusal = ALREADY_THERE if claimed.masters or claimed.replicas else refusal
+        element = None if refusal else await self._admit(Admit(request.file, None), free)
+        if element is not None:
+            self._cache(request.file, element, "", request.sources)
+        if asker is not None:
+            self.answer(asker, DataVerdict(Booking()) if element else DataVerdict(None, refusal or "no space"))
+
+    def _cache(self, file: DataFile, element: Address, job: str, sources: tuple[Address, ...]) -> None:
+        self._incoming[file.name] = []
+        arrival = ((self.address, ReplicaArrived(file, element)),)
+        self._fetch(Delivery(file, Endpoint(self.site, element), "replica", job, arrival), sources)
 
     async def _stage(self, request: StageInputs) -> None:
         job = request.order.job
@@ -81,11 +112,13 @@ class NIC(GridActor):
 
         awaited = earlier or {}
         for file, sources in zip(job.inputs, request.order.sources, strict=True):
-            element, found = held.get(file.name) or (await self._admit(Admit(file, lock_for, job.inputs), free), "miss")
-            if found == "miss" and element is not None:
-                self._incoming[file.name] = []
-                arrival = ((self.address, ReplicaArrived(file, element)),)
-                self._fetch(Delivery(file, Endpoint(self.site, element), "replica", job.name, arrival), sources)
+            element, found = held.get(file.name, (None, "miss"))
+            if found == "miss" and earlier is None:
+                report_remote(self, RemoteRequest(file, self.site, self.grid.storage[sources[0]].site))
+            if found == "miss" and self.grid.rules.cache:
+                element = await self._admit(Admit(file, lock_for, job.inputs), free)
+                if element is not None:
+                    self._cache(file, element, job.name, sources)
             if reader is not None:
                 outcome = found if found == "miss" else awaited.get(file.name, found)
                 self.record("inputs", InputRow(job.name, file.name, self.site, outcome, element, self.now))
@@ -97,12 +130,11 @@ class NIC(GridActor):
 
     async def _admit(self, request: Admit, free: dict[Address, int]) -> Address | None:
         """The storage element that will cache the file: of those that can, the one with most free room."""
-        if self.grid.rules.cache:
-            for element in sorted(free, key=free.__getitem__, reverse=True):
-                admission: Admission = await self.ask(element, request)
-                free[element] = admission.free
-                if admission.granted:
-                    return element
+        for element in sorted(free, key=free.__getitem__, reverse=True):
+            admission: Admission = await self.ask(element, request)
+            free[element] = admission.free
+            if admission.granted:
+                return element
         return None
 
     def _supply(self, file: DataFile, element: Address | None, sources: tuple[Address, ...], reader: _Reader) -> None:

@@ -39,7 +39,7 @@ def max_min_rates(groups: Sequence[tuple[Sequence[Hop], int]], capacity: Callabl
         known, number = heappop(shares)
         if not rising[number]:
             continue
-        share = left[number] / rising[number]
+        share = max(left[number], 0.0) / rising[number]
         if share > known:  # it has grown since some of its flows were held elsewhere
             heappush(shares, (share, number))
             continue

@@ -11,6 +11,7 @@ from actors.network.links import Hop, Link, Route, picoseconds
 from tokens import Address, Endpoint
 
 DeclaredRoutes: TypeAlias = Callable[[str, str], tuple[Hop, ...] | None]
+_Neighbours: TypeAlias = dict[str, list[tuple[str, Hop, int]]]
 
 
 class SiteLinks(Protocol):
@@ -24,6 +25,14 @@ class Background:
 
     load: Distribution
     period: float
+
+    @property
+    def peak(self) -> float | None:
+        """The most that it can be; None if the distribution has no upper end."""
+        load = self.load
+        return next(
+            (each for each in (load.max, load.value, *sorted(load.values or ())[-1:]) if each is not None), None
+        )
 
 
 class Topology:
@@ -40,12 +49,12 @@ class Topology:
         self.background = background
         self.declared = declared
         self._inside = inside
-        self._neighbours: dict[str, list[tuple[str, Hop]]] = {}
+        self._outward: _Neighbours = {}
+        self._inward: _Neighbours = {}
         for link in links:
-            if link.ends is not None:
-                first, second = link.ends
-                self._neighbours.setdefault(first, []).append((second, link.hop(forward=True)))
-                self._neighbours.setdefault(second, []).append((first, link.hop(forward=False)))
+            for one, other, forward in () if link.ends is None else ((*link.ends, True), (*link.ends[::-1], False)):
+                self._outward.setdefault(one, []).append((other, link.hop(forward), picoseconds(link.latency)))
+                self._inward.setdefault(other, []).append((one, link.hop(forward), picoseconds(link.latency)))
         self._trees: dict[str, dict[str, tuple[str, Hop]]] = {}
         self._routes: dict[tuple[str, str], Route] = {}
 
@@ -63,16 +72,30 @@ class Topology:
             self._routes[source, destination] = route
         return route
 
-    def route(self, source: Endpoint, destination: Endpoint) -> Route:
-        """The route between two elements, with the links inside their sites."""
-        route = self.between(source.site, destination.site)
+    def route(self, source: Endpoint, destination: Endpoint, between: Route | None = None) -> Route:
+        """The route between two elements: their own links, and `between` or else the usual one between their sites."""
+        route = between or self.between(source.site, destination.site)
         up, down = self._links_inside(source), self._links_inside(destination)
         if not up and not down:
             return route
-        down = [
-            link for link in down if link not in up
-        ]  # between its own workers, an element's backbone is crossed once
+        down = [link for link in down if link not in up]  # two workers of one element cross its backbone once
         return Route((*(link.hop(True) for link in up), *route.hops, *(link.hop(False) for link in reversed(down))))
+
+    def detours(self, destination: str, usable: Callable[[Hop], bool]) -> Callable[[str], Route | None]:
+        """For any site, the best route to `destination` over usable hops. A declared route has no alternative."""
+        tree = self._search(destination, self._inward, usable)
+
+        def from_site(node: str) -> Route | None:
+            declared = self.declared(node, destination)
+            if declared is not None:
+                return Route(declared) if all(map(usable, declared)) else None
+            hops = []
+            while node in tree:
+                node, hop = tree[node]
+                hops.append(hop)
+            return Route(tuple(hops)) if node == destination else None
+
+        return from_site
 
     def _links_inside(self, end: Endpoint) -> Sequence[Link]:
         links = self._inside.get(end.element or "")
@@ -88,21 +111,25 @@ class Topology:
         return tuple(reversed(hops))
 
     def _tree(self, source: str) -> dict[str, tuple[str, Hop]]:
-        """Each node's last hop from `source`: least latency, then fewest hops, then widest, then first found."""
-        if source in self._trees:
-            return self._trees[source]
-        tree = self._trees[source] = {}
-        best = {source: (0, 0, -inf)}
-        frontier = [(best[source], 0, source)]
+        if source not in self._trees:
+            self._trees[source] = self._search(source, self._outward, lambda _: True)
+        return self._trees[source]
+
+    @staticmethod
+    def _search(root: str, neighbours: _Neighbours, usable: Callable[[Hop], bool]) -> dict[str, tuple[str, Hop]]:
+        """Each node's hop towards `root`: least latency, then fewest hops, then widest, then first found."""
+        tree: dict[str, tuple[str, Hop]] = {}
+        best = {root: (0, 0, -inf)}
+        frontier = [(best[root], 0, root)]
         found = 0
         while frontier:
             distance, _, node = heappop(frontier)
             if distance > best[node]:
                 continue
             latency, hops, narrowness = distance
-            for neighbour, hop in self._neighbours.get(node, ()):
-                further = (latency + picoseconds(hop.link.latency), hops + 1, max(narrowness, -hop.link.bandwidth))
-                if neighbour not in best or further < best[neighbour]:
+            for neighbour, hop, delay in neighbours.get(node, ()):
+                further = (latency + delay, hops + 1, max(narrowness, -hop.link.bandwidth))
+                if (neighbour not in best or further < best[neighbour]) and usable(hop):
                     best[neighbour], tree[neighbour] = further, (node, hop)
                     found += 1
                     heappush(frontier, (further, found, neighbour))

@@ -24,13 +24,16 @@ from tokens import (
     Claimed,
     Endpoint,
     FileMissing,
+    Pin,
     Release,
     ReplicaAdded,
     ReplicaArrived,
     ReplicaRemoved,
     SendFile,
+    SendReserved,
     StartTransfer,
     Token,
+    Withdraw,
 )
 
 
@@ -61,7 +64,7 @@ class StorageElement(GridActor):
         super().__init__(**given)
         eviction = self.settings.eviction or self.grid.rules.eviction
         self.cache = Cache(self.settings.capacity, eviction.create(self.stream("eviction")))
-        self._incoming: set[str] = set()
+        self._incoming: dict[str, int] = {}  # with the parts that have arrived
         self._locked_by: dict[str, list[str]] = {}
 
     def is_master(self, file: str) -> bool:
@@ -78,7 +81,8 @@ class StorageElement(GridActor):
     @handles(Admit)
     def on_admit(self, admit: Admit) -> Admission:
         file = admit.file
-        victims = self.cache.victims_for(file.size, admit.sparing)
+        here = file.name in self.cache or self.is_master(file.name)
+        victims = None if here else self.cache.victims_for(file.size, admit.sparing)
         if victims is None:
             return Admission(False, self.cache.free)
         for victim in victims:
@@ -87,7 +91,7 @@ class StorageElement(GridActor):
             self.send(self.settings.catalog, ReplicaRemoved(victim.name, self.address))
         self.cache.add(file, self.now)
         self.cache.lock(file.name)  # while it is written
-        self._incoming.add(file.name)
+        self._incoming[file.name] = 0
         self._lock_for(admit.lock_for, file.name)
         self._record("admitted", file.name, file.size)
         return Admission(True, self.cache.free)
@@ -95,10 +99,37 @@ class StorageElement(GridActor):
     @handles(ReplicaArrived)
     def on_replica_arrived(self, arrived: ReplicaArrived) -> None:
         file = arrived.file
-        self._incoming.remove(file.name)
+        self._incoming[file.name] += 1
+        if self._incoming[file.name] < arrived.parts:
+            return
+        del self._incoming[file.name]
         self.cache.unlock(file.name)
         self._record("stored", file.name, file.size)
         self.send(self.settings.catalog, ReplicaAdded(file.name, self.address))
+
+    @handles(Withdraw)
+    def on_withdraw(self, withdraw: Withdraw) -> Admission:
+        file = withdraw.file
+        del self._incoming[file.name]
+        self.cache.unlock(file.name)
+        self.cache.remove(file.name)
+        self._record("withdrawn", file.name, file.size)
+        return Admission(True, self.cache.free)
+
+    @handles(Pin)
+    def on_pin(self, pin: Pin) -> Admission:
+        name = pin.file.name
+        stored = name in self.cache and name not in self._incoming
+        if stored:
+            self.cache.touch(name, self.now, new_use=True)
+            self._lock_for(pin.holder, name)
+        return Admission(stored, self.cache.free)
+
+    @handles(SendReserved)
+    def on_send_reserved(self, order: SendReserved) -> None:
+        assert order.delivery.flow is not None
+        start = StartTransfer(Endpoint(self.site, self.address), order.delivery)
+        self.send(self.settings.nic, start, at=order.delivery.flow.start)
 
     @handles(Release)
     def on_release(self, release: Release) -> None:

@@ -2,7 +2,9 @@
 
 from dataclasses import dataclass, replace
 from math import inf
-from typing import Any
+from typing import Any, Literal
+
+from pydantic import Field
 
 from actors.grid import GridActor
 from actors.records import ExtraJobRow, JobRow
@@ -11,7 +13,6 @@ from actors.settings import Peer
 from director import LATE, handles
 from tokens import Job, JobEnded, SubmitJob, Token
 
-_UNSUBMITTED = "jobs yet to be submitted"
 # New jobs meet the grid after all else that happens at their instant, such as another job's finish.
 _SUBMISSION = 2 * LATE
 
@@ -26,19 +27,22 @@ class UserInterface(GridActor):
     """Submits each job of the workload at its time, and records how it ended."""
 
     class Settings(GridActor.Settings):
-        broker: Peer = "broker"
+        broker: Peer = Field("broker", description="Whom it hands jobs to.")
+        jobs: Literal["all", "local"] = Field("all", description="local: only those whose origin is its site.")
 
     def __init__(self, **given: Any) -> None:
         super().__init__(**given)
+        self._jobs = self.grid.jobs if self.settings.jobs == "all" else self.grid.jobs_from(self.site)
         self._submitted = 0
+        self._unsubmitted = f"jobs yet to be submitted by {self.address}"
 
     def on_start(self) -> None:
-        self.hold(_UNSUBMITTED)
+        self.hold(self._unsubmitted)
         self._await_next()
 
     @handles(JobsDue)
     def on_jobs_due(self, _: JobsDue) -> None:
-        jobs = self.grid.jobs
+        jobs = self._jobs
         while self._submitted < len(jobs) and jobs[self._submitted].submit <= self.now:
             self._submit(jobs[self._submitted])
             self._submitted += 1
@@ -47,10 +51,14 @@ class UserInterface(GridActor):
     @handles(SubmitJob)
     def on_submit(self, submission: SubmitJob) -> None:
         """A job from outside the workload: posted from Python, or sent by a plug-in."""
-        job = replace(submission.job, submit=self.now)
+        job = submission.job
         self._require_sound(job)
+        job = replace(job, submit=self.now, cores=int(job.cores), memory=round(job.memory), output=round(job.output))
         runtime = min((time for _, time in job.site_runtimes), default=job.runtime)
-        row = ExtraJobRow(job.name, job.submit, job.cores, job.memory, job.length, runtime, job.output, job.deadline)
+        length, runtime, deadline = (
+            None if each is None else float(each) for each in (job.length, runtime, job.deadline)
+        )
+        row = ExtraJobRow(job.name, job.submit, job.cores, job.memory, length, runtime, job.output, deadline, job.user)
         self.record("extra_jobs", row)
         self._submit(job)
 
@@ -97,10 +105,10 @@ class UserInterface(GridActor):
                 raise ValueError(f"job {job.name} needs {wanted}")
 
     def _await_next(self) -> None:
-        if self._submitted < len(self.grid.jobs):
-            self.set_timer(JobsDue(), at=self.grid.jobs[self._submitted].submit, priority=_SUBMISSION)
+        if self._submitted < len(self._jobs):
+            self.set_timer(JobsDue(), at=self._jobs[self._submitted].submit, priority=_SUBMISSION)
         else:
-            self.release(_UNSUBMITTED)
+            self.release(self._unsubmitted)
 
     def _submit(self, job: Job) -> None:
         self.hold(f"job {job.name}")

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from actors import Grid
-from gridstage.audit import compute, data, figures, jobs, network, references, storage
+from gridstage.audit import compute, data, figures, jobs, network, references, reservations, storage
 from gridstage.audit.evidence import Evidence, Violation
 from gridstage.tables import Table
 
@@ -24,6 +24,10 @@ RULES = (
     "source",
     "cache",
     "eviction",
+    "overbooking",
+    "reserved-use",
+    "leak",
+    "on-time",
     "summary",
 )
 _CHECKS: tuple[Callable[[Evidence], Iterable[Violation]], ...] = (
@@ -32,6 +36,7 @@ _CHECKS: tuple[Callable[[Evidence], Iterable[Violation]], ...] = (
     data.check,
     network.check,
     storage.check,
+    reservations.check,
     figures.check,
 )
 _SHOWN_FOR_EACH_RULE = 10

@@ -3,14 +3,13 @@
 from collections.abc import Iterator
 from math import inf
 
-from actors.records import AttemptRow, InputRow, TransferRow
+from actors.records import AttemptRow, InputRow
 from director import not_after, tolerance
 from gridstage.audit.evidence import Evidence, Violation
 
 
 def check(evidence: Evidence) -> Iterator[Violation]:
     found = {(row.job, row.file): row for row in evidence.inputs}
-    delivered = {(row.job, row.file, row.purpose): row for row in evidence.transfers}
     if len(found) != len(evidence.inputs) or any(
         row.file not in (file.name for file in evidence.demands[row.job].inputs) for row in evidence.inputs
     ):
@@ -21,7 +20,7 @@ def check(evidence: Evidence) -> Iterator[Violation]:
         files = evidence.demands[attempt.job].inputs
         if not files:
             continue
-        present = [_present(evidence, attempt, found.get((attempt.job, file.name)), delivered) for file in files]
+        present = [_present(evidence, attempt, found.get((attempt.job, file.name))) for file in files]
         for file, time in zip(files, present, strict=True):
             if time == inf:
                 yield Violation(
@@ -29,16 +28,17 @@ def check(evidence: Evidence) -> Iterator[Violation]:
                 )
         if inf not in present:
             yield from _check_pace(evidence, attempt, present)
+            for row in (found[attempt.job, file.name] for file in files):
+                if not _is_as_found(evidence, attempt, row):
+                    yield Violation("data", row.time, (row.job, row.file), f"it was no {row.found} then")
     yield from _check_outputs(evidence)
 
 
-def _present(
-    evidence: Evidence, attempt: AttemptRow, row: InputRow | None, delivered: dict[tuple[str, str, str], TransferRow]
-) -> float:
+def _present(evidence: Evidence, attempt: AttemptRow, row: InputRow | None) -> float:
     """When the job's worker first had the file; infinite if the records do not show that it did."""
     if row is None or row.site != attempt.site:
         return inf
-    at_site = attempt.placed
+    at_site = 0.0 if evidence.reserves else attempt.placed
     if row.element is not None:
         storage = evidence.grid.storage[row.element]
         if storage.site != attempt.site:
@@ -50,11 +50,26 @@ def _present(
             at_site = max(at_site, stay.stored)
         _, _, worker = evidence.workers(attempt)[0]
         if not (storage.link or evidence.grid.compute[attempt.element].backbone or worker.bandwidth or worker.latency):
-            return at_site
-    transfer = delivered.get((row.job, row.file, "scratch" if row.element is None else "read"))
-    if transfer is None or transfer.to_element != attempt.element or not not_after(at_site, transfer.start):
+            return max(at_site, attempt.placed)
+    sent = evidence.deliveries.get((row.job, row.file, "scratch" if row.element is None else "read"), [])
+    parts = [each for each in sent if each.to_element == attempt.element and not_after(at_site, each.start)]
+    if not parts or sum(each.bytes for each in parts) < evidence.grid.files[row.file].size:
         return inf
-    return transfer.finish
+    return max(attempt.placed, *(each.finish for each in parts))
+
+
+def _is_as_found(evidence: Evidence, attempt: AttemptRow, row: InputRow) -> bool:
+    """Hit rates come from `found`, so it must agree with where the file was and who had it fetched."""
+    grid = evidence.grid
+    if not not_after(row.time, attempt.placed) or not not_after(attempt.placed, row.time):
+        return False
+    if any(grid.storage[each].site == row.site for each in grid.masters[row.file]) or row.found == "master":
+        return row.found == "master" and row.element in grid.masters[row.file]
+    fetched = any(evidence.deliveries.get((row.job, row.file, purpose)) for purpose in ("replica", "scratch"))
+    if fetched or row.found == "miss" or row.element is None:
+        return fetched and row.found == "miss"
+    stay = evidence.stay_during(row.element, row.file, attempt.placed, attempt.finish)
+    return row.found == "joined" or (stay is not None and not_after(stay.stored, attempt.placed))
 
 
 def _check_pace(evidence: Evidence, attempt: AttemptRow, present: list[float]) -> Iterator[Violation]:

@@ -12,7 +12,6 @@ from actors import Grid, WorkerGroup
 from actors.records import AttemptRow, InputRow, JobRow, ReplicaRow, RouteRow, TransferRow
 from director import tolerance
 from gridstage.tables import Table
-from gridstage.usage import LinkDirectory
 from tokens import Job
 
 
@@ -46,7 +45,6 @@ class Evidence:
         self.inputs: Table[InputRow] = tables["inputs"]
         self.transfers: Table[TransferRow] = tables["transfers"]
         self.replicas: Table[ReplicaRow] = tables["replicas"]
-        self.links = LinkDirectory(grid)
         self._workers: dict[tuple[str, str], list[tuple[int, int, WorkerGroup]]] = {}
 
     @cached_property
@@ -67,6 +65,19 @@ class Evidence:
         return {attempt.job: attempt for attempt in self.attempts if attempt.status == "done"}
 
     @cached_property
+    def reserves(self) -> bool:
+        """Whether jobs run by reservation, so that their data comes before they take their cores."""
+        return self.grid.rules.data_scheduler is not None
+
+    @cached_property
+    def deliveries(self) -> dict[tuple[str, str, str], list[TransferRow]]:
+        """By job, file and purpose. A file may come in parts, or a second time after an eviction."""
+        deliveries = defaultdict(list)
+        for row in self.transfers:
+            deliveries[row.job or "", row.file, row.purpose].append(row)
+        return deliveries
+
+    @cached_property
     def routes(self) -> dict[int, list[RouteRow]]:
         routes = defaultdict(list)
         for row in self.tables["routes"]:
@@ -82,7 +93,8 @@ class Evidence:
             if row.event == "admitted":
                 own.append(Stay(row.time))
             elif own:
-                setattr(own[-1], row.event, min(row.time, getattr(own[-1], row.event)))
+                event = "stored" if row.event == "stored" else "evicted"
+                setattr(own[-1], event, min(row.time, getattr(own[-1], event)))
         return stays
 
     def stay_during(self, element: str, file: str, began: float, ended: float) -> Stay | None:
@@ -106,6 +118,28 @@ class Evidence:
         if job.length is not None:
             return job.length / min(kind.speed for _, _, kind in self.workers(attempt))
         return dict(job.site_runtimes).get(attempt.site, job.runtime or 0.0)
+
+    def capacity(self, resource: str, aspect: str) -> float:
+        """How much of it can be reserved at one time. Raises KeyError or ValueError if there is no such thing."""
+        if aspect == "space":
+            return self.grid.storage[resource].capacity
+        if aspect in ("cores", "memory"):
+            element, _, number = resource.rpartition("/")
+            amount = getattr(self._kind(element, int(number)), aspect)
+            return inf if amount is None else amount
+        link = self.grid.link(resource)
+        return link.bandwidth * (1 - (self.load_range[1] if link.load is None else link.load))
+
+    @cached_property
+    def load_range(self) -> tuple[float, float]:
+        """The least and the most that a varying background load can be."""
+        load = self.grid.topology.background.load if self.grid.topology.background else None
+        ends = (
+            [each for each in (load.min, load.max, load.value, *(load.values or ())) if each is not None]
+            if load
+            else []
+        )
+        return (min(ends), max(ends)) if ends else (0.0, 1.0)
 
     def _kind(self, element: str, worker: int) -> WorkerGroup:
         for group in self.grid.compute[element].groups:

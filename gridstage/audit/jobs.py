@@ -19,12 +19,17 @@ def check(evidence: Evidence) -> Iterator[Violation]:
         yield from _check_ending(row, evidence.demands[row.job], evidence.finished.get(row.job), tries[row.job])
     for attempt in evidence.attempts:
         yield from _check_attempt(attempt, evidence.demands[attempt.job], evidence.grid.compute[attempt.element].site)
+    for transfer in evidence.transfers:
+        if not not_after(evidence.demands[transfer.job].submit if transfer.job else 0.0, transfer.start):
+            yield Violation(
+                "submission", transfer.start, (transfer.job, transfer.file), "it is sent before it is asked for"
+            )
 
 
 def _check_ending(row: JobRow, job: Job, attempt: AttemptRow | None, tries: int) -> Iterator[Violation]:
     deadline = None if job.deadline is None else job.submit + job.deadline
-    if (row.submit, row.cores, row.deadline) != (job.submit, job.cores, deadline):
-        detail = f"the scenario gives submit {job.submit}, cores {job.cores} and deadline {deadline}"
+    if (row.submit, row.cores, row.deadline, row.user) != (job.submit, job.cores, deadline, job.user):
+        detail = f"the scenario gives submit {job.submit}, cores {job.cores}, deadline {deadline} and user {job.user}"
         yield Violation("submission", row.submit, (row.job,), detail)
     if row.start is not None and not not_after(job.submit, row.start):
         yield Violation("submission", row.start, (row.job,), f"it starts before its submission at {job.submit} s")

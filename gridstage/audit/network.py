@@ -17,22 +17,31 @@ from gridstage.audit.evidence import Evidence, Violation
 def check(evidence: Evidence) -> Iterator[Violation]:
     carried: dict[tuple[str, str], list[_Demand]] = defaultdict(list)
     loads: dict[str, list[LoadRow]] = defaultdict(list)
-    for row in evidence.tables["loads"]:
-        loads[row.link].append(row)
+    least, most = evidence.load_range
+    for row in sorted(evidence.tables["loads"]):
+        overlaps = loads[row.link] and not not_after(loads[row.link][-1].finish, row.start)
+        if overlaps or row.finish < row.start or not least <= row.load <= most:
+            yield Violation(
+                "bandwidth", row.start, (row.link,), f"the scenario cannot give it a load of {row.load} then"
+            )
+        else:
+            loads[row.link].append(row)
     clocks: dict[str, _FreeTime] = {}
     for transfer in evidence.transfers:
         steps = evidence.routes.get(transfer.route, [])
         if not _leads_there(evidence, transfer):
             detail = f"route {transfer.route} does not join its ends, {transfer.source} and {transfer.destination}"
             yield Violation("route", transfer.start, (transfer.file,), detail)
-        latency = fsum(evidence.links[step.link].latency for step in steps)
+        latency = fsum(evidence.grid.link(step.link).latency for step in steps)
         if not not_after(transfer.start + latency, transfer.finish):
             yield Violation(
                 "route", transfer.finish, (transfer.file,), f"it arrives sooner than the latency, {latency} s"
             )
         for (name, direction), crossings in Counter((step.link, step.direction) for step in steps).items():
-            link = evidence.links[name]
-            clock = clocks.get(name) or clocks.setdefault(name, _FreeTime(link, loads[name]))
+            link = evidence.grid.link(name)
+            clock = clocks.get(name) or clocks.setdefault(
+                name, _FreeTime(least if link.load is None else link.load, loads[name] if link.load is None else [])
+            )
             seconds = transfer.bytes / link.bandwidth * (1 if link.sharing == "none" else crossings)
             rounding = 4 * tolerance(transfer.finish) + 1e-9 * seconds
             if seconds > rounding:
@@ -41,7 +50,7 @@ def check(evidence: Evidence) -> Iterator[Violation]:
                 )
                 carried[name, "both" if link.sharing == "shared" else direction].append(demand)
     for (name, direction), demands in carried.items():
-        link = evidence.links[name]
+        link = evidence.grid.link(name)
         for sharers in ([each] for each in demands) if link.sharing == "none" else [demands]:
             for late in _overdue(sharers):
                 detail = f"{link.bandwidth:.12g} B/s cannot carry it in time, with the rest of the traffic {direction}"
@@ -61,19 +70,19 @@ class _Demand:
 class _FreeTime:
     """A clock that runs slower by the share of a link that background traffic takes."""
 
-    def __init__(self, link: Link, periods: list[LoadRow]) -> None:
-        self._constant = link.load
-        self._periods = sorted(periods)
-        self._lost = [0.0, *accumulate((row.finish - row.start) * row.load for row in self._periods)]
+    def __init__(self, least: float, periods: list[LoadRow]) -> None:
+        """Outside the periods, the load is taken to be the least that it can."""
+        self._least = least
+        self._periods = periods
+        self._lost = [0.0, *accumulate((row.finish - row.start) * (row.load - least) for row in periods)]
 
     def at(self, time: float) -> float:
-        if self._constant is not None:
-            return time * (1 - self._constant)
+        free = time * (1 - self._least)
         begun = bisect_right(self._periods, time, key=lambda row: row.start)
         if not begun:
-            return time
+            return free
         last = self._periods[begun - 1]
-        return time - self._lost[begun - 1] - (min(time, last.finish) - last.start) * last.load
+        return free - self._lost[begun - 1] - (min(time, last.finish) - last.start) * (last.load - self._least)
 
 
 def _overdue(demands: list[_Demand]) -> Iterator[TransferRow]:
@@ -111,7 +120,7 @@ def _leads_there(evidence: Evidence, transfer: TransferRow) -> bool:
         return middle == [(link.name, direction) for link, direction in declared]
     node = transfer.source
     for name, direction in middle:
-        link = evidence.links[name]
+        link = evidence.grid.link(name)
         if link.ends is None or node not in link.ends:
             return False
         forward = node == link.ends[0]
@@ -130,6 +139,6 @@ def _own_links(evidence: Evidence, transfer: TransferRow, element: str | None, w
         attempt = evidence.finished.get(transfer.job)
         if attempt is not None and attempt.element == element:
             number, _, kind = evidence.workers(attempt)[0]
-            links = [evidence.links[f"{element}/{number}"]] if kind.bandwidth or kind.latency else []
+            links = [evidence.grid.link(f"{element}/{number}")] if kind.bandwidth or kind.latency else []
         links.append(evidence.grid.compute[element].backbone)
     return [(link.name, "both" if link.sharing == "shared" else way) for link in links if link is not None]

@@ -10,7 +10,13 @@ def check(evidence: Evidence) -> Iterator[Violation]:
     grid, jobs = evidence.grid, evidence.demands
     sites, elements = set(grid.sites), {None, *grid.compute, *grid.storage}
     allowed: dict[str, dict[str, Container[Any]]] = {
-        "jobs": {"job": jobs, "status": ("done", "rejected", "failed"), "site": {None, *sites}},
+        "jobs": {
+            "job": jobs,
+            "status": ("done", "rejected", "failed"),
+            "site": {None, *sites},
+            "user": {None, *grid.users},
+        },
+        "extra_jobs": {"cores": range(1, 10**9 + 1)},
         "attempts": {"job": jobs, "status": ("done",), "site": sites, "element": grid.compute},
         "inputs": {
             "job": jobs,
@@ -20,6 +26,7 @@ def check(evidence: Evidence) -> Iterator[Violation]:
             "element": {None, *grid.storage},
         },
         "transfers": {
+            "job": {"", *jobs},
             "source": sites,
             "destination": sites,
             "status": ("done",),
@@ -27,7 +34,12 @@ def check(evidence: Evidence) -> Iterator[Violation]:
             "from_element": elements,
             "to_element": elements,
         },
-        "replicas": {"event": ("admitted", "stored", "evicted"), "file": grid.files, "element": grid.storage},
+        "replicas": {
+            "event": ("admitted", "stored", "evicted", "withdrawn"),
+            "file": grid.files,
+            "element": grid.storage,
+        },
+        "reservations": {"job": {"", *jobs}, "aspect": ("cores", "memory", "space", "forward", "back", "both")},
         "routes": {"direction": ("forward", "back", "both")},
     }
     for table, columns in allowed.items():
@@ -37,9 +49,14 @@ def check(evidence: Evidence) -> Iterator[Violation]:
                     yield Violation("records", None, (f"{table}.csv", str(value)), f"this {column} does not exist")
     for name in dict.fromkeys(evidence.tables["routes"].column("link") + evidence.tables["loads"].column("link")):
         try:
-            evidence.links[name]
+            evidence.grid.link(name)
         except KeyError:
             yield Violation("records", None, (name,), "this link does not exist")
+    for resource, aspect in dict.fromkeys((row.resource, row.aspect) for row in evidence.tables["reservations"]):
+        try:
+            evidence.capacity(resource, aspect)
+        except (KeyError, ValueError):
+            yield Violation("records", None, ("reservations.csv", resource), "this resource does not exist")
     for attempt in evidence.attempts:
         try:
             sound = attempt.element not in grid.compute or min(cores for _, cores, _ in evidence.workers(attempt)) > 0

@@ -1,10 +1,11 @@
 """Rules `cache`, `eviction` and `source`."""
 
-from collections import Counter
+from bisect import bisect_left, bisect_right
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 
 from actors.records import TransferRow
-from director import not_after
+from director import not_after, tolerance
 from gridstage.audit.evidence import Evidence, Violation
 
 
@@ -20,27 +21,46 @@ def check(evidence: Evidence) -> Iterator[Violation]:
 
 def _check_caches(evidence: Evidence) -> Iterator[Violation]:
     grid = evidence.grid
-    arrivals = Counter((row.to_element, row.file, row.finish) for row in evidence.transfers if row.purpose == "replica")
+    arrivals = defaultdict(list)
+    for row in sorted(evidence.transfers, key=lambda row: row.start):
+        if row.purpose == "replica":
+            arrivals[row.to_element, row.file].append(row)
+    admitted: dict[tuple[str, str], float] = {}
     used = Counter[str]()
     state: dict[tuple[str, str], str] = {}
     for time, event, file, element, size in sorted(evidence.replicas, key=lambda row: row.time):
         who = (element, file)
-        before, state[who] = state.get(who, "evicted"), event
+        before, state[who] = state.get(who, "evicted"), "evicted" if event == "withdrawn" else event
         if event == "evicted" and element in grid.masters[file]:
             yield Violation("eviction", time, who, "a master is evicted")
         elif event == "evicted" and before == "admitted":
             yield Violation("eviction", time, who, "it is evicted while it is being written")
-        elif (before, event) not in (("evicted", "admitted"), ("admitted", "stored"), ("stored", "evicted")):
+        elif (before, event) not in (
+            ("evicted", "admitted"),
+            ("admitted", "stored"),
+            ("stored", "evicted"),
+            ("admitted", "withdrawn"),
+        ):
             yield Violation("cache", time, who, f"it is {event} out of turn")
         if size != grid.files[file].size:
             yield Violation("cache", time, who, f"it counts as {size:,} B, but has {grid.files[file].size:,}")
-        if event == "stored" and not arrivals[element, file, time]:
-            yield Violation("cache", time, who, "it is stored, but no transfer brings it then")
-        used[element] += grid.files[file].size * ((before == "evicted") - (event == "evicted"))
+        if event == "admitted":
+            admitted[who] = time
+        elif event == "stored" and not _has_arrived(arrivals[who], admitted.get(who, 0.0), time, size):
+            yield Violation("cache", time, who, "it is stored, but transfers have not brought it")
+        used[element] += grid.files[file].size * ((before == "evicted") - (state[who] == "evicted"))
         if event == "admitted" and used[element] > grid.storage[element].capacity:
             yield Violation(
                 "cache", time, who, f"replicas take {used[element]:,} B, of {grid.storage[element].capacity:,}"
             )
+
+
+def _has_arrived(transfers: list[TransferRow], admitted: float, stored: float, size: int) -> bool:
+    """`transfers` are in order of start."""
+    first = bisect_left(transfers, admitted - tolerance(admitted), key=lambda row: row.start)
+    last = bisect_right(transfers, stored + tolerance(stored), key=lambda row: row.start)
+    parts = [row.bytes for row in transfers[first:last] if not_after(row.finish, stored)]
+    return bool(parts) and sum(parts) >= size
 
 
 def _check_source(evidence: Evidence, transfer: TransferRow) -> Iterator[Violation]:
@@ -53,7 +73,7 @@ def _check_source(evidence: Evidence, transfer: TransferRow) -> Iterator[Violati
         attempt = evidence.finished.get(transfer.job)
         if attempt is None or attempt.element != element or not not_after(attempt.finish, transfer.start):
             yield Violation("source", transfer.start, who, f"job {transfer.job} has not finished there")
-    elif file not in grid.files or transfer.bytes != grid.files[file].size:
+    elif file not in grid.files or not _is_whole_or_reserved_part(transfer, grid.files[file].size):
         yield Violation("source", transfer.start, who, f"no file of that name has {transfer.bytes:,} B")
     elif element not in grid.masters[file]:
         stay = evidence.stay_during(element or "", file, transfer.start, transfer.finish)
@@ -64,6 +84,10 @@ def _check_source(evidence: Evidence, transfer: TransferRow) -> Iterator[Violati
         else:
             reader = f"the transfer to {transfer.destination}"
             yield from _check_lock(evidence, element or "", file, transfer.start, transfer.finish, reader)
+
+
+def _is_whole_or_reserved_part(transfer: TransferRow, size: int) -> bool:
+    return transfer.bytes == size or (transfer.flow is not None and transfer.bytes < size)
 
 
 def _check_lock(

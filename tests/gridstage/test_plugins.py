@@ -86,7 +86,7 @@ def test_a_plugins_tokens_meet_latency_and_its_records_become_a_table():
     sites = {"a": site(ce=ce(), ping={"type": "Pinger"}), "b": site(echo={"type": "Echo"})}
     results = run(star(sites, {"j": {"runtime": 100}}), overrides={"network.star.latency": 0.25})
     assert results.trips == [(1,), (1,)]
-    assert results.summary["plugins"] == {"actor": {"Pinger": "", "Echo": ""}}
+    assert list(results.summary["plugins"]["actor"]) == ["Pinger", "Echo"]
 
 
 def test_a_subclass_takes_the_place_of_its_base():

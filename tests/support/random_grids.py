@@ -3,10 +3,13 @@
 Values come from short lists, so that events often fall on one instant, where races would show.
 """
 
+from functools import cache
+
 from hypothesis import strategies as st
 
 import topologies
 from actors.registry import REGISTRY
+from topologies.documents.files import read_document
 
 
 def pick(*values):
@@ -62,11 +65,28 @@ STORAGE = keys(
     latency=LATENCY,
     eviction=policy("eviction"),
 )
-POLICIES = keys(
-    {"broker": policy("broker"), "eviction": policy("eviction"), "source": pick("nearest", "master")},
-    start=pick("first-input", "all-inputs"),
-    cache=pick(True, True, False),
-)
+
+
+@cache
+def legal(model):
+    """For each key of `policies`, what the model accepts."""
+    options = {kind: list(REGISTRY.of_kind(kind)) for kind in REGISTRY.kinds() if kind not in ("actor", "queue")}
+    options |= {"source": ["master", "nearest"], "start": ["first-input", "all-inputs"], "cache": [True, False]}
+    options["data_scheduler"] += [{"name": name, "period": 4} for name in options["data_scheduler"]]
+    options["replication"] += [{"name": name, "period": 15} for name in options["replication"] if name != "none"]
+    accepted = {
+        key: [each for each in values if accepts(model, policies={key: each})] for key, values in options.items()
+    }
+    return {key: values for key, values in accepted.items() if values}
+
+
+def accepts(model, **keys):
+    try:
+        return bool(topologies.load({"model": model, "sites": {"a": {}}, **keys}))
+    except topologies.ScenarioError:
+        return False
+
+
 BACKGROUND = pick({"load": 0.3}, {"load": uniform(0, 0.9)}, {"load": uniform(0, 0.9), "period": 17})
 
 
@@ -102,7 +122,7 @@ def jobs(sites, files):
         {"inputs": inputs},
         submit=TIME,
         estimate=TIME,
-        deadline=TIME,
+        deadline=TIME | pick(40, 120, 500, 3000),
         cores=pick(2, 3, uniform(1, 4)),
         memory=pick("1 GB", "3 GB"),
         output=SIZE,
@@ -120,13 +140,20 @@ def scenarios(draw):
     for actor, strategy in (("ce", COMPUTE), ("se", STORAGE)):
         for name in draw(st.sets(pick(*names), min_size=1).map(sorted)):
             sites[name]["actors"][actor] = draw(strategy)
-    for service in draw(st.lists(pick("ResourceBroker", "ReplicaCatalog", "InformationService"), unique=True)):
-        sites[draw(pick(*names))]["actors"][service.lower()] = {"type": service}
+    model = draw(pick(*topologies.models()))
+    services = read_document(topologies.models()[model], "model")["grid"]
+    for role in draw(st.lists(pick(*services), unique=True, max_size=3)):
+        sites[draw(pick(*names))]["actors"][role] = {"type": services[role]["type"]}
+    for index, name in enumerate(names[1:], 1):
+        sites[name] |= draw(keys(parent=pick(*names[:index])))
+    if "data_scheduler" in legal(model):
+        for actor in (actor for site in sites.values() for actor in site["actors"].values()):
+            actor.pop("queue", None)
     stores = [name for name in names if "se" in sites[name]["actors"]]
     file = keys({"size": SIZE, "at": st.lists(pick(*stores), min_size=1, max_size=2, unique=True)})
     files = dict(zip("ABCDE", draw(st.lists(file, min_size=1, max_size=5)), strict=False))
     return {
-        "model": draw(pick(*topologies.models())),
+        "model": model,
         "seed": draw(st.integers(0, 1000)),
         "services": draw(pick(*names)),
         "sites": sites,
@@ -136,6 +163,6 @@ def scenarios(draw):
             "users": {"u": {"site": draw(pick(*names))}},
             "jobs": dict(zip("jklmno", draw(st.lists(jobs(names, list(files)), min_size=1, max_size=6)), strict=False)),
         },
-        "policies": draw(POLICIES),
+        "policies": {key: draw(pick(*values)) for key, values in legal(model).items()},
         "information": {"period": draw(pick(0, 5, 30))},
     }

@@ -12,6 +12,10 @@ from topologies.errors import Place, ScenarioError
 from topologies.reading import read_bytes
 
 Element: TypeAlias = etree._Element
+_HINTS = {
+    "platform": "; a scenario names a SimGrid file with platform: FILE",
+    "graphml": "; a scenario names a graph with network: {file: FILE}",
+}
 
 
 def read_xml(path: Path, root_tag: str) -> Element:
@@ -62,4 +66,4 @@ def _check_root(root: Element, expected: str, place: Place) -> None:
         raise ScenarioError("the file declares entities, which are not read; write their text out", place)
     tag = root.tag.rpartition("}")[2]
     if tag.lower() != expected:
-        raise ScenarioError(f"the outer element is <{tag}>, not <{expected}>", place)
+        raise ScenarioError(f"the outer element is <{tag}>, not <{expected}>{_HINTS.get(tag, '')}", place)

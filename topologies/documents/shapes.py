@@ -24,7 +24,8 @@ VALUE = Shape(selectors=("distribution", "name"))
 KEYS = Shape({})
 PART = Shape(selectors=("type", "use"))
 PARTS = Shape(each=PART)
-PART.keywords = {"actors": PARTS, "with": Shape(each=VALUE), "parameters": Shape(each=VALUE)}
+ACTORS = Shape(each=PART)
+PART.keywords = {"actors": ACTORS, "with": Shape(each=VALUE), "parameters": Shape(each=VALUE)}
 _ENTRIES = Shape(each=KEYS)
 SCENARIO = Shape(
     {
@@ -37,7 +38,7 @@ SCENARIO = Shape(
         "information": KEYS,
     }
 )
-MODEL = Shape({"grid": PARTS, "site": PARTS, "policies": KEYS, "information": KEYS})
+MODEL = Shape({"grid": PARTS, "site": PARTS, "policies": KEYS, "replicating": KEYS, "information": KEYS})
 
 
 def tidied(tree: Any, shape: Shape) -> Any:
@@ -61,5 +62,11 @@ def merged(base: Any, over: Any, shape: Shape) -> Any:
         return over
     result = base.without()
     for key, value in over.items():
-        result.put(key, merged(base.get(key), value, shape.inner(key)), over.places[key])
+        if value is None and shape is ACTORS and isinstance(base.get(key), Map):
+            if base[key].keys() & {"type", "use", "actors"}:
+                del result[key], result.places[key]
+            else:  # only an amendment, of an actor that is still to be removed
+                result.put(key, None, over.places[key])
+        else:
+            result.put(key, merged(base.get(key), value, shape.inner(key)), over.places[key])
     return result

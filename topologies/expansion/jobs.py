@@ -1,11 +1,13 @@
 """Writing out the workload."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from actors import ComputeSpec
 from actors.distributions import Distribution
 from actors.quantities import DURATION
 from director import tolerance
@@ -18,7 +20,8 @@ from topologies.expansion.files import FileExpansion
 from topologies.expansion.names import Namespace
 from topologies.readers.job_table import read_job_table
 from topologies.readers.swf import read_swf
-from topologies.schema.workload import JobKeys, JobSpec, Pick, TraceSpec, WorkloadSpec
+from topologies.reading import count_lines
+from topologies.schema.workload import JobKeys, JobSpec, Pick, Slack, TraceSpec, WorkloadSpec
 
 _NUMBERS = ("length", "estimate", "cores", "memory", "output", "deadline")
 
@@ -44,7 +47,9 @@ class JobExpansion:
                 self._user_names.define(name, None, place)
                 self.users[name] = self._sites.one(user.site or self._services)
         # Every series is counted before any is written out.
-        series, total = [], 0
+        series = []
+        total = sum(count_lines(Path(each)) for each in (spec.table, spec.trace and spec.trace.file) if each)
+        limits.within(limits.JOBS, total, "jobs", place_of(document, "workload"))
         for name, job in spec.jobs.items():
             place, draws = place_of(document, "workload", "jobs", name), Draws(self._seed, f"jobs/{name}")
             with blaming(place, f"workload.jobs.{name}"):
@@ -63,7 +68,6 @@ class JobExpansion:
             place = place_of(document, "workload", "trace")
             with blaming(place, "workload.trace"):
                 self._add_trace(spec.trace, speeds, place)
-        limits.within(limits.JOBS, len(self._jobs), "jobs", place_of(document, "workload"))
         return tuple(sorted(self._jobs, key=lambda job: job.submit))
 
     def _add(
@@ -73,6 +77,11 @@ class JobExpansion:
         columns = {"submit": submits, "inputs": self._choose_inputs(spec.inputs, draws, count, place)}
         columns["name"] = self._names.define(entry, copies, place)
         columns |= {key: draws.values(key, getattr(spec, key), count) for key in _NUMBERS}
+        if isinstance(spec.deadline, Slack):
+            slack = draws.values("deadline", spec.deadline.slack, count)
+            columns["deadline"] = [
+                length / spec.deadline.speed + more for length, more in zip(columns["length"], slack, strict=True)
+            ]
         if isinstance(spec.runtime, dict):
             per_site = {site: time for name, time in spec.runtime.items() for site in self._sites.all([name])}
             self._sites.all(spec.runtime)
@@ -110,6 +119,16 @@ class JobExpansion:
         for job in read_swf(Path(spec.file), speed, sites, spec.first, self._notes):
             self._names.define(job.name, None, place)
             self._jobs.append(job)
+
+
+def with_random_origins(jobs: tuple[Job, ...], compute: Mapping[str, ComputeSpec], seed: int) -> tuple[Job, ...]:
+    """A job without an origin gets the site that it is pinned to, or else a random one with cores."""
+    sites = list(dict.fromkeys(element.site for element in compute.values()))
+    if not sites:
+        return jobs
+    drawn = Draws(seed, "jobs").stream("origins").random(len(jobs)).tolist()
+    origins = (job.origin or job.site or sites[int(share * len(sites))] for job, share in zip(jobs, drawn, strict=True))
+    return tuple(replace(job, origin=origin) for job, origin in zip(jobs, origins, strict=True))
 
 
 def _submissions(spec: JobSpec, draws: Draws, room: int, place: Place | None) -> np.ndarray:

@@ -1,17 +1,20 @@
 """The whole grid that a scenario describes for its seed."""
 
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 from actors import ComputeElement, ComputeSpec, Grid, Rules, StorageElement, StorageSpec
-from actors.compute.settings import ComputeSettings
+from actors.compute.settings import MOST_GROUPS, ComputeSettings
 from actors.network.topology import SiteLinks
-from actors.registry import Registry
+from actors.registry import REGISTRY, Registry
+from actors.settings import fold
 from topologies import limits
 from topologies.documents.tree import Map, place_of
 from topologies.errors import ScenarioError, blaming
+from topologies.expansion.combinations import refuse_mismatches
 from topologies.expansion.files import FileExpansion
-from topologies.expansion.jobs import JobExpansion
+from topologies.expansion.jobs import JobExpansion, with_random_origins
 from topologies.expansion.links import LinkExpansion
 from topologies.expansion.network import build_topology
 from topologies.expansion.sites import SiteExpansion
@@ -43,7 +46,8 @@ def expand(spec: ScenarioSpec, document: Map, model: Map, registry: Registry) ->
         raise ScenarioError("there are no sites; list at least one under sites", place_of(document, "sites"))
     with blaming(place_of(document, "services"), "services"):
         services = sites.one(spec.services or next(iter(sites.members)))
-    actors = Wiring(expansion.actors, model, list(sites.members), services, registry).actors(spec.seed)
+    wiring = Wiring(expansion.actors, model, list(sites.members), services, registry)
+    actors = list(_within_limits(wiring.actors(spec.seed)))
     compute, storage, inside = _elements(actors)
     if platform is None:
         written = LinkExpansion(spec.network, document, sites, spec.seed, notes)
@@ -54,7 +58,9 @@ def expand(spec: ScenarioSpec, document: Map, model: Map, registry: Registry) ->
         topology = build_topology(spec.network, platform.links, platform.route, inside, sites, document, spec.seed)
     files = FileExpansion(spec.files, document, sites, storage, spec.seed)
     workload = JobExpansion(sites, services, files, spec.seed, notes)
+    jobs_need_origins = fold(model.get("origin")) == "random"
     speeds = {group.speed for element in compute.values() for group in element.groups}
+    jobs = workload.expand(spec.workload, document, speeds)
     grid = Grid(
         sites=tuple(sites.members),
         services=services,
@@ -63,26 +69,38 @@ def expand(spec: ScenarioSpec, document: Map, model: Map, registry: Registry) ->
         storage=storage,
         files=files.files,
         masters=files.masters,
-        jobs=workload.expand(spec.workload, document, speeds),
+        jobs=with_random_origins(jobs, compute, spec.seed) if jobs_need_origins else jobs,
         users=workload.users,
         rules=Rules(**dict(spec.policies), information_period=spec.information.period, give_up=spec.give_up),
+        parents=expansion.parents(spec.network.tiers),
+        roles=tuple(wiring.roles.values()),
     )
     _refuse_unclear_names(grid, actors)
+    if registry is REGISTRY:  # a stand-in for a plug-in cannot say what it fits
+        refuse_mismatches(grid, actors, document)
     return Layout(grid, tuple(actors), routers, links, tuple(notes))
+
+
+def _within_limits(actors: Iterable[PlacedActor]) -> Iterator[PlacedActor]:
+    workers = groups = 0
+    for actor in actors:
+        if isinstance(actor.settings, ComputeSettings):
+            groups += len(actor.settings.groups)
+            workers += sum(group.workers for group in actor.settings.groups) or actor.settings.workers or 1
+            limits.within(limits.WORKERS, workers, "workers", actor.place)
+            limits.within(MOST_GROUPS, groups, "groups of workers", actor.place)
+        yield actor
 
 
 def _elements(actors: list[PlacedActor]) -> tuple[dict[str, ComputeSpec], dict[str, StorageSpec], dict[str, SiteLinks]]:
     compute: dict[str, ComputeSpec] = {}
     storage: dict[str, StorageSpec] = {}
     inside: dict[str, SiteLinks] = {}
-    workers = 0
     for site, address, actor_type, settings, place in actors:
         if issubclass(actor_type, ComputeElement | StorageElement):
             if isinstance(settings, ComputeSettings):
                 compute[address] = settings.spec(address, site)
                 inside[address] = compute[address].links
-                workers += compute[address].workers
-                limits.within(limits.WORKERS, workers, "workers", place)
             elif isinstance(settings, StorageElement.Settings):
                 storage[address] = settings.spec(address, site)
                 inside[address] = storage[address].links

@@ -49,9 +49,10 @@ class LinkExpansion:
         if self._spec.star is not None and self._spec.star.router not in self.routers:
             self._add_router(self._spec.star.router, self._place("star"))
         if self._spec.random is not None:
-            wanted = self._spec.random.links or self._spec.random.routers
-            limits.within(limits.LINKS, wanted, "links", self._place("random"))
-            for router in copies("router", self._spec.random.routers):
+            with blaming(self._place("random"), "network.random"):
+                routers, links = self._random_size(self._spec.random)
+            limits.within(limits.LINKS, max(routers, links), "links", self._place("random"))
+            for router in copies("router", routers):
                 self._add_router(router, self._place("random"))
 
     def _import(self, path: Path, notes: list[str]) -> None:
@@ -104,18 +105,27 @@ class LinkExpansion:
                     list(zip(self._sites_of(spec.attach), cycle(targets))), spec.attach, self._place("attach")
                 )
 
+    def _random_size(self, spec: RandomSpec) -> tuple[int, int]:
+        draws = Draws(self._seed, "network/random")
+        routers = draws.values("routers", spec.routers, 1)[0]
+        links = routers - 1 if spec.links is None else draws.values("links", spec.links, 1)[0]
+        if not routers - 1 <= links <= routers * (routers - 1) // 2:
+            raise ValueError(
+                f"{routers} routers take {routers - 1} to {routers * (routers - 1) // 2} links, not {links}"
+            )
+        return routers, links
+
     def _add_random(self, spec: RandomSpec) -> None:
-        draws, routers = Draws(self._seed, "network/random"), copies("router", spec.routers)
+        count, links = self._random_size(spec)
+        draws, routers = Draws(self._seed, "network/random"), copies("router", count)
         random = draws.stream("core")
-        pairs = {(int(random.integers(index)), index): None for index in range(1, spec.routers)}
-        while len(pairs) < (spec.links or 0):
-            for one, other in random.integers(spec.routers, size=(256, 2)).tolist():
-                if one != other and len(pairs) < (spec.links or 0):
+        pairs = {(int(random.integers(index)), index): None for index in range(1, count)}
+        while len(pairs) < links:
+            for one, other in random.integers(count, size=(256, 2)).tolist():
+                if one != other and len(pairs) < links:
                     pairs[min(one, other), max(one, other)] = None
         self._connect([(routers[one], routers[other]) for one, other in pairs], spec, self._place("random"))
-        access = [
-            (site, routers[draws.stream(f"site/{site}").integers(spec.routers)]) for site in self._sites_of(spec.access)
-        ]
+        access = [(site, routers[draws.stream(f"site/{site}").integers(count)]) for site in self._sites_of(spec.access)]
         self._connect(access, spec.access or spec, self._place("random"))
 
     def _sites_of(self, spec: AccessSpec | None) -> list[str]:

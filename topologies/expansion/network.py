@@ -45,8 +45,7 @@ def build_topology(
     first, *others = sites.members
     for site in others:
         if not topology.connects(first, site):
-            mend = "sites can only amend those of the platform" if imported else "add a link under network.links"
-            cause = f"no route leads from {first} to {site}; {mend}"
+            cause = f"no route leads from {first} to {site}; add a link under network.links"
             raise ScenarioError(cause, sites.members[site])
     return topology
 

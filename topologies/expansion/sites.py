@@ -1,7 +1,8 @@
 """Writing out sites: their copies, composites and actors."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import cycle, pairwise
 from typing import Any
 
 from actors import Count, Settings
@@ -11,12 +12,13 @@ from actors.registry import ACTOR, Registry, settings_of
 from actors.settings import clean_name, suggest
 from director import stream
 from topologies import limits
-from topologies.documents.shapes import PARTS, merged
+from topologies.documents.shapes import ACTORS, PARTS, merged
 from topologies.documents.tree import Map, all_places, find_key
 from topologies.errors import Place, ScenarioError, blaming
 from topologies.expansion.names import Namespace, copies
 from topologies.expansion.parameters import Substitution
-from topologies.schema.sites import PartSpec
+from topologies.schema.network import TierSpec
+from topologies.schema.sites import PartSpec, SiteKeys
 from topologies.schema.validation import validate
 
 
@@ -88,20 +90,43 @@ class SiteExpansion:
     def __init__(self, document: Map, imported: Map | None, seed: int, registry: Registry) -> None:
         self.sites = Namespace("site")
         self.actors: list[ActorEntry] = []
+        self.keys: list[tuple[list[str], SiteKeys, Map]] = []
         self._seed = seed
         self._registry = registry
         self._composites = {name: keys for name, keys, _ in entries(section(document, "composites"))}
         self._substitution = Substitution()
         self._parts = 0
         self._used: set[str] = set()
+        for name, _, place in entries(section(document, "sites")) if imported else ():
+            if imported and name not in imported:
+                raise ScenarioError(f"sites can only amend those of the platform; {suggest(name, imported)}", place)
         for name, keys, place in entries(merged(imported, section(document, "sites"), PARTS)):
             count = self._count(name, keys, place)
             limits.within(limits.SITES, len(self.sites.members) + (count or 1), "sites", place)
-            for site in self.sites.define(name, count, place):
-                self._add_group(site, site, keys.without("count"), place, ())
+            own = validate(
+                SiteKeys, keys.without(*(key for key in keys if key not in SiteKeys.model_fields)), name, place
+            )
+            members = self.sites.define(name, count, place)
+            self.keys.append((members, own, keys))
+            for site in members:
+                self._add_group(site, site, keys.without("count", *SiteKeys.model_fields), place, ())
         for name, keys in self._composites.items():
             for place in () if name in self._used else filter(Place.is_option, all_places(keys)):
                 raise ScenarioError(f"no site uses the composite {name}; {suggest(name, sorted(self._used))}", place)
+
+    def parents(self, tiers: Sequence[TierSpec]) -> dict[str, str]:
+        """As the sites say or else as the network's tiers are linked."""
+        levels = [self.sites.all(tier.sites) for tier in tiers]
+        parents = {site: above for upper, lower in pairwise(levels) for site, above in zip(lower, cycle(upper))}
+        for members, own, keys in self.keys:
+            with blaming(keys.places.get("parent"), "parent"):
+                parents.update(zip(members, cycle(self.sites.all([own.parent]))) if own.parent else ())
+        for site, above in parents.items():
+            for _ in range(limits.NESTING):
+                above = parents.get(above, "")
+            if above:
+                raise ScenarioError(f"the parents of {site} form a cycle, or too many tiers", self.sites.members[site])
+        return parents
 
     def _count(self, address: str, keys: Map, place: Place) -> int | None:
         own = keys.without(*(key for key in keys if key != "count"))
@@ -128,7 +153,7 @@ class SiteExpansion:
             )
         else:
             inherited = Map(place)
-        for name, inner, inner_place in entries(merged(inherited, actors, PARTS)):
+        for name, inner, inner_place in entries(merged(inherited, actors, ACTORS)):
             chain = (*using, spec.use) if spec.use is not None and name in inherited else using
             self._add_part(site, f"{address}.{name}", inner, inner_place, chain)
 

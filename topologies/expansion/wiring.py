@@ -1,9 +1,11 @@
 """Adding the model's services to the sites, and connecting every actor to its peers."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 from actors import Settings
+from actors.grid import Service
 from actors.registry import Registry, settings_of
 from actors.settings import suggest
 from topologies.documents.shapes import PART, merged
@@ -26,8 +28,9 @@ class Wiring:
         self._registry = registry
         self._actors: dict[str, ActorEntry] = {}
         self._by_site: dict[str, list[ActorEntry]] = {site: [] for site in sites}
-        self._roles: dict[tuple[str | None, str], str] = {}
+        self.roles: dict[tuple[str | None, str], Service] = {}
         self._taken: set[str] = set()
+        self._role_names = {*section(model, "grid"), *section(model, "site")}
         for entry in listed:
             self._add(entry)
             self._by_site[entry.site].append(entry)
@@ -37,14 +40,12 @@ class Wiring:
             for site in sites:
                 self._fill(site, role, actor_entry(site, f"{site}.{role}", keys, place, registry), self._by_site[site])
 
-    def actors(self, seed: int) -> list[PlacedActor]:
+    def actors(self, seed: int) -> Iterator[PlacedActor]:
         """Every actor with validated settings, its peers given by their addresses."""
-        placed = []
         for entry in self._actors.values():
             context = _PeerContext(seed, entry.address, self._registry, wiring=self, site=entry.site)
             settings = validate(settings_of(entry.type), entry.settings, entry.address, entry.place, context)
-            placed.append(PlacedActor(entry.site, entry.address, entry.type, settings, entry.place))
-        return placed
+            yield PlacedActor(entry.site, entry.address, entry.type, settings, entry.place)
 
     def find(self, name: str, asker: str, site: str) -> str:
         """A neighbour in the asker's composite or further out, a service of its site or the grid, or a full address."""
@@ -52,9 +53,10 @@ class Wiring:
         while len(scope := scope.rpartition(".")[0]) >= len(site):
             if f"{scope}.{name}" in self._actors:
                 return f"{scope}.{name}"
-        found = self._roles.get((site, name)) or self._roles.get((None, name)) or name
+        service = self.roles.get((site, name)) or self.roles.get((None, name))
+        found = service.address if service else name
         if found not in self._actors:
-            known = dict.fromkeys([*(role for _, role in self._roles), *self._actors])
+            known = dict.fromkeys([*(role for _, role in self.roles), *self._actors])
             raise ValueError(f"there is no actor or service {name!r}; {suggest(name, known)}")
         return found
 
@@ -66,8 +68,11 @@ class Wiring:
         self._actors[entry.address] = entry
 
     def _fill(self, site: str | None, role: str, default: ActorEntry, listed: list[ActorEntry]) -> None:
-        """A listed actor of the role's type, or of a subclass, takes the role in place of the model's own."""
+        """A listed actor of the role's type takes its place, unless it bears the name of another role."""
         own = [each for each in listed if issubclass(each.type, default.type) and each.address not in self._taken]
+        names = {each.address: each.address.removeprefix(f"{each.site}.") for each in own}
+        named = [each for each in own if names[each.address] == role]
+        own = named or [each for each in own if names[each.address] not in self._role_names]
         if len(own) > 1:
             first, second = own[:2]
             cause = f"{first.address} and {second.address} are both the model's {role}, of which there is one"
@@ -78,7 +83,7 @@ class Wiring:
         else:
             entry = default
             self._add(entry)
-        self._roles[site, role] = entry.address
+        self.roles[site, role] = Service(site, role, entry.address, entry.type)
         self._taken.add(entry.address)
 
 
@@ -89,3 +94,8 @@ class _PeerContext(DrawingContext):
 
     def find(self, name: str) -> str:
         return self.wiring.find(name, self.address, self.site)
+
+    def check_role(self, name: str) -> None:
+        if (self.site, name) not in self.wiring.roles:
+            known = (role for site, role in self.wiring.roles if site == self.site)
+            raise ValueError(f"the model puts no {name!r} in every site; {suggest(name, known)}")

@@ -5,9 +5,11 @@ grid:
   broker: {type: ResourceBroker, catalog: catalog}
   catalog: {type: ReplicaCatalog}
   information: {type: InformationService, subscribers: [broker]}
+  grid_replication: {type: ReplicationService}
 
 site:
   nic: {type: NIC}
+  replication: {type: ReplicationService}
 
 policies:
   broker: earliest-finish
@@ -15,5 +17,8 @@ policies:
   start: first-input
   cache: true
   source: master
+  replication: none
+
+replicating: {source: nearest}
 
 information: {period: 30 s}

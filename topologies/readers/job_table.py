@@ -2,6 +2,7 @@
 
 import csv
 import re
+from collections import deque
 from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
@@ -17,7 +18,7 @@ _SEPARATORS = ",;\t|"
 _LINES_ABOVE_HEADER = 50
 _COLUMNS = ("name", *JobKeys.model_fields)
 _REMARKS = ("note", "notes", "comment", "comments", "remark", "remarks", "description")
-_TOTALS = ("total", "totals", "grand_total", "sum")
+_TOTALS = ("total", "totals", "grand_total", "sum", "average", "mean")
 _NAME_COLUMNS = ("name", "inputs", "site", "origin", "user")
 
 
@@ -26,22 +27,21 @@ def read_job_table(path: Path) -> Iterator[tuple[str, JobKeys, Place]]:
     with open_table(path) as file:
         header_line, separator, header = _find_header(file, str(path))
         rows = csv.reader(file, delimiter=separator, skipinitialspace=True, strict=True)
-        doubts, last = _PointDoubts(separator), ("", Place(str(path)))
+        doubts, last = _PointDoubts(separator), deque[tuple[str, Place]](maxlen=3)
         try:
             for row in rows:
                 place = Place(str(path), header_line + rows.line_num)
                 cells = _cells(row, header, separator, place)
                 if cells:
                     doubts.consider(cells, place)
-                    last = cells.get("name", ""), place
+                    last.append((cells.get("name", ""), place))
                     yield _job(cells, place)
         except csv.Error as error:
             raise ScenarioError(f"not valid CSV: {error}", Place(str(path), header_line + rows.line_num)) from None
         doubts.settle()
-        if fold(last[0].rstrip(":")) in _TOTALS:
-            raise ScenarioError(
-                f"the last row, {last[0]}, looks like a sum and not a job; remove or rename it", last[1]
-            )
+        for name, place in last:
+            if fold(name.rstrip(":")) in _TOTALS:
+                raise ScenarioError(f"the row {name} looks like a sum and not a job; remove or rename it", place)
 
 
 def _find_header(file: TextIO, source: str) -> tuple[int, str, list[str]]:
@@ -49,7 +49,7 @@ def _find_header(file: TextIO, source: str) -> tuple[int, str, list[str]]:
     for number, line in enumerate(islice(file, _LINES_ABOVE_HEADER), 1):
         for separator in _SEPARATORS:
             header = [fold(cell.strip().strip('"')) for cell in line.split(separator)]
-            if "name" in header and any(column in _COLUMNS[1:] for column in header):
+            if "name" in header and any(column.startswith(_COLUMNS[1:]) for column in header):
                 for index, column in enumerate(header):
                     if column and column not in (*_COLUMNS, *_REMARKS):
                         raise ScenarioError(
@@ -62,6 +62,10 @@ def _find_header(file: TextIO, source: str) -> tuple[int, str, list[str]]:
 
 
 def _cells(row: list[str], header: list[str], separator: str, place: Place) -> dict[str, str]:
+    if row and row[0].startswith("#"):
+        if row[0].startswith("# ") or len(row) == 1:
+            return {}
+        raise ScenarioError(f"is {row[0][:30]} a job or a comment? Remove the #, or put a space after it", place)
     cells = {}
     for index, cell in enumerate(row):
         if cell.strip():
@@ -69,7 +73,7 @@ def _cells(row: list[str], header: list[str], separator: str, place: Place) -> d
                 cause = f"the cell {cell[:30]!r} is under no column; put a value that holds {separator!r} in quotes"
                 raise ScenarioError(cause, place)
             cells[header[index]] = cell.strip()
-    if cells and any(header[len(row) :]):
+    if cells and any(column in _COLUMNS for column in header[len(row) :]):
         raise ScenarioError(f"the row has {len(row)} cells and the header {len(header)}; is one missing?", place)
     return {column: cell for column, cell in cells.items() if column not in _REMARKS}
 

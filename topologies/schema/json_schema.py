@@ -7,7 +7,7 @@ from pydantic.json_schema import GenerateJsonSchema, models_json_schema
 from actors.distributions import Distribution
 from actors.registry import ACTOR, REGISTRY, load_entry_points, settings_of
 from topologies.schema.scenario import ScenarioSpec
-from topologies.schema.sites import PartSpec
+from topologies.schema.sites import PartSpec, SiteKeys
 
 _PARAMETER = {"type": "string", "pattern": r"\$"}
 
@@ -29,7 +29,7 @@ class _AsWritten(GenerateJsonSchema):
 def json_schema() -> dict[str, Any]:
     load_entry_points()
     types = {name: settings_of(cls) for name, cls in REGISTRY.of_kind(ACTOR).items()}
-    models: dict[Any, None] = dict.fromkeys([ScenarioSpec, PartSpec, *types.values()])
+    models: dict[Any, None] = dict.fromkeys([ScenarioSpec, PartSpec, SiteKeys, *types.values()])
     references, whole = models_json_schema([(model, "validation") for model in models], schema_generator=_AsWritten)
     definitions = whole["$defs"]
 
@@ -58,7 +58,7 @@ def json_schema() -> dict[str, Any]:
     }
     actors = {"type": ["object", "null"], "additionalProperties": {"$ref": "#/$defs/Actor"}}
     part = definition(PartSpec)
-    part["properties"] |= {"actors": actors, "count": count}
+    part["properties"] |= {"actors": actors, "count": count, **definition(SiteKeys)["properties"]}
     definitions["CompositeSpec"]["properties"]["actors"] = actors
 
     # The model and the file's name fill these in, and an included file may hold any part.

@@ -4,10 +4,10 @@ from typing import Annotated, Self
 
 from pydantic import Field, model_validator
 
-from actors import Bandwidth, Count, Name, Period, Settings
+from actors import Bandwidth, Name, Period, Settings
 from actors.distributions import Distribution, Drawn
 from actors.network.links import Sharing
-from actors.quantities import BANDWIDTH, DURATION, LOAD, WHOLE
+from actors.quantities import BANDWIDTH, COUNT, DURATION, LOAD, WHOLE
 
 DrawnBandwidth = Annotated[float | Distribution, Drawn(BANDWIDTH)]
 DrawnDuration = Annotated[float | Distribution, Drawn(DURATION)]
@@ -59,16 +59,11 @@ class TierSpec(LinkKind):
 class RandomSpec(LinkKind):
     """A connected random graph of routers, with each site linked to a random one."""
 
-    routers: Count
-    links: Annotated[int, WHOLE] | None = Field(None, description="Among the routers. Default: just a tree.")
+    routers: Annotated[float | Distribution, Drawn(COUNT)]
+    links: Annotated[float | Distribution, Drawn(WHOLE)] | None = Field(
+        None, description="Among the routers. Default: a tree."
+    )
     access: AccessSpec | None = Field(None, description="The sites' links. Default: like the others.")
-
-    @model_validator(mode="after")
-    def _can_be_connected(self) -> Self:
-        most = self.routers * (self.routers - 1) // 2
-        if self.links is not None and not self.routers - 1 <= self.links <= most:
-            raise ValueError(f"{self.routers} routers take {self.routers - 1} to {most} links, not {self.links}")
-        return self
 
 
 class BackgroundSpec(Settings):

@@ -1,10 +1,10 @@
 """The top of a scenario."""
 
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Self, cast
 
 from pydantic import Field, model_validator
 
-from actors import BrokerPolicy, Duration, EvictionPolicy, Name, Period, Settings
+from actors import Duration, EvictionPolicy, Name, Period, Settings
 from actors.policy import Chosen, PolicyOf
 from actors.settings import key_error
 from topologies.schema.network import NetworkSpec
@@ -15,11 +15,14 @@ from topologies.schema.workload import FileSpec, WorkloadSpec
 class PoliciesSpec(Settings):
     """The model supplies the defaults."""
 
-    broker: Annotated[Chosen[BrokerPolicy], PolicyOf("broker")]
+    broker: Annotated[Chosen[Any], PolicyOf("broker")] | None = None
+    site_scheduler: Annotated[Chosen[Any], PolicyOf("site_scheduler")] | None = None
+    data_scheduler: Annotated[Chosen[Any], PolicyOf("data_scheduler")] | None = None
+    replication: Annotated[Chosen[Any], PolicyOf("replication")] = Field(cast(Any, "none"))
     eviction: Annotated[Chosen[EvictionPolicy], PolicyOf("eviction")]
     start: Literal["first-input", "all-inputs"] = Field(description="When a job with inputs begins to compute.")
     cache: bool = Field(description="Whether a site keeps what its jobs fetched.")
-    source: Literal["master", "nearest"] = Field(description="Where a file is fetched from.")
+    source: Literal["master", "nearest"] | None = Field(None, description="Where a file is fetched from.")
 
 
 class InformationSpec(Settings):

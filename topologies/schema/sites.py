@@ -1,6 +1,6 @@
 """Sites, composites and model files. An actor's own settings are validated when its parameters are known."""
 
-from typing import Any
+from typing import Any, Literal
 
 from pydantic import Field
 
@@ -16,6 +16,12 @@ class PartSpec(Settings):
     count: Count | None = Field(None, description="Makes that many, numbered from 1.")
 
 
+class SiteKeys(Settings):
+    """What a site has beyond a group of actors."""
+
+    parent: Name | None = Field(None, description="The site above it in a hierarchy. Copies take a group's in turn.")
+
+
 class CompositeSpec(Settings):
     parameters: dict[str, Any] = Field({}, description="Names for $name, with their defaults.")
     actors: dict[Name, Any] = Field({})
@@ -28,4 +34,8 @@ class ModelSpec(Settings):
     grid: dict[Name, Any] = Field({}, description="Services of which the grid has one.")
     site: dict[Name, Any] = Field({}, description="Services that every site has.")
     policies: dict[str, Any] = Field({}, description="Defaults for the scenario's policies.")
+    replicating: dict[str, Any] = Field({}, description="Other defaults, for when a replication policy is on.")
+    origin: Literal["user", "random"] = Field(
+        "user", description="Of a job that gives none: random is a site with cores."
+    )
     information: dict[str, Any] = Field({}, description="Defaults for the scenario's information.")

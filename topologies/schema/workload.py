@@ -36,20 +36,31 @@ class Pick(Settings):
         return self
 
 
-def _is_per_site(value: object) -> str:
-    return "<keyed>" if isinstance(value, Mapping) and not is_distribution(value) else "<plain>"
+class Slack(Settings):
+    """A deadline of the job's length at a speed, plus some slack."""
+
+    speed: Speed
+    slack: DrawnDuration
+
+
+def _has_own_keys(value: object) -> str:
+    return "<keyed>" if isinstance(value, Mapping | Slack) and not is_distribution(value) else "<plain>"
 
 
 if TYPE_CHECKING:
     NameOrPick = str | Pick
     NamesOrPick = list[str] | Pick
     Runtime = float | Distribution | dict[str, float]
+    Deadline = float | Distribution | Slack
 else:
+    Deadline = Annotated[
+        Annotated[DrawnDuration, Tag("<plain>")] | Annotated[Slack, Tag("<keyed>")], Discriminator(_has_own_keys)
+    ]
     NameOrPick = by_shape(Name, Pick)
     NamesOrPick = by_shape(Names, Pick)
     Runtime = Annotated[
         Annotated[DrawnDuration, Tag("<plain>")] | Annotated[dict[Name, Duration], Tag("<keyed>")],
-        Discriminator(_is_per_site),
+        Discriminator(_has_own_keys),
     ]
 
 
@@ -70,7 +81,7 @@ class JobKeys(Settings):
     memory: DrawnSize = Field(0, description="For the whole job, divided evenly among its cores.")
     inputs: NamesOrPick = Field([])
     output: DrawnSize = Field(0, description="Sent to its user's site when it has finished.")
-    deadline: DrawnDuration | None = Field(None, description="Counted from submit.")
+    deadline: Deadline | None = Field(None, description="Counted from submit.")
     site: NameOrPick | None = Field(None, description="Pins it.")
     origin: NameOrPick | None = Field(None, description="Where it is submitted. Default: its user's site.")
     user: NameOrPick | None = None
@@ -79,6 +90,8 @@ class JobKeys(Settings):
     def _takes_some_time(self) -> Self:
         if (self.length is None) == (self.runtime is None) or self.runtime == {}:
             raise ValueError("give either length or runtime")
+        if isinstance(self.deadline, Slack) and self.length is None:
+            raise ValueError("a deadline with a speed needs a length")
         for key in ("site", "origin", "user"):
             if isinstance(choice := getattr(self, key), Pick) and choice.count != 1:
                 raise ValueError(f"a job has one {key}, so its choice takes no count")

@@ -123,6 +123,9 @@ class Platform:
             **_written(element, "bw", "lat"),
             "link_sharing": keyword(element, "sharing_policy", "SPLITDUPLEX", _SHARING),
         }
+        if settings["link_sharing"] == "none":
+            settings["link_sharing"] = "shared"
+            self._unused["clusters whose FATPIPE private links are taken as SHARED, as SimGrid takes them"] += 1
         if any(_is_set(element, key) for key in ("bb_bw", "bb_lat")):
             sharing = keyword(element, "bb_sharing_policy", "SHARED", _SHARING)
             settings["backbone"] = {**_written(element, "bb_bw", "bb_lat"), "sharing": sharing}
@@ -208,7 +211,8 @@ class Platform:
         """Where a zone chains its routes, one of its sites can stand for all, so that this is not quadratic."""
         by_zone: dict[Zone | None, list[Node]] = {}
         for gateway in self._gateways.values():
-            by_zone.setdefault(gateway.parent, []).append(gateway)
+            around = [zone for zone in gateway.lineage if isinstance(zone, Zone) and len(zone.members) > 1]
+            by_zone.setdefault(around[-1] if around else None, []).append(gateway)
             if isinstance(gateway.parent, StarZone) and gateway not in gateway.parent.host_links:
                 raise ValueError(f"the host {gateway.name} has no <host_link>")
         standing = []

@@ -110,8 +110,8 @@ def route(source: Node, destination: Node) -> tuple[Hop, ...]:
         return ()
     one, other = next(pair for pair in zip(source.lineage, destination.lineage, strict=False) if pair[0] is not pair[1])
     assert one.parent is not None
-    hops: tuple[Hop, ...] = ()
+    hops: list[Hop] = []
     for leg in one.parent.legs(one, other):
         hops += route(source, leg.start) + leg.hops
         source = leg.end
-    return hops + route(source, destination)
+    return (*hops, *route(source, destination))

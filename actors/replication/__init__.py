@@ -1,0 +1,1 @@
+"""Copying files ahead of the jobs that will want them."""

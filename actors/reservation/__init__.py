@@ -1,0 +1,1 @@
+"""Advance reservation, and the services that schedule jobs and data with it."""

@@ -1,0 +1,122 @@
+"""A scheduler that reserves."""
+
+from collections.abc import Iterable, Sequence
+from functools import cached_property, lru_cache
+from typing import Any
+
+from actors.grid import Grid, Mismatch
+from actors.replication.service import report_remote
+from actors.reservation.paths import Paths
+from actors.reservation.planning import Plan, Planner
+from actors.reservation.service import ReservationService
+from actors.reservation.steps import Scheduler
+from director import tolerance
+from tokens import Address, Booking, Cancel, DataFile, Locations, RemoteRequest, Reserve, Reserved, Tables
+
+# A job without a deadline is tried again with what a refusal has taught, and so is any that met a stale catalog.
+MOST_TRIES = 100
+
+
+class Booker(Scheduler):
+    """Reserves a plan with all its owners at once, and takes it back from all if one refuses."""
+
+    @classmethod
+    def consults(cls, settings: Any, grid: Grid) -> Iterable[str]:
+        if not all(grid.service(ReservationService, site) for site in (None, *grid.sites)):
+            raise Mismatch("model", f"a {cls.__name__} needs a ReservationService in the grid and in every site")
+        if grid.rules.start != "all-inputs":
+            raise Mismatch("start", "a job with a reservation has all its inputs before it starts; use all-inputs")
+        return ()
+
+    def __init__(self, **given: Any) -> None:
+        super().__init__(**given)
+        self.paths = Paths(self.grid, self.view, self.address)
+        self._owners = lru_cache(maxsize=None)(self._find_owner)
+        self._reach = lru_cache(maxsize=None)(self._find_reach)
+
+    @cached_property
+    def planner(self) -> Planner:
+        chosen = self.grid.rules.data_scheduler
+        assert chosen is not None
+        return Planner(self.grid, self.view, self.paths, chosen.create(self.stream("data")))
+
+    def owner_at(self, site: str | None) -> Address:
+        owner = self.grid.service(ReservationService, site)
+        assert owner is not None
+        return owner
+
+    def earliest_flow(self, holders: Iterable[Address], site: str, lead: float) -> float:
+        """When flows can start: after the reservations, then `lead` to reach dispatch, then the order's way."""
+        storage = self.grid.storage
+        reaches = [self._reach(each) for each in {None, site, *(storage[each].site for each in holders)}]
+        return self.after(max(trip for trip, _ in reaches) + lead + max(way for _, way in reaches))
+
+    def after(self, delay: float) -> float:
+        """A time by which tokens that take `delay` in all have arrived, however their sums round."""
+        return self.now + delay + 4 * tolerance(self.now + delay) if delay else self.now
+
+    async def reserve(self, plan: Plan) -> tuple[Booking | None, list[Reserved]]:
+        """The booking, or None if an owner refused; and the owners' answers. The plan leaves the view."""
+        name = self.new_name()
+        parts: dict[Address, tuple[list[Any], list[Any], list[Any]]] = {}
+        kinds: tuple[list[Any], ...] = (plan.reservations, plan.locks, plan.spaces)
+        for index, items in enumerate(kinds):
+            for item in items:
+                resource = item[0] if index else item[0][0]
+                parts.setdefault(self._owners(resource), ([], [], []))[index].append(item)
+        questions = [(owner, Reserve(name, plan.job, *map(tuple, own))) for owner, own in parts.items()]
+        answers: list[Reserved] = await self.ask_all(questions)
+        self.view.drop(plan.reservations)
+        for answer in answers:
+            self.view.learn(answer.tables)
+        held = tuple((owner, name) for owner, answer in zip(parts, answers, strict=True) if not answer.refusal)
+        if len(held) < len(parts):
+            await self.cancel(Booking(held))
+            return None, answers
+        return Booking(held, tuple(plan.orders), tuple(plan.supplies), len(plan.orders), plan.ready), answers
+
+    async def cancel(self, booking: Booking) -> list[Tables]:
+        answers: list[Tables] = await self.ask_all([(owner, Cancel(name)) for owner, name in booking.held])
+        for tables in answers:
+            self.view.learn(tables)
+        return answers
+
+    def report_remote_requests(self, files: Sequence[DataFile], locations: dict[str, Locations], site: str) -> None:
+        if self.grid.rules.replication.policy.level is None:
+            return
+        storage, between = self.grid.storage, self.grid.topology.between
+        for file in files:
+            holders = [storage[each].site for each in locations[file.name].masters + locations[file.name].replicas]
+            if site not in holders:
+                report_remote(
+                    self, RemoteRequest(file, site, min(holders, key=lambda each: between(each, site).distance))
+                )
+
+    def _find_owner(self, name: str) -> Address:
+        """Of a link, a worker or a storage element."""
+        element = name if name in self.grid.storage or name in self.grid.compute else name.rpartition("/")[0]
+        spec = self.grid.storage.get(element) or self.grid.compute.get(element)
+        return self.owner_at(spec.site if spec else None)
+
+    def _find_reach(self, site: str | None) -> tuple[float, float]:
+        """The round trip to a site's reservation service, and the way from this scheduler's dispatch to the site."""
+        owner = self.owner_at(site)
+        return self.round_trip(owner), self.grid.latency(self.settings.dispatch, owner) if site else 0.0
+
+
+def combined(one: Booking, other: Booking) -> Booking:
+    return Booking(
+        one.held + other.held,
+        one.orders + other.orders,
+        one.supplies + other.supplies,
+        one.deliveries + other.deliveries,
+        max(one.ready, other.ready),
+    )
+
+
+def why_refused(answers: Iterable[Reserved], unavailable: set[tuple[Address, str]]) -> tuple[str, bool]:
+    """The first reason, and whether the answers have added to `unavailable`, so that another try could do better."""
+    refusals = [answer for answer in answers if answer.refusal]
+    learnt = {answer.unavailable for answer in refusals if answer.unavailable} - unavailable
+    unavailable |= learnt
+    return refusals[0].refusal, bool(learnt)

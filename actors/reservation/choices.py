@@ -1,0 +1,70 @@
+"""A window policy's view of where one job could run."""
+
+from collections.abc import Iterator, Sequence
+from math import inf
+
+from actors.grid import Grid
+from actors.network.links import Route
+from actors.reservation.cores import Cores, Window
+from actors.reservation.paths import Paths
+from tokens import DataFile, Endpoint, Job, Locations
+
+
+class Choices:
+    """The elements that could ever run the job, each with the earliest time at which it could be booked."""
+
+    def __init__(
+        self,
+        job: Job,
+        elements: Sequence[tuple[Cores, float]],
+        locations: dict[str, Locations],
+        paths: Paths,
+        grid: Grid,
+        now: float,
+    ) -> None:
+        self.now = now
+        self.paths = paths
+        self._job = job
+        self._elements = elements
+        self._locations = locations
+        self._grid = grid
+        self._deadline = inf if job.deadline is None else job.submit + job.deadline
+
+    def windows(self) -> Iterator[Window]:
+        """Each core's window: its latest free interval that lasts the job and ends by the deadline."""
+        for cores, start in self._elements:
+            yield from cores.windows(self._job, start, self._deadline)
+
+    def fastest(self) -> list[Window]:
+        """For each site that has one, the window of its fastest core."""
+        best: dict[str, Window] = {}
+        for cores, start in self._elements:
+            window = next(cores.windows(self._job, start, self._deadline), None)
+            if window is not None and window.speed > best.setdefault(window.site, window).speed:
+                best[window.site] = window
+        return list(best.values())
+
+    def data(self, site: str) -> int:
+        """Bytes of the job's inputs that the catalog has at the site."""
+        storage = self._grid.storage
+        return sum(
+            file.size for file in self._job.inputs if any(storage[each].site == site for each in self._holders(file))
+        )
+
+    def routes(self, window: Window) -> list[tuple[DataFile, Route]]:
+        """Each input, with the usual route from its nearest holder to the window's element."""
+        destination = Endpoint(window.site, window.element.address)
+        return [(file, self.paths.nearest(self._holders(file), destination)[1]) for file in self._job.inputs]
+
+    def soonest(self) -> Window | None:
+        """The earliest finish, counting staging over idle links."""
+        fits = []
+        for cores, start in self._elements:
+            routes = self.routes(Window(cores.element, (), 0.0, start, start))
+            staging = sum(file.size / route.bandwidth for file, route in routes)
+            fits.append(cores.earliest(self._job, start + staging))
+        return min(filter(None, fits), key=lambda window: window.end, default=None)
+
+    def _holders(self, file: DataFile) -> tuple[str, ...]:
+        where = self._locations[file.name]
+        return where.masters + where.replicas

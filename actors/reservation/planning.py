@@ -1,0 +1,198 @@
+"""From files that are wanted somewhere to the reservations, locks and orders that bring them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from math import inf
+
+from actors.grid import Grid
+from actors.reservation.data_policies import DataPolicy
+from actors.reservation.paths import Flow, Need, Paths
+from actors.reservation.view import View
+from tokens import (
+    Address,
+    DataFile,
+    Delivered,
+    Delivery,
+    Endpoint,
+    Locations,
+    Lock,
+    Order,
+    Purpose,
+    Release,
+    ReplicaArrived,
+    Reservation,
+    ReservedFlow,
+    SendReserved,
+    Space,
+    Supply,
+    Token,
+)
+
+
+@dataclass
+class Wanted:
+    job: str
+    files: Sequence[DataFile]
+    locations: dict[str, Locations]
+    destination: Endpoint
+    """A worker, or just a site for replicas."""
+    start: float
+    due: float | None
+    unavailable: set[tuple[Address, str]]
+    """Elements known not to have a file, or to have no room for it."""
+
+
+@dataclass
+class Plan:
+    job: str
+    refusal: str = ""
+    reservations: list[Reservation] = field(default_factory=list)
+    locks: list[Lock] = field(default_factory=list)
+    spaces: list[Space] = field(default_factory=list)
+    orders: list[Order] = field(default_factory=list)
+    supplies: list[Supply] = field(default_factory=list)
+    ready: float = 0.0
+
+
+@dataclass
+class _Journey:
+    """One file's way: `fetch` from another site to the cache or the worker, then `read` from the site's storage."""
+
+    file: DataFile
+    fetch: Need | None = None
+    read: Need | None = None
+    cache: Address | None = None
+
+
+class Planner:
+    """Plans stay in the view until they are dropped from it."""
+
+    def __init__(self, grid: Grid, view: View, paths: Paths, policy: DataPolicy) -> None:
+        self._grid = grid
+        self._view = view
+        self._paths = paths
+        self.policy = policy
+
+    def plan(self, batch: Sequence[Wanted]) -> list[Plan]:
+        journeys = [[self._set_out(wanted, file) for file in wanted.files] for wanted in batch]
+        pairs = [(wanted, journey) for wanted, own in zip(batch, journeys, strict=True) for journey in own]
+        self._route([journey.fetch for _, journey in pairs if journey.fetch])
+        for _, journey in pairs:
+            if journey.fetch and journey.fetch.taken and journey.read:
+                journey.read.start = max(flow.end + flow.route.latency for _, flow, _ in journey.fetch.taken)
+        self._route([journey.read for _, journey in pairs if journey.read and not self._is_at_hand(journey.read)])
+        return [self._conclude(wanted, own) for wanted, own in zip(batch, journeys, strict=True)]
+
+    def _set_out(self, wanted: Wanted, file: DataFile) -> _Journey:
+        where, destination, storage = wanted.locations[file.name], wanted.destination, self._grid.storage
+        due = inf if wanted.due is None else wanted.due
+        holders = [each for each in where.masters + where.replicas if (each, file.name) not in wanted.unavailable]
+        here = [each for each in holders if storage[each].site == destination.site]
+        if here:
+            return _Journey(
+                file, read=Need(file, (self._paths.nearest(here, destination)[0],), destination, wanted.start, due)
+            )
+        cache = self._cache_for(wanted, file)
+        if cache is None:
+            return _Journey(
+                file, fetch=Need(file, tuple(holders), destination, wanted.start, due) if destination.element else None
+            )
+        fetch = Need(file, tuple(holders), Endpoint(destination.site, cache), wanted.start, due)
+        if destination.element is None:
+            return _Journey(file, fetch, None, cache)
+        # The two legs share the time as their narrowest links would.
+        last_leg = self._paths.usual(cache, destination)
+        if last_leg.hops and due < inf:
+            pace, first_pace = 1 / last_leg.bandwidth, 1 / self._paths.nearest(holders, fetch.destination)[1].bandwidth
+            share = max(pace / (pace + first_pace), 0.01) if pace else 0.01
+            fetch.due -= last_leg.latency + share * max(due - wanted.start - last_leg.latency, 0.0)
+        return _Journey(file, fetch, Need(file, (cache,), destination, fetch.due, due), cache)
+
+    def _cache_for(self, wanted: Wanted, file: DataFile) -> Address | None:
+        if wanted.destination.element is not None and not self._grid.rules.cache:
+            return None
+        elements = self._grid.storage_at(wanted.destination.site)
+        able = [
+            each
+            for each in elements
+            if (each, file.name) not in wanted.unavailable and file.size <= self._grid.storage[each].capacity
+        ]
+        return max(able, key=self._view.room.__getitem__, default=None)
+
+    def _is_at_hand(self, read: Need) -> bool:
+        return not self._paths.usual(read.sources[0], read.destination).hops
+
+    def _route(self, needs: list[Need]) -> None:
+        if timed := [need for need in needs if need.due < inf]:
+            self.policy.route(timed, self._paths)
+        for need in needs:
+            if need.due == inf:
+                self._paths.take(need, [self._paths.soonest(need)])
+
+    def _conclude(self, wanted: Wanted, journeys: list[_Journey]) -> Plan:
+        plan = Plan(wanted.job)
+        failed = [journey for journey in journeys if not self._is_served(journey)]
+        if not failed:
+            for journey in journeys:
+                self._enter(plan, wanted, journey)
+            return plan
+        for journey in journeys:
+            for need in filter(None, (journey.fetch, journey.read)):
+                self._paths.give_back(need)
+        cached = {(journey.cache, journey.file.name) for journey in journeys if journey.cache}
+        if cached and wanted.destination.element is not None:  # the way through the cache may be what does not fit
+            return self.plan([replace(wanted, unavailable=wanted.unavailable | cached)])[0]
+        lacking = "path" if failed[0].fetch or failed[0].read else "space"
+        return Plan(
+            wanted.job, f"no {lacking}: {failed[0].file.name} cannot be brought to {wanted.destination.site} in time"
+        )
+
+    def _is_served(self, journey: _Journey) -> bool:
+        fetch, read = journey.fetch, journey.read
+        for need in filter(None, (fetch, read)):
+            if need.taken and sum(flow.size for _, flow, _ in need.taken) != need.file.size:
+                raise ValueError(f"the flows that {self.policy.name} gave {need.file.name} do not add up to it")
+        return (
+            bool(fetch or read)
+            and bool(not fetch or fetch.taken)
+            and bool(not read or read.taken or self._is_at_hand(read))
+        )
+
+    def _enter(self, plan: Plan, wanted: Wanted, journey: _Journey) -> None:
+        file, fetch, read, cache = journey.file, journey.fetch, journey.read, journey.cache
+        worker = wanted.destination.element
+        notice = [(worker, Delivered(wanted.job))] if worker else []
+        for name, flow, _ in fetch.taken if fetch else ():
+            assert fetch is not None
+            after: list[tuple[Address, Token]] = (
+                [(cache, ReplicaArrived(file, cache, len(fetch.taken)))] if cache else []
+            )
+            if flow.source not in self._grid.masters[file.name]:
+                plan.locks.append(Lock(flow.source, file, name))
+                after.append((flow.source, Release(name)))
+            self._order(plan, fetch, name, flow, "replica" if cache else "scratch", [*after, *notice])
+        if cache is not None:
+            plan.spaces.append(Space(cache, file, wanted.job if worker else None, plan.ready))
+        if read is None:
+            plan.supplies.append(Supply(file.name, "miss", None))
+        else:
+            element = read.sources[0]
+            found = "miss" if cache else "master" if element in self._grid.masters[file.name] else "hit"
+            plan.supplies.append(Supply(file.name, found, element))
+            if found == "hit":
+                plan.locks.append(Lock(element, file, wanted.job))
+            for name, flow, _ in read.taken:
+                self._order(plan, read, name, flow, "read", [*notice])
+        plan.reservations += [each for need in filter(None, (fetch, read)) for _, _, own in need.taken for each in own]
+
+    def _order(
+        self, plan: Plan, need: Need, name: str, flow: Flow, purpose: Purpose, after: list[tuple[Address, Token]]
+    ) -> None:
+        arrival = min(flow.end + flow.route.latency, need.due)
+        hops = tuple([(link.name, direction) for link, direction in flow.route.hops])
+        reserved = ReservedFlow(name, hops, flow.rate, flow.start, flow.end, arrival)
+        delivery = Delivery(
+            DataFile(need.file.name, flow.size), need.destination, purpose, plan.job, tuple(after), reserved
+        )
+        plan.orders.append(Order(flow.source, SendReserved(delivery), flow.start))
+        plan.ready = max(plan.ready, arrival)

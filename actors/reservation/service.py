@@ -1,0 +1,198 @@
+"""The ReservationService."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from heapq import heappop, heappush
+from math import inf
+from typing import Any
+
+from pydantic import Field
+
+from actors.grid import Grid, GridActor, Mismatch
+from actors.records import CancellationRow, ReservationRow
+from actors.registry import register
+from actors.reservation import usage
+from actors.reservation.view import reservable
+from actors.settings import Peer
+from director import handles, not_after
+from tokens import (
+    Address,
+    Admission,
+    Admit,
+    Cancel,
+    Lock,
+    Pin,
+    Query,
+    Release,
+    Reservation,
+    Reserve,
+    Reserved,
+    Resource,
+    Space,
+    Tables,
+    Token,
+    Usage,
+    Vacate,
+    Withdraw,
+)
+
+# A booking is remembered for this long after its end, since a late cancellation must still lift its locks.
+_GRACE = 3600.0
+
+
+@dataclass(frozen=True, slots=True)
+class TablesDue(Token):
+    pass
+
+
+@register
+class ReservationService(GridActor):
+    """Owns a site's cores, memory, links and storage or, at grid level, the links between sites."""
+
+    class Settings(GridActor.Settings):
+        information: Peer | None = Field(None, description="Whom it pushes its tables to, when they change.")
+
+    @classmethod
+    def consults(cls, settings: Any, grid: Grid) -> Iterable[str]:
+        background = grid.topology.background
+        if background is not None and background.peak is None:
+            reason = "reservations need to know how high a varying background load can go"
+            raise Mismatch("network.background", f"{reason}; use a uniform or an empirical distribution")
+        return ()
+
+    def __init__(self, **given: Any) -> None:
+        super().__init__(**given)
+        self._usage: dict[Resource, Usage] = {}
+        self._capacities: dict[Resource, float] = {}
+        self._room: dict[Address, int] = {}
+        self._bookings: dict[str, Reserve] = {}
+        self._expiries: list[tuple[float, str]] = []
+        self._version = 0
+        self._untold: dict[Address, dict[Resource, None]] = {}
+        self._next_push = 0.0
+        self._push_pending = False
+
+    @handles(Query)
+    def on_query(self, _: Query) -> Tables:
+        return self._news_for(self.sender)
+
+    @handles(Reserve)
+    async def on_reserve(self, request: Reserve) -> Reserved:
+        while self._expiries and self._expiries[0][0] < self.now:
+            self._bookings.pop(heappop(self._expiries)[1], None)
+        refusal = self._book(request.reservations)
+        if refusal:
+            return Reserved(self._news_for(self.sender), refusal)
+        # Locks come first, so that making room cannot evict what the same booking reads.
+        claims: tuple[Lock | Space, ...] = (*request.locks, *request.spaces)
+        for index, claim in enumerate(claims):
+            token = Pin(claim.file, claim.holder) if isinstance(claim, Lock) else Admit(claim.file, claim.holder)
+            admission: Admission = await self.ask(claim.element, token)
+            self._room[claim.element] = admission.free
+            if not admission.granted:
+                await self._give_back(request.reservations, claims[:index])
+                refusal = (
+                    f"no {'replica' if isinstance(claim, Lock) else 'space'} for {claim.file.name} at {claim.element}"
+                )
+                return Reserved(self._news_for(self.sender), refusal, (claim.element, claim.file.name))
+        self._keep(request)
+        self._changed()
+        return Reserved(self._news_for(self.sender))
+
+    @handles(Cancel)
+    async def on_cancel(self, cancel: Cancel) -> Tables:
+        booking = self._forget(cancel.booking)
+        if booking is not None:
+            await self._give_back(booking.reservations, (*booking.locks, *booking.spaces))
+        return self._news_for(self.sender)
+
+    @handles(Vacate)
+    async def on_vacate(self, vacate: Vacate) -> None:
+        booking = self._forget(vacate.booking)
+        if booking is not None:  # its data has come, and its locks are lifted
+            await self._give_back(booking.reservations, ())
+
+    @handles(TablesDue)
+    def on_tables_due(self, _: TablesDue) -> None:
+        self._push_pending = False
+        self._changed()
+
+    def _book(self, reservations: tuple[Reservation, ...]) -> str:
+        """Enter all of them, or none and say why."""
+        booked: dict[Resource, Usage] = {}
+        now = self.now
+        for resource, start, end, amount, _ in reservations:
+            before = booked.get(resource) or self._usage.get(resource, usage.IDLE)
+            what = "core" if resource[1] in ("cores", "memory") else "path"
+            if start < now and not not_after(now, start):
+                return f"no {what}: the request came too late for {resource[0]}"
+            if not usage.fits(usage.peak(before, start, end) + amount, self._capacity(resource)):
+                return f"no {what}: {resource[0]} was taken meanwhile"
+            booked[resource] = usage.plus(before, start, end, amount, now)
+        self._update(booked)
+        return ""
+
+    def _keep(self, request: Reserve) -> None:
+        rows = [
+            (use, *resource, start, end, float(amount)) for resource, start, end, amount, use in request.reservations
+        ]
+        rows += [
+            (file.name, element, "space", self.now, until, float(file.size))
+            for element, file, _, until in request.spaces
+        ]
+        for row in rows:
+            self.record("reservations", ReservationRow(self.now, request.booking, self.address, request.job, *row))
+        self._bookings[request.booking] = request
+        heappush(self._expiries, (max((row[4] for row in rows), default=self.now) + _GRACE, request.booking))
+
+    def _forget(self, name: str) -> Reserve | None:
+        booking = self._bookings.pop(name, None)
+        if booking is not None:
+            self.record("cancellations", CancellationRow(self.now, name, self.address))
+        return booking
+
+    async def _give_back(self, reservations: Iterable[Reservation], claims: Iterable[Lock | Space]) -> None:
+        for resource, start, end, amount, _ in reservations:
+            self._update({resource: usage.plus(self._usage[resource], start, end, -amount, self.now)})
+        for claim in claims:
+            if claim.holder is not None:
+                self.send(claim.element, Release(claim.holder))
+            if isinstance(claim, Space):
+                self._room[claim.element] = (await self.ask(claim.element, Withdraw(claim.file))).free
+        self._changed()
+
+    def _capacity(self, resource: Resource) -> float:
+        if resource not in self._capacities:
+            name, aspect = resource
+            if aspect in ("cores", "memory"):
+                element, _, number = name.rpartition("/")
+                amount = getattr(self.grid.compute[element].group_of(int(number)), aspect)
+                self._capacities[resource] = inf if amount is None else amount
+            else:
+                self._capacities[resource] = reservable(self.grid, self.grid.link(name))
+        return self._capacities[resource]
+
+    def _update(self, changes: dict[Resource, Usage]) -> None:
+        self._usage.update(changes)
+        for untold in self._untold.values():
+            untold.update(dict.fromkeys(changes))
+
+    def _news_for(self, listener: Address | None) -> Tables:
+        resources = self._untold.get(listener or "", self._usage)
+        self._untold[listener or ""] = {}
+        self._version += 1
+        return Tables(
+            self._version, tuple([(each, self._usage[each]) for each in resources]), tuple(self._room.items())
+        )
+
+    def _changed(self) -> None:
+        """Push now or, if the last push was less than a period ago, when the period is over."""
+        information = self.settings.information
+        if information is None or self._push_pending:
+            return
+        if not_after(self._next_push, self.now):
+            self._next_push = self.now + self.grid.rules.information_period
+            self.send(information, self._news_for(information))
+        else:
+            self._push_pending = True
+            self.set_timer(TablesDue(), at=self._next_push)

@@ -1,0 +1,122 @@
+"""Rules `overbooking`, `reserved-use`, `leak` and `on-time`."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from heapq import heappop, heappush
+from math import fsum, inf
+
+from actors.records import AttemptRow, ReservationRow, TransferRow
+from director import not_after, tolerance
+from gridstage.audit.evidence import Evidence, Violation
+
+_ROUNDING = 1 + 1e-9
+
+
+def check(evidence: Evidence) -> Iterator[Violation]:
+    cancelled = {(row.booking, row.owner): row.time for row in evidence.tables["cancellations"]}
+    by_resource: dict[tuple[str, str], list[tuple[ReservationRow, float]]] = defaultdict(list)
+    by_use: dict[tuple[str, str, str], list[ReservationRow]] = defaultdict(list)
+    for row in evidence.tables["reservations"]:
+        until = cancelled.get((row.booking, row.owner), inf)
+        if not not_after(row.time, row.start):
+            yield Violation(
+                "overbooking", row.time, (row.resource, row.use), f"it is reserved from {row.start} s, in the past"
+            )
+        if row.aspect != "space":  # the rule `cache` covers that
+            by_resource[row.resource, row.aspect].append((row, until))
+            by_use[row.use, row.resource, row.aspect].append(row._replace(end=min(row.end, until)))
+    for (resource, aspect), rows in by_resource.items():
+        yield from _check_capacity(rows, evidence.capacity(resource, aspect))
+    for attempt in evidence.attempts if evidence.reserves else ():
+        yield from _check_cores(evidence, attempt, by_use)
+    for transfer in evidence.transfers if evidence.reserves else ():
+        yield from _check_flow(evidence, transfer, by_use)
+    yield from _check_leaks(
+        evidence, [row for row in evidence.tables["reservations"] if (row.booking, row.owner) not in cancelled]
+    )
+    yield from _check_promises(evidence)
+
+
+def _check_capacity(rows: list[tuple[ReservationRow, float]], capacity: float) -> Iterator[Violation]:
+    """Each reservation is judged with those that stood when it was made."""
+    standing: list[tuple[float, int, ReservationRow]] = []
+    for number, (row, until) in enumerate(sorted(rows, key=lambda each: each[0].time)):
+        while standing and standing[0][0] <= row.time:
+            heappop(standing)
+        heappush(standing, (min(row.end, until), number, row))
+        rivals = [each for _, _, each in standing if each.start < row.end and row.start < each.end]
+        used = 0.0
+        for time, change in sorted(
+            [(each.start, each.amount) for each in rivals] + [(each.end, -each.amount) for each in rivals]
+        ):
+            used += change
+            if used > capacity * _ROUNDING:
+                yield Violation(
+                    "overbooking", time, (row.resource, row.use), f"{used:.12g} of {capacity:.12g} is reserved"
+                )
+                break
+
+
+def _covers(rows: list[ReservationRow], start: float, end: float, amount: float) -> bool:
+    inside = (
+        row.amount for row in rows if not_after(row.start, start) and not_after(end, row.end + 2 * tolerance(end))
+    )
+    return fsum(inside) * _ROUNDING >= amount
+
+
+def _check_cores(
+    evidence: Evidence, attempt: AttemptRow, by_use: dict[tuple[str, str, str], list[ReservationRow]]
+) -> Iterator[Violation]:
+    job = evidence.demands[attempt.job]
+    for number, cores, kind in evidence.workers(attempt):
+        worker, memory = f"{attempt.element}/{number}", 0 if kind.memory is None else cores * (job.memory // job.cores)
+        for aspect, amount in (("cores", cores), ("memory", memory)):
+            if not _covers(by_use.get((job.name, worker, aspect), []), attempt.placed, attempt.finish, amount):
+                yield Violation(
+                    "reserved-use", attempt.placed, (job.name, worker), f"it uses {aspect} that it has not reserved"
+                )
+
+
+def _check_flow(
+    evidence: Evidence, transfer: TransferRow, by_use: dict[tuple[str, str, str], list[ReservationRow]]
+) -> Iterator[Violation]:
+    if transfer.purpose == "output" or not transfer.bytes:
+        return
+    steps = evidence.routes.get(transfer.route, [])
+    links = [evidence.grid.link(step.link) for step in steps]
+    end = transfer.finish - fsum(link.latency for link in links)
+    rate = transfer.bytes / max(end - transfer.start + 4 * tolerance(transfer.finish), 1e-12)
+    for step, link in zip(steps, links, strict=True):
+        reserved = by_use.get((transfer.flow or "", step.link, step.direction), [])
+        if link.sharing != "none" and link.bandwidth < inf and not _covers(reserved, transfer.start, end, rate):
+            yield Violation(
+                "reserved-use", transfer.start, (transfer.file, step.link), "it uses more than is reserved for it"
+            )
+
+
+def _check_leaks(evidence: Evidence, standing: list[ReservationRow]) -> Iterator[Violation]:
+    """What is never cancelled must be used, unless it is for a replica that was on its way when the run ended."""
+    used = {transfer.flow for transfer in evidence.transfers}
+    stored = {(row.element, row.file) for row in evidence.replicas if row.event == "stored"}
+    ended = max(evidence.jobs.column("returned"), default=0.0)
+    longest_way = fsum(evidence.grid.link(name).latency for name in {row.link for row in evidence.tables["routes"]})
+    for row in standing:
+        if row.aspect in ("cores", "memory"):
+            attempt = evidence.finished.get(row.job)
+            is_used = attempt is not None and not_after(row.start, attempt.placed) and attempt.placed <= row.end
+        else:
+            is_used = (row.resource, row.use) in stored if row.aspect == "space" else row.use in used
+        if not is_used and (row.job or row.end + longest_way < ended):
+            yield Violation(
+                "leak", row.start, (row.resource, row.job or row.use), "it is reserved, and neither used nor cancelled"
+            )
+
+
+def _check_promises(evidence: Evidence) -> Iterator[Violation]:
+    for row in evidence.jobs if evidence.reserves else ():
+        if row.status == "failed":
+            yield Violation("on-time", row.returned, (row.job,), "it was not rejected, but is not done")
+        elif row.finish is not None and row.deadline is not None and not not_after(row.finish, row.deadline):
+            yield Violation(
+                "on-time", row.finish, (row.job,), f"it was admitted, but its deadline was {row.deadline} s"
+            )

@@ -1,0 +1,109 @@
+"""What submission, scheduling and dispatch services say to each other."""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from tokens.base import Address, Token
+from tokens.catalog import DataFile
+from tokens.jobs import Job
+from tokens.reservations import Supply, Tables
+from tokens.transfers import Endpoint
+
+
+@dataclass(frozen=True, slots=True)
+class PlaceJob(Token):
+    job: Job
+    report_to: Address
+    router: Address | None = None
+    """Who chose the site, and is told `Settled`."""
+    tried: tuple[str, ...] = ()
+    """Sites that have passed it on."""
+
+
+@dataclass(frozen=True, slots=True)
+class Settled(Token):
+    """A site has admitted or rejected a job, and its tables have changed so."""
+
+    job: str
+    tables: tuple[Tables, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class RequestData(Token):
+    """Asks for reserved transfers. Answered by `DataVerdict`."""
+
+    job: str
+    files: tuple[DataFile, ...]
+    destination: Endpoint
+    """A worker, for a job's inputs; or just a site, for replicas."""
+    due: float | None
+    """None for as early as can be."""
+    dispatcher: Address
+    lead: float
+    """How long after the verdict the dispatcher will send its orders."""
+
+
+class Order(NamedTuple):
+    """A token that starts something reserved, and so must arrive by a time."""
+
+    to: Address
+    token: Token
+    by: float
+
+
+@dataclass(frozen=True, slots=True)
+class Booking:
+    """What has been reserved, and how to start it."""
+
+    held: tuple[tuple[Address, str], ...] = ()
+    """Each reservation service, with the name to cancel there."""
+    orders: tuple[Order, ...] = ()
+    supplies: tuple[Supply, ...] = ()
+    deliveries: int = 0
+    ready: float = 0.0
+    """When the last of the data arrives."""
+
+
+@dataclass(frozen=True, slots=True)
+class DataVerdict(Token):
+    booking: Booking | None
+    refusal: str = ""
+
+
+class Queued(NamedTuple):
+    request: Any
+    """A `PlaceJob` or a `RequestData`."""
+    asker: Any
+    """For `Actor.answer`."""
+
+
+@dataclass(frozen=True, slots=True)
+class RequestsWaiting(Token):
+    pass
+
+
+@dataclass(frozen=True, slots=True)
+class FetchRequests(Token):
+    """Answered by `Requests`."""
+
+
+@dataclass(frozen=True, slots=True)
+class Requests(Token):
+    queued: tuple[Queued, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Dispatch(Token):
+    orders: tuple[Order, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Befriend(Token):
+    """Asks a site's job scheduler for its `LoadLevel` from now on."""
+
+
+@dataclass(frozen=True, slots=True)
+class LoadLevel(Token):
+    site: str
+    level: int
+    """0 below the lower threshold, 1 between the two, 2 from the upper one."""

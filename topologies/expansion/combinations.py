@@ -1,0 +1,34 @@
+"""Refusing what would mean nothing in the model. The actors say what they follow, so no model is named here."""
+
+from actors import ComputeElement, Grid, GridActor, ResourceBroker
+from actors.grid import Mismatch
+from topologies.documents.tree import Map, place_of
+from topologies.errors import ScenarioError
+from topologies.expansion.wiring import PlacedActor
+
+_MODEL_SPECIFIC = ("broker", "site_scheduler", "data_scheduler", "source", "replication")
+
+
+def refuse_mismatches(grid: Grid, actors: list[PlacedActor], document: Map) -> None:
+    followed: set[str] = set()
+    for actor in actors:
+        try:
+            followed.update(actor.type.consults(actor.settings, grid) if issubclass(actor.type, GridActor) else ())
+        except Mismatch as mismatch:
+            path = ["policies", mismatch.key] if hasattr(grid.rules, mismatch.key) else mismatch.key.split(".")
+            raise ScenarioError(f"{'.'.join(path)}: {mismatch}", place_of(document, *path)) from None
+    for key in _MODEL_SPECIFIC:
+        chosen = getattr(grid.rules, key)
+        if (
+            key not in followed
+            and chosen is not None
+            and getattr(getattr(chosen, "policy", None), "level", "") is not None
+        ):
+            others = ", ".join(sorted(followed))
+            cause = f"no service of this model follows such a policy, so it would have no effect; they follow {others}"
+            raise ScenarioError(f"policies.{key}: {cause}", place_of(document, "policies", key))
+    if not any(issubclass(actor.type, ResourceBroker) for actor in actors) and "data_scheduler" in followed:
+        for actor in actors:
+            if issubclass(actor.type, ComputeElement) and dict(actor.settings)["queue"].policy.name != "fcfs":
+                cause = "in this model jobs start when they are booked and never queue, so queue would have no effect"
+                raise ScenarioError(f"{actor.address}: {cause}", actor.place)

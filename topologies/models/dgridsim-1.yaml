@@ -1,0 +1,49 @@
+description: "DGridSim Model I: a broker chooses the site, which books a core and then the data"
+
+grid:
+  ui: {type: UserInterface, broker: grid_job_submission}
+  grid_job_submission: {type: SubmissionService, scheduler: broker}
+  broker:
+    type: JobRouter
+    dispatch: grid_job_dispatch
+    reservation: grid_reservation
+    catalog: grid_catalog
+    sites: job_submission
+  grid_job_dispatch: {type: DispatchService}
+  grid_data_submission: {type: SubmissionService, scheduler: grid_data_scheduler}
+  grid_data_scheduler:
+    {type: DataScheduler, dispatch: grid_data_dispatch, reservation: grid_reservation, catalog: grid_catalog}
+  grid_data_dispatch: {type: DispatchService}
+  grid_reservation: {type: ReservationService}
+  grid_replication: {type: ReplicationService, data: grid_data_submission}
+  grid_catalog: {type: ReplicaCatalog}
+  information: {type: InformationService, subscribers: [broker, grid_data_scheduler]}
+
+site:
+  nic: {type: NIC}
+  reservation: {type: ReservationService, information: information}
+  job_submission: {type: SubmissionService, scheduler: job_scheduler}
+  job_scheduler:
+    type: JobScheduler
+    scope: site
+    dispatch: job_dispatch
+    reservation: reservation
+    data: data_submission
+  job_dispatch: {type: DispatchService}
+  data_submission: {type: SubmissionService, scheduler: data_scheduler}
+  data_scheduler:
+    {type: DataScheduler, dispatch: data_dispatch, reservation: reservation, upstream: grid_data_submission}
+  data_dispatch: {type: DispatchService}
+  catalog: {type: ReplicaCatalog, parent: grid_catalog}
+  replication: {type: ReplicationService, data: grid_data_submission}
+
+policies:
+  broker: mctf
+  site_scheduler: rt-max-max
+  data_scheduler: min-delay-fpf
+  replication: none
+  eviction: lru
+  start: all-inputs
+  cache: false
+
+information: {period: 0 s}

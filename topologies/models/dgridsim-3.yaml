@@ -1,0 +1,34 @@
+description: "DGridSim Model III: a broker books a core and the paths for its data together"
+
+grid:
+  ui: {type: UserInterface, broker: grid_job_submission}
+  grid_job_submission: {type: SubmissionService, scheduler: broker}
+  broker:
+    type: JobScheduler
+    scope: grid
+    dispatch: grid_job_dispatch
+    reservation: grid_reservation
+  grid_job_dispatch: {type: DispatchService}
+  # The data scheduler serves only replication.
+  grid_data_submission: {type: SubmissionService, scheduler: grid_data_scheduler}
+  grid_data_scheduler:
+    {type: DataScheduler, dispatch: grid_data_dispatch, reservation: grid_reservation, catalog: catalog}
+  grid_data_dispatch: {type: DispatchService}
+  grid_reservation: {type: ReservationService}
+  grid_replication: {type: ReplicationService, data: grid_data_submission}
+  catalog: {type: ReplicaCatalog}
+  information: {type: InformationService, subscribers: [broker, grid_data_scheduler]}
+
+site:
+  nic: {type: NIC}
+  reservation: {type: ReservationService, information: information}
+
+policies:
+  broker: facef
+  data_scheduler: min-delay-fpf
+  replication: none
+  eviction: lru
+  start: all-inputs
+  cache: false
+
+information: {period: 0 s}
