@@ -30,7 +30,7 @@ def test_examples_run(cli, page):
                     status, output = cli(*shlex.split(line, comments=True)[1:])
                     assert status == (int(expected[1]) if (expected := re.search(r"# exits (\d)", line)) else 0), output
         elif language == "text":
-            assert text in output + "\n"
+            assert text.rstrip() in output
         else:
             assert language == "", f"name the file of this {language} block, so that it is checked: {text[:80]}"
 

@@ -1,12 +1,13 @@
 """A window policy's view of where one job could run."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from math import inf
 
 from actors.grid import Grid
 from actors.network.links import Route
 from actors.reservation.cores import Cores, Window
 from actors.reservation.paths import Paths
+from director import not_after
 from tokens import DataFile, Endpoint, Job, Locations
 
 
@@ -36,13 +37,12 @@ class Choices:
             yield from cores.windows(self._job, start, self._deadline)
 
     def fastest(self) -> list[Window]:
-        """For each site that has one, the window of its fastest core."""
-        best: dict[str, Window] = {}
-        for cores, start in self._elements:
-            window = next(cores.windows(self._job, start, self._deadline), None)
-            if window is not None and window.speed > best.setdefault(window.site, window).speed:
-                best[window.site] = window
-        return list(best.values())
+        """For each site that has one, the window of its fastest core; among equally fast ones, the latest."""
+        return self._best(lambda window: (window.speed, window.start), any_speed=False)
+
+    def latest(self) -> list[Window]:
+        """For each site that has one, the window that starts latest."""
+        return self._best(lambda window: (window.start, window.speed), any_speed=True)
 
     def data(self, site: str) -> int:
         """Bytes of the job's inputs that the catalog has at the site."""
@@ -64,6 +64,20 @@ class Choices:
             staging = sum(file.size / route.bandwidth for file, route in routes)
             fits.append(cores.earliest(self._job, start + staging))
         return min(filter(None, fits), key=lambda window: window.end, default=None)
+
+    def _best(self, merit: Callable[[Window], tuple[float, float]], any_speed: bool) -> list[Window]:
+        best: dict[str, Window] = {}
+        for cores, start in self._elements:
+            top_speed = 0.0
+            for window in cores.windows(self._job, start, self._deadline):
+                if window.speed < top_speed and not any_speed:
+                    break
+                top_speed = window.speed
+                if merit(window) > merit(best.setdefault(window.site, window)):
+                    best[window.site] = window
+                if not_after(self._deadline, window.end):  # no core that follows is faster, so none can start later
+                    break
+        return list(best.values())
 
     def _holders(self, file: DataFile) -> tuple[str, ...]:
         where = self._locations[file.name]

@@ -77,6 +77,7 @@ class Planner:
         journeys = [[self._set_out(wanted, file) for file in wanted.files] for wanted in batch]
         pairs = [(wanted, journey) for wanted, own in zip(batch, journeys, strict=True) for journey in own]
         self._route([journey.fetch for _, journey in pairs if journey.fetch])
+        self._route([need for _, journey in pairs if (need := self._put_off(journey))])
         for _, journey in pairs:
             if journey.fetch and journey.fetch.taken and journey.read:
                 journey.read.start = max(flow.end + flow.route.latency for _, flow, _ in journey.fetch.taken)
@@ -107,6 +108,18 @@ class Planner:
             share = max(pace / (pace + first_pace), 0.01) if pace else 0.01
             fetch.due -= last_leg.latency + share * max(due - wanted.start - last_leg.latency, 0.0)
         return _Journey(file, fetch, Need(file, (cache,), destination, fetch.due, due), cache)
+
+    def _put_off(self, journey: _Journey) -> Need | None:
+        """A copy that cannot start at once may wait for its route, which the job that prompted it may have filled."""
+        need = journey.fetch
+        if need is None or need.taken or journey.cache is None or journey.read is not None:
+            return None
+        source, _ = self._paths.nearest(need.sources, need.destination)
+        start = self._paths.soonest(replace(need, sources=(source,))).start
+        if not need.start < start < need.due:
+            return None
+        need.start = start
+        return need
 
     def _cache_for(self, wanted: Wanted, file: DataFile) -> Address | None:
         if wanted.destination.element is not None and not self._grid.rules.cache:

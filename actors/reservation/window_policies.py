@@ -50,7 +50,7 @@ class FastestCore(CoreBrokerPolicy):
     name = "facef"
 
     def rank(self, job: Job, choices: Choices) -> Sequence[Window]:
-        return sorted(choices.fastest(), key=lambda window: -window.speed)
+        return sorted(choices.fastest(), key=lambda window: (-window.speed, -window.start))
 
 
 @register
@@ -60,7 +60,7 @@ class FastestCoreWithData(CoreBrokerPolicy):
     name = "facef-wdp"
 
     def rank(self, job: Job, choices: Choices) -> Sequence[Window]:
-        return sorted(choices.fastest(), key=lambda window: (-choices.data(window.site), -window.speed))
+        return sorted(choices.fastest(), key=lambda window: (-choices.data(window.site), -window.speed, -window.start))
 
 
 @register
@@ -83,7 +83,7 @@ class LatestWindow(SiteSchedulerPolicy):
     name = "rt-max-max"
 
     def rank(self, job: Job, choices: Choices) -> Sequence[Window]:
-        return sorted(choices.windows(), key=lambda window: -window.start)[:1]
+        return choices.latest()
 
 
 @register

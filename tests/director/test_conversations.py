@@ -92,3 +92,31 @@ def test_awaiting_asyncio_is_an_error():
     director.post("a", Do(lambda _: asyncio.sleep(0)))
     with pytest.raises(SimulationError, match="asyncio"):
         director.run()
+
+
+def test_several_questions_at_once_wait_for_the_slowest_or_the_timeout():
+    async def ask(a):
+        for timeout in (None, 4):
+            answers = await a.ask_all([("b", answer_after(5)), ("b", answer_after(1))], timeout=timeout)
+            a.on_note(Note([answer and answer.text for answer in answers]))
+
+    director = Director()
+    a, _ = probes(director, "a", "b")
+    director.post("a", Do(ask))
+    director.run()
+    assert a.heard == [(5, ["answer", "answer"]), (9, [None, "answer"])]
+
+
+def test_a_question_can_be_answered_later_by_a_third_and_conversations_run_side_by_side():
+    def forward(b):
+        question = b.defer()
+        b.send("c", Do(lambda c: c.answer(question, Note("from c"))), delay=3)
+
+    async def ask(a):
+        a.on_note(await a.ask("b", Do(forward)))
+
+    director = Director()
+    a, *_ = probes(director, "a", "b", "c")
+    director.post("a", Do(lambda a: [a.spawn(ask(a)) for _ in range(2)]))
+    director.run()
+    assert a.heard == [(3, "from c")] * 2

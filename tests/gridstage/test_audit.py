@@ -1,13 +1,16 @@
 """Each rule must be able to fail: on records that were tampered with, and on runs with faulty plug-ins."""
 
 from dataclasses import replace
+from decimal import Decimal
 from pathlib import Path
+from typing import NamedTuple
 
+import numpy as np
 import pytest
-from grids import ROOT, ce, link, one_site, run, se, site
+from grids import ROOT, ce, link, one_site, run, se, site, store_and_farm
 
 import topologies
-from actors import NETWORK, NIC, ComputeElement, StorageElement, register
+from actors import NETWORK, NIC, ComputeElement, Count, Speed, StorageElement, register
 from gridstage import Results, Table
 from gridstage.audit import RULES
 from tokens import Claim, DataFile, InputReady, Job, StageInputs, StartTransfer, SubmitJob
@@ -90,6 +93,10 @@ TAMPERING = [
     ("data", lambda r: changed(r, "inputs", 0)),
     ("data", lambda r: changed(r, "transfers", 1)),
     ("data", lambda r: changed(r, "jobs", 2, returned=55.0)),
+    ("data", lambda r: changed(r, "inputs", 0, found="hit")),
+    ("data", lambda r: changed(r, "inputs", 0, found="master")),
+    ("records", lambda r: changed(r, "transfers", 0, job="nobody")),
+    ("submission", lambda r: changed(r, "transfers", 3, start=90.0)),
     ("route", lambda r: changed(r, "transfers", 0, route=r.transfers[1].route)),
     ("route", lambda r: against(r, sites__store__actors__se__bandwidth="1 TB/s")),
     ("route", lambda r: against(r, network__links__0__latency=11)),
@@ -121,8 +128,33 @@ def test_tampering_breaks_its_rule(rule, tamper):
     assert rule in rules(tamper(results))
 
 
+def booked():
+    """j1 and j2 each have a worker from 40 to 50 s, and 25 MB/s until then. j3 is rejected for want of a path."""
+    jobs = {"j": {"count": 3, "runtime": 10, "deadline": 50, "inputs": "A"}}
+    return run(store_and_farm(jobs, workers=3, model="dgridsim-2"), overrides={"network.star.bandwidth": "50 MB/s"})
+
+
+RESERVATION_TAMPERING = [
+    ("overbooking", lambda r: changed(r, "reservations", 1, amount=26e6)),
+    ("overbooking", lambda r: changed(r, "reservations", 3, resource="farm.ce/0")),
+    ("overbooking", lambda r: changed(r, "reservations", 0, time=45.0)),
+    ("reserved-use", lambda r: changed(r, "reservations", 0, end=49.0)),
+    ("reserved-use", lambda r: changed(r, "reservations", 1, amount=24e6)),
+    ("reserved-use", lambda r: changed(r, "transfers", 0, flow=None)),
+    ("leak", lambda r: changed(r, "cancellations", 0)),
+    ("on-time", lambda r: changed(r, "jobs", 0, finish=50.1)),
+    ("on-time", lambda r: changed(r, "jobs", 2, status="failed")),
+]
+
+
+@pytest.mark.parametrize(("rule", "tamper"), RESERVATION_TAMPERING)
+def test_tampering_with_reservations_breaks_its_rule(rule, tamper):
+    assert booked().audit()
+    assert rule in rules(tamper(booked()))
+
+
 def test_every_rule_is_shown_to_fail():
-    assert {rule for rule, _ in TAMPERING} == set(RULES)
+    assert {rule for rule, _ in TAMPERING + RESERVATION_TAMPERING} == set(RULES)
 
 
 def test_finishing_too_soon_after_a_late_input_is_caught():
@@ -201,7 +233,11 @@ def test_a_faulty_plugin_is_caught_from_the_stored_results(tmp_path, plugin, act
     assert rule in rules(Results.load(tmp_path / "out"))
 
 
-@pytest.mark.parametrize("case", sorted((ROOT / "tests/cases/core").iterdir()), ids=lambda case: case.name)
+@pytest.mark.parametrize(
+    "case",
+    sorted(set(ROOT.glob("tests/cases/*/*")) - set(ROOT.glob("tests/cases/refusals/*"))),
+    ids=lambda case: case.name,
+)
 def test_the_cases_are_clean(case):
     assert run(case).audit().violations == ()
 
@@ -246,3 +282,34 @@ def test_unreadable_results_are_bad_input(cli, file, old, new, words):
     path.write_text(path.read_text().replace(old, new, 1))
     status, output = cli("audit", "out")
     assert (status, words in output, cli("audit", "nowhere")[0]) == (2, True, 2)
+
+
+def test_a_varying_load_cannot_be_left_out_or_made_up():
+    background = {"load": {"distribution": "uniform", "min": 0.8, "max": 0.9}, "period": 4}
+    assert "bandwidth" in rules(against(run(grid()), network__background=background))
+    assert "bandwidth" in rules(
+        changed(run(grid(), overrides={"network.background": background}), "loads", 0, load=-9.0)
+    )
+
+
+def test_a_plugins_own_defaults_and_tables_raise_no_false_alarm(tmp_path):
+    class Odd(NamedTuple):
+        value: object
+
+    @register
+    class Large(ComputeElement):
+        class Settings(ComputeElement.Settings):
+            cores: Count = 8
+            speed: Speed = "5000 MIPS"
+
+        def on_start(self):
+            for value in (np.float32(-1e-4), Decimal("-1.50"), "a\rb", "-5", "", True, None):
+                self.record("odd", Odd(value))
+
+    sites = {"a": {"use": "empty", **site(ce={"type": "Large"})}}
+    scenario = topologies.load({"composites": {"empty": {}}, "sites": sites})
+    director = topologies.build(scenario)
+    director.post("a.ui", SubmitJob(Job("j", runtime=30, deadline=5, cores=8, memory=2e9)))
+    director.run()
+    Results.of(scenario, director).save(tmp_path / "out")
+    assert Results.load(tmp_path / "out").audit().violations == ()

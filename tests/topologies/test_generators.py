@@ -112,3 +112,8 @@ def test_a_change_leaves_the_other_draws_as_they_were():
         (j.submit, j.memory, j.inputs) for j in before.jobs
     ]
     assert generated(job, seed=2).files != before.files
+
+
+def test_a_deadline_can_follow_the_length():
+    job = {"runtime": None, "length": "6000 MI", "deadline": {"speed": "2000 MIPS", "slack": 10}}
+    assert generated(job).jobs[0].deadline == 13

@@ -67,7 +67,14 @@ def test_the_model_adds_services_unless_a_site_lists_its_own():
     scenario["sites"]["farm"]["actors"] |= {"rc": {"type": "ReplicaCatalog"}, "door": {"type": "NIC"}}
     scenario["network"] = {"links": [link("store", "farm", latency=1)]}
     actors = set(topologies.build(topologies.load(scenario)).actors) - {"store.se", "farm.se", "farm.ce", "network"}
-    assert actors == {"store.ui", "store.broker", "store.information", "store.nic", "farm.rc", "farm.door"}
+    assert {name for name in actors if "replication" not in name} == {
+        "store.ui",
+        "store.broker",
+        "store.information",
+        "store.nic",
+        "farm.rc",
+        "farm.door",
+    }
     # To the catalog and back, the dispatch, the request for the file, and its 10 + 1 s.
     assert column(scenario, "start") == {"j": 2 + 1 + 1 + 11}
 
@@ -79,3 +86,17 @@ def test_a_model_is_only_a_file(write):
     sites = {"slow": site(ce=ce()), "fast": site(ce=ce(speed="9000 MIPS"))}
     scenario = star(sites, {"j": {"count": 2, "length": "1 MI"}}, model=str(write("mine.yaml", model)))
     assert column(scenario, "site") == {"j1": "slow", "j2": "fast"}
+
+
+def test_null_removes_an_inherited_actor():
+    loaded = topologies.load(grid({"a": {"use": "centre", "with": {"n": 1}, "actors": {"rack": None}}})).grid
+    assert (list(loaded.compute), list(loaded.storage)) == ([], ["a.se"])
+
+
+def test_copies_of_a_group_draw_their_own_values():
+    speed = {"distribution": "uniform", "min": "1 MIPS", "max": "9 MIPS"}
+    element = {"type": "ComputeElement", "groups": [{"count": 5, "speed": speed}]}
+    assert (
+        len({group.speed for group in topologies.load({"sites": {"a": site(ce=element)}}).grid.compute["a.ce"].groups})
+        == 5
+    )

@@ -1,5 +1,5 @@
-# dgridsim-federative with deadlines that leave time for staging, a tree of shared links and uniform access,
-# so that the network decides how many jobs are on time.
+# dgridsim-federative with deadlines that leave time for staging, a tree of shared links, uniform access and no
+# replication, so that the network decides how many jobs are on time.
 name: dgridsim-slack
 description: DGridSim's sites with loose deadlines and a tight network
 model: dgridsim-1
@@ -47,6 +47,3 @@ workload:
       inputs:
         among: [data]
         count: {distribution: uniform, min: 2, max: 4}
-
-policies:
-  replication: {name: rt-cent, threshold: 1, period: 100 s}

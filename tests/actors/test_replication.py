@@ -1,0 +1,98 @@
+import pytest
+from grids import ce, refusal, run, se, site, star
+
+import topologies
+
+
+def tiers(policy, reads, model="dgridsim-1", room="1 TB", **policies):
+    """Each read is a time, a site of the lowest tier and a file."""
+    sites = {
+        "top": site(se=se()),
+        "mid": {"parent": "top", **site(se=se())},
+        "low": {"count": 2, "parent": "mid", **site(ce=ce(workers=9), se=se(room))},
+    }
+    jobs = {
+        f"j{i}": {"submit": time, "site": at, "runtime": 1, "inputs": file} for i, (time, at, file) in enumerate(reads)
+    }
+    jobs["last"] = {"submit": 2000, "runtime": 1}
+    files = {name: {"size": "100 MB", "at": "top"} for name in "AB"}
+    results = run(
+        star(sites, jobs, files=files, model=model, policies={"replication": policy, "cache": False, **policies})
+    )
+    assert results.audit().violations == ()
+    return results
+
+
+def copies(*arguments, **keys):
+    return [(row.time, row.file, row.site) for row in tiers(*arguments, **keys).replications if row.status == "made"]
+
+
+BOTH = pytest.mark.parametrize("model", ["dgridsim-1", "dgridsim-4", "edgsim"])
+
+
+@BOTH
+def test_mrd_pulls_at_each_sites_own_threshold_however_slowly_it_is_reached(model):
+    reads = [(1, "low1", "A"), (2, "low2", "A"), (900, "low1", "A")]
+    assert copies({"name": "mrd", "threshold": 2}, reads, model) == [(900, "A", "low1")]
+
+
+@BOTH
+def test_rt_diw_forgets_and_pushes_one_tier_down(model):
+    policy = {"name": "rt-diw", "threshold": 1.5}
+    assert copies(policy, [(1, "low1", "A"), (102, "low1", "A")], model) == []
+    assert copies(policy, [(1, "low1", "A"), (100, "low2", "A")], model) == [(100, "A", "mid")]
+
+
+@pytest.mark.parametrize("model", ["dgridsim-1", "dgridsim-2", "dgridsim-3", "dgridsim-4", "edgsim"])
+def test_rt_cent_sums_children_acts_each_period_heaviest_first_and_halves(model):
+    reads = [(1, "low1", "A"), (2, "low2", "A"), (3, "low1", "B"), (4, "low1", "B"), (5, "low1", "B")]
+    assert copies({"name": "rt-cent", "threshold": 2}, reads, model) == [
+        (100, "B", "low1"),
+        (100, "B", "mid"),
+        (100, "A", "mid"),
+    ]
+    reads = [(1, "low1", "A"), (101, "low1", "A")]
+    assert copies({"name": "rt-cent", "threshold": 1.6}, reads, model) == []
+    assert copies({"name": "rt-cent", "threshold": 1.5}, reads, model) == [(200, "A", "low1"), (200, "A", "mid")]
+
+
+@BOTH
+def test_a_replica_serves_later_jobs(model):
+    assert tiers("mrd", [(1, "low1", "A"), (500, "low1", "A")], model).inputs.column("found") == ["miss", "hit"]
+
+
+def test_a_reserved_copy_is_due_within_the_period():
+    (copy,) = (
+        row for row in tiers({"name": "mrd", "period": 40}, [(1, "low1", "A")]).transfers if row.purpose == "replica"
+    )
+    assert copy.finish == 41
+
+
+@BOTH
+def test_eviction_makes_room_unless_it_is_off_or_the_replica_is_locked(model):
+    def statuses(second, **policies):
+        results = tiers("mrd", [(1, "low1", "A"), (second, "low1", "B")], model, "100 MB", **policies)
+        return [(row.status, row.reason[:8]) for row in results.replications]
+
+    assert statuses(500) == [("made", ""), ("made", "")]
+    assert statuses(500, eviction="none") == statuses(1.5) == [("made", ""), ("refused", "no space")]
+
+
+def test_replication_makes_edgsim_fetch_from_the_nearest():
+    scenario = {"sites": {"a": {}}}
+    assert topologies.load(scenario).grid.rules.source == "master"
+    assert topologies.load(scenario, overrides={"policies.replication": "mrd"}).grid.rules.source == "nearest"
+
+
+def test_parents_come_from_the_sites_or_the_networks_tiers():
+    network = {"tiers": [{"sites": "t"}, {"sites": "u", "bandwidth": "1 Gb/s"}]}
+    scenario = {"sites": {"t": {"count": 2}, "u": {"count": 3}}, "network": network}
+    assert topologies.load(scenario, overrides={"sites.t.count": 1}).grid.parents == dict.fromkeys(
+        ["u1", "u2", "u3"], "t1"
+    )
+    assert topologies.load(star({"t": {"count": 2}, "u": {"count": 3, "parent": "t"}}, {})).grid.parents == {
+        "u1": "t1",
+        "u2": "t2",
+        "u3": "t1",
+    }
+    assert "cycle" in refusal(star({"a": {"parent": "b"}, "b": {"parent": "a"}}, {}))
