@@ -14,7 +14,7 @@ from director import tolerance
 from tokens import Address, Booking, Cancel, DataFile, Locations, RemoteRequest, Reserve, Reserved, Tables
 
 # A job without a deadline is tried again with what a refusal has taught, and so is any that met a stale catalog.
-MOST_TRIES = 100
+MOST_TRIES = 30
 
 
 class Booker(Scheduler):

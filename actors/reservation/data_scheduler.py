@@ -13,7 +13,7 @@ from actors.replication.service import ALREADY_THERE
 from actors.reservation.booker import MOST_TRIES, Booker, combined, why_refused
 from actors.reservation.planning import Plan, Wanted
 from actors.settings import Peer
-from tokens import Address, Booking, DataFile, DataVerdict, Locations, Queued, RequestData
+from tokens import Address, Booking, DataFile, DataVerdict, Locations, Query, Queued, RequestData
 
 
 @register
@@ -76,13 +76,15 @@ class DataScheduler(Booker):
             local = self._held_at(self.site, request.files, locations, unavailable)
             remote = Booking()
             if lacking := tuple(file for file in request.files if file not in local):
-                lead = self.round_trip(self.owner_at(self.site)) + self._lead(queued)
+                lead = 2 * self.round_trip(self.owner_at(self.site)) + self._lead(queued)
                 passed_on = replace(request, files=lacking, dispatcher=self.settings.dispatch, lead=lead)
                 verdict: DataVerdict = await self.ask(self.settings.upstream, passed_on)
                 if verdict.booking is None:
                     self._conclude(queued, None, verdict.refusal)
                     return
                 remote = verdict.booking
+                if local:  # the remote files have taken some of this site's links
+                    self.view.learn(await self.ask(self.owner_at(self.site), Query()))
             (plan,) = self.planner.plan([self._wanted(queued, local, locations, unavailable)])
             booking, refusal, learnt = await self._book(plan, unavailable)
             if booking is not None:
