@@ -6,7 +6,9 @@ from actors.brokering.policies import BrokerPolicy
 from actors.compute.element import ComputeElement
 from actors.compute.hardware import ComputeSpec, WorkerGroup
 from actors.compute.queues import Cluster, QueuePolicy
-from actors.grid import NETWORK, Grid, GridActor, Rules, StorageSpec
+from actors.failures.detectors import Detector
+from actors.failures.injector import FailureInjector
+from actors.grid import FAILURES, NETWORK, Grid, GridActor, Rules, StorageSpec
 from actors.information.catalog import ReplicaCatalog
 from actors.information.service import InformationService
 from actors.network.links import Hop, Link, Route
@@ -30,19 +32,21 @@ from actors.reservation.service import ReservationService
 from actors.reservation.site_offers import SiteOffers
 from actors.reservation.site_policies import BookingBrokerPolicy
 from actors.reservation.steps import DispatchService, SubmissionService
-from actors.reservation.window_policies import CoreBrokerPolicy, SiteSchedulerPolicy
+from actors.reservation.window_policies import BuddySchedulerPolicy, CoreBrokerPolicy, SiteSchedulerPolicy
 from actors.settings import Name, Peer, Settings
 from actors.storage.element import StorageElement
 from actors.storage.eviction import CachedFile, EvictionPolicy
 from actors.workload.interface import UserInterface
 
 __all__ = [
+    "FAILURES",
     "NETWORK",
     "NIC",
     "Bandwidth",
     "BestFit",
     "BookingBrokerPolicy",
     "BrokerPolicy",
+    "BuddySchedulerPolicy",
     "CachedFile",
     "Choices",
     "Cluster",
@@ -53,9 +57,11 @@ __all__ = [
     "Count",
     "DataPolicy",
     "DataScheduler",
+    "Detector",
     "DispatchService",
     "Duration",
     "EvictionPolicy",
+    "FailureInjector",
     "Flow",
     "Grid",
     "GridActor",

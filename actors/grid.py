@@ -5,14 +5,17 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeAlias
 
 from actors import settings
-from director import Actor
-from tokens import Address, DataFile, Job, Locations
+from director import Actor, AskTimeout
+from tokens import Address, DataFile, Job, Locations, Token
 
 if TYPE_CHECKING:
     from actors.compute.hardware import ComputeSpec
+    from actors.failures.detectors import Detector
+    from actors.failures.keeper import RecoverySettings
+    from actors.failures.sources import FailureSource
     from actors.network.links import Link
     from actors.network.topology import Topology
     from actors.policy import Chosen
@@ -20,6 +23,12 @@ if TYPE_CHECKING:
     from actors.reservation.data_policies import DataPolicy
     from actors.storage.eviction import EvictionPolicy
 
+Scope: TypeAlias = str | tuple[str, str | None] | None
+"""Whom a service is for: a site, ("vo", name), ("user", name or None for the default one), or None for the grid."""
+
+DEFAULT_VO = "default"
+FAILURES: Address = "failures"
+"""The one FailureInjector, where failures are declared."""
 NETWORK: Address = "network"
 """The one Network actor. It stands at no site, so tokens to and from it take no time."""
 
@@ -50,12 +59,19 @@ class Rules:
     source: Literal["master", "nearest"] | None
     information_period: float
     give_up: float
+    detection: Chosen[Detector] | None
+    """None where no failures, detection or recovery are declared; nothing is then watched or timed."""
+    recovery: RecoverySettings
+
+    @cached_property
+    def timeout(self) -> float | None:
+        return None if self.detection is None else float(dict(self.detection.settings)["timeout"])
 
 
 class Service(NamedTuple):
-    """The actor that has one of the model's roles: in one site or, if `site` is None, for the whole grid."""
+    """The actor that has one of the model's roles."""
 
-    site: str | None
+    scope: Scope
     role: str
     address: Address
     type: type
@@ -88,6 +104,11 @@ class Grid:
     parents: Mapping[str, str]
     """For a site in a hierarchy of tiers, the one above it."""
     roles: Sequence[Service]
+    vos: Mapping[str, str]
+    """Each site's virtual organisation."""
+    user_vos: Mapping[str, Sequence[str]]
+    """For the users that have any, primary first."""
+    failures: Sequence[FailureSource]
 
     def site_of(self, address: Address) -> str | None:
         """The site whose name is the longest that the address begins with."""
@@ -99,9 +120,12 @@ class Grid:
     def storage_at(self, site: str) -> list[Address]:
         return list(self._storage_by_site[site])
 
-    def service(self, kind: str | type, site: str | None) -> Address | None:
-        """The actor with a role, or else the first of a type, in a site or (None) at grid level."""
-        return self._services.get((kind, site))
+    def service(self, kind: str | type, scope: Scope) -> Address | None:
+        """The actor with a role, or else the first of a type, for that scope."""
+        return self._services.get((kind, scope))
+
+    def scope_of(self, address: Address) -> Scope:
+        return self._scopes.get(address)
 
     def link(self, name: str) -> Link:
         """A link between sites, of an element (`ral.se`) or of a worker (`ral.ce/0`). Raises KeyError."""
@@ -132,9 +156,9 @@ class Grid:
         remote = [each for each in locations.replicas if storage[each].site != site]
         return tuple(sorted([*locations.masters, *remote], key=lambda each: between(storage[each].site, site).distance))
 
-    def jobs_from(self, site: str) -> Sequence[Job]:
-        """Those of the workload that are submitted there."""
-        return self._jobs_by_origin.get(site, ())
+    def jobs_of(self, scope: Scope) -> Sequence[Job]:
+        """Those of the workload that are submitted at a site, by a user, or in the whole grid."""
+        return self.jobs if scope is None else self._jobs_by_scope.get(scope, ())
 
     def home_of(self, job: Job) -> str:
         """The site of the job's user."""
@@ -149,18 +173,23 @@ class Grid:
         return {}
 
     @cached_property
-    def _services(self) -> dict[tuple[str | type, str | None], Address]:
+    def _services(self) -> dict[tuple[str | type, Scope], Address]:
         kinds: list[tuple[Any, Service]] = [
             (kind, each) for each in reversed(self.roles) for kind in (each.role, *each.type.__mro__)
         ]
-        return {(kind, each.site): each.address for kind, each in kinds}
+        return {(kind, each.scope): each.address for kind, each in kinds}
 
     @cached_property
-    def _jobs_by_origin(self) -> dict[str, list[Job]]:
-        by_origin: dict[str, list[Job]] = {}
+    def _scopes(self) -> dict[Address, Scope]:
+        return {each.address: each.scope for each in self.roles}
+
+    @cached_property
+    def _jobs_by_scope(self) -> dict[Scope, list[Job]]:
+        by_scope: dict[Scope, list[Job]] = {}
         for job in self.jobs:
-            by_origin.setdefault(job.origin or self.home_of(job), []).append(job)
-        return by_origin
+            by_scope.setdefault(job.origin or self.home_of(job), []).append(job)
+            by_scope.setdefault(("user", job.user), []).append(job)
+        return by_scope
 
     @cached_property
     def _storage_by_site(self) -> dict[str, list[Address]]:
@@ -191,3 +220,15 @@ class GridActor(Actor):
         if site is None:
             raise ValueError(f"{self.address} is at no site; name it as in {self.grid.services}.{self.address}")
         self.site: str = site
+
+    def patience(self, other: Address) -> float | None:
+        """How long to wait for an answer from `other`; None where nothing can fail."""
+        timeout, latency = self.grid.rules.timeout, self.grid.latency
+        return timeout and timeout + latency(self.address, other) + latency(other, self.address)
+
+    async def try_asking(self, other: Address, token: Token) -> Any:
+        """The answer, or None if `other` is silent."""
+        try:
+            return await self.ask(other, token, timeout=self.patience(other))
+        except AskTimeout:
+            return None

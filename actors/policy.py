@@ -60,22 +60,23 @@ class PolicyOf:
     """Annotates a `Chosen` setting, written as a name or as `{name: ..., setting: ...}`."""
 
     kind: str
+    selector: str = "name"
+    default: str | None = None
 
     def _read(self, value: Any, info: ValidationInfo) -> Chosen[Any]:
         if isinstance(value, Chosen):
             return value
-        given = dict(value) if isinstance(value, Mapping) else {"name": value}
-        key = next((key for key in given if settings.fold(key) == "name"), None)
-        if key is None:
+        given = dict(value) if isinstance(value, Mapping) else {self.selector: value}
+        key = next((key for key in given if settings.fold(key) == self.selector), None)
+        if key is None and self.default is None:
             raise ValueError(f"say which {self.kind} policy these settings are for, with name")
         registry: Registry = getattr(info.context, "registry", REGISTRY)
-        policy = registry.find(self.kind, str(given.pop(key)))
+        policy = registry.find(self.kind, str(given.pop(key, self.default)))
         return Chosen(policy, policy.Settings.model_validate(given, context=info.context))
 
-    @staticmethod
-    def _write(chosen: Chosen[Any]) -> Any:
+    def _write(self, chosen: Chosen[Any]) -> Any:
         own = chosen.settings.model_dump(mode="json", by_alias=True, exclude_none=True)
-        return {"name": chosen.policy.name, **own} if own else chosen.policy.name
+        return {self.selector: chosen.policy.name, **own} if own else chosen.policy.name
 
     def __get_pydantic_core_schema__(self, source: Any, handler: GetCoreSchemaHandler) -> CoreSchema:
         writer = core_schema.plain_serializer_function_ser_schema(self._write)
@@ -88,5 +89,5 @@ class PolicyOf:
             policy.Settings.model_rebuild()
             own = handler(policy.Settings.__pydantic_core_schema__)
             own = handler.resolve_ref_schema(own)
-            options.append({**own, "properties": {"name": {"const": name}, **own.get("properties", {})}})
+            options.append({**own, "properties": {self.selector: {"const": name}, **own.get("properties", {})}})
         return {"anyOf": options, "x-unit": f"{self.kind} policy"}

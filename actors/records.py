@@ -40,13 +40,16 @@ class AttemptRow(NamedTuple):
     cores: int
     arrived: float
     placed: float
-    start: float
+    start: float | None
     finish: float
     computing: float
+    resumed: float
+    checkpointed: float
 
 
 class InputRow(NamedTuple):
     job: str
+    attempt: int
     file: str
     site: str
     found: str
@@ -118,6 +121,29 @@ class ReplicationRow(NamedTuple):
     reason: str
 
 
+class FailureRow(NamedTuple):
+    target: str
+    workers: str | None
+    start: float
+    finish: float | None
+
+
+class DetectionRow(NamedTuple):
+    time: float
+    watcher: str
+    target: str
+    event: str
+    since: float
+
+
+class LossRow(NamedTuple):
+    time: float
+    job: str
+    attempt: int
+    element: str | None
+    reason: str
+
+
 ROW_TYPES: dict[str, type[NamedTuple]] = {
     "jobs": JobRow,
     "extra_jobs": ExtraJobRow,
@@ -127,6 +153,9 @@ ROW_TYPES: dict[str, type[NamedTuple]] = {
     "routes": RouteRow,
     "replicas": ReplicaRow,
     "loads": LoadRow,
+    "failures": FailureRow,
+    "detections": DetectionRow,
+    "losses": LossRow,
     "reservations": ReservationRow,
     "cancellations": CancellationRow,
     "replications": ReplicationRow,

@@ -153,9 +153,17 @@ class Actor(SimulatedActor):
         """Append a NamedTuple to one of the Director's `records`."""
         self._process.director._record(table, row)
 
-    def crash(self) -> None:
-        """Cancel this actor's timers and conversations. What it has already sent to others still arrives."""
+    def crash(self, *, heeding: tuple[type[Token], ...] | None = None) -> None:
+        """Cancel this actor's timers and conversations. With `heeding`, it gets only such tokens until `revive`."""
         self._process.cancel_all()
+        self._process.heeds = heeding
+
+    def revive(self) -> None:
+        self._process.heeds = None
+
+    def retransmit(self) -> None:
+        """For whoever supplies the transport: a way has opened, so the reliable tokens that were lost go again."""
+        self._process.director._retransmit()
 
     def on_receive(self, message: Any) -> Any:
         """Gets what no `@handles` method takes. Unless overridden, that is an error."""

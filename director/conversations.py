@@ -63,3 +63,12 @@ class Wake(Token):
     """Ends a sleep, or an ask that timed out."""
 
     wait: Wait
+
+
+@dataclass(frozen=True, slots=True)
+class Depart(Token):
+    """A token that was sent for later is due to leave."""
+
+    to: Address
+    token: Token
+    priority: int

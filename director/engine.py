@@ -30,7 +30,8 @@ class Director:
     actor ever holds work, it ends when only periodic timers are left.
 
     `patience` is how long work may stay open while nothing but periodic timers is due, and `instant_limit` how many
-    tokens one instant may take. Past either, the run is taken to be stuck.
+    tokens one instant may take. Past either, the run is taken to be stuck. With `transport_varies`, a token sent
+    for later meets the transport as it is then, and not as it is when `send` is called.
     """
 
     def __init__(
@@ -38,6 +39,7 @@ class Director:
         seed: int = 0,
         *,
         transport: Transport | None = None,
+        transport_varies: bool = False,
         context: Any = None,
         patience: float = 30 * 86400.0,
         instant_limit: int = 1_000_000,
@@ -52,6 +54,8 @@ class Director:
         self.trace: Callable[[Event], object] | None = None
         """If set, called before each delivery."""
         self._transport = transport
+        self._transport_varies = transport_varies
+        self._parked: list[tuple[Address, Address, Token, int, Ticket]] = []
         self._patience = patience
         self._instant_limit = instant_limit
         self._queue = EventQueue()
@@ -221,11 +225,18 @@ class Director:
         elif self._transport is not None:
             delay = self._transport(sender, to)
             if delay is None:
+                if getattr(token, "reliable", False):
+                    self._parked.append((sender, to, token, priority, ticket))
                 return
             if not 0 <= delay < inf:
                 raise ValueError(f"the transport gave a delay of {delay} s from {sender} to {to}")
             time += delay
         self._queue.push(time, priority, receiver, token, sender, ticket)
+
+    def _retransmit(self) -> None:
+        parked, self._parked = self._parked, []
+        for sender, to, token, priority, ticket in parked:
+            self._transmit(sender, to, token, self.now, priority, ticket)
 
     def _tell(self, to: Address, message: Any, future: SimulatedFuture | None) -> None:
         self._transmit(self._active.address if self._active else None, to, message, self.now, NORMAL, future)

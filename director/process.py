@@ -7,7 +7,7 @@ from types import CoroutineType
 from typing import TYPE_CHECKING, Any
 
 from director.clock import NORMAL
-from director.conversations import Answer, Asker, Conversation, Question, Wait, Wake
+from director.conversations import Answer, Asker, Conversation, Depart, Question, Wait, Wake
 from director.errors import SimulationError
 from director.events import Ticket, Timer
 from director.pykka_runtime import SimulatedFuture, StopMessage
@@ -26,6 +26,7 @@ class Process:
         self.actor = actor
         self.address = address
         self.stopped = False
+        self.heeds: tuple[type, ...] | None = None
         self.ticket: Ticket = None
         """Of the token being handled."""
         self._crashes = 0
@@ -33,6 +34,7 @@ class Process:
         self._conversations: dict[Wait, Conversation] = {}
         self._handlers: dict[type, Callable[[Any], Any]] = {
             Wake: lambda wake: self._resume(wake.wait, None),
+            Depart: lambda later: self.send(later.to, later.token, director.now, later.priority, None),
             StopMessage: lambda _: self.halt(),
         }
         actor._process, actor.address, actor.sender = self, address, None
@@ -52,6 +54,7 @@ class Process:
 
     def cancel_all(self) -> None:
         self._crashes += 1
+        self.director._parked = [each for each in self.director._parked if each[0] != self.address]
         while self._conversations:
             self._conversations.popitem()[1].coroutine.close()
         for timer in list(self._timers):
@@ -60,7 +63,11 @@ class Process:
     def send(self, to: Address, token: Token, time: float, priority: int, ticket: Ticket) -> None:
         if not isinstance(token, Token):
             raise _not_a_token(token)
-        self.director._transmit(self.address, to, token, time, priority, ticket)
+        director = self.director
+        if director._transport_varies and time > director.now:
+            self.start_timer(Depart(to, token, priority), time, priority, None)
+        else:
+            director._transmit(self.address, to, token, time, priority, ticket)
 
     def start_timer(self, token: Token, time: float, priority: int, period: float | None) -> Timer:
         if not isinstance(token, Token):
@@ -71,6 +78,8 @@ class Process:
         return timer
 
     def receive(self, token: Any, sender: Address | None, ticket: Ticket) -> None:
+        if self.heeds is not None and not isinstance(token, self.heeds):
+            return
         if type(ticket) is Answer:
             self._answered(ticket, token)
             return

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from gridstage.results import Results
@@ -59,6 +59,7 @@ def headline(results: Results) -> str:
         ("Utilisation", percent(summary["utilisation"])),
         ("Data moved", size(summary["bytes_moved"])),
         *[("Cache hits", percent(summary["cache_hit_rate"]))] * (summary["cache_hit_rate"] is not None),
+        *_failures(summary) * (scenario.grid.rules.detection is not None),
         ("Digest", summary["digest"]),
     ]
     chosen = scenario.grid.rules.broker or scenario.grid.rules.site_scheduler
@@ -70,11 +71,34 @@ def headline(results: Results) -> str:
     return "\n".join(lines)
 
 
+def _failures(summary: Mapping[str, Any]) -> list[tuple[str, str]]:
+    lost = f"{summary['attempts_lost']:,} attempts lost, {summary['wasted_core_seconds']:,.1f} core-seconds wasted"
+    delay = f"{seconds(summary['mean_detection_delay'])} on average, {summary['false_suspicions']:,} false suspicions"
+    return [
+        ("Failures", f"{summary['failures']:,}; {lost}"),
+        ("Availability", percent(summary["availability"])),
+        ("Detection", delay),
+    ]
+
+
+def _vos(results: Results) -> list[str]:
+    rows = [(*row[:5], seconds(row.mean_failure_time)) for row in results.vos]
+    header = ("VO", "machines", "failed machines", "jobs", "failed jobs", "mean failure time")
+    return ["Virtual organisations", *columns([header, *rows])] if len(rows) > 1 or results.summary["failures"] else []
+
+
 def text_report(results: Results) -> str:
     counts = ", ".join(
         f"{count:,} {name[:-1] if count == 1 else name}" for name, count in results.scenario.counts().items() if count
     )
-    sections = [[headline(results)], [f"Grid: {counts}"], _sites(results), _links(results), _jobs(results)]
+    sections = [
+        [headline(results)],
+        [f"Grid: {counts}"],
+        _vos(results),
+        _sites(results),
+        _links(results),
+        _jobs(results),
+    ]
     return "\n\n".join("\n".join(section) for section in sections if section) + "\n"
 
 

@@ -40,7 +40,12 @@ class Results:
 
     @classmethod
     def of(cls, scenario: Scenario, director: Director, trace: Table[TraceRow] | None = None) -> Results:
-        """The results of a Director that `topologies.build(scenario)` made, and that has run to its end."""
+        """The results of a Director that `topologies.build(scenario)` made, and that has run to its end.
+
+        This stops the Director, so that what is still under way is recorded as unfinished.
+        """
+        _require_endings(director.records.get("jobs", []), scenario)
+        director.stop()
         tables = {name: Table(row_type) for name, row_type in ROW_TYPES.items()}
         for name, rows in director.records.items():
             if name in ("trace", *USAGE_TYPES) or ROW_TYPES.get(name, type(rows[0])) is not type(rows[0]):
@@ -49,12 +54,13 @@ class Results:
                 type(rows[0]), rows if name in ROW_TYPES else (row._make(map(plain_cell, row)) for row in rows)
             )
         _order_jobs(tables["jobs"], scenario)
+        _count_once(tables["jobs"], tables["attempts"])
         tables["transfers"].sort(key=lambda transfer: transfer.start)  # type: ignore[attr-defined]
         summary = {
             "format": FORMAT,
             "scenario": scenario.name,
             "seed": scenario.seed,
-            **summarise(tables, scenario.counts()["cores"]),
+            **summarise(tables, scenario.grid),
             "tokens": director.delivered,
             "digest": digest(tables),
             "notes": list(scenario.notes),
@@ -97,12 +103,26 @@ class Results:
         return f"<Results of {self.scenario.name}: {self.summary['jobs_done']:,} of {len(self.jobs):,} jobs done>"
 
 
-def _order_jobs(jobs: Table[Any], scenario: Scenario) -> None:
-    """As submitted. Figures over only some of the jobs would mislead, so each must be there, and once."""
-    order = {job.name: position for position, job in enumerate(scenario.grid.jobs)}
-    endings = Counter(jobs.column("job"))
-    for name in (*order, *endings):
+def _require_endings(jobs: list[JobRow], scenario: Scenario) -> None:
+    """Figures over only some of the jobs would mislead, so each must be there, and once."""
+    endings = Counter(job.job for job in jobs)
+    for name in (*(job.name for job in scenario.grid.jobs), *endings):
         if endings[name] != 1:
             cause = "has not ended; the run is not over, or no actor submits it" if not endings[name] else "ended twice"
             raise SimulationError(f"job {name} {cause}")
+
+
+def _order_jobs(jobs: Table[Any], scenario: Scenario) -> None:
+    order = {job.name: position for position, job in enumerate(scenario.grid.jobs)}
     jobs.sort(key=lambda job: (job.submit, order.get(job.job, len(order))))
+
+
+def _count_once(jobs: Table[Any], attempts: Table[Any]) -> None:
+    """An element cannot know that its result came second, or never reached its user."""
+    counted = {(job.job, job.site, job.start, job.finish) for job in jobs if job.status == "done"}
+    for index, attempt in enumerate(attempts):
+        key = attempt.job, attempt.site, attempt.start, attempt.finish
+        if attempt.status == "done" and key not in counted:
+            attempts[index] = attempt._replace(status="discarded")
+        elif attempt.status == "done":
+            counted.remove(key)

@@ -35,5 +35,4 @@ def run(
     while director.step(_TOKENS_BETWEEN_REPORTS):
         if progress is not None:
             progress(len(director.records.get("jobs", ())), director.now)
-    director.stop()
     return Results.of(scenario, director, tokens if trace else None)

@@ -7,15 +7,17 @@ from typing import Any
 
 import numpy as np
 
+from actors import Grid
 from director import not_after
+from gridstage.outages import failure_figures
 from gridstage.tables import Table
 
 _PERCENTILES = {"response_p50": 50, "response_p90": 90, "response_p95": 95, "response_p99": 99, "max_response": 100}
 
 
-def summarise(tables: Mapping[str, Table[Any]], cores: int) -> dict[str, Any]:
+def summarise(tables: Mapping[str, Table[Any]], grid: Grid) -> dict[str, Any]:
     """A figure that has no meaning, such as a mean over no jobs, is None."""
-    jobs = tables["jobs"]
+    jobs, cores = tables["jobs"], sum(element.cores for element in grid.compute.values())
     statuses = Counter(jobs.column("status"))
     done = [job for job in jobs if job.status == "done"]
     attempts = [attempt for attempt in tables["attempts"] if attempt.status == "done"]
@@ -40,13 +42,14 @@ def summarise(tables: Mapping[str, Table[Any]], cores: int) -> dict[str, Any]:
         "idle_core_seconds": fsum(attempt.cores * idle_time(attempt) for attempt in attempts),
         "cache_hit_rate": hit_rate(found),
         "bytes_moved": sum(each.bytes for each in tables["transfers"] if each.source != each.destination),
+        **failure_figures(grid, tables),
     }
 
 
 def idle_time(attempt: Any) -> float:
-    """How long an attempt held its cores while waiting for data."""
+    """How long an attempt held its cores while waiting for data. A time-shared one holds none."""
     busy_until = attempt.placed + attempt.computing
-    return 0.0 if not_after(attempt.finish, busy_until) else float(attempt.finish - busy_until)
+    return 0.0 if not attempt.workers or not_after(attempt.finish, busy_until) else float(attempt.finish - busy_until)
 
 
 def hit_rate(found: Counter[str]) -> float | None:

@@ -7,6 +7,7 @@ from math import fsum, inf
 from typing import Any, NamedTuple
 
 from actors import Grid
+from gridstage.outages import AvailabilityRow, TimelineRow, VoRow, failure_tables
 from gridstage.summary import hit_rate, idle_time, ratio
 from gridstage.tables import Table
 
@@ -36,11 +37,21 @@ class LinkRow(NamedTuple):
     utilisation: float | None
 
 
-USAGE_TYPES: dict[str, type[NamedTuple]] = {"sites": SiteRow, "links": LinkRow}
+USAGE_TYPES: dict[str, type[NamedTuple]] = {
+    "sites": SiteRow,
+    "links": LinkRow,
+    "vos": VoRow,
+    "availability": AvailabilityRow,
+    "timeline": TimelineRow,
+}
 
 
 def usage_tables(grid: Grid, tables: Mapping[str, Table[Any]], makespan: float) -> dict[str, Table[Any]]:
-    return {"sites": _sites(grid, tables, makespan), "links": _links(grid, tables, makespan)}
+    return {
+        "sites": _sites(grid, tables, makespan),
+        "links": _links(grid, tables, makespan),
+        **failure_tables(grid, tables),
+    }
 
 
 def _sites(grid: Grid, tables: Mapping[str, Table[Any]], makespan: float) -> Table[SiteRow]:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from tokens.base import Address, Token
+from tokens.base import Address, ServiceToken
 
 
 @dataclass(frozen=True, slots=True)
@@ -22,26 +22,26 @@ class Locations:
 
 
 @dataclass(frozen=True, slots=True)
-class ResolveFiles(Token):
+class ResolveFiles(ServiceToken):
     """Asks the catalog where these files are. Answered by `FilesResolved`."""
 
     files: tuple[DataFile, ...]
 
 
 @dataclass(frozen=True, slots=True)
-class FilesResolved(Token):
+class FilesResolved(ServiceToken):
     """One entry for each file asked about, in the same order."""
 
     locations: tuple[Locations, ...]
 
 
 @dataclass(frozen=True, slots=True)
-class ReplicaAdded(Token):
+class ReplicaAdded(ServiceToken):
     file: str
     element: Address
 
 
 @dataclass(frozen=True, slots=True)
-class ReplicaRemoved(Token):
+class ReplicaRemoved(ServiceToken):
     file: str
     element: Address

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from tokens.base import Address, Token
+from tokens.base import Address, ServiceToken, Token
 from tokens.catalog import DataFile
 from tokens.reservations import Slot
 
@@ -33,25 +33,41 @@ class Job:
     site: str | None = None
     origin: str | None = None
     user: str | None = None
+    saved: float = 0.0
+    """The share of its work that checkpoints have kept from earlier attempts."""
+    checkpoints: tuple[float, float] | None = None
+    """The computing between two checkpoints, and the time that one takes."""
 
-    def true_time(self, site: str, speed: float) -> float:
-        """How long the job computes at `site` on cores of `speed`."""
+    def whole_time(self, site: str, speed: float) -> float:
+        """How long all its work takes at `site` on cores of `speed`."""
         if self.length is not None:
             return self.length / speed
         return dict(self.site_runtimes)[site] if self.runtime is None else self.runtime
+
+    def true_time(self, site: str, speed: float) -> float:
+        """How long the work that is left takes, with its checkpoints."""
+        return self._left_of(self.whole_time(site, speed))
 
     def expected_time(self, site: str, speed: float) -> float:
         """What a scheduler believes `true_time` to be."""
         if self.estimate is None:
             return self.true_time(site, speed)
-        return self.estimate if self.estimate_speed is None else self.estimate * (self.estimate_speed / speed)
+        return self._left_of(self.estimate * (1 if self.estimate_speed is None else self.estimate_speed / speed))
+
+    def _left_of(self, whole: float) -> float:
+        left = whole * (1 - self.saved) if self.saved else whole
+        if self.checkpoints is None:
+            return left
+        interval, cost = self.checkpoints
+        return left + cost * (left * (1 - 1e-9) // interval)  # none at the very end
 
 
 @dataclass(frozen=True, slots=True)
-class SubmitJob(Token):
+class SubmitJob(ServiceToken):
     """Hands a job to the user interface, and from there to the broker."""
 
     job: Job
+    attempt: int = 1
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,7 +78,11 @@ class RunJob(Token):
     sources: tuple[tuple[Address, ...], ...]
     """For each input, the storage elements to fetch it from, best first."""
     report_to: Address
+    stay: str
+    """Names this dispatch, in locks and in what is sent about it."""
     attempt: int = 1
+    number: int = 0
+    """Among the sender's dispatches."""
     inputs_due: float = 0.0
     """When the broker expects them all to be there."""
     slot: Slot | None = None
@@ -70,13 +90,14 @@ class RunJob(Token):
 
 
 @dataclass(frozen=True, slots=True)
-class JobEnded(Token):
+class JobEnded(ServiceToken):
     """Tells the user interface what became of a job."""
 
     job: Job
-    status: Literal["done", "rejected", "failed"]
+    status: Literal["done", "rejected", "failed", "lost", "unserved"]
+    """The last two are not final: its attempt was lost, or nothing that could serve it is up."""
     reason: str = ""
     element: Address | None = None
     start: float | None = None
     finish: float | None = None
-    attempts: int = 0
+    attempt: int = 1

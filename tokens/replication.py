@@ -2,12 +2,12 @@
 
 from dataclasses import dataclass
 
-from tokens.base import Address, Token
+from tokens.base import Address, ServiceToken
 from tokens.catalog import DataFile
 
 
 @dataclass(frozen=True, slots=True)
-class RemoteRequest(Token):
+class RemoteRequest(ServiceToken):
     """A job at `site` wanted a file that the site lacks, and whose nearest holder is another site."""
 
     file: DataFile
@@ -16,7 +16,7 @@ class RemoteRequest(Token):
 
 
 @dataclass(frozen=True, slots=True)
-class Replicate(Token):
+class Replicate(ServiceToken):
     """Asks a NIC to cache a file, without a reservation. Answered by `DataVerdict`."""
 
     file: DataFile

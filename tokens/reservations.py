@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import NamedTuple, TypeAlias
 
-from tokens.base import Address, Token
+from tokens.base import Address, ServiceToken
 from tokens.catalog import DataFile
 
 Resource: TypeAlias = tuple[str, str]
@@ -33,6 +33,7 @@ class Space(NamedTuple):
 
     element: Address
     file: DataFile
+    ticket: str
     holder: str | None
     until: float
 
@@ -45,7 +46,7 @@ class Usage(NamedTuple):
 
 
 @dataclass(frozen=True, slots=True)
-class Tables(Token):
+class Tables(ServiceToken):
     """What has changed at one reservation service since it last told the receiver."""
 
     version: int
@@ -55,12 +56,12 @@ class Tables(Token):
 
 
 @dataclass(frozen=True, slots=True)
-class Query(Token):
+class Query(ServiceToken):
     """Answered by `Tables`."""
 
 
 @dataclass(frozen=True, slots=True)
-class Reserve(Token):
+class Reserve(ServiceToken):
     """Answered by `Reserved`."""
 
     booking: str
@@ -71,7 +72,7 @@ class Reserve(Token):
 
 
 @dataclass(frozen=True, slots=True)
-class Reserved(Token):
+class Reserved(ServiceToken):
     tables: Tables
     refusal: str = ""
     """Empty if all was granted. Else nothing was."""
@@ -80,14 +81,14 @@ class Reserved(Token):
 
 
 @dataclass(frozen=True, slots=True)
-class Cancel(Token):
-    """Gives back what is left of a booking. Answered by `Tables`."""
+class Cancel(ServiceToken):
+    """Gives back what is left of a booking. One who asks gets `Tables`."""
 
     booking: str
 
 
 @dataclass(frozen=True, slots=True)
-class Vacate(Token):
+class Vacate(ServiceToken):
     """As `Cancel`, from an element whose job has finished early. It gets no answer."""
 
     booking: str

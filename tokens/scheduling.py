@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from tokens.base import Address, Token
+from tokens.base import Address, ServiceToken, Token
 from tokens.catalog import DataFile
 from tokens.jobs import Job
 from tokens.reservations import Supply, Tables
@@ -11,9 +11,10 @@ from tokens.transfers import Endpoint
 
 
 @dataclass(frozen=True, slots=True)
-class PlaceJob(Token):
+class PlaceJob(ServiceToken):
     job: Job
     report_to: Address
+    attempt: int = 1
     router: Address | None = None
     """Who chose the site, and is told `Settled`."""
     tried: tuple[str, ...] = ()
@@ -21,18 +22,20 @@ class PlaceJob(Token):
 
 
 @dataclass(frozen=True, slots=True)
-class Settled(Token):
+class Settled(ServiceToken):
     """A site has admitted or rejected a job, and its tables have changed so."""
 
     job: str
+    attempt: int
     tables: tuple[Tables, ...]
 
 
 @dataclass(frozen=True, slots=True)
-class RequestData(Token):
+class RequestData(ServiceToken):
     """Asks for reserved transfers. Answered by `DataVerdict`."""
 
     job: str
+    stay: str
     files: tuple[DataFile, ...]
     destination: Endpoint
     """A worker, for a job's inputs; or just a site, for replicas."""
@@ -65,7 +68,7 @@ class Booking:
 
 
 @dataclass(frozen=True, slots=True)
-class DataVerdict(Token):
+class DataVerdict(ServiceToken):
     booking: Booking | None
     refusal: str = ""
 
@@ -78,32 +81,32 @@ class Queued(NamedTuple):
 
 
 @dataclass(frozen=True, slots=True)
-class RequestsWaiting(Token):
+class RequestsWaiting(ServiceToken):
     pass
 
 
 @dataclass(frozen=True, slots=True)
-class FetchRequests(Token):
+class FetchRequests(ServiceToken):
     """Answered by `Requests`."""
 
 
 @dataclass(frozen=True, slots=True)
-class Requests(Token):
+class Requests(ServiceToken):
     queued: tuple[Queued, ...]
 
 
 @dataclass(frozen=True, slots=True)
-class Dispatch(Token):
+class Dispatch(ServiceToken):
     orders: tuple[Order, ...]
 
 
 @dataclass(frozen=True, slots=True)
-class Befriend(Token):
+class Befriend(ServiceToken):
     """Asks a site's job scheduler for its `LoadLevel` from now on."""
 
 
 @dataclass(frozen=True, slots=True)
-class LoadLevel(Token):
+class LoadLevel(ServiceToken):
     site: str
     level: int
     """0 below the lower threshold, 1 between the two, 2 from the upper one."""

@@ -2,9 +2,10 @@
 
 from dataclasses import dataclass
 
-from tokens.base import Address, Token
+from tokens.base import Token
 from tokens.catalog import DataFile
 from tokens.jobs import RunJob
+from tokens.reservations import Supply
 from tokens.transfers import Endpoint
 
 
@@ -18,10 +19,20 @@ class StageInputs(Token):
 
 @dataclass(frozen=True, slots=True)
 class InputReady(Token):
-    job: str
+    stay: str
     file: DataFile
-    locked_at: Address | None
-    """The storage element to release when the job ends; none for a file in scratch space."""
+    supply: Supply
+    claimed: float
+    """When it was found or asked for."""
+
+
+@dataclass(frozen=True, slots=True)
+class InputLost(Token):
+    """An input will not come: its reserved flow broke or, if `for_good`, no source has answered for `give_up`."""
+
+    stay: str
+    file: str
+    for_good: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,6 +57,8 @@ class Admit(Token):
     """Asks a storage element to set room aside for a replica. Answered by `Admission`."""
 
     file: DataFile
+    ticket: str
+    """Names this admission, so that news of an earlier one cannot be taken for it."""
     lock_for: str | None
     sparing: tuple[DataFile, ...] = ()
     """The job's other inputs, which are not evicted for this one even while they are unlocked."""
@@ -53,21 +66,25 @@ class Admit(Token):
 
 @dataclass(frozen=True, slots=True)
 class Admission(Token):
+    """Sent only to one who asked."""
+
     granted: bool
     free: int
 
 
 @dataclass(frozen=True, slots=True)
 class ReplicaArrived(Token):
+    """Answered by `Admission`."""
+
     file: DataFile
-    element: Address
+    ticket: str
     parts: int = 1
     """How many of these make the whole file."""
 
 
 @dataclass(frozen=True, slots=True)
 class Pin(Token):
-    """Locks a stored replica for `holder`. Answered by `Admission`."""
+    """Locks a stored file for `holder`. Answered by `Admission`."""
 
     file: DataFile
     holder: str
@@ -78,10 +95,11 @@ class Withdraw(Token):
     """Gives back the room of a replica that will not come. Answered by `Admission`."""
 
     file: DataFile
+    ticket: str
 
 
 @dataclass(frozen=True, slots=True)
 class Release(Token):
-    """Lifts the locks that a job holds at a storage element."""
+    """Lifts a holder's locks at a storage element. Sent to a NIC, it ends all that is being done for that stay."""
 
-    job: str
+    holder: str

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal, NamedTuple, TypeAlias
 
-from tokens.base import Address, Token
+from tokens.base import Address, ServiceToken, Token
 from tokens.catalog import DataFile
 from tokens.reservations import Resource
 
@@ -27,6 +27,9 @@ class ReservedFlow(NamedTuple):
     start: float
     end: float
     arrival: float
+    booked: float
+    planner: Address
+    """Who is told what it broke on."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,6 +42,8 @@ class Delivery:
     job: str
     on_arrival: tuple[tuple[Address, Token], ...]
     """Tokens that the network hands over when the last byte arrives."""
+    on_abort: tuple[tuple[Address, Token], ...] = ()
+    """Those that it hands over, after the timeout, if the source, the route or the destination dies."""
     flow: ReservedFlow | None = None
 
 
@@ -52,26 +57,26 @@ class StartTransfer(Token):
 
 @dataclass(frozen=True, slots=True)
 class SendFile(Token):
-    """Asks a storage element for a file. If it has none, it answers `FileMissing`."""
+    """Asks a storage element for a file. Answered by `Sending`."""
 
     delivery: Delivery
-    fallbacks: tuple[Address, ...]
 
 
 @dataclass(frozen=True, slots=True)
-class FileMissing(Token):
-    request: SendFile
+class Sending(Token):
+    has_it: bool
 
 
 @dataclass(frozen=True, slots=True)
-class SendReserved(Token):
-    """Has a storage element start a reserved flow when it is due."""
+class SendReserved(ServiceToken):
+    """Has the source's NIC start a reserved flow when it is due."""
 
+    source: Address
     delivery: Delivery
 
 
 @dataclass(frozen=True, slots=True)
 class Delivered(Token):
-    """One of the reserved flows for a job has arrived."""
+    """One of the reserved flows for a job's stay has arrived."""
 
-    job: str
+    stay: str

@@ -1,6 +1,8 @@
 """From a scenario to a wired Director."""
 
-from actors import NETWORK, GridActor, Network
+from typing import cast
+
+from actors import FAILURES, NETWORK, FailureInjector, GridActor, Network
 from director import Director, SimulationError
 from topologies.scenario import Scenario
 
@@ -15,12 +17,15 @@ def build(scenario: Scenario) -> Director:
     burst = len(grid.jobs) + sum(len(job.inputs) for job in grid.jobs)
     director = Director(
         scenario.seed,
-        transport=grid.latency,
+        transport=grid.latency if grid.rules.detection is None else lambda *ends: network.delay(*ends),
+        transport_varies=grid.rules.detection is not None,
         context=grid,
         patience=grid.rules.give_up,
         instant_limit=_TOKENS_AT_ONE_INSTANT + _TOKENS_PER_JOB_OR_INPUT * burst,
     )
-    director.add(NETWORK, Network)
+    network = cast(Network, director.actors[director.add(NETWORK, Network)])
+    if grid.rules.detection is not None:
+        director.add(FAILURES, FailureInjector)
     for actor in scenario.layout.actors:
         try:
             # A GridActor validates its settings as a file gives them; any other takes them as plain arguments.

@@ -16,6 +16,9 @@ ROUTED_MEMBERS = 1_500
 """In one SimGrid zone that finds shortest paths."""
 LINKS = 200_000
 FILES = 2_000_000
+FAILURES = 1_000_000
+"""That are listed or drawn ahead."""
+USERS = 10_000
 JOBS = 5_000_000
 INPUTS = 20_000_000
 """Over all jobs."""

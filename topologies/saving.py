@@ -28,7 +28,11 @@ def save_resolved(scenario: Scenario, folder: Path) -> None:
         "sites": plain(scenario.document.get("sites") or {}),
         **document,
     }
-    roles = [keys["type"] for level in ("grid", "site") for _, keys, _ in entries(section(scenario.model, level))]
+    roles = [
+        keys["type"]
+        for level in ("grid", "site", "vo", "user")
+        for _, keys, _ in entries(section(scenario.model, level))
+    ]
     services = tuple(scenario.registry.find(ACTOR, role) for role in roles)
     for part in (*document["composites"].values(), *({} if scenario.spec.platform else document["sites"]).values()):
         _fill_defaults(part, scenario, services)

@@ -79,7 +79,7 @@ class Scenario:
 
     def plugins(self) -> dict[str, dict[str, Lineage]]:
         """The plug-ins it uses, by kind and name, each with the built-in actor type that it extends."""
-        settings = [self.spec.policies, *(actor.settings for actor in self.layout.actors)]
+        settings = [self.spec, self.spec.policies, *(actor.settings for actor in self.layout.actors)]
         policies = [value.policy for each in settings for _, value in each if isinstance(value, Chosen)]
         return ancestry(list(dict.fromkeys([*(actor.type for actor in self.layout.actors), *policies])))
 

@@ -3,13 +3,19 @@
 from collections import deque
 from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import count
 from typing import Any
+
+from pydantic import Field
 
 from actors import units
 from actors.brokering.knowledge import Knowledge
 from actors.brokering.offers import Offer, Offers
 from actors.brokering.policies import BrokerPolicy
+from actors.failures.keeper import pause_after
+from actors.failures.suspects import Suspects
 from actors.grid import Grid, GridActor
+from actors.information.service import InformationService
 from actors.policy import require
 from actors.registry import register
 from actors.settings import Peer
@@ -17,14 +23,17 @@ from director import Timer, handles
 from tokens import (
     Address,
     ComputeStatus,
+    Entrusted,
     FilesResolved,
     Job,
     JobEnded,
+    ListResources,
     Locations,
     Notice,
     ResolveFiles,
     RunJob,
     SubmitJob,
+    Suspicion,
     Token,
 )
 
@@ -33,6 +42,7 @@ from tokens import (
 class _Request:
     job: Job
     report_to: Address
+    attempt: int
     locations: tuple[Locations, ...] | None
     give_up: Timer | None = None
 
@@ -48,6 +58,7 @@ class ResourceBroker(GridActor):
 
     class Settings(GridActor.Settings):
         catalog: Peer = "catalog"
+        asks: bool = Field(False, description="Whether it asks its user's VOs' information services, or is pushed to.")
 
     @classmethod
     def consults(cls, settings: Any, grid: Grid) -> Iterable[str]:
@@ -59,30 +70,34 @@ class ResourceBroker(GridActor):
         super().__init__(**given)
         assert self.grid.rules.broker is not None
         self._policy: BrokerPolicy = self.grid.rules.broker.create(self.stream("policy"))
-        self._knowledge = Knowledge(self.grid)
+        self._knowledge = Knowledge(self.grid, Suspects())
+        self._numbers = count(1)
+        self._last_dispatch: dict[str, tuple[int, int]] = {}
+        self._asking = False
+        self._looking_again = False
         self._requests: deque[_Request] = deque()
+        self._unresolved: deque[_Request] = deque()
         self._declined: dict[str, _Request] = {}
 
     @handles(SubmitJob)
     def on_submit(self, submission: SubmitJob) -> None:
         if self.sender is None:
             raise ValueError("post a job to the user interface, which keeps the run open for it")
-        self._enqueue(_Request(submission.job, self.sender, None))
+        name = submission.job.name
+        if name in self._last_dispatch:
+            self._knowledge.forget_dispatch(*self._last_dispatch.pop(name))
+        if name in self._declined and (timer := self._declined.pop(name).give_up):
+            timer.cancel()
+        self._enqueue(_Request(submission.job, self.sender, submission.attempt, None))
 
     @handles(FilesResolved)
     def on_files_resolved(self, resolved: FilesResolved) -> None:
-        # The catalog answers in the order it was asked, and the first request is always one that waits for it.
-        self._requests[0].locations = resolved.locations
+        self._unresolved.popleft().locations = resolved.locations  # the catalog answers in the order it was asked
         self._place_resolved()
 
-    @handles(ComputeStatus)
-    def on_status(self, status: ComputeStatus) -> None:
-        self._knowledge.learn(status, self.now)
-        self._reconsider()
-
-    @handles(Notice)
-    def on_notice(self, notice: Notice) -> None:
-        self._knowledge.notices[type(notice), notice.site] = notice
+    @handles(ComputeStatus, Notice, Suspicion)
+    def on_news(self, news: Token) -> None:
+        self._learn(news)
         self._reconsider()
 
     @handles(GiveUp)
@@ -91,20 +106,59 @@ class ResourceBroker(GridActor):
         if request is not None:  # else it is being looked up again, and `_place` gives it up
             self._give_up(request)
 
+    def _learn(self, news: Token) -> None:
+        if isinstance(news, ComputeStatus):
+            self._knowledge.learn(news, self.address, self.now)
+        elif isinstance(news, Suspicion):
+            self._knowledge.suspects.learn(news)
+        elif isinstance(news, Notice):
+            self._knowledge.notices[type(news), news.site] = news
+
     def _give_up(self, request: _Request) -> None:
-        reason = f"the policy {self._policy.name} found no element in {self.grid.rules.give_up:g} s"
-        self.send(request.report_to, JobEnded(request.job, "failed", reason))
+        is_up = len(self._knowledge.candidates(request.job)[0])
+        cause = f"the policy {self._policy.name} found no element" if is_up else "no element that could run it was up"
+        self._report(request, "failed", f"{cause} in {self.grid.rules.give_up:g} s")
+
+    def _report(self, request: _Request, status: Any, reason: str) -> None:
+        self.send(request.report_to, JobEnded(request.job, status, reason, attempt=request.attempt))
 
     def _enqueue(self, request: _Request) -> None:
         """Jobs are placed in order of arrival, so one without inputs does not overtake a catalog lookup."""
         request.locations = None if request.job.inputs else ()
         if request.job.inputs:
+            self._unresolved.append(request)
             self.send(self.settings.catalog, ResolveFiles(request.job.inputs))
         self._requests.append(request)
+        if self.settings.asks and not self._asking:
+            self.spawn(self._ask_for_resources(request.job))
         self._place_resolved()
 
+    async def _ask_for_resources(self, job: Job) -> None:
+        """If a service is silent, the broker goes by what it last heard."""
+        self._asking = True
+        vos = self.grid.user_vos.get(job.user or "") or dict.fromkeys(self.grid.vos.values())
+        vos = [*vos, self.grid.vos[job.site]] if job.site else vos
+        services = dict.fromkeys(filter(None, (self.grid.service(InformationService, ("vo", vo)) for vo in vos)))
+        patience = max((self.patience(each) or 0.0 for each in services), default=0.0) or None
+        for answer in await self.ask_all([(each, ListResources()) for each in services], timeout=patience):
+            for news in answer.news if answer else ():
+                self._learn(news)
+        self._asking = False
+        self._place_resolved()
+
+    async def _look_again(self) -> None:
+        """Nothing is pushed to a broker that asks, so it asks again while jobs wait."""
+        self._looking_again, since = True, self.now
+        detection = self.grid.rules.detection
+        settings = dict(detection.settings) if detection else {}
+        period = settings.get("user_period") or settings.get("period") or self.grid.rules.information_period or 1.0
+        while self._declined or self._requests:
+            await self.sleep(max(period, pause_after(self.now - since)))
+            self._reconsider()
+        self._looking_again = False
+
     def _place_resolved(self) -> None:
-        while self._requests and (locations := self._requests[0].locations) is not None:
+        while self._requests and not self._asking and (locations := self._requests[0].locations) is not None:
             self._place(self._requests.popleft(), locations)
 
     def _reconsider(self) -> None:
@@ -116,14 +170,17 @@ class ResourceBroker(GridActor):
     def _place(self, request: _Request, locations: tuple[Locations, ...]) -> None:
         job = request.job
         offers = Offers(job, locations, self._knowledge, self.now)
-        if not offers:
-            self.send(request.report_to, JobEnded(job, "rejected", why_nothing_fits(job)))
+        if not offers and not self._knowledge.able(job):
+            self._report(request, "rejected", why_nothing_fits(job))
             return
-        offer = offers[0] if job.site is not None and len(offers) == 1 else self._policy.choose(job, offers)
+        is_settled = not offers or (job.site is not None and len(offers) == 1)
+        offer = next(iter(offers), None) if is_settled else self._policy.choose(job, offers)
         if offer is None:
             request.give_up = request.give_up or self.set_timer(GiveUp(job.name), delay=self.grid.rules.give_up)
             if request.give_up.active:
                 self._declined[job.name] = request
+                if self.settings.asks and not self._looking_again:
+                    self.spawn(self._look_again())
             else:
                 self._give_up(request)
             return
@@ -131,10 +188,22 @@ class ResourceBroker(GridActor):
             raise ValueError(f"the policy {self._policy.name} returned {offer!r}, not one of its offers for {job.name}")
         if request.give_up is not None:
             request.give_up.cancel()
-        staging = offer.staging
-        self._knowledge.count_dispatch(offer.position, self.now, staging + offer.run, job.cores)
-        sources = tuple(self.grid.sources(where, offer.site) for where in locations)
-        self.send(offer.element, RunJob(job, sources, request.report_to, inputs_due=self.now + staging))
+        self._dispatch(request, offer, locations)
+
+    def _dispatch(self, request: _Request, offer: Offer, locations: tuple[Locations, ...]) -> None:
+        job, number, staging, suspects = request.job, next(self._numbers), offer.staging, self._knowledge.suspects
+        self._knowledge.count_dispatch(offer.position, self.now, staging + offer.run, job.cores, number)
+        sources = tuple(
+            tuple(sorted(self.grid.sources(where, offer.site), key=suspects.__contains__)) for where in locations
+        )
+        stay = f"{self.address}#{number}"
+        if self.grid.rules.detection is not None:
+            self._last_dispatch[job.name] = offer.position, number
+            due = self.now + self.grid.latency(self.address, offer.element)
+            self.send(request.report_to, Entrusted(job.name, request.attempt, offer.element, self.now, due))
+        self.send(
+            offer.element, RunJob(job, sources, request.report_to, stay, request.attempt, number, self.now + staging)
+        )
 
 
 def why_nothing_fits(job: Job) -> str:

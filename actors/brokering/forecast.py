@@ -15,6 +15,7 @@ class _Dispatch(NamedTuple):
     time: float
     duration: float
     cores: int
+    number: int = 0
 
 
 class Forecast:
@@ -26,34 +27,43 @@ class Forecast:
     def __init__(self, cores: int, period: float) -> None:
         self.demand = 0
         """Cores held or waited for."""
-        self._cores = cores
+        self.cores = cores
         self._status: ComputeStatus | None = None
         self._period = period
         self._latency = 0.0
         self._good_until = inf
-        self._dispatched = 0
         self._unreported: deque[_Dispatch] = deque()
         self._free_at: list[tuple[float, int]] | None = None
 
-    def update(self, status: ComputeStatus, now: float) -> None:
-        while self._unreported and len(self._unreported) > self._dispatched - status.received:
+    def update(self, status: ComputeStatus, received: int, now: float) -> None:
+        """`received` is the number of the last of the broker's own dispatches that the status includes."""
+        self.cores = status.cores
+        while self._unreported and (
+            self._unreported[0].number <= received or self._unreported[0].time < status.up_since
+        ):
             self._unreported.popleft()
         self._status, self._latency = status, now - status.time
         self._free_at = None
-        self.demand = self._cores - status.free_cores + status.waiting_cores
+        self.demand = self.cores - status.free_cores + status.waiting_cores
         self.demand += sum(dispatch.cores for dispatch in self._unreported)
 
-    def add(self, time: float, duration: float, cores: int) -> None:
-        dispatch = _Dispatch(time, duration, cores)
-        self._dispatched += 1
+    def add(self, time: float, duration: float, cores: int, number: int) -> None:
+        dispatch = _Dispatch(time, duration, cores, number)
         self._unreported.append(dispatch)
         self.demand += cores
         if self._free_at is not None:
             _book(self._free_at, dispatch)
 
+    def forget(self, number: int) -> None:
+        """That dispatch was lost, so no status will ever include it."""
+        for dispatch in [each for each in self._unreported if each.number == number]:
+            self._unreported.remove(dispatch)
+            self.demand -= dispatch.cores
+            self._free_at = None
+
     def ready_at(self, cores: int, now: float) -> tuple[float, float]:
         """When a new job of that width could take its cores (0 if at once), and until when that answer holds."""
-        if self.demand + cores <= self._cores and not (self._status and self._status.waiting_cores):
+        if self.demand + cores <= self.cores and not (self._status and self._status.waiting_cores):
             return 0.0, inf
         if self._free_at is None or now > self._good_until:
             self._free_at = self._play(now)
@@ -65,7 +75,7 @@ class Forecast:
 
     def _play(self, now: float) -> list[tuple[float, int]]:
         status, since = self._status, 0.0
-        free_at = [(0.0, self._cores)]
+        free_at = [(0.0, self.cores)]
         if status is not None:
             # Once a push could have come, silence is news too: nothing has finished, so the queue has not moved.
             quiet_until = now - self._latency
@@ -74,7 +84,7 @@ class Forecast:
             for duration, cores in status.next_up:
                 _book(free_at, _Dispatch(since, duration, cores))
             if status.backlog:
-                free_at = [(max(time, since) + status.backlog / self._cores, cores) for time, cores in free_at]
+                free_at = [(max(time, since) + status.backlog / self.cores, cores) for time, cores in free_at]
         for dispatch in self._unreported:
             _book(free_at, dispatch._replace(time=since) if dispatch.time < since else dispatch)
         self._good_until = inf
@@ -86,9 +96,9 @@ class Forecast:
 
 def _book(free_at: list[tuple[float, int]], job: _Dispatch) -> None:
     wanted, time = job.cores, 0.0
-    while wanted > 0:
+    while wanted > 0 and free_at:
         time, freed = free_at.pop(0)
         wanted -= freed
-    if wanted:
+    if wanted < 0:
         free_at.insert(0, (time, -wanted))
-    insort(free_at, (max(time, job.time) + job.duration, job.cores))
+    insort(free_at, (max(time, job.time) + job.duration, job.cores - max(wanted, 0)))

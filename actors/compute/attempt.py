@@ -1,68 +1,88 @@
 """One job's stay on its cores."""
 
+from math import inf
+
+from actors.compute.pace import Alarm
 from actors.compute.pool import Placement
-from tokens import Address, DataFile, RunJob
+from director import not_after
+from tokens import DataFile, InputReady, RunJob
 
 
 class Attempt:
-    """Works out when the job computes from when its inputs become present.
+    """Works out when the job computes from when its inputs become present. `clock` is a reading of its element's pace.
 
     Each input brings its share of the work: its share of the bytes, or an equal one if all are empty.
     """
 
-    __slots__ = (
-        "_stretch_began",
-        "_stretch_weight",
-        "_total_weight",
-        "_weight_present",
-        "arrived",
-        "duration",
-        "estimate",
-        "expected_end",
-        "locks",
-        "missing",
-        "order",
-        "placed",
-        "placement",
-        "start",
-    )
-
-    def __init__(self, order: RunJob, placement: Placement, site: str, arrived: float, now: float) -> None:
+    def __init__(
+        self, order: RunJob, placement: Placement, site: str, arrived: float, now: float, clock: float
+    ) -> None:
         job = order.job
         self.order = order
         self.placement = placement
         self.arrived = arrived
         self.placed = now
+        self.whole = job.whole_time(site, placement.speed)
         self.duration = job.true_time(site, placement.speed)
         self.estimate = job.expected_time(site, placement.speed)
         self.expected_end = max(now, order.inputs_due) + self.estimate
         self.start: float | None = None
-        self.missing = len(job.inputs)
-        self.locks: dict[Address, None] = {}
-        self._total_weight = sum(file.size for file in job.inputs)
-        self._weight_present = 0
-        self._stretch_began = now
-        self._stretch_weight = 0
-
-    def work_on(self, file: DataFile, now: float) -> float:
-        """Compute this input's share as soon as the earlier ones are through. Returns when that will be done."""
-        total = self._total_weight or len(self.order.job.inputs)
-        weight = file.size if self._total_weight else 1
+        self.inputs: list[InputReady] = []
+        self.checkpoints = 0
+        self.alarm: Alarm | None = None
+        """For its next milestone; None while it has nothing to compute."""
+        self.limit = inf
+        """The end of its reservation, which rounding must not carry it past."""
+        self._bytes = sum(file.size for file in job.inputs)
+        self._total = self._bytes or len(job.inputs) or 1
+        self._present = 0
         # Counting whole bytes in each unbroken stretch keeps an undelayed job's time exact.
-        if now > self._stretch_began + self.duration * (self._stretch_weight / total):
-            self._stretch_began, self._stretch_weight = now, 0
+        self._stretch_began = clock
+        self._stretch = 0
+
+    @property
+    def has_all(self) -> bool:
+        return self._present == self._total and len(self.inputs) == len(self.order.job.inputs)
+
+    @property
+    def checkpointed(self) -> float:
+        """Seconds of work that its checkpoints have made safe."""
+        return self.checkpoints * (self.order.job.checkpoints or (0.0,))[0]
+
+    def work_on(self, file: DataFile | None, now: float, clock: float) -> None:
+        """Compute this input's share, or with None the whole job, as soon as what came earlier is through."""
+        weight = self._total if file is None else file.size if self._bytes else 1
+        if clock > self._stretch_ends:
+            self._stretch_began, self._stretch = clock, 0
         if self.start is None and weight:
             self.start = now
-        self._stretch_weight += weight
-        self._weight_present += weight
-        absent = total - self._weight_present
-        self.expected_end = self._stretch_began + self.estimate * ((self._stretch_weight + absent) / total)
-        if self.missing:
-            self.expected_end = max(self.expected_end, self.order.inputs_due + self.estimate * (absent / total))
-        return self._stretch_began + self.duration * (self._stretch_weight / total)
+        self._stretch += weight
+        self._present += weight
+        absent = (self._total - self._present) / self._total
+        began = now - (clock - self._stretch_began)
+        self.expected_end = began + self.estimate * (self._stretch / self._total + absent)
+        if not self.has_all:
+            self.expected_end = max(self.expected_end, self.order.inputs_due + self.estimate * absent)
 
-    def work_on_all(self, now: float) -> float:
-        """Compute the whole job from now. Returns when that will be done."""
-        self.start = now
-        self.expected_end = now + self.estimate
-        return now + self.duration
+    def computed(self, clock: float) -> float:
+        """Seconds of computing so far."""
+        return self._before_stretch + min(clock, self._stretch_ends) - self._stretch_began
+
+    def milestone(self) -> tuple[float, bool]:
+        """When it next completes a checkpoint (True), or else runs out of work."""
+        if self.order.job.checkpoints is not None:
+            interval, cost = self.order.job.checkpoints
+            ahead = (self.checkpoints + 1) * (interval + cost)
+            due = self._stretch_began + ahead - self._before_stretch
+            if ahead < self.duration * (1 - 1e-12) and due <= self._stretch_ends:
+                return due, True
+        end = self._stretch_ends
+        return (self.limit if end > self.limit and not_after(end, self.limit) else end), False
+
+    @property
+    def _before_stretch(self) -> float:
+        return self.duration * ((self._present - self._stretch) / self._total)
+
+    @property
+    def _stretch_ends(self) -> float:
+        return self._stretch_began + self.duration * (self._stretch / self._total)

@@ -1,6 +1,7 @@
 """The workers of a compute element, as built."""
 
 from bisect import bisect_right
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import accumulate
@@ -31,6 +32,7 @@ class ComputeSpec:
     site: str
     groups: tuple[WorkerGroup, ...]
     backbone: Link | None = None
+    time_shared: bool = False
     _worker_links: dict[int, Link] = field(default_factory=dict, compare=False, repr=False)
 
     @cached_property
@@ -44,12 +46,12 @@ class ComputeSpec:
     def group_of(self, worker: int) -> WorkerGroup:
         return self.groups[bisect_right(self._group_ends, worker)]
 
-    def speed_for(self, cores: int, memory: int) -> float:
-        """The speed that such a job would run at on the idle element; 0 if it could never run here."""
+    def speed_for(self, cores: int, memory: int, down: Collection[int] = ()) -> float:
+        """The speed that such a job would run at on the idle element, without the workers `down`; 0 if it cannot."""
         each = memory // cores
-        for group in self._fastest_first:
+        for first, group in self._fastest_first:
             usable = group.cores if group.memory is None or not each else min(group.cores, group.memory // each)
-            cores -= usable * group.workers
+            cores -= usable * (group.workers - sum(first <= worker < first + group.workers for worker in down))
             if cores <= 0:
                 return group.speed
         return 0.0
@@ -72,5 +74,6 @@ class ComputeSpec:
         return list(accumulate(group.workers for group in self.groups))
 
     @cached_property
-    def _fastest_first(self) -> list[WorkerGroup]:
-        return sorted(self.groups, key=lambda group: -group.speed)
+    def _fastest_first(self) -> list[tuple[int, WorkerGroup]]:
+        """Each group, with the number of its first worker."""
+        return sorted(zip([0, *self._group_ends], self.groups, strict=False), key=lambda each: -each[1].speed)

@@ -21,7 +21,9 @@ class Placement(NamedTuple):
 class WorkerPool:
     def __init__(self, spec: ComputeSpec) -> None:
         groups = [group for group in spec.groups for _ in range(group.workers)]
-        self.free_cores = spec.cores
+        self.cores = self.free_cores = spec.cores
+        self.down: frozenset[int] = frozenset()
+        self._spec = spec
         self._cores = [group.cores for group in groups]
         self._memory = [inf if group.memory is None else group.memory for group in groups]
         self._keys = [(-group.speed, worker) for worker, group in enumerate(groups)]
@@ -67,7 +69,40 @@ class WorkerPool:
             self._cores[worker] += cores
             self._memory[worker] += cores * placement.memory_per_core
 
+    def set_down(self, workers: frozenset[int]) -> None:
+        """These, which must be idle, are out of service, and all others in."""
+        for worker in sorted(workers ^ self.down):
+            cores = self._spec.group_of(worker).cores
+            whole = Placement(((worker, cores),), cores, 0, 0.0)
+            self.cores += -cores if worker in workers else cores
+            WorkerPool.take(self, whole) if worker in workers else WorkerPool.give_back(self, whole)
+        self.down = workers
+
     def copy(self) -> Self:
         twin = copy(self)
         twin._cores, twin._memory, twin._open = list(self._cores), list(self._memory), list(self._open)
         return twin
+
+
+class SharedPool(WorkerPool):
+    """With time sharing, jobs are on no worker in particular, and only the element's memory limits how many run."""
+
+    def __init__(self, spec: ComputeSpec) -> None:
+        super().__init__(spec)
+        self._taken = 0
+
+    def place(self, job: Job) -> Placement | None:
+        each = job.memory // job.cores
+        memory = (
+            sum(self._memory) - sum(self._memory[worker] for worker in self.down if self._memory[worker] < inf)
+            if each
+            else 0
+        )
+        fits = not each or self._taken + each * job.cores <= memory
+        return Placement((), job.cores, each, self._spec.groups[0].speed) if fits else None
+
+    def take(self, placement: Placement) -> None:
+        self._taken += placement.cores * placement.memory_per_core
+
+    def give_back(self, placement: Placement) -> None:
+        self._taken -= placement.cores * placement.memory_per_core

@@ -8,11 +8,11 @@ from pydantic import Field, ValidationInfo, field_validator, model_validator
 
 from actors.compute.hardware import ComputeSpec, WorkerGroup
 from actors.compute.queues import QueuePolicy
-from actors.grid import GridActor
+from actors.failures.element import Element
 from actors.network.links import Link, Sharing
 from actors.policy import Chosen, PolicyOf
 from actors.quantities import COUNT, Bandwidth, Count, Duration, Size, Speed
-from actors.settings import Peer, Settings, fold, key_error
+from actors.settings import Settings, fold, key_error
 from tokens import Address
 
 MOST_GROUPS = 50_000
@@ -40,7 +40,7 @@ class Backbone(Settings):
     sharing: Sharing = "duplex"
 
 
-class ComputeSettings(GridActor.Settings):
+class ComputeSettings(Element.Settings):
     workers: Count | None = Field(None, description="How many machines; 1 unless this or groups is given.")
     cores: Count = Field(1, description="In each worker.")
     speed: Speed | None = Field(None, description="Of each core. Required, here or in every group.")
@@ -52,12 +52,10 @@ class ComputeSettings(GridActor.Settings):
         [], description="Unlike workers, each with any of the keys above, and a count of copies."
     )
     backbone: Backbone | None = Field(None, description="A link that all workers share: bandwidth, latency, sharing.")
-    sharing: Literal["space"] = Field("space", description="A job has its cores to itself.")
+    sharing: Literal["space", "time"] = Field("space", description="A job has cores to itself, or all share them all.")
     queue: Annotated[Chosen[QueuePolicy], PolicyOf("queue")] = Field(
         cast(Any, "fcfs"), description="The order in which waiting jobs start."
     )
-    nic: Peer = "nic"
-    information: Peer = "information"
 
     @field_validator("groups", mode="before")
     @classmethod
@@ -81,6 +79,14 @@ class ComputeSettings(GridActor.Settings):
             raise ValueError("with groups, give workers in each group and not for the element")
         if self.speed is None and not (self.groups and all(group.speed for group in self.groups)):
             raise ValueError("speed is missing; add one, as in speed: 1000 MIPS")
+        if self.sharing == "time":
+            groups = self.spec("", "").groups
+            if len({group.speed for group in groups}) > 1 or any(group.bandwidth or group.latency for group in groups):
+                raise key_error(
+                    "sharing", "time sharing puts a job on no one worker, so they need one speed and no links"
+                )
+            if self.queue.policy.name != "fcfs":
+                raise key_error("queue", "with time sharing all jobs run at once, so queue has no effect")
         for key in Group.model_fields if self.groups else ():
             if getattr(self, key) != ComputeSettings.model_fields[key].default and all(
                 getattr(group, key) is not None for group in self.groups
@@ -95,4 +101,6 @@ class ComputeSettings(GridActor.Settings):
         own = [{key: value for key, value in group if value is not None} for group in self.groups] or [{}]
         shared = self.backbone
         backbone = None if shared is None else Link(address, shared.bandwidth, shared.latency, shared.sharing)
-        return ComputeSpec(address, site, tuple(WorkerGroup(**common | each) for each in own), backbone)
+        return ComputeSpec(
+            address, site, tuple(WorkerGroup(**common | each) for each in own), backbone, self.sharing == "time"
+        )

@@ -40,10 +40,11 @@ class WaitingLine:
         self.cores += job.cores
         self._work += job.cores * entry.estimate
 
-    def remove(self, job: Job) -> None:
+    def remove(self, job: Job) -> Waiting:
         entry = self._entries.pop(job.name)
         self.cores -= job.cores
         self._work = self._work - job.cores * entry.estimate if self._entries else 0.0
+        return entry
 
     def outline(self) -> tuple[tuple[tuple[float, int], ...], float]:
         """The estimate and cores of the jobs at the front, and the core-seconds of those behind."""

@@ -36,7 +36,7 @@ class ReplicaCatalog(GridActor):
 
     @handles(ReplicaRemoved)
     def on_removed(self, removed: ReplicaRemoved) -> None:
-        del self._replicas[removed.file][removed.element]
+        self._replicas.get(removed.file, {}).pop(removed.element, None)
         self._pass_on(removed)
 
     def _pass_on(self, news: ReplicaAdded | ReplicaRemoved) -> None:

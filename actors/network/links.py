@@ -20,6 +20,8 @@ class Link:
     ends: tuple[str, str] | None = None
     """None for a link that only declared routes use, or one inside a site."""
     load: float | None = 0.0
+    parts: tuple[tuple[str, float], ...] = ()
+    """For parallel links that act as one, the name and bandwidth of each."""
 
     def hop(self, forward: bool) -> "Hop":
         return Hop(self, "both" if self.sharing == "shared" else "forward" if forward else "back")

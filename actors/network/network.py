@@ -1,33 +1,49 @@
 """The actor that moves every byte."""
 
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from heapq import heappop, heappush
 from itertools import count
 from math import floor, inf
-from typing import NamedTuple
 
 from actors.grid import Grid
+from actors.network.condition import NetworkCondition
 from actors.network.links import Hop, Link, Route
+from actors.network.nic import NIC
 from actors.network.sharing import max_min_rates
 from actors.records import LoadRow, RouteRow, TransferRow
-from director import LATE, Actor, Timer, handles, tolerance
-from tokens import ReservedFlow, Resource, StartTransfer, Token
+from director import LATE, Actor, Timer, handles, not_after, tolerance
+from tokens import (
+    Address,
+    Condition,
+    ConnectionsLost,
+    ReservedFlow,
+    Resource,
+    StartTransfer,
+    StopFlows,
+    Suspicion,
+    Token,
+)
 
 
-class _Flow(NamedTuple):
+@dataclass(slots=True, eq=False)
+class _Transfer:
     request: StartTransfer
+    route: Route
+    number: int
+    """Of its route."""
     start: float
+    timer: Timer | None = None
 
 
 @dataclass(slots=True)
 class _Lane:
     """The flows on one route. They all have the same rate, so one counter gives the progress of each."""
 
-    number: int
     route: Route
     rate: float = 0.0
     sent: float = 0.0
-    flows: list[tuple[float, int, _Flow]] = field(default_factory=list)
+    flows: list[tuple[float, int, _Transfer]] = field(default_factory=list)
     """A heap by the value of `sent` at which a flow is through."""
 
 
@@ -42,31 +58,34 @@ class FlowsDue(Token):
 
 
 @dataclass(frozen=True, slots=True)
-class LastByte(Token):
-    request: StartTransfer
-    start: float
-    route: int
+class ReservedFlowEnds(Token):
+    flow: str
 
 
 @dataclass(frozen=True, slots=True)
-class ReservedFlowEnds(Token):
-    flow: str
+class LastByte(Token):
+    transfer: _Transfer = field(repr=False)
 
 
 class Network(Actor):
     """Reserved flows get their rate, and the others share the rest max-min fairly.
 
-    A transfer sends its bytes, and the last arrives one latency later."""
+    A transfer sends its bytes, and the last arrives one latency later. If its way dies it stops at once, but its ends
+    find out only after the timeout.
+    """
 
     def __init__(self) -> None:
         super().__init__()
         self._grid: Grid = self.context
         self._topology = self._grid.topology
-        self._reserved: dict[str, tuple[Route, float]] = {}
-        self._set_aside: dict[Hop, float] = {}
-        self._paths: dict[tuple[Resource, ...], Route] = {}
+        self._condition = NetworkCondition(self._grid)
         self._route_numbers: dict[tuple[Hop, ...], int] = {}
         self._lanes: dict[int, _Lane] = {}
+        self._reserved: dict[str, _Transfer] = {}
+        self._set_aside: dict[Hop, float] = {}
+        self._paths: dict[tuple[Resource, ...], Route] = {}
+        self._stopped: set[str] = set()
+        self._told: dict[tuple[Address, str], None] = {}
         self._order = count()
         self._updated = 0.0
         self._due: Timer | None = None
@@ -75,37 +94,50 @@ class Network(Actor):
         self._load_period = 0
         self._loads_until = inf if self._topology.background is None else 0.0
 
+    def delay(self, sender: Address, receiver: Address) -> float | None:
+        """The Director's transport where things can fail."""
+        return self._condition.delay(sender, receiver, self.now)
+
+    def on_stop(self) -> None:
+        for transfer, sent in self._take_out(lambda _: True):
+            self._record(transfer, sent, "unfinished")
+
     @handles(StartTransfer)
     def on_start_transfer(self, request: StartTransfer) -> None:
-        if request.delivery.flow is not None:
-            self._start_reserved(request, request.delivery.flow)
+        source, delivery = request.source, request.delivery
+        if delivery.flow is not None:
+            self._start_reserved(request, delivery.flow)
             return
-        route = self._topology.route(request.source, request.delivery.destination)
-        number, size = self._number(route), request.delivery.file.size
-        if size == 0 or route.bandwidth == inf:
-            self.set_timer(LastByte(request, self.now, number), delay=route.latency)
+        between = self._condition.between(source.site, delivery.destination.site)
+        route = self._topology.route(source, delivery.destination, between)
+        if between is None or any(self._condition.broken(source, route, delivery.destination, needs_all=False)):
+            self._give_up(request, route)
+            return
+        transfer = _Transfer(request, route, self._number(route), self.now)
+        if delivery.file.size == 0 or route.bandwidth == inf:
+            self.set_timer(LastByte(transfer), delay=route.latency)
             return
         self._catch_up()
-        lane = self._lanes.get(number) or self._lanes.setdefault(number, _Lane(number, route))
-        heappush(lane.flows, (lane.sent + size, next(self._order), _Flow(request, self.now)))
+        lane = self._lanes.get(transfer.number) or self._lanes.setdefault(transfer.number, _Lane(route))
+        heappush(lane.flows, (lane.sent + delivery.file.size, next(self._order), transfer))
         self._reshare_soon()
 
     @handles(ReservedFlowEnds)
     def on_reserved_flow_ends(self, ending: ReservedFlowEnds) -> None:
-        del self._reserved[ending.flow]
-        if self._lanes:
-            self._reshare_soon()
+        transfer = self._reserved.pop(ending.flow)
+        assert transfer.request.delivery.flow is not None
+        self.set_timer(LastByte(transfer), at=transfer.request.delivery.flow.arrival)
+        self._reshare_soon()
 
     @handles(FlowsDue)
     def on_flows_due(self, _: FlowsDue) -> None:
         self._catch_up()
         slack = tolerance(self.now)
-        for lane in list(self._lanes.values()):
+        for number, lane in list(self._lanes.items()):
             while lane.flows and lane.flows[0][0] - lane.sent <= lane.rate * slack:
-                flow = heappop(lane.flows)[2]
-                self.set_timer(LastByte(flow.request, flow.start, lane.number), delay=lane.route.latency)
+                self.set_timer(LastByte(heappop(lane.flows)[2]), delay=lane.route.latency)
             if not lane.flows:
-                del self._lanes[lane.number]
+                del self._lanes[number]
         self._reshare_soon()
 
     @handles(Reshare)
@@ -114,51 +146,63 @@ class Network(Actor):
         self._catch_up()
         if self._due is not None:
             self._due.cancel()
-        if not self._lanes:
-            return
         if self.now >= self._loads_until:
             self._enter_load_period()
         self._set_aside = {}
-        for route, rate in self._reserved.values():
-            for hop in route.hops:
+        for transfer in self._reserved.values():
+            assert transfer.request.delivery.flow is not None
+            for hop in transfer.route.hops:
                 if hop.link.sharing != "none":
-                    self._set_aside[hop] = self._set_aside.get(hop, 0.0) + rate
+                    self._set_aside[hop] = self._set_aside.get(hop, 0.0) + transfer.request.delivery.flow.rate
         lanes = list(self._lanes.values())
         rates = max_min_rates([(lane.route.hops, len(lane.flows)) for lane in lanes], self.capacity)
         for lane, rate in zip(lanes, rates, strict=True):
             lane.rate = rate
         soonest = min(((lane.flows[0][0] - lane.sent) / lane.rate for lane in lanes if lane.rate), default=inf)
         due = min(self.now + max(soonest, 0.0), self._loads_until)
-        if due < inf:  # else reservations take all, and the end of one shares again
+        if lanes and due < inf:  # else reservations take all, and the end of one shares again
             self._due = self.set_timer(FlowsDue(), at=due)
 
     @handles(LastByte)
     def on_last_byte(self, arrival: LastByte) -> None:
-        source, delivery = arrival.request.source, arrival.request.delivery
-        row = TransferRow(
-            file=delivery.file.name,
-            source=source.site,
-            destination=delivery.destination.site,
-            bytes=delivery.file.size,
-            start=arrival.start,
-            finish=self.now,
-            status="done",
-            purpose=delivery.purpose,
-            job=delivery.job,
-            from_element=source.element,
-            to_element=delivery.destination.element,
-            route=arrival.route,
-            flow=delivery.flow and delivery.flow.name,
-        )
-        self.record("transfers", row)
+        delivery = arrival.transfer.request.delivery
+        self._record(arrival.transfer, delivery.file.size, "done")
         for receiver, token in delivery.on_arrival:
             self.send(receiver, token)
 
+    @handles(Condition)
+    def on_condition(self, condition: Condition) -> None:
+        if not self._condition.change(condition.target, condition.dead, self.now):
+            return
+        if condition.dead:
+            self.on_flows_due(FlowsDue())  # what has just been sent in full is not caught
+            self._abort(lambda transfer: any(self._broken(transfer.request, transfer.route)))
+            element = self._grid.compute.get(condition.target)
+            if element is not None and (nic := self._grid.service(NIC, element.site)):
+                self.send(nic, ConnectionsLost(element.address, self.now), delay=self._grid.rules.timeout)
+            return
+        self.retransmit()
+        self._reshare_soon()
+        for planner, name in list(self._told):
+            is_element = name in self._grid.compute or name in self._grid.storage or name in self._grid.sites
+            if (
+                not self._condition.has_failed(name, inf)
+                if is_element
+                else self._condition.share_up(self._grid.link(name)) == 1
+            ):
+                del self._told[planner, name]
+                self.send(planner, Suspicion(name, False, self.now))
+
+    @handles(StopFlows)
+    def on_stop_flows(self, order: StopFlows) -> None:
+        self._stopped.update(order.flows)
+        self._abort(lambda transfer: (flow := transfer.request.delivery.flow) is not None and flow.name in order.flows)
+
     def capacity(self, hop: Hop) -> float:
-        """The bandwidth that the background load and reserved flows leave on a hop."""
+        """The bandwidth that failures, the background load and reserved flows leave on a hop."""
         link = hop.link
         usable = link.bandwidth * (1 - (self._varying_load(link) if link.load is None else link.load))
-        left = usable - self._set_aside.get(hop, 0.0)
+        left = usable * self._condition.share_up(link) - self._set_aside.get(hop, 0.0)
         return left if left > usable * 1e-9 or left == inf else 0.0
 
     def _start_reserved(self, request: StartTransfer, flow: ReservedFlow) -> None:
@@ -166,12 +210,81 @@ class Network(Actor):
         if route is None:
             hops = tuple(self._grid.link(name).hop(direction != "back") for name, direction in flow.hops)
             route = self._paths[flow.hops] = Route(hops)
-        if flow.rate:
-            self._reserved[flow.name] = route, flow.rate
-            self.set_timer(ReservedFlowEnds(flow.name), at=flow.end)
-            if self._lanes:
-                self._reshare_soon()
-        self.set_timer(LastByte(request, self.now, self._number(route)), at=flow.arrival)
+        # An element that has restarted has forgotten the lock or the room that it gave.
+        source, file = request.source.element, request.delivery.file.name
+        unlocked = source not in self._grid.masters[file] and self._condition.has_failed(
+            source, flow.booked - tolerance(flow.booked)
+        )
+        if (
+            unlocked
+            or flow.name in self._stopped
+            or not not_after(self.now, flow.start)
+            or any(self._broken(request, route))
+        ):
+            self._give_up(request, route)
+            return
+        transfer = self._reserved[flow.name] = _Transfer(request, route, self._number(route), self.now)
+        transfer.timer = self.set_timer(ReservedFlowEnds(flow.name), at=flow.end)
+        self._reshare_soon()
+
+    def _broken(self, request: StartTransfer, route: Route) -> Iterator[str]:
+        delivery = request.delivery
+        return self._condition.broken(request.source, route, delivery.destination, needs_all=delivery.flow is not None)
+
+    def _abort(self, is_hit: Callable[[_Transfer], bool]) -> None:
+        for transfer, sent in self._take_out(is_hit):
+            self._record(transfer, sent, "aborted")
+            self._give_up(transfer.request, transfer.route)
+
+    def _take_out(self, is_hit: Callable[[_Transfer], bool]) -> list[tuple[_Transfer, int]]:
+        """Stop those of the transfers that are still sending. Returns each with the bytes that it has sent."""
+        self._catch_up()
+        taken = []
+        for number, lane in list(self._lanes.items()):
+            hit = {transfer: mark for mark, _, transfer in sorted(lane.flows) if is_hit(transfer)}
+            taken += [
+                (transfer, transfer.request.delivery.file.size - (mark - lane.sent)) for transfer, mark in hit.items()
+            ]
+            lane.flows = sorted(each for each in lane.flows if each[2] not in hit)
+            if not lane.flows:
+                del self._lanes[number]
+        for name, transfer in list(self._reserved.items()):
+            if (flow := transfer.request.delivery.flow) and transfer.timer and is_hit(transfer):
+                del self._reserved[name]
+                transfer.timer.cancel()
+                taken.append((transfer, flow.rate * (self.now - transfer.start)))
+        self._reshare_soon()
+        return [
+            (transfer, min(max(floor(sent + 1e-3), 0), transfer.request.delivery.file.size)) for transfer, sent in taken
+        ]
+
+    def _give_up(self, request: StartTransfer, route: Route) -> None:
+        timeout, flow = self._grid.rules.timeout, request.delivery.flow
+        for name in self._broken(request, route) if flow else ():
+            assert flow is not None
+            self._told[flow.planner, name] = None
+            self.send(flow.planner, Suspicion(name, True, self.now), delay=timeout)
+        for receiver, token in request.delivery.on_abort:
+            self.send(receiver, token, delay=timeout)
+
+    def _record(self, transfer: _Transfer, sent: int, status: str) -> None:
+        source, delivery = transfer.request.source, transfer.request.delivery
+        row = TransferRow(
+            file=delivery.file.name,
+            source=source.site,
+            destination=delivery.destination.site,
+            bytes=sent,
+            start=transfer.start,
+            finish=self.now,
+            status=status,
+            purpose=delivery.purpose,
+            job=delivery.job,
+            from_element=source.element,
+            to_element=delivery.destination.element,
+            route=transfer.number,
+            flow=delivery.flow and delivery.flow.name,
+        )
+        self.record("transfers", row)
 
     def _number(self, route: Route) -> int:
         number = self._route_numbers.get(route.hops)
@@ -188,7 +301,7 @@ class Network(Actor):
                 lane.sent += lane.rate * elapsed
 
     def _reshare_soon(self) -> None:
-        if not self._reshare_pending:
+        if self._lanes and not self._reshare_pending:
             self._reshare_pending = True
             self.set_timer(Reshare(), priority=LATE)
 

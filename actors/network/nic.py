@@ -2,39 +2,84 @@
 
 from collections import deque
 from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, field
 from functools import partial
-from typing import Any, NamedTuple
+from itertools import count
+from typing import Any
 
+from actors.failures.keeper import pause_after
 from actors.grid import NETWORK, GridActor
-from actors.records import InputRow
 from actors.registry import register
 from actors.replication.service import ALREADY_THERE, report_remote
 from director import Question, handles
 from tokens import (
     Address,
-    Admission,
     Admit,
     Booking,
     Claim,
-    Claimed,
+    ConnectionsLost,
     DataFile,
     DataVerdict,
     Delivery,
     Endpoint,
-    FileMissing,
+    InputLost,
     InputReady,
+    Purpose,
+    Release,
     RemoteRequest,
     ReplicaArrived,
     Replicate,
+    Restarted,
     SendFile,
+    SendReserved,
     StageInputs,
     StartTransfer,
+    Supply,
+    Token,
+    Withdraw,
 )
 
 
-class _Reader(NamedTuple):
+@dataclass(frozen=True, slots=True)
+class FetchEnded(Token):
+    ticket: str
+    arrived: bool
+
+
+@dataclass(slots=True)
+class _Stay:
+    """A job at one of the site's compute elements."""
+
+    name: str
     job: str
-    worker: Endpoint
+    element: Address
+    since: float
+    inputs: tuple[DataFile, ...]
+    worker: Endpoint | None = None
+    awaited: dict[str, str] | None = None
+    """How it found the files that it had fetched, or joined, while it queued. None until its first request."""
+
+
+@dataclass(slots=True)
+class _Want:
+    """One input of a job that has its cores."""
+
+    stay: _Stay
+    file: DataFile
+    sources: tuple[Address, ...]
+    supply: Supply
+    claimed: float
+
+
+@dataclass(slots=True)
+class _Fetch:
+    """A file on its way to a cache or a worker."""
+
+    ticket: str
+    file: DataFile
+    cache: Address | None
+    wants: list[_Want] = field(default_factory=list)
+    source: Address = ""
 
 
 @register
@@ -44,31 +89,62 @@ class NIC(GridActor):
     def __init__(self, **given: Any) -> None:
         super().__init__(**given)
         self._storage = self.grid.storage_at(self.site)
+        self._silent: set[Address] = set()
+        self._heard: dict[Address, float] = {}
         self._requests: deque[Callable[[], Awaitable[None]]] = deque()
-        self._incoming: dict[str, list[_Reader]] = {}
-        self._awaited_in_queue: dict[str, dict[str, str]] = {}
+        self._stays: dict[str, _Stay] = {}
+        self._fetches: dict[str, _Fetch] = {}
+        self._incoming: dict[tuple[Address, str], _Fetch] = {}
+        self._failing_since: dict[str, float] = {}
+        self._tickets = (f"{self.address}#{number}" for number in count(1))
 
     @handles(StageInputs)
     async def on_stage_inputs(self, request: StageInputs) -> None:
-        await self._in_turn(partial(self._stage, request))
+        assert self.sender is not None
+        order, job = request.order, request.order.job
+        stay = self._stays.setdefault(order.stay, _Stay(order.stay, job.name, self.sender, self.now, job.inputs))
+        await self._in_turn(
+            partial(self._stage, stay, request.worker, dict(zip(job.inputs, order.sources, strict=True)))
+        )
+
+    @handles(Release)
+    async def on_release(self, release: Release) -> None:
+        async def tell_storage() -> None:
+            for element in self._storage:
+                self.send(element, release)
+
+        self._stays.pop(release.holder, None)
+        await self._in_turn(tell_storage)
+
+    @handles(ConnectionsLost)
+    def on_connections_lost(self, lost: ConnectionsLost) -> None:
+        for stay in list(self._stays.values()):
+            if stay.element == lost.element and stay.since <= lost.time:
+                self.spawn(self.on_release(Release(stay.name)))
+
+    @handles(Restarted)
+    def on_restarted(self, _: Restarted) -> None:
+        self._silent.discard(self.sender)
 
     @handles(Replicate)
     async def on_replicate(self, request: Replicate) -> None:
         await self._in_turn(partial(self._replicate, request, self.defer()))
 
-    @handles(ReplicaArrived)
-    def on_replica_arrived(self, arrived: ReplicaArrived) -> None:
-        self.send(arrived.element, arrived)
-        for reader in self._incoming.pop(arrived.file.name):
-            self._read(arrived.file, arrived.element, reader)
-
-    @handles(FileMissing)
-    def on_file_missing(self, missing: FileMissing) -> None:
-        self._fetch(missing.request.delivery, missing.request.fallbacks)
+    @handles(FetchEnded)
+    async def on_fetch_ended(self, ended: FetchEnded) -> None:
+        fetch = self._fetches.pop(ended.ticket, None)
+        if fetch is not None:
+            await self._in_turn(partial(self._conclude, fetch, ended.arrived))
 
     @handles(StartTransfer)
     def on_start_transfer(self, request: StartTransfer) -> None:
         self.send(NETWORK, request)
+
+    @handles(SendReserved)
+    def on_send_reserved(self, order: SendReserved) -> None:
+        assert order.delivery.flow is not None
+        start = StartTransfer(Endpoint(self.site, order.source), order.delivery)
+        self.send(NETWORK, start, at=max(order.delivery.flow.start, self.now))
 
     async def _in_turn(self, serve: Callable[[], Awaitable[None]]) -> None:
         """One request at a time, or two of one instant would both find a file absent and fetch it twice."""
@@ -78,86 +154,139 @@ class NIC(GridActor):
                 await self._requests[0]()
                 self._requests.popleft()
 
-    async def _replicate(self, request: Replicate, asker: Question | None) -> None:
-        free, refusal = {}, ""
-        for storage in self._storage:
-            claimed: Claimed = await self.ask(storage, Claim((request.file,), None, repeated=True))
-            free[storage] = claimed.free
-            refusal = ALREADY_THERE if claimed.masters or claimed.replicas else refusal
-        element = None if refusal else await self._admit(Admit(request.file, None), free)
-        if element is not None:
-            self._cache(request.file, element, "", request.sources)
-        if asker is not None:
-            self.answer(asker, DataVerdict(Booking()) if element else DataVerdict(None, refusal or "no space"))
+    async def _ask_storage(self, element: Address, token: Token) -> Any:
+        """None if it is silent, which it is then taken to be until it says that it is back."""
+        if element in self._silent:
+            return None
+        self._silent.add(element)
+        answer = await self.try_asking(element, token)
+        if answer is not None:
+            self._silent.discard(element)
+            self._heard[element] = self.now
+        return answer
 
-    def _cache(self, file: DataFile, element: Address, job: str, sources: tuple[Address, ...]) -> None:
-        self._incoming[file.name] = []
-        arrival = ((self.address, ReplicaArrived(file, element)),)
-        self._fetch(Delivery(file, Endpoint(self.site, element), "replica", job, arrival), sources)
-
-    async def _stage(self, request: StageInputs) -> None:
-        job = request.order.job
-        reader = None if request.worker is None else _Reader(job.name, request.worker)
-        lock_for = None if reader is None else job.name
-        earlier = self._awaited_in_queue.pop(job.name, None)
-
-        # All that is here is claimed first, so that making room for one input cannot evict another.
+    async def _claim(self, claim: Claim) -> tuple[dict[str, tuple[Address | None, str]], dict[Address, int]]:
+        """Where each file is here and how it was found, and each element's free room."""
         held: dict[str, tuple[Address | None, str]] = {}
-        free: dict[Address, int] = {}
+        free = {}
         for storage in self._storage:
-            claimed: Claimed = await self.ask(storage, Claim(job.inputs, lock_for, repeated=earlier is not None))
-            held |= dict.fromkeys(claimed.masters, (storage, "master"))
-            held |= {name: (storage, "joined" if name in self._incoming else "hit") for name in claimed.replicas}
-            free[storage] = claimed.free
+            if claimed := await self._ask_storage(storage, claim):
+                held |= dict.fromkeys(claimed.masters, (storage, "master"))
+                held |= {
+                    name: (storage, "joined" if (storage, name) in self._incoming else "hit")
+                    for name in claimed.replicas
+                }
+                free[storage] = claimed.free
+        return held, free
 
-        awaited = earlier or {}
-        for file, sources in zip(job.inputs, request.order.sources, strict=True):
+    async def _stage(self, stay: _Stay, worker: Endpoint | None, files: dict[DataFile, tuple[Address, ...]]) -> None:
+        if stay.name not in self._stays:
+            return
+        stay.worker, lock_for = worker, None if worker is None else stay.name
+        is_first, awaited = stay.awaited is None, stay.awaited or {}
+        stay.awaited = awaited
+        # All that is here is claimed first, so that making room for one input cannot evict another.
+        held, free = await self._claim(Claim(tuple(files), lock_for, repeated=not is_first))
+        for file, sources in files.items():
             element, found = held.get(file.name, (None, "miss"))
-            if found == "miss" and earlier is None:
+            if found == "miss" and is_first:
                 report_remote(self, RemoteRequest(file, self.site, self.grid.storage[sources[0]].site))
             if found == "miss" and self.grid.rules.cache:
-                element = await self._admit(Admit(file, lock_for, job.inputs), free)
-                if element is not None:
-                    self._cache(file, element, job.name, sources)
-            if reader is not None:
-                outcome = found if found == "miss" else awaited.get(file.name, found)
-                self.record("inputs", InputRow(job.name, file.name, self.site, outcome, element, self.now))
-                self._supply(file, element, sources, reader)
+                element = await self._cache(
+                    Admit(file, next(self._tickets), lock_for, stay.inputs), free, stay.job, sources
+                )
+            if worker is not None:
+                supply = Supply(file.name, found if found == "miss" else awaited.get(file.name, found), element)
+                self._supply(_Want(stay, file, sources, supply, self._heard.get(element or "", self.now)))
             elif element is not None and found in ("miss", "joined"):
                 awaited[file.name] = found
-        if reader is None:
-            self._awaited_in_queue[job.name] = awaited
 
-    async def _admit(self, request: Admit, free: dict[Address, int]) -> Address | None:
-        """The storage element that will cache the file: of those that can, the one with most free room."""
+    async def _replicate(self, request: Replicate, asker: Question | None) -> None:
+        held, free = await self._claim(Claim((request.file,), None, repeated=True))
+        element = (
+            None
+            if held
+            else await self._cache(Admit(request.file, next(self._tickets), None), free, "", request.sources)
+        )
+        if asker is not None:
+            self.answer(
+                asker, DataVerdict(Booking()) if element else DataVerdict(None, ALREADY_THERE if held else "no space")
+            )
+
+    async def _cache(
+        self, admit: Admit, free: dict[Address, int], job: str, sources: tuple[Address, ...]
+    ) -> Address | None:
+        """Have the file brought to the storage element with most free room that will take it, if any."""
         for element in sorted(free, key=free.__getitem__, reverse=True):
-            admission: Admission = await self.ask(element, request)
-            free[element] = admission.free
-            if admission.granted:
-                return element
+            if admission := await self._ask_storage(element, admit):
+                free[element] = admission.free
+                if admission.granted:
+                    fetch = self._incoming[element, admit.file.name] = _Fetch(admit.ticket, admit.file, element)
+                    self.spawn(self._pull(fetch, Endpoint(self.site, element), "replica", job, sources))
+                    return element
         return None
 
-    def _supply(self, file: DataFile, element: Address | None, sources: tuple[Address, ...], reader: _Reader) -> None:
+    def _supply(self, want: _Want) -> None:
+        element, worker = want.supply.element, want.stay.worker
+        assert worker is not None
         if element is None:
-            self._fetch(_to_worker(file, reader, None), sources)
-        elif file.name in self._incoming:
-            self._incoming[file.name].append(reader)
+            fetch = _Fetch(next(self._tickets), want.file, None, [want])
+            self.spawn(self._pull(fetch, worker, "scratch", want.stay.job, want.sources))
+        elif (element, want.file.name) in self._incoming:
+            self._incoming[element, want.file.name].wants.append(want)
+        elif self.grid.topology.route(Endpoint(self.site, element), worker).hops:
+            fetch = _Fetch(next(self._tickets), want.file, None, [want])
+            self.send(
+                NETWORK,
+                StartTransfer(Endpoint(self.site, element), self._delivery(fetch, worker, "read", want.stay.job)),
+            )
         else:
-            self._read(file, element, reader)
+            self._hand_over(want)
 
-    def _read(self, file: DataFile, element: Address, reader: _Reader) -> None:
-        delivery = _to_worker(file, reader, element)
-        source = Endpoint(self.site, element)
-        if self.grid.topology.route(source, reader.worker).hops:
-            self.send(NETWORK, StartTransfer(source, delivery))
-        else:
-            self.send(*delivery.on_arrival[0])
+    def _hand_over(self, want: _Want) -> None:
+        self._failing_since.pop(want.file.name, None)
+        self.send(want.stay.element, InputReady(want.stay.name, want.file, want.supply, want.claimed))
 
-    def _fetch(self, delivery: Delivery, sources: tuple[Address, ...]) -> None:
-        self.send(sources[0], SendFile(delivery, sources[1:]))
+    def _delivery(self, fetch: _Fetch, destination: Endpoint, purpose: Purpose, job: str) -> Delivery:
+        self._fetches[fetch.ticket] = fetch
+        arrival, abort = (((self.address, FetchEnded(fetch.ticket, arrived)),) for arrived in (True, False))
+        return Delivery(fetch.file, destination, purpose, job, arrival, abort)
 
+    async def _pull(
+        self, fetch: _Fetch, to: Endpoint, purpose: Purpose, job: str, sources: tuple[Address, ...]
+    ) -> None:
+        request = SendFile(self._delivery(fetch, to, purpose, job))
+        for fetch.source in sources:
+            answer = await self.try_asking(fetch.source, request)
+            if fetch.ticket not in self._fetches or (answer is not None and answer.has_it):
+                return
+        await self.on_fetch_ended(FetchEnded(fetch.ticket, False))
 
-def _to_worker(file: DataFile, reader: _Reader, element: Address | None) -> Delivery:
-    assert reader.worker.element is not None
-    ready = (reader.worker.element, InputReady(reader.job, file, element))
-    return Delivery(file, reader.worker, "scratch" if element is None else "read", reader.job, (ready,))
+    async def _conclude(self, fetch: _Fetch, arrived: bool) -> None:
+        if fetch.cache is not None:
+            if arrived:
+                stored = await self._ask_storage(fetch.cache, ReplicaArrived(fetch.file, fetch.ticket))
+                arrived = stored is not None and stored.granted
+            if not arrived:
+                self.send(fetch.cache, Withdraw(fetch.file, fetch.ticket))
+            if self._incoming.get((fetch.cache, fetch.file.name)) is fetch:
+                del self._incoming[fetch.cache, fetch.file.name]
+        for want in fetch.wants:
+            if want.stay.name not in self._stays:
+                continue
+            if not arrived:
+                self.spawn(self._try_again(want, fetch.source))
+            elif fetch.cache is None:
+                self._hand_over(want)
+            else:
+                self._supply(want)
+
+    async def _try_again(self, want: _Want, failed: Address) -> None:
+        """From the start, since the cache may be what has died, and with the source that failed last."""
+        waited = self.now - self._failing_since.setdefault(want.file.name, self.now)
+        if waited >= self.grid.rules.give_up:
+            self.send(want.stay.element, InputLost(want.stay.name, want.file.name, for_good=True))
+            return
+        await self.sleep(pause_after(waited))
+        sources = tuple(sorted(want.sources, key=lambda source: source == failed))
+        await self._in_turn(partial(self._stage, want.stay, want.stay.worker, {want.file: sources}))

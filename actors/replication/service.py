@@ -57,6 +57,10 @@ class ReplicationService(GridActor):
         if policy.level in ("requester", "holder") and not grid.service(ReplicationService, grid.services):
             reason = f"{policy.name} is distributed, and this model's sites have no replication service of their own"
             raise Mismatch("replication", f"{reason}; use rt-cent, or another model")
+        if policy.level and not dict(grid.rules.replication.settings).get("period"):
+            raise Mismatch("replication", f"the Settings of {policy.name} must extend ReplicationPolicy.Settings")
+        if policy.level and grid.rules.data_scheduler and settings.data is None:
+            raise Mismatch("model", "its data travels by reservation, so each ReplicationService needs data")
         return ("replication",)
 
     def __init__(self, **given: Any) -> None:
@@ -69,9 +73,11 @@ class ReplicationService(GridActor):
 
     @handles(RemoteRequest)
     async def on_remote_request(self, request: RemoteRequest) -> None:
-        above, site = [], request.site
+        above, site, masters = [], request.site, self.grid.masters[request.file.name]
         while site := self.grid.parents.get(site, ""):
-            above += [site] if self.grid.storage_at(site) else []
+            elements = self.grid.storage_at(site)
+            if any(self.grid.storage[each].capacity >= request.file.size or each in masters for each in elements):
+                above.append(site)
         self._make(self._policy.on_request(request, above, self.now))
         if self._ticking:
             return
@@ -86,6 +92,8 @@ class ReplicationService(GridActor):
 
     def _make(self, copies: Iterable[Copy]) -> None:
         for copy in copies:
+            if copy.site not in self.grid.vos or copy.file.name not in self.grid.files:
+                raise ValueError(f"the policy {self._policy.name} wants {copy}, but there is no such file or site")
             if not any(self.grid.storage[each].site == copy.site for each in self.grid.masters[copy.file.name]):
                 self.spawn(self._copy(copy))
 
@@ -105,7 +113,9 @@ class ReplicationService(GridActor):
         return verdict
 
     async def _reserved(self, copy: Copy) -> DataVerdict:
-        request = RequestData("", (copy.file,), Endpoint(copy.site), self.now + self._policy.period, self.address, 0.0)
+        request = RequestData(
+            "", "", (copy.file,), Endpoint(copy.site), self.now + self._policy.period, self.address, 0.0
+        )
         verdict: DataVerdict = await self.ask(self.settings.data, request)
         for order in (verdict.booking or Booking()).orders:
             self.send(order.to, order.token)

@@ -45,7 +45,7 @@ class Booker(Scheduler):
         assert owner is not None
         return owner
 
-    def earliest_flow(self, holders: Iterable[Address], site: str, lead: float) -> float:
+    def earliest_flow(self, site: str, lead: float, holders: Iterable[Address]) -> float:
         """When flows can start: after the reservations, then `lead` to reach dispatch, then the order's way."""
         storage = self.grid.storage
         reaches = [self._reach(each) for each in {None, site, *(storage[each].site for each in holders)}]
@@ -65,10 +65,14 @@ class Booker(Scheduler):
                 resource = item[0] if index else item[0][0]
                 parts.setdefault(self._owners(resource), ([], [], []))[index].append(item)
         questions = [(owner, Reserve(name, plan.job, *map(tuple, own))) for owner, own in parts.items()]
-        answers: list[Reserved] = await self.ask_all(questions)
+        heard: list[Reserved | None] = await self.ask_all(questions, timeout=self._patience_with(parts))
         self.view.drop(plan.reservations)
-        for answer in answers:
-            self.view.learn(answer.tables)
+        answers = []
+        for owner, answer in zip(parts, heard, strict=True):
+            if answer is None:
+                self.send(owner, Cancel(name))  # for when it can be reached again
+            answers.append(answer or Reserved(Tables(0, (), ()), f"no path: {owner} does not answer", (owner, "")))
+            self.view.learn(answers[-1].tables)
         held = tuple((owner, name) for owner, answer in zip(parts, answers, strict=True) if not answer.refusal)
         if len(held) < len(parts):
             await self.cancel(Booking(held))
@@ -76,10 +80,16 @@ class Booker(Scheduler):
         return Booking(held, tuple(plan.orders), tuple(plan.supplies), len(plan.orders), plan.ready), answers
 
     async def cancel(self, booking: Booking) -> list[Tables]:
-        answers: list[Tables] = await self.ask_all([(owner, Cancel(name)) for owner, name in booking.held])
+        questions = [(owner, Cancel(name)) for owner, name in booking.held]
+        answers = list(filter(None, await self.ask_all(questions, timeout=self._patience_with(dict(booking.held)))))
         for tables in answers:
             self.view.learn(tables)
         return answers
+
+    def _patience_with(self, owners: Iterable[Address]) -> float | None:
+        """Enough for an owner to wait out a storage element of its own."""
+        timeout = self.grid.rules.timeout
+        return timeout and timeout + max((self.patience(owner) or 0.0 for owner in owners), default=0.0)
 
     def report_remote_requests(self, files: Sequence[DataFile], locations: dict[str, Locations], site: str) -> None:
         if self.grid.rules.replication.policy.level is None:

@@ -6,8 +6,7 @@ from math import inf
 from actors.grid import Grid
 from actors.network.links import Route
 from actors.reservation.cores import Cores, Window
-from actors.reservation.paths import Paths
-from director import not_after
+from actors.reservation.paths import Need, Paths
 from tokens import DataFile, Endpoint, Job, Locations
 
 
@@ -57,26 +56,24 @@ class Choices:
         return [(file, self.paths.nearest(self._holders(file), destination)[1]) for file in self._job.inputs]
 
     def soonest(self) -> Window | None:
-        """The earliest finish, counting staging over idle links."""
+        """The earliest finish, counting the wait for each input's route and then their sending one after another."""
         fits = []
         for cores, start in self._elements:
-            routes = self.routes(Window(cores.element, (), 0.0, start, start))
-            staging = sum(file.size / route.bandwidth for file, route in routes)
-            fits.append(cores.earliest(self._job, start + staging))
+            element, clear, sending = cores.element, start, 0.0
+            for file in self._job.inputs:
+                source, route = self.paths.nearest(self._holders(file), Endpoint(element.site, element.address))
+                flow = self.paths.soonest(Need(file, (source,), Endpoint(element.site, element.address), start, inf))
+                sending += file.size / route.bandwidth
+                clear = max(clear, start if flow is None else flow.end - file.size / route.bandwidth)
+            fits.append(cores.earliest(self._job, clear + sending))
         return min(filter(None, fits), key=lambda window: window.end, default=None)
 
     def _best(self, merit: Callable[[Window], tuple[float, float]], any_speed: bool) -> list[Window]:
         best: dict[str, Window] = {}
         for cores, start in self._elements:
-            top_speed = 0.0
-            for window in cores.windows(self._job, start, self._deadline):
-                if window.speed < top_speed and not any_speed:
-                    break
-                top_speed = window.speed
-                if merit(window) > merit(best.setdefault(window.site, window)):
-                    best[window.site] = window
-                if not_after(self._deadline, window.end):  # no core that follows is faster, so none can start later
-                    break
+            window = cores.best(self._job, start, self._deadline, any_speed=any_speed)
+            if window is not None and merit(window) > merit(best.setdefault(window.site, window)):
+                best[window.site] = window
         return list(best.values())
 
     def _holders(self, file: DataFile) -> tuple[str, ...]:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from actors.compute.hardware import ComputeSpec
 from actors.reservation import usage
 from actors.reservation.view import View
-from director import tolerance
+from director import not_after, tolerance
 from tokens import Job, Reservation, Resource
 
 # A job that takes no time still needs a core at its instant.
@@ -62,6 +62,20 @@ class Cores:
             if window := self._fit(job, team, duration, start, deadline, latest=True):
                 yield window
 
+    def best(self, job: Job, start: float, deadline: float, *, any_speed: bool) -> Window | None:
+        """The latest window, of any core or of the fastest that has one. Ties go to the worker with least reserved."""
+        best, merit = None, (-inf, 0.0)
+        for window in self.windows(job, start, deadline):
+            if best is not None and window.speed < best.speed and (not any_speed or not_after(deadline, best.end)):
+                break
+            worker = self._numbered[window.shares[0][0]]
+            crowd = usage.peak(self._view[worker.cores_key], window.start, window.end) if worker.cores > 1 else 0.0
+            if (window.start, -crowd) > merit:
+                best, merit = window, (window.start, -crowd)
+            if not crowd and not_after(deadline, window.end):  # no core that follows is faster, so none starts later
+                break
+        return best
+
     def earliest(self, job: Job, start: float) -> Window | None:
         """The fit that ends first; None if the job could never run here."""
         best = None
@@ -74,12 +88,11 @@ class Cores:
                 best = window
         return best
 
-    def postponed(self, job: Job, window: Window, start: float) -> Window:
+    def postponed(self, job: Job, window: Window, start: float) -> Window | None:
         """The earliest fit on the same cores from `start`."""
         team = [self._numbered[number] for number, _ in window.shares]
         found = self._fit(job, team, self.duration(job, window.speed), start, inf, False, dict(window.shares))
-        assert found is not None
-        return found._replace(speed=window.speed)
+        return found and found._replace(speed=window.speed)
 
     def duration(self, job: Job, speed: float) -> float:
         """A reservation is a guarantee, so it covers a job that will overrun its estimate."""
@@ -87,8 +100,8 @@ class Cores:
         return max(true, _SHORTEST, true if job.estimate is None else job.expected_time(self.element.site, speed))
 
     def load(self, now: float) -> float:
-        """The share of the cores that have a reservation now or later."""
-        return sum(usage.peak(self._view[each.cores_key], now, inf) for each in self._workers) / self.element.cores
+        """The seconds that are reserved from now on, for each core."""
+        return sum(usage.area(self._view[each.cores_key], now) for each in self._workers) / self.element.cores
 
     def reservations(self, job: Job, window: Window) -> list[Reservation]:
         made, each = [], job.memory // job.cores

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from pydantic import Field
@@ -62,6 +63,8 @@ class DataScheduler(Booker):
         unavailable: set[tuple[Address, str]] = set()
         for _ in range(MOST_TRIES):
             booking, refusal, learnt = await self._book(plan, unavailable)
+            if refusal == ALREADY_THERE and queued.request.destination.element is None:
+                break
             if booking is not None or plan.refusal or not (learnt or queued.request.due is None):
                 break
             (plan,) = self.planner.plan([self._wanted(queued, queued.request.files, locations, unavailable)])
@@ -111,9 +114,18 @@ class DataScheduler(Booker):
         request = queued.request
         if self.settings.upstream:  # only this site's own copies
             locations = {file.name: self._own(locations[file.name]) for file in files}
-        holders = [each for file in files for each in locations[file.name].masters + locations[file.name].replicas]
-        start = self.earliest_flow(holders, request.destination.site, self._lead(queued))
-        return Wanted(request.job, files, locations, request.destination, start, request.due, unavailable)
+        earliest = partial(self.earliest_flow, request.destination.site, self._lead(queued))
+        return Wanted(
+            request.job,
+            request.stay,
+            self.now,
+            files,
+            locations,
+            request.destination,
+            earliest,
+            request.due,
+            unavailable,
+        )
 
     def _own(self, where: Locations) -> Locations:
         here = self.grid.storage_at(self.site)
@@ -137,7 +149,10 @@ class DataScheduler(Booker):
             file
             for file in files
             for where in [locations[file.name]]
-            if any(each in here and (each, file.name) not in unavailable for each in where.masters + where.replicas)
+            if any(
+                each in here and self.planner.is_usable(each, file, unavailable)
+                for each in where.masters + where.replicas
+            )
         ]
 
     def _conclude(self, queued: Queued, booking: Booking | None, refusal: str) -> None:

@@ -20,8 +20,8 @@ from actors.reservation.site_offers import SiteOffers
 from actors.reservation.site_policies import BookingBrokerPolicy
 from actors.reservation.steps import Scheduler
 from actors.settings import Role
-from director import handles, not_after
-from tokens import DataFile, Job, JobEnded, Locations, Notice, Order, PlaceJob, Queued, Reservation, Settled
+from director import handles
+from tokens import DataFile, Job, Locations, Notice, Order, PlaceJob, Queued, Reservation, Settled
 
 
 @register
@@ -43,13 +43,13 @@ class JobRouter(Scheduler):
         super().__init__(**given)
         assert self.grid.rules.broker is not None
         self.policy: BrokerPolicy | BookingBrokerPolicy = self.grid.rules.broker.create(self.stream("policy"))
-        self._knowledge = Knowledge(self.grid)
+        self._knowledge = Knowledge(self.grid, self.view.suspects)
         self._paths = Paths(self.grid, self.view, self.address)
         self._elements = [
             (Cores(each, self.view), self.grid.latency(self.address, each.address))
             for each in self.grid.compute.values()
         ]
-        self._unsettled: dict[str, list[Reservation]] = {}
+        self._unsettled: dict[tuple[str, int], list[Reservation]] = {}
 
     @property
     def period(self) -> float:
@@ -61,7 +61,7 @@ class JobRouter(Scheduler):
 
     @handles(Settled)
     def on_settled(self, settled: Settled) -> None:
-        self.view.drop(self._unsettled.pop(settled.job))
+        self.view.drop(self._unsettled.pop((settled.job, settled.attempt)))
         for tables in settled.tables:
             self.view.learn(tables)
 
@@ -76,9 +76,11 @@ class JobRouter(Scheduler):
         requests = {}
         for request, _ in batch:
             if len(self._knowledge.candidates(request.job)[0]):
-                requests[request.job.name] = request
+                requests[request.job.name] = request  # a later attempt replaces an earlier one
+            elif self._knowledge.able(request.job):
+                self.turn_down(request, "no core: no element that could run it is up", could_ever_run=True)
             else:
-                self._reject(request, f"no core: {why_nothing_fits(request.job)}")
+                self.turn_down(request, f"no core: {why_nothing_fits(request.job)}", could_ever_run=False)
         jobs = [request.job for request in requests.values()]
         for job in self.policy.order(jobs, offers_for) if isinstance(self.policy, BookingBrokerPolicy) else jobs:
             self._route(requests.pop(job.name), offers_for(job))
@@ -89,23 +91,24 @@ class JobRouter(Scheduler):
         job = request.job
         offer = offers[0] if job.site is not None and len(offers) == 1 else self.policy.choose(job, offers)
         if offer is None:
-            lacking = "core" if offers.late(offers.completion).all() else "path"
-            self._reject(request, f"no {lacking}: the policy {self.policy.name} expects no site to meet the deadline")
+            lacking = "path" if job.inputs and not offers.late(offers.completion).all() else "core"
+            self.turn_down(request, f"no {lacking}: the policy {self.policy.name} chose no site", could_ever_run=True)
             return
         if not isinstance(offer, Offer) or offer.offers is not offers:
             raise ValueError(f"the policy {self.policy.name} returned {offer!r}, not one of its offers for {job.name}")
-        self._count(job, *self._elements[offer.position])
+        self._count(request, *self._elements[offer.position])
+        self.entrust(request, offer.element, None)
         submission = self.grid.service(self.settings.sites, offer.site)
         assert submission is not None
         order = self.through_dispatch([Order(submission, replace(request, router=self.address), inf)])
         self.send(order.to, order.token)
 
-    def _count(self, job: Job, cores: Cores, way: float) -> None:
-        """Until the site has settled the job, its earliest fit counts as taken, so that a burst spreads."""
-        window = cores.earliest(job, self.now + way)
-        in_time = window is not None and (job.deadline is None or not_after(window.end, job.submit + job.deadline))
-        self._unsettled[job.name] = cores.reservations(job, window) if window and in_time else []
-        self.view.plan(self._unsettled[job.name])
-
-    def _reject(self, request: PlaceJob, reason: str) -> None:
-        self.send(request.report_to, JobEnded(request.job, "rejected", reason))
+    def _count(self, request: PlaceJob, cores: Cores, way: float) -> None:
+        """Until the site has settled the job, what it will probably book counts as taken."""
+        job, start = request.job, self.now + way
+        if job.deadline is None:
+            window = cores.earliest(job, start)
+        else:
+            window = cores.best(job, start, job.submit + job.deadline, any_speed=True)
+        counted = self._unsettled[job.name, request.attempt] = cores.reservations(job, window) if window else []
+        self.view.plan(counted)

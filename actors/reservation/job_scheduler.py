@@ -2,13 +2,15 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from functools import lru_cache
+from functools import partial
 from math import inf
 from typing import Any, Literal, Self
 
 from pydantic import Field, model_validator
 
 from actors.brokering.broker import why_nothing_fits
+from actors.brokering.knowledge import Knowledge
+from actors.compute.hardware import ComputeSpec
 from actors.grid import Grid, Mismatch
 from actors.policy import require
 from actors.registry import register
@@ -28,7 +30,6 @@ from tokens import (
     DataVerdict,
     Endpoint,
     Job,
-    JobEnded,
     LoadLevel,
     Locations,
     Order,
@@ -57,6 +58,7 @@ class _Admission:
     unavailable: set[tuple[Address, str]]
     tables: list[Tables]
     """What the site's reservation service has said, for the router that chose the site."""
+    stay: str = ""
     refusal: str = ""
     worth_retrying: bool = False
 
@@ -105,7 +107,7 @@ class JobScheduler(Booker):
         )
         own = [each for each in self.grid.compute.values() if self.settings.scope == "grid" or each.site == self.site]
         self._cores = {element.address: Cores(element, self.view) for element in own}
-        self._able = lru_cache(maxsize=4096)(self._find_able)
+        self._knowledge = Knowledge(self.grid, self.view.suspects)
         self._friends: list[Address] = []
         self._buddies = None
         if self.settings.buddies:
@@ -153,30 +155,35 @@ class JobScheduler(Booker):
             raise ValueError(f"the policy {self.policy.name} left {', '.join(requests)} out of its order")
 
     async def _admit(self, admission: _Admission) -> None:
-        request, job = admission.request, admission.request.job
+        job = admission.request.job
         for _ in range(MOST_TRIES):
-            windows = self._rank(job, admission.locations)
+            windows = self._rank(admission)
             if not windows:
                 self._pass_on_or_reject(admission)
                 return
+            admission.refusal = ""
             admission.worth_retrying = job.deadline is None
             for window in windows[:1] if self.settings.data else windows:
+                admission.stay = self.new_name()
                 book = self._book_apart if self.settings.data else self._book_together
                 if await book(admission, window):
                     self._settle(admission, window.site, None)
                     return
             if not admission.worth_retrying:
                 break
-        self._settle(admission, windows[0].site, JobEnded(request.job, "rejected", admission.refusal))
+        self._settle(admission, windows[0].site, admission.refusal)
 
-    def _rank(self, job: Job, locations: dict[str, Locations]) -> Sequence[Window]:
+    def _rank(self, admission: _Admission) -> Sequence[Window]:
+        job, locations = admission.request.job, admission.locations
         elements = [
-            (self._cores[each], self._earliest_start(each)) for each in self._able_for(job) if each in self._cores
+            (self._cores[each.address], self._earliest_start(each.address))
+            for each in self._available(job)
+            if each.address in self._cores and (self.owner_at(each.site), "") not in admission.unavailable
         ]
         choices = Choices(job, elements, locations, self.paths, self.grid, self.now)
         if job.deadline is None:
             return list(filter(None, [choices.soonest()]))
-        return self.policy.rank(job, choices)
+        return list(self.policy.rank(job, choices))
 
     async def _book_apart(self, admission: _Admission, window: Window) -> bool:
         """The core, then the data by its window; or, without a deadline, the data as it can come and then the core."""
@@ -188,8 +195,8 @@ class JobScheduler(Booker):
             self.view.drop(intended)
             if data is None:
                 return False
-            window = self._after_data(job, window, data.ready)
-            cores = await self._reserve(admission, self._core_plan(job, window))
+            later = self._after_data(admission, window, data.ready)
+            cores = None if later is None else await self._reserve(admission, self._core_plan(job, window := later))
         else:
             cores = await self._reserve(admission, self._core_plan(job, window))
             data = None if cores is None else await self._ask_for_data(admission, window, window.start)
@@ -200,24 +207,40 @@ class JobScheduler(Booker):
 
     async def _book_together(self, admission: _Admission, window: Window) -> bool:
         job, locations = admission.request.job, admission.locations
-        holders = [each for file in job.inputs for each in locations[file.name].masters + locations[file.name].replicas]
-        start = self.earliest_flow(holders, window.site, self.grid.latency(self.address, self.settings.dispatch))
+        earliest = partial(self.earliest_flow, window.site, self.grid.latency(self.address, self.settings.dispatch))
         due = None if job.deadline is None else window.start
         (plan,) = self.planner.plan(
-            [Wanted(job.name, job.inputs, locations, _reader(window), start, due, admission.unavailable)]
+            [
+                Wanted(
+                    job.name,
+                    admission.stay,
+                    self.now,
+                    job.inputs,
+                    locations,
+                    _reader(window),
+                    earliest,
+                    due,
+                    admission.unavailable,
+                )
+            ]
         )
         if plan.refusal:
             admission.refusal = admission.refusal or plan.refusal
             return False
         if due is None:
-            window = self._after_data(job, window, max(plan.ready, start))
+            later = self._after_data(admission, window, plan.ready)
+            if later is None:
+                self.view.drop(plan.reservations)
+                return False
+            window = later
         plan.reservations[:0] = self._core_plan(job, window).reservations
         booking = await self._reserve(admission, plan)
         return booking is not None and await self._commit(admission, window, booking)
 
-    def _after_data(self, job: Job, window: Window, ready: float) -> Window:
+    def _after_data(self, admission: _Admission, window: Window, ready: float) -> Window | None:
         element = window.element.address
-        return self._cores[element].postponed(job, window, max(ready, self._earliest_start(element)))
+        admission.refusal = "no core: its worker has failed"
+        return self._cores[element].postponed(admission.request.job, window, max(ready, self._earliest_start(element)))
 
     def _core_plan(self, job: Job, window: Window) -> Plan:
         plan = Plan(job.name, reservations=self._cores[window.element.address].reservations(job, window))
@@ -239,7 +262,7 @@ class JobScheduler(Booker):
         lead = self.grid.latency(self.address, dispatch) + (
             self.round_trip(self.owner_at(window.site)) if due is None else 0
         )
-        request = RequestData(job.name, job.inputs, _reader(window), due, dispatch, lead)
+        request = RequestData(job.name, admission.stay, job.inputs, _reader(window), due, dispatch, lead)
         verdict: DataVerdict = await self.ask(self.settings.data, request)
         admission.refusal = verdict.refusal
         return verdict.booking
@@ -248,30 +271,37 @@ class JobScheduler(Booker):
         """Dispatch the job and its data, if every order can still arrive in time."""
         request, (owner, name) = admission.request, booking.held[0]
         slot = Slot(name, owner, window.shares, window.start, window.end, booking.supplies, booking.deliveries)
-        run = Order(window.element.address, RunJob(request.job, (), request.report_to, slot=slot), window.start)
+        run = Order(
+            window.element.address,
+            RunJob(request.job, (), request.report_to, admission.stay, request.attempt, slot=slot),
+            window.start,
+        )
         order = self.through_dispatch([run, *booking.orders])
         if not not_after(self.now + self.grid.latency(self.address, order.to), order.by):
             admission.refusal = "no core: the reservations took until its window had begun"
             admission.tables += await self.cancel(booking)
             return False
+        due = self.now + self.grid.latency(self.address, order.to) + self.grid.latency(order.to, run.to)
+        self.entrust(request, run.to, due, booking.held)
         self.send(order.to, order.token)
         if self._buddies is not None:
             self._count_load(request.job.cores)
-            self.set_timer(WindowOver(request.job.cores), at=window.end)
+            finish = window.start + request.job.true_time(window.site, window.speed)  # as its element will tell
+            self.set_timer(WindowOver(request.job.cores), at=finish)
         return True
 
-    def _settle(self, admission: _Admission, site: str | None, rejection: JobEnded | None) -> None:
+    def _settle(self, admission: _Admission, site: str | None, refusal: str | None) -> None:
         request = admission.request
         if site is not None and self.settings.data is None:
             self.report_remote_requests(request.job.inputs, admission.locations, site)
         if request.router is not None:
-            self.send(request.router, Settled(request.job.name, tuple(admission.tables)))
-        if rejection is not None:
-            self.send(request.report_to, rejection)
+            self.send(request.router, Settled(request.job.name, request.attempt, tuple(admission.tables)))
+        if refusal is not None:
+            self.turn_down(request, refusal, could_ever_run=bool(self._knowledge.able(request.job)))
 
     def _pass_on_or_reject(self, admission: _Admission) -> None:
         request, job = admission.request, admission.request.job
-        able = dict.fromkeys(self.grid.compute[each].site for each in self._able_for(job))
+        able = {each.site: each.address for each in self._available(job)}
         if self._buddies is not None and able:
             tried = (*request.tried, self.site)
             # A site that could never run the job does not let it die for want of a buddy that can.
@@ -279,13 +309,17 @@ class JobScheduler(Booker):
                 None if any(each in able for each in tried) else next(iter(able))
             )
             if site is not None:
+                self.entrust(request, able[site], None)
                 passed = Order(self._at(self.settings.buddies, site), replace(request, tried=tried), inf)
                 self.send(self.settings.dispatch, self.through_dispatch([passed]).token)
                 return
-        reason = (
-            "no core: none is free for long enough before the deadline" if able else f"no core: {why_nothing_fits(job)}"
-        )
-        self._settle(admission, None, JobEnded(job, "rejected", reason))
+        if able:
+            reason = "no core: none is free for long enough before the deadline"
+        elif self._knowledge.able(job):
+            reason = "no core: no element that could run it is up"
+        else:
+            reason = f"no core: {why_nothing_fits(job)}"
+        self._settle(admission, None, reason)
 
     def _count_load(self, cores: int) -> None:
         if self._buddies is not None and self._buddies.count(cores):
@@ -298,16 +332,8 @@ class JobScheduler(Booker):
         trip = self.round_trip(self.owner_at(self.grid.compute[element].site))
         return self.after(trip + latency(self.address, dispatch) + latency(dispatch, element))
 
-    def _able_for(self, job: Job) -> list[Address]:
-        return self._able(job.cores, job.memory, job.site, tuple(site for site, _ in job.site_runtimes))
-
-    def _find_able(self, cores: int, memory: int, pinned: str | None, sites: tuple[str, ...]) -> list[Address]:
-        allowed = (
-            each
-            for each in self.grid.compute.values()
-            if pinned in (None, each.site) and each.site in (sites or [each.site])
-        )
-        return [each.address for each in allowed if each.speed_for(cores, memory)]
+    def _available(self, job: Job) -> list[ComputeSpec]:
+        return [self._knowledge.elements[position] for position in self._knowledge.candidates(job)[0].tolist()]
 
     def _at(self, role: str, site: str) -> Address:
         address = self.grid.service(role, site)

@@ -54,6 +54,7 @@ class Paths:
     def __init__(self, grid: Grid, view: View, scheduler: Address) -> None:
         self._grid = grid
         self._view = view
+        self.scheduler = scheduler
         self._names = (f"{scheduler}#flow{number}" for number in count(1))
         self._sites = set(grid.sites)
         self.capacity = lru_cache(maxsize=None)(lambda link: reservable(grid, link))
@@ -62,6 +63,8 @@ class Paths:
     def free(self, hop: Hop, start: float, end: float) -> float:
         """The bandwidth that is free throughout. Negative if it is overbooked."""
         link, direction = hop
+        if link.name in self._view.suspects:
+            return -1.0
         return float(self.capacity(link)) - usage.peak(self._view[link.name, direction], start, end)
 
     def width(self, route: Route, start: float, end: float) -> float:
@@ -104,10 +107,15 @@ class Paths:
             latency = found[1].latency  # a longer way leaves less time, and so needs more
         return None
 
-    def soonest(self, need: Need) -> Flow:
-        """Over the usual route from any source, the start and rate with which the file arrives first."""
-        flows = (self._soonest_on(each, self.usual(each, need.destination), need) for each in need.sources)
-        return min(flows, key=lambda flow: flow.end + flow.route.latency)
+    def soonest(self, need: Need) -> Flow | None:
+        """Over the usual route from any source, or around suspects, the start and rate that arrive first."""
+        suspects = self._view.suspects
+        ways = [(each, self.usual(each, need.destination)) for each in need.sources]
+        ways = [way for way in ways if not suspects or not any(hop.link.name in suspects for hop in way[1].hops)]
+        ways = ways or list(filter(None, [self.least_delay(need, lambda hop: hop.link.name not in suspects)]))
+        return min(
+            (self._soonest_on(*way, need) for way in ways), key=lambda flow: flow.end + flow.route.latency, default=None
+        )
 
     def take(self, need: Need, flows: Iterable[Flow]) -> None:
         """Plan these flows for the need."""

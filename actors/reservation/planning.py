@@ -1,12 +1,14 @@
 """From files that are wanted somewhere to the reservations, locks and orders that bring them."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from math import inf
 
 from actors.grid import Grid
+from actors.network.nic import NIC
 from actors.reservation.data_policies import DataPolicy
 from actors.reservation.paths import Flow, Need, Paths
+from actors.reservation.service import ReservationService
 from actors.reservation.view import View
 from tokens import (
     Address,
@@ -14,6 +16,7 @@ from tokens import (
     Delivered,
     Delivery,
     Endpoint,
+    InputLost,
     Locations,
     Lock,
     Order,
@@ -26,20 +29,25 @@ from tokens import (
     Space,
     Supply,
     Token,
+    Withdraw,
 )
 
 
 @dataclass
 class Wanted:
     job: str
+    stay: str
+    now: float
     files: Sequence[DataFile]
     locations: dict[str, Locations]
     destination: Endpoint
     """A worker, or just a site for replicas."""
-    start: float
+    earliest: Callable[[Iterable[Address]], float]
+    """When flows from these sources could start."""
     due: float | None
     unavailable: set[tuple[Address, str]]
     """Elements known not to have a file, or to have no room for it."""
+    start: float = 0.0
 
 
 @dataclass
@@ -74,9 +82,11 @@ class Planner:
         self.policy = policy
 
     def plan(self, batch: Sequence[Wanted]) -> list[Plan]:
+        for wanted in batch:
+            wanted.start = max(wanted.start, wanted.earliest(self._closest(wanted, file) for file in wanted.files))
         journeys = [[self._set_out(wanted, file) for file in wanted.files] for wanted in batch]
         pairs = [(wanted, journey) for wanted, own in zip(batch, journeys, strict=True) for journey in own]
-        self._route([journey.fetch for _, journey in pairs if journey.fetch])
+        self._route([journey.fetch for _, journey in pairs if journey.fetch and journey.fetch.sources])
         self._route([need for _, journey in pairs if (need := self._put_off(journey))])
         for _, journey in pairs:
             if journey.fetch and journey.fetch.taken and journey.read:
@@ -84,15 +94,33 @@ class Planner:
         self._route([journey.read for _, journey in pairs if journey.read and not self._is_at_hand(journey.read)])
         return [self._conclude(wanted, own) for wanted, own in zip(batch, journeys, strict=True)]
 
+    def is_usable(self, element: Address, file: DataFile, unavailable: set[tuple[Address, str]]) -> bool:
+        suspects = self._view.suspects
+        if not suspects and not unavailable:
+            return True
+        site = self._grid.storage[element].site
+        silent = (self._grid.service(ReservationService, site), "") in unavailable
+        return not (silent or (element, file.name) in unavailable or element in suspects or site in suspects)
+
+    def _closest(self, wanted: Wanted, file: DataFile) -> Address:
+        where, storage, between = wanted.locations[file.name], self._grid.storage, self._grid.topology.between
+        return min(
+            where.masters + where.replicas,
+            key=lambda each: between(storage[each].site, wanted.destination.site).latency,
+        )
+
     def _set_out(self, wanted: Wanted, file: DataFile) -> _Journey:
         where, destination, storage = wanted.locations[file.name], wanted.destination, self._grid.storage
         due = inf if wanted.due is None else wanted.due
-        holders = [each for each in where.masters + where.replicas if (each, file.name) not in wanted.unavailable]
+        holders = [each for each in where.masters + where.replicas if self.is_usable(each, file, wanted.unavailable)]
+        if not holders:
+            return _Journey(file, Need(file, (), destination, wanted.start, due))
         here = [each for each in holders if storage[each].site == destination.site]
         if here:
-            return _Journey(
-                file, read=Need(file, (self._paths.nearest(here, destination)[0],), destination, wanted.start, due)
-            )
+            read = Need(file, tuple(here), destination, wanted.start, due)
+            flow = None if len(here) == 1 else self._paths.soonest(read) if due == inf else self._paths.fitting(read)
+            read.sources = (flow.source if flow else self._paths.nearest(here, destination)[0],)
+            return _Journey(file, read=read)
         cache = self._cache_for(wanted, file)
         if cache is None:
             return _Journey(
@@ -115,10 +143,10 @@ class Planner:
         if need is None or need.taken or journey.cache is None or journey.read is not None:
             return None
         source, _ = self._paths.nearest(need.sources, need.destination)
-        start = self._paths.soonest(replace(need, sources=(source,))).start
-        if not need.start < start < need.due:
+        flow = self._paths.soonest(replace(need, sources=(source,)))
+        if flow is None or not need.start < flow.start < need.due:
             return None
-        need.start = start
+        need.start = flow.start
         return need
 
     def _cache_for(self, wanted: Wanted, file: DataFile) -> Address | None:
@@ -128,7 +156,7 @@ class Planner:
         able = [
             each
             for each in elements
-            if (each, file.name) not in wanted.unavailable and file.size <= self._grid.storage[each].capacity
+            if self.is_usable(each, file, wanted.unavailable) and file.size <= self._grid.storage[each].capacity
         ]
         return max(able, key=self._view.room.__getitem__, default=None)
 
@@ -139,19 +167,23 @@ class Planner:
         if timed := [need for need in needs if need.due < inf]:
             self.policy.route(timed, self._paths)
         for need in needs:
-            if need.due == inf:
-                self._paths.take(need, [self._paths.soonest(need)])
+            if need.due == inf and (flow := self._paths.soonest(need)):
+                self._paths.take(need, [flow])
 
     def _conclude(self, wanted: Wanted, journeys: list[_Journey]) -> Plan:
         plan = Plan(wanted.job)
         failed = [journey for journey in journeys if not self._is_served(journey)]
-        if not failed:
+        sources = [flow.source for journey in journeys if journey.fetch for _, flow, _ in journey.fetch.taken]
+        start = wanted.earliest(sources)
+        if not failed and start <= wanted.start:
             for journey in journeys:
                 self._enter(plan, wanted, journey)
             return plan
         for journey in journeys:
             for need in filter(None, (journey.fetch, journey.read)):
                 self._paths.give_back(need)
+        if not failed:  # a farther source was chosen, whose order takes longer to reach it
+            return self.plan([replace(wanted, start=start)])[0]
         cached = {(journey.cache, journey.file.name) for journey in journeys if journey.cache}
         if cached and wanted.destination.element is not None:  # the way through the cache may be what does not fit
             return self.plan([replace(wanted, unavailable=wanted.unavailable | cached)])[0]
@@ -174,18 +206,20 @@ class Planner:
     def _enter(self, plan: Plan, wanted: Wanted, journey: _Journey) -> None:
         file, fetch, read, cache = journey.file, journey.fetch, journey.read, journey.cache
         worker = wanted.destination.element
-        notice = [(worker, Delivered(wanted.job))] if worker else []
+        ticket = fetch.taken[0][0] if fetch else ""
         for name, flow, _ in fetch.taken if fetch else ():
             assert fetch is not None
             after: list[tuple[Address, Token]] = (
-                [(cache, ReplicaArrived(file, cache, len(fetch.taken)))] if cache else []
+                [(cache, ReplicaArrived(file, ticket, len(fetch.taken)))] if cache else []
             )
+            broken: list[tuple[Address, Token]] = [(cache, Withdraw(file, ticket))] if cache else []
             if flow.source not in self._grid.masters[file.name]:
                 plan.locks.append(Lock(flow.source, file, name))
                 after.append((flow.source, Release(name)))
-            self._order(plan, fetch, name, flow, "replica" if cache else "scratch", [*after, *notice])
+                broken.append(after[-1])
+            self._order(plan, wanted, fetch, name, flow, "replica" if cache else "scratch", after, broken)
         if cache is not None:
-            plan.spaces.append(Space(cache, file, wanted.job if worker else None, plan.ready))
+            plan.spaces.append(Space(cache, file, ticket, wanted.stay if worker else None, plan.ready))
         if read is None:
             plan.supplies.append(Supply(file.name, "miss", None))
         else:
@@ -193,19 +227,33 @@ class Planner:
             found = "miss" if cache else "master" if element in self._grid.masters[file.name] else "hit"
             plan.supplies.append(Supply(file.name, found, element))
             if found == "hit":
-                plan.locks.append(Lock(element, file, wanted.job))
+                plan.locks.append(Lock(element, file, wanted.stay))
             for name, flow, _ in read.taken:
-                self._order(plan, read, name, flow, "read", [*notice])
+                self._order(plan, wanted, read, name, flow, "read", [], [])
         plan.reservations += [each for need in filter(None, (fetch, read)) for _, _, own in need.taken for each in own]
 
     def _order(
-        self, plan: Plan, need: Need, name: str, flow: Flow, purpose: Purpose, after: list[tuple[Address, Token]]
+        self,
+        plan: Plan,
+        wanted: Wanted,
+        need: Need,
+        name: str,
+        flow: Flow,
+        purpose: Purpose,
+        after: list[tuple[Address, Token]],
+        broken: list[tuple[Address, Token]],
     ) -> None:
+        if worker := wanted.destination.element:
+            after, broken = (
+                [*after, (worker, Delivered(wanted.stay))],
+                [*broken, (worker, InputLost(wanted.stay, need.file.name))],
+            )
         arrival = min(flow.end + flow.route.latency, need.due)
         hops = tuple([(link.name, direction) for link, direction in flow.route.hops])
-        reserved = ReservedFlow(name, hops, flow.rate, flow.start, flow.end, arrival)
-        delivery = Delivery(
-            DataFile(need.file.name, flow.size), need.destination, purpose, plan.job, tuple(after), reserved
-        )
-        plan.orders.append(Order(flow.source, SendReserved(delivery), flow.start))
+        reserved = ReservedFlow(name, hops, flow.rate, flow.start, flow.end, arrival, wanted.now, self._paths.scheduler)
+        part = DataFile(need.file.name, flow.size)
+        delivery = Delivery(part, need.destination, purpose, plan.job, tuple(after), tuple(broken), reserved)
+        nic = self._grid.service(NIC, self._grid.storage[flow.source].site)
+        assert nic is not None
+        plan.orders.append(Order(nic, SendReserved(flow.source, delivery), flow.start))
         plan.ready = max(plan.ready, arrival)

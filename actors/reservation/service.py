@@ -8,9 +8,10 @@ from typing import Any
 
 from pydantic import Field
 
-from actors.grid import Grid, GridActor, Mismatch
+from actors.grid import NETWORK, Grid, GridActor, Mismatch
 from actors.records import CancellationRow, ReservationRow
 from actors.registry import register
+from actors.replication.service import ALREADY_THERE
 from actors.reservation import usage
 from actors.reservation.view import reservable
 from actors.settings import Peer
@@ -28,12 +29,15 @@ from tokens import (
     Reserve,
     Reserved,
     Resource,
+    Revoke,
     Space,
+    StopFlows,
     Tables,
     Token,
     Usage,
     Vacate,
     Withdraw,
+    WorkersDown,
 )
 
 # A booking is remembered for this long after its end, since a late cancellation must still lift its locks.
@@ -67,6 +71,9 @@ class ReservationService(GridActor):
         self._room: dict[Address, int] = {}
         self._bookings: dict[str, Reserve] = {}
         self._expiries: list[tuple[float, str]] = []
+        self._cancelled_early: set[str] = set()
+        self._down: dict[Address, frozenset[int]] = {}
+        self._awaited: dict[str, tuple[str, float]] = {}
         self._version = 0
         self._untold: dict[Address, dict[Resource, None]] = {}
         self._next_push = 0.0
@@ -80,31 +87,54 @@ class ReservationService(GridActor):
     async def on_reserve(self, request: Reserve) -> Reserved:
         while self._expiries and self._expiries[0][0] < self.now:
             self._bookings.pop(heappop(self._expiries)[1], None)
+        for space in request.spaces:
+            if self._awaited.get(space.file.name, ("", -1.0))[1] >= self.now:
+                return Reserved(self._news_for(self.sender), ALREADY_THERE, (space.element, space.file.name))
         refusal = self._book(request.reservations)
         if refusal:
             return Reserved(self._news_for(self.sender), refusal)
         # Locks come first, so that making room cannot evict what the same booking reads.
         claims: tuple[Lock | Space, ...] = (*request.locks, *request.spaces)
         for index, claim in enumerate(claims):
-            token = Pin(claim.file, claim.holder) if isinstance(claim, Lock) else Admit(claim.file, claim.holder)
-            admission: Admission = await self.ask(claim.element, token)
-            self._room[claim.element] = admission.free
-            if not admission.granted:
+            token = (
+                Pin(claim.file, claim.holder)
+                if isinstance(claim, Lock)
+                else Admit(claim.file, claim.ticket, claim.holder)
+            )
+            admission: Admission | None = await self.try_asking(claim.element, token)
+            self._note_room(claim.element, admission)
+            if admission is None or not admission.granted:
                 await self._give_back(request.reservations, claims[:index])
                 refusal = (
                     f"no {'replica' if isinstance(claim, Lock) else 'space'} for {claim.file.name} at {claim.element}"
                 )
                 return Reserved(self._news_for(self.sender), refusal, (claim.element, claim.file.name))
+        if request.booking in self._cancelled_early:  # its scheduler has stopped waiting
+            await self._give_back(request.reservations, claims)
+            return Reserved(self._news_for(self.sender), "no path: cancelled")
         self._keep(request)
         self._changed()
         return Reserved(self._news_for(self.sender))
 
     @handles(Cancel)
-    async def on_cancel(self, cancel: Cancel) -> Tables:
-        booking = self._forget(cancel.booking)
-        if booking is not None:
+    async def on_cancel(self, cancel: Cancel) -> Tables | None:
+        booking, is_asked = self._forget(cancel.booking), self.defer()
+        if booking is None:
+            self._cancelled_early.add(cancel.booking)
+        else:
+            self._stop_using(booking)
             await self._give_back(booking.reservations, (*booking.locks, *booking.spaces))
-        return self._news_for(self.sender)
+        return self._news_for(self.sender) if is_asked else None
+
+    @handles(WorkersDown)
+    def on_workers_down(self, news: WorkersDown) -> None:
+        """A worker that is down counts as taken until further notice."""
+        for worker in sorted(news.workers ^ self._down.get(news.element, frozenset())):
+            resource = (f"{news.element}/{worker}", "cores")
+            cores = self._capacity(resource) * (1 if worker in news.workers else -1)
+            self._update({resource: usage.plus(self._usage.get(resource, usage.IDLE), self.now, inf, cores, self.now)})
+        self._down[news.element] = news.workers
+        self._changed()
 
     @handles(Vacate)
     async def on_vacate(self, vacate: Vacate) -> None:
@@ -138,11 +168,12 @@ class ReservationService(GridActor):
         ]
         rows += [
             (file.name, element, "space", self.now, until, float(file.size))
-            for element, file, _, until in request.spaces
+            for element, file, _, _, until in request.spaces
         ]
         for row in rows:
             self.record("reservations", ReservationRow(self.now, request.booking, self.address, request.job, *row))
         self._bookings[request.booking] = request
+        self._awaited |= {space.file.name: (space.ticket, space.until) for space in request.spaces}
         heappush(self._expiries, (max((row[4] for row in rows), default=self.now) + _GRACE, request.booking))
 
     def _forget(self, name: str) -> Reserve | None:
@@ -158,8 +189,24 @@ class ReservationService(GridActor):
             if claim.holder is not None:
                 self.send(claim.element, Release(claim.holder))
             if isinstance(claim, Space):
-                self._room[claim.element] = (await self.ask(claim.element, Withdraw(claim.file))).free
+                if self._awaited.get(claim.file.name, ("", 0.0))[0] == claim.ticket:
+                    del self._awaited[claim.file.name]
+                self._note_room(claim.element, await self.try_asking(claim.element, Withdraw(claim.file, claim.ticket)))
         self._changed()
+
+    def _stop_using(self, booking: Reserve) -> None:
+        """Where things can fail, a booking may be cancelled after its job and flows have been dispatched."""
+        if self.grid.rules.detection is not None:
+            uses = [each.use for each in booking.reservations if each.use != booking.job]
+            self.send(NETWORK, StopFlows((*uses, *(lock.holder for lock in booking.locks))))
+            for element in {
+                each.resource[0].rpartition("/")[0]: 0 for each in booking.reservations if each.resource[1] == "cores"
+            }:
+                self.send(element, Revoke(booking.booking))
+
+    def _note_room(self, element: Address, admission: Admission | None) -> None:
+        if admission is not None:
+            self._room[element] = admission.free
 
     def _capacity(self, resource: Resource) -> float:
         if resource not in self._capacities:

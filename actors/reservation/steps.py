@@ -19,9 +19,12 @@ from actors.settings import Peer
 from director import LATE, handles, tolerance
 from tokens import (
     Address,
+    ComputeStatus,
     DataFile,
     Dispatch,
+    Entrusted,
     FetchRequests,
+    JobEnded,
     Locations,
     Notice,
     Order,
@@ -33,6 +36,7 @@ from tokens import (
     RequestsWaiting,
     ResolveFiles,
     SubmitJob,
+    Suspicion,
     Tables,
     Token,
 )
@@ -55,13 +59,17 @@ class SubmissionService(GridActor):
     def on_submit_job(self, submission: SubmitJob) -> None:
         if self.sender is None:
             raise ValueError("post a job to a user interface, which keeps the run open for it")
-        self.on_request(PlaceJob(submission.job, self.sender))
+        self.on_request(PlaceJob(submission.job, self.sender, submission.attempt))
 
     @handles(PlaceJob, RequestData)
     def on_request(self, request: PlaceJob | RequestData) -> None:
         self._queue.append(Queued(request, self.defer()))
         if len(self._queue) == 1:
             self.send(self.settings.scheduler, _WAITING)
+
+    @handles(Suspicion)
+    def on_suspicion(self, news: Suspicion) -> None:
+        self.send(self.settings.scheduler, news)
 
     @handles(FetchRequests)
     def on_fetch(self, _: FetchRequests) -> Requests:
@@ -109,6 +117,14 @@ class Scheduler(GridActor):
     def on_tables(self, tables: Tables) -> None:
         self.view.learn(tables)
 
+    @handles(Suspicion)
+    def on_suspicion(self, news: Suspicion) -> None:
+        self.view.suspects.learn(news)
+
+    @handles(ComputeStatus)
+    def on_status(self, status: ComputeStatus) -> None:
+        self.view.suspects.hear(status.element, status.time)
+
     @handles(Notice)
     def on_notice(self, notice: Notice) -> None:
         """Only a broker's policies read these."""
@@ -141,6 +157,20 @@ class Scheduler(GridActor):
         dispatch = self.settings.dispatch
         by = min((order.by - self.grid.latency(dispatch, order.to) for order in orders), default=inf)
         return Order(dispatch, Dispatch(tuple(orders)), by)
+
+    def entrust(
+        self, request: PlaceJob, element: Address, due: float | None, held: tuple[tuple[Address, str], ...] = ()
+    ) -> None:
+        if self.grid.rules.detection is not None:
+            self.send(request.report_to, Entrusted(request.job.name, request.attempt, element, self.now, due, held))
+
+    def turn_down(self, request: PlaceJob, reason: str, could_ever_run: bool) -> None:
+        """Where things fail and recover, a job without a deadline can wait for that."""
+        can_wait = could_ever_run and request.job.deadline is None and self.grid.rules.detection is not None
+        self.send(
+            request.report_to,
+            JobEnded(request.job, "unserved" if can_wait else "rejected", reason, attempt=request.attempt),
+        )
 
     def round_trip(self, other: Address) -> float:
         return self.grid.latency(self.address, other) + self.grid.latency(other, self.address)

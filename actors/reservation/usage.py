@@ -23,6 +23,12 @@ def peak(usage: Usage, start: float, end: float) -> float:
     return max(used[first if first > 0 else 0 : bisect_left(times, end)], default=0.0)
 
 
+def area(usage: Usage, start: float) -> float:
+    """Amount times time from `start`, leaving out what has no end."""
+    steps = zip(usage.times, usage.times[1:], usage.used, strict=False)
+    return sum(used * (end - max(begin, start)) for begin, end, used in steps if start < end < inf)
+
+
 def plus(usage: Usage, start: float, end: float, amount: float, now: float) -> Usage:
     """With `amount` more, or less if it is negative. The past is dropped, so cost does not grow with a run."""
     past = max(bisect_right(usage.times, now) - 1, 0)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 
+from actors.failures.suspects import Suspects
 from actors.grid import Grid
 from actors.network.links import Link
 from actors.reservation import usage
@@ -20,6 +21,7 @@ class View:
     """The tables that have reached it, plus what it has itself planned and not yet had confirmed."""
 
     def __init__(self, grid: Grid) -> None:
+        self.suspects = Suspects()
         self.room = {address: element.capacity for address, element in grid.storage.items()}
         self._reported: dict[Resource, Usage] = {}
         self._versions: dict[Resource | Address, int] = {}

@@ -43,6 +43,24 @@ class SiteSchedulerPolicy(WindowPolicy):
     kind = "site_scheduler"
 
 
+class BuddySchedulerPolicy(SiteSchedulerPolicy):
+    """For a site that passes a job without a window to a buddy."""
+
+    migrates = True
+
+    class Settings(SiteSchedulerPolicy.Settings):
+        buddies: Count = Field(5, description="How many other sites, chosen at random.")
+        low: Number = Field(0.5, description="Below this load, in cores booked for each core, a site is preferred.")
+        high: Number = Field(2, description="From this load, a site is sent nothing.")
+        hops: Count = Field(3, description="How often one job may be passed on.")
+
+        @model_validator(mode="after")
+        def _is_ordered(self) -> Self:
+            if self.low > self.high:
+                raise ValueError("low is above high")
+            return self
+
+
 @register
 class FastestCore(CoreBrokerPolicy):
     """The fastest core with a window."""
@@ -87,20 +105,7 @@ class LatestWindow(SiteSchedulerPolicy):
 
 
 @register
-class LatestWindowOrBuddy(LatestWindow):
+class LatestWindowOrBuddy(BuddySchedulerPolicy, LatestWindow):
     """As rt-max-max; a job without a window goes to the least loaded of the site's buddies."""
 
     name = "rt-min-max"
-    migrates = True
-
-    class Settings(SiteSchedulerPolicy.Settings):
-        buddies: Count = Field(5, description="How many other sites, chosen at random.")
-        low: Number = Field(0.5, description="Below this load, in cores booked for each core, a site is preferred.")
-        high: Number = Field(2, description="From this load, a site is sent nothing.")
-        hops: Count = Field(3, description="How often one job may be passed on.")
-
-        @model_validator(mode="after")
-        def _is_ordered(self) -> Self:
-            if self.low > self.high:
-                raise ValueError("low is above high")
-            return self

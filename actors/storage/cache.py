@@ -1,7 +1,7 @@
 """The bookkeeping of a storage element's replicas."""
 
-from collections import Counter, OrderedDict
-from collections.abc import Iterable
+from collections import OrderedDict
+from collections.abc import Iterable, Iterator
 from itertools import count
 
 from actors.storage.eviction import CachedFile, EvictionPolicy
@@ -16,7 +16,8 @@ class Cache:
         self.free = capacity
         self._policy = policy
         self._replicas: OrderedDict[str, CachedFile] = OrderedDict()
-        self._locks: Counter[str] = Counter()
+        self._locks: dict[str, set[str]] = {}
+        self._locked_by: dict[str, list[str]] = {}
         self._arrivals = count()
 
     def __contains__(self, name: str) -> bool:
@@ -26,20 +27,35 @@ class Cache:
         self._replicas[file.name] = CachedFile(file.name, file.size, next(self._arrivals), now, uses=1)
         self.free -= file.size
 
-    def remove(self, name: str) -> None:
-        self.free += self._replicas.pop(name).size
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._replicas)
+
+    def remove(self, name: str) -> int:
+        """Returns its size."""
+        size = self._replicas.pop(name).size
+        self._locks.pop(name, None)
+        self.free += size
+        return size
 
     def touch(self, name: str, now: float, *, new_use: bool) -> None:
         _, size, arrival, _, uses = self._replicas.pop(name)
         self._replicas[name] = CachedFile(name, size, arrival, now, uses + new_use)
 
-    def lock(self, name: str) -> None:
-        self._locks[name] += 1
+    def lock(self, name: str, holder: str | None) -> None:
+        if holder is not None:
+            self._locks.setdefault(name, set()).add(holder)
+            self._locked_by.setdefault(holder, []).append(name)
 
-    def unlock(self, name: str) -> None:
-        self._locks[name] -= 1
-        if not self._locks[name]:
-            del self._locks[name]
+    def release(self, holder: str) -> None:
+        for name in self._locked_by.pop(holder, ()):
+            holders = self._locks.get(name, set())
+            holders.discard(holder)
+            if not holders:
+                self._locks.pop(name, None)
+
+    def release_all(self) -> None:
+        self._locks.clear()
+        self._locked_by.clear()
 
     def victims_for(self, size: int, sparing: Iterable[DataFile]) -> list[CachedFile] | None:
         """The replicas to evict so that `size` fits, or None if the policy cannot make that much room."""

@@ -1,12 +1,14 @@
 """The StorageElement."""
 
 from dataclasses import dataclass, replace
+from itertools import count
 from math import inf
 from typing import Annotated, Any
 
 from pydantic import Field
 
-from actors.grid import GridActor, StorageSpec
+from actors.failures.element import Element
+from actors.grid import StorageSpec
 from actors.network.links import Link
 from actors.policy import Chosen, PolicyOf
 from actors.quantities import Bandwidth, Duration, Size
@@ -20,40 +22,41 @@ from tokens import (
     Address,
     Admission,
     Admit,
+    Alive,
     Claim,
     Claimed,
+    Condition,
     Endpoint,
-    FileMissing,
     Pin,
     Release,
     ReplicaAdded,
     ReplicaArrived,
     ReplicaRemoved,
+    Restarted,
     SendFile,
-    SendReserved,
+    Sending,
     StartTransfer,
-    Token,
     Withdraw,
 )
 
 
-@dataclass(frozen=True, slots=True)
-class ReadEnded(Token):
-    file: str
+@dataclass(slots=True)
+class _Incoming:
+    ticket: str
+    parts: int = 0
 
 
 @register
-class StorageElement(GridActor):
+class StorageElement(Element):
     """Keeps master files for ever, and replicas for as long as there is room."""
 
-    class Settings(GridActor.Settings):
+    class Settings(Element.Settings):
         capacity: Size = Field(description="Room for replicas. Masters use none.")
         bandwidth: Bandwidth | None = Field(None, description="Of its link to the site's gateway; else unlimited.")
         latency: Duration = Field(0.0, description="Of that link.")
         eviction: Annotated[Chosen[EvictionPolicy], PolicyOf("eviction")] | None = Field(
             None, description="In place of policies.eviction."
         )
-        nic: Peer = "nic"
         catalog: Peer = "catalog"
 
         def spec(self, address: Address, site: str) -> StorageSpec:
@@ -64,98 +67,114 @@ class StorageElement(GridActor):
         super().__init__(**given)
         eviction = self.settings.eviction or self.grid.rules.eviction
         self.cache = Cache(self.settings.capacity, eviction.create(self.stream("eviction")))
-        self._incoming: dict[str, int] = {}  # with the parts that have arrived
-        self._locked_by: dict[str, list[str]] = {}
+        self._incoming: dict[str, _Incoming] = {}
+        self._wiped: list[str] = []
+        self._reads = (f"{self.address}#{number}" for number in count(1))
 
     def is_master(self, file: str) -> bool:
         return self.address in self.grid.masters.get(file, ())
+
+    def is_stored(self, file: str) -> bool:
+        return self.is_master(file) or (file in self.cache and file not in self._incoming)
+
+    def die(self) -> None:
+        for name in list(self._incoming):
+            self._remove("withdrawn", name)
+        self.cache.release_all()
+
+    def follow(self, condition: Condition, restarted: bool) -> None:
+        for name in list(self.cache) if condition.wipe else ():
+            self._remove("lost", name)
+            self._wiped.append(name)
+        if restarted:  # until now the catalog has gone on listing what was lost
+            while self._wiped:
+                self.send(self.settings.catalog, ReplicaRemoved(self._wiped.pop(), self.address))
+            self.send(self.settings.nic, Restarted())
+            self.send(self.settings.information, Alive(self.address, self.now, self.now, ()))
 
     @handles(Claim)
     def on_claim(self, claim: Claim) -> Claimed:
         replicas = tuple(file.name for file in claim.files if file.name in self.cache)
         for name in replicas:
             self.cache.touch(name, self.now, new_use=not claim.repeated)
-            self._lock_for(claim.lock_for, name)
+            self.cache.lock(name, claim.lock_for)
         return Claimed(tuple(file.name for file in claim.files if self.is_master(file.name)), replicas, self.cache.free)
 
     @handles(Admit)
-    def on_admit(self, admit: Admit) -> Admission:
+    def on_admit(self, admit: Admit) -> Admission | None:
         file = admit.file
         here = file.name in self.cache or self.is_master(file.name)
         victims = None if here else self.cache.victims_for(file.size, admit.sparing)
         if victims is None:
-            return Admission(False, self.cache.free)
+            return self._admission(False)
         for victim in victims:
-            self.cache.remove(victim.name)
-            self._record("evicted", victim.name, victim.size)
+            self._remove("evicted", victim.name)
             self.send(self.settings.catalog, ReplicaRemoved(victim.name, self.address))
         self.cache.add(file, self.now)
-        self.cache.lock(file.name)  # while it is written
-        self._incoming[file.name] = 0
-        self._lock_for(admit.lock_for, file.name)
+        self._incoming[file.name] = _Incoming(admit.ticket)
+        self.cache.lock(file.name, _writer(admit.ticket))
+        self.cache.lock(file.name, admit.lock_for)
         self._record("admitted", file.name, file.size)
-        return Admission(True, self.cache.free)
+        return self._admission(True)
 
     @handles(ReplicaArrived)
-    def on_replica_arrived(self, arrived: ReplicaArrived) -> None:
-        file = arrived.file
-        self._incoming[file.name] += 1
-        if self._incoming[file.name] < arrived.parts:
-            return
-        del self._incoming[file.name]
-        self.cache.unlock(file.name)
-        self._record("stored", file.name, file.size)
-        self.send(self.settings.catalog, ReplicaAdded(file.name, self.address))
+    def on_replica_arrived(self, arrived: ReplicaArrived) -> Admission | None:
+        file, incoming = arrived.file, self._incoming.get(arrived.file.name)
+        if incoming is None or incoming.ticket != arrived.ticket:
+            return self._admission(False)
+        incoming.parts += 1
+        if incoming.parts == arrived.parts:
+            del self._incoming[file.name]
+            self.cache.release(_writer(arrived.ticket))
+            self._record("stored", file.name, file.size)
+            self.send(self.settings.catalog, ReplicaAdded(file.name, self.address))
+        return self._admission(True)
 
     @handles(Withdraw)
-    def on_withdraw(self, withdraw: Withdraw) -> Admission:
-        file = withdraw.file
-        del self._incoming[file.name]
-        self.cache.unlock(file.name)
-        self.cache.remove(file.name)
-        self._record("withdrawn", file.name, file.size)
-        return Admission(True, self.cache.free)
+    def on_withdraw(self, withdraw: Withdraw) -> Admission | None:
+        incoming = self._incoming.get(withdraw.file.name)
+        if incoming is not None and incoming.ticket == withdraw.ticket:
+            self._remove("withdrawn", withdraw.file.name)
+            self.cache.release(_writer(withdraw.ticket))
+        return self._admission(True)
 
     @handles(Pin)
-    def on_pin(self, pin: Pin) -> Admission:
-        name = pin.file.name
-        stored = name in self.cache and name not in self._incoming
-        if stored:
-            self.cache.touch(name, self.now, new_use=True)
-            self._lock_for(pin.holder, name)
-        return Admission(stored, self.cache.free)
-
-    @handles(SendReserved)
-    def on_send_reserved(self, order: SendReserved) -> None:
-        assert order.delivery.flow is not None
-        start = StartTransfer(Endpoint(self.site, self.address), order.delivery)
-        self.send(self.settings.nic, start, at=order.delivery.flow.start)
+    def on_pin(self, pin: Pin) -> Admission | None:
+        return self._admission(self._use(pin.file.name, pin.holder))
 
     @handles(Release)
     def on_release(self, release: Release) -> None:
-        for name in self._locked_by.pop(release.job, ()):
-            self.cache.unlock(name)
+        self.cache.release(release.holder)
 
     @handles(SendFile)
-    def on_send_file(self, request: SendFile) -> FileMissing | None:
-        delivery, name = request.delivery, request.delivery.file.name
-        if not self.is_master(name):
-            if name not in self.cache or name in self._incoming:
-                return FileMissing(request)
-            self.cache.touch(name, self.now, new_use=True)
-            self.cache.lock(name)
-            delivery = replace(delivery, on_arrival=((self.address, ReadEnded(name)), *delivery.on_arrival))
+    def on_send_file(self, request: SendFile) -> Sending:
+        delivery, reader = request.delivery, next(self._reads)
+        if not self._use(delivery.file.name, reader):
+            return Sending(has_it=False)
+        if not self.is_master(delivery.file.name):
+            unlock = (self.address, Release(reader))
+            delivery = replace(
+                delivery, on_arrival=(unlock, *delivery.on_arrival), on_abort=(unlock, *delivery.on_abort)
+            )
         self.send(self.settings.nic, StartTransfer(Endpoint(self.site, self.address), delivery))
-        return None
+        return Sending(has_it=True)
 
-    @handles(ReadEnded)
-    def on_read_ended(self, ended: ReadEnded) -> None:
-        self.cache.unlock(ended.file)
+    def _use(self, file: str, holder: str) -> bool:
+        if self.is_stored(file) and not self.is_master(file):
+            self.cache.touch(file, self.now, new_use=True)
+            self.cache.lock(file, holder)
+        return self.is_stored(file)
 
-    def _lock_for(self, job: str | None, file: str) -> None:
-        if job is not None:
-            self.cache.lock(file)
-            self._locked_by.setdefault(job, []).append(file)
+    def _admission(self, granted: bool) -> Admission | None:
+        return Admission(granted, self.cache.free) if self.defer() else None
+
+    def _remove(self, event: str, file: str) -> None:
+        self._incoming.pop(file, None)
+        self._record(event, file, self.cache.remove(file))
 
     def _record(self, event: str, file: str, size: int) -> None:
         self.record("replicas", ReplicaRow(self.now, event, file, self.address, size))
+
+
+def _writer(ticket: str) -> str:
+    return f"writing {ticket}"

@@ -2,14 +2,11 @@
 
 from dataclasses import dataclass, replace
 from math import inf
-from typing import Any, Literal
+from typing import Any
 
-from pydantic import Field
-
-from actors.grid import GridActor
+from actors.failures.keeper import JobKeeper
 from actors.records import ExtraJobRow, JobRow
 from actors.registry import register
-from actors.settings import Peer
 from director import LATE, handles
 from tokens import Job, JobEnded, SubmitJob, Token
 
@@ -23,16 +20,12 @@ class JobsDue(Token):
 
 
 @register
-class UserInterface(GridActor):
-    """Submits each job of the workload at its time, and records how it ended."""
-
-    class Settings(GridActor.Settings):
-        broker: Peer = Field("broker", description="Whom it hands jobs to.")
-        jobs: Literal["all", "local"] = Field("all", description="local: only those whose origin is its site.")
+class UserInterface(JobKeeper):
+    """Submits each job of the grid, of its site or of its user at its time, keeps it, and records how it ended."""
 
     def __init__(self, **given: Any) -> None:
         super().__init__(**given)
-        self._jobs = self.grid.jobs if self.settings.jobs == "all" else self.grid.jobs_from(self.site)
+        self._jobs = self.grid.jobs_of(self.grid.scope_of(self.address))
         self._submitted = 0
         self._unsubmitted = f"jobs yet to be submitted by {self.address}"
 
@@ -62,9 +55,7 @@ class UserInterface(GridActor):
         self.record("extra_jobs", row)
         self._submit(job)
 
-    @handles(JobEnded)
-    def on_job_ended(self, ended: JobEnded) -> None:
-        job = ended.job
+    def conclude(self, job: Job, ended: JobEnded, attempts: int) -> None:
         self.release(f"job {job.name}")
         row = JobRow(
             job=job.name,
@@ -76,7 +67,7 @@ class UserInterface(GridActor):
             start=ended.start,
             finish=ended.finish,
             deadline=None if job.deadline is None else job.submit + job.deadline,
-            attempts=ended.attempts,
+            attempts=attempts,
             user=job.user,
             returned=self.now,
         )
@@ -113,4 +104,4 @@ class UserInterface(GridActor):
     def _submit(self, job: Job) -> None:
         self.hold(f"job {job.name}")
         origin = job.origin or (self.site if job.user is None else self.grid.home_of(job))
-        self.send(self.settings.broker, SubmitJob(job), delay=self.grid.topology.between(origin, self.site).latency)
+        self.keep(job, self.grid.topology.between(origin, self.site).latency)

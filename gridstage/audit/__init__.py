@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from actors import Grid
-from gridstage.audit import compute, data, figures, jobs, network, references, reservations, storage
+from gridstage.audit import compute, data, failures, figures, jobs, network, references, reservations, storage
 from gridstage.audit.evidence import Evidence, Violation
 from gridstage.tables import Table
 
@@ -28,6 +28,7 @@ RULES = (
     "reserved-use",
     "leak",
     "on-time",
+    "dead",
     "summary",
 )
 _CHECKS: tuple[Callable[[Evidence], Iterable[Violation]], ...] = (
@@ -37,6 +38,7 @@ _CHECKS: tuple[Callable[[Evidence], Iterable[Violation]], ...] = (
     network.check,
     storage.check,
     reservations.check,
+    failures.check,
     figures.check,
 )
 _SHOWN_FOR_EACH_RULE = 10

@@ -1,5 +1,6 @@
 """Rules `speed`, `cores` and `memory`."""
 
+from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterator
 from heapq import heappop, heappush
@@ -8,8 +9,9 @@ from typing import NamedTuple
 
 from actors import WorkerGroup
 from actors.records import AttemptRow
-from director import not_after
+from director import not_after, tolerance
 from gridstage.audit.evidence import Evidence, Violation
+from gridstage.audit.feasibility import Demand, overdue
 
 
 class _Hold(NamedTuple):
@@ -24,11 +26,17 @@ class _Hold(NamedTuple):
 
 def check(evidence: Evidence) -> Iterator[Violation]:
     holds: dict[tuple[str, int], list[_Hold]] = defaultdict(list)
+    shared: dict[str, list[AttemptRow]] = defaultdict(list)
     kinds: dict[tuple[str, int], WorkerGroup] = {}
     for attempt in evidence.attempts:
         job, workers = evidence.demands[attempt.job], evidence.workers(attempt)
-        yield from _check_speed(attempt, evidence.least_time(attempt))
-        taken = 0
+        yield from _check_speed(
+            attempt, evidence.least_time(attempt) if attempt.status in ("done", "discarded") else 0.0
+        )
+        yield from _check_resumption(evidence, attempt)
+        if not workers:
+            shared[attempt.element].append(attempt)
+        taken = 0 if workers else attempt.cores
         for number, cores, kind in workers:
             taken += cores
             kinds[attempt.element, number] = kind
@@ -39,17 +47,68 @@ def check(evidence: Evidence) -> Iterator[Violation]:
             yield Violation("cores", attempt.placed, (job.name, attempt.element), detail)
     for (element, number), own in holds.items():
         yield from _check_worker(f"{element}/{number}", kinds[element, number], own)
+    for element, attempts in shared.items():
+        yield from _check_time_sharing(evidence, element, attempts)
 
 
 def _check_speed(attempt: AttemptRow, needed: float) -> Iterator[Violation]:
-    who = (attempt.job, attempt.element)
-    if not not_after(attempt.start + needed, attempt.finish) or not not_after(needed, attempt.computing):
-        took = min(attempt.finish - attempt.start, attempt.computing)
+    who, start = (attempt.job, attempt.element), attempt.finish if attempt.start is None else attempt.start
+    # A time-shared job's clock is a sum over all the changes of pace that it has met.
+    finish = attempt.finish + (0.0 if attempt.workers else 8 * tolerance(attempt.finish))
+    if not not_after(start + needed, finish) or not not_after(needed, attempt.computing):
+        took = min(attempt.finish - start, attempt.computing)
         yield Violation("speed", attempt.finish, who, f"it computes for {took:.12g} s, but needs {needed:.12g} s there")
-    elif not not_after(attempt.start + attempt.computing, attempt.finish):
+    elif not not_after(start + attempt.computing, finish):
         yield Violation(
             "speed", attempt.finish, who, f"{attempt.computing} s of computing do not fit before its finish"
         )
+
+
+def _check_resumption(evidence: Evidence, attempt: AttemptRow) -> Iterator[Violation]:
+    if attempt.resumed or attempt.checkpointed:
+        earlier = (each for each in evidence.tries[attempt.job] if each.checkpointed and each.placed <= attempt.arrived)
+        safe = max(
+            (each.resumed + each.checkpointed / evidence.whole_time(each) for each in earlier if each is not attempt),
+            default=0.0,
+        )
+        may_checkpoint = evidence.grid.rules.recovery.checkpoint is not None
+        if (
+            not may_checkpoint
+            or attempt.resumed > safe + 1e-9
+            or attempt.checkpointed > attempt.computing + 8 * tolerance(attempt.finish)
+        ):
+            yield Violation("speed", attempt.placed, (attempt.job,), "it counts on work that no checkpoint has kept")
+
+
+def _check_time_sharing(evidence: Evidence, element: str, attempts: list[AttemptRow]) -> Iterator[Violation]:
+    """The core-seconds that were up must suffice for every job, between its start and its finish."""
+    spec = evidence.grid.compute[element]
+    times, cores, totals = [0.0], [spec.cores], [0.0]
+    for time, _, change, _ in evidence.downtime.workers_over_time(spec):
+        totals.append(totals[-1] + cores[-1] * (time - times[-1]))
+        times.append(time)
+        cores.append(cores[-1] + change)
+
+    def offered(time: float) -> float:
+        step = max(bisect_right(times, time) - 1, 0)
+        return totals[step] + cores[step] * (time - times[step])
+
+    demands = []
+    for each in attempts:
+        work = each.cores * each.computing * (1 - 1e-9) - 8 * spec.cores * tolerance(each.finish)
+        if work > 0 and each.start is not None:
+            demands.append(Demand(offered(each.finish), offered(each.start), work, each))
+    for late in overdue(demands):
+        yield Violation(
+            "cores", late.finish, (element, late.job), "its cores cannot have served all the jobs that shared them"
+        )
+    memory = sum(inf if group.memory is None else group.workers * group.memory for group in spec.groups)
+    if memory < inf:
+        holds = [
+            _Hold(each.finish, each.placed, each.job, 0, evidence.demands[each.job].memory // each.cores * each.cores)
+            for each in attempts
+        ]
+        yield from _check_worker(element, WorkerGroup(1, spec.cores, 0.0, int(memory)), holds)
 
 
 def _check_worker(worker: str, kind: WorkerGroup, holds: list[_Hold]) -> Iterator[Violation]:

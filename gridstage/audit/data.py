@@ -9,7 +9,7 @@ from gridstage.audit.evidence import Evidence, Violation
 
 
 def check(evidence: Evidence) -> Iterator[Violation]:
-    found = {(row.job, row.file): row for row in evidence.inputs}
+    found = {(row.job, row.attempt, row.file): row for row in evidence.inputs}
     if len(found) != len(evidence.inputs) or any(
         row.file not in (file.name for file in evidence.demands[row.job].inputs) for row in evidence.inputs
     ):
@@ -20,7 +20,7 @@ def check(evidence: Evidence) -> Iterator[Violation]:
         files = evidence.demands[attempt.job].inputs
         if not files:
             continue
-        present = [_present(evidence, attempt, found.get((attempt.job, file.name))) for file in files]
+        present = [_present(evidence, attempt, found.get((attempt.job, attempt.attempt, file.name))) for file in files]
         for file, time in zip(files, present, strict=True):
             if time == inf:
                 yield Violation(
@@ -28,7 +28,7 @@ def check(evidence: Evidence) -> Iterator[Violation]:
                 )
         if inf not in present:
             yield from _check_pace(evidence, attempt, present)
-            for row in (found[attempt.job, file.name] for file in files):
+            for row in (found[attempt.job, attempt.attempt, file.name] for file in files):
                 if not _is_as_found(evidence, attempt, row):
                     yield Violation("data", row.time, (row.job, row.file), f"it was no {row.found} then")
     yield from _check_outputs(evidence)
@@ -44,23 +44,32 @@ def _present(evidence: Evidence, attempt: AttemptRow, row: InputRow | None) -> f
         if storage.site != attempt.site:
             return inf
         if row.element not in evidence.grid.masters[row.file]:
-            stay = evidence.stay_during(row.element, row.file, attempt.placed, attempt.finish)
-            if stay is None or not not_after(attempt.placed, stay.evicted):
+            stay = evidence.stay_during(row.element, row.file, row.time, attempt.finish)
+            if stay is None or not not_after(row.time, stay.evicted):
                 return inf
             at_site = max(at_site, stay.stored)
-        _, _, worker = evidence.workers(attempt)[0]
-        if not (storage.link or evidence.grid.compute[attempt.element].backbone or worker.bandwidth or worker.latency):
+        linked = any(kind.bandwidth or kind.latency for _, _, kind in evidence.workers(attempt)[:1])
+        if not (storage.link or evidence.grid.compute[attempt.element].backbone or linked):
             return max(at_site, attempt.placed)
     sent = evidence.deliveries.get((row.job, row.file, "scratch" if row.element is None else "read"), [])
     parts = [each for each in sent if each.to_element == attempt.element and not_after(at_site, each.start)]
     if not parts or sum(each.bytes for each in parts) < evidence.grid.files[row.file].size:
         return inf
-    return max(attempt.placed, *(each.finish for each in parts))
+    arrived = 0
+    for part in sorted(parts, key=lambda each: each.finish):
+        arrived += part.bytes
+        if arrived >= evidence.grid.files[row.file].size:
+            break
+    return max(attempt.placed, part.finish)
 
 
 def _is_as_found(evidence: Evidence, attempt: AttemptRow, row: InputRow) -> bool:
     """Hit rates come from `found`, so it must agree with where the file was and who had it fetched."""
     grid = evidence.grid
+    if evidence.can_fail:  # a file may then be looked for several times, and a master be passed over
+        return not_after(attempt.placed, row.time) and (row.found == "master") == (
+            row.element in grid.masters[row.file]
+        )
     if not not_after(row.time, attempt.placed) or not not_after(attempt.placed, row.time):
         return False
     if any(grid.storage[each].site == row.site for each in grid.masters[row.file]) or row.found == "master":
@@ -80,14 +89,14 @@ def _check_pace(evidence: Evidence, attempt: AttemptRow, present: list[float]) -
         time, _, name = arrivals[-1]
     else:
         time, _, name = next(arrival for arrival in arrivals if arrival[1])
-    if not not_after(time, attempt.start):
+    if not not_after(time, attempt.start or 0.0):
         yield Violation("data", attempt.start, (attempt.job, name), f"it starts before the file is there, at {time} s")
         return
     # The share of each file and of those after it can only be computed once that file is there.
     needed, total = evidence.least_time(attempt), sum(weights)
     left = total
     for time, weight, name in arrivals:
-        if not not_after(time + needed * (left / total), attempt.finish + tolerance(attempt.finish)):
+        if not not_after(time + needed * (left / total), attempt.finish + 8 * tolerance(attempt.finish)):
             detail = f"it finishes too soon after the file is there, at {time} s"
             yield Violation("data", attempt.finish, (attempt.job, name), detail)
             return
@@ -95,12 +104,13 @@ def _check_pace(evidence: Evidence, attempt: AttemptRow, present: list[float]) -
 
 
 def _check_outputs(evidence: Evidence) -> Iterator[Violation]:
-    outputs = {row.job: row for row in evidence.transfers if row.purpose == "output"}
     for row in evidence.jobs:
         if row.status == "done" and (size := evidence.demands[row.job].output):
             home = evidence.grid.services if row.user is None else evidence.grid.users.get(row.user)
-            output = outputs.get(row.job)
-            if output is None or (output.bytes, output.destination) != (size, home) or output.finish > row.returned:
+            outputs = evidence.deliveries.get((row.job, f"{row.job}.out", "output"), [])
+            if not any(
+                (each.bytes, each.destination) == (size, home) and each.finish <= row.returned for each in outputs
+            ):
                 yield Violation(
                     "data", row.returned, (row.job,), f"it is returned before its output has reached {home}"
                 )

@@ -5,14 +5,15 @@ from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from math import inf
+from math import ceil, inf
 from typing import Any, NamedTuple
 
 from actors import Grid, WorkerGroup
 from actors.records import AttemptRow, InputRow, JobRow, ReplicaRow, RouteRow, TransferRow
 from director import tolerance
+from gridstage.outages import Downtime
 from gridstage.tables import Table
-from tokens import Job
+from tokens import DataFile, Job
 
 
 class Violation(NamedTuple):
@@ -51,9 +52,13 @@ class Evidence:
     def demands(self) -> dict[str, Job]:
         """What each job asked for. For one from outside the workload, only the records can say."""
         demands = {job.name: job for job in self.grid.jobs}
-        files = defaultdict(list)
+        files: dict[str, list[DataFile]] = defaultdict(list)
         for row in self.inputs:
-            if row.job not in demands and row.file in self.grid.files:
+            if (
+                row.job not in demands
+                and row.file not in (each.name for each in files[row.job])
+                and row.file in self.grid.files
+            ):
                 files[row.job].append(self.grid.files[row.file])
         for row in self.tables["extra_jobs"]:
             keys = {key: value for key, value in row._asdict().items() if key != "job"}
@@ -65,6 +70,28 @@ class Evidence:
         return {attempt.job: attempt for attempt in self.attempts if attempt.status == "done"}
 
     @cached_property
+    def can_fail(self) -> bool:
+        return self.grid.rules.detection is not None
+
+    @cached_property
+    def downtime(self) -> Downtime:
+        return Downtime(self.grid, self.tables["failures"])
+
+    def down_within(
+        self, name: str | None, start: float, end: float, worker: int | None = None
+    ) -> tuple[float, float] | None:
+        """An outage between the two times. At either of them, which came first is not recorded."""
+        start, end = start + 4 * tolerance(start), end - 4 * tolerance(end)
+        return self.downtime.during(name, start, end, worker) if start < end else None
+
+    @cached_property
+    def tries(self) -> dict[str, list[AttemptRow]]:
+        tries = defaultdict(list)
+        for attempt in self.attempts:
+            tries[attempt.job].append(attempt)
+        return tries
+
+    @cached_property
     def reserves(self) -> bool:
         """Whether jobs run by reservation, so that their data comes before they take their cores."""
         return self.grid.rules.data_scheduler is not None
@@ -74,7 +101,8 @@ class Evidence:
         """By job, file and purpose. A file may come in parts, or a second time after an eviction."""
         deliveries = defaultdict(list)
         for row in self.transfers:
-            deliveries[row.job or "", row.file, row.purpose].append(row)
+            if row.status == "done":
+                deliveries[row.job or "", row.file, row.purpose].append(row)
         return deliveries
 
     @cached_property
@@ -108,16 +136,25 @@ class Evidence:
         """Each worker's number, the cores taken and its kind. Raises ValueError if they cannot be read."""
         key = attempt.element, attempt.workers
         if key not in self._workers:
-            shares = [tuple(map(int, share.split("x"))) for share in attempt.workers.split(" ")]
+            shares = [tuple(map(int, share.split("x"))) for share in attempt.workers.split()]
             self._workers[key] = [(number, cores, self._kind(attempt.element, number)) for number, cores in shares]
         return self._workers[key]
 
-    def least_time(self, attempt: AttemptRow) -> float:
-        """The computing that the job needs on the workers it had."""
-        job = self.demands[attempt.job]
+    def whole_time(self, attempt: AttemptRow) -> float:
+        """The computing that all of the job needs on the workers it had."""
+        job, groups = self.demands[attempt.job], self.grid.compute[attempt.element].groups
         if job.length is not None:
-            return job.length / min(kind.speed for _, _, kind in self.workers(attempt))
+            return job.length / min((kind.speed for _, _, kind in self.workers(attempt)), default=groups[0].speed)
         return dict(job.site_runtimes).get(attempt.site, job.runtime or 0.0)
+
+    def least_time(self, attempt: AttemptRow) -> float:
+        """The same for the work that was left, with the checkpoints in it."""
+        left, checkpoint = self.whole_time(attempt) * (1 - attempt.resumed), self.grid.rules.recovery.checkpoint
+        return (
+            left
+            if checkpoint is None
+            else left + checkpoint.cost * max(ceil(left / checkpoint.interval * (1 - 2e-9)) - 1, 0)
+        )
 
     def capacity(self, resource: str, aspect: str) -> float:
         """How much of it can be reserved at one time. Raises KeyError or ValueError if there is no such thing."""

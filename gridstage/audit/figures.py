@@ -12,7 +12,7 @@ from gridstage.usage import USAGE_TYPES, usage_tables
 
 def check(evidence: Evidence) -> Iterator[Violation]:
     recorded = {name: table for name, table in evidence.tables.items() if name not in USAGE_TYPES}
-    expected = summarise(recorded, sum(element.cores for element in evidence.grid.compute.values()))
+    expected = summarise(recorded, evidence.grid)
     for key, value in {**expected, "digest": digest(recorded)}.items():
         stated = evidence.summary.get(key, "missing")
         if not _agree(stated, value):
@@ -20,7 +20,7 @@ def check(evidence: Evidence) -> Iterator[Violation]:
     for name, table in usage_tables(evidence.grid, recorded, expected["makespan"]).items():
         for stated, row in zip_longest(evidence.tables[name], table):
             if stated is None or row is None or not all(map(_agree, stated, row)):
-                yield Violation("summary", None, (f"{name}.csv", (stated or row)[0]), f"the tables give {row}")
+                yield Violation("summary", None, (f"{name}.csv", str((stated or row)[0])), f"the tables give {row}")
 
 
 def _agree(stated: object, value: object) -> bool:

@@ -11,12 +11,17 @@ from tokens import Job
 
 
 def check(evidence: Evidence) -> Iterator[Violation]:
-    endings, tries = Counter(evidence.jobs.column("job")), Counter(evidence.attempts.column("job"))
+    endings, tries = (
+        Counter(evidence.jobs.column("job")),
+        Counter(each.job for each in evidence.attempts if each.status == "done"),
+    )
     for name, job in evidence.demands.items():
         if endings[name] != 1:
             yield Violation("ends-once", job.submit, (name,), f"it ends {endings[name]} times")
     for row in evidence.jobs:
         yield from _check_ending(row, evidence.demands[row.job], evidence.finished.get(row.job), tries[row.job])
+        if not evidence.can_fail and not row.attempts == tries[row.job] == len(evidence.tries.get(row.job, ())):
+            yield Violation("ends-once", row.returned, (row.job,), "it has several attempts, though nothing can fail")
     for attempt in evidence.attempts:
         yield from _check_attempt(attempt, evidence.demands[attempt.job], evidence.grid.compute[attempt.element].site)
     for transfer in evidence.transfers:
@@ -33,7 +38,7 @@ def _check_ending(row: JobRow, job: Job, attempt: AttemptRow | None, tries: int)
         yield Violation("submission", row.submit, (row.job,), detail)
     if row.start is not None and not not_after(job.submit, row.start):
         yield Violation("submission", row.start, (row.job,), f"it starts before its submission at {job.submit} s")
-    if tries != (row.status == "done") or tries != row.attempts:
+    if tries != (row.status == "done") or tries > row.attempts:
         detail = f"it is {row.status} with attempts {row.attempts}, but attempts.csv has it finish {tries} times"
         yield Violation("ends-once", row.returned, (row.job,), detail)
     elif attempt is not None and (row.site, row.start, row.finish) != (attempt.site, attempt.start, attempt.finish):
@@ -47,7 +52,13 @@ def _check_ending(row: JobRow, job: Job, attempt: AttemptRow | None, tries: int)
 
 def _check_attempt(attempt: AttemptRow, job: Job, site: str) -> Iterator[Violation]:
     who = (attempt.job, attempt.element)
-    times = (job.submit, attempt.arrived, attempt.placed, attempt.start, attempt.finish)
+    times = (
+        job.submit,
+        attempt.arrived,
+        attempt.placed,
+        attempt.placed if attempt.start is None else attempt.start,
+        attempt.finish,
+    )
     for step, (earlier, later) in enumerate(pairwise(times)):
         if later < earlier and not not_after(earlier, later):
             yield Violation(

@@ -3,19 +3,18 @@
 from bisect import bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass, field
-from heapq import heappop, heappush
 from itertools import accumulate
-from math import fsum, inf
+from math import fsum
 
 from actors import Link
 from actors.records import LoadRow, TransferRow
 from director import not_after, tolerance
 from gridstage.audit.evidence import Evidence, Violation
+from gridstage.audit.feasibility import Demand, overdue
 
 
 def check(evidence: Evidence) -> Iterator[Violation]:
-    carried: dict[tuple[str, str], list[_Demand]] = defaultdict(list)
+    carried: dict[tuple[str, str], list[Demand]] = defaultdict(list)
     loads: dict[str, list[LoadRow]] = defaultdict(list)
     least, most = evidence.load_range
     for row in sorted(evidence.tables["loads"]):
@@ -32,7 +31,7 @@ def check(evidence: Evidence) -> Iterator[Violation]:
         if not _leads_there(evidence, transfer):
             detail = f"route {transfer.route} does not join its ends, {transfer.source} and {transfer.destination}"
             yield Violation("route", transfer.start, (transfer.file,), detail)
-        latency = fsum(evidence.grid.link(step.link).latency for step in steps)
+        latency = fsum(evidence.grid.link(step.link).latency for step in steps) if transfer.status == "done" else 0.0
         if not not_after(transfer.start + latency, transfer.finish):
             yield Violation(
                 "route", transfer.finish, (transfer.file,), f"it arrives sooner than the latency, {latency} s"
@@ -45,26 +44,16 @@ def check(evidence: Evidence) -> Iterator[Violation]:
             seconds = transfer.bytes / link.bandwidth * (1 if link.sharing == "none" else crossings)
             rounding = 4 * tolerance(transfer.finish) + 1e-9 * seconds
             if seconds > rounding:
-                demand = _Demand(
+                demand = Demand(
                     clock.at(transfer.finish - latency), clock.at(transfer.start), seconds - rounding, transfer
                 )
                 carried[name, "both" if link.sharing == "shared" else direction].append(demand)
     for (name, direction), demands in carried.items():
         link = evidence.grid.link(name)
         for sharers in ([each] for each in demands) if link.sharing == "none" else [demands]:
-            for late in _overdue(sharers):
+            for late in overdue(sharers):
                 detail = f"{link.bandwidth:.12g} B/s cannot carry it in time, with the rest of the traffic {direction}"
                 yield Violation("bandwidth", late.finish, (name, late.file), detail)
-
-
-@dataclass(order=True)
-class _Demand:
-    """Seconds of a link's whole bandwidth, needed between two readings of its `_FreeTime`."""
-
-    due: float
-    ready: float
-    left: float
-    transfer: TransferRow = field(compare=False)
 
 
 class _FreeTime:
@@ -83,26 +72,6 @@ class _FreeTime:
             return free
         last = self._periods[begun - 1]
         return free - self._lost[begun - 1] - (min(time, last.finish) - last.start) * (last.load - self._least)
-
-
-def _overdue(demands: list[_Demand]) -> Iterator[TransferRow]:
-    """Serve the earliest due first. If that misses an arrival, so does every other way of sharing the link."""
-    waiting: list[_Demand] = []
-    now = -inf
-    for demand in [*sorted(demands, key=lambda each: each.ready), None]:
-        until = inf if demand is None else demand.ready
-        while waiting and now < until:
-            first = waiting[0]
-            if now + first.left > first.due:
-                yield heappop(waiting).transfer
-            elif now + first.left <= until:
-                now += heappop(waiting).left
-            else:
-                first.left -= until - now
-                break
-        if demand is not None:
-            now = until
-            heappush(waiting, demand)
 
 
 def _leads_there(evidence: Evidence, transfer: TransferRow) -> bool:
@@ -136,9 +105,15 @@ def _own_links(evidence: Evidence, transfer: TransferRow, element: str | None, w
     if element is not None and element in evidence.grid.storage:
         links = [evidence.grid.storage[element].link]
     elif element is not None:
-        attempt = evidence.finished.get(transfer.job)
-        if attempt is not None and attempt.element == element:
-            number, _, kind = evidence.workers(attempt)[0]
-            links = [evidence.grid.link(f"{element}/{number}")] if kind.bandwidth or kind.latency else []
+        # The worker is the first of one of the job's attempts there.
+        crossed = {step.link for step in evidence.routes.get(transfer.route, [])}
+        tries = (each for each in evidence.tries.get(transfer.job, ()) if each.element == element)
+        firsts = [first for each in tries for first in evidence.workers(each)[:1]]
+        if evidence.reserves and evidence.can_fail:  # a booking may have been lost before it became an attempt
+            names: list[str | None] = [None, *(name for name in crossed if name.startswith(f"{element}/"))]
+        else:
+            names = [f"{element}/{number}" if kind.bandwidth or kind.latency else None for number, _, kind in firsts]
+        name = next((name for name in names if name in crossed), None if None in names or not names else names[0])
+        links = [evidence.grid.link(name)] if name else []
         links.append(evidence.grid.compute[element].backbone)
     return [(link.name, "both" if link.sharing == "shared" else way) for link in links if link is not None]

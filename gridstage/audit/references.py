@@ -17,7 +17,12 @@ def check(evidence: Evidence) -> Iterator[Violation]:
             "user": {None, *grid.users},
         },
         "extra_jobs": {"cores": range(1, 10**9 + 1)},
-        "attempts": {"job": jobs, "status": ("done",), "site": sites, "element": grid.compute},
+        "attempts": {
+            "job": jobs,
+            "status": ("done", "lost", "discarded", "unfinished"),
+            "site": sites,
+            "element": grid.compute,
+        },
         "inputs": {
             "job": jobs,
             "file": grid.files,
@@ -29,17 +34,24 @@ def check(evidence: Evidence) -> Iterator[Violation]:
             "job": {"", *jobs},
             "source": sites,
             "destination": sites,
-            "status": ("done",),
+            "status": ("done", "aborted", "unfinished"),
             "purpose": ("replica", "scratch", "read", "output"),
             "from_element": elements,
             "to_element": elements,
         },
         "replicas": {
-            "event": ("admitted", "stored", "evicted", "withdrawn"),
+            "event": ("admitted", "stored", "evicted", "withdrawn", "lost"),
             "file": grid.files,
             "element": grid.storage,
         },
         "reservations": {"job": {"", *jobs}, "aspect": ("cores", "memory", "space", "forward", "back", "both")},
+        "failures": {
+            "target": {
+                *sites,
+                *elements,
+                *(name for link in grid.topology.links for name, _ in link.parts or [(link.name, 0)]),
+            }
+        },
         "routes": {"direction": ("forward", "back", "both")},
     }
     for table, columns in allowed.items():
@@ -59,13 +71,21 @@ def check(evidence: Evidence) -> Iterator[Violation]:
             yield Violation("records", None, ("reservations.csv", resource), "this resource does not exist")
     for attempt in evidence.attempts:
         try:
-            sound = attempt.element not in grid.compute or min(cores for _, cores, _ in evidence.workers(attempt)) > 0
+            element = grid.compute.get(attempt.element)
+            shares = [cores for _, cores, _ in evidence.workers(attempt)] if element else []
+            sound = element is None or (all(cores > 0 for cores in shares) and bool(shares) != element.time_shared)
         except ValueError:
             sound = False
         if not sound:
             yield Violation(
                 "records", attempt.placed, (attempt.job, attempt.element), f"no workers are {attempt.workers!r}"
             )
+        if attempt.start is None and attempt.status in ("done", "discarded"):
+            yield Violation("records", attempt.placed, (attempt.job,), "it has finished without starting")
+    for row in evidence.tables["failures"]:
+        workers = grid.compute[row.target].workers if row.target in grid.compute else 0
+        if not all(each.isdecimal() and len(each) < 10 and int(each) < workers for each in (row.workers or "").split()):
+            yield Violation("records", row.start, ("failures.csv", row.target), f"no workers are {row.workers!r}")
     for job in evidence.jobs:
         if job.status == "done" and None in (job.site, job.start, job.finish):
             yield Violation("records", job.submit, (job.job,), "it is done, but lacks a site, a start or a finish")

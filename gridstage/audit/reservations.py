@@ -84,7 +84,7 @@ def _check_flow(
         return
     steps = evidence.routes.get(transfer.route, [])
     links = [evidence.grid.link(step.link) for step in steps]
-    end = transfer.finish - fsum(link.latency for link in links)
+    end = transfer.finish - fsum(link.latency for link in links if transfer.status == "done")
     rate = transfer.bytes / max(end - transfer.start + 4 * tolerance(transfer.finish), 1e-12)
     for step, link in zip(steps, links, strict=True):
         reserved = by_use.get((transfer.flow or "", step.link, step.direction), [])
@@ -100,13 +100,15 @@ def _check_leaks(evidence: Evidence, standing: list[ReservationRow]) -> Iterator
     stored = {(row.element, row.file) for row in evidence.replicas if row.event == "stored"}
     ended = max(evidence.jobs.column("returned"), default=0.0)
     longest_way = fsum(evidence.grid.link(name).latency for name in {row.link for row in evidence.tables["routes"]})
+    troubled = min(evidence.tables["failures"].column("start") + evidence.tables["losses"].column("time"), default=inf)
     for row in standing:
         if row.aspect in ("cores", "memory"):
             attempt = evidence.finished.get(row.job)
             is_used = attempt is not None and not_after(row.start, attempt.placed) and attempt.placed <= row.end
         else:
             is_used = (row.resource, row.use) in stored if row.aspect == "space" else row.use in used
-        if not is_used and (row.job or row.end + longest_way < ended):
+        # After a failure, the run may end before it is detected or the cancellation gets through.
+        if not is_used and (row.job or row.end + longest_way < ended) and row.end < troubled:
             yield Violation(
                 "leak", row.start, (row.resource, row.job or row.use), "it is reserved, and neither used nor cancelled"
             )
@@ -114,7 +116,7 @@ def _check_leaks(evidence: Evidence, standing: list[ReservationRow]) -> Iterator
 
 def _check_promises(evidence: Evidence) -> Iterator[Violation]:
     for row in evidence.jobs if evidence.reserves else ():
-        if row.status == "failed":
+        if row.status == "failed" and not evidence.can_fail:
             yield Violation("on-time", row.returned, (row.job,), "it was not rejected, but is not done")
         elif row.finish is not None and row.deadline is not None and not not_after(row.finish, row.deadline):
             yield Violation(

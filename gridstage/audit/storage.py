@@ -15,22 +15,22 @@ def check(evidence: Evidence) -> Iterator[Violation]:
         yield from _check_source(evidence, transfer)
     for row in evidence.inputs:
         attempt = evidence.finished.get(row.job)
-        if attempt is not None and row.element is not None:
-            yield from _check_lock(evidence, row.element, row.file, attempt.placed, attempt.finish, f"job {row.job}")
+        if attempt is not None and attempt.attempt == row.attempt and row.element is not None:
+            yield from _check_lock(evidence, row.element, row.file, row.time, attempt.finish, f"job {row.job}")
 
 
 def _check_caches(evidence: Evidence) -> Iterator[Violation]:
     grid = evidence.grid
     arrivals = defaultdict(list)
     for row in sorted(evidence.transfers, key=lambda row: row.start):
-        if row.purpose == "replica":
+        if row.purpose == "replica" and row.status == "done":
             arrivals[row.to_element, row.file].append(row)
     admitted: dict[tuple[str, str], float] = {}
     used = Counter[str]()
     state: dict[tuple[str, str], str] = {}
     for time, event, file, element, size in sorted(evidence.replicas, key=lambda row: row.time):
         who = (element, file)
-        before, state[who] = state.get(who, "evicted"), "evicted" if event == "withdrawn" else event
+        before, state[who] = state.get(who, "evicted"), "evicted" if event in ("withdrawn", "lost") else event
         if event == "evicted" and element in grid.masters[file]:
             yield Violation("eviction", time, who, "a master is evicted")
         elif event == "evicted" and before == "admitted":
@@ -40,8 +40,11 @@ def _check_caches(evidence: Evidence) -> Iterator[Violation]:
             ("admitted", "stored"),
             ("stored", "evicted"),
             ("admitted", "withdrawn"),
+            ("stored", "lost"),
         ):
             yield Violation("cache", time, who, f"it is {event} out of turn")
+        if event == "lost" and not evidence.downtime.during(element, time, time):
+            yield Violation("eviction", time, who, "it is lost, though the element is up")
         if size != grid.files[file].size:
             yield Violation("cache", time, who, f"it counts as {size:,} B, but has {grid.files[file].size:,}")
         if event == "admitted":
@@ -70,8 +73,8 @@ def _check_source(evidence: Evidence, transfer: TransferRow) -> Iterator[Violati
         if end is not None and (grid.compute.get(end) or grid.storage[end]).site != site:
             yield Violation("source", transfer.start, (file, end), f"the element is not at {site}")
     if transfer.purpose == "output":
-        attempt = evidence.finished.get(transfer.job)
-        if attempt is None or attempt.element != element or not not_after(attempt.finish, transfer.start):
+        finished = (each for each in evidence.tries.get(transfer.job, ()) if each.status in ("done", "discarded"))
+        if not any(each.element == element and not_after(each.finish, transfer.start) for each in finished):
             yield Violation("source", transfer.start, who, f"job {transfer.job} has not finished there")
     elif file not in grid.files or not _is_whole_or_reserved_part(transfer, grid.files[file].size):
         yield Violation("source", transfer.start, who, f"no file of that name has {transfer.bytes:,} B")
@@ -87,14 +90,18 @@ def _check_source(evidence: Evidence, transfer: TransferRow) -> Iterator[Violati
 
 
 def _is_whole_or_reserved_part(transfer: TransferRow, size: int) -> bool:
-    return transfer.bytes == size or (transfer.flow is not None and transfer.bytes < size)
+    return transfer.bytes == size or (
+        transfer.bytes < size and (transfer.flow is not None or transfer.status != "done")
+    )
 
 
 def _check_lock(
     evidence: Evidence, element: str, file: str, began: float, ended: float, holder: str
 ) -> Iterator[Violation]:
     stay = evidence.stay_during(element, file, began, ended)
-    if stay is not None and not_after(began, stay.evicted) and not not_after(ended, stay.evicted):
+    if stay is None or evidence.downtime.during(element, began - tolerance(began), stay.evicted):  # locks die with it
+        return
+    if not_after(began, stay.evicted) and not not_after(ended, stay.evicted):
         yield Violation(
             "eviction", stay.evicted, (element, file), f"it is evicted while {holder} locks it, until {ended} s"
         )

@@ -46,9 +46,21 @@ def test_random_takes_any_site_with_cores():
     assert counts == pytest.approx({"a": 200, "b": 200}, abs=40)
 
 
-def test_completion_is_that_of_the_earliest_fit_and_a_burst_spreads():
-    jobs = {"j": {"count": 3, "length": "100000 MI", "deadline": 1000}}
-    assert list(outcome(1, "mctf", jobs).values()) == ["fast", "slow", "fast"]
+@pytest.mark.parametrize("interval", [0, 0.001])
+def test_completion_is_that_of_the_earliest_fit_and_a_burst_is_placed_as_a_trickle_is(interval):
+    # fast has windows at 110, 60 and 10 s; after two, its earliest fit still ends at 50 s.
+    jobs = {"j": {"count": 4, "interval": interval, "length": "100000 MI", "deadline": 160}}
+    assert list(outcome(1, "mctf", jobs).values()) == ["fast", "fast", "fast", "slow"]
+
+
+def test_a_lax_job_does_not_hide_the_core_from_an_urgent_one():
+    jobs = {"lax": {"runtime": 100, "deadline": 1000}, "urgent": {"runtime": 100, "deadline": 150}}
+    assert outcome(1, "mm-wdp", jobs, {"a": site(ce=ce())}) == {"lax": "a", "urgent": "a"}
+
+
+def test_load_counts_all_that_is_booked():
+    jobs = {"j": {"count": 6, "interval": 1, "runtime": 100}}
+    assert "".join(outcome(1, "least-loaded", jobs, {name: site(ce=ce()) for name in "ab"}).values()) == "ababab"
 
 
 # One core from 10 s. Whoever is booked first leaves no room for the others.

@@ -1,5 +1,5 @@
 import pytest
-from grids import ce, column, one_site, refusal, run, se, site, star, store_and_farm
+from grids import ce, column, link, one_site, refusal, run, se, site, star, store_and_farm
 from hypothesis import given
 from hypothesis import strategies as st
 from probes import Do, Probe
@@ -187,3 +187,42 @@ def test_a_combination_that_means_nothing_is_refused(model, key, value, words):
 
 def test_a_queue_policy_is_refused_where_nothing_queues():
     assert "never queue" in refusal({**one_site({}, queue="easy"), "model": "dgridsim-1"})
+
+
+@pytest.mark.parametrize("model", MODELS)
+def test_reads_spread_over_a_sites_copies_and_its_workers_links(model):
+    jobs = {"j": {"count": 2, "interval": 1, "runtime": 100, "deadline": 112, "inputs": "f"}}
+    disk = se(bandwidth="100 MB/s")
+    sites = {"a": site(ce=ce(workers=2, cores=2, bandwidth="100 MB/s"), one=disk, two=disk)}
+    scenario = star(sites, jobs, files={"f": {"size": "1 GB", "at": ["a.one", "a.two"]}}, model=model)
+    assert run(scenario).summary["jobs_done"] == 2
+
+
+@pytest.mark.parametrize("model", MODELS)
+def test_a_distant_copy_that_is_not_used_costs_no_time(model):
+    scenario = {
+        "model": model,
+        "sites": {"a": site(ce=ce()), "b": site(se=se()), "c": site(se=se())},
+        "network": {"links": [link("a", "b"), link("a", "c", latency=0.2)]},
+        "files": {"f": {"size": "1 GB", "at": ["b", "c"]}},
+        "workload": {"jobs": {"j": {"runtime": 100, "deadline": 110.1, "inputs": "f"}}},
+    }
+    assert column(scenario, "status") == {"j": "done"}
+
+
+def test_without_a_deadline_a_job_reckons_with_the_links_that_are_reserved():
+    # At a, the first job finishes after 10 + 83 s, and a second would only after 20 + 83 s.
+    sites = {"a": site(ce=ce(workers=9, speed="1200 MIPS")), "b": site(ce=ce(workers=9), se=se())}
+    jobs = {"j": {"count": 3, "interval": 1, "length": "100000 MI", "inputs": "f"}}
+    scenario = star(sites, jobs, files={"f": {"size": "1 GB", "at": "b"}}, model="dgridsim-3")
+    assert "".join(column(scenario, "site").values()) == "abb"
+    assert "".join(column(scenario, "site", model="dgridsim-2").values()) == "abb"
+
+
+def test_a_file_on_its_way_to_one_cache_is_not_brought_to_another():
+    jobs = {"j": {"count": 2, "interval": 1, "runtime": 1, "deadline": 99, "inputs": "A"}}
+    scenario = store_and_farm(jobs, workers=2, model="dgridsim-2", policies={"cache": True})
+    assert run(scenario, overrides={"sites.farm.actors.second": se()}).transfers.column("purpose") == [
+        "replica",
+        "scratch",
+    ]

@@ -14,7 +14,9 @@ import topologies
 def test_the_run_ends_the_audit_is_clean_and_the_digest_repeats(scenario):
     results = gridstage.run(scenario)
     assert results.audit().violations == ()
-    assert all(job.status == "done" or job.deadline is not None or "can give" in job.reason for job in results.jobs)
+    assert "failures" in scenario or all(
+        job.status == "done" or job.deadline is not None or "can give" in job.reason for job in results.jobs
+    )
     with TemporaryDirectory() as scratch:
         results.save(Path(scratch, "out"))
         stored = gridstage.Results.load(Path(scratch, "out"))

@@ -3,6 +3,7 @@
 Values come from short lists, so that events often fall on one instant, where races would show.
 """
 
+import json
 from functools import cache
 
 from hypothesis import strategies as st
@@ -59,6 +60,11 @@ def without_unused_defaults(element):
 
 
 COMPUTE = COMPUTE.map(without_unused_defaults)
+TIME_SHARED = keys(
+    {"type": pick("ComputeElement"), "sharing": pick("time"), "speed": SPEED, "workers": pick(1, 3)},
+    cores=WORKER["cores"],
+    memory=WORKER["memory"],
+)
 STORAGE = keys(
     {"type": pick("StorageElement"), "capacity": pick("1 GB", "2 GB", "3 GB", "1 TB", 0)},
     bandwidth=BANDWIDTH,
@@ -70,7 +76,9 @@ STORAGE = keys(
 @cache
 def legal(model):
     """For each key of `policies`, what the model accepts."""
-    options = {kind: list(REGISTRY.of_kind(kind)) for kind in REGISTRY.kinds() if kind not in ("actor", "queue")}
+    options = {
+        kind: list(REGISTRY.of_kind(kind)) for kind in REGISTRY.kinds() if kind not in ("actor", "queue", "detection")
+    }
     options |= {"source": ["master", "nearest"], "start": ["first-input", "all-inputs"], "cache": [True, False]}
     options["data_scheduler"] += [{"name": name, "period": 4} for name in options["data_scheduler"]]
     options["replication"] += [{"name": name, "period": 15} for name in options["replication"] if name != "none"]
@@ -134,6 +142,38 @@ def jobs(sites, files):
 
 
 @st.composite
+def troubles(draw, sites, network):
+    types = {f"{name}.{actor}": own["type"] for name, site in sites.items() for actor, own in site["actors"].items()}
+    compute, storage = (
+        [name for name in types if types[name] == kind] for kind in ("ComputeElement", "StorageElement")
+    )
+    links = [link.get("name", "-".join(link["between"])) for link in network.get("links", [])]
+    links += [f"{name}-backbone" for name in sites if "star" in network]
+    what = (
+        keys({"target": pick(*sites, *compute, *links)})
+        | keys({"target": pick(*links or sites)})
+        | keys({"target": pick(*storage), "replicas": pick("kept", "lost")})
+        | keys({"target": pick(*compute), "workers": pick(1, uniform(1, 2))})
+    )
+    moment = pick(0, 1, 3, 10, 12, 30, 45, uniform(0, 60))
+    when = keys({"at": moment}, **{"for": moment}, count=pick(2)) | keys(
+        {"time_to_failure": pick(25, uniform(10, 200)), "time_to_repair": moment}
+    )
+    return {
+        "failures": draw(
+            st.lists(st.tuples(what, when).map(lambda parts: parts[0] | parts[1]), min_size=1, max_size=4)
+        ),
+        "detection": draw(
+            keys({"method": policy("detection")}, period=pick(10, 7), timeout=pick(1, 12), loss=pick(0.3))
+        ),
+        "recovery": draw(
+            keys({"retries": pick(1, 8)}, backoff=pick(3), checkpoint=keys({"interval": pick(1, 4)}, cost=pick(0.5)))
+        ),
+        "give_up": 600,
+    }
+
+
+@st.composite
 def scenarios(draw):
     names = list("abcd")[: draw(st.integers(1, 4))]
     sites = {name: {"actors": draw(keys(ce=COMPUTE, se=STORAGE, ce2=COMPUTE, se2=STORAGE))} for name in names}
@@ -149,20 +189,30 @@ def scenarios(draw):
     if "data_scheduler" in legal(model):
         for actor in (actor for site in sites.values() for actor in site["actors"].values()):
             actor.pop("queue", None)
+    else:
+        for actors in (site["actors"] for site in sites.values() if "ce2" in site["actors"] and draw(st.booleans())):
+            actors["ce2"] = draw(TIME_SHARED)
+    for name in names:
+        sites[name] |= draw(keys(vo=pick("north", "south")))
+    vos = sorted({site["vo"] for site in sites.values() if "vo" in site})
+    network = draw(networks(names))
     stores = [name for name in names if "se" in sites[name]["actors"]]
     file = keys({"size": SIZE, "at": st.lists(pick(*stores), min_size=1, max_size=2, unique=True)})
     files = dict(zip("ABCDE", draw(st.lists(file, min_size=1, max_size=5)), strict=False))
-    return {
+    scenario = {
         "model": model,
         "seed": draw(st.integers(0, 1000)),
         "services": draw(pick(*names)),
         "sites": sites,
-        "network": draw(networks(names)),
+        "network": network,
+        **draw(st.just({}) | troubles(sites, network)),
         "files": files,
         "workload": {
-            "users": {"u": {"site": draw(pick(*names))}},
+            "users": {"u": {"site": draw(pick(*names)), "vo": draw(st.permutations(vos))[: draw(st.integers(0, 2))]}},
             "jobs": dict(zip("jklmno", draw(st.lists(jobs(names, list(files)), min_size=1, max_size=6)), strict=False)),
         },
         "policies": {key: draw(pick(*values)) for key, values in legal(model).items()},
         "information": {"period": draw(pick(0, 5, 30))},
     }
+    # Watching a grid for 10 million seconds is slow, and shows nothing new.
+    return json.loads(json.dumps(scenario).replace("10000000.0", "70")) if "failures" in scenario else scenario

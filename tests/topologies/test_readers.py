@@ -107,7 +107,7 @@ def test_a_table_as_people_save_it(write, content):
         (TABLE.encode("utf-16"), "not UTF-8"),
         ("name\truntime\na\t1.500\nb\t2,5\nc\t0.5", "thousands or decimals"),
         (TABLE + "Total,2,4.5,\n", "j.csv:4: the row Total looks like a sum"),
-        (TABLE + "#c,2,4.5,\n", "a job or a comment"),
+        (TABLE + "#c,2,4.5,\n", "a row or a comment"),
         ("name,runtime (s)\na,1", "unknown column 'runtime_(s)'; did you mean 'runtime'"),
         ("a,b\n1,2", "no header"),
     ],

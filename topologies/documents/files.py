@@ -4,8 +4,9 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
+from actors.settings import as_list
 from topologies.documents.shapes import MODEL, SCENARIO, tidied
-from topologies.documents.tree import Map, text_of
+from topologies.documents.tree import Map, find_key, text_of
 from topologies.documents.yaml_format import parse_yaml, write_yaml
 from topologies.errors import Place, ScenarioError
 from topologies.reading import read_bytes
@@ -51,6 +52,9 @@ def input_files(document: Any) -> Iterator[tuple[dict[str, Any], str]]:
         named = isinstance(holder, dict) and isinstance(holder.get(key), str | int | float)
         if named and (key != "model" or is_document(Path(text_of(holder[key])))):
             yield holder, key
+    for failure in as_list(document.get("failures")):
+        if (own := find_key(failure, "trace")) is not None and isinstance(failure[own], str | int | float):
+            yield failure, own
 
 
 def relocate_inputs(document: Any, move: Callable[[Path], Path]) -> None:

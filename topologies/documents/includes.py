@@ -11,7 +11,7 @@ from topologies.documents.tree import Map, place_of, text_of, tree_of
 from topologies.errors import Place, ScenarioError
 from topologies.reading import require_file
 
-_ADDED_UP = ("routers", "links", "routes")
+_ADDED_UP = (("network", "routers"), ("network", "links"), ("network", "routes"), ("failures",))
 _NAMED = (("sites",), ("composites",), ("files",), ("workload", "jobs"), ("workload", "users"))
 
 
@@ -50,13 +50,13 @@ class Includer:
 
 def _combined(base: Map, over: Map) -> Map:
     result: Map = merged(base, over, SCENARIO)
-    first, second = _section(base, ("network",)), _section(over, ("network",))
-    for key in _ADDED_UP:
+    for *path, key in _ADDED_UP:
+        first, second = _section(base, tuple(path)), _section(over, tuple(path))
         if key in first and key in second:
             items, more = (_as_items(part[key], part.places[key]) for part in (first, second))
             items += more
             items.places += more.places
-            result["network"][key] = items
+            _section(result, tuple(path))[key] = items
     return result
 
 

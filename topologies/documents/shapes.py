@@ -36,9 +36,21 @@ SCENARIO = Shape(
         "workload": Shape({"jobs": _ENTRIES, "users": _ENTRIES, "trace": KEYS}),
         "policies": KEYS,
         "information": KEYS,
+        "detection": Shape({}, selectors=("method",)),
+        "recovery": KEYS,
     }
 )
-MODEL = Shape({"grid": PARTS, "site": PARTS, "policies": KEYS, "replicating": KEYS, "information": KEYS})
+MODEL = Shape(
+    {
+        "grid": PARTS,
+        "site": PARTS,
+        "vo": PARTS,
+        "user": PARTS,
+        "policies": KEYS,
+        "replicating": KEYS,
+        "information": KEYS,
+    }
+)
 
 
 def tidied(tree: Any, shape: Shape) -> Any:

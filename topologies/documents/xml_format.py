@@ -22,6 +22,7 @@ _NAMED = {
     "actor": _PARTS,
 }
 _LISTED = {
+    "scenario": {"failure": "failures"},
     "network": {"link": "links", "route": "routes"},
     "actor": {"group": "groups"},
 }

@@ -29,6 +29,10 @@ def refuse_mismatches(grid: Grid, actors: list[PlacedActor], document: Map) -> N
             raise ScenarioError(f"policies.{key}: {cause}", place_of(document, "policies", key))
     if not any(issubclass(actor.type, ResourceBroker) for actor in actors) and "data_scheduler" in followed:
         for actor in actors:
-            if issubclass(actor.type, ComputeElement) and dict(actor.settings)["queue"].policy.name != "fcfs":
-                cause = "in this model jobs start when they are booked and never queue, so queue would have no effect"
+            if issubclass(actor.type, ComputeElement) and (
+                dict(actor.settings)["queue"].policy.name != "fcfs" or dict(actor.settings)["sharing"] == "time"
+            ):
+                cause = (
+                    "in this model jobs have cores reserved and never queue, so it takes no queue and no time sharing"
+                )
                 raise ScenarioError(f"{actor.address}: {cause}", actor.place)

@@ -19,6 +19,9 @@ class Draws:
         self._seed = seed
         self._subject = subject
 
+    def within(self, subject: str) -> "Draws":
+        return Draws(self._seed, f"{self._subject}/{subject}")
+
     def stream(self, purpose: str) -> np.random.Generator:
         return stream(self._seed, f"{self._subject}/{purpose}")
 

@@ -27,13 +27,11 @@ _NUMBERS = ("length", "estimate", "cores", "memory", "output", "deadline")
 
 
 class JobExpansion:
-    def __init__(self, sites: Namespace, services: str, files: FileExpansion, seed: int, notes: list[str]) -> None:
-        self.users: dict[str, str] = {}
+    def __init__(self, sites: Namespace, users: Namespace, files: FileExpansion, seed: int, notes: list[str]) -> None:
         self._jobs: list[Job] = []
         self._names = Namespace("job")
-        self._user_names = Namespace("user")
+        self._user_names = users
         self._sites = sites
-        self._services = services
         self._files = files
         self._seed = seed
         self._notes = notes
@@ -41,11 +39,6 @@ class JobExpansion:
 
     def expand(self, spec: WorkloadSpec, document: Map, speeds: set[float]) -> tuple[Job, ...]:
         """The jobs by time of submission, and at one time as listed."""
-        for name, user in spec.users.items():
-            place = place_of(document, "workload", "users", name)
-            with blaming(place, f"workload.users.{name}"):
-                self._user_names.define(name, None, place)
-                self.users[name] = self._sites.one(user.site or self._services)
         # Every series is counted before any is written out.
         series = []
         total = sum(count_lines(Path(each)) for each in (spec.table, spec.trace and spec.trace.file) if each)

@@ -6,6 +6,8 @@ from pathlib import Path
 
 from actors import ComputeElement, ComputeSpec, Grid, Rules, StorageElement, StorageSpec
 from actors.compute.settings import MOST_GROUPS, ComputeSettings
+from actors.failures.keeper import RecoverySettings
+from actors.grid import DEFAULT_VO
 from actors.network.topology import SiteLinks
 from actors.registry import REGISTRY, Registry
 from actors.settings import fold
@@ -13,11 +15,13 @@ from topologies import limits
 from topologies.documents.tree import Map, place_of
 from topologies.errors import ScenarioError, blaming
 from topologies.expansion.combinations import refuse_mismatches
+from topologies.expansion.failures import FailureExpansion
 from topologies.expansion.files import FileExpansion
 from topologies.expansion.jobs import JobExpansion, with_random_origins
 from topologies.expansion.links import LinkExpansion
 from topologies.expansion.network import build_topology
 from topologies.expansion.sites import SiteExpansion
+from topologies.expansion.users import UserExpansion
 from topologies.expansion.wiring import PlacedActor, Wiring
 from topologies.schema.scenario import ScenarioSpec
 
@@ -46,7 +50,9 @@ def expand(spec: ScenarioSpec, document: Map, model: Map, registry: Registry) ->
         raise ScenarioError("there are no sites; list at least one under sites", place_of(document, "sites"))
     with blaming(place_of(document, "services"), "services"):
         services = sites.one(spec.services or next(iter(sites.members)))
-    wiring = Wiring(expansion.actors, model, list(sites.members), services, registry)
+    vos = {site: own.vo or DEFAULT_VO for members, own, _ in expansion.keys for site in members}
+    users = UserExpansion(spec.workload.users, document, sites, services, vos)
+    wiring = Wiring(expansion.actors, model, vos, users.sites, services, registry)
     actors = list(_within_limits(wiring.actors(spec.seed)))
     compute, storage, inside = _elements(actors)
     if platform is None:
@@ -57,7 +63,7 @@ def expand(spec: ScenarioSpec, document: Map, model: Map, registry: Registry) ->
         routers, links = platform.counts["router"], platform.counts["link"]
         topology = build_topology(spec.network, platform.links, platform.route, inside, sites, document, spec.seed)
     files = FileExpansion(spec.files, document, sites, storage, spec.seed)
-    workload = JobExpansion(sites, services, files, spec.seed, notes)
+    workload = JobExpansion(sites, users.names, files, spec.seed, notes)
     jobs_need_origins = fold(model.get("origin")) == "random"
     speeds = {group.speed for element in compute.values() for group in element.groups}
     jobs = workload.expand(spec.workload, document, speeds)
@@ -70,8 +76,17 @@ def expand(spec: ScenarioSpec, document: Map, model: Map, registry: Registry) ->
         files=files.files,
         masters=files.masters,
         jobs=with_random_origins(jobs, compute, spec.seed) if jobs_need_origins else jobs,
-        users=workload.users,
-        rules=Rules(**dict(spec.policies), information_period=spec.information.period, give_up=spec.give_up),
+        users=users.sites,
+        vos=vos,
+        user_vos=users.vos,
+        failures=FailureExpansion(sites, compute, storage, topology, spec.seed).expand(spec.failures, document),
+        rules=Rules(
+            **dict(spec.policies),
+            information_period=spec.information.period,
+            give_up=spec.give_up,
+            detection=spec.detection,
+            recovery=spec.recovery or RecoverySettings(),
+        ),
         parents=expansion.parents(spec.network.tiers),
         roles=tuple(wiring.roles.values()),
     )

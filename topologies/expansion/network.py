@@ -70,8 +70,9 @@ def _add_up_parallel(links: list[Link], routed: set[str]) -> dict[str, Link]:
                 raise ValueError(f"the parallel links {first.name} and {other.name} must agree in sharing and load")
             total = first.bandwidth + other.bandwidth
             taken = first.bandwidth * (first.load or 0.0) + other.bandwidth * (other.load or 0.0)
+            parts = (*(first.parts or [(first.name, first.bandwidth)]), (other.name, other.bandwidth))
             load = first.load if first.load == other.load else taken / total
-            first = replace(first, bandwidth=total, latency=min(first.latency, other.latency), load=load)
+            first = replace(first, bandwidth=total, latency=min(first.latency, other.latency), load=load, parts=parts)
         result[first.name] = first
     return result
 

@@ -1,11 +1,11 @@
 """Adding the model's services to the sites, and connecting every actor to its peers."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 from actors import Settings
-from actors.grid import Service
+from actors.grid import Scope, Service
 from actors.registry import Registry, settings_of
 from actors.settings import suggest
 from topologies.documents.shapes import PART, merged
@@ -24,13 +24,24 @@ class PlacedActor(NamedTuple):
 
 
 class Wiring:
-    def __init__(self, listed: list[ActorEntry], model: Map, sites: list[str], services: str, registry: Registry):
+    def __init__(
+        self,
+        listed: list[ActorEntry],
+        model: Map,
+        vos: Mapping[str, str],
+        users: Mapping[str, str],
+        services: str,
+        registry: Registry,
+    ) -> None:
+        """`vos` has the VO of every site, and `users` the site of every user."""
+        sites = list(vos)
+        self._vos = vos
         self._registry = registry
         self._actors: dict[str, ActorEntry] = {}
         self._by_site: dict[str, list[ActorEntry]] = {site: [] for site in sites}
-        self.roles: dict[tuple[str | None, str], Service] = {}
+        self.roles: dict[tuple[Scope, str], Service] = {}
         self._taken: set[str] = set()
-        self._role_names = {*section(model, "grid"), *section(model, "site")}
+        self._role_names = {*section(model, "grid"), *section(model, "site"), *section(model, "vo")}
         for entry in listed:
             self._add(entry)
             self._by_site[entry.site].append(entry)
@@ -39,6 +50,20 @@ class Wiring:
         for role, keys, place in entries(section(model, "site")):
             for site in sites:
                 self._fill(site, role, actor_entry(site, f"{site}.{role}", keys, place, registry), self._by_site[site])
+        members: dict[str, list[str]] = {}
+        for site in sorted(sites, key=lambda site: site != services):
+            members.setdefault(vos[site], []).append(site)
+        for role, keys, place in entries(section(model, "vo")):
+            for vo, (first, *others) in members.items():
+                own = [entry for site in (first, *others) for entry in self._by_site[site]]
+                self._fill(("vo", vo), role, actor_entry(first, f"{first}.{role}", keys, place, registry), own)
+        homes: dict[str | None, str] = dict([(None, services), *users.items()])
+        for role, keys, place in entries(section(model, "user")):
+            for user, site in homes.items():
+                default = actor_entry(site, f"{site}.{user or 'default-user'}.{role}", keys, place, registry)
+                self._fill(("user", user), role, default, [])
+            for entry in (each for each in listed if issubclass(each.type, default.type)):
+                raise ScenarioError(f"{entry.address} would be idle: in this model each user has a {role}", entry.place)
 
     def actors(self, seed: int) -> Iterator[PlacedActor]:
         """Every actor with validated settings, its peers given by their addresses."""
@@ -53,7 +78,11 @@ class Wiring:
         while len(scope := scope.rpartition(".")[0]) >= len(site):
             if f"{scope}.{name}" in self._actors:
                 return f"{scope}.{name}"
-        service = self.roles.get((site, name)) or self.roles.get((None, name))
+        service = (
+            self.roles.get((site, name))
+            or self.roles.get((("vo", self._vos[site]), name))
+            or self.roles.get((None, name))
+        )
         found = service.address if service else name
         if found not in self._actors:
             known = dict.fromkeys([*(role for _, role in self.roles), *self._actors])
@@ -67,7 +96,7 @@ class Wiring:
             raise ScenarioError(f"{entry.address} names both {kinds}; rename one", other.place)
         self._actors[entry.address] = entry
 
-    def _fill(self, site: str | None, role: str, default: ActorEntry, listed: list[ActorEntry]) -> None:
+    def _fill(self, scope: Scope, role: str, default: ActorEntry, listed: list[ActorEntry]) -> None:
         """A listed actor of the role's type takes its place, unless it bears the name of another role."""
         own = [each for each in listed if issubclass(each.type, default.type) and each.address not in self._taken]
         names = {each.address: each.address.removeprefix(f"{each.site}.") for each in own}
@@ -76,14 +105,14 @@ class Wiring:
         if len(own) > 1:
             first, second = own[:2]
             cause = f"{first.address} and {second.address} are both the model's {role}, of which there is one"
-            raise ScenarioError(cause + (" in each site" if site else " in the grid"), second.place)
+            raise ScenarioError(cause + (" in the grid" if scope is None else " in each site or VO"), second.place)
         if own:
             entry = own[0]
             self._actors[entry.address] = replace(entry, settings=merged(default.settings, entry.settings, PART))
         else:
             entry = default
             self._add(entry)
-        self.roles[site, role] = Service(site, role, entry.address, entry.type)
+        self.roles[scope, role] = Service(scope, role, entry.address, entry.type)
         self._taken.add(entry.address)
 
 

@@ -17,7 +17,10 @@ grid:
   grid_reservation: {type: ReservationService}
   grid_replication: {type: ReplicationService, data: grid_data_submission}
   grid_catalog: {type: ReplicaCatalog}
-  information: {type: InformationService, subscribers: [broker, grid_data_scheduler]}
+  information:
+    type: InformationService
+    subscribers: [broker, grid_data_scheduler]
+    site_subscribers: [job_scheduler, data_scheduler]
 
 site:
   nic: {type: NIC}

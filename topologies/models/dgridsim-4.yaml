@@ -9,10 +9,13 @@ grid:
   grid_reservation: {type: ReservationService}
   grid_replication: {type: ReplicationService, data: grid_data_submission}
   grid_catalog: {type: ReplicaCatalog}
-  information: {type: InformationService, subscribers: [grid_data_scheduler]}
+  information:
+    type: InformationService
+    subscribers: [grid_data_scheduler]
+    site_subscribers: [job_scheduler, data_scheduler]
 
 site:
-  ui: {type: UserInterface, broker: job_submission, jobs: local}
+  ui: {type: UserInterface, broker: job_submission}
   nic: {type: NIC}
   reservation: {type: ReservationService, information: information}
   job_submission: {type: SubmissionService, scheduler: job_scheduler}

@@ -1,12 +1,15 @@
 """The top of a scenario."""
 
+from collections.abc import Mapping
 from typing import Annotated, Any, Literal, Self, cast
 
 from pydantic import Field, model_validator
 
 from actors import Duration, EvictionPolicy, Name, Period, Settings
+from actors.failures.keeper import RecoverySettings
 from actors.policy import Chosen, PolicyOf
 from actors.settings import key_error
+from topologies.schema.failures import FailureSpec
 from topologies.schema.network import NetworkSpec
 from topologies.schema.sites import CompositeSpec
 from topologies.schema.workload import FileSpec, WorkloadSpec
@@ -43,7 +46,16 @@ class ScenarioSpec(Settings):
     workload: WorkloadSpec = Field(default_factory=WorkloadSpec)
     policies: PoliciesSpec
     information: InformationSpec
+    failures: list[FailureSpec] = Field([])
+    detection: Annotated[Chosen[Any], PolicyOf("detection", "method", "poll")] | None = None
+    recovery: RecoverySettings | None = None
     give_up: Period = Field(30 * 86400.0, description="A job that nothing could serve for this long fails.")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _watches_what_can_fail(cls, given: Any) -> Any:
+        needed = isinstance(given, Mapping) and (given.get("failures") or given.get("recovery"))
+        return {**given, "detection": given.get("detection") or {}} if needed else given
 
     @model_validator(mode="after")
     def _has_one_network(self) -> Self:

@@ -19,6 +19,7 @@ class PartSpec(Settings):
 class SiteKeys(Settings):
     """What a site has beyond a group of actors."""
 
+    vo: Name | None = Field(None, description="Its virtual organisation.")
     parent: Name | None = Field(None, description="The site above it in a hierarchy. Copies take a group's in turn.")
 
 
@@ -33,6 +34,8 @@ class ModelSpec(Settings):
     description: str = ""
     grid: dict[Name, Any] = Field({}, description="Services of which the grid has one.")
     site: dict[Name, Any] = Field({}, description="Services that every site has.")
+    vo: dict[Name, Any] = Field({}, description="Services that each VO has, at its first site.")
+    user: dict[Name, Any] = Field({}, description="Services that each user has, at the user's site.")
     policies: dict[str, Any] = Field({}, description="Defaults for the scenario's policies.")
     replicating: dict[str, Any] = Field({}, description="Other defaults, for when a replication policy is on.")
     origin: Literal["user", "random"] = Field(

@@ -118,6 +118,8 @@ class JobSpec(JobKeys):
 
 class UserSpec(Settings):
     site: Name | None = Field(None, description="Default: the services' site.")
+    vo: list[Name] = Field([], description="The VOs whose sites it uses, primary first. Default: all alike.")
+    count: Count | None = Field(None, description="Makes that many, numbered from 1.")
 
 
 def _recorded(value: Any) -> Any:

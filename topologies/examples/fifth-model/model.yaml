@@ -4,10 +4,10 @@ origin: random
 grid:
   grid_reservation: {type: ReservationService}
   catalog: {type: ReplicaCatalog}
-  information: {type: InformationService, subscribers: []}
+  information: {type: InformationService, subscribers: [], site_subscribers: [job_scheduler]}
 
 site:
-  ui: {type: UserInterface, broker: job_submission, jobs: local}
+  ui: {type: UserInterface, broker: job_submission}
   nic: {type: NIC}
   reservation: {type: ReservationService}
   job_submission: {type: SubmissionService, scheduler: job_scheduler}

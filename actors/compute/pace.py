@@ -1,0 +1,92 @@
+"""The clock on which an element's jobs compute."""
+
+from dataclasses import dataclass
+from heapq import heappop, heappush
+from itertools import count
+from typing import Protocol
+
+from director import Actor, Timer, tolerance
+from tokens import Token
+
+
+class Alarm(Protocol):
+    def cancel(self) -> None: ...
+
+
+@dataclass(frozen=True, slots=True)
+class PaceDue(Token):
+    pass
+
+
+class FullPace:
+    """With space sharing a job has its cores to itself, so its clock is the real one."""
+
+    def __init__(self, element: Actor) -> None:
+        self._element = element
+
+    @property
+    def now(self) -> float:
+        return self._element.now
+
+    def alarm(self, time: float, token: Token) -> Alarm:
+        return self._element.set_timer(token, at=max(time, self.now))
+
+    def change(self, *, wanted: int = 0, cores: int | None = None) -> None:
+        """That many more cores are wanted by jobs that compute, or fewer; or the element now has `cores`."""
+
+    def due(self) -> list[Token]:
+        return []
+
+
+@dataclass(slots=True)
+class _Mark:
+    token: Token | None
+
+    def cancel(self) -> None:
+        self.token = None
+
+
+class SharedPace(FullPace):
+    """Exact processor sharing: when jobs want more cores than there are, the clock of all slows by that ratio."""
+
+    def __init__(self, element: Actor, cores: int) -> None:
+        super().__init__(element)
+        self._cores = cores
+        self._wanted = 0
+        self._reading = self._read_at = element.now
+        self._marks: list[tuple[float, int, _Mark]] = []
+        self._order = count()
+        self._timer: Timer | None = None
+
+    @property
+    def now(self) -> float:
+        return self._reading + (self._element.now - self._read_at) * self._rate
+
+    def alarm(self, time: float, token: Token) -> Alarm:
+        mark = _Mark(token)
+        heappush(self._marks, (time, next(self._order), mark))
+        self._wind()
+        return mark
+
+    def change(self, *, wanted: int = 0, cores: int | None = None) -> None:
+        self._reading, self._read_at = self.now, self._element.now
+        self._wanted, self._cores = self._wanted + wanted, self._cores if cores is None else cores
+        self._wind()
+
+    def due(self) -> list[Token]:
+        """On `PaceDue`, the alarms that ring."""
+        limit, ringing = self.now + tolerance(self._element.now), []
+        while self._marks and self._marks[0][0] <= limit:
+            ringing.append(heappop(self._marks)[2].token)
+        self._wind()
+        return [token for token in ringing if token is not None]
+
+    @property
+    def _rate(self) -> float:
+        return self._cores / self._wanted if self._wanted > self._cores else 1.0
+
+    def _wind(self) -> None:
+        if self._timer is not None:
+            self._timer.cancel()
+        if self._marks and self._rate:
+            self._timer = self._element.set_timer(PaceDue(), delay=max(self._marks[0][0] - self.now, 0.0) / self._rate)

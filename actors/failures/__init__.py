@@ -1,0 +1,1 @@
+"""Failures, their detection, and recovery from them."""

@@ -1,0 +1,66 @@
+"""When silence becomes suspicion."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from statistics import NormalDist
+from typing import Annotated, ClassVar
+
+import numpy as np
+from pydantic import Field
+
+from actors.policy import Policy
+from actors.quantities import LOAD, NUMBER, Count, Period
+from actors.registry import register
+
+
+class Detector(Policy):
+    kind = "detection"
+    polls: ClassVar[bool] = False
+    """Whether watchers ask. Else elements send heartbeats, and `deadline` judges their silence."""
+
+    class Settings(Policy.Settings):
+        period: Period = Field(30.0, description="Between polls or heartbeats.")
+        timeout: Period = Field(5.0, description="For a poll, and for any request or transfer that gets no answer.")
+        user_period: Period | None = Field(None, description="For those who watch their own jobs. Default: period.")
+        loss: Annotated[float, LOAD] = Field(
+            0.0, description="The chance that a poll, an answer or a heartbeat is lost."
+        )
+
+    def deadline(self, arrivals: Sequence[float], last: float, period: float) -> float:
+        """When to suspect an element that has been silent since `last`. `arrivals` are its recent heartbeats."""
+        raise NotImplementedError
+
+
+@register
+class Polling(Detector):
+    """Asks at each multiple of the period, and suspects whoever has not answered by the timeout."""
+
+    name = "poll"
+    polls = True
+
+
+@register
+class Heartbeat(Detector):
+    """Suspects an element whose heartbeat is overdue by the timeout."""
+
+    name = "heartbeat"
+
+    def deadline(self, arrivals: Sequence[float], last: float, period: float) -> float:
+        return float(last + period + self.settings.timeout)
+
+
+@register
+class PhiAccrual(Detector):
+    """Suspects when, by the gaps seen so far, a silence this long has a chance below 10 to the minus threshold."""
+
+    name = "phi-accrual"
+
+    class Settings(Detector.Settings):
+        threshold: Annotated[float, replace(NUMBER, least=0.5, most=15)] = 8
+        window: Count = Field(100, le=1000, description="How many gaps it learns from.")
+        least_sd: Period | None = Field(None, description="A floor under their spread. Default: a tenth of the period.")
+
+    def deadline(self, arrivals: Sequence[float], last: float, period: float) -> float:
+        gaps = np.diff(list(arrivals)[-self.settings.window - 1 :]) if len(arrivals) > 1 else np.array([period])
+        spread = max(float(gaps.std()), self.settings.least_sd or period / 10)
+        return last + NormalDist(float(gaps.mean()), spread).inv_cdf(1 - 10**-self.settings.threshold)

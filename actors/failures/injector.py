@@ -1,0 +1,82 @@
+"""The actor that makes things fail. It is part of the physical world: no service ever hears from it."""
+
+from collections import Counter, defaultdict
+from dataclasses import dataclass
+
+from actors.grid import NETWORK, Grid
+from actors.records import FailureRow
+from director import Actor, handles
+from tokens import Condition, Outage, Token
+
+
+@dataclass(frozen=True, slots=True)
+class OutageDue(Token):
+    source: int
+    outage: Outage
+
+
+@dataclass(frozen=True, slots=True)
+class Repair(Token):
+    outage: Outage
+
+
+class FailureInjector(Actor):
+    """Outages may overlap: a thing is up again when the last that took it down is over."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._grid: Grid = self.context
+        self._sources = [source.outages() for source in self._grid.failures]
+        self._down: Counter[str] = Counter()
+        self._workers_down: defaultdict[str, Counter[int]] = defaultdict(Counter)
+        self._elements_at: dict[str, list[str]] = {site: [] for site in self._grid.sites}
+        for address, site in (
+            (each.address, each.site) for kind in (self._grid.compute, self._grid.storage) for each in kind.values()
+        ):
+            self._elements_at[site].append(address)
+        self._links = {name for link in self._grid.topology.links for name, _ in link.parts or [(link.name, 0.0)]}
+
+    def on_start(self) -> None:
+        for source in range(len(self._sources)):
+            self._await_next(source)
+
+    @handles(OutageDue)
+    def on_outage_due(self, due: OutageDue) -> None:
+        self.on_outage(due.outage)
+        self._await_next(due.source)
+
+    @handles(Outage)
+    def on_outage(self, outage: Outage) -> None:
+        if not any(
+            outage.target in each for each in (self._elements_at, self._grid.compute, self._grid.storage, self._links)
+        ):
+            raise ValueError(f"there is no site, element or link {outage.target!r}")
+        finish = None if outage.duration is None else self.now + outage.duration
+        workers = None if outage.workers is None else " ".join(map(str, outage.workers))
+        self.record("failures", FailureRow(outage.target, workers, self.now, finish))
+        self._change(outage, 1)
+        if finish is not None:
+            self.set_timer(Repair(outage), at=finish)
+
+    @handles(Repair)
+    def on_repair(self, repair: Repair) -> None:
+        self._change(repair.outage, -1)
+
+    def _await_next(self, source: int) -> None:
+        for time, outage in self._sources[source]:
+            if outage.workers != ():
+                self.set_timer(OutageDue(source, outage), at=time)
+                return
+
+    def _change(self, outage: Outage, step: int) -> None:
+        for target in (outage.target, *self._elements_at.get(outage.target, ())):
+            if outage.workers is None:
+                self._down[target] += step
+            else:
+                self._workers_down[target].update(dict.fromkeys(outage.workers, step))
+            workers, element = frozenset(+self._workers_down[target]), self._grid.compute.get(target)
+            dead = self._down[target] > 0 or (element is not None and len(workers) == element.workers)
+            condition = Condition(target, dead, workers, outage.wipe and step > 0)
+            self.send(NETWORK, condition)
+            if element is not None or target in self._grid.storage:
+                self.send(target, condition)

@@ -1,0 +1,22 @@
+"""What one actor has been told about who is silent."""
+
+from tokens import Suspicion
+
+
+class Suspects(dict[str, float]):
+    """Each suspect, with the time since which it has been silent. Any later sign of life clears it."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._heard: dict[str, float] = {}
+
+    def learn(self, news: Suspicion) -> None:
+        if not news.suspected:
+            self.hear(news.target, news.time)
+        elif news.time > self._heard.get(news.target, -1.0):
+            self[news.target] = max(news.time, self.get(news.target, 0.0))
+
+    def hear(self, target: str, time: float) -> None:
+        self._heard[target] = max(time, self._heard.get(target, 0.0))
+        if time >= self.get(target, time + 1):
+            del self[target]

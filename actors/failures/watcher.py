@@ -1,0 +1,162 @@
+"""Watching elements, with the scenario's detector."""
+
+from collections import deque
+from dataclasses import dataclass, field
+from functools import cached_property
+from math import floor
+from typing import Any
+
+from actors.failures.detectors import Detector
+from actors.grid import GridActor
+from actors.records import DetectionRow
+from director import LAST, LATE, Timer, handles
+from tokens import Address, Alive, Poll, Suspicion, Token, Unwatch
+
+
+def next_multiple(period: float, now: float) -> float:
+    count = floor(now / period) + 1
+    return count * period if count * period > now else (count + 1) * period
+
+
+@dataclass(frozen=True, slots=True)
+class PollsDue(Token):
+    pass
+
+
+@dataclass(slots=True, eq=False, repr=False)
+class _Watched:
+    element: Address
+    began: float
+    heard: float = -1.0
+    suspected_since: float | None = None
+    heartbeats: deque[float] = field(default_factory=lambda: deque(maxlen=1001))
+    deadline: Timer | None = None
+
+    def __repr__(self) -> str:
+        return self.element
+
+
+@dataclass(frozen=True, slots=True)
+class Silence(Token):
+    """These elements should have been heard from since `since`."""
+
+    elements: tuple[_Watched, ...]
+    since: float
+
+
+class Watcher(GridActor):
+    """Learns of failures only by silence. Suspects are still polled, and any later token clears them."""
+
+    period_key = "period"
+
+    def __init__(self, **given: Any) -> None:
+        super().__init__(**given)
+        self._watched: dict[Address, _Watched] = {}
+        self._polling = False
+
+    def on_silence(self, news: Suspicion, is_new: bool) -> None:
+        """Called at each poll or heartbeat that is missed."""
+
+    def on_cleared(self, news: Suspicion) -> None:
+        pass
+
+    def on_answer(self, alive: Alive) -> None:
+        pass
+
+    @cached_property
+    def detector(self) -> Detector:
+        assert self.grid.rules.detection is not None
+        return self.grid.rules.detection.create(self.stream("detector"))
+
+    @cached_property
+    def watch_period(self) -> float:
+        return float(getattr(self.detector.settings, self.period_key) or self.detector.period)
+
+    def watch(self, element: Address) -> None:
+        if element not in self._watched:
+            self._watched[element] = _Watched(element, self.now)
+            if not self.detector.polls:
+                self._poll(element)
+                self._await_heartbeat(element, self.now)
+            self._keep_polling()
+
+    def unwatch(self, element: Address) -> None:
+        """A suspect stays watched, so that those who were told of it can be told that it is back."""
+        watched = self._watched.get(element)
+        if watched is not None and watched.suspected_since is None:
+            del self._watched[element]
+            if watched.deadline is not None:
+                watched.deadline.cancel()
+                self.send(element, Unwatch())
+
+    def hear(self, element: Address, sent: float) -> None:
+        watched = self._watched.get(element)
+        if watched is not None and sent > watched.heard:
+            watched.heard = sent
+            if watched.suspected_since is not None and sent >= watched.suspected_since:
+                watched.suspected_since = None
+                self.record("detections", DetectionRow(self.now, self.address, element, "cleared", sent))
+                if not self.detector.polls:
+                    self._poll(element)
+                    self._await_heartbeat(element, sent)
+                self.on_cleared(Suspicion(element, False, sent))
+
+    @handles(PollsDue)
+    def on_polls_due(self, _: PollsDue) -> None:
+        self._polling = False
+        polled = tuple(
+            each for each in self._watched.values() if self.detector.polls or each.suspected_since is not None
+        )
+        for watched in polled:
+            self._poll(watched.element)
+        if polled:
+            self.set_timer(Silence(polled, self.now), delay=self.detector.settings.timeout, priority=LAST)
+        self._keep_polling()
+
+    @handles(Alive)
+    def on_alive(self, alive: Alive) -> None:
+        if self._is_lost() or alive.element not in self._watched:
+            return
+        watched = self._watched[alive.element]
+        if not self.detector.polls and alive.asked is None:
+            watched.heartbeats.append(self.now)
+            self._await_heartbeat(alive.element, alive.time)
+        self.hear(alive.element, alive.time)
+        self.on_answer(alive)
+
+    @handles(Silence)
+    def on_timeout(self, silence: Silence) -> None:
+        for watched in silence.elements:
+            element = watched.element
+            if self._watched.get(element) is not watched:
+                continue
+            if watched.heard < silence.since:
+                is_new, watched.suspected_since = watched.suspected_since is None, silence.since
+                if is_new:
+                    watched.heartbeats.clear()  # the gap of an outage says nothing of the usual ones
+                    since = silence.since if self.detector.polls else max(watched.heard, watched.began)
+                    self.record("detections", DetectionRow(self.now, self.address, element, "suspected", since))
+                self.on_silence(Suspicion(element, True, silence.since), is_new)
+            elif watched.deadline is not None and not watched.deadline.active:  # alive, but it may have forgotten us
+                self._poll(element)
+                self._await_heartbeat(element, self.now)
+
+    def _keep_polling(self) -> None:
+        if self._watched and not self._polling:
+            self._polling = True
+            self.set_timer(PollsDue(), at=next_multiple(self.watch_period, self.now), priority=LATE)
+
+    def _poll(self, element: Address) -> None:
+        if not self._is_lost():
+            self.send(element, Poll(self.now, None if self.detector.polls else self.watch_period))
+
+    def _await_heartbeat(self, element: Address, last_sent: float) -> None:
+        watched = self._watched[element]
+        if watched.deadline is not None:
+            watched.deadline.cancel()
+        due = self.detector.deadline(watched.heartbeats, self.now, self.watch_period)
+        expected = next_multiple(self.watch_period, last_sent)
+        watched.deadline = self.set_timer(Silence((watched,), expected), at=max(due, expected), priority=LAST)
+
+    def _is_lost(self) -> bool:
+        return bool(self.detector.settings.loss and self.random.random() < self.detector.settings.loss)

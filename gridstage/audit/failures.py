@@ -1,0 +1,65 @@
+"""Rule `dead`: nothing runs on, or moves through, what is down; and the failures are those of the scenario."""
+
+from collections import Counter
+from collections.abc import Iterator
+from itertools import takewhile
+from math import fsum
+
+from actors import Link
+from director import tolerance
+from gridstage.audit.evidence import Evidence, Violation
+
+
+def check(evidence: Evidence) -> Iterator[Violation]:
+    yield from _check_recorded(evidence)
+    if not evidence.tables["failures"]:
+        return
+    downtime = evidence.downtime
+    for attempt in evidence.attempts:
+        parts = [(attempt.element, None), *((attempt.element, number) for number, _, _ in evidence.workers(attempt))]
+        for element, worker in parts:
+            if outage := evidence.down_within(element, attempt.placed, attempt.finish, worker):
+                name = element if worker is None else f"{element}/{worker}"
+                yield Violation("dead", max(outage[0], attempt.placed), (attempt.job, name), "it runs on what is down")
+    for row in evidence.inputs:
+        outage = downtime.during(row.element, row.time, row.time)
+        if outage and outage[0] + tolerance(row.time) < row.time < outage[1] - tolerance(row.time):
+            yield Violation("dead", row.time, (row.job, row.element or ""), f"it reads {row.file} from what is down")
+    for transfer in evidence.transfers:
+        links = [evidence.grid.link(step.link) for step in evidence.routes.get(transfer.route, [])]
+        sent = transfer.finish - (fsum(link.latency for link in links) if transfer.status == "done" else 0.0)
+        ends = [transfer.from_element, transfer.to_element, transfer.source, transfer.destination]
+        dead = [
+            name
+            for name in (*ends, *(end for link in links for end in link.ends or ()))
+            if evidence.down_within(name, transfer.start, sent)
+        ]
+        dead += [link.name for link in links if _is_cut(evidence, link, transfer.start, sent)]
+        for part in dict.fromkeys(dead):
+            yield Violation("dead", transfer.start, (transfer.file, part or ""), "it moves through what is down")
+
+
+def _is_cut(evidence: Evidence, link: Link, start: float, end: float) -> bool:
+    """Parallel links are cut only while all of them are down."""
+    first, *others = [name for name, _ in link.parts] or [link.name]
+    if first in evidence.grid.compute or first in evidence.grid.storage:
+        return False
+    for name in (first, *others):
+        outage = evidence.down_within(name, start, end)
+        if outage is None:
+            return False
+        start, end = max(start, outage[0]), min(end, outage[1])
+    return True
+
+
+def _check_recorded(evidence: Evidence) -> Iterator[Violation]:
+    ended = max(evidence.jobs.column("returned"), default=0.0)
+    recorded = Counter(evidence.tables["failures"])
+    for source in evidence.grid.failures:
+        for time, outage in takewhile(lambda each: each[0] < ended, source.outages()):
+            workers = None if outage.workers is None else " ".join(map(str, outage.workers))
+            row = (outage.target, workers, time, None if outage.duration is None else time + outage.duration)
+            recorded[row] -= workers != ""
+            if recorded[row] < 0:
+                yield Violation("dead", time, (outage.target,), "the scenario has it fail, but failures.csv does not")
+                break

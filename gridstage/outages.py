@@ -1,0 +1,209 @@
+"""When things were down, and the figures about failures that follow from the records."""
+
+from bisect import bisect_left
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping
+from itertools import groupby, pairwise
+from math import fsum, inf
+from typing import Any, NamedTuple
+
+from actors import Grid
+from gridstage.tables import Table
+
+Interval = tuple[float, float]
+
+
+class VoRow(NamedTuple):
+    vo: str
+    machines: int
+    failed_machines: int
+    jobs: int
+    failed_jobs: int
+    mean_failure_time: float | None
+
+
+class AvailabilityRow(NamedTuple):
+    time: float
+    vo: str
+    site: str
+    failed_machines: int
+    site_mips: float
+    vo_mips: float
+
+
+class TimelineRow(NamedTuple):
+    user: str | None
+    time: float
+    submitted: int
+    lost: int
+    done: int
+
+
+def _merged(intervals: Iterable[Interval]) -> list[Interval]:
+    merged: list[Interval] = []
+    for start, end in sorted(intervals):
+        if merged and start < merged[-1][1]:
+            merged[-1] = merged[-1][0], max(end, merged[-1][1])
+        else:
+            merged.append((start, end))
+    return merged
+
+
+class Downtime:
+    """The intervals in which each site, link, element and worker was down. An element is down with all its workers."""
+
+    def __init__(self, grid: Grid, failures: Iterable[Any]) -> None:
+        whole: dict[str, list[Interval]] = defaultdict(list)
+        partial: dict[str, dict[int, list[Interval]]] = defaultdict(lambda: defaultdict(list))
+        for row in failures:
+            interval = row.start, inf if row.finish is None else row.finish
+            for worker in map(int, (row.workers or "").split()):
+                partial[row.target][worker].append(interval)
+            if row.workers is None:
+                whole[row.target].append(interval)
+        self.of_workers = {
+            name: {number: _merged(own) for number, own in workers.items()} for name, workers in partial.items()
+        }
+        for address, site in (
+            (each.address, each.site) for kind in (grid.compute, grid.storage) for each in kind.values()
+        ):
+            whole[address] += whole.get(site, [])
+        for address, workers in self.of_workers.items():
+            changes = sorted(
+                (time, step)
+                for own in workers.values()
+                for each in own
+                for time, step in zip(each, (1, -1), strict=True)
+            )
+            down = 0
+            for (time, step), (until, _) in pairwise(changes):
+                down += step
+                if down == grid.compute[address].workers:
+                    whole[address].append((time, until))
+        self.of = {name: _merged(intervals) for name, intervals in whole.items() if intervals}
+
+    def during(self, name: str | None, start: float, end: float, worker: int | None = None) -> Interval | None:
+        """The first outage that overlaps the time from `start` to `end`, ends included."""
+        intervals = (
+            self.of.get(name or "", []) if worker is None else self.of_workers.get(name or "", {}).get(worker, [])
+        )
+        index = bisect_left(intervals, start, key=lambda interval: interval[1])
+        return intervals[index] if index < len(intervals) and intervals[index][0] <= end else None
+
+    def workers_over_time(self, element: Any) -> list[tuple[float, int, int, float]]:
+        """At each change: the time, and the change in failed workers, in cores up and in flop/s up."""
+        whole, partial = self.of.get(element.address, []), self.of_workers.get(element.address, {})
+        kinds = [(element.group_of(number), 1, _merged([*own, *whole])) for number, own in partial.items()]
+        first = 0
+        for group in element.groups:
+            kinds.append(
+                (group, group.workers - sum(first <= number < first + group.workers for number in partial), whole)
+            )
+            first += group.workers
+        return sorted(
+            (time, step * count, -step * count * kind.cores, -step * count * kind.cores * kind.speed)
+            for kind, count, intervals in kinds
+            for interval in intervals
+            for time, step in zip(interval, (1, -1), strict=True)
+            if count and time < inf
+        )
+
+
+def failure_figures(grid: Grid, tables: Mapping[str, Table[Any]]) -> dict[str, Any]:
+    downtime = Downtime(grid, tables["failures"])
+    noticed: dict[tuple[str, Interval], float] = {}
+    false_suspicions = 0
+    for row in tables["detections"]:
+        outage = None if row.event == "cleared" else downtime.during(row.target, row.since, row.time)
+        if outage is not None:
+            noticed.setdefault((row.target, outage), row.time - outage[0])
+        false_suspicions += row.event == "suspected" and outage is None
+    others = [attempt for attempt in tables["attempts"] if attempt.status != "done"]
+    kept = fsum(attempt.cores * attempt.checkpointed for attempt in others if attempt.status == "lost")
+    span = max(tables["jobs"].column("returned"), default=0.0)
+    capacity = span * sum(element.cores for element in grid.compute.values())
+    changes = [change for element in grid.compute.values() for change in downtime.workers_over_time(element)]
+    return {
+        "failures": len(tables["failures"]),
+        "attempts_lost": len(tables["losses"]),
+        "availability": 1 + fsum(cores * max(span - time, 0) for time, _, cores, _ in changes) / capacity
+        if capacity
+        else None,
+        "mean_detection_delay": fsum(noticed.values()) / len(noticed) if noticed else None,
+        "false_suspicions": false_suspicions,
+        "wasted_core_seconds": fsum(attempt.cores * attempt.computing for attempt in others) - kept,
+        "checkpointed_core_seconds": kept,
+    }
+
+
+def failure_tables(grid: Grid, tables: Mapping[str, Table[Any]]) -> dict[str, Table[Any]]:
+    downtime = Downtime(grid, tables["failures"])
+    watched = grid.rules.detection is not None
+    return {
+        "vos": _vos(grid, tables, downtime),
+        "availability": _availability(grid, downtime) if watched else Table(AvailabilityRow),
+        "timeline": _timeline(tables) if watched else Table(TimelineRow),
+    }
+
+
+def _vos(grid: Grid, tables: Mapping[str, Table[Any]], downtime: Downtime) -> Table[VoRow]:
+    machines, failed, jobs, lost_jobs = (Counter[str]() for _ in range(4))
+    for address, element in grid.compute.items():
+        vo = grid.vos[element.site]
+        machines[vo] += element.workers
+        failed[vo] += element.workers if address in downtime.of else len(downtime.of_workers.get(address, ()))
+    lost = set(tables["losses"].column("job"))
+    for job in tables["jobs"]:
+        vo = (grid.user_vos.get(job.user) or [grid.vos[grid.users.get(job.user, grid.services)]])[0]
+        jobs[vo] += 1
+        lost_jobs[vo] += job.job in lost
+    durations = defaultdict(list)
+    with_cores = {element.site for element in grid.compute.values()}
+    for row in tables["failures"]:
+        site = grid.compute[row.target].site if row.target in grid.compute else row.target
+        if site in with_cores and row.finish is not None:
+            durations[grid.vos[site]].append(row.finish - row.start)
+    means = {vo: fsum(own) / len(own) for vo, own in durations.items()}
+    return Table(
+        VoRow,
+        (
+            VoRow(vo, machines[vo], failed[vo], jobs[vo], lost_jobs[vo], means.get(vo))
+            for vo in sorted({*machines, *jobs})
+        ),
+    )
+
+
+def _availability(grid: Grid, downtime: Downtime) -> Table[AvailabilityRow]:
+    changes: dict[tuple[float, str], list[tuple[int, float]]] = defaultdict(list)
+    for element in grid.compute.values():
+        changes[0.0, element.site].append(
+            (0, fsum(group.workers * group.cores * group.speed for group in element.groups))
+        )
+        for time, failed, _, speed in downtime.workers_over_time(element):
+            changes[time, element.site].append((failed, speed))
+    rows, down = Table(AvailabilityRow), Counter[str]()
+    mips: dict[str, dict[str, float]] = defaultdict(dict)
+    for time, sites in groupby(sorted(changes), key=lambda key: key[0]):
+        changed = [site for _, site in sites]
+        for site in changed:
+            down[site] += sum(failed for failed, _ in changes[time, site])
+            own = mips[grid.vos[site]]
+            own[site] = max(round(own.get(site, 0.0) + fsum(speed for _, speed in changes[time, site]) / 1e6, 6), 0.0)
+        for site in changed:
+            vo = grid.vos[site]
+            rows.append(AvailabilityRow(time, vo, site, down[site], mips[vo][site], fsum(mips[vo].values())))
+    return rows
+
+
+def _timeline(tables: Mapping[str, Table[Any]]) -> Table[TimelineRow]:
+    users = {job.job: job.user or "" for job in tables["jobs"]}
+    events = [(users[job.job], job.submit, 0) for job in tables["jobs"]]
+    events += [(users.get(loss.job, ""), loss.time, 1) for loss in tables["losses"]]
+    events += [(users[job.job], job.returned, 2) for job in tables["jobs"] if job.status == "done"]
+    rows = Table(TimelineRow)
+    counts: dict[str, list[int]] = defaultdict(lambda: [0, 0, 0])
+    for (user, time), together in groupby(sorted(events), key=lambda event: event[:2]):
+        for _, _, kind in together:
+            counts[user][kind] += 1
+        rows.append(TimelineRow(user or None, time, *counts[user]))
+    return rows

@@ -1,0 +1,49 @@
+"""The `failures` section."""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import Discriminator, Field, Tag, model_validator
+
+from actors import Settings
+from actors.distributions import Distribution, Drawn
+from actors.quantities import PERIOD, WHOLE
+from topologies.schema.network import DrawnDuration
+from topologies.schema.workload import NamesOrPick, Pick
+
+DrawnWhole = Annotated[float | Distribution, Drawn(WHOLE)]
+Workers = Annotated[
+    Annotated[DrawnWhole, Tag("<plain>")] | Annotated[list[Annotated[int, WHOLE]], Tag("<keyed>")],
+    Discriminator(lambda value: "<keyed>" if isinstance(value, list) else "<plain>"),
+]
+
+
+class FailureSpec(Settings):
+    """A script (`at`), a burst (`at` and `count`), a recurring process (`time_to_failure`) or a `trace`."""
+
+    target: NamesOrPick | None = Field(None, description="Sites, elements or links; or, for a burst, a choice of them.")
+    at: DrawnDuration | None = None
+    duration: DrawnDuration | None = Field(None, alias="for", description="Default: for ever.")
+    count: DrawnWhole | None = Field(None, description="How many failures a burst has.")
+    time_to_failure: Annotated[float | Distribution, Drawn(PERIOD)] | None = None
+    time_to_repair: DrawnDuration | None = None
+    workers: Workers | None = Field(
+        None, description="How many of an element's, at random, or a list of their numbers."
+    )
+    replicas: Literal["kept", "lost"] = Field("kept", description="What becomes of a storage element's.")
+    trace: str | None = Field(None, description="A CSV file with the columns target, at, and for or until.")
+
+    @model_validator(mode="after")
+    def _is_of_one_kind(self) -> Self:
+        given = {key for key, value in self if value is not None} - {"replicas"}
+        kinds = [
+            ({"target", "at"}, {"duration", "workers", "count"}),
+            ({"target", "time_to_failure", "time_to_repair"}, {"workers"}),
+            ({"trace"}, set()),
+        ]
+        if not any(needed <= given <= needed | optional for needed, optional in kinds):
+            raise ValueError(
+                "give a target with at, or a target with time_to_failure and time_to_repair, or just a trace"
+            )
+        if isinstance(self.target, Pick) and (self.at is None or self.target.count != 1):
+            raise ValueError("a choice of targets is for a burst, and takes no count of its own")
+        return self
