@@ -30,6 +30,8 @@ class ReservedFlow(NamedTuple):
     booked: float
     planner: Address
     """Who is told what it broke on."""
+    relies_on: tuple[str, ...] = ()
+    """The flows that bring its file to its source, and the holder of the lock there. It stops with any of them."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -84,7 +84,7 @@ class Network(Actor):
         self._reserved: dict[str, _Transfer] = {}
         self._set_aside: dict[Hop, float] = {}
         self._paths: dict[tuple[Resource, ...], Route] = {}
-        self._stopped: set[str] = set()
+        self._stopped: dict[str, float] = {}
         self._told: dict[tuple[Address, str], None] = {}
         self._order = count()
         self._updated = 0.0
@@ -195,8 +195,8 @@ class Network(Actor):
 
     @handles(StopFlows)
     def on_stop_flows(self, order: StopFlows) -> None:
-        self._stopped.update(order.flows)
-        self._abort(lambda transfer: (flow := transfer.request.delivery.flow) is not None and flow.name in order.flows)
+        self._stopped |= dict.fromkeys(order.flows, self.now)
+        self._abort(lambda transfer: (flow := transfer.request.delivery.flow) is not None and self._is_stopped(flow))
 
     def capacity(self, hop: Hop) -> float:
         """The bandwidth that failures, the background load and reserved flows leave on a hop."""
@@ -217,7 +217,7 @@ class Network(Actor):
         )
         if (
             unlocked
-            or flow.name in self._stopped
+            or self._is_stopped(flow)
             or not not_after(self.now, flow.start)
             or any(self._broken(request, route))
         ):
@@ -226,6 +226,9 @@ class Network(Actor):
         transfer = self._reserved[flow.name] = _Transfer(request, route, self._number(route), self.now)
         transfer.timer = self.set_timer(ReservedFlowEnds(flow.name), at=flow.end)
         self._reshare_soon()
+
+    def _is_stopped(self, flow: ReservedFlow) -> bool:
+        return flow.name in self._stopped or any(self._stopped.get(name, 0.0) > flow.booked for name in flow.relies_on)
 
     def _broken(self, request: StartTransfer, route: Route) -> Iterator[str]:
         delivery = request.delivery
@@ -255,15 +258,16 @@ class Network(Actor):
                 taken.append((transfer, flow.rate * (self.now - transfer.start)))
         self._reshare_soon()
         return [
-            (transfer, min(max(floor(sent + 1e-3), 0), transfer.request.delivery.file.size)) for transfer, sent in taken
+            (transfer, min(max(floor(sent * (1 + 1e-12)), 0), transfer.request.delivery.file.size)) for transfer, sent in taken
         ]
 
     def _give_up(self, request: StartTransfer, route: Route) -> None:
         timeout, flow = self._grid.rules.timeout, request.delivery.flow
-        for name in self._broken(request, route) if flow else ():
-            assert flow is not None
-            self._told[flow.planner, name] = None
-            self.send(flow.planner, Suspicion(name, True, self.now), delay=timeout)
+        if flow is not None:
+            self._stopped[flow.name] = inf
+            for name in self._broken(request, route):
+                self._told[flow.planner, name] = None
+                self.send(flow.planner, Suspicion(name, True, self.now), delay=timeout)
         for receiver, token in request.delivery.on_abort:
             self.send(receiver, token, delay=timeout)
 

@@ -228,8 +228,9 @@ class Planner:
             plan.supplies.append(Supply(file.name, found, element))
             if found == "hit":
                 plan.locks.append(Lock(element, file, wanted.stay))
+            first_leg = [name for name, _, _ in fetch.taken] if fetch else []
             for name, flow, _ in read.taken:
-                self._order(plan, wanted, read, name, flow, "read", [], [])
+                self._order(plan, wanted, read, name, flow, "read", [], [], (wanted.stay, *first_leg))
         plan.reservations += [each for need in filter(None, (fetch, read)) for _, _, own in need.taken for each in own]
 
     def _order(
@@ -242,6 +243,7 @@ class Planner:
         purpose: Purpose,
         after: list[tuple[Address, Token]],
         broken: list[tuple[Address, Token]],
+        relies_on: tuple[str, ...] = (),
     ) -> None:
         if worker := wanted.destination.element:
             after, broken = (
@@ -250,7 +252,9 @@ class Planner:
             )
         arrival = min(flow.end + flow.route.latency, need.due)
         hops = tuple([(link.name, direction) for link, direction in flow.route.hops])
-        reserved = ReservedFlow(name, hops, flow.rate, flow.start, flow.end, arrival, wanted.now, self._paths.scheduler)
+        reserved = ReservedFlow(
+            name, hops, flow.rate, flow.start, flow.end, arrival, wanted.now, self._paths.scheduler, relies_on
+        )
         part = DataFile(need.file.name, flow.size)
         delivery = Delivery(part, need.destination, purpose, plan.job, tuple(after), tuple(broken), reserved)
         nic = self._grid.service(NIC, self._grid.storage[flow.source].site)

@@ -198,7 +198,9 @@ class ReservationService(GridActor):
         """Where things can fail, a booking may be cancelled after its job and flows have been dispatched."""
         if self.grid.rules.detection is not None:
             uses = [each.use for each in booking.reservations if each.use != booking.job]
-            self.send(NETWORK, StopFlows((*uses, *(lock.holder for lock in booking.locks))))
+            claims: tuple[Lock | Space, ...] = (*booking.locks, *booking.spaces)
+            holders = [claim.holder for claim in claims if claim.holder]
+            self.send(NETWORK, StopFlows((*uses, *holders, *(space.ticket for space in booking.spaces))))
             for element in {
                 each.resource[0].rpartition("/")[0]: 0 for each in booking.reservations if each.resource[1] == "cores"
             }:

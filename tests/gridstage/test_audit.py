@@ -13,7 +13,7 @@ import topologies
 from actors import NETWORK, NIC, ComputeElement, Count, Speed, StorageElement, register
 from gridstage import Results, Table
 from gridstage.audit import RULES
-from tokens import Claim, DataFile, InputReady, Job, StageInputs, StartTransfer, SubmitJob
+from tokens import Claim, DataFile, InputReady, Job, StageInputs, StartTransfer, SubmitJob, Supply
 
 
 def grid():
@@ -153,8 +153,29 @@ def test_tampering_with_reservations_breaks_its_rule(rule, tamper):
     assert rule in rules(tamper(booked()))
 
 
+@pytest.mark.parametrize(
+    ("failure", "words"),
+    [
+        ({"target": "near.ce", "at": 15}, "it runs on what is down"),
+        ({"target": "near.ce", "at": 15, "workers": [0]}, "it runs on what is down"),
+        ({"target": "store.se", "at": 5}, "it moves through what is down"),
+        ({"target": "store-near", "at": 5}, "it moves through what is down"),
+        ({"target": "near", "at": 42}, "it moves through what is down"),
+        ({"target": "near.se", "at": 29.5}, "it reads A from what is down"),
+    ],
+)
+def test_using_what_is_down_is_caught(failure, words):
+    scenario = grid()
+    scenario["workload"]["jobs"]["second"]["inputs"] = "A"
+    results = run(scenario | {"failures": [{**failure, "at": 80, "for": 1}]})
+    assert results.audit()
+    moved = changed(results, "failures", 0, start=float(failure["at"]), finish=failure["at"] + 1.0)
+    found = {each.detail for each in moved.audit().violations if each.rule == "dead"}
+    assert found >= {words, "the scenario has it fail, but failures.csv does not"}
+
+
 def test_every_rule_is_shown_to_fail():
-    assert {rule for rule, _ in TAMPERING + RESERVATION_TAMPERING} == set(RULES)
+    assert {"dead", *(rule for rule, _ in TAMPERING + RESERVATION_TAMPERING)} == set(RULES)
 
 
 def test_finishing_too_soon_after_a_late_input_is_caught():
@@ -200,7 +221,9 @@ class Careless(StorageElement):
 class Clairvoyant(NIC):
     def on_stage_inputs(self, request: StageInputs):
         for file in request.order.job.inputs if request.worker else ():
-            self.send(request.worker.element, InputReady(request.order.job.name, file, None))
+            self.send(
+                request.worker.element, InputReady(request.order.stay, file, Supply(file.name, "miss", None), self.now)
+            )
 
 
 class Compressing(NIC):
