@@ -45,6 +45,7 @@ class AttemptRow(NamedTuple):
     computing: float
     resumed: float
     checkpointed: float
+    saved: float
 
 
 class InputRow(NamedTuple):

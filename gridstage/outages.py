@@ -2,9 +2,9 @@
 
 from bisect import bisect_left
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from itertools import groupby, pairwise
-from math import fsum, inf
+from math import fsum, inf, nextafter
 from typing import Any, NamedTuple
 
 from actors import Grid
@@ -109,17 +109,31 @@ class Downtime:
         )
 
 
+def _work_built_on(attempts: Table[Any]) -> Iterator[float]:
+    """Core-seconds of other attempts that each finished job resumed from. A checkpoint that nobody used is waste."""
+    savers = defaultdict(list)
+    for attempt in sorted((each for each in attempts if each.checkpointed), key=lambda each: -each.placed):
+        savers[attempt.job].append(attempt)
+    for last in (each for each in attempts if each.status == "done" and each.resumed):
+        share = last.resumed
+        while each := next((each for each in savers[last.job] if each.resumed < share <= each.saved), None):
+            yield each.cores * each.checkpointed * (share - each.resumed) / (each.saved - each.resumed)
+            share = each.resumed
+
+
 def failure_figures(grid: Grid, tables: Mapping[str, Table[Any]]) -> dict[str, Any]:
     downtime = Downtime(grid, tables["failures"])
     noticed: dict[tuple[str, Interval], float] = {}
     false_suspicions = 0
     for row in tables["detections"]:
-        outage = None if row.event == "cleared" else downtime.during(row.target, row.since, row.time)
+        # What is repaired at the instant of a poll answers it.
+        since = nextafter(row.since, inf) if row.event == "suspected" else row.since
+        outage = None if row.event == "cleared" else downtime.during(row.target, since, row.time)
         if outage is not None:
             noticed.setdefault((row.target, outage), row.time - outage[0])
         false_suspicions += row.event == "suspected" and outage is None
     others = [attempt for attempt in tables["attempts"] if attempt.status != "done"]
-    kept = fsum(attempt.cores * attempt.checkpointed for attempt in others if attempt.status == "lost")
+    kept = fsum(_work_built_on(tables["attempts"]))
     span = max(tables["jobs"].column("returned"), default=0.0)
     capacity = span * sum(element.cores for element in grid.compute.values())
     changes = [change for element in grid.compute.values() for change in downtime.workers_over_time(element)]

@@ -49,6 +49,8 @@ class Alive(Token):
     asked: float | None
     jobs: tuple[str, ...]
     """Those of the receiver's that the element holds."""
+    started: float = 0.0
+    """When the element last came up."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -83,10 +85,9 @@ class Checkpointed(ServiceToken):
 
 @dataclass(frozen=True, slots=True)
 class ConnectionsLost(Token):
-    """Tells a NIC that one of its site's compute elements has been silent for the timeout, since `time`."""
+    """A compute element's connections to its site's NIC have fallen silent. The NIC finds out after the timeout."""
 
     element: Address
-    time: float
 
 
 @dataclass(frozen=True, slots=True)

@@ -38,6 +38,9 @@ class Job:
     checkpoints: tuple[float, float] | None = None
     """The computing between two checkpoints, and the time that one takes."""
 
+    def may_run_at(self, site: str) -> bool:
+        return self.site in (None, site) and (not self.site_runtimes or site in dict(self.site_runtimes))
+
     def whole_time(self, site: str, speed: float) -> float:
         """How long all its work takes at `site` on cores of `speed`."""
         if self.length is not None:

@@ -49,6 +49,11 @@ class Attempt:
         """Seconds of work that its checkpoints have made safe."""
         return self.checkpoints * (self.order.job.checkpoints or (0.0,))[0]
 
+    @property
+    def saved(self) -> float:
+        """The share of the job that is safe."""
+        return self.order.job.saved + (self.checkpointed / self.whole if self.checkpoints else 0.0)
+
     def work_on(self, file: DataFile | None, now: float, clock: float) -> None:
         """Compute this input's share, or with None the whole job, as soon as what came earlier is through."""
         weight = self._total if file is None else file.size if self._bytes else 1

@@ -140,9 +140,7 @@ class Runner(Element):
         order = attempt.order
         if milestone.is_checkpoint:
             attempt.checkpoints += 1
-            self.send(
-                order.report_to, Checkpointed(order.job.name, order.job.saved + attempt.checkpointed / attempt.whole)
-            )
+            self.send(order.report_to, Checkpointed(order.job.name, attempt.saved))
             self._await_milestone(attempt)
         elif not attempt.has_all:
             self._pause(attempt)
@@ -210,6 +208,7 @@ class Runner(Element):
             computing=float(attempt.duration if status == "done" else attempt.computed(self.pace.now)),
             resumed=order.job.saved,
             checkpointed=attempt.checkpointed,
+            saved=attempt.saved,
         )
         self.record("attempts", row)
         for ready in attempt.inputs if status == "done" else ():

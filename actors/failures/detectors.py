@@ -26,8 +26,8 @@ class Detector(Policy):
             0.0, description="The chance that a poll, an answer or a heartbeat is lost."
         )
 
-    def deadline(self, arrivals: Sequence[float], last: float, period: float) -> float:
-        """When to suspect an element that has been silent since `last`. `arrivals` are its recent heartbeats."""
+    def deadline(self, gaps: Sequence[float], last: float, period: float) -> float:
+        """When to suspect an element that has been silent since `last`. `gaps` lay between its recent heartbeats."""
         raise NotImplementedError
 
 
@@ -45,7 +45,7 @@ class Heartbeat(Detector):
 
     name = "heartbeat"
 
-    def deadline(self, arrivals: Sequence[float], last: float, period: float) -> float:
+    def deadline(self, gaps: Sequence[float], last: float, period: float) -> float:
         return float(last + period + self.settings.timeout)
 
 
@@ -60,7 +60,7 @@ class PhiAccrual(Detector):
         window: Count = Field(100, le=1000, description="How many gaps it learns from.")
         least_sd: Period | None = Field(None, description="A floor under their spread. Default: a tenth of the period.")
 
-    def deadline(self, arrivals: Sequence[float], last: float, period: float) -> float:
-        gaps = np.diff(list(arrivals)[-self.settings.window - 1 :]) if len(arrivals) > 1 else np.array([period])
-        spread = max(float(gaps.std()), self.settings.least_sd or period / 10)
-        return last + NormalDist(float(gaps.mean()), spread).inv_cdf(1 - 10**-self.settings.threshold)
+    def deadline(self, gaps: Sequence[float], last: float, period: float) -> float:
+        recent = np.array(list(gaps)[-self.settings.window :] or [period])
+        spread = max(float(recent.std()), self.settings.least_sd or period / 10)
+        return last + NormalDist(float(recent.mean()), spread).inv_cdf(1 - 10**-self.settings.threshold)

@@ -26,6 +26,7 @@ class Element(GridActor):
     def __init__(self, **given: Any) -> None:
         super().__init__(**given)
         self.dead = False
+        self._started = 0.0
         self._registered: Beat | None = None
         self._beats: dict[Address, Timer] = {}
 
@@ -47,6 +48,7 @@ class Element(GridActor):
             self.crash(heeding=(Condition,))
         elif was_dead and not self.dead:
             self.revive()
+            self._started = self.now
             if self._registered is not None:
                 self._beat_later(self._registered)
         self.follow(condition, restarted=was_dead and not self.dead)
@@ -62,7 +64,7 @@ class Element(GridActor):
 
     @handles(Beat)
     def on_beat(self, beat: Beat) -> None:
-        self.send(beat.watcher, Alive(self.address, self.now, None, self.jobs_of(beat.watcher)))
+        self.send(beat.watcher, Alive(self.address, self.now, None, self.jobs_of(beat.watcher), self._started))
         self._beat_later(beat)
 
     @handles(Unwatch)

@@ -34,7 +34,7 @@ class FailureInjector(Actor):
             (each.address, each.site) for kind in (self._grid.compute, self._grid.storage) for each in kind.values()
         ):
             self._elements_at[site].append(address)
-        self._links = {name for link in self._grid.topology.links for name, _ in link.parts or [(link.name, 0.0)]}
+        self._links = {name for link in self._grid.topology.links for name in link.names}
 
     def on_start(self) -> None:
         for source in range(len(self._sources)):
@@ -63,10 +63,8 @@ class FailureInjector(Actor):
         self._change(repair.outage, -1)
 
     def _await_next(self, source: int) -> None:
-        for time, outage in self._sources[source]:
-            if outage.workers != ():
-                self.set_timer(OutageDue(source, outage), at=time)
-                return
+        if coming := next(self._sources[source], None):
+            self.set_timer(OutageDue(source, coming[1]), at=coming[0])
 
     def _change(self, outage: Outage, step: int) -> None:
         for target in (outage.target, *self._elements_at.get(outage.target, ())):

@@ -1,14 +1,14 @@
 """Keeping a job until it has ended: watching where it is, and submitting it again if it is lost."""
 
 from dataclasses import dataclass, replace
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from actors.failures.watcher import Watcher
 from actors.quantities import NUMBER, WHOLE, Duration, Period
 from actors.records import DetectionRow, LossRow
-from actors.settings import Peer, Settings
+from actors.settings import Peer, Settings, key_error
 from director import LAST, LATE, Timer, handles, tolerance
 from tokens import Address, Alive, Cancel, Checkpointed, Entrusted, Job, JobEnded, SubmitJob, Suspicion, Token
 
@@ -31,6 +31,12 @@ class RecoverySettings(Settings):
     backoff: Duration = Field(0.0, description="The wait before its first resubmission.")
     factor: Annotated[float, replace(NUMBER, least=1, most=1000)] = Field(2, description="By which that wait grows.")
     checkpoint: Checkpoint | None = None
+
+    @model_validator(mode="after")
+    def _has_effect(self) -> Self:
+        if not self.backoff and self.factor != RecoverySettings.model_fields["factor"].default:
+            raise key_error("factor", "factor has no effect without a backoff")
+        return self
 
 
 @dataclass(frozen=True, slots=True)
@@ -123,7 +129,8 @@ class JobKeeper(Watcher):
         self._fail(self._charges[due.job], f"nothing could serve it for {self.grid.rules.give_up:g} s")
 
     def on_silence(self, news: Suspicion, is_new: bool) -> None:
-        lost = list(self._at.get(news.target, {}).values())
+        charges = self._at.get(news.target, {}).values()
+        lost = [each for each in charges if each.whereabouts and each.whereabouts.sent <= news.time]
         if is_new or lost:
             self.send(self.settings.broker, news)
         for charge in lost:

@@ -29,7 +29,9 @@ class _Watched:
     began: float
     heard: float = -1.0
     suspected_since: float | None = None
-    heartbeats: deque[float] = field(default_factory=lambda: deque(maxlen=1001))
+    last_beat: tuple[float, float] | None = None
+    """When it was sent and when it arrived."""
+    gaps: deque[float] = field(default_factory=lambda: deque(maxlen=1000))
     deadline: Timer | None = None
 
     def __repr__(self) -> str:
@@ -119,7 +121,9 @@ class Watcher(GridActor):
             return
         watched = self._watched[alive.element]
         if not self.detector.polls and alive.asked is None:
-            watched.heartbeats.append(self.now)
+            if watched.last_beat is not None and watched.last_beat[0] >= alive.started:  # an outage is no usual gap
+                watched.gaps.append(self.now - watched.last_beat[1])
+            watched.last_beat = alive.time, self.now
             self._await_heartbeat(alive.element, alive.time)
         self.hear(alive.element, alive.time)
         self.on_answer(alive)
@@ -133,7 +137,6 @@ class Watcher(GridActor):
             if watched.heard < silence.since:
                 is_new, watched.suspected_since = watched.suspected_since is None, silence.since
                 if is_new:
-                    watched.heartbeats.clear()  # the gap of an outage says nothing of the usual ones
                     since = silence.since if self.detector.polls else max(watched.heard, watched.began)
                     self.record("detections", DetectionRow(self.now, self.address, element, "suspected", since))
                 self.on_silence(Suspicion(element, True, silence.since), is_new)
@@ -154,9 +157,11 @@ class Watcher(GridActor):
         watched = self._watched[element]
         if watched.deadline is not None:
             watched.deadline.cancel()
-        due = self.detector.deadline(watched.heartbeats, self.now, self.watch_period)
         expected = next_multiple(self.watch_period, last_sent)
-        watched.deadline = self.set_timer(Silence((watched,), expected), at=max(due, expected), priority=LAST)
+        # Any other sign of life stands for the heartbeat before it.
+        last = expected - self.watch_period + (self.now - last_sent)
+        due = self.detector.deadline(watched.gaps, last, self.watch_period)
+        watched.deadline = self.set_timer(Silence((watched,), expected), at=max(due, expected, self.now), priority=LAST)
 
     def _is_lost(self) -> bool:
         return bool(self.detector.settings.loss and self.random.random() < self.detector.settings.loss)

@@ -38,21 +38,17 @@ class NetworkCondition:
             return 1.0
         if self._dead.intersection(link.ends or ()):
             return 0.0
-        if not link.parts:
-            return float(
-                link.name not in self._dead or link.name in self._grid.compute or link.name in self._grid.storage
-            )
-        return sum(width for name, width in link.parts if name not in self._dead) / sum(
-            width for _, width in link.parts
-        )
+        is_inside = link.name in self._grid.compute or link.name in self._grid.storage
+        return 1.0 if is_inside else link.share_without(self._dead)
 
-    def broken(self, source: Endpoint, route: Route, destination: Endpoint, *, needs_all: bool) -> Iterator[str]:
-        """The dead elements, sites and links on a flow's way. One that `needs_all` breaks with any parallel link."""
+    def broken(self, source: Endpoint, route: Route, destination: Endpoint, *, partly: bool) -> Iterator[str]:
+        """The dead elements, sites and links on a flow's way; if `partly`, also those whose parallel links are up."""
         if self._dead:
-            yield from (
-                name for name in (*source[:2], *destination[:2]) if isinstance(name, str) and name in self._dead
-            )
-            yield from (link.name for link, _ in route.hops if self.share_up(link) <= (1 - 1e-12 if needs_all else 0))
+            ends = [*source[:2], *destination[:2], *(end for link, _ in route.hops for end in link.ends or ())]
+            yield from (name for name in ends if isinstance(name, str) and name in self._dead)
+            for link, _ in route.hops:
+                if self.share_up(link) <= (1 - 1e-12 if partly else 0):
+                    yield from (name for name in link.names if name in self._dead)
 
     def between(self, source: str, destination: str) -> Route | None:
         usual = self._grid.topology.between(source, destination)

@@ -1,6 +1,7 @@
 """Links, and the routes made of them."""
 
 from collections import Counter
+from collections.abc import Container
 from dataclasses import dataclass
 from functools import cached_property
 from math import fsum, inf
@@ -22,6 +23,16 @@ class Link:
     load: float | None = 0.0
     parts: tuple[tuple[str, float], ...] = ()
     """For parallel links that act as one, the name and bandwidth of each."""
+
+    @property
+    def names(self) -> list[str]:
+        """What can fail: its parts, or itself."""
+        return [name for name, _ in self.parts] or [self.name]
+
+    def share_without(self, down: Container[str]) -> float:
+        """Of its bandwidth."""
+        parts = self.parts or ((self.name, 1.0),)
+        return sum(width for name, width in parts if name not in down) / sum(width for _, width in parts)
 
     def hop(self, forward: bool) -> "Hop":
         return Hop(self, "both" if self.sharing == "shared" else "forward" if forward else "back")

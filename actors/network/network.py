@@ -110,7 +110,7 @@ class Network(Actor):
             return
         between = self._condition.between(source.site, delivery.destination.site)
         route = self._topology.route(source, delivery.destination, between)
-        if between is None or any(self._condition.broken(source, route, delivery.destination, needs_all=False)):
+        if between is None or any(self._broken(request, route)):
             self._give_up(request, route)
             return
         transfer = _Transfer(request, route, self._number(route), self.now)
@@ -176,20 +176,15 @@ class Network(Actor):
             return
         if condition.dead:
             self.on_flows_due(FlowsDue())  # what has just been sent in full is not caught
-            self._abort(lambda transfer: any(self._broken(transfer.request, transfer.route)))
+            self._abort(lambda transfer: self._is_hit(transfer, condition.target))
             element = self._grid.compute.get(condition.target)
             if element is not None and (nic := self._grid.service(NIC, element.site)):
-                self.send(nic, ConnectionsLost(element.address, self.now), delay=self._grid.rules.timeout)
+                self.send(nic, ConnectionsLost(element.address))
             return
         self.retransmit()
         self._reshare_soon()
         for planner, name in list(self._told):
-            is_element = name in self._grid.compute or name in self._grid.storage or name in self._grid.sites
-            if (
-                not self._condition.has_failed(name, inf)
-                if is_element
-                else self._condition.share_up(self._grid.link(name)) == 1
-            ):
+            if not self._condition.has_failed(name, inf):
                 del self._told[planner, name]
                 self.send(planner, Suspicion(name, False, self.now))
 
@@ -220,6 +215,7 @@ class Network(Actor):
             or self._is_stopped(flow)
             or not not_after(self.now, flow.start)
             or any(self._broken(request, route))
+            or not self._has_room(route, flow.rate)
         ):
             self._give_up(request, route)
             return
@@ -230,9 +226,23 @@ class Network(Actor):
     def _is_stopped(self, flow: ReservedFlow) -> bool:
         return flow.name in self._stopped or any(self._stopped.get(name, 0.0) > flow.booked for name in flow.relies_on)
 
-    def _broken(self, request: StartTransfer, route: Route) -> Iterator[str]:
-        delivery = request.delivery
-        return self._condition.broken(request.source, route, delivery.destination, needs_all=delivery.flow is not None)
+    def _has_room(self, route: Route, rate: float) -> bool:
+        """What was reserved may no longer be there, if one of several parallel links is down."""
+        for hop, times in route.crossings:
+            if hop.link.parts and (share := self._condition.share_up(hop.link)) < 1:
+                flows = [each.request.delivery.flow for each in self._reserved.values() if hop in each.route.hops]
+                taken = sum(flow.rate for flow in flows if flow and flow.end > self.now and hop.link.sharing != "none")
+                if taken + times * rate > self._topology.reservable(hop.link) * share * (1 + 1e-9):
+                    return False
+        return True
+
+    def _is_hit(self, transfer: _Transfer, dead: str) -> bool:
+        request, route = transfer.request, transfer.route
+        is_reserved = request.delivery.flow is not None
+        return any(self._broken(request, route)) or (is_reserved and dead in self._broken(request, route, partly=True))
+
+    def _broken(self, request: StartTransfer, route: Route, *, partly: bool = False) -> Iterator[str]:
+        return self._condition.broken(request.source, route, request.delivery.destination, partly=partly)
 
     def _abort(self, is_hit: Callable[[_Transfer], bool]) -> None:
         for transfer, sent in self._take_out(is_hit):
@@ -258,14 +268,15 @@ class Network(Actor):
                 taken.append((transfer, flow.rate * (self.now - transfer.start)))
         self._reshare_soon()
         return [
-            (transfer, min(max(floor(sent * (1 + 1e-12)), 0), transfer.request.delivery.file.size)) for transfer, sent in taken
+            (transfer, min(max(floor(sent * (1 + 1e-12)), 0), transfer.request.delivery.file.size))
+            for transfer, sent in taken
         ]
 
     def _give_up(self, request: StartTransfer, route: Route) -> None:
         timeout, flow = self._grid.rules.timeout, request.delivery.flow
         if flow is not None:
             self._stopped[flow.name] = inf
-            for name in self._broken(request, route):
+            for name in dict.fromkeys(self._broken(request, route, partly=True)):
                 self._told[flow.planner, name] = None
                 self.send(flow.planner, Suspicion(name, True, self.now), delay=timeout)
         for receiver, token in request.delivery.on_abort:

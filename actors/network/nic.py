@@ -58,6 +58,7 @@ class _Stay:
     worker: Endpoint | None = None
     awaited: dict[str, str] | None = None
     """How it found the files that it had fetched, or joined, while it queued. None until its first request."""
+    failing_since: dict[str, float] = field(default_factory=dict)
 
 
 @dataclass(slots=True)
@@ -95,7 +96,7 @@ class NIC(GridActor):
         self._stays: dict[str, _Stay] = {}
         self._fetches: dict[str, _Fetch] = {}
         self._incoming: dict[tuple[Address, str], _Fetch] = {}
-        self._failing_since: dict[str, float] = {}
+        self._given_up: dict[str, float] = {}
         self._tickets = (f"{self.address}#{number}" for number in count(1))
 
     @handles(StageInputs)
@@ -117,10 +118,11 @@ class NIC(GridActor):
         await self._in_turn(tell_storage)
 
     @handles(ConnectionsLost)
-    def on_connections_lost(self, lost: ConnectionsLost) -> None:
-        for stay in list(self._stays.values()):
-            if stay.element == lost.element and stay.since <= lost.time:
-                self.spawn(self.on_release(Release(stay.name)))
+    async def on_connections_lost(self, lost: ConnectionsLost) -> None:
+        broken = [stay.name for stay in self._stays.values() if stay.element == lost.element]
+        await self.sleep(self.grid.rules.timeout)  # until then they only look idle
+        for name in broken:
+            self.spawn(self.on_release(Release(name)))
 
     @handles(Restarted)
     def on_restarted(self, _: Restarted) -> None:
@@ -244,7 +246,7 @@ class NIC(GridActor):
             self._hand_over(want)
 
     def _hand_over(self, want: _Want) -> None:
-        self._failing_since.pop(want.file.name, None)
+        self._given_up.pop(want.file.name, None)
         self.send(want.stay.element, InputReady(want.stay.name, want.file, want.supply, want.claimed))
 
     def _delivery(self, fetch: _Fetch, destination: Endpoint, purpose: Purpose, job: str) -> Delivery:
@@ -283,8 +285,11 @@ class NIC(GridActor):
 
     async def _try_again(self, want: _Want, failed: Address) -> None:
         """From the start, since the cache may be what has died, and with the source that failed last."""
-        waited = self.now - self._failing_since.setdefault(want.file.name, self.now)
+        name = want.file.name
+        waited = self.now - want.stay.failing_since.setdefault(name, self.now)
         if waited >= self.grid.rules.give_up:
+            self._given_up[name] = self.now
+        if want.stay.since <= self._given_up.get(name, -1.0):  # those that queued behind it do not each wait again
             self.send(want.stay.element, InputLost(want.stay.name, want.file.name, for_good=True))
             return
         await self.sleep(pause_after(waited))

@@ -97,6 +97,12 @@ class Topology:
 
         return from_site
 
+    def reservable(self, link: Link) -> float:
+        """The bandwidth that background load never takes."""
+        if link.load is not None:
+            return link.bandwidth * (1 - link.load)
+        return link.bandwidth * (1 - ((self.background and self.background.peak) or 0.0))
+
     def _links_inside(self, end: Endpoint) -> Sequence[Link]:
         links = self._inside.get(end.element or "")
         return () if links is None else links(end.worker)

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from actors.grid import Grid
 from actors.network.links import Hop, Link, Route
 from actors.reservation import usage
-from actors.reservation.view import View, reservable
+from actors.reservation.view import View
 from director import tolerance
 from tokens import Address, DataFile, Endpoint, Reservation
 
@@ -57,15 +57,16 @@ class Paths:
         self.scheduler = scheduler
         self._names = (f"{scheduler}#flow{number}" for number in count(1))
         self._sites = set(grid.sites)
-        self.capacity = lru_cache(maxsize=None)(lambda link: reservable(grid, link))
+        self.capacity = lru_cache(maxsize=None)(grid.topology.reservable)
         self.usual = lru_cache(maxsize=65536)(self._usual)
 
     def free(self, hop: Hop, start: float, end: float) -> float:
         """The bandwidth that is free throughout. Negative if it is overbooked."""
         link, direction = hop
-        if link.name in self._view.suspects:
+        share = self._share_up(link)
+        if not share:
             return -1.0
-        return float(self.capacity(link)) - usage.peak(self._view[link.name, direction], start, end)
+        return float(self.capacity(link)) * share - usage.peak(self._view[link.name, direction], start, end)
 
     def width(self, route: Route, start: float, end: float) -> float:
         """The rate that one more flow could have on the route throughout."""
@@ -109,10 +110,9 @@ class Paths:
 
     def soonest(self, need: Need) -> Flow | None:
         """Over the usual route from any source, or around suspects, the start and rate that arrive first."""
-        suspects = self._view.suspects
         ways = [(each, self.usual(each, need.destination)) for each in need.sources]
-        ways = [way for way in ways if not suspects or not any(hop.link.name in suspects for hop in way[1].hops)]
-        ways = ways or list(filter(None, [self.least_delay(need, lambda hop: hop.link.name not in suspects)]))
+        ways = [way for way in ways if all(self._share_up(hop.link) for hop in way[1].hops)]
+        ways = ways or list(filter(None, [self.least_delay(need, lambda hop: self._share_up(hop.link) > 0)]))
         return min(
             (self._soonest_on(*way, need) for way in ways), key=lambda flow: flow.end + flow.route.latency, default=None
         )
@@ -132,6 +132,12 @@ class Paths:
     def give_back(self, need: Need) -> None:
         while need.taken:
             self._view.drop(need.taken.pop()[2])
+
+    def _share_up(self, link: Link) -> float:
+        suspects = self._view.suspects
+        if not suspects:
+            return 1.0
+        return 0.0 if any(end in suspects for end in link.ends or ()) else link.share_without(suspects)
 
     def _usual(self, source: Address, destination: Endpoint) -> Route:
         return self._grid.topology.route(Endpoint(self._grid.storage[source].site, source), destination)

@@ -13,7 +13,6 @@ from actors.records import CancellationRow, ReservationRow
 from actors.registry import register
 from actors.replication.service import ALREADY_THERE
 from actors.reservation import usage
-from actors.reservation.view import reservable
 from actors.settings import Peer
 from director import handles, not_after
 from tokens import (
@@ -218,7 +217,7 @@ class ReservationService(GridActor):
                 amount = getattr(self.grid.compute[element].group_of(int(number)), aspect)
                 self._capacities[resource] = inf if amount is None else amount
             else:
-                self._capacities[resource] = reservable(self.grid, self.grid.link(name))
+                self._capacities[resource] = self.grid.topology.reservable(self.grid.link(name))
         return self._capacities[resource]
 
     def _update(self, changes: dict[Resource, Usage]) -> None:

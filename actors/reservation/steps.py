@@ -24,6 +24,7 @@ from tokens import (
     Dispatch,
     Entrusted,
     FetchRequests,
+    Job,
     JobEnded,
     Locations,
     Notice,
@@ -165,12 +166,30 @@ class Scheduler(GridActor):
             self.send(request.report_to, Entrusted(request.job.name, request.attempt, element, self.now, due, held))
 
     def turn_down(self, request: PlaceJob, reason: str, could_ever_run: bool) -> None:
-        """Where things fail and recover, a job without a deadline can wait for that."""
-        can_wait = could_ever_run and request.job.deadline is None and self.grid.rules.detection is not None
+        """Where things fail and recover, a job can wait for that: with a deadline, only if an outage is in its way."""
+        job, can_fail = request.job, self.grid.rules.detection is not None
+        can_wait = (
+            could_ever_run
+            and can_fail
+            and (job.deadline is None or self._awaits_recovery(job, job.submit + job.deadline))
+        )
         self.send(
             request.report_to,
             JobEnded(request.job, "unserved" if can_wait else "rejected", reason, attempt=request.attempt),
         )
+
+    def _awaits_recovery(self, job: Job, deadline: float) -> bool:
+        """Whether all elements that could still be in time are suspects, or else all masters of an input."""
+        suspects = self.view.suspects
+        timely = [
+            element.address
+            for element in (self.grid.compute.values() if suspects else ())
+            if job.may_run_at(element.site)
+            and (speed := element.speed_for(job.cores, job.memory))
+            and self.now + job.expected_time(element.site, speed) < deadline
+        ]
+        needed = [timely, *(self.grid.masters[file.name] for file in job.inputs)]
+        return bool(timely) and any(all(each in suspects for each in any_of) for any_of in needed)
 
     def round_trip(self, other: Address) -> float:
         return self.grid.latency(self.address, other) + self.grid.latency(other, self.address)

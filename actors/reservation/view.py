@@ -4,17 +4,8 @@ from collections.abc import Iterable
 
 from actors.failures.suspects import Suspects
 from actors.grid import Grid
-from actors.network.links import Link
 from actors.reservation import usage
 from tokens import Address, Reservation, Resource, Tables, Usage
-
-
-def reservable(grid: Grid, link: Link) -> float:
-    """The bandwidth that background load never takes."""
-    if link.load is not None:
-        return link.bandwidth * (1 - link.load)
-    background = grid.topology.background
-    return link.bandwidth * (1 - ((background and background.peak) or 0.0))
 
 
 class View:

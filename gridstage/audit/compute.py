@@ -71,10 +71,11 @@ def _check_resumption(evidence: Evidence, attempt: AttemptRow) -> Iterator[Viola
             (each.resumed + each.checkpointed / evidence.whole_time(each) for each in earlier if each is not attempt),
             default=0.0,
         )
-        may_checkpoint = evidence.grid.rules.recovery.checkpoint is not None
+        may_checkpoint, whole = evidence.grid.rules.recovery.checkpoint is not None, evidence.whole_time(attempt)
         if (
             not may_checkpoint
             or attempt.resumed > safe + 1e-9
+            or abs((attempt.saved - attempt.resumed) * whole - attempt.checkpointed) > 1e-9 * whole
             or attempt.checkpointed > attempt.computing + 8 * tolerance(attempt.finish)
         ):
             yield Violation("speed", attempt.placed, (attempt.job,), "it counts on work that no checkpoint has kept")

@@ -41,7 +41,7 @@ def check(evidence: Evidence) -> Iterator[Violation]:
 
 def _is_cut(evidence: Evidence, link: Link, start: float, end: float) -> bool:
     """Parallel links are cut only while all of them are down."""
-    first, *others = [name for name, _ in link.parts] or [link.name]
+    first, *others = link.names
     if first in evidence.grid.compute or first in evidence.grid.storage:
         return False
     for name in (first, *others):
@@ -59,7 +59,7 @@ def _check_recorded(evidence: Evidence) -> Iterator[Violation]:
         for time, outage in takewhile(lambda each: each[0] < ended, source.outages()):
             workers = None if outage.workers is None else " ".join(map(str, outage.workers))
             row = (outage.target, workers, time, None if outage.duration is None else time + outage.duration)
-            recorded[row] -= workers != ""
+            recorded[row] -= 1
             if recorded[row] < 0:
                 yield Violation("dead", time, (outage.target,), "the scenario has it fail, but failures.csv does not")
                 break

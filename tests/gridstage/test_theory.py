@@ -85,3 +85,54 @@ def test_lru_hits_under_zipf_follow_ches_approximation(exponent, room):
     )
     hits = [found == "hit" for found in run(scenario).inputs.column("found")]
     agree(f"LRU, Zipf {exponent}, room {room}", hits, (popularity * (1 - np.exp(-popularity * time))).sum(), 0.06)
+
+
+def failing(target, time_to_failure, time_to_repair):
+    return [{"target": target, "time_to_failure": time_to_failure, "time_to_repair": time_to_repair}]
+
+
+def batches(observations):
+    return observations[len(observations) % (BATCHES + 1) :]
+
+
+@pytest.mark.parametrize("method", ["poll", "heartbeat"])
+def test_detection_takes_half_a_period_and_the_timeout(method):
+    """Each outage outlasts a period and a timeout, so all are noticed."""
+    scenario = star({"a": site(ce=ce()), "b": site(ce=ce())}, {"j": {"runtime": 1, "submit": 600_000, "site": "a"}})
+    results = run({**scenario, "failures": failing("b.ce", exponential(200), 100), "detection": method})
+    noticed = [row.time for row in results.detections if row.event == "suspected"]
+    delays = [time - start for time, start in zip(noticed, results.failures.column("start"), strict=False)]
+    assert results.summary["mean_detection_delay"] == pytest.approx(np.mean(delays))
+    agree(f"detection by {method}", batches(delays), 30 / 2 + 5, 0.06)
+
+
+def test_availability_is_the_share_of_time_between_failures():
+    scenario = {**one_site({"j": {"runtime": 0, "submit": 100_000}}), "detection": {"period": 1000}}
+    scenario["failures"] = failing("a.ce", exponential(900), exponential(100))
+    shares = [run(scenario, seed=seed).summary["availability"] for seed in range(BATCHES + 1)]
+    agree("availability", shares, 900 / (900 + 100), 0.02)
+
+
+def test_the_best_checkpoint_interval_is_near_youngs():
+    """Young's is the root of 2 x 20 s x 4,000 s. The expected time is Daly's, for a loss that is seen at once."""
+    cost, between, work, young = 20, 4000, 4_000_000, 400
+
+    def time_for(interval):
+        failures = [{**failing("a.ce", exponential(between), 0)[0], "workers": [0]}]
+        recovery = {"retries": 10**6, "checkpoint": {"interval": interval, "cost": cost}}
+        scenario = one_site({"j": {"runtime": work}}, workers=2)
+        return (
+            run({**scenario, "failures": failures, "recovery": recovery, "detection": {"period": 10**6}}).jobs[0].finish
+        )
+
+    times = {interval: time_for(interval) / work for interval in (100, 200, 400, 800, 1600)}
+    theory = {interval: between * np.expm1((interval + cost) / between) / interval for interval in times}
+    print("\ncheckpoints:", *(f"{each} s: {times[each]:.3f}, theory {theory[each]:.3f};" for each in times))
+    assert min(times, key=times.get) == young
+    assert times == pytest.approx(theory, rel=0.02)
+
+
+def test_time_sharing_follows_m_g_1_ps():
+    scenario = queue(20, {"distribution": "hyperexponential", "mean": 10, "sd": 15}, jobs=40_000)
+    results = run(scenario, overrides={"sites.a.actors.ce.sharing": "time"})
+    agree("M/G/1-PS", batches([job.finish - job.submit for job in results.jobs]), 10 / (1 - 0.5), 0.2)

@@ -194,7 +194,7 @@ def scenarios(draw):
             actors["ce2"] = draw(TIME_SHARED)
     for name in names:
         sites[name] |= draw(keys(vo=pick("north", "south")))
-    vos = sorted({site["vo"] for site in sites.values() if "vo" in site})
+    vos = sorted({site["vo"] for site in sites.values() if "vo" in site and "dgridsim" not in model})
     network = draw(networks(names))
     stores = [name for name in names if "se" in sites[name]["actors"]]
     file = keys({"size": SIZE, "at": st.lists(pick(*stores), min_size=1, max_size=2, unique=True)})

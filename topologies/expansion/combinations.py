@@ -28,6 +28,9 @@ def refuse_mismatches(grid: Grid, actors: list[PlacedActor], document: Map) -> N
             cause = f"no service of this model follows such a policy, so it would have no effect; they follow {others}"
             raise ScenarioError(f"policies.{key}: {cause}", place_of(document, "policies", key))
     if not any(issubclass(actor.type, ResourceBroker) for actor in actors) and "data_scheduler" in followed:
+        for user in grid.user_vos:
+            cause = f"this model offers every user every site, so the vo of {user} would have no effect"
+            raise ScenarioError(f"workload.users: {cause}", place_of(document, "workload", "users"))
         for actor in actors:
             if issubclass(actor.type, ComputeElement) and (
                 dict(actor.settings)["queue"].policy.name != "fcfs" or dict(actor.settings)["sharing"] == "time"

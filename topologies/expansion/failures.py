@@ -1,6 +1,6 @@
 """Writing out the sources of failures."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +17,8 @@ from topologies.readers.availability import read_availability
 from topologies.schema.failures import FailureSpec
 from topologies.schema.workload import Pick
 
+_UNIX_TIME = 5e8
+
 
 class FailureExpansion:
     def __init__(
@@ -30,7 +32,7 @@ class FailureExpansion:
         self._sites = sites
         self._compute = compute
         self._storage = storage
-        self._links = dict.fromkeys(name for link in topology.links for name, _ in link.parts or [(link.name, 0.0)])
+        self._links = dict.fromkeys(name for link in topology.links for name in link.names)
         self._seed = seed
         self._listed = 0
 
@@ -55,6 +57,11 @@ class FailureExpansion:
             listed += [
                 (time, Outage(each.target, each.duration, each.workers, spec.replicas == "lost")) for time, each in own
             ]
+        if not listed:
+            raise ValueError(f"{path.name} lists no outage")
+        if min(time for time, _ in listed) >= _UNIX_TIME:
+            raise ValueError(f"the times in {path.name} look like Unix times; count them from the start of the run")
+        self._check_replicas(spec, {outage.target for _, outage in listed})
         return Listed(listed)
 
     def _scripted(self, spec: FailureSpec, draws: Draws, place: Place | None) -> list[tuple[float, Outage]]:
@@ -75,7 +82,7 @@ class FailureExpansion:
             if random is not None and not isinstance(workers, list):
                 workers = choose_workers(workers, self._compute[target].workers, random)
             listed.append((time, Outage(target, duration, workers and tuple(workers), spec.replicas == "lost")))
-        return [each for each in listed if each[1].workers is None or each[1].workers]
+        return listed
 
     def _recurring(self, spec: FailureSpec, index: int) -> list[FailureSource]:
         assert spec.time_to_failure is not None
@@ -110,11 +117,14 @@ class FailureExpansion:
             most = max(spec.workers, default=-1) + 1 if isinstance(spec.workers, list) else spec.workers
             if isinstance(most, int) and not 0 < most <= self._compute[target].workers:
                 raise ValueError(f"{target} has {self._compute[target].workers} workers, numbered from 0")
+        self._check_replicas(spec, targets)
+        return targets
+
+    def _check_replicas(self, spec: FailureSpec, targets: Container[str]) -> None:
         if spec.replicas == "lost" and not any(
             each.address in targets or each.site in targets for each in self._storage.values()
         ):
             raise ValueError("replicas is for storage, and no target has any")
-        return targets
 
     def _resolve(self, name: str) -> list[str]:
         """A group of sites stands for each, also in an element's address."""

@@ -1,19 +1,32 @@
 """The `failures` section."""
 
-from typing import Annotated, Literal, Self
+import re
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import Discriminator, Field, Tag, model_validator
+from pydantic import BeforeValidator, Discriminator, Field, Tag, model_validator
 
 from actors import Settings
 from actors.distributions import Distribution, Drawn
-from actors.quantities import PERIOD, WHOLE
+from actors.quantities import COUNT, PERIOD, WHOLE
 from topologies.schema.network import DrawnDuration
 from topologies.schema.workload import NamesOrPick, Pick
 
 DrawnWhole = Annotated[float | Distribution, Drawn(WHOLE)]
+
+
+def _as_list(value: Any) -> Any:
+    """Text with several numbers, or in brackets, names workers. `1,500` is left to be refused as ambiguous."""
+    if isinstance(value, str) and not re.fullmatch(r"\d+,\d{3}", value.strip()):
+        numbers = re.findall(r"[^\s,;\[\]]+", value)
+        return numbers if len(numbers) > 1 or "[" in value else value
+    return value
+
+
 Workers = Annotated[
-    Annotated[DrawnWhole, Tag("<plain>")] | Annotated[list[Annotated[int, WHOLE]], Tag("<keyed>")],
+    Annotated[float | Distribution, Drawn(COUNT), Tag("<plain>")]
+    | Annotated[list[Annotated[int, WHOLE]], Tag("<keyed>")],
     Discriminator(lambda value: "<keyed>" if isinstance(value, list) else "<plain>"),
+    BeforeValidator(_as_list),
 ]
 
 
