@@ -4,7 +4,7 @@ from math import inf
 
 from actors.compute.pace import Alarm
 from actors.compute.pool import Placement
-from director import not_after
+from director import tolerance
 from tokens import DataFile, InputReady, RunJob
 
 
@@ -82,7 +82,8 @@ class Attempt:
             if ahead < self.duration * (1 - 1e-12) and due <= self._stretch_ends:
                 return due, True
         end = self._stretch_ends
-        return (self.limit if end > self.limit and not_after(end, self.limit) else end), False
+        # One tolerance for a start that waited for the rest of its instant, and one for rounding.
+        return (self.limit if 0 < end - self.limit <= 2 * tolerance(end) else end), False
 
     @property
     def _before_stretch(self) -> float:

@@ -103,8 +103,8 @@ def _check_leaks(evidence: Evidence, standing: list[ReservationRow]) -> Iterator
     troubled = min(evidence.tables["failures"].column("start") + evidence.tables["losses"].column("time"), default=inf)
     for row in standing:
         if row.aspect in ("cores", "memory"):
-            attempt = evidence.finished.get(row.job)
-            is_used = attempt is not None and not_after(row.start, attempt.placed) and attempt.placed <= row.end
+            tries = evidence.tries.get(row.job, ())
+            is_used = any(not_after(row.start, each.placed) and each.placed <= row.end for each in tries)
         else:
             is_used = (row.resource, row.use) in stored if row.aspect == "space" else row.use in used
         # After a failure, the run may end before it is detected or the cancellation gets through.
