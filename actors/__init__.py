@@ -36,6 +36,12 @@ from actors.reservation.window_policies import BuddySchedulerPolicy, CoreBrokerP
 from actors.settings import Name, Peer, Settings
 from actors.storage.element import StorageElement
 from actors.storage.eviction import CachedFile, EvictionPolicy
+from actors.workflows.board import Board, Fit
+from actors.workflows.booking import WorkflowBooker
+from actors.workflows.link_aware import LinkAware
+from actors.workflows.manager import WorkflowManager
+from actors.workflows.planners import Planner, upward_ranks
+from actors.workflows.planning import WorkflowPlanner
 from actors.workload.interface import UserInterface
 
 __all__ = [
@@ -44,6 +50,7 @@ __all__ = [
     "NIC",
     "Bandwidth",
     "BestFit",
+    "Board",
     "BookingBrokerPolicy",
     "BrokerPolicy",
     "BuddySchedulerPolicy",
@@ -62,6 +69,7 @@ __all__ = [
     "Duration",
     "EvictionPolicy",
     "FailureInjector",
+    "Fit",
     "Flow",
     "Grid",
     "GridActor",
@@ -71,6 +79,7 @@ __all__ = [
     "JobScheduler",
     "Length",
     "Link",
+    "LinkAware",
     "Name",
     "Need",
     "Network",
@@ -80,6 +89,7 @@ __all__ = [
     "Paths",
     "Peer",
     "Period",
+    "Planner",
     "PluginError",
     "Policy",
     "QueuePolicy",
@@ -102,5 +112,9 @@ __all__ = [
     "UserInterface",
     "Window",
     "WorkerGroup",
+    "WorkflowBooker",
+    "WorkflowManager",
+    "WorkflowPlanner",
     "register",
+    "upward_ranks",
 ]

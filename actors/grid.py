@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeAlias
 
 from actors import settings
 from director import Actor, AskTimeout
-from tokens import Address, DataFile, Job, Locations, Token
+from tokens import Address, DataFile, Job, Locations, Token, Workflow
 
 if TYPE_CHECKING:
     from actors.compute.hardware import ComputeSpec
@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from actors.replication.policies import ReplicationPolicy
     from actors.reservation.data_policies import DataPolicy
     from actors.storage.eviction import EvictionPolicy
+    from actors.workflows.planners import Planner
 
 Scope: TypeAlias = str | tuple[str, str | None] | None
 """Whom a service is for: a site, ("vo", name), ("user", name or None for the default one), or None for the grid."""
@@ -57,6 +58,8 @@ class Rules:
     start: Literal["first-input", "all-inputs"]
     cache: bool
     source: Literal["master", "nearest"] | None
+    planner: Chosen[Planner]
+    handoff: Literal["direct", "via-broker"]
     information_period: float
     give_up: float
     detection: Chosen[Detector] | None
@@ -99,7 +102,8 @@ class Grid:
     users: Mapping[str, str]
     """Each user's site."""
     jobs: Sequence[Job]
-    """The workload in order of submission, for the user interface."""
+    """The workload in order of submission, with the tasks of workflows."""
+    workflows: Sequence[Workflow]
     rules: Rules
     parents: Mapping[str, str]
     """For a site in a hierarchy of tiers, the one above it."""
@@ -158,7 +162,16 @@ class Grid:
 
     def jobs_of(self, scope: Scope) -> Sequence[Job]:
         """Those of the workload that are submitted at a site, by a user, or in the whole grid."""
-        return self.jobs if scope is None else self._jobs_by_scope.get(scope, ())
+        if scope is None:
+            return [job for job in self.jobs if job.task is None] if self.workflows else self.jobs
+        return self._jobs_by_scope.get(scope, ())
+
+    def workflows_of(self, scope: Scope) -> list[Workflow]:
+        return [
+            each
+            for each in self.workflows
+            if scope in (None, self.home_of(each.tasks[0]), ("user", each.tasks[0].user))
+        ]
 
     def home_of(self, job: Job) -> str:
         """The site of the job's user."""
@@ -186,7 +199,7 @@ class Grid:
     @cached_property
     def _jobs_by_scope(self) -> dict[Scope, list[Job]]:
         by_scope: dict[Scope, list[Job]] = {}
-        for job in self.jobs:
+        for job in self.jobs_of(None):
             by_scope.setdefault(job.origin or self.home_of(job), []).append(job)
             by_scope.setdefault(("user", job.user), []).append(job)
         return by_scope

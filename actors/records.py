@@ -145,6 +145,15 @@ class LossRow(NamedTuple):
     reason: str
 
 
+class PlanRow(NamedTuple):
+    job: str
+    round: int
+    time: float
+    element: str
+    start: float
+    finish: float
+
+
 ROW_TYPES: dict[str, type[NamedTuple]] = {
     "jobs": JobRow,
     "extra_jobs": ExtraJobRow,
@@ -160,4 +169,5 @@ ROW_TYPES: dict[str, type[NamedTuple]] = {
     "reservations": ReservationRow,
     "cancellations": CancellationRow,
     "replications": ReplicationRow,
+    "plans": PlanRow,
 }

@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
+from statistics import fmean
+from textwrap import shorten
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -60,6 +62,7 @@ def headline(results: Results) -> str:
         ("Data moved", size(summary["bytes_moved"])),
         *[("Cache hits", percent(summary["cache_hit_rate"]))] * (summary["cache_hit_rate"] is not None),
         *_failures(summary) * (scenario.grid.rules.detection is not None),
+        *_workflow_figures(results),
         ("Digest", summary["digest"]),
     ]
     chosen = scenario.grid.rules.broker or scenario.grid.rules.site_scheduler
@@ -81,6 +84,27 @@ def _failures(summary: Mapping[str, Any]) -> list[tuple[str, str]]:
     ]
 
 
+def _workflow_figures(results: Results) -> list[tuple[str, str]]:
+    done = [row for row in results.workflows if row.makespan is not None]
+    planned = [row.planned_makespan for row in done if row.planned_makespan is not None]
+    text = f"{len(done):,} of {len(results.workflows):,} done, by {results.scenario.grid.rules.planner.policy.name}"
+    text += f"; mean makespan {seconds(fmean(row.makespan for row in done))}" if done else ""
+    text += f", planned {seconds(fmean(planned))}" if planned else ""
+    return [("Workflows", text)] if results.workflows else []
+
+
+def _workflows(results: Results) -> list[str]:
+    rows: list[tuple[str, ...]] = [
+        ("workflow", "status", "tasks", "planned", "makespan", "turnaround", "data moved", "critical path")
+    ]
+    for row in results.workflows[:_LISTED_JOBS]:
+        times = map(seconds, (row.planned_makespan, row.makespan, row.turnaround))
+        rows.append(
+            (row.workflow, row.status, f"{row.tasks:,}", *times, size(row.bytes_moved), shorten(row.critical_path, 200))
+        )
+    return ["Workflows", *columns(rows)] if results.workflows else []
+
+
 def _vos(results: Results) -> list[str]:
     rows = [(*row[:5], seconds(row.mean_failure_time)) for row in results.vos]
     header = ("VO", "machines", "failed machines", "jobs", "failed jobs", "mean failure time")
@@ -95,6 +119,7 @@ def text_report(results: Results) -> str:
         [headline(results)],
         [f"Grid: {counts}"],
         _vos(results),
+        _workflows(results),
         _sites(results),
         _links(results),
         _jobs(results),

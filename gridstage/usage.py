@@ -10,6 +10,7 @@ from actors import Grid
 from gridstage.outages import AvailabilityRow, TimelineRow, VoRow, failure_tables
 from gridstage.summary import hit_rate, idle_time, ratio
 from gridstage.tables import Table
+from gridstage.workflows import WorkflowRow, workflow_table
 
 
 class SiteRow(NamedTuple):
@@ -43,6 +44,7 @@ USAGE_TYPES: dict[str, type[NamedTuple]] = {
     "vos": VoRow,
     "availability": AvailabilityRow,
     "timeline": TimelineRow,
+    "workflows": WorkflowRow,
 }
 
 
@@ -51,6 +53,7 @@ def usage_tables(grid: Grid, tables: Mapping[str, Table[Any]], makespan: float) 
         "sites": _sites(grid, tables, makespan),
         "links": _links(grid, tables, makespan),
         **failure_tables(grid, tables),
+        "workflows": workflow_table(grid, tables),
     }
 
 

@@ -6,6 +6,7 @@ from typing import Literal
 from tokens.base import Address, ServiceToken, Token
 from tokens.catalog import DataFile
 from tokens.reservations import Slot
+from tokens.tasks import Task
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,6 +38,11 @@ class Job:
     """The share of its work that checkpoints have kept from earlier attempts."""
     checkpoints: tuple[float, float] | None = None
     """The computing between two checkpoints, and the time that one takes."""
+    task: Task | None = None
+
+    @property
+    def planned_speed(self) -> float | None:
+        return None if self.task is None else self.task.speed
 
     def may_run_at(self, site: str) -> bool:
         return self.site in (None, site) and (not self.site_runtimes or site in dict(self.site_runtimes))

@@ -7,7 +7,7 @@ from tokens.base import Address, ServiceToken, Token
 from tokens.catalog import DataFile
 from tokens.reservations import Resource
 
-Purpose: TypeAlias = Literal["replica", "scratch", "read", "output"]
+Purpose: TypeAlias = Literal["replica", "scratch", "read", "output", "edge"]
 
 
 class Endpoint(NamedTuple):

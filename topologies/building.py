@@ -14,7 +14,7 @@ _TOKENS_PER_JOB_OR_INPUT = 100
 def build(scenario: Scenario) -> Director:
     """A new Director at time 0, to run, step, inspect and post to."""
     grid = scenario.grid
-    burst = len(grid.jobs) + sum(len(job.inputs) for job in grid.jobs)
+    burst = len(grid.jobs) + sum(len(job.inputs) for job in grid.jobs) + sum(len(each.edges) for each in grid.workflows)
     director = Director(
         scenario.seed,
         transport=grid.latency if grid.rules.detection is None else lambda *ends: network.delay(*ends),

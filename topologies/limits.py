@@ -22,6 +22,10 @@ USERS = 10_000
 JOBS = 5_000_000
 INPUTS = 20_000_000
 """Over all jobs."""
+TASKS = 100_000
+"""In one workflow."""
+ALL_TASKS = 1_000_000
+EDGES = 2_000_000
 MASTERS = 20_000_000
 
 

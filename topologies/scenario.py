@@ -74,7 +74,7 @@ class Scenario:
             "links": self.layout.links,
             "files": len(grid.files),
             "jobs": len(grid.jobs),
-            "edges": 0,  # between tasks; every job here is independent
+            "edges": sum(edge.parent is not None for workflow in grid.workflows for edge in workflow.edges),
         }
 
     def plugins(self) -> dict[str, dict[str, Lineage]]:

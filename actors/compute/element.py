@@ -5,7 +5,7 @@ from typing import Any
 
 from actors.compute.queues import Cluster, QueuePolicy
 from actors.compute.settings import ComputeSettings
-from actors.compute.slots import SlotRunner
+from actors.compute.tasks import TaskHost
 from actors.compute.waiting import Waiting, WaitingLine
 from actors.registry import register
 from actors.reservation.service import ReservationService
@@ -27,7 +27,7 @@ _SCHEDULE, _PUSH_DUE = Schedule(), PushDue()
 
 
 @register
-class ComputeElement(SlotRunner):
+class ComputeElement(TaskHost):
     """Queues jobs, gives them cores and memory, and runs them as their inputs arrive."""
 
     Settings = ComputeSettings
@@ -49,27 +49,34 @@ class ComputeElement(SlotRunner):
 
     @handles(RunJob)
     def on_run_job(self, order: RunJob) -> None:
-        job, earlier = order.job, self.held.get(order.job.name)
+        job, task = order.job, order.job.task
         self._received[self.sender or ""] = order.number
         self.state_changed()
+        if task is not None and not self.is_current(task):
+            return
+        earlier = self.held.get(job.name)
         if earlier is not None and earlier.attempt > order.attempt:
             return
         self.held[job.name] = order
         if earlier is not None and not self._drop_booking_of(job):
             return  # it was wrongly given up for lost, and simply goes on
-        speed = self.spec.speed_for(job.cores, job.memory, self.pool.down)
         if order.slot is not None:
             self.book(order)
-        elif not speed:
-            self.give_up(
-                job.name,
-                "lost" if self.pool.down else "rejected",
-                f"{self.address} has too few cores or too little memory",
-            )
-        else:
+        if task is not None and task.feeds and job.name in self.held:
+            self.suspend(order, task)
+        elif order.slot is None:
+            self.enqueue(order)
+
+    def enqueue(self, order: RunJob) -> None:
+        job = order.job
+        self.state_changed()
+        if speed := self._speed_for(job, self.pool.down):
             self._waiting.add(Waiting(order, self.now, job.expected_time(self.site, speed)))
             if job.inputs:
                 self._arrivals.append(order)
+        else:
+            status = "lost" if self.pool.down else "rejected"
+            self.give_up(job.name, status, f"{self.address} has too few cores or too little memory")
 
     @handles(InputLost)
     def on_input_lost(self, lost: InputLost) -> None:
@@ -118,7 +125,7 @@ class ComputeElement(SlotRunner):
             if each.order.slot and down.intersection(dict(each.order.slot.shares))
         ]
         lost = [self._take_off(stay) for stay in hit]
-        for job in [job for job in self._waiting.jobs() if not self.spec.speed_for(job.cores, job.memory, down)]:
+        for job in [job for job in self._waiting.jobs() if not self._speed_for(job, down)]:
             self.release_inputs(self._waiting.remove(job).order)
             lost.append(job)
         self.pool.set_down(down)
@@ -129,6 +136,9 @@ class ComputeElement(SlotRunner):
         for job in lost:
             self.give_up(job.name, "lost", f"workers of {self.address} failed")
         self.state_changed()
+
+    def _speed_for(self, job: Job, down: frozenset[int]) -> float:
+        return self.spec.speed_for(job.cores, job.memory, down, job.planned_speed)
 
     def _take_off(self, stay: str) -> Job:
         if stay in self.booked:

@@ -46,10 +46,15 @@ class ComputeSpec:
     def group_of(self, worker: int) -> WorkerGroup:
         return self.groups[bisect_right(self._group_ends, worker)]
 
-    def speed_for(self, cores: int, memory: int, down: Collection[int] = ()) -> float:
-        """The speed that such a job would run at on the idle element, without the workers `down`; 0 if it cannot."""
+    def speed_for(self, cores: int, memory: int, down: Collection[int] = (), only: float | None = None) -> float:
+        """The speed that such a job would run at on the idle element, without the workers `down`; 0 if it cannot.
+
+        `only` keeps it to the cores of one speed.
+        """
         each = memory // cores
         for first, group in self._fastest_first:
+            if only not in (None, group.speed):
+                continue
             usable = group.cores if group.memory is None or not each else min(group.cores, group.memory // each)
             cores -= usable * (group.workers - sum(first <= worker < first + group.workers for worker in down))
             if cores <= 0:

@@ -34,8 +34,10 @@ class WorkerPool:
         wanted, each = job.cores, job.memory // job.cores
         if wanted > self.free_cores:
             return None
-        shares = []
+        shares, only = [], job.planned_speed
         for slowness, worker in self._open:
+            if only is not None and -slowness != only:
+                continue
             cores = min(wanted, self._cores[worker])
             if cores * each > self._memory[worker]:
                 cores = int(self._memory[worker] // each)

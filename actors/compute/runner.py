@@ -18,6 +18,7 @@ from tokens import (
     Delivery,
     Endpoint,
     InputReady,
+    Job,
     JobEnded,
     Release,
     RunJob,
@@ -54,6 +55,9 @@ class Runner(Element):
 
     def state_changed(self) -> None:
         """Cores have been freed, or a job is expected to end at another time."""
+
+    def finished(self, job: Job) -> None:
+        """Called when a job has done all its computing."""
 
     def jobs_of(self, keeper: Address) -> tuple[str, ...]:
         return tuple(name for name, order in self.held.items() if order.report_to == keeper)
@@ -146,6 +150,7 @@ class Runner(Element):
             self._pause(attempt)
         else:
             self.end(attempt, "done")
+            self.finished(order.job)
             if order.slot is not None and attempt.estimate > attempt.duration:
                 self.send(order.slot.owner, Vacate(order.slot.booking))
             ended = JobEnded(order.job, "done", "", self.address, attempt.start, self.now, order.attempt)

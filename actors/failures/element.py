@@ -60,7 +60,7 @@ class Element(GridActor):
             self._beat_later(beat := Beat(self.sender, poll.repeat))
             if self.sender == self.settings.information:  # the one watcher that it still knows of after a restart
                 self._registered = beat
-        return Alive(self.address, self.now, poll.time, self.jobs_of(self.sender))
+        return Alive(self.address, self.now, poll.time, self.jobs_of(self.sender), self._started)
 
     @handles(Beat)
     def on_beat(self, beat: Beat) -> None:

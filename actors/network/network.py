@@ -207,7 +207,7 @@ class Network(Actor):
             route = self._paths[flow.hops] = Route(hops)
         # An element that has restarted has forgotten the lock or the room that it gave.
         source, file = request.source.element, request.delivery.file.name
-        unlocked = source not in self._grid.masters[file] and self._condition.has_failed(
+        unlocked = source not in self._grid.masters.get(file, ()) and self._condition.has_failed(
             source, flow.booked - tolerance(flow.booked)
         )
         if (

@@ -24,12 +24,14 @@ from tokens import (
     Endpoint,
     InputLost,
     InputReady,
+    Noted,
     Purpose,
     Release,
     RemoteRequest,
     ReplicaArrived,
     Replicate,
     Restarted,
+    SendEdge,
     SendFile,
     SendReserved,
     StageInputs,
@@ -147,6 +149,12 @@ class NIC(GridActor):
         assert order.delivery.flow is not None
         start = StartTransfer(Endpoint(self.site, order.source), order.delivery)
         self.send(NETWORK, start, at=max(order.delivery.flow.start, self.now))
+
+    @handles(SendEdge)
+    def on_send_edge(self, order: SendEdge) -> Noted | None:
+        flow = order.transfer.delivery.flow
+        self.send(NETWORK, order.transfer, at=self.now if flow is None else max(flow.start, self.now))
+        return Noted() if self.defer() else None
 
     async def _in_turn(self, serve: Callable[[], Awaitable[None]]) -> None:
         """One request at a time, or two of one instant would both find a file absent and fetch it twice."""

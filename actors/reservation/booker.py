@@ -57,6 +57,40 @@ class Booker(Scheduler):
 
     async def reserve(self, plan: Plan) -> tuple[Booking | None, list[Reserved]]:
         """The booking, or None if an owner refused; and the owners' answers. The plan leaves the view."""
+        bookings, answers = await self.reserve_all([plan])
+        return bookings[0] if bookings else None, answers
+
+    async def reserve_all(self, plans: Sequence[Plan]) -> tuple[list[Booking] | None, list[Reserved]]:
+        """As `reserve`, for plans that stand or fall together."""
+        requests = [self._requests_for(plan) for plan in plans]
+        questions = [question for own in requests for question in own]
+        heard: list[Reserved | None] = await self.ask_all(questions, timeout=self._patience_with(dict(questions)))
+        for plan in plans:
+            self.view.drop(plan.reservations)
+        answers, held = [], []
+        for (owner, request), answer in zip(questions, heard, strict=True):
+            if answer is None:
+                self.send(owner, Cancel(request.booking))  # for when it can be reached again
+            elif not answer.refusal:
+                held.append((owner, request.booking))
+            answers.append(answer or Reserved(Tables(0, (), ()), f"no path: {owner} does not answer", (owner, "")))
+        for answer in answers:
+            self.view.learn(answer.tables)
+        if len(held) < len(questions):
+            await self.cancel(Booking(tuple(held)))
+            return None, answers
+        return [
+            Booking(
+                tuple([(owner, request.booking) for owner, request in own]),
+                tuple(plan.orders),
+                tuple(plan.supplies),
+                len(plan.orders),
+                plan.ready,
+            )
+            for plan, own in zip(plans, requests, strict=True)
+        ], answers
+
+    def _requests_for(self, plan: Plan) -> list[tuple[Address, Reserve]]:
         name = self.new_name()
         parts: dict[Address, tuple[list[Any], list[Any], list[Any]]] = {}
         kinds: tuple[list[Any], ...] = (plan.reservations, plan.locks, plan.spaces)
@@ -64,20 +98,7 @@ class Booker(Scheduler):
             for item in items:
                 resource = item[0] if index else item[0][0]
                 parts.setdefault(self._owners(resource), ([], [], []))[index].append(item)
-        questions = [(owner, Reserve(name, plan.job, *map(tuple, own))) for owner, own in parts.items()]
-        heard: list[Reserved | None] = await self.ask_all(questions, timeout=self._patience_with(parts))
-        self.view.drop(plan.reservations)
-        answers = []
-        for owner, answer in zip(parts, heard, strict=True):
-            if answer is None:
-                self.send(owner, Cancel(name))  # for when it can be reached again
-            answers.append(answer or Reserved(Tables(0, (), ()), f"no path: {owner} does not answer", (owner, "")))
-            self.view.learn(answers[-1].tables)
-        held = tuple((owner, name) for owner, answer in zip(parts, answers, strict=True) if not answer.refusal)
-        if len(held) < len(parts):
-            await self.cancel(Booking(held))
-            return None, answers
-        return Booking(held, tuple(plan.orders), tuple(plan.supplies), len(plan.orders), plan.ready), answers
+        return [(owner, Reserve(name, plan.job, *map(tuple, own))) for owner, own in parts.items()]
 
     async def cancel(self, booking: Booking) -> list[Tables]:
         questions = [(owner, Cancel(name)) for owner, name in booking.held]

@@ -12,7 +12,7 @@ from actors.network.links import Hop, Link, Route
 from actors.reservation import usage
 from actors.reservation.view import View
 from director import tolerance
-from tokens import Address, DataFile, Endpoint, Reservation
+from tokens import Address, DataFile, Endpoint, Reservation, ReservedFlow
 
 _ROUNDING = 1e-12
 
@@ -88,7 +88,7 @@ class Paths:
         topology, found = self._grid.topology, []
         detour_from = topology.detours(need.destination.site, usable)
         for source in need.sources:
-            start = Endpoint(self._grid.storage[source].site, source)
+            start = self._start_at(source)
             if (between := detour_from(start.site)) is not None:
                 route = topology.route(start, need.destination, between)
                 if all(map(usable, route.hops)):
@@ -129,9 +129,17 @@ class Paths:
             need.taken.append((name, flow, reservations))
             self._view.plan(reservations)
 
+    def reserved(self, name: str, flow: Flow, arrival: float, now: float, *relies_on: str) -> ReservedFlow:
+        """A flow that has been taken, as the network is told of it."""
+        hops = tuple([(link.name, direction) for link, direction in flow.route.hops])
+        return ReservedFlow(name, hops, flow.rate, flow.start, flow.end, arrival, now, self.scheduler, relies_on)
+
     def give_back(self, need: Need) -> None:
         while need.taken:
             self._view.drop(need.taken.pop()[2])
+
+    def _start_at(self, source: Address) -> Endpoint:
+        return Endpoint(self._grid.site_of(source) or "", source)
 
     def _share_up(self, link: Link) -> float:
         suspects = self._view.suspects
@@ -140,7 +148,7 @@ class Paths:
         return 0.0 if any(end in suspects for end in link.ends or ()) else link.share_without(suspects)
 
     def _usual(self, source: Address, destination: Endpoint) -> Route:
-        return self._grid.topology.route(Endpoint(self._grid.storage[source].site, source), destination)
+        return self._grid.topology.route(self._start_at(source), destination)
 
     def _soonest_on(self, source: Address, route: Route, need: Need) -> Flow:
         size, start = need.file.size, need.start

@@ -24,7 +24,6 @@ from tokens import (
     Release,
     ReplicaArrived,
     Reservation,
-    ReservedFlow,
     SendReserved,
     Space,
     Supply,
@@ -251,10 +250,7 @@ class Planner:
                 [*broken, (worker, InputLost(wanted.stay, need.file.name))],
             )
         arrival = min(flow.end + flow.route.latency, need.due)
-        hops = tuple([(link.name, direction) for link, direction in flow.route.hops])
-        reserved = ReservedFlow(
-            name, hops, flow.rate, flow.start, flow.end, arrival, wanted.now, self._paths.scheduler, relies_on
-        )
+        reserved = self._paths.reserved(name, flow, arrival, wanted.now, *relies_on)
         part = DataFile(need.file.name, flow.size)
         delivery = Delivery(part, need.destination, purpose, plan.job, tuple(after), tuple(broken), reserved)
         nic = self._grid.service(NIC, self._grid.storage[flow.source].site)

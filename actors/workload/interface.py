@@ -5,18 +5,36 @@ from math import inf
 from typing import Any
 
 from actors.failures.keeper import JobKeeper
+from actors.grid import Grid
 from actors.records import ExtraJobRow, JobRow
 from actors.registry import register
 from director import LATE, handles
 from tokens import Job, JobEnded, SubmitJob, Token
 
 # New jobs meet the grid after all else that happens at their instant, such as another job's finish.
-_SUBMISSION = 2 * LATE
+SUBMISSION = 2 * LATE
 
 
 @dataclass(frozen=True, slots=True)
 class JobsDue(Token):
     pass
+
+
+def job_row(grid: Grid, job: Job, ended: JobEnded, attempts: int, returned: float) -> JobRow:
+    return JobRow(
+        job=job.name,
+        status=ended.status,
+        reason=ended.reason,
+        site=None if ended.element is None else grid.compute[ended.element].site,
+        cores=job.cores,
+        submit=job.submit,
+        start=ended.start,
+        finish=ended.finish,
+        deadline=None if job.deadline is None else job.submit + job.deadline,
+        attempts=attempts,
+        user=job.user,
+        returned=returned,
+    )
 
 
 @register
@@ -57,21 +75,7 @@ class UserInterface(JobKeeper):
 
     def conclude(self, job: Job, ended: JobEnded, attempts: int) -> None:
         self.release(f"job {job.name}")
-        row = JobRow(
-            job=job.name,
-            status=ended.status,
-            reason=ended.reason,
-            site=None if ended.element is None else self.grid.compute[ended.element].site,
-            cores=job.cores,
-            submit=job.submit,
-            start=ended.start,
-            finish=ended.finish,
-            deadline=None if job.deadline is None else job.submit + job.deadline,
-            attempts=attempts,
-            user=job.user,
-            returned=self.now,
-        )
-        self.record("jobs", row)
+        self.record("jobs", job_row(self.grid, job, ended, attempts, self.now))
 
     def _require_sound(self, job: Job) -> None:
         grid = self.grid
@@ -97,7 +101,7 @@ class UserInterface(JobKeeper):
 
     def _await_next(self) -> None:
         if self._submitted < len(self._jobs):
-            self.set_timer(JobsDue(), at=self._jobs[self._submitted].submit, priority=_SUBMISSION)
+            self.set_timer(JobsDue(), at=self._jobs[self._submitted].submit, priority=SUBMISSION)
         else:
             self.release(self._unsubmitted)
 

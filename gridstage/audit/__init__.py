@@ -5,7 +5,18 @@ from dataclasses import dataclass
 from typing import Any
 
 from actors import Grid
-from gridstage.audit import compute, data, failures, figures, jobs, network, references, reservations, storage
+from gridstage.audit import (
+    compute,
+    data,
+    failures,
+    figures,
+    jobs,
+    network,
+    precedence,
+    references,
+    reservations,
+    storage,
+)
 from gridstage.audit.evidence import Evidence, Violation
 from gridstage.tables import Table
 
@@ -19,6 +30,7 @@ RULES = (
     "cores",
     "memory",
     "data",
+    "precedence",
     "route",
     "bandwidth",
     "source",
@@ -35,6 +47,7 @@ _CHECKS: tuple[Callable[[Evidence], Iterable[Violation]], ...] = (
     jobs.check,
     compute.check,
     data.check,
+    precedence.check,
     network.check,
     storage.check,
     reservations.check,

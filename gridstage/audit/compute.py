@@ -53,8 +53,8 @@ def check(evidence: Evidence) -> Iterator[Violation]:
 
 def _check_speed(attempt: AttemptRow, needed: float) -> Iterator[Violation]:
     who, start = (attempt.job, attempt.element), attempt.finish if attempt.start is None else attempt.start
-    # A time-shared job's clock is a sum over all the changes of pace that it has met.
-    finish = attempt.finish + (0.0 if attempt.workers else 8 * tolerance(attempt.finish))
+    # A reserved start may be a tolerance late, and a time-shared job's clock is a sum over all its changes of pace.
+    finish = attempt.finish + (1 if attempt.workers else 8) * tolerance(attempt.finish)
     if not not_after(start + needed, finish) or not not_after(needed, attempt.computing):
         took = min(attempt.finish - start, attempt.computing)
         yield Violation("speed", attempt.finish, who, f"it computes for {took:.12g} s, but needs {needed:.12g} s there")

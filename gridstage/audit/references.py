@@ -35,7 +35,7 @@ def check(evidence: Evidence) -> Iterator[Violation]:
             "source": sites,
             "destination": sites,
             "status": ("done", "aborted", "unfinished"),
-            "purpose": ("replica", "scratch", "read", "output"),
+            "purpose": ("replica", "scratch", "read", "output", "edge"),
             "from_element": elements,
             "to_element": elements,
         },
@@ -49,7 +49,7 @@ def check(evidence: Evidence) -> Iterator[Violation]:
             "target": {
                 *sites,
                 *elements,
-                *(name for link in grid.topology.links for name, _ in link.parts or [(link.name, 0)]),
+                *(name for link in grid.topology.links for name in link.names),
             }
         },
         "routes": {"direction": ("forward", "back", "both")},

@@ -72,6 +72,8 @@ def _check_source(evidence: Evidence, transfer: TransferRow) -> Iterator[Violati
     for end, site in ((element, transfer.source), (transfer.to_element, transfer.destination)):
         if end is not None and (grid.compute.get(end) or grid.storage[end]).site != site:
             yield Violation("source", transfer.start, (file, end), f"the element is not at {site}")
+    if transfer.purpose == "edge":  # the rule `precedence` has those
+        return
     if transfer.purpose == "output":
         finished = (each for each in evidence.tries.get(transfer.job, ()) if each.status in ("done", "discarded"))
         if not any(each.element == element and not_after(each.finish, transfer.start) for each in finished):

@@ -52,6 +52,11 @@ def input_files(document: Any) -> Iterator[tuple[dict[str, Any], str]]:
         named = isinstance(holder, dict) and isinstance(holder.get(key), str | int | float)
         if named and (key != "model" or is_document(Path(text_of(holder[key])))):
             yield holder, key
+    workload = document.get("workload")
+    workflows = workload.get("workflows") if isinstance(workload, dict) else None
+    for workflow in workflows.values() if isinstance(workflows, dict) else ():
+        if isinstance(workflow, dict) and isinstance(workflow.get("file"), str | int | float):
+            yield workflow, "file"
     for failure in as_list(document.get("failures")):
         if (own := find_key(failure, "trace")) is not None and isinstance(failure[own], str | int | float):
             yield failure, own

@@ -12,7 +12,14 @@ from topologies.errors import Place, ScenarioError
 from topologies.reading import require_file
 
 _ADDED_UP = (("network", "routers"), ("network", "links"), ("network", "routes"), ("failures",))
-_NAMED = (("sites",), ("composites",), ("files",), ("workload", "jobs"), ("workload", "users"))
+_NAMED = (
+    ("sites",),
+    ("composites",),
+    ("files",),
+    ("workload", "jobs"),
+    ("workload", "users"),
+    ("workload", "workflows"),
+)
 
 
 class Includer:

@@ -14,6 +14,7 @@ from topologies.reading import read_bytes
 Element: TypeAlias = etree._Element
 _HINTS = {
     "platform": "; a scenario names a SimGrid file with platform: FILE",
+    "adag": "; a scenario names a DAX file with workload: {workflows: {NAME: {file: FILE}}}",
     "graphml": "; a scenario names a graph with network: {file: FILE}",
 }
 

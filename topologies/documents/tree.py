@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from actors.settings import fold
+from topologies.documents.graphs import workflow_keys
 from topologies.errors import Place, ScenarioError
 
 
@@ -69,6 +70,10 @@ def tree_of(value: Any, place: Place) -> Any:
     """A copy of nested values in which those without a place get `place`."""
     if isinstance(value, np.ndarray | np.generic):
         value = value.tolist()
+    if hasattr(value, "is_directed"):  # a networkx graph; importing networkx to ask would slow every start
+        if not value.is_directed():
+            raise ScenarioError("a workflow's graph must be directed", place)
+        value = workflow_keys(value)
     if isinstance(value, Mapping):
         mapping = Map(getattr(value, "place", place))
         for key, item in value.items():

@@ -16,7 +16,8 @@ from topologies.errors import ScenarioError
 _PARTS = {"actor": "actors", "parameter": "parameters"}
 _NAMED = {
     "scenario": {"site": "sites", "composite": "composites", "file": "files"},
-    "workload": {"job": "jobs", "user": "users"},
+    "workload": {"job": "jobs", "user": "users", "workflow": "workflows"},
+    "workflow": {"task": "tasks"},
     "site": _PARTS,
     "composite": _PARTS,
     "actor": _PARTS,
@@ -25,8 +26,9 @@ _LISTED = {
     "scenario": {"failure": "failures"},
     "network": {"link": "links", "route": "routes"},
     "actor": {"group": "groups"},
+    "workflow": {"edge": "edges"},
 }
-_NAME_LISTS = ("between", "inputs", "at", "routers", "among", "sites", "links")
+_NAME_LISTS = ("between", "inputs", "at", "routers", "among", "sites", "links", "from", "to")
 _FREE_FORM = ("actor", "parameter", "with", "policies")
 
 

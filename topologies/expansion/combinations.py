@@ -1,6 +1,6 @@
 """Refusing what would mean nothing in the model. The actors say what they follow, so no model is named here."""
 
-from actors import ComputeElement, Grid, GridActor, ResourceBroker
+from actors import ComputeElement, Grid, GridActor, ResourceBroker, WorkflowManager
 from actors.grid import Mismatch
 from topologies.documents.tree import Map, place_of
 from topologies.errors import ScenarioError
@@ -17,6 +17,9 @@ def refuse_mismatches(grid: Grid, actors: list[PlacedActor], document: Map) -> N
         except Mismatch as mismatch:
             path = ["policies", mismatch.key] if hasattr(grid.rules, mismatch.key) else mismatch.key.split(".")
             raise ScenarioError(f"{'.'.join(path)}: {mismatch}", place_of(document, *path)) from None
+    if grid.workflows and not any(issubclass(actor.type, WorkflowManager) for actor in actors):
+        cause = "this model has no WorkflowManager to run them"
+        raise ScenarioError(f"workload.workflows: {cause}", place_of(document, "workload", "workflows"))
     for key in _MODEL_SPECIFIC:
         chosen = getattr(grid.rules, key)
         if (

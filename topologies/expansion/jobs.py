@@ -21,9 +21,10 @@ from topologies.expansion.names import Namespace
 from topologies.readers.job_table import read_job_table
 from topologies.readers.swf import read_swf
 from topologies.reading import count_lines
-from topologies.schema.workload import JobKeys, JobSpec, Pick, Slack, TraceSpec, WorkloadSpec
+from topologies.schema.scenario import WorkloadSpec
+from topologies.schema.workload import JobKeys, Pick, Series, Slack, TraceSpec, Work
 
-_NUMBERS = ("length", "estimate", "cores", "memory", "output", "deadline")
+_NUMBERS = ("length", "estimate", "cores", "memory", "output")
 
 
 class JobExpansion:
@@ -31,14 +32,18 @@ class JobExpansion:
         self._jobs: list[Job] = []
         self._names = Namespace("job")
         self._user_names = users
-        self._sites = sites
+        self.sites = sites
         self._files = files
         self._seed = seed
         self._notes = notes
         self._inputs = 0
 
-    def expand(self, spec: WorkloadSpec, document: Map, speeds: set[float]) -> tuple[Job, ...]:
-        """The jobs by time of submission, and at one time as listed."""
+    @property
+    def jobs(self) -> tuple[Job, ...]:
+        """By time of submission, and at one time as listed."""
+        return tuple(sorted(self._jobs, key=lambda job: job.submit))
+
+    def expand(self, spec: WorkloadSpec, document: Map, speeds: set[float]) -> None:
         # Every series is counted before any is written out.
         series = []
         total = sum(count_lines(Path(each)) for each in (spec.table, spec.trace and spec.trace.file) if each)
@@ -46,12 +51,12 @@ class JobExpansion:
         for name, job in spec.jobs.items():
             place, draws = place_of(document, "workload", "jobs", name), Draws(self._seed, f"jobs/{name}")
             with blaming(place, f"workload.jobs.{name}"):
-                submits = _submissions(job, draws, limits.JOBS - total, place)
+                submits = submissions(job, job.submit, draws, limits.JOBS - total, place)
             total += len(submits)
             series.append((name, job, submits, draws, place))
         for name, job, submits, draws, place in series:
             with blaming(place, f"workload.jobs.{name}"):
-                count = None if job.count is None and job.duration is None else len(submits)
+                count = len(submits) if job.is_series else None
                 self._add(name, count, job, submits.tolist(), draws, place)
         if spec.table is not None:
             for name, row, place in read_job_table(Path(spec.table)):
@@ -61,33 +66,47 @@ class JobExpansion:
             place = place_of(document, "workload", "trace")
             with blaming(place, "workload.trace"):
                 self._add_trace(spec.trace, speeds, place)
-        return tuple(sorted(self._jobs, key=lambda job: job.submit))
+
+    def add(self, jobs: list[Job], place: Place | None) -> None:
+        for job in jobs:
+            self._names.define(job.name, None, place)
+        self._jobs += jobs
+
+    def write_out(self, names: list[str], spec: Work, draws: Draws, place: Place | None) -> list[Job]:
+        return _jobs_of(self._columns(names, spec, draws, place))
+
+    def choose(self, key: str, choice: str | Pick | None, draws: Draws, count: int) -> list[str | None]:
+        """A site, origin or user for each of `count` jobs."""
+        names = self._user_names if key == "user" else self.sites
+        if isinstance(choice, Pick):
+            return [name for (name,) in draws.picks(key, choice, names.all(choice.among), [1] * count)]
+        return [None if choice is None else names.one(choice)] * count
 
     def _add(
         self, entry: str, copies: int | None, spec: JobKeys, submits: list[Any], draws: Draws, place: Place | None
     ) -> None:
         count = len(submits)
-        columns = {"submit": submits, "inputs": self._choose_inputs(spec.inputs, draws, count, place)}
-        columns["name"] = self._names.define(entry, copies, place)
-        columns |= {key: draws.values(key, getattr(spec, key), count) for key in _NUMBERS}
+        columns = self._columns(self._names.define(entry, copies, place), spec, draws, place)
+        columns |= {key: self.choose(key, getattr(spec, key), draws, count) for key in ("origin", "user")}
+        columns |= {"submit": submits, "deadline": draws.values("deadline", spec.deadline, count)}
         if isinstance(spec.deadline, Slack):
             slack = draws.values("deadline", spec.deadline.slack, count)
             columns["deadline"] = [
                 length / spec.deadline.speed + more for length, more in zip(columns["length"], slack, strict=True)
             ]
+        self._jobs += _jobs_of(columns)
+
+    def _columns(self, names: list[str], spec: Work, draws: Draws, place: Place | None) -> dict[str, list[Any]]:
+        count = len(names)
+        columns: dict[str, list[Any]] = {key: draws.values(key, getattr(spec, key), count) for key in _NUMBERS}
+        columns |= {"name": names, "inputs": self._choose_inputs(spec.inputs, draws, count, place)}
         if isinstance(spec.runtime, dict):
-            per_site = {site: time for name, time in spec.runtime.items() for site in self._sites.all([name])}
-            self._sites.all(spec.runtime)
+            per_site = {site: time for name, time in spec.runtime.items() for site in self.sites.all([name])}
+            self.sites.all(spec.runtime)
             columns["site_runtimes"] = [tuple(per_site.items())] * count
         else:
             columns["runtime"] = draws.values("runtime", spec.runtime, count)
-        for key, names in (("site", self._sites), ("origin", self._sites), ("user", self._user_names)):
-            choice = getattr(spec, key)
-            if isinstance(choice, Pick):
-                columns[key] = [name for (name,) in draws.picks(key, choice, names.all(choice.among), [1] * count)]
-            elif choice is not None:
-                columns[key] = [names.one(choice)] * count
-        self._jobs += [Job(**dict(zip(columns, row, strict=True))) for row in zip(*columns.values(), strict=True)]
+        return columns | {"site": self.choose("site", spec.site, draws, count)}
 
     def _choose_inputs(
         self, inputs: list[str] | Pick, draws: Draws, count: int, place: Place | None
@@ -100,18 +119,25 @@ class JobExpansion:
         return draws.picks("inputs", inputs, files, sizes) if isinstance(inputs, Pick) else [files] * count
 
     def _add_trace(self, spec: TraceSpec, speeds: set[float], place: Place | None) -> None:
-        if spec.speed is None and len(speeds) > 1:
-            raise ValueError(
-                "the grid's cores differ in speed, so say how run times carry over: speed: recorded keeps them, "
-                "and a speed such as 1000 MIPS, that of the traced machine, scales them"
-            )
-        speed = None if spec.speed == "recorded" else spec.speed
+        speed = scaling_speed(spec.speed, speeds)
         sites: Sequence[str] | None = None
         if spec.partitions is not None:
-            sites = [site for name in spec.partitions for site in self._sites.all([name])]
-        for job in read_swf(Path(spec.file), speed, sites, spec.first, self._notes):
-            self._names.define(job.name, None, place)
-            self._jobs.append(job)
+            sites = [site for name in spec.partitions for site in self.sites.all([name])]
+        self.add(list(read_swf(Path(spec.file), speed, sites, spec.first, self._notes)), place)
+
+
+def _jobs_of(columns: dict[str, list[Any]]) -> list[Job]:
+    return [Job(**dict(zip(columns, row, strict=True))) for row in zip(*columns.values(), strict=True)]
+
+
+def scaling_speed(given: float | str | None, speeds: set[float]) -> float | None:
+    """The speed that a file's run times are for, or None to keep them."""
+    if given is None and len(speeds) > 1:
+        raise ValueError(
+            "the grid's cores differ in speed, so say how run times carry over: speed: recorded keeps them, "
+            "and a speed such as 1000 MIPS, that of the traced machine, scales them"
+        )
+    return None if isinstance(given, str) else given
 
 
 def with_random_origins(jobs: tuple[Job, ...], compute: Mapping[str, ComputeSpec], seed: int) -> tuple[Job, ...]:
@@ -121,14 +147,14 @@ def with_random_origins(jobs: tuple[Job, ...], compute: Mapping[str, ComputeSpec
         return jobs
     drawn = Draws(seed, "jobs").stream("origins").random(len(jobs)).tolist()
     origins = (job.origin or job.site or sites[int(share * len(sites))] for job, share in zip(jobs, drawn, strict=True))
-    return tuple(replace(job, origin=origin) for job, origin in zip(jobs, origins, strict=True))
+    return tuple(job if job.task else replace(job, origin=origin) for job, origin in zip(jobs, origins, strict=True))
 
 
-def _submissions(spec: JobSpec, draws: Draws, room: int, place: Place | None) -> np.ndarray:
+def submissions(spec: Series, submit: Any, draws: Draws, room: int, place: Place | None) -> np.ndarray:
     """When each job of a series is submitted. With a count and a duration, whichever ends it first does."""
     if spec.interval is None:
         limits.within(limits.JOBS, limits.JOBS - room + (spec.count or 1), "jobs", place)
-        return np.array(draws.values("submit", spec.submit, spec.count or 1), dtype=float)
+        return np.array(draws.values("submit", submit, spec.count or 1), dtype=float)
     most = min(spec.count or room + 1, room + 1)
     size = most if spec.duration is None else min(most, 1024)
     while True:
@@ -142,6 +168,6 @@ def _submissions(spec: JobSpec, draws: Draws, room: int, place: Place | None) ->
     if spec.duration is not None:
         offsets = offsets[: max(1, int(np.searchsorted(offsets, spec.duration - tolerance(spec.duration))))]
     limits.within(limits.JOBS, limits.JOBS - room + len(offsets), "jobs", place)
-    submits: np.ndarray = draws.values("submit", spec.submit, 1)[0] + offsets
+    submits: np.ndarray = draws.values("submit", submit, 1)[0] + offsets
     limits.within(int(DURATION.most), submits[-1], "seconds until the last submission", place)
     return submits

@@ -23,6 +23,7 @@ from topologies.expansion.network import build_topology
 from topologies.expansion.sites import SiteExpansion
 from topologies.expansion.users import UserExpansion
 from topologies.expansion.wiring import PlacedActor, Wiring
+from topologies.expansion.workflows import WorkflowExpansion
 from topologies.schema.scenario import ScenarioSpec
 
 
@@ -66,7 +67,11 @@ def expand(spec: ScenarioSpec, document: Map, model: Map, registry: Registry) ->
     workload = JobExpansion(sites, users.names, files, spec.seed, notes)
     jobs_need_origins = fold(model.get("origin")) == "random"
     speeds = {group.speed for element in compute.values() for group in element.groups}
-    jobs = workload.expand(spec.workload, document, speeds)
+    workload.expand(spec.workload, document, speeds)
+    workflows = WorkflowExpansion(workload, compute, topology, document, notes).expand(
+        spec.workload.workflows, spec.seed
+    )
+    jobs = workload.jobs
     grid = Grid(
         sites=tuple(sites.members),
         services=services,
@@ -76,6 +81,7 @@ def expand(spec: ScenarioSpec, document: Map, model: Map, registry: Registry) ->
         files=files.files,
         masters=files.masters,
         jobs=with_random_origins(jobs, compute, spec.seed) if jobs_need_origins else jobs,
+        workflows=workflows,
         users=users.sites,
         vos=vos,
         user_vos=users.vos,

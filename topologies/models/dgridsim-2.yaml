@@ -15,6 +15,8 @@ grid:
     {type: DataScheduler, dispatch: grid_data_dispatch, reservation: grid_reservation, catalog: catalog}
   grid_data_dispatch: {type: DispatchService}
   grid_reservation: {type: ReservationService}
+  workflows: {type: WorkflowManager, planner: planner}
+  planner: {type: WorkflowBooker, dispatch: grid_data_dispatch, reservation: grid_reservation, catalog: catalog}
   grid_replication: {type: ReplicationService, data: grid_data_submission}
   catalog: {type: ReplicaCatalog}
   information: {type: InformationService, subscribers: [broker, grid_data_scheduler]}

@@ -7,6 +7,8 @@ grid:
     {type: DataScheduler, dispatch: grid_data_dispatch, reservation: grid_reservation, catalog: grid_catalog}
   grid_data_dispatch: {type: DispatchService}
   grid_reservation: {type: ReservationService}
+  workflows: {type: WorkflowManager, planner: planner}
+  planner: {type: WorkflowBooker, dispatch: grid_data_dispatch, reservation: grid_reservation, catalog: grid_catalog}
   grid_replication: {type: ReplicationService, data: grid_data_submission}
   grid_catalog: {type: ReplicaCatalog}
   information:

@@ -5,6 +5,8 @@ grid:
   broker: {type: ResourceBroker, catalog: catalog}
   catalog: {type: ReplicaCatalog}
   information: {type: InformationService, subscribers: [broker]}
+  workflows: {type: WorkflowManager, planner: planner, broker: broker}
+  planner: {type: WorkflowPlanner}
   grid_replication: {type: ReplicationService}
 
 site:

@@ -14,6 +14,8 @@ site:
 user:
   ui: {type: UserInterface, broker: broker}
   broker: {type: ResourceBroker, catalog: catalog, asks: true}
+  workflows: {type: WorkflowManager, planner: planner, broker: broker}
+  planner: {type: WorkflowPlanner}
 
 policies:
   broker: earliest-finish

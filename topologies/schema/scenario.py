@@ -12,7 +12,16 @@ from actors.settings import key_error
 from topologies.schema.failures import FailureSpec
 from topologies.schema.network import NetworkSpec
 from topologies.schema.sites import CompositeSpec
-from topologies.schema.workload import FileSpec, WorkloadSpec
+from topologies.schema.workflows import WorkflowSpec
+from topologies.schema.workload import FileSpec, JobSpec, TraceSpec, UserSpec
+
+
+class WorkloadSpec(Settings):
+    users: dict[Name, UserSpec] = Field({})
+    jobs: dict[Name, JobSpec] = Field({})
+    table: str | None = Field(None, description="A CSV file with a name column and any of a job's keys.")
+    trace: TraceSpec | None = None
+    workflows: dict[Name, WorkflowSpec] = Field({})
 
 
 class PoliciesSpec(Settings):
@@ -26,6 +35,10 @@ class PoliciesSpec(Settings):
     start: Literal["first-input", "all-inputs"] = Field(description="When a job with inputs begins to compute.")
     cache: bool = Field(description="Whether a site keeps what its jobs fetched.")
     source: Literal["master", "nearest"] | None = Field(None, description="Where a file is fetched from.")
+    planner: Annotated[Chosen[Any], PolicyOf("planner")] = Field(cast(Any, "heft"))
+    handoff: Literal["direct", "via-broker"] = Field(
+        "direct", description="The way of a workflow's data between sites."
+    )
 
 
 class InformationSpec(Settings):

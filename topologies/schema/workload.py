@@ -70,10 +70,9 @@ class FileSpec(Settings):
     count: Count | None = Field(None, description="Makes that many, numbered from 1.")
 
 
-class JobKeys(Settings):
-    """What a single job has. These are also the columns of a job table."""
+class Work(Settings):
+    """What jobs and tasks both have."""
 
-    submit: DrawnDuration = 0.0
     length: Annotated[float | Distribution, Drawn(LENGTH)] | None = Field(None, description="Work for each core.")
     runtime: Runtime | None = Field(None, description="In place of length: a time anywhere, or one for each site.")
     estimate: DrawnDuration | None = Field(None, description="The time that schedulers expect. Default: the true one.")
@@ -81,39 +80,55 @@ class JobKeys(Settings):
     memory: DrawnSize = Field(0, description="For the whole job, divided evenly among its cores.")
     inputs: NamesOrPick = Field([])
     output: DrawnSize = Field(0, description="Sent to its user's site when it has finished.")
-    deadline: Deadline | None = Field(None, description="Counted from submit.")
     site: NameOrPick | None = Field(None, description="Pins it.")
-    origin: NameOrPick | None = Field(None, description="Where it is submitted. Default: its user's site.")
-    user: NameOrPick | None = None
 
     @model_validator(mode="after")
     def _takes_some_time(self) -> Self:
         if (self.length is None) == (self.runtime is None) or self.runtime == {}:
             raise ValueError("give either length or runtime")
-        if isinstance(self.deadline, Slack) and self.length is None:
-            raise ValueError("a deadline with a speed needs a length")
         for key in ("site", "origin", "user"):
-            if isinstance(choice := getattr(self, key), Pick) and choice.count != 1:
+            if isinstance(choice := getattr(self, key, None), Pick) and choice.count != 1:
                 raise ValueError(f"a job has one {key}, so its choice takes no count")
         return self
 
 
-class JobSpec(JobKeys):
-    """One job or, with a count or a duration, a series of them numbered from 1."""
+class JobKeys(Work):
+    """What a single job has. These are also the columns of a job table."""
 
+    submit: DrawnDuration = 0.0
+    deadline: Deadline | None = Field(None, description="Counted from submit.")
+    origin: NameOrPick | None = Field(None, description="Where it is submitted. Default: its user's site.")
+    user: NameOrPick | None = None
+
+    @model_validator(mode="after")
+    def _can_have_its_deadline(self) -> Self:
+        if isinstance(self.deadline, Slack) and self.length is None:
+            raise ValueError("a deadline with a speed needs a length")
+        return self
+
+
+class Series(Settings):
     count: Count | None = None
-    duration: Period | None = Field(None, description="For how long jobs are submitted.")
+    duration: Period | None = Field(None, description="For how long they are submitted.")
     interval: Annotated[float | Distribution, Drawn(DURATION)] | None = Field(
         None, description="Between submissions, the first of which is at submit."
     )
+
+    @property
+    def is_series(self) -> bool:
+        return self.count is not None or self.duration is not None
 
     @model_validator(mode="after")
     def _is_a_series_or_not(self) -> Self:
         if self.duration is not None and not self.interval:
             raise ValueError("a duration needs an interval above 0")
-        if self.interval is not None and self.count is None and self.duration is None:
+        if self.interval is not None and not self.is_series:
             raise ValueError("an interval needs a count or a duration")
         return self
+
+
+class JobSpec(Series, JobKeys):
+    """One job or, with a count or a duration, a series of them numbered from 1."""
 
 
 class UserSpec(Settings):
@@ -126,22 +141,17 @@ def _recorded(value: Any) -> Any:
     return "recorded" if fold(value) == "recorded" else value
 
 
+RecordedSpeed = Annotated[
+    Annotated[Literal["recorded"], Tag("<keyed>")] | Annotated[Speed, Tag("<plain>")],
+    Discriminator(lambda value: "<keyed>" if value == "recorded" else "<plain>"),
+    BeforeValidator(_recorded),
+]
+
+
 class TraceSpec(Settings):
     file: str = Field(description="In the Standard Workload Format; gzipped if its name ends in .gz.")
-    speed: (
-        Annotated[
-            Annotated[Literal["recorded"], Tag("<keyed>")] | Annotated[Speed, Tag("<plain>")],
-            Discriminator(lambda value: "<keyed>" if value == "recorded" else "<plain>"),
-            BeforeValidator(_recorded),
-        ]
-        | None
-    ) = Field(None, description="Of the traced machine's cores, or `recorded` to keep the run times.")
+    speed: RecordedSpeed | None = Field(
+        None, description="Of the traced machine's cores, or `recorded` to keep the run times."
+    )
     partitions: list[Name] | None = Field(None, description="Pins the jobs of partition n to the n-th of these sites.")
     first: Count | None = Field(None, description="Keeps only that many jobs, the earliest.")
-
-
-class WorkloadSpec(Settings):
-    users: dict[Name, UserSpec] = Field({})
-    jobs: dict[Name, JobSpec] = Field({})
-    table: str | None = Field(None, description="A CSV file with a name column and any of a job's keys.")
-    trace: TraceSpec | None = None

@@ -1,0 +1,97 @@
+"""The table of workflows, which follows from the records."""
+
+from bisect import bisect_right
+from collections import Counter, defaultdict
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+from actors import Grid
+from director import not_after, tolerance
+from gridstage.tables import Table
+from tokens import Workflow
+
+
+class WorkflowRow(NamedTuple):
+    workflow: str
+    status: str
+    reason: str
+    user: str | None
+    tasks: int
+    submit: float
+    deadline: float | None
+    planned_makespan: float | None
+    makespan: float | None
+    turnaround: float | None
+    returned: float
+    bytes_moved: int
+    critical_path: str
+
+
+def workflow_table(grid: Grid, tables: Mapping[str, Table[Any]]) -> Table[WorkflowRow]:
+    rows = Table(WorkflowRow)
+    if not grid.workflows:
+        return rows
+    jobs, moved = {job.job: job for job in tables["jobs"]}, Counter[str]()
+    arrivals: dict[str, list[float]] = defaultdict(list)
+    for each in tables["transfers"]:
+        moved[each.job] += each.bytes * (each.source != each.destination)
+        if each.purpose == "edge" and each.status == "done":
+            arrivals[each.file].append(each.finish)
+    attempts = {each.job: each for each in tables["attempts"] if each.status == "done"}
+    plans: dict[str, list[Any]] = defaultdict(list)
+    for each in tables["plans"]:
+        plans[each.job].append(each)
+    for workflow in grid.workflows:
+        own = [jobs[task.name] for task in workflow.tasks if task.name in jobs]
+        if not own:
+            continue
+        decisive = next((job for job in own if job.status != "done"), own[0])
+        is_done = decisive.status == "done" and all(task.name in attempts for task in workflow.tasks)
+        finish = max(job.finish for job in own) if is_done else None
+        planned = max((plans[job.job][0].finish for job in own if plans[job.job]), default=None)
+        row = WorkflowRow(
+            workflow=workflow.name,
+            status=decisive.status,
+            reason=decisive.reason,
+            user=decisive.user,
+            tasks=len(own),
+            submit=decisive.submit,
+            deadline=decisive.deadline,
+            planned_makespan=None if planned is None else planned - decisive.submit,
+            makespan=None if finish is None else finish - decisive.submit,
+            turnaround=None if finish is None else finish - min(job.start for job in own),
+            returned=max(job.returned for job in own),
+            bytes_moved=sum(moved[job.job] for job in own),
+            critical_path=" ".join(
+                map(workflow.short_name, _critical_path(workflow, attempts, arrivals) if is_done else ())
+            ),
+        )
+        rows.append(row)
+    return rows
+
+
+def _critical_path(workflow: Workflow, attempts: Mapping[str, Any], arrivals: Mapping[str, list[float]]) -> list[int]:
+    """Back from the last task to finish: the parent whose data came last, or else the task that had its cores."""
+    runs = [attempts[task.name] for task in workflow.tasks]
+    ranks = {task: rank for rank, task in enumerate(workflow.order)}
+    ends: dict[str, list[tuple[float, int, int]]] = defaultdict(list)
+    for end in sorted((run.finish, ranks[task], task) for task, run in enumerate(runs)):
+        ends[runs[end[2]].element].append(end)
+    path = {(task := max(own[-1] for own in ends.values())[2]): None}
+    while True:
+        run, limit = runs[task], runs[task].placed + 2 * tolerance(runs[task].placed)
+        causes = [
+            (max([0.0 if parent is None else runs[parent].finish, *came]), -1 if parent is None else parent)
+            for edge in workflow.into[task]
+            for parent, came in [
+                (edge.parent, [time for time in arrivals.get(workflow.name_of(edge), ()) if time <= limit])
+            ]
+        ]
+        time, cause = max(causes, default=(0.0, -1))
+        freed = bisect_right(ends[run.element], limit, key=lambda end: end[0])
+        for finish, _, other in reversed(ends[run.element][max(freed - 2, 0) : freed]):
+            if other != task and not not_after(finish, time) and not_after(run.placed, finish + tolerance(finish)):
+                time, cause = finish, other
+        if cause < 0 or cause in path:
+            return list(reversed(path))
+        path[task := cause] = None

@@ -1,0 +1,24 @@
+"""A networkx graph, as the keys of a workflow."""
+
+from numbers import Real
+from typing import Any
+
+_SIZES = ("size", "memory", "output")
+
+
+def workflow_keys(graph: Any) -> dict[str, Any]:
+    """Nodes' attributes are the keys of tasks, edges' those of edges, and the graph's own those of the workflow."""
+    return {
+        **{key: value for key, value in graph.graph.items() if key != "name"},
+        "tasks": {str(node): _in_bytes(keys) for node, keys in graph.nodes(data=True)},
+        "edges": [
+            {"from": [str(one)], "to": [str(other)], **_in_bytes(keys)} for one, other, keys in graph.edges(data=True)
+        ],
+    }
+
+
+def _in_bytes(keys: dict[str, Any]) -> dict[str, Any]:
+    return {
+        key: f"{float(value):.0f} B" if key in _SIZES and isinstance(value, Real) else value
+        for key, value in keys.items()
+    }

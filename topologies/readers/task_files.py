@@ -1,0 +1,115 @@
+"""From tasks that read and write files, as DAX and WfFormat have them, to a graph."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+from math import isfinite
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from actors.quantities import COUNT, DURATION, SIZE
+from actors.settings import suggest
+from tokens import Edge
+from topologies import limits
+from topologies.errors import Place, ScenarioError
+
+
+@dataclass
+class FileTask:
+    name: str
+    runtime: float
+    cores: int
+    place: Place
+    reads: dict[str, int] = field(default_factory=dict)
+    writes: dict[str, int] = field(default_factory=dict)
+
+
+class FileGraph(NamedTuple):
+    tasks: list[FileTask]
+    edges: list[Edge]
+    outputs: list[int]
+
+
+class GraphBuilder:
+    def __init__(self, path: Path) -> None:
+        self.tally: Counter[str] = Counter()
+        self._path = path
+        self._tasks: list[FileTask] = []
+        self._numbers: dict[str, int] = {}
+        self._links: dict[tuple[str, str], Place] = {}
+
+    def add_task(self, name: str, runtime: Any, cores: Any, place: Place) -> FileTask:
+        if name in self._numbers:
+            raise ValueError(f"two tasks are called {name!r}")
+        limits.within(limits.TASKS, len(self._tasks) + 1, "tasks in one workflow", place)
+        self._numbers[name] = len(self._tasks)
+        time = self._amount(runtime, f"the run time of {name}", DURATION.most, "negative run times taken as 0")
+        width = self._amount(1 if cores is None else cores, f"the cores of {name}", COUNT.most, "")
+        if width < 1 or width % 1:
+            self.tally["counts of cores rounded up"] += 1
+        self._tasks.append(FileTask(name, time, max(int(-(-width // 1)), 1), place))
+        return self._tasks[-1]
+
+    def add_use(self, files: dict[str, int], name: str, size: Any) -> None:
+        if size is None:
+            self.tally["files without a size taken as empty"] += 1
+        files[name] = round(self._amount(size or 0, f"the size of {name}", SIZE.most, "negative sizes taken as 0"))
+
+    def add_link(self, parent: str, child: str, place: Place) -> None:
+        self._links.setdefault((parent, child), place)
+
+    def finish(self, notes: list[str]) -> FileGraph:
+        """An edge carries what its parent writes and its child reads. Exit tasks return what they write."""
+        tasks = self._tasks
+        if not tasks:
+            raise ScenarioError("the workflow has no tasks", Place(str(self._path)))
+        writers: dict[str, list[int]] = {}
+        for number, task in enumerate(tasks):
+            for name in task.writes:
+                writers.setdefault(name, []).append(number)
+        pairs = self._declared() or self._implied(writers)
+        edges, fed = [], set[tuple[int, str]]()
+        for parent, child in pairs:
+            shared = tasks[parent].writes.keys() & tasks[child].reads.keys()
+            edges.append(Edge(parent, child, sum(tasks[parent].writes[name] for name in shared)))
+            fed.update((child, name) for name in shared)
+        for number, task in enumerate(tasks):
+            unfed = [name for name in task.reads if (number, name) not in fed]
+            outside = [task.reads[name] for name in unfed if writers.get(name, [number]) == [number]]
+            self.tally["reads left out, of files that are written by a task but by no parent"] += len(unfed) - len(
+                outside
+            )
+            edges += [Edge(None, number, sum(outside))] if outside else []
+        parents = {parent for parent, _ in pairs}
+        outputs = [0 if number in parents else sum(task.writes.values()) for number, task in enumerate(tasks)]
+        notes += [f"{self._path.name}: {count:,} {what}" for what, count in self.tally.items() if count]
+        return FileGraph(tasks, edges, outputs)
+
+    def _declared(self) -> list[tuple[int, int]]:
+        for (parent, child), place in self._links.items():
+            for name in (name for name in (parent, child) if name not in self._numbers):
+                cause = f"the edge from {parent} to {child} names no task {name!r}; {suggest(name, self._numbers)}"
+                raise ScenarioError(cause, place)
+        return [(self._numbers[parent], self._numbers[child]) for parent, child in self._links]
+
+    def _implied(self, writers: dict[str, list[int]]) -> list[tuple[int, int]]:
+        count = sum(len(writers.get(name, ())) for task in self._tasks for name in task.reads)
+        limits.within(limits.EDGES, count, "edges", Place(str(self._path)))
+        pairs = {
+            (parent, child): None
+            for child, task in enumerate(self._tasks)
+            for name in task.reads
+            for parent in writers.get(name, ())
+            if parent != child
+        }
+        self.tally["edges inferred from files, since none is declared"] += len(pairs)
+        return list(pairs)
+
+    def _amount(self, value: Any, what: str, most: float, if_negative: str) -> float:
+        try:
+            amount = float(value)
+        except (TypeError, ValueError, OverflowError):
+            raise ValueError(f"{what} is {'missing' if value is None else 'not a number'}") from None
+        if not isfinite(amount) or amount > most or (amount < 0 and not if_negative):
+            raise ValueError(f"{what} cannot be {amount:g}")
+        self.tally[if_negative] += amount < 0
+        return max(amount, 0.0)

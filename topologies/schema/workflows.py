@@ -1,0 +1,70 @@
+"""The `workload.workflows` section."""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, model_validator
+
+from actors import Bandwidth, Count, Name, Number, Settings
+from actors.distributions import Distribution, Drawn
+from actors.quantities import COUNT
+from actors.settings import key_error
+from topologies.schema.network import DrawnDuration
+from topologies.schema.workload import DrawnSize, NameOrPick, Pick, RecordedSpeed, Series, Work
+
+
+class TaskSpec(Work):
+    count: Count | None = Field(None, description="Makes that many, numbered from 1.")
+
+
+class EdgeSpec(Settings):
+    source: list[Name] = Field(alias="from", min_length=1, description="With several at an end, every pair is joined.")
+    to: list[Name] = Field(min_length=1)
+    size: DrawnSize = 0
+
+
+class GeneratorSpec(Settings):
+    shape: Literal["layered", "fork-join"]
+    layers: Count
+    width: Count = Field(description="Tasks in each layer.")
+    task: Work = Field(description="What each task is like.")
+    parents: Annotated[float | Distribution, Drawn(COUNT)] | None = Field(
+        None, description="For layered: how many tasks of the layer before each one reads from. Default: 2."
+    )
+    ccr: Number = Field(0, description="An edge's mean time over a task's.")
+    bandwidth: Bandwidth | None = Field(None, description="For that. Default: the mean between sites with cores.")
+
+    @model_validator(mode="after")
+    def _has_effect(self) -> Self:
+        if self.parents is not None and self.shape != "layered":
+            raise key_error("parents", "parents is for the shape layered")
+        if self.bandwidth is not None and not self.ccr:
+            raise key_error("bandwidth", "bandwidth has no effect without a ccr")
+        return self
+
+
+class WorkflowSpec(Series):
+    """One workflow or, with a count or a duration, a series of them numbered from 1."""
+
+    tasks: dict[Name, TaskSpec] = Field({})
+    edges: list[EdgeSpec] = Field([])
+    file: str | None = Field(None, description="Pegasus DAX, or WfFormat if its name ends in .json.")
+    speed: RecordedSpeed | None = Field(
+        None, description="Of the cores that the file's run times are for, or `recorded`."
+    )
+    generate: GeneratorSpec | None = None
+    placement: dict[Name, Name] = Field({}, description="Pins tasks to sites.")
+    submit: DrawnDuration = 0.0
+    deadline: DrawnDuration | None = Field(None, description="For all its tasks, counted from submit.")
+    user: NameOrPick | None = None
+
+    @model_validator(mode="after")
+    def _has_one_source(self) -> Self:
+        if bool(self.tasks) + (self.file is not None) + (self.generate is not None) != 1:
+            raise ValueError("give one of tasks, file and generate")
+        if self.edges and not self.tasks:
+            raise key_error("edges", "edges go with tasks")
+        if self.speed is not None and self.file is None:
+            raise key_error("speed", "speed is for a file; give other tasks a length")
+        if isinstance(self.user, Pick) and self.user.count != 1:
+            raise key_error("user", "a workflow has one user, so its choice takes no count")
+        return self
