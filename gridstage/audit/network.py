@@ -104,6 +104,8 @@ def _own_links(evidence: Evidence, transfer: TransferRow, element: str | None, w
     links: list[Link | None] = []
     if element is not None and element in evidence.grid.storage:
         links = [evidence.grid.storage[element].link]
+    elif element is not None and transfer.purpose == "edge":
+        links = [evidence.grid.compute[element].backbone]
     elif element is not None:
         # The worker is the first of one of the job's attempts there.
         crossed = {step.link for step in evidence.routes.get(transfer.route, [])}

@@ -174,8 +174,23 @@ def test_using_what_is_down_is_caught(failure, words):
     assert found >= {words, "the scenario has it fail, but failures.csv does not"}
 
 
+@pytest.mark.parametrize(
+    "tamper",
+    [
+        lambda r: changed(r, "transfers", 0),
+        lambda r: changed(r, "transfers", 0, start=1.0),
+        lambda r: changed(r, "transfers", 0, bytes=1),
+        lambda r: changed(r, "transfers", len(r.transfers) - 1, finish=1000.0),
+        lambda r: against(r, workload__workflows__paper__edges__0__from="n3"),
+    ],
+)
+@pytest.mark.parametrize("handoff", ["direct", "via-broker"])
+def test_a_task_that_runs_ahead_of_its_data_is_caught(tamper, handoff):
+    assert "precedence" in rules(tamper(run("example:heft-paper", overrides={"policies.handoff": handoff})))
+
+
 def test_every_rule_is_shown_to_fail():
-    assert {"dead", *(rule for rule, _ in TAMPERING + RESERVATION_TAMPERING)} == set(RULES)
+    assert {"dead", "precedence", *(rule for rule, _ in TAMPERING + RESERVATION_TAMPERING)} == set(RULES)
 
 
 def test_finishing_too_soon_after_a_late_input_is_caught():
@@ -258,7 +273,7 @@ def test_a_faulty_plugin_is_caught_from_the_stored_results(tmp_path, plugin, act
 
 @pytest.mark.parametrize(
     "case",
-    sorted(set(ROOT.glob("tests/cases/*/*")) - set(ROOT.glob("tests/cases/refusals/*"))),
+    [case for case in sorted(ROOT.glob("tests/cases/*/*")) if "refuse:" not in case.read_text()],
     ids=lambda case: case.name,
 )
 def test_the_cases_are_clean(case):

@@ -43,6 +43,10 @@ def jobs(keys, rest=""):
     return lambda: f"{SITE}{rest}\nworkload: {{jobs: {{j: {{runtime: 1, {keys}}}}}}}"
 
 
+def workflow(keys):
+    return lambda: f"{SITE}workload: {{workflows: {{w: {{{keys}}}}}}}"
+
+
 def trace(piece, times):
     return files(lambda: SITE + "workload: {trace: {file: t.gz}}", t_gz=lambda: gzip.compress(piece) * times)
 
@@ -74,6 +78,16 @@ OVERSIZED = {
     "jobs by count": ("too many jobs", files(jobs("count: 1000000000"))),
     "jobs by duration": ("too many jobs", files(jobs("duration: 1 d, interval: {distribution: exponential, mean: 0}"))),
     "inputs": ("too many inputs", files(jobs("count: 4000000, inputs: f", "files: {f: {count: 999, size: 0, at: a}}"))),
+    "tasks": ("too many tasks", files(workflow("tasks: {t: {runtime: 1, count: 1000000}}"))),
+    "workflows": ("too many tasks", files(workflow("tasks: {t: {runtime: 1, count: 1000}}, count: 1000000"))),
+    "edges": (
+        "too many edges",
+        files(workflow("tasks: {a: &t {runtime: 1, count: 9000}, b: *t}, edges: {from: a, to: b}")),
+    ),
+    "JSON nesting": (
+        "not WfFormat",
+        files(workflow("file: w.json"), w_json=lambda: b'{"a": ' + b"[" * 10**6),
+    ),
     "trace lines": ("too many lines", trace(b"\n" * 10**6, 900)),
     "trace line": ("characters in a line", trace(b"1" * 10**6, 900)),
     "trace size": ("too many characters", trace((b";" * 999 + b"\n") * 1000, 900)),

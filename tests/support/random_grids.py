@@ -5,6 +5,7 @@ Values come from short lists, so that events often fall on one instant, where ra
 
 import json
 from functools import cache
+from itertools import combinations
 
 from hypothesis import strategies as st
 
@@ -80,6 +81,7 @@ def legal(model):
         kind: list(REGISTRY.of_kind(kind)) for kind in REGISTRY.kinds() if kind not in ("actor", "queue", "detection")
     }
     options |= {"source": ["master", "nearest"], "start": ["first-input", "all-inputs"], "cache": [True, False]}
+    options |= {"handoff": ["direct", "via-broker"], "planner": sorted({*options["planner"]} - {"given"})}
     options["data_scheduler"] += [{"name": name, "period": 4} for name in options["data_scheduler"]]
     options["replication"] += [{"name": name, "period": 15} for name in options["replication"] if name != "none"]
     accepted = {
@@ -139,6 +141,25 @@ def jobs(sites, files):
         user=pick("u"),
     )
     return st.tuples(work, series, rest).map(lambda parts: parts[0] | parts[1] | parts[2])
+
+
+@st.composite
+def workflows(draw, sites, files):
+    tasks = draw(st.lists(jobs(sites, files), min_size=1, max_size=5))
+    own = ("length", "runtime", "estimate", "cores", "memory", "inputs", "output", "site", "count")
+    tasks = {name: {key: task[key] for key in own if key in task} for name, task in zip("vwxyz", tasks, strict=False)}
+    for task in tasks.values():  # or most workflows would be rejected for one task that fits nowhere
+        for key in draw(pick((), *[("cores", "memory", "site")] * 3)):
+            task.pop(key, None)
+    edges = [
+        {"from": one, "to": other, "size": draw(SIZE)} for one, other in combinations(tasks, 2) if draw(st.booleans())
+    ]
+    generate = keys(
+        {"shape": pick("layered", "fork-join"), "layers": pick(1, 3), "width": pick(1, 4), "ccr": pick(0.5, 3)}
+    ).map(lambda own: {"generate": own | {"task": {"length": uniform(0, "30000 MI")}, "bandwidth": "10 MB/s"}})
+    series = st.just({}) | keys({"count": pick(2, 3)}, interval=TIME)
+    rest = keys(submit=TIME, deadline=pick(120, 3000), user=pick("u"))
+    return draw(st.just({"tasks": tasks, "edges": edges}) | generate) | draw(series) | draw(rest)
 
 
 @st.composite
@@ -210,6 +231,7 @@ def scenarios(draw):
         "workload": {
             "users": {"u": {"site": draw(pick(*names)), "vo": draw(st.permutations(vos))[: draw(st.integers(0, 2))]}},
             "jobs": dict(zip("jklmno", draw(st.lists(jobs(names, list(files)), min_size=1, max_size=6)), strict=False)),
+            "workflows": draw(keys(f=workflows(names, list(files)), g=workflows(names, list(files)))),
         },
         "policies": {key: draw(pick(*values)) for key, values in legal(model).items()},
         "information": {"period": draw(pick(0, 5, 30))},

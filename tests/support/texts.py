@@ -45,3 +45,21 @@ PLATFORM = """<?xml version='1.0'?>
     <zoneRoute src="middle" dst="farm" gw_src="east" gw_dst="nfarm_router"><link_ctn id="last"/></zoneRoute>
   </zone>
 </platform>"""
+DAX = """<adag xmlns="http://pegasus.isi.edu/schema/DAX">
+  <job id="A" name="same" runtime="10">
+    <uses file="raw" link="input" size="7"/><uses file="half" link="output" size="100"/>
+    <uses file="log" link="output" size="5"/>
+  </job>
+  <job id="B" name="same" runtime="-2">
+    <uses file="half" link="input" size="999"/><uses file="whole" link="output" size="30"/>
+  </job>
+  <job id="C"><profile namespace="pegasus" key="runtime">4</profile><uses name="log" link="input" size="5"/></job>
+  <child ref="B"><parent ref="A"/></child>
+</adag>"""
+WFFORMAT = """{"schemaVersion": "1.5", "workflow": {
+  "specification": {
+    "tasks": [
+      {"id": "A", "name": "same", "children": ["B"], "inputFiles": ["raw"], "outputFiles": ["half"]},
+      {"id": "B", "name": "same", "parents": ["A"], "inputFiles": ["half"], "outputFiles": ["whole"]}],
+    "files": [{"id": "raw", "sizeInBytes": 7}, {"id": "half", "sizeInBytes": 100}, {"id": "whole", "sizeInBytes": 30}]},
+  "execution": {"tasks": [{"id": "B", "runtimeInSeconds": 2}, {"id": "A", "runtimeInSeconds": 10, "coreCount": 1}]}}}"""

@@ -6,7 +6,7 @@ import pytest
 from grids import ROOT, ce, se, site
 from hypothesis import given
 from hypothesis import strategies as st
-from texts import GML, GRAPHML, PLATFORM
+from texts import DAX, GML, GRAPHML, PLATFORM, WFFORMAT
 
 import gridstage
 import topologies
@@ -38,6 +38,12 @@ workload:
   jobs:
     j: {count: 3, interval: 2 s, length: 9 MI, inputs: {among: f, count: 2, popularity: geometric, p: 0.5}}
     k: {runtime: {t: 1 s}, user: me, site: t1, output: 1 MB, deadline: 5}
+  workflows:
+    w: {tasks: {x: {runtime: 1, count: 2}, y: {length: 1 MI}}, edges: [{from: x, to: y, size: 1 MB}], placement: {y: u}}
+    g: {generate: {shape: layered, layers: 2, width: 2, ccr: 1, task: {runtime: 1}}, count: 2, interval: 1, deadline: 9}
+failures: [{target: t1.ce, at: 1, for: 2, workers: 1}]
+recovery: {retries: 3, checkpoint: {interval: 1 h}}
+give_up: 100
 policies: {broker: {name: fastest}, cache: true}
 """
 SEEDS = {
@@ -53,6 +59,8 @@ SEEDS = {
     ),
     "z.gml": (GML, lambda path: {**GRID, "network": {"file": path, "default_bandwidth": "1 Gb/s"}}),
     "z.graphml": (GRAPHML, lambda path: {**GRID, "network": {"file": path, "default_bandwidth": "1 Gb/s"}}),
+    "w.dax": (DAX, lambda path: {**GRID, "workload": {"workflows": {"w": {"file": path}}}}),
+    "w.json": (WFFORMAT, lambda path: {**GRID, "workload": {"workflows": {"w": {"file": path}}}}),
     "p.xml": (PLATFORM, lambda path: {"platform": path}),
 }
 SIGNS = [*"\0\n\t \"'<>&*$:,;[]{}-.=#", "", "\udcff", "\N{SUPERSCRIPT TWO}", "\N{ARABIC-INDIC DIGIT THREE}"]

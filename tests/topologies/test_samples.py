@@ -55,3 +55,16 @@ def test_platforms_load_with_every_host_and_run_jobs():
             path
         )
         assert (results.summary["jobs_done"], results.audit().violations) == (60, ())
+
+
+def test_workflows_load_whole_and_take_their_critical_path_on_one_site():
+    for path, fact in facts("dax", "wfformat"):
+        extra, is_inferred = fact["extra"], not fact["edges"]
+        results = run(
+            {"sites": {"a": site(ce=ce(workers=1000))}, "workload": {"workflows": {"w": {"file": str(path)}}}}
+        )
+        counts, edges = results.scenario.counts(), extra["file_implied_edges_not_declared"] or fact["edges"]
+        assert (counts["jobs"], counts["edges"]) == (fact["tasks"], edges), path
+        assert results.summary["core_seconds"] == pytest.approx(extra["sum_runtime_clamped"])
+        assert results.summary["makespan"] == pytest.approx(309.657 if is_inferred else extra["critical_path_clamped"])
+        assert results.audit()

@@ -1,0 +1,133 @@
+"""Reading and generating workflows."""
+
+import json
+from statistics import fmean
+
+import networkx as nx
+import pytest
+from grids import ce, refusal, run, site, star
+from texts import DAX, WFFORMAT
+
+import topologies
+
+
+def scenario(workflow, speeds=(1000, 1000)):
+    sites = {f"s{index}": site(ce=ce(speed=f"{speed} MIPS")) for index, speed in enumerate(speeds)}
+    return star(sites, {}) | {"workload": {"workflows": {"w": workflow}}}
+
+
+def loaded(workflow, **options):
+    return topologies.load(scenario(workflow, **options)).grid.workflows[0]
+
+
+def saved(tmp_path, name, text):
+    (tmp_path / name).write_text(text, encoding="utf-8")
+    return {"file": str(tmp_path / name)}
+
+
+def test_a_dax_edge_carries_what_the_parent_writes_and_repairs_are_counted(tmp_path):
+    whole = topologies.load(scenario(saved(tmp_path, "w.dax", DAX)))
+    (workflow,) = whole.grid.workflows
+    assert [(task.name, task.runtime, task.output) for task in workflow.tasks] == [
+        ("w/A", 10, 0),
+        ("w/B", 0, 30),
+        ("w/C", 4, 0),
+    ]
+    assert workflow.edges == ((0, 1, 100), (None, 0, 7))
+    assert [note.split()[1:3] for note in whole.notes] == [["1", "negative"], ["1", "reads"]]
+
+
+def test_edges_are_inferred_only_if_none_is_declared(tmp_path):
+    text = DAX.replace('<child ref="B"><parent ref="A"/></child>', "")
+    assert loaded(saved(tmp_path, "w.dax", text)).edges == ((0, 1, 100), (0, 2, 5), (None, 0, 7))
+
+
+def old_wfformat(version, runtime, size):
+    def files(read, written):
+        return [
+            {"link": link, "name": name, size: bytes} for link, (name, bytes) in (("input", read), ("output", written))
+        ]
+
+    tasks = [
+        {"name": "A", "id": 1, runtime: 10, "files": files(("raw", 7), ("half", 100))},
+        {"name": "B", "id": 2, runtime: 2, "files": files(("half", 100), ("whole", 30)), "parents": ["A"]},
+    ]
+    return json.dumps({"schemaVersion": version, "workflow": {"tasks": tasks}})
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "\ufeff" + WFFORMAT,
+        old_wfformat("1.3", "runtime", "size"),
+        old_wfformat("1.4", "runtimeInSeconds", "sizeInBytes"),
+    ],
+)
+def test_all_versions_of_wfformat_give_one_graph(tmp_path, text):
+    workflow = loaded(saved(tmp_path, "w.JSON", text))
+    assert [(task.name, task.runtime, task.output) for task in workflow.tasks] == [("w/A", 10, 0), ("w/B", 2, 30)]
+    assert workflow.edges == ((0, 1, 100), (None, 0, 7))
+
+
+def test_on_unlike_cores_a_file_needs_a_speed(tmp_path):
+    file = saved(tmp_path, "w.dax", DAX)
+    assert "speed: recorded" in refusal(scenario(file, speeds=(1, 2)))
+    assert loaded(file | {"speed": "3 MIPS"}, speeds=(1, 2)).tasks[0].length == 30e6
+
+
+def test_a_file_is_stored_with_the_results(tmp_path):
+    results = run(scenario(saved(tmp_path, "w.dax", DAX)))
+    results.save(tmp_path / "out")
+    (tmp_path / "w.dax").unlink()
+    assert run(tmp_path / "out/scenario.yaml").summary["digest"] == results.summary["digest"]
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "words"),
+    [
+        ("w.dax", DAX.replace('<parent ref="A"', '<parent ref="Z"'), "names no task 'Z'"),
+        ("w.dax", DAX.replace("</adag>", '<child ref="A"><parent ref="B"/></child></adag>'), "B -> A -> B"),
+        ("w.dax", DAX.replace(' runtime="10"', ""), "the run time of A is missing"),
+        ("w.dax", DAX.replace('id="B"', 'id="A"'), "two tasks are called 'A'"),
+        ("w.json", WFFORMAT.replace('"1.5"', '"2.0"'), "schemaVersion"),
+        ("w.json", WFFORMAT.replace('"parents": ["A"]', '"parents": ["Z"]'), "names no task 'Z'"),
+    ],
+)
+def test_a_bad_file_is_refused_by_name(tmp_path, name, text, words):
+    assert words in refusal(scenario(saved(tmp_path, name, text)))
+
+
+TASKS = {"tasks": {"a": {"runtime": 1}, "b": {"runtime": 1, "count": 2}}}
+
+
+@pytest.mark.parametrize(
+    ("keys", "words"),
+    [
+        ({"edges": [{"from": "c", "to": "a"}]}, "no task 'c'"),
+        ({"edges": [{"from": "a", "to": "a"}]}, "a -> a"),
+        ({"edges": [{"from": "a", "to": "b"}, {"from": "a", "to": "b2"}]}, "listed twice"),
+        ({"speed": "recorded"}, "speed is for a file"),
+        ({"placement": {"a": "nowhere"}}, "nowhere"),
+        ({"generate": {"shape": "layered", "layers": 1, "width": 1, "task": {"runtime": 1}}}, "give one of"),
+    ],
+)
+def test_a_bad_workflow_is_refused(keys, words):
+    assert words in refusal(scenario(TASKS | keys))
+
+
+def test_a_networkx_graph_is_a_workflow():
+    graph = nx.DiGraph(submit=5)
+    graph.add_node(1, runtime=3, site="s0")
+    graph.add_node(2, length="4000 MI", site="s1")
+    graph.add_edge(1, 2, size=2e8)
+    assert run(scenario(graph)).summary["makespan"] == 5 + 3 + 2 + 4
+    assert "directed" in refusal(scenario(graph.to_undirected()))
+
+
+@pytest.mark.parametrize(("shape", "tasks", "edges"), [("layered", 20, 3 * 5 * 2), ("fork-join", 25, 4 * 5 * 2)])
+def test_a_generated_workflow_has_its_ratio(shape, tasks, edges):
+    task = {"runtime": {"distribution": "uniform", "min": 1, "max": 9}}
+    workflow = loaded({"generate": {"shape": shape, "layers": 4, "width": 5, "ccr": 3, "task": task}})
+    assert (len(workflow.tasks), len(set(workflow.edges))) == (tasks, edges)
+    sending = fmean(edge.size for edge in workflow.edges) / 100e6
+    assert sending / fmean(task.runtime for task in workflow.tasks) == pytest.approx(3)
