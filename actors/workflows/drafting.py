@@ -5,7 +5,6 @@ from math import inf
 
 import numpy as np
 
-from actors.brokering.broker import why_nothing_fits
 from actors.brokering.knowledge import Column, Knowledge
 from actors.failures.suspects import Suspects
 from actors.grid import GridActor
@@ -65,9 +64,6 @@ class Drafting:
         pools, costs, times = self.costs.pools(self._down), self.costs, {}
         positions = np.array([pool.position for pool in pools], dtype=np.intp)
         speeds: dict[object, Column] = {}
-        for _, job in request.tasks:
-            if not self._knowledge.able(job):
-                return WorkflowPlan(refusal=f"no core: for {job.name}, {why_nothing_fits(job)}")
         for task, job in request.tasks:
             kind = job.cores, job.memory, job.site, tuple(site for site, _ in job.site_runtimes)
             if kind not in speeds:

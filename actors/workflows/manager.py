@@ -2,8 +2,12 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
+from functools import cached_property
 from typing import Any
 
+from actors.brokering.broker import why_nothing_fits
+from actors.brokering.knowledge import Knowledge
+from actors.failures.suspects import Suspects
 from actors.grid import Grid, Mismatch
 from actors.records import DetectionRow, LossRow
 from actors.registry import register
@@ -26,9 +30,17 @@ class WorkflowManager(Dispatcher):
                 raise Mismatch("planner", f"it needs a site for every task, and {job.name} has none; see placement")
         return ()
 
+    @cached_property
+    def _hardware(self) -> Knowledge:
+        return Knowledge(self.grid, Suspects())
+
     @handles(WorkflowDue)
     async def on_workflow_due(self, due: WorkflowDue) -> None:
-        await self._drive(self.admit(due.workflow))
+        run = self.admit(due.workflow)
+        if unfit := next((job for job in run.jobs if not self._hardware.able(job)), None):
+            self.end(run, "rejected", f"no core: for {unfit.name}, {why_nothing_fits(unfit)}")
+        else:
+            await self._drive(run)
 
     @handles(JobEnded)
     def on_job_ended(self, ended: JobEnded) -> None:
@@ -43,7 +55,7 @@ class WorkflowManager(Dispatcher):
             run.out[task].lost = ended.reason
             self._trouble(run)
         elif ended.element is None:
-            self.end(run, "failed" if run.done else ended.status, f"{ended.reason}, for {ended.job.name}")
+            self.end(run, "failed", f"{ended.reason}, for {ended.job.name}")
         else:
             self.use(run, ended.element, run.out.pop(task).sent)
             run.done[task], run.data_at[task] = (ended, self.now), ended.element
@@ -134,9 +146,9 @@ class WorkflowManager(Dispatcher):
         for element in (each for each in asked if each not in holdings):
             self.suspects.learn(Suspicion(element, True, began))
         run.trusted_since = dict.fromkeys(run.trusted_since, began)
-        run.data_at = {
-            task: at for task, at in run.data_at.items() if at in holdings and run.jobs[task].name in holdings[at].made
-        }
+        # What was busy may have finished while other answers were awaited.
+        present = {element: own.made | own.busy for element, own in holdings.items()}
+        run.data_at = {task: at for task, at in run.data_at.items() if run.jobs[task].name in present.get(at, ())}
         lost = []
         for task, sent in list(run.out.items()):
             name, there = run.jobs[task].name, holdings.get(sent.element)

@@ -20,7 +20,12 @@ def check(evidence: Evidence) -> Iterator[Violation]:
             yield Violation("ends-once", job.submit, (name,), f"it ends {endings[name]} times")
     for row in evidence.jobs:
         yield from _check_ending(row, evidence.demands[row.job], evidence.finished.get(row.job), tries[row.job])
-        if not evidence.can_fail and not row.attempts == tries[row.job] == len(evidence.tries.get(row.job, ())):
+        is_cut_short = row.status == "failed" and evidence.demands[row.job].task is not None  # by another task
+        if (
+            not evidence.can_fail
+            and not is_cut_short
+            and not row.attempts == tries[row.job] == len(evidence.tries.get(row.job, ()))
+        ):
             yield Violation("ends-once", row.returned, (row.job,), "it has several attempts, though nothing can fail")
     for attempt in evidence.attempts:
         yield from _check_attempt(attempt, evidence.demands[attempt.job], evidence.grid.compute[attempt.element].site)
