@@ -38,6 +38,9 @@ def workflow_table(grid: Grid, tables: Mapping[str, Table[Any]]) -> Table[Workfl
         if each.purpose == "edge" and each.status == "done":
             arrivals[each.file].append(each.finish)
     attempts = {each.job: each for each in tables["attempts"] if each.status == "done"}
+    starts: dict[str, float] = {}
+    for each in (each for each in tables["attempts"] if each.start is not None):
+        starts[each.job] = min(each.start, starts.get(each.job, each.start))
     plans: dict[str, list[Any]] = defaultdict(list)
     for each in tables["plans"]:
         plans[each.job].append(each)
@@ -46,7 +49,9 @@ def workflow_table(grid: Grid, tables: Mapping[str, Table[Any]]) -> Table[Workfl
         if not own:
             continue
         decisive = next((job for job in own if job.status != "done"), own[0])
-        is_done = decisive.status == "done" and all(task.name in attempts for task in workflow.tasks)
+        is_done = decisive.status == "done" and all(
+            task.name in attempts and task.name in starts for task in workflow.tasks
+        )
         finish = max(job.finish for job in own) if is_done else None
         planned = max((plans[job.job][0].finish for job in own if plans[job.job]), default=None)
         row = WorkflowRow(
@@ -59,10 +64,10 @@ def workflow_table(grid: Grid, tables: Mapping[str, Table[Any]]) -> Table[Workfl
             deadline=decisive.deadline,
             planned_makespan=None if planned is None else planned - decisive.submit,
             makespan=None if finish is None else finish - decisive.submit,
-            turnaround=None if finish is None else finish - min(job.start for job in own),
+            turnaround=None if finish is None else finish - min(starts[job.job] for job in own),
             returned=max(job.returned for job in own),
             bytes_moved=sum(moved[job.job] for job in own),
-            critical_path=" ".join(
+            critical_path=" > ".join(
                 map(workflow.short_name, _critical_path(workflow, attempts, arrivals) if is_done else ())
             ),
         )

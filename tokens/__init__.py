@@ -23,6 +23,7 @@ from tokens.replication import RemoteRequest, Replicate
 from tokens.reservations import (
     Cancel,
     Lock,
+    Missed,
     Query,
     Reservation,
     Reserve,
@@ -124,6 +125,7 @@ __all__ = [
     "LoadLevel",
     "Locations",
     "Lock",
+    "Missed",
     "Noted",
     "Notice",
     "Order",

@@ -61,6 +61,11 @@ class Query(ServiceToken):
 
 
 @dataclass(frozen=True, slots=True)
+class Missed(ServiceToken):
+    """The sender has stopped waiting for an answer, so the next `Tables` that it gets must be whole."""
+
+
+@dataclass(frozen=True, slots=True)
 class Reserve(ServiceToken):
     """Answered by `Reserved`."""
 

@@ -11,7 +11,19 @@ from actors.reservation.planning import Plan, Planner
 from actors.reservation.service import ReservationService
 from actors.reservation.steps import Scheduler
 from director import tolerance
-from tokens import Address, Booking, Cancel, DataFile, Locations, RemoteRequest, Reserve, Reserved, Tables
+from tokens import (
+    Address,
+    Booking,
+    Cancel,
+    DataFile,
+    Locations,
+    Missed,
+    RemoteRequest,
+    Reserve,
+    Reserved,
+    Tables,
+    Token,
+)
 
 # A job without a deadline is tried again with what a refusal has taught, and so is any that met a stale catalog.
 MOST_TRIES = 30
@@ -64,7 +76,7 @@ class Booker(Scheduler):
         """As `reserve`, for plans that stand or fall together."""
         requests = [self._requests_for(plan) for plan in plans]
         questions = [question for own in requests for question in own]
-        heard: list[Reserved | None] = await self.ask_all(questions, timeout=self._patience_with(dict(questions)))
+        heard: list[Reserved | None] = await self.ask_owners(questions)
         for plan in plans:
             self.view.drop(plan.reservations)
         answers, held = [], []
@@ -102,15 +114,19 @@ class Booker(Scheduler):
 
     async def cancel(self, booking: Booking) -> list[Tables]:
         questions = [(owner, Cancel(name)) for owner, name in booking.held]
-        answers = list(filter(None, await self.ask_all(questions, timeout=self._patience_with(dict(booking.held)))))
+        answers = list(filter(None, await self.ask_owners(questions)))
         for tables in answers:
             self.view.learn(tables)
         return answers
 
-    def _patience_with(self, owners: Iterable[Address]) -> float | None:
-        """Enough for an owner to wait out a storage element of its own."""
+    async def ask_owners(self, questions: Sequence[tuple[Address, Token]]) -> list[Any]:
+        """It waits long enough for an owner to wait out a storage element of its own. A missing answer is None."""
         timeout = self.grid.rules.timeout
-        return timeout and timeout + max((self.patience(owner) or 0.0 for owner in owners), default=0.0)
+        patience = timeout and timeout + max((self.patience(owner) or 0.0 for owner, _ in questions), default=0.0)
+        answers = await self.ask_all(questions, timeout=patience)
+        for owner in {owner: None for (owner, _), answer in zip(questions, answers, strict=True) if answer is None}:
+            self.send(owner, Missed())
+        return answers
 
     def report_remote_requests(self, files: Sequence[DataFile], locations: dict[str, Locations], site: str) -> None:
         if self.grid.rules.replication.policy.level is None:

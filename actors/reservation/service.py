@@ -21,6 +21,7 @@ from tokens import (
     Admit,
     Cancel,
     Lock,
+    Missed,
     Pin,
     Query,
     Release,
@@ -81,6 +82,10 @@ class ReservationService(GridActor):
     @handles(Query)
     def on_query(self, _: Query) -> Tables:
         return self._news_for(self.sender)
+
+    @handles(Missed)
+    def on_missed(self, _: Missed) -> None:
+        self._untold.pop(self.sender or "", None)
 
     @handles(Reserve)
     async def on_reserve(self, request: Reserve) -> Reserved:

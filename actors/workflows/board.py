@@ -73,6 +73,7 @@ class Board:
 
     def sources(self, task: int) -> list[tuple[float, int, int]]:
         """For each edge into it: when its data is made, at which element, and its size."""
+        self._require_parents(task)
         return [
             (0.0, -1, size) if parent is None else (self._made[parent][1], self._made[parent][0], size)
             for parent, _, size in self.workflow.into[task]
@@ -112,6 +113,7 @@ class Board:
         return self._gaps.are_free(fit.gaps, fit.start, fit.finish)
 
     def take(self, fit: Fit) -> None:
+        self._require_parents(fit.task)
         if fit.task in self.taken or not self.is_free(fit):
             raise ValueError(f"{self.jobs[fit.task].name} is placed twice, or on cores that are taken")
         for gap in fit.gaps:
@@ -121,6 +123,21 @@ class Board:
 
     def cores_of(self, fit: Fit) -> list[tuple[int, int]]:
         return [self._gaps.core_of(gap) for gap in fit.gaps]
+
+    def not_before(self, fit: Fit) -> float:
+        """When it can be at its element, and other workflows that go before it have left its cores."""
+        ends = (end for core in self.cores_of(fit) for _, end in self._busy.get(core, ()) if end <= fit.start)
+        return max([float(self.deployed[self.pools[fit.pool].position]), *ends])
+
+    def turns(self) -> dict[int, list[int]]:
+        """The placed tasks in order of time, each with those just before it on its cores."""
+        turns, last_on = {}, dict[tuple[int, int], int]()
+        # The sort is stable, so a parent that takes no time stays before its child.
+        for fit in sorted(self.taken.values(), key=lambda fit: (fit.start, fit.finish)):
+            cores = self.cores_of(fit)
+            turns[fit.task] = sorted({last_on[core] for core in cores if core in last_on})
+            last_on |= dict.fromkeys(cores, fit.task)
+        return turns
 
     def by_priority(self, priority: Callable[[int], float]) -> Iterator[int]:
         """Parents first, then highest first. Values within the tolerance tie, and ties go to the first listed."""
@@ -140,6 +157,11 @@ class Board:
         """Whether the task is too wide for the pool, and so takes any cores of its element."""
         job, (element, _, speed, _, cores) = self.jobs[task], self.pools[pool]
         return cores < job.cores or not element.speed_for(job.cores, job.memory, only=speed)
+
+    def _require_parents(self, task: int) -> None:
+        for parent, _, _ in self.workflow.into[task]:
+            if parent is not None and parent not in self._made:
+                raise ValueError(f"{self.jobs[task].name} cannot be placed before its parent {self.jobs[parent].name}")
 
     def _clear(self) -> None:
         self.taken: dict[int, Fit] = {}

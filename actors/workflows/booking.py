@@ -1,6 +1,6 @@
 """The WorkflowBooker."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
 from itertools import pairwise
 from math import inf
@@ -86,8 +86,7 @@ class WorkflowBooker(Booker):
 
     async def _read_tables(self) -> None:
         owners = [self.owner_at(site) for site in (None, *self.grid.sites)]
-        patience = max(self.patience(owner) or 0.0 for owner in owners) or None
-        for tables in filter(None, await self.ask_all([(owner, Query()) for owner in owners], timeout=patience)):
+        for tables in filter(None, await self.ask_owners([(owner, Query()) for owner in owners])):
             self.view.learn(tables)
 
     def _lead(self, manager: Address) -> float:
@@ -124,11 +123,12 @@ class WorkflowBooker(Booker):
         workflow, entries = request.workflow, list[_Entry]()
         elements = {task: element for task, element, _ in request.placed}
         made: dict[int | None, float] = {task: time for task, _, time in request.placed}
-        for task, fit in board.taken.items():
-            job, ready = board.jobs[task], start
+        unhindered = dict(made)  # the same, if data took no time
+        for task in board.taken:
+            job, ready, edges = board.jobs[task], start, workflow.into[task]
             entries.append(entry := _Entry(task, self.new_name(), Plan(job.name)))
-            elements[task] = board.pools[fit.pool].element.address
-            for edge in workflow.into[task]:
+            elements[task] = self._element_for(board, task)
+            for edge in edges:
                 feed = feed_for(workflow, edge, elements)
                 ready = max(ready, self._book_feed(entry, feed, elements[task], max(start, made.get(edge.parent, 0.0))))
                 if ready == inf:
@@ -138,11 +138,29 @@ class WorkflowBooker(Booker):
             ):
                 return entries, refusal
             assert entry.window is not None
-            made[task] = entry.window.end
+            made[task], free = entry.window.end, max([start, *(unhindered.get(edge.parent, 0.0) for edge in edges)])
+            unhindered[task] = free + entry.window.end - max(ready, entry.plan.ready)
             if job.deadline is not None and not not_after(entry.window.end - 1e-10, job.submit + job.deadline):
-                lacking = "path" if not_after(board.finish, job.submit + job.deadline) else "core"
+                lacking = "path" if not_after(unhindered[task], job.submit + job.deadline) else "core"
                 return entries, f"no {lacking}: {job.name} would end after the deadline"
         return entries, ""
+
+    def _element_for(self, board: Board, task: int) -> Address:
+        """The planner's, unless memory, which planners do not count, would hold the task up there."""
+        job, fit = board.jobs[task], board.taken[task]
+        planned = board.pools[fit.pool].element.address
+
+        def end(element: Address, job: Job, ready: float) -> float:
+            window = self._cores(element).earliest(job, ready)
+            return inf if window is None else window.end
+
+        if not job.memory or end(planned, job, fit.start) <= end(planned, replace(job, memory=0), fit.start):
+            return planned
+        options = zip(board.pools, board.ready(task).tolist(), board.times[task].tolist(), strict=True)
+        ends = {
+            pool.element.address: end(pool.element.address, job, ready) for pool, ready, time in options if time < inf
+        }
+        return min(ends, key=lambda element: (ends[element], element != planned))
 
     def _book_feed(self, entry: _Entry, feed: Feed, element: Address, time: float) -> float:
         """Returns when it would arrive."""

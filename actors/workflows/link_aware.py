@@ -9,13 +9,15 @@ from actors.network.links import Hop
 from actors.registry import register
 from actors.workflows.board import Board
 from actors.workflows.planners import Planner, upward_ranks
+from actors.workflows.replay import free_bandwidth, replayed
+from director import tolerance
 
 _Interval = tuple[float, float]
 
 
 @register
 class LinkAware(Planner):
-    """HEFT with links that carry one edge at a time. It tries 1, 2, 4... of the elements, and keeps the best plan."""
+    """Makes several HEFT plans, plays each on shared links, and keeps the one that ends first."""
 
     name = "link-aware"
 
@@ -24,18 +26,27 @@ class LinkAware(Planner):
         power = np.bincount(board.positions, [pool.cores * pool.speed for pool in board.pools])
         usable = np.unique(board.positions[np.min([*board.times.values()], axis=0) < inf]).tolist()
         strongest = sorted(usable, key=lambda position: -power[position])
-        counts = [2**step for step in range((len(usable) - 1).bit_length() + 1)]
-        plans = (_plan_on(board.blank(), order, np.isin(board.positions, strongest[:count])) for count in counts)
-        return min(plans, key=lambda plan: plan.finish)
+        best, limit = board, inf
+        for step in range((len(usable) - 1).bit_length(), -1, -1):
+            for takes_turns in (False, True) if step else (False,):
+                plan = _plan_on(board.blank(), order, np.isin(board.positions, strongest[: 2**step]), takes_turns)
+                if fits := replayed(plan, limit):
+                    plan.taken = fits
+                    best, limit = plan, plan.finish - tolerance(plan.finish)
+        return best
 
 
-def _plan_on(board: Board, order: list[int], allowed: np.ndarray) -> Board:
+def _plan_on(board: Board, order: list[int], allowed: np.ndarray, takes_turns: bool) -> Board:
+    """HEFT on those pools, with idle links or with links that carry one edge at a time."""
     links: dict[Hop, list[_Interval]] = {}
     for task in order:
         able = board.times[task] < inf
-        elements = np.unique(board.positions[able & allowed if (able & allowed).any() else able]).tolist()
+        able = able & allowed if (able & allowed).any() else able
+        if not takes_turns:
+            board.take(board.best(task, np.where(able, board.ready(task), inf)))
+            continue
         sources, ready, uses = sorted(board.sources(task)), np.full(len(board.deployed), inf), {}
-        for element in elements:
+        for element in np.unique(board.positions[able]).tolist():
             ready[element], uses[element] = _bring(board, sources, element, links)
         fit = board.best(task, ready[board.positions])
         board.take(fit)
@@ -56,7 +67,7 @@ def _bring(
         end = start + size / route.bandwidth
         for hop in route.hops if size else ():
             if hop.link.sharing != "none":
-                length = size / (hop.link.bandwidth * (1 - (hop.link.load or 0.0)))
+                length = size / free_bandwidth(hop)
                 begin = _first_gap(links.get(hop, []), max(start, own.get(hop, 0.0)), length)
                 own[hop], end = begin + length, max(end, begin + length)
                 uses.append((hop, (begin, begin + length)))

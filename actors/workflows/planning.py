@@ -76,18 +76,14 @@ class WorkflowPlanner(GridActor):
         return busy
 
     def _steps(self, request: PlanWorkflow, board: Board, locations: dict[str, Locations]) -> tuple[Step, ...]:
-        workflow, steps, last_on = request.workflow, [], dict[tuple[int, int], int]()
+        workflow, steps = request.workflow, []
         elements = {task: element for task, element, _ in request.placed}
         elements |= {task: board.pools[fit.pool].element.address for task, fit in board.taken.items()}
         intended = self._intended.setdefault(workflow.name, [])
-        # The sort is stable, so a parent that takes no time stays before its child.
-        for fit in sorted(board.taken.values(), key=lambda fit: (fit.start, fit.finish)):
-            task, pool, cores = fit.task, board.pools[fit.pool], board.cores_of(fit)
-            before = {last_on[core] for core in cores if core in last_on} - {
-                each.parent for each in workflow.into[task]
-            }
-            edges = [*workflow.into[task], *(Edge(each, task, 0) for each in sorted(before))]
-            last_on |= dict.fromkeys(cores, task)
+        for task, before in board.turns().items():
+            fit, parents = board.taken[task], {edge.parent for edge in workflow.into[task]}
+            pool, cores = board.pools[fit.pool], board.cores_of(fit)
+            edges = [*workflow.into[task], *(Edge(each, task, 0) for each in before if each not in parents)]
             intended += [
                 _Intended(task, elements[task], board.pools[own].speed, core, fit.start, fit.finish)
                 for own, core in cores

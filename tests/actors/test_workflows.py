@@ -36,7 +36,7 @@ def test_a_suspended_task_holds_no_core():
     results = audited(workflow, jobs={"j": {"runtime": 12, "submit": 1, "site": "q"}})
     assert places(results) == {"a": ("p", 0), "j": ("q", 1), "b": ("q", 13)}
     row = results.workflows[0]
-    assert (row.planned_makespan, row.makespan, row.bytes_moved, row.critical_path) == (16, 18, 1e8, "a b")
+    assert (row.planned_makespan, row.makespan, row.bytes_moved, row.critical_path) == (16, 18, 1e8, "a > b")
     assert results.summary["idle_core_seconds"] == 0
 
 
@@ -73,7 +73,7 @@ def test_heft_inserts_into_a_gap_and_given_keeps_the_listed_order():
     workflow = graph({"a": 10, "b": 10, "c": 5}, "ab", placement={"a": "p", "b": "q", "c": "q"})
     assert places(audited(workflow))["c"] == ("q", 0)
     results = audited(workflow, policies={"planner": "given"})
-    assert (places(results)["c"], results.workflows[0].critical_path) == (("q", 21), "a b c")
+    assert (places(results)["c"], results.workflows[0].critical_path) == (("q", 21), "a > b > c")
 
 
 @pytest.mark.parametrize(("planner", "makespan"), [("min-min", 1 + 4), ("max-min", 4)])
@@ -89,7 +89,7 @@ def test_link_aware_sees_that_edges_share_a_link():
         audited(workflow, elements, policies={"planner": each}).workflows for each in ("heft", "link-aware")
     )
     assert (heft.planned_makespan, heft.makespan) == (1 + 8 + 10, 1 + 24 + 10)
-    assert ours.makespan == 1 + 16 + 10
+    assert ours.planned_makespan == ours.makespan == 1 + 16 + 10
 
 
 def test_dynamic_leaves_each_ready_task_to_the_broker():
@@ -138,6 +138,7 @@ def test_a_lost_task_runs_again_with_the_ancestors_whose_data_is_gone(planner):
     )
     assert places(results) == {"a": ("q", 35), "b": ("q", 55), "c": ("q", 75)}
     assert (results.jobs.column("attempts"), results.summary["wasted_core_seconds"]) == ([2, 2, 2], 25)
+    assert results.workflows[0].turnaround == 95
 
 
 @pytest.mark.parametrize("model", ["edgsim", "gridsim", *BOOKING])
@@ -204,3 +205,38 @@ def test_a_planner_can_be_plugged_in_and_must_place_every_task():
     assert audited(graph({"a": 3}), policies={"planner": "lazy"}).summary["makespan"] == 3
     with pytest.raises(Exception, match="every task"):
         audited(graph({"a": 3, "b": 3}), policies={"planner": "lazy"})
+
+
+@given(st.integers(0, 999))
+def test_link_aware_foresees_contention_and_so_never_loses_to_heft(seed):
+    task = {"length": {"distribution": "exponential", "mean": "9000 MI"}}
+    workflow = {"generate": {"shape": "layered", "layers": 3, "width": 7, "ccr": 1, "task": task}}
+    (heft,), (ours,) = (
+        audited(workflow, dict.fromkeys("pqr", ce(cores=2)), seed=seed, policies={"planner": each}).workflows
+        for each in ("heft", "link-aware")
+    )
+    assert ours.planned_makespan == pytest.approx(ours.makespan)
+    assert ours.makespan <= heft.makespan + 1e-6
+
+
+def test_a_booked_task_moves_to_where_there_is_memory():
+    workflow = graph({"a": {"runtime": 10, "memory": "3 GB", "count": 2}}, deadline=15)
+    assert (
+        audited(workflow, dict.fromkeys("pq", ce(cores=2, memory="4 GB")), model="dgridsim-2").summary["makespan"] == 10
+    )
+
+
+@pytest.mark.parametrize(("size", "deadline", "lacking"), [("100 GB", 25, "no path"), ("1 MB", 15, "no core")])
+def test_a_rejection_says_what_was_lacking(size, deadline, lacking):
+    workflow = graph({"a": 10, "b": 10}, "ab", size, placement={"a": "p", "b": "q"}, deadline=deadline)
+    assert audited(workflow, model="dgridsim-2").workflows[0].reason.startswith(lacking)
+
+
+def test_tables_that_came_too_late_are_sent_again():
+    failures = [
+        {"target": "p.ce", "workers": 1, "at": 96, "for": 40},
+        {"target": "home-backbone", "at": 100, "for": 50},
+    ]
+    workflow = graph({"a": {"runtime": 100, "cores": 3}}, submit=50)
+    results = audited(workflow, {"p": ce(workers=3)}, failures=failures, model="dgridsim-2", give_up=1000)
+    assert results.summary["jobs_done"] == 1

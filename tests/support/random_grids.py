@@ -91,8 +91,9 @@ def legal(model):
 
 
 def accepts(model, **keys):
+    workload = {"workflows": {"w": {"tasks": {"t": {"runtime": 1}}}}}
     try:
-        return bool(topologies.load({"model": model, "sites": {"a": {}}, **keys}))
+        return bool(topologies.load({"model": model, "sites": {"a": {}}, "workload": workload, **keys}))
     except topologies.ScenarioError:
         return False
 
@@ -236,5 +237,7 @@ def scenarios(draw):
         "policies": {key: draw(pick(*values)) for key, values in legal(model).items()},
         "information": {"period": draw(pick(0, 5, 30))},
     }
+    if not scenario["workload"]["workflows"]:
+        del scenario["policies"]["planner"], scenario["policies"]["handoff"]
     # Watching a grid for 10 million seconds is slow, and shows nothing new.
     return json.loads(json.dumps(scenario).replace("10000000.0", "70")) if "failures" in scenario else scenario

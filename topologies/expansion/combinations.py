@@ -4,12 +4,13 @@ from actors import ComputeElement, Grid, GridActor, ResourceBroker, WorkflowMana
 from actors.grid import Mismatch
 from topologies.documents.tree import Map, place_of
 from topologies.errors import ScenarioError
+from topologies.expansion.sites import section
 from topologies.expansion.wiring import PlacedActor
 
 _MODEL_SPECIFIC = ("broker", "site_scheduler", "data_scheduler", "source", "replication")
 
 
-def refuse_mismatches(grid: Grid, actors: list[PlacedActor], document: Map) -> None:
+def refuse_mismatches(grid: Grid, actors: list[PlacedActor], document: Map, model: Map) -> None:
     followed: set[str] = set()
     for actor in actors:
         try:
@@ -20,6 +21,14 @@ def refuse_mismatches(grid: Grid, actors: list[PlacedActor], document: Map) -> N
     if grid.workflows and not any(issubclass(actor.type, WorkflowManager) for actor in actors):
         cause = "this model has no WorkflowManager to run them"
         raise ScenarioError(f"workload.workflows: {cause}", place_of(document, "workload", "workflows"))
+    for key, is_set in (
+        ("planner", grid.rules.planner.policy.name != "heft"),
+        ("handoff", grid.rules.handoff != "direct"),
+    ):
+        if is_set and not grid.workflows and key not in section(model, "policies"):
+            raise ScenarioError(
+                f"policies.{key}: it has no effect without workflows", place_of(document, "policies", key)
+            )
     for key in _MODEL_SPECIFIC:
         chosen = getattr(grid.rules, key)
         if (

@@ -98,7 +98,7 @@ def expand(spec: ScenarioSpec, document: Map, model: Map, registry: Registry) ->
     )
     _refuse_unclear_names(grid, actors)
     if registry is REGISTRY:  # a stand-in for a plug-in cannot say what it fits
-        refuse_mismatches(grid, actors, document)
+        refuse_mismatches(grid, actors, document, model)
     return Layout(grid, tuple(actors), routers, links, tuple(notes))
 
 
