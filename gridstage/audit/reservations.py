@@ -101,7 +101,8 @@ def _check_leaks(evidence: Evidence, standing: list[ReservationRow]) -> Iterator
     ended = max(evidence.jobs.column("returned"), default=0.0)
     longest_way = fsum(evidence.grid.link(name).latency for name in {row.link for row in evidence.tables["routes"]})
     troubled = min(evidence.tables["failures"].column("start") + evidence.tables["losses"].column("time"), default=inf)
-    for row in standing:
+    failed = {job.job for job in evidence.jobs if job.status == "failed"}  # its scheduler may have been cut off
+    for row in (row for row in standing if row.job not in failed):
         if row.aspect in ("cores", "memory"):
             tries = evidence.tries.get(row.job, ())
             is_used = any(not_after(row.start, each.placed) and each.placed <= row.end for each in tries)
