@@ -1,6 +1,7 @@
 """The command line's grammar. It imports nothing heavy, so help is quick."""
 
 import argparse
+import gc
 import io
 import signal
 import sys
@@ -9,6 +10,7 @@ from pathlib import Path
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
+    gc.set_threshold(100_000)  # a run makes millions of tokens and rows, and hardly any cycles
     """Exit status: 0 done, 1 the run or the audit failed, 2 bad input."""
     options = _parser().parse_args(arguments)
     if isinstance(sys.stdout, io.TextIOWrapper):

@@ -78,6 +78,8 @@ class Cores:
 
     def earliest(self, job: Job, start: float) -> Window | None:
         """The fit that ends first; None if the job could never run here."""
+        if job.cores == 1 and not job.memory:
+            return self._earliest_core(job, start)
         best = None
         for team in self._teams(job):
             duration = self.duration(job, team[-1].speed)
@@ -111,6 +113,20 @@ class Cores:
             if each and worker.memory is not None:
                 made.append(Reservation(worker.memory_key, window.start, window.end, cores * each, job.name))
         return made
+
+    def _earliest_core(self, job: Job, start: float) -> Window | None:
+        """`earliest` for the usual job, which a broker asks of every element. It is several times as fast."""
+        best, soonest = None, inf
+        for worker in self._workers:
+            duration = self.duration(job, worker.speed)
+            if start + duration >= soonest:
+                break
+            for opens, closes in usage.gaps(self._view[worker.cores_key], worker.cores - 1, start):
+                if closes == inf or opens + duration <= closes + tolerance(closes) / 2:
+                    if (end := min(opens + duration, closes)) < soonest:
+                        best, soonest = (worker, opens), end
+                    break
+        return best and Window(self.element, ((best[0].number, 1),), best[0].speed, best[1], soonest)
 
     def _teams(self, job: Job) -> Iterator[list[_Worker]]:
         """Each worker alone or, for a wide job, all those of at least each speed."""

@@ -73,7 +73,7 @@ class JobExpansion:
         self._jobs += jobs
 
     def write_out(self, names: list[str], spec: Work, draws: Draws, place: Place | None) -> list[Job]:
-        return _jobs_of(self._columns(names, spec, draws, place))
+        return _jobs_of(self._columns(len(names), spec, draws, place) | {"name": names})
 
     def choose(self, key: str, choice: str | Pick | None, draws: Draws, count: int) -> list[str | None]:
         """A site, origin or user for each of `count` jobs."""
@@ -86,7 +86,8 @@ class JobExpansion:
         self, entry: str, copies: int | None, spec: JobKeys, submits: list[Any], draws: Draws, place: Place | None
     ) -> None:
         count = len(submits)
-        columns = self._columns(self._names.define(entry, copies, place), spec, draws, place)
+        columns = self._columns(count, spec, draws, place)
+        columns["name"] = self._names.define(entry, copies, place)
         columns |= {key: self.choose(key, getattr(spec, key), draws, count) for key in ("origin", "user")}
         columns |= {"submit": submits, "deadline": draws.values("deadline", spec.deadline, count)}
         if isinstance(spec.deadline, Slack):
@@ -96,10 +97,9 @@ class JobExpansion:
             ]
         self._jobs += _jobs_of(columns)
 
-    def _columns(self, names: list[str], spec: Work, draws: Draws, place: Place | None) -> dict[str, list[Any]]:
-        count = len(names)
-        columns: dict[str, list[Any]] = {key: draws.values(key, getattr(spec, key), count) for key in _NUMBERS}
-        columns |= {"name": names, "inputs": self._choose_inputs(spec.inputs, draws, count, place)}
+    def _columns(self, count: int, spec: Work, draws: Draws, place: Place | None) -> dict[str, list[Any]]:
+        columns: dict[str, list[Any]] = {"inputs": self._choose_inputs(spec.inputs, draws, count, place)}
+        columns |= {key: draws.values(key, getattr(spec, key), count) for key in _NUMBERS}
         if isinstance(spec.runtime, dict):
             per_site = {site: time for name, time in spec.runtime.items() for site in self.sites.all([name])}
             self.sites.all(spec.runtime)
