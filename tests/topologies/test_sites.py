@@ -71,6 +71,8 @@ def test_the_model_adds_services_unless_a_site_lists_its_own():
         "store.ui",
         "store.broker",
         "store.information",
+        "store.workflows",
+        "store.planner",
         "store.nic",
         "farm.rc",
         "farm.door",
