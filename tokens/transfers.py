@@ -30,8 +30,10 @@ class ReservedFlow(NamedTuple):
     booked: float
     planner: Address
     """Who is told what it broke on."""
-    relies_on: tuple[str, ...] = ()
-    """The flows that bring its file to its source, and the holder of the lock there. It stops with any of them."""
+    lock: str | None = None
+    """The holder of the lock that keeps its file at its source."""
+    follows: tuple[str, ...] = ()
+    """The flows that bring its file to its source."""
 
 
 @dataclass(frozen=True, slots=True)

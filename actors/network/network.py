@@ -85,6 +85,7 @@ class Network(Actor):
         self._set_aside: dict[Hop, float] = {}
         self._paths: dict[tuple[Resource, ...], Route] = {}
         self._stopped: dict[str, float] = {}
+        self._begun: set[str] = set()
         self._told: dict[tuple[Address, str], None] = {}
         self._order = count()
         self._updated = 0.0
@@ -220,11 +221,18 @@ class Network(Actor):
             self._give_up(request, route)
             return
         transfer = self._reserved[flow.name] = _Transfer(request, route, self._number(route), self.now)
+        if request.delivery.purpose == "replica":
+            self._begun.add(flow.name)
         transfer.timer = self.set_timer(ReservedFlowEnds(flow.name), at=flow.end)
         self._reshare_soon()
 
     def _is_stopped(self, flow: ReservedFlow) -> bool:
-        return flow.name in self._stopped or any(self._stopped.get(name, 0.0) > flow.booked for name in flow.relies_on)
+        """By a cancellation, or because its file is not at its source."""
+        return (
+            flow.name in self._stopped
+            or self._stopped.get(flow.lock or "", 0.0) > flow.booked
+            or any(name in self._stopped or name not in self._begun for name in flow.follows)
+        )
 
     def _has_room(self, route: Route, rate: float) -> bool:
         """What was reserved may no longer be there, if one of several parallel links is down."""

@@ -129,10 +129,10 @@ class Paths:
             need.taken.append((name, flow, reservations))
             self._view.plan(reservations)
 
-    def reserved(self, name: str, flow: Flow, arrival: float, now: float, *relies_on: str) -> ReservedFlow:
+    def reserved(self, name: str, flow: Flow, arrival: float, now: float) -> ReservedFlow:
         """A flow that has been taken, as the network is told of it."""
         hops = tuple([(link.name, direction) for link, direction in flow.route.hops])
-        return ReservedFlow(name, hops, flow.rate, flow.start, flow.end, arrival, now, self.scheduler, relies_on)
+        return ReservedFlow(name, hops, flow.rate, flow.start, flow.end, arrival, now, self.scheduler)
 
     def give_back(self, need: Need) -> None:
         while need.taken:

@@ -227,9 +227,9 @@ class Planner:
             plan.supplies.append(Supply(file.name, found, element))
             if found == "hit":
                 plan.locks.append(Lock(element, file, wanted.stay))
-            first_leg = [name for name, _, _ in fetch.taken] if fetch else []
+            first_leg = tuple([name for name, _, _ in fetch.taken] if fetch else ())
             for name, flow, _ in read.taken:
-                self._order(plan, wanted, read, name, flow, "read", [], [], (wanted.stay, *first_leg))
+                self._order(plan, wanted, read, name, flow, "read", [], [], first_leg)
         plan.reservations += [each for need in filter(None, (fetch, read)) for _, _, own in need.taken for each in own]
 
     def _order(
@@ -242,7 +242,7 @@ class Planner:
         purpose: Purpose,
         after: list[tuple[Address, Token]],
         broken: list[tuple[Address, Token]],
-        relies_on: tuple[str, ...] = (),
+        follows: tuple[str, ...] = (),
     ) -> None:
         if worker := wanted.destination.element:
             after, broken = (
@@ -250,7 +250,8 @@ class Planner:
                 [*broken, (worker, InputLost(wanted.stay, need.file.name))],
             )
         arrival = min(flow.end + flow.route.latency, need.due)
-        reserved = self._paths.reserved(name, flow, arrival, wanted.now, *relies_on)
+        reserved = self._paths.reserved(name, flow, arrival, wanted.now)
+        reserved = reserved._replace(lock=wanted.stay, follows=follows) if purpose == "read" else reserved
         part = DataFile(need.file.name, flow.size)
         delivery = Delivery(part, need.destination, purpose, plan.job, tuple(after), tuple(broken), reserved)
         nic = self._grid.service(NIC, self._grid.storage[flow.source].site)

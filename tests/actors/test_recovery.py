@@ -130,13 +130,17 @@ def test_a_lost_reservation_is_cancelled_and_the_job_admitted_again_if_there_is_
     assert results.reservations.column("resource") == ["a.ce/0", "b.ce/0"][: 1 + (status == "done")]
 
 
-def test_a_reserved_read_does_not_start_if_its_file_never_reached_the_cache():
+@pytest.mark.parametrize(
+    ("failure", "moved"), [(down("store.se", 5), [("replica", "aborted")]), (down("store", 2.5), [])]
+)
+def test_a_reserved_read_does_not_start_if_its_file_never_reached_the_cache(failure, moved):
     scenario = store_and_farm({"j": {"runtime": 10, "deadline": 100, "inputs": "A"}}, model="dgridsim-3")
     scenario["sites"]["farm"]["actors"]["se"]["latency"] = 1
     scenario["sites"]["store"]["actors"]["ce"] = ce(speed="1 MIPS")
     scenario["workload"]["jobs"]["long"] = {"runtime": 500, "site": "store"}
-    results = audited(scenario, failures=[down("store.se", 5)], policies={"cache": True})
-    assert [(each.purpose, each.status) for each in results.transfers] == [("replica", "aborted")]
+    scenario["network"]["star"]["latency"] = 0.5
+    results = audited(scenario, services="farm", failures=[failure], policies={"cache": True}, give_up=200)
+    assert [(each.purpose, each.status) for each in results.transfers] == moved
 
 
 def test_an_outage_can_be_posted_from_python():
