@@ -227,7 +227,8 @@ class Planner:
             plan.supplies.append(Supply(file.name, found, element))
             if found == "hit":
                 plan.locks.append(Lock(element, file, wanted.stay))
-            first_leg = tuple([name for name, _, _ in fetch.taken] if fetch else ())
+            # An empty file's two legs may begin at one instant, in either order.
+            first_leg = tuple([name for name, flow, _ in fetch.taken if flow.start < read.start] if fetch else ())
             for name, flow, _ in read.taken:
                 self._order(plan, wanted, read, name, flow, "read", [], [], first_leg)
         plan.reservations += [each for need in filter(None, (fetch, read)) for _, _, own in need.taken for each in own]

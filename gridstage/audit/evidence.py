@@ -130,6 +130,8 @@ class Evidence:
         stays = self.stays.get((element, file), [])
         admitted = bisect_right(stays, began + tolerance(began), key=lambda stay: stay.admitted)
         lasting = bisect_left(stays, ended - tolerance(ended), hi=admitted, key=lambda stay: stay.evicted)
+        while lasting < admitted - 1 and stays[lasting].stored == inf:  # withdrawn, and admitted again at that instant
+            lasting += 1
         return stays[min(lasting, admitted - 1)] if admitted else None
 
     def workers(self, attempt: AttemptRow) -> list[tuple[int, int, WorkerGroup]]:
