@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeAlias
@@ -245,3 +245,8 @@ class GridActor(Actor):
             return await self.ask(other, token, timeout=self.patience(other))
         except AskTimeout:
             return None
+
+    async def try_asking_all(self, others: Collection[Address], token: Token) -> list[Any]:
+        """The same of several at once, waiting as long as the farthest needs."""
+        patience = max((self.patience(other) or 0.0 for other in others), default=0.0) or None
+        return await self.ask_all([(other, token) for other in others], timeout=patience)

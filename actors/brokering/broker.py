@@ -139,8 +139,7 @@ class ResourceBroker(GridActor):
         vos = self.grid.user_vos.get(job.user or "") or dict.fromkeys(self.grid.vos.values())
         vos = [*vos, self.grid.vos[job.site]] if job.site else vos
         services = dict.fromkeys(filter(None, (self.grid.service(InformationService, ("vo", vo)) for vo in vos)))
-        patience = max((self.patience(each) or 0.0 for each in services), default=0.0) or None
-        for answer in await self.ask_all([(each, ListResources()) for each in services], timeout=patience):
+        for answer in await self.try_asking_all(services, ListResources()):
             for news in answer.news if answer else ():
                 self._learn(news)
         self._asking = False

@@ -121,7 +121,10 @@ class TaskHost(SlotRunner):
         recalled = []
         for stay, order in orders.items():
             if (task := order.job.task) is not None and task.workflow == workflow and task.round < round:
-                self.unbook(stay) if stay in self.booked else self._suspended.pop(stay)
+                if stay in self.booked:
+                    self.unbook(stay)
+                else:
+                    del self._suspended[stay]
                 recalled.append(self.held.pop(order.job.name).job.name)
         return frozenset(recalled)
 

@@ -38,6 +38,14 @@ class RecoverySettings(Settings):
             raise key_error("factor", "factor has no effect without a backoff")
         return self
 
+    def checkpointing(self, job: Job) -> Job:
+        saving = self.checkpoint
+        return job if saving is None else replace(job, checkpoints=(saving.interval, saving.cost))
+
+    def backoff_after(self, previous: float, most: float) -> float:
+        """`previous` is 0 at the first loss."""
+        return min(previous * self.factor or self.backoff, most)
+
 
 @dataclass(frozen=True, slots=True)
 class Resubmit(Token):
@@ -78,10 +86,7 @@ class JobKeeper(Watcher):
         raise NotImplementedError
 
     def keep(self, job: Job, delay: float) -> None:
-        checkpoint = self.grid.rules.recovery.checkpoint
-        if checkpoint is not None:
-            job = replace(job, checkpoints=(checkpoint.interval, checkpoint.cost))
-        self._charges[job.name] = charge = _Charge(job)
+        self._charges[job.name] = charge = _Charge(self.grid.rules.recovery.checkpointing(job))
         self._submit_to_broker(charge, delay)
 
     @handles(JobEnded)
@@ -167,7 +172,7 @@ class JobKeeper(Watcher):
         if charge.losses > recovery.retries:
             self._fail(charge, f"lost with no retries left: {reason}")
             return
-        charge.backoff = min(charge.backoff * recovery.factor or recovery.backoff, self.grid.rules.give_up)
+        charge.backoff = recovery.backoff_after(charge.backoff, self.grid.rules.give_up)
         self._again(charge, max(charge.backoff, cancelled_by))
 
     def _try_later(self, charge: _Charge, reason: str) -> None:

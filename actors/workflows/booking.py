@@ -63,10 +63,12 @@ class WorkflowBooker(Booker):
         manager, unavailable, refusal = self.sender, set[tuple[Address, str]](), ""
         assert manager is not None
         can_wait = self.grid.rules.detection is not None and request.tasks[0][1].deadline is None
+        owners = [self.owner_at(site) for site in (None, *self.grid.sites)]
+        lead = self._lead(manager, owners)
         for _ in range(MOST_TRIES):
             locations = await self._drafting.look_around(request)
-            await self._read_tables()
-            start = self.after(self._lead(manager))
+            await self._read_tables(owners)
+            start = self.after(lead)
             board = self._drafting.draft(request, locations, np.full(len(self.grid.compute), start), self._reserved)
             if not isinstance(board, Board):
                 return board
@@ -84,15 +86,13 @@ class WorkflowBooker(Booker):
     def on_recall(self, _: Recall) -> None:
         """Its plans are in the reservation tables."""
 
-    async def _read_tables(self) -> None:
-        owners = [self.owner_at(site) for site in (None, *self.grid.sites)]
+    async def _read_tables(self, owners: list[Address]) -> None:
         for tables in filter(None, await self.ask_owners([(owner, Query()) for owner in owners])):
             self.view.learn(tables)
 
-    def _lead(self, manager: Address) -> float:
+    def _lead(self, manager: Address, owners: list[Address]) -> float:
         """To reserve, to tell the manager, to deploy, and for a task's request to reach its parent."""
-        owners, latency = [self.owner_at(site) for site in (None, *self.grid.sites)], self.grid.latency
-        costs = self._drafting.costs
+        latency, costs = self.grid.latency, self._drafting.costs
         asking = max((float(costs.delays(each)[0].max()) for each in range(-1, len(costs.addresses))), default=0.0)
         deploying = max(latency(manager, owner) for owner in owners)
         return max(map(self.round_trip, owners)) + latency(self.address, manager) + deploying + asking

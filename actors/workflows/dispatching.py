@@ -71,10 +71,7 @@ class Dispatcher(Watcher):
             self.end(run, "failed", f"nothing could serve {due.task} for {self.grid.rules.give_up:g} s")
 
     def admit(self, workflow: Workflow) -> Progress:
-        checkpoint = self.grid.rules.recovery.checkpoint
-        jobs = list(workflow.tasks)
-        if checkpoint is not None:
-            jobs = [replace(job, checkpoints=(checkpoint.interval, checkpoint.cost)) for job in jobs]
+        jobs = [self.grid.rules.recovery.checkpointing(job) for job in workflow.tasks]
         run = self.open[workflow.name] = Progress(workflow, jobs)
         self.tasks |= {job.name: (run, task) for task, job in enumerate(jobs)}
         return run

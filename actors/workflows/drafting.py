@@ -39,8 +39,7 @@ class Drafting:
         actor, grid = self._actor, self._grid
         if grid.rules.detection is not None:
             services = [each.address for each in grid.roles if issubclass(each.type, InformationService)]
-            patience = max((actor.patience(each) or 0.0 for each in services), default=None)
-            answers = await actor.ask_all([(each, ListResources()) for each in services], timeout=patience)
+            answers = await actor.try_asking_all(services, ListResources())
             for news in (news for answer in answers if answer for news in answer.news):
                 if isinstance(news, Suspicion):
                     self._knowledge.suspects.learn(news)

@@ -125,8 +125,7 @@ class WorkflowManager(Dispatcher):
             await self.sleep(priority=LAST + LATE)  # after all that the instant's timeouts show
             run.is_troubled = False
             if await self._take_stock(run):
-                recovery = self.grid.rules.recovery
-                run.backoff = min(run.backoff * recovery.factor or recovery.backoff, self.grid.rules.give_up)
+                run.backoff = self.grid.rules.recovery.backoff_after(run.backoff, self.grid.rules.give_up)
                 await self.sleep(run.backoff)
             await self.send_out(run)
         run.is_recovering = False
@@ -138,8 +137,7 @@ class WorkflowManager(Dispatcher):
         asked = [each for each in elements if each not in self.suspects]
         for element in (each for each in elements if each in self.suspects):
             self.send(element, recall)
-        patience = max((self.patience(each) or 0.0 for each in asked), default=None)
-        answers = await self.ask_all([(each, recall) for each in asked], timeout=patience)
+        answers = await self.try_asking_all(asked, recall)
         if run.is_over:
             return False
         holdings: dict[str | None, Holdings] = {each: own for each, own in zip(asked, answers, strict=True) if own}

@@ -65,7 +65,10 @@ def replayed(board: Board, limit: float) -> dict[int, Fit] | None:
         edges = [*zip(board.workflow.into[task], board.sources(task), strict=True)]
         waits[task] += len(edges) + len(before)
         for (parent, _, size), (made, source, _) in edges:
-            followers[parent].append((task, size)) if parent in fits else send(source, task, size, made)
+            if parent in fits:
+                followers[parent].append((task, size))
+            else:
+                send(source, task, size, made)
         for other in before:
             followers[other].append((task, 0))
     now, left = 0.0, len(fits)
