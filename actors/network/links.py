@@ -29,6 +29,11 @@ class Link:
         """What can fail: its parts, or itself."""
         return [name for name, _ in self.parts] or [self.name]
 
+    @property
+    def idle_bandwidth(self) -> float:
+        """What the constant background load leaves."""
+        return self.bandwidth * (1 - (self.load or 0.0))
+
     def share_without(self, down: Container[str]) -> float:
         """Of its bandwidth."""
         parts = self.parts or ((self.name, 1.0),)
@@ -56,7 +61,7 @@ class Route:
     @cached_property
     def bandwidth(self) -> float:
         """What one flow would get with only the constant background load for company."""
-        return min((link.bandwidth * (1 - (link.load or 0.0)) for link, _ in self.hops), default=inf)
+        return min((link.idle_bandwidth for link, _ in self.hops), default=inf)
 
     @cached_property
     def crossings(self) -> tuple[tuple[Hop, int], ...]:

@@ -9,7 +9,7 @@ from actors.network.links import Hop
 from actors.registry import register
 from actors.workflows.board import Board
 from actors.workflows.planners import Planner, upward_ranks
-from actors.workflows.replay import free_bandwidth, replayed
+from actors.workflows.replay import replayed
 from director import tolerance
 
 _Interval = tuple[float, float]
@@ -67,7 +67,7 @@ def _bring(
         end = start + size / route.bandwidth
         for hop in route.hops if size else ():
             if hop.link.sharing != "none":
-                length = size / free_bandwidth(hop)
+                length = size / hop.link.idle_bandwidth
                 begin = _first_gap(links.get(hop, []), max(start, own.get(hop, 0.0)), length)
                 own[hop], end = begin + length, max(end, begin + length)
                 uses.append((hop, (begin, begin + length)))

@@ -5,14 +5,10 @@ from heapq import heappop, heappush
 from itertools import count
 from math import inf
 
-from actors.network.links import Hop, Route
+from actors.network.links import Route
 from actors.network.sharing import max_min_rates
 from actors.workflows.board import Board, Fit
 from director import tolerance
-
-
-def free_bandwidth(hop: Hop) -> float:
-    return hop.link.bandwidth * (1 - (hop.link.load or 0.0))
 
 
 class _Flows:
@@ -30,7 +26,9 @@ class _Flows:
     def advance(self, now: float, limit: float) -> tuple[float, list[tuple[Route, int]]]:
         """Until the limit or the first flow's end. Returns that time, and the flows that are through."""
         if self._rates is None:
-            rates = max_min_rates([(route.hops, len(own)) for route, own in self._lanes.items()], free_bandwidth)
+            rates = max_min_rates(
+                [(route.hops, len(own)) for route, own in self._lanes.items()], lambda hop: hop.link.idle_bandwidth
+            )
             self._rates = dict(zip(self._lanes, rates, strict=True))
         rates_now, through = self._rates, []
         ends = (now + (self._lanes[route][0][0] - self._sent[route]) / rate for route, rate in rates_now.items())
