@@ -95,6 +95,12 @@ class LoadRow(NamedTuple):
     load: float
 
 
+class LinkChangeRow(NamedTuple):
+    time: float
+    link: str
+    bandwidth: float
+
+
 class ReservationRow(NamedTuple):
     time: float
     booking: str
@@ -163,6 +169,7 @@ ROW_TYPES: dict[str, type[NamedTuple]] = {
     "routes": RouteRow,
     "replicas": ReplicaRow,
     "loads": LoadRow,
+    "link_changes": LinkChangeRow,
     "failures": FailureRow,
     "detections": DetectionRow,
     "losses": LossRow,

@@ -11,6 +11,7 @@ from actors.settings import Settings, fold, suggest
 from director import Actor
 
 ACTOR = "actor"
+METRIC = "metric"
 Registered = TypeVar("Registered", bound=type)
 
 
@@ -74,7 +75,7 @@ REGISTRY = Registry()
 
 
 def register(cls: Registered) -> Registered:
-    """Let scenarios name this actor type (by its class name) or policy (by its `name`)."""
+    """Let scenarios name this actor type (by its class name), policy or metric (by its `name`)."""
     if not isinstance(cls, type) or not (issubclass(cls, Actor) or hasattr(cls, "kind")):
         raise PluginError(f"@register goes on a subclass of Actor or of a policy such as BrokerPolicy, not {cls!r}")
     if not issubclass(cls, Actor) and "name" not in vars(cls):

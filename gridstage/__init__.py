@@ -11,12 +11,26 @@ if TYPE_CHECKING:
     from gridstage.audit import Audit, Violation
     from gridstage.results import Results
     from gridstage.running import run
+    from gridstage.studies.conducting import study
+    from gridstage.studies.metrics import Metric
+    from gridstage.studies.results import StudyResults
     from gridstage.tables import Table
+    from gridstage.what_if import WhatIf
 
-__all__ = ["Audit", "Results", "Table", "Violation", "run"]
+__all__ = ["Audit", "Metric", "Results", "StudyResults", "Table", "Violation", "WhatIf", "run", "study"]
 
 # Imported on first use, so that `gridstage --help` does not wait for numpy and pydantic.
-_HOMES = {"Audit": "audit", "Violation": "audit", "Results": "results", "Table": "tables", "run": "running"}
+_HOMES = {
+    "Audit": "audit",
+    "Violation": "audit",
+    "Results": "results",
+    "Table": "tables",
+    "run": "running",
+    "study": "studies.conducting",
+    "Metric": "studies.metrics",
+    "StudyResults": "studies.results",
+    "WhatIf": "what_if",
+}
 
 
 def __getattr__(name: str) -> Any:

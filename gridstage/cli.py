@@ -6,6 +6,7 @@ import io
 import signal
 import sys
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 
 
@@ -36,6 +37,10 @@ class _Version(argparse.Action):
         parser.exit()
 
 
+def _flagged(flag: str, text: str) -> tuple[str, str]:
+    return flag, text
+
+
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="gridstage", description="Simulate data grids.", epilog="Try: gridstage run example:edgsim"
@@ -60,6 +65,29 @@ def _parser() -> argparse.ArgumentParser:
     run.add_argument("--out", type=Path, metavar="DIR", help="write the result files into this new folder")
     run.add_argument("--force", action="store_true", help="replace earlier results in DIR")
     run.add_argument("--trace", action="store_true", help="keep every token: in DIR/trace.csv, or else printed")
+    study = command("study", "compare settings over many seeds; SCENARIO may also be a study file", scenario=True)
+    for flag, purpose in (("--vary", "run each of these values"), ("--with", "change in step with the last --vary")):
+        study.add_argument(
+            flag, dest="vary", action="append", type=partial(_flagged, flag), metavar="KEY=A,B", help=purpose
+        )
+    study.add_argument("--metric", action="append", metavar="NAME", help="default: satisfiability or mean_response")
+    study.add_argument("--compare", metavar="KEY", help="compare only cells that differ in this varied key")
+    study.add_argument("--warm-up", metavar="TIME", help="leave the start of each run out of the metrics")
+    study.add_argument("--replications", type=int, metavar="N", help="runs of each cell, in place of the stopping rule")
+    study.add_argument("--level", metavar="SHARE", help="of confidence; default 90%%")
+    study.add_argument("--precision", metavar="SHARE", help="stop at this half-width of the mean; default 5%%")
+    study.add_argument("--min-runs", type=int, metavar="N", help="of each cell; default 10")
+    study.add_argument("--max-runs", type=int, metavar="N", help="of each cell; default 100")
+
+    reproduce = command("reproduce", "rerun a paper's experiments, and set ours beside its figures", plugins=False)
+    reproduce.add_argument("paper", choices=("dgridsim", "gridsim-failures", "gridsim4dag"))
+    reproduce.add_argument("--quick", action="store_true", help="fewer settings and seeds, in under a minute")
+    for sub in (study, reproduce):
+        sub.add_argument("--out", type=Path, required=True, metavar="DIR", help="a new folder, or one to resume")
+        sub.add_argument("--force", action="store_true", help="discard the runs stored in DIR")
+        sub.add_argument("--workers", type=int, metavar="N", help="local processes; default: one for each core")
+        sub.add_argument("--scheduler", metavar="ADDRESS", help="run on this Dask cluster instead")
+
     check = command("check", "validate a scenario and count what is in it", scenario=True)
     check.add_argument("--json", action="store_true", help="print the counts as JSON")
     audit = command("audit", "check that stored results were physically possible", plugins=False)

@@ -4,9 +4,9 @@ import json
 import os
 import shutil
 import sys
-import traceback
 from argparse import Namespace
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from shlex import quote
 
@@ -20,12 +20,13 @@ from gridstage.listing import listing
 from gridstage.plugins import load_plugin
 from gridstage.report import columns, headline, seconds
 from gridstage.results import Results
-from gridstage.running import run
+from gridstage.running import describe_failure, run
 from gridstage.storing import require_writable
 from topologies import Scenario, ScenarioError
 from topologies.shipped import EXAMPLE_PREFIX, scenario_path
 
 _SECONDS_BEFORE_PROGRESS = 2
+_RUNNING_KEYS = ("workers", "scheduler", "out", "force")
 
 
 def execute(options: Namespace) -> int:
@@ -37,9 +38,7 @@ def execute(options: Namespace) -> int:
     except (ScenarioError, PluginError, OutputError) as error:
         return _complain(str(error), 2)
     except SimulationError as error:
-        frames = traceback.extract_tb(error.__cause__.__traceback__) if error.__cause__ else []
-        where = "".join(f"\n  in {frame.name}, {frame.filename}:{frame.lineno}" for frame in frames[-3:])
-        return _complain(f"the run failed: {error}{where}", 1)
+        return _complain(f"the run failed: {describe_failure(error)}", 1)
     except BrokenPipeError:  # as in `gridstage list | head`
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 1
@@ -84,6 +83,45 @@ def _run(options: Namespace) -> None:
         print(f"Results are in {options.out}")
 
 
+def _study(options: Namespace) -> int:
+    from gridstage.studies.conducting import study
+    from gridstage.studies.options import read_varied
+
+    keys = ("seed", "compare", "warm_up", "replications", "level", "precision", "min_runs", "max_runs")
+    with _counting_runs() as progress:
+        results = study(
+            options.scenario,
+            vary=read_varied(options.vary),
+            overrides=[topologies.parse_override(text) for text in options.set],
+            metrics=options.metric or None,
+            progress=progress,
+            **{key: getattr(options, key) for key in (*keys, *_RUNNING_KEYS)},
+        )
+    print(f"{results}\n\nResults are in {options.out}")
+    return 1 if results.failures else 0
+
+
+def _reproduce(options: Namespace) -> int:
+    from gridstage.reproduction import reproduce
+
+    with _counting_runs() as progress:
+        running = {key: getattr(options, key) for key in _RUNNING_KEYS}
+        text, is_whole = reproduce(options.paper, quick=options.quick, progress=progress, **running)
+    print(f"{text}\n\nResults are in {options.out}")
+    return 0 if is_whole else 1
+
+
+@contextmanager
+def _counting_runs() -> Iterator[Callable[[int, int], None]]:
+    with tqdm(unit=" runs", delay=_SECONDS_BEFORE_PROGRESS, disable=None, leave=False, miniters=0) as bar:
+
+        def show(done: int, expected: int) -> None:
+            bar.total = expected
+            bar.update(done - bar.n)
+
+        yield show
+
+
 def _check(options: Namespace) -> None:
     scenario = _load(options)
     if options.json:
@@ -126,6 +164,8 @@ def _convert(options: Namespace) -> None:
 
 _COMMANDS: dict[str, Callable[[Namespace], int | None]] = {
     "run": _run,
+    "study": _study,
+    "reproduce": _reproduce,
     "audit": _audit,
     "check": _check,
     "list": lambda _: print(listing()),

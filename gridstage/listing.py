@@ -5,7 +5,7 @@ from typing import Any
 
 import topologies
 from actors import Settings
-from actors.registry import ACTOR, REGISTRY, load_entry_points, settings_of
+from actors.registry import ACTOR, METRIC, REGISTRY, load_entry_points, settings_of
 from gridstage.report import columns
 from topologies.documents.files import read_document
 
@@ -17,7 +17,7 @@ def listing() -> str:
         for title, shipped in (("Examples (example:NAME)", topologies.examples()), ("Models", topologies.models()))
     ]
     for kind in REGISTRY.kinds():
-        lines = ["Actor types" if kind == ACTOR else f"Policies for {kind}"]
+        lines = [{ACTOR: "Actor types", METRIC: "Metrics"}.get(kind, f"Policies for {kind}")]
         for name, cls in REGISTRY.of_kind(kind).items():
             lines.append(f"  {name}: {inspect.cleandoc(cls.__doc__ or '').partition(chr(10))[0]}")
             lines += [f"    {line}" for line in columns(_settings(settings_of(cls)))]

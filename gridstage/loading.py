@@ -2,11 +2,10 @@
 
 import csv
 import json
-from collections import namedtuple
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any, NoReturn, cast, get_args, get_type_hints
+from typing import Any, NoReturn, get_args, get_type_hints
 
 from pydantic import BaseModel, ValidationError
 
@@ -19,6 +18,8 @@ from topologies import Scenario, ScenarioError, load_without_plugins
 from topologies.errors import Place, blaming
 from topologies.reading import read_text
 
+_LATER_TABLES = ("link_changes",)
+"""Those that results of this format may lack."""
 _LONGEST_CELL = 10**8  # a job on a million workers
 
 
@@ -36,7 +37,9 @@ def read_results(folder: Path) -> tuple[Scenario, dict[str, Any], dict[str, Tabl
     known = ROW_TYPES | USAGE_TYPES
     others = [name.removesuffix(".csv") for name in manifest.files if name.endswith(".csv") and "/" not in name]
     names = dict.fromkeys([*known, *(name for name in others if name != "trace")])
-    return scenario, summary, {name: _read_table(folder / f"{name}.csv", known.get(name)) for name in names}
+    stored = [name for name in names if name in others or name not in _LATER_TABLES]
+    tables = {name: read_table(folder / f"{name}.csv", known.get(name)) for name in stored}
+    return scenario, summary, {name: tables[name] if name in tables else Table(known[name]) for name in names}
 
 
 def _read_summary(path: Path) -> tuple[dict[str, Any], _Manifest]:
@@ -56,22 +59,21 @@ def _read_summary(path: Path) -> tuple[dict[str, Any], _Manifest]:
     return summary, manifest
 
 
-def _read_table(path: Path, row_type: Any) -> Table[Any]:
-    """A plug-in's table has no known row type, and gets one from its header."""
+def read_table(path: Path, row_type: Any = None) -> Table[Any]:
+    """A plug-in's or a study's table has no known row type, and gets one from its header."""
     with _rows(path) as rows:
         header = next(rows, [])
         readers: list[Callable[[str], Any]] = [_any_cell] * len(header)
         if row_type is None:
-            row_type = cast(Any, namedtuple)("Row", header)
+            table = Table.named([unguarded(name) for name in header])
         elif header == list(row_type._fields):
-            readers = [_reader(kind) for kind in get_type_hints(row_type).values()]
+            table, readers = Table(row_type), [_reader(kind) for kind in get_type_hints(row_type).values()]
         else:
             raise ValueError(f"the columns must be {', '.join(row_type._fields)}")
-        table: Table[Any] = Table(row_type)
         for row in filter(None, rows):
             if len(row) != len(readers):
                 raise ValueError(f"the row has {len(row)} cells and the header {len(readers)}")
-            table.append(row_type._make([read(cell) for read, cell in zip(readers, row, strict=True)]))
+            table.add(*[read(cell) for read, cell in zip(readers, row, strict=True)])
         return table
 
 

@@ -121,7 +121,7 @@ def _work_built_on(attempts: Table[Any]) -> Iterator[float]:
             share = each.resumed
 
 
-def failure_figures(grid: Grid, tables: Mapping[str, Table[Any]]) -> dict[str, Any]:
+def failure_figures(grid: Grid, tables: Mapping[str, Table[Any]], begin: float) -> dict[str, Any]:
     downtime = Downtime(grid, tables["failures"])
     noticed: dict[tuple[str, Interval], float] = {}
     false_suspicions = 0
@@ -129,18 +129,18 @@ def failure_figures(grid: Grid, tables: Mapping[str, Table[Any]]) -> dict[str, A
         # What is repaired at the instant of a poll answers it.
         since = nextafter(row.since, inf) if row.event == "suspected" else row.since
         outage = None if row.event == "cleared" else downtime.during(row.target, since, row.time)
-        if outage is not None:
+        if outage is not None and outage[0] >= begin:
             noticed.setdefault((row.target, outage), row.time - outage[0])
-        false_suspicions += row.event == "suspected" and outage is None
+        false_suspicions += row.event == "suspected" and outage is None and row.time >= begin
     others = [attempt for attempt in tables["attempts"] if attempt.status != "done"]
     kept = fsum(_work_built_on(tables["attempts"]))
     span = max(tables["jobs"].column("returned"), default=0.0)
-    capacity = span * sum(element.cores for element in grid.compute.values())
+    capacity = max(span - begin, 0.0) * sum(element.cores for element in grid.compute.values())
     changes = [change for element in grid.compute.values() for change in downtime.workers_over_time(element)]
     return {
-        "failures": len(tables["failures"]),
+        "failures": sum(row.start >= begin for row in tables["failures"]),
         "attempts_lost": len(tables["losses"]),
-        "availability": 1 + fsum(cores * max(span - time, 0) for time, _, cores, _ in changes) / capacity
+        "availability": 1 + fsum(cores * max(span - max(time, begin), 0) for time, _, cores, _ in changes) / capacity
         if capacity
         else None,
         "mean_detection_delay": fsum(noticed.values()) / len(noticed) if noticed else None,

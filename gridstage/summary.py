@@ -15,8 +15,8 @@ from gridstage.tables import Table
 _PERCENTILES = {"response_p50": 50, "response_p90": 90, "response_p95": 95, "response_p99": 99, "max_response": 100}
 
 
-def summarise(tables: Mapping[str, Table[Any]], grid: Grid) -> dict[str, Any]:
-    """A figure that has no meaning, such as a mean over no jobs, is None."""
+def summarise(tables: Mapping[str, Table[Any]], grid: Grid, since: float = 0.0) -> dict[str, Any]:
+    """A figure that has no meaning, such as a mean over no jobs, is None. Failures count from `since`."""
     jobs, cores = tables["jobs"], sum(element.cores for element in grid.compute.values())
     statuses = Counter(jobs.column("status"))
     done = [job for job in jobs if job.status == "done"]
@@ -42,7 +42,7 @@ def summarise(tables: Mapping[str, Table[Any]], grid: Grid) -> dict[str, Any]:
         "idle_core_seconds": fsum(attempt.cores * idle_time(attempt) for attempt in attempts),
         "cache_hit_rate": hit_rate(found),
         "bytes_moved": sum(each.bytes for each in tables["transfers"] if each.source != each.destination),
-        **failure_figures(grid, tables),
+        **failure_figures(grid, tables, since),
     }
 
 

@@ -2,11 +2,12 @@
 
 import csv
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections import namedtuple
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from hashlib import sha256
 from importlib import import_module
 from types import SimpleNamespace
-from typing import Any, Generic, Protocol, TypeVar
+from typing import Any, Generic, Protocol, TypeVar, cast
 
 import numpy as np
 
@@ -28,6 +29,18 @@ class Table(list[Row], Generic[Row]):
         self.row_type = row_type
         self.columns: tuple[str, ...] = row_type._fields  # type: ignore[attr-defined]
 
+    @staticmethod
+    def named(columns: Sequence[str]) -> "Table[Any]":
+        """An empty table whose columns may have any names. In its rows, `policies.broker` is `policies_broker`."""
+        table: Table[Any] = Table(
+            cast(Any, namedtuple)("Row", [re.sub(r"\W", "_", name) for name in columns], rename=True)
+        )
+        table.columns = tuple(columns)
+        return table
+
+    def add(self, *cells: Any) -> None:
+        self.append(self.row_type(*cells))
+
     def column(self, name: str) -> list[Any]:
         index = self.columns.index(name)
         return [row[index] for row in self]
@@ -38,7 +51,7 @@ class Table(list[Row], Generic[Row]):
 
     def write_csv(self, file: _Writable) -> None:
         writer = csv.writer(file, lineterminator="\n")
-        writer.writerow(self.columns)
+        writer.writerow(f"'{name}" if name.startswith(_GUARDED) else name for name in self.columns)
         writer.writerows(self._cells())
 
     def _cells(self) -> Iterator[list[Any]]:

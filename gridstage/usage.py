@@ -109,5 +109,9 @@ def _links(grid: Grid, tables: Mapping[str, Table[Any]], makespan: float) -> Tab
     for (name, direction), size in carried.items():
         bandwidth = None if grid.link(name).bandwidth == inf else grid.link(name).bandwidth
         capacity = 0.0 if grid.link(name).sharing == "none" else (bandwidth or 0.0) * span
+        earlier = bandwidth
+        for change in tables["link_changes"] if capacity else ():
+            if change.link == name and change.time < span:
+                capacity, earlier = capacity + (change.bandwidth - earlier) * (span - change.time), change.bandwidth
         rows.append(LinkRow(name, direction, bandwidth, size, ratio(size, capacity)))
     return rows

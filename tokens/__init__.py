@@ -74,6 +74,7 @@ from tokens.transfers import (
     SendFile,
     Sending,
     SendReserved,
+    SetBandwidth,
     StartTransfer,
 )
 from tokens.workflows import (
@@ -162,6 +163,7 @@ __all__ = [
     "SendReserved",
     "Sending",
     "ServiceToken",
+    "SetBandwidth",
     "Settled",
     "Slot",
     "Space",

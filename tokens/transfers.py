@@ -84,3 +84,11 @@ class Delivered(Token):
     """One of the reserved flows for a job's stay has arrived."""
 
     stay: str
+
+
+@dataclass(frozen=True, slots=True)
+class SetBandwidth(Token):
+    """Gives a link between sites another bandwidth from now on, in bytes a second."""
+
+    link: str
+    bandwidth: float

@@ -11,7 +11,7 @@ from actors.network.condition import NetworkCondition
 from actors.network.links import Hop, Link, Route
 from actors.network.nic import NIC
 from actors.network.sharing import max_min_rates
-from actors.records import LoadRow, RouteRow, TransferRow
+from actors.records import LinkChangeRow, LoadRow, RouteRow, TransferRow
 from director import LATE, Actor, Timer, handles, not_after, tolerance
 from tokens import (
     Address,
@@ -19,6 +19,7 @@ from tokens import (
     ConnectionsLost,
     ReservedFlow,
     Resource,
+    SetBandwidth,
     StartTransfer,
     StopFlows,
     Suspicion,
@@ -91,6 +92,7 @@ class Network(Actor):
         self._updated = 0.0
         self._due: Timer | None = None
         self._reshare_pending = False
+        self._bandwidths: dict[Link, float] = {}
         self._loads: dict[Link, float] = {}
         self._load_period = 0
         self._loads_until = inf if self._topology.background is None else 0.0
@@ -194,10 +196,17 @@ class Network(Actor):
         self._stopped |= dict.fromkeys(order.flows, self.now)
         self._abort(lambda transfer: (flow := transfer.request.delivery.flow) is not None and self._is_stopped(flow))
 
+    @handles(SetBandwidth)
+    def on_set_bandwidth(self, change: SetBandwidth) -> None:
+        self._bandwidths[self._grid.link(change.link)] = change.bandwidth
+        self.record("link_changes", LinkChangeRow(self.now, change.link, change.bandwidth))
+        self._reshare_soon()
+
     def capacity(self, hop: Hop) -> float:
         """The bandwidth that failures, the background load and reserved flows leave on a hop."""
         link = hop.link
-        usable = link.bandwidth * (1 - (self._varying_load(link) if link.load is None else link.load))
+        load = self._varying_load(link) if link.load is None else link.load
+        usable = self._bandwidths.get(link, link.bandwidth) * (1 - load)
         left = usable * self._condition.share_up(link) - self._set_aside.get(hop, 0.0)
         return left if left > usable * 1e-9 or left == inf else 0.0
 

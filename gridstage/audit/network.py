@@ -2,12 +2,12 @@
 
 from bisect import bisect_right
 from collections import Counter, defaultdict
-from collections.abc import Iterator
-from itertools import accumulate
+from collections.abc import Callable, Iterator
+from itertools import accumulate, pairwise
 from math import fsum
 
 from actors import Link
-from actors.records import LoadRow, TransferRow
+from actors.records import LinkChangeRow, LoadRow, TransferRow
 from director import not_after, tolerance
 from gridstage.audit.evidence import Evidence, Violation
 from gridstage.audit.feasibility import Demand, overdue
@@ -25,7 +25,7 @@ def check(evidence: Evidence) -> Iterator[Violation]:
             )
         else:
             loads[row.link].append(row)
-    clocks: dict[str, _FreeTime] = {}
+    clocks: dict[str, Callable[[float], float]] = {}
     for transfer in evidence.transfers:
         steps = evidence.routes.get(transfer.route, [])
         if not _leads_there(evidence, transfer):
@@ -38,15 +38,15 @@ def check(evidence: Evidence) -> Iterator[Violation]:
             )
         for (name, direction), crossings in Counter((step.link, step.direction) for step in steps).items():
             link = evidence.grid.link(name)
-            clock = clocks.get(name) or clocks.setdefault(
-                name, _FreeTime(least if link.load is None else link.load, loads[name] if link.load is None else [])
-            )
+            if name not in clocks:
+                free = _FreeTime(least if link.load is None else link.load, loads[name] if link.load is None else [])
+                changes = [row for row in evidence.tables["link_changes"] if row.link == name]
+                clocks[name] = _rescaled(free.at, link.bandwidth, changes) if changes else free.at
+            clock = clocks[name]
             seconds = transfer.bytes / link.bandwidth * (1 if link.sharing == "none" else crossings)
             rounding = 4 * tolerance(transfer.finish) + 1e-9 * seconds
             if seconds > rounding:
-                demand = Demand(
-                    clock.at(transfer.finish - latency), clock.at(transfer.start), seconds - rounding, transfer
-                )
+                demand = Demand(clock(transfer.finish - latency), clock(transfer.start), seconds - rounding, transfer)
                 carried[name, "both" if link.sharing == "shared" else direction].append(demand)
     for (name, direction), demands in carried.items():
         link = evidence.grid.link(name)
@@ -72,6 +72,19 @@ class _FreeTime:
             return free
         last = self._periods[begun - 1]
         return free - self._lost[begun - 1] - (min(time, last.finish) - last.start) * (last.load - self._least)
+
+
+def _rescaled(clock: Callable[[float], float], usual: float, changes: list[LinkChangeRow]) -> Callable[[float], float]:
+    """The clock, running faster or slower while the link has another bandwidth."""
+    times, paces = [0.0, *(row.time for row in changes)], [1.0, *(row.bandwidth / usual for row in changes)]
+    spans = (pace * (clock(end) - clock(start)) for pace, (start, end) in zip(paces, pairwise(times), strict=False))
+    readings = [0.0, *accumulate(spans)]
+
+    def at(time: float) -> float:
+        last = max(bisect_right(times, time) - 1, 0)
+        return readings[last] + paces[last] * (clock(time) - clock(times[last]))
+
+    return at
 
 
 def _leads_there(evidence: Evidence, transfer: TransferRow) -> bool:

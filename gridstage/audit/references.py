@@ -59,7 +59,9 @@ def check(evidence: Evidence) -> Iterator[Violation]:
             for value in dict.fromkeys(evidence.tables[table].column(column)):
                 if value not in known:
                     yield Violation("records", None, (f"{table}.csv", str(value)), f"this {column} does not exist")
-    for name in dict.fromkeys(evidence.tables["routes"].column("link") + evidence.tables["loads"].column("link")):
+    for name in dict.fromkeys(
+        row.link for table in ("routes", "loads", "link_changes") for row in evidence.tables[table]
+    ):
         try:
             evidence.grid.link(name)
         except KeyError:

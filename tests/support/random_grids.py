@@ -78,7 +78,9 @@ STORAGE = keys(
 def legal(model):
     """For each key of `policies`, what the model accepts."""
     options = {
-        kind: list(REGISTRY.of_kind(kind)) for kind in REGISTRY.kinds() if kind not in ("actor", "queue", "detection")
+        kind: list(REGISTRY.of_kind(kind))
+        for kind in REGISTRY.kinds()
+        if kind not in ("actor", "metric", "queue", "detection")
     }
     options |= {"source": ["master", "nearest"], "start": ["first-input", "all-inputs"], "cache": [True, False]}
     options |= {"handoff": ["direct", "via-broker"], "planner": sorted({*options["planner"]} - {"given"})}

@@ -19,8 +19,8 @@ def parse_override(text: str) -> tuple[str, Any]:
     return key.strip(), parse_yaml(value, f"--set {key}", numbered=False)
 
 
-def overridden(document: Map, overrides: list[tuple[str, Any]]) -> Map:
-    """A copy with each value at its dotted key. None removes the key. Paths count from the working directory."""
+def overridden(document: Map, overrides: list[tuple[str, Any]], folder: Path = Path()) -> Map:
+    """A copy with each value at its dotted key. None removes the key. Paths count from `folder`."""
     result: Map = tree_of(document, document.place)
     for key, value in overrides:
         place, steps = Place(f"--set {key}"), key.split(".")
@@ -28,7 +28,7 @@ def overridden(document: Map, overrides: list[tuple[str, Any]]) -> Map:
         if not all(steps) or steps[0].lower() == "include":
             raise ScenarioError("this key cannot be set; write a dotted path such as sites.ral.with.workers", place)
         _set(result, steps, tree_of(value, place), place, SCENARIO)
-    relocate_inputs(result, Path.absolute)
+    relocate_inputs(result, folder.absolute().joinpath)
     return result
 
 

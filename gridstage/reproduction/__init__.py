@@ -1,0 +1,43 @@
+"""`gridstage reproduce`: the papers' experiments, from the study files in `papers/`, beside their published values."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from gridstage.folders import OutputError, replacing
+from gridstage.reproduction import dgridsim, gridsim
+from gridstage.reproduction.common import PAPERS, Conduct, Findings
+from gridstage.studies.conducting import study
+from gridstage.studies.journal import JOURNAL
+from gridstage.studies.results import StudyResults
+
+_EXPERIMENTS: dict[str, Callable[[Conduct, bool, Path], Findings]] = {
+    "dgridsim": dgridsim.tables,
+    "gridsim-failures": gridsim.failures,
+    "gridsim4dag": gridsim.workflow,
+}
+
+
+def reproduce(paper: str, *, out: Path, quick: bool, **running: Any) -> tuple[str, bool]:
+    """The text for people, and whether every run succeeded. Each study has a folder of its own in `out`."""
+    if out.exists() and (not out.is_dir() or (any(out.iterdir()) and not any(out.glob(f"{paper}*/{JOURNAL}")))):
+        raise OutputError(f"{out} holds something other than a reproduction of {paper}; choose another folder")
+    studies: list[StudyResults] = []
+
+    def conduct(name: str, **keys: Any) -> StudyResults:
+        studies.append(study(PAPERS / f"{name}.yaml", out=out / name, **keys, **running))
+        return studies[-1]
+
+    table, lines = _EXPERIMENTS[paper](conduct, quick, out)
+    lines += [f"Note: {note}" for each in studies for note in each.notes if " hit the cap " in note]
+    lines += [
+        f"Failed: {each.cell}: {each.error}\n  Repeat it with: {each.repeat}"
+        for own in studies
+        for each in own.failures
+    ]
+    text = "\n".join(lines)
+    with replacing(out / "reproduction.csv") as new, new.open("w", encoding="utf-8", newline="") as file:
+        table.write_csv(file)
+    with replacing(out / "reproduction.txt") as new:
+        new.write_text(text + "\n", encoding="utf-8")
+    return text, not any(each.failures for each in studies)

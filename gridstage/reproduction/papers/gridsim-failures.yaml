@@ -1,0 +1,30 @@
+# Table 3 of Caminero et al., "Extending GridSim with an Architecture for Failure Detection".
+scenario: example:eu-datagrid
+replications: 100
+metrics:
+  - jobs_done
+  - max(vos.machines, vo=VO0)
+  - max(vos.machines, vo=VO1)
+  - max(vos.machines, vo=VO2)
+  - max(vos.machines, vo=VO3)
+  - max(vos.machines, vo=VO4)
+  - max(vos.failed_machines, vo=VO0)
+  - max(vos.failed_machines, vo=VO1)
+  - max(vos.failed_machines, vo=VO2)
+  - max(vos.failed_machines, vo=VO3)
+  - max(vos.failed_machines, vo=VO4)
+  - max(vos.jobs, vo=VO0)
+  - max(vos.jobs, vo=VO1)
+  - max(vos.jobs, vo=VO2)
+  - max(vos.jobs, vo=VO3)
+  - max(vos.jobs, vo=VO4)
+  - max(vos.failed_jobs, vo=VO0)
+  - max(vos.failed_jobs, vo=VO1)
+  - max(vos.failed_jobs, vo=VO2)
+  - max(vos.failed_jobs, vo=VO3)
+  - max(vos.failed_jobs, vo=VO4)
+  - max(vos.mean_failure_time, vo=VO0)
+  - max(vos.mean_failure_time, vo=VO1)
+  - max(vos.mean_failure_time, vo=VO2)
+  - max(vos.mean_failure_time, vo=VO3)
+  - max(vos.mean_failure_time, vo=VO4)

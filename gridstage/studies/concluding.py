@@ -1,0 +1,125 @@
+"""From the runs of every cell to a study's tables, verdicts and warnings."""
+
+from collections.abc import Iterator, Sequence
+from itertools import combinations
+from pathlib import Path
+from shlex import join
+from statistics import fmean
+from typing import Any
+
+from gridstage.studies.cells import describe
+from gridstage.studies.design import Design
+from gridstage.studies.intervals import Estimate, estimate
+from gridstage.studies.metrics import Aggregate, Figure
+from gridstage.studies.results import SCENARIOS, Failure, StudyResults
+from gridstage.studies.series import Series
+from gridstage.studies.verdicts import pair_up, verdict
+from gridstage.tables import Table
+
+
+def conclude(plan: Design, series: Sequence[Series], folder: Path | None) -> StudyResults:
+    cells = Table.named([*plan.columns, "metric", *Estimate._fields])
+    seconds = {}
+    for cell, own in zip(plan.cells, series, strict=True):
+        for metric in plan.metrics:
+            cells.add(*cell.settings.values(), metric.name, *estimate(own.values(metric.name), plan.rule.level))
+        if times := [outcome.seconds for outcome in own.outcomes if not outcome.error]:
+            seconds[cell.label] = fmean(times)
+    comparisons, verdicts = _compare(plan, series)
+    notes = [*_doubts(plan, series), *plan.notes]
+    if len(comparisons) > 1:
+        notes.append(f"the intervals of all {len(comparisons):,} differences are widened so that they hold together")
+    return StudyResults(
+        name=plan.name,
+        factors=list(plan.columns),
+        level=plan.rule.level,
+        units={metric.name: metric.unit for metric in plan.metrics},
+        scenarios={cell.label: f"{SCENARIOS}/{plan.parcel.scenarios[index]}" for index, cell in enumerate(plan.cells)},
+        seconds=seconds,
+        verdicts=verdicts,
+        notes=notes,
+        failures=list(_failures(plan, series, folder)),
+        runs=_runs(plan, series),
+        cells=cells,
+        comparisons=comparisons,
+    )
+
+
+def _runs(plan: Design, series: Sequence[Series]) -> Table[Any]:
+    """After the metrics come the summary's other figures, which cost nothing to keep."""
+    some = next((outcome for own in series for outcome in own.outcomes if not outcome.error), None)
+    others = [name for name in (some.figures if some else ()) if name in plan.figures and name not in plan.columns]
+    names = list(dict.fromkeys([*(metric.name for metric in plan.metrics), *others]))
+    runs = Table.named([*plan.columns, "seed", *names, "digest"])
+    for cell, own in zip(plan.cells, series, strict=True):
+        for seed, outcome in enumerate(own.outcomes, plan.seed):
+            if not outcome.error:
+                runs.add(*cell.settings.values(), seed, *map(outcome.figures.get, names), outcome.digest)
+    return runs
+
+
+def _compare(plan: Design, series: Sequence[Series]) -> tuple[Table[Any], list[str]]:
+    count = len(plan.metrics) * sum(len(group) * (len(group) - 1) // 2 for group in plan.groups)
+    each_level = 1 - (1 - plan.rule.level) / max(count, 1)  # Bonferroni's, which holds for dependent runs too
+    comparisons, verdicts = Table.named(["metric", "a", "b", "difference", "low", "high", "n"]), []
+    for metric in plan.metrics:
+        for group in (group for group in plan.groups if len(group) > 1):
+            pairs = pair_up({index: series[index].values(metric.name) for index in group}, each_level)
+            for (a, b), ((runs, *interval), _) in pairs.items():
+                comparisons.add(metric.name, plan.cells[a].label, plan.cells[b].label, *interval, runs)
+            settings = {index: plan.cells[index].settings for index in group}
+            shared = {
+                key: value
+                for key, value in settings[group[0]].items()
+                if all(each[key] == value for each in settings.values())
+            }
+            labels = {
+                index: describe({key: value for key, value in each.items() if key not in shared})
+                for index, each in settings.items()
+            }
+            subject = f"{metric.name} with {describe(shared)}" if shared else metric.name
+            failed = any(outcome.error for index in group for outcome in series[index].outcomes)
+            caveat = " Failed runs are left out, which may bias this." * failed
+            verdicts.append(f"{subject}: {verdict(metric, pairs, labels, plan.rule.level)}{caveat}")
+    return comparisons, verdicts
+
+
+def _doubts(plan: Design, series: Sequence[Series]) -> Iterator[str]:
+    """What a reader should know before trusting the verdicts."""
+    rule = plan.rule
+    for cell, own in zip(plan.cells, series, strict=True):
+        if plan.stops_by_precision and (imprecise := own.imprecise()):
+            aim = f"{', '.join(imprecise)} was within {rule.precision * 100:g}%"
+            yield f"{cell.label} hit the cap of {rule.most} runs before {aim}; raise max_runs to go on"
+        sound = [outcome.figures for outcome in own.outcomes if not outcome.error]
+        for metric in plan.metrics:
+            if missing := sum(figures[metric.name] is None for figures in sound):
+                yield f"{metric.name} has no value in {missing} of {len(sound)} runs of {cell.label}"
+    tables = {name for own in series for outcome in own.outcomes for name in outcome.tables}
+    for metric in plan.metrics:
+        if isinstance(metric, Aggregate) and tables and metric.table not in tables:
+            yield f"no run recorded a table {metric.table}; is it spelt right?"
+    if any(isinstance(metric, Figure) and metric.unit == "s" for metric in plan.metrics):
+        for cell, own in zip(plan.cells, series, strict=True):
+            done, submitted = (sum(filter(None, own.values(key))) for key in ("jobs_done", "jobs_submitted"))
+            if done < submitted:
+                yield f"times count only finished jobs, and {cell.label} finished {done:,} of {submitted:,}"
+    for group in plan.groups:
+        for a, b in combinations(group, 2):
+            twins = [
+                x.digest and x.digest == y.digest for x, y in zip(series[a].outcomes, series[b].outcomes, strict=False)
+            ]
+            if all(twins):
+                yield f"{plan.cells[a].label} and {plan.cells[b].label} gave identical runs"
+
+
+def _failures(plan: Design, series: Sequence[Series], folder: Path | None) -> Iterator[Failure]:
+    plugins = [word for file in plan.parcel.code.plugin_files for word in ("--plugin", file)]
+    for cell, own, scenario in zip(plan.cells, series, plan.parcel.scenarios, strict=True):
+        for seed, outcome in enumerate(own.outcomes, plan.seed):
+            if outcome.error and folder is not None:
+                command = ["gridstage", "run", str(folder / SCENARIOS / scenario), "--seed", str(seed), *plugins]
+                yield Failure(cell.label, seed, outcome.error, join(command))
+            elif outcome.error:
+                overrides = {change.key: change.value for change in cell.changes}
+                yield Failure(cell.label, seed, outcome.error, f"gridstage.run(scenario, {seed=}, {overrides=})")

@@ -1,0 +1,114 @@
+"""A study, checked and ready to run."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from actors.records import ROW_TYPES
+from actors.registry import REGISTRY, load_entry_points
+from actors.settings import suggest
+from gridstage.studies.cells import Cell, Change, Factor, cells_of, located, read_factors, scenario_of
+from gridstage.studies.intervals import Rule
+from gridstage.studies.metrics import Aggregate, Figure, Metric, figure_names, find_metric
+from gridstage.studies.parcel import Packer, Parcel
+from gridstage.studies.spec import read_spec, study_document
+from gridstage.studies.warm_up import TIMELESS
+from gridstage.usage import USAGE_TYPES
+from topologies import Scenario, ScenarioError, limits
+from topologies.errors import blaming
+from topologies.scenario import Source
+
+MOST_COMPARISONS = 200_000
+
+
+@dataclass(frozen=True)
+class Design:
+    name: str
+    cells: Sequence[Cell]
+    groups: Sequence[Sequence[int]]
+    """The cells that are compared with each other."""
+    metrics: Sequence[Metric]
+    rule: Rule
+    seed: int
+    """The first; the others count up from it."""
+    stops_by_precision: bool
+    figures: Sequence[str]
+    """The keys of a run's summary."""
+    parcel: Parcel
+    notes: Sequence[str]
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        return tuple(self.cells[0].settings)
+
+
+def design(
+    source: Scenario | Source, vary: Mapping[Any, Any], overrides: Sequence[tuple[str, Any]], keys: Mapping[str, Any]
+) -> Design:
+    """Every cell is validated here, so that a mistake in the last does not wait for the runs of the first."""
+    load_entry_points()
+    document = study_document(source)
+    spec = read_spec(document, keys)
+    folder = Path() if document is None else Path(str(source)).parent
+    base = source if document is None else spec.scenario and located(spec.scenario, folder)
+    factors = read_factors(document["vary"] if document and spec.vary else {}, folder) + read_factors(vary, Path())
+    common = [Change(key, value, folder) for key, value in spec.overrides.items() if key not in dict(overrides)]
+    cells = cells_of(factors, [*common, *(Change(key, value, Path()) for key, value in overrides)])
+    groups = _groups(cells, factors, spec.compare)
+    pairs = sum(len(group) * (len(group) - 1) // 2 for group in groups) * max(len(spec.metrics), 1)
+    limits.within(MOST_COMPARISONS, pairs, "comparisons (name one varied key with compare)", None)
+
+    first = scenario_of(cells[0], base, spec.seed)
+    packer, deadlines = Packer(), True
+    notes: dict[str, None] = {}
+    plugins: dict[type, None] = {}
+    for cell in cells:
+        scenario = first if cell is cells[0] else scenario_of(cell, base, first.seed)
+        packer.add(cell.label, scenario)
+        notes |= dict.fromkeys(scenario.notes)
+        plugins |= {REGISTRY.find(kind, name): None for kind, names in scenario.plugins().items() for name in names}
+        deadlines &= any(job.deadline is not None for job in scenario.grid.jobs)
+        if spec.warm_up > max((job.submit for job in scenario.grid.jobs), default=0.0) and not plugins:
+            raise ScenarioError(f"warm_up: no job is submitted after {spec.warm_up:g} s with {cell.label}; shorten it")
+    with blaming(None, "metrics"):
+        names = spec.metrics or ["satisfiability" if deadlines else "mean_response"]
+        metrics = list({each.name: each for each in (find_metric(name, first.grid) for name in names)}.values())
+        for metric in metrics:
+            _require_measurable(metric, spec.warm_up, bool(plugins), cells[0])
+    runs = (spec.min_runs, spec.max_runs) if spec.replications is None else (spec.replications,) * 2
+    return Design(
+        name=spec.name or (first.name if document is None else Path(str(source)).stem),
+        cells=cells,
+        groups=groups,
+        metrics=metrics,
+        rule=Rule(*runs, spec.level, spec.precision),
+        seed=first.seed,
+        stops_by_precision=spec.replications is None,
+        figures=figure_names(first.grid),
+        parcel=packer.parcel(list(plugins), metrics, spec.warm_up),
+        notes=list(notes),
+    )
+
+
+def _groups(cells: Sequence[Cell], factors: Sequence[Factor], compare: str | None) -> list[list[int]]:
+    if compare is None:
+        return [list(range(len(cells)))]
+    compared = next((factor.columns for factor in factors if compare in factor.columns), None)
+    if compared is None:
+        raise ScenarioError(f"compare: {compare} is not varied; {suggest(compare, cells[0].settings)}")
+    groups: dict[str, list[int]] = {}
+    for index, cell in enumerate(cells):
+        rest = [value for column, value in cell.settings.items() if column not in compared]
+        groups.setdefault(repr(rest), []).append(index)
+    return list(groups.values())
+
+
+def _require_measurable(metric: Metric, warm_up: float, has_plugins: bool, cell: Cell) -> None:
+    source = metric.table if isinstance(metric, Aggregate) else metric.name if isinstance(metric, Figure) else None
+    if warm_up and source in TIMELESS:
+        raise ValueError(f"{metric.name} is a total from time 0, so a warm-up cannot be left out of it")
+    if isinstance(metric, Aggregate) and not has_plugins and source not in ROW_TYPES | USAGE_TYPES:
+        raise ValueError(f"there is no table {source}; {suggest(source, ROW_TYPES | USAGE_TYPES)}")
+    if metric.name in ("seed", "digest", *cell.settings):
+        raise ValueError(f"{metric.name} is a column of runs.csv already; rename it")

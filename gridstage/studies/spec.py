@@ -1,0 +1,69 @@
+"""The keys of a study file, which are also the arguments of `gridstage.study`."""
+
+from collections.abc import Mapping
+from os import PathLike
+from pathlib import Path
+from typing import Annotated, Any, Self
+
+from pydantic import Field, model_validator
+
+from actors import Count, Duration, Name, Settings, units
+from actors.quantities import Quantity
+from actors.settings import key_error
+from topologies.documents.shapes import KEYS, tidied
+from topologies.documents.tree import Map, tree_of
+from topologies.documents.yaml_format import parse_yaml
+from topologies.errors import Place
+from topologies.reading import read_bytes
+from topologies.schema.validation import validate
+
+MOST_RUNS = 100_000
+"""Of one cell."""
+
+
+class StudySpec(Settings):
+    name: Name | None = None
+    scenario: str | None = None
+    overrides: dict[str, Any] = Field({}, alias="set")
+    vary: dict[str, Any] = Field({})
+    metrics: list[str] = Field([])
+    compare: str | None = None
+    seed: int | None = Field(None, ge=0, lt=2**63 - MOST_RUNS)
+    warm_up: Duration = 0.0
+    replications: Annotated[Count, Field(le=MOST_RUNS)] | None = None
+    level: Annotated[float, Quantity(units.SHARE, least=0.5, most=0.999999)] = 0.9
+    precision: Annotated[float, Quantity(units.SHARE, least=1e-9, most=1)] = 0.05
+    min_runs: int = Field(10, ge=2, le=MOST_RUNS)
+    max_runs: int = Field(100, ge=2, le=MOST_RUNS)
+
+    @model_validator(mode="after")
+    def _has_one_rule(self) -> Self:
+        for key in STOPPING_KEYS:
+            if self.replications is not None and key in self.model_fields_set:
+                raise key_error(key, f"replications fixes the number of runs, so {key} would have no effect")
+        if self.min_runs > self.max_runs:
+            raise key_error("max_runs", f"min_runs is {self.min_runs} and max_runs only {self.max_runs}; change one")
+        return self
+
+
+STOPPING_KEYS = ("precision", "min_runs", "max_runs")
+
+
+def study_document(source: object) -> Map | None:
+    """The keys of a study file. None if `source` is a scenario."""
+    if not isinstance(source, str | PathLike) or Path(source).suffix.lower() not in (".yaml", ".yml"):
+        return None
+    tree = parse_yaml(read_bytes(Path(source)), str(source))
+    document: Map = tidied(tree, KEYS)
+    return document if isinstance(document, Map) and document.keys() & {"scenario", "vary"} else None
+
+
+def read_spec(document: Map | None, arguments: Mapping[str, Any]) -> StudySpec:
+    """The arguments replace the file's keys, and a rule given as arguments replaces the file's other rule."""
+    given = {key: value for key, value in arguments.items() if value is not None}
+    replaced = [*STOPPING_KEYS] * ("replications" in given) + ["replications"] * bool(given.keys() & STOPPING_KEYS)
+    whole = Map(Place("study")) if document is None else document.without(*replaced)
+    for key, value in given.items():
+        place = Place(f"--{key.replace('_', '-')}")
+        whole.put(key, tree_of(value, place), place)
+    return validate(StudySpec, whole, "", whole.place)

@@ -1,0 +1,41 @@
+"""Leaving the start of a run out of its figures."""
+
+from collections.abc import Mapping
+from math import fsum
+from typing import Any
+
+from gridstage.results import Results
+from gridstage.summary import ratio, summarise
+from gridstage.tables import Table
+
+_TIME_COLUMNS = ("time", "submit", "start")
+TIMELESS = ("sites", "links", "vos", "routes", "timeline", "tokens")
+"""The tables and figures that are totals from time 0."""
+
+
+def after(results: Results, warm_up: float) -> Results:
+    """With the jobs submitted from then on, and the other rows dated from then on."""
+    kept = {job.job for job in results.jobs if job.submit >= warm_up}
+    tables = {
+        name: cut
+        for name, table in results.tables.items()
+        if name not in TIMELESS and (cut := _cut(name, table, kept, warm_up)) is not None
+    }
+    whole: Mapping[str, Table[Any]] = {name: results.tables[name] for name in ("failures", "detections")}
+    grid = results.scenario.grid
+    summary = summarise({**tables, **whole}, grid, since=warm_up)
+    # Jobs of the warm-up still keep cores busy after it.
+    done = [each for each in results.attempts if each.status == "done" and each.finish > max(warm_up, each.start)]
+    busy = fsum(
+        each.cores * each.computing * min((each.finish - warm_up) / (each.finish - each.start), 1) for each in done
+    )
+    span = max(results.summary["makespan"] - warm_up, 0.0)
+    summary["utilisation"] = ratio(busy, span * sum(element.cores for element in grid.compute.values()))
+    return Results(results.scenario, summary if kept else dict.fromkeys(summary), tables)
+
+
+def _cut(name: str, table: Table[Any], kept: set[str], warm_up: float) -> Table[Any] | None:
+    if "job" in table.columns and name not in ("transfers", "reservations"):  # copies belong to no job
+        return Table(table.row_type, (row for row in table if row.job in kept))
+    column = next((column for column in _TIME_COLUMNS if column in table.columns), None)
+    return None if column is None else Table(table.row_type, (row for row in table if getattr(row, column) >= warm_up))

@@ -1,0 +1,227 @@
+"""Workers, clusters, plug-ins and resuming, with real processes."""
+
+import json
+import os
+import shlex
+import shutil
+import subprocess
+import sys
+import time
+from contextlib import ExitStack
+from pathlib import Path
+
+import pytest
+
+import gridstage
+from gridstage.studies.journal import open_journal
+
+GRID = """
+sites: {a: {actors: {ce: {type: ComputeElement, speed: 1000 MIPS}, odd: {type: Odd}}}}
+workload:
+  table: jobs.csv
+  jobs: {j: {count: 5, runtime: {distribution: exponential, mean: 10}}}
+"""
+# It logs each run that begins, and from seed 4 on waits while the file named by GATE exists.
+PLUGIN = """
+import os, time
+from functools import cached_property
+from typing import NamedTuple
+from actors import GridActor, register
+from gridstage import Metric
+
+RUNS = []
+
+class Row(NamedTuple):
+    size: int
+
+@register
+class Odd(GridActor):
+    @cached_property
+    def seed(self):
+        return self._process.director.seed
+
+    def on_start(self):
+        from helper import SIZE
+        print("a plug-in may print")
+        RUNS.append(1)
+        self.record("odds", Row(SIZE * len(RUNS)))
+        with open(os.environ["LOG"], "a") as log:
+            log.write(f"{self.seed}\\n")
+        while self.seed >= 4 and os.path.exists(os.environ["GATE"]):
+            time.sleep(0.02)
+        if str(self.seed) == os.environ.get("BAD"):
+            raise ValueError("an odd day")
+        if str(self.seed) == os.environ.get("FATAL"):
+            os._exit(9)
+
+@register
+class Twice(Metric):
+    name = "twice"
+    def measure(self, results):
+        return 2 * results.odds[0].size
+"""
+STUDY = shlex.split("study own/grid.yaml --plugin own/odd.py --vary sites.a.actors.ce.cores=1,2 --replications 6")
+STUDY += ["--metric", "mean_response", "--metric", "twice"]
+
+
+@pytest.fixture(autouse=True)
+def _files(write, tmp_path, monkeypatch):
+    for name, text in {
+        "grid.yaml": GRID,
+        "odd.py": PLUGIN,
+        "helper.py": "SIZE = 3",
+        "jobs.csv": "name,runtime\nx,4",
+    }.items():
+        write(f"own/{name}", text)
+    monkeypatch.setenv("LOG", str(tmp_path / "log"))
+    monkeypatch.setenv("GATE", str(tmp_path / "gate"))
+    monkeypatch.chdir(tmp_path)
+
+
+def tables(folder):
+    return [Path(folder, f"{name}.csv").read_text() for name in ("runs", "cells", "comparisons")]
+
+
+def begun():
+    return Path("log").read_text().split() if Path("log").exists() else []
+
+
+def until(condition):
+    deadline = time.monotonic() + 120
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.05)
+
+
+def start(stack, *arguments, **options):
+    process = stack.enter_context(subprocess.Popen([sys.executable, "-m", *arguments], **options))
+    stack.callback(process.kill)
+    return process
+
+
+def test_any_number_of_workers_gives_the_same_tables_and_no_run_inherits_state(cli):
+    assert cli(*STUDY, "--workers", 1, "--out", "one")[0] == cli(*STUDY, "--workers", 2, "--out", "two")[0] == 0
+    assert tables("one") == tables("two")
+    assert gridstage.StudyResults.load("one").runs.column("twice") == [6] * 12
+
+
+def test_a_killed_study_resumes_without_repeating_or_losing_a_run(cli):
+    Path("gate").touch()
+    with ExitStack() as stack:
+        start(stack, "gridstage", *STUDY, "--workers", "1", "--out", "killed")
+        until(lambda: "4" in begun())
+    Path("gate").unlink()
+    Path("log").unlink()
+    assert not Path("killed/runs.csv").exists()
+    assert cli(*STUDY, "--out", "killed")[0] == 0
+    assert sorted(begun()) == list("445566")
+    cli(*STUDY, "--out", "whole")
+    assert tables("killed") == tables("whole")
+
+
+def test_dask_workers_share_no_disk_and_one_may_die(cli, tmp_path):
+    cli(*STUDY, "--out", "local")
+    Path("log").unlink()
+    Path("gate").touch()
+    Path("elsewhere").mkdir()
+    away = {"cwd": "elsewhere", "env": os.environ | {"DASK_TEMPORARY_DIRECTORY": str(tmp_path / "elsewhere")}}
+    on_loopback = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
+    file = tmp_path / "scheduler.json"
+    with ExitStack() as stack:
+        start(stack, "dask", "scheduler", *on_loopback, "--port", "0", "--scheduler-file", file, **away)
+        until(lambda: file.exists() and file.read_text().rstrip().endswith("}"))
+        address = json.loads(file.read_text())["address"]
+        workers = [
+            start(stack, "dask", "worker", address, *on_loopback, "--nthreads", "1", "--no-nanny", **away) for _ in "12"
+        ]
+        study = start(stack, "gridstage", *STUDY, "--scheduler", address, "--out", "cluster")
+        until(lambda: sum(seed >= "4" for seed in begun()) == 2)
+        shutil.rmtree("own")
+        workers[0].kill()
+        Path("gate").unlink()
+        assert study.wait(120) == 0
+    assert tables("cluster") == tables("local")
+
+
+@pytest.mark.parametrize(
+    ("file", "more", "named"),
+    [
+        ("grid.yaml", "give_up: 1 h", "the scenario"),
+        ("jobs.csv", "\ny,5", "jobs.csv"),
+        ("helper.py", "0", "module helper"),
+    ],
+)
+def test_a_change_is_named_and_never_mixed_in(cli, file, more, named):
+    cli(*STUDY, "--replications", 1, "--out", "out")
+    before = tables("out")
+    with Path("own", file).open("a") as own:
+        own.write(more)
+    status, output = cli(*STUDY, "--replications", 1, "--out", "out")
+    assert (status, tables("out")) == (2, before)
+    assert named in output
+    assert cli(*STUDY, "--replications", 1, "--out", "out", "--force")[0] == 0
+    assert len(begun()) == 4
+
+
+def test_more_runs_extend_a_study(cli):
+    cli(*STUDY, "--replications", 2, "--out", "out")
+    cli(*STUDY, "--replications", 3, "--out", "out")
+    assert sorted(begun()) == list("112233")
+
+
+def test_failed_runs_are_reported_and_the_others_go_on(cli, monkeypatch):
+    monkeypatch.setenv("BAD", "2")
+    monkeypatch.setenv("FATAL", "3")
+    assert cli(*STUDY, "--out", "out")[0] == 1
+    study = gridstage.StudyResults.load("out")
+    assert study.runs.column("seed") == [1, 4, 5, 6] * 2
+    assert "Failed runs are left out" in study.verdicts[0]
+    assert "status 9" in study.failures[1].error
+    status, output = cli(*shlex.split(study.failures[0].repeat)[1:])
+    assert status == 1
+    assert "an odd day" in output
+
+
+def test_a_folder_in_use_or_with_other_files_is_refused(cli):
+    assert "something other than a study" in cli(*STUDY, "--out", "own", "--force")[1]
+    with open_journal(Path("out")):
+        assert "another study is running" in cli(*STUDY, "--out", "out")[1]
+
+
+SCRIPT = """
+import sys
+import gridstage
+from actors import BrokerPolicy, Number, register
+sys.path.append("own")
+import helper
+
+WEIGHT, helper.SIZE = map(int, sys.argv[1:])
+
+@register
+class First(BrokerPolicy):
+    name = "first"
+    class Settings(BrokerPolicy.Settings):
+        bias: Number = 1
+    def choose(self, job, offers):
+        return next(iter(offers))
+
+@register
+class Product(gridstage.Metric):
+    name = "product"
+    def measure(self, results):
+        return WEIGHT * helper.SIZE
+
+grid = {"sites": {"a": {"actors": {"ce": {"type": "ComputeElement", "speed": "1 MIPS"}}}}, "policies": {"broker": "first"}}
+print(gridstage.study(grid | {"workload": {"jobs": {"j": {"runtime": 1}}}}, metrics="product", replications=1, out="out").cells[0].mean)
+"""
+
+
+def test_a_scripts_own_classes_and_constants_reach_the_workers_and_are_watched(write):
+    script = write("script.py", SCRIPT)
+    first, again, other, assigned = (
+        subprocess.run([sys.executable, script, *numbers], capture_output=True, text=True)
+        for numbers in ("25", "25", "35", "26")
+    )
+    assert (first.stdout, again.stdout) == ("10.0\n", "10.0\n"), first.stderr + again.stderr
+    assert "plug-in product has changed" in other.stderr
+    assert "module helper has changed" in assigned.stderr
