@@ -19,7 +19,7 @@ import topologies
 from actors import NETWORK
 from tokens import DataFile, Delivery, Endpoint, StartTransfer
 
-PEER = Path(__file__).with_name("simgrid_peer.py")
+PEER = Path(__file__).parent / "programs" / "simgrid_flows.py"
 AGREEMENT = 1e-6
 
 

@@ -21,7 +21,7 @@ def estimate(observations: Iterable[float | None], level: float) -> Estimate:
     count = len(values)
     mean = (values[0] if min(values) == max(values) else fsum(values) / count) if values else None
     if mean is None or count < 2:
-        return Estimate(count, mean, None, None)
+        return Estimate(count, None if mean is None else float(mean), None, None)
     error = sqrt(fsum((each - mean) ** 2 for each in values) / (count - 1) / count)
     half = float(stdtrit(count - 1, (1 + level) / 2)) * error
     return Estimate(count, float(mean), mean - half, mean + half)

@@ -211,8 +211,9 @@ class Product(gridstage.Metric):
     def measure(self, results):
         return WEIGHT * helper.SIZE
 
-grid = {"sites": {"a": {"actors": {"ce": {"type": "ComputeElement", "speed": "1 MIPS"}}}}, "policies": {"broker": "first"}}
-print(gridstage.study(grid | {"workload": {"jobs": {"j": {"runtime": 1}}}}, metrics="product", replications=1, out="out").cells[0].mean)
+sites = {"a": {"actors": {"ce": {"type": "ComputeElement", "speed": "1 MIPS"}}}}
+grid = {"sites": sites, "policies": {"broker": "first"}, "workload": {"jobs": {"j": {"runtime": 1}}}}
+print(gridstage.study(grid, metrics="product", replications=1, out="out").cells[0].mean)
 """
 
 
