@@ -87,7 +87,9 @@ class Actor(SimulatedActor):
         if to == self.address:
             self.set_timer(token, delay=delay, at=at, priority=priority)
         else:
-            self._process.send(to, token, self._process.director._when(delay, at), priority, None)
+            director = self._process.director
+            time = director.now if delay is None and at is None else director._when(delay, at)
+            self._process.send(to, token, time, priority, None)
 
     def set_timer(
         self, token: Token, *, delay: float | None = None, at: float | None = None, priority: int = NORMAL

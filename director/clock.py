@@ -11,11 +11,15 @@ LAST = 300
 """Timeouts, so that an answer which arrives on the dot is in time."""
 
 
+_COARSE = 2.0**21
+"""From here on, 4 ulp are more than a nanosecond."""
+
+
 def tolerance(time: float) -> float:
     """Times this close to `time` count as equal to it."""
-    return max(1e-9, 4 * ulp(time))
+    return 1e-9 if -_COARSE < time < _COARSE else 4 * ulp(time)
 
 
 def not_after(time: float, limit: float) -> bool:
     """Whether `time` is at or before `limit`, rounding aside."""
-    return time <= limit + tolerance(limit)
+    return time <= limit or time <= limit + tolerance(limit)

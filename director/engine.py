@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import reprlib
+import sys
 from collections.abc import Callable, Iterable, Mapping
+from heapq import heappop
 from math import inf
 from types import MappingProxyType
 from typing import Any, NoReturn, TypeAlias
@@ -67,7 +69,7 @@ class Director:
         self._ever_held = False
         self._last_posted = 0.0
         self._idle = 0.0
-        self._instant_began = 0
+        self._instant_ends = instant_limit
         self._looping: dict[str, None] = {}
         self._failure: SimulationError | None = None
 
@@ -101,10 +103,10 @@ class Director:
     def run(self, until: float | None = None) -> None:
         """Run to the end or, if `until` is given, through every token due by then, leaving the clock there."""
         if until is None or until == inf:
-            self._deliver(inf, inf)
+            self._deliver(inf, sys.maxsize)
         else:
             until = self._when(None, until)
-            self._deliver(until, inf)
+            self._deliver(until, sys.maxsize)
             self.now = until
 
     def step(self, tokens: int = 1) -> bool:
@@ -122,34 +124,39 @@ class Director:
             except Exception as error:
                 self._fail_in(process, "on_stop", error)
 
-    def _deliver(self, until: float, last_count: float) -> None:
+    def _deliver(self, until: float, last_count: int) -> None:
         if self._failure is not None:
             raise self._failure
         self._start_actors()
-        queue = self._queue
+        queue, heap, at_once = self._queue, self._queue.heap, self._queue.at_once
         while self.delivered < last_count:
-            time = queue.next_time()
-            if time is None:
+            if at_once and not (heap and heap[0] < at_once[0]):
+                _, _, _, process, token, sender, ticket, _ = at_once.popleft()
+            elif not heap:
                 if self._held and until == inf:
                     self._fail(f"nothing is left to happen, yet still open: {_some(self._held)}")
                 return
-            if time > self.now:
-                if time > until or (until == inf and self._is_over(time)):
-                    return
-                if queue.periodic and self._held and queue.only_periodic():
-                    self._count_idle(time - self.now)
-                self.now = time
-                self._instant_began = self.delivered
-            _, priority, _, process, token, sender, ticket, _ = queue.pop()
-            if type(ticket) is Timer:
-                if ticket.period is None:
-                    ticket.expire()
-                else:
-                    queue.push(time + ticket.period, priority, process, token, sender, ticket)
+            elif queue.drop_if_cancelled():
+                continue
+            else:
+                _, priority, _, process, token, sender, ticket, time = heap[0]
+                if time > self.now:
+                    if time > until or (not self._held and until == inf and self._is_over(time)):
+                        return
+                    if queue.periodic and self._held and queue.only_periodic():
+                        self._count_idle(time - self.now)
+                    self.now = time
+                    self._instant_ends = self.delivered + self._instant_limit
+                heappop(heap)
+                if type(ticket) is Timer:
+                    if ticket.period is None:
+                        ticket.expire()
+                    else:
+                        queue.push(time + ticket.period, priority, process, token, sender, ticket)
             if process.stopped:
                 continue
             self.delivered += 1
-            if self.delivered - self._instant_began > self._instant_limit:
+            if self.delivered > self._instant_ends:
                 self._watch_for_loop(process, token)
             if self.trace is not None:
                 self.trace(Event(self.now, sender, process.address, token))
@@ -173,7 +180,7 @@ class Director:
                 self._active = None
 
     def _is_over(self, next_time: float) -> bool:
-        return not self._held and next_time > self._last_posted and (self._ever_held or self._queue.only_periodic())
+        return next_time > self._last_posted and (self._ever_held or self._queue.only_periodic())
 
     def _count_idle(self, seconds: float) -> None:
         if self._idle > self._patience:
@@ -181,7 +188,7 @@ class Director:
         self._idle += seconds
 
     def _watch_for_loop(self, process: Process, token: Any) -> None:
-        excess = self.delivered - self._instant_began - self._instant_limit
+        excess = self.delivered - self._instant_ends
         if excess == 1:
             self._looping.clear()
         self._looping[f"{process.address} ({type(token).__name__})"] = None
@@ -228,10 +235,15 @@ class Director:
                 if getattr(token, "reliable", False):
                     self._parked.append((sender, to, token, priority, ticket))
                 return
-            if not 0 <= delay < inf:
-                raise ValueError(f"the transport gave a delay of {delay} s from {sender} to {to}")
-            time += delay
-        self._queue.push(time, priority, receiver, token, sender, ticket)
+            if delay:
+                if not 0.0 < delay < inf:
+                    raise ValueError(f"the transport gave a delay of {delay} s from {sender} to {to}")
+                time += delay
+        queue = self._queue
+        if time == self.now and priority == NORMAL:
+            queue.at_once.append((time, NORMAL, next(queue.order), receiver, token, sender, ticket, time))
+        else:
+            queue.push(time, priority, receiver, token, sender, ticket)
 
     def _retransmit(self) -> None:
         parked, self._parked = self._parked, []

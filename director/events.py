@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import deque
 from heapq import heapify, heappop, heappush
 from itertools import count
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
@@ -39,7 +40,8 @@ class Timer:
         self._queue = queue
         self._owned = owned
         owned[self] = None
-        queue.periodic += period is not None
+        if period is not None:
+            queue.periodic += 1
 
     def cancel(self) -> None:
         """Withdraw the token. Harmless if it has been delivered or withdrawn already."""
@@ -50,7 +52,8 @@ class Timer:
     def expire(self) -> None:
         self.active = False
         del self._owned[self]
-        self._queue.periodic -= self.period is not None
+        if self.period is not None:
+            self._queue.periodic -= 1
 
 
 def _is_live(entry: Entry) -> bool:
@@ -59,42 +62,44 @@ def _is_live(entry: Entry) -> bool:
 
 
 class EventQueue:
-    """A heap in which cancelled timers stay until they surface or outnumber the rest."""
+    """A heap in which cancelled timers stay until they surface or outnumber the rest.
+
+    Most tokens are ordinary ones for the present instant. They come in their order already, and so skip the heap.
+    """
 
     def __init__(self) -> None:
         self.periodic = 0
-        self._heap: list[Entry] = []
-        self._order = count()
+        self.heap: list[Entry] = []
+        self.at_once: deque[Entry] = deque()
+        self.order = count()
         self._cancelled = 0
 
     def push(
         self, time: float, priority: int, receiver: Process, token: Any, sender: Address | None, ticket: Ticket
     ) -> None:
         turn = time if priority < LATE else time + priority // LATE * tolerance(time)
-        heappush(self._heap, (turn, priority, next(self._order), receiver, token, sender, ticket, time))
+        heappush(self.heap, (turn, priority, next(self.order), receiver, token, sender, ticket, time))
 
-    def next_time(self) -> float | None:
-        heap = self._heap
-        while self._cancelled and not _is_live(heap[0]):
-            heappop(heap)
-            self._cancelled -= 1
-        return heap[0][7] if heap else None
-
-    def pop(self) -> Entry:
-        """The entry whose time `next_time` has just given."""
-        return heappop(self._heap)
+    def drop_if_cancelled(self) -> bool:
+        """Of the first entry of the heap."""
+        ticket = self.heap[0][6]
+        if type(ticket) is not Timer or ticket.active:
+            return False
+        heappop(self.heap)
+        self._cancelled -= 1
+        return True
 
     def note_cancelled(self) -> None:
         self._cancelled += 1
-        if self._cancelled > 64 + len(self._heap) // 2:
-            self._heap = [entry for entry in self._heap if _is_live(entry)]
-            heapify(self._heap)
+        if self._cancelled > 64 + len(self.heap) // 2:
+            self.heap[:] = filter(_is_live, self.heap)
+            heapify(self.heap)
             self._cancelled = 0
 
     def only_periodic(self) -> bool:
         """Whether nothing but periodic timers is left."""
-        return len(self._heap) - self._cancelled == self.periodic
+        return len(self.heap) + len(self.at_once) - self._cancelled == self.periodic
 
     def events(self) -> list[Event]:
-        entries = sorted(filter(_is_live, self._heap))
+        entries = sorted(filter(_is_live, [*self.heap, *self.at_once]))
         return [Event(time, sender, to.address, token) for _, _, _, to, token, sender, _, time in entries]

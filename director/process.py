@@ -18,6 +18,17 @@ if TYPE_CHECKING:
     from director.engine import Director
 
 
+class _Handlers(dict[type, Callable[[Any], Any]]):
+    def __init__(self, actor: Actor) -> None:
+        self._actor = actor
+
+    def __missing__(self, token_type: type) -> Callable[[Any], Any]:
+        names = self._actor._handler_names
+        name = next((names[each] for each in token_type.__mro__ if each in names), "on_receive")
+        self[token_type] = getattr(self._actor, name)
+        return self[token_type]
+
+
 class Process:
     """Finds an actor's handlers, drives its conversations and owns its timers."""
 
@@ -32,11 +43,10 @@ class Process:
         self._crashes = 0
         self._timers: dict[Timer, None] = {}
         self._conversations: dict[Wait, Conversation] = {}
-        self._handlers: dict[type, Callable[[Any], Any]] = {
-            Wake: lambda wake: self._resume(wake.wait, None),
-            Depart: lambda later: self.send(later.to, later.token, director.now, later.priority, None),
-            StopMessage: lambda _: self.halt(),
-        }
+        self._handlers = _Handlers(actor)
+        self._handlers[Wake] = lambda wake: self._resume(wake.wait, None)
+        self._handlers[Depart] = lambda later: self.send(later.to, later.token, director.now, later.priority, None)
+        self._handlers[StopMessage] = lambda _: self.halt()
         actor._process, actor.address, actor.sender = self, address, None
         actor._join_runtime(address, lambda message, future: director._tell(address, message, future))
 
@@ -85,15 +95,9 @@ class Process:
             return
         self.actor.sender = sender
         self.ticket = ticket
-        result = (self._handlers.get(type(token)) or self._find_handler(type(token)))(token)
+        result = self._handlers[type(token)](token)
         if result is not None or type(ticket) is SimulatedFuture:
             self._conclude(result, sender, ticket if isinstance(ticket, (Question, SimulatedFuture)) else None)
-
-    def _find_handler(self, token_type: type) -> Callable[[Any], Any]:
-        names = self.actor._handler_names
-        name = next((names[each] for each in token_type.__mro__ if each in names), "on_receive")
-        self._handlers[token_type] = getattr(self.actor, name)
-        return self._handlers[token_type]
 
     def _conclude(self, result: Any, sender: Address | None, asker: Asker | None) -> None:
         """Act on what a handler returned."""

@@ -17,7 +17,7 @@ def build(scenario: Scenario) -> Director:
     burst = len(grid.jobs) + sum(len(job.inputs) for job in grid.jobs) + sum(len(each.edges) for each in grid.workflows)
     director = Director(
         scenario.seed,
-        transport=grid.latency if grid.rules.detection is None else lambda *ends: network.delay(*ends),
+        transport=grid.latency if grid.rules.detection is None else lambda one, other: network.delay(one, other),
         transport_varies=grid.rules.detection is not None,
         context=grid,
         patience=grid.rules.give_up,

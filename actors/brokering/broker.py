@@ -169,10 +169,11 @@ class ResourceBroker(GridActor):
     def _place(self, request: _Request, locations: tuple[Locations, ...]) -> None:
         job = request.job
         offers = Offers(job, locations, self._knowledge, self.now)
-        if not offers and not self._knowledge.able(job):
+        choices = len(offers)
+        if not choices and not self._knowledge.able(job):
             self._report(request, "rejected", why_nothing_fits(job))
             return
-        is_settled = not offers or (job.site is not None and len(offers) == 1)
+        is_settled = not choices or (job.site is not None and choices == 1)
         offer = next(iter(offers), None) if is_settled else self._policy.choose(job, offers)
         if offer is None:
             request.give_up = request.give_up or self.set_timer(GiveUp(job.name), delay=self.grid.rules.give_up)
@@ -191,18 +192,19 @@ class ResourceBroker(GridActor):
 
     def _dispatch(self, request: _Request, offer: Offer, locations: tuple[Locations, ...]) -> None:
         job, number, staging, suspects = request.job, next(self._numbers), offer.staging, self._knowledge.suspects
-        self._knowledge.count_dispatch(offer.position, self.now, staging + offer.run, job.cores, number)
-        sources = tuple(
-            tuple(sorted(self.grid.sources(where, offer.site), key=suspects.__contains__)) for where in locations
-        )
+        position, now = offer.position, self.now
+        element = self._knowledge.elements[position]
+        self._knowledge.count_dispatch(position, now, staging + offer.run, job.cores, number)
+        sources = [self.grid.sources(where, element.site) for where in locations]
+        if suspects:
+            sources = [tuple(sorted(own, key=suspects.__contains__)) for own in sources]
         stay = f"{self.address}#{number}"
         if self.grid.rules.detection is not None:
-            self._last_dispatch[job.name] = offer.position, number
-            due = self.now + self.grid.latency(self.address, offer.element)
-            self.send(request.report_to, Entrusted(job.name, request.attempt, offer.element, self.now, due))
-        self.send(
-            offer.element, RunJob(job, sources, request.report_to, stay, request.attempt, number, self.now + staging)
-        )
+            self._last_dispatch[job.name] = position, number
+            due = now + self.grid.latency(self.address, element.address)
+            self.send(request.report_to, Entrusted(job.name, request.attempt, element.address, now, due))
+        order = RunJob(job, tuple(sources), request.report_to, stay, request.attempt, number, now + staging)
+        self.send(element.address, order)
 
 
 def why_nothing_fits(job: Job) -> str:

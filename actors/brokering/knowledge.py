@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 from functools import lru_cache
-from typing import TypeAlias
+from itertools import filterfalse
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,6 +15,9 @@ from tokens import Address, ComputeStatus, DataFile, Endpoint, Job, Locations, N
 
 Column: TypeAlias = NDArray[np.float64]
 Positions: TypeAlias = NDArray[np.intp]
+
+
+_REMEMBERED = 2048
 
 
 class Knowledge:
@@ -32,7 +36,12 @@ class Knowledge:
         self._forecasts = [Forecast(element.cores, grid.rules.information_period) for element in self.elements]
         self._ready: dict[int, tuple[Column, Column]] = {}
         self._paths: dict[Address, tuple[Column, Column]] = {}
-        self._able = lru_cache(maxsize=4096)(self._find_able)
+        self._beside = {address: self._at_site[each.site] for address, each in grid.storage.items()}
+        self._nothing = np.zeros(len(self.elements))
+        self._able = lru_cache(_REMEMBERED)(self._find_able)
+        self._candidates = lru_cache(_REMEMBERED)(self._find_candidates)
+        self._holding = lru_cache(_REMEMBERED)(self._find_holding)
+        self._fetching = lru_cache(_REMEMBERED)(self._find_fetching)
 
     def learn(self, status: ComputeStatus, broker: Address, now: float) -> None:
         if status.time < self._status_times.get(status.element, 0.0):
@@ -40,7 +49,8 @@ class Knowledge:
         self._status_times[status.element] = status.time
         position = self._position[status.element]
         self.suspects.hear(status.element, status.time)
-        self._impaired.pop(position, None)
+        if status.workers_down != self._impaired.pop(position, frozenset()):
+            self._candidates.cache_clear()
         if status.workers_down:
             self._impaired[position] = status.workers_down
         self._forecasts[position].update(status, dict(status.received).get(broker, 0), now)
@@ -56,28 +66,11 @@ class Knowledge:
 
     def able(self, job: Job) -> list[tuple[Positions, Column]]:
         """The elements that could ever run the job, with its speed on each: for each of its user's VOs that has any."""
-        sites = tuple(site for site, _ in job.site_runtimes) or None
-        vos: Sequence[str | None] = self._grid.user_vos.get(job.user or "") or [None]
-        if job.site is not None:
-            sites, vos = (job.site,) if sites is None or job.site in sites else (), [None]
-        return [able for vo in vos if len((able := self._able(job.cores, job.memory, sites, vo))[0])]
+        return self._able(job.cores, job.memory, job.site, _sites_of(job), job.user)
 
     def candidates(self, job: Job) -> tuple[Positions, Column]:
         """Those that are believed to be up, in the first VO that has any."""
-        for positions, speeds in self.able(job):
-            if self.suspects or self._impaired:
-                speeds = speeds.copy()
-                for index, position in enumerate(positions.tolist()):
-                    if self.elements[position].address in self.suspects:
-                        speeds[index] = 0.0
-                    elif position in self._impaired:
-                        speeds[index] = self.elements[position].speed_for(
-                            job.cores, job.memory, self._impaired[position]
-                        )
-                positions, speeds = positions[speeds > 0], speeds[speeds > 0]
-            if len(positions):
-                return positions, speeds
-        return np.empty(0, np.intp), np.empty(0)
+        return self._candidates(tuple(self.suspects), job.cores, job.memory, job.site, _sites_of(job), job.user)
 
     def ready_at(self, cores: int, now: float) -> Column:
         """When each element is expected to have that many cores for a new job."""
@@ -88,30 +81,37 @@ class Knowledge:
             ready[position], good_until[position] = self._forecasts[position].ready_at(cores, now)
         return ready
 
-    def holders(self, locations: Locations) -> list[int]:
-        """The elements whose site has the file."""
-        sites = dict.fromkeys(
-            self._grid.storage[each].site
-            for each in locations.masters + locations.replicas
-            if each not in self.suspects
-        )
-        return [position for site in sites for position in self._at_site[site]]
+    def holding(self, locations: Locations) -> Column:
+        """1 for each element whose site has the file, and else 0."""
+        return self._holding(self._trusted(locations))
 
     def staging(self, files: tuple[DataFile, ...], locations: tuple[Locations, ...]) -> Column:
         """The time to bring each element the files that its site lacks, one after another over idle links."""
-        latency, sending = np.zeros(len(self.elements)), np.zeros(len(self.elements))
+        latency = sending = self._nothing
         for file, where in zip(files, locations, strict=True):
-            delay, bandwidth = self._path_from(where)
-            lacking = np.ones(len(self.elements))
-            lacking[self.holders(where)] = 0.0
-            latency = np.maximum(latency, lacking * delay)
-            sending += lacking * (file.size / bandwidth)
+            sources = where.masters[:1] if self._grid.rules.source == "master" else where.masters + where.replicas
+            delay, bandwidth = self._fetching(sources, self._trusted(where))
+            latency = delay if latency is self._nothing else np.maximum(latency, delay)
+            sending = file.size / bandwidth if sending is self._nothing else sending + file.size / bandwidth
         return latency + sending
 
-    def _path_from(self, locations: Locations) -> tuple[Column, Column]:
-        """For each element, the latency and bandwidth from the source that `Grid.sources` puts first."""
+    def _trusted(self, locations: Locations) -> tuple[Address, ...]:
         holders = locations.masters + locations.replicas
-        if self._grid.rules.source == "master" or len(holders) == 1:
+        return tuple(filterfalse(self.suspects.__contains__, holders)) if self.suspects else holders
+
+    def _find_holding(self, holders: tuple[Address, ...]) -> Column:
+        holding = np.zeros(len(self.elements))
+        holding.put([position for each in holders for position in self._beside[each]], 1.0)
+        return holding
+
+    def _find_fetching(self, sources: tuple[Address, ...], holders: tuple[Address, ...]) -> tuple[Column, Column]:
+        """As `_path_from`, but where the site has the file there is no latency and no limit."""
+        (latency, bandwidth), has_it = self._path_from(sources), self._holding(holders) > 0
+        return np.where(has_it, 0.0, latency), np.where(has_it, np.inf, bandwidth)
+
+    def _path_from(self, holders: tuple[Address, ...]) -> tuple[Column, Column]:
+        """For each element, the latency and bandwidth from the source that `Grid.sources` puts first."""
+        if len(holders) == 1:
             latency, bandwidth = self._paths_from(holders[0])[0]
         else:
             paths, distances = (np.array(each) for each in zip(*map(self._paths_from, holders), strict=True))
@@ -130,19 +130,50 @@ class Knowledge:
         return self._paths[source]
 
     def _find_able(
-        self, cores: int, memory: int, sites: tuple[str, ...] | None, vo: str | None
+        self, cores: int, memory: int, site: str | None, sites: tuple[str, ...] | None, user: str | None
+    ) -> list[tuple[Positions, Column]]:
+        vos: Sequence[str | None] = self._grid.user_vos.get(user or "") or [None]
+        if site is not None:
+            sites, vos = (site,) if sites is None or site in sites else (), [None]
+        return [able for vo in vos if len((able := self._able_in(vo, cores, memory, sites))[0])]
+
+    def _find_candidates(self, _suspects: object, cores: int, memory: int, *rest: Any) -> tuple[Positions, Column]:
+        for positions, speeds in self._able(cores, memory, *rest):
+            if self.suspects or self._impaired:
+                speeds = speeds.copy()
+                for index, position in enumerate(positions.tolist()):
+                    if self.elements[position].address in self.suspects:
+                        speeds[index] = 0.0
+                    elif position in self._impaired:
+                        speeds[index] = self.elements[position].speed_for(cores, memory, self._impaired[position])
+                positions, speeds = _with_speed(positions, speeds)
+            if len(positions):
+                return positions, speeds
+        return np.empty(0, np.intp), np.empty(0)
+
+    def _able_in(
+        self, vo: str | None, cores: int, memory: int, sites: tuple[str, ...] | None
     ) -> tuple[Positions, Column]:
         considered: Sequence[int] = (
             range(len(self.elements)) if sites is None else sorted(i for s in sites for i in self._at_site[s])
         )
         considered = [each for each in considered if vo in (None, self._grid.vos[self.elements[each].site])]
         speeds = np.array([self.elements[position].speed_for(cores, memory) for position in considered])
-        able = np.array(considered, dtype=np.intp)[speeds > 0], speeds[speeds > 0]
-        for array in able:
-            array.flags.writeable = False
-        return able
+        return _with_speed(np.array(considered, dtype=np.intp), speeds)
 
     def _changed(self, position: int) -> None:
         for _, good_until in self._ready.values():
             good_until[position] = -1.0
         self.load[position] = self._forecasts[position].demand / self._forecasts[position].cores
+
+
+def _sites_of(job: Job) -> tuple[str, ...] | None:
+    return tuple(site for site, _ in job.site_runtimes) if job.site_runtimes else None
+
+
+def _with_speed(positions: Positions, speeds: Column) -> tuple[Positions, Column]:
+    """Read-only, since policies get the remembered arrays themselves."""
+    able = positions[speeds > 0], speeds[speeds > 0]
+    for array in able:
+        array.flags.writeable = False
+    return able

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
-from typing import TypeVar
+from functools import cached_property, reduce
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -36,14 +36,15 @@ class Offers:
 
     def least(self, *columns: ArrayLike) -> "Offer":
         """The offer that is least in the first column. Ties go to the next column, and last to the first listed."""
-        tied = np.arange(len(self))
+        tied = None
         for column in columns:
-            values = np.asarray(column)[tied]
-            best = float(values.min())
-            tied = tied[values <= best + tolerance(best)]
+            values = np.asarray(column) if tied is None else np.asarray(column)[tied]
+            best = values.item(values.argmin())
+            least = (values <= best + tolerance(best)).nonzero()[0]
+            tied = least if tied is None else tied[least]
             if len(tied) == 1:
                 break
-        return Offer(self, int(tied[0]))
+        return Offer(self, 0 if tied is None else tied.item(0))
 
     @cached_property
     def load(self) -> Column:
@@ -65,14 +66,16 @@ class Offers:
         if job.site_runtimes:
             return np.array([job.expected_time(offer.site, offer.speed) for offer in self])
         # Without a time for each site the formula ignores the site, and works on a whole column of speeds.
-        return np.full(len(self), job.expected_time("", self.speed))  # type: ignore[arg-type]
+        times: Any = job.expected_time("", self.speed)  # type: ignore[arg-type]
+        return times if isinstance(times, np.ndarray) else np.zeros(len(self.speed)) + times
 
     @cached_property
     def data(self) -> Column:
-        held = np.zeros(len(self._knowledge.elements))
-        for file, where in zip(self._job.inputs, self._locations, strict=True):
-            held[self._knowledge.holders(where)] += file.size
-        return held[self.position]
+        shares = [
+            file.size * self._knowledge.holding(where)
+            for file, where in zip(self._job.inputs, self._locations, strict=True)
+        ]
+        return reduce(np.add, shares)[self.position] if shares else np.zeros(len(self))
 
 
 @dataclass(frozen=True, slots=True)
@@ -85,7 +88,7 @@ class Offer:
     @property
     def position(self) -> int:
         """Its place among all the grid's compute elements."""
-        return int(self.offers.position[self.index])
+        return int(self.offers.position.item(self.index))
 
     @property
     def element(self) -> Address:

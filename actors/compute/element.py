@@ -57,7 +57,7 @@ class ComputeElement(TaskHost):
         earlier = self.held.get(job.name)
         if earlier is not None and earlier.attempt > order.attempt:
             return
-        self.held[job.name] = order
+        self.held.put(order)
         if earlier is not None and not self._drop_booking_of(job):
             return  # it was wrongly given up for lost, and simply goes on
         if order.slot is not None:

@@ -1,6 +1,7 @@
 """The part of a compute element that runs jobs once they have their cores, and returns them."""
 
 from bisect import bisect_left, insort
+from collections import defaultdict
 from dataclasses import dataclass
 from typing import Any
 
@@ -47,6 +48,24 @@ class _Output:
     failing_since: float | None = None
 
 
+class _Held(dict[str, RunJob]):
+    """Each poll asks for one keeper's jobs."""
+
+    def __init__(self) -> None:
+        self.by_keeper: defaultdict[Address, dict[str, None]] = defaultdict(dict)
+
+    def put(self, order: RunJob) -> None:
+        if order.job.name in self:
+            self.take(order.job.name)
+        self[order.job.name] = order
+        self.by_keeper[order.report_to][order.job.name] = None
+
+    def take(self, job: str) -> RunJob:
+        order = self.pop(job)
+        del self.by_keeper[order.report_to][job]
+        return order
+
+
 class Runner(Element):
     def __init__(self, **given: Any) -> None:
         super().__init__(**given)
@@ -60,7 +79,7 @@ class Runner(Element):
         """Called when a job has done all its computing."""
 
     def jobs_of(self, keeper: Address) -> tuple[str, ...]:
-        return tuple(name for name, order in self.held.items() if order.report_to == keeper)
+        return tuple(self.held.by_keeper.get(keeper, ()))
 
     def on_stop(self) -> None:
         for attempt in self.running.values():
@@ -75,7 +94,7 @@ class Runner(Element):
         shared = self.spec.time_shared
         self.pool = SharedPool(self.spec) if shared else WorkerPool(self.spec)
         self.pace = SharedPace(self, self.spec.cores) if shared else FullPace(self)
-        self.held: dict[str, RunJob] = {}
+        self.held = _Held()
         """The last order for each job that it has, in whatever state."""
         self.running: dict[str, Attempt] = {}
         self.outputs: dict[str, _Output] = {}
@@ -119,7 +138,7 @@ class Runner(Element):
             self.send(self.settings.nic, Release(order.stay))
 
     def give_up(self, job: str, status: Any, reason: str) -> None:
-        order = self.held.pop(job)
+        order = self.held.take(job)
         self.send(order.report_to, JobEnded(order.job, status, reason, attempt=order.attempt))
 
     @handles(InputReady)
@@ -157,7 +176,7 @@ class Runner(Element):
             if order.job.output:
                 self._send_output(attempt, ended)
             else:
-                self.send(self.held.pop(order.job.name).report_to, ended)
+                self.send(self.held.take(order.job.name).report_to, ended)
 
     @handles(OutputEnded)
     async def on_output_ended(self, ending: OutputEnded) -> None:
@@ -166,7 +185,8 @@ class Runner(Element):
             return
         since = output.failing_since = self.now if output.failing_since is None else output.failing_since
         if ending.arrived:
-            del self.outputs[ending.stay], self.held[output.job]
+            del self.outputs[ending.stay]
+            self.held.take(output.job)
         elif self.now - since >= self.grid.rules.give_up:
             del self.outputs[ending.stay]
             self.give_up(output.job, "failed", f"its output could not reach {output.request.delivery.destination.site}")

@@ -125,7 +125,7 @@ class TaskHost(SlotRunner):
                     self.unbook(stay)
                 else:
                     del self._suspended[stay]
-                recalled.append(self.held.pop(order.job.name).job.name)
+                recalled.append(self.held.take(order.job.name).job.name)
         return frozenset(recalled)
 
     def _waiting_for(self, stay: str, feed: int) -> _Suspended | None:

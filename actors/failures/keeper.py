@@ -147,12 +147,13 @@ class JobKeeper(Watcher):
             self.unwatch(news.target)
 
     def on_answer(self, alive: Alive) -> None:
-        held = set(alive.jobs)
+        charges = self._at.get(alive.element, {})
+        missing = set() if tuple(charges) == alive.jobs else charges.keys() - alive.jobs
         asked = alive.time if alive.asked is None else alive.asked
-        for name, charge in list(self._at.get(alive.element, {}).items()):
+        for charge in [charge for name, charge in charges.items() if name in missing] if missing else ():
             where = charge.whereabouts
             # Only a job dispatched before the poll, and due before the answer, can be missing from it.
-            if where and where.due is not None and name not in held and where.sent < asked and where.due < alive.time:
+            if where and where.due is not None and where.sent < asked and where.due < alive.time:
                 self.record("detections", DetectionRow(self.now, self.address, alive.element, "missing", where.sent))
                 self._lose(charge, f"{alive.element} no longer has it")
 

@@ -1,11 +1,23 @@
 """What is physically down, and the routes that are left."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 from math import inf, nextafter
 
 from actors.grid import Grid
 from actors.network.links import Hop, Link, Route
 from tokens import Address, Endpoint
+
+
+@dataclass(slots=True)
+class _Way:
+    """Of the tokens from one actor to another."""
+
+    source: str | None
+    destination: str | None
+    latency: float | None = None
+    version: int = -1
+    last_arrival: float = 0.0
 
 
 class NetworkCondition:
@@ -14,9 +26,13 @@ class NetworkCondition:
     def __init__(self, grid: Grid) -> None:
         self._grid = grid
         self._dead: set[str] = set()
+        self._cuts: set[str] = set()
+        """The dead sites and links; an element's death cuts no route."""
         self._failed_at: dict[str, float] = {}
         self._routes: dict[tuple[str, str], Route | None] = {}
-        self._last_arrival: dict[tuple[Address, Address], float] = {}
+        self._version = 0
+        """Of the routes."""
+        self._ways: dict[tuple[Address, Address], _Way] = {}
 
     def change(self, target: str, dead: bool, now: float) -> bool:
         """True if that is news."""
@@ -26,7 +42,9 @@ class NetworkCondition:
         if dead:
             self._failed_at[target] = now
         if target not in self._grid.compute and target not in self._grid.storage:
+            self._cuts ^= {target}
             self._routes.clear()
+            self._version += 1
         return True
 
     def has_failed(self, name: str | None, since: float) -> bool:
@@ -34,16 +52,13 @@ class NetworkCondition:
 
     def share_up(self, link: Link) -> float:
         """Of its bandwidth. Of parallel links, some may be up."""
-        if not self._dead:
+        if not self._cuts:
             return 1.0
-        if self._dead.intersection(link.ends or ()):
-            return 0.0
-        is_inside = link.name in self._grid.compute or link.name in self._grid.storage
-        return 1.0 if is_inside else link.share_without(self._dead)
+        return 0.0 if self._cuts.intersection(link.ends or ()) else link.share_without(self._cuts)
 
     def broken(self, source: Endpoint, route: Route, destination: Endpoint, *, partly: bool) -> Iterator[str]:
         """The dead elements, sites and links on a flow's way; if `partly`, also those whose parallel links are up."""
-        if self._dead:
+        if self._cuts or source.element in self._dead or destination.element in self._dead:
             ends = [*source[:2], *destination[:2], *(end for link, _ in route.hops for end in link.ends or ())]
             yield from (name for name in ends if isinstance(name, str) and name in self._dead)
             for link, _ in route.hops:
@@ -52,7 +67,7 @@ class NetworkCondition:
 
     def between(self, source: str, destination: str) -> Route | None:
         usual = self._grid.topology.between(source, destination)
-        if not self._dead or source == destination:
+        if not self._cuts or source == destination:
             return usual
         if (source, destination) not in self._routes:
             self._routes[source, destination] = self._around(source, destination, usual)
@@ -60,16 +75,18 @@ class NetworkCondition:
 
     def delay(self, sender: Address, receiver: Address, now: float) -> float | None:
         """Of a token. When a route changes, tokens between two actors still arrive in the order they were sent."""
-        source, destination = self._grid.site_of(sender), self._grid.site_of(receiver)
-        if source is None or destination is None or source == destination:
+        way = self._ways.get((sender, receiver))
+        if way is None:
+            way = self._ways[sender, receiver] = _Way(self._grid.site_of(sender), self._grid.site_of(receiver))
+        if way.source is None or way.destination is None or way.source == way.destination:
             return 0.0
-        route = self.between(source, destination)
-        if route is None:
-            return None
-        delay, last = route.latency, self._last_arrival.get((sender, receiver), 0.0)
-        while now + delay < last:
-            delay = max(last - now, nextafter(delay, inf))
-        self._last_arrival[sender, receiver] = now + delay
+        if way.version != self._version:
+            route = self.between(way.source, way.destination)
+            way.latency, way.version = None if route is None else route.latency, self._version
+        if (delay := way.latency) is not None:
+            while now + delay < way.last_arrival:
+                delay = max(way.last_arrival - now, nextafter(delay, inf))
+            way.last_arrival = now + delay
         return delay
 
     def _around(self, source: str, destination: str, usual: Route) -> Route | None:

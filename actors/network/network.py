@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from heapq import heappop, heappush
 from itertools import count
 from math import floor, inf
 
@@ -10,7 +9,7 @@ from actors.grid import Grid
 from actors.network.condition import NetworkCondition
 from actors.network.links import Hop, Link, Route
 from actors.network.nic import NIC
-from actors.network.sharing import max_min_rates
+from actors.network.sharing import Traffic
 from actors.records import LinkChangeRow, LoadRow, RouteRow, TransferRow
 from director import LATE, Actor, Timer, handles, not_after, tolerance
 from tokens import (
@@ -37,17 +36,6 @@ class _Transfer:
     timer: Timer | None = None
 
 
-@dataclass(slots=True)
-class _Lane:
-    """The flows on one route. They all have the same rate, so one counter gives the progress of each."""
-
-    route: Route
-    rate: float = 0.0
-    sent: float = 0.0
-    flows: list[tuple[float, int, _Transfer]] = field(default_factory=list)
-    """A heap by the value of `sent` at which a flow is through."""
-
-
 @dataclass(frozen=True, slots=True)
 class Reshare(Token):
     pass
@@ -68,6 +56,9 @@ class LastByte(Token):
     transfer: _Transfer = field(repr=False)
 
 
+_RESHARE, _FLOWS_DUE = Reshare(), FlowsDue()
+
+
 class Network(Actor):
     """Reserved flows get their rate, and the others share the rest max-min fairly.
 
@@ -81,7 +72,7 @@ class Network(Actor):
         self._topology = self._grid.topology
         self._condition = NetworkCondition(self._grid)
         self._route_numbers: dict[tuple[Hop, ...], int] = {}
-        self._lanes: dict[int, _Lane] = {}
+        self._traffic = Traffic[_Transfer](self.capacity)
         self._reserved: dict[str, _Transfer] = {}
         self._set_aside: dict[Hop, float] = {}
         self._paths: dict[tuple[Resource, ...], Route] = {}
@@ -121,8 +112,7 @@ class Network(Actor):
             self.set_timer(LastByte(transfer), delay=route.latency)
             return
         self._catch_up()
-        lane = self._lanes.get(transfer.number) or self._lanes.setdefault(transfer.number, _Lane(route))
-        heappush(lane.flows, (lane.sent + delivery.file.size, next(self._order), transfer))
+        self._traffic.add(route, delivery.file.size, next(self._order), transfer)
         self._reshare_soon()
 
     @handles(ReservedFlowEnds)
@@ -135,12 +125,8 @@ class Network(Actor):
     @handles(FlowsDue)
     def on_flows_due(self, _: FlowsDue) -> None:
         self._catch_up()
-        slack = tolerance(self.now)
-        for number, lane in list(self._lanes.items()):
-            while lane.flows and lane.flows[0][0] - lane.sent <= lane.rate * slack:
-                self.set_timer(LastByte(heappop(lane.flows)[2]), delay=lane.route.latency)
-            if not lane.flows:
-                del self._lanes[number]
+        for route, transfer in self._traffic.take_finished(tolerance(self.now)):
+            self.set_timer(LastByte(transfer), delay=route.latency)
         self._reshare_soon()
 
     @handles(Reshare)
@@ -151,20 +137,18 @@ class Network(Actor):
             self._due.cancel()
         if self.now >= self._loads_until:
             self._enter_load_period()
-        self._set_aside = {}
+        before, self._set_aside = self._set_aside, {}
         for transfer in self._reserved.values():
             assert transfer.request.delivery.flow is not None
             for hop in transfer.route.hops:
                 if hop.link.sharing != "none":
                     self._set_aside[hop] = self._set_aside.get(hop, 0.0) + transfer.request.delivery.flow.rate
-        lanes = list(self._lanes.values())
-        rates = max_min_rates([(lane.route.hops, len(lane.flows)) for lane in lanes], self.capacity)
-        for lane, rate in zip(lanes, rates, strict=True):
-            lane.rate = rate
-        soonest = min(((lane.flows[0][0] - lane.sent) / lane.rate for lane in lanes if lane.rate), default=inf)
-        due = min(self.now + max(soonest, 0.0), self._loads_until)
-        if lanes and due < inf:  # else reservations take all, and the end of one shares again
-            self._due = self.set_timer(FlowsDue(), at=due)
+        if self._set_aside != before:
+            self._traffic.capacities_changed()
+        self._traffic.reshare()
+        due = min(self.now + max(self._traffic.soonest(), 0.0), self._loads_until)
+        if self._traffic.lanes and due < inf:  # else reservations take all, and the end of one shares again
+            self._due = self.set_timer(_FLOWS_DUE, at=due)
 
     @handles(LastByte)
     def on_last_byte(self, arrival: LastByte) -> None:
@@ -177,8 +161,9 @@ class Network(Actor):
     def on_condition(self, condition: Condition) -> None:
         if not self._condition.change(condition.target, condition.dead, self.now):
             return
+        self._traffic.capacities_changed()
         if condition.dead:
-            self.on_flows_due(FlowsDue())  # what has just been sent in full is not caught
+            self.on_flows_due(_FLOWS_DUE)  # what has just been sent in full is not caught
             self._abort(lambda transfer: self._is_hit(transfer, condition.target))
             element = self._grid.compute.get(condition.target)
             if element is not None and (nic := self._grid.service(NIC, element.site)):
@@ -200,6 +185,7 @@ class Network(Actor):
     def on_set_bandwidth(self, change: SetBandwidth) -> None:
         self._bandwidths[self._grid.link(change.link)] = change.bandwidth
         self.record("link_changes", LinkChangeRow(self.now, change.link, change.bandwidth))
+        self._traffic.capacities_changed()
         self._reshare_soon()
 
     def capacity(self, hop: Hop) -> float:
@@ -269,15 +255,7 @@ class Network(Actor):
     def _take_out(self, is_hit: Callable[[_Transfer], bool]) -> list[tuple[_Transfer, int]]:
         """Stop those of the transfers that are still sending. Returns each with the bytes that it has sent."""
         self._catch_up()
-        taken = []
-        for number, lane in list(self._lanes.items()):
-            hit = {transfer: mark for mark, _, transfer in sorted(lane.flows) if is_hit(transfer)}
-            taken += [
-                (transfer, transfer.request.delivery.file.size - (mark - lane.sent)) for transfer, mark in hit.items()
-            ]
-            lane.flows = sorted(each for each in lane.flows if each[2] not in hit)
-            if not lane.flows:
-                del self._lanes[number]
+        taken = [(each, each.request.delivery.file.size - left) for each, left in self._traffic.take_out(is_hit)]
         for name, transfer in list(self._reserved.items()):
             if (flow := transfer.request.delivery.flow) and transfer.timer and is_hit(transfer):
                 del self._reserved[name]
@@ -329,13 +307,12 @@ class Network(Actor):
     def _catch_up(self) -> None:
         elapsed, self._updated = self.now - self._updated, self.now
         if elapsed:
-            for lane in self._lanes.values():
-                lane.sent += lane.rate * elapsed
+            self._traffic.advance(elapsed)
 
     def _reshare_soon(self) -> None:
-        if self._lanes and not self._reshare_pending:
+        if self._traffic.lanes and not self._reshare_pending:
             self._reshare_pending = True
-            self.set_timer(Reshare(), priority=LATE)
+            self.set_timer(_RESHARE, priority=LATE)
 
     def _enter_load_period(self) -> None:
         background = self._topology.background
@@ -344,6 +321,7 @@ class Network(Actor):
         self._load_period = period + ((period + 1) * background.period <= self.now)  # the division may round down
         self._loads_until = (self._load_period + 1) * background.period
         self._loads = {}
+        self._traffic.capacities_changed()
 
     def _varying_load(self, link: Link) -> float:
         """A link has a stream for each period, so its load does not depend on when transfers happen to run."""

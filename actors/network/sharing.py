@@ -1,53 +1,156 @@
-"""Max-min fair sharing of bandwidth."""
+"""Flows that share bandwidth max-min fairly."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable
 from heapq import heapify, heappop, heappush
+from itertools import count, pairwise
 from math import inf
+from operator import attrgetter
+from typing import Any, Generic, TypeVar
 
-from actors.network.links import Hop
+from actors.network.links import Hop, Route
+
+T = TypeVar("T")
 
 
-def max_min_rates(groups: Sequence[tuple[Sequence[Hop], int]], capacity: Callable[[Hop], float]) -> list[float]:
-    """The rate of each flow in each group, where a group is a route and how many flows take it.
+class _Lane(Generic[T]):
+    """The flows on one route. They all have the same rate, so one counter gives the progress of each."""
 
-    All rates rise together. When a hop is full its flows stay as they are, and the others go on rising.
-    """
-    left: list[float] = []
-    rising: list[int] = []
-    users: list[list[int]] = []
-    numbers: dict[Hop, int] = {}
-    paths: list[list[int]] = []
-    for group, (hops, flows) in enumerate(groups):
-        path = []
-        for hop in hops:
-            # A link without sharing is a separate one for every flow.
-            unshared = hop.link.sharing == "none"
-            number = len(left) if unshared else numbers.setdefault(hop, len(left))
-            if number == len(left):
-                left.append(capacity(hop) * (flows if unshared else 1))
-                rising.append(0)
-                users.append([])
-            rising[number] += flows
-            users[number].append(group)
-            path.append(number)
-        paths.append(path)
+    __slots__ = ("channels", "flows", "rate", "route", "sent", "settled")
 
-    rates = [inf] * len(groups)
-    shares = [(room / rising[number], number) for number, room in enumerate(left) if room < inf]
-    heapify(shares)
-    while shares:
-        known, number = heappop(shares)
-        if not rising[number]:
-            continue
-        share = max(left[number], 0.0) / rising[number]
-        if share > known:  # it has grown since some of its flows were held elsewhere
-            heappush(shares, (share, number))
-            continue
-        for group in users[number]:
-            if rates[group] == inf:
-                rates[group] = share
-                flows = groups[group][1]
-                for other in paths[group]:
-                    left[other] -= share * flows
-                    rising[other] -= flows
-    return rates
+    def __init__(self, route: Route, channels: list["_Channel"]) -> None:
+        self.route = route
+        self.channels = channels
+        self.flows: list[tuple[float, int, T]] = []
+        """A heap by the value of `sent` at which a flow is through."""
+        self.rate = self.sent = 0.0
+        self.settled = 0
+        """The last round of sharing that gave it its rate."""
+
+
+class _Channel:
+    """A hop that is in use. On a link without sharing, each lane has one of its own."""
+
+    __slots__ = ("flows", "hop", "lanes", "left", "neighbours", "rank", "rising")
+
+    def __init__(self, hop: Hop) -> None:
+        self.hop = hop
+        self.flows = self.rising = self.rank = 0
+        self.left = 0.0
+        self.lanes: dict[_Lane[Any], int] = {}
+        """Each with a number that orders channels by first use, which breaks ties."""
+        self.neighbours: dict[_Channel, int] = {}
+        """Those that it has lanes in common with, and how many."""
+
+
+class Traffic(Generic[T]):
+    """After any change, `reshare` must come before time passes."""
+
+    def __init__(self, capacity: Callable[[Hop], float]) -> None:
+        self.lanes: dict[tuple[Hop, ...], _Lane[T]] = {}
+        self._capacity = capacity
+        self._channels: dict[tuple[Hop, int], _Channel] = {}
+        self._changed: set[_Channel] = set()
+        self._ranks = count()
+        self._round = 0
+
+    def add(self, route: Route, size: float, order: int, item: T) -> None:
+        lane = self.lanes.get(route.hops) or self._open(route)
+        heappush(lane.flows, (lane.sent + size, order, item))
+        self._count(lane, 1)
+
+    def advance(self, seconds: float) -> None:
+        for lane in self.lanes.values():
+            lane.sent += lane.rate * seconds
+
+    def take_finished(self, slack: float) -> list[tuple[Route, T]]:
+        """The flows that would be through in `slack` seconds."""
+        finished = []
+        for lane in [lane for lane in self.lanes.values() if lane.flows[0][0] - lane.sent <= lane.rate * slack]:
+            while lane.flows and lane.flows[0][0] - lane.sent <= lane.rate * slack:
+                finished.append((lane.route, heappop(lane.flows)[2]))
+                self._count(lane, -1)
+        return finished
+
+    def take_out(self, is_hit: Callable[[T], bool]) -> list[tuple[T, float]]:
+        """Each with the bytes that it had left."""
+        taken: list[tuple[T, float]] = []
+        for lane in list(self.lanes.values()):
+            if hit := sorted(flow for flow in lane.flows if is_hit(flow[2])):
+                taken += [(item, mark - lane.sent) for mark, _, item in hit]
+                lane.flows = sorted(set(lane.flows) - set(hit))
+                self._count(lane, -len(hit))
+        return taken
+
+    def soonest(self) -> float:
+        """Seconds until the next flow is through."""
+        return min([(lane.flows[0][0] - lane.sent) / lane.rate for lane in self.lanes.values() if lane.rate] or [inf])
+
+    def capacities_changed(self) -> None:
+        self._changed.update(self._channels.values())
+
+    def reshare(self) -> None:
+        """Only lanes that are joined to a change, by however many others, can get another rate."""
+        affected, frontier, self._changed = self._changed, self._changed, set()
+        while frontier := set[_Channel]().union(*[each.neighbours for each in frontier]) - affected:
+            affected |= frontier
+        self._fill(sorted([each for each in affected if each.flows], key=attrgetter("rank")))
+
+    def _fill(self, channels: Iterable[_Channel]) -> None:
+        """All rates rise together. When a channel is full its flows stay as they are, and the others go on rising."""
+        self._round = this_round = self._round + 1
+        shares = []
+        for channel in channels:
+            channel.rising = channel.flows
+            channel.left = self._capacity(channel.hop) * (channel.flows if channel.hop.link.sharing == "none" else 1)
+            shares.append((channel.left / channel.flows, channel.rank, channel))
+        heapify(shares)
+        while shares:
+            known, rank, full = heappop(shares)
+            if not full.rising:
+                continue
+            share = full.left / full.rising if full.left > 0 else 0.0
+            if share > known:  # it has grown since some of its flows were held elsewhere
+                heappush(shares, (share, rank, full))
+                continue
+            for lane in full.lanes:
+                if lane.settled != this_round:
+                    lane.rate, lane.settled, flows = share, this_round, len(lane.flows)
+                    taken = share * flows
+                    for channel in lane.channels:
+                        channel.left -= taken
+                        channel.rising -= flows
+
+    def _open(self, route: Route) -> _Lane[T]:
+        lane = self.lanes[route.hops] = _Lane(route, [])
+        for hop in route.hops:
+            rank = next(self._ranks)
+            key = hop, rank if hop.link.sharing == "none" else -1
+            channel = self._channels.get(key) or self._channels.setdefault(key, _Channel(hop))
+            channel.rank = channel.rank if channel.lanes else rank
+            channel.lanes.setdefault(lane, rank)
+            lane.channels.append(channel)
+        _join(lane.channels, 1)
+        return lane
+
+    def _count(self, lane: _Lane[T], flows: int) -> None:
+        self._changed.update(lane.channels)
+        for channel in lane.channels:
+            channel.flows += flows
+        if not lane.flows:
+            del self.lanes[lane.route.hops]
+            _join(lane.channels, -1)
+            for channel in set(lane.channels):
+                del channel.lanes[lane]
+                if channel.lanes:
+                    channel.rank = next(iter(channel.lanes.values()))
+                else:
+                    del self._channels[channel.hop, channel.rank if channel.hop.link.sharing == "none" else -1]
+
+
+def _join(channels: list[_Channel], step: int) -> None:
+    """A chain is enough to make them reach each other."""
+    for one, other in pairwise(channels):
+        for own, neighbour in ((one.neighbours, other), (other.neighbours, one)):
+            own[neighbour] = own.get(neighbour, 0) + step
+            if not own[neighbour]:
+                del own[neighbour]

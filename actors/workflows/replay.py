@@ -6,47 +6,15 @@ from itertools import count
 from math import inf
 
 from actors.network.links import Route
-from actors.network.sharing import max_min_rates
+from actors.network.sharing import Traffic
 from actors.workflows.board import Board, Fit
 from director import tolerance
-
-
-class _Flows:
-    """For each route, its flows by the bytes after which each is through."""
-
-    def __init__(self) -> None:
-        self._lanes: dict[Route, list[tuple[float, int]]] = {}
-        self._sent: defaultdict[Route, float] = defaultdict(float)
-        self._rates: dict[Route, float] | None = {}
-
-    def add(self, route: Route, size: int, task: int) -> None:
-        heappush(self._lanes.setdefault(route, []), (self._sent[route] + size, task))
-        self._rates = None
-
-    def advance(self, now: float, limit: float) -> tuple[float, list[tuple[Route, int]]]:
-        """Until the limit or the first flow's end. Returns that time, and the flows that are through."""
-        if self._rates is None:
-            rates = max_min_rates(
-                [(route.hops, len(own)) for route, own in self._lanes.items()], lambda hop: hop.link.idle_bandwidth
-            )
-            self._rates = dict(zip(self._lanes, rates, strict=True))
-        rates_now, through = self._rates, []
-        ends = (now + (self._lanes[route][0][0] - self._sent[route]) / rate for route, rate in rates_now.items())
-        until = min(limit, min(ends, default=inf))
-        for route, rate in rates_now.items():
-            self._sent[route] += rate * (until - now)
-            while (own := self._lanes.get(route)) and own[0][0] - self._sent[route] <= rate * tolerance(until):
-                through.append((route, heappop(own)[1]))
-                self._rates = None
-                if not own:
-                    del self._lanes[route]
-        return until, through
 
 
 def replayed(board: Board, limit: float) -> dict[int, Fit] | None:
     """Each task's fit with the times that it would really have; None if any would end after the limit."""
     events: list[tuple[float, int, int, Route | None, int]] = []
-    order, flows, fits = count(), _Flows(), dict(board.taken)
+    order, flows, fits = count(), Traffic[int](lambda hop: hop.link.idle_bandwidth), dict(board.taken)
     waits, followers = dict.fromkeys(fits, 1), defaultdict[int, list[tuple[int, int]]](list)
 
     def send(source: int, task: int, size: int, made: float) -> None:
@@ -71,13 +39,15 @@ def replayed(board: Board, limit: float) -> dict[int, Fit] | None:
             followers[other].append((task, 0))
     now, left = 0.0, len(fits)
     while left:
-        now, through = flows.advance(now, events[0][0] if events else inf)
-        for ended, task in through:
+        flows.reshare()
+        until = min(now + flows.soonest(), events[0][0] if events else inf)
+        flows.advance(until - now)
+        for ended, task in flows.take_finished(tolerance(now := until)):
             heappush(events, (now + ended.latency, next(order), task, None, 0))
         while events and events[0][0] <= now:
             _, _, task, route, size = heappop(events)
             if route is not None:
-                flows.add(route, size, task)
+                flows.add(route, size, task, task)
                 continue
             waits[task] -= 1
             if not waits[task]:

@@ -67,6 +67,7 @@ def serve() -> None:
     threading.Thread(target=listen, daemon=True).start()
     parcel: Parcel = orders.get()
     parcel.unpack(folder)
+    gc.freeze()  # so that collecting after each run looks only at what the run made
     while True:
         outcome = perform(parcel, folder, orders.get())
         sys.stdout.flush()

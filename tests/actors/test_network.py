@@ -4,8 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import topologies
-from actors import Link
-from actors.network.sharing import max_min_rates
+from actors import Link, Route
+from actors.network.sharing import Traffic
 
 
 def pair(network, *flows):
@@ -43,8 +43,16 @@ def test_rates_change_as_flows_come_and_go():
 )
 def test_every_flow_has_a_full_link_on_which_none_is_faster(kinds, flows):
     hops = [Link(str(i), bandwidth, sharing=sharing).hop(True) for i, (bandwidth, sharing) in enumerate(kinds)]
-    groups = [([hops[i] for i in sorted(path)], count) for path, count in flows]
-    rates = max_min_rates(groups, lambda hop: hop.link.bandwidth)
+    traffic, order = Traffic(lambda hop: hop.link.bandwidth), iter(range(10**6))
+    for path, count in flows:  # shared again at every change, which must come to the same as once at the end
+        for number in range(count + 1):
+            traffic.add(Route(tuple(hops[i] for i in sorted(path))), 1, next(order), number == count)
+            traffic.reshare()
+        traffic.take_out(lambda is_extra: is_extra)
+        traffic.reshare()
+    groups = [(lane.route.hops, len(lane.flows)) for lane in traffic.lanes.values()]
+    rates = [lane.rate for lane in traffic.lanes.values()]
+    assert sum(count for _, count in groups) == sum(count for _, count in flows)
     for (path, _), rate in zip(groups, rates, strict=True):
         bottlenecks = 0
         for hop in path:
