@@ -178,3 +178,17 @@ ROW_TYPES: dict[str, type[NamedTuple]] = {
     "replications": ReplicationRow,
     "plans": PlanRow,
 }
+
+KEYWORDS: dict[str, dict[str, tuple[str, ...]]] = {
+    "jobs": {"status": ("done", "rejected", "failed")},
+    "attempts": {"status": ("done", "lost", "discarded", "unfinished")},
+    "inputs": {"found": ("master", "hit", "joined", "miss")},
+    "transfers": {
+        "status": ("done", "aborted", "unfinished"),
+        "purpose": ("replica", "scratch", "read", "output", "edge"),
+    },
+    "replicas": {"event": ("admitted", "stored", "evicted", "withdrawn", "lost")},
+    "reservations": {"aspect": ("cores", "memory", "space", "forward", "back", "both")},
+    "routes": {"direction": ("forward", "back", "both")},
+}
+"""The columns that hold one of a few words."""

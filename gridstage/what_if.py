@@ -9,6 +9,7 @@ import topologies
 from actors import FAILURES, NETWORK, UserInterface
 from actors.quantities import BANDWIDTH, DURATION, PERIOD
 from actors.settings import suggest
+from actors.workload.interface import require_sound
 from director import Director
 from gridstage.report import columns
 from gridstage.results import Results
@@ -94,6 +95,8 @@ class WhatIf:
         taken = {job.name for job in grid.jobs}
         taken |= {token.job.name for _, _, token, _ in self._interventions if isinstance(token, SubmitJob)}
         for job in jobs:
+            with blaming(None, "submit"):
+                require_sound(job, grid)
             if job.name in taken or job.submit not in (0, self.director.now):
                 raise ScenarioError(f"job {job.name} needs a name of its own, and no submit time: it is submitted now")
             taken.add(job.name)

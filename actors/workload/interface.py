@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from math import inf
+from numbers import Real
 from typing import Any
 
 from actors.failures.keeper import JobKeeper
@@ -9,7 +10,7 @@ from actors.grid import Grid
 from actors.records import ExtraJobRow, JobRow
 from actors.registry import register
 from director import LATE, handles
-from tokens import Job, JobEnded, SubmitJob, Token
+from tokens import DataFile, Job, JobEnded, SubmitJob, Token
 
 # New jobs meet the grid after all else that happens at their instant, such as another job's finish.
 SUBMISSION = 2 * LATE
@@ -35,6 +36,27 @@ def job_row(grid: Grid, job: Job, ended: JobEnded, attempts: int, returned: floa
         user=job.user,
         returned=returned,
     )
+
+
+def require_sound(job: Job, grid: Grid) -> None:
+    """Of one that no scenario has validated."""
+    if not isinstance(job, Job):
+        raise ValueError(f"expected a tokens.Job, but got {job!r}")
+    times = [job.length, job.runtime, job.estimate, job.deadline, *(time for _, time in job.site_runtimes)]
+    figures = [each or 0 for each in (*times, job.memory, job.output, job.cores - 1)]
+    sites = {job.site, job.origin, *(site for site, _ in job.site_runtimes)} - {None}
+    known = {file for file in job.inputs if isinstance(file, DataFile) and grid.files.get(file.name) == file}
+    for sound, wanted in (
+        ((job.length is not None) + (job.runtime is not None) + bool(job.site_runtimes) == 1, "a length or a runtime"),
+        (
+            all(isinstance(each, Real) and 0 <= float(each) < inf for each in figures),
+            "figures in range, as plain numbers",
+        ),
+        (sites <= set(grid.sites) and job.user in (None, *grid.users), "sites and a user that exist"),
+        (len(known) == len(job.inputs), "distinct inputs from grid.files"),
+    ):
+        if not sound:
+            raise ValueError(f"job {job.name} needs {wanted}")
 
 
 @register
@@ -63,7 +85,7 @@ class UserInterface(JobKeeper):
     def on_submit(self, submission: SubmitJob) -> None:
         """A job from outside the workload: posted from Python, or sent by a plug-in."""
         job = submission.job
-        self._require_sound(job)
+        require_sound(job, self.grid)
         job = replace(job, submit=self.now, cores=int(job.cores), memory=round(job.memory), output=round(job.output))
         runtime = min((time for _, time in job.site_runtimes), default=job.runtime)
         length, runtime, deadline = (
@@ -76,28 +98,6 @@ class UserInterface(JobKeeper):
     def conclude(self, job: Job, ended: JobEnded, attempts: int) -> None:
         self.release(f"job {job.name}")
         self.record("jobs", job_row(self.grid, job, ended, attempts, self.now))
-
-    def _require_sound(self, job: Job) -> None:
-        grid = self.grid
-        times = [job.length, job.runtime, job.estimate, job.deadline, *(time for _, time in job.site_runtimes)]
-        sites = {job.site, job.origin, *(site for site, _ in job.site_runtimes)} - {None}
-        for sound, wanted in (
-            (
-                (job.length is not None) + (job.runtime is not None) + bool(job.site_runtimes) == 1,
-                "a length or a runtime",
-            ),
-            (
-                job.cores >= 1 and all(0 <= (each or 0) < inf for each in (*times, job.memory, job.output)),
-                "figures in range",
-            ),
-            (sites <= set(grid.sites) and job.user in (None, *grid.users), "sites and a user that exist"),
-            (
-                len({*job.inputs} & {grid.files.get(file.name) for file in job.inputs}) == len(job.inputs),
-                "distinct inputs from grid.files",
-            ),
-        ):
-            if not sound:
-                raise ValueError(f"job {job.name} needs {wanted}")
 
     def _await_next(self) -> None:
         if self._submitted < len(self._jobs):

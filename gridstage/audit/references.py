@@ -3,6 +3,7 @@
 from collections.abc import Container, Iterator
 from typing import Any
 
+from actors.records import KEYWORDS
 from gridstage.audit.evidence import Evidence, Violation
 
 
@@ -12,14 +13,12 @@ def check(evidence: Evidence) -> Iterator[Violation]:
     allowed: dict[str, dict[str, Container[Any]]] = {
         "jobs": {
             "job": jobs,
-            "status": ("done", "rejected", "failed"),
             "site": {None, *sites},
             "user": {None, *grid.users},
         },
         "extra_jobs": {"cores": range(1, 10**9 + 1)},
         "attempts": {
             "job": jobs,
-            "status": ("done", "lost", "discarded", "unfinished"),
             "site": sites,
             "element": grid.compute,
         },
@@ -27,24 +26,20 @@ def check(evidence: Evidence) -> Iterator[Violation]:
             "job": jobs,
             "file": grid.files,
             "site": sites,
-            "found": ("master", "hit", "joined", "miss"),
             "element": {None, *grid.storage},
         },
         "transfers": {
             "job": {"", *jobs},
             "source": sites,
             "destination": sites,
-            "status": ("done", "aborted", "unfinished"),
-            "purpose": ("replica", "scratch", "read", "output", "edge"),
             "from_element": elements,
             "to_element": elements,
         },
         "replicas": {
-            "event": ("admitted", "stored", "evicted", "withdrawn", "lost"),
             "file": grid.files,
             "element": grid.storage,
         },
-        "reservations": {"job": {"", *jobs}, "aspect": ("cores", "memory", "space", "forward", "back", "both")},
+        "reservations": {"job": {"", *jobs}},
         "failures": {
             "target": {
                 *sites,
@@ -52,10 +47,9 @@ def check(evidence: Evidence) -> Iterator[Violation]:
                 *(name for link in grid.topology.links for name in link.names),
             }
         },
-        "routes": {"direction": ("forward", "back", "both")},
     }
-    for table, columns in allowed.items():
-        for column, known in columns.items():
+    for table in allowed | KEYWORDS:
+        for column, known in {**allowed.get(table, {}), **KEYWORDS.get(table, {})}.items():
             for value in dict.fromkeys(evidence.tables[table].column(column)):
                 if value not in known:
                     yield Violation("records", None, (f"{table}.csv", str(value)), f"this {column} does not exist")

@@ -26,6 +26,8 @@ class Change(NamedTuple):
     value: Any
     folder: Path
     """From which a path in the value counts."""
+    may_be_absent: bool = False
+    """For the removal of a key that other cells set, and that is therefore no slip of the pen."""
 
 
 class Level(NamedTuple):
@@ -62,8 +64,12 @@ def read_factors(vary: Mapping[Any, Any], folder: Path) -> list[Factor]:
         columns = tuple(map(str.strip, written.split(",") if isinstance(written, str) else written))
         place = place_of(vary, written) or Place(f"--vary {','.join(columns)}")
         if isinstance(given, Mapping):
-            if len(columns) > 1 or not all(each is None or isinstance(each, Mapping) for each in given.values()):
-                raise ScenarioError("give a list of values, or labels that each have keys to set", place)
+            if (
+                len(columns) > 1
+                or not any(given.values())
+                or not all(each is None or isinstance(each, Mapping) for each in given.values())
+            ):
+                raise ScenarioError("give a list of values in [ ], or labels that each have keys to set", place)
             levels = [
                 Level((_shown(label),), tuple(Change(key, value, folder) for key, value in (keys or {}).items()))
                 for label, keys in given.items()
@@ -76,7 +82,7 @@ def read_factors(vary: Mapping[Any, Any], folder: Path) -> list[Factor]:
             raise ScenarioError("there are no values to vary", place)
         if len({str(level.shown) for level in levels}) < len(levels):
             raise ScenarioError("a value is given twice; remove one", place)
-        factors.append(Factor(columns, tuple(levels)))
+        factors.append(Factor(columns, _with_lenient_removals(levels)))
     return factors
 
 
@@ -119,14 +125,24 @@ def _document(cell: Cell, base: Scenario | Source | None) -> Map:
         raise ScenarioError("scenario is missing; name a file or example:NAME")
     document = base.document if isinstance(base, Scenario) else read_source(base)
     # Outer keys go first, so that they do not wipe out what is set within them.
-    for key, value, folder in sorted(changes.values(), key=lambda change: change.key.count(".")):
-        with suppress(*[ScenarioError] * (value is None and bool(cell.settings))):  # what is not there is removed
+    for key, value, folder, may_be_absent in sorted(changes.values(), key=lambda change: change.key.count(".")):
+        with suppress(*[ScenarioError] * may_be_absent):
             document = overridden(document, [(key, value)], folder)
     return document
 
 
 def located(scenario: str, folder: Path) -> str | Path:
     return scenario if scenario.startswith(EXAMPLE_PREFIX) else folder / scenario
+
+
+def _with_lenient_removals(levels: Sequence[Level]) -> tuple[Level, ...]:
+    set_somewhere = {change.key for level in levels for change in level.changes if change.value is not None}
+    return tuple(
+        Level(
+            shown, tuple(each._replace(may_be_absent=each.value is None and each.key in set_somewhere) for each in own)
+        )
+        for shown, own in levels
+    )
 
 
 def _level(keys: tuple[str, ...], given: Any, folder: Path, place: Place) -> Level:

@@ -10,11 +10,13 @@ from typing import Any
 from gridstage.studies.cells import describe
 from gridstage.studies.design import Design
 from gridstage.studies.intervals import Estimate, estimate
-from gridstage.studies.metrics import Aggregate, Figure
+from gridstage.studies.metrics import Aggregate, Figure, Metric
 from gridstage.studies.results import SCENARIOS, Failure, StudyResults
 from gridstage.studies.series import Series
 from gridstage.studies.verdicts import pair_up, verdict
 from gridstage.tables import Table
+
+_ABOUT_FINISHING = ("jobs_", "satisfiability", "count(jobs")
 
 
 def conclude(plan: Design, series: Sequence[Series], folder: Path | None) -> StudyResults:
@@ -78,10 +80,23 @@ def _compare(plan: Design, series: Sequence[Series]) -> tuple[Table[Any], list[s
                 for index, each in settings.items()
             }
             subject = f"{metric.name} with {describe(shared)}" if shared else metric.name
-            failed = any(outcome.error for index in group for outcome in series[index].outcomes)
-            caveat = " Failed runs are left out, which may bias this." * failed
-            verdicts.append(f"{subject}: {verdict(metric, pairs, labels, plan.rule.level)}{caveat}")
+            caveats = list(_caveats(metric, [series[index] for index in group]))
+            words = verdict(metric, pairs, labels, plan.rule.level, is_fair=not caveats)
+            verdicts.append(" ".join([f"{subject}: {words}", *caveats]))
     return comparisons, verdicts
+
+
+def _caveats(metric: Metric, compared: Sequence[Series]) -> Iterator[str]:
+    """Why a lower or higher figure may not be a better one."""
+    if any(outcome.error for own in compared for outcome in own.outcomes):
+        yield "Failed runs are left out, which may bias this."
+    shared = min(len(own.outcomes) for own in compared)
+    counts = [
+        [sum(filter(None, own.values(key)[:shared])) for key in ("jobs_done", "jobs_submitted")] for own in compared
+    ]
+    shares = [done / submitted for done, submitted in counts if submitted]
+    if len(set(shares)) > 1 and not metric.name.startswith(_ABOUT_FINISHING):
+        yield f"Take care: the cells finished from {min(shares):.1%} to {max(shares):.1%} of their jobs."
 
 
 def _doubts(plan: Design, series: Sequence[Series]) -> Iterator[str]:
@@ -99,6 +114,8 @@ def _doubts(plan: Design, series: Sequence[Series]) -> Iterator[str]:
     for metric in plan.metrics:
         if isinstance(metric, Aggregate) and tables and metric.table not in tables:
             yield f"no run recorded a table {metric.table}; is it spelt right?"
+        elif isinstance(metric, Aggregate) and metric.where and not any(any(own.values(metric.name)) for own in series):
+            yield f"{metric.name} found nothing in any run; are its conditions spelt right?"
     if any(isinstance(metric, Figure) and metric.unit == "s" for metric in plan.metrics):
         for cell, own in zip(plan.cells, series, strict=True):
             done, submitted = (sum(filter(None, own.values(key))) for key in ("jobs_done", "jobs_submitted"))
@@ -115,11 +132,19 @@ def _doubts(plan: Design, series: Sequence[Series]) -> Iterator[str]:
 
 def _failures(plan: Design, series: Sequence[Series], folder: Path | None) -> Iterator[Failure]:
     plugins = [word for file in plan.parcel.code.plugin_files for word in ("--plugin", file)]
+    metrics, warm_up = [metric.name for metric in plan.metrics], plan.parcel.warm_up
     for cell, own, scenario in zip(plan.cells, series, plan.parcel.scenarios, strict=True):
-        for seed, outcome in enumerate(own.outcomes, plan.seed):
-            if outcome.error and folder is not None:
-                command = ["gridstage", "run", str(folder / SCENARIOS / scenario), "--seed", str(seed), *plugins]
-                yield Failure(cell.label, seed, outcome.error, join(command))
-            elif outcome.error:
+        for seed, outcome in ((seed, each) for seed, each in enumerate(own.outcomes, plan.seed) if each.error):
+            # Only a study measures, so a run that ended and then failed in a metric is repeated by one.
+            if folder is None:
                 overrides = {change.key: change.value for change in cell.changes}
-                yield Failure(cell.label, seed, outcome.error, f"gridstage.run(scenario, {seed=}, {overrides=})")
+                call = (
+                    f"study(scenario, {metrics=}, {warm_up=}, replications=1, " if outcome.digest else "run(scenario, "
+                )
+                repeat = f"gridstage.{call}{seed=}, {overrides=})"
+            else:
+                words = [str(folder / SCENARIOS / scenario), "--seed", str(seed), *plugins]
+                measuring = [*(f"--metric={name}" for name in metrics), f"--warm-up={warm_up}", "--replications=1"]
+                again = ["study", *words, *measuring, f"--out={folder / 'repeat'}", "--force"]
+                repeat = join(["gridstage", *(again if outcome.digest else ["run", *words])])
+            yield Failure(cell.label, seed, outcome.error, repeat)

@@ -72,12 +72,12 @@ def study(
         if not force and (changed := journal.changed(fingerprints)):
             mend = "choose another folder, or discard them with --force"
             raise OutputError(f"{changed[0]} has changed since the runs in {folder} were made; {mend}")
-        journal.begin(fingerprints, afresh=force)
-        names = [metric.name for metric in plan.metrics]
-        series = [Series(plan.rule, names, plan.seed, journal.outcomes(name)) for name in plan.parcel.scenarios]
         with engines.cluster(plan.parcel, scheduler) if scheduler else engines.local(plan.parcel, workers) as engine:
             if folder is not None:
                 prepare_folder(folder, plan.parcel, afresh=force)
+            journal.begin(fingerprints, afresh=force)
+            names = [metric.name for metric in plan.metrics]
+            series = [Series(plan.rule, names, plan.seed, journal.outcomes(name)) for name in plan.parcel.scenarios]
             _complete(plan, series, engine, journal, progress or (lambda *_: None))
         results = conclude(plan, series, folder)
         if folder is not None:

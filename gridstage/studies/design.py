@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from actors.records import ROW_TYPES
-from actors.registry import REGISTRY, load_entry_points
+from actors.registry import ACTOR, REGISTRY, load_entry_points
 from actors.settings import suggest
 from gridstage.studies.cells import Cell, Change, Factor, cells_of, located, read_factors, scenario_of
 from gridstage.studies.intervals import Rule
@@ -52,7 +52,9 @@ def design(
     spec = read_spec(document, keys)
     folder = Path() if document is None else Path(str(source)).parent
     base = source if document is None else spec.scenario and located(spec.scenario, folder)
-    factors = read_factors(document["vary"] if document and spec.vary else {}, folder) + read_factors(vary, Path())
+    own = read_factors(vary, Path())
+    filed = read_factors(document["vary"] if document and spec.vary else {}, folder)
+    factors = [each for each in filed if each.columns not in [other.columns for other in own]] + own
     common = [Change(key, value, folder) for key, value in spec.overrides.items() if key not in dict(overrides)]
     cells = cells_of(factors, [*common, *(Change(key, value, Path()) for key, value in overrides)])
     groups = _groups(cells, factors, spec.compare)
@@ -61,21 +63,26 @@ def design(
 
     first = scenario_of(cells[0], base, spec.seed)
     packer, deadlines = Packer(), True
+    sites: dict[str, None] = {}
     notes: dict[str, None] = {}
     plugins: dict[type, None] = {}
     for cell in cells:
         scenario = first if cell is cells[0] else scenario_of(cell, base, first.seed)
         packer.add(cell.label, scenario)
+        sites |= dict.fromkeys(scenario.grid.sites)
         notes |= dict.fromkeys(scenario.notes)
         plugins |= {REGISTRY.find(kind, name): None for kind, names in scenario.plugins().items() for name in names}
         deadlines &= any(job.deadline is not None for job in scenario.grid.jobs)
-        if spec.warm_up > max((job.submit for job in scenario.grid.jobs), default=0.0) and not plugins:
+        may_add_jobs = ACTOR in scenario.plugins()
+        if spec.warm_up > max((job.submit for job in scenario.grid.jobs), default=0.0) and not may_add_jobs:
             raise ScenarioError(f"warm_up: no job is submitted after {spec.warm_up:g} s with {cell.label}; shorten it")
     with blaming(None, "metrics"):
         names = spec.metrics or ["satisfiability" if deadlines else "mean_response"]
         metrics = list({each.name: each for each in (find_metric(name, first.grid) for name in names)}.values())
         for metric in metrics:
             _require_measurable(metric, spec.warm_up, bool(plugins), cells[0])
+            if isinstance(metric, Aggregate):
+                metric.require_possible(list(sites))
     runs = (spec.min_runs, spec.max_runs) if spec.replications is None else (spec.replications,) * 2
     return Design(
         name=spec.name or (first.name if document is None else Path(str(source)).stem),

@@ -1,5 +1,6 @@
 """Where runs are performed. Both engines hand each run to a worker process of our own, so they cannot differ."""
 
+import logging
 import os
 import pickle
 import subprocess
@@ -9,7 +10,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from threading import Lock
 from typing import Any, NamedTuple
-from uuid import uuid4
+from weakref import WeakKeyDictionary, finalize
 
 from director import SimulationError
 from gridstage.studies.parcel import SIMULATOR, Parcel, simulator_fingerprint
@@ -28,18 +29,17 @@ class Engine(NamedTuple):
 class Crew:
     """As many worker processes as there are threads that call `perform` at one time."""
 
-    def __init__(self, parcel: Parcel) -> None:
-        self._parcel = parcel
+    def __init__(self) -> None:
         self._idle: list[subprocess.Popen[bytes]] = []
         self._all: list[subprocess.Popen[bytes]] = []
         self._dismissed = False
         self._lock = Lock()
 
-    def perform(self, run: Run) -> Outcome:
+    def perform(self, parcel: Parcel, run: Run) -> Outcome:
         with self._lock:
             if self._dismissed:
                 return Outcome({}, error="the study was stopped")
-            orders: list[object] = [run] if self._idle else [self._parcel, run]
+            orders: list[object] = [run] if self._idle else [parcel, run]
             process = self._idle.pop() if self._idle else self._hire()
         assert process.stdin is not None
         assert process.stdout is not None
@@ -78,10 +78,10 @@ class Crew:
 @contextmanager
 def local(parcel: Parcel, workers: int | None) -> Iterator[Engine]:
     count = workers or (len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1)
-    crew = Crew(parcel)
+    crew = Crew()
     with ThreadPoolExecutor(count) as threads:
         try:
-            yield Engine(lambda run: threads.submit(crew.perform, run), lambda: count)
+            yield Engine(lambda run: threads.submit(crew.perform, parcel, run), lambda: count)
         finally:
             crew.dismiss()
 
@@ -89,22 +89,25 @@ def local(parcel: Parcel, workers: int | None) -> Iterator[Engine]:
 @contextmanager
 def cluster(parcel: Parcel, address: str) -> Iterator[Engine]:
     try:
-        import distributed
+        from distributed import Client
+        from distributed.comm.addressing import resolve_address
     except ImportError:
         raise ScenarioError("a scheduler needs Dask; in Gridstage's folder, run: pip install '.[dask]'") from None
-    connect: Any = distributed.Client
+    connect: Any = Client
     try:
+        resolve_address(address)
         client = connect(address, timeout=_SECONDS_TO_CONNECT, set_as_default=False)
     except (OSError, ValueError) as error:
         raise ScenarioError(f"cannot reach a Dask scheduler at {address}: {error}") from None
-    study = uuid4().hex
     with client:
+        if not client.nthreads():
+            logging.getLogger("gridstage").warning("waiting for the scheduler at %s to have a worker", address)
         executor = client.get_executor(pure=False)
         # A task and not scattered data, so that the scheduler can make it again if its worker dies.
         sent = client.submit(pickle.loads, pickle.dumps(parcel), pure=False)
         try:
             yield Engine(
-                lambda run: executor.submit(_perform_there, study, sent, *run),
+                lambda run: executor.submit(_perform_there, sent, *run),
                 lambda: 2 * max(sum(client.nthreads().values()), 1),
             )
         except OSError as error:
@@ -114,19 +117,15 @@ def cluster(parcel: Parcel, address: str) -> Iterator[Engine]:
         finally:
             with suppress(Exception):
                 executor.shutdown(wait=False)
-                client.run(_dismiss_there, study, on_error="ignore")
 
 
-_CREWS: dict[str, Crew] = {}
-"""In a Dask worker, by study."""
+_CREWS: WeakKeyDictionary[Parcel, Crew] = WeakKeyDictionary()
+"""In a Dask worker. Dask drops a parcel when its study ends, however that ends, and the crew goes with it."""
 
 
-def _perform_there(study: str, parcel: Parcel, cell: int, seed: int) -> Outcome:
+def _perform_there(parcel: Parcel, cell: int, seed: int) -> Outcome:
     if parcel.fingerprints[SIMULATOR] != simulator_fingerprint():
         raise ScenarioError("a Dask worker has another Gridstage or numpy than this machine; install the same ones")
-    return _CREWS.setdefault(study, Crew(parcel)).perform(Run(cell, seed))
-
-
-def _dismiss_there(study: str) -> None:
-    if crew := _CREWS.pop(study, None):
-        crew.dismiss()
+    if (crew := _CREWS.setdefault(parcel, new := Crew())) is new:
+        finalize(parcel, crew.dismiss)
+    return crew.perform(parcel, Run(cell, seed))

@@ -1,14 +1,14 @@
 """What a study measures in each run."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from math import fsum, isfinite
 from statistics import fmean
 from typing import Any, ClassVar, Literal, TypeAlias
 
 from actors import Grid
-from actors.records import ROW_TYPES
+from actors.records import KEYWORDS, ROW_TYPES
 from actors.registry import METRIC, REGISTRY
 from actors.settings import fold, suggest
 from gridstage.results import Results
@@ -73,6 +73,13 @@ class Aggregate(Metric):
             if column not in columns:
                 raise ValueError(f"{self.table} has no column {column}; {suggest(column, columns)}")
 
+    def require_possible(self, sites: Sequence[str]) -> None:
+        """A condition that nothing can meet would give a confident 0."""
+        for column, text in self.where.items() if self.table in ROW_TYPES | USAGE_TYPES else ():
+            known = sites if column in ("site", "source", "destination") else KEYWORDS.get(self.table, {}).get(column)
+            if known is not None and fold(text) not in (*map(fold, known), "null"):
+                raise ValueError(f"{self.table}.{column} is never {text}; {suggest(text, known)}")
+
     def measure(self, results: Results) -> float | None:
         table = results.tables.get(self.table)
         if table is None:  # a plug-in's, with no row in this run
@@ -91,7 +98,8 @@ def _is(value: object, text: str) -> bool:
 
 def figures_of(summary: Mapping[str, Any]) -> dict[str, float | None]:
     numbers = {key: value for key, value in summary.items() if value is None or isinstance(value, int | float)}
-    return {key: value for key, value in numbers.items() if key not in ("format", "seed")}
+    figures = {key: value for key, value in numbers.items() if key not in ("format", "seed")}
+    return figures if figures["jobs_done"] else figures | {"makespan": None}
 
 
 def figure_names(grid: Grid) -> list[str]:
@@ -120,7 +128,7 @@ def _aggregate(name: str, function: str, table: str, column: str | None, conditi
         raise ValueError(f"there is no function {function}; {suggest(function, _AGGREGATES)}")
     if column is None and function != "count":
         raise ValueError(f"{function} needs a column, as in {function}(jobs.finish)")
-    pairs = [[part.strip() for part in each.split("=", 1)] for each in conditions.split(",")[1:]]
+    pairs = [[part.strip().strip("\"'") for part in each.split("=", 1)] for each in conditions.split(",")[1:]]
     if len(dict(pairs)) < len(pairs):
         raise ValueError(f"{name} has two conditions on one column")
     metric = Aggregate(name, function, table, column, dict(pairs))

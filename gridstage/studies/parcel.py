@@ -9,14 +9,15 @@ from pathlib import Path
 
 import numpy as np
 
+from gridstage.studies.describing import PACKAGES
 from gridstage.studies.metrics import Metric
-from gridstage.studies.shipping import PACKAGES, Shipment
+from gridstage.studies.shipping import Shipment
 from topologies import Scenario
 from topologies.documents.files import document_text, relocate_inputs
 from topologies.documents.tree import plain
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Parcel:
     files: Mapping[str, bytes]
     """Each cell's scenario and the inputs that they name, by relative path."""

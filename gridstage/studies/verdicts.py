@@ -35,7 +35,14 @@ def pair_up(values: Mapping[int, Sequence[float | None]], level: float) -> dict[
     return pairs
 
 
-def verdict(metric: Metric, pairs: Mapping[tuple[int, int], Pair], labels: Mapping[int, str], level: float) -> str:
+def verdict(
+    metric: Metric,
+    pairs: Mapping[tuple[int, int], Pair],
+    labels: Mapping[int, str],
+    level: float,
+    *,
+    is_fair: bool = True,
+) -> str:
     """About the cell that leads on the seeds it shares with each other one."""
     wanted, word = (-1, "lower") if metric.better == "lower" else (1, "higher")
     against = {a: {b: pairs[a, b] if a < b else pairs[b, a].reversed() for b in labels if b != a} for a in labels}
@@ -56,7 +63,7 @@ def verdict(metric: Metric, pairs: Mapping[tuple[int, int], Pair], labels: Mappi
     unbeaten = [labels[b] for b, pair in others.items() if pair.sign != wanted]
     if not unbeaten:
         rivals = labels[closest] if len(others) == 1 else f"all {len(others)} others"
-        return f"{labels[leader]} {'wins, being' if metric.better else 'is'} {word} than {rivals}. {detail}"
+        return f"{labels[leader]} {'wins, being' if metric.better and is_fair else 'is'} {word} than {rivals}. {detail}"
     if not any(pair.sign for pair in pairs.values()):
         return f"no difference was shown. {detail}"
     tied = "; ".join(unbeaten[:_NAMED]) + f" and {len(unbeaten) - _NAMED} more" * (len(unbeaten) > _NAMED)

@@ -33,19 +33,20 @@ class Outcome(NamedTuple):
 
 
 def perform(parcel: Parcel, folder: Path, order: Run) -> Outcome:
+    digest = ""
     try:
         metrics = parcel.code.install()
         began = time.process_time()
         whole = run(folder / parcel.scenarios[order.cell], seed=order.seed)
-        seconds = time.process_time() - began
+        seconds, digest = time.process_time() - began, whole.summary["digest"]
         results = after(whole, parcel.warm_up) if parcel.warm_up else whole
         for metric in metrics:
             if isinstance(metric, Aggregate) and metric.table in whole.tables.keys() - results.tables.keys():
                 raise ValueError(f"{metric.table} has no column job or time, by which to leave out the warm-up")
         figures = figures_of(results.summary) | {metric.name: measured(metric, results) for metric in metrics}
-        return Outcome(figures, whole.summary["digest"], seconds, tuple(whole.tables))
+        return Outcome(figures, digest, seconds, tuple(whole.tables))
     except Exception as error:
-        return Outcome({}, error=describe_failure(error).replace(f"{folder}{os.sep}", ""))
+        return Outcome({}, digest, error=describe_failure(error).replace(f"{folder}{os.sep}", ""))
 
 
 def serve() -> None:

@@ -80,24 +80,21 @@ def test_verdicts(metric, values, words):
 
 
 def test_intervals_cover_a_queues_known_mean_as_often_as_they_say():
-    """In M/M/1 the mean response is 1 / (mu - lambda): 2.5 s at 1000 MIPS and 1 / 1.1 s at 2000."""
+    """In M/M/1 the mean response is 1 / (mu - lambda). benchmarks/studies.py measures this more closely."""
     jobs = {
-        "count": 150,
-        "interval": {"distribution": "exponential", "mean": 10 / 3},
-        "length": {"distribution": "exponential", "mean": f"{1000 / 0.7} MI"},
+        "count": 100,
+        "interval": {"distribution": "exponential", "mean": 4},
+        "length": {"distribution": "exponential", "mean": "1000 MI"},
     }
-    groups, size = 60, 5
-    vary = {SPEED: ["1000 MIPS", "2000 MIPS"]}
-    times = gridstage.study(one_site({"j": jobs}), vary=vary, replications=groups * size, warm_up=60).runs.column(
-        "mean_response"
-    )
+    groups, size, vary = 40, 10, {SPEED: ["1000 MIPS", "2000 MIPS"]}
+    study = gridstage.study(one_site({"j": jobs}), vary=vary, replications=groups * size, warm_up=20)
+    times = study.runs.column("mean_response")
     slow, fast = times[: groups * size], times[groups * size :]
     differences = [one - other for one, other in zip(slow, fast, strict=True)]
-    for name, values, truth in (("mean", slow, 2.5), ("difference", differences, 2.5 - 1 / 1.1)):
-        intervals = [estimate(values[at : at + size], 0.9) for at in range(0, len(values), size)]
-        covered = sum(each.low <= truth <= each.high for each in intervals)
-        print(f"\n{name}: {covered} of {groups}")
-        assert 47 <= covered <= 59  # a binomial of 60 and 0.9 falls outside with a chance of 0.4%
+    for values, truth in ((slow, 1 / 0.75), (differences, 1 / 0.75 - 1 / 1.75)):
+        for level, least, most in ((0.9, 30, 40), (0.5, 11, 29)):  # a binomial falls outside with a chance of 0.2%
+            intervals = [estimate(values[at : at + size], level) for at in range(0, len(values), size)]
+            assert least <= sum(each.low <= truth <= each.high for each in intervals) <= most
 
 
 def test_a_warm_up_is_left_out():
@@ -123,7 +120,12 @@ def test_availability_after_a_warm_up():
 
 def test_metrics_over_tables():
     jobs = {"j": {"runtime": 5, "inputs": ["A", "B"]}, "wide": {"runtime": 5, "cores": 9}}
-    metrics = ["sum(transfers.bytes, destination=farm)", "count(jobs, status=rejected)", "max(jobs.cores)", "Jobs-Done"]
+    metrics = [
+        "sum(transfers.bytes, destination=farm)",
+        "count(jobs, status='rejected')",
+        "max(jobs.cores)",
+        "Jobs-Done",
+    ]
     study = gridstage.study(store_and_farm(jobs), metrics=[*metrics, "satisfiability"], replications=1)
     assert study.cells.column("mean") == [2e9, 1, 9, 1, None]
     assert "satisfiability has no value in 1 of 1 runs" in study.notes[0]
@@ -134,6 +136,13 @@ def test_notes_warn_of_unfinished_jobs_and_identical_cells():
     notes = gridstage.study(scenario, vary={"give_up": ["1 h", "2 h"]}, replications=2).notes
     assert "times count only finished jobs, and give_up=1 h finished 2 of 4" in notes
     assert "give_up=1 h and give_up=2 h gave identical runs" in notes
+
+
+def test_a_cell_does_not_win_by_rejecting_its_jobs():
+    scenario = one_site({"j": {"runtime": 5}, "wide": {"runtime": 50, "cores": 2}})
+    (words,) = gridstage.study(scenario, vary={"sites.a.actors.ce.cores": [1, 2]}, replications=2).verdicts
+    assert "wins" not in words
+    assert "finished from 50.0% to 100.0% of their jobs" in words
 
 
 def test_values_change_in_step_from_the_command_line(cli):
@@ -189,6 +198,10 @@ def test_an_outer_key_does_not_wipe_out_one_set_within_it():
         ({"max_runs": 5}, "min_runs is 10"),
         ({"level": 95}, "level"),
         ({"warm_up": "1 h"}, "no job is submitted after"),
+        ({"vary": {SPEED: ["1 MIPS"]}, "overrides": {"give_upp": None}}, "no give_upp to remove"),
+        ({"vary": {"policies.broker": {"fastest": None, "random": None}}}, "list of values in"),
+        ({"metrics": ["count(jobs, status=finished)"]}, "is never finished"),
+        ({"metrics": ["sum(transfers.bytes, source=a.se)"]}, "is never a.se"),
         ({"compare": "model"}, "not varied"),
         ({"workers": 2, "scheduler": "tcp://127.0.0.1:1"}, "has its own"),
     ],

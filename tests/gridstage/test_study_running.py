@@ -188,6 +188,12 @@ def test_a_folder_in_use_or_with_other_files_is_refused(cli):
         assert "another study is running" in cli(*STUDY, "--out", "out")[1]
 
 
+HELPER = """
+from types import SimpleNamespace
+SIZE, BOX, NONE, offset = 3, SimpleNamespace(factor=1), object(), lambda: 0
+def shifted(by=NONE):
+    return offset() if by is NONE else 1000
+"""
 SCRIPT = """
 import sys
 import gridstage
@@ -196,6 +202,7 @@ sys.path.append("own")
 import helper
 
 WEIGHT, helper.SIZE = map(int, sys.argv[1:])
+helper.BOX.factor, helper.offset = 10, lambda: 1
 
 @register
 class First(BrokerPolicy):
@@ -209,7 +216,8 @@ class First(BrokerPolicy):
 class Product(gridstage.Metric):
     name = "product"
     def measure(self, results):
-        return WEIGHT * helper.SIZE
+        import late
+        return WEIGHT * helper.SIZE * helper.BOX.factor + helper.shifted() + late.K
 
 sites = {"a": {"actors": {"ce": {"type": "ComputeElement", "speed": "1 MIPS"}}}}
 grid = {"sites": sites, "policies": {"broker": "first"}, "workload": {"jobs": {"j": {"runtime": 1}}}}
@@ -219,10 +227,35 @@ print(gridstage.study(grid, metrics="product", replications=1, out="out").cells[
 
 def test_a_scripts_own_classes_and_constants_reach_the_workers_and_are_watched(write):
     script = write("script.py", SCRIPT)
+    write("late.py", "K = 0")
+    write("own/helper.py", HELPER)
     first, again, other, assigned = (
         subprocess.run([sys.executable, script, *numbers], capture_output=True, text=True)
         for numbers in ("25", "25", "35", "26")
     )
-    assert (first.stdout, again.stdout) == ("10.0\n", "10.0\n"), first.stderr + again.stderr
+    assert (first.stdout, again.stdout) == ("101.0\n", "101.0\n"), first.stderr + again.stderr
     assert "plug-in product has changed" in other.stderr
     assert "module helper has changed" in assigned.stderr
+    write("late.py", "K = 70")
+    assert b"module late has changed" in subprocess.run([sys.executable, script, *"25"], capture_output=True).stderr
+
+
+def test_a_module_edited_after_its_import_is_refused(cli):
+    cli(*STUDY, "--replications", 1, "--out", "out")
+    Path("own/odd.py").write_text(PLUGIN.replace("2 * results", "3 * results"))
+    assert "has changed since it was imported" in cli(*STUDY, "--out", "other")[1]
+
+
+def test_a_failure_in_a_metric_is_repeated_with_that_metric(cli):
+    Path("own/odd.py").write_text(PLUGIN.replace("2 * results", "1 / 0 * results"))
+    assert cli(*STUDY, "--replications", 1, "--out", "out")[0] == 1
+    status, output = cli(*shlex.split(gridstage.StudyResults.load("out").failures[0].repeat)[1:])
+    assert status == 1
+    assert "ZeroDivisionError" in output
+
+
+def test_force_discards_nothing_unless_the_study_can_begin(cli):
+    cli(*STUDY, "--replications", 1, "--out", "out")
+    assert cli(*STUDY, "--out", "out", "--force", "--scheduler", "tcp://127.0.0.1:port")[0] == 2
+    assert cli(*STUDY, "--replications", 1, "--out", "out")[0] == 0
+    assert len(begun()) == 2

@@ -51,6 +51,8 @@ def test_both_runs_are_the_same_up_to_the_intervention(model):
         (lambda run: run.set_bandwidth(run.scenario.grid.topology.links[0].name, 5), "unit"),
         (lambda run: run.submit(Job("j", runtime=1.0)), "name of its own"),
         (lambda run: run.submit(Job("k", submit=9.0, runtime=1.0)), "submitted now"),
+        (lambda run: run.submit(Job("k", runtime="1 min")), "plain numbers"),
+        (lambda run: run.submit(Job("k", runtime=1.0, inputs=("A",))), "from grid.files"),
         (lambda run: (run.run(5), run.run(4)), "until"),
         (lambda run: (run.compare(), run.fail("farm")), "is over"),
     ],
