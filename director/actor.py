@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Callable, Coroutine, Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
+from operator import attrgetter
+from typing import TYPE_CHECKING, Any, ClassVar, TypeVar, cast
 
 import numpy as np
 
@@ -56,10 +57,8 @@ class Actor(SimulatedActor):
                 raise TypeError(f"{base.__name__} has two handlers for one type of token")
             cls._handler_names.update(marked)
 
-    @property
-    def now(self) -> float:
-        """Simulated seconds since the run began."""
-        return self._process.director.now
+    # Read several times for each token, and an attrgetter is quicker than a method.
+    now = cast(float, property(attrgetter("_process.director.now"), doc="Simulated seconds since the run began."))
 
     @property
     def context(self) -> Any:
@@ -95,7 +94,9 @@ class Actor(SimulatedActor):
         self, token: Token, *, delay: float | None = None, at: float | None = None, priority: int = NORMAL
     ) -> Timer:
         """Send a token to this actor itself, in a way that can be cancelled."""
-        return self._process.start_timer(token, self._process.director._when(delay, at), priority, None)
+        director = self._process.director
+        time = director.now if delay is None and at is None else director._when(delay, at)
+        return self._process.start_timer(token, time, priority, None)
 
     def every(self, period: float, token: Token) -> Timer:
         """Receive `token` every `period` seconds from now on. This alone never keeps a run going."""

@@ -1,6 +1,7 @@
 """The command line's grammar. It imports nothing heavy, so help is quick."""
 
 import argparse
+import atexit
 import gc
 import io
 import signal
@@ -11,8 +12,9 @@ from pathlib import Path
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    gc.set_threshold(100_000)  # a run makes millions of tokens and rows, and hardly any cycles
     """Exit status: 0 done, 1 the run or the audit failed, 2 bad input."""
+    gc.set_threshold(1_000_000)  # modules, scenarios and tables are millions of objects with hardly any cycles
+    atexit.register(gc.freeze)  # nor need they be searched at exit
     options = _parser().parse_args(arguments)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")

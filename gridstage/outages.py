@@ -3,9 +3,11 @@
 from bisect import bisect_left
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping
-from itertools import groupby, pairwise
+from itertools import chain, groupby, pairwise, repeat
 from math import fsum, inf, nextafter
 from typing import Any, NamedTuple
+
+import numpy as np
 
 from actors import Grid
 from gridstage.tables import Table
@@ -210,14 +212,21 @@ def _availability(grid: Grid, downtime: Downtime) -> Table[AvailabilityRow]:
 
 
 def _timeline(tables: Mapping[str, Table[Any]]) -> Table[TimelineRow]:
-    users = {job.job: job.user or "" for job in tables["jobs"]}
-    events = [(users[job.job], job.submit, 0) for job in tables["jobs"]]
-    events += [(users.get(loss.job, ""), loss.time, 1) for loss in tables["losses"]]
-    events += [(users[job.job], job.returned, 2) for job in tables["jobs"] if job.status == "done"]
+    losers = dict.fromkeys(tables["losses"].column("job"), "")
+    times: dict[str, tuple[list[float], ...]] = defaultdict(lambda: ([], [], []))
+    for job in tables["jobs"]:
+        submitted, _, done = times[job.user or ""]
+        submitted.append(job.submit)
+        if job.status == "done":
+            done.append(job.returned)
+        if job.job in losers:
+            losers[job.job] = job.user or ""
+    for loss in tables["losses"]:
+        times[losers[loss.job]][1].append(loss.time)
     rows = Table(TimelineRow)
-    counts: dict[str, list[int]] = defaultdict(lambda: [0, 0, 0])
-    for (user, time), together in groupby(sorted(events), key=lambda event: event[:2]):
-        for _, _, kind in together:
-            counts[user][kind] += 1
-        rows.append(TimelineRow(user or None, time, *counts[user]))
+    for user, kinds in sorted(times.items()):
+        moments = [time for time, _ in groupby(sorted(chain(*kinds)))]
+        numbers = np.arange(max(map(len, kinds)) + 1).astype(object)  # so that rows share them
+        counts = [numbers[np.searchsorted(np.sort(kind), moments, side="right")] for kind in kinds]
+        rows.extend(map(TimelineRow, repeat(user or None), moments, *counts))
     return rows

@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
+from operator import attrgetter
 from os import PathLike
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from actors.records import ROW_TYPES, JobRow, TransferRow
 from director import Director, SimulationError
-from gridstage.audit import Audit, audit
 from gridstage.loading import read_results
 from gridstage.report import text_report
 from gridstage.storing import FORMAT, store
@@ -19,6 +19,9 @@ from gridstage.summary import summarise
 from gridstage.tables import Table, digest, plain_cell
 from gridstage.usage import USAGE_TYPES, usage_tables
 from topologies import Scenario
+
+if TYPE_CHECKING:
+    from gridstage.audit import Audit
 
 
 class TraceRow(NamedTuple):
@@ -75,6 +78,8 @@ class Results:
 
     def audit(self) -> Audit:
         """Check that the run was physically possible, from the scenario and the tables alone."""
+        from gridstage.audit import audit
+
         return audit(self.scenario.grid, self.tables, self.summary)
 
     @property
@@ -114,15 +119,17 @@ def _require_endings(jobs: list[JobRow], scenario: Scenario) -> None:
 
 def _order_jobs(jobs: Table[Any], scenario: Scenario) -> None:
     order = {job.name: position for position, job in enumerate(scenario.grid.jobs)}
-    jobs.sort(key=lambda job: (job.submit, order.get(job.job, len(order))))
+    jobs.sort(key=lambda job: order.get(job.job, len(order)))
+    jobs.sort(key=attrgetter("submit"))
 
 
 def _count_once(jobs: Table[Any], attempts: Table[Any]) -> None:
     """An element cannot know that its result came second, or never reached its user."""
-    counted = {(job.job, job.site, job.start, job.finish) for job in jobs if job.status == "done"}
+    counted = {job.job: job for job in jobs if job.status == "done"}
     for index, attempt in enumerate(attempts):
-        key = attempt.job, attempt.site, attempt.start, attempt.finish
-        if attempt.status == "done" and key not in counted:
-            attempts[index] = attempt._replace(status="discarded")
-        elif attempt.status == "done":
-            counted.remove(key)
+        if attempt.status == "done":
+            job = counted.get(attempt.job)
+            if job and job.finish == attempt.finish and job.start == attempt.start and job.site == attempt.site:
+                del counted[job.job]
+            else:
+                attempts[index] = attempt._replace(status="discarded")

@@ -1,7 +1,9 @@
 """Running a scenario to its end."""
 
+import gc
 import traceback
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 
 import topologies
 from director import SimulationError
@@ -13,6 +15,18 @@ from topologies.scenario import Overrides, Source
 _TOKENS_BETWEEN_REPORTS = 20_000
 
 
+@contextmanager
+def rare_collections() -> Iterator[None]:
+    """A run makes millions of tokens and rows and hardly any cycles, so looking for those is mostly wasted."""
+    usual = gc.get_threshold()
+    gc.set_threshold(1_000_000)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*usual)
+
+
+@rare_collections()
 def run(
     scenario: Scenario | Source,
     *,

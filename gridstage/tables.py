@@ -1,11 +1,13 @@
 """Result tables, and their CSV form."""
 
 import csv
+import io
 import re
 from collections import namedtuple
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from hashlib import sha256
 from importlib import import_module
+from operator import itemgetter
 from types import SimpleNamespace
 from typing import Any, Generic, Protocol, TypeVar, cast
 
@@ -15,6 +17,9 @@ Row = TypeVar("Row", bound=tuple[Any, ...])
 
 # A spreadsheet would take text that begins so for a formula. A leading apostrophe, doubled if it is there, stops that.
 _GUARDED = ("=", "+", "-", "@", "\t", "\r", "'")
+
+
+_ROWS_AT_A_TIME = 4096
 
 
 class _Writable(Protocol):
@@ -42,24 +47,34 @@ class Table(list[Row], Generic[Row]):
         self.append(self.row_type(*cells))
 
     def column(self, name: str) -> list[Any]:
-        index = self.columns.index(name)
-        return [row[index] for row in self]
+        return list(map(itemgetter(self.columns.index(name)), self))
 
     def to_pandas(self) -> Any:
         """A DataFrame that has its columns even when there are no rows. Needs pandas."""
         return import_module("pandas").DataFrame(list(self), columns=list(self.columns))
 
     def write_csv(self, file: _Writable) -> None:
-        writer = csv.writer(file, lineterminator="\n")
-        writer.writerow(f"'{name}" if name.startswith(_GUARDED) else name for name in self.columns)
-        writer.writerows(self._cells())
-
-    def _cells(self) -> Iterator[list[Any]]:
-        for row in self:
-            yield [f"'{cell}" if isinstance(cell, str) and cell.startswith(_GUARDED) else cell for cell in row]
+        file.write(_csv_text([self.columns]))
+        for first in range(0, len(self), _ROWS_AT_A_TIME):
+            file.write(_csv_text(self[first : first + _ROWS_AT_A_TIME]))
 
     def __repr__(self) -> str:
         return f"<Table of {len(self):,} rows: {', '.join(self.columns)}>"
+
+
+def _csv_text(rows: Sequence[Sequence[Any]], *, guard: bool = True) -> str:
+    """Few tables have a cell to guard, and it is quicker to look for one in the text than in each cell."""
+    buffer = io.StringIO("\n")
+    buffer.seek(1)
+    csv.writer(buffer, lineterminator="\n").writerows(rows)
+    text = buffer.getvalue()
+    if guard and any(sign in text and edge + sign in text for sign in _GUARDED for edge in ',"\n'):
+        guarded = [
+            [f"'{cell}" if isinstance(cell, str) and cell.startswith(_GUARDED) else cell for cell in row]
+            for row in rows
+        ]
+        return _csv_text(guarded, guard=False)
+    return text[1:]
 
 
 def plain_cell(value: object) -> Any:

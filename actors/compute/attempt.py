@@ -24,7 +24,7 @@ class Attempt:
         self.placed = now
         self.whole = job.whole_time(site, placement.speed)
         self.duration = job.true_time(site, placement.speed)
-        self.estimate = job.expected_time(site, placement.speed)
+        self.estimate = self.duration if job.estimate is None else job.expected_time(site, placement.speed)
         self.expected_end = max(now, order.inputs_due) + self.estimate
         self.start: float | None = None
         self.inputs: list[InputReady] = []
@@ -33,7 +33,7 @@ class Attempt:
         """For its next milestone; None while it has nothing to compute."""
         self.limit = inf
         """The end of its reservation, which rounding must not carry it past."""
-        self._bytes = sum(file.size for file in job.inputs)
+        self._bytes = sum([file.size for file in job.inputs]) if job.inputs else 0
         self._total = self._bytes or len(job.inputs) or 1
         self._present = 0
         # Counting whole bytes in each unbroken stretch keeps an undelayed job's time exact.
@@ -47,12 +47,13 @@ class Attempt:
     @property
     def checkpointed(self) -> float:
         """Seconds of work that its checkpoints have made safe."""
-        return self.checkpoints * (self.order.job.checkpoints or (0.0,))[0]
+        return self.checkpoints * (self.order.job.checkpoints or (0.0,))[0] if self.checkpoints else 0.0
 
     @property
     def saved(self) -> float:
         """The share of the job that is safe."""
-        return self.order.job.saved + (self.checkpointed / self.whole if self.checkpoints else 0.0)
+        before = self.order.job.saved
+        return before + self.checkpointed / self.whole if self.checkpoints else before
 
     def work_on(self, file: DataFile | None, now: float, clock: float) -> None:
         """Compute this input's share, or with None the whole job, as soon as what came earlier is through."""

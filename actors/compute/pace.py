@@ -29,7 +29,7 @@ class FullPace:
         return self._element.now
 
     def alarm(self, time: float, token: Token) -> Alarm:
-        return self._element.set_timer(token, at=max(time, self.now))
+        return self._element.set_timer(token, at=max(time, self._element.now))
 
     def change(self, *, wanted: int = 0, cores: int | None = None) -> None:
         """That many more cores are wanted by jobs that compute, or fewer; or the element now has `cores`."""

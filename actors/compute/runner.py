@@ -3,6 +3,7 @@
 from bisect import bisect_left, insort
 from collections import defaultdict
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 from actors.compute.attempt import Attempt
@@ -217,25 +218,30 @@ class Runner(Element):
         del self.expected_ends[bisect_left(self.expected_ends, (expected, attempt.placement.cores))]
 
     def _record(self, attempt: Attempt, status: str) -> None:
-        order = attempt.order
+        order, placement = attempt.order, attempt.placement
         row = AttemptRow(
-            job=order.job.name,
-            attempt=order.attempt,
-            status=status,
-            site=self.site,
-            element=self.address,
-            workers=" ".join([f"{worker}x{cores}" for worker, cores in attempt.placement.shares]),
-            cores=attempt.placement.cores,
-            arrived=attempt.arrived,
-            placed=attempt.placed,
-            start=attempt.start,
-            finish=self.now,
-            computing=float(attempt.duration if status == "done" else attempt.computed(self.pace.now)),
-            resumed=order.job.saved,
-            checkpointed=attempt.checkpointed,
-            saved=attempt.saved,
+            order.job.name,
+            order.attempt,
+            status,
+            self.site,
+            self.address,
+            _workers_text(placement.shares),
+            placement.cores,
+            attempt.arrived,
+            attempt.placed,
+            attempt.start,
+            self.now,
+            float(attempt.duration if status == "done" else attempt.computed(self.pace.now)),
+            order.job.saved,
+            attempt.checkpointed,
+            attempt.saved,
         )
         self.record("attempts", row)
         for ready in attempt.inputs if status == "done" else ():
             file, found, element = ready.supply
             self.record("inputs", InputRow(row.job, row.attempt, file, self.site, found, element, ready.claimed))
+
+
+@lru_cache(maxsize=4096)
+def _workers_text(shares: tuple[tuple[int, int], ...]) -> str:
+    return " ".join([f"{worker}x{cores}" for worker, cores in shares])

@@ -21,21 +21,14 @@ class JobsDue(Token):
     pass
 
 
+_JOBS_DUE = JobsDue()
+
+
 def job_row(grid: Grid, job: Job, ended: JobEnded, attempts: int, returned: float) -> JobRow:
-    return JobRow(
-        job=job.name,
-        status=ended.status,
-        reason=ended.reason,
-        site=None if ended.element is None else grid.compute[ended.element].site,
-        cores=job.cores,
-        submit=job.submit,
-        start=ended.start,
-        finish=ended.finish,
-        deadline=None if job.deadline is None else job.submit + job.deadline,
-        attempts=attempts,
-        user=job.user,
-        returned=returned,
-    )
+    site = None if ended.element is None else grid.compute[ended.element].site
+    deadline = None if job.deadline is None else job.submit + job.deadline
+    times = job.submit, ended.start, ended.finish, deadline
+    return JobRow(job.name, ended.status, ended.reason, site, job.cores, *times, attempts, job.user, returned)
 
 
 def require_sound(job: Job, grid: Grid) -> None:
@@ -101,7 +94,7 @@ class UserInterface(JobKeeper):
 
     def _await_next(self) -> None:
         if self._submitted < len(self._jobs):
-            self.set_timer(JobsDue(), at=self._jobs[self._submitted].submit, priority=SUBMISSION)
+            self.set_timer(_JOBS_DUE, at=self._jobs[self._submitted].submit, priority=SUBMISSION)
         else:
             self.release(self._unsubmitted)
 

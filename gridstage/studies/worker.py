@@ -51,7 +51,6 @@ def perform(parcel: Parcel, folder: Path, order: Run) -> Outcome:
 
 def serve() -> None:
     """Orders come on standard input. When that closes, for whatever reason, the process ends at once."""
-    gc.set_threshold(100_000)
     incoming, answers = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)  # a plug-in may print

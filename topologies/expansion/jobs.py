@@ -1,7 +1,8 @@
 """Writing out the workload."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from dataclasses import fields, replace
+from itertools import repeat
 from pathlib import Path
 from typing import Any
 
@@ -112,7 +113,7 @@ class JobExpansion:
         self, inputs: list[str] | Pick, draws: Draws, count: int, place: Place | None
     ) -> list[tuple[DataFile, ...]]:
         names = self._files.names.all(inputs.among if isinstance(inputs, Pick) else inputs)
-        files = tuple(self._files.files[name] for name in names)
+        files = tuple(map(self._files.files.__getitem__, names))
         sizes = draws.values("inputs/count", inputs.count if isinstance(inputs, Pick) else len(files), count)
         self._inputs += sum(sizes)
         limits.within(limits.INPUTS, self._inputs, "inputs, over all jobs", place)
@@ -127,7 +128,7 @@ class JobExpansion:
 
 
 def _jobs_of(columns: dict[str, list[Any]]) -> list[Job]:
-    return [Job(**dict(zip(columns, row, strict=True))) for row in zip(*columns.values(), strict=True)]
+    return list(map(Job, *(columns.get(each.name, repeat(each.default)) for each in fields(Job))))
 
 
 def scaling_speed(given: float | str | None, speeds: set[float]) -> float | None:

@@ -39,10 +39,10 @@ class Namespace:
         """The members that these names stand for, each of which may occur once."""
         found: dict[str, None] = {}
         for name in map(self.spelt, names):
-            for member in self._groups.get(name) or [self.one(name)]:
-                if member in found:
-                    raise ValueError(f"the {self.kind} {member!r} is listed twice")
-                found[member] = None
+            members = self._groups.get(name) or [self.one(name)]
+            for member in filter(found.__contains__, members) if found else ():
+                raise ValueError(f"the {self.kind} {member!r} is listed twice")
+            found.update(dict.fromkeys(members))
         return list(found)
 
     def spelt(self, name: str) -> str:
