@@ -10,8 +10,8 @@ from pathlib import Path
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    gc.set_threshold(100_000)  # a run makes millions of tokens and rows, and hardly any cycles
     """Exit status: 0 done, 1 the run or the audit failed, 2 bad input."""
+    gc.set_threshold(100_000)  # a run makes millions of tokens and rows, and hardly any cycles
     options = _parser().parse_args(arguments)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
@@ -64,6 +64,20 @@ def _parser() -> argparse.ArgumentParser:
     check.add_argument("--json", action="store_true", help="print the counts as JSON")
     audit = command("audit", "check that stored results were physically possible", plugins=False)
     audit.add_argument("folder", type=Path, metavar="DIR")
+    report = command("report", "write DIR/report.html for stored results or a study", plugins=False)
+    report.add_argument("folder", type=Path, metavar="DIR")
+
+    explain = command("explain", "tell one job's story from stored results")
+    explain.add_argument("folder", type=Path, metavar="DIR")
+    explain.add_argument("job", metavar="JOB")
+    explain.add_argument("--diagram", type=Path, metavar="FILE", help="draw its tokens into this new .svg file")
+    explain.add_argument("--force", action="store_true", help="replace FILE if it exists")
+
+    gui = command("gui", "edit and run scenarios in a browser")
+    gui.add_argument("scenario", nargs="?", metavar="SCENARIO", help="a file under this folder, or example:NAME")
+    gui.add_argument("--port", type=int, default=0, metavar="N", help="default: any that is free")
+    gui.add_argument("--no-browser", action="store_true", help="only print the address")
+
     command("list", "show the examples, models, actor types and policies, with their settings")
     command("schema", "print the JSON Schema of scenario files")
     new = command("new", "copy an example into a new folder", plugins=False)

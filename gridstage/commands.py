@@ -116,12 +116,47 @@ def _new(options: Namespace) -> None:
 
 def _convert(options: Namespace) -> None:
     target: Path = options.target
-    if target.is_dir() or (target.exists() and not options.force):
-        raise OutputError(f"{target} exists; choose another name, or replace a file with --force")
+    _require_new_file(target, options.force)
     text = topologies.converted(_load(options), target)
     with replacing(target) as new:
         new.write_text(text, encoding="utf-8")
     print(f"Wrote {target}")
+
+
+def _report(options: Namespace) -> None:
+    from gridstage.pages import write_report
+
+    print(f"Wrote {write_report(options.folder)}")
+
+
+def _explain(options: Namespace) -> None:
+    from gridstage.explaining import explain
+
+    target: Path | None = options.diagram
+    if target is None and options.force:
+        raise OutputError("--force replaces a diagram, and so needs --diagram")
+    if target is not None:
+        if target.suffix.lower() != ".svg":
+            raise OutputError(f"a diagram is SVG; end the name {target} in .svg")
+        _require_new_file(target, options.force)
+    story = explain(Results.load(options.folder), options.job)
+    print(story)
+    if target is not None:
+        drawing = story.diagram()
+        with replacing(target) as new:
+            new.write_text(drawing, encoding="utf-8")
+        print(f"Wrote {target}")
+
+
+def _gui(options: Namespace) -> None:
+    from gridstage.gui import serve
+
+    serve(options.scenario, port=options.port, open_browser=not options.no_browser)
+
+
+def _require_new_file(target: Path, force: bool) -> None:
+    if target.is_dir() or (target.exists() and not force):
+        raise OutputError(f"{target} exists; choose another name, or replace a file with --force")
 
 
 _COMMANDS: dict[str, Callable[[Namespace], int | None]] = {
@@ -132,4 +167,7 @@ _COMMANDS: dict[str, Callable[[Namespace], int | None]] = {
     "schema": lambda _: print(json.dumps(topologies.json_schema(), indent=2)),
     "new": _new,
     "convert": _convert,
+    "report": _report,
+    "explain": _explain,
+    "gui": _gui,
 }
