@@ -14,6 +14,8 @@ if TYPE_CHECKING:
     from gridstage.results import Results
 
 FORMAT = 1
+REPORT = "report.html"
+_REPORT_MARK = b'<meta name="generator" content="Gridstage report">'
 
 
 def require_writable(folder: Path, force: bool) -> None:
@@ -34,6 +36,8 @@ def require_writable(folder: Path, force: bool) -> None:
 
 
 def store(results: Results, folder: Path, force: bool) -> None:
+    from gridstage.pages import run_page
+
     require_writable(folder, force)
     with replacing(folder) as new:
         new.mkdir()
@@ -43,9 +47,18 @@ def store(results: Results, folder: Path, force: bool) -> None:
                 with (new / f"{name}.csv").open("w", encoding="utf-8", newline="") as file:
                     table.write_csv(file)
         (new / "report.txt").write_text(results.report(), encoding="utf-8")
+        (new / REPORT).write_text(run_page(results), encoding="utf-8")
         summary = {**results.summary, "files": sorted([*_files_in(new), "summary.json"])}
         (new / "summary.json").write_text(json.dumps(summary, indent=2, allow_nan=False) + "\n", encoding="utf-8")
         require_writable(folder, force)  # something may have appeared while we wrote
+
+
+def is_report(path: Path) -> bool:
+    """Whether Gridstage wrote this page. A folder's list of files cannot tell: `gridstage report` adds one later."""
+    if path.is_symlink() or not path.is_file():
+        return False
+    with path.open("rb") as file:
+        return _REPORT_MARK in file.read(200)
 
 
 def _files_in(folder: Path) -> list[str]:
@@ -55,6 +68,7 @@ def _files_in(folder: Path) -> list[str]:
 def _files_written(folder: Path) -> set[str]:
     try:
         summary = json.loads((folder / "summary.json").read_bytes())
-        return set(summary["files"]) if "digest" in summary else set()
+        report = {REPORT} if is_report(folder / REPORT) else set()
+        return set(summary["files"]) - {REPORT} | report if "digest" in summary else set()
     except (OSError, ValueError, KeyError, TypeError):
         return set()

@@ -2,5 +2,6 @@
 
 from gridstage.pages.drawings import network_figure, site_figure
 from gridstage.pages.run import run_page
+from gridstage.pages.writing import write_report
 
-__all__ = ["network_figure", "run_page", "site_figure"]
+__all__ = ["network_figure", "run_page", "site_figure", "write_report"]

@@ -10,7 +10,8 @@ from typing import Any, TypeAlias
 from actors import NETWORK, NIC, Grid
 from actors.network.links import Link
 from actors.settings import suggest
-from gridstage.pages.figures import BLUE, GREEN, GREY, INK, ORANGE, Figure, Trace, figure, label, text
+from gridstage.pages.figures import BLUE, GREEN, GREY, INK, ORANGE, Figure, Trace, label, text
+from gridstage.pages.graphs import Point, drawing, lines, names, points
 from gridstage.pages.placing import positions
 from gridstage.report import percent, seconds, size
 from gridstage.usage import LinkRow
@@ -32,6 +33,13 @@ _STROKES = {
     "used, no limit": {"color": GREY, "width": 2, "dash": "dash"},
     **_LOADS,
 }
+_ACTORS = {
+    "compute": ("circle", BLUE),
+    "storage": ("square", GREEN),
+    "service": ("diamond", ORANGE),
+    "outside the site": ("circle-open", GREY),
+}
+_MOST_LINKS = 2000
 _MOST_NAMED = 60
 _MOST_ACTORS = 48
 _MOST_ROUTE_SOURCES = 20
@@ -46,24 +54,22 @@ def network_figure(grid: Grid, links: Iterable[LinkRow] | None = None) -> Figure
     for row in links or ():
         usage[row.link].append(row)
     joins = list(_joins(grid))
-    nodes = list(dict.fromkeys([*grid.sites, *(end for *ends, _ in joins for end in ends)]))
-    at = _placed(nodes, [(one, other) for one, other, _ in joins])
-    lines: dict[str, list[Sequence[float | None]]] = {name: [] for name in _STROKES}
-    middles = {}
-    for one, other, link in joins:
-        lines["link" if links is None else _load(usage[link.name])] += [at[one], at[other], (None, None)]
-        middles[link] = at.get(link) or [(a + b) / 2 for a, b in zip(at[one], at[other], strict=True)]
-    traces = [
-        {**_xy(points), "mode": "lines", "name": name, "line": _STROKES[name], "hoverinfo": "skip"}
-        for name, points in lines.items()
-        if points
-    ]
+    nodes = list(dict.fromkeys([*grid.sites, *(end for one, other, _ in joins for end in (one, other))]))
+    room = (0.075, 0.1) if len(nodes) <= _MOST_NAMED else (0.014, 0.03)
+    at = _placed(nodes, [(one, other) for one, other, _ in joins], room)
+    busiest = sorted(joins, key=lambda join: -sum(row.bytes for row in usage[join[2].name]))[:_MOST_LINKS]
+    segments, middles = defaultdict(list), {}
+    for one, other, link in busiest:
+        segments["link" if links is None else _load(usage[link.name])].append((at[one], at[other]))
+        middles[link] = at.get(link) or [round((a + b) / 2, 4) for a, b in zip(at[one], at[other], strict=True)]
+    traces = [lines(name, segments[name], look) for name, look in _STROKES.items()]
     hints = [_about_link(link, usage[link.name]) for link in middles]
-    traces.append({**_points("", middles.values(), hints, size=10, opacity=0), "showlegend": False})
+    traces.append({**points("", middles.values(), hints, size=10, opacity=0, color=GREY), "showlegend": False})
     routers = [node for node in nodes[len(grid.sites) :] if isinstance(node, str)]
     hints = [text(f"router {name}") for name in routers]
-    traces.append(_points("router", [at[name] for name in routers], hints, symbol="diamond", size=9, color=GREY))
-    return _drawing([*traces, *_sites(grid, at)], at.values(), 380 if len(nodes) < 12 else 560)
+    traces.append(points("router", [at[name] for name in routers], hints, symbol="diamond", size=9, color=GREY))
+    note = f"{len(busiest):,} of {len(joins):,} links" * (len(busiest) < len(joins))
+    return drawing([*traces, *_sites(grid, at)], at.values(), 360 if len(grid.sites) <= 12 else 520, note)
 
 
 def _joins(grid: Grid) -> Iterator[tuple[Node, Node, Link]]:
@@ -98,7 +104,7 @@ def _about_link(link: Link, directions: list[LinkRow]) -> str:
     return text(f"link {link.name}", f"{width}, latency {seconds(link.latency)}", *used)
 
 
-def _sites(grid: Grid, at: Mapping[Any, Sequence[float]]) -> Iterator[Trace]:
+def _sites(grid: Grid, at: Mapping[Any, Point]) -> Iterator[Trace]:
     cores, room = Counter[str](), Counter[str]()
     for element in grid.compute.values():
         cores[element.site] += element.cores
@@ -108,25 +114,31 @@ def _sites(grid: Grid, at: Mapping[Any, Sequence[float]]) -> Iterator[Trace]:
     least, growth = (12, 16) if named else (5, 9)
     most = max([1, *cores.values()])
     for name, computes, symbol, colour in (
-        ("site (larger: more cores)", True, "circle", INK),
+        ("site, sized by cores", True, "circle", INK),
         ("site without cores", False, "square", GREEN),
     ):
         sites = [site for site in grid.sites if (site in cores) == computes]
         hints = [text(site, f"{cores[site]:,} cores", f"{size(room[site])} for replicas") for site in sites]
         sizes = [round(least + growth * sqrt(cores[site] / most), 1) for site in sites]
-        trace = _points(name, [at[site] for site in sites], hints, symbol=symbol, color=colour, size=sizes, opacity=1)
-        yield {**trace, "customdata": sites, **(_names(map(label, sites)) if named else {})}
+        trace = points(name, [at[site] for site in sites], hints, symbol=symbol, color=colour, size=sizes, opacity=1)
+        yield {**trace, "customdata": sites, **(names(map(label, sites)) if named else {})}
 
 
 def site_figure(scenario: Scenario, site: str) -> Figure:
-    """A site's actors, with an arrow to each actor that their settings name. Each point's `customdata` is its address."""
+    """A site's actors, with an arrow to each actor that their settings name.
+
+    A point's `customdata` is its address. Where every user has the same actors, the first user's stand for all.
+    """
     grid = scenario.grid
     if site not in grid.sites:
         raise ScenarioError(f"there is no site {site!r}; {suggest(site, grid.sites)}")
     types = {actor.address: actor.type.__name__ for actor in scenario.layout.actors} | {NETWORK: "Network"}
     every = [actor for actor in scenario.layout.actors if actor.site == site]
-    own = sorted(every, key=lambda actor: actor.address not in grid.compute and actor.address not in grid.storage)
-    own = own[:_MOST_ACTORS]
+    scopes = dict.fromkeys(grid.scope_of(actor.address) for actor in every)
+    users = [scope for scope in scopes if isinstance(scope, tuple) and scope[0] == "user"]
+    further = set(sorted(users, key=lambda user: user[1] is None)[1:])
+    own = [actor for actor in every if grid.scope_of(actor.address) not in further]
+    own = sorted(own, key=lambda actor: not _hardware(grid, actor.address))[:_MOST_ACTORS]
     arrows = {
         (actor.address, peer): None
         for actor in own
@@ -135,39 +147,25 @@ def site_figure(scenario: Scenario, site: str) -> Figure:
         if isinstance(peer, str) and peer in types and peer != actor.address
     } | {(actor.address, NETWORK): None for actor in own if issubclass(actor.type, NIC)}
     nodes = list(dict.fromkeys([*(actor.address for actor in own), *(peer for _, peer in arrows)]))
-    at = _placed(nodes, arrows)
-    kinds = {
-        ("compute", "circle", BLUE): [node for node in nodes if node in grid.compute],
-        ("storage", "square", GREEN): [node for node in nodes if node in grid.storage],
-        ("outside the site", "circle-open", GREY): [node for node in nodes if grid.site_of(node) != site],
-    }
-    kinds["service", "diamond", ORANGE] = [node for node in nodes if not any(node in each for each in kinds.values())]
-    traces = []
-    for (name, symbol, colour), members in kinds.items():
-        hints = [text(node, types[node], _hardware(grid, node)) for node in members]
-        names = (
+    at = _placed(nodes, arrows, (0.18, 0.17))
+    kinds = defaultdict(list)
+    for node in nodes:
+        inside = "compute" if node in grid.compute else "storage" if node in grid.storage else "service"
+        kinds[inside if grid.site_of(node) == site else "outside the site"].append(node)
+    wires = lines("", [(at[one], at[other]) for one, other in arrows], {"color": GREY, "width": 1})
+    heads = {"symbol": "arrow", "angleref": "previous", "standoff": 10, "size": [0, 11, 0] * len(arrows), "color": GREY}
+    traces = [{**wires, "mode": "lines+markers", "marker": {**heads, "opacity": 1}, "showlegend": False}]
+    for kind, (symbol, colour) in _ACTORS.items():
+        members = kinds[kind]
+        hints = [text(node, types[node]) for node in members]
+        titles = (
             f"<b>{label(node.removeprefix(f'{site}.'))}</b><br>{label(_hardware(grid, node) or types[node])}"
             for node in members
         )
-        trace = _points(name, [at[node] for node in members], hints, symbol=symbol, color=colour, size=16)
-        traces.append({**trace, **_names(names), "customdata": members})
-    drawing = _drawing(traces, at.values(), min(300 + 16 * len(nodes), 800))
-    look = {
-        "axref": "x",
-        "ayref": "y",
-        "arrowhead": 2,
-        "arrowwidth": 1.2,
-        "arrowcolor": GREY,
-        "text": "",
-        "opacity": 0.7,
-    }
-    drawing["layout"]["annotations"] = [
-        dict(zip(("ax", "ay", "x", "y"), (*at[one], *at[other]), strict=True), standoff=11, startstandoff=11, **look)
-        for one, other in arrows
-    ]
-    if len(own) < len(every):
-        drawing["layout"]["legend"]["title"] = {"text": f"The first {len(own)} of {len(every):,} actors"}
-    return drawing
+        trace = points(kind, [at[node] for node in members], hints, symbol=symbol, color=colour, size=16)
+        traces.append({**trace, **names(titles), "customdata": members})
+    note = f"{len(own)} of {len(every):,} actors{': one user stands for all' * bool(further)}" * (len(own) < len(every))
+    return drawing(traces, at.values(), min(280 + 14 * len(nodes), 800), note)
 
 
 def _hardware(grid: Grid, address: str) -> str:
@@ -176,32 +174,9 @@ def _hardware(grid: Grid, address: str) -> str:
     return size(grid.storage[address].capacity) if address in grid.storage else ""
 
 
-def _placed(nodes: Sequence[Any], edges: Iterable[tuple[Any, Any]]) -> dict[Any, list[float]]:
+def _placed(
+    nodes: Sequence[Any], edges: Iterable[tuple[Any, Any]], room: tuple[float, float]
+) -> dict[Any, list[float]]:
     number = {node: index for index, node in enumerate(nodes)}
-    points = positions(len(nodes), tuple((number[one], number[other]) for one, other in edges))
-    return dict(zip(nodes, points, strict=True))
-
-
-def _xy(points: Iterable[Sequence[float | None]]) -> Trace:
-    listed = list(points)
-    return {"type": "scatter", "x": [x for x, _ in listed], "y": [y for _, y in listed]}
-
-
-def _points(name: str, points: Iterable[Sequence[float]], hints: list[str], **marker: Any) -> Trace:
-    return {**_xy(points), "mode": "markers", "name": name, "marker": marker, "hovertext": hints, "hoverinfo": "text"}
-
-
-def _names(names: Iterable[str]) -> Trace:
-    font = {"size": 11, "shadow": "0 0 2px white, 0 0 3px white, 0 0 4px white"}
-    return {"mode": "markers+text", "text": list(names), "textposition": "bottom center", "textfont": font}
-
-
-def _drawing(traces: list[Trace], points: Iterable[Sequence[float]], height: int) -> Figure:
-    def hidden(values: list[float]) -> dict[str, Any]:
-        margin = 0.12 * (max(values) - min(values)) or 1
-        return {"visible": False, "range": [min(values) - margin, max(values) + margin]}
-
-    extent = _xy(points)
-    return figure(
-        (each for each in traces if each["x"]), hidden(extent["x"]), hidden(extent["y"]), height, showlegend=True
-    )
+    pairs = tuple((number[one], number[other]) for one, other in edges)
+    return dict(zip(nodes, positions(len(nodes), pairs, room) if nodes else (), strict=True))

@@ -4,6 +4,8 @@ import html
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
+from gridstage.pages.series import BINS, Floats, plain
+
 Figure: TypeAlias = dict[str, Any]
 Trace: TypeAlias = dict[str, Any]
 
@@ -45,17 +47,39 @@ def rows_height(rows: int, each: int = 20) -> int:
     return 130 + each * max(rows, 3)
 
 
-def figure(traces: Iterable[Trace], x: dict[str, Any], y: dict[str, Any], height: int = 320, **layout: Any) -> Figure:
+def fill(colour: str, hatching: str = "") -> dict[str, Any]:
+    """The look of an area, whose hatching tells it from others without its colour."""
+    pattern = {
+        "shape": hatching,
+        "bgcolor": colour,
+        "fgcolor": INK,
+        "fgopacity": 0.45,
+        "size": 7,
+        "solidity": 0.3 if hatching in "x." else 0.15,
+    }
+    return {"color": colour, "pattern": pattern if hatching else {}}
+
+
+def bars(name: str, rows: Iterable[int], lengths: Sequence[float], hints: Sequence[str], look: dict[str, Any]) -> Trace:
+    trace = {"type": "bar", "orientation": "h", "name": name, "y": list(rows), "x": lengths, "width": 0.75}
+    return {**trace, "marker": look, "hovertext": hints, "hoverinfo": "text"}
+
+
+def figure(
+    traces: Iterable[Trace], x: dict[str, Any], y: dict[str, Any], height: int = 340, note: str = "", **layout: Any
+) -> Figure:
+    """Traces without points are dropped. `note` stands before the legend."""
+    legend = {"orientation": "h", "x": 0, "y": 1, "yanchor": "bottom", "traceorder": "normal", "title": {"text": note}}
     return {
-        "data": list(traces),
+        "data": [trace for trace in traces if trace["y"]],
         "layout": {
             "xaxis": x,
             "yaxis": y,
             "height": height,
             "margin": {"l": 16, "r": 16, "t": 30, "b": 16},
             "font": {"family": "system-ui, sans-serif", "size": 12, "color": INK},
-            "legend": {"orientation": "h", "x": 0, "y": 1, "yanchor": "bottom", "traceorder": "normal"},
-            "hovermode": "closest",
+            "showlegend": True,
+            "legend": legend,
             "hoverlabel": {"align": "left", "namelength": -1},
             **layout,
         },
@@ -63,15 +87,32 @@ def figure(traces: Iterable[Trace], x: dict[str, Any], y: dict[str, Any], height
 
 
 class Clock(NamedTuple):
-    """The unit in which an axis shows simulated time."""
+    """The unit in which an axis shows simulated time. Its methods take seconds."""
 
     unit: str
     seconds: float
 
     @classmethod
     def spanning(cls, span: float) -> "Clock":
-        units = (cls("days", 86400), cls("h", 3600), cls("min", 60))
-        return next((each for each in units if span >= 4 * each.seconds and span >= 1200), cls("s", 1))
+        units = ((cls("days", 86400), 4), (cls("h", 3600), 3), (cls("min", 60), 30))
+        return next((unit for unit, least in units if span >= least * unit.seconds), cls("s", 1))
 
     def axis(self, title: str = "Time", **more: Any) -> dict[str, Any]:
         return axis(f"{title} ({self.unit})", **more)
+
+    def steps(self, name: str, means: Floats, span: float, line: dict[str, Any]) -> Trace:
+        """What `time_means` gave, each mean held from the start of its part to the end."""
+        along = {"x0": 0, "dx": span / BINS / self.seconds, "y": plain([*means, means[-1]], 5)}
+        return {"type": "scatter", "mode": "lines", "name": name, "line": {**line, "shape": "hv"}, **along}
+
+    def spans(self, name: str, pieces: Sequence[tuple[int, float, float, str]], look: dict[str, Any]) -> Trace:
+        """A bar for each row, start, end and hint."""
+        lengths = plain([(end - start) / self.seconds for _, start, end, _ in pieces], 9)
+        trace = bars(name, [piece[0] for piece in pieces], lengths, [piece[3] for piece in pieces], look)
+        return {**trace, "base": plain([piece[1] / self.seconds for piece in pieces], 12)}
+
+    def marks(self, name: str, moments: Sequence[tuple[int, float]], symbol: str) -> Trace:
+        """A point for each row and time."""
+        at = {"x": plain([time / self.seconds for _, time in moments], 12), "y": [row for row, _ in moments]}
+        marker = {"symbol": symbol, "size": 9, "color": INK, "line": {"width": 1.5, "color": "white"}}
+        return {"type": "scatter", "mode": "markers", "name": name, "marker": marker, "hoverinfo": "x+name", **at}

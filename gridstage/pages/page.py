@@ -1,12 +1,15 @@
 """Sections of figures and tables, rendered as one file."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+import json
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
 from gridstage.pages.figures import Figure
+
+_MOST_BYTES_OF_CHOICES = 600_000
 
 
 @dataclass(frozen=True)
@@ -16,13 +19,28 @@ class Panel:
     title: str
     caption: str = ""
     figure: Figure | None = None
-    choices: Mapping[str, Figure] = field(default_factory=dict)
+    choices: Sequence[tuple[str, Figure]] = ()
     table: Sequence[Sequence[object]] = ()
     wide: bool = True
 
     @property
     def figures(self) -> list[Figure]:
-        return [self.figure] if self.figure else list(self.choices.values())
+        return [self.figure] if self.figure else [figure for _, figure in self.choices]
+
+
+def choice(title: str, caption: str, names: Sequence[str], draw: Callable[[int], Figure], wide: bool = True) -> Panel:
+    """A figure for each name, for as many as keep the page small."""
+    choices, room = [], _MOST_BYTES_OF_CHOICES
+    for index, name in enumerate(names):
+        choices.append((name, draw(index)))
+        if (room := room - len(json.dumps(choices[-1], separators=(",", ":")))) < 0:
+            break
+    return Panel(title, f"{caption} {first_of(len(choices), len(names))}", choices=choices, wide=wide)
+
+
+def first_of(shown: int, total: int, which: str = "first") -> str:
+    """A sentence for a caption, if some are left out."""
+    return f"Only the {which} {shown:,} of {total:,} are shown." if shown < total else ""
 
 
 def render(template: str, sections: Mapping[str, Iterable[Panel]], **values: Any) -> str:

@@ -1,17 +1,156 @@
 """The report of one run."""
 
-from __future__ import annotations
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import TypeVar
 
-from typing import TYPE_CHECKING
+from gridstage.audit import Audit
+from gridstage.pages.drawings import network_figure, site_figure
+from gridstage.pages.failures import failure_panels
+from gridstage.pages.jobs import ending_panels, job_panels
+from gridstage.pages.load import cache_panels, load_panels
+from gridstage.pages.page import Panel, choice, first_of, render
+from gridstage.pages.workflows import workflow_panels
+from gridstage.report import percent, seconds, size
+from gridstage.results import Results
 
-from gridstage.pages.drawings import network_figure
-from gridstage.pages.page import Panel, render
+Part = TypeVar("Part")
 
-if TYPE_CHECKING:
-    from gridstage.results import Results
+MOST_JOBS_AUDITED = 20_000
+_MOST_SITES = 500
+_MOST_LINKS = 20
 
 
-def run_page(results: Results) -> str:
-    """The text of report.html."""
-    network = Panel("Network", figure=network_figure(results.scenario.grid, results.links))
-    return render("page.html", {"Grid": [network]}, name=results.scenario.name)
+def run_page(results: Results, *, always_audit: bool = False) -> str:
+    """The text of report.html. A run of more than `MOST_JOBS_AUDITED` jobs is audited only if asked, which is slow."""
+    audit = results.audit() if always_audit or len(results.jobs) <= MOST_JOBS_AUDITED else None
+    span = max(results.jobs.column("returned"), default=0.0) or 1.0
+    sections = {
+        title: [panel for draw in parts for panel in _despite(audit, draw(results, span))]
+        for title, parts in _SECTIONS.items()
+    }
+    tiles = _despite(audit, _tiles(results))
+    return render(
+        "run.html",
+        sections,
+        name=results.scenario.name,
+        about=_about(results),
+        audit=audit,
+        tiles=tiles,
+        summary=results.summary,
+    )
+
+
+def _despite(audit: Audit | None, parts: Iterator[Part]) -> list[Part]:
+    """Records that fail the audit may be too damaged to draw, and the verdict must show all the same."""
+    try:
+        return list(parts)
+    except (LookupError, TypeError, ValueError):
+        if audit is None or audit.ok:
+            raise
+        return []
+
+
+def _about(results: Results) -> list[str]:
+    scenario, rules = results.scenario, results.scenario.grid.rules
+    used = {
+        "broker": rules.broker,
+        "site scheduler": rules.site_scheduler,
+        "planner": results.workflows and rules.planner,
+    }
+    counts = scenario.counts()
+    return [
+        f"Model {Path(scenario.spec.model).stem}",
+        *(f"{kind} {chosen.policy.name}" for kind, chosen in used.items() if chosen),
+        f"seed {scenario.seed}",
+        *(
+            f"{counts[name]:,} {name[:-1] if counts[name] == 1 else name}"
+            for name in ("sites", "cores", "files")
+            if counts[name]
+        ),
+    ]
+
+
+def _tiles(results: Results) -> Iterator[tuple[str, str, str]]:
+    """A name, a figure and a remark."""
+    summary = results.summary
+    others = [f"{summary[f'jobs_{how}']:,} {how}" for how in ("rejected", "failed") if summary[f"jobs_{how}"]]
+    yield "Jobs done", f"{summary['jobs_done']:,}", ", ".join([f"of {summary['jobs_submitted']:,}", *others])
+    if summary["satisfiability"] is not None:
+        yield "On time", percent(summary["satisfiability"]), "of jobs with a deadline"
+    if summary["jobs_done"]:
+        yield "Makespan", _briefly(summary["makespan"]), "until the last finish"
+        yield "Mean response", _briefly(summary["mean_response"]), f"95%: {_briefly(summary['response_p95'])}"
+        yield "Mean wait", _briefly(summary["mean_wait"]), "until computing"
+        yield "Utilisation", percent(summary["utilisation"]), "of all core-time"
+    if summary["bytes_moved"]:
+        yield "Data moved", size(summary["bytes_moved"]), "between sites"
+    if summary["cache_hit_rate"] is not None:
+        yield "Cache hits", percent(summary["cache_hit_rate"]), "of remote inputs"
+    if summary["failures"] or summary["attempts_lost"]:
+        yield "Failures", f"{summary['failures']:,}", f"attempts lost: {summary['attempts_lost']:,}"
+        yield "Availability", percent(summary["availability"]), "of core-time was up"
+    if summary["mean_detection_delay"] is not None or summary["false_suspicions"]:
+        remark = f"false suspicions: {summary['false_suspicions']:,}"
+        yield "Mean detection delay", _briefly(summary["mean_detection_delay"]), remark
+
+
+def _briefly(time: float | None) -> str:
+    return seconds(time).rpartition("(")[2].removesuffix(")")
+
+
+def _network(results: Results, span: float) -> Iterator[Panel]:
+    grid = results.scenario.grid
+    if len(grid.sites) > 1:
+        caption = "Links by the utilisation of their busier direction, without background load."
+        yield Panel("Network", caption, network_figure(grid, results.links), wide=len(grid.sites) > 12)
+
+
+def _sites(results: Results, span: float) -> Iterator[Panel]:
+    scenario = results.scenario
+    rows = [
+        (
+            row.site,
+            f"{row.cores:,}",
+            f"{row.jobs:,}",
+            percent(row.utilisation),
+            "-" if row.mean_queue is None else f"{row.mean_queue:,.2f}",
+            f"{row.max_queue:,}",
+            percent(row.hit_rate),
+            size(row.bytes_in),
+            size(row.bytes_out),
+        )
+        for row in results.sites[:_MOST_SITES]
+    ]
+    header = (
+        "site",
+        "cores",
+        "jobs done",
+        "utilisation",
+        "mean queue",
+        "longest queue",
+        "cache hits",
+        "data in",
+        "data out",
+    )
+    yield Panel("Sites", first_of(len(rows), len(results.sites)), table=[header, *rows])
+    caption = "An arrow leads from an actor to each that it is wired to."
+    sites = scenario.grid.sites
+    yield choice("Actors of a site", caption, sites, lambda index: site_figure(scenario, sites[index]))
+    used = sorted((row for row in results.links if row.bytes), key=lambda row: (-(row.utilisation or 0), -row.bytes))
+    if links := [(row.link, row.direction, size(row.bytes), percent(row.utilisation)) for row in used[:_MOST_LINKS]]:
+        yield Panel(
+            "Busiest links",
+            "Forward is from a link's first end, or up from an element.",
+            table=[("link", "direction", "data", "utilisation"), *links],
+        )
+
+
+_SECTIONS: dict[str, list[Callable[[Results, float], Iterator[Panel]]]] = {
+    "Grid": [_network, load_panels, cache_panels],
+    "Jobs": [job_panels],
+    "Rejected, failed and late": [ending_panels],
+    "Failures": [failure_panels],
+    "Workflows": [workflow_panels],
+    "Sites and links": [_sites],
+}

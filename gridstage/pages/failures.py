@@ -1,0 +1,142 @@
+"""Outages, how soon they were noticed, and what each virtual organisation had left."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from math import inf, nextafter
+
+import numpy as np
+
+from gridstage.outages import Downtime
+from gridstage.pages.figures import (
+    BLUE,
+    ORANGE,
+    RED,
+    Clock,
+    Figure,
+    axis,
+    figure,
+    fill,
+    label,
+    rows_axis,
+    rows_height,
+    stroke,
+    text,
+)
+from gridstage.pages.page import Panel, first_of
+from gridstage.pages.series import BINS, plain, time_means
+from gridstage.report import percent, seconds
+from gridstage.results import Results
+
+Noticed = dict[tuple[str, float], float]
+"""For an element and the time when it went down, when a watcher first suspected it or missed a job there."""
+
+_MOST_TARGETS = 40
+_MOST_OUTAGES = 2000
+_MOST_LISTED = 200
+_MOST_UNCHARTED = 8
+_MOST_VOS = 12
+
+
+def failure_panels(results: Results, span: float) -> Iterator[Panel]:
+    if not results.failures:
+        return
+    downtime = Downtime(results.scenario.grid, results.failures)
+    noticed: Noticed = {}
+    for row in results.detections:
+        since = nextafter(row.since, inf) if row.event == "suspected" else row.since
+        if row.event != "cleared" and (outage := downtime.during(row.target, since, row.time)):
+            noticed.setdefault((row.target, outage[0]), row.time)
+    yield _outages(results, noticed, span)
+    caption = "From an element's going down until a watcher first suspected it or missed a job there."
+    if len(noticed) > _MOST_UNCHARTED:
+        yield Panel("Spread of detection delays", caption, _delays(noticed))
+    if listed := list(noticed.items())[:_MOST_LISTED]:
+        rows = [(name, seconds(down), seconds(seen), seconds(seen - down)) for (name, down), seen in listed]
+        caption += f" An element that stays up reports its failed workers itself. {first_of(len(rows), len(noticed))}"
+        yield Panel("Detection delays", caption, table=[("element", "down at", "noticed at", "delay"), *rows])
+    yield from _availability(results, downtime, span)
+
+
+def _outages(results: Results, noticed: Noticed, span: float) -> Panel:
+    grid, clock = results.scenario.grid, Clock.spanning(span)
+    targets = list(dict.fromkeys(results.failures.column("target")))[:_MOST_TARGETS]
+    line = {target: index for index, target in enumerate(targets)}
+    shown = [row for row in results.failures if row.target in line][:_MOST_OUTAGES]
+    pieces = defaultdict(list)
+    for row in shown:
+        end = inf if row.finish is None else row.finish
+        workers = [] if row.workers is None else [f"workers down: {len(row.workers.split()):,}"]
+        hint = text(
+            row.target, *workers, f"from {seconds(row.start)}", "for ever" if end == inf else f"until {seconds(end)}"
+        )
+        pieces[bool(workers)].append((line[row.target], row.start, max(row.start, min(end, span)), hint))
+    began = {(row.target, row.start) for row in shown}
+    seen = [
+        (line[target], time)
+        for (element, down), time in noticed.items()
+        for target in (element, grid.site_of(element) or "")
+        if (target, down) in began
+    ]
+    traces = [
+        clock.spans("some workers down", pieces[True], fill(ORANGE, "/")),
+        clock.spans("down", pieces[False], {**fill(RED), "line": {"color": RED, "width": 1}}),
+        clock.marks("noticed", seen, "diamond"),
+    ]
+    drawn = figure(
+        traces, clock.axis(rangemode="tozero"), rows_axis(targets), rows_height(len(targets)), barmode="overlay"
+    )
+    return Panel("Outages", f"Until the end of the run. {first_of(len(shown), len(results.failures))}", drawn)
+
+
+def _delays(noticed: Noticed) -> Figure:
+    delays = np.array([seen - down for (_, down), seen in noticed.items()])
+    clock = Clock.spanning(delays.max())
+    counts, edges = np.histogram(delays, 20, (0, delays.max() or 1))
+    hints = [
+        f"{count:,} from {seconds(low)} to {seconds(high)}"
+        for count, low, high in zip(counts, edges, edges[1:], strict=False)
+    ]
+    middles = plain((edges[1:] + edges[:-1]) / 2 / clock.seconds)
+    trace = {
+        "type": "bar",
+        "x": middles,
+        "y": counts.tolist(),
+        "marker": fill(BLUE),
+        "hovertext": hints,
+        "hoverinfo": "text",
+    }
+    y = axis("Outages", **({"dtick": 1} if counts.max() < 8 else {}))
+    return figure([trace], clock.axis("Delay"), y, 280, bargap=0.1, showlegend=False)
+
+
+def _availability(results: Results, downtime: Downtime, span: float) -> Iterator[Panel]:
+    grid, clock = results.scenario.grid, Clock.spanning(span)
+    shares = {}
+    members = defaultdict(list)
+    for element in grid.compute.values():
+        members[grid.vos[element.site]].append(element)
+    for vo, elements in sorted(members.items()):
+        changes = np.array([each for element in elements for each in downtime.workers_over_time(element)]).reshape(
+            -1, 4
+        )
+        lost = time_means(changes[:, 0], np.full(len(changes), span), span, changes[:, 2])[0]
+        shares[vo] = 1 + lost / sum(element.cores for element in elements)
+    if not shares:
+        return
+    least = sorted(shares, key=lambda vo: shares[vo].mean())[:_MOST_VOS]
+    traces = [clock.steps(label(vo), 100 * shares[vo], span, stroke(index)) for index, vo in enumerate(sorted(least))]
+    drawn = figure(traces, clock.axis(), axis("Cores up (%)", range=[-3, 103]), hovermode="x unified")
+    caption = f"Means over {seconds(span / BINS)} each. {first_of(len(least), len(shares), 'least available')}"
+    yield Panel("Availability of each VO", caption, drawn, wide=False)
+    rows = [
+        (
+            row.vo,
+            percent(shares[row.vo].mean() if row.vo in shares else None),
+            f"{row.failed_machines:,} of {row.machines:,}",
+            f"{row.failed_jobs:,} of {row.jobs:,}",
+            seconds(row.mean_failure_time),
+        )
+        for row in results.vos[:_MOST_LISTED]
+    ]
+    header = ("VO", "core-time up", "machines ever down", "jobs ever lost", "mean outage")
+    yield Panel("Virtual organisations", first_of(len(rows), len(results.vos)), table=[header, *rows], wide=False)

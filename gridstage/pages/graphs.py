@@ -1,0 +1,50 @@
+"""The parts of a figure of nodes and edges."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any, TypeAlias
+
+from gridstage.pages.figures import Figure, Trace, figure
+
+Point: TypeAlias = Sequence[float]
+
+
+def lines(name: str, segments: Iterable[tuple[Point, Point]], look: dict[str, Any]) -> Trace:
+    broken = [point for segment in segments for point in (*segment, (None, None))]
+    return {**_scatter(broken), "mode": "lines", "name": name, "line": look, "hoverinfo": "skip"}
+
+
+def points(name: str, at: Iterable[Point], hints: list[str], **marker: Any) -> Trace:
+    return {
+        **_scatter(list(at)),
+        "mode": "markers",
+        "name": name,
+        "marker": marker,
+        "hovertext": hints,
+        "hoverinfo": "text",
+    }
+
+
+def names(labels: Iterable[str]) -> Trace:
+    """To add to `points`."""
+    font = {"size": 11, "shadow": "0 0 2px white, 0 0 3px white, 0 0 4px white"}
+    return {
+        "mode": "markers+text",
+        "text": list(labels),
+        "textposition": "bottom center",
+        "textfont": font,
+        "cliponaxis": False,
+    }
+
+
+def drawing(traces: list[Trace], extent: Iterable[Point], height: int, note: str = "") -> Figure:
+    def hidden(values: list[float]) -> dict[str, Any]:
+        low, high = min(values, default=0), max(values, default=0)
+        margin = 0.09 * (high - low) or 1
+        return {"visible": False, "range": [round(low - margin, 4), round(high + margin, 4)]}
+
+    corners = _scatter(list(extent))
+    return figure(traces, hidden(corners["x"]), hidden(corners["y"]), height, note)
+
+
+def _scatter(at: Sequence[Sequence[float | None]]) -> Trace:
+    return {"type": "scatter", "x": [x for x, _ in at], "y": [y for _, y in at]}

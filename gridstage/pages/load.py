@@ -1,0 +1,103 @@
+"""Queues, cores and caches over time."""
+
+from collections.abc import Iterator, Mapping
+
+import numpy as np
+
+from gridstage.outages import Downtime
+from gridstage.pages.figures import BLUE, GREEN, ORANGE, SKY, Clock, Figure, axis, figure, fill, stroke, text
+from gridstage.pages.page import Panel, choice
+from gridstage.pages.phases import computing_from
+from gridstage.pages.series import BINS, Floats, numbers, plain, positions_in, time_means
+from gridstage.report import seconds
+from gridstage.results import Results
+
+_FINDINGS = {"hit": fill(GREEN), "joined": fill(SKY, "."), "miss": fill(ORANGE, "/")}
+_CACHE_BINS = 40
+
+
+def load_panels(results: Results, span: float) -> Iterator[Panel]:
+    attempts, clock = results.attempts, Clock.spanning(span)
+    if not attempts:
+        return
+    sites = [row for row in results.sites if row.cores]
+    names = ["Whole grid", *(row.site for row in sites)]
+    where = positions_in(names[1:], attempts.column("site"))
+    arrived, placed, finish, cores = (numbers(attempts, name) for name in ("arrived", "placed", "finish", "cores"))
+    computing = computing_from(results)
+
+    def by_site(starts: Floats, ends: Floats, weights: Floats | float) -> Floats:
+        means = time_means(starts, ends, span, weights, where, len(sites))
+        return np.vstack([means.sum(axis=0), means])
+
+    def over_time(series: Mapping[str, Floats], title: str, index: int) -> Figure:
+        traces = [
+            clock.steps(name, means[index], span, {**stroke(number), "width": 1.5})
+            for number, (name, means) in enumerate(series.items())
+        ]
+        traces[0] |= {"fill": "tozeroy", "fillcolor": f"{BLUE}30"}
+        return figure(traces, clock.axis(), axis(title, rangemode="tozero"), hovermode="x unified")
+
+    own_cores = cores * np.array(attempts.column("workers"), dtype=bool)
+    shared = np.zeros_like(queues := by_site(arrived, placed, 1.0))
+    for site, busy in _time_shared(results, computing, finish, cores, span):
+        shared[[0, names.index(site, 1)]] += busy
+    capacity = np.array([sum(row.cores for row in sites), *(row.cores for row in sites)])[:, None]
+    used = {
+        name: 100 * (by_site(since, finish, own_cores) + shared) / capacity
+        for name, since in (("computing", computing), ("held by a job", placed))
+    }
+    means = f"means over {seconds(span / BINS)} each"
+    caption = f"Of all cores, lost attempts included; {means}."
+    yield choice("Utilisation", caption, names, lambda index: over_time(used, "Cores (%)", index), wide=False)
+    if queues.any():
+        wanted = "their reserved cores" if results.reservations else "cores"
+        caption = f"Jobs waiting at an element until they got {wanted}; {means}."
+        yield choice("Queues", caption, names, lambda i: over_time({"waiting": queues}, "Jobs", i), wide=False)
+
+
+def _time_shared(
+    results: Results, starts: Floats, ends: Floats, cores: Floats, span: float
+) -> Iterator[tuple[str, Floats]]:
+    """Such an element uses as many cores as its jobs want, up to those that are up."""
+    grid = results.scenario.grid
+    elements = [element for element in grid.compute.values() if element.time_shared]
+    if not elements:
+        return
+    where = positions_in([element.address for element in elements], results.attempts.column("element"))
+    downtime = Downtime(grid, results.failures)
+    for index, element in enumerate(elements):
+        own = where == index
+        outages = np.array(downtime.workers_over_time(element)).reshape(-1, 4)
+        times = np.concatenate([starts[own], ends[own], outages[:, 0]])
+        order = np.argsort(times, kind="stable")
+        wanted = np.concatenate([cores[own], -cores[own], np.zeros(len(outages))])[order].cumsum()
+        up = element.cores + np.concatenate([np.zeros(2 * own.sum()), outages[:, 2]])[order].cumsum()
+        yield element.site, time_means(times[order][:-1], times[order][1:], span, np.minimum(wanted, up)[:-1])[0]
+
+
+def cache_panels(results: Results, span: float) -> Iterator[Panel]:
+    found = positions_in(list(_FINDINGS), results.inputs.column("found"))
+    if not (found >= 0).any():
+        return
+    clock, times = Clock.spanning(span), numbers(results.inputs, "time")
+    counts = np.array(
+        [np.histogram(times[found == index], _CACHE_BINS, (0, span))[0] for index in range(len(_FINDINGS))]
+    )
+    totals, width = counts.sum(axis=0), span / _CACHE_BINS / clock.seconds
+    traces = [
+        {
+            "type": "bar",
+            "name": name,
+            "x0": width / 2,
+            "dx": width,
+            "y": plain(100 * own / np.maximum(totals, 1)),
+            "marker": look,
+            "hovertext": [text(f"{name}: {part:,} of {total:,}") for part, total in zip(own, totals, strict=True)],
+            "hoverinfo": "text",
+        }
+        for (name, look), own in zip(_FINDINGS.items(), counts, strict=True)
+    ]
+    drawn = figure(traces, clock.axis(), axis("Inputs (%)", range=[0, 100]), barmode="stack", bargap=0.1)
+    caption = "Inputs with no master at their job's site, by when the job took its cores."
+    yield Panel("Cache hits", caption, drawn, wide=False)

@@ -1,0 +1,99 @@
+"""How each job that is done spent the time from its submission to its finish."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+
+import numpy as np
+
+from director import not_after
+from gridstage.pages.series import Floats, Positions, numbers, positions_in
+from gridstage.results import Results
+
+PHASES = ("waiting for parents", "lost attempts", "being placed", "queueing", "staging", "computing")
+# Reserved transfers and a task's edges bring data before the job has cores, and so cut the wait for those in two.
+STRETCHES = (*PHASES[:5], *PHASES[2:])
+
+
+@dataclass(frozen=True)
+class Phases:
+    """A row for each job that is done, in order of submission. Stretch `i` lasts from `bounds[:, i]` to the next."""
+
+    jobs: Positions
+    """In the table of jobs."""
+    sites: Positions
+    bounds: Floats
+    pauses: bool
+    """Whether a job paused for a later input. Records say for how long but not when, so pauses are put first."""
+
+    @classmethod
+    def of(cls, results: Results) -> "Phases":
+        attempts = results.attempts
+        owners = positions_in(results.jobs.column("job"), attempts.column("job"))
+        done = (positions_in(["done"], attempts.column("status")) == 0).nonzero()[0]
+        done = done[np.argsort(owners[done], kind="stable")]
+        arrived, placed, start, finish = (
+            numbers(attempts, name)[done] for name in ("arrived", "placed", "start", "finish")
+        )
+        submit, computing = numbers(results.jobs, "submit")[owners[done]], computing_from(results)[done]
+        ready, again, planned, first, last = _before_cores(results, done, placed)
+        ready = np.fmax(submit, ready)
+        again = np.fmax(ready, again)
+        queued = np.fmax(again, np.where(np.isnan(planned), arrived, planned))
+        first, last = (np.clip(np.where(np.isnan(each), placed, each), again, placed) for each in (first, last))
+        early = (np.minimum(queued, first), first, last, np.maximum(queued, last))
+        bounds = np.column_stack([submit, ready, again, *early, placed, computing, finish])
+        sites = positions_in(results.scenario.grid.sites, attempts.column("site"))[done]
+        return cls(owners[done], sites, np.maximum.accumulate(bounds, axis=1), bool((computing > start).any()))
+
+    def stretches(self, phase: str) -> list[tuple[Floats, Floats]]:
+        return [(self.bounds[:, i], self.bounds[:, i + 1]) for i, name in enumerate(STRETCHES) if name == phase]
+
+    def seconds(self, phase: str) -> Floats:
+        total: Floats = np.sum([end - start for start, end in self.stretches(phase)], axis=0)
+        return total
+
+
+def computing_from(results: Results) -> Floats:
+    """When each attempt began to compute, had it not paused. A time-shared one computes from its start."""
+    attempts = results.attempts
+    start, finish = numbers(attempts, "start"), numbers(attempts, "finish")
+    unbroken = finish - numbers(attempts, "computing")
+    paused = np.array(attempts.column("workers"), dtype=bool) & (unbroken - start > 1e-9 + 8 * np.spacing(finish))
+    return np.where(paused, unbroken, np.fmin(start, finish))
+
+
+def _before_cores(results: Results, done: Positions, placed: Floats) -> Floats:
+    """When each one's parents had finished, it was last lost and planned, and its early data began and ceased to move.
+
+    NaN where there is no such time.
+    """
+    times = np.full((5, len(done)), np.nan)
+    ready, again, planned, first, last = times
+    early = [row for row in results.transfers if row.purpose == "edge" or row.flow]
+    if not (early or results.losses or results.scenario.grid.workflows):
+        return times
+    own = [results.attempts[index] for index in done.tolist()]
+    position = {attempt.job: index for index, attempt in enumerate(own)}
+
+    def note(latest: Floats, job: str, time: float) -> None:
+        if job in position and not_after(time, placed[position[job]]):
+            latest[position[job]] = np.fmax(latest[position[job]], time)
+
+    finishes = defaultdict(list)
+    for attempt in results.attempts if results.scenario.grid.workflows else ():
+        finishes[attempt.job] += [attempt.finish] * (attempt.status in ("done", "discarded"))
+    for workflow in results.scenario.grid.workflows:
+        for edge in workflow.edges:
+            for time in () if edge.parent is None else finishes[workflow.tasks[edge.parent].name]:
+                note(ready, workflow.tasks[edge.child].name, time)
+    for loss in results.losses:
+        if loss.job in position and loss.attempt < own[position[loss.job]].attempt:
+            note(again, loss.job, loss.time)
+    for plan in results.plans:
+        note(planned, plan.job, plan.time)
+    since = np.nan_to_num(np.fmax(again, planned))
+    for row in early:
+        index = position.get(row.job)
+        if index is not None and since[index] <= row.start < row.finish and not_after(row.finish, placed[index]):
+            first[index], last[index] = np.fmin(first[index], row.start), np.fmax(last[index], row.finish)
+    return times

@@ -1,0 +1,50 @@
+"""Records as arrays, and arrays as series of a bounded length."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any, TypeAlias, TypeVar
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from gridstage.tables import Table
+
+Floats: TypeAlias = NDArray[np.float64]
+Positions: TypeAlias = NDArray[np.intp]
+Item = TypeVar("Item")
+
+BINS = 120
+
+
+def numbers(table: Table[Any], column: str) -> Floats:
+    """An empty cell becomes NaN."""
+    return np.array(table.column(column), dtype=float)
+
+
+def positions_in(known: Sequence[object], names: Iterable[object]) -> Positions:
+    """-1 for a name that is not known."""
+    position = {name: index for index, name in enumerate(known)}
+    return np.fromiter((position.get(name, -1) for name in names), dtype=np.intp)
+
+
+def time_means(
+    starts: Floats, ends: Floats, span: float, weights: ArrayLike = 1.0, groups: ArrayLike = 0, count: int = 1
+) -> Floats:
+    """For each of `count` groups and each of `BINS` equal parts of `span`, the mean weight of the open intervals."""
+    means = np.zeros((count, BINS + 1))
+    for times, sign in ((starts, 1), (ends, -1)):
+        scaled = np.clip(times * (BINS / span), 0, BINS)
+        bins = scaled.astype(np.intp)
+        cells, weight = np.asarray(groups) * (BINS + 1) + bins, sign * np.broadcast_to(weights, bins.shape)
+        means += np.bincount(cells, weight, means.size).reshape(means.shape).cumsum(axis=1)
+        means -= np.bincount(cells, weight * (scaled - bins), means.size).reshape(means.shape)
+    return means[:, :BINS].round(8) + 0.0  # neither residues nor -0
+
+
+def plain(values: ArrayLike, digits: int = 6) -> list[float]:
+    """For JSON, to so many significant digits."""
+    return [float(f"{value:.{digits}g}") for value in np.asarray(values, dtype=float).tolist()]
+
+
+def spread(items: Sequence[Item], most: int) -> list[Item]:
+    """All, or `most` that are evenly spaced from the first to the last."""
+    return [items[index] for index in np.linspace(0, len(items) - 1, min(most, len(items))).round().astype(int)]
