@@ -1,11 +1,12 @@
 """Outages, how soon they were noticed, and what each virtual organisation had left."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from math import inf, nextafter
 
 import numpy as np
 
+from actors.records import DetectionRow
 from gridstage.outages import Downtime
 from gridstage.pages.figures import (
     BLUE,
@@ -37,15 +38,21 @@ _MOST_UNCHARTED = 8
 _MOST_VOS = 12
 
 
+def first_noticed(downtime: Downtime, detections: Iterable[DetectionRow]) -> dict[tuple[str, float], DetectionRow]:
+    """The detections that `mean_detection_delay` counts, by element and the time when it went down."""
+    noticed: dict[tuple[str, float], DetectionRow] = {}
+    for row in detections:
+        since = nextafter(row.since, inf) if row.event == "suspected" else row.since
+        if row.event != "cleared" and (outage := downtime.during(row.target, since, row.time)):
+            noticed.setdefault((row.target, outage[0]), row)
+    return noticed
+
+
 def failure_panels(results: Results, span: float) -> Iterator[Panel]:
     if not results.failures:
         return
     downtime = Downtime(results.scenario.grid, results.failures)
-    noticed: Noticed = {}
-    for row in results.detections:
-        since = nextafter(row.since, inf) if row.event == "suspected" else row.since
-        if row.event != "cleared" and (outage := downtime.during(row.target, since, row.time)):
-            noticed.setdefault((row.target, outage[0]), row.time)
+    noticed = {outage: row.time for outage, row in first_noticed(downtime, results.detections).items()}
     yield _outages(results, noticed, span)
     caption = "From an element's going down until a watcher first suspected it or missed a job there."
     if len(noticed) > _MOST_UNCHARTED:

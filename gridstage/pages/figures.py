@@ -22,10 +22,13 @@ def text(*lines: object) -> str:
     return "<br>".join(html.escape(str(line), quote=False) for line in lines)
 
 
+def shortened(name: str, longest: int) -> str:
+    """Its end stays, since numbered names differ there."""
+    return name if len(name) <= longest else f"{name[: longest // 2]}…{name[1 - longest // 2 :]}"
+
+
 def label(name: object, longest: int = _LONGEST_LABEL) -> str:
-    """A name short enough for an axis. Its end stays, since numbered names differ there."""
-    whole = str(name)
-    return text(whole if len(whole) <= longest else f"{whole[: longest // 2]}…{whole[1 - longest // 2 :]}")
+    return text(shortened(str(name), longest))
 
 
 def stroke(index: int) -> dict[str, Any]:

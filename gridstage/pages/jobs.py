@@ -133,7 +133,7 @@ def ending_panels(results: Results, span: float) -> Iterator[Panel]:
     reasons = Counter[tuple[str, str]]()
     examples: dict[tuple[str, str], Any] = {}
     for job in results.jobs:
-        if job.status != "done" or (job.deadline is not None and not not_after(job.finish, job.deadline)):
+        if job.status != "done" or (job.deadline is not None and not not_after(job.finish or 0.0, job.deadline)):
             ending = ("late", "finished after its deadline") if job.status == "done" else (job.status, job.reason)
             reasons[ending] += 1
             examples.setdefault(ending, job.job)
@@ -143,9 +143,9 @@ def ending_panels(results: Results, span: float) -> Iterator[Panel]:
     for (status, reason), count in reasons.items():
         causes[status, reason.partition(":")[0]] += count
     top, traces = causes.most_common(_MOST_ROWS), []
-    for ending, look in _ENDINGS.items():
-        own = {row: count for row, ((status, _), count) in enumerate(top) if status == ending}
-        trace = bars(ending, own, list(own.values()), [text(top[row][0][1]) for row in own], look)
+    for kind, look in _ENDINGS.items():
+        own = {row: count for row, ((status, _), count) in enumerate(top) if status == kind}
+        trace = bars(kind, own, list(own.values()), [text(top[row][0][1]) for row in own], look)
         traces.append({**trace, "texttemplate": "%{x:,}", "textposition": "outside", "cliponaxis": False})
     x = axis("Jobs", range=[0, top[0][1] * 1.15], **({"dtick": 1} if top[0][1] < 8 else {}))
     drawn = figure(

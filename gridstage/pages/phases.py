@@ -79,7 +79,7 @@ def _before_cores(results: Results, done: Positions, placed: Floats) -> Floats:
         if job in position and not_after(time, placed[position[job]]):
             latest[position[job]] = np.fmax(latest[position[job]], time)
 
-    finishes = defaultdict(list)
+    finishes: dict[str, list[float]] = defaultdict(list)
     for attempt in results.attempts if results.scenario.grid.workflows else ():
         finishes[attempt.job] += [attempt.finish] * (attempt.status in ("done", "discarded"))
     for workflow in results.scenario.grid.workflows:

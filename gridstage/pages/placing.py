@@ -50,4 +50,4 @@ def _parted(points: np.ndarray, room: tuple[float, float]) -> np.ndarray:
         apart = plane[:, None] - plane
         push = (apart / np.maximum(abs(apart), 1e-9) * np.maximum(1 - abs(apart), 0)).sum(1) / 2
         points = np.clip(points + np.column_stack([push.real, push.imag]) * room, 0, 1)
-    return points
+    return np.asarray(points)

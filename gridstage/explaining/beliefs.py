@@ -1,0 +1,129 @@
+"""What one broker or scheduler has been told, put together from the tokens that reached it."""
+
+from bisect import bisect_right
+from collections import defaultdict, deque
+from collections.abc import Iterator
+from typing import Any
+
+from actors import ComputeSpec, Grid
+from actors.failures.suspects import Suspects
+from gridstage.explaining.moments import exactly, some
+from gridstage.report import columns
+from tokens import (
+    Address,
+    ComputeStatus,
+    DataFile,
+    FilesResolved,
+    Job,
+    Locations,
+    Reserved,
+    ResolveFiles,
+    Resource,
+    Resources,
+    RunJob,
+    Settled,
+    Suspicion,
+    Tables,
+    Usage,
+)
+
+_MOST_ELEMENTS = 8
+_OF_QUEUES = ("free", "cores queued", "reported", "jobs sent since")
+_OF_TABLES = ("reserved now", "free from now on", "last change heard")
+
+
+def able(grid: Grid, job: Job) -> list[tuple[ComputeSpec, float]]:
+    """The elements that could ever run the job, with its best speed on each."""
+    vos = None if job.site else grid.user_vos.get(job.user or "")
+    return [
+        (element, speed)
+        for element in grid.compute.values()
+        if job.may_run_at(element.site) and (not vos or grid.vos[element.site] in vos)
+        if (speed := element.speed_for(job.cores, job.memory))
+    ]
+
+
+class Beliefs:
+    def __init__(self, grid: Grid, address: Address, books: bool, site: str | None) -> None:
+        """One that `books` goes by reservation tables and not by queues. With a `site`, it chooses only there."""
+        self._grid, self._address, self._books, self._site = grid, address, books, site
+        self._suspects = Suspects()
+        self._statuses: dict[Address, ComputeStatus] = {}
+        self._unreported: dict[Address, list[int]] = defaultdict(list)
+        self._tables: dict[Resource, tuple[int, float, Usage]] = {}
+        self._lookups: deque[tuple[DataFile, ...]] = deque()
+        self._locations: dict[DataFile, tuple[float, Locations]] = {}
+
+    def sends(self, to: Address, token: Any) -> None:
+        if isinstance(token, ResolveFiles):
+            self._lookups.append(token.files)
+        elif isinstance(token, RunJob):
+            self._unreported[to].append(token.number)
+
+    def gets(self, token: Any, now: float, job: Job) -> None:
+        match token:
+            case ComputeStatus(element=element, time=time) if time >= self._statuses.get(element, token).time:
+                self._statuses[element] = token
+                self._suspects.hear(element, time)
+                last = dict(token.received).get(self._address, 0)
+                self._unreported[element] = [number for number in self._unreported[element] if number > last]
+            case Suspicion():
+                self._suspects.learn(token)
+            case Tables():
+                for resource, usage in token.usage:
+                    if resource[1] == "cores" and token.version > self._tables.get(resource, (-1,))[0]:
+                        self._tables[resource] = token.version, now, usage
+            case FilesResolved() if self._lookups:  # the catalog answers in the order it was asked
+                answers = zip(self._lookups.popleft(), token.locations, strict=False)
+                self._locations |= {file: (now, where) for file, where in answers if file in job.inputs}
+            case Reserved(tables=tables):
+                self.gets(tables, now, job)
+            case Resources(news=several) | Settled(tables=several):
+                for each in several:
+                    self.gets(each, now, job)
+
+    def about(self, job: Job, now: float, chosen: Address | None) -> Iterator[str]:
+        """Lines on the elements that could run the job, the chosen one first, and on the job's inputs."""
+        elements = [(each, speed) for each, speed in able(self._grid, job) if self._site in (None, each.site)]
+        elements.sort(key=lambda each: (each[0].address != chosen, -self._free(each[0], now)))
+        if elements:
+            header = ("element", "cores", "best run time", *(_OF_TABLES if self._books else _OF_QUEUES), "")
+            rows = (
+                self._row(each, job.expected_time(each.site, speed), now) for each, speed in elements[:_MOST_ELEMENTS]
+            )
+            yield "What it had been told of the elements that could run the job:"
+            yield from columns([header, *rows])
+        if len(elements) > _MOST_ELEMENTS:
+            yield f"  and {len(elements) - _MOST_ELEMENTS:,} more"
+        if self._suspects:
+            yield f"It suspected {some(self._suspects)}."
+        for file in job.inputs[:_MOST_ELEMENTS]:
+            if file in self._locations:
+                time, where = self._locations[file]
+                copies = f", with replicas at {some(where.replicas)}" if where.replicas else ""
+                yield f"The catalog's answer of {exactly(time)} had {file.name} at {some(where.masters)}{copies}."
+
+    def _row(self, element: ComputeSpec, takes: float, now: float) -> tuple[object, ...]:
+        told: tuple[object, ...]
+        status, unreported = self._statuses.get(element.address), len(self._unreported[element.address])
+        if self._books:
+            tables = self._tables_of(element)
+            reserved = sum(usage.used[index - 1] for _, _, usage in tables if (index := bisect_right(usage.times, now)))
+            heard = f"{exactly(now - max(time for _, time, _ in tables))} ago" if tables else "none"
+            told = round(reserved), self._free(element, now), heard
+        elif status is None:
+            told = "-", "-", "never", unreported
+        else:
+            told = status.free_cores, status.waiting_cores, f"{exactly(now - status.time)} ago", unreported
+        cores = element.cores if status is None or not status.workers_down else f"{status.cores} of {element.cores} up"
+        return element.address, cores, exactly(takes), *told, "suspected" * (element.address in self._suspects)
+
+    def _free(self, element: ComputeSpec, now: float) -> int:
+        if not self._books:
+            return self._statuses[element.address].free_cores if element.address in self._statuses else element.cores
+        ahead = (usage.used[max(bisect_right(usage.times, now) - 1, 0) :] for _, _, usage in self._tables_of(element))
+        return element.cores - round(sum(max(used, default=0) for used in ahead))
+
+    def _tables_of(self, element: ComputeSpec) -> list[tuple[int, float, Usage]]:
+        workers = ((f"{element.address}/{worker}", "cores") for worker in range(element.workers))
+        return [self._tables[worker] for worker in workers if worker in self._tables]

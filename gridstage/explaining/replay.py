@@ -1,0 +1,167 @@
+"""Running a scenario again to watch one job's tokens."""
+
+from collections.abc import Callable
+from typing import Any
+
+import topologies
+from actors import JobRouter, JobScheduler, PluginError, ResourceBroker, WorkflowBooker
+from actors.registry import REGISTRY, load_entry_points
+from director import Event, SimulationError, not_after
+from gridstage.explaining.beliefs import Beliefs
+from gridstage.explaining.moments import Moment, Stage, arrival, counted, exactly, some
+from gridstage.explaining.sequence import Sequence
+from gridstage.results import Results
+from tokens import (
+    Address,
+    Dispatch,
+    InputReady,
+    Job,
+    JobEnded,
+    PlaceJob,
+    PlanWorkflow,
+    RequestData,
+    Requests,
+    Reserve,
+    RunJob,
+    SubmitJob,
+)
+from topologies import Scenario, ScenarioError
+
+
+class NoReplay(Exception):
+    """The run cannot be had again; the message says why."""
+
+
+class Replay:
+    """Holds only what concerns the job, and what each broker has last heard. Raises `NoReplay`."""
+
+    def __init__(self, results: Results, job: Job, returned: float) -> None:
+        self.moments: list[Moment] = []
+        self.sequence = Sequence(job.name, job.submit, returned)
+        self._job, self._returned = job, returned
+        self._granted = {row.booking for row in results.reservations if row.job == job.name}
+        self._beliefs: dict[Address, Beliefs] = {}
+        self._deciding: set[Address] = set()
+        self._stays: set[str] = set()
+        try:
+            scenario = _runnable(results)
+            self._grid, self._director = scenario.grid, topologies.build(scenario)
+            for actor in scenario.layout.actors:
+                if issubclass(actor.type, ResourceBroker | JobRouter | JobScheduler | WorkflowBooker):
+                    site = actor.site if getattr(actor.settings, "scope", None) == "site" else None
+                    self._overhear(actor.address, not issubclass(actor.type, ResourceBroker), site)
+            self._director.trace = self._on_delivery
+            self._director.run()
+            digest = Results.of(scenario, self._director).summary["digest"]
+        except (ScenarioError, PluginError, SimulationError) as error:
+            raise NoReplay(f"running it again failed: {error}") from error
+        finally:
+            vars(self).pop("_director", None)
+        if digest != results.summary["digest"]:
+            raise NoReplay(
+                "running it again gives another digest, as it does if jobs or failures were posted from Python "
+                "or the code has changed"
+            )
+
+    def _overhear(self, address: Address, books: bool, site: str | None) -> None:
+        """A trace shows deliveries. What a broker knew counts when it sent its decision, which may never arrive."""
+        self._beliefs[address] = Beliefs(self._grid, address, books, site)
+        actor = self._director.actors[address]
+
+        def overheard(method: Callable[..., Any], several: bool) -> Callable[..., Any]:
+            def call(*arguments: Any, **options: Any) -> Any:
+                for to, token in arguments[0] if several and arguments else [arguments] * (len(arguments) == 2):
+                    self._on_sending(address, to, token)
+                return method(*arguments, **options)
+
+            return call
+
+        for name in ("send", "ask", "ask_all"):
+            setattr(actor, name, overheard(getattr(actor, name), name == "ask_all"))
+
+    def _on_sending(self, sender: Address, to: Address, token: Any) -> None:
+        now = self._director.now
+        if not not_after(now, self._returned):
+            return
+        if decision := self._decision(to, token):
+            sentence, chosen = decision
+            job = token.job if isinstance(token, RunJob) else self._job
+            known = tuple(self._beliefs[sender].about(job, now, chosen)) if sender in self._deciding else ()
+            self._deciding.discard(sender)
+            self.moments.append(Moment(now, Stage.DECISION, f"{sender} {sentence}.", known))
+        self._beliefs[sender].sends(to, token)
+
+    def _decision(self, to: Address, token: Any) -> tuple[str, Address | None] | None:
+        """What a broker does about the job by sending this, and the element that it means."""
+        name = self._job.name
+        match token:
+            case RunJob(job=job, slot=None) if job.name == name:
+                return f"sent it to {to}", to
+            case RunJob(job=job, slot=slot) if job.name == name and slot:
+                return f"admitted it and sent it to {to}", to
+            case PlaceJob(job=job) if job.name == name:
+                site = self._grid.site_of(to)
+                there = next((each.address for each in self._grid.compute.values() if each.site == site), None)
+                return f"passed it to the site {site}", there
+            case Dispatch(orders=orders):
+                return next(filter(None, (self._decision(order.to, order.token) for order in orders)), None)
+            case Reserve(job=job_name) if job_name == name:
+                if cores := [each for each in token.reservations if each.resource[1] == "cores"]:
+                    element = cores[0].resource[0].rpartition("/")[0]
+                    window = f"from {exactly(cores[0].start)} to {exactly(cores[0].end)}"
+                    answer = "granted" if token.booking in self._granted else "not granted"
+                    wanted = counted(sum(each.amount for each in cores), "core")
+                    return f"asked {to} for {wanted} of {element} {window}, which was {answer}", element
+            case RequestData(job=job_name, destination=destination, due=due) if job_name == name:
+                when = "as early as could be" if due is None else f"by {exactly(due)}"
+                return f"asked {to} to have its inputs at {destination.site} {when}", destination.element
+            case JobEnded(job=job, status=status) if job.name == name:
+                return f"{_VERDICTS.get(status, status)}: {token.reason}", None
+        return None
+
+    def _on_delivery(self, event: Event) -> None:
+        now, sender, receiver, token = event
+        if not not_after(now, self._returned):
+            return
+        if receiver in self._beliefs:
+            self._beliefs[receiver].gets(token, now, self._job)
+        if now < self._job.submit:
+            return
+        self.sequence.add(now, sender, receiver, type(token).__name__, token)
+        name = self._job.name
+        match token:
+            case SubmitJob(job=job) if job.name == name:
+                self._take_up(receiver, job)
+            case Requests(queued=queued):
+                for request, _ in queued:
+                    if isinstance(request, PlaceJob) and request.job.name == name:
+                        self._take_up(receiver, request.job)
+            case PlanWorkflow(tasks=tasks, avoid=avoid) if any(task.name == name for _, task in tasks):
+                self._deciding.add(receiver)
+                without = f", without the suspected {some(avoid)}" if avoid else ""
+                self.moments.append(Moment(now, Stage.PARENTS, f"{receiver} was asked for a plan{without}."))
+            case RunJob(job=job) if job.name == name:
+                self._stays.add(token.stay)
+                self.moments.append(arrival(now, token.attempt, receiver))
+            case InputReady(stay=stay, file=file) if stay in self._stays:
+                self.moments.append(Moment(now, Stage.INPUT, f"{file.name} was ready for it."))
+            case JobEnded(job=job, status="lost" | "failed") if job.name == name and sender in self._grid.compute:
+                self.moments.append(Moment(now, Stage.DETECTION, f"{receiver} heard from {sender}: {token.reason}."))
+
+    def _take_up(self, broker: Address, job: Job) -> None:
+        self._job = job  # with what checkpoints have saved of it
+        self._deciding.add(broker)
+
+
+_VERDICTS = {"rejected": "rejected it", "unserved": "could not place it yet", "failed": "gave it up"}
+
+
+def _runnable(results: Results) -> Scenario:
+    """Stored results are read with stand-ins for their plug-ins."""
+    scenario, plugins = results.scenario, results.summary["plugins"]
+    if scenario.registry is REGISTRY or not plugins:
+        return scenario
+    load_entry_points()
+    if missing := [name for kind, names in plugins.items() for name in names if name not in REGISTRY.of_kind(kind)]:
+        raise NoReplay(f"it needs {some(missing)} from a plug-in; name its file with --plugin")
+    return Scenario(scenario.document)

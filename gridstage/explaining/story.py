@@ -1,0 +1,142 @@
+"""Putting a story together."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import cached_property
+from json import loads
+from pathlib import Path
+
+from actors.settings import suggest
+from director import not_after
+from gridstage.explaining.beliefs import able
+from gridstage.explaining.diagram import draw
+from gridstage.explaining.moments import Moment, Stage, counted, exactly, some
+from gridstage.explaining.replay import NoReplay, Replay
+from gridstage.explaining.sequence import Sequence
+from gridstage.explaining.troubles import trouble_moments
+from gridstage.explaining.work import work_moments
+from gridstage.pages.phases import PHASES, Phases
+from gridstage.report import size
+from gridstage.results import Results
+from tokens import Job
+from topologies import ScenarioError
+
+_KEPT_AT_EACH_END = 50
+
+
+def explain(results: Results, job: str) -> "Story":
+    """The story of the job with that name. Raises `ScenarioError` if there is none."""
+    names = results.jobs.column("job")
+    if job not in names:
+        alike = sorted(names, key=lambda name: job.casefold() not in name.casefold())  # a task without its workflow
+        whole = next((name for name in alike if name.endswith(f"/{job}")), job)
+        raise ScenarioError(f"there is no job {job!r}; {suggest(whole, alike)}")
+    return Story(results, names.index(job))
+
+
+class Story:
+    """`str` gives the text. The run is replayed when tokens are first needed, and only once."""
+
+    def __init__(self, results: Results, index: int) -> None:
+        self._results, self._index = results, index
+        self._row = row = results.jobs[index]
+        posted = Job(row.job, row.submit, runtime=0.0, cores=row.cores, user=row.user)
+        self._job = next((job for job in results.scenario.grid.jobs if job.name == row.job), posted)
+
+    def __str__(self) -> str:
+        lines = [*self._outcome(), "", *self._timeline()]
+        if isinstance(self._replay, NoReplay):
+            lines += ["", "This is from the records alone, without what the broker knew."]
+            lines += [f"The run cannot be replayed: {self._replay}."]
+        return "\n".join(lines)
+
+    def diagram(self) -> str:
+        """Its tokens as an SVG sequence diagram: from a trace if one was kept, and else from the replay."""
+        sequence = Sequence(self._row.job, self._row.submit, self._row.returned)
+        if self._results.trace is not None:
+            for delivery in self._results.trace:
+                sequence.add(*delivery)
+        elif stored := _stored_trace(self._results):
+            sequence.read(stored)
+        elif isinstance(self._replay, NoReplay):
+            raise ScenarioError(f"no diagram: the run kept no trace (--trace), and cannot be replayed: {self._replay}")
+        else:
+            sequence = self._replay.sequence
+        return draw(sequence)
+
+    @cached_property
+    def _replay(self) -> Replay | NoReplay:
+        try:
+            return Replay(self._results, self._job, self._row.returned)
+        except NoReplay as obstacle:
+            return obstacle
+
+    def _outcome(self) -> Iterator[str]:
+        row = self._row
+        if row.status != "done" or row.finish is None:
+            verdict = "was rejected" if row.status == "rejected" else "failed"
+            yield f"{row.job} {verdict} at {exactly(row.returned)}: {row.reason}."
+            times = [
+                self._job.expected_time(each.site, speed)
+                for each, speed in able(self._results.scenario.grid, self._job)
+            ]
+            if times and row.deadline is not None and not not_after(row.submit + min(times), row.deadline):
+                allows = f"Its deadline allowed {exactly(row.deadline - row.submit)}"
+                yield f"{allows}, and even on the fastest cores it was expected to compute for {exactly(min(times))}."
+            return
+        response = row.finish - row.submit
+        yield f"{row.job} finished on {row.site} at {exactly(row.finish)}, {exactly(response)} after submission."
+        phases = Phases.of(self._results)
+        own = phases.jobs == self._index
+        spent = {phase: time for phase in PHASES if (time := float(phases.seconds(phase)[own].sum())) > 1e-9}
+        if spent:
+            yield f"That time went on: {', '.join(f'{phase} {exactly(time)}' for phase, time in spent.items())}."
+        if row.deadline is not None and not_after(row.finish, row.deadline):
+            yield f"It met its deadline with {exactly(row.deadline - row.finish)} to spare."
+        elif row.deadline is not None:
+            allowed, computing = row.deadline - row.submit, spent.get("computing", 0.0)
+            why = f"computing left {exactly(allowed - computing)}, and the rest took {exactly(response - computing)}"
+            why = why if not_after(computing, allowed) else "computing alone took longer"
+            yield f"It was {exactly(row.finish - row.deadline)} late. Its deadline allowed {exactly(allowed)}; {why}."
+
+    def _timeline(self) -> Iterator[str]:
+        replayed = [] if isinstance(self._replay, NoReplay) else self._replay.moments
+        arrivals = {moment for moment in replayed if moment.stage == Stage.ARRIVAL}  # which records may show too
+        recorded = work_moments(self._results, self._row, len(self._job.inputs))
+        troubles = dict.fromkeys(trouble_moments(self._results, self._row, self._job))
+        told = [*self._ends(), *replayed, *(moment for moment in recorded if moment not in arrivals), *troubles]
+        moments = sorted(told, key=lambda moment: (round(moment.time, 9), moment.stage))
+        width, skipped = max(len(exactly(moment.time)) for moment in moments), len(moments) - 2 * _KEPT_AT_EACH_END
+        for index, moment in enumerate(moments):
+            if not 0 <= index - _KEPT_AT_EACH_END < skipped:
+                yield f"{exactly(moment.time):>{width}}  {moment.sentence}"
+                yield from (f"{'':{width}}    {line}" for line in moment.details)
+            elif index == _KEPT_AT_EACH_END:
+                yield f"{'...':>{width}}  ({counted(skipped, 'event')} left out)"
+
+    def _ends(self) -> Iterator[Moment]:
+        row, job = self._row, self._job
+        asked = [
+            counted(row.cores, "core"),
+            *[f"{size(job.memory)} of memory"] * (job.memory > 0),
+            *[f"the site {job.site}"] * (job.site is not None),
+            *([] if row.deadline is None else [f"to finish by {exactly(row.deadline)}"]),
+        ]
+        inputs = f"Its inputs: {some(f'{file.name} ({size(file.size)})' for file in job.inputs)}."
+        sentence = f"It was submitted{f' by {row.user}' if row.user else ''}, asking for {', '.join(asked)}."
+        yield Moment(row.submit, Stage.SUBMISSION, sentence, (inputs,) * bool(job.inputs))
+        yield Moment(row.returned, Stage.END, f"It was recorded as {row.status}.")
+
+
+def _stored_trace(results: Results) -> Path | None:
+    """The trace.csv of the folder that these results were read from."""
+    folder = Path(results.scenario.document.place.source).parent
+    with suppress(OSError, ValueError, LookupError, TypeError):
+        summary = loads((folder / "summary.json").read_bytes())
+        if (
+            summary["digest"] == results.summary["digest"]
+            and (folder / "trace.csv").is_file()
+            and "trace.csv" in summary["files"]
+        ):
+            return folder / "trace.csv"
+    return None

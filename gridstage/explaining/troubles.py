@@ -1,0 +1,70 @@
+"""What the records show of the failures around a job."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from math import inf
+from typing import Any
+
+from gridstage.explaining.beliefs import able
+from gridstage.explaining.moments import Moment, Stage, counted, exactly
+from gridstage.explaining.work import transfers_for
+from gridstage.outages import Downtime
+from gridstage.pages.failures import first_noticed
+from gridstage.results import Results
+from tokens import Job
+
+
+def trouble_moments(results: Results, row: Any, job: Job) -> Iterator[Moment]:
+    """Its losses, and the outages of whatever it depended on, while it did. Nothing is said of what caused what."""
+    grid = results.scenario.grid
+    downtime = Downtime(grid, results.failures)
+    noticed = first_noticed(downtime, results.detections)
+    outages = defaultdict(list)
+    for outage in results.failures:
+        outages[outage.target].append(outage)
+    for loss in (loss for loss in results.losses if loss.job == job.name):
+        yield Moment(loss.time, Stage.LOSS, f"Attempt {loss.attempt} was taken as lost: {loss.reason}.")
+    for target, since, until in _dependencies(results, row, job) if outages else ():
+        element = grid.compute.get(target) or grid.storage.get(target)
+        for outage in [*outages[target], *(outages[element.site] if element else ())]:
+            end = inf if outage.finish is None else outage.finish
+            if outage.start > until or end <= since:
+                continue
+            what = outage.target if element else f"The link {target}"
+            what = f"The site {outage.target}" if outage.target in grid.sites else what
+            what = f"{counted(len(outage.workers.split()), 'worker')} of {what}" if outage.workers else what
+            yield Moment(
+                outage.start, Stage.OUTAGE, f"{what} went down {'for good' if end == inf else f'until {exactly(end)}'}."
+            )
+            down = downtime.during(target, outage.start, outage.start)
+            if down and (first := noticed.get((target, down[0]))) and first.time <= row.returned:
+                how = f"suspect {target}" if first.event == "suspected" else f"miss a job at {target}"
+                delay = exactly(first.time - down[0])
+                yield Moment(
+                    first.time, Stage.DETECTION, f"{first.watcher} was the first to {how}, {delay} after it went down."
+                )
+
+
+def _dependencies(results: Results, row: Any, job: Job) -> Iterator[tuple[str, float, float]]:
+    """Each element, site or link, and from when until when."""
+    grid = results.scenario.grid
+    attempts = [each for each in results.attempts if each.job == job.name]
+    since = row.submit
+    for loss in (loss for loss in results.losses if loss.job == job.name):
+        if loss.element in grid.compute:
+            yield loss.element, since, loss.time
+            there = grid.compute[loss.element].site
+            for site in dict.fromkeys([grid.services, grid.home_of(job)]):
+                for hop in grid.topology.between(site, there).hops:
+                    yield from ((name, since, loss.time) for name in hop.link.names)
+        since = loss.time
+    yield from ((each.element, each.arrived, each.finish) for each in attempts)
+    for file in job.inputs:
+        yield from ((master, row.submit, row.finish or row.returned) for master in grid.masters[file.name])
+    for transfer in (each for each in transfers_for(results, job.name) if each.status == "aborted"):
+        ends = (transfer.from_element or transfer.source, transfer.to_element or transfer.destination)
+        links = [name for hop in results.routes if hop.route == transfer.route for name in grid.link(hop.link).names]
+        yield from ((end, transfer.start, transfer.finish) for end in ends)
+        yield from ((name, transfer.start, transfer.finish) for name in links)
+    if row.status != "done" and not attempts:
+        yield from ((element.address, row.submit, row.returned) for element, _ in able(grid, job))

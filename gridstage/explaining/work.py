@@ -1,0 +1,134 @@
+"""What the records show of a job's plans, waits, data and computing."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from director import not_after, tolerance
+from gridstage.explaining.moments import Moment, Stage, arrival, counted, exactly, some
+from gridstage.report import percent, size
+from gridstage.results import Results
+
+_FOUND = {
+    "master": "With a master at the site",
+    "hit": "In the site's cache",
+    "joined": "Already on the way for another",
+    "miss": "Fetched for it",
+}
+_UNCOUNTED = {
+    "lost": "It was thrown off {element} after {computed} of computing{saved}.",
+    "discarded": "It finished at {element} after {computed} of computing, but this result is not the one that counted.",
+    "unfinished": "It was still at {element} when the run ended, after {computed} of computing.",
+}
+
+
+def work_moments(results: Results, job: Any, inputs: int) -> Iterator[Moment]:
+    """`job` is its row of the table of jobs, and `inputs` how many it has."""
+    attempts = [row for row in results.attempts if row.job == job.job]
+    is_task = False
+    for workflow in results.scenario.grid.workflows:
+        for task in (task for task, each in enumerate(workflow.tasks) if each.name == job.job):
+            is_task = True
+            parents = [workflow.tasks[edge.parent].name for edge in workflow.into[task] if edge.parent is not None]
+            yield from _as_task(results, job, parents)
+    booked = [row for row in results.reservations if row.job == job.job]
+    bookings = {row.booking for row in booked}
+    for row in results.cancellations:
+        if row.booking in bookings and (job.finish is None or row.time < job.finish):
+            yield Moment(row.time, Stage.DECISION, f"{row.owner} took back what it had reserved for it.")
+    yield from map(_transfer, transfers_for(results, job.job))
+    for attempt in attempts:
+        if is_task and not booked:
+            yield Moment(attempt.arrived, Stage.QUEUE, f"It was free to take cores at {attempt.element}.")
+        else:
+            yield arrival(attempt.arrived, attempt.attempt, attempt.element)
+        yield _cores(results, attempt, bool(booked))
+        yield from _computing(attempt, inputs > 1 and results.scenario.grid.rules.start == "first-input")
+
+
+def transfers_for(results: Results, job: str) -> Iterator[Any]:
+    """Those that it caused, and those of others that brought an input which it waited for."""
+    joined = {(row.file, row.element) for row in results.inputs if row.job == job and row.found == "joined"}
+    stay = next((row for row in results.attempts if row.job == job and row.status == "done"), None)
+    for row in results.transfers:
+        if row.job == job:
+            yield row
+        elif stay and (row.file, row.to_element) in joined and stay.arrived <= row.finish <= stay.finish:
+            yield row._replace(purpose="joined")
+
+
+def _as_task(results: Results, job: Any, parents: list[str]) -> Iterator[Moment]:
+    planner = results.scenario.grid.rules.planner.policy.name
+    for plan in (row for row in results.plans if row.job == job.job):
+        where = f"on {plan.element} from {exactly(plan.start)} to {exactly(plan.finish)}"
+        yield Moment(plan.time, Stage.DECISION, f"The planner {planner} put it{' anew' * (plan.round > 0)} {where}.")
+    wanted = set(parents)
+    rows = [row for row in results.jobs if row.job in wanted]
+    if undone := [row.job for row in rows if row.status != "done"]:
+        yield Moment(job.returned, Stage.PARENTS, f"Of its parents, these were not done: {some(undone)}.")
+    elif rows:
+        last = max(rows, key=lambda row: row.finish or 0.0)
+        which = "Its parent" if len(rows) == 1 else f"The last of its {len(rows):,} parents"
+        yield Moment(last.finish or 0.0, Stage.PARENTS, f"{which}, {last.job}, finished at {last.site}.")
+
+
+def _transfer(row: Any) -> Moment:
+    what = {"output": "its output", "edge": f"the edge {row.file}"}.get(row.purpose, row.file)
+    way = f"from {row.from_element or row.source} to {row.to_element or row.destination}"
+    way += " on a reserved path" if row.flow else ""
+    way += f", fetched for {row.job or 'replication'}" if row.purpose == "joined" else ""
+    if row.status == "done":
+        stage = Stage.OUTPUT if row.purpose == "output" else Stage.DATA
+        return Moment(
+            row.finish, stage, f"{size(row.bytes)} of {what} came {way}, in {exactly(row.finish - row.start)}."
+        )
+    fate = f"{'broke off' if row.status == 'aborted' else 'was left unfinished'} after {size(row.bytes)}"
+    return Moment(row.finish, Stage.DAMAGE, f"The transfer of {what} {way}, begun at {exactly(row.start)}, {fate}.")
+
+
+def _cores(results: Results, attempt: Any, is_booked: bool) -> Moment:
+    element, waited = results.scenario.grid.compute[attempt.element], not not_after(attempt.placed, attempt.arrived)
+    wait = f"after waiting {exactly(attempt.placed - attempt.arrived)}" if waited else "at once"
+    others = [row for row in results.attempts if row.element == attempt.element and row.job != attempt.job]
+    details = []
+    if element.time_shared:
+        sharing = {row.job for row in others if row.placed < attempt.finish and row.finish > attempt.placed}
+        sentence = f"It began to share the {counted(element.cores, 'core')} of {element.address}."
+        details.append(f"Also there during its stay: {some(sorted(sharing)) or 'no other job'}.")
+    elif is_booked:
+        sentence = f"Its reservation of {counted(attempt.cores, 'core')} at {element.address} began {wait}."
+    else:
+        sentence = f"It got {counted(attempt.cores, 'core')} of {element.address} {wait}."
+    if waited and not is_booked:
+        held = sum(
+            row.cores for row in others if not_after(row.placed, attempt.arrived) and attempt.arrived < row.finish
+        )
+        details.append(f"When it began to wait, other jobs held {held:,} of {counted(element.cores, 'core')}.")
+        if ahead := [
+            row.job for row in others if not not_after(row.placed, attempt.arrived) and row.placed < attempt.placed
+        ]:
+            details.append(f"While it waited, cores went to {some(ahead)}.")
+        if left := [row.job for row in others if abs(row.finish - attempt.placed) <= tolerance(attempt.placed)]:
+            details.append(f"Cores had just been freed by {some(left)}.")
+    inputs = [row for row in results.inputs if row.job == attempt.job and row.attempt == attempt.attempt]
+    for found, words in _FOUND.items() if attempt.status == "done" else ():
+        if files := some(row.file for row in inputs if row.found == found):
+            details.append(f"{words}: {files}.")
+    return Moment(attempt.placed, Stage.CORES, sentence, tuple(details))
+
+
+def _computing(attempt: Any, may_pause: bool) -> Iterator[Moment]:
+    if attempt.start is not None:
+        idle = attempt.start - attempt.placed
+        waited = "" if not_after(attempt.start, attempt.placed) else f" after waiting {exactly(idle)} for input"
+        resumed = f", from a checkpoint at {percent(attempt.resumed)} of its work" if attempt.resumed else ""
+        yield Moment(attempt.start, Stage.START, f"It began to compute{waited}{resumed}.")
+    computed = exactly(attempt.computing)
+    if attempt.status != "done":
+        saved = f", with {percent(attempt.saved)} of its work checkpointed" if attempt.saved else ""
+        sentence = _UNCOUNTED[attempt.status].format(element=attempt.element, computed=computed, saved=saved)
+        yield Moment(attempt.finish, Stage.DAMAGE if attempt.status == "lost" else Stage.FINISH, sentence)
+        return
+    more = attempt.finish - attempt.start - attempt.computing
+    causes = ["sharing cores"] * (not attempt.workers) + ["pauses for later inputs"] * may_pause
+    extra = f"; {' or '.join(causes)} added {exactly(more)}" if causes and more > 2 * tolerance(attempt.finish) else ""
+    yield Moment(attempt.finish, Stage.FINISH, f"It finished after {computed} of computing{extra}.")
