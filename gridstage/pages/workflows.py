@@ -100,7 +100,7 @@ def _graph(workflow: Workflow, path: list[int], jobs: Mapping[str, Any]) -> Figu
             task: fmean([at[e.parent][1] for e in workflow.into[task] if e.parent in at] or [0]) for task in layer
         }
         together = [task for task in layer if task in critical]  # so that their line crosses no other task
-        level_with |= dict.fromkeys(together, level_with[together[0]])
+        level_with.update((task, level_with[together[0]]) for task in together)
         layer.sort(key=lambda task: (-level_with[task], critical.get(task, -1)))
         at |= {task: (level, round(0.5 - (rank + 0.5) / len(layer), 4)) for rank, task in enumerate(layer)}
     edges = [(edge.parent, edge.child) for edge in workflow.edges if edge.parent in at and edge.child in at]
