@@ -23,8 +23,8 @@ from gridstage.pages.figures import (
     stroke,
     text,
 )
-from gridstage.pages.page import Panel, first_of
-from gridstage.pages.series import BINS, plain, time_means
+from gridstage.pages.page import Panel, choice, first_of
+from gridstage.pages.series import BINS, plain, spread, time_means
 from gridstage.report import percent, seconds
 from gridstage.results import Results
 
@@ -36,6 +36,7 @@ _MOST_OUTAGES = 2000
 _MOST_LISTED = 200
 _MOST_UNCHARTED = 8
 _MOST_VOS = 12
+_MOST_STEPS = 400
 
 
 def first_noticed(downtime: Downtime, detections: Iterable[DetectionRow]) -> dict[tuple[str, float], DetectionRow]:
@@ -62,6 +63,8 @@ def failure_panels(results: Results, span: float) -> Iterator[Panel]:
         caption += f" An element that stays up reports its failed workers itself. {first_of(len(rows), len(noticed))}"
         yield Panel("Detection delays", caption, table=[("element", "down at", "noticed at", "delay"), *rows])
     yield from _availability(results, downtime, span)
+    if results.losses:
+        yield _users(results)
 
 
 def _outages(results: Results, noticed: Noticed, span: float) -> Panel:
@@ -147,3 +150,23 @@ def _availability(results: Results, downtime: Downtime, span: float) -> Iterator
     ]
     header = ("VO", "core-time up", "machines ever down", "jobs ever lost", "mean outage")
     yield Panel("Virtual organisations", first_of(len(rows), len(results.vos)), table=[header, *rows], wide=False)
+
+
+def _users(results: Results) -> Panel:
+    steps = defaultdict(list)
+    for row in results.timeline:
+        steps[row.user or "the default user"].append(row)
+    users = sorted(steps, key=lambda user: -steps[user][-1].lost)
+
+    def draw(index: int) -> Figure:
+        rows = spread(steps[users[index]], _MOST_STEPS)
+        clock, is_whole = Clock.spanning(rows[-1].time), len(rows) < _MOST_STEPS
+        times = plain([0, *(row.time / clock.seconds for row in rows)])
+        traces = [
+            {"type": "scatter", "mode": "lines", "name": name, "x": times, "y": [0, *(row[2 + number] for row in rows)]}
+            | {"line": {**stroke(number), "shape": "hv" if is_whole else "linear"}}
+            for number, name in enumerate(("jobs submitted", "attempts lost", "jobs done"))
+        ]
+        return figure(traces, clock.axis(), axis("Number so far", rangemode="tozero"), 300, hovermode="x unified")
+
+    return choice("A user's jobs", "Users who lost most come first.", users, draw)

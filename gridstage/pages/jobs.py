@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 
@@ -131,8 +130,9 @@ def _means(results: Results, phases: Phases, shown: list[str]) -> Figure:
 
 def ending_panels(results: Results, span: float) -> Iterator[Panel]:
     reasons = Counter[tuple[str, str]]()
-    examples: dict[tuple[str, str], Any] = {}
-    for job in results.jobs:
+    examples: dict[tuple[str, str], str] = {}
+    all_is_well = results.summary["jobs_done"] == len(results.jobs) and results.summary["satisfiability"] in (None, 1)
+    for job in () if all_is_well else results.jobs:
         if job.status != "done" or (job.deadline is not None and not not_after(job.finish or 0.0, job.deadline)):
             ending = ("late", "finished after its deadline") if job.status == "done" else (job.status, job.reason)
             reasons[ending] += 1

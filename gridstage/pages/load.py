@@ -24,7 +24,7 @@ def load_panels(results: Results, span: float) -> Iterator[Panel]:
     names = ["Whole grid", *(row.site for row in sites)]
     where = positions_in(names[1:], attempts.column("site"))
     arrived, placed, finish, cores = (numbers(attempts, name) for name in ("arrived", "placed", "finish", "cores"))
-    computing = computing_from(results)
+    computing = computing_from(attempts, numbers(attempts, "start"), finish)
 
     def by_site(starts: Floats, ends: Floats, weights: Floats | float) -> Floats:
         means = time_means(starts, ends, span, weights, where, len(sites))
@@ -46,6 +46,7 @@ def load_panels(results: Results, span: float) -> Iterator[Panel]:
     used = {
         name: 100 * (by_site(since, finish, own_cores) + shared) / capacity
         for name, since in (("computing", computing), ("held by a job", placed))
+        if name == "computing" or (computing > placed).any()
     }
     means = f"means over {seconds(span / BINS)} each"
     caption = f"Of all cores, lost attempts included; {means}."

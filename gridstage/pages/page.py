@@ -35,7 +35,8 @@ def choice(title: str, caption: str, names: Sequence[str], draw: Callable[[int],
         choices.append((name, draw(index)))
         if (room := room - len(json.dumps(choices[-1], separators=(",", ":")))) < 0:
             break
-    return Panel(title, f"{caption} {first_of(len(choices), len(names))}", choices=choices, wide=wide)
+    caption += f" The menu has only the first {len(choices):,} of {len(names):,} entries." * (len(choices) < len(names))
+    return Panel(title, caption, choices=choices, wide=wide)
 
 
 def first_of(shown: int, total: int, which: str = "first") -> str:

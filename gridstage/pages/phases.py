@@ -2,12 +2,14 @@
 
 from collections import defaultdict
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from director import not_after
 from gridstage.pages.series import Floats, Positions, numbers, positions_in
 from gridstage.results import Results
+from gridstage.tables import Table
 
 PHASES = ("waiting for parents", "lost attempts", "being placed", "queueing", "staging", "computing")
 # Reserved transfers and a task's edges bring data before the job has cores, and so cut the wait for those in two.
@@ -31,10 +33,9 @@ class Phases:
         owners = positions_in(results.jobs.column("job"), attempts.column("job"))
         done = (positions_in(["done"], attempts.column("status")) == 0).nonzero()[0]
         done = done[np.argsort(owners[done], kind="stable")]
-        arrived, placed, start, finish = (
-            numbers(attempts, name)[done] for name in ("arrived", "placed", "start", "finish")
-        )
-        submit, computing = numbers(results.jobs, "submit")[owners[done]], computing_from(results)[done]
+        times = [numbers(attempts, name) for name in ("arrived", "placed", "start", "finish")]
+        arrived, placed, start, finish, computing = np.array([*times, computing_from(attempts, *times[2:])])[:, done]
+        submit = numbers(results.jobs, "submit")[owners[done]]
         ready, again, planned, first, last = _before_cores(results, done, placed)
         ready = np.fmax(submit, ready)
         again = np.fmax(ready, again)
@@ -53,10 +54,8 @@ class Phases:
         return total
 
 
-def computing_from(results: Results) -> Floats:
+def computing_from(attempts: Table[Any], start: Floats, finish: Floats) -> Floats:
     """When each attempt began to compute, had it not paused. A time-shared one computes from its start."""
-    attempts = results.attempts
-    start, finish = numbers(attempts, "start"), numbers(attempts, "finish")
     unbroken = finish - numbers(attempts, "computing")
     paused = np.array(attempts.column("workers"), dtype=bool) & (unbroken - start > 1e-9 + 8 * np.spacing(finish))
     return np.where(paused, unbroken, np.fmin(start, finish))
