@@ -11,7 +11,7 @@ from actors import NETWORK, NIC, Grid
 from actors.network.links import Link
 from actors.settings import suggest
 from gridstage.pages.figures import BLUE, GREEN, GREY, INK, ORANGE, Figure, Trace, label, text
-from gridstage.pages.graphs import Point, drawing, lines, names, points
+from gridstage.pages.graphs import Point, drawing, free_sides, lines, names, points
 from gridstage.pages.placing import positions
 from gridstage.report import percent, seconds, size
 from gridstage.usage import LinkRow
@@ -55,8 +55,9 @@ def network_figure(grid: Grid, links: Iterable[LinkRow] | None = None) -> Figure
         usage[row.link].append(row)
     joins = list(_joins(grid))
     nodes = list(dict.fromkeys([*grid.sites, *(end for one, other, _ in joins for end in (one, other))]))
-    room = (0.075, 0.1) if len(nodes) <= _MOST_NAMED else (0.014, 0.03)
-    at = _placed(nodes, [(one, other) for one, other, _ in joins], room)
+    room = (0.075, 0.1) if len(nodes) <= 2 * _MOST_NAMED else (0.014, 0.03)
+    pairs = [(one, other) for one, other, _ in joins]
+    at = _placed(nodes, pairs, room)
     busiest = sorted(joins, key=lambda join: -sum(row.bytes for row in usage[join[2].name]))[:_MOST_LINKS]
     segments, middles = defaultdict(list), {}
     for one, other, link in busiest:
@@ -69,7 +70,9 @@ def network_figure(grid: Grid, links: Iterable[LinkRow] | None = None) -> Figure
     hints = [text(f"router {name}") for name in routers]
     traces.append(points("router", [at[name] for name in routers], hints, symbol="diamond", size=9, color=GREY))
     note = f"{len(busiest):,} of {len(joins):,} links" * (len(busiest) < len(joins))
-    return drawing([*traces, *_sites(grid, at)], at.values(), 360 if len(grid.sites) <= 12 else 520, note)
+    return drawing(
+        [*traces, *_sites(grid, at, free_sides(at, pairs))], at.values(), 360 if len(grid.sites) <= 12 else 520, note
+    )
 
 
 def _joins(grid: Grid) -> Iterator[tuple[Node, Node, Link]]:
@@ -104,7 +107,7 @@ def _about_link(link: Link, directions: list[LinkRow]) -> str:
     return text(f"link {link.name}", f"{width}, latency {seconds(link.latency)}", *used)
 
 
-def _sites(grid: Grid, at: Mapping[Any, Point]) -> Iterator[Trace]:
+def _sites(grid: Grid, at: Mapping[Any, Point], sides: Mapping[Any, str]) -> Iterator[Trace]:
     cores, room = Counter[str](), Counter[str]()
     for element in grid.compute.values():
         cores[element.site] += element.cores
@@ -121,7 +124,11 @@ def _sites(grid: Grid, at: Mapping[Any, Point]) -> Iterator[Trace]:
         hints = [text(site, f"{cores[site]:,} cores", f"{size(room[site])} for replicas") for site in sites]
         sizes = [round(least + growth * sqrt(cores[site] / most), 1) for site in sites]
         trace = points(name, [at[site] for site in sites], hints, symbol=symbol, color=colour, size=sizes, opacity=1)
-        yield {**trace, "customdata": sites, **(names(map(label, sites)) if named else {})}
+        yield {
+            **trace,
+            "customdata": sites,
+            **(names((label(site, 16) for site in sites), map(sides.__getitem__, sites)) if named else {}),
+        }
 
 
 def site_figure(scenario: Scenario, site: str) -> Figure:
@@ -148,7 +155,7 @@ def site_figure(scenario: Scenario, site: str) -> Figure:
     } | {(actor.address, NETWORK): None for actor in own if issubclass(actor.type, NIC)}
     nodes = list(dict.fromkeys([*(actor.address for actor in own), *(peer for _, peer in arrows)]))
     at = _placed(nodes, arrows, (0.18, 0.17))
-    kinds = defaultdict(list)
+    kinds, sides = defaultdict(list), free_sides(at, arrows)
     for node in nodes:
         inside = "compute" if node in grid.compute else "storage" if node in grid.storage else "service"
         kinds[inside if grid.site_of(node) == site else "outside the site"].append(node)
@@ -163,7 +170,7 @@ def site_figure(scenario: Scenario, site: str) -> Figure:
             for node in members
         )
         trace = points(kind, [at[node] for node in members], hints, symbol=symbol, color=colour, size=16)
-        traces.append({**trace, **names(titles), "customdata": members})
+        traces.append({**trace, **names(titles, map(sides.__getitem__, members)), "customdata": members})
     note = f"{len(own)} of {len(every):,} actors{': one user stands for all' * bool(further)}" * (len(own) < len(every))
     return drawing(traces, at.values(), min(280 + 14 * len(nodes), 800), note)
 

@@ -95,7 +95,10 @@ def _outages(results: Results, noticed: Noticed, span: float) -> Panel:
     drawn = figure(
         traces, clock.axis(rangemode="tozero"), rows_axis(targets), rows_height(len(targets)), barmode="overlay"
     )
-    return Panel("Outages", f"Until the end of the run. {first_of(len(shown), len(results.failures))}", drawn)
+    cut = (
+        f" Only {len(shown):,} of {len(results.failures):,} are shown, of the {len(targets)} targets that failed first."
+    )
+    return Panel("Outages", "Until the end of the run." + cut * (len(shown) < len(results.failures)), drawn)
 
 
 def _delays(noticed: Noticed) -> Figure:
@@ -167,6 +170,8 @@ def _users(results: Results) -> Panel:
             | {"line": {**stroke(number), "shape": "hv" if is_whole else "linear"}}
             for number, name in enumerate(("jobs submitted", "attempts lost", "jobs done"))
         ]
-        return figure(traces, clock.axis(), axis("Number so far", rangemode="tozero"), 300, hovermode="x unified")
+        x, y = (times[-1] or 1, max(rows[-1][2:]))
+        axes = clock.axis(range=[-0.01 * x, 1.03 * x]), axis("Number so far", range=[-0.04 * y, 1.06 * y])
+        return figure(traces, *axes, 300, hovermode="x unified")
 
     return choice("A user's jobs", "Users who lost most come first.", users, draw)

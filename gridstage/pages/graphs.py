@@ -1,6 +1,7 @@
 """The parts of a figure of nodes and edges."""
 
-from collections.abc import Iterable, Sequence
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, TypeAlias
 
 from gridstage.pages.figures import Figure, Trace, figure
@@ -24,13 +25,22 @@ def points(name: str, at: Iterable[Point], hints: list[str], **marker: Any) -> T
     }
 
 
-def names(labels: Iterable[str]) -> Trace:
+def free_sides(at: Mapping[Any, Point], edges: Iterable[tuple[Any, Any]]) -> dict[Any, str]:
+    """Whether each node's name goes above or below it: away from most of its edges."""
+    pull = Counter[Any]()
+    for one, other in edges:
+        way = (at[other][1] > at[one][1]) - (at[other][1] < at[one][1])
+        pull.update({one: way, other: -2 * way})  # an arrow's head must stay in view
+    return {node: "top center" if pull[node] < 0 else "bottom center" for node in at}
+
+
+def names(labels: Iterable[str], sides: Iterable[str] = ()) -> Trace:
     """To add to `points`."""
     font = {"size": 11, "shadow": "0 0 2px white, 0 0 3px white, 0 0 4px white"}
     return {
         "mode": "markers+text",
         "text": list(labels),
-        "textposition": "bottom center",
+        "textposition": list(sides) or "bottom center",
         "textfont": font,
         "cliponaxis": False,
     }
@@ -39,7 +49,7 @@ def names(labels: Iterable[str]) -> Trace:
 def drawing(traces: list[Trace], extent: Iterable[Point], height: int, note: str = "") -> Figure:
     def hidden(values: list[float]) -> dict[str, Any]:
         low, high = min(values, default=0), max(values, default=0)
-        margin = 0.09 * (high - low) or 1
+        margin = 0.11 * (high - low) or 1
         return {"visible": False, "range": [round(low - margin, 4), round(high + margin, 4)]}
 
     corners = _scatter(list(extent))

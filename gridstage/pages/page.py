@@ -1,6 +1,5 @@
 """Sections of figures and tables, rendered as one file."""
 
-import json
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from importlib.util import find_spec
@@ -9,7 +8,7 @@ from typing import Any
 
 from gridstage.pages.figures import Figure
 
-_MOST_BYTES_OF_CHOICES = 600_000
+_MOST_BYTES_OF_CHOICES = 650_000
 
 
 @dataclass(frozen=True)
@@ -30,10 +29,12 @@ class Panel:
 
 def choice(title: str, caption: str, names: Sequence[str], draw: Callable[[int], Figure], wide: bool = True) -> Panel:
     """A figure for each name, for as many as keep the page small."""
+    from jinja2.utils import htmlsafe_json_dumps
+
     choices, room = [], _MOST_BYTES_OF_CHOICES
     for index, name in enumerate(names):
         choices.append((name, draw(index)))
-        if (room := room - len(json.dumps(choices[-1], separators=(",", ":")))) < 0:
+        if (room := room - len(htmlsafe_json_dumps(choices[-1], separators=(",", ":")))) < 0:
             break
     caption += f" The menu has only the first {len(choices):,} of {len(names):,} entries." * (len(choices) < len(names))
     return Panel(title, caption, choices=choices, wide=wide)

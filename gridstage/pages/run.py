@@ -74,8 +74,8 @@ def _about(results: Results) -> list[str]:
 def _tiles(results: Results) -> Iterator[tuple[str, str, str]]:
     """A name, a figure and a remark."""
     summary = results.summary
-    others = [f"{summary[f'jobs_{how}']:,} {how}" for how in ("rejected", "failed") if summary[f"jobs_{how}"]]
-    yield "Jobs done", f"{summary['jobs_done']:,}", ", ".join([f"of {summary['jobs_submitted']:,}", *others])
+    others = [f"{how}: {summary[f'jobs_{how}']:,}" for how in ("rejected", "failed") if summary[f"jobs_{how}"]]
+    yield "Jobs done", f"{summary['jobs_done']:,}", "; ".join([f"of {summary['jobs_submitted']:,}", *others])
     if summary["satisfiability"] is not None:
         yield "On time", percent(summary["satisfiability"]), "of jobs with a deadline"
     if summary["jobs_done"]:

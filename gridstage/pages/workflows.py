@@ -28,7 +28,7 @@ from gridstage.report import seconds, size
 from gridstage.results import Results
 from tokens import Workflow
 
-_MOST_TASKS = 500
+_MOST_TASKS = 1000
 _MOST_EDGES = 3000
 _MOST_NAMED = 40
 _MOST_LISTED = 200
@@ -150,7 +150,8 @@ def _gantt(workflow: Workflow, path: list[int], jobs: Mapping[str, Any]) -> Figu
             (row, task) for row, (_, lane) in enumerate(rows) for task in lane if (task in critical) == (name != "task")
         ]
         pieces = [(row, done[task].start, done[task].finish, _about(done[task])) for row, task in own]
-        trace = clock.spans(name, pieces, {**look, "line": {"color": "white", "width": 1 if len(rows) < 60 else 0}})
+        outline = {"color": "white", "width": int(len(rows) < 60)} if name == "task" else {"color": RED, "width": 1.5}
+        trace = clock.spans(name, pieces, {**look, "line": outline})
         inside = {"textposition": "inside", "insidetextanchor": "middle", "textangle": 0}
         traces.append({**trace, **inside, "text": [label(workflow.short_name(task), 20) for _, task in own]})
     height = min(rows_height(len(rows), 34 if len(rows) < 12 else 16), 800)
