@@ -39,7 +39,7 @@ class Replay:
         self.moments: list[Moment] = []
         self.sequence = Sequence(job.name, job.submit, returned)
         self._job, self._returned = job, returned
-        self._granted = {row.booking for row in results.reservations if row.job == job.name}
+        self._granted = {(row.owner, row.booking) for row in results.reservations if row.job == job.name}
         self._beliefs: dict[Address, Beliefs] = {}
         self._deciding: set[Address] = set()
         self._stays: set[str] = set()
@@ -109,7 +109,7 @@ class Replay:
                 if cores := [each for each in token.reservations if each.resource[1] == "cores"]:
                     element = cores[0].resource[0].rpartition("/")[0]
                     window = f"from {exactly(cores[0].start)} to {exactly(cores[0].end)}"
-                    answer = "granted" if token.booking in self._granted else "not granted"
+                    answer = "granted" if (to, token.booking) in self._granted else "not granted"
                     wanted = counted(sum(each.amount for each in cores), "core")
                     return f"asked {to} for {wanted} of {element} {window}, which was {answer}", element
             case RequestData(job=job_name, destination=destination, due=due) if job_name == name:

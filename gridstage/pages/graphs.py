@@ -47,13 +47,14 @@ def names(labels: Iterable[str], sides: Iterable[str] = ()) -> Trace:
 
 
 def drawing(traces: list[Trace], extent: Iterable[Point], height: int, note: str = "") -> Figure:
-    def hidden(values: list[float]) -> dict[str, Any]:
+    def hidden(values: list[float], share: float) -> dict[str, Any]:
         low, high = min(values, default=0), max(values, default=0)
-        margin = 0.11 * (high - low) or 1
+        margin = share * (high - low) or 1
         return {"visible": False, "range": [round(low - margin, 4), round(high + margin, 4)]}
 
+    # 44 pixels above and below leave room for names.
     corners = _scatter(list(extent))
-    return figure(traces, hidden(corners["x"]), hidden(corners["y"]), height, note)
+    return figure(traces, hidden(corners["x"], 0.1), hidden(corners["y"], 44 / (height - 130)), height, note)
 
 
 def _scatter(at: Sequence[Sequence[float | None]]) -> Trace:
