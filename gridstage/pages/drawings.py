@@ -1,0 +1,189 @@
+"""The network, and a site's actors, as graphs."""
+
+from bisect import bisect_right
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import pairwise, product
+from math import inf, sqrt
+from typing import Any, TypeAlias
+
+from actors import NETWORK, NIC, Grid
+from actors.network.links import Link
+from actors.settings import suggest
+from gridstage.pages.figures import BLUE, GREEN, GREY, INK, ORANGE, Figure, Trace, label, text
+from gridstage.pages.graphs import Point, drawing, free_sides, lines, names, points
+from gridstage.pages.placing import positions
+from gridstage.report import percent, seconds, size
+from gridstage.usage import LinkRow
+from topologies import Scenario, ScenarioError
+
+Node: TypeAlias = str | Link
+"""A site or router, or a link that has no ends of its own because only declared routes use it."""
+
+_LOAD_LIMITS = (0.01, 0.1, 0.5)
+_LOADS = {
+    "under 1%": {"color": "#9ecae1", "width": 1.5},
+    "1 to 10%": {"color": "#4292c6", "width": 3},
+    "10 to 50%": {"color": "#08519c", "width": 5},
+    "50% or more": {"color": "#d55e00", "width": 8},
+}
+_STROKES = {
+    "link": {"color": GREY, "width": 1.5},
+    "unused": {"color": GREY, "width": 1, "dash": "dot"},
+    "used, no limit": {"color": GREY, "width": 2, "dash": "dash"},
+    **_LOADS,
+}
+_ACTORS = {
+    "compute": ("circle", BLUE),
+    "storage": ("square", GREEN),
+    "service": ("diamond", ORANGE),
+    "outside the site": ("circle-open", GREY),
+}
+_MOST_LINKS = 2000
+_MOST_NAMED = 60
+_MOST_ACTORS = 48
+_MOST_ROUTE_SOURCES = 20
+
+
+def network_figure(grid: Grid, links: Iterable[LinkRow] | None = None) -> Figure:
+    """Sites, routers and links; with a run's `links` table, each link by the utilisation of its busier direction.
+
+    A site's point has its name as `customdata`.
+    """
+    usage = defaultdict(list)
+    for row in links or ():
+        usage[row.link].append(row)
+    joins = list(_joins(grid))
+    nodes = list(dict.fromkeys([*grid.sites, *(end for one, other, _ in joins for end in (one, other))]))
+    room = (0.075, 0.1) if len(nodes) <= 2 * _MOST_NAMED else (0.014, 0.03)
+    pairs = [(one, other) for one, other, _ in joins]
+    at = _placed(nodes, pairs, room)
+    busiest = sorted(joins, key=lambda join: -sum(row.bytes for row in usage[join[2].name]))[:_MOST_LINKS]
+    segments, middles = defaultdict(list), {}
+    for one, other, link in busiest:
+        segments["link" if links is None else _load(usage[link.name])].append((at[one], at[other]))
+        middles[link] = at.get(link) or [round((a + b) / 2, 4) for a, b in zip(at[one], at[other], strict=True)]
+    traces = [lines(name, segments[name], look) for name, look in _STROKES.items()]
+    hints = [_about_link(link, usage[link.name]) for link in middles]
+    traces.append({**points("", middles.values(), hints, size=10, opacity=0, color=GREY), "showlegend": False})
+    routers = [node for node in nodes[len(grid.sites) :] if isinstance(node, str)]
+    hints = [text(f"router {name}") for name in routers]
+    traces.append(points("router", [at[name] for name in routers], hints, symbol="diamond", size=9, color=GREY))
+    note = f"{len(busiest):,} of {len(joins):,} links" * (len(busiest) < len(joins))
+    return drawing(
+        [*traces, *_sites(grid, at, free_sides(at, pairs))], at.values(), 360 if len(grid.sites) <= 12 else 520, note
+    )
+
+
+def _joins(grid: Grid) -> Iterator[tuple[Node, Node, Link]]:
+    links = grid.topology.links
+    yield from ((*link.ends, link) for link in links if link.ends)
+    if all(link.ends for link in links):
+        return
+    seen = set()
+    for source, destination in product(grid.sites[:_MOST_ROUTE_SOURCES], grid.sites):
+        hops = None if source == destination else grid.topology.declared(source, destination)
+        chain: list[Node] = [source, *(hop.link for hop in hops or ()), destination]
+        for pair in pairwise(chain):
+            own = [node for node in pair if isinstance(node, Link) and not node.ends]
+            if own and frozenset(pair) not in seen:
+                seen.add(frozenset(pair))
+                yield *pair, own[-1]
+
+
+def _load(directions: list[LinkRow]) -> str:
+    if not any(row.bytes for row in directions):
+        return "unused"
+    known = [row.utilisation for row in directions if row.utilisation is not None]
+    return list(_LOADS)[bisect_right(_LOAD_LIMITS, max(known))] if known else "used, no limit"
+
+
+def _about_link(link: Link, directions: list[LinkRow]) -> str:
+    ways = {"forward": " → ".join(link.ends), "back": " → ".join(link.ends[::-1])} if link.ends else {}
+    width = "unlimited" if link.bandwidth == inf else f"{size(link.bandwidth)}/s"
+    used = (
+        f"{ways.get(row.direction, row.direction)}: {size(row.bytes)}, {percent(row.utilisation)}" for row in directions
+    )
+    return text(f"link {link.name}", f"{width}, latency {seconds(link.latency)}", *used)
+
+
+def _sites(grid: Grid, at: Mapping[Any, Point], sides: Mapping[Any, str]) -> Iterator[Trace]:
+    cores, room = Counter[str](), Counter[str]()
+    for element in grid.compute.values():
+        cores[element.site] += element.cores
+    for store in grid.storage.values():
+        room[store.site] += store.capacity
+    named = len(grid.sites) <= _MOST_NAMED
+    least, growth = (12, 16) if named else (5, 9)
+    most = max([1, *cores.values()])
+    for name, computes, symbol, colour in (
+        ("site, sized by cores", True, "circle", INK),
+        ("site without cores", False, "square", GREEN),
+    ):
+        sites = [site for site in grid.sites if (site in cores) == computes]
+        hints = [text(site, f"{cores[site]:,} cores", f"{size(room[site])} for replicas") for site in sites]
+        sizes = [round(least + growth * sqrt(cores[site] / most), 1) for site in sites]
+        trace = points(name, [at[site] for site in sites], hints, symbol=symbol, color=colour, size=sizes, opacity=1)
+        yield {
+            **trace,
+            "customdata": sites,
+            **(names((label(site, 16) for site in sites), map(sides.__getitem__, sites)) if named else {}),
+        }
+
+
+def site_figure(scenario: Scenario, site: str) -> Figure:
+    """A site's actors, with an arrow to each actor that their settings name.
+
+    A point's `customdata` is its address. Where every user has the same actors, the first user's stand for all.
+    """
+    grid = scenario.grid
+    if site not in grid.sites:
+        raise ScenarioError(f"there is no site {site!r}; {suggest(site, grid.sites)}")
+    types = {actor.address: actor.type.__name__ for actor in scenario.layout.actors} | {NETWORK: "Network"}
+    every = [actor for actor in scenario.layout.actors if actor.site == site]
+    scopes = dict.fromkeys(grid.scope_of(actor.address) for actor in every)
+    users = [scope for scope in scopes if isinstance(scope, tuple) and scope[0] == "user"]
+    further = set(sorted(users, key=lambda user: user[1] is None)[1:])
+    own = [actor for actor in every if grid.scope_of(actor.address) not in further]
+    own = sorted(own, key=lambda actor: not _hardware(grid, actor.address))[:_MOST_ACTORS]
+    arrows = {
+        (actor.address, peer): None
+        for actor in own
+        for _, value in actor.settings
+        for peer in (value if isinstance(value, list) else [value])[:_MOST_ACTORS]
+        if isinstance(peer, str) and peer in types and peer != actor.address
+    } | {(actor.address, NETWORK): None for actor in own if issubclass(actor.type, NIC)}
+    nodes = list(dict.fromkeys([*(actor.address for actor in own), *(peer for _, peer in arrows)]))
+    at = _placed(nodes, arrows, (0.18, 0.17))
+    kinds, sides = defaultdict(list), free_sides(at, arrows)
+    for node in nodes:
+        inside = "compute" if node in grid.compute else "storage" if node in grid.storage else "service"
+        kinds[inside if grid.site_of(node) == site else "outside the site"].append(node)
+    wires = lines("", [(at[one], at[other]) for one, other in arrows], {"color": GREY, "width": 1})
+    heads = {"symbol": "arrow", "angleref": "previous", "standoff": 10, "size": [0, 11, 0] * len(arrows), "color": GREY}
+    traces = [{**wires, "mode": "lines+markers", "marker": {**heads, "opacity": 1}, "showlegend": False}]
+    for kind, (symbol, colour) in _ACTORS.items():
+        members = kinds[kind]
+        hints = [text(node, types[node]) for node in members]
+        titles = (
+            f"<b>{label(node.removeprefix(f'{site}.'))}</b><br>{label(_hardware(grid, node) or types[node])}"
+            for node in members
+        )
+        trace = points(kind, [at[node] for node in members], hints, symbol=symbol, color=colour, size=16)
+        traces.append({**trace, **names(titles, map(sides.__getitem__, members)), "customdata": members})
+    note = f"{len(own)} of {len(every):,} actors{': one user stands for all' * bool(further)}" * (len(own) < len(every))
+    return drawing(traces, at.values(), min(280 + 14 * len(nodes), 800), note)
+
+
+def _hardware(grid: Grid, address: str) -> str:
+    if address in grid.compute:
+        return f"{grid.compute[address].cores:,} core{'s' * (grid.compute[address].cores != 1)}"
+    return size(grid.storage[address].capacity) if address in grid.storage else ""
+
+
+def _placed(
+    nodes: Sequence[Any], edges: Iterable[tuple[Any, Any]], room: tuple[float, float]
+) -> dict[Any, list[float]]:
+    number = {node: index for index, node in enumerate(nodes)}
+    pairs = tuple((number[one], number[other]) for one, other in edges)
+    return dict(zip(nodes, positions(len(nodes), pairs, room) if nodes else (), strict=True))
