@@ -7,7 +7,7 @@ from pydantic_core import ErrorDetails
 
 from actors import Settings
 from topologies.documents.tree import dotted, place_of
-from topologies.errors import Place, ScenarioError
+from topologies.errors import Place, Problem, ScenarioError
 
 S = TypeVar("S", bound=Settings)
 
@@ -29,20 +29,22 @@ def validate(model: type[S], tree: Any, where: str, place: Place | None, context
     except ValidationError as error:
         problems = dict.fromkeys(_describe(each, tree, where, place) for each in error.errors()[:_MOST_REPORTED])
         more = [f"and {error.error_count() - _MOST_REPORTED} more"] * (error.error_count() > _MOST_REPORTED)
-        raise ScenarioError("\n".join([*problems, *more])) from None
+        lines = dict.fromkeys(map(str, problems))
+        raise ScenarioError("\n".join([*lines, *more]), problems=list(problems)) from None
 
 
-def _describe(error: ErrorDetails, tree: Any, where: str, fallback: Place | None) -> str:
+def _describe(error: ErrorDetails, tree: Any, where: str, fallback: Place | None) -> Problem:
     path = [step for step in error["loc"] if step not in ("<plain>", "<keyed>", "[key]")]
     key = [error["ctx"]["key"]] if error["type"] == "bad_key" else []
     place = (place_of(tree, *path, *key) if path or key else fallback) or place_of(tree) or fallback
     got = "nothing" if error["input"] is None else repr(error["input"])[:60]
-    if error["type"] == "missing":
-        cause = f"{path.pop()} is missing"
+    missing = str(path.pop()) if error["type"] == "missing" else None
+    if missing is not None:
+        cause = f"{missing} is missing"
     elif error["type"] in _EXPECTED:
         cause = f"expected {_EXPECTED[error['type']]}, but got {got}"
     elif error["type"] in ("value_error", "bad_key"):
         cause = error["msg"].removeprefix("Value error, ")
     else:
         cause = f"{error['msg'].replace('Input should be', 'expected')}, but got {got}"
-    return ": ".join(filter(None, [place and str(place), dotted([where, *path]), cause]))
+    return Problem(cause, place, dotted([where, *path]), missing)

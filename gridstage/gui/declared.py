@@ -1,0 +1,139 @@
+"""What a form needs to know of a declared setting, and how its value is written in a field."""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import cache
+from types import NoneType, UnionType
+from typing import Annotated, Any, Literal, Union, get_args, get_origin
+
+import yaml
+from pydantic.fields import FieldInfo
+
+from actors import Settings
+from actors.distributions import _PARAMETERS, Distribution, Drawn, distribution_of, is_distribution
+from actors.policy import PolicyOf
+from actors.quantities import Quantity
+from actors.registry import REGISTRY
+from actors.settings import as_list, fold
+from gridstage.gui.draft import ABSENT
+from topologies import ScenarioError
+from topologies.documents.tree import find_key, plain, scalar, text_of
+from topologies.documents.yaml_format import parse_yaml
+
+
+@dataclass(frozen=True)
+class Setting:
+    key: str
+    kind: Literal["value", "text", "list", "choice", "section", "listed", "named"] = "value"
+    description: str = ""
+    required: bool = False
+    default: Any = ABSENT
+    quantity: Quantity | None = None
+    choices: tuple[Any, ...] = ()
+    policy: PolicyOf | None = None
+    inner: type[Settings] = Settings
+    """The keys of a section, or of each entry that is listed or named."""
+    shapes: tuple[type[Settings], ...] = ()
+    """What may stand in place of a plain value, such as a distribution."""
+
+    @property
+    def example(self) -> str:
+        dimension = self.quantity.dimension if self.quantity else None
+        return dimension.example.replace(" (bits)", "").replace(" (bytes)", "") if dimension else ""
+
+    def drawn(self) -> Setting:
+        """As it is among an actor's settings, where any number may be random."""
+        return replace(self, shapes=(distribution_of(self.quantity),)) if self.quantity else self
+
+    def shape_of(self, value: Any) -> type[Settings] | None:
+        fitting = (shape for shape in self.shapes if issubclass(shape, Distribution) == is_distribution(value))
+        return next(fitting, None) if isinstance(value, dict) else None
+
+    def write(self, value: Any) -> str:
+        if value is ABSENT:
+            return ""
+        if not isinstance(value, list | dict):
+            return text_of(value)
+        if self.kind == "list" and value and self.read(words := ", ".join(map(text_of, value))) in (value, *value):
+            return words
+        return yaml.safe_dump(value, default_flow_style=True, sort_keys=False, allow_unicode=True, width=1e9).strip()
+
+    def read(self, text: str) -> Any:
+        """What cannot be understood stays text, for validation to refuse."""
+        text = text.strip()
+        if not text or self.kind == "text":
+            return text or ABSENT
+        if text[0] in "[{":
+            with suppress(ScenarioError):
+                return plain(parse_yaml(text, self.key))
+            return text
+        if self.kind == "list" and "," in text:
+            return [scalar(item) for item in as_list(text)]
+        return None if text == "null" else scalar(text)
+
+
+@cache
+def declared(settings: type[Settings]) -> tuple[Setting, ...]:
+    settings.model_rebuild()
+    defaults = settings.defaults()
+    fields = {field.alias or name: field for name, field in settings.model_fields.items()}
+    return tuple(_setting(key, field, defaults.get(key, ABSENT)) for key, field in fields.items())
+
+
+def applying(settings: type[Settings], value: Any) -> list[Setting]:
+    """Its settings, but of a distribution only the parameters of the kind that `value` has."""
+    if not issubclass(settings, Distribution):
+        return list(declared(settings))
+    wanted = {"distribution"}.union(*_PARAMETERS.get(fold(lookup(value, "distribution")), ()))
+    return [setting for setting in declared(settings) if setting.key in wanted]
+
+
+def lookup(mapping: Any, keyword: str) -> Any:
+    """In any letter case."""
+    key = find_key(mapping, keyword)
+    return ABSENT if key is None else mapping[key]
+
+
+def summary_of(cls: type) -> str:
+    return inspect.cleandoc(cls.__doc__ or "").partition("\n")[0].replace("`", "")
+
+
+def _setting(key: str, field: FieldInfo, default: Any) -> Setting:
+    parts = list(_parts(field.rebuild_annotation()))
+    types = [part for part in parts if (isinstance(part, type) or get_origin(part)) and part is not NoneType]
+    quantities = [part.quantity if isinstance(part, Drawn) else part for part in parts]
+    quantity = next((each for each in quantities if isinstance(each, Quantity)), None)
+    description = (field.description or "").replace("`", "")
+    setting = Setting(key, "value", description, field.is_required(), default, quantity)
+    if policy := next((part for part in parts if isinstance(part, PolicyOf)), None):
+        return replace(setting, kind="choice", policy=policy, choices=tuple(REGISTRY.of_kind(policy.kind)))
+    if len(types) == 1:
+        only, origin, arguments = types[0], get_origin(types[0]), get_args(types[0])
+        if only is bool or origin is Literal:
+            return replace(setting, kind="choice", choices=arguments or (True, False))
+        if only is str:
+            return replace(setting, kind="text")
+        if _is_settings(only):
+            return replace(setting, kind="section", inner=only)
+        if origin in (list, dict) and arguments and _is_settings(arguments[-1]):
+            return replace(setting, kind="listed" if origin is list else "named", inner=arguments[-1])
+    shapes = [distribution_of(quantity) if each is Distribution and quantity else each for each in types]
+    is_list = quantity is None and any(get_origin(each) in (list, tuple) for each in types)
+    return replace(setting, kind="list" if is_list else "value", shapes=tuple(filter(_is_settings, shapes)))
+
+
+def _parts(annotation: Any) -> Iterator[Any]:
+    """Each alternative of a type, and all that they are annotated with."""
+    if get_origin(annotation) in (Annotated, Union, UnionType):
+        for argument in get_args(annotation):
+            yield from _parts(argument)
+    else:
+        yield annotation
+
+
+def _is_settings(annotation: Any) -> bool:
+    return isinstance(annotation, type) and issubclass(annotation, Settings)

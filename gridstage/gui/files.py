@@ -1,0 +1,68 @@
+"""The dialogs that open and save a scenario."""
+
+from functools import partial
+
+from nicegui import ui
+
+import topologies
+from gridstage.gui.dialogs import ask, button, confirm, dialog, telling_refusals
+from gridstage.gui.session import Session
+from topologies.documents.files import is_document, read_document
+from topologies.shipped import EXAMPLE_PREFIX
+
+_FILES_LISTED = 200
+
+
+def choose_scenario(session: Session) -> None:
+    async def choose(source: str | None) -> None:
+        loss = f"The edits to {session.draft.name} have not been saved."
+        if not session.draft.is_edited or await confirm("Discard your edits?", loss, "Discard"):
+            with telling_refusals():
+                await session.open(source)
+                window.close()
+
+    def offer(source: str, title: str, about: str = "") -> None:
+        with ui.item(on_click=partial(choose, source)).props("dense"), ui.item_section():
+            ui.item_label(title)
+            if about:
+                ui.item_label(about).props("caption")
+
+    session.has_chosen = True
+    with dialog("Open a scenario", "broad") as window:
+        with ui.element().classes("halves"):
+            with ui.element():
+                ui.label("Examples").classes("name")
+                for name, path in topologies.examples().items():
+                    offer(EXAMPLE_PREFIX + name, name, read_document(path).get("description", "").replace("`", ""))
+            with ui.element().classes("stack"):
+                ui.label(f"Files in {session.workspace.root}").classes("name")
+                typed = ui.input("Path").props("outlined dense")
+                typed.on("keydown.enter", lambda: choose((typed.value or "").strip()))
+                files = sorted(session.workspace.find(is_document), key=lambda file: file.count("/"))
+                with ui.element().classes("scrolling"):
+                    for file in files[:_FILES_LISTED]:
+                        offer(f"./{file}", file)
+                    if not files or len(files) > _FILES_LISTED:
+                        more = "There are more; type the path of another."
+                        ui.label(more if files else "There is no YAML or XML file here yet.").classes("note")
+        with ui.row().classes("actions"):
+            button("New scenario", partial(choose, None), "add")
+            button("Cancel", window.close)
+
+
+async def save_scenario(session: Session) -> None:
+    draft = session.draft
+    hint = "End it in .yaml or .xml. Comments are not carried over."
+    answer = await ask("Save", "File", draft.file_name, "Save", lambda name: (name, draft.would_replace(name)), hint)
+    if answer is None:
+        return
+    name, replaces = answer
+    loss = "All that it holds now is lost, with its comments and layout."
+    if not replaces or await confirm(f"Replace {name}?", loss, "Replace"):
+        with telling_refusals():
+            draft.save(name, replace=replaces)
+            await session.recheck(even_if_unchanged=True)
+            if session.check.faults:
+                ui.notify(f"Saved {name}, with errors that keep it from running", type="warning")
+            else:
+                ui.notify(f"Saved {name}", type="positive")

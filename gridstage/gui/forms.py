@@ -1,0 +1,250 @@
+"""Forms, generated from declared settings."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from typing import Any
+
+from nicegui import ui
+
+from actors import Settings
+from actors.compute.settings import Group
+from actors.distributions import Distribution
+from actors.policy import PolicyOf
+from actors.quantities import COUNT
+from actors.registry import REGISTRY, settings_of
+from actors.settings import fold
+from gridstage.gui.declared import Setting, applying, declared, lookup, summary_of
+from gridstage.gui.dialogs import ask, button, icon_button
+from gridstage.gui.draft import ABSENT, Key
+from gridstage.gui.fields import Fields
+from topologies.documents.tree import dotted, find_key, text_of
+
+COPIES = Setting("count", description="Makes that many, numbered from 1.", quantity=COUNT)
+_GROUPS = {"section": dict, "listed": list, "named": dict}
+_ENTRIES_AT_A_TIME = 40
+
+
+class Form(Fields):
+    def fields(
+        self, key: Key, settings: Sequence[Setting], base: Any = None, *, drawn: bool = False, skip: Sequence[str] = ()
+    ) -> None:
+        """The mapping at `key`, with any keys that it should not have. `base` holds what it inherits."""
+        own = self.draft.get(key)
+        known = {fold(each) for each in (*skip, *(setting.key for setting in settings))}
+        strays = [Setting(name) for name in (own if isinstance(own, dict) else ()) if fold(name) not in known]
+        plain, groups, absent = (
+            ui.element().classes("fields"),
+            ui.element().classes("stack"),
+            ui.row().classes("adders"),
+        )
+        for setting in (*settings, *strays):
+            inner = (*key, find_key(own, setting.key) or setting.key)
+            setting = inheriting(setting.drawn() if drawn else setting, base)
+            if setting.kind not in _GROUPS:
+                with plain:
+                    self.field(inner, setting)
+            elif self.draft.get(inner) in (ABSENT, None, []):
+                with absent:
+                    self._adder(inner, setting)
+            else:
+                with groups, self.box(inner, setting.key, "" if setting.kind != "section" else "Remove"):
+                    self.group(inner, setting, drawn=drawn)
+
+    def field(self, key: Key, setting: Setting) -> None:
+        value = self.draft.get(key)
+        if setting.policy is not None:
+            self._policy(key, setting, setting.policy)
+        elif setting.kind == "choice":
+            self.choice(key, setting, value, lambda choice: self._choose(key, choice))
+        elif shape := setting.shape_of(value):
+            with self.box(key, setting.key, "Use a plain value", setting.description).classes("shaped"):
+                self.fields(key, applying(shape, value), _if_alike(setting.default, value, "distribution"))
+        else:
+            field = self.text(key, setting)
+            if setting.shapes:
+                with field.add_slot("append"), icon_button("tune", f"Other ways to give {setting.key}"), ui.menu():
+                    for each in setting.shapes:
+                        meaning = "A random value, from a distribution" if issubclass(each, Distribution) else ""
+                        ui.menu_item(meaning or summary_of(each), lambda shape=each: self._reshape(key, shape))
+
+    def group(self, key: Key, setting: Setting, *, drawn: bool = False) -> None:
+        """A section's fields, or the entries of a list or of a mapping of names."""
+        settings = [*[COPIES] * (setting.inner is Group), *declared(setting.inner)]
+        if about := setting.description or (summary_of(setting.inner) if setting.kind == "section" else ""):
+            ui.label(about).classes("note")
+        if not self.has_shape(key, _GROUPS[setting.kind]):
+            return
+        if setting.kind == "section":
+            self.fields(key, settings, setting.default, drawn=drawn)
+            return
+
+        def entry(inner: Key) -> None:
+            if self.has_shape(inner, dict):
+                self.fields(inner, settings, lookup(setting.default, str(inner[-1])), drawn=drawn)
+
+        self.entries(key, entry, setting.default)
+        self._adder(key, setting)
+
+    def has_shape(self, key: Key, shape: type) -> bool:
+        """If it has not, it is shown as text, to be mended."""
+        value = self.draft.get(key)
+        if fits := value in (ABSENT, None) or isinstance(value, shape):
+            return fits
+        self.text(key, Setting(str(key[-1]))).on("blur", lambda: self.changed(True))
+        return False
+
+    def box(self, key: Key, title: str, removal: str = "", about: str = "") -> ui.element:
+        with ui.element().classes("box stack") as box:
+            with ui.row().classes("heading"):
+                ui.label(title).classes("name")
+                ui.label(about).classes("note grow")
+                if removal:
+                    icon_button("close", f"{removal}: {dotted(key)}", lambda: self.restructure(key, ABSENT))
+            self.fault_line(key)
+        return box
+
+    def entries(self, key: Key, build: Callable[[Key], None], inherited: Any = None) -> None:
+        """A line for each, which unfolds to its form."""
+        own = self.draft.get(key)
+        names: list[Any] = list(own if isinstance(own, dict) else range(len(own)) if isinstance(own, list) else ())
+        if isinstance(inherited, dict | list) and inherited:
+            listed = ", ".join(inherited) if isinstance(inherited, dict) else f"{len(inherited):,}"
+            ui.label(f"Inherited: {listed:.300}").classes("note")
+        holder = ui.element().classes("entries")
+
+        def show(start: int) -> None:
+            with holder:
+                for index, name in enumerate(names):
+                    # One that was just added, or is at fault, is shown however far down it is.
+                    if index < start + _ENTRIES_AT_A_TIME or self.session.unfolded.get((*key, name)):
+                        self._entry((*key, name), build, len(names) == 1)
+                if len(names) > (end := start + _ENTRIES_AT_A_TIME):
+                    button(f"Show more of the {len(names):,}", lambda: show_more(end))
+
+        def show_more(start: int) -> None:
+            with holder:
+                holder.clear()
+                show(start)
+                self.show_faults()
+
+        show(0)
+
+    async def add(self, key: Key, noun: str, value: Any, name: str | None = None) -> None:
+        """With a `name` to suggest, the user is asked for one."""
+        if name is None:
+            added: Key | None = self.draft.add(key, value)
+        else:
+            added = await ask(f"Add {noun}", "Name", name, "Add", lambda given: self.draft.add(key, value, given))
+        self._unfold(added)
+
+    def _adder(self, key: Key, setting: Setting) -> None:
+        if setting.kind == "section":
+            made = button(setting.key, lambda: self.restructure(key, {}), "add")
+        else:
+            noun, name = setting.key.removesuffix("s"), "" if setting.kind == "named" else None
+            made = button(f"Add {noun}", lambda: self.add(key, noun, {}, name), "add")
+        made.props("dense").props["title"] = setting.description or summary_of(setting.inner) or None
+
+    def _entry(self, key: Key, build: Callable[[Key], None], is_alone: bool) -> None:
+        def fill() -> None:
+            self.session.unfolded[key] = entry.value
+            if entry.value and not body.default_slot.children:
+                with body:
+                    build(key)
+                self.show_faults()
+            gist.set_text("" if entry.value else _gist(self.draft.get(key))[:300])
+
+        async def rename() -> None:
+            self._unfold(await ask("Rename", "Name", str(name), "Rename", lambda given: self.draft.rename(key, given)))
+
+        name = key[-1]
+        entry = ui.expansion(value=self.session.unfolded.get(key, is_alone)).props(
+            "dense switch-toggle-side duration=0"
+        )
+        entry.props["data-entry"] = dotted(key)
+        with entry.add_slot("header"), ui.element().classes("grow"):
+            with ui.row().classes("heading"):
+                ui.label(str(name)).classes("name" if isinstance(name, str) else "position")
+                gist = ui.label().classes("note gist grow")
+                if isinstance(name, str):
+                    icon_button("edit", f"Rename {dotted(key)}", rename)
+                icon_button("delete", f"Remove {dotted(key)}", lambda: self.restructure(key, ABSENT))
+            self.fault_line(key)
+        with entry:
+            body = ui.element().classes("stack")
+        entry.on_value_change(fill)
+        fill()
+
+    def _unfold(self, key: Key | None) -> None:
+        if key is not None:
+            self.session.unfolded[key] = True
+            self.changed(True)
+
+    def _choose(self, key: Key, choice: Any) -> None:
+        if fold(key[-1]) != "distribution" or choice is ABSENT:
+            return self.restructure(key, choice)
+        old, new = self.draft.get(key[:-1]), {"distribution": choice}
+        kept = {each.key: lookup(old, each.key) for each in applying(Distribution, new)} | new
+        return self.restructure(key[:-1], {name: value for name, value in kept.items() if value is not ABSENT})
+
+    def _reshape(self, key: Key, shape: type[Settings]) -> None:
+        """The plain value is carried over as a start."""
+        value = self.draft.get(key)
+        is_random = issubclass(shape, Distribution)
+        carried = ["min", "max"] if is_random else ["among"] * ("among" in shape.model_fields)
+        start = {} if value is ABSENT else dict.fromkeys(carried, value)
+        self.restructure(key, {"distribution": "uniform", **start} if is_random else start)
+
+    def _policy(self, key: Key, setting: Setting, kind: PolicyOf) -> None:
+        def name_in(value: Any) -> Any:
+            return lookup(value, kind.selector) if isinstance(value, dict) else value
+
+        def store(name: str, value: Any) -> None:
+            own = self.draft.get(key)
+            keys = own if isinstance(own, dict) else {kind.selector: text_of(effective)}
+            keys = {each: item for each, item in {**keys, name: value}.items() if item is not ABSENT}
+            self.draft.set(key, keys, typing=True)
+
+        value, default = self.draft.get(key), name_in(setting.default)
+        if default is ABSENT and kind.default and (value is not ABSENT or self.draft.document.get("failures")):
+            default = kind.default
+        effective = default if name_in(value) in (ABSENT, None) else name_in(value)
+        policy, settings = None, []
+        with suppress(ValueError):  # validation names it
+            policy = REGISTRY.find(kind.kind, text_of(effective))
+            settings = list(declared(settings_of(policy)))
+        base = setting.default if fold(default) == fold(effective) else None
+        known = {fold(kind.selector), *(fold(each.key) for each in settings)}
+        settings += [Setting(name) for name in (value if isinstance(value, dict) else ()) if fold(name) not in known]
+        with _side_by_side(bool(settings)):
+            about = summary_of(policy) if policy else ""
+            shown = replace(setting, default=default)
+            self.choice(key, shown, name_in(value), lambda name: self.restructure(key, name), about)
+            for each in settings:
+                name = find_key(value, each.key) or each.key
+                self.text((*key, name), inheriting(each, base), lambda value, name=name: store(name, value))
+
+
+def inheriting(setting: Setting, base: Any) -> Setting:
+    inherited = lookup(base, setting.key)
+    return setting if inherited is ABSENT else replace(setting, default=inherited, required=False)
+
+
+@contextmanager
+def _side_by_side(needed: bool) -> Iterator[None]:
+    with ui.element().classes("fields whole" if needed else "contents"):
+        yield
+
+
+def _if_alike(base: Any, own: Any, selector: str) -> Any:
+    return base if lookup(base, selector) == lookup(own, selector) else None
+
+
+def _gist(value: Any) -> str:
+    if isinstance(value, list):
+        return ", ".join(map(_gist, value[:20]))
+    if not isinstance(value, dict):
+        return text_of(value)
+    parts = {name: f"({_gist(item)})" if isinstance(item, dict) else _gist(item) for name, item in value.items()}
+    return " · ".join(part if name in ("type", "distribution") else f"{name} {part}" for name, part in parts.items())

@@ -1,0 +1,147 @@
+"""Forms for sites, composites and the actors in them."""
+
+import re
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+from nicegui import ui
+
+from actors import ComputeElement, StorageElement
+from actors.distributions import Distribution
+from actors.registry import ACTOR, REGISTRY, settings_of
+from actors.settings import fold
+from gridstage.gui.declared import Setting, declared, lookup, summary_of
+from gridstage.gui.dialogs import button, icon_button
+from gridstage.gui.draft import ABSENT, Key, value_at
+from gridstage.gui.forms import COPIES, Form, inheriting
+from topologies.documents.tree import dotted, text_of
+from topologies.schema.sites import SiteKeys
+
+
+class PartsForm(Form):
+    def sites(self) -> None:
+        self._named("sites", "site", self._site)
+
+    def composites(self) -> None:
+        self._named("composites", "composite", self._composite)
+
+    def _named(self, section: str, noun: str, build: Any) -> None:
+        if self.has_shape((section,), dict):
+            self.entries((section,), build, self._inherited((section,)))
+            button(f"Add {noun}", lambda: self.add((section,), noun, {}, ""), "add").props("dense")
+
+    def _site(self, key: Key) -> None:
+        if self.has_shape(key, dict):
+            self._group(key, self._inherited(key), *declared(SiteKeys))
+
+    def _composite(self, key: Key) -> None:
+        if not self.has_shape(key, dict):
+            return
+        self.fields(key, [], skip=("parameters", "actors"))
+        parameters = (*key, "parameters")
+        with self.box(parameters, "parameters", about="Defaults for $name in its actors' settings; null for none."):
+            if self.has_shape(parameters, dict):
+                with ui.element().classes("fields"):
+                    for name in _mapping(self.draft.get(parameters)):
+                        self.field((*parameters, name), Setting(name, shapes=(Distribution,)))
+                button("Add parameter", lambda: self.add(parameters, "parameter", None, ""), "add").props("dense")
+        self._actors((*key, "actors"), _mapping(self._inherited((*key, "actors"))))
+
+    def _group(self, key: Key, base: Any, *more: Setting) -> None:
+        """A site, or a group of actors inside one."""
+        composites = _overlaid(self._inherited(("composites",)), self.draft.get(("composites",)))
+        use = Setting("use", "choice", "A composite to copy.", choices=tuple(composites))
+        self.fields(key, [use, COPIES.drawn(), *more], base, skip=("with", "actors"))
+        whole = _overlaid(base, self.draft.get(key))
+        composite = _mapping(composites.get(text_of(whole.get("use"))))
+        parameters, arguments = _mapping(composite.get("parameters")), (*key, "with")
+        if parameters or self.draft.get(arguments) not in (ABSENT, {}):
+            with self.box(arguments, "with", about="Values for the composite's parameters."):
+                if self.has_shape(arguments, dict):
+                    settings = [
+                        Setting(name, required=value is None, default=ABSENT if value is None else value)
+                        for name, value in parameters.items()
+                    ]
+                    drawn = [replace(each, shapes=(Distribution,)) for each in settings]
+                    self.fields(arguments, drawn, lookup(base, "with"))
+        self._actors((*key, "actors"), _overlaid(composite.get("actors"), lookup(base, "actors")))
+
+    def _actors(self, key: Key, inherited: dict[str, Any]) -> None:
+        with self.box(key, "actors"):
+            if not self.has_shape(key, dict):
+                return
+            for name, entry in inherited.items():
+                if self.draft.get((*key, name)) is ABSENT:
+                    self._inherited_actor((*key, name), entry)
+            self.entries(key, lambda inner: self._actor(inner, inherited.get(str(inner[-1]))))
+            with button("Add actor", lambda: None, "add").props("dense"), ui.menu().classes("types"):
+                for name, actor_type in sorted(REGISTRY.of_kind(ACTOR).items(), key=lambda item: _rank(item[1])):
+                    add = partial(self.add, key, name, {"type": name}, _short_name(name))
+                    with ui.menu_item(on_click=add), ui.item_section():
+                        ui.item_label(name)
+                        ui.item_label(summary_of(actor_type)).props("caption")
+                ui.menu_item("A group of actors, or a composite", partial(self.add, key, "group", {"actors": {}}, ""))
+
+    def _inherited_actor(self, key: Key, entry: Any) -> None:
+        def amend() -> None:
+            self.session.unfolded[key] = True
+            self.restructure(key, {})
+
+        with ui.row().classes("heading inherited"):
+            ui.label(str(key[-1])).classes("name")
+            kind = _mapping(entry).get("type") or _mapping(entry).get("use") or "group"
+            ui.label(f"{kind}, inherited").classes("note grow")
+            icon_button("edit", f"Amend {dotted(key)}", amend)
+            icon_button("delete", f"Leave out {dotted(key)}", lambda: self.restructure(key, None))
+
+    def _actor(self, key: Key, base: Any) -> None:
+        own = self.draft.get(key)
+        if own is None and base is not None:
+            ui.label("Left out here. Remove this entry to inherit it again.").classes("note")
+            return
+        if not self.has_shape(key, dict):
+            return
+        whole = _overlaid(base, own)
+        if "type" not in whole and whole.keys() & {"use", "actors"}:
+            self._group(key, base)
+            return
+        choice = Setting("type", "choice", required=True, choices=tuple(REGISTRY.of_kind(ACTOR)))
+        settings: list[Setting] = []
+        with suppress(ValueError):  # validation names it; its settings are shown as they were written
+            actor_type = REGISTRY.find(ACTOR, text_of(whole.get("type")))
+            ui.label(summary_of(actor_type)).classes("note")
+            # What an actor is comes before whom it talks to.
+            settings = sorted(declared(settings_of(actor_type)), key=lambda setting: setting.kind == "text")
+        if fold(lookup(base, "type")) != fold(whole.get("type")):
+            base = None
+        copies = [COPIES] * all(setting.key != "count" for setting in settings)
+        self.fields(key, [inheriting(choice, base), *settings, *copies], base, drawn=True)
+
+    def _inherited(self, key: Key) -> Any:
+        return value_at(self.session.check.inherited, key)
+
+
+def _mapping(value: Any) -> dict[str, Any]:
+    return value if isinstance(value, dict) else {}
+
+
+def _overlaid(base: Any, over: Any) -> dict[str, Any]:
+    base, over = _mapping(base), _mapping(over)
+    both = {name: _overlaid(base.get(name), value) for name, value in over.items() if isinstance(value, dict)}
+    return base | over | both
+
+
+def _rank(actor_type: type) -> int:
+    """Elements first, then plug-ins, then the services that a model adds anyway."""
+    return (
+        0
+        if issubclass(actor_type, ComputeElement | StorageElement)
+        else 1 + actor_type.__module__.startswith("actors.")
+    )
+
+
+def _short_name(type_name: str) -> str:
+    capitals = re.findall("[A-Z]", type_name)
+    return ("".join(capitals) if len(capitals) > 1 else type_name).lower()

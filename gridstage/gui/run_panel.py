@@ -1,0 +1,141 @@
+"""Running the draft, and stepping through its tokens."""
+
+import asyncio
+from collections.abc import Callable, Sequence
+
+from nicegui import ui
+
+from gridstage.gui.dialogs import ask, button, confirm, telling_refusals
+from gridstage.gui.drawing import figure
+from gridstage.gui.hosting import Run, Shown, Status
+from gridstage.gui.reports import report_frame
+from gridstage.gui.session import Session
+from gridstage.report import seconds
+from gridstage.results import Results
+from gridstage.storing import require_writable
+
+_STATES = {"reporting": "Making the report"}
+_TOKENS_IN_A_STEP = [1, 10, 100, 1000, 10_000]
+_COLUMNS = {"time": "Time (s)", "sender": "From", "receiver": "To", "token": "Token", "content": "Content"}
+
+
+class RunPanel:
+    def __init__(self, session: Session) -> None:
+        self.session = session
+        self._status: Status | None = None
+        with ui.element().classes("card stack"):
+            with ui.row().classes("heading"):
+                self._run = button("Run", self._go, "play_arrow", main=True)
+                self._pause = button("Pause", lambda: self._order(Run.pause), "pause")
+                self._step = button("Step", self._advance, "skip_next")
+                self._stride = ui.select(_TOKENS_IN_A_STEP, label="Tokens a step", value=1)
+                self._stride.props("outlined dense options-dense").classes("short")
+                self._cancel = button("Cancel", lambda: self._order(Run.cancel), "stop")
+                self._save = button("Save results", self._save_results, "save")
+                with ui.element().classes("figures grow ending") as self._figures:
+                    names = ("state", "simulated time", "jobs ended", "tokens delivered")
+                    self._state, self._now, self._jobs, self._tokens = map(figure, names)
+            self._bar = ui.linear_progress(0, show_value=False, size="6px").props("rounded instant-feedback")
+            self._about = ui.label().classes("note")
+            self._outdated = ui.label("The scenario has changed since this run began; what is shown is from before.")
+            self._outdated.classes("warning")
+            self._failure = ui.label().classes("fault")
+        with ui.element().classes("halves") as self._events:
+            self._queue_title, self._queue = _event_table("queue")
+            self._stepped_title, self._stepped = _event_table("stepped")
+        self._report = ui.element().classes("stack grow")
+        self._look()
+        ui.timer(0.1, self._look)
+
+    @property
+    def _active(self) -> Run | None:
+        run = self.session.run
+        return None if run is None or run.status.is_over else run
+
+    def _order(self, order: Callable[[Run], None]) -> None:
+        if run := self._active:
+            order(run)
+
+    async def _go(self) -> None:
+        if self._active is None:
+            with telling_refusals():
+                await self.session.start_run(paused=False)
+        self._order(Run.resume)
+
+    async def _advance(self) -> None:
+        if run := self._active:
+            run.step(self._stride.value)
+        else:
+            with telling_refusals():
+                await self.session.start_run(paused=True)
+
+    def _look(self) -> None:
+        run = self.session.run
+        status = run.status if run else None
+        state = status.state if status else None
+        self._run.set_text("Resume" if state == "paused" else "Run")
+        for control in (self._run, self._step):
+            control.set_enabled(state not in ("running", "reporting"))
+        self._pause.set_enabled(state == "running")
+        self._cancel.set_enabled(state in ("running", "paused"))
+        self._save.set_enabled(state == "done")
+        self._events.set_visibility(state == "paused")
+        for part in (self._figures, self._bar):
+            part.set_visibility(run is not None)
+        self._outdated.set_visibility(run is not None and self.session.run_document is not self.session.draft.document)
+        if run is None or status is None:
+            self._about.set_text("Run goes to the end and shows the report. Step stops before the first token.")
+        elif status is not self._status:
+            self._status = status
+            self._show(run, status)
+
+    def _show(self, run: Run, status: Status) -> None:
+        jobs = len(run.scenario.grid.jobs)
+        self._state.set_text(_STATES.get(status.state, status.state.title()))
+        self._now.set_text(seconds(status.now))
+        self._jobs.set_text(f"{status.jobs_ended:,} of {jobs:,}")
+        self._tokens.set_text(f"{status.delivered:,}")
+        self._bar.set_value(status.jobs_ended / max(jobs, 1))
+        self._failure.set_text(status.message)
+        digest = "" if status.results is None else status.results.summary["digest"]
+        self._about.set_text(f"{run.scenario.name}, seed {run.scenario.seed}" + f", digest {digest}" * bool(digest))
+        if status.state == "paused":
+            shown = f", of which the first {len(status.queue)}" * (status.queued > len(status.queue))
+            self._queue_title.set_text(f"Event queue: {status.queued:,}{shown}")
+            self._stepped_title.set_text("Stepped through, latest first")
+            self._queue.rows, self._stepped.rows = _rows(status.queue), _rows(status.stepped)
+        with self._report.clear():
+            if digest:
+                report_frame("run", digest=digest)
+
+    async def _save_results(self) -> None:
+        def is_taken(name: str) -> tuple[str, bool]:
+            folder = workspace.writable(name)
+            require_writable(folder, force=True)
+            return name, folder.exists() and any(folder.iterdir())
+
+        workspace = self.session.workspace
+        results: Results | None = self._status.results if self._status else None
+        hint = "For the tables, the resolved scenario and the report."
+        answer = await ask("Save results", "Folder", f"{self.session.draft.name}-results", "Save", is_taken, hint)
+        if results is None or answer is None:
+            return
+        name, replaces = answer
+        if not replaces or await confirm(f"Replace {name}?", "The earlier results in it are lost.", "Replace"):
+            with ui.context.client.content, telling_refusals():
+                await asyncio.to_thread(results.save, workspace.writable(name), force=replaces)
+                ui.notify(f"Results are in {name}", type="positive")
+
+
+def _event_table(name: str) -> tuple[ui.label, ui.table]:
+    columns = [{"name": key, "field": key, "label": label, "align": "left"} for key, label in _COLUMNS.items()]
+    with ui.element().classes("card stack"):
+        title = ui.label().classes("title")
+        table = (
+            ui.table(columns=columns, rows=[], row_key="row").props("flat dense hide-no-data").classes(f"events {name}")
+        )
+    return title, table
+
+
+def _rows(events: Sequence[Shown]) -> list[dict[str, object]]:
+    return [{**event._asdict(), "row": row, "time": f"{event.time:,.6f}"} for row, event in enumerate(events)]

@@ -1,0 +1,65 @@
+"""Starting and stopping the web server."""
+
+import socket
+import threading
+import webbrowser
+from contextlib import suppress
+from pathlib import Path
+
+import uvicorn
+from fastapi import FastAPI
+from nicegui import ui
+
+from actors.registry import load_entry_points
+from gridstage.folders import OutputError
+from gridstage.gui.guard import Guard
+from gridstage.gui.page import Page
+from gridstage.gui.reports import report_routes
+from gridstage.gui.session import Session
+from gridstage.gui.workspace import Workspace
+
+_ASSETS = Path(__file__).parent / "assets"
+_SECONDS_TO_RECONNECT = 30  # long, since a busy run can keep the server from answering at once
+
+
+def serve(scenario: str | None, *, port: int, open_browser: bool) -> None:
+    """Serve the working directory on loopback until Ctrl-C. Port 0 is any that is free."""
+    load_entry_points()
+    session = Session(Workspace(Path.cwd()), scenario)
+    try:
+        listener = socket.create_server(("127.0.0.1", port))
+    except (OSError, OverflowError) as error:
+        raise OutputError(f"cannot listen on port {port} ({error}); choose another, or leave --port out") from None
+    port = listener.getsockname()[1]
+    guard = Guard(_application(session), port)
+    address = f"http://127.0.0.1:{port}/?token="
+    config = uvicorn.Config(guard, log_level="warning", proxy_headers=False, timeout_graceful_shutdown=3)
+    try:
+        with listener, suppress(KeyboardInterrupt):
+            print(f"Gridstage is at {address}{guard.token}\nPress Ctrl-C to stop it.", flush=True)
+            if open_browser:
+                threading.Thread(target=webbrowser.open, args=[address + guard.ticket()], daemon=True).start()
+            uvicorn.Server(config).run([listener])
+    finally:
+        session.close()
+
+
+def _application(session: Session) -> FastAPI:
+    @ui.page("/")
+    def index() -> None:
+        Page(session)
+
+    ui.add_css((_ASSETS / "style.css").read_text(encoding="utf-8"), shared=True)
+    application = FastAPI(openapi_url=None)
+    application.include_router(report_routes(session))
+    ui.run_with(
+        application,
+        title="Gridstage",
+        favicon=_ASSETS / "icon.svg",
+        language="en-US",
+        tailwind=False,
+        reconnect_timeout=_SECONDS_TO_RECONNECT,
+        gzip_middleware_factory=None,
+        show_welcome_message=False,
+    )
+    return application

@@ -1,0 +1,79 @@
+"""The folder that the GUI was started in. It reads and writes nothing outside, shipped files aside."""
+
+import os
+from collections.abc import Callable
+from itertools import islice
+from pathlib import Path
+
+import topologies
+from actors.settings import as_list
+from gridstage.folders import OutputError
+from topologies import ScenarioError
+from topologies.documents.files import input_files
+from topologies.documents.includes import Includer
+from topologies.documents.tree import Map, place_of, text_of
+from topologies.errors import Place
+
+_MOST_FOLDERS_SEARCHED = 2000
+
+
+class Workspace:
+    def __init__(self, root: Path) -> None:
+        self.root = root.resolve()
+        shipped = (*topologies.examples().values(), *topologies.models().values())
+        self._readable = {self.root, *(path.resolve().parent for path in shipped)}
+
+    def readable(self, path: Path, named_at: Place | None = None) -> Path:
+        if not any(_is_under(self.root / path, folder) for folder in self._readable):
+            raise ScenarioError(self._refusal(path), named_at)
+        return self.root / path
+
+    def writable(self, name: str) -> Path:
+        """A file, or a folder with all that is in it."""
+        path = self.root / name
+        if not _is_under(path, self.root) or not all(_is_under(inner, self.root) for inner in path.rglob("*")):
+            raise OutputError(self._refusal(Path(name)))
+        return path
+
+    def complete(self, own: Map, folder: Path) -> Map:
+        """With its includes merged. Each of them, and each other file that they name, is checked before it is read."""
+        document = _ConfinedIncluder(self).complete(own, folder)
+        self.require_inputs(document)
+        return document
+
+    def require_inputs(self, document: Map) -> None:
+        for holder, key in input_files(document):
+            self.readable(Path(holder[key]), place_of(holder, key))
+
+    def find(self, wanted: Callable[[Path], bool]) -> list[str]:
+        """Files under the folder, hidden ones aside."""
+        found = []
+        for folder, inner, names in islice(os.walk(self.root), _MOST_FOLDERS_SEARCHED):
+            inner[:] = sorted(name for name in inner if not name.startswith("."))
+            paths = (Path(folder, name) for name in sorted(names) if not name.startswith("."))
+            found += [self.name_of(path) for path in paths if wanted(path) and _is_under(path, self.root)]
+        return found
+
+    def name_of(self, path: Path) -> str:
+        return Path(os.path.relpath(path, self.root)).as_posix()
+
+    def _refusal(self, path: Path) -> str:
+        return f"{path} leads outside {self.root}, the folder that gridstage gui was started in"
+
+
+class _ConfinedIncluder(Includer):
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__()
+        self._workspace = workspace
+
+    def complete(self, own: Map, folder: Path, chain: tuple[Path, ...] = ()) -> Map:
+        for index, name in enumerate(as_list(own.get("include"))):
+            self._workspace.readable(folder / text_of(name), place_of(own, "include", index))
+        return super().complete(own, folder, chain)
+
+
+def _is_under(path: Path, folder: Path) -> bool:
+    try:
+        return path.resolve().is_relative_to(folder)
+    except (OSError, RuntimeError, ValueError):  # a loop of links, or no name at all
+        return False
