@@ -51,14 +51,13 @@ def check(workspace: Workspace, document: dict[str, Any], folder: Path, name: st
     result = Check(document)
     keys: dict[Place | None, Key] = {}
     try:
-        own = tidied(_placed({"name": name, **document}, (), keys), SCENARIO)
-        with suppress(ScenarioError):  # the whole is refused for the same reason below
-            included = workspace.complete(own.without(*own.keys() - {"include"}), folder)
-            result.inherited = {**plain(included), "name": name}
-            if "name" in included and "name" not in document:
-                own["name"] = result.inherited["name"] = included["name"]
-            chosen = workspace.complete(tree_of(own.without(*own.keys() - {"include", "model"}), own.place), folder)
-            result.inherited |= _model_defaults(chosen, section(own, "policies"))
+        own = tidied(_placed(document, (), keys), SCENARIO)
+        result.inherited = {"name": name, **plain(workspace.complete(_only(own, "include"), folder))}
+        chosen = workspace.complete(_only(own, "include", "model"), folder)
+        result.inherited |= _model_defaults(chosen, section(own, "policies"))
+        if "name" not in own:
+            own.put("name", result.inherited["name"], own.place)
+        with suppress(ScenarioError):  # a model that needs more of a grid offers all policies until the draft is valid
             result.offered = _fitting(_smallest(chosen, "workflows" in section(own, "workload")))
         result.scenario = Scenario(workspace.complete(own, folder))
         result.offered = _fitting(result.scenario)
@@ -67,6 +66,10 @@ def check(workspace: Workspace, document: dict[str, Any], folder: Path, name: st
     except Exception as error:  # from a plug-in's validator; the draft must stay editable
         result.scenario, result.faults = None, [Fault((), f"{type(error).__name__}: {error}")]
     return result
+
+
+def _only(tree: Map, *keys: str) -> Map:
+    return tree.without(*tree.keys() - keys)
 
 
 def _placed(value: Any, key: Key, keys: dict[Place | None, Key]) -> Any:
@@ -103,7 +106,7 @@ def _model_defaults(chosen: Map, own: Map) -> dict[str, Any]:
     model = read_model(chosen)
     policies = {}
     for key in PoliciesSpec.model_fields:
-        others = tree_of({**chosen, "policies": {**section(chosen, "policies"), **own.without(key)}}, own.place)
+        others = tree_of({"policies": {**section(chosen, "policies"), **own.without(key)}}, own.place)
         if key in (given := with_defaults(others, model)["policies"]):
             policies[key] = plain(given[key])
     return {"policies": policies, "information": plain(with_defaults(chosen, model)["information"])}
@@ -112,7 +115,7 @@ def _model_defaults(chosen: Map, own: Map) -> dict[str, Any]:
 def _smallest(chosen: Map, has_workflows: bool) -> Scenario:
     """A valid scenario of the chosen model, to ask in place of a draft that is not valid."""
     grid = {
-        **chosen.without(*chosen.keys() - {"model"}),
+        **_only(chosen, "model"),
         "name": "smallest",
         "sites": {"site": {"actors": {"ce": {"type": "ComputeElement", "speed": "1 MIPS"}}}},
         "workload": {"workflows": {"one": {"tasks": {"task": {"runtime": 1, "site": "site"}}}}}

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import inspect
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import cache
 from types import NoneType, UnionType
 from typing import Annotated, Any, Literal, Union, get_args, get_origin
 
@@ -42,8 +42,9 @@ class Setting:
 
     @property
     def example(self) -> str:
-        dimension = self.quantity.dimension if self.quantity else None
-        return dimension.example.replace(" (bits)", "").replace(" (bytes)", "") if dimension else ""
+        """With its unit; empty for a plain number."""
+        written = self.quantity.dimension.example if self.quantity else ""
+        return "" if written.isdecimal() else re.split(r",| or | \(", written)[0]
 
     def drawn(self) -> Setting:
         """As it is among an actor's settings, where any number may be random."""
@@ -76,7 +77,6 @@ class Setting:
         return None if text == "null" else scalar(text)
 
 
-@cache
 def declared(settings: type[Settings]) -> tuple[Setting, ...]:
     settings.model_rebuild()
     defaults = settings.defaults()

@@ -62,7 +62,8 @@ async def ask(title: str, label: str, value: str, verb: str, use: Callable[[str]
 
     with dialog(title) as window:
         field = ui.input(label, value=value).props("outlined dense autofocus hide-bottom-space")
-        field.props["hint"] = hint or None
+        if hint:
+            field.props["hint"] = hint
         field.on("keydown.enter", submit)
         with ui.row().classes("actions"):
             button("Cancel", window.close)

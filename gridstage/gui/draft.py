@@ -60,12 +60,15 @@ class Draft:
 
     @property
     def is_edited(self) -> bool:
-        # As text, since the order of sites and jobs matters, and 1 is not true.
-        return self.document is not self._saved and repr(self.document) != repr(self._saved)
+        return self.differs_from(self._saved)
 
     @property
     def can_undo(self) -> bool:
         return bool(self._history)
+
+    def differs_from(self, document: object) -> bool:
+        # As text, since the order of sites and jobs matters, and 1 is not true.
+        return self.document is not document and repr(self.document) != repr(document)
 
     def get(self, key: Key) -> Any:
         return value_at(self.document, key)

@@ -40,12 +40,12 @@ class Drawing:
         if scenario is None:
             self._about.set_text("As it was when last valid." if self._scenario else "It is drawn once it is valid.")
             return
-        self._about.set_text(f"For seed {scenario.seed}. Click a site to see its actors.")
-        self._notes.set_text("\n".join(scenario.notes))
+        self._about.set_text(f"For seed {scenario.seed}.")
+        self._notes.set_text("\n".join(["Click a site to see its actors.", *scenario.notes]))
         with self._counts.clear():
             for name, count in scenario.counts().items():
                 if count:
-                    figure(name, f"{count:,}")
+                    figure(name if count > 1 else name.removesuffix("s"), f"{count:,}")
         background_tasks.create(self._draw(scenario))
 
     async def _draw(self, scenario: Scenario) -> None:

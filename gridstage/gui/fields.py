@@ -34,8 +34,7 @@ class Fields:
 
         text = setting.write(self.draft.get(key))
         default = "" if setting.default in ([], {}, None) else setting.write(setting.default)
-        is_plain_number = setting.example.isdecimal()
-        placeholder = default or (f"e.g. {setting.example}" if setting.example and not is_plain_number else None)
+        placeholder = f"default: {default}" if default else setting.example and f"e.g. {setting.example}"
         field = ui.input(value=text, placeholder=placeholder, on_change=lambda event: edit(event.value))
         field.props("spellcheck=false autocomplete=off")
         if max(len(text), len(default)) > _LONG_TEXT:
@@ -46,6 +45,8 @@ class Fields:
     def choice(self, key: Key, setting: Setting, value: Any, choose: Callable[[Any], None], hint: str = "") -> None:
         """A value that is not among the choices is shown all the same."""
         choices = {text_of(choice): choice for choice in setting.choices}
+        if key[0] == "composites" and isinstance(parameters := self.draft.get((*key[:2], "parameters")), dict):
+            choices |= {f"${name}": f"${name}" for name in parameters}
         current = "" if value is ABSENT else setting.write(value)
         if current and current not in choices:
             current = next((name for name in choices if fold(name) == fold(current)), current)
@@ -74,6 +75,8 @@ class Fields:
     def _dress(self, field: ui.input | ui.select, key: Key, setting: Setting, hint: str) -> None:
         field.props("outlined dense stack-label hide-bottom-space no-error-icon")
         is_needed = setting.required and setting.default is ABSENT
-        field.props.update({"label": setting.key + " *" * is_needed, "hint": hint or None, "data-key": dotted(key)})
+        field.props.update({"label": setting.key + " *" * is_needed, "data-key": dotted(key)})
+        if hint:
+            field.props["hint"] = hint
         field.without_auto_validation()
         self._marks[key] = lambda message: setattr(field, "error", message)

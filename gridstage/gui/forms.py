@@ -1,8 +1,9 @@
 """Forms, generated from declared settings."""
 
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from nicegui import ui
@@ -207,7 +208,7 @@ class Form(Fields):
             self.draft.set(key, keys, typing=True)
 
         value, default = self.draft.get(key), name_in(setting.default)
-        if default is ABSENT and kind.default and (value is not ABSENT or self.draft.document.get("failures")):
+        if default is ABSENT and kind.default and isinstance(value, dict):
             default = kind.default
         effective = default if name_in(value) in (ABSENT, None) else name_in(value)
         policy, settings = None, []
@@ -217,24 +218,18 @@ class Form(Fields):
         base = setting.default if fold(default) == fold(effective) else None
         known = {fold(kind.selector), *(fold(each.key) for each in settings)}
         settings += [Setting(name) for name in (value if isinstance(value, dict) else ()) if fold(name) not in known]
-        with _side_by_side(bool(settings)):
+        with ui.element().classes("fields box shaped" if settings else "contents"):
             about = summary_of(policy) if policy else ""
             shown = replace(setting, default=default)
             self.choice(key, shown, name_in(value), lambda name: self.restructure(key, name), about)
             for each in settings:
                 name = find_key(value, each.key) or each.key
-                self.text((*key, name), inheriting(each, base), lambda value, name=name: store(name, value))
+                self.text((*key, name), inheriting(each, base), partial(store, name))
 
 
 def inheriting(setting: Setting, base: Any) -> Setting:
     inherited = lookup(base, setting.key)
     return setting if inherited is ABSENT else replace(setting, default=inherited, required=False)
-
-
-@contextmanager
-def _side_by_side(needed: bool) -> Iterator[None]:
-    with ui.element().classes("fields whole" if needed else "contents"):
-        yield
 
 
 def _if_alike(base: Any, own: Any, selector: str) -> Any:

@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 from collections import deque
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass
-from types import TracebackType
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import dataclass, fields, is_dataclass, replace
+from functools import cached_property
+from textwrap import shorten
 from typing import Any, Literal, NamedTuple
 
 import pykka
 
 import topologies
-from director import SimulationError
+from director import Director, SimulationError
 from director.events import Event
 from gridstage.pages import run_page
 from gridstage.results import Results
@@ -19,7 +21,8 @@ from topologies import Scenario
 
 _TOKENS_IN_A_SLICE = 1000
 _EVENTS_SHOWN = 50
-_LONGEST_CONTENT = 400
+_ITEMS_SHOWN = 5
+_LONGEST_CONTENT = 200
 
 State = Literal["running", "paused", "reporting", "done", "cancelled", "failed"]
 
@@ -55,12 +58,12 @@ class Status:
 
 
 class Run:
-    """The page's side: it gives orders, and reads the latest `status`."""
+    """The page's side: it gives orders, and reads the `status`, which only the host replaces."""
 
     def __init__(self, scenario: Scenario, *, paused: bool) -> None:
         self.scenario = scenario
         self.status = Status("paused" if paused else "running")
-        self._host = _Host.start(scenario, lambda status: setattr(self, "status", status))
+        self._host = _Host.start(self)
         self._order(_Step(0) if paused else _Resume())
 
     def resume(self) -> None:
@@ -76,10 +79,8 @@ class Run:
         self._host.stop(block=False)
 
     def _order(self, order: object) -> None:
-        try:
+        with suppress(pykka.ActorDeadError):  # the run ended while the button was being pressed
             self._host.tell(order)
-        except pykka.ActorDeadError:  # the run ended while the button was being pressed
-            return
 
 
 class _Step(NamedTuple):
@@ -97,76 +98,85 @@ class _Slice:
 class _Host(pykka.ThreadingActor):
     use_daemon_thread = True  # a plug-in that never returns must not outlive Ctrl-C
 
-    def __init__(self, scenario: Scenario, publish: Callable[[Status], None]) -> None:
+    def __init__(self, run: Run) -> None:
         super().__init__()
-        self._scenario = scenario
-        self._publish = publish
+        self._run = run
         self._slice: _Slice | None = None
         self._stepped: deque[Event] = deque(maxlen=_EVENTS_SHOWN)
-        self._is_over = False
 
-    def on_start(self) -> None:
-        self._director = topologies.build(self._scenario)
+    @cached_property
+    def _director(self) -> Director:
+        return topologies.build(self._run.scenario)
 
     def on_receive(self, message: Any) -> None:
-        if self._is_over:
+        if self._run.status.is_over:
             return
         try:
             if isinstance(message, _Step):
                 self._step(message.tokens)
             elif message is self._slice or (isinstance(message, _Resume) and self._slice is None):
                 self._run_slice()
-        except SimulationError as error:
-            self._end("failed", message=str(error))
+        except Exception as error:
+            self._end("failed", message=str(error) if isinstance(error, SimulationError) else repr(error))
 
     def on_stop(self) -> None:
-        if not self._is_over:
-            self._show("cancelled")
-
-    def on_failure(
-        self, kind: type[BaseException] | None, error: BaseException | None, _: TracebackType | None
-    ) -> None:
-        self._publish(Status("failed", message=str(error) if kind is SimulationError else repr(error)))
+        if not self._run.status.is_over:
+            self._run.status = replace(self._run.status, state="cancelled")
 
     def _run_slice(self) -> None:
         self._director.trace = None
         self._stepped.clear()
-        if not self._director.step(_TOKENS_IN_A_SLICE):
-            return self._finish()
-        self._show("running")
-        self._slice = _Slice()
-        return self.actor_ref.tell(self._slice)
+        if self._director.step(_TOKENS_IN_A_SLICE):
+            self._show("running")
+            self._slice = _Slice()
+            self.actor_ref.tell(self._slice)
+        else:
+            self._finish()
 
     def _step(self, tokens: int) -> None:
         self._slice = None
         self._director.trace = self._stepped.appendleft
-        if not self._director.step(tokens) and tokens:
-            return self._finish()
-        queue = self._director.pending()
-        return self._show(
-            "paused", queued=len(queue), queue=_shown(queue[:_EVENTS_SHOWN]), stepped=_shown(self._stepped)
-        )
+        if self._director.step(tokens) or not tokens:
+            queue = self._director.pending()
+            self._show("paused", queued=len(queue), queue=_shown(queue[:_EVENTS_SHOWN]), stepped=_shown(self._stepped))
+        else:
+            self._finish()
 
     def _finish(self) -> None:
         self._show("reporting")
-        results = Results.of(self._scenario, self._director)
+        results = Results.of(self._run.scenario, self._director)
         self._end("done", results=results, report=run_page(results))
 
     def _end(self, state: State, **outcome: Any) -> None:
-        self._is_over = True
-        self._show(state, **outcome)
+        self._run.status = replace(self._run.status, state=state, **outcome)
         self.stop()
 
     def _show(self, state: State, **more: Any) -> None:
         director = self._director
-        self._publish(Status(state, director.now, director.delivered, len(director.records.get("jobs", ())), **more))
+        self._run.status = Status(
+            state, director.now, director.delivered, len(director.records.get("jobs", ())), **more
+        )
 
 
 def _shown(events: Iterable[Event]) -> tuple[Shown, ...]:
-    def show(event: Event) -> Shown:
-        name = type(event.token).__name__
-        content = repr(event.token).removeprefix(f"{name}(").removesuffix(")")
-        content = content if len(content) <= _LONGEST_CONTENT else f"{content[:_LONGEST_CONTENT]}…"
-        return Shown(event.time, event.sender or "", event.receiver, name, content)
+    return tuple(
+        Shown(time, sender or "", receiver, type(token).__name__, shorten(_content(token), _LONGEST_CONTENT))
+        for time, sender, receiver, token in events
+    )
 
-    return tuple(map(show, events))
+
+def _content(value: Any) -> str:
+    """Its fields, but for those at their defaults."""
+    if not is_dataclass(value):
+        return repr(value)
+    given = (each.name for each in fields(value) if getattr(value, each.name) is not each.default)
+    return ", ".join(f"{name}={_brief(getattr(value, name))}" for name in given)
+
+
+def _brief(value: Any) -> str:
+    """A job or a file goes by its name."""
+    if isinstance(name := getattr(value, "name", None), str):
+        return name
+    if isinstance(value, tuple | list):
+        return f"[{', '.join([*map(_brief, value[:_ITEMS_SHOWN]), *['…'] * (len(value) > _ITEMS_SHOWN)])}]"
+    return f"({_content(value)})" if is_dataclass(value) else f"{value:.9g}" if isinstance(value, float) else str(value)

@@ -10,6 +10,7 @@ from gridstage.gui.files import choose_scenario, save_scenario
 from gridstage.gui.reports import reports_panel
 from gridstage.gui.run_panel import RunPanel
 from gridstage.gui.session import Session
+from gridstage.gui.study_panel import StudyPanel
 from gridstage.gui.tabs import ICONS, Tab, tab_of
 
 _SECONDS_BETWEEN_LOOKS = 0.2
@@ -25,7 +26,7 @@ class Page:
         ui.colors(primary="#0b5c8f", negative="#b3261e", positive="#1b7a4b")
         self._header()
         self._faults = ui.element().classes("faults").props("role=alert")
-        with ui.element("main"):
+        with ui.element().classes("panes"):
             self._body = ui.element().classes("body stack")
             self._drawing = Drawing(session)
         self._build()
@@ -38,9 +39,10 @@ class Page:
         session = self.session
         with ui.element("header"):
             ui.label("Gridstage").classes("brand")
-            with ui.tabs(value=session.tab).props("no-caps inline-label dense") as self._tabs:
+            with ui.tabs().props("no-caps inline-label dense") as self._tabs:
                 for name, icon in ICONS.items():
                     ui.tab(name, icon=icon)
+            self._tabs.set_value(session.tab)
             self._tabs.on_value_change(lambda event: self._switch(event.value))
             self._name = ui.label().classes("file grow")
             self._verdict = ui.label().classes("verdict")
@@ -51,6 +53,7 @@ class Page:
     def _switch(self, tab: str) -> None:
         self.session.tab = tab
         self._build()
+        self._body.client.run_javascript(f"getHtmlElement({self._body.id}).scrollTop = 0")
 
     def _take_back(self) -> None:
         self.session.draft.undo()
@@ -74,7 +77,7 @@ class Page:
                 self._form.build(str(self._tabs.value))
 
     def _execute(self) -> None:
-        panels = {"Run": RunPanel, "Reports": reports_panel}
+        panels = {"Run": RunPanel, "Study": StudyPanel, "Reports": reports_panel}
 
         def show() -> None:
             self.session.activity = str(choice.value)

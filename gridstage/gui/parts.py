@@ -1,6 +1,7 @@
 """Forms for sites, composites and the actors in them."""
 
 import re
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -27,7 +28,7 @@ class PartsForm(Form):
     def composites(self) -> None:
         self._named("composites", "composite", self._composite)
 
-    def _named(self, section: str, noun: str, build: Any) -> None:
+    def _named(self, section: str, noun: str, build: Callable[[Key], None]) -> None:
         if self.has_shape((section,), dict):
             self.entries((section,), build, self._inherited((section,)))
             button(f"Add {noun}", lambda: self.add((section,), noun, {}, ""), "add").props("dense")
@@ -41,7 +42,11 @@ class PartsForm(Form):
             return
         self.fields(key, [], skip=("parameters", "actors"))
         parameters = (*key, "parameters")
-        with self.box(parameters, "parameters", about="Defaults for $name in its actors' settings; null for none."):
+        with self.box(
+            parameters,
+            "parameters",
+            about="Defaults for $name in its actors' settings; null for none. Empty one to remove it.",
+        ):
             if self.has_shape(parameters, dict):
                 with ui.element().classes("fields"):
                     for name in _mapping(self.draft.get(parameters)):
@@ -128,9 +133,9 @@ def _mapping(value: Any) -> dict[str, Any]:
 
 
 def _overlaid(base: Any, over: Any) -> dict[str, Any]:
-    base, over = _mapping(base), _mapping(over)
-    both = {name: _overlaid(base.get(name), value) for name, value in over.items() if isinstance(value, dict)}
-    return base | over | both
+    below, above = _mapping(base), _mapping(over)
+    both = {name: _overlaid(below.get(name), value) for name, value in above.items() if isinstance(value, dict)}
+    return below | above | both
 
 
 def _rank(actor_type: type) -> int:

@@ -82,7 +82,7 @@ class RunPanel:
         self._events.set_visibility(state == "paused")
         for part in (self._figures, self._bar):
             part.set_visibility(run is not None)
-        self._outdated.set_visibility(run is not None and self.session.run_document is not self.session.draft.document)
+        self._outdated.set_visibility(run is not None and self.session.draft.differs_from(self.session.run_document))
         if run is None or status is None:
             self._about.set_text("Run goes to the end and shows the report. Step stops before the first token.")
         elif status is not self._status:

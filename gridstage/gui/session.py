@@ -5,6 +5,7 @@ import asyncio
 from gridstage.gui.checking import Check, check
 from gridstage.gui.draft import Draft, Key
 from gridstage.gui.hosting import Run
+from gridstage.gui.studying import Study, StudyForm
 from gridstage.gui.workspace import Workspace
 from topologies import Scenario, ScenarioError
 
@@ -20,6 +21,9 @@ class Session:
         self.unfolded: dict[Key, bool] = {}
         self.run: Run | None = None
         self.run_document: object = None
+        self.study_form = StudyForm()
+        self.study: Study | None = None
+        self.study_document: object = None
         self._checking = asyncio.Lock()
 
     @property
@@ -52,6 +56,8 @@ class Session:
     def close(self) -> None:
         if self.run is not None:
             self.run.cancel()
+        if self.study is not None:
+            self.study.cancel(wait=True)
 
     def _check(self, draft: Draft) -> Check:
         return check(self.workspace, draft.document, draft.folder, draft.name)

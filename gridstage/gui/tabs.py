@@ -13,7 +13,8 @@ from gridstage.gui.draft import ABSENT, Key
 from gridstage.gui.forms import inheriting
 from gridstage.gui.parts import PartsForm
 from topologies.documents.files import is_document, read_document
-from topologies.schema.scenario import InformationSpec, NetworkSpec, PoliciesSpec, ScenarioSpec, WorkloadSpec
+from topologies.schema.network import NetworkSpec
+from topologies.schema.scenario import InformationSpec, PoliciesSpec, ScenarioSpec, WorkloadSpec
 
 ICONS = {
     "General": "tune",
@@ -109,7 +110,10 @@ class Tab(PartsForm):
         with self._card("Failures", about, ("failures",)):
             self.group(("failures",), self._top("failures"))
         with self._card("Detection", "Failures are silent until a detector notices them."):
-            self.field(("detection",), self._top("detection"))
+            detection, whole = self._top("detection"), self.session.check.inherited | self.draft.document
+            if detection.default is ABSENT and detection.policy and (whole.get("failures") or whole.get("recovery")):
+                detection = replace(detection, default=detection.policy.default)
+            self.field(("detection",), detection)
         with self._card("Recovery", "What becomes of a job that a failure has lost.", ("recovery",)):
             self.group(("recovery",), self._top("recovery"))
 

@@ -31,6 +31,8 @@ class Workspace:
     def writable(self, name: str) -> Path:
         """A file, or a folder with all that is in it."""
         path = self.root / name
+        if _is_under(path, self.root) and path.resolve() == self.root:
+            raise OutputError(f"give a name inside {self.root}")
         if not _is_under(path, self.root) or not all(_is_under(inner, self.root) for inner in path.rglob("*")):
             raise OutputError(self._refusal(Path(name)))
         return path
