@@ -26,10 +26,12 @@ def serve(scenario: str | None, *, port: int, open_browser: bool) -> None:
     """Serve the working directory on loopback until Ctrl-C. Port 0 is any that is free."""
     load_entry_points()
     session = Session(Workspace(Path.cwd()), scenario)
+    if not 0 <= port < 2**16:
+        raise OutputError(f"cannot listen on port {port}; give a number up to 65535")
     try:
         listener = socket.create_server(("127.0.0.1", port))
-    except (OSError, OverflowError) as error:
-        raise OutputError(f"cannot listen on port {port} ({error}); choose another, or leave --port out") from None
+    except OSError as error:
+        raise OutputError(f"cannot listen on port {port} ({error.strerror}); choose another, or leave --port out") from None
     port = listener.getsockname()[1]
     guard = Guard(_application(session), port)
     address = f"http://127.0.0.1:{port}/?token="

@@ -8,11 +8,11 @@ from nicegui import ui
 
 import topologies
 from gridstage.gui.declared import Setting, declared, lookup
-from gridstage.gui.dialogs import button, telling_refusals
+from gridstage.gui.dialogs import ask, button, telling_refusals
 from gridstage.gui.draft import ABSENT, Key
 from gridstage.gui.forms import inheriting
 from gridstage.gui.parts import PartsForm
-from topologies.documents.files import is_document, read_document
+from topologies.documents.files import read_document
 from topologies.schema.network import NetworkSpec
 from topologies.schema.scenario import InformationSpec, PoliciesSpec, ScenarioSpec, WorkloadSpec
 
@@ -69,11 +69,13 @@ class Tab(PartsForm):
         setting, value = replace(self._top("model"), choices=tuple(shipped)), self.draft.get(key)
         name = setting.write(setting.default if value is ABSENT else value)
         about = read_document(shipped[name], "model").get("description", "") if name in shipped else ""
-        files = self.session.workspace.find(lambda path: is_document(path) and "model" in path.stem.lower())
-        root, folder = self.session.workspace.root, self.draft.folder
-        nearby = [str((root / file).relative_to(folder)) for file in files if (root / file).is_relative_to(folder)]
-        setting = replace(setting, choices=(*shipped, *nearby))
         self.choice(key, setting, value, lambda model: self.restructure(key, model), about)
+
+        async def name_file() -> None:
+            if file := await ask("A model of your own", "File", "", "Use", str, "Its path from the scenario's folder."):
+                self.restructure(key, file)
+
+        button("Use a model file", name_file, "description").props("dense")
 
     def _policies(self) -> None:
         check, own = self.session.check, self.draft.get(("policies",))

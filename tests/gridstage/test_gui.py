@@ -125,13 +125,13 @@ def test_a_user_opens_an_example_edits_saves_steps_runs_and_reads_the_report(tmp
         user.tab("Network")
         user.press("Add link")
         expect(user.field("network.links.0.between")).to_contain_text("between is missing")
-        user.type("network.links.0.between", "lab, site3")
+        user.type("network.links.0.between", "lab, backbone")
         user.type("network.links.0.bandwidth", "10 Gb/s")
-        user.reads("links", "11")
+        user.verdict("Valid")
 
         page.reload()
         user.sees("edgsim (unsaved edits)")
-        expect(user.field("network.links.0.between").locator("input")).to_have_value("lab, site3")
+        expect(user.field("network.links.0.between").locator("input")).to_have_value("lab, backbone")
         page.locator(".plot .points").last.locator(".point").last.click(force=True)
         expect(user.dialog.locator(".site")).to_contain_text("farm")
         user.press("Close")
@@ -154,7 +154,7 @@ def test_a_user_opens_an_example_edits_saves_steps_runs_and_reads_the_report(tmp
             "workload.jobs.job.duration": "10 min",
             "workload.jobs.job.output": {"distribution": "exponential", "mean": "5 MB"},
             "sites.lab.actors.farm": {"type": "ComputeElement", "speed": "3000 MIPS"},
-            "network.links": [{"between": ["lab", "site3"], "bandwidth": "10 Gb/s"}],
+            "network.links": [{"between": ["lab", "backbone"], "bandwidth": "10 Gb/s"}],
         }
         digest = gridstage.run("example:edgsim", overrides=changes).summary["digest"]
         user.sees(digest)
