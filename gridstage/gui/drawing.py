@@ -41,7 +41,9 @@ class Drawing:
             self._about.set_text("As it was when last valid." if self._scenario else "It is drawn once it is valid.")
             return
         self._about.set_text(f"For seed {scenario.seed}.")
-        self._notes.set_text("\n".join(["Click a site to see its actors.", *scenario.notes]))
+        self._notes.set_text(
+            "\n".join(["Click a site to see its actors. Drag to zoom, and double-click to see all.", *scenario.notes])
+        )
         with self._counts.clear():
             for name, count in scenario.counts().items():
                 if count:
@@ -52,6 +54,8 @@ class Drawing:
         drawn = await asyncio.to_thread(network_figure, scenario.grid)
         if scenario is self._scenario:
             drawn["layout"].pop("height", None)  # the pane's
+            for sites in (trace for trace in drawn["data"] if "customdata" in trace):
+                sites["marker"]["sizeref"] = 1.4  # the pane is narrower than a report's figure
             self._plot.update_figure({**drawn, "config": _CONFIG})
 
     def _open_site(self, site: Any) -> None:

@@ -39,7 +39,7 @@ class Form(Fields):
             ui.element().classes("stack"),
             ui.row().classes("adders"),
         )
-        for setting in (*settings, *strays):
+        for setting in sorted((*settings, *strays), key=lambda setting: not setting.required):
             inner = (*key, find_key(own, setting.key) or setting.key)
             setting = inheriting(setting.drawn() if drawn else setting, base)
             if setting.kind not in _GROUPS:

@@ -24,7 +24,7 @@ class RunPanel:
         self.session = session
         self._status: Status | None = None
         with ui.element().classes("card stack"):
-            with ui.row().classes("heading"):
+            with ui.row().classes("controls"):
                 self._run = button("Run", self._go, "play_arrow", main=True)
                 self._pause = button("Pause", lambda: self._order(Run.pause), "pause")
                 self._step = button("Step", self._advance, "skip_next")
@@ -32,7 +32,7 @@ class RunPanel:
                 self._stride.props("outlined dense options-dense").classes("short")
                 self._cancel = button("Cancel", lambda: self._order(Run.cancel), "stop")
                 self._save = button("Save results", self._save_results, "save")
-                with ui.element().classes("figures grow ending") as self._figures:
+                with ui.element().classes("figures ending") as self._figures:
                     names = ("state", "simulated time", "jobs ended", "tokens delivered")
                     self._state, self._now, self._jobs, self._tokens = map(figure, names)
             self._bar = ui.linear_progress(0, show_value=False, size="6px").props("rounded instant-feedback")
@@ -40,7 +40,7 @@ class RunPanel:
             self._outdated = ui.label("The scenario has changed since this run began; what is shown is from before.")
             self._outdated.classes("warning")
             self._failure = ui.label().classes("fault")
-        with ui.element().classes("halves") as self._events:
+        with ui.element().classes("stack") as self._events:
             self._queue_title, self._queue = _event_table("queue")
             self._stepped_title, self._stepped = _event_table("stepped")
         self._report = ui.element().classes("stack grow")

@@ -31,7 +31,9 @@ def serve(scenario: str | None, *, port: int, open_browser: bool) -> None:
     try:
         listener = socket.create_server(("127.0.0.1", port))
     except OSError as error:
-        raise OutputError(f"cannot listen on port {port} ({error.strerror}); choose another, or leave --port out") from None
+        raise OutputError(
+            f"cannot listen on port {port} ({error.strerror}); choose another, or leave --port out"
+        ) from None
     port = listener.getsockname()[1]
     guard = Guard(_application(session), port)
     address = f"http://127.0.0.1:{port}/?token="

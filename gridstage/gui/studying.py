@@ -7,6 +7,7 @@ from typing import Any, Literal
 
 import gridstage
 from gridstage.gui.workspace import Workspace
+from gridstage.pages import write_report
 from gridstage.studies.cells import _document, cells_of, read_factors
 from gridstage.studies.options import read_varied
 from gridstage.studies.results import StudyResults
@@ -77,6 +78,7 @@ class Study:
     def _conduct(self, scenario: Scenario, arguments: dict[str, Any]) -> None:
         try:
             self.results = gridstage.study(scenario, **arguments, progress=self._note)
+            write_report(self.folder)
             self.state = "done"
         except _Cancelled:
             self.state = "cancelled"
