@@ -83,7 +83,7 @@ class StudyPanel:
                         ui.checkbox("In step with the key above").bind_value(each, "in_step").props("dense")
                     rest = [*form.varied[:index], *form.varied[index + 1 :]]
                     icon_button("delete", "Do not vary this", lambda rest=rest: change(rest))
-            button("Vary another key", lambda: change([*form.varied, Varied()]), "add").props("dense")
+            button("Vary a key", lambda: change([*form.varied, Varied()]), "add").props("dense")
 
     async def _start(self) -> None:
         session = self.session

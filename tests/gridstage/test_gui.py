@@ -32,13 +32,16 @@ WEBSOCKET = {
 @contextmanager
 def serving(folder, *arguments):
     """Ctrl-C must end it with nothing to complain of."""
-    command = [sys.executable, "-B", "-m", "gridstage", "gui", "--no-browser", *arguments]
+    command = [sys.executable, "-B", "-m", "gridstage", "gui", *arguments]
+    environment = {**os.environ, "PYTHONPATH": str(ROOT), "BROWSER": "echo"}
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
-    with subprocess.Popen(command, cwd=folder, env={**os.environ, "PYTHONPATH": str(ROOT)}, **pipes) as process:
+    with subprocess.Popen(command, cwd=folder, env=environment, **pipes) as process:
         try:
             address = re.search(r"http://127\.0\.0\.1:(\d+)/\?token=(\S+)", process.stdout.readline())
             assert address, process.stderr.read()
-            yield SimpleNamespace(url=address[0], port=int(address[1]), token=address[2], folder=folder)
+            yield SimpleNamespace(
+                url=address[0], port=int(address[1]), token=address[2], folder=folder, out=process.stdout
+            )
         finally:
             process.send_signal(signal.SIGINT)
             try:
@@ -92,7 +95,7 @@ class User:
 
 @contextmanager
 def using(folder, *arguments):
-    with watched_page() as page, serving(folder, *arguments) as server:
+    with watched_page() as page, serving(folder, "--no-browser", *arguments) as server:
         yield User(page, server)
         page.close()
 
@@ -309,6 +312,11 @@ def test_the_printed_token_becomes_a_strict_cookie(server):
     cookie = ask(server, f"/?token={server.token}", Cookie="").headers["Set-Cookie"]
     assert {f"gridstage-{server.port}={server.token}", "HttpOnly", "SameSite=strict"} <= set(cookie.split("; "))
     assert ask(server, "/?token=guess", Cookie="").status == 403
+
+
+def test_the_token_on_the_browsers_command_line_works_once(server):
+    ticket = next(line for line in server.out if line.startswith("http")).strip().partition("?")[2]
+    assert [ask(server, f"/?{ticket}", Cookie="").status for _ in range(2)] == [200, 403]
 
 
 def test_the_page_cannot_be_framed_and_a_report_is_sandboxed(server):
