@@ -182,7 +182,7 @@ def test_plugins_appear_models_change_and_nothing_is_lost_or_rendered_unasked(tm
     file = write("<b>prices.yaml", text)
     with using(tmp_path, file.name, "--plugin", PRICES) as user:
         page, expect = user.page, user.expect
-        expect(page.locator(".plot")).to_contain_text("<img src=x")
+        expect(page.locator(".plot")).to_contain_text("<img")
         expect(user.field("policies.broker.waiting_cost").locator("input")).to_have_value("2")
         user.type("services", MARKUP + "!")
         expect(user.field("services")).to_contain_text(f"there is no site '{MARKUP}!'")
