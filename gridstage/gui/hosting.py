@@ -1,0 +1,182 @@
+"""A run on a thread of its own, so that the page stays responsive."""
+
+from __future__ import annotations
+
+from collections import deque
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import dataclass, fields, is_dataclass, replace
+from functools import cached_property
+from textwrap import shorten
+from typing import Any, Literal, NamedTuple
+
+import pykka
+
+import topologies
+from director import Director, SimulationError
+from director.events import Event
+from gridstage.pages import run_page
+from gridstage.results import Results
+from topologies import Scenario
+
+_TOKENS_IN_A_SLICE = 1000
+_EVENTS_SHOWN = 50
+_ITEMS_SHOWN = 5
+_LONGEST_CONTENT = 200
+
+State = Literal["running", "paused", "reporting", "done", "cancelled", "failed"]
+
+
+class Shown(NamedTuple):
+    """An event as text, which later events cannot change."""
+
+    time: float
+    sender: str
+    receiver: str
+    token: str
+    content: str
+
+
+@dataclass(frozen=True, eq=False)
+class Status:
+    state: State
+    now: float = 0.0
+    delivered: int = 0
+    jobs_ended: int = 0
+    queued: int = 0
+    queue: tuple[Shown, ...] = ()
+    """While paused, the first of those queued."""
+    stepped: tuple[Shown, ...] = ()
+    """While paused, the last of those stepped through, latest first."""
+    message: str = ""
+    results: Results | None = None
+    report: str = ""
+
+    @property
+    def is_over(self) -> bool:
+        return self.state in ("done", "cancelled", "failed")
+
+
+class Run:
+    """The page's side: it gives orders, and reads the `status`, which only the host replaces."""
+
+    def __init__(self, scenario: Scenario, *, paused: bool) -> None:
+        self.scenario = scenario
+        self.status = Status("paused" if paused else "running")
+        self._host = _Host.start(self)
+        self._order(_Step(0) if paused else _Resume())
+
+    def resume(self) -> None:
+        self._order(_Resume())
+
+    def pause(self) -> None:
+        self._order(_Step(0))
+
+    def step(self, tokens: int = 1) -> None:
+        self._order(_Step(tokens))
+
+    def cancel(self) -> None:
+        self._host.stop(block=False)
+
+    def _order(self, order: object) -> None:
+        with suppress(pykka.ActorDeadError):  # the run ended while the button was being pressed
+            self._host.tell(order)
+
+
+class _Step(NamedTuple):
+    tokens: int
+
+
+class _Resume:
+    pass
+
+
+class _Slice:
+    """The host sends itself one after another, so that an order never waits for more than one."""
+
+
+class _Host(pykka.ThreadingActor):
+    use_daemon_thread = True  # a plug-in that never returns must not outlive Ctrl-C
+
+    def __init__(self, run: Run) -> None:
+        super().__init__()
+        self._run = run
+        self._slice: _Slice | None = None
+        self._stepped: deque[Event] = deque(maxlen=_EVENTS_SHOWN)
+
+    @cached_property
+    def _director(self) -> Director:
+        return topologies.build(self._run.scenario)
+
+    def on_receive(self, message: Any) -> None:
+        if self._run.status.is_over:
+            return
+        try:
+            if isinstance(message, _Step):
+                self._step(message.tokens)
+            elif message is self._slice or (isinstance(message, _Resume) and self._slice is None):
+                self._run_slice()
+        except Exception as error:
+            self._end("failed", message=str(error) if isinstance(error, SimulationError) else repr(error))
+
+    def on_stop(self) -> None:
+        if not self._run.status.is_over:
+            self._run.status = replace(self._run.status, state="cancelled")
+
+    def _run_slice(self) -> None:
+        self._director.trace = None
+        self._stepped.clear()
+        if self._director.step(_TOKENS_IN_A_SLICE):
+            self._show("running")
+            self._slice = _Slice()
+            self.actor_ref.tell(self._slice)
+        else:
+            self._finish()
+
+    def _step(self, tokens: int) -> None:
+        self._slice = None
+        self._director.trace = self._stepped.appendleft
+        if self._director.step(tokens) or not tokens:
+            queue = self._director.pending()
+            self._show("paused", queued=len(queue), queue=_shown(queue[:_EVENTS_SHOWN]), stepped=_shown(self._stepped))
+        else:
+            self._finish()
+
+    def _finish(self) -> None:
+        self._show("reporting")
+        results = Results.of(self._run.scenario, self._director)
+        self._end("done", results=results, report=run_page(results))
+
+    def _end(self, state: State, **outcome: Any) -> None:
+        self._run.status = replace(self._run.status, state=state, **outcome)
+        self.stop()
+
+    def _show(self, state: State, **more: Any) -> None:
+        director = self._director
+        self._run.status = Status(
+            state, director.now, director.delivered, len(director.records.get("jobs", ())), **more
+        )
+
+
+def _shown(events: Iterable[Event]) -> tuple[Shown, ...]:
+    return tuple(
+        Shown(time, sender or "", receiver, type(token).__name__, shorten(_content(token), _LONGEST_CONTENT))
+        for time, sender, receiver, token in events
+    )
+
+
+def _content(value: Any) -> str:
+    """Its fields, but for those at their defaults."""
+    if not is_dataclass(value):
+        return repr(value)
+    given = (each.name for each in fields(value) if getattr(value, each.name) is not each.default)
+    return ", ".join(f"{name}={_brief(getattr(value, name))}" for name in given)
+
+
+def _brief(value: Any) -> str:
+    """A job or a file goes by its name."""
+    if isinstance(name := getattr(value, "name", None), str):
+        return name
+    if isinstance(value, tuple | list):
+        return f"[{', '.join([*map(_brief, value[:_ITEMS_SHOWN]), *['…'] * (len(value) > _ITEMS_SHOWN)])}]"
+    return f"({_content(value)})" if is_dataclass(value) else f"{value:.9g}" if isinstance(value, float) else str(value)
