@@ -14,7 +14,7 @@ from pydantic_core import CoreSchema
 from actors.quantities import NUMBER, Number, Quantity
 from actors.settings import Settings, fold
 
-_PARAMETERS = {
+PARAMETERS = {
     "constant": [{"value"}],
     "uniform": [{"min", "max"}],
     "exponential": [{"mean"}],
@@ -47,8 +47,8 @@ class Distribution(Settings):
     @model_validator(mode="after")
     def _has_its_parameters(self) -> Self:
         given = {name for name, value in self if value is not None} - {"distribution"}
-        if given not in _PARAMETERS[self.distribution]:
-            wanted = ", or ".join(" and ".join(sorted(each)) for each in _PARAMETERS[self.distribution])
+        if given not in PARAMETERS[self.distribution]:
+            wanted = ", or ".join(" and ".join(sorted(each)) for each in PARAMETERS[self.distribution])
             raise ValueError(f"{self.distribution} takes {wanted}, but got {', '.join(sorted(given)) or 'nothing'}")
         if (self.min or 0) > (self.max or 0):
             raise ValueError("min is above max")

@@ -21,7 +21,7 @@ from gridstage.plugins import load_plugin
 from gridstage.report import columns, headline, seconds
 from gridstage.results import Results
 from gridstage.running import describe_failure, run
-from gridstage.storing import require_writable
+from gridstage.storing import REPORT, require_writable
 from topologies import Scenario, ScenarioError
 from topologies.shipped import EXAMPLE_PREFIX, scenario_path
 
@@ -161,10 +161,12 @@ def _convert(options: Namespace) -> None:
     print(f"Wrote {target}")
 
 
-def _report(options: Namespace) -> None:
+def _report(options: Namespace) -> int:
     from gridstage.pages import write_report
 
-    print(f"Wrote {write_report(options.folder)}")
+    verdict = write_report(options.folder)
+    print(*[verdict] * (verdict is not None), f"Wrote {options.folder / REPORT}", sep="\n")
+    return 0 if verdict is None or verdict.ok else 1
 
 
 def _explain(options: Namespace) -> None:

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from actors import Grid
+from actors.records import DetectionRow
 from gridstage.tables import Table
 
 Interval = tuple[float, float]
@@ -123,17 +124,29 @@ def _work_built_on(attempts: Table[Any]) -> Iterator[float]:
             share = each.resumed
 
 
+def first_noticed(downtime: Downtime, detections: Iterable[DetectionRow]) -> dict[tuple[str, float], DetectionRow]:
+    """By element and the time when it went down."""
+    noticed: dict[tuple[str, float], DetectionRow] = {}
+    for row in detections:
+        if row.event != "cleared" and (outage := _outage_behind(row, downtime)):
+            noticed.setdefault((row.target, outage[0]), row)
+    return noticed
+
+
+def _outage_behind(row: DetectionRow, downtime: Downtime) -> Interval | None:
+    # What is repaired at the instant of a poll answers it.
+    return downtime.during(row.target, nextafter(row.since, inf) if row.event == "suspected" else row.since, row.time)
+
+
 def failure_figures(grid: Grid, tables: Mapping[str, Table[Any]], begin: float) -> dict[str, Any]:
     downtime = Downtime(grid, tables["failures"])
-    noticed: dict[tuple[str, Interval], float] = {}
-    false_suspicions = 0
-    for row in tables["detections"]:
-        # What is repaired at the instant of a poll answers it.
-        since = nextafter(row.since, inf) if row.event == "suspected" else row.since
-        outage = None if row.event == "cleared" else downtime.during(row.target, since, row.time)
-        if outage is not None and outage[0] >= begin:
-            noticed.setdefault((row.target, outage), row.time - outage[0])
-        false_suspicions += row.event == "suspected" and outage is None and row.time >= begin
+    delays = [
+        row.time - down for (_, down), row in first_noticed(downtime, tables["detections"]).items() if down >= begin
+    ]
+    false_suspicions = sum(
+        row.event == "suspected" and row.time >= begin and _outage_behind(row, downtime) is None
+        for row in tables["detections"]
+    )
     others = [attempt for attempt in tables["attempts"] if attempt.status != "done"]
     kept = fsum(_work_built_on(tables["attempts"]))
     span = max(tables["jobs"].column("returned"), default=0.0)
@@ -145,7 +158,7 @@ def failure_figures(grid: Grid, tables: Mapping[str, Table[Any]], begin: float) 
         "availability": 1 + fsum(cores * max(span - max(time, begin), 0) for time, _, cores, _ in changes) / capacity
         if capacity
         else None,
-        "mean_detection_delay": fsum(noticed.values()) / len(noticed) if noticed else None,
+        "mean_detection_delay": fsum(delays) / len(delays) if delays else None,
         "false_suspicions": false_suspicions,
         "wasted_core_seconds": fsum(attempt.cores * attempt.computing for attempt in others) - kept,
         "checkpointed_core_seconds": kept,

@@ -61,6 +61,12 @@ def is_report(path: Path) -> bool:
         return _REPORT_MARK in file.read(200)
 
 
+def require_no_other_report(folder: Path) -> None:
+    path = folder / REPORT
+    if (path.exists() or path.is_symlink()) and not is_report(path):
+        raise OutputError(f"{path} is not a report of Gridstage's; move it away first")
+
+
 def _files_in(folder: Path) -> list[str]:
     return [path.relative_to(folder).as_posix() for path in folder.rglob("*") if path.is_symlink() or not path.is_dir()]
 

@@ -8,8 +8,7 @@ from typing import Any
 from gridstage.explaining.beliefs import able
 from gridstage.explaining.moments import Moment, Stage, counted, exactly
 from gridstage.explaining.work import transfers_for
-from gridstage.outages import Downtime
-from gridstage.pages.failures import first_noticed
+from gridstage.outages import Downtime, first_noticed
 from gridstage.results import Results
 from tokens import Job
 

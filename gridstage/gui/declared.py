@@ -14,7 +14,7 @@ import yaml
 from pydantic.fields import FieldInfo
 
 from actors import Settings
-from actors.distributions import _PARAMETERS, Distribution, Drawn, distribution_of, is_distribution
+from actors.distributions import PARAMETERS, Distribution, Drawn, distribution_of, is_distribution
 from actors.policy import PolicyOf
 from actors.quantities import Quantity
 from actors.registry import REGISTRY
@@ -88,7 +88,7 @@ def applying(settings: type[Settings], value: Any) -> list[Setting]:
     """Its settings, but of a distribution only the parameters of the kind that `value` has."""
     if not issubclass(settings, Distribution):
         return list(declared(settings))
-    wanted = {"distribution"}.union(*_PARAMETERS.get(fold(lookup(value, "distribution")), ()))
+    wanted = {"distribution"}.union(*PARAMETERS.get(fold(lookup(value, "distribution")), ()))
     return [setting for setting in declared(settings) if setting.key in wanted]
 
 

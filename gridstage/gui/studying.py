@@ -7,8 +7,7 @@ from typing import Any, Literal
 
 import gridstage
 from gridstage.gui.workspace import Workspace
-from gridstage.pages import write_report
-from gridstage.studies.cells import _document, cells_of, read_factors
+from gridstage.studies.cells import cells_of, document_of, read_factors
 from gridstage.studies.options import read_varied
 from gridstage.studies.results import StudyResults
 from topologies import Scenario
@@ -38,7 +37,7 @@ class StudyForm:
         given = [each for each in self.varied if each.key or each.values]
         vary = read_varied(("--with" if each.in_step else "--vary", f"{each.key}={each.values}") for each in given)
         for cell in cells_of(read_factors(vary, workspace.root), ()):
-            workspace.require_inputs(_document(cell, scenario))
+            workspace.require_inputs(document_of(cell, scenario))
         replications, workers = (
             scalar(text.strip()) if text.strip() else None for text in (self.replications, self.workers)
         )
@@ -78,7 +77,6 @@ class Study:
     def _conduct(self, scenario: Scenario, arguments: dict[str, Any]) -> None:
         try:
             self.results = gridstage.study(scenario, **arguments, progress=self._note)
-            write_report(self.folder)
             self.state = "done"
         except _Cancelled:
             self.state = "cancelled"

@@ -1,13 +1,12 @@
 """Outages, how soon they were noticed, and what each virtual organisation had left."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
-from math import inf, nextafter
+from collections.abc import Iterator
+from math import inf
 
 import numpy as np
 
-from actors.records import DetectionRow
-from gridstage.outages import Downtime
+from gridstage.outages import Downtime, first_noticed
 from gridstage.pages.figures import (
     BLUE,
     ORANGE,
@@ -37,16 +36,6 @@ _MOST_LISTED = 200
 _MOST_UNCHARTED = 8
 _MOST_VOS = 12
 _MOST_STEPS = 400
-
-
-def first_noticed(downtime: Downtime, detections: Iterable[DetectionRow]) -> dict[tuple[str, float], DetectionRow]:
-    """The detections that `mean_detection_delay` counts, by element and the time when it went down."""
-    noticed: dict[tuple[str, float], DetectionRow] = {}
-    for row in detections:
-        since = nextafter(row.since, inf) if row.event == "suspected" else row.since
-        if row.event != "cleared" and (outage := downtime.during(row.target, since, row.time)):
-            noticed.setdefault((row.target, outage[0]), row)
-    return noticed
 
 
 def failure_panels(results: Results, span: float) -> Iterator[Panel]:

@@ -21,9 +21,10 @@ _MOST_SITES = 500
 _MOST_LINKS = 20
 
 
-def run_page(results: Results, *, always_audit: bool = False) -> str:
-    """The text of report.html. A run of more than `MOST_JOBS_AUDITED` jobs is audited only if asked, which is slow."""
-    audit = results.audit() if always_audit or len(results.jobs) <= MOST_JOBS_AUDITED else None
+def run_page(results: Results, audit: Audit | None = None) -> str:
+    """The text of report.html. If no audit is given, one is made unless the run is so large that it would be slow."""
+    if audit is None and len(results.jobs) <= MOST_JOBS_AUDITED:
+        audit = results.audit()
     span = max(results.jobs.column("returned"), default=0.0) or 1.0
     sections = {
         title: [panel for draw in parts for panel in _despite(audit, draw(results, span))]

@@ -74,7 +74,7 @@ def _figure_7(results: Results, folder: Path) -> list[str]:
     user = next((row.user for row in results.timeline if row.lost and row.user in users), users[0])
     steps = [(seconds(row.time), *row[2:]) for row in results.timeline if row.user == user][:_STEPS_SHOWN]
     return [
-        f"Figure 7, on seed {results.scenario.seed}. {folder / 'report.html'} draws it.",
+        f"Figure 7, on seed {results.scenario.seed}. {folder / 'report.html'} draws both over time.",
         "(a, b) Published: failures cut each VO's capacity, and VO 3 loses all its machines. Ours:",
         *columns(vos),
         "(c) Published: a user of VO 0 loses 5 of 10 jobs near 100 s, and finishes them at 600 and 1,200 s.",

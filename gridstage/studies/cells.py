@@ -105,12 +105,12 @@ def cells_of(factors: Sequence[Factor], common: Sequence[Change]) -> list[Cell]:
 
 def scenario_of(cell: Cell, base: Scenario | Source | None, seed: int | None) -> Scenario:
     try:
-        return Scenario(overridden(_document(cell, base), [] if seed is None else [("seed", seed)]))
+        return Scenario(overridden(document_of(cell, base), [] if seed is None else [("seed", seed)]))
     except ScenarioError as error:
         raise ScenarioError(f"with {cell.label}: {error}" if cell.settings else str(error)) from None
 
 
-def _document(cell: Cell, base: Scenario | Source | None) -> Map:
+def document_of(cell: Cell, base: Scenario | Source | None) -> Map:
     keys = [fold(change.key) for change in cell.changes]
     if twice := next((key for key in keys if keys.count(key) > 1), None):
         raise ScenarioError(f"{twice} is set or varied twice, so one would have no effect")

@@ -14,6 +14,7 @@ from pydantic import BaseModel, ValidationError
 from gridstage.folders import replacing
 from gridstage.loading import read_table
 from gridstage.report import columns
+from gridstage.storing import REPORT, require_no_other_report
 from gridstage.studies.journal import JOURNAL
 from gridstage.studies.parcel import Parcel
 from gridstage.tables import Table
@@ -84,11 +85,14 @@ class StudyResults:
 
     def write(self, folder: Path) -> None:
         """The manifest comes last, and so says that the rest is there."""
+        from gridstage.pages import study_page
+
         for name in _TABLES:
             with replacing(folder / f"{name}.csv") as new, new.open("w", encoding="utf-8", newline="") as file:
                 getattr(self, name).write_csv(file)
         manifest = _Manifest(format=FORMAT, **{key: value for key, value in vars(self).items() if key not in _TABLES})
-        for name, text in {"report.txt": self.report(), MANIFEST: manifest.model_dump_json(indent=2)}.items():
+        texts = {"report.txt": self.report(), REPORT: study_page(self), MANIFEST: manifest.model_dump_json(indent=2)}
+        for name, text in texts.items():
             with replacing(folder / name) as new:
                 new.write_text(text + "\n", encoding="utf-8")
 
@@ -114,7 +118,8 @@ class StudyResults:
 
 def prepare_folder(folder: Path, parcel: Parcel, *, afresh: bool) -> None:
     """Earlier tables go, since they would pass for this study's. The journal can give them again."""
-    for name in (MANIFEST, "report.txt", "report.html", *(f"{name}.csv" for name in _TABLES)):
+    require_no_other_report(folder)
+    for name in (MANIFEST, "report.txt", REPORT, *(f"{name}.csv" for name in _TABLES)):
         (folder / name).unlink(missing_ok=True)
     if afresh:
         shutil.rmtree(folder / SCENARIOS, ignore_errors=True)

@@ -1,6 +1,6 @@
 """Random values for generators. Every purpose has its own stream, so changing one leaves the others as they were."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import cycle, islice
 from typing import Any, TypeVar
 
@@ -39,11 +39,17 @@ class Draws:
             raise ValueError(f"{purpose} asks for {max(sizes)} different ones among only {len(among)}")
         if pick.popularity == "in-turn":
             turns = cycle(among)
-            return [tuple(islice(turns, size)) for size in sizes]
+            return _shared(tuple(islice(turns, size)) for size in sizes)
         random = self.stream(purpose)
         log_weights = _log_weights(pick, len(among))
         draws = _independent_draws(log_weights, random)
-        return [tuple([among[index] for index in _distinct(size, draws, log_weights, random)]) for size in sizes]
+        return _shared(tuple([among[index] for index in _distinct(size, draws, log_weights, random)]) for size in sizes)
+
+
+def _shared(picks: Iterable[tuple[T, ...]]) -> list[tuple[T, ...]]:
+    """Equal picks become one object, which saves much with a million of them."""
+    first: dict[tuple[T, ...], tuple[T, ...]] = {}
+    return [first.setdefault(each, each) for each in picks]
 
 
 def _log_weights(pick: Pick, count: int) -> np.ndarray:

@@ -43,8 +43,7 @@ class FileExpansion:
             sizes = draws.values("at/count", spec.at.count, count)
             self._copies += sum(sizes)
             limits.within(limits.MASTERS, self._copies, "master copies", place)
-            shared: dict[tuple[str, ...], tuple[str, ...]] = {}
-            masters = [shared.setdefault(each, each) for each in draws.picks("at", spec.at, elements, sizes)]
+            masters = draws.picks("at", spec.at, elements, sizes)
         if not all(masters):
             raise ValueError("every file needs at least one site under at")
         names = self.names.define(entry, spec.count, place)
