@@ -2,7 +2,7 @@
 
 from bisect import bisect_left
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import chain, groupby, pairwise, repeat
 from math import fsum, inf, nextafter
 from typing import Any, NamedTuple
@@ -112,7 +112,7 @@ class Downtime:
         )
 
 
-def _work_built_on(attempts: Table[Any]) -> Iterator[float]:
+def work_built_on(attempts: Sequence[Any]) -> Iterator[float]:
     """Core-seconds of other attempts that each finished job resumed from. A checkpoint that nobody used is waste."""
     savers = defaultdict(list)
     for attempt in sorted((each for each in attempts if each.checkpointed), key=lambda each: -each.placed):
@@ -148,7 +148,7 @@ def failure_figures(grid: Grid, tables: Mapping[str, Table[Any]], begin: float) 
         for row in tables["detections"]
     )
     others = [attempt for attempt in tables["attempts"] if attempt.status != "done"]
-    kept = fsum(_work_built_on(tables["attempts"]))
+    kept = fsum(work_built_on(tables["attempts"]))
     span = max(tables["jobs"].column("returned"), default=0.0)
     capacity = max(span - begin, 0.0) * sum(element.cores for element in grid.compute.values())
     changes = [change for element in grid.compute.values() for change in downtime.workers_over_time(element)]

@@ -38,7 +38,10 @@ class Offers:
         """The offer that is least in the first column. Ties go to the next column, and last to the first listed."""
         tied = None
         for column in columns:
-            values = np.asarray(column) if tied is None else np.asarray(column)[tied]
+            values = np.asarray(column)
+            if values.shape != self.position.shape:
+                raise ValueError(f"a column has one value for each of the {len(self)} offers, unlike {values.shape}")
+            values = values if tied is None else values[tied]
             best = values.item(values.argmin())
             least = (values <= best + tolerance(best)).nonzero()[0]
             tied = least if tied is None else tied[least]

@@ -102,7 +102,9 @@ class WorkflowManager(Dispatcher):
                 and run.jobs[task].name not in held
                 for task, each in run.out.items()
             )
-            if (missing or (restarted and run.relies_on(element, self.now))) and not run.is_recovering:
+            if (
+                missing or (restarted and run.relies_on(element, alive.started, made_by=alive.started))
+            ) and not run.is_recovering:
                 self.record(
                     "detections", DetectionRow(self.now, self.address, element, "missing", run.trusted_since[element])
                 )

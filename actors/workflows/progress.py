@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass, field
+from math import inf
 
 from tokens import Address, Job, JobEnded, Workflow
 
@@ -40,10 +41,12 @@ class Progress:
     is_recovering: bool = False
     is_over: bool = False
 
-    def relies_on(self, element: Address, by: float) -> bool:
-        """Whether a task sent by then is there, or data that may still be needed."""
+    def relies_on(self, element: Address, by: float, made_by: float = inf) -> bool:
+        """Whether a task sent by then is there, or data from before `made_by` that may still be needed."""
         return any(each.element == element and each.sent <= by for each in self.out.values()) or any(
-            there == element and any(self._is_open(edge.child) for edge in self.workflow.out_of[task])
+            there == element
+            and (self.done[task][0].finish or 0.0) <= made_by
+            and any(self._is_open(edge.child) for edge in self.workflow.out_of[task])
             for task, there in self.data_at.items()
         )
 

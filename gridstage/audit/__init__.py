@@ -74,9 +74,11 @@ class Audit:
 
     def __str__(self) -> str:
         if self.ok:
-            return (
-                f"The audit is clean: {self.jobs:,} jobs and {self.transfers:,} transfers keep all {len(RULES)} rules"
+            jobs, transfers = (
+                f"{count:,} {noun}{'s' * (count != 1)}"
+                for count, noun in ((self.jobs, "job"), (self.transfers, "transfer"))
             )
+            return f"The audit is clean: {jobs} and {transfers} keep all {len(RULES)} rules"
         lines = [f"The audit failed, with {len(self.violations):,} violation{'s' * (len(self.violations) > 1)}:"]
         for rule in RULES:
             broken = [violation for violation in self.violations if violation.rule == rule]

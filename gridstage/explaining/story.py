@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import cached_property
+from itertools import groupby
 from json import loads
 from pathlib import Path
 
@@ -15,8 +16,9 @@ from gridstage.explaining.replay import NoReplay, Replay
 from gridstage.explaining.sequence import Sequence
 from gridstage.explaining.troubles import trouble_moments
 from gridstage.explaining.work import work_moments
+from gridstage.outages import work_built_on
 from gridstage.pages.phases import PHASES, Phases
-from gridstage.report import size
+from gridstage.report import percent, size
 from gridstage.results import Results
 from tokens import Job
 from topologies import ScenarioError
@@ -91,12 +93,18 @@ class Story:
         spent = {phase: time for phase in PHASES if (time := float(phases.seconds(phase)[own].sum())) > 1e-9}
         if spent:
             yield f"That time went on: {', '.join(f'{phase} {exactly(time)}' for phase, time in spent.items())}."
+        last = next(each for each in self._results.attempts if each.job == row.job and each.status == "done")
+        if last.resumed:
+            yield f"Checkpoints of its earlier attempts had kept {percent(last.resumed)} of its work."
         if row.deadline is not None and not_after(row.finish, row.deadline):
             yield f"It met its deadline with {exactly(row.deadline - row.finish)} to spare."
         elif row.deadline is not None:
-            allowed, computing = row.deadline - row.submit, spent.get("computing", 0.0)
-            why = f"computing left {exactly(allowed - computing)}, and the rest took {exactly(response - computing)}"
-            why = why if not_after(computing, allowed) else "computing alone took longer"
+            allowed = row.deadline - row.submit
+            own_work = [each for each in self._results.attempts if each.job == row.job]
+            computing = last.computing + sum(work_built_on(own_work)) / row.cores
+            why = f"its work left {exactly(allowed - computing)}, and the rest took {exactly(response - computing)}"
+            why = why if not_after(computing, allowed) else f"its work alone took {exactly(computing)}"
+            why += "" if last.workers else ", sharing cores included" * not_after(computing, allowed)
             yield f"It was {exactly(row.finish - row.deadline)} late. Its deadline allowed {exactly(allowed)}; {why}."
 
     def _timeline(self) -> Iterator[str]:
@@ -105,7 +113,7 @@ class Story:
         recorded = work_moments(self._results, self._row, len(self._job.inputs))
         troubles = dict.fromkeys(trouble_moments(self._results, self._row, self._job))
         told = [*self._ends(), *replayed, *(moment for moment in recorded if moment not in arrivals), *troubles]
-        moments = sorted(told, key=lambda moment: (round(moment.time, 9), moment.stage))
+        moments = list(_without_repeats(sorted(told, key=lambda moment: (round(moment.time, 9), moment.stage))))
         width, skipped = max(len(exactly(moment.time)) for moment in moments), len(moments) - 2 * _KEPT_AT_EACH_END
         for index, moment in enumerate(moments):
             if not 0 <= index - _KEPT_AT_EACH_END < skipped:
@@ -126,6 +134,17 @@ class Story:
         sentence = f"It was submitted{f' by {row.user}' if row.user else ''}, asking for {', '.join(asked)}."
         yield Moment(row.submit, Stage.SUBMISSION, sentence, (inputs,) * bool(job.inputs))
         yield Moment(row.returned, Stage.END, f"It was recorded as {row.status}.")
+
+
+def _without_repeats(moments: list[Moment]) -> Iterator[Moment]:
+    for _, alike in groupby(moments, key=lambda moment: moment.sentence):
+        first, *others = alike
+        again = (
+            f"The same happened {counted(len(others), 'more time')}, last at {exactly(others[-1].time)}."
+            if others
+            else ""
+        )
+        yield first._replace(details=(*first.details, again)) if others else first
 
 
 def _stored_trace(results: Results) -> Path | None:

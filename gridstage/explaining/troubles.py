@@ -23,7 +23,16 @@ def trouble_moments(results: Results, row: Any, job: Job) -> Iterator[Moment]:
         outages[outage.target].append(outage)
     for loss in (loss for loss in results.losses if loss.job == job.name):
         yield Moment(loss.time, Stage.LOSS, f"Attempt {loss.attempt} was taken as lost: {loss.reason}.")
-    for target, since, until in _dependencies(results, row, job) if outages else ():
+        suspicions = [each for each in results.detections if each.target == loss.element and each.time <= loss.time]
+        if (
+            suspicions
+            and (last := suspicions[-1]).event == "suspected"
+            and not downtime.during(last.target, last.since, last.time)
+        ):
+            yield Moment(
+                last.time, Stage.DETECTION, f"{last.watcher} suspected {last.target}, which was up but unheard."
+            )
+    for target, since, until in _dependencies(results, row, job, downtime) if outages else ():
         element = grid.compute.get(target) or grid.storage.get(target)
         for outage in [*outages[target], *(outages[element.site] if element else ())]:
             end = inf if outage.finish is None else outage.finish
@@ -44,7 +53,7 @@ def trouble_moments(results: Results, row: Any, job: Job) -> Iterator[Moment]:
                 )
 
 
-def _dependencies(results: Results, row: Any, job: Job) -> Iterator[tuple[str, float, float]]:
+def _dependencies(results: Results, row: Any, job: Job, downtime: Downtime) -> Iterator[tuple[str, float, float]]:
     """Each element, site or link, and from when until when."""
     grid = results.scenario.grid
     attempts = [each for each in results.attempts if each.job == job.name]
@@ -65,5 +74,12 @@ def _dependencies(results: Results, row: Any, job: Job) -> Iterator[tuple[str, f
         links = [name for hop in results.routes if hop.route == transfer.route for name in grid.link(hop.link).names]
         yield from ((end, transfer.start, transfer.finish) for end in ends)
         yield from ((name, transfer.start, transfer.finish) for name in links)
+    # Of the elements that it might have gone to, outages matter if they left it none.
+    options = [element.address for element, _ in able(grid, job)]
+    until = max((each.arrived for each in attempts), default=row.returned) if row.status == "done" else row.returned
+    instants = [row.submit, *(each.start for each in results.failures if row.submit < each.start <= until)]
+    for time in instants:
+        if all(downtime.during(option, time, time) for option in options):
+            yield from ((option, time, time) for option in options)
     if row.status != "done" and not attempts:
-        yield from ((element.address, row.submit, row.returned) for element, _ in able(grid, job))
+        yield from ((option, row.submit, row.returned) for option in options)

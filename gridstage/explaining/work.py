@@ -1,6 +1,7 @@
 """What the records show of a job's plans, waits, data and computing."""
 
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
+from operator import attrgetter
 from typing import Any
 
 from director import not_after, tolerance
@@ -24,10 +25,10 @@ _UNCOUNTED = {
 def work_moments(results: Results, job: Any, inputs: int) -> Iterator[Moment]:
     """`job` is its row of the table of jobs, and `inputs` how many it has."""
     attempts = [row for row in results.attempts if row.job == job.job]
-    is_task = False
+    siblings: set[str] = set()
     for workflow in results.scenario.grid.workflows:
         for task in (task for task, each in enumerate(workflow.tasks) if each.name == job.job):
-            is_task = True
+            siblings = {each.name for each in workflow.tasks}
             parents = [workflow.tasks[edge.parent].name for edge in workflow.into[task] if edge.parent is not None]
             yield from _as_task(results, job, parents)
     booked = [row for row in results.reservations if row.job == job.job]
@@ -37,8 +38,8 @@ def work_moments(results: Results, job: Any, inputs: int) -> Iterator[Moment]:
             yield Moment(row.time, Stage.DECISION, f"{row.owner} took back what it had reserved for it.")
     yield from map(_transfer, transfers_for(results, job.job))
     for attempt in attempts:
-        if is_task and not booked:
-            yield Moment(attempt.arrived, Stage.QUEUE, f"It was free to take cores at {attempt.element}.")
+        if siblings and not booked:
+            yield _turn(results, attempt, siblings)
         else:
             yield arrival(attempt.arrived, attempt.attempt, attempt.element)
         yield _cores(results, attempt, bool(booked))
@@ -62,13 +63,30 @@ def _as_task(results: Results, job: Any, parents: list[str]) -> Iterator[Moment]
         where = f"on {plan.element} from {exactly(plan.start)} to {exactly(plan.finish)}"
         yield Moment(plan.time, Stage.DECISION, f"The planner {planner} put it{' anew' * (plan.round > 0)} {where}.")
     wanted = set(parents)
-    rows = [row for row in results.jobs if row.job in wanted]
-    if undone := [row.job for row in rows if row.status != "done"]:
+    if undone := [row.job for row in results.jobs if row.job in wanted and row.status != "done"]:
         yield Moment(job.returned, Stage.PARENTS, f"Of its parents, these were not done: {some(undone)}.")
-    elif rows:
-        last = max(rows, key=lambda row: row.finish or 0.0)
-        which = "Its parent" if len(rows) == 1 else f"The last of its {len(rows):,} parents"
-        yield Moment(last.finish or 0.0, Stage.PARENTS, f"{which}, {last.job}, finished at {last.site}.")
+        return
+    # A parent may run again for another child, so what counts is the last to finish before each of its own attempts.
+    runs = [row for row in results.attempts if row.job in wanted and row.status in ("done", "discarded")]
+    needed = [row.placed for row in results.attempts if row.job == job.job] or [job.returned]
+    which = "Its parent" if len(wanted) == 1 else f"The last of its {len(wanted):,} parents"
+    lasts = (
+        max((row for row in runs if not_after(row.finish, time)), key=attrgetter("finish"), default=None)
+        for time in needed
+    )
+    for last in filter(None, dict.fromkeys(lasts)):
+        yield Moment(last.finish, Stage.PARENTS, f"{which}, {last.job}, finished at {last.site}.")
+
+
+def _turn(results: Results, attempt: Any, siblings: Container[str]) -> Moment:
+    before = [
+        row.job
+        for row in results.attempts
+        if row.job in siblings and row.element == attempt.element and row.job != attempt.job
+        if abs(row.finish - attempt.arrived) <= 2 * tolerance(attempt.arrived)
+    ]
+    details = (f"{some(before)}, of the same workflow, had just finished there.",) * bool(before)
+    return Moment(attempt.arrived, Stage.QUEUE, f"It was free to take cores at {attempt.element}.", details)
 
 
 def _transfer(row: Any) -> Moment:

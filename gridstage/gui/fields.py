@@ -35,7 +35,8 @@ class Fields:
         text = setting.write(self.draft.get(key))
         default = "" if setting.default in ([], {}, None) else setting.write(setting.default)
         placeholder = f"default: {default}" if default else setting.example and f"e.g. {setting.example}"
-        field = ui.input(value=text, placeholder=placeholder, on_change=lambda event: edit(event.value))
+        widget = ui.textarea if "\n" in text else ui.input
+        field = widget(value=text, placeholder=placeholder, on_change=lambda event: edit(event.value))
         field.props("spellcheck=false autocomplete=off")
         if max(len(text), len(default)) > _LONG_TEXT:
             field.classes("wide")

@@ -197,6 +197,15 @@ class Form(Fields):
         start = {} if value is ABSENT else dict.fromkeys(carried, value)
         self.restructure(key, {"distribution": "uniform", **start} if is_random else start)
 
+    def _change_policy(self, key: Key, kind: PolicyOf, name: Any) -> None:
+        """The settings that the new one has too are kept, or comparing the two would change more than the name."""
+        old, kept = self.draft.get(key), {}
+        with suppress(ValueError):
+            if isinstance(old, dict) and name is not ABSENT:
+                shared = {fold(each.key) for each in declared(settings_of(REGISTRY.find(kind.kind, text_of(name))))}
+                kept = {each: value for each, value in old.items() if fold(each) in shared}
+        self.restructure(key, {kind.selector: name, **kept} if kept else name)
+
     def _policy(self, key: Key, setting: Setting, kind: PolicyOf) -> None:
         def name_in(value: Any) -> Any:
             return lookup(value, kind.selector) if isinstance(value, dict) else value
@@ -221,7 +230,7 @@ class Form(Fields):
         with ui.element().classes("fields box shaped" if settings else "contents"):
             about = summary_of(policy) if policy else ""
             shown = replace(setting, default=default)
-            self.choice(key, shown, name_in(value), lambda name: self.restructure(key, name), about)
+            self.choice(key, shown, name_in(value), lambda name: self._change_policy(key, kind, name), about)
             for each in settings:
                 name = find_key(value, each.key) or each.key
                 self.text((*key, name), inheriting(each, base), partial(store, name))

@@ -15,6 +15,10 @@ from gridstage.studies.metrics import figure_names
 from topologies.documents.tree import text_of
 
 _FIELD = "outlined dense stack-label hide-bottom-space"
+_IF_AFRESH = {
+    False: ("Continue", "Its runs are used again, if the scenario is unchanged. Its tables and report are replaced."),
+    True: ("Discard", "Its runs, tables and report are deleted."),
+}
 
 
 class StudyPanel:
@@ -43,6 +47,7 @@ class StudyPanel:
                     ("Folder", "folder", "For its tables and its report."),
                 ):
                     ui.input(label).bind_value(form, name).props(_FIELD).props["hint"] = hint
+                ui.checkbox("Discard the runs in that folder").bind_value(form, "afresh").props("dense")
             with ui.row().classes("heading"):
                 self._launch = button("Launch", self._start, "play_arrow", main=True)
                 self._cancel = button("Cancel", lambda: session.study.cancel() if session.study else None, "stop")
@@ -95,8 +100,8 @@ class StudyPanel:
         except REFUSALS as error:
             self._failure.set_text(str(error))
             return
-        consequence = "The runs stored there are used again where they apply. Its tables and report are replaced."
-        if (arguments["out"] / JOURNAL).exists() and not await confirm("Continue that study?", consequence, "Continue"):
+        verb, consequence = _IF_AFRESH[arguments["force"]]
+        if (arguments["out"] / JOURNAL).exists() and not await confirm(f"{verb} that study?", consequence, verb):
             return
         if session.study is None or session.study.state != "running":
             session.study, session.study_document = Study(scenario, arguments), document

@@ -31,6 +31,7 @@ class StudyForm:
     replications: str = "10"
     workers: str = ""
     folder: str = "study"
+    afresh: bool = False
 
     def arguments(self, workspace: Workspace, scenario: Scenario) -> dict[str, Any]:
         """For `gridstage.study`. Every file that a cell names is checked here, before the study reads it."""
@@ -50,6 +51,7 @@ class StudyForm:
             "replications": replications,
             "workers": workers,
             "out": out,
+            "force": self.afresh,
         }
 
 

@@ -82,7 +82,11 @@ def _outages(results: Results, noticed: Noticed, span: float) -> Panel:
         clock.marks("noticed", seen, "diamond"),
     ]
     drawn = figure(
-        traces, clock.axis(rangemode="tozero"), rows_axis(targets), rows_height(len(targets)), barmode="overlay"
+        traces,
+        clock.axis(range=[0, span / clock.seconds]),
+        rows_axis(targets),
+        rows_height(len(targets)),
+        barmode="overlay",
     )
     cut = (
         f" Only {len(shown):,} of {len(results.failures):,} are shown, of the {len(targets)} targets that failed first."

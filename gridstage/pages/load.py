@@ -54,6 +54,9 @@ def load_panels(results: Results, span: float) -> Iterator[Panel]:
     if queues.any():
         wanted = "their reserved cores" if results.reservations else "cores"
         caption = f"Jobs waiting at an element until they got {wanted}; {means}."
+        caption += " Those that a failure took out of a queue left no record of their wait, and are missing." * bool(
+            results.losses
+        )
         yield choice("Queues", caption, names, lambda i: over_time({"waiting": queues}, "Jobs", i), wide=False)
 
 
@@ -77,9 +80,15 @@ def _time_shared(
         yield element.site, time_means(times[order][:-1], times[order][1:], span, np.minimum(wanted, up)[:-1])[0]
 
 
+def can_cache(results: Results) -> bool:
+    grid = results.scenario.grid
+    with_room = {each.site for each in grid.storage.values() if each.capacity}
+    return any(each.site in with_room for each in grid.compute.values())
+
+
 def cache_panels(results: Results, span: float) -> Iterator[Panel]:
     found = positions_in(list(_FINDINGS), results.inputs.column("found"))
-    if not (found >= 0).any():
+    if not (found >= 0).any() or not can_cache(results):
         return
     clock, times = Clock.spanning(span), numbers(results.inputs, "time")
     counts = np.array(

@@ -11,9 +11,10 @@ from gridstage.pages.series import Floats, Positions, numbers, positions_in
 from gridstage.results import Results
 from gridstage.tables import Table
 
-PHASES = ("waiting for parents", "lost attempts", "being placed", "queueing", "staging", "computing")
-# Reserved transfers and a task's edges bring data before the job has cores, and so cut the wait for those in two.
-STRETCHES = (*PHASES[:5], *PHASES[2:])
+PHASES = ("waiting for parents", "earlier attempts", "being placed", "queueing", "staging", "computing")
+# A task may wait again for parents that must be run again. Reserved transfers and a task's edges bring data before
+# the job has cores, and so cut the wait for those in two.
+STRETCHES = (*PHASES[:2], PHASES[0], *PHASES[2:5], *PHASES[2:])
 
 
 @dataclass(frozen=True)
@@ -36,13 +37,14 @@ class Phases:
         times = [numbers(attempts, name) for name in ("arrived", "placed", "start", "finish")]
         arrived, placed, start, finish, computing = np.array([*times, computing_from(attempts, *times[2:])])[:, done]
         submit = numbers(results.jobs, "submit")[owners[done]]
-        ready, again, planned, first, last = _before_cores(results, done, placed)
+        ready, retried, again, planned, first, last = _before_cores(results, done, placed)
         ready = np.fmax(submit, ready)
-        again = np.fmax(ready, again)
+        retried = np.fmax(ready, retried)
+        again = np.fmax(retried, again)
         queued = np.fmax(again, np.where(np.isnan(planned), arrived, planned))
         first, last = (np.clip(np.where(np.isnan(each), placed, each), again, placed) for each in (first, last))
         early = (np.minimum(queued, first), first, last, np.maximum(queued, last))
-        bounds = np.column_stack([submit, ready, again, *early, placed, computing, finish])
+        bounds = np.column_stack([submit, ready, retried, again, *early, placed, computing, finish])
         sites = positions_in(results.scenario.grid.sites, attempts.column("site"))[done]
         return cls(owners[done], sites, np.maximum.accumulate(bounds, axis=1), bool((computing > start).any()))
 
@@ -62,35 +64,40 @@ def computing_from(attempts: Table[Any], start: Floats, finish: Floats) -> Float
 
 
 def _before_cores(results: Results, done: Positions, placed: Floats) -> Floats:
-    """When each one's parents had finished, it was last lost and planned, and its early data began and ceased to move.
-
-    NaN where there is no such time.
+    """For each: when its parents were first done, its earlier attempts were over, its parents were last done and it
+    was last planned; and when its early data began and ceased to move. NaN where there is no such time.
     """
-    times = np.full((5, len(done)), np.nan)
-    ready, again, planned, first, last = times
+    times = np.full((6, len(done)), np.nan)
+    ready, retried, again, planned, first, last = times
     early = [row for row in results.transfers if row.purpose == "edge" or row.flow]
     if not (early or results.losses or results.scenario.grid.workflows):
         return times
     own = [results.attempts[index] for index in done.tolist()]
     position = {attempt.job: index for index, attempt in enumerate(own)}
 
-    def note(latest: Floats, job: str, time: float) -> None:
-        if job in position and not_after(time, placed[position[job]]):
+    def note(latest: Floats, job: str, time: float, limits: Floats = placed) -> None:
+        if job in position and not_after(time, limits[position[job]]):
             latest[position[job]] = np.fmax(latest[position[job]], time)
 
     finishes: dict[str, list[float]] = defaultdict(list)
-    for attempt in results.attempts if results.scenario.grid.workflows else ():
-        finishes[attempt.job] += [attempt.finish] * (attempt.status in ("done", "discarded"))
+    first_placed = placed.copy()
+    for attempt in results.attempts:
+        if results.scenario.grid.workflows and attempt.status in ("done", "discarded"):
+            finishes[attempt.job].append(attempt.finish)
+        if attempt.status != "done" and (at := position.get(attempt.job)) is not None:
+            note(retried, attempt.job, attempt.finish)
+            first_placed[at] = min(first_placed[at], attempt.placed)
     for workflow in results.scenario.grid.workflows:
         for edge in workflow.edges:
             for time in () if edge.parent is None else finishes[workflow.tasks[edge.parent].name]:
-                note(ready, workflow.tasks[edge.child].name, time)
+                note(ready, workflow.tasks[edge.child].name, time, first_placed)
+                note(again, workflow.tasks[edge.child].name, time)
     for loss in results.losses:
         if loss.job in position and loss.attempt < own[position[loss.job]].attempt:
-            note(again, loss.job, loss.time)
+            note(retried, loss.job, loss.time)
     for plan in results.plans:
         note(planned, plan.job, plan.time)
-    since = np.nan_to_num(np.fmax(again, planned))
+    since = np.nan_to_num(np.fmax(retried, planned))
     for row in early:
         index = position.get(row.job)
         if index is not None and since[index] <= row.start < row.finish and not_after(row.finish, placed[index]):

@@ -8,7 +8,7 @@ from gridstage.audit import Audit
 from gridstage.pages.drawings import network_figure, site_figure
 from gridstage.pages.failures import failure_panels
 from gridstage.pages.jobs import ending_panels, job_panels
-from gridstage.pages.load import cache_panels, load_panels
+from gridstage.pages.load import cache_panels, can_cache, load_panels
 from gridstage.pages.page import Panel, choice, first_of, render
 from gridstage.pages.workflows import workflow_panels
 from gridstage.report import percent, seconds, size
@@ -81,12 +81,12 @@ def _tiles(results: Results) -> Iterator[tuple[str, str, str]]:
         yield "On time", percent(summary["satisfiability"]), "of jobs with a deadline"
     if summary["jobs_done"]:
         yield "Makespan", _briefly(summary["makespan"]), "until the last finish"
-        yield "Mean response", _briefly(summary["mean_response"]), f"95%: {_briefly(summary['response_p95'])}"
+        yield "Mean response", _briefly(summary["mean_response"]), f"95% within {_briefly(summary['response_p95'])}"
         yield "Mean wait", _briefly(summary["mean_wait"]), "until computing"
         yield "Utilisation", percent(summary["utilisation"]), "of all core-time"
     if summary["bytes_moved"]:
         yield "Data moved", size(summary["bytes_moved"]), "between sites"
-    if summary["cache_hit_rate"] is not None:
+    if summary["cache_hit_rate"] is not None and can_cache(results):
         yield "Cache hits", percent(summary["cache_hit_rate"]), "of remote inputs"
     if summary["failures"] or summary["attempts_lost"]:
         yield "Failures", f"{summary['failures']:,}", f"attempts lost: {summary['attempts_lost']:,}"

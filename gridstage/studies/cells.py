@@ -107,7 +107,10 @@ def scenario_of(cell: Cell, base: Scenario | Source | None, seed: int | None) ->
     try:
         return Scenario(overridden(document_of(cell, base), [] if seed is None else [("seed", seed)]))
     except ScenarioError as error:
-        raise ScenarioError(f"with {cell.label}: {error}" if cell.settings else str(error)) from None
+        cause = str(error)
+        for key in cell.settings:  # it was varied, and not set
+            cause = cause.replace(f"--set {key}: ", "")
+        raise ScenarioError(f"with {cell.label}: {cause}" if cell.settings else cause) from None
 
 
 def document_of(cell: Cell, base: Scenario | Source | None) -> Map:

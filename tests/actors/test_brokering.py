@@ -142,3 +142,16 @@ def test_a_queue_is_not_expected_to_drain_behind_an_overdue_job(period):
 def test_a_job_that_waits_for_its_input_is_expected_to_keep_its_core():
     jobs = {"stager": {"runtime": 10, "site": "a", "inputs": "f"}, "next": {"submit": 100, "length": "10000 MI"}}
     assert placed("earliest-finish", jobs, {"f": {"size": "100 GB", "at": "b"}}, a=ce(), b=ce(speed="500 MIPS")) == "ab"
+
+
+def test_a_column_that_is_not_one_for_each_offer_stops_the_run():
+    @register
+    class Filtering(BrokerPolicy):
+        name = "filtering"
+
+        def choose(self, job, offers):
+            return offers.least(offers.run[1:])
+
+    scenario = star({"a": site(ce=ce()), "b": site(ce=ce())}, {"j": {"runtime": 1}}, policies={"broker": "filtering"})
+    with pytest.raises(SimulationError, match="one value for each of the 2 offers"):
+        run(scenario)

@@ -240,3 +240,20 @@ def test_tables_that_came_too_late_are_sent_again():
     workflow = graph({"a": {"runtime": 100, "cores": 3}}, submit=50)
     results = audited(workflow, {"p": ce(workers=3)}, failures=failures, model="dgridsim-2", give_up=1000)
     assert results.summary["jobs_done"] == 1
+
+
+def test_a_restart_before_a_task_was_sent_there_recalls_nothing():
+    tasks = {
+        "near": {"runtime": 100, "site": "a"},
+        "far": {"runtime": 30, "site": "b"},
+        "last": {"runtime": 1, "site": "a"},
+    }
+    edges = [{"from": parent, "to": "last", "size": "1 GB"} for parent in ("near", "far")]
+    scenario = star(
+        {"home": site(), "a": site(ce=ce()), "b": site(ce=ce())},
+        {},
+        failures=[{"target": "a.ce", "at": 10, "for": 100}],
+    )
+    results = run(scenario | {"workload": {"workflows": {"w": {"tasks": tasks, "edges": edges}}}})
+    assert results.summary["bytes_moved"] == 10**9
+    assert "missing" not in results.detections.column("event")

@@ -44,7 +44,7 @@ def test_a_late_job_waited_for_a_core_and_then_for_a_file():
         "j",
         "j finished on farm at 60 s, 55 s after submission.",
         "queueing 15 s, staging 10 s, computing 30 s.",
-        "It was 15 s late. Its deadline allowed 40 s; computing left 10 s, and the rest took 25 s.",
+        "It was 15 s late. Its deadline allowed 40 s; its work left 10 s, and the rest took 25 s.",
         "5 s store.broker sent it to farm.ce.",
         "had A at store.se.",
         "20 s It got 1 core of farm.ce after waiting 15 s.",
@@ -212,3 +212,23 @@ def test_a_long_story_and_its_diagram_keep_their_ends():
 def test_a_wrong_name_gets_the_likely_one(typed):
     with pytest.raises(topologies.ScenarioError, match="did you mean 'paper/n8'"):
         explain(run("example:heft-paper"), typed)
+
+
+def test_checkpointed_work_is_not_blamed_on_the_failure():
+    scenario = star({"home": site(), "a": site(ce=ce()), "b": site(ce=ce())}, {"j": {"runtime": 1000, "deadline": 900}})
+    more = {"failures": [{"target": "a.ce", "at": 810}], "recovery": {"checkpoint": {"interval": 100}}}
+    tells(scenario | more, "j", "had kept 80.0% of its work", "its work alone took 1,000 s")
+
+
+def test_an_outage_that_left_a_job_no_element_is_told():
+    scenario = one_site({"j": {"submit": 40, "runtime": 5}}) | {"failures": [{"target": "a.ce", "at": 0, "for": 200}]}
+    tells(scenario, "j", "being placed 160 s", "a.ce went down until 200 s", "200 s a.broker sent it")
+
+
+def test_a_task_that_ran_again_waited_twice_for_its_parent():
+    tasks = {"p": {"runtime": 20}, "q": {"runtime": 100}}
+    scenario = one_site({}) | {"failures": [{"target": "a.ce", "at": 70, "for": 100}]}
+    results = run(scenario | {"workload": {"workflows": {"w": {"tasks": tasks, "edges": [{"from": "p", "to": "q"}]}}}})
+    # q runs from 20 s and is missed at 95 s. p is planned again at 185 s, and so ends at 205 s.
+    spent = "waiting for parents 130 s, earlier attempts 75 s, computing 100 s"
+    tells(results, "w/q", spent, "20 s Its parent, w/p, finished", "205 s Its parent, w/p, finished")

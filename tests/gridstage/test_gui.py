@@ -179,6 +179,7 @@ def test_a_user_opens_an_example_edits_saves_steps_runs_and_reads_the_report(tmp
 
 def test_plugins_appear_models_change_and_nothing_is_lost_or_rendered_unasked(tmp_path, write):
     text = topologies.examples()["plugin"].read_text().replace("dear:", f'"{MARKUP}":')
+    text += "detection: {method: poll, period: 300 s}\n"
     file = write("<b>prices.yaml", text)
     with using(tmp_path, file.name, "--plugin", PRICES) as user:
         page, expect = user.page, user.expect
@@ -201,6 +202,9 @@ def test_plugins_appear_models_change_and_nothing_is_lost_or_rendered_unasked(tm
         page.get_by_text("tariff", exact=True).click()
         user.type("composites.provider.actors.tariff.period", "0 s")
         user.tab("Failures")
+        user.choose("detection", "phi-accrual")
+        expect(user.field("detection.threshold")).to_be_visible()
+        expect(user.field("detection.period").locator("input")).to_have_value("300 s")
         user.press("Show")
         expect(user.field("composites.provider.actors.tariff.period")).to_contain_text("must be above 0")
 

@@ -133,7 +133,7 @@ def test_cache_hits_over_time():
 
 def test_a_failure_its_detection_and_what_it_cost():
     page = page_of(CASES / "failures" / "silent-death.yaml")  # one of two cores dies at 10, is missed at 35; 75 in all
-    assert page.bars("Timeline", "j") == [(0, 35, "lost attempts"), (35, 75, "computing")]
+    assert page.bars("Timeline", "j") == [(0, 35, "earlier attempts"), (35, 75, "computing")]
     assert page.bars("Outages", "a.ce") == [(10, 75, "down")]
     assert page.traces("Outages")["noticed"]["x"] == [35]
     assert page.table("Detection delays") == [["a.ce", "10 s", "35 s", "25 s"]]

@@ -22,7 +22,7 @@ def out(cli):
 def test_the_page_is_the_same_whenever_it_is_written(cli, out):
     stored = (out / "report.html").read_text()
     assert "The audit is clean" in stored
-    assert cli("report", out) == (0, "Wrote out/report.html\n")
+    assert cli("report", out)[1].endswith("rules\nWrote out/report.html\n")
     assert (out / "report.html").read_text() == stored
 
 

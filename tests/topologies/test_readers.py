@@ -56,7 +56,7 @@ def test_partitions_pin_only_when_asked(write):
         ("t.swf", "; header\n1 2 3", "t.swf:2: a record has 18 fields"),
         ("t.swf", record(1, 0, "nan"), "t.swf:1: the run time"),
         ("t.swf", "; only a header", "no record"),
-        ("t.swf.gz", gzip.compress(record(1, 0, 1).encode())[:-9], "cannot read"),
+        ("t.swf.gz", gzip.compress(record(1, 0, 1).encode(), mtime=0)[:-9], "cannot read"),
     ],
 )
 def test_bad_traces(write, name, content, words):
