@@ -81,7 +81,7 @@ def _tiles(results: Results) -> Iterator[tuple[str, str, str]]:
         yield "On time", percent(summary["satisfiability"]), "of jobs with a deadline"
     if summary["jobs_done"]:
         yield "Makespan", _briefly(summary["makespan"]), "until the last finish"
-        yield "Mean response", _briefly(summary["mean_response"]), f"95% within {_briefly(summary['response_p95'])}"
+        yield "Mean response", _briefly(summary["mean_response"]), f"95% ≤ {_briefly(summary['response_p95'])}"
         yield "Mean wait", _briefly(summary["mean_wait"]), "until computing"
         yield "Utilisation", percent(summary["utilisation"]), "of all core-time"
     if summary["bytes_moved"]:
