@@ -57,10 +57,16 @@ def tokens(options):
 
 
 def caches(options):
-    ours, theirs = in_turn(
-        options, (*GRIDSTAGE, "run", GRIDS / "caches.yaml"), (options.simgrid, PROGRAMS / "simgrid_grid.py")
-    )
-    yield f"{ours}; SimGrid {theirs}; {theirs.seconds / ours.seconds:.2f} times as fast"
+    yield from beside_simgrid(options, (*GRIDSTAGE, "run", GRIDS / "caches.yaml"), (PROGRAMS / "simgrid_grid.py",))
+
+
+def beside_simgrid(options, ours, theirs):
+    """SimGrid's Python actors are threads, which take turns much faster on one core. Returns each side's output."""
+    one_core = ("taskset", "--cpu-list", min(os.sched_getaffinity(0)), options.simgrid)
+    own, *others = in_turn(options, ours, (options.simgrid, *theirs), (*one_core, *theirs))
+    for name, other in zip(("SimGrid", "SimGrid held to one core"), others, strict=True):
+        yield f"{own}; {name} {other}; {other.seconds / own.seconds:.2f} times as fast"
+    return own.output, others[0].output
 
 
 def transfers(options):
@@ -83,13 +89,9 @@ def transfers(options):
         "flows": [(*draw.sample(sites, 2), draw.randint(10**8, 10**10)) for _ in range(5000)],
     }
     (file := options.scratch / "transfers.json").write_text(json.dumps(work))
-    ours, theirs = in_turn(
-        options,
-        (sys.executable, PROGRAMS / "transfers_gridstage.py", file),
-        (options.simgrid, PROGRAMS / "transfers_simgrid.py", file),
-    )
-    yield f"{ours}; SimGrid {theirs}; {theirs.seconds / ours.seconds:.2f} times as fast"
-    yield f"the last finishes at {float(ours.output):.3f} s; in SimGrid at {float(theirs.output):.3f} s"
+    programs = (sys.executable, PROGRAMS / "transfers_gridstage.py", file), (PROGRAMS / "transfers_simgrid.py", file)
+    ours, theirs = yield from beside_simgrid(options, *programs)
+    yield f"the last finishes at {float(ours):.3f} s; in SimGrid at {float(theirs):.3f} s"
 
 
 def dgridsim(options):

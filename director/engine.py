@@ -129,10 +129,11 @@ class Director:
             raise self._failure
         self._start_actors()
         queue, heap, at_once = self._queue, self._queue.heap, self._queue.at_once
+        queue.reach(self.now)
         while self.delivered < last_count:
             if at_once and not (heap and heap[0] < at_once[0]):
                 _, _, _, process, token, sender, ticket, _ = at_once.popleft()
-            elif not heap:
+            elif not heap and not queue.refill():
                 if self._held and until == inf:
                     self._fail(f"nothing is left to happen, yet still open: {_some(self._held)}")
                 return

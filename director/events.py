@@ -20,6 +20,10 @@ Ticket: TypeAlias = "Timer | Asker | Answer | None"
 Entry: TypeAlias = "tuple[float, int, int, Process, Any, Address | None, Ticket, float]"
 
 
+_SOON = 1.0
+"""Seconds to the horizon. It has a bearing only on speed."""
+
+
 class Event(NamedTuple):
     """A token that was, or will be, delivered. `sender` is None for one posted from outside."""
 
@@ -65,6 +69,7 @@ class EventQueue:
     """A heap in which cancelled timers stay until they surface or outnumber the rest.
 
     Most tokens are ordinary ones for the present instant. They come in their order already, and so skip the heap.
+    Most others are due very soon. To keep their heap small, what lies past a horizon waits in a second one.
     """
 
     def __init__(self) -> None:
@@ -72,13 +77,29 @@ class EventQueue:
         self.heap: list[Entry] = []
         self.at_once: deque[Entry] = deque()
         self.order = count()
+        self._horizon = -1.0
+        self._beyond: list[Entry] = []
         self._cancelled = 0
 
     def push(
         self, time: float, priority: int, receiver: Process, token: Any, sender: Address | None, ticket: Ticket
     ) -> None:
         turn = time if priority < LATE else time + priority // LATE * tolerance(time)
-        heappush(self.heap, (turn, priority, next(self.order), receiver, token, sender, ticket, time))
+        entry = turn, priority, next(self.order), receiver, token, sender, ticket, time
+        heappush(self.heap if turn <= self._horizon else self._beyond, entry)
+
+    def reach(self, time: float) -> None:
+        """Move the horizon past that time. It must be past the present before any delivery."""
+        self._horizon = horizon = max(self._horizon, time + _SOON)
+        beyond, heap = self._beyond, self.heap
+        while beyond and beyond[0][0] <= horizon:
+            heappush(heap, heappop(beyond))
+
+    def refill(self) -> bool:
+        """The heap, when it is empty. False if nothing at all is left."""
+        if self._beyond:
+            self.reach(self._beyond[0][0])
+        return bool(self.heap)
 
     def drop_if_cancelled(self) -> bool:
         """Of the first entry of the heap."""
@@ -91,15 +112,16 @@ class EventQueue:
 
     def note_cancelled(self) -> None:
         self._cancelled += 1
-        if self._cancelled > 64 + len(self.heap) // 2:
-            self.heap[:] = filter(_is_live, self.heap)
-            heapify(self.heap)
+        if self._cancelled > 64 + (len(self.heap) + len(self._beyond)) // 2:
+            for heap in (self.heap, self._beyond):
+                heap[:] = filter(_is_live, heap)
+                heapify(heap)
             self._cancelled = 0
 
     def only_periodic(self) -> bool:
         """Whether nothing but periodic timers is left."""
-        return len(self.heap) + len(self.at_once) - self._cancelled == self.periodic
+        return len(self.heap) + len(self._beyond) + len(self.at_once) - self._cancelled == self.periodic
 
     def events(self) -> list[Event]:
-        entries = sorted(filter(_is_live, [*self.heap, *self.at_once]))
+        entries = sorted(filter(_is_live, [*self.heap, *self._beyond, *self.at_once]))
         return [Event(time, sender, to.address, token) for _, _, _, to, token, sender, _, time in entries]

@@ -55,7 +55,8 @@ class Job:
 
     def true_time(self, site: str, speed: float) -> float:
         """How long the work that is left takes, with its checkpoints."""
-        return self._left_of(self.whole_time(site, speed))
+        whole = self.whole_time(site, speed)
+        return self._left_of(whole) if self.saved or self.checkpoints else whole
 
     def expected_time(self, site: str, speed: float) -> float:
         """What a scheduler believes `true_time` to be."""

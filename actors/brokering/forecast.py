@@ -45,7 +45,8 @@ class Forecast:
         self._status, self._latency = status, now - status.time
         self._free_at = None
         self.demand = self.cores - status.free_cores + status.waiting_cores
-        self.demand += sum(dispatch.cores for dispatch in self._unreported)
+        for dispatch in self._unreported:
+            self.demand += dispatch.cores
 
     def add(self, time: float, duration: float, cores: int, number: int) -> None:
         dispatch = _Dispatch(time, duration, cores, number)

@@ -60,7 +60,7 @@ class Offers:
     @cached_property
     def staging(self) -> Column:
         if not self._job.inputs:
-            return np.zeros(len(self))
+            return np.zeros(len(self.position))
         return self._knowledge.staging(self._job.inputs, self._locations)[self.position]
 
     @cached_property
@@ -123,12 +123,12 @@ class Offer:
     @property
     def staging(self) -> float:
         """Seconds to fetch the inputs that the site lacks, over idle links."""
-        return float(self.offers.staging[self.index])
+        return float(self.offers.staging.item(self.index))
 
     @property
     def run(self) -> float:
         """The job's estimate on this element, in seconds."""
-        return float(self.offers.run[self.index])
+        return float(self.offers.run.item(self.index))
 
     @property
     def data(self) -> float:

@@ -56,7 +56,8 @@ class ComputeSpec:
             if only not in (None, group.speed):
                 continue
             usable = group.cores if group.memory is None or not each else min(group.cores, group.memory // each)
-            cores -= usable * (group.workers - sum(first <= worker < first + group.workers for worker in down))
+            lacking = sum(first <= worker < first + group.workers for worker in down) if down else 0
+            cores -= usable * (group.workers - lacking)
             if cores <= 0:
                 return group.speed
         return 0.0

@@ -26,8 +26,11 @@ class WorkerPool:
         self._spec = spec
         self._cores = [group.cores for group in groups]
         self._memory = [inf if group.memory is None else group.memory for group in groups]
-        self._keys = [(-group.speed, worker) for worker, group in enumerate(groups)]
-        self._open = sorted(self._keys)
+        self._speeds = [group.speed for group in groups]
+        self._by_rank = sorted(range(len(groups)), key=lambda worker: -self._speeds[worker])
+        self._ranks = sorted(range(len(groups)), key=self._by_rank.__getitem__)
+        self._open = list(range(len(groups)))
+        """The ranks of the workers with a free core."""
 
     def place(self, job: Job) -> Placement | None:
         """Where the job would go now: the fastest workers with room, then the first listed."""
@@ -35,8 +38,9 @@ class WorkerPool:
         if wanted > self.free_cores:
             return None
         shares, only = [], job.planned_speed
-        for slowness, worker in self._open:
-            if only is not None and -slowness != only:
+        for rank in self._open:
+            worker = self._by_rank[rank]
+            if only is not None and self._speeds[worker] != only:
                 continue
             cores = min(wanted, self._cores[worker])
             if cores * each > self._memory[worker]:
@@ -45,7 +49,7 @@ class WorkerPool:
                 shares.append((worker, cores))
                 wanted -= cores
                 if not wanted:
-                    return Placement(tuple(shares), job.cores, each, -slowness)
+                    return Placement(tuple(shares), job.cores, each, self._speeds[worker])
         return None
 
     def place_on(self, job: Job, shares: tuple[tuple[int, int], ...]) -> Placement | None:
@@ -53,7 +57,7 @@ class WorkerPool:
         each = job.memory // job.cores
         if any(cores > self._cores[worker] or cores * each > self._memory[worker] for worker, cores in shares):
             return None
-        return Placement(shares, job.cores, each, -max(self._keys[worker][0] for worker, _ in shares))
+        return Placement(shares, job.cores, each, min(self._speeds[worker] for worker, _ in shares))
 
     def take(self, placement: Placement) -> None:
         self.free_cores -= placement.cores
@@ -61,13 +65,13 @@ class WorkerPool:
             self._cores[worker] -= cores
             self._memory[worker] -= cores * placement.memory_per_core
             if not self._cores[worker]:
-                del self._open[bisect_left(self._open, self._keys[worker])]
+                del self._open[bisect_left(self._open, self._ranks[worker])]
 
     def give_back(self, placement: Placement) -> None:
         self.free_cores += placement.cores
         for worker, cores in placement.shares:
             if not self._cores[worker]:
-                insort(self._open, self._keys[worker])
+                insort(self._open, self._ranks[worker])
             self._cores[worker] += cores
             self._memory[worker] += cores * placement.memory_per_core
 

@@ -48,6 +48,8 @@ class WaitingLine:
 
     def outline(self) -> tuple[tuple[tuple[float, int], ...], float]:
         """The estimate and cores of the jobs at the front, and the core-seconds of those behind."""
+        if not self._entries:
+            return (), 0.0
         front = tuple((entry.estimate, entry.order.job.cores) for entry in islice(self._entries.values(), _DETAILED))
         if len(front) == len(self._entries):
             return front, 0.0

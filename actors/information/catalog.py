@@ -26,7 +26,7 @@ class ReplicaCatalog(GridActor):
     def on_resolve(self, request: ResolveFiles) -> FilesResolved:
         masters, replicas = self.grid.masters, self._replicas
         return FilesResolved(
-            tuple(Locations(masters[file.name], tuple(replicas.get(file.name, ()))) for file in request.files)
+            tuple([Locations(masters[file.name], tuple(replicas.get(file.name, ()))) for file in request.files])
         )
 
     @handles(ReplicaAdded)

@@ -94,7 +94,7 @@ class NIC(GridActor):
         self._storage = self.grid.storage_at(self.site)
         self._silent: set[Address] = set()
         self._heard: dict[Address, float] = {}
-        self._requests: deque[Callable[[], Awaitable[None]]] = deque()
+        self._requests: deque[Callable[[], Awaitable[None] | None]] = deque()
         self._stays: dict[str, _Stay] = {}
         self._fetches: dict[str, _Fetch] = {}
         self._incoming: dict[tuple[Address, str], _Fetch] = {}
@@ -111,20 +111,19 @@ class NIC(GridActor):
         )
 
     @handles(Release)
-    async def on_release(self, release: Release) -> None:
-        async def tell_storage() -> None:
-            for element in self._storage:
-                self.send(element, release)
-
+    def on_release(self, release: Release) -> None:
         self._stays.pop(release.holder, None)
-        await self._in_turn(tell_storage)
+        if self._requests:
+            self._requests.append(partial(self._tell_storage, release))
+        else:
+            self._tell_storage(release)
 
     @handles(ConnectionsLost)
     async def on_connections_lost(self, lost: ConnectionsLost) -> None:
         broken = [stay.name for stay in self._stays.values() if stay.element == lost.element]
         await self.sleep(self.grid.rules.timeout)  # until then they only look idle
         for name in broken:
-            self.spawn(self.on_release(Release(name)))
+            self.on_release(Release(name))
 
     @handles(Restarted)
     def on_restarted(self, _: Restarted) -> None:
@@ -161,8 +160,13 @@ class NIC(GridActor):
         self._requests.append(serve)
         if len(self._requests) == 1:
             while self._requests:
-                await self._requests[0]()
+                if conversation := self._requests[0]():
+                    await conversation
                 self._requests.popleft()
+
+    def _tell_storage(self, token: Token) -> None:
+        for element in self._storage:
+            self.send(element, token)
 
     async def _ask_storage(self, element: Address, token: Token) -> Any:
         """None if it is silent, which it is then taken to be until it says that it is back."""
@@ -181,11 +185,10 @@ class NIC(GridActor):
         free = {}
         for storage in self._storage:
             if claimed := await self._ask_storage(storage, claim):
-                held |= dict.fromkeys(claimed.masters, (storage, "master"))
-                held |= {
-                    name: (storage, "joined" if (storage, name) in self._incoming else "hit")
-                    for name in claimed.replicas
-                }
+                for name in claimed.masters:
+                    held[name] = storage, "master"
+                for name in claimed.replicas:
+                    held[name] = storage, "joined" if (storage, name) in self._incoming else "hit"
                 free[storage] = claimed.free
         return held, free
 

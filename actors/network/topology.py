@@ -83,13 +83,16 @@ class Topology:
 
     def detours(self, destination: str, usable: Callable[[Hop], bool]) -> Callable[[str], Route | None]:
         """For any site, the best route to `destination` over usable hops. A declared route has no alternative."""
-        tree = self._search(destination, self._inward, usable)
+        tree = None
 
         def from_site(node: str) -> Route | None:
+            nonlocal tree
             declared = self.declared(node, destination)
             if declared is not None:
                 return Route(declared) if all(map(usable, declared)) else None
-            hops = []
+            if node != destination and not any(usable(hop) for _, hop, _ in self._outward.get(node, ())):
+                return None  # as when a site's own link is full, which a search would be slow to find out
+            tree, hops = self._search(destination, self._inward, usable) if tree is None else tree, []
             while node in tree:
                 node, hop = tree[node]
                 hops.append(hop)

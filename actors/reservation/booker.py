@@ -65,7 +65,8 @@ class Booker(Scheduler):
 
     def after(self, delay: float) -> float:
         """A time by which tokens that take `delay` in all have arrived, however their sums round."""
-        return self.now + delay + 4 * tolerance(self.now + delay) if delay else self.now
+        time = self.now + delay
+        return time + 4 * tolerance(time) if delay else time
 
     async def reserve(self, plan: Plan) -> tuple[Booking | None, list[Reserved]]:
         """The booking, or None if an owner refused; and the owners' answers. The plan leaves the view."""

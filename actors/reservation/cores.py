@@ -99,7 +99,8 @@ class Cores:
     def duration(self, job: Job, speed: float) -> float:
         """A reservation is a guarantee, so it covers a job that will overrun its estimate."""
         true = job.true_time(self.element.site, speed)
-        return max(true, _SHORTEST, true if job.estimate is None else job.expected_time(self.element.site, speed))
+        longest = true if job.estimate is None else max(true, job.expected_time(self.element.site, speed))
+        return longest if longest >= _SHORTEST else _SHORTEST
 
     def load(self, now: float) -> float:
         """The seconds that are reserved from now on, for each core."""

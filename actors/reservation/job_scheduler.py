@@ -108,6 +108,7 @@ class JobScheduler(Booker):
         own = [each for each in self.grid.compute.values() if self.settings.scope == "grid" or each.site == self.site]
         self._cores = {element.address: Cores(element, self.view) for element in own}
         self._knowledge = Knowledge(self.grid, self.view.suspects)
+        self._leads: dict[Address, float] = {}
         self._friends: list[Address] = []
         self._buddies = None
         if self.settings.buddies:
@@ -178,7 +179,8 @@ class JobScheduler(Booker):
         elements = [
             (self._cores[each.address], self._earliest_start(each.address))
             for each in self._available(job)
-            if each.address in self._cores and (self.owner_at(each.site), "") not in admission.unavailable
+            if each.address in self._cores
+            if not admission.unavailable or (self.owner_at(each.site), "") not in admission.unavailable
         ]
         choices = Choices(job, elements, locations, self.paths, self.grid, self.now)
         if job.deadline is None:
@@ -328,9 +330,11 @@ class JobScheduler(Booker):
 
     def _earliest_start(self, element: Address) -> float:
         """After the reservation has been made, and the job has been dispatched."""
-        latency, dispatch = self.grid.latency, self.settings.dispatch
-        trip = self.round_trip(self.owner_at(self.grid.compute[element].site))
-        return self.after(trip + latency(self.address, dispatch) + latency(dispatch, element))
+        if element not in self._leads:
+            latency, dispatch = self.grid.latency, self.settings.dispatch
+            trip = self.round_trip(self.owner_at(self.grid.compute[element].site))
+            self._leads[element] = trip + latency(self.address, dispatch) + latency(dispatch, element)
+        return self.after(self._leads[element])
 
     def _available(self, job: Job) -> list[ComputeSpec]:
         return [self._knowledge.elements[position] for position in self._knowledge.candidates(job)[0].tolist()]

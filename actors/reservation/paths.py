@@ -59,11 +59,12 @@ class Paths:
         self._sites = set(grid.sites)
         self.capacity = lru_cache(maxsize=None)(grid.topology.reservable)
         self.usual = lru_cache(maxsize=65536)(self._usual)
+        self._nearest = lru_cache(maxsize=1024)(self._find_nearest)
 
     def free(self, hop: Hop, start: float, end: float) -> float:
         """The bandwidth that is free throughout. Negative if it is overbooked."""
         link, direction = hop
-        share = self._share_up(link)
+        share = self._share_up(link) if self._view.suspects else 1.0
         if not share:
             return -1.0
         return float(self.capacity(link)) * share - usage.peak(self._view[link.name, direction], start, end)
@@ -78,7 +79,7 @@ class Paths:
 
     def nearest(self, sources: Iterable[Address], destination: Endpoint) -> tuple[Address, Route]:
         """The source whose usual route is best, whatever is reserved on it."""
-        return min(((each, self.usual(each, destination)) for each in sources), key=lambda pair: pair[1].distance)
+        return self._nearest(tuple(sources), destination)
 
     def least_delay(self, need: Need, usable: Callable[[Hop], bool]) -> tuple[Address, Route] | None:
         """The best route from any source over usable hops."""
@@ -146,6 +147,9 @@ class Paths:
         if not suspects:
             return 1.0
         return 0.0 if any(end in suspects for end in link.ends or ()) else link.share_without(suspects)
+
+    def _find_nearest(self, sources: tuple[Address, ...], destination: Endpoint) -> tuple[Address, Route]:
+        return min(((each, self.usual(each, destination)) for each in sources), key=lambda pair: pair[1].distance)
 
     def _usual(self, source: Address, destination: Endpoint) -> Route:
         return self._grid.topology.route(self._start_at(source), destination)

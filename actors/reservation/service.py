@@ -75,7 +75,7 @@ class ReservationService(GridActor):
         self._down: dict[Address, frozenset[int]] = {}
         self._awaited: dict[str, tuple[str, float]] = {}
         self._version = 0
-        self._untold: dict[Address, dict[Resource, None]] = {}
+        self._untold: dict[Address, dict[Resource, Usage]] = {}
         self._next_push = 0.0
         self._push_pending = False
 
@@ -174,8 +174,9 @@ class ReservationService(GridActor):
             (file.name, element, "space", self.now, until, float(file.size))
             for element, file, _, _, until in request.spaces
         ]
+        common = self.now, request.booking, self.address, request.job
         for row in rows:
-            self.record("reservations", ReservationRow(self.now, request.booking, self.address, request.job, *row))
+            self.record("reservations", ReservationRow._make(common + row))
         self._bookings[request.booking] = request
         self._awaited |= {space.file.name: (space.ticket, space.until) for space in request.spaces}
         heappush(self._expiries, (max((row[4] for row in rows), default=self.now) + _GRACE, request.booking))
@@ -228,15 +229,13 @@ class ReservationService(GridActor):
     def _update(self, changes: dict[Resource, Usage]) -> None:
         self._usage.update(changes)
         for untold in self._untold.values():
-            untold.update(dict.fromkeys(changes))
+            untold.update(changes)
 
     def _news_for(self, listener: Address | None) -> Tables:
         resources = self._untold.get(listener or "", self._usage)
         self._untold[listener or ""] = {}
         self._version += 1
-        return Tables(
-            self._version, tuple([(each, self._usage[each]) for each in resources]), tuple(self._room.items())
-        )
+        return Tables(self._version, tuple(resources.items()), tuple(self._room.items()))
 
     def _changed(self) -> None:
         """Push now or, if the last push was less than a period ago, when the period is over."""

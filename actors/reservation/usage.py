@@ -20,7 +20,8 @@ def peak(usage: Usage, start: float, end: float) -> float:
     if not times or start >= times[-1]:
         return 0.0
     first = bisect_right(times, start) - 1
-    return max(used[first if first > 0 else 0 : bisect_left(times, end)], default=0.0)
+    steps = used[first if first > 0 else 0 : bisect_left(times, end)]
+    return max(steps) if steps else 0.0
 
 
 def area(usage: Usage, start: float) -> float:
@@ -55,6 +56,8 @@ def _cut(times: list[float], used: list[float], time: float) -> int:
 def gaps(usage: Usage, most: float, start: float, end: float = inf) -> list[tuple[float, float]]:
     """The longest intervals from `start` until `end` in which no more than `most` is reserved."""
     times, used = usage
+    if (not times or (times[-1] <= start and used[-1] <= most)) and start <= end:
+        return [(start, end)]
     found: list[tuple[float, float]] = []
     first = bisect_right(times, start)
     opened = start if not first or used[first - 1] <= most else None

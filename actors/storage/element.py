@@ -94,11 +94,15 @@ class StorageElement(Element):
 
     @handles(Claim)
     def on_claim(self, claim: Claim) -> Claimed:
-        replicas = tuple(file.name for file in claim.files if file.name in self.cache)
-        for name in replicas:
-            self.cache.touch(name, self.now, new_use=not claim.repeated)
-            self.cache.lock(name, claim.lock_for)
-        return Claimed(tuple(file.name for file in claim.files if self.is_master(file.name)), replicas, self.cache.free)
+        masters, replicas = [], []
+        for file in claim.files:
+            if file.name in self.cache:
+                self.cache.touch(file.name, self.now, new_use=not claim.repeated)
+                self.cache.lock(file.name, claim.lock_for)
+                replicas.append(file.name)
+            elif self.is_master(file.name):
+                masters.append(file.name)
+        return Claimed(tuple(masters), tuple(replicas), self.cache.free)
 
     @handles(Admit)
     def on_admit(self, admit: Admit) -> Admission | None:

@@ -1,4 +1,5 @@
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
 import pytest
@@ -204,3 +205,28 @@ def test_the_tolerance_covers_rounding_and_no_more():
     assert not_after(0.1 + 0.2, 0.3)
     assert not_after(1e9 + 2e-7, 1e9)
     assert not not_after(1 + 1e-8, 1)
+
+
+@given(
+    st.lists(st.tuples(st.sampled_from([0, 0.5, 1, 7]), st.sampled_from([-1, 0, 100]), st.booleans())),
+    st.sampled_from([0, 50]),
+)
+def test_the_order_is_total_whichever_part_of_the_queue_holds_a_token(plans, start):
+    @dataclass(frozen=True)
+    class Numbered(Token):
+        number: int
+
+    class Sink(Actor):
+        @handles(Numbered)
+        def on_numbered(self, token):
+            got.append(token.number)
+
+    director, got = Director(), []
+    sink = director.actors[director.add("sink", Sink)]
+    director.run(until=start)
+    for number, (delay, priority, is_timer) in enumerate(plans):
+        (sink.set_timer if is_timer else partial(director.post, "sink"))(
+            Numbered(number), delay=delay, priority=priority
+        )
+    director.run()
+    assert got == sorted(range(len(plans)), key=lambda number: plans[number][:2])
