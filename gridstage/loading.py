@@ -2,8 +2,10 @@
 
 import csv
 import json
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from math import inf
 from pathlib import Path
 from typing import Any, NoReturn, get_args, get_type_hints
 
@@ -94,11 +96,15 @@ def _rows(path: Path) -> Iterator[Iterator[list[str]]]:
 
 
 def _reader(kind: Any) -> Callable[[str], Any]:
-    readers: dict[type, Callable[[str], Any]] = {str: unguarded, int: _whole, float: _finite}
+    readers: dict[type, Callable[[str], Any]] = {str: _shared_text, int: _whole, float: _finite}
     if kind in readers:
         return readers[kind]
     read = readers[get_args(kind)[0]]
     return lambda cell: read(cell) if cell else None
+
+
+def _shared_text(cell: str) -> str:
+    return sys.intern(unguarded(cell))
 
 
 def _whole(cell: str) -> int:
@@ -106,10 +112,11 @@ def _whole(cell: str) -> int:
 
 
 def _finite(cell: str) -> float:
-    with suppress(ValueError):
-        if abs(number := float(cell)) < 1e40:
-            return number
-    return _not_a_number(cell)
+    try:
+        number = float(cell)
+    except ValueError:
+        number = inf
+    return number if abs(number) < 1e40 else _not_a_number(cell)
 
 
 def _not_a_number(cell: str, kind: str = "number") -> NoReturn:

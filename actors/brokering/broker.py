@@ -72,7 +72,6 @@ class ResourceBroker(GridActor):
         self._policy: BrokerPolicy = self.grid.rules.broker.create(self.stream("policy"))
         self._knowledge = Knowledge(self.grid, Suspects())
         self._numbers = count(1)
-        self._last_dispatch: dict[str, tuple[int, int]] = {}
         self._asking = False
         self._looking_again = False
         self._requests: deque[_Request] = deque()
@@ -84,8 +83,7 @@ class ResourceBroker(GridActor):
         if self.sender is None:
             raise ValueError("post a job to the user interface, which keeps the run open for it")
         name = submission.job.name
-        if name in self._last_dispatch:
-            self._knowledge.forget_dispatch(*self._last_dispatch.pop(name))
+        self._knowledge.forget_dispatch(name)
         if name in self._declined and (timer := self._declined.pop(name).give_up):
             timer.cancel()
         self._enqueue(_Request(submission.job, self.sender, submission.attempt, None))
@@ -194,13 +192,12 @@ class ResourceBroker(GridActor):
         job, number, staging, suspects = request.job, next(self._numbers), offer.staging, self._knowledge.suspects
         position, now = offer.position, self.now
         element = self._knowledge.elements[position]
-        self._knowledge.count_dispatch(position, now, staging + offer.run, job.cores, number)
+        self._knowledge.count_dispatch(job, position, now, staging + offer.run, number)
         sources = [self.grid.sources(where, element.site) for where in locations]
         if suspects:
             sources = [tuple(sorted(own, key=suspects.__contains__)) for own in sources]
         stay = f"{self.address}#{number}"
         if self.grid.rules.detection is not None:
-            self._last_dispatch[job.name] = position, number
             due = now + self.grid.latency(self.address, element.address)
             self.send(request.report_to, Entrusted(job.name, request.attempt, element.address, now, due))
         order = RunJob(job, tuple(sources), request.report_to, stay, request.attempt, number, now + staging)

@@ -16,6 +16,7 @@ class _Dispatch(NamedTuple):
     duration: float
     cores: int
     number: int = 0
+    job: str = ""
 
 
 class Forecast:
@@ -35,29 +36,30 @@ class Forecast:
         self._unreported: deque[_Dispatch] = deque()
         self._free_at: list[tuple[float, int]] | None = None
 
-    def update(self, status: ComputeStatus, received: int, now: float) -> None:
-        """`received` is the number of the last of the broker's own dispatches that the status includes."""
-        self.cores = status.cores
+    def update(self, status: ComputeStatus, received: int, now: float) -> list[str]:
+        """`received` is the last of the broker's dispatches that the status includes. Returns the jobs it settles."""
+        self.cores, settled = status.cores, []
         while self._unreported and (
             self._unreported[0].number <= received or self._unreported[0].time < status.up_since
         ):
-            self._unreported.popleft()
+            settled.append(self._unreported.popleft().job)
         self._status, self._latency = status, now - status.time
         self._free_at = None
         self.demand = self.cores - status.free_cores + status.waiting_cores
         for dispatch in self._unreported:
             self.demand += dispatch.cores
+        return settled
 
-    def add(self, time: float, duration: float, cores: int, number: int) -> None:
-        dispatch = _Dispatch(time, duration, cores, number)
+    def add(self, time: float, duration: float, cores: int, number: int, job: str) -> None:
+        dispatch = _Dispatch(time, duration, cores, number, job)
         self._unreported.append(dispatch)
         self.demand += cores
         if self._free_at is not None:
             _book(self._free_at, dispatch)
 
-    def forget(self, number: int) -> None:
-        """That dispatch was lost, so no status will ever include it."""
-        for dispatch in [each for each in self._unreported if each.number == number]:
+    def forget(self, job: str) -> None:
+        """Its dispatch was lost, so no status will ever include it."""
+        for dispatch in [each for each in self._unreported if each.job == job]:
             self._unreported.remove(dispatch)
             self.demand -= dispatch.cores
             self._free_at = None

@@ -34,6 +34,7 @@ class Knowledge:
         for position, element in enumerate(self.elements):
             self._at_site[element.site].append(position)
         self._forecasts = [Forecast(element.cores, grid.rules.information_period) for element in self.elements]
+        self._unreported_at: dict[str, int] = {}
         self._ready: dict[int, tuple[Column, Column]] = {}
         self._paths: dict[Address, tuple[Column, Column]] = {}
         self._beside = {address: self._at_site[each.site] for address, each in grid.storage.items()}
@@ -53,16 +54,19 @@ class Knowledge:
             self._candidates.cache_clear()
         if status.workers_down:
             self._impaired[position] = status.workers_down
-        self._forecasts[position].update(status, dict(status.received).get(broker, 0), now)
+        for job in self._forecasts[position].update(status, dict(status.received).get(broker, 0), now):
+            self._unreported_at.pop(job, None)
         self._changed(position)
 
-    def count_dispatch(self, position: int, now: float, duration: float, cores: int, number: int) -> None:
-        self._forecasts[position].add(now, duration, cores, number)
+    def count_dispatch(self, job: Job, position: int, now: float, duration: float, number: int) -> None:
+        self._forecasts[position].add(now, duration, job.cores, number, job.name)
+        self._unreported_at[job.name] = position
         self._changed(position)
 
-    def forget_dispatch(self, position: int, number: int) -> None:
-        self._forecasts[position].forget(number)
-        self._changed(position)
+    def forget_dispatch(self, job: str) -> None:
+        if (position := self._unreported_at.pop(job, None)) is not None:
+            self._forecasts[position].forget(job)
+            self._changed(position)
 
     def able(self, job: Job) -> list[tuple[Positions, Column]]:
         """The elements that could ever run the job, with its speed on each: for each of its user's VOs that has any."""
