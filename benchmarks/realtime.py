@@ -1,11 +1,9 @@
-"""Satisfiability and speed of the DGridSim models.
+"""Satisfiability of the DGridSim models.
 
-usage: python benchmarks/realtime.py table | best-fit | speed
+usage: python benchmarks/realtime.py table | best-fit
 """
 
-import subprocess
 import sys
-import time
 from concurrent.futures import ProcessPoolExecutor
 from statistics import mean, stdev
 
@@ -66,20 +64,7 @@ def best_fit(pool) -> None:
             print(f"{model} {broker or '-':12} {mean(theirs):.3f} {mean(leads):+.3f} {error:.3f} {wins}", flush=True)
 
 
-def speed(_) -> None:
-    for example in ("federative", "hierarchical"):
-        for model in BROKERS:
-            times = []
-            for jobs in (2000, 20000):
-                sets = ["--set", f"model=dgridsim-{model}", "--set", f"workload.jobs.job.count={jobs}"]
-                began = time.perf_counter()
-                command = [sys.executable, "-m", "gridstage", "run", f"example:dgridsim-{example}", *sets]
-                subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
-                times.append(time.perf_counter() - began)
-            print(f"{example:13} model {model}: {times[0]:.1f} s, {times[1]:.1f} s, ratio {times[1] / times[0]:.1f}")
-
-
 if __name__ == "__main__":
-    task = {"table": table, "best-fit": best_fit, "speed": speed}.get(" ".join(sys.argv[1:]))
+    task = {"table": table, "best-fit": best_fit}.get(" ".join(sys.argv[1:]))
     with ProcessPoolExecutor() as workers:
         sys.exit(task(workers) if task else __doc__)
