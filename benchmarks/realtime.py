@@ -38,7 +38,6 @@ def table(pool) -> None:
     in_tiers = {"sites": tiers["sites"], "files": tiers["files"]}
     none = {"policies.replication": "none"}
     rows = {
-        "our reading": (("federative", {}), ("hierarchical", {})),
         "no replication": (("federative", none), ("hierarchical", none)),
         "slack": (("slack", {}), ("slack", in_tiers)),
     }
