@@ -50,10 +50,12 @@ def in_turn(options, *commands):
 
 
 def tokens(options):
-    programs = [PROGRAMS / f"tokens_{name}.py" for name in ("gridstage", "simpy")]
-    rounds = [[float(timed(sys.executable, each).output) for each in programs] for _ in range(options.repeats)]
-    ours, theirs = map(median, zip(*rounds, strict=True))
-    yield f"{ours:,.0f} tokens/s; SimPy {theirs:,.0f}; {ours / theirs:.1f} times as fast"
+    own, peer = (PROGRAMS / f"tokens_{name}.py" for name in ("gridstage", "simpy"))
+    programs = [own], [peer], [peer, "callbacks"]
+    rounds = [[float(timed(sys.executable, *each).output) for each in programs] for _ in range(options.repeats)]
+    ours, *others = map(median, zip(*rounds, strict=True))
+    for name, theirs in zip(("SimPy", "SimPy with callbacks"), others, strict=True):
+        yield f"{ours:,.0f} tokens/s; {name} {theirs:,.0f}; {ours / theirs:.1f} times as fast"
 
 
 def caches(options):

@@ -1,6 +1,10 @@
-"""tokens_gridstage.py with SimPy's processes and stores."""
+"""tokens_gridstage.py with SimPy's processes and stores.
+
+A process carries each token or, with the argument `callbacks`, a timeout's callback does, which is quicker.
+"""
 
 import random
+import sys
 import time
 
 import simpy
@@ -8,6 +12,7 @@ import simpy
 ACTORS, SECONDS = 1000, 500
 draw = random.Random(1).random
 delivered = 0
+BY_CALLBACK = sys.argv[1:] == ["callbacks"]
 
 
 def carry(environment, store, ball, delay):
@@ -20,7 +25,11 @@ def player(environment, inbox, stores):
     while True:
         ball = yield inbox.get()
         delivered += 1
-        environment.process(carry(environment, stores[int(draw() * ACTORS)], ball, 2 * draw()))
+        store, delay = stores[int(draw() * ACTORS)], 2 * draw()
+        if BY_CALLBACK:
+            environment.timeout(delay, ball).callbacks.append(lambda event, store=store: store.put(event.value))
+        else:
+            environment.process(carry(environment, store, ball, delay))
 
 
 if __name__ == "__main__":
