@@ -20,7 +20,7 @@ Ticket: TypeAlias = "Timer | Asker | Answer | None"
 Entry: TypeAlias = "tuple[float, int, int, Process, Any, Address | None, Ticket, float]"
 
 
-_SOON = 1.0
+_SOON = 10.0
 """Seconds to the horizon. It has a bearing only on speed."""
 
 

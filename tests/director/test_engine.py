@@ -208,7 +208,7 @@ def test_the_tolerance_covers_rounding_and_no_more():
 
 
 @given(
-    st.lists(st.tuples(st.sampled_from([0, 0.5, 1, 7]), st.sampled_from([-1, 0, 100]), st.booleans())),
+    st.lists(st.tuples(st.sampled_from([0, 0.5, 10, 70]), st.sampled_from([-1, 0, 100]), st.booleans())),
     st.sampled_from([0, 50]),
 )
 def test_the_order_is_total_whichever_part_of_the_queue_holds_a_token(plans, start):
