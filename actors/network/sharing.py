@@ -15,13 +15,15 @@ T = TypeVar("T")
 class _Lane(Generic[T]):
     """The flows on one route. They all have the same rate, so one counter gives the progress of each."""
 
-    __slots__ = ("channels", "flows", "rate", "route", "sent", "settled")
+    __slots__ = ("channels", "flows", "goal", "rate", "route", "sent", "settled", "width")
 
     def __init__(self, route: Route, channels: list["_Channel"]) -> None:
         self.route = route
         self.channels = channels
         self.flows: list[tuple[float, int, T]] = []
         """A heap by the value of `sent` at which a flow is through."""
+        self.goal = self.width = 0.0
+        """The least of those values, and their number. Every change of the traffic reads them for every lane."""
         self.rate = self.sent = 0.0
         self.settled = 0
         """The last round of sharing that gave it its rate."""
@@ -30,12 +32,13 @@ class _Lane(Generic[T]):
 class _Channel:
     """A hop that is in use. On a link without sharing, each lane has one of its own."""
 
-    __slots__ = ("flows", "hop", "lanes", "left", "neighbours", "rank", "rising")
+    __slots__ = ("capacity", "flows", "hop", "lanes", "left", "neighbours", "rank", "rising")
 
     def __init__(self, hop: Hop) -> None:
         self.hop = hop
-        self.flows = self.rising = self.rank = 0
-        self.left = 0.0
+        self.flows = self.rising = self.left = 0.0  # counts too: Python's arithmetic is quickest on floats alone
+        self.rank = 0
+        self.capacity: float | None = None
         self.lanes: dict[_Lane[Any], int] = {}
         """Each with a number that orders channels by first use, which breaks ties."""
         self.neighbours: dict[_Channel, int] = {}
@@ -65,8 +68,8 @@ class Traffic(Generic[T]):
     def take_finished(self, slack: float) -> list[tuple[Route, T]]:
         """The flows that would be through in `slack` seconds."""
         finished = []
-        for lane in [lane for lane in self.lanes.values() if lane.flows[0][0] - lane.sent <= lane.rate * slack]:
-            while lane.flows and lane.flows[0][0] - lane.sent <= lane.rate * slack:
+        for lane in [lane for lane in self.lanes.values() if lane.goal - lane.sent <= lane.rate * slack]:
+            while lane.flows and lane.goal - lane.sent <= lane.rate * slack:
                 finished.append((lane.route, heappop(lane.flows)[2]))
                 self._count(lane, -1)
         return finished
@@ -83,10 +86,12 @@ class Traffic(Generic[T]):
 
     def soonest(self) -> float:
         """Seconds until the next flow is through."""
-        return min([(lane.flows[0][0] - lane.sent) / lane.rate for lane in self.lanes.values() if lane.rate] or [inf])
+        return min([(lane.goal - lane.sent) / lane.rate for lane in self.lanes.values() if lane.rate] or [inf])
 
     def capacities_changed(self) -> None:
         self._changed.update(self._channels.values())
+        for channel in self._channels.values():
+            channel.capacity = None
 
     def reshare(self) -> None:
         """Only lanes that are joined to a change, by however many others, can get another rate."""
@@ -100,21 +105,23 @@ class Traffic(Generic[T]):
         self._round = this_round = self._round + 1
         shares = []
         for channel in channels:
+            if channel.capacity is None:
+                channel.capacity = self._capacity(channel.hop)
             channel.rising = channel.flows
-            channel.left = self._capacity(channel.hop) * (channel.flows if channel.hop.link.sharing == "none" else 1)
+            channel.left = channel.capacity * (channel.flows if channel.hop.link.sharing == "none" else 1)
             shares.append((channel.left / channel.flows, channel.rank, channel))
         heapify(shares)
         while shares:
             known, rank, full = heappop(shares)
             if not full.rising:
                 continue
-            share = full.left / full.rising if full.left > 0 else 0.0
+            share = full.left / full.rising if full.left > 0.0 else 0.0
             if share > known:  # it has grown since some of its flows were held elsewhere
                 heappush(shares, (share, rank, full))
                 continue
             for lane in full.lanes:
                 if lane.settled != this_round:
-                    lane.rate, lane.settled, flows = share, this_round, len(lane.flows)
+                    lane.rate, lane.settled, flows = share, this_round, lane.width
                     taken = share * flows
                     for channel in lane.channels:
                         channel.left -= taken
@@ -136,7 +143,10 @@ class Traffic(Generic[T]):
         self._changed.update(lane.channels)
         for channel in lane.channels:
             channel.flows += flows
-        if not lane.flows:
+        lane.width += flows
+        if lane.flows:
+            lane.goal = lane.flows[0][0]
+        else:
             del self.lanes[lane.route.hops]
             _join(lane.channels, -1)
             for channel in set(lane.channels):
