@@ -11,7 +11,7 @@ from actors import NETWORK, NIC, Grid
 from actors.network.links import Link
 from actors.settings import suggest
 from gridstage.pages.figures import BLUE, GREEN, GREY, INK, ORANGE, Figure, Trace, label, text
-from gridstage.pages.graphs import Point, drawing, free_sides, lines, names, points
+from gridstage.pages.graphs import Point, drawing, free_sides, lines, names, points, uncrowded
 from gridstage.pages.placing import positions
 from gridstage.report import percent, seconds, size
 from gridstage.usage import LinkRow
@@ -39,6 +39,7 @@ _ACTORS = {
     "service": ("diamond", ORANGE),
     "outside the site": ("circle-open", GREY),
 }
+_ACTOR_ROOM = (0.18, 0.17)
 _MOST_LINKS = 2000
 _MOST_NAMED = 60
 _MOST_ACTORS = 48
@@ -154,8 +155,8 @@ def site_figure(scenario: Scenario, site: str) -> Figure:
         if isinstance(peer, str) and peer in types and peer != actor.address
     } | {(actor.address, NETWORK): None for actor in own if issubclass(actor.type, NIC)}
     nodes = list(dict.fromkeys([*(actor.address for actor in own), *(peer for _, peer in arrows)]))
-    at = _placed(nodes, arrows, (0.18, 0.17))
-    kinds, sides = defaultdict(list), free_sides(at, arrows)
+    at = _placed(nodes, arrows, _ACTOR_ROOM)
+    kinds, sides = defaultdict(list), uncrowded(at, free_sides(at, arrows), _ACTOR_ROOM)
     for node in nodes:
         inside = "compute" if node in grid.compute else "storage" if node in grid.storage else "service"
         kinds[inside if grid.site_of(node) == site else "outside the site"].append(node)
@@ -178,7 +179,7 @@ def site_figure(scenario: Scenario, site: str) -> Figure:
 def _hardware(grid: Grid, address: str) -> str:
     if address in grid.compute:
         return f"{grid.compute[address].cores:,} core{'s' * (grid.compute[address].cores != 1)}"
-    return size(grid.storage[address].capacity) if address in grid.storage else ""
+    return f"{size(grid.storage[address].capacity)} for replicas" if address in grid.storage else ""
 
 
 def _placed(

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
+from functools import partial
 from typing import Any, TypeAlias
 
 from gridstage.pages.figures import Figure, Trace, figure
@@ -32,6 +33,20 @@ def free_sides(at: Mapping[Any, Point], edges: Iterable[tuple[Any, Any]]) -> dic
         way = (at[other][1] > at[one][1]) - (at[other][1] < at[one][1])
         pull.update({one: way, other: -2 * way})  # an arrow's head must stay in view
     return {node: "top center" if pull[node] < 0 else "bottom center" for node in at}
+
+
+def uncrowded(at: Mapping[Any, Point], sides: Mapping[Any, str], room: tuple[float, float]) -> dict[Any, str]:
+    """The sides, changed where a name would run into another. A node and its name take `room`."""
+    chosen, lift = dict(sides), {"top center": room[1] / 2, "bottom center": -room[1] / 2}
+
+    def clashes(node: Any, side: str) -> int:
+        x, y = at[node][0], at[node][1] + lift[side]
+        beside = (other for other in at if other != node and abs(at[other][0] - x) < 0.8 * room[0])
+        return sum(abs(at[other][1] + lift[chosen[other]] - y) < 0.6 * room[1] for other in beside)
+
+    for node in [*at, *at]:  # a name that moves may make way for an earlier one
+        chosen[node] = min([chosen[node], *lift], key=partial(clashes, node))
+    return chosen
 
 
 def names(labels: Iterable[str], sides: Iterable[str] = ()) -> Trace:

@@ -14,6 +14,7 @@ import gridstage
 import topologies
 from gridstage.explaining import explain
 from gridstage.pages import network_figure, run_page, site_figure, study_page
+from gridstage.pages.graphs import uncrowded
 
 CASES = ROOT / "tests" / "cases"
 
@@ -253,3 +254,9 @@ def test_any_run_has_a_report_that_agrees_with_its_summary_and_a_story(scenario)
         seconds = total * {"s": 1, "min": 60, "h": 3600, "days": 86400}[unit]
         assert seconds == approx(results.summary["mean_response"], rel=1e-4)
     assert "cannot be replayed" not in str(explain(results, results.jobs[-1].job))
+
+
+def test_a_name_changes_sides_only_when_it_would_meet_another():
+    at = {"upper": (0, 0.2), "lower": (0, 0), "far": (1, 0.2)}
+    sides = {"upper": "bottom center", "lower": "top center", "far": "bottom center"}
+    assert uncrowded(at, sides, (0.2, 0.2)) == sides | {"upper": "top center"}
