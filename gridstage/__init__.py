@@ -9,12 +9,11 @@ refuse_shadowed_packages()
 
 if TYPE_CHECKING:
     from gridstage.audit import Audit, Violation
-    from gridstage.results import Results
-    from gridstage.running import run
+    from gridstage.results.study import StudyResults
+    from gridstage.results.tables import Table
+    from gridstage.running import Results, run
     from gridstage.studies.conducting import study
     from gridstage.studies.metrics import Metric
-    from gridstage.studies.results import StudyResults
-    from gridstage.tables import Table
     from gridstage.what_if import WhatIf
 
 __all__ = ["Audit", "Metric", "Results", "StudyResults", "Table", "Violation", "WhatIf", "run", "study"]
@@ -23,12 +22,12 @@ __all__ = ["Audit", "Metric", "Results", "StudyResults", "Table", "Violation", "
 _HOMES = {
     "Audit": "audit",
     "Violation": "audit",
-    "Results": "results",
-    "Table": "tables",
+    "Results": "running",
+    "Table": "results.tables",
     "run": "running",
     "study": "studies.conducting",
     "Metric": "studies.metrics",
-    "StudyResults": "studies.results",
+    "StudyResults": "results.study",
     "WhatIf": "what_if",
 }
 

@@ -1,18 +1,63 @@
-"""Running a scenario to its end."""
+"""Running a scenario to its end, and what can be done with its results."""
+
+from __future__ import annotations
 
 import gc
 import traceback
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING
 
 import topologies
-from director import SimulationError
-from gridstage.results import Results, TraceRow
-from gridstage.tables import Table
+from director import Director, SimulationError
+from gridstage.analysis.assembling import assemble
+from gridstage.analysis.text_report import text_report
+from gridstage.results.reading import read_results
+from gridstage.results.run import RunData, TraceRow
+from gridstage.results.tables import Table
+from gridstage.results.writing import REPORT, store
 from topologies import Scenario
 from topologies.scenario import Overrides, Source
 
+if TYPE_CHECKING:
+    from gridstage.audit import Audit
+
 _TOKENS_BETWEEN_REPORTS = 20_000
+
+
+class Results(RunData):
+    """A run's summary and tables, each of which is also an attribute. Times are seconds and sizes bytes."""
+
+    @classmethod
+    def of(cls, scenario: Scenario, director: Director, trace: Table[TraceRow] | None = None) -> Results:
+        """The results of a Director that `topologies.build(scenario)` made, and that has run to its end.
+
+        This stops the Director, so that what is still under way is recorded as unfinished.
+        """
+        return cls(scenario, *assemble(scenario, director), trace)
+
+    @classmethod
+    def load(cls, folder: str | PathLike[str]) -> Results:
+        """Read stored results, without their trace. No plug-in is needed, so `scenario` may not be runnable."""
+        return cls(*read_results(Path(folder)))
+
+    def audit(self) -> Audit:
+        """Check that the run was physically possible, from the scenario and the tables alone."""
+        from gridstage.audit import audit_of
+
+        return audit_of(self)
+
+    def report(self) -> str:
+        """The text of report.txt."""
+        return text_report(self)
+
+    def save(self, folder: str | PathLike[str], *, force: bool = False) -> None:
+        """Write the result files: all of them or none. `force` replaces earlier results, and never other files."""
+        from gridstage.pages import run_page
+
+        store(self, Path(folder), force, lambda: {"report.txt": self.report(), REPORT: run_page(self)})
 
 
 @contextmanager

@@ -11,12 +11,10 @@ from actors.quantities import BANDWIDTH, DURATION, PERIOD
 from actors.settings import suggest
 from actors.workload.interface import require_sound
 from director import Director
-from gridstage.report import columns
-from gridstage.results import Results
-from gridstage.running import resolved, run
+from gridstage.results.formatting import columns, figure
+from gridstage.results.tables import Table
+from gridstage.running import Results, resolved, run
 from gridstage.studies.metrics import figures_of
-from gridstage.studies.results import figure
-from gridstage.tables import Table
 from tokens import Address, Job, Outage, SetBandwidth, SubmitJob, Token
 from topologies import Scenario, ScenarioError
 from topologies.errors import blaming

@@ -1,10 +1,8 @@
 """Proof that a run was physically possible, from its scenario and records. It shares no logic with the actors."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from typing import Any
 
-from actors import Grid
 from gridstage.audit import (
     compute,
     data,
@@ -18,9 +16,9 @@ from gridstage.audit import (
     storage,
 )
 from gridstage.audit.evidence import Evidence, Violation
-from gridstage.tables import Table
+from gridstage.results.run import RunData
 
-__all__ = ["RULES", "Audit", "Violation", "audit"]
+__all__ = ["RULES", "Audit", "Violation", "audit_of"]
 
 RULES = (
     "records",
@@ -88,8 +86,8 @@ class Audit:
         return "\n".join(lines)
 
 
-def audit(grid: Grid, tables: Mapping[str, Table[Any]], summary: Mapping[str, Any]) -> Audit:
-    evidence = Evidence(grid, tables, summary)
+def audit_of(run: RunData) -> Audit:
+    evidence = Evidence(run.scenario.grid, run.tables, run.summary)
     # The other rules look up what the rows name, so they need those names to be sound.
     violations = list(references.check(evidence)) or [each for check in _CHECKS for each in check(evidence)]
     return Audit(tuple(violations), len(evidence.jobs), len(evidence.transfers))

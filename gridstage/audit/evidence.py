@@ -11,8 +11,8 @@ from typing import Any, NamedTuple
 from actors import Grid, WorkerGroup
 from actors.records import AttemptRow, InputRow, JobRow, ReplicaRow, RouteRow, TransferRow
 from director import tolerance
-from gridstage.outages import Downtime
-from gridstage.tables import Table
+from gridstage.analysis.outages import Downtime
+from gridstage.results.tables import Table
 from tokens import DataFile, Job
 
 

@@ -4,10 +4,11 @@ from collections.abc import Iterator
 from itertools import zip_longest
 from math import isclose
 
+from gridstage.analysis.summary import summarise
+from gridstage.analysis.usage import usage_tables
 from gridstage.audit.evidence import Evidence, Violation
-from gridstage.summary import summarise
-from gridstage.tables import digest
-from gridstage.usage import USAGE_TYPES, usage_tables
+from gridstage.results.derived import USAGE_TYPES
+from gridstage.results.tables import digest
 
 
 def check(evidence: Evidence) -> Iterator[Violation]:

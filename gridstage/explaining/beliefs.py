@@ -8,7 +8,7 @@ from typing import Any
 from actors import ComputeSpec, Grid
 from actors.failures.suspects import Suspects
 from gridstage.explaining.moments import exactly, some
-from gridstage.report import columns
+from gridstage.results.formatting import columns
 from tokens import (
     Address,
     ComputeStatus,

@@ -10,7 +10,8 @@ from director import Event, SimulationError, not_after
 from gridstage.explaining.beliefs import Beliefs
 from gridstage.explaining.moments import Moment, Stage, arrival, counted, exactly, some
 from gridstage.explaining.sequence import Sequence
-from gridstage.results import Results
+from gridstage.results.run import RunData
+from gridstage.running import Results
 from tokens import (
     Address,
     Dispatch,
@@ -35,7 +36,7 @@ class NoReplay(Exception):
 class Replay:
     """Holds only what concerns the job, and what each broker has last heard. Raises `NoReplay`."""
 
-    def __init__(self, results: Results, job: Job, returned: float) -> None:
+    def __init__(self, results: RunData, job: Job, returned: float) -> None:
         self.moments: list[Moment] = []
         self.sequence = Sequence(job.name, job.submit, returned)
         self._job, self._returned = job, returned
@@ -156,7 +157,7 @@ class Replay:
 _VERDICTS = {"rejected": "rejected it", "unserved": "could not place it yet", "failed": "gave it up"}
 
 
-def _runnable(results: Results) -> Scenario:
+def _runnable(results: RunData) -> Scenario:
     """Stored results are read with stand-ins for their plug-ins."""
     scenario, plugins = results.scenario, results.summary["plugins"]
     if scenario.registry is REGISTRY or not plugins:

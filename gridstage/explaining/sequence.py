@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from director import not_after
-from gridstage.tables import unguarded
+from gridstage.results.tables import unguarded
 from topologies import ScenarioError
 
 _KEPT_AT_EACH_END = 60

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from actors.settings import suggest
 from director import not_after
+from gridstage.analysis.outages import work_built_on
 from gridstage.explaining.beliefs import able
 from gridstage.explaining.diagram import draw
 from gridstage.explaining.moments import Moment, Stage, counted, exactly, some
@@ -16,17 +17,16 @@ from gridstage.explaining.replay import NoReplay, Replay
 from gridstage.explaining.sequence import Sequence
 from gridstage.explaining.troubles import trouble_moments
 from gridstage.explaining.work import work_moments
-from gridstage.outages import work_built_on
 from gridstage.pages.phases import PHASES, Phases
-from gridstage.report import percent, size
-from gridstage.results import Results
+from gridstage.results.formatting import percent, size
+from gridstage.results.run import RunData
 from tokens import Job
 from topologies import ScenarioError
 
 _KEPT_AT_EACH_END = 50
 
 
-def explain(results: Results, job: str) -> "Story":
+def explain(results: RunData, job: str) -> "Story":
     """The story of the job with that name. Raises `ScenarioError` if there is none."""
     names = results.jobs.column("job")
     if job not in names:
@@ -39,7 +39,7 @@ def explain(results: Results, job: str) -> "Story":
 class Story:
     """`str` gives the text. The run is replayed when tokens are first needed, and only once."""
 
-    def __init__(self, results: Results, index: int) -> None:
+    def __init__(self, results: RunData, index: int) -> None:
         self._results, self._index = results, index
         self._row = row = results.jobs[index]
         posted = Job(row.job, row.submit, runtime=0.0, cores=row.cores, user=row.user)
@@ -147,7 +147,7 @@ def _without_repeats(moments: list[Moment]) -> Iterator[Moment]:
         yield first._replace(details=(*first.details, again)) if others else first
 
 
-def _stored_trace(results: Results) -> Path | None:
+def _stored_trace(results: RunData) -> Path | None:
     """The trace.csv of the folder that these results were read from."""
     folder = Path(results.scenario.document.place.source).parent
     with suppress(OSError, ValueError, LookupError, TypeError):

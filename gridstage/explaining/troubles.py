@@ -5,15 +5,15 @@ from collections.abc import Iterator
 from math import inf
 from typing import Any
 
+from gridstage.analysis.outages import Downtime, first_noticed
 from gridstage.explaining.beliefs import able
 from gridstage.explaining.moments import Moment, Stage, counted, exactly
 from gridstage.explaining.work import transfers_for
-from gridstage.outages import Downtime, first_noticed
-from gridstage.results import Results
+from gridstage.results.run import RunData
 from tokens import Job
 
 
-def trouble_moments(results: Results, row: Any, job: Job) -> Iterator[Moment]:
+def trouble_moments(results: RunData, row: Any, job: Job) -> Iterator[Moment]:
     """Its losses, and the outages of whatever it depended on, while it did. Nothing is said of what caused what."""
     grid = results.scenario.grid
     downtime = Downtime(grid, results.failures)
@@ -53,7 +53,7 @@ def trouble_moments(results: Results, row: Any, job: Job) -> Iterator[Moment]:
                 )
 
 
-def _dependencies(results: Results, row: Any, job: Job, downtime: Downtime) -> Iterator[tuple[str, float, float]]:
+def _dependencies(results: RunData, row: Any, job: Job, downtime: Downtime) -> Iterator[tuple[str, float, float]]:
     """Each element, site or link, and from when until when."""
     grid = results.scenario.grid
     attempts = [each for each in results.attempts if each.job == job.name]

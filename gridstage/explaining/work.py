@@ -6,8 +6,8 @@ from typing import Any
 
 from director import not_after, tolerance
 from gridstage.explaining.moments import Moment, Stage, arrival, counted, exactly, some
-from gridstage.report import percent, size
-from gridstage.results import Results
+from gridstage.results.formatting import percent, size
+from gridstage.results.run import RunData
 
 _FOUND = {
     "master": "With a master at the site",
@@ -22,7 +22,7 @@ _UNCOUNTED = {
 }
 
 
-def work_moments(results: Results, job: Any, inputs: int) -> Iterator[Moment]:
+def work_moments(results: RunData, job: Any, inputs: int) -> Iterator[Moment]:
     """`job` is its row of the table of jobs, and `inputs` how many it has."""
     attempts = [row for row in results.attempts if row.job == job.job]
     siblings: set[str] = set()
@@ -46,7 +46,7 @@ def work_moments(results: Results, job: Any, inputs: int) -> Iterator[Moment]:
         yield from _computing(attempt, inputs > 1 and results.scenario.grid.rules.start == "first-input")
 
 
-def transfers_for(results: Results, job: str) -> Iterator[Any]:
+def transfers_for(results: RunData, job: str) -> Iterator[Any]:
     """Those that it caused, and those of others that brought an input which it waited for."""
     joined = {(row.file, row.element) for row in results.inputs if row.job == job and row.found == "joined"}
     stay = next((row for row in results.attempts if row.job == job and row.status == "done"), None)
@@ -57,7 +57,7 @@ def transfers_for(results: Results, job: str) -> Iterator[Any]:
             yield row._replace(purpose="joined")
 
 
-def _as_task(results: Results, job: Any, parents: list[str]) -> Iterator[Moment]:
+def _as_task(results: RunData, job: Any, parents: list[str]) -> Iterator[Moment]:
     planner = results.scenario.grid.rules.planner.policy.name
     for plan in (row for row in results.plans if row.job == job.job):
         where = f"on {plan.element} from {exactly(plan.start)} to {exactly(plan.finish)}"
@@ -78,7 +78,7 @@ def _as_task(results: Results, job: Any, parents: list[str]) -> Iterator[Moment]
         yield Moment(last.finish, Stage.PARENTS, f"{which}, {last.job}, finished at {last.site}.")
 
 
-def _turn(results: Results, attempt: Any, siblings: Container[str]) -> Moment:
+def _turn(results: RunData, attempt: Any, siblings: Container[str]) -> Moment:
     before = [
         row.job
         for row in results.attempts
@@ -103,7 +103,7 @@ def _transfer(row: Any) -> Moment:
     return Moment(row.finish, Stage.DAMAGE, f"The transfer of {what} {way}, begun at {exactly(row.start)}, {fate}.")
 
 
-def _cores(results: Results, attempt: Any, is_booked: bool) -> Moment:
+def _cores(results: RunData, attempt: Any, is_booked: bool) -> Moment:
     element, waited = results.scenario.grid.compute[attempt.element], not not_after(attempt.placed, attempt.arrived)
     wait = f"after waiting {exactly(attempt.placed - attempt.arrived)}" if waited else "at once"
     others = [row for row in results.attempts if row.element == attempt.element and row.job != attempt.job]

@@ -6,7 +6,7 @@ from typing import TypeVar
 
 from nicegui import ui
 
-from gridstage.folders import OutputError
+from gridstage.results.folders import OutputError
 
 T = TypeVar("T")
 REFUSALS = (ValueError, OutputError, OSError)

@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 from actors.settings import as_list, clean_name
-from gridstage.folders import OutputError, replacing
 from gridstage.gui.workspace import Workspace
+from gridstage.results.folders import OutputError, replacing
 from topologies.documents.files import document_text, is_document, read_document, relocate_inputs
 from topologies.documents.shapes import SCENARIO, tidied
 from topologies.documents.tree import plain, text_of, tree_of

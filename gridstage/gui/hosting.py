@@ -16,7 +16,7 @@ import topologies
 from director import Director, SimulationError
 from director.events import Event
 from gridstage.pages import run_page
-from gridstage.results import Results
+from gridstage.running import Results
 from topologies import Scenario
 
 _TOKENS_IN_A_SLICE = 1000

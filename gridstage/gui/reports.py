@@ -8,7 +8,7 @@ from nicegui import ui
 from starlette.responses import FileResponse, HTMLResponse, PlainTextResponse, Response
 
 from gridstage.gui.session import Session
-from gridstage.storing import REPORT
+from gridstage.results.writing import REPORT
 from topologies import ScenarioError
 
 _SANDBOX = "allow-scripts allow-downloads"

@@ -10,9 +10,9 @@ from gridstage.gui.drawing import figure
 from gridstage.gui.hosting import Run, Shown, Status
 from gridstage.gui.reports import report_frame
 from gridstage.gui.session import Session
-from gridstage.report import seconds
-from gridstage.results import Results
-from gridstage.storing import require_writable
+from gridstage.results.formatting import seconds
+from gridstage.results.writing import require_writable
+from gridstage.running import Results
 
 _STATES = {"reporting": "Making the report"}
 _TOKENS_IN_A_STEP = [1, 10, 100, 1000, 10_000]

@@ -11,12 +11,12 @@ from fastapi import FastAPI
 from nicegui import ui
 
 from actors.registry import load_entry_points
-from gridstage.folders import OutputError
 from gridstage.gui.guard import Guard
 from gridstage.gui.page import Page
 from gridstage.gui.reports import report_routes
 from gridstage.gui.session import Session
 from gridstage.gui.workspace import Workspace
+from gridstage.results.folders import OutputError
 
 _ASSETS = Path(__file__).parent / "assets"
 _SECONDS_TO_RECONNECT = 30  # long, since a busy run can keep the server from answering at once

@@ -10,7 +10,7 @@ from gridstage.gui.drawing import figure
 from gridstage.gui.reports import report_frame
 from gridstage.gui.session import Session
 from gridstage.gui.studying import Study, Varied
-from gridstage.studies.journal import JOURNAL
+from gridstage.results.study import JOURNAL
 from gridstage.studies.metrics import figure_names
 from topologies.documents.tree import text_of
 

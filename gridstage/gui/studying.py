@@ -7,9 +7,9 @@ from typing import Any, Literal
 
 import gridstage
 from gridstage.gui.workspace import Workspace
+from gridstage.results.study import StudyResults
 from gridstage.studies.cells import cells_of, document_of, read_factors
 from gridstage.studies.options import read_varied
-from gridstage.studies.results import StudyResults
 from topologies import Scenario
 from topologies.documents.tree import scalar
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import topologies
 from actors.settings import as_list
-from gridstage.folders import OutputError
+from gridstage.results.folders import OutputError
 from topologies import ScenarioError
 from topologies.documents.files import input_files
 from topologies.documents.includes import Includer

@@ -13,8 +13,8 @@ from actors.settings import suggest
 from gridstage.pages.figures import BLUE, GREEN, GREY, INK, ORANGE, Figure, Trace, label, text
 from gridstage.pages.graphs import Point, drawing, free_sides, lines, names, points, uncrowded
 from gridstage.pages.placing import positions
-from gridstage.report import percent, seconds, size
-from gridstage.usage import LinkRow
+from gridstage.results.derived import LinkRow
+from gridstage.results.formatting import percent, seconds, size
 from topologies import Scenario, ScenarioError
 
 Node: TypeAlias = str | Link

@@ -6,7 +6,7 @@ from math import inf
 
 import numpy as np
 
-from gridstage.outages import Downtime, first_noticed
+from gridstage.analysis.outages import Downtime, first_noticed
 from gridstage.pages.figures import (
     BLUE,
     ORANGE,
@@ -24,8 +24,8 @@ from gridstage.pages.figures import (
 )
 from gridstage.pages.page import Panel, choice, first_of
 from gridstage.pages.series import BINS, plain, spread, time_means
-from gridstage.report import percent, seconds
-from gridstage.results import Results
+from gridstage.results.formatting import percent, seconds
+from gridstage.results.run import RunData
 
 Noticed = dict[tuple[str, float], float]
 """For an element and the time when it went down, when a watcher first suspected it or missed a job there."""
@@ -38,7 +38,7 @@ _MOST_VOS = 12
 _MOST_STEPS = 400
 
 
-def failure_panels(results: Results, span: float) -> Iterator[Panel]:
+def failure_panels(results: RunData, span: float) -> Iterator[Panel]:
     if not results.failures:
         return
     downtime = Downtime(results.scenario.grid, results.failures)
@@ -56,7 +56,7 @@ def failure_panels(results: Results, span: float) -> Iterator[Panel]:
         yield _users(results)
 
 
-def _outages(results: Results, noticed: Noticed, span: float) -> Panel:
+def _outages(results: RunData, noticed: Noticed, span: float) -> Panel:
     grid, clock = results.scenario.grid, Clock.spanning(span)
     targets = list(dict.fromkeys(results.failures.column("target")))[:_MOST_TARGETS]
     line = {target: index for index, target in enumerate(targets)}
@@ -115,7 +115,7 @@ def _delays(noticed: Noticed) -> Figure:
     return figure([trace], clock.axis("Delay"), y, 280, bargap=0.1, showlegend=False)
 
 
-def _availability(results: Results, downtime: Downtime, span: float) -> Iterator[Panel]:
+def _availability(results: RunData, downtime: Downtime, span: float) -> Iterator[Panel]:
     grid, clock = results.scenario.grid, Clock.spanning(span)
     shares = {}
     members = defaultdict(list)
@@ -148,7 +148,7 @@ def _availability(results: Results, downtime: Downtime, span: float) -> Iterator
     yield Panel("Virtual organisations", first_of(len(rows), len(results.vos)), table=[header, *rows], wide=False)
 
 
-def _users(results: Results) -> Panel:
+def _users(results: RunData) -> Panel:
     steps = defaultdict(list)
     for row in results.timeline:
         steps[row.user or "the default user"].append(row)

@@ -27,8 +27,8 @@ from gridstage.pages.figures import (
 from gridstage.pages.page import Panel, first_of
 from gridstage.pages.phases import PHASES, Phases
 from gridstage.pages.series import BINS, plain, spread, time_means
-from gridstage.report import seconds
-from gridstage.results import Results
+from gridstage.results.formatting import seconds
+from gridstage.results.run import RunData
 
 _FILLS = dict(
     zip(
@@ -42,7 +42,7 @@ _MOST_JOBS = 40
 _MOST_ROWS = 12
 
 
-def job_panels(results: Results, span: float) -> Iterator[Panel]:
+def job_panels(results: RunData, span: float) -> Iterator[Panel]:
     phases = Phases.of(results)
     shown = [phase for phase in PHASES if phases.seconds(phase).max(initial=0) > 1e-9]
     if not shown:
@@ -65,7 +65,7 @@ def job_panels(results: Results, span: float) -> Iterator[Panel]:
     yield Panel("Timeline", caption, _timeline(results, phases, shown))
 
 
-def _timeline(results: Results, phases: Phases, shown: list[str]) -> Figure:
+def _timeline(results: RunData, phases: Phases, shown: list[str]) -> Figure:
     rows = spread(range(len(phases.jobs)), _MOST_JOBS)
     jobs = [results.jobs[phases.jobs[row]] for row in rows]
     # Short jobs in a long run would be too thin to see on the run's clock.
@@ -111,7 +111,7 @@ def _population(phases: Phases, shown: list[str], span: float) -> Figure:
     return figure(traces, clock.axis(), axis("Jobs", rangemode="tozero"), 380, hovermode="x unified")
 
 
-def _means(results: Results, phases: Phases, shown: list[str]) -> Figure:
+def _means(results: RunData, phases: Phases, shown: list[str]) -> Figure:
     counts = np.bincount(phases.sites)
     busiest = np.argsort(-counts, kind="stable")[: min(_MOST_ROWS, np.count_nonzero(counts))]
     means = {
@@ -128,7 +128,7 @@ def _means(results: Results, phases: Phases, shown: list[str]) -> Figure:
     return figure(traces, clock.axis("Mean time"), rows_axis(names), 380, barmode="stack")
 
 
-def ending_panels(results: Results, span: float) -> Iterator[Panel]:
+def ending_panels(results: RunData, span: float) -> Iterator[Panel]:
     reasons = Counter[tuple[str, str]]()
     examples: dict[tuple[str, str], str] = {}
     all_is_well = results.summary["jobs_done"] == len(results.jobs) and results.summary["satisfiability"] in (None, 1)

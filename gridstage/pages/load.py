@@ -4,19 +4,19 @@ from collections.abc import Iterator, Mapping
 
 import numpy as np
 
-from gridstage.outages import Downtime
+from gridstage.analysis.outages import Downtime
 from gridstage.pages.figures import BLUE, GREEN, ORANGE, SKY, Clock, Figure, axis, figure, fill, stroke, text
 from gridstage.pages.page import Panel, choice
 from gridstage.pages.phases import computing_from
 from gridstage.pages.series import BINS, Floats, numbers, plain, positions_in, time_means
-from gridstage.report import seconds
-from gridstage.results import Results
+from gridstage.results.formatting import seconds
+from gridstage.results.run import RunData
 
 _FINDINGS = {"hit": fill(GREEN), "joined": fill(SKY, "."), "miss": fill(ORANGE, "/")}
 _CACHE_BINS = 40
 
 
-def load_panels(results: Results, span: float) -> Iterator[Panel]:
+def load_panels(results: RunData, span: float) -> Iterator[Panel]:
     attempts, clock = results.attempts, Clock.spanning(span)
     if not attempts:
         return
@@ -61,7 +61,7 @@ def load_panels(results: Results, span: float) -> Iterator[Panel]:
 
 
 def _time_shared(
-    results: Results, starts: Floats, ends: Floats, cores: Floats, span: float
+    results: RunData, starts: Floats, ends: Floats, cores: Floats, span: float
 ) -> Iterator[tuple[str, Floats]]:
     """Such an element uses as many cores as its jobs want, up to those that are up."""
     grid = results.scenario.grid
@@ -80,13 +80,13 @@ def _time_shared(
         yield element.site, time_means(times[order][:-1], times[order][1:], span, np.minimum(wanted, up)[:-1])[0]
 
 
-def can_cache(results: Results) -> bool:
+def can_cache(results: RunData) -> bool:
     grid = results.scenario.grid
     with_room = {each.site for each in grid.storage.values() if each.capacity}
     return any(each.site in with_room for each in grid.compute.values())
 
 
-def cache_panels(results: Results, span: float) -> Iterator[Panel]:
+def cache_panels(results: RunData, span: float) -> Iterator[Panel]:
     found = positions_in(list(_FINDINGS), results.inputs.column("found"))
     if not (found >= 0).any() or not can_cache(results):
         return

@@ -8,8 +8,8 @@ import numpy as np
 
 from director import not_after
 from gridstage.pages.series import Floats, Positions, numbers, positions_in
-from gridstage.results import Results
-from gridstage.tables import Table
+from gridstage.results.run import RunData
+from gridstage.results.tables import Table
 
 PHASES = ("waiting for parents", "earlier attempts", "being placed", "queueing", "staging", "computing")
 # A task may wait again for parents that must be run again. Reserved transfers and a task's edges bring data before
@@ -29,7 +29,7 @@ class Phases:
     """Whether a job paused for a later input. Records say for how long but not when, so pauses are put first."""
 
     @classmethod
-    def of(cls, results: Results) -> "Phases":
+    def of(cls, results: RunData) -> "Phases":
         attempts = results.attempts
         owners = positions_in(results.jobs.column("job"), attempts.column("job"))
         done = (positions_in(["done"], attempts.column("status")) == 0).nonzero()[0]
@@ -63,7 +63,7 @@ def computing_from(attempts: Table[Any], start: Floats, finish: Floats) -> Float
     return np.where(paused, unbroken, np.fmin(start, finish))
 
 
-def _before_cores(results: Results, done: Positions, placed: Floats) -> Floats:
+def _before_cores(results: RunData, done: Positions, placed: Floats) -> Floats:
     """For each: when its parents were first done, its earlier attempts were over, its parents were last done and it
     was last planned; and when its early data began and ceased to move. NaN where there is no such time.
     """

@@ -4,15 +4,15 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import TypeVar
 
-from gridstage.audit import Audit
+from gridstage.audit import Audit, audit_of
 from gridstage.pages.drawings import network_figure, site_figure
 from gridstage.pages.failures import failure_panels
 from gridstage.pages.jobs import ending_panels, job_panels
 from gridstage.pages.load import cache_panels, can_cache, load_panels
 from gridstage.pages.page import Panel, choice, first_of, render
 from gridstage.pages.workflows import workflow_panels
-from gridstage.report import percent, seconds, size
-from gridstage.results import Results
+from gridstage.results.formatting import percent, seconds, size
+from gridstage.results.run import RunData
 
 Part = TypeVar("Part")
 
@@ -21,10 +21,10 @@ _MOST_SITES = 500
 _MOST_LINKS = 20
 
 
-def run_page(results: Results, audit: Audit | None = None) -> str:
+def run_page(results: RunData, audit: Audit | None = None) -> str:
     """The text of report.html. If no audit is given, one is made unless the run is so large that it would be slow."""
     if audit is None and len(results.jobs) <= MOST_JOBS_AUDITED:
-        audit = results.audit()
+        audit = audit_of(results)
     span = max(results.jobs.column("returned"), default=0.0) or 1.0
     sections = {
         title: [panel for draw in parts for panel in _despite(audit, draw(results, span))]
@@ -52,7 +52,7 @@ def _despite(audit: Audit | None, parts: Iterator[Part]) -> list[Part]:
         return []
 
 
-def _about(results: Results) -> list[str]:
+def _about(results: RunData) -> list[str]:
     scenario, rules = results.scenario, results.scenario.grid.rules
     used = {
         "broker": rules.broker,
@@ -72,7 +72,7 @@ def _about(results: Results) -> list[str]:
     ]
 
 
-def _tiles(results: Results) -> Iterator[tuple[str, str, str]]:
+def _tiles(results: RunData) -> Iterator[tuple[str, str, str]]:
     """A name, a figure and a remark."""
     summary = results.summary
     others = [f"{how}: {summary[f'jobs_{how}']:,}" for how in ("rejected", "failed") if summary[f"jobs_{how}"]]
@@ -100,14 +100,14 @@ def _briefly(time: float | None) -> str:
     return seconds(time).rpartition("(")[2].removesuffix(")")
 
 
-def _network(results: Results, span: float) -> Iterator[Panel]:
+def _network(results: RunData, span: float) -> Iterator[Panel]:
     grid = results.scenario.grid
     if len(grid.sites) > 1:
         caption = "Links by the utilisation of their busier direction, without background load."
         yield Panel("Network", caption, network_figure(grid, results.links), wide=len(grid.sites) > 12)
 
 
-def _sites(results: Results, span: float) -> Iterator[Panel]:
+def _sites(results: RunData, span: float) -> Iterator[Panel]:
     scenario = results.scenario
     rows = [
         (
@@ -147,7 +147,7 @@ def _sites(results: Results, span: float) -> Iterator[Panel]:
         )
 
 
-_SECTIONS: dict[str, list[Callable[[Results, float], Iterator[Panel]]]] = {
+_SECTIONS: dict[str, list[Callable[[RunData, float], Iterator[Panel]]]] = {
     "Grid": [_network, load_panels, cache_panels],
     "Jobs": [job_panels],
     "Rejected, failed and late": [ending_panels],

@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 
 from gridstage.pages.figures import BLUE, GREY, INK, Figure, axis, figure, rows_axis, rows_height, text
 from gridstage.pages.page import Panel, choice, first_of, render
-from gridstage.studies.results import StudyResults
-from gridstage.studies.results import figure as number
+from gridstage.results.formatting import figure as number
+from gridstage.results.study import StudyResults
 
 _ROWS_AT_ONCE = 30
 _MOST_LISTED = 1000

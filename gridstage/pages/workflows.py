@@ -24,8 +24,8 @@ from gridstage.pages.figures import (
 from gridstage.pages.graphs import drawing, lines, names, points
 from gridstage.pages.page import Panel, choice, first_of
 from gridstage.pages.series import spread
-from gridstage.report import seconds, size
-from gridstage.results import Results
+from gridstage.results.formatting import seconds, size
+from gridstage.results.run import RunData
 from tokens import Workflow
 
 _MOST_TASKS = 1000
@@ -34,7 +34,7 @@ _MOST_NAMED = 40
 _MOST_LISTED = 200
 
 
-def workflow_panels(results: Results, span: float) -> Iterator[Panel]:
+def workflow_panels(results: RunData, span: float) -> Iterator[Panel]:
     rows = results.workflows[:_MOST_LISTED]
     if not rows:
         return

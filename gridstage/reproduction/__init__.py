@@ -4,12 +4,11 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from gridstage.folders import OutputError, replacing
 from gridstage.reproduction import dgridsim, gridsim
 from gridstage.reproduction.common import PAPERS, Conduct, Findings
+from gridstage.results.folders import OutputError, replacing
+from gridstage.results.study import JOURNAL, StudyResults
 from gridstage.studies.conducting import study
-from gridstage.studies.journal import JOURNAL
-from gridstage.studies.results import StudyResults
 
 _EXPERIMENTS: dict[str, Callable[[Conduct, bool, Path], Findings]] = {
     "dgridsim": dgridsim.tables,

@@ -4,8 +4,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeAlias
 
-from gridstage.studies.results import StudyResults
-from gridstage.tables import Table
+from gridstage.results.study import StudyResults
+from gridstage.results.tables import Table
 
 PAPERS = Path(__file__).parent / "papers"
 

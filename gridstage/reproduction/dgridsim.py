@@ -5,11 +5,11 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any
 
-from gridstage.loading import read_table
-from gridstage.report import columns
 from gridstage.reproduction.common import PAPERS, Conduct, Findings
+from gridstage.results.formatting import columns
+from gridstage.results.reading import read_table
+from gridstage.results.tables import Table
 from gridstage.studies.cells import describe
-from gridstage.tables import Table
 
 _TITLES = {
     2: "satisfiability by the number of jobs",

@@ -3,13 +3,11 @@
 from pathlib import Path
 from typing import Any
 
-from gridstage.loading import read_table
-from gridstage.report import columns, seconds
 from gridstage.reproduction.common import PAPERS, Conduct, Findings
-from gridstage.results import Results
-from gridstage.running import run
-from gridstage.studies.results import figure
-from gridstage.tables import Table
+from gridstage.results.formatting import columns, figure, seconds
+from gridstage.results.reading import read_table
+from gridstage.results.tables import Table
+from gridstage.running import Results, run
 
 _QUICK_RUNS = 5
 _MAKESPANS = {"direct": 80.0, "via-broker": 123.0}

@@ -7,14 +7,14 @@ from shlex import join
 from statistics import fmean
 from typing import Any
 
+from gridstage.results.study import SCENARIOS, Failure, StudyResults
+from gridstage.results.tables import Table
 from gridstage.studies.cells import describe
 from gridstage.studies.design import Design
 from gridstage.studies.intervals import Estimate, estimate
 from gridstage.studies.metrics import Aggregate, Figure, Metric
-from gridstage.studies.results import SCENARIOS, Failure, StudyResults
 from gridstage.studies.series import Series
 from gridstage.studies.verdicts import pair_up, verdict
-from gridstage.tables import Table
 
 _ABOUT_FINISHING = ("jobs_", "satisfiability", "count(jobs")
 

@@ -7,12 +7,12 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 from director import SimulationError
-from gridstage.folders import OutputError
+from gridstage.results.folders import OutputError
+from gridstage.results.study import SCENARIOS, StudyResults, prepare_folder
 from gridstage.studies import engines
 from gridstage.studies.concluding import conclude
 from gridstage.studies.design import Design, design
 from gridstage.studies.journal import Journal, open_journal
-from gridstage.studies.results import StudyResults, prepare_folder
 from gridstage.studies.series import Series
 from gridstage.studies.worker import Outcome, Run
 from topologies import Scenario, ScenarioError
@@ -74,14 +74,17 @@ def study(
             raise OutputError(f"{changed[0]} has changed since the runs in {folder} were made; {mend}")
         with engines.cluster(plan.parcel, scheduler) if scheduler else engines.local(plan.parcel, workers) as engine:
             if folder is not None:
-                prepare_folder(folder, plan.parcel, afresh=force)
+                prepare_folder(folder, afresh=force)
+                plan.parcel.unpack(folder / SCENARIOS)
             journal.begin(fingerprints, afresh=force)
             names = [metric.name for metric in plan.metrics]
             series = [Series(plan.rule, names, plan.seed, journal.outcomes(name)) for name in plan.parcel.scenarios]
             _complete(plan, series, engine, journal, progress or (lambda *_: None))
         results = conclude(plan, series, folder)
         if folder is not None:
-            results.write(folder)
+            from gridstage.pages import study_page
+
+            results.write(folder, study_page(results))
     return results
 
 

@@ -8,13 +8,13 @@ from typing import Any
 from actors.records import ROW_TYPES
 from actors.registry import ACTOR, REGISTRY, load_entry_points
 from actors.settings import suggest
+from gridstage.results.derived import USAGE_TYPES
 from gridstage.studies.cells import Cell, Change, Factor, cells_of, located, read_factors, scenario_of
 from gridstage.studies.intervals import Rule
 from gridstage.studies.metrics import Aggregate, Figure, Metric, figure_names, find_metric
 from gridstage.studies.parcel import Packer, Parcel
 from gridstage.studies.spec import read_spec, study_document
 from gridstage.studies.warm_up import TIMELESS
-from gridstage.usage import USAGE_TYPES
 from topologies import Scenario, ScenarioError, limits
 from topologies.errors import blaming
 from topologies.scenario import Source

@@ -6,10 +6,10 @@ from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager
 from pathlib import Path
 
-from gridstage.folders import OutputError
+from gridstage.results.folders import OutputError
+from gridstage.results.study import JOURNAL
 from gridstage.studies.worker import Outcome
 
-JOURNAL = "journal.sqlite"
 _SCHEMA = """
     PRAGMA locking_mode = EXCLUSIVE;
     BEGIN EXCLUSIVE;

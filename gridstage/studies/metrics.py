@@ -11,10 +11,10 @@ from actors import Grid
 from actors.records import KEYWORDS, ROW_TYPES
 from actors.registry import METRIC, REGISTRY
 from actors.settings import fold, suggest
-from gridstage.results import Results
-from gridstage.summary import summarise
-from gridstage.tables import Table
-from gridstage.usage import USAGE_TYPES
+from gridstage.analysis.summary import summarise
+from gridstage.results.derived import USAGE_TYPES
+from gridstage.results.tables import Table
+from gridstage.running import Results
 from topologies.documents.tree import text_of
 
 Better: TypeAlias = Literal["lower", "higher"] | None

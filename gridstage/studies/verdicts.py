@@ -4,9 +4,9 @@ from collections.abc import Mapping, Sequence
 from itertools import combinations
 from typing import NamedTuple
 
+from gridstage.results.formatting import figure
 from gridstage.studies.intervals import Estimate, estimate
 from gridstage.studies.metrics import Metric
-from gridstage.studies.results import figure
 
 _ROUNDING = 1e-12
 _NAMED = 5

@@ -4,9 +4,9 @@ from collections.abc import Mapping
 from math import fsum
 from typing import Any
 
-from gridstage.results import Results
-from gridstage.summary import ratio, summarise
-from gridstage.tables import Table
+from gridstage.analysis.summary import ratio, summarise
+from gridstage.results.tables import Table
+from gridstage.running import Results
 
 _TIME_COLUMNS = ("time", "submit", "start")
 TIMELESS = ("sites", "links", "vos", "routes", "timeline", "tokens")

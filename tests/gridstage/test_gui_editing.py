@@ -5,13 +5,13 @@ import pytest
 import gridstage
 import topologies
 from actors import BrokerPolicy, Period, register
-from gridstage.folders import OutputError
 from gridstage.gui.checking import check
 from gridstage.gui.declared import Setting, declared
 from gridstage.gui.draft import ABSENT, Draft
 from gridstage.gui.studying import StudyForm, Varied
 from gridstage.gui.workspace import Workspace
 from gridstage.plugins import load_plugin
+from gridstage.results.folders import OutputError
 from topologies import ScenarioError
 from topologies.schema.failures import FailureSpec
 from topologies.schema.network import NetworkSpec

@@ -9,8 +9,8 @@ import numpy as np
 
 from actors import Grid
 from director import not_after
-from gridstage.outages import failure_figures
-from gridstage.tables import Table
+from gridstage.analysis.outages import failure_figures
+from gridstage.results.tables import Table
 
 _PERCENTILES = {"response_p50": 50, "response_p90": 90, "response_p95": 95, "response_p99": 99, "max_response": 100}
 

@@ -13,9 +13,9 @@ from pydantic import BaseModel, ValidationError
 
 from actors.records import ROW_TYPES
 from actors.registry import Lineage
-from gridstage.storing import FORMAT
-from gridstage.tables import Table, unguarded
-from gridstage.usage import USAGE_TYPES
+from gridstage.results.derived import USAGE_TYPES
+from gridstage.results.tables import Table, unguarded
+from gridstage.results.writing import FORMAT
 from topologies import Scenario, ScenarioError, load_without_plugins
 from topologies.errors import Place, blaming
 from topologies.reading import read_text

@@ -6,7 +6,7 @@ from typing import Any
 import topologies
 from actors import Settings
 from actors.registry import ACTOR, METRIC, REGISTRY, load_entry_points, settings_of
-from gridstage.report import columns
+from gridstage.results.formatting import columns
 from topologies.documents.files import read_document
 
 

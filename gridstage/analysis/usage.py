@@ -4,48 +4,14 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping
 from itertools import accumulate
 from math import fsum, inf
-from typing import Any, NamedTuple
+from typing import Any
 
 from actors import Grid
-from gridstage.outages import AvailabilityRow, TimelineRow, VoRow, failure_tables
-from gridstage.summary import hit_rate, idle_time, ratio
-from gridstage.tables import Table
-from gridstage.workflows import WorkflowRow, workflow_table
-
-
-class SiteRow(NamedTuple):
-    site: str
-    cores: int
-    jobs: int
-    core_seconds: float
-    idle_core_seconds: float
-    utilisation: float | None
-    mean_queue: float | None
-    max_queue: int
-    hits: int
-    joined: int
-    misses: int
-    hit_rate: float | None
-    bytes_in: int
-    bytes_out: int
-
-
-class LinkRow(NamedTuple):
-    link: str
-    direction: str
-    bandwidth: float | None
-    bytes: int
-    utilisation: float | None
-
-
-USAGE_TYPES: dict[str, type[NamedTuple]] = {
-    "sites": SiteRow,
-    "links": LinkRow,
-    "vos": VoRow,
-    "availability": AvailabilityRow,
-    "timeline": TimelineRow,
-    "workflows": WorkflowRow,
-}
+from gridstage.analysis.outages import failure_tables
+from gridstage.analysis.summary import hit_rate, idle_time, ratio
+from gridstage.analysis.workflows import workflow_table
+from gridstage.results.derived import LinkRow, SiteRow
+from gridstage.results.tables import Table
 
 
 def usage_tables(grid: Grid, tables: Mapping[str, Table[Any]], makespan: float) -> dict[str, Table[Any]]:

@@ -4,14 +4,12 @@ from __future__ import annotations
 
 import json
 import os
+from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-from gridstage.folders import OutputError, replacing
+from gridstage.results.folders import OutputError, replacing
+from gridstage.results.run import RunData
 from topologies import save_resolved
-
-if TYPE_CHECKING:
-    from gridstage.results import Results
 
 FORMAT = 1
 REPORT = "report.html"
@@ -35,9 +33,8 @@ def require_writable(folder: Path, force: bool) -> None:
         raise OutputError(f"{folder} holds earlier results; choose another folder, or replace them with --force")
 
 
-def store(results: Results, folder: Path, force: bool) -> None:
-    from gridstage.pages import run_page
-
+def store(results: RunData, folder: Path, force: bool, reports: Callable[[], Mapping[str, str]]) -> None:
+    """Write the folder whole or not at all. `reports` gives the texts for people, by the names of their files."""
     require_writable(folder, force)
     with replacing(folder) as new:
         new.mkdir()
@@ -46,8 +43,8 @@ def store(results: Results, folder: Path, force: bool) -> None:
             if table is not None:
                 with (new / f"{name}.csv").open("w", encoding="utf-8", newline="") as file:
                     table.write_csv(file)
-        (new / "report.txt").write_text(results.report(), encoding="utf-8")
-        (new / REPORT).write_text(run_page(results), encoding="utf-8")
+        for name, text in reports().items():
+            (new / name).write_text(text, encoding="utf-8")
         summary = {**results.summary, "files": sorted([*_files_in(new), "summary.json"])}
         (new / "summary.json").write_text(json.dumps(summary, indent=2, allow_nan=False) + "\n", encoding="utf-8")
         require_writable(folder, force)  # something may have appeared while we wrote

@@ -3,28 +3,13 @@
 from bisect import bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import Any
 
 from actors import Grid
 from director import not_after, tolerance
-from gridstage.tables import Table
+from gridstage.results.derived import WorkflowRow
+from gridstage.results.tables import Table
 from tokens import Workflow
-
-
-class WorkflowRow(NamedTuple):
-    workflow: str
-    status: str
-    reason: str
-    user: str | None
-    tasks: int
-    submit: float
-    deadline: float | None
-    planned_makespan: float | None
-    makespan: float | None
-    turnaround: float | None
-    returned: float
-    bytes_moved: int
-    critical_path: str
 
 
 def workflow_table(grid: Grid, tables: Mapping[str, Table[Any]]) -> Table[WorkflowRow]:

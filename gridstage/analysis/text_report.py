@@ -3,48 +3,20 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping
 from pathlib import Path
 from statistics import fmean
 from textwrap import shorten
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-if TYPE_CHECKING:
-    from gridstage.results import Results
+from gridstage.results.formatting import columns, percent, seconds, size
+from gridstage.results.run import RunData
 
 _LISTED_JOBS = 1000
 _LISTED_LINKS = 20
 
 
-def seconds(time: float | None) -> str:
-    if time is None:
-        return "-"
-    text = f"{time:,.1f} s" if time >= 100 else f"{time:.4g} s"
-    for unit, length in (("days", 86400), ("h", 3600)):
-        if time >= 2 * length:
-            return f"{text} ({time / length:,.1f} {unit})"
-    return text
-
-
-def size(count: float) -> str:
-    for unit in ("B", "kB", "MB", "GB", "TB"):
-        if count < 1000:
-            return f"{count:.4g} {unit}"
-        count /= 1000
-    return f"{count:,.3f} PB"
-
-
-def percent(share: float | None) -> str:
-    return "-" if share is None else f"{share:.1%}"
-
-
-def columns(rows: Iterable[Sequence[object]]) -> list[str]:
-    cells = [[str(cell) for cell in row] for row in rows]
-    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    return ["  " + "  ".join(map(str.ljust, row, widths)).rstrip() for row in cells]
-
-
-def headline(results: Results) -> str:
+def headline(results: RunData) -> str:
     """What `gridstage run` prints."""
     summary, scenario = results.summary, results.scenario
     ended = ", ".join(
@@ -84,7 +56,7 @@ def _failures(summary: Mapping[str, Any]) -> list[tuple[str, str]]:
     ]
 
 
-def _workflow_figures(results: Results) -> list[tuple[str, str]]:
+def _workflow_figures(results: RunData) -> list[tuple[str, str]]:
     done = [row for row in results.workflows if row.makespan is not None]
     planned = [row.planned_makespan for row in done if row.planned_makespan is not None]
     text = f"{len(done):,} of {len(results.workflows):,} done, by {results.scenario.grid.rules.planner.policy.name}"
@@ -93,7 +65,7 @@ def _workflow_figures(results: Results) -> list[tuple[str, str]]:
     return [("Workflows", text)] if results.workflows else []
 
 
-def _workflows(results: Results) -> list[str]:
+def _workflows(results: RunData) -> list[str]:
     rows: list[tuple[str, ...]] = [
         ("workflow", "status", "tasks", "planned", "makespan", "turnaround", "data moved", "critical path")
     ]
@@ -105,13 +77,13 @@ def _workflows(results: Results) -> list[str]:
     return ["Workflows", *columns(rows)] if results.workflows else []
 
 
-def _vos(results: Results) -> list[str]:
+def _vos(results: RunData) -> list[str]:
     rows = [(*row[:5], seconds(row.mean_failure_time)) for row in results.vos]
     header = ("VO", "machines", "failed machines", "jobs", "failed jobs", "mean failure time")
     return ["Virtual organisations", *columns([header, *rows])] if len(rows) > 1 or results.summary["failures"] else []
 
 
-def text_report(results: Results) -> str:
+def text_report(results: RunData) -> str:
     counts = ", ".join(
         f"{count:,} {name[:-1] if count == 1 else name}" for name, count in results.scenario.counts().items() if count
     )
@@ -127,7 +99,7 @@ def text_report(results: Results) -> str:
     return "\n\n".join("\n".join(section) for section in sections if section) + "\n"
 
 
-def _sites(results: Results) -> list[str]:
+def _sites(results: RunData) -> list[str]:
     rows = [("site", "cores", "jobs", "utilisation", "mean queue", "longest", "cache hits", "data in", "data out")]
     for site in results.sites:
         queue = "-" if site.mean_queue is None else f"{site.mean_queue:.2f}"
@@ -136,13 +108,13 @@ def _sites(results: Results) -> list[str]:
     return ["Sites", *columns(rows)]
 
 
-def _links(results: Results) -> list[str]:
+def _links(results: RunData) -> list[str]:
     used = sorted((link for link in results.links if link.bytes), key=lambda link: -(link.utilisation or 0))
     rows = [(link.link, link.direction, size(link.bytes), percent(link.utilisation)) for link in used[:_LISTED_LINKS]]
     return ["Busiest links", *columns([("link", "direction", "data", "utilisation"), *rows])] if rows else []
 
 
-def _jobs(results: Results) -> list[str]:
+def _jobs(results: RunData) -> list[str]:
     rows = [("job", "status", "site", "cores", "submit (s)", "start (s)", "finish (s)", "reason")]
     for job in results.jobs[:_LISTED_JOBS]:
         submit, start, finish = ("-" if time is None else f"{time:.3f}" for time in (job.submit, job.start, job.finish))

@@ -21,7 +21,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     # Batch systems end a job with SIGTERM; like Ctrl-C, it must leave nothing half written.
     earlier = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
-        from gridstage.commands import execute
+        from gridstage.cli.commands import execute
 
         return execute(options)
     except KeyboardInterrupt:

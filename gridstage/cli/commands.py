@@ -15,13 +15,13 @@ from tqdm import tqdm
 import topologies
 from actors import PluginError
 from director import SimulationError
-from gridstage.folders import OutputError, replacing, require_free
-from gridstage.listing import listing
+from gridstage.analysis.text_report import headline
+from gridstage.cli.listing import listing
 from gridstage.plugins import load_plugin
-from gridstage.report import columns, headline, seconds
-from gridstage.results import Results
-from gridstage.running import describe_failure, run
-from gridstage.storing import REPORT, require_writable
+from gridstage.results.folders import OutputError, replacing, require_free
+from gridstage.results.formatting import columns, seconds
+from gridstage.results.writing import REPORT, require_writable
+from gridstage.running import Results, describe_failure, run
 from topologies import Scenario, ScenarioError
 from topologies.shipped import EXAMPLE_PREFIX, scenario_path
 

@@ -5,41 +5,16 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import chain, groupby, pairwise, repeat
 from math import fsum, inf, nextafter
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from actors import Grid
 from actors.records import DetectionRow
-from gridstage.tables import Table
+from gridstage.results.derived import AvailabilityRow, TimelineRow, VoRow
+from gridstage.results.tables import Table
 
 Interval = tuple[float, float]
-
-
-class VoRow(NamedTuple):
-    vo: str
-    machines: int
-    failed_machines: int
-    jobs: int
-    failed_jobs: int
-    mean_failure_time: float | None
-
-
-class AvailabilityRow(NamedTuple):
-    time: float
-    vo: str
-    site: str
-    failed_machines: int
-    site_mips: float
-    vo_mips: float
-
-
-class TimelineRow(NamedTuple):
-    user: str | None
-    time: float
-    submitted: int
-    lost: int
-    done: int
 
 
 def _merged(intervals: Iterable[Interval]) -> list[Interval]:

@@ -11,19 +11,18 @@ from typing import Any, NamedTuple
 
 from pydantic import BaseModel, ValidationError
 
-from gridstage.folders import replacing
-from gridstage.loading import read_table
-from gridstage.report import columns
-from gridstage.storing import REPORT, require_no_other_report
-from gridstage.studies.journal import JOURNAL
-from gridstage.studies.parcel import Parcel
-from gridstage.tables import Table
+from gridstage.results.folders import replacing
+from gridstage.results.formatting import columns, figure
+from gridstage.results.reading import read_table
+from gridstage.results.tables import Table
+from gridstage.results.writing import REPORT, require_no_other_report
 from topologies import ScenarioError
 from topologies.errors import Place
 from topologies.reading import read_text
 
 FORMAT = 1
 SCENARIOS = "scenarios"
+JOURNAL = "journal.sqlite"
 MANIFEST = "study.json"
 _TABLES = ("runs", "cells", "comparisons")
 _SHOWN = 40
@@ -83,15 +82,13 @@ class StudyResults:
         keys |= {name: read_table(Path(folder, f"{name}.csv")) for name in _TABLES}
         return cls(**keys)
 
-    def write(self, folder: Path) -> None:
+    def write(self, folder: Path, page: str) -> None:
         """The manifest comes last, and so says that the rest is there."""
-        from gridstage.pages import study_page
-
         for name in _TABLES:
             with replacing(folder / f"{name}.csv") as new, new.open("w", encoding="utf-8", newline="") as file:
                 getattr(self, name).write_csv(file)
         manifest = _Manifest(format=FORMAT, **{key: value for key, value in vars(self).items() if key not in _TABLES})
-        texts = {"report.txt": self.report(), REPORT: study_page(self), MANIFEST: manifest.model_dump_json(indent=2)}
+        texts = {"report.txt": self.report(), REPORT: page, MANIFEST: manifest.model_dump_json(indent=2)}
         for name, text in texts.items():
             with replacing(folder / name) as new:
                 new.write_text(text + "\n", encoding="utf-8")
@@ -116,21 +113,13 @@ class StudyResults:
         return f"<StudyResults of {self.name}: {len(self.runs):,} runs>"
 
 
-def prepare_folder(folder: Path, parcel: Parcel, *, afresh: bool) -> None:
+def prepare_folder(folder: Path, *, afresh: bool) -> None:
     """Earlier tables go, since they would pass for this study's. The journal can give them again."""
     require_no_other_report(folder)
     for name in (MANIFEST, "report.txt", REPORT, *(f"{name}.csv" for name in _TABLES)):
         (folder / name).unlink(missing_ok=True)
     if afresh:
         shutil.rmtree(folder / SCENARIOS, ignore_errors=True)
-    parcel.unpack(folder / SCENARIOS)
-
-
-def figure(value: float | None, unit: str = "") -> str:
-    if value is None:
-        return "-"
-    digits = ".4g" if abs(value) < 1000 else ",.0f" if abs(value) >= 1e5 or value == round(value) else ",.1f"
-    return f"{value:{digits}} {unit}".strip()
 
 
 def _first(lines: Sequence[str], most: int | None) -> Sequence[str]:

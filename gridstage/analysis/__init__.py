@@ -1,0 +1,1 @@
+"""The figures and tables that follow from what a run recorded."""

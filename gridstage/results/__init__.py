@@ -1,0 +1,1 @@
+"""Tables, and the folders in which runs and studies are stored."""

@@ -1,0 +1,38 @@
+"""Numbers and rows as text for people."""
+
+from collections.abc import Iterable, Sequence
+
+
+def seconds(time: float | None) -> str:
+    if time is None:
+        return "-"
+    text = f"{time:,.1f} s" if time >= 100 else f"{time:.4g} s"
+    for unit, length in (("days", 86400), ("h", 3600)):
+        if time >= 2 * length:
+            return f"{text} ({time / length:,.1f} {unit})"
+    return text
+
+
+def size(count: float) -> str:
+    for unit in ("B", "kB", "MB", "GB", "TB"):
+        if count < 1000:
+            return f"{count:.4g} {unit}"
+        count /= 1000
+    return f"{count:,.3f} PB"
+
+
+def percent(share: float | None) -> str:
+    return "-" if share is None else f"{share:.1%}"
+
+
+def columns(rows: Iterable[Sequence[object]]) -> list[str]:
+    cells = [[str(cell) for cell in row] for row in rows]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    return ["  " + "  ".join(map(str.ljust, row, widths)).rstrip() for row in cells]
+
+
+def figure(value: float | None, unit: str = "") -> str:
+    if value is None:
+        return "-"
+    digits = ".4g" if abs(value) < 1000 else ",.0f" if abs(value) >= 1e5 or value == round(value) else ",.1f"
+    return f"{value:{digits}} {unit}".strip()
