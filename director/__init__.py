@@ -1,9 +1,9 @@
 """Actors on simulated time: the clock, the event queue, timers, conversations and random streams."""
 
 from director.actor import Actor, handles
-from director.clock import LAST, LATE, NORMAL, not_after, tolerance
+from director.clock import LAST, LATE, NORMAL, Priority, not_after, tolerance
 from director.composite import Composite
-from director.conversations import Question
+from director.conversations import Question, Unacknowledged
 from director.engine import Director, Transport
 from director.errors import AskTimeout, SimulationError
 from director.events import Event, Timer
@@ -18,10 +18,12 @@ __all__ = [
     "Composite",
     "Director",
     "Event",
+    "Priority",
     "Question",
     "SimulationError",
     "Timer",
     "Transport",
+    "Unacknowledged",
     "handles",
     "not_after",
     "stream",

@@ -5,20 +5,18 @@ from __future__ import annotations
 from collections.abc import Callable, Coroutine, Sequence
 from functools import cached_property
 from operator import attrgetter
-from typing import TYPE_CHECKING, Any, ClassVar, TypeVar, cast
+from typing import Any, ClassVar, TypeVar, cast
 
 import numpy as np
 
-from director.clock import LAST, NORMAL
-from director.conversations import Answer, Question, Wait, Wake
+from director.clock import LAST, LATE, NORMAL, tolerance
+from director.conversations import Answer, Question, Unacknowledged, Wait, Wake
 from director.errors import AskTimeout, SimulationError
 from director.events import Timer
+from director.process import TOKEN_TYPES, Process
 from director.pykka_runtime import SimulatedActor
 from director.streams import stream
 from tokens import Address, Token
-
-if TYPE_CHECKING:
-    from director.process import Process
 
 Method = TypeVar("Method", bound=Callable[..., Any])
 
@@ -83,12 +81,34 @@ class Actor(SimulatedActor):
         self, to: Address, token: Token, *, delay: float | None = None, at: float | None = None, priority: int = NORMAL
     ) -> None:
         """Send a token now, after `delay` or at `at`. The transport's delay comes on top, or it loses the token."""
-        if to == self.address:
-            self.set_timer(token, delay=delay, at=at, priority=priority)
+        process = self._process
+        director = process.director
+        time = director.now if delay is None and at is None else director._when(delay, at)
+        if to in process.ways and type(token) in TOKEN_TYPES:
+            receiver, latency = process.ways[to]
+            if time + latency == director.now and priority == NORMAL:
+                director._queue.at_once.append((receiver, token, process.address, None))
+            else:
+                director._queue.push(time + latency, priority, (receiver, token, process.address, None))
+        elif to == process.address:
+            process.start_timer(token, time, priority, None)
         else:
-            director = self._process.director
-            time = director.now if delay is None and at is None else director._when(delay, at)
-            self._process.send(to, token, time, priority, None)
+            process.send(to, token, time, priority, None)
+
+    def send_acknowledged(self, to: Address, token: Token, *, timeout: float | None) -> None:
+        """Send a token, and get `Unacknowledged` after the timeout if the transport has lost it.
+
+        The acknowledgement of a token that does arrive would change nothing, so it is not played.
+        """
+        if not self._process.send(to, token, self.now, NORMAL, None):
+            self.set_timer(Unacknowledged(token), delay=timeout, priority=LAST)
+
+    def when_settled(self, method: Callable[[], object]) -> None:
+        """Call a method of this actor after the ordinary tokens of this instant, to decide once on all they changed."""
+        director = self._process.director
+        queue = director._queue
+        queue.order += 1
+        queue.settling.append((director.now + tolerance(director.now), LATE, queue.order, self._process, method))
 
     def set_timer(
         self, token: Token, *, delay: float | None = None, at: float | None = None, priority: int = NORMAL
@@ -147,14 +167,25 @@ class Actor(SimulatedActor):
 
     def hold(self, work: str) -> None:
         """Keep the run open until `release(work)`. The name appears in the error if that never comes."""
-        self._process.director._hold(work)
+        director = self._process.director
+        if work in director._held:
+            raise ValueError(f"{work} is open already")
+        director._held[work], director._ever_held, director._idle = None, True, 0.0
 
     def release(self, work: str) -> None:
-        self._process.director._release(work)
+        director = self._process.director
+        if work not in director._held:
+            raise ValueError(f"{work} is not open")
+        del director._held[work]
+        director._idle = 0.0
 
     def record(self, table: str, row: tuple[Any, ...]) -> None:
         """Append a NamedTuple to one of the Director's `records`."""
-        self._process.director._record(table, row)
+        self._process.director._recording(table, type(row)).cells.extend(row)
+
+    def recorder(self, table: str, row_type: type) -> Callable[[tuple[Any, ...]], None]:
+        """A quicker way to `record` many rows: a function that takes the cells of one, as a plain tuple."""
+        return self._process.director._recording(table, row_type).cells.extend
 
     def crash(self, *, heeding: tuple[type[Token], ...] | None = None) -> None:
         """Cancel this actor's timers and conversations. With `heeding`, it gets only such tokens until `revive`."""

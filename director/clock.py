@@ -1,15 +1,29 @@
 """Comparing simulated times, and ordering what happens at one of them."""
 
+from enum import IntEnum
 from math import ulp
 
-# Events are delivered by time, then priority (lowest first), then order of sending. Each full hundred of priority
-# also lets pass what is due within one tolerance, so that rounding does not split an instant in two.
-NORMAL = 0
-LATE = 100
-"""After the ordinary tokens of the instant: for deciding once on all that they changed."""
-LAST = 300
-"""Timeouts, so that an answer which arrives on the dot is in time."""
 
+class Priority(IntEnum):
+    """The order of tokens that are due at one time: lowest first, and then in order of sending.
+
+    Each full hundred also lets pass what is due within one tolerance, so that rounding does not split an instant.
+    """
+
+    NORMAL = 0
+    FOLLOWING = 50
+    """After the ordinary tokens of exactly that time."""
+    LATE = 100
+    """After the ordinary tokens of the instant, for deciding once on all that they changed."""
+    SUBMISSION = 200
+    """New work meets the grid after everything else that happens at its instant, such as another job's finish."""
+    LAST = 300
+    """For timeouts, so that an answer which arrives on the dot is in time."""
+    RECOVERY = 400
+    """After all that the instant's timeouts have shown."""
+
+
+NORMAL, LATE, LAST = Priority.NORMAL, Priority.LATE, Priority.LAST
 
 _COARSE = 2.0**21
 """From here on, 4 ulp are more than a nanosecond."""

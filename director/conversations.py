@@ -6,7 +6,7 @@ from collections.abc import Coroutine, Generator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, TypeAlias
 
-from tokens import Address, Token
+from tokens import Address, Message, Token
 
 if TYPE_CHECKING:
     from director.events import Timer
@@ -58,17 +58,21 @@ class Question:
         return f"<question of {self.sender}>"
 
 
-@dataclass(frozen=True, slots=True)
-class Wake(Token):
+class Wake(Message, frozen=True):
     """Ends a sleep, or an ask that timed out."""
 
     wait: Wait
 
 
-@dataclass(frozen=True, slots=True)
-class Depart(Token):
+class Depart(Message, frozen=True):
     """A token that was sent for later is due to leave."""
 
     to: Address
     token: Token
     priority: int
+
+
+class Unacknowledged(Message, frozen=True):
+    """A token that was sent with `send_acknowledged` has not reached its receiver."""
+
+    token: Token

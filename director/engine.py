@@ -17,6 +17,7 @@ from director.errors import SimulationError
 from director.events import Event, EventQueue, Ticket, Timer
 from director.process import Process
 from director.pykka_runtime import SimulatedFuture
+from director.recording import Recording
 from tokens import Address, Token
 
 Transport: TypeAlias = Callable[[Address, Address], float | None]
@@ -32,8 +33,10 @@ class Director:
     actor ever holds work, it ends when only periodic timers are left.
 
     `patience` is how long work may stay open while nothing but periodic timers is due, and `instant_limit` how many
-    tokens one instant may take. Past either, the run is taken to be stuck. With `transport_varies`, a token sent
-    for later meets the transport as it is then, and not as it is when `send` is called.
+    tokens one instant may take. Past either, the run is taken to be stuck.
+
+    Each token meets the transport as it is when the token leaves. `transport_varies` can say, for all or for each
+    sender and receiver, that the answer never changes; the transport is then asked only once.
     """
 
     def __init__(
@@ -41,7 +44,7 @@ class Director:
         seed: int = 0,
         *,
         transport: Transport | None = None,
-        transport_varies: bool = False,
+        transport_varies: bool | Callable[[Address, Address], bool] = True,
         context: Any = None,
         patience: float = 30 * 86400.0,
         instant_limit: int = 1_000_000,
@@ -51,12 +54,16 @@ class Director:
         self.now = 0.0
         self.delivered = 0
         """How many tokens have been delivered."""
-        self.records: dict[str, list[Any]] = {}
+        self.records: dict[str, Recording] = {}
         """The rows that actors have recorded, by table."""
         self.trace: Callable[[Event], object] | None = None
         """If set, called before each delivery."""
-        self._transport = transport
-        self._transport_varies = transport_varies
+        self.trace_sending: Callable[[Event], object] | None = None
+        """If set before the run, called as each token is sent, whether or not it will arrive."""
+        self._transport = transport or (lambda *_: 0.0)
+        self._varies = (
+            transport_varies if callable(transport_varies) else lambda *_: transport_varies and transport is not None
+        )
         self._parked: list[tuple[Address, Address, Token, int, Ticket]] = []
         self._patience = patience
         self._instant_limit = instant_limit
@@ -80,7 +87,7 @@ class Director:
 
     def pending(self) -> list[Event]:
         """The queue, in order of delivery."""
-        return self._queue.events()
+        return self._queue.events(self.now)
 
     def add(self, name: str, part: type[Actor] | Composite, /, **settings: Any) -> Address:
         """Create an actor, or all those of a composite. `on_start` runs before the next delivery."""
@@ -125,35 +132,45 @@ class Director:
                 self._fail_in(process, "on_stop", error)
 
     def _deliver(self, until: float, last_count: int) -> None:
+        """The main loop: take what comes next, move the clock to it, and call its receiver's handler."""
         if self._failure is not None:
             raise self._failure
         self._start_actors()
-        queue, heap, at_once = self._queue, self._queue.heap, self._queue.at_once
-        queue.reach(self.now)
+        queue = self._queue
+        heap, at_once, settling = queue.heap, queue.at_once, queue.settling
+        horizon = queue.reach(self.now)
         while self.delivered < last_count:
-            if at_once and not (heap and heap[0] < at_once[0]):
-                _, _, _, process, token, sender, ticket, _ = at_once.popleft()
-            elif not heap and not queue.refill():
-                if self._held and until == inf:
-                    self._fail(f"nothing is left to happen, yet still open: {_some(self._held)}")
-                return
-            elif queue.drop_if_cancelled():
+            if at_once and not (heap and heap[0][0] <= self.now and heap[0][1] <= NORMAL):
+                process, token, sender, ticket = at_once.popleft()
+            elif settling and not (heap and heap[0][:3] < settling[0][:3]):
+                self._call(*settling.popleft()[3:])
                 continue
-            else:
-                _, priority, _, process, token, sender, ticket, time = heap[0]
-                if time > self.now:
+            elif heap or queue.refill():
+                _, priority, _, time, (process, token, sender, ticket) = heap[0]
+                if time > self.now and (type(ticket) is not Timer or ticket.active):
                     if time > until or (not self._held and until == inf and self._is_over(time)):
                         return
                     if queue.periodic and self._held and queue.only_periodic():
                         self._count_idle(time - self.now)
                     self.now = time
                     self._instant_ends = self.delivered + self._instant_limit
+                    if time > horizon:
+                        horizon = queue.reach(time)
                 heappop(heap)
-                if type(ticket) is Timer:
-                    if ticket.period is None:
-                        ticket.expire()
-                    else:
-                        queue.push(time + ticket.period, priority, process, token, sender, ticket)
+            elif self._held and until == inf:
+                self._fail(f"nothing is left to happen, yet still open: {_some(self._held)}")
+            else:
+                return
+            if type(ticket) is Timer:
+                if not ticket.active:
+                    queue.cancelled -= 1
+                    continue
+                if ticket.period is None:
+                    ticket.active = False
+                    del process.timers[ticket]
+                else:
+                    queue.push(time + ticket.period, priority, (process, token, sender, ticket))
+                ticket = None
             if process.stopped:
                 continue
             self.delivered += 1
@@ -163,22 +180,31 @@ class Director:
                 self.trace(Event(self.now, sender, process.address, token))
             self._active = process
             try:
-                process.receive(token, sender, ticket)
+                if ticket is None and process.heeds is None:
+                    process.actor.sender, process.ticket = sender, None
+                    if (result := process.handlers[type(token)](token)) is not None:
+                        process.conclude(result, sender, None)
+                else:
+                    process.receive(token, sender, ticket)
             except Exception as error:
                 self._fail_in(process, _brief(token), error)
             finally:
                 self._active = None
 
+    def _call(self, process: Process, method: Callable[[], object]) -> None:
+        """Run an actor's method that is no handler."""
+        self._active = process
+        try:
+            method()
+        except Exception as error:
+            self._fail_in(process, method.__name__, error)
+        finally:
+            self._active = None
+
     def _start_actors(self) -> None:
         starting, self._unstarted = self._unstarted, []
         for process in starting:
-            self._active = process
-            try:
-                process.start()
-            except Exception as error:
-                self._fail_in(process, "on_start", error)
-            finally:
-                self._active = None
+            self._call(process, process.on_start)
 
     def _is_over(self, next_time: float) -> bool:
         return next_time > self._last_posted and (self._ever_held or self._queue.only_periodic())
@@ -224,27 +250,31 @@ class Director:
 
     def _transmit(
         self, sender: Address | None, to: Address, token: Any, time: float, priority: int, ticket: Ticket
-    ) -> None:
+    ) -> bool:
+        """Put a token on its way at `time`. False if the transport has lost it."""
         receiver = self._processes.get(to)
         if receiver is None:
             raise LookupError(f"there is no actor named {to!r}")
+        if self.trace_sending is not None:
+            self.trace_sending(Event(time, sender, to, token))
         if sender is None:
             self._last_posted = max(self._last_posted, time)
-        elif self._transport is not None:
+        else:
             delay = self._transport(sender, to)
             if delay is None:
                 if getattr(token, "reliable", False):
                     self._parked.append((sender, to, token, priority, ticket))
-                return
-            if delay:
-                if not 0.0 < delay < inf:
-                    raise ValueError(f"the transport gave a delay of {delay} s from {sender} to {to}")
-                time += delay
-        queue = self._queue
+                return False
+            if not 0.0 <= delay < inf:
+                raise ValueError(f"the transport gave a delay of {delay} s from {sender} to {to}")
+            if self.trace_sending is None and to != sender and not self._varies(sender, to):
+                self._processes[sender].ways[to] = receiver, delay
+            time += delay
         if time == self.now and priority == NORMAL:
-            queue.at_once.append((time, NORMAL, next(queue.order), receiver, token, sender, ticket, time))
+            self._queue.at_once.append((receiver, token, sender, ticket))
         else:
-            queue.push(time, priority, receiver, token, sender, ticket)
+            self._queue.push(time, priority, (receiver, token, sender, ticket))
+        return True
 
     def _retransmit(self) -> None:
         parked, self._parked = self._parked, []
@@ -254,28 +284,17 @@ class Director:
     def _tell(self, to: Address, message: Any, future: SimulatedFuture | None) -> None:
         self._transmit(self._active.address if self._active else None, to, message, self.now, NORMAL, future)
 
-    def _hold(self, work: str) -> None:
-        if work in self._held:
-            raise ValueError(f"{work} is open already")
-        self._held[work] = None
-        self._ever_held = True
-        self._idle = 0.0
-
-    def _release(self, work: str) -> None:
-        if work not in self._held:
-            raise ValueError(f"{work} is not open")
-        del self._held[work]
-        self._idle = 0.0
-
-    def _record(self, table: str, row: tuple[Any, ...]) -> None:
+    def _recording(self, table: str, row_type: type) -> Recording:
         rows = self.records.get(table)
         if rows is None:
-            if not hasattr(row, "_fields") or not (table.isidentifier() and table.isascii() and table.islower()):
+            if not getattr(row_type, "_fields", ()) or not (
+                table.isidentifier() and table.isascii() and table.islower()
+            ):
                 raise TypeError("record takes a table name of lower-case letters and underscores, and a NamedTuple")
-            rows = self.records[table] = []
-        elif type(row) is not type(rows[0]):
-            raise TypeError(f"the table {table} holds rows of {type(rows[0]).__name__}, not {type(row).__name__}")
-        rows.append(row)
+            rows = self.records[table] = Recording(row_type)
+        elif row_type is not rows.row_type:
+            raise TypeError(f"the table {table} holds rows of {rows.row_type.__name__}, not {row_type.__name__}")
+        return rows
 
 
 def _some(names: Iterable[str]) -> str:

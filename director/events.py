@@ -3,9 +3,12 @@
 from __future__ import annotations
 
 from collections import deque
+from collections.abc import Callable
 from heapq import heapify, heappop, heappush
-from itertools import count
+from math import inf
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
+
+from msgspec import Struct
 
 from director.clock import LATE, tolerance
 from tokens import Address
@@ -15,10 +18,11 @@ if TYPE_CHECKING:
     from director.process import Process
 
 Ticket: TypeAlias = "Timer | Asker | Answer | None"
-# Tuples compare from the left, which makes the order total: time, then priority, then order of sending.
-# The first time is the one to sort by, and the last the one at which the token is due.
-Entry: TypeAlias = "tuple[float, int, int, Process, Any, Address | None, Ticket, float]"
-
+Delivery: TypeAlias = "tuple[Process, Any, Address | None, Ticket]"
+"""A receiver, a token, its sender and its ticket."""
+# Tuples compare from the left, which makes the order total: turn, then priority, then order of sending.
+# The turn is the time to sort by, and the other time is the one at which the token is due.
+Entry: TypeAlias = "tuple[float, int, int, float, Delivery]"
 
 _SOON = 10.0
 """Seconds to the horizon. It has a bearing only on speed."""
@@ -33,35 +37,27 @@ class Event(NamedTuple):
     token: Any
 
 
-class Timer:
+class Timer(Struct, eq=False):
     """A token that an actor has sent itself, until it is delivered or cancelled."""
 
-    __slots__ = ("_owned", "_queue", "active", "period")
-
-    def __init__(self, queue: EventQueue, owned: dict[Timer, None], period: float | None) -> None:
-        self.active = True
-        self.period = period
-        self._queue = queue
-        self._owned = owned
-        owned[self] = None
-        if period is not None:
-            queue.periodic += 1
+    _queue: EventQueue
+    _owned: dict[Timer, None]
+    period: float | None
+    active: bool = True
 
     def cancel(self) -> None:
-        """Withdraw the token. Harmless if it has been delivered or withdrawn already."""
+        """Withdraw the token. This is harmless if it has been delivered or withdrawn already."""
         if self.active:
-            self.expire()
-            self._queue.note_cancelled()
+            self.active = False
+            del self._owned[self]
+            self._queue.note_cancelled(self)
 
-    def expire(self) -> None:
-        self.active = False
-        del self._owned[self]
-        if self.period is not None:
-            self._queue.periodic -= 1
+    def __repr__(self) -> str:
+        return "<timer>"
 
 
-def _is_live(entry: Entry) -> bool:
-    ticket = entry[6]
+def _is_live(delivery: Delivery) -> bool:
+    ticket = delivery[3]
     return type(ticket) is not Timer or ticket.active
 
 
@@ -74,54 +70,50 @@ class EventQueue:
 
     def __init__(self) -> None:
         self.periodic = 0
+        self.cancelled = 0
+        self.order = 0
         self.heap: list[Entry] = []
-        self.at_once: deque[Entry] = deque()
-        self.order = count()
-        self._horizon = -1.0
+        self.at_once: deque[Delivery] = deque()
+        self.settling: deque[tuple[float, int, int, Process, Callable[[], object]]] = deque()
+        """The methods to call when the present instant has settled, with the keys by which entries are sorted."""
+        self._horizon = -inf
         self._beyond: list[Entry] = []
-        self._cancelled = 0
 
-    def push(
-        self, time: float, priority: int, receiver: Process, token: Any, sender: Address | None, ticket: Ticket
-    ) -> None:
+    def push(self, time: float, priority: int, delivery: Delivery) -> None:
         turn = time if priority < LATE else time + priority // LATE * tolerance(time)
-        entry = turn, priority, next(self.order), receiver, token, sender, ticket, time
-        heappush(self.heap if turn <= self._horizon else self._beyond, entry)
+        self.order += 1
+        heappush(self.heap if turn <= self._horizon else self._beyond, (turn, priority, self.order, time, delivery))
 
-    def reach(self, time: float) -> None:
-        """Move the horizon past that time. It must be past the present before any delivery."""
-        self._horizon = horizon = max(self._horizon, time + _SOON)
-        beyond, heap = self._beyond, self.heap
+    def reach(self, time: float) -> float:
+        """Move the horizon past that time. Returns when it must be moved again, to stay ahead of the clock."""
+        if time + _SOON > self._horizon:
+            self._horizon = time + _SOON
+        beyond, heap, horizon = self._beyond, self.heap, self._horizon
         while beyond and beyond[0][0] <= horizon:
             heappush(heap, heappop(beyond))
+        return horizon - _SOON / 8
 
     def refill(self) -> bool:
-        """The heap, when it is empty. False if nothing at all is left."""
+        """Fill the heap, which is empty, from beyond the horizon. False if nothing at all is left."""
         if self._beyond:
             self.reach(self._beyond[0][0])
         return bool(self.heap)
 
-    def drop_if_cancelled(self) -> bool:
-        """Of the first entry of the heap."""
-        ticket = self.heap[0][6]
-        if type(ticket) is not Timer or ticket.active:
-            return False
-        heappop(self.heap)
-        self._cancelled -= 1
-        return True
-
-    def note_cancelled(self) -> None:
-        self._cancelled += 1
-        if self._cancelled > 64 + (len(self.heap) + len(self._beyond)) // 2:
+    def note_cancelled(self, timer: Timer) -> None:
+        self.cancelled += 1
+        self.periodic -= timer.period is not None
+        if not self.cancelled % 64 and self.cancelled > (len(self.heap) + len(self._beyond)) // 2:
             for heap in (self.heap, self._beyond):
-                heap[:] = filter(_is_live, heap)
+                live = [entry for entry in heap if _is_live(entry[4])]
+                self.cancelled -= len(heap) - len(live)
+                heap[:] = live
                 heapify(heap)
-            self._cancelled = 0
 
     def only_periodic(self) -> bool:
         """Whether nothing but periodic timers is left."""
-        return len(self.heap) + len(self._beyond) + len(self.at_once) - self._cancelled == self.periodic
+        return len(self.heap) + len(self._beyond) + len(self.at_once) - self.cancelled == self.periodic
 
-    def events(self) -> list[Event]:
-        entries = sorted(filter(_is_live, [*self.heap, *self._beyond, *self.at_once]))
-        return [Event(time, sender, to.address, token) for _, _, _, to, token, sender, _, time in entries]
+    def events(self, now: float) -> list[Event]:
+        at_once = [(now, 0, inf, now, delivery) for delivery in self.at_once]
+        entries = sorted([*self.heap, *self._beyond, *at_once], key=lambda entry: entry[:3])
+        return [Event(time, each[2], each[0].address, each[1]) for *_, time, each in entries if _is_live(each)]

@@ -18,6 +18,10 @@ if TYPE_CHECKING:
     from director.engine import Director
 
 
+TOKEN_TYPES: set[type] = set()
+"""The types that are known to be tokens, and so need no second check."""
+
+
 class _Handlers(dict[type, Callable[[Any], Any]]):
     def __init__(self, actor: Actor) -> None:
         self._actor = actor
@@ -40,19 +44,21 @@ class Process:
         self.heeds: tuple[type, ...] | None = None
         self.ticket: Ticket = None
         """Of the token being handled."""
+        self.ways: dict[Address, tuple[Process, float]] = {}
+        """The receivers to which the delay never changes, each with that delay."""
         self._crashes = 0
-        self._timers: dict[Timer, None] = {}
+        self.timers: dict[Timer, None] = {}
         self._conversations: dict[Wait, Conversation] = {}
-        self._handlers = _Handlers(actor)
-        self._handlers[Wake] = lambda wake: self._resume(wake.wait, None)
-        self._handlers[Depart] = lambda later: self.send(later.to, later.token, director.now, later.priority, None)
-        self._handlers[StopMessage] = lambda _: self.halt()
+        self.handlers = _Handlers(actor)
+        self.handlers[Wake] = lambda wake: self._resume(wake.wait, None)
+        self.handlers[Depart] = self._depart
+        self.handlers[StopMessage] = lambda _: self.halt()
         actor._process, actor.address, actor.sender = self, address, None
         actor._join_runtime(address, lambda message, future: director._tell(address, message, future))
 
-    def start(self) -> None:
+    def on_start(self) -> None:
         on_start: Callable[[], Any] = self.actor.on_start  # may be async
-        self._conclude(on_start(), None, None)
+        self.conclude(on_start(), None, None)
 
     def halt(self, *, cleanly: bool = True) -> None:
         if not self.stopped:
@@ -65,26 +71,35 @@ class Process:
     def cancel_all(self) -> None:
         self._crashes += 1
         self.director._parked = [each for each in self.director._parked if each[0] != self.address]
+        settling = self.director._queue.settling
+        for call in [call for call in settling if call[3] is self]:
+            settling.remove(call)
         while self._conversations:
             self._conversations.popitem()[1].coroutine.close()
-        for timer in list(self._timers):
+        for timer in list(self.timers):
             timer.cancel()
 
-    def send(self, to: Address, token: Token, time: float, priority: int, ticket: Ticket) -> None:
-        if not isinstance(token, Token):
-            raise _not_a_token(token)
+    def send(self, to: Address, token: Token, time: float, priority: int, ticket: Ticket) -> bool:
+        """False if the transport has lost the token."""
+        _require_token(token)
         director = self.director
-        if director._transport_varies and time > director.now:
+        if time > director.now and to not in self.ways and director._varies(self.address, to):
             self.start_timer(Depart(to, token, priority), time, priority, None)
-        else:
-            director._transmit(self.address, to, token, time, priority, ticket)
+            return True
+        return director._transmit(self.address, to, token, time, priority, ticket)
 
     def start_timer(self, token: Token, time: float, priority: int, period: float | None) -> Timer:
-        if not isinstance(token, Token):
-            raise _not_a_token(token)
+        if type(token) not in TOKEN_TYPES:
+            _require_token(token)
         queue = self.director._queue
-        timer = Timer(queue, self._timers, period)
-        queue.push(time, priority, self, token, self.address, timer)
+        timer = Timer(queue, self.timers, period)
+        self.timers[timer] = None
+        if period is not None:
+            queue.periodic += 1
+        elif time == self.director.now and priority == NORMAL:
+            queue.at_once.append((self, token, self.address, timer))
+            return timer
+        queue.push(time, priority, (self, token, self.address, timer))
         return timer
 
     def receive(self, token: Any, sender: Address | None, ticket: Ticket) -> None:
@@ -95,11 +110,11 @@ class Process:
             return
         self.actor.sender = sender
         self.ticket = ticket
-        result = self._handlers[type(token)](token)
+        result = self.handlers[type(token)](token)
         if result is not None or type(ticket) is SimulatedFuture:
-            self._conclude(result, sender, ticket if isinstance(ticket, (Question, SimulatedFuture)) else None)
+            self.conclude(result, sender, ticket if isinstance(ticket, (Question, SimulatedFuture)) else None)
 
-    def _conclude(self, result: Any, sender: Address | None, asker: Asker | None) -> None:
+    def conclude(self, result: Any, sender: Address | None, asker: Asker | None) -> None:
         """Act on what a handler returned."""
         if type(result) is CoroutineType:
             self._converse(Conversation(result, sender, asker), None)
@@ -113,6 +128,9 @@ class Process:
         self.actor.sender = self.ticket = None
         self._converse(Conversation(coroutine, None, None), None)
         self.actor.sender, self.ticket = sender, ticket
+
+    def _depart(self, later: Depart) -> None:
+        self.send(later.to, later.token, self.director.now, later.priority, None)
 
     def _answered(self, answer: Answer, token: Token) -> None:
         wait = answer.wait
@@ -138,7 +156,7 @@ class Process:
         try:
             wait = conversation.coroutine.send(answer)
         except StopIteration as end:
-            self._conclude(end.value, conversation.sender, conversation.asker)
+            self.conclude(end.value, conversation.sender, conversation.asker)
             return
         if type(wait) is not Wait:
             raise SimulationError("a handler can await only self.ask and self.sleep; asyncio runs on real time")
@@ -148,5 +166,7 @@ class Process:
             conversation.coroutine.close()
 
 
-def _not_a_token(value: object) -> TypeError:
-    return TypeError(f"actors exchange only instances of Token, not {value!r}")
+def _require_token(value: object) -> None:
+    if not isinstance(value, Token):
+        raise TypeError(f"actors exchange only instances of Token, not {value!r}")
+    TOKEN_TYPES.add(type(value))

@@ -1,6 +1,6 @@
 """Frozen, typed messages and the values they carry."""
 
-from tokens.base import Address, ServiceToken, Token
+from tokens.base import Address, Message, ServiceMessage, ServiceToken, Token
 from tokens.catalog import DataFile, FilesResolved, Locations, ReplicaAdded, ReplicaRemoved, ResolveFiles
 from tokens.failures import (
     Alive,
@@ -126,6 +126,7 @@ __all__ = [
     "LoadLevel",
     "Locations",
     "Lock",
+    "Message",
     "Missed",
     "Noted",
     "Notice",
@@ -162,6 +163,7 @@ __all__ = [
     "SendFile",
     "SendReserved",
     "Sending",
+    "ServiceMessage",
     "ServiceToken",
     "SetBandwidth",
     "Settled",

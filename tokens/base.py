@@ -1,22 +1,36 @@
 """What every message has in common."""
 
-from dataclasses import dataclass
 from typing import ClassVar, TypeAlias
+
+from msgspec import Struct
 
 Address: TypeAlias = str
 """An actor's full name, such as `ral.ce`."""
 
 
-@dataclass(frozen=True, slots=True)
 class Token:
-    """A message between actors. Subclasses are frozen dataclasses, so a receiver can keep one safely."""
+    """A message between actors. Subclass it as a frozen dataclass, so that a receiver can keep one safely."""
+
+    __slots__ = ()
 
     reliable: ClassVar[bool] = False
     """Whether, if the transport loses it, it is sent again once the way is open."""
 
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}()"
 
-@dataclass(frozen=True, slots=True)
+
 class ServiceToken(Token):
     """What services tell each other over connections that outlast an outage: it may be late, but is not lost."""
 
+    __slots__ = ()
+
     reliable: ClassVar[bool] = True
+
+
+class Message(Struct, Token, frozen=True):
+    """The base of the built-in tokens, which are msgspec structs because those are much quicker to make."""
+
+
+class ServiceMessage(Message, ServiceToken, frozen=True):
+    """The base of the built-in tokens that may be late, but are not lost."""

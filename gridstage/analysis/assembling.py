@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Sequence
 from operator import attrgetter
 from typing import Any
 
@@ -43,7 +44,7 @@ def assemble(scenario: Scenario, director: Director) -> tuple[dict[str, Any], di
     return summary, tables | usage_tables(scenario.grid, tables, summary["makespan"])
 
 
-def _require_endings(jobs: list[JobRow], scenario: Scenario) -> None:
+def _require_endings(jobs: Sequence[JobRow], scenario: Scenario) -> None:
     """Figures over only some of the jobs would mislead, so each must be there, and once."""
     endings = Counter(job.job for job in jobs)
     for name in (*(job.name for job in scenario.grid.jobs), *endings):
