@@ -1,48 +1,48 @@
 """Grid entities and their policies, and all that a plug-in needs to add its own."""
 
-from actors.brokering.broker import ResourceBroker
-from actors.brokering.offers import Offer, Offers
-from actors.brokering.policies import BrokerPolicy
 from actors.compute.element import ComputeElement
-from actors.compute.hardware import ComputeSpec, WorkerGroup
-from actors.compute.queues import Cluster, QueuePolicy
+from actors.compute.queue_policies import Cluster, QueuePolicy
+from actors.data.catalog import ReplicaCatalog
+from actors.data.element import StorageElement
+from actors.data.eviction import CachedFile, EvictionPolicy
+from actors.data.nic import NIC
+from actors.data.replication import ReplicationService
+from actors.data.replication_policies import Copy, ReplicationPolicy
 from actors.failures.detectors import Detector
 from actors.failures.injector import FailureInjector
-from actors.grid import FAILURES, NETWORK, Grid, GridActor, Rules, StorageSpec
-from actors.information.catalog import ReplicaCatalog
 from actors.information.service import InformationService
-from actors.network.links import Hop, Link, Route
+from actors.jobs.interface import UserInterface
 from actors.network.network import Network
-from actors.network.nic import NIC
-from actors.network.topology import Topology
-from actors.policy import Policy
-from actors.quantities import Bandwidth, Count, Duration, Length, Number, Period, Size, Speed
-from actors.registry import PluginError, register
-from actors.replication.policies import Copy, ReplicationPolicy
-from actors.replication.service import ReplicationService
-from actors.reservation.best_fit import BestFit
-from actors.reservation.choices import Choices
-from actors.reservation.cores import Window
-from actors.reservation.data_policies import DataPolicy
-from actors.reservation.data_scheduler import DataScheduler
-from actors.reservation.job_router import JobRouter
-from actors.reservation.job_scheduler import JobScheduler
-from actors.reservation.paths import Flow, Need, Paths
-from actors.reservation.service import ReservationService
-from actors.reservation.site_offers import SiteOffers
-from actors.reservation.site_policies import BookingBrokerPolicy
-from actors.reservation.steps import DispatchService, SubmissionService
-from actors.reservation.window_policies import BuddySchedulerPolicy, CoreBrokerPolicy, SiteSchedulerPolicy
-from actors.settings import Name, Peer, Settings
-from actors.storage.element import StorageElement
-from actors.storage.eviction import CachedFile, EvictionPolicy
-from actors.workflows.board import Board, Fit
-from actors.workflows.booking import WorkflowBooker
-from actors.workflows.link_aware import LinkAware
-from actors.workflows.manager import WorkflowManager
-from actors.workflows.planners import Planner, upward_ranks
-from actors.workflows.planning import WorkflowPlanner
-from actors.workload.interface import UserInterface
+from actors.platform.grid import FAILURES, NETWORK, Grid, GridActor, Rules, StorageSpec
+from actors.platform.hardware import ComputeSpec, WorkerGroup
+from actors.platform.links import Hop, Link, Route
+from actors.platform.topology import Topology
+from actors.plugin.policy import Policy
+from actors.plugin.quantities import Bandwidth, Count, Duration, Length, Number, Period, Size, Speed
+from actors.plugin.registry import PluginError, register
+from actors.plugin.settings import Name, Peer, Settings
+from actors.scheduling.queued.broker import ResourceBroker
+from actors.scheduling.queued.offers import Offer, Offers
+from actors.scheduling.queued.policies import BrokerPolicy
+from actors.scheduling.reserved.best_fit import BestFit
+from actors.scheduling.reserved.choices import Choices
+from actors.scheduling.reserved.cores import Window
+from actors.scheduling.reserved.data_policies import DataPolicy
+from actors.scheduling.reserved.data_scheduler import DataScheduler
+from actors.scheduling.reserved.job_router import JobRouter
+from actors.scheduling.reserved.job_scheduler import JobScheduler
+from actors.scheduling.reserved.paths import Flow, Need, Paths
+from actors.scheduling.reserved.service import ReservationService
+from actors.scheduling.reserved.site_offers import SiteOffers
+from actors.scheduling.reserved.site_policies import BookingBrokerPolicy
+from actors.scheduling.reserved.steps import DispatchService, SubmissionService
+from actors.scheduling.reserved.window_policies import BuddySchedulerPolicy, CoreBrokerPolicy, SiteSchedulerPolicy
+from actors.scheduling.workflows.board import Board, Fit
+from actors.scheduling.workflows.booker import WorkflowBooker
+from actors.scheduling.workflows.link_aware import LinkAware
+from actors.scheduling.workflows.manager import WorkflowManager
+from actors.scheduling.workflows.planner import WorkflowPlanner
+from actors.scheduling.workflows.policies import Planner, upward_ranks
 
 __all__ = [
     "FAILURES",

@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 
 import topologies
 from actors import FAILURES, NETWORK, UserInterface
-from actors.quantities import BANDWIDTH, DURATION, PERIOD
-from actors.settings import suggest
-from actors.workload.interface import require_sound
+from actors.jobs.interface import require_sound
+from actors.plugin.quantities import BANDWIDTH, DURATION, PERIOD
+from actors.plugin.settings import suggest
 from director import Director
 from gridstage.results.formatting import columns, figure
 from gridstage.results.tables import Table

@@ -4,7 +4,7 @@ import sys
 import pytest
 from hypothesis import HealthCheck, settings
 
-from actors.registry import REGISTRY
+from actors.plugin.registry import REGISTRY
 from gridstage.cli import main
 
 

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from actors.settings import fold
+from actors.plugin.settings import fold
 from topologies.documents.files import is_document, read_document
 from topologies.documents.shapes import KEYS, merged
 from topologies.documents.tree import Map, find_key, place_of, text_of

@@ -4,8 +4,8 @@ import os
 from pathlib import Path
 from typing import Any
 
-from actors.registry import ACTOR, settings_of
-from actors.settings import fold
+from actors.plugin.registry import ACTOR, settings_of
+from actors.plugin.settings import fold
 from topologies.documents.files import document_text, relocate_inputs
 from topologies.documents.tree import plain
 from topologies.expansion.sites import entries, section

@@ -9,8 +9,8 @@ from types import SimpleNamespace
 from typing import Any, TypeAlias
 
 from actors import Grid
-from actors.policy import Chosen
-from actors.registry import REGISTRY, Lineage, Registry, ancestry, load_entry_points
+from actors.plugin.policy import Chosen
+from actors.plugin.registry import REGISTRY, Lineage, Registry, ancestry, load_entry_points
 from topologies.documents.files import input_files
 from topologies.documents.includes import Includer
 from topologies.documents.overrides import overridden

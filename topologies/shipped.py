@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from actors.settings import fold, suggest
+from actors.plugin.settings import fold, suggest
 from topologies.errors import Place, ScenarioError
 
 _HERE = Path(__file__).parent

@@ -3,12 +3,12 @@
 from dataclasses import dataclass
 from typing import Any
 
-from actors.compute.queues import Cluster, QueuePolicy
+from actors.compute.queue import Waiting, WaitingLine
+from actors.compute.queue_policies import Cluster, QueuePolicy
 from actors.compute.settings import ComputeSettings
 from actors.compute.tasks import TaskHost
-from actors.compute.waiting import Waiting, WaitingLine
-from actors.registry import register
-from actors.reservation.service import ReservationService
+from actors.plugin.registry import register
+from actors.scheduling.reserved.service import ReservationService
 from director import LATE, handles, not_after
 from tokens import Address, ComputeStatus, Condition, InputLost, Job, RunJob, StageInputs, Token, WorkersDown
 

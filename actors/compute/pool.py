@@ -5,7 +5,7 @@ from copy import copy
 from math import inf
 from typing import NamedTuple, Self
 
-from actors.compute.hardware import ComputeSpec
+from actors.platform.hardware import ComputeSpec
 from tokens import Job
 
 

@@ -6,13 +6,13 @@ from typing import Annotated, Any, Literal, Self, cast
 
 from pydantic import Field, ValidationInfo, field_validator, model_validator
 
-from actors.compute.hardware import ComputeSpec, WorkerGroup
-from actors.compute.queues import QueuePolicy
+from actors.compute.queue_policies import QueuePolicy
 from actors.failures.element import Element
-from actors.network.links import Link, Sharing
-from actors.policy import Chosen, PolicyOf
-from actors.quantities import COUNT, Bandwidth, Count, Duration, Size, Speed
-from actors.settings import Settings, fold, key_error
+from actors.platform.hardware import ComputeSpec, WorkerGroup
+from actors.platform.links import Link, Sharing
+from actors.plugin.policy import Chosen, PolicyOf
+from actors.plugin.quantities import COUNT, Bandwidth, Count, Duration, Size, Speed
+from actors.plugin.settings import Settings, fold, key_error
 from tokens import Address
 
 MOST_GROUPS = 50_000

@@ -3,7 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass
 
-from actors.compute.runner import Runner
+from actors.compute.executor import Runner
 from director import LATE, Timer, handles, not_after
 from tokens import Admission, Delivered, InputReady, Pin, Revoke, RunJob, Token
 

@@ -4,9 +4,9 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 
 from actors.compute.slots import SlotRunner
-from actors.failures.keeper import pause_after
-from actors.network.nic import NIC
-from actors.workflows.handoff import legs
+from actors.data.handoff import legs
+from actors.data.nic import NIC
+from actors.jobs.tracker import pause_after
 from director import handles
 from tokens import (
     Address,

@@ -8,9 +8,9 @@ from typing import Annotated, ClassVar
 import numpy as np
 from pydantic import Field
 
-from actors.policy import Policy
-from actors.quantities import LOAD, NUMBER, Count, Period
-from actors.registry import register
+from actors.plugin.policy import Policy
+from actors.plugin.quantities import LOAD, NUMBER, Count, Period
+from actors.plugin.registry import register
 
 
 class Detector(Policy):

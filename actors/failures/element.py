@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from actors.failures.watcher import next_multiple
-from actors.grid import GridActor
-from actors.settings import Peer
+from actors.platform.grid import GridActor
+from actors.plugin.settings import Peer
 from director import LATE, Timer, handles
 from tokens import Address, Alive, Condition, Poll, Token, Unwatch
 

@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from dataclasses import dataclass
 
-from actors.grid import NETWORK, Grid
+from actors.platform.grid import NETWORK, Grid
 from actors.records import FailureRow
 from director import Actor, handles
 from tokens import Condition, Outage, Token

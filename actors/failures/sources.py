@@ -6,7 +6,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from actors.distributions import Distribution
+from actors.plugin.distributions import Distribution
 from director import stream
 from tokens import Outage
 

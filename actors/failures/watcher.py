@@ -7,7 +7,7 @@ from math import floor
 from typing import Any
 
 from actors.failures.detectors import Detector
-from actors.grid import GridActor
+from actors.platform.grid import GridActor
 from actors.records import DetectionRow
 from director import LAST, LATE, Timer, handles
 from tokens import Address, Alive, Poll, Suspicion, Token, Unwatch

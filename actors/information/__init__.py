@@ -1,1 +1,1 @@
-"""The replica catalog and the information service."""
+"""The information service."""

@@ -5,8 +5,8 @@ from typing import Any
 from pydantic import Field
 
 from actors.failures.watcher import Watcher
-from actors.registry import register
-from actors.settings import Peer, Role
+from actors.plugin.registry import register
+from actors.plugin.settings import Peer, Role
 from director import handles
 from tokens import ComputeStatus, ListResources, Notice, Resources, Suspicion, Tables, Token
 

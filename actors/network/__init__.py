@@ -1,1 +1,1 @@
-"""Links, routes, flows and each site's NIC."""
+"""The physical network, on which transfers share bandwidth."""

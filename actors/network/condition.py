@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from math import inf, nextafter
 
-from actors.grid import Grid
-from actors.network.links import Hop, Link, Route
+from actors.platform.grid import Grid
+from actors.platform.links import Hop, Link, Route
 from tokens import Address, Endpoint
 
 

@@ -5,11 +5,11 @@ from dataclasses import dataclass, field
 from itertools import count
 from math import floor, inf
 
-from actors.grid import Grid
+from actors.data.nic import NIC
 from actors.network.condition import NetworkCondition
-from actors.network.links import Hop, Link, Route
-from actors.network.nic import NIC
 from actors.network.sharing import Traffic
+from actors.platform.grid import Grid
+from actors.platform.links import Hop, Link, Route
 from actors.records import LinkChangeRow, LoadRow, RouteRow, TransferRow
 from director import LATE, Actor, Timer, handles, not_after, tolerance
 from tokens import (

@@ -7,7 +7,7 @@ from math import inf
 from operator import attrgetter
 from typing import Any, Generic, TypeVar
 
-from actors.network.links import Hop, Route
+from actors.platform.links import Hop, Route
 
 T = TypeVar("T")
 

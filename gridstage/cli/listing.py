@@ -5,7 +5,7 @@ from typing import Any
 
 import topologies
 from actors import Settings
-from actors.registry import ACTOR, METRIC, REGISTRY, load_entry_points, settings_of
+from actors.plugin.registry import ACTOR, METRIC, REGISTRY, load_entry_points, settings_of
 from gridstage.results.formatting import columns
 from topologies.documents.files import read_document
 

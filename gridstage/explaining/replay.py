@@ -5,7 +5,7 @@ from typing import Any
 
 import topologies
 from actors import JobRouter, JobScheduler, PluginError, ResourceBroker, WorkflowBooker
-from actors.registry import REGISTRY, load_entry_points
+from actors.plugin.registry import REGISTRY, load_entry_points
 from director import Event, SimulationError, not_after
 from gridstage.explaining.beliefs import Beliefs
 from gridstage.explaining.moments import Moment, Stage, arrival, counted, exactly, some

@@ -7,7 +7,7 @@ from itertools import groupby
 from json import loads
 from pathlib import Path
 
-from actors.settings import suggest
+from actors.plugin.settings import suggest
 from director import not_after
 from gridstage.analysis.outages import work_built_on
 from gridstage.explaining.beliefs import able

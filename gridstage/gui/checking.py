@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 
 from pydantic import ValidationError
 
-from actors.policy import Chosen
-from actors.registry import REGISTRY
+from actors.plugin.policy import Chosen
+from actors.plugin.registry import REGISTRY
 from gridstage.gui.declared import Setting, declared
 from gridstage.gui.draft import Key
 from gridstage.gui.workspace import Workspace

@@ -14,11 +14,11 @@ import yaml
 from pydantic.fields import FieldInfo
 
 from actors import Settings
-from actors.distributions import PARAMETERS, Distribution, Drawn, distribution_of, is_distribution
-from actors.policy import PolicyOf
-from actors.quantities import Quantity
-from actors.registry import REGISTRY
-from actors.settings import as_list, fold
+from actors.plugin.distributions import PARAMETERS, Distribution, Drawn, distribution_of, is_distribution
+from actors.plugin.policy import PolicyOf
+from actors.plugin.quantities import Quantity
+from actors.plugin.registry import REGISTRY
+from actors.plugin.settings import as_list, fold
 from gridstage.gui.draft import ABSENT
 from topologies import ScenarioError
 from topologies.documents.tree import find_key, plain, scalar, text_of

@@ -6,7 +6,7 @@ import os
 from pathlib import Path
 from typing import Any, TypeAlias
 
-from actors.settings import as_list, clean_name
+from actors.plugin.settings import as_list, clean_name
 from gridstage.gui.workspace import Workspace
 from gridstage.results.folders import OutputError, replacing
 from topologies.documents.files import document_text, is_document, read_document, relocate_inputs

@@ -5,7 +5,7 @@ from typing import Any
 
 from nicegui import ui
 
-from actors.settings import fold
+from actors.plugin.settings import fold
 from gridstage.gui.declared import Setting
 from gridstage.gui.draft import ABSENT, Key
 from gridstage.gui.session import Session

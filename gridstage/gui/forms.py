@@ -10,11 +10,11 @@ from nicegui import ui
 
 from actors import Settings
 from actors.compute.settings import Group
-from actors.distributions import Distribution
-from actors.policy import PolicyOf
-from actors.quantities import COUNT
-from actors.registry import REGISTRY, settings_of
-from actors.settings import fold
+from actors.plugin.distributions import Distribution
+from actors.plugin.policy import PolicyOf
+from actors.plugin.quantities import COUNT
+from actors.plugin.registry import REGISTRY, settings_of
+from actors.plugin.settings import fold
 from gridstage.gui.declared import Setting, applying, declared, lookup, summary_of
 from gridstage.gui.dialogs import ask, button, icon_button
 from gridstage.gui.draft import ABSENT, Key

@@ -10,9 +10,9 @@ from typing import Any
 from nicegui import ui
 
 from actors import ComputeElement, StorageElement
-from actors.distributions import Distribution
-from actors.registry import ACTOR, REGISTRY, settings_of
-from actors.settings import fold
+from actors.plugin.distributions import Distribution
+from actors.plugin.registry import ACTOR, REGISTRY, settings_of
+from actors.plugin.settings import fold
 from gridstage.gui.declared import Setting, declared, lookup, summary_of
 from gridstage.gui.dialogs import button, icon_button
 from gridstage.gui.draft import ABSENT, Key, value_at

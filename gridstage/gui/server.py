@@ -10,7 +10,7 @@ import uvicorn
 from fastapi import FastAPI
 from nicegui import ui
 
-from actors.registry import load_entry_points
+from actors.plugin.registry import load_entry_points
 from gridstage.gui.guard import Guard
 from gridstage.gui.page import Page
 from gridstage.gui.reports import report_routes

@@ -4,7 +4,7 @@ import asyncio
 
 from nicegui import ui
 
-from actors.registry import METRIC, REGISTRY
+from actors.plugin.registry import METRIC, REGISTRY
 from gridstage.gui.dialogs import REFUSALS, button, confirm, icon_button
 from gridstage.gui.drawing import figure
 from gridstage.gui.reports import report_frame

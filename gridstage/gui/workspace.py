@@ -6,7 +6,7 @@ from itertools import islice
 from pathlib import Path
 
 import topologies
-from actors.settings import as_list
+from actors.plugin.settings import as_list
 from gridstage.results.folders import OutputError
 from topologies import ScenarioError
 from topologies.documents.files import input_files

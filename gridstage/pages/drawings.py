@@ -8,8 +8,8 @@ from math import inf, sqrt
 from typing import Any, TypeAlias
 
 from actors import NETWORK, NIC, Grid
-from actors.network.links import Link
-from actors.settings import suggest
+from actors.platform.links import Link
+from actors.plugin.settings import suggest
 from gridstage.pages.figures import BLUE, GREEN, GREY, INK, ORANGE, Figure, Trace, label, text
 from gridstage.pages.graphs import Point, drawing, free_sides, lines, names, points, uncrowded
 from gridstage.pages.placing import positions

@@ -11,8 +11,8 @@ from typing import Any, NoReturn, get_args, get_type_hints
 
 from pydantic import BaseModel, ValidationError
 
+from actors.plugin.registry import Lineage
 from actors.records import ROW_TYPES
-from actors.registry import Lineage
 from gridstage.results.derived import USAGE_TYPES
 from gridstage.results.tables import Table, unguarded
 from gridstage.results.writing import FORMAT

@@ -9,7 +9,7 @@ from math import prod
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from actors.settings import fold
+from actors.plugin.settings import fold
 from topologies import Scenario, ScenarioError, limits
 from topologies.documents.overrides import overridden
 from topologies.documents.tree import Map, place_of, plain, text_of, tree_of

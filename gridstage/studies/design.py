@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from actors.plugin.registry import ACTOR, REGISTRY, load_entry_points
+from actors.plugin.settings import suggest
 from actors.records import ROW_TYPES
-from actors.registry import ACTOR, REGISTRY, load_entry_points
-from actors.settings import suggest
 from gridstage.results.derived import USAGE_TYPES
 from gridstage.studies.cells import Cell, Change, Factor, cells_of, located, read_factors, scenario_of
 from gridstage.studies.intervals import Rule

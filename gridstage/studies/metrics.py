@@ -8,9 +8,9 @@ from statistics import fmean
 from typing import Any, ClassVar, Literal, TypeAlias
 
 from actors import Grid
+from actors.plugin.registry import METRIC, REGISTRY
+from actors.plugin.settings import fold, suggest
 from actors.records import KEYWORDS, ROW_TYPES
-from actors.registry import METRIC, REGISTRY
-from actors.settings import fold, suggest
 from gridstage.analysis.summary import summarise
 from gridstage.results.derived import USAGE_TYPES
 from gridstage.results.tables import Table

@@ -27,7 +27,7 @@ import cloudpickle
 from pydantic import BaseModel
 
 from actors import PluginError
-from actors.registry import REGISTRY
+from actors.plugin.registry import REGISTRY
 from director import Actor
 from gridstage.studies.describing import codes_in, describe, is_common
 

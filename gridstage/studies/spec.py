@@ -8,8 +8,8 @@ from typing import Annotated, Any, Self
 from pydantic import Field, model_validator
 
 from actors import Count, Duration, Name, Settings, units
-from actors.quantities import Quantity
-from actors.settings import key_error
+from actors.plugin.quantities import Quantity
+from actors.plugin.settings import key_error
 from topologies.documents.shapes import KEYS, tidied
 from topologies.documents.tree import Map, tree_of
 from topologies.documents.yaml_format import parse_yaml

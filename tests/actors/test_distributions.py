@@ -2,8 +2,8 @@ import math
 
 import pytest
 
-from actors.distributions import distribution_of
-from actors.quantities import COUNT, DURATION
+from actors.plugin.distributions import distribution_of
+from actors.plugin.quantities import COUNT, DURATION
 from director import stream
 
 WEIBULL_SD = 10 * math.sqrt(4 / math.pi - 1)  # shape 2, mean 10

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from probes import Do, Probe
 
 import topologies
-from actors.reservation import usage
+from actors.platform import timeline as usage
 from tokens import Cancel, Query, Reservation, Reserve
 
 MODELS = [f"dgridsim-{number}" for number in (1, 2, 3, 4)]

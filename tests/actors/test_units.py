@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from actors.quantities import BANDWIDTH, COUNT, DURATION, LENGTH, LOAD, SIZE, SPEED
+from actors.plugin.quantities import BANDWIDTH, COUNT, DURATION, LENGTH, LOAD, SIZE, SPEED
 
 
 @pytest.mark.parametrize(

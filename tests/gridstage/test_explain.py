@@ -164,7 +164,7 @@ def test_a_posted_job_is_told_from_the_records_alone():
 
 
 def test_without_its_plug_in_a_run_has_a_report_the_records_story_and_its_traces_diagram(cli, write, monkeypatch):
-    from actors.registry import REGISTRY
+    from actors.plugin.registry import REGISTRY
 
     write("last.py", PLUGIN)
     built_in = {kind: dict(known) for kind, known in REGISTRY._kinds.items()}

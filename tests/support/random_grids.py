@@ -10,7 +10,7 @@ from itertools import combinations
 from hypothesis import strategies as st
 
 import topologies
-from actors.registry import REGISTRY
+from actors.plugin.registry import REGISTRY
 from topologies.documents.files import read_document
 
 

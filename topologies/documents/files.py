@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
-from actors.settings import as_list
+from actors.plugin.settings import as_list
 from topologies.documents.shapes import MODEL, SCENARIO, tidied
 from topologies.documents.tree import Map, find_key, text_of
 from topologies.documents.yaml_format import parse_yaml, write_yaml

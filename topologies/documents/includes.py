@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any
 
-from actors.settings import as_list
+from actors.plugin.settings import as_list
 from topologies import limits
 from topologies.documents.files import read_document, relocate_inputs
 from topologies.documents.shapes import SCENARIO, merged

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any
 
-from actors.settings import fold
+from actors.plugin.settings import fold
 from topologies import limits
 from topologies.documents.files import relocate_inputs
 from topologies.documents.shapes import SCENARIO, Shape, tidied

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
-from actors.settings import fold
+from actors.plugin.settings import fold
 from topologies.documents.tree import Map
 
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from actors.settings import fold
+from actors.plugin.settings import fold
 from topologies.documents.graphs import workflow_keys
 from topologies.errors import Place, ScenarioError
 

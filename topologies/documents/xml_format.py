@@ -7,7 +7,7 @@ from typing import Any
 
 from lxml import etree
 
-from actors.settings import fold
+from actors.plugin.settings import fold
 from topologies.documents.safe_xml import Element, attributes, place_in, read_xml
 from topologies.documents.tree import Map, Seq, scalar, text_of
 from topologies.errors import ScenarioError

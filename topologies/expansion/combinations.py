@@ -1,7 +1,7 @@
 """Refusing what would mean nothing in the model. The actors say what they follow, so no model is named here."""
 
 from actors import ComputeElement, Grid, GridActor, ResourceBroker, WorkflowManager
-from actors.grid import Mismatch
+from actors.platform.grid import Mismatch
 from topologies.documents.tree import Map, place_of
 from topologies.errors import ScenarioError
 from topologies.expansion.sites import section

@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from actors.distributions import Distribution
+from actors.plugin.distributions import Distribution
 from director import stream
 from topologies.schema.workload import Pick
 

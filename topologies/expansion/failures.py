@@ -6,7 +6,7 @@ from typing import Any
 
 from actors import ComputeSpec, StorageSpec, Topology
 from actors.failures.sources import FailureSource, Listed, Recurring, choose_workers
-from actors.settings import suggest
+from actors.plugin.settings import suggest
 from tokens import Outage
 from topologies import limits
 from topologies.documents.tree import Map, place_of

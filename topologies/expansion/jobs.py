@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from actors import ComputeSpec
-from actors.distributions import Distribution
-from actors.quantities import DURATION
+from actors.plugin.distributions import Distribution
+from actors.plugin.quantities import DURATION
 from director import tolerance
 from tokens import DataFile, Job
 from topologies import limits

@@ -6,11 +6,11 @@ from pathlib import Path
 
 from actors import ComputeElement, ComputeSpec, Grid, Rules, StorageElement, StorageSpec
 from actors.compute.settings import MOST_GROUPS, ComputeSettings
-from actors.failures.keeper import RecoverySettings
-from actors.grid import DEFAULT_VO
-from actors.network.topology import SiteLinks
-from actors.registry import REGISTRY, Registry
-from actors.settings import fold
+from actors.jobs.tracker import RecoverySettings
+from actors.platform.grid import DEFAULT_VO
+from actors.platform.topology import SiteLinks
+from actors.plugin.registry import REGISTRY, Registry
+from actors.plugin.settings import fold
 from topologies import limits
 from topologies.documents.tree import Map, place_of
 from topologies.errors import ScenarioError, blaming

@@ -5,7 +5,7 @@ from itertools import combinations, cycle, product
 from pathlib import Path
 
 from actors import Link
-from actors.settings import suggest
+from actors.plugin.settings import suggest
 from topologies import limits
 from topologies.documents.tree import Map, place_of
 from topologies.errors import Place, ScenarioError, blaming

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from actors.settings import suggest
+from actors.plugin.settings import suggest
 from topologies.errors import Place, ScenarioError
 
 

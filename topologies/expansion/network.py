@@ -4,9 +4,9 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from actors import Hop, Link, Topology
-from actors.distributions import Distribution
-from actors.network.topology import Background, DeclaredRoutes, SiteLinks
-from actors.settings import suggest
+from actors.platform.topology import Background, DeclaredRoutes, SiteLinks
+from actors.plugin.distributions import Distribution
+from actors.plugin.settings import suggest
 from topologies.documents.tree import Map, place_of
 from topologies.errors import ScenarioError, blaming
 from topologies.expansion.draws import Draws

@@ -3,8 +3,8 @@
 from string import Template
 from typing import Any
 
-from actors.distributions import is_distribution
-from actors.settings import suggest
+from actors.plugin.distributions import is_distribution
+from actors.plugin.settings import suggest
 from topologies import limits
 from topologies.documents.tree import Map, Seq, scalar, text_of
 from topologies.errors import Place, ScenarioError

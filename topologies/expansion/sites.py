@@ -6,10 +6,10 @@ from itertools import cycle, pairwise
 from typing import Any
 
 from actors import Count, Settings
-from actors.distributions import distribution_of
-from actors.quantities import Quantity
-from actors.registry import ACTOR, Registry, settings_of
-from actors.settings import clean_name, suggest
+from actors.plugin.distributions import distribution_of
+from actors.plugin.quantities import Quantity
+from actors.plugin.registry import ACTOR, Registry, settings_of
+from actors.plugin.settings import clean_name, suggest
 from director import stream
 from topologies import limits
 from topologies.documents.shapes import ACTORS, PARTS, merged

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from actors.settings import suggest
+from actors.plugin.settings import suggest
 from topologies import limits
 from topologies.documents.tree import Map, place_of
 from topologies.errors import blaming

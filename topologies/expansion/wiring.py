@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 from actors import Settings
-from actors.grid import Scope, Service
-from actors.registry import Registry, settings_of
-from actors.settings import suggest
+from actors.platform.grid import Scope, Service
+from actors.plugin.registry import Registry, settings_of
+from actors.plugin.settings import suggest
 from topologies.documents.shapes import PART, merged
 from topologies.documents.tree import Map
 from topologies.errors import Place, ScenarioError

@@ -9,7 +9,7 @@ from statistics import fmean
 from typing import Any
 
 from actors import ComputeSpec, Topology
-from actors.quantities import SIZE
+from actors.plugin.quantities import SIZE
 from tokens import Edge, Job, Task, Workflow
 from topologies import limits
 from topologies.documents.tree import Map, place_of

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from actors.quantities import DURATION
+from actors.plugin.quantities import DURATION
 from topologies import limits
 from topologies.errors import Place, ScenarioError, blaming
 from topologies.readers.tables import TableLayout, read_table

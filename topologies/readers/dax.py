@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from actors.settings import clean_name
+from actors.plugin.settings import clean_name
 from topologies.documents.safe_xml import Element, attributes, place_in, read_xml
 from topologies.errors import ScenarioError, blaming
 from topologies.readers.task_files import FileGraph, GraphBuilder

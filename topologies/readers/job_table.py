@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from actors.settings import clean_name
+from actors.plugin.settings import clean_name
 from topologies.errors import Place, blaming
 from topologies.readers.tables import TableLayout, read_table
 from topologies.schema.validation import validate

@@ -6,8 +6,8 @@ from math import nan
 from pathlib import Path
 from typing import NamedTuple
 
-from actors.quantities import COUNT, DURATION
-from actors.settings import clean_name
+from actors.plugin.quantities import COUNT, DURATION
+from actors.plugin.settings import clean_name
 from tokens import Job
 from topologies.errors import Place, ScenarioError
 from topologies.reading import open_table

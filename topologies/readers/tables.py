@@ -8,7 +8,7 @@ from itertools import islice
 from pathlib import Path
 from typing import NamedTuple, TextIO
 
-from actors.settings import fold, suggest
+from actors.plugin.settings import fold, suggest
 from topologies.errors import Place, ScenarioError
 from topologies.reading import open_table
 

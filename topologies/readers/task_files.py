@@ -6,8 +6,8 @@ from math import isfinite
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from actors.quantities import COUNT, DURATION, SIZE
-from actors.settings import suggest
+from actors.plugin.quantities import COUNT, DURATION, SIZE
+from actors.plugin.settings import suggest
 from tokens import Edge
 from topologies import limits
 from topologies.errors import Place, ScenarioError

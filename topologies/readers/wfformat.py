@@ -5,7 +5,7 @@ from typing import Literal
 
 from pydantic import AliasChoices, BaseModel, ConfigDict, Field, ValidationError
 
-from actors.settings import clean_name
+from actors.plugin.settings import clean_name
 from topologies.errors import Place, ScenarioError, blaming
 from topologies.readers.task_files import FileGraph, GraphBuilder
 from topologies.reading import read_text

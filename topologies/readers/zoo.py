@@ -8,8 +8,8 @@ from statistics import median
 from typing import Any, TypeAlias
 
 from actors import Link
-from actors.quantities import BANDWIDTH
-from actors.settings import clean_name
+from actors.plugin.quantities import BANDWIDTH
+from actors.plugin.settings import clean_name
 from topologies.documents.safe_xml import read_xml
 from topologies.reading import read_text
 

@@ -6,8 +6,8 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BeforeValidator, Discriminator, Field, Tag, model_validator
 
 from actors import Settings
-from actors.distributions import Distribution, Drawn
-from actors.quantities import COUNT, PERIOD, WHOLE
+from actors.plugin.distributions import Distribution, Drawn
+from actors.plugin.quantities import COUNT, PERIOD, WHOLE
 from topologies.schema.network import DrawnDuration
 from topologies.schema.workload import NamesOrPick, Pick
 

@@ -4,8 +4,8 @@ from typing import Any
 
 from pydantic.json_schema import GenerateJsonSchema, models_json_schema
 
-from actors.distributions import Distribution
-from actors.registry import ACTOR, REGISTRY, load_entry_points, settings_of
+from actors.plugin.distributions import Distribution
+from actors.plugin.registry import ACTOR, REGISTRY, load_entry_points, settings_of
 from topologies.schema.scenario import ScenarioSpec
 from topologies.schema.sites import PartSpec, SiteKeys
 

@@ -5,9 +5,9 @@ from typing import Annotated, Self
 from pydantic import Field, model_validator
 
 from actors import Bandwidth, Name, Period, Settings
-from actors.distributions import Distribution, Drawn
-from actors.network.links import Sharing
-from actors.quantities import BANDWIDTH, COUNT, DURATION, LOAD, WHOLE
+from actors.platform.links import Sharing
+from actors.plugin.distributions import Distribution, Drawn
+from actors.plugin.quantities import BANDWIDTH, COUNT, DURATION, LOAD, WHOLE
 
 DrawnBandwidth = Annotated[float | Distribution, Drawn(BANDWIDTH)]
 DrawnDuration = Annotated[float | Distribution, Drawn(DURATION)]

@@ -6,9 +6,9 @@ from typing import Annotated, Any, Literal, Self, cast
 from pydantic import Field, model_validator
 
 from actors import Duration, EvictionPolicy, Name, Period, Settings
-from actors.failures.keeper import RecoverySettings
-from actors.policy import Chosen, PolicyOf
-from actors.settings import key_error
+from actors.jobs.tracker import RecoverySettings
+from actors.plugin.policy import Chosen, PolicyOf
+from actors.plugin.settings import key_error
 from topologies.schema.failures import FailureSpec
 from topologies.schema.network import NetworkSpec
 from topologies.schema.sites import CompositeSpec

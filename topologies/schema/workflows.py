@@ -5,9 +5,9 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, model_validator
 
 from actors import Bandwidth, Count, Name, Number, Settings
-from actors.distributions import Distribution, Drawn
-from actors.quantities import COUNT
-from actors.settings import key_error
+from actors.plugin.distributions import Distribution, Drawn
+from actors.plugin.quantities import COUNT
+from actors.plugin.settings import key_error
 from topologies.schema.network import DrawnDuration
 from topologies.schema.workload import DrawnSize, NameOrPick, Pick, RecordedSpeed, Series, Work
 

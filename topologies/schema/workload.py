@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 from pydantic import BeforeValidator, Discriminator, Field, Tag, model_validator
 
 from actors import Count, Duration, Name, Number, Period, Settings, Speed
-from actors.distributions import Distribution, Drawn, by_shape, is_distribution
-from actors.quantities import COUNT, DURATION, LENGTH, NUMBER, SIZE, WHOLE
-from actors.settings import as_list, fold
+from actors.plugin.distributions import Distribution, Drawn, by_shape, is_distribution
+from actors.plugin.quantities import COUNT, DURATION, LENGTH, NUMBER, SIZE, WHOLE
+from actors.plugin.settings import as_list, fold
 from topologies.schema.network import DrawnDuration
 
 DrawnSize = Annotated[float | Distribution, Drawn(SIZE)]

@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import Any
 
 from actors import Hop, Link
-from actors.network.links import Sharing
-from actors.quantities import BANDWIDTH, COUNT, DURATION, SPEED, WHOLE
-from actors.settings import clean_name, suggest
+from actors.platform.links import Sharing
+from actors.plugin.quantities import BANDWIDTH, COUNT, DURATION, SPEED, WHOLE
+from actors.plugin.settings import clean_name, suggest
 from topologies import limits
 from topologies.documents.safe_xml import Element, place_in, read_xml
 from topologies.documents.tree import Map, tree_of

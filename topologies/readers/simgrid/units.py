@@ -3,7 +3,7 @@
 import re
 from decimal import Decimal
 
-from actors.quantities import BANDWIDTH, DURATION, SPEED, Quantity
+from actors.plugin.quantities import BANDWIDTH, DURATION, SPEED, Quantity
 
 _DECIMAL = {prefix: Decimal(1000) ** power for power, prefix in enumerate(["", *"kMGTPEZY"])}
 _BINARY = {f"{prefix}i": Decimal(1024) ** power for power, prefix in enumerate("KMGTPEZY", 1)}

@@ -1,1 +1,0 @@
-"""The resource broker and its policies."""

@@ -1,0 +1,1 @@
+"""Files: the catalog, storage, and the NIC that moves every byte."""

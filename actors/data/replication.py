@@ -1,0 +1,122 @@
+"""The ReplicationService."""
+
+from collections.abc import Iterable
+from functools import cached_property
+from math import floor
+from typing import Any
+
+from pydantic import Field
+
+from actors.data.replication_policies import Copy, ReplicationPolicy
+from actors.platform.grid import Grid, GridActor, Mismatch
+from actors.plugin.registry import register
+from actors.plugin.settings import Peer
+from actors.records import ReplicationRow
+from director import handles
+from tokens import (
+    Booking,
+    DataVerdict,
+    Endpoint,
+    FilesResolved,
+    RemoteRequest,
+    Replicate,
+    RequestData,
+    ResolveFiles,
+)
+
+ALREADY_THERE = "already there"
+
+
+def report_remote(reporter: GridActor, request: RemoteRequest) -> None:
+    """Tell the service that the replication policy listens at, if there is one."""
+    level = reporter.grid.rules.replication.policy.level
+    if level is not None:
+        site = {"grid": None, "requester": request.site, "holder": request.holder}[level]
+        service = reporter.grid.service(ReplicationService, site)
+        assert service is not None
+        reporter.send(service, request)
+
+
+@register
+class ReplicationService(GridActor):
+    """Hears of requests for remote files, and has the copies made that its policy decides on."""
+
+    class Settings(GridActor.Settings):
+        data: Peer | None = Field(
+            None, description="Whom it asks for a reserved transfer. Without, the site's NIC fetches."
+        )
+        catalog: Peer = "catalog"
+
+    @classmethod
+    def consults(cls, settings: Any, grid: Grid) -> Iterable[str]:
+        policy = grid.rules.replication.policy
+        if policy.level == "grid" and not grid.service(ReplicationService, None):
+            raise Mismatch(
+                "replication", f"{policy.name} is centralized, and this model has no such service for the grid"
+            )
+        if policy.level in ("requester", "holder") and not grid.service(ReplicationService, grid.services):
+            reason = f"{policy.name} is distributed, and this model's sites have no replication service of their own"
+            raise Mismatch("replication", f"{reason}; use rt-cent, or another model")
+        if policy.level and not dict(grid.rules.replication.settings).get("period"):
+            raise Mismatch("replication", f"the Settings of {policy.name} must extend ReplicationPolicy.Settings")
+        if policy.level and grid.rules.data_scheduler and settings.data is None:
+            raise Mismatch("model", "its data travels by reservation, so each ReplicationService needs data")
+        return ("replication",)
+
+    def __init__(self, **given: Any) -> None:
+        super().__init__(**given)
+        self._ticking = False
+
+    @cached_property
+    def _policy(self) -> ReplicationPolicy:
+        return self.grid.rules.replication.create(self.stream("policy"))
+
+    @handles(RemoteRequest)
+    async def on_remote_request(self, request: RemoteRequest) -> None:
+        above, site, masters = [], request.site, self.grid.masters[request.file.name]
+        while site := self.grid.parents.get(site, ""):
+            elements = self.grid.storage_at(site)
+            if any(self.grid.storage[each].capacity >= request.file.size or each in masters for each in elements):
+                above.append(site)
+        self._make(self._policy.on_request(request, above, self.now))
+        if self._ticking:
+            return
+        self._ticking, period = True, self._policy.period
+        tick = floor(self.now / period)
+        while self._ticking:
+            tick += 1
+            await self.sleep(at=max(tick * period, self.now))
+            copies = self._policy.on_period()
+            self._make(copies or ())
+            self._ticking = copies is not None
+
+    def _make(self, copies: Iterable[Copy]) -> None:
+        for copy in copies:
+            if copy.site not in self.grid.vos or copy.file.name not in self.grid.files:
+                raise ValueError(f"the policy {self._policy.name} wants {copy}, but there is no such file or site")
+            if not any(self.grid.storage[each].site == copy.site for each in self.grid.masters[copy.file.name]):
+                self.spawn(self._copy(copy))
+
+    async def _copy(self, copy: Copy) -> None:
+        verdict = await (self._reserved(copy) if self.settings.data else self._unreserved(copy))
+        if verdict.refusal != ALREADY_THERE:
+            status = "refused" if verdict.booking is None else "made"
+            self.record("replications", ReplicationRow(self.now, copy.file.name, copy.site, status, verdict.refusal))
+
+    async def _unreserved(self, copy: Copy) -> DataVerdict:
+        resolved: FilesResolved = await self.ask(self.settings.catalog, ResolveFiles((copy.file,)))
+        nic = self.grid.service("nic", copy.site)
+        assert nic is not None
+        verdict: DataVerdict = await self.ask(
+            nic, Replicate(copy.file, self.grid.sources(resolved.locations[0], copy.site))
+        )
+        return verdict
+
+    async def _reserved(self, copy: Copy) -> DataVerdict:
+        request = RequestData(
+            "", "", (copy.file,), Endpoint(copy.site), self.now + self._policy.period, self.address, 0.0
+        )
+        verdict: DataVerdict = await self.ask(self.settings.data, request)
+        for order in (verdict.booking or Booking()).orders:
+            self.send(order.to, order.token)
+        return verdict

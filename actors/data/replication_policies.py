@@ -1,0 +1,112 @@
+"""When a file is copied to a site without a job asking for it."""
+
+from collections import Counter
+from collections.abc import Iterable
+from typing import Any, ClassVar, Literal, NamedTuple
+
+import numpy as np
+from pydantic import Field
+
+from actors.plugin.policy import Policy
+from actors.plugin.quantities import Number, Period
+from actors.plugin.registry import register
+from tokens import DataFile, RemoteRequest
+
+_FORGOTTEN = 1 / 256
+
+
+class Copy(NamedTuple):
+    file: DataFile
+    site: str
+
+
+class ReplicationPolicy(Policy):
+    kind = "replication"
+    level: ClassVar[Literal["grid", "requester", "holder"] | None] = "grid"
+    """Whose service hears of a remote request: the grid's, or that of the site that wants or that has the file."""
+
+    class Settings(Policy.Settings):
+        threshold: Number = Field(1, description="The weight of requests at which a file is copied.")
+        period: Period = Field(100.0, description="A copy with a reservation is due within this.")
+
+    def on_request(self, request: RemoteRequest, above: list[str], now: float) -> Iterable[Copy]:
+        """The copies to make now. `above` has the sites over the requester in the hierarchy, nearest first."""
+        return ()
+
+    def on_period(self) -> Iterable[Copy] | None:
+        """The copies to make at a multiple of the period. None: not to be asked again until the next request."""
+        return None
+
+
+@register
+class NoReplication(ReplicationPolicy):
+    """Nothing is copied ahead."""
+
+    name = "none"
+    level = None
+    Settings = Policy.Settings  # type: ignore[assignment]
+
+
+@register
+class PullAtThreshold(ReplicationPolicy):
+    """Distributed pull: a site counts its requests for files it lacks, and pulls one at the threshold."""
+
+    name = "mrd"
+    level = "requester"
+
+    def __init__(self, settings: Any, random: np.random.Generator) -> None:
+        super().__init__(settings, random)
+        self._requests: Counter[DataFile] = Counter()
+
+    def on_request(self, request: RemoteRequest, above: list[str], now: float) -> Iterable[Copy]:
+        self._requests[request.file] += 1
+        if self._requests[request.file] >= self.settings.threshold:
+            del self._requests[request.file]
+            yield Copy(request.file, request.site)
+
+
+@register
+class PushByDecayingWeight(ReplicationPolicy):
+    """Distributed push: a holder weighs each file's requests, halving every period, and pushes one tier down."""
+
+    name = "rt-diw"
+    level = "holder"
+
+    def __init__(self, settings: Any, random: np.random.Generator) -> None:
+        super().__init__(settings, random)
+        self._weights: dict[Copy, tuple[float, float]] = {}
+
+    def on_request(self, request: RemoteRequest, above: list[str], now: float) -> Iterable[Copy]:
+        line = [request.site, *above]
+        copy = Copy(request.file, line[line.index(request.holder) - 1] if request.holder in above else request.site)
+        weight, then = self._weights.pop(copy, (0.0, now))
+        weight = 1 + weight * 0.5 ** ((now - then) / self.settings.period)
+        if weight >= self.settings.threshold:
+            yield copy
+        else:
+            self._weights[copy] = weight, now
+
+
+@register
+class CentralPush(ReplicationPolicy):
+    """Centralized push: each period, copies what sites and their tiers asked for most, then halves the weights."""
+
+    name = "rt-cent"
+
+    def __init__(self, settings: Any, random: np.random.Generator) -> None:
+        super().__init__(settings, random)
+        self._weights: dict[Copy, float] = {}
+
+    def on_request(self, request: RemoteRequest, above: list[str], now: float) -> Iterable[Copy]:
+        for site in [request.site, *above]:
+            copy = Copy(request.file, site)
+            self._weights[copy] = self._weights.get(copy, 0.0) + 1
+        return ()
+
+    def on_period(self) -> Iterable[Copy] | None:
+        if not self._weights:
+            return None
+        due = [copy for copy, weight in self._weights.items() if weight >= self.settings.threshold]
+        due.sort(key=self._weights.__getitem__, reverse=True)
+        self._weights = {copy: weight / 2 for copy, weight in self._weights.items() if weight > _FORGOTTEN}
+        return due

@@ -1,0 +1,1 @@
+"""Where jobs enter the grid, and who keeps track of them."""

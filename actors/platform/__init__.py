@@ -1,0 +1,1 @@
+"""The hardware and its routes, which are fixed before a run."""

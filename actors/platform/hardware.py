@@ -1,0 +1,85 @@
+"""The workers of a compute element, as built."""
+
+from bisect import bisect_right
+from collections.abc import Collection
+from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import accumulate
+from math import inf
+
+from actors.platform.links import Link, Sharing
+from tokens import Address
+
+
+@dataclass(frozen=True)
+class WorkerGroup:
+    """Identical workers. Cores, memory and the link are those of each one."""
+
+    workers: int
+    cores: int
+    speed: float
+    memory: int | None = None
+    bandwidth: float | None = None
+    latency: float = 0.0
+    link_sharing: Sharing = "duplex"
+
+
+@dataclass(frozen=True)
+class ComputeSpec:
+    """Workers are numbered from 0, through the groups as listed."""
+
+    address: Address
+    site: str
+    groups: tuple[WorkerGroup, ...]
+    backbone: Link | None = None
+    time_shared: bool = False
+    _worker_links: dict[int, Link] = field(default_factory=dict, compare=False, repr=False)
+
+    @cached_property
+    def workers(self) -> int:
+        return sum(group.workers for group in self.groups)
+
+    @cached_property
+    def cores(self) -> int:
+        return sum(group.workers * group.cores for group in self.groups)
+
+    def group_of(self, worker: int) -> WorkerGroup:
+        return self.groups[bisect_right(self._group_ends, worker)]
+
+    def speed_for(self, cores: int, memory: int, down: Collection[int] = (), only: float | None = None) -> float:
+        """The speed that such a job would run at on the idle element, without the workers `down`; 0 if it cannot.
+
+        `only` keeps it to the cores of one speed.
+        """
+        each = memory // cores
+        for first, group in self._fastest_first:
+            if only not in (None, group.speed):
+                continue
+            usable = group.cores if group.memory is None or not each else min(group.cores, group.memory // each)
+            lacking = sum(first <= worker < first + group.workers for worker in down) if down else 0
+            cores -= usable * (group.workers - lacking)
+            if cores <= 0:
+                return group.speed
+        return 0.0
+
+    def links(self, worker: int | None) -> tuple[Link, ...]:
+        """From a worker up to the site's gateway."""
+        shared = () if self.backbone is None else (self.backbone,)
+        if worker is None:
+            return shared
+        group = self.group_of(worker)
+        if not group.bandwidth and not group.latency:
+            return shared
+        if worker not in self._worker_links:
+            name = f"{self.address}/{worker}"
+            self._worker_links[worker] = Link(name, group.bandwidth or inf, group.latency, group.link_sharing)
+        return (self._worker_links[worker], *shared)
+
+    @cached_property
+    def _group_ends(self) -> list[int]:
+        return list(accumulate(group.workers for group in self.groups))
+
+    @cached_property
+    def _fastest_first(self) -> list[tuple[int, WorkerGroup]]:
+        """Each group, with the number of its first worker."""
+        return sorted(zip([0, *self._group_ends], self.groups, strict=False), key=lambda each: -each[1].speed)

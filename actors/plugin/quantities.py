@@ -1,0 +1,72 @@
+"""The types that settings are declared with: a number, its unit and its range."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Annotated, Any
+
+from pydantic_core import core_schema
+
+from actors.plugin import units
+
+
+@dataclass(frozen=True)
+class Quantity:
+    """Validates a setting such as `2 GB` to a number in the base unit, and writes it back without loss."""
+
+    dimension: units.Dimension
+    least: float = 0.0
+    most: float = 1e24
+    whole: bool = False
+
+    def read(self, value: object) -> float:
+        number = self.dimension.parse(value)
+        if self.whole and not self.dimension.needs_unit and number != number.to_integral_value():
+            raise ValueError(f"expected a whole number, but got {value}")
+        if float(number) < self.least:
+            bound = "above 0" if number <= 0 < self.least < 1 else f"at least {self.write(self.least)}"
+            raise ValueError(f"must be {bound}, but is {value}")
+        if float(number) > self.most:
+            raise ValueError(f"is {value}, past the limit of {self.write(self.most)}")
+        return round(number) if self.whole else float(number)
+
+    def write(self, value: float) -> str | float:
+        return self.dimension.format(value) if self.dimension.written_as[-1] else value
+
+    def _validate(self, value: object, info: core_schema.ValidationInfo) -> float:
+        draw = getattr(info.context, "draw", None)
+        if draw is not None and isinstance(value, Mapping):
+            return self.read(self.write(draw(value, self, info.field_name)))
+        return self.read(value)
+
+    def __get_pydantic_core_schema__(self, source: Any, handler: Any) -> core_schema.CoreSchema:
+        writer = core_schema.plain_serializer_function_ser_schema(self.write)
+        return core_schema.with_info_plain_validator_function(self._validate, serialization=writer)
+
+    def __get_pydantic_json_schema__(self, schema: Any, handler: Any) -> dict[str, Any]:
+        if self.dimension is units.NUMBER:
+            return {"type": "integer" if self.whole else "number", "minimum": self.least, "maximum": self.most}
+        bare = {"const": 0} if self.dimension.needs_unit else {"type": "number", "minimum": 0}
+        with_unit = {"type": "string", "pattern": r"^\s*\+?[0-9.]"}
+        return {"anyOf": [with_unit, bare], "x-unit": self.dimension.name}
+
+
+DURATION = Quantity(units.TIME, most=1e12)
+PERIOD = Quantity(units.TIME, least=1e-9, most=1e12)
+SIZE = Quantity(units.SIZE, most=1e18, whole=True)
+BANDWIDTH = Quantity(units.BANDWIDTH, least=1e-6)
+SPEED = Quantity(units.SPEED, least=1e-6)
+LENGTH = Quantity(units.LENGTH)
+COUNT = Quantity(units.NUMBER, least=1, most=10**9, whole=True)
+WHOLE = Quantity(units.NUMBER, least=0, most=10**9, whole=True)
+NUMBER = Quantity(units.NUMBER)
+LOAD = Quantity(units.SHARE, most=0.999)
+
+Duration = Annotated[float, DURATION]
+Period = Annotated[float, PERIOD]
+Size = Annotated[int, SIZE]
+Bandwidth = Annotated[float, BANDWIDTH]
+Speed = Annotated[float, SPEED]
+Length = Annotated[float, LENGTH]
+Count = Annotated[int, COUNT]
+Number = Annotated[float, NUMBER]
+Load = Annotated[float, LOAD]

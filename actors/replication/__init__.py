@@ -1,1 +1,0 @@
-"""Copying files ahead of the jobs that will want them."""

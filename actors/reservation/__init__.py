@@ -1,1 +1,0 @@
-"""Advance reservation, and the services that schedule jobs and data with it."""

@@ -1,0 +1,1 @@
+"""Deciding where jobs and tasks run."""

@@ -1,0 +1,1 @@
+"""The resource broker, which sends jobs to queues, and its policies."""

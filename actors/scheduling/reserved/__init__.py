@@ -1,0 +1,1 @@
+"""The services that admit jobs and transfers by advance reservation."""

@@ -1,0 +1,46 @@
+"""A broker of Gridstage's own for Model III."""
+
+from collections.abc import Sequence
+from math import inf
+
+from pydantic import Field
+
+from actors.platform.links import Hop
+from actors.plugin.quantities import Number
+from actors.plugin.registry import register
+from actors.scheduling.reserved.choices import Choices
+from actors.scheduling.reserved.cores import Window
+from actors.scheduling.reserved.window_policies import CoreBrokerPolicy
+from tokens import Job
+
+
+@register
+class BestFit(CoreBrokerPolicy):
+    """Each site's fastest window, by what its core and its transfers would take from later jobs."""
+
+    name = "best-fit"
+    needs_paths = True
+
+    class Settings(CoreBrokerPolicy.Settings):
+        steepness: Number = Field(4, le=100, description="How much dearer a link gets as it fills.")
+        compute: Number = Field(0.001, description="The price of a core-second, against a second of a full link.")
+
+    def rank(self, job: Job, choices: Choices) -> Sequence[Window]:
+        windows = choices.fastest()
+        horizon = max((window.start for window in windows), default=choices.now)
+        prices: dict[Hop, float] = {}
+
+        def price(hop: Hop) -> float:
+            """Of one byte: the seconds of the link that it takes, which count for more the fuller the link is."""
+            if hop not in prices:
+                capacity = choices.paths.capacity(hop.link)
+                contended = capacity < inf and hop.link.sharing != "none"
+                full = 1 - choices.paths.free(hop, choices.now, horizon) / capacity if contended else 0.0
+                prices[hop] = max(full, 0.1) ** self.settings.steepness / capacity
+            return prices[hop]
+
+        def cost(window: Window) -> float:
+            staging = sum(file.size * sum(map(price, route.hops)) for file, route in choices.routes(window))
+            return float(staging + self.settings.compute * job.cores * (window.end - window.start))
+
+        return sorted(windows, key=cost)

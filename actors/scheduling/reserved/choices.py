@@ -1,0 +1,81 @@
+"""A window policy's view of where one job could run."""
+
+from collections.abc import Callable, Iterator, Sequence
+from math import inf
+
+from actors.platform.grid import Grid
+from actors.platform.links import Route
+from actors.scheduling.reserved.cores import Cores, Window
+from actors.scheduling.reserved.paths import Need, Paths
+from tokens import DataFile, Endpoint, Job, Locations
+
+
+class Choices:
+    """The elements that could ever run the job, each with the earliest time at which it could be booked."""
+
+    def __init__(
+        self,
+        job: Job,
+        elements: Sequence[tuple[Cores, float]],
+        locations: dict[str, Locations],
+        paths: Paths,
+        grid: Grid,
+        now: float,
+    ) -> None:
+        self.now = now
+        self.paths = paths
+        self._job = job
+        self._elements = elements
+        self._locations = locations
+        self._grid = grid
+        self._deadline = inf if job.deadline is None else job.submit + job.deadline
+
+    def windows(self) -> Iterator[Window]:
+        """Each core's window: its latest free interval that lasts the job and ends by the deadline."""
+        for cores, start in self._elements:
+            yield from cores.windows(self._job, start, self._deadline)
+
+    def fastest(self) -> list[Window]:
+        """For each site that has one, the window of its fastest core; among equally fast ones, the latest."""
+        return self._best(lambda window: (window.speed, window.start), any_speed=False)
+
+    def latest(self) -> list[Window]:
+        """For each site that has one, the window that starts latest."""
+        return self._best(lambda window: (window.start, window.speed), any_speed=True)
+
+    def data(self, site: str) -> int:
+        """Bytes of the job's inputs that the catalog has at the site."""
+        storage = self._grid.storage
+        return sum(
+            file.size for file in self._job.inputs if any(storage[each].site == site for each in self._holders(file))
+        )
+
+    def routes(self, window: Window) -> list[tuple[DataFile, Route]]:
+        """Each input, with the usual route from its nearest holder to the window's element."""
+        destination = Endpoint(window.site, window.element.address)
+        return [(file, self.paths.nearest(self._holders(file), destination)[1]) for file in self._job.inputs]
+
+    def soonest(self) -> Window | None:
+        """The earliest finish, counting the wait for each input's route and then their sending one after another."""
+        fits = []
+        for cores, start in self._elements:
+            element, clear, sending = cores.element, start, 0.0
+            for file in self._job.inputs:
+                source, route = self.paths.nearest(self._holders(file), Endpoint(element.site, element.address))
+                flow = self.paths.soonest(Need(file, (source,), Endpoint(element.site, element.address), start, inf))
+                sending += file.size / route.bandwidth
+                clear = max(clear, start if flow is None else flow.end - file.size / route.bandwidth)
+            fits.append(cores.earliest(self._job, clear + sending))
+        return min(filter(None, fits), key=lambda window: window.end, default=None)
+
+    def _best(self, merit: Callable[[Window], tuple[float, float]], any_speed: bool) -> list[Window]:
+        best: dict[str, Window] = {}
+        for cores, start in self._elements:
+            window = cores.best(self._job, start, self._deadline, any_speed=any_speed)
+            if window is not None and merit(window) > merit(best.setdefault(window.site, window)):
+                best[window.site] = window
+        return list(best.values())
+
+    def _holders(self, file: DataFile) -> tuple[str, ...]:
+        where = self._locations[file.name]
+        return where.masters + where.replicas

@@ -1,0 +1,193 @@
+"""Finding times at which an element's cores are free."""
+
+from collections.abc import Iterator
+from itertools import groupby
+from math import inf
+from typing import NamedTuple
+
+from actors.platform import timeline as usage
+from actors.platform.hardware import ComputeSpec
+from actors.scheduling.reserved.view import View
+from director import not_after, tolerance
+from tokens import Job, Reservation, Resource
+
+# A job that takes no time still needs a core at its instant.
+_SHORTEST = 2e-7
+
+
+class Window(NamedTuple):
+    """A time for which a job could have cores."""
+
+    element: ComputeSpec
+    shares: tuple[tuple[int, int], ...]
+    """Each worker, and how many of its cores."""
+    speed: float
+    start: float
+    end: float
+
+    @property
+    def site(self) -> str:
+        return self.element.site
+
+
+class _Worker(NamedTuple):
+    number: int
+    speed: float
+    cores: int
+    memory: int | None
+    cores_key: Resource
+    memory_key: Resource
+
+
+class Cores:
+    """One element's workers, fastest first, as a scheduler's view has them."""
+
+    def __init__(self, element: ComputeSpec, view: View) -> None:
+        self.element = element
+        self._view = view
+        self._numbered: list[_Worker] = []
+        for group in element.groups:
+            for number in range(len(self._numbered), len(self._numbered) + group.workers):
+                name = f"{element.address}/{number}"
+                worker = _Worker(number, group.speed, group.cores, group.memory, (name, "cores"), (name, "memory"))
+                self._numbered.append(worker)
+        self._workers = sorted(self._numbered, key=lambda worker: -worker.speed)
+
+    def windows(self, job: Job, start: float, deadline: float) -> Iterator[Window]:
+        """For each core, fastest first, its latest free interval that lasts the job and ends by the deadline."""
+        for team in self._teams(job):
+            duration = self.duration(job, team[-1].speed)
+            if start + duration > deadline + tolerance(deadline) / 2:
+                return
+            if window := self._fit(job, team, duration, start, deadline, latest=True):
+                yield window
+
+    def best(self, job: Job, start: float, deadline: float, *, any_speed: bool) -> Window | None:
+        """The latest window, of any core or of the fastest that has one. Ties go to the worker with least reserved."""
+        best, merit = None, (-inf, 0.0)
+        for window in self.windows(job, start, deadline):
+            if best is not None and window.speed < best.speed and (not any_speed or not_after(deadline, best.end)):
+                break
+            worker = self._numbered[window.shares[0][0]]
+            crowd = usage.peak(self._view[worker.cores_key], window.start, window.end) if worker.cores > 1 else 0.0
+            if (window.start, -crowd) > merit:
+                best, merit = window, (window.start, -crowd)
+            if not crowd and not_after(deadline, window.end):  # no core that follows is faster, so none starts later
+                break
+        return best
+
+    def earliest(self, job: Job, start: float) -> Window | None:
+        """The fit that ends first; None if the job could never run here."""
+        if job.cores == 1 and not job.memory:
+            return self._earliest_core(job, start)
+        best = None
+        for team in self._teams(job):
+            duration = self.duration(job, team[-1].speed)
+            if best is not None and start + duration >= best.end:
+                break
+            window = self._fit(job, team, duration, start, inf, latest=False)
+            if window is not None and (best is None or window.end < best.end):
+                best = window
+        return best
+
+    def postponed(self, job: Job, window: Window, start: float) -> Window | None:
+        """The earliest fit on the same cores from `start`."""
+        team = [self._numbered[number] for number, _ in window.shares]
+        found = self._fit(job, team, self.duration(job, window.speed), start, inf, False, dict(window.shares))
+        return found and found._replace(speed=window.speed)
+
+    def duration(self, job: Job, speed: float) -> float:
+        """A reservation is a guarantee, so it covers a job that will overrun its estimate."""
+        true = job.true_time(self.element.site, speed)
+        longest = true if job.estimate is None else max(true, job.expected_time(self.element.site, speed))
+        return longest if longest >= _SHORTEST else _SHORTEST
+
+    def load(self, now: float) -> float:
+        """The seconds that are reserved from now on, for each core."""
+        return sum(usage.area(self._view[each.cores_key], now) for each in self._workers) / self.element.cores
+
+    def reservations(self, job: Job, window: Window) -> list[Reservation]:
+        made, each = [], job.memory // job.cores
+        for number, cores in window.shares:
+            worker = self._numbered[number]
+            made.append(Reservation(worker.cores_key, window.start, window.end, cores, job.name))
+            if each and worker.memory is not None:
+                made.append(Reservation(worker.memory_key, window.start, window.end, cores * each, job.name))
+        return made
+
+    def _earliest_core(self, job: Job, start: float) -> Window | None:
+        """`earliest` for the usual job, which a broker asks of every element. It is several times as fast."""
+        best, soonest = None, inf
+        for worker in self._workers:
+            duration = self.duration(job, worker.speed)
+            if start + duration >= soonest:
+                break
+            for opens, closes in usage.gaps(self._view[worker.cores_key], worker.cores - 1, start):
+                if closes == inf or opens + duration <= closes + tolerance(closes) / 2:
+                    if (end := min(opens + duration, closes)) < soonest:
+                        best, soonest = (worker, opens), end
+                    break
+        return best and Window(self.element, ((best[0].number, 1),), best[0].speed, best[1], soonest)
+
+    def _teams(self, job: Job) -> Iterator[list[_Worker]]:
+        """Each worker alone or, for a wide job, all those of at least each speed."""
+        if job.cores == 1:
+            yield from ([worker] for worker in self._workers)
+            return
+        team: list[_Worker] = []
+        for _, equals in groupby(self._workers, key=lambda worker: worker.speed):
+            team = [*team, *equals]
+            if sum(worker.cores for worker in team) >= job.cores:
+                yield team
+
+    def _gaps(self, worker: _Worker, cores: int, memory: int, start: float, end: float) -> list[tuple[float, float]]:
+        found = usage.gaps(self._view[worker.cores_key], worker.cores - cores, start, end)
+        if not memory or worker.memory is None:
+            return found
+        if memory > worker.memory:
+            return []
+        taken = self._view[worker.memory_key]
+        return [inner for gap in found for inner in usage.gaps(taken, worker.memory - memory, *gap)]
+
+    def _fit(
+        self,
+        job: Job,
+        team: list[_Worker],
+        duration: float,
+        start: float,
+        end: float,
+        latest: bool,
+        most: dict[int, int] | None = None,
+    ) -> Window | None:
+        # Each core offers intervals in which the job could start; it needs a time that lies in enough of them.
+        offers, each = [], job.memory // job.cores
+        for worker in team:
+            for cores in range(1, min(worker.cores, job.cores if most is None else most[worker.number]) + 1):
+                for opens, closes in self._gaps(worker, cores, cores * each, start, end):
+                    if closes == inf or opens + duration <= closes + tolerance(closes) / 2:
+                        offers.append((opens, max(opens, closes - duration), closes, worker.number))
+        if len(offers) < job.cores:
+            return None
+        time = _first_overlap(offers, job.cores, latest)
+        if time is None:
+            return None
+        shares: dict[int, int] = {}
+        finish = time + duration
+        for _, _, closes, number in [offer for offer in offers if offer[0] <= time <= offer[1]][: job.cores]:
+            shares[number] = shares.get(number, 0) + 1
+            finish = min(finish, closes)
+        return Window(self.element, tuple(shares.items()), team[-1].speed, time, finish)
+
+
+def _first_overlap(offers: list[tuple[float, float, float, int]], wanted: int, latest: bool) -> float | None:
+    """The earliest, or the latest, time that lies in `wanted` of the intervals."""
+    if wanted == 1:
+        return offers[-1][1] if latest else offers[0][0]
+    sign, entry = (-1, 1) if latest else (1, 0)
+    edges = sorted((sign * offer[side], side != entry) for offer in offers for side in (0, 1))
+    inside = 0
+    for time, leaves in edges:
+        inside += -1 if leaves else 1
+        if inside == wanted:
+            return sign * time
+    return None

@@ -1,0 +1,161 @@
+"""The DataScheduler."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+from pydantic import Field
+
+from actors.data.replication import ALREADY_THERE
+from actors.platform.grid import Grid
+from actors.plugin.policy import require
+from actors.plugin.registry import register
+from actors.plugin.settings import Peer
+from actors.scheduling.reserved.booker import MOST_TRIES, Booker, combined, why_refused
+from actors.scheduling.reserved.transfer_plans import Plan, Wanted
+from tokens import Address, Booking, DataFile, DataVerdict, Locations, Query, Queued, RequestData
+
+
+@register
+class DataScheduler(Booker):
+    """Reserves the paths that bring files somewhere in time. The requester starts them, or cancels."""
+
+    class Settings(Booker.Settings):
+        upstream: Peer | None = Field(None, description="For a site's own: who gets requests for files from elsewhere.")
+
+    @classmethod
+    def consults(cls, settings: Any, grid: Grid) -> Iterable[str]:
+        require("data_scheduler", grid.rules.data_scheduler, lambda _: True, "data travels on reserved paths")
+        return *super().consults(settings, grid), "data_scheduler"
+
+    @property
+    def period(self) -> float:
+        """A site's own has no paths to choose between, and so nothing to gather requests for."""
+        return 0.0 if self.settings.upstream else self.planner.policy.period
+
+    def files_to_locate(self, request: RequestData) -> Iterable[DataFile]:
+        return request.files
+
+    async def schedule(self, batch: Sequence[Queued], locations: dict[str, Locations]) -> None:
+        together = self.planner.policy.whole_batch and not self.settings.upstream
+        for index, group in enumerate([batch] if together else [[each] for each in batch]):
+            if index:
+                await self.let_settle()
+            if self.settings.upstream:
+                self.spawn(self._serve_site(group[0], locations))
+                continue
+            group = [each for each in group if self._is_needed(each, locations)]
+            plans = self.planner.plan([self._wanted(each, each.request.files, locations, set()) for each in group])
+            for queued, plan in zip(group, plans, strict=True):
+                self.spawn(self._serve_grid(queued, locations, plan))
+
+    def _is_needed(self, queued: Queued, locations: dict[str, Locations]) -> bool:
+        request = queued.request
+        if request.destination.element is not None:
+            self.report_remote_requests(request.files, locations, request.destination.site)
+        elif self._held_at(request.destination.site, request.files, locations, set()):
+            self._conclude(queued, None, ALREADY_THERE)
+            return False
+        return True
+
+    async def _serve_grid(self, queued: Queued, locations: dict[str, Locations], plan: Plan) -> None:
+        unavailable: set[tuple[Address, str]] = set()
+        for _ in range(MOST_TRIES):
+            booking, refusal, learnt = await self._book(plan, unavailable)
+            if refusal == ALREADY_THERE and queued.request.destination.element is None:
+                break
+            if booking is not None or plan.refusal or not (learnt or queued.request.due is None):
+                break
+            (plan,) = self.planner.plan([self._wanted(queued, queued.request.files, locations, unavailable)])
+        else:
+            self.view.drop(plan.reservations)
+        self._conclude(queued, booking, refusal)
+
+    async def _serve_site(self, queued: Queued, locations: dict[str, Locations]) -> None:
+        """The files from elsewhere come first: how long that takes is not known, and flows here must start later."""
+        request, unavailable = queued.request, set[tuple[Address, str]]()
+        for _ in range(MOST_TRIES):
+            local = self._held_at(self.site, request.files, locations, unavailable)
+            remote = Booking()
+            if lacking := tuple(file for file in request.files if file not in local):
+                lead = 2 * self.round_trip(self.owner_at(self.site)) + self._lead(queued)
+                passed_on = replace(request, files=lacking, dispatcher=self.settings.dispatch, lead=lead)
+                verdict: DataVerdict = await self.ask(self.settings.upstream, passed_on)
+                if verdict.booking is None:
+                    self._conclude(queued, None, verdict.refusal)
+                    return
+                remote = verdict.booking
+                if local:  # the remote files have taken some of this site's links
+                    self.view.learn(await self.ask(self.owner_at(self.site), Query()))
+            (plan,) = self.planner.plan([self._wanted(queued, local, locations, unavailable)])
+            booking, refusal, learnt = await self._book(plan, unavailable)
+            if booking is not None:
+                self._conclude(queued, combined(remote, booking), "")
+                return
+            await self.cancel(remote)
+            if not (learnt or request.due is None):
+                break
+        self._conclude(queued, None, refusal)
+
+    async def _book(self, plan: Plan, unavailable: set[tuple[Address, str]]) -> tuple[Booking | None, str, bool]:
+        if plan.refusal:
+            return None, plan.refusal, False
+        booking, answers = await self.reserve(plan)
+        return (booking, "", False) if booking is not None else (None, *why_refused(answers, unavailable))
+
+    def _wanted(
+        self,
+        queued: Queued,
+        files: Sequence[DataFile],
+        locations: dict[str, Locations],
+        unavailable: set[tuple[Address, str]],
+    ) -> Wanted:
+        request = queued.request
+        if self.settings.upstream:  # only this site's own copies
+            locations = {file.name: self._own(locations[file.name]) for file in files}
+        earliest = partial(self.earliest_flow, request.destination.site, self._lead(queued))
+        return Wanted(
+            request.job,
+            request.stay,
+            self.now,
+            files,
+            locations,
+            request.destination,
+            earliest,
+            request.due,
+            unavailable,
+        )
+
+    def _own(self, where: Locations) -> Locations:
+        here = self.grid.storage_at(self.site)
+        return Locations(*(tuple(each for each in kind if each in here) for kind in (where.masters, where.replicas)))
+
+    def _lead(self, queued: Queued) -> float:
+        """From the verdict until the requester's order reaches this scheduler's dispatch service."""
+        request, latency = queued.request, self.grid.latency
+        way_back = latency(self.address, queued.asker.sender)
+        return float(way_back + request.lead + latency(request.dispatcher, self.settings.dispatch))
+
+    def _held_at(
+        self,
+        site: str,
+        files: Sequence[DataFile],
+        locations: dict[str, Locations],
+        unavailable: set[tuple[Address, str]],
+    ) -> list[DataFile]:
+        here = self.grid.storage_at(site)
+        return [
+            file
+            for file in files
+            for where in [locations[file.name]]
+            if any(
+                each in here and self.planner.is_usable(each, file, unavailable)
+                for each in where.masters + where.replicas
+            )
+        ]
+
+    def _conclude(self, queued: Queued, booking: Booking | None, refusal: str) -> None:
+        if booking is not None and booking.orders:
+            booking = replace(booking, orders=(self.through_dispatch(booking.orders),))
+        self.answer(queued.asker, DataVerdict(booking, refusal))

@@ -1,0 +1,352 @@
+"""The JobScheduler."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from math import inf
+from typing import Any, Literal, Self
+
+from pydantic import Field, model_validator
+
+from actors.platform.grid import Grid, Mismatch
+from actors.platform.hardware import ComputeSpec
+from actors.plugin.policy import require
+from actors.plugin.registry import register
+from actors.plugin.settings import Peer, Role
+from actors.scheduling.queued.broker import why_nothing_fits
+from actors.scheduling.queued.knowledge import Knowledge
+from actors.scheduling.reserved.booker import MOST_TRIES, Booker, combined, why_refused
+from actors.scheduling.reserved.buddies import Buddies
+from actors.scheduling.reserved.choices import Choices
+from actors.scheduling.reserved.cores import Cores, Window
+from actors.scheduling.reserved.transfer_plans import Plan, Wanted
+from actors.scheduling.reserved.window_policies import WindowPolicy
+from director import handles, not_after
+from tokens import (
+    Address,
+    Befriend,
+    Booking,
+    DataFile,
+    DataVerdict,
+    Endpoint,
+    Job,
+    LoadLevel,
+    Locations,
+    Order,
+    PlaceJob,
+    Queued,
+    RequestData,
+    RunJob,
+    Settled,
+    Slot,
+    Tables,
+    Token,
+)
+
+
+@dataclass(frozen=True, slots=True)
+class WindowOver(Token):
+    cores: int
+
+
+@dataclass
+class _Admission:
+    """One job on its way to being admitted."""
+
+    request: PlaceJob
+    locations: dict[str, Locations]
+    unavailable: set[tuple[Address, str]]
+    tables: list[Tables]
+    """What the site's reservation service has said, for the router that chose the site."""
+    stay: str = ""
+    refusal: str = ""
+    worth_retrying: bool = False
+
+
+@register
+class JobScheduler(Booker):
+    """Admits a job if it can reserve its cores and its data in time, and else rejects it or passes it on."""
+
+    class Settings(Booker.Settings):
+        scope: Literal["site", "grid"] = Field(description="Whose cores it books. It follows site_scheduler or broker.")
+        data: Peer | None = Field(
+            None, description="Whom it asks for data. Without, it books cores and paths together."
+        )
+        buddies: Role | None = Field(None, description="The service at other sites to which it may pass a job.")
+
+        @model_validator(mode="after")
+        def _only_sites_have_buddies(self) -> Self:
+            if self.buddies and self.scope == "grid":
+                raise ValueError("only a scheduler whose scope is site has buddies")
+            return self
+
+    @classmethod
+    def consults(cls, settings: Any, grid: Grid) -> Iterable[str]:
+        def fits(policy: type) -> bool:
+            if not issubclass(policy, WindowPolicy):
+                return False
+            return policy.migrates == bool(settings.buddies) and not (policy.needs_paths and settings.data)
+
+        key = _POLICY_KEYS[settings.scope]
+        does = f"a scheduler books the {settings.scope}'s cores {'and then asks for' if settings.data else 'with'} data"
+        passes = f", and {'passes jobs to buddies' if settings.buddies else 'has no buddies'}" * (
+            settings.scope == "site"
+        )
+        require(key, getattr(grid.rules, key), fits, does + passes)
+        require("data_scheduler", grid.rules.data_scheduler, lambda _: True, "data travels on reserved paths")
+        if settings.data is None and grid.rules.data_scheduler and grid.rules.data_scheduler.settings.period:  # type: ignore[attr-defined]
+            raise Mismatch(
+                "data_scheduler", "this model books paths together with cores, so data has no period of its own"
+            )
+        return *super().consults(settings, grid), key, "data_scheduler"
+
+    def __init__(self, **given: Any) -> None:
+        super().__init__(**given)
+        self.policy: WindowPolicy = getattr(self.grid.rules, _POLICY_KEYS[self.settings.scope]).create(
+            self.stream("policy")
+        )
+        own = [each for each in self.grid.compute.values() if self.settings.scope == "grid" or each.site == self.site]
+        self._cores = {element.address: Cores(element, self.view) for element in own}
+        self._knowledge = Knowledge(self.grid, self.view.suspects)
+        self._leads: dict[Address, float] = {}
+        self._friends: list[Address] = []
+        self._buddies = None
+        if self.settings.buddies:
+            sites = list(dict.fromkeys(element.site for element in self.grid.compute.values()))
+            cores = sum(element.cores for element in own)
+            self._buddies = Buddies(self.site, sites, cores, self.policy.settings, self.stream("buddies"))
+
+    @property
+    def period(self) -> float:
+        return self.policy.period
+
+    def on_start(self) -> None:
+        role = (
+            next((each.role for each in self.grid.roles if each.address == self.address), "") if self._buddies else ""
+        )
+        for site in self._buddies.levels if self._buddies else ():
+            self.send(self._at(role, site), Befriend())
+
+    @handles(Befriend)
+    def on_befriend(self, _: Befriend) -> LoadLevel | None:
+        assert self.sender is not None
+        assert self._buddies is not None
+        self._friends.append(self.sender)
+        return LoadLevel(self.site, self._buddies.level) if self._buddies.level else None
+
+    @handles(LoadLevel)
+    def on_load_level(self, news: LoadLevel) -> None:
+        assert self._buddies is not None
+        self._buddies.levels[news.site] = news.level
+
+    @handles(WindowOver)
+    def on_window_over(self, over: WindowOver) -> None:
+        self._count_load(-over.cores)
+
+    def files_to_locate(self, request: PlaceJob) -> Iterable[DataFile]:
+        return request.job.inputs
+
+    async def schedule(self, batch: Sequence[Queued], locations: dict[str, Locations]) -> None:
+        requests = {each.request.job.name: each.request for each in batch}
+        for index, job in enumerate(self.policy.order([request.job for request in requests.values()])):
+            if index:
+                await self.let_settle()
+            self.spawn(self._admit(_Admission(requests.pop(job.name), locations, set(), [])))
+        if requests:
+            raise ValueError(f"the policy {self.policy.name} left {', '.join(requests)} out of its order")
+
+    async def _admit(self, admission: _Admission) -> None:
+        job = admission.request.job
+        for _ in range(MOST_TRIES):
+            windows = self._rank(admission)
+            if not windows:
+                self._pass_on_or_reject(admission)
+                return
+            admission.refusal = ""
+            admission.worth_retrying = job.deadline is None
+            for window in windows[:1] if self.settings.data else windows:
+                admission.stay = self.new_name()
+                book = self._book_apart if self.settings.data else self._book_together
+                if await book(admission, window):
+                    self._settle(admission, window.site, None)
+                    return
+            if not admission.worth_retrying:
+                break
+        self._settle(admission, windows[0].site, admission.refusal)
+
+    def _rank(self, admission: _Admission) -> Sequence[Window]:
+        job, locations = admission.request.job, admission.locations
+        elements = [
+            (self._cores[each.address], self._earliest_start(each.address))
+            for each in self._available(job)
+            if each.address in self._cores
+            if not admission.unavailable or (self.owner_at(each.site), "") not in admission.unavailable
+        ]
+        choices = Choices(job, elements, locations, self.paths, self.grid, self.now)
+        if job.deadline is None:
+            return list(filter(None, [choices.soonest()]))
+        return list(self.policy.rank(job, choices))
+
+    async def _book_apart(self, admission: _Admission, window: Window) -> bool:
+        """The core, then the data by its window; or, without a deadline, the data as it can come and then the core."""
+        job = admission.request.job
+        if job.deadline is None:
+            # The cores count as taken meanwhile, so that a burst spreads.
+            intended = self._core_plan(job, window).reservations
+            data = await self._ask_for_data(admission, window, None)
+            self.view.drop(intended)
+            if data is None:
+                return False
+            later = self._after_data(admission, window, data.ready)
+            cores = None if later is None else await self._reserve(admission, self._core_plan(job, window := later))
+        else:
+            cores = await self._reserve(admission, self._core_plan(job, window))
+            data = None if cores is None else await self._ask_for_data(admission, window, window.start)
+        if cores is None or data is None:
+            admission.tables += await self.cancel(cores or data or Booking())
+            return False
+        return await self._commit(admission, window, combined(cores, data))
+
+    async def _book_together(self, admission: _Admission, window: Window) -> bool:
+        job, locations = admission.request.job, admission.locations
+        earliest = partial(self.earliest_flow, window.site, self.grid.latency(self.address, self.settings.dispatch))
+        due = None if job.deadline is None else window.start
+        (plan,) = self.planner.plan(
+            [
+                Wanted(
+                    job.name,
+                    admission.stay,
+                    self.now,
+                    job.inputs,
+                    locations,
+                    _reader(window),
+                    earliest,
+                    due,
+                    admission.unavailable,
+                )
+            ]
+        )
+        if plan.refusal:
+            admission.refusal = admission.refusal or plan.refusal
+            return False
+        if due is None:
+            later = self._after_data(admission, window, plan.ready)
+            if later is None:
+                self.view.drop(plan.reservations)
+                return False
+            window = later
+        plan.reservations[:0] = self._core_plan(job, window).reservations
+        booking = await self._reserve(admission, plan)
+        return booking is not None and await self._commit(admission, window, booking)
+
+    def _after_data(self, admission: _Admission, window: Window, ready: float) -> Window | None:
+        element = window.element.address
+        admission.refusal = "no core: its worker has failed"
+        return self._cores[element].postponed(admission.request.job, window, max(ready, self._earliest_start(element)))
+
+    def _core_plan(self, job: Job, window: Window) -> Plan:
+        plan = Plan(job.name, reservations=self._cores[window.element.address].reservations(job, window))
+        self.view.plan(plan.reservations)
+        return plan
+
+    async def _reserve(self, admission: _Admission, plan: Plan) -> Booking | None:
+        booking, answers = await self.reserve(plan)
+        admission.tables += [answer.tables for answer in answers]
+        if booking is None:
+            admission.refusal, learnt = why_refused(answers, admission.unavailable)
+            admission.worth_retrying |= learnt
+        return booking
+
+    async def _ask_for_data(self, admission: _Admission, window: Window, due: float | None) -> Booking | None:
+        job, dispatch = admission.request.job, self.settings.dispatch
+        if not job.inputs:
+            return Booking()
+        lead = self.grid.latency(self.address, dispatch) + (
+            self.round_trip(self.owner_at(window.site)) if due is None else 0
+        )
+        request = RequestData(job.name, admission.stay, job.inputs, _reader(window), due, dispatch, lead)
+        verdict: DataVerdict = await self.ask(self.settings.data, request)
+        admission.refusal = verdict.refusal
+        return verdict.booking
+
+    async def _commit(self, admission: _Admission, window: Window, booking: Booking) -> bool:
+        """Dispatch the job and its data, if every order can still arrive in time."""
+        request, (owner, name) = admission.request, booking.held[0]
+        slot = Slot(name, owner, window.shares, window.start, window.end, booking.supplies, booking.deliveries)
+        run = Order(
+            window.element.address,
+            RunJob(request.job, (), request.report_to, admission.stay, request.attempt, slot=slot),
+            window.start,
+        )
+        order = self.through_dispatch([run, *booking.orders])
+        if not not_after(self.now + self.grid.latency(self.address, order.to), order.by):
+            admission.refusal = "no core: the reservations took until its window had begun"
+            admission.tables += await self.cancel(booking)
+            return False
+        due = self.now + self.grid.latency(self.address, order.to) + self.grid.latency(order.to, run.to)
+        self.entrust(request, run.to, due, booking.held)
+        self.send(order.to, order.token)
+        if self._buddies is not None:
+            self._count_load(request.job.cores)
+            finish = window.start + request.job.true_time(window.site, window.speed)  # as its element will tell
+            self.set_timer(WindowOver(request.job.cores), at=finish)
+        return True
+
+    def _settle(self, admission: _Admission, site: str | None, refusal: str | None) -> None:
+        request = admission.request
+        if site is not None and self.settings.data is None:
+            self.report_remote_requests(request.job.inputs, admission.locations, site)
+        if request.router is not None:
+            self.send(request.router, Settled(request.job.name, request.attempt, tuple(admission.tables)))
+        if refusal is not None:
+            self.turn_down(request, refusal, could_ever_run=bool(self._knowledge.able(request.job)))
+
+    def _pass_on_or_reject(self, admission: _Admission) -> None:
+        request, job = admission.request, admission.request.job
+        able = {each.site: each.address for each in self._available(job)}
+        if self._buddies is not None and able:
+            tried = (*request.tried, self.site)
+            # A site that could never run the job does not let it die for want of a buddy that can.
+            site = self._buddies.next_for(able, tried) or (
+                None if any(each in able for each in tried) else next(iter(able))
+            )
+            if site is not None:
+                self.entrust(request, able[site], None)
+                passed = Order(self._at(self.settings.buddies, site), replace(request, tried=tried), inf)
+                self.send(self.settings.dispatch, self.through_dispatch([passed]).token)
+                return
+        if able:
+            reason = "no core: none is free for long enough before the deadline"
+        elif self._knowledge.able(job):
+            reason = "no core: no element that could run it is up"
+        else:
+            reason = f"no core: {why_nothing_fits(job)}"
+        self._settle(admission, None, reason)
+
+    def _count_load(self, cores: int) -> None:
+        if self._buddies is not None and self._buddies.count(cores):
+            for friend in self._friends:
+                self.send(friend, LoadLevel(self.site, self._buddies.level))
+
+    def _earliest_start(self, element: Address) -> float:
+        """After the reservation has been made, and the job has been dispatched."""
+        if element not in self._leads:
+            latency, dispatch = self.grid.latency, self.settings.dispatch
+            trip = self.round_trip(self.owner_at(self.grid.compute[element].site))
+            self._leads[element] = trip + latency(self.address, dispatch) + latency(dispatch, element)
+        return self.after(self._leads[element])
+
+    def _available(self, job: Job) -> list[ComputeSpec]:
+        return [self._knowledge.elements[position] for position in self._knowledge.candidates(job)[0].tolist()]
+
+    def _at(self, role: str, site: str) -> Address:
+        address = self.grid.service(role, site)
+        assert address is not None
+        return address
+
+
+_POLICY_KEYS = {"site": "site_scheduler", "grid": "broker"}
+
+
+def _reader(window: Window) -> Endpoint:
+    return Endpoint(window.site, window.element.address, window.shares[0][0])

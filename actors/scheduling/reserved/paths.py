@@ -1,0 +1,179 @@
+"""A data policy's view of the network."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from functools import lru_cache
+from itertools import count, pairwise
+from math import inf, nextafter
+from typing import NamedTuple
+
+from actors.platform import timeline as usage
+from actors.platform.grid import Grid
+from actors.platform.links import Hop, Link, Route
+from actors.scheduling.reserved.view import View
+from director import tolerance
+from tokens import Address, DataFile, Endpoint, Reservation, ReservedFlow
+
+_ROUNDING = 1e-12
+
+
+class Flow(NamedTuple):
+    """All or part of a file, sent at a constant rate from `start` until `end`."""
+
+    source: Address
+    route: Route
+    size: int
+    start: float
+    end: float
+
+    @property
+    def rate(self) -> float:
+        return self.size / (self.end - self.start) if self.end > self.start else 0.0
+
+
+@dataclass(eq=False)
+class Need:
+    """A file that must be somewhere by `due`, and that cannot set out before `start`."""
+
+    file: DataFile
+    sources: tuple[Address, ...]
+    destination: Endpoint
+    start: float
+    due: float
+    taken: list[tuple[str, Flow, list[Reservation]]] = field(default_factory=list)
+    """Its flows, with their names and reservations, once `Paths.take` has them."""
+
+    def flow(self, source: Address, route: Route, size: int | None = None) -> Flow:
+        """The slowest flow over that route that is in time."""
+        return Flow(source, route, self.file.size if size is None else size, self.start, self.due - route.latency)
+
+
+class Paths:
+    """Free bandwidth as the scheduler believes it to be. It follows each `take` at once."""
+
+    def __init__(self, grid: Grid, view: View, scheduler: Address) -> None:
+        self._grid = grid
+        self._view = view
+        self.scheduler = scheduler
+        self._names = (f"{scheduler}#flow{number}" for number in count(1))
+        self._sites = set(grid.sites)
+        self.capacity = lru_cache(maxsize=None)(grid.topology.reservable)
+        self.usual = lru_cache(maxsize=65536)(self._usual)
+        self._nearest = lru_cache(maxsize=1024)(self._find_nearest)
+
+    def free(self, hop: Hop, start: float, end: float) -> float:
+        """The bandwidth that is free throughout. Negative if it is overbooked."""
+        link, direction = hop
+        share = self._share_up(link) if self._view.suspects else 1.0
+        if not share:
+            return -1.0
+        return float(self.capacity(link)) * share - usage.peak(self._view[link.name, direction], start, end)
+
+    def width(self, route: Route, start: float, end: float) -> float:
+        """The rate that one more flow could have on the route throughout."""
+        return min((self.free(hop, start, end) / times for hop, times in route.crossings), default=inf)
+
+    def is_core(self, link: Link) -> bool:
+        """Whether it joins two routers."""
+        return link.ends is not None and not self._sites.intersection(link.ends)
+
+    def nearest(self, sources: Iterable[Address], destination: Endpoint) -> tuple[Address, Route]:
+        """The source whose usual route is best, whatever is reserved on it."""
+        return self._nearest(tuple(sources), destination)
+
+    def least_delay(self, need: Need, usable: Callable[[Hop], bool]) -> tuple[Address, Route] | None:
+        """The best route from any source over usable hops."""
+        source, route = self.nearest(need.sources, need.destination)
+        if all(map(usable, route.hops)):
+            return source, route
+        topology, found = self._grid.topology, []
+        detour_from = topology.detours(need.destination.site, usable)
+        for source in need.sources:
+            start = self._start_at(source)
+            if (between := detour_from(start.site)) is not None:
+                route = topology.route(start, need.destination, between)
+                if all(map(usable, route.hops)):
+                    found.append((source, route))
+        return min(found, key=lambda pair: pair[1].distance, default=None)
+
+    def fitting(self, need: Need) -> Flow | None:
+        """A flow on the least-delay route that has the rate which the file needs free throughout."""
+        latency = self.nearest(need.sources, need.destination)[1].latency
+        while (time := need.due - need.start - latency) > 0 or (time == 0 and not need.file.size):
+            least = need.file.size and need.file.size / time * (1 - _ROUNDING)
+            found = self.least_delay(need, lambda hop, least=least: self.free(hop, need.start, need.due) >= least)  # type: ignore[misc]
+            if found is None:
+                return None
+            if found[1].latency <= latency:
+                return need.flow(*found) if self.width(found[1], need.start, need.due) >= least else None
+            latency = found[1].latency  # a longer way leaves less time, and so needs more
+        return None
+
+    def soonest(self, need: Need) -> Flow | None:
+        """Over the usual route from any source, or around suspects, the start and rate that arrive first."""
+        ways = [(each, self.usual(each, need.destination)) for each in need.sources]
+        ways = [way for way in ways if all(self._share_up(hop.link) for hop in way[1].hops)]
+        ways = ways or list(filter(None, [self.least_delay(need, lambda hop: self._share_up(hop.link) > 0)]))
+        return min(
+            (self._soonest_on(*way, need) for way in ways), key=lambda flow: flow.end + flow.route.latency, default=None
+        )
+
+    def take(self, need: Need, flows: Iterable[Flow]) -> None:
+        """Plan these flows for the need."""
+        for flow in flows:
+            name = next(self._names)
+            reservations = [
+                Reservation((link.name, direction), flow.start, flow.end, flow.rate, name)
+                for link, direction in flow.route.hops
+                if link.sharing != "none" and link.bandwidth < inf and flow.size
+            ]
+            need.taken.append((name, flow, reservations))
+            self._view.plan(reservations)
+
+    def reserved(self, name: str, flow: Flow, arrival: float, now: float) -> ReservedFlow:
+        """A flow that has been taken, as the network is told of it."""
+        hops = tuple([(link.name, direction) for link, direction in flow.route.hops])
+        return ReservedFlow(name, hops, flow.rate, flow.start, flow.end, arrival, now, self.scheduler)
+
+    def give_back(self, need: Need) -> None:
+        while need.taken:
+            self._view.drop(need.taken.pop()[2])
+
+    def _start_at(self, source: Address) -> Endpoint:
+        return Endpoint(self._grid.site_of(source) or "", source)
+
+    def _share_up(self, link: Link) -> float:
+        suspects = self._view.suspects
+        if not suspects:
+            return 1.0
+        return 0.0 if any(end in suspects for end in link.ends or ()) else link.share_without(suspects)
+
+    def _find_nearest(self, sources: tuple[Address, ...], destination: Endpoint) -> tuple[Address, Route]:
+        return min(((each, self.usual(each, destination)) for each in sources), key=lambda pair: pair[1].distance)
+
+    def _usual(self, source: Address, destination: Endpoint) -> Route:
+        return self._grid.topology.route(self._start_at(source), destination)
+
+    def _soonest_on(self, source: Address, route: Route, need: Need) -> Flow:
+        size, start = need.file.size, need.start
+        changes = {time for link, way in route.hops for time in self._view[link.name, way].times if time > start}
+        times = [start, *sorted(changes), inf]
+        widths = [self.width(route, *step) for step in pairwise(times)]
+        if not size or widths[-1] == inf:
+            return Flow(source, route, size, start, start)
+        best = None
+        for first, begin in enumerate(times[:-1]):
+            if best is not None and begin + size / widths[-1] >= best.end:
+                break
+            rate = inf
+            for step in range(first, len(widths)):
+                rate = min(rate, widths[step])
+                if rate <= widths[-1] * 1e-9:
+                    break
+                # Rounded up, so that the rate which follows from the times is never above what is free.
+                end = nextafter(max(begin + size / rate, begin + tolerance(begin)), inf)
+                if end <= times[step + 1]:
+                    best = Flow(source, route, size, begin, end) if best is None or end < best.end else best
+                    break
+        assert best is not None
+        return best

@@ -1,0 +1,81 @@
+"""A Model I broker's view of the elements that could run one job."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from math import inf
+
+import numpy as np
+
+from actors.scheduling.queued.knowledge import Column, Knowledge
+from actors.scheduling.queued.offers import Offers
+from actors.scheduling.reserved.cores import Cores
+from actors.scheduling.reserved.paths import Paths
+from director import tolerance
+from tokens import Endpoint, Job, Locations
+
+
+class SiteOffers(Offers):
+    """Offers whose figures come from reservation tables."""
+
+    def __init__(
+        self,
+        job: Job,
+        locations: tuple[Locations, ...],
+        knowledge: Knowledge,
+        now: float,
+        elements: Sequence[tuple[Cores, float]],
+        paths: Paths,
+    ) -> None:
+        """`elements` has an entry for each of the grid's, with the time that a job takes to reach it."""
+        super().__init__(job, locations, knowledge, now)
+        self._elements = [elements[position] for position in self.position.tolist()]
+        self._paths = paths
+        self._deadline = inf if job.deadline is None else job.submit + job.deadline
+
+    @cached_property
+    def completion(self) -> Column:
+        """When the job would end if it took the element's earliest fit, ignoring data."""
+        return self._completion(np.zeros(len(self)))
+
+    @cached_property
+    def staged_completion(self) -> Column:
+        """The same, if it cannot start before its `staging` is over."""
+        return self._completion(self.staging)
+
+    def late(self, completion: Column) -> Column:
+        """1 where a completion is after the deadline, and else 0."""
+        limit = self._deadline + tolerance(self._deadline) if self._deadline < inf else np.finfo(float).max
+        return (completion > limit).astype(float)
+
+    @cached_property
+    def load(self) -> Column:
+        return np.array([cores.load(self.now) for cores, _ in self._elements])
+
+    @cached_property
+    def wait(self) -> Column:
+        return np.maximum(self.completion - self.run - self.now, 0.0)
+
+    @cached_property
+    def staging(self) -> Column:
+        """From the bandwidth that is free until the job would have to start; without a deadline, over idle links."""
+        if self._deadline == inf:
+            return super().staging
+        times = []
+        for (cores, _), run in zip(self._elements, self.run.tolist(), strict=True):
+            element, start = cores.element, max(self._deadline - run, self.now)
+            times.append(0.0)
+            for file, where in zip(self._job.inputs, self._locations, strict=True):
+                if start > self.now:
+                    route = self._paths.nearest(
+                        where.masters + where.replicas, Endpoint(element.site, element.address)
+                    )[1]
+                    width = self._paths.width(route, self.now, start)
+                    times[-1] += route.latency + (file.size / width if width > 0 else inf if file.size else 0.0)
+        return np.array(times)
+
+    def _completion(self, delays: Column) -> Column:
+        fits = [
+            cores.earliest(self._job, self.now + way + delay) if delay < inf else None
+            for (cores, way), delay in zip(self._elements, delays.tolist(), strict=True)
+        ]
+        return np.array([inf if fit is None else fit.end for fit in fits])

@@ -1,0 +1,106 @@
+"""Which site a job is sent to, by reservation tables: the brokers of Model I."""
+
+from collections.abc import Callable, Iterator, Sequence
+from math import inf
+
+from actors.plugin.policy import Policy
+from actors.plugin.quantities import Period
+from actors.plugin.registry import register
+from actors.scheduling.queued.offers import Offer
+from actors.scheduling.reserved.site_offers import SiteOffers
+from actors.scheduling.reserved.window_policies import by_deadline
+from tokens import Job
+
+
+class BookingBrokerPolicy(Policy):
+    """As a BrokerPolicy, for a broker that knows reservation tables."""
+
+    kind = "broker"
+
+    def choose(self, job: Job, offers: SiteOffers) -> Offer | None:
+        """One of the offers, of which there is at least one; or None to reject the job."""
+        raise NotImplementedError
+
+    def order(self, jobs: Sequence[Job], offers_for: Callable[[Job], SiteOffers]) -> Iterator[Job]:
+        """The order in which to place a batch. Each job is placed before the next is asked for."""
+        yield from jobs
+
+
+class _Periodic(BookingBrokerPolicy):
+    class Settings(BookingBrokerPolicy.Settings):
+        period: Period = 10.0
+
+
+class _MinMin(_Periodic):
+    column: str
+
+    def order(self, jobs: Sequence[Job], offers_for: Callable[[Job], SiteOffers]) -> Iterator[Job]:
+        def outlook(job: Job) -> tuple[float, str | None]:
+            offers = offers_for(job)
+            offer = self.choose(job, offers)
+            return (inf, None) if offer is None else (getattr(offers, self.column)[offer.index], offer.site)
+
+        outlooks = {job: outlook(job) for job in jobs}
+        while outlooks:
+            first = min(outlooks, key=lambda job: outlooks[job][0])
+            _, site = outlooks.pop(first)
+            yield first
+            # Only that site has become worse, so only those who had chosen it need to choose again.
+            outlooks |= {job: outlook(job) for job, (_, chosen) in outlooks.items() if site and chosen == site}
+
+
+@register
+class MinimumCompletion(BookingBrokerPolicy):
+    """The site with the earliest completion, ignoring data."""
+
+    name = "mctf"
+
+    def choose(self, job: Job, offers: SiteOffers) -> Offer | None:
+        return offers.least(offers.completion)
+
+
+@register
+class EarliestDeadline(_Periodic, MinimumCompletion):
+    """Each period, by deadline, placed as mctf."""
+
+    name = "edf"
+
+    def order(self, jobs: Sequence[Job], offers_for: Callable[[Job], SiteOffers]) -> Iterator[Job]:
+        yield from by_deadline(jobs)
+
+
+@register
+class MinimumCompletionWithData(BookingBrokerPolicy):
+    """Among the sites that can meet the deadline, the one with most input bytes; then the earliest completion."""
+
+    name = "mctf-wdp"
+
+    def choose(self, job: Job, offers: SiteOffers) -> Offer | None:
+        late = offers.late(offers.completion)
+        return None if late.all() else offers.least(late, -offers.data, offers.completion)
+
+
+@register
+class MinMinWithData(_MinMin, MinimumCompletionWithData):
+    """Each period, min-min over the choices of mctf-wdp."""
+
+    name = "mm-wdp"
+    column = "completion"
+
+
+@register
+class MinimumCompletionWithStaging(BookingBrokerPolicy):
+    """The earliest completion counting staging, estimated from free bandwidth; rejects the job if that is late."""
+
+    name = "rt-mctf-wds"
+
+    def choose(self, job: Job, offers: SiteOffers) -> Offer | None:
+        return None if offers.late(offers.staged_completion).all() else offers.least(offers.staged_completion)
+
+
+@register
+class MinMinWithStaging(_MinMin, MinimumCompletionWithStaging):
+    """Each period, min-min over the choices of rt-mctf-wds."""
+
+    name = "rt-mm-wds"
+    column = "staged_completion"

@@ -1,0 +1,261 @@
+"""From files that are wanted somewhere to the reservations, locks and orders that bring them."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from math import inf
+
+from actors.data.nic import NIC
+from actors.platform.grid import Grid
+from actors.scheduling.reserved.data_policies import DataPolicy
+from actors.scheduling.reserved.paths import Flow, Need, Paths
+from actors.scheduling.reserved.service import ReservationService
+from actors.scheduling.reserved.view import View
+from tokens import (
+    Address,
+    DataFile,
+    Delivered,
+    Delivery,
+    Endpoint,
+    InputLost,
+    Locations,
+    Lock,
+    Order,
+    Purpose,
+    Release,
+    ReplicaArrived,
+    Reservation,
+    SendReserved,
+    Space,
+    Supply,
+    Token,
+    Withdraw,
+)
+
+
+@dataclass
+class Wanted:
+    job: str
+    stay: str
+    now: float
+    files: Sequence[DataFile]
+    locations: dict[str, Locations]
+    destination: Endpoint
+    """A worker, or just a site for replicas."""
+    earliest: Callable[[Iterable[Address]], float]
+    """When flows from these sources could start."""
+    due: float | None
+    unavailable: set[tuple[Address, str]]
+    """Elements known not to have a file, or to have no room for it."""
+    start: float = 0.0
+
+
+@dataclass
+class Plan:
+    job: str
+    refusal: str = ""
+    reservations: list[Reservation] = field(default_factory=list)
+    locks: list[Lock] = field(default_factory=list)
+    spaces: list[Space] = field(default_factory=list)
+    orders: list[Order] = field(default_factory=list)
+    supplies: list[Supply] = field(default_factory=list)
+    ready: float = 0.0
+
+
+@dataclass
+class _Journey:
+    """One file's way: `fetch` from another site to the cache or the worker, then `read` from the site's storage."""
+
+    file: DataFile
+    fetch: Need | None = None
+    read: Need | None = None
+    cache: Address | None = None
+
+
+class Planner:
+    """Plans stay in the view until they are dropped from it."""
+
+    def __init__(self, grid: Grid, view: View, paths: Paths, policy: DataPolicy) -> None:
+        self._grid = grid
+        self._view = view
+        self._paths = paths
+        self.policy = policy
+
+    def plan(self, batch: Sequence[Wanted]) -> list[Plan]:
+        for wanted in batch:
+            wanted.start = max(wanted.start, wanted.earliest(self._closest(wanted, file) for file in wanted.files))
+        journeys = [[self._set_out(wanted, file) for file in wanted.files] for wanted in batch]
+        pairs = [(wanted, journey) for wanted, own in zip(batch, journeys, strict=True) for journey in own]
+        self._route([journey.fetch for _, journey in pairs if journey.fetch and journey.fetch.sources])
+        self._route([need for _, journey in pairs if (need := self._put_off(journey))])
+        for _, journey in pairs:
+            if journey.fetch and journey.fetch.taken and journey.read:
+                journey.read.start = max(flow.end + flow.route.latency for _, flow, _ in journey.fetch.taken)
+        self._route([journey.read for _, journey in pairs if journey.read and not self._is_at_hand(journey.read)])
+        return [self._conclude(wanted, own) for wanted, own in zip(batch, journeys, strict=True)]
+
+    def is_usable(self, element: Address, file: DataFile, unavailable: set[tuple[Address, str]]) -> bool:
+        suspects = self._view.suspects
+        if not suspects and not unavailable:
+            return True
+        site = self._grid.storage[element].site
+        silent = (self._grid.service(ReservationService, site), "") in unavailable
+        return not (silent or (element, file.name) in unavailable or element in suspects or site in suspects)
+
+    def _closest(self, wanted: Wanted, file: DataFile) -> Address:
+        where, storage, between = wanted.locations[file.name], self._grid.storage, self._grid.topology.between
+        return min(
+            where.masters + where.replicas,
+            key=lambda each: between(storage[each].site, wanted.destination.site).latency,
+        )
+
+    def _set_out(self, wanted: Wanted, file: DataFile) -> _Journey:
+        where, destination, storage = wanted.locations[file.name], wanted.destination, self._grid.storage
+        due = inf if wanted.due is None else wanted.due
+        holders = [each for each in where.masters + where.replicas if self.is_usable(each, file, wanted.unavailable)]
+        if not holders:
+            return _Journey(file, Need(file, (), destination, wanted.start, due))
+        here = [each for each in holders if storage[each].site == destination.site]
+        if here:
+            read = Need(file, tuple(here), destination, wanted.start, due)
+            flow = None if len(here) == 1 else self._paths.soonest(read) if due == inf else self._paths.fitting(read)
+            read.sources = (flow.source if flow else self._paths.nearest(here, destination)[0],)
+            return _Journey(file, read=read)
+        cache = self._cache_for(wanted, file)
+        if cache is None:
+            return _Journey(
+                file, fetch=Need(file, tuple(holders), destination, wanted.start, due) if destination.element else None
+            )
+        fetch = Need(file, tuple(holders), Endpoint(destination.site, cache), wanted.start, due)
+        if destination.element is None:
+            return _Journey(file, fetch, None, cache)
+        # The two legs share the time as their narrowest links would.
+        last_leg = self._paths.usual(cache, destination)
+        if last_leg.hops and due < inf:
+            pace, first_pace = 1 / last_leg.bandwidth, 1 / self._paths.nearest(holders, fetch.destination)[1].bandwidth
+            share = max(pace / (pace + first_pace), 0.01) if pace else 0.01
+            fetch.due -= last_leg.latency + share * max(due - wanted.start - last_leg.latency, 0.0)
+        return _Journey(file, fetch, Need(file, (cache,), destination, fetch.due, due), cache)
+
+    def _put_off(self, journey: _Journey) -> Need | None:
+        """A copy that cannot start at once may wait for its route, which the job that prompted it may have filled."""
+        need = journey.fetch
+        if need is None or need.taken or journey.cache is None or journey.read is not None:
+            return None
+        source, _ = self._paths.nearest(need.sources, need.destination)
+        flow = self._paths.soonest(replace(need, sources=(source,)))
+        if flow is None or not need.start < flow.start < need.due:
+            return None
+        need.start = flow.start
+        return need
+
+    def _cache_for(self, wanted: Wanted, file: DataFile) -> Address | None:
+        if wanted.destination.element is not None and not self._grid.rules.cache:
+            return None
+        elements = self._grid.storage_at(wanted.destination.site)
+        able = [
+            each
+            for each in elements
+            if self.is_usable(each, file, wanted.unavailable) and file.size <= self._grid.storage[each].capacity
+        ]
+        return max(able, key=self._view.room.__getitem__, default=None)
+
+    def _is_at_hand(self, read: Need) -> bool:
+        return not self._paths.usual(read.sources[0], read.destination).hops
+
+    def _route(self, needs: list[Need]) -> None:
+        if timed := [need for need in needs if need.due < inf]:
+            self.policy.route(timed, self._paths)
+        for need in needs:
+            if need.due == inf and (flow := self._paths.soonest(need)):
+                self._paths.take(need, [flow])
+
+    def _conclude(self, wanted: Wanted, journeys: list[_Journey]) -> Plan:
+        plan = Plan(wanted.job)
+        failed = [journey for journey in journeys if not self._is_served(journey)]
+        sources = [flow.source for journey in journeys if journey.fetch for _, flow, _ in journey.fetch.taken]
+        start = wanted.earliest(sources)
+        if not failed and start <= wanted.start:
+            for journey in journeys:
+                self._enter(plan, wanted, journey)
+            return plan
+        for journey in journeys:
+            for need in filter(None, (journey.fetch, journey.read)):
+                self._paths.give_back(need)
+        if not failed:  # a farther source was chosen, whose order takes longer to reach it
+            return self.plan([replace(wanted, start=start)])[0]
+        cached = {(journey.cache, journey.file.name) for journey in journeys if journey.cache}
+        if cached and wanted.destination.element is not None:  # the way through the cache may be what does not fit
+            return self.plan([replace(wanted, unavailable=wanted.unavailable | cached)])[0]
+        lacking = "path" if failed[0].fetch or failed[0].read else "space"
+        return Plan(
+            wanted.job, f"no {lacking}: {failed[0].file.name} cannot be brought to {wanted.destination.site} in time"
+        )
+
+    def _is_served(self, journey: _Journey) -> bool:
+        fetch, read = journey.fetch, journey.read
+        for need in filter(None, (fetch, read)):
+            if need.taken and sum(flow.size for _, flow, _ in need.taken) != need.file.size:
+                raise ValueError(f"the flows that {self.policy.name} gave {need.file.name} do not add up to it")
+        return (
+            bool(fetch or read)
+            and bool(not fetch or fetch.taken)
+            and bool(not read or read.taken or self._is_at_hand(read))
+        )
+
+    def _enter(self, plan: Plan, wanted: Wanted, journey: _Journey) -> None:
+        file, fetch, read, cache = journey.file, journey.fetch, journey.read, journey.cache
+        worker = wanted.destination.element
+        ticket = fetch.taken[0][0] if fetch else ""
+        for name, flow, _ in fetch.taken if fetch else ():
+            assert fetch is not None
+            after: list[tuple[Address, Token]] = (
+                [(cache, ReplicaArrived(file, ticket, len(fetch.taken)))] if cache else []
+            )
+            broken: list[tuple[Address, Token]] = [(cache, Withdraw(file, ticket))] if cache else []
+            if flow.source not in self._grid.masters[file.name]:
+                plan.locks.append(Lock(flow.source, file, name))
+                after.append((flow.source, Release(name)))
+                broken.append(after[-1])
+            self._order(plan, wanted, fetch, name, flow, "replica" if cache else "scratch", after, broken)
+        if cache is not None:
+            plan.spaces.append(Space(cache, file, ticket, wanted.stay if worker else None, plan.ready))
+        if read is None:
+            plan.supplies.append(Supply(file.name, "miss", None))
+        else:
+            element = read.sources[0]
+            found = "miss" if cache else "master" if element in self._grid.masters[file.name] else "hit"
+            plan.supplies.append(Supply(file.name, found, element))
+            if found == "hit":
+                plan.locks.append(Lock(element, file, wanted.stay))
+            # An empty file's two legs may begin at one instant, in either order.
+            first_leg = tuple([name for name, flow, _ in fetch.taken if flow.start < read.start] if fetch else ())
+            for name, flow, _ in read.taken:
+                self._order(plan, wanted, read, name, flow, "read", [], [], first_leg)
+        plan.reservations += [each for need in filter(None, (fetch, read)) for _, _, own in need.taken for each in own]
+
+    def _order(
+        self,
+        plan: Plan,
+        wanted: Wanted,
+        need: Need,
+        name: str,
+        flow: Flow,
+        purpose: Purpose,
+        after: list[tuple[Address, Token]],
+        broken: list[tuple[Address, Token]],
+        follows: tuple[str, ...] = (),
+    ) -> None:
+        if worker := wanted.destination.element:
+            after, broken = (
+                [*after, (worker, Delivered(wanted.stay))],
+                [*broken, (worker, InputLost(wanted.stay, need.file.name))],
+            )
+        arrival = min(flow.end + flow.route.latency, need.due)
+        reserved = self._paths.reserved(name, flow, arrival, wanted.now)
+        reserved = reserved._replace(lock=wanted.stay, follows=follows) if purpose == "read" else reserved
+        part = DataFile(need.file.name, flow.size)
+        delivery = Delivery(part, need.destination, purpose, plan.job, tuple(after), tuple(broken), reserved)
+        nic = self._grid.service(NIC, self._grid.storage[flow.source].site)
+        assert nic is not None
+        plan.orders.append(Order(nic, SendReserved(flow.source, delivery), flow.start))
+        plan.ready = max(plan.ready, arrival)

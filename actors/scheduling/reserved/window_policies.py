@@ -1,0 +1,111 @@
+"""Which core a job is booked on: the brokers of Models II and III, and the site schedulers of Models I and IV."""
+
+from collections.abc import Iterable, Sequence
+from typing import Self
+
+from pydantic import Field, model_validator
+
+from actors.plugin.policy import Policy
+from actors.plugin.quantities import Count, Number, Period
+from actors.plugin.registry import register
+from actors.scheduling.reserved.choices import Choices
+from actors.scheduling.reserved.cores import Window
+from tokens import Job
+
+
+def by_deadline(jobs: Iterable[Job]) -> list[Job]:
+    return sorted(jobs, key=lambda job: (job.deadline is None, job.submit + (job.deadline or 0.0)))
+
+
+class WindowPolicy(Policy):
+    needs_paths = False
+    """Whether it weighs free bandwidth, which only a scheduler that books cores and paths together knows."""
+    migrates = False
+
+    def order(self, jobs: Sequence[Job]) -> Iterable[Job]:
+        """The order in which to book a batch."""
+        return jobs
+
+    def rank(self, job: Job, choices: Choices) -> Sequence[Window]:
+        """Windows, best first; none rejects the job. A coupled scheduler tries each, and any other only the first."""
+        raise NotImplementedError
+
+
+class CoreBrokerPolicy(WindowPolicy):
+    """Chooses among all the grid's cores."""
+
+    kind = "broker"
+
+
+class SiteSchedulerPolicy(WindowPolicy):
+    """Chooses among one site's cores."""
+
+    kind = "site_scheduler"
+
+
+class BuddySchedulerPolicy(SiteSchedulerPolicy):
+    """For a site that passes a job without a window to a buddy."""
+
+    migrates = True
+
+    class Settings(SiteSchedulerPolicy.Settings):
+        buddies: Count = Field(5, description="How many other sites, chosen at random.")
+        low: Number = Field(0.5, description="Below this load, in cores booked for each core, a site is preferred.")
+        high: Number = Field(2, description="From this load, a site is sent nothing.")
+        hops: Count = Field(3, description="How often one job may be passed on.")
+
+        @model_validator(mode="after")
+        def _is_ordered(self) -> Self:
+            if self.low > self.high:
+                raise ValueError("low is above high")
+            return self
+
+
+@register
+class FastestCore(CoreBrokerPolicy):
+    """The fastest core with a window."""
+
+    name = "facef"
+
+    def rank(self, job: Job, choices: Choices) -> Sequence[Window]:
+        return sorted(choices.fastest(), key=lambda window: (-window.speed, -window.start))
+
+
+@register
+class FastestCoreWithData(CoreBrokerPolicy):
+    """As facef, with sites ordered by the input bytes they hold, then by speed."""
+
+    name = "facef-wdp"
+
+    def rank(self, job: Job, choices: Choices) -> Sequence[Window]:
+        return sorted(choices.fastest(), key=lambda window: (-choices.data(window.site), -window.speed, -window.start))
+
+
+@register
+class BatchFastestCoreWithData(FastestCoreWithData):
+    """Each period, by deadline, placed as facef-wdp."""
+
+    name = "bfacef-wdp"
+
+    class Settings(CoreBrokerPolicy.Settings):
+        period: Period = 10.0
+
+    def order(self, jobs: Sequence[Job]) -> Iterable[Job]:
+        return by_deadline(jobs)
+
+
+@register
+class LatestWindow(SiteSchedulerPolicy):
+    """The site's core whose window starts latest, which leaves the data most time."""
+
+    name = "rt-max-max"
+
+    def rank(self, job: Job, choices: Choices) -> Sequence[Window]:
+        return choices.latest()
+
+
+@register
+class LatestWindowOrBuddy(BuddySchedulerPolicy, LatestWindow):
+    """As rt-max-max; a job without a window goes to the least loaded of the site's buddies."""
+
+    name = "rt-min-max"

@@ -1,0 +1,1 @@
+"""Planning workflows, and seeing them through."""

@@ -1,0 +1,180 @@
+"""A planner's view: the tasks to place, the cores, and what it has placed so far."""
+
+from collections.abc import Callable, Iterator, Mapping
+from copy import copy
+from heapq import heappop, heappush
+from math import inf
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from actors.scheduling.queued.knowledge import Column
+from actors.scheduling.workflows.costs import Costs, Pool
+from actors.scheduling.workflows.gaps import Busy, Gaps
+from director import tolerance
+from tokens import Job, Workflow
+
+
+class Fit(NamedTuple):
+    """A place and a time that a task could have."""
+
+    task: int
+    pool: int
+    start: float
+    finish: float
+    gaps: tuple[int, ...]
+
+
+class Board:
+    """Tasks are numbers. Columns have a value for each of the `pools`."""
+
+    def __init__(
+        self,
+        workflow: Workflow,
+        jobs: Mapping[int, Job],
+        times: Mapping[int, Column],
+        pools: list[Pool],
+        costs: Costs,
+        deployed: Column,
+        elsewhere: Mapping[int, tuple[int, float]],
+        busy: Busy,
+    ) -> None:
+        self.workflow = workflow
+        self.jobs = jobs
+        """The tasks to place, parents first."""
+        self.times = times
+        """How long each would hold cores; infinite where it cannot run."""
+        self.pools = pools
+        self.costs = costs
+        self.positions = np.array([pool.position for pool in pools], dtype=np.intp)
+        self.deployed = deployed
+        """When a task can be at each element."""
+        self._cores = np.array([pool.cores for pool in pools])
+        self._elsewhere = elsewhere
+        self._busy = busy
+        self._clear()
+
+    def blank(self) -> Self:
+        """Another board with nothing placed, to try a second plan on."""
+        other = copy(self)
+        other._clear()
+        return other
+
+    @property
+    def finish(self) -> float:
+        return max(fit.finish for fit in self.taken.values())
+
+    def parents(self, task: int) -> list[tuple[int, int]]:
+        """Those among the tasks to place, each with the size of its edge."""
+        return [(each, size) for each, _, size in self.workflow.into[task] if each is not None and each in self.jobs]
+
+    def children(self, task: int) -> list[tuple[int, int]]:
+        return [(each, size) for _, each, size in self.workflow.out_of[task] if each in self.jobs]
+
+    def sources(self, task: int) -> list[tuple[float, int, int]]:
+        """For each edge into it: when its data is made, at which element, and its size."""
+        self._require_parents(task)
+        return [
+            (0.0, -1, size) if parent is None else (self._made[parent][1], self._made[parent][0], size)
+            for parent, _, size in self.workflow.into[task]
+        ]
+
+    def mean_time(self, task: int) -> float:
+        """Over the cores that could run it."""
+        able = self.times[task] < inf
+        return float(self.times[task][able] @ self._cores[able] / self._cores[able].sum())
+
+    def mean_transfer(self, size: int) -> float:
+        latency, pace = self.costs.mean_transfer
+        return latency + size * pace
+
+    def ready(self, task: int) -> Column:
+        """When all its data could be at each pool, over idle links. Its parents must be placed."""
+        ready = self.deployed
+        for made, source, size in self.sources(task):
+            asking, latency, pace = self.costs.delays(source)
+            ready = np.maximum(ready, np.maximum(made, self.deployed + asking) + size * pace + latency)
+        return ready[self.positions]
+
+    def best(self, task: int, ready: Column | None = None, *, insert: bool = True) -> Fit:
+        """Where it would finish first. An infinite `ready` rules a pool out; `insert` lets it use earlier gaps."""
+        ready, times = self.ready(task) if ready is None else ready, self.times[task]
+        if self.jobs[task].cores == 1:
+            found = self._gaps.soonest(ready, times, insert)
+            fits = [Fit(task, found[1], found[2], found[2] + float(times[found[1]]), found[:1])] if found else []
+        else:
+            fits = list(self._wide_fits(task, ready, insert))
+        if not fits:
+            raise ValueError(f"{self.jobs[task].name} can run in none of the pools that are left to it")
+        soonest = min(fit.finish for fit in fits)
+        return next(fit for fit in fits if fit.finish <= soonest + tolerance(soonest))
+
+    def is_free(self, fit: Fit) -> bool:
+        return self._gaps.are_free(fit.gaps, fit.start, fit.finish)
+
+    def take(self, fit: Fit) -> None:
+        self._require_parents(fit.task)
+        if fit.task in self.taken or not self.is_free(fit):
+            raise ValueError(f"{self.jobs[fit.task].name} is placed twice, or on cores that are taken")
+        for gap in fit.gaps:
+            self._gaps.take(gap, fit.start, fit.finish)
+        self.taken[fit.task] = fit
+        self._made[fit.task] = self.pools[fit.pool].position, fit.finish
+
+    def cores_of(self, fit: Fit) -> list[tuple[int, int]]:
+        return [self._gaps.core_of(gap) for gap in fit.gaps]
+
+    def not_before(self, fit: Fit) -> float:
+        """When it can be at its element, and other workflows that go before it have left its cores."""
+        ends = (end for core in self.cores_of(fit) for _, end in self._busy.get(core, ()) if end <= fit.start)
+        return max([float(self.deployed[self.pools[fit.pool].position]), *ends])
+
+    def turns(self) -> dict[int, list[int]]:
+        """The placed tasks in order of time, each with those just before it on its cores."""
+        turns, last_on = {}, dict[tuple[int, int], int]()
+        # The sort is stable, so a parent that takes no time stays before its child.
+        for fit in sorted(self.taken.values(), key=lambda fit: (fit.start, fit.finish)):
+            cores = self.cores_of(fit)
+            turns[fit.task] = sorted({last_on[core] for core in cores if core in last_on})
+            last_on |= dict.fromkeys(cores, fit.task)
+        return turns
+
+    def by_priority(self, priority: Callable[[int], float]) -> Iterator[int]:
+        """Parents first, then highest first. Values within the tolerance tie, and ties go to the first listed."""
+        levels, level = {}, inf
+        for value, task in sorted(((priority(task), task) for task in self.jobs), reverse=True):
+            level = levels[task] = level if value + tolerance(value) >= level else value
+        unplaced = {task: len(self.parents(task)) for task in self.jobs}
+        ready = sorted((-levels[task], task) for task, count in unplaced.items() if not count)
+        while ready:
+            yield (task := heappop(ready)[1])
+            for child, _ in self.children(task):
+                unplaced[child] -= 1
+                if not unplaced[child]:
+                    heappush(ready, (-levels[child], child))
+
+    def spans_pools(self, task: int, pool: int) -> bool:
+        """Whether the task is too wide for the pool, and so takes any cores of its element."""
+        job, (element, _, speed, _, cores) = self.jobs[task], self.pools[pool]
+        return cores < job.cores or not element.speed_for(job.cores, job.memory, only=speed)
+
+    def _require_parents(self, task: int) -> None:
+        for parent, _, _ in self.workflow.into[task]:
+            if parent is not None and parent not in self._made:
+                raise ValueError(f"{self.jobs[task].name} cannot be placed before its parent {self.jobs[parent].name}")
+
+    def _clear(self) -> None:
+        self.taken: dict[int, Fit] = {}
+        self._made = dict(self._elsewhere)
+        self._gaps = Gaps(self._cores.tolist(), self._busy)
+
+    def _wide_fits(self, task: int, ready: Column, insert: bool) -> Iterator[Fit]:
+        for pool in (ready + self.times[task] < inf).nonzero()[0].tolist():
+            own = (
+                (self.positions == self.positions[pool]).nonzero()[0].tolist()
+                if self.spans_pools(task, pool)
+                else [pool]
+            )
+            time = float(self.times[task][pool])
+            if found := self._gaps.together(own, self.jobs[task].cores, float(ready[pool]), time, insert):
+                yield Fit(task, pool, found[1], found[1] + time, found[0])

@@ -1,0 +1,131 @@
+"""Where and in what order a workflow's tasks run."""
+
+from collections.abc import Callable
+from math import inf
+from typing import ClassVar
+
+import numpy as np
+
+from actors.plugin.policy import Policy
+from actors.plugin.registry import register
+from actors.scheduling.workflows.board import Board
+from director import tolerance
+
+
+class Planner(Policy):
+    kind = "planner"
+    plans_ahead: ClassVar[bool] = True
+    needs_sites: ClassVar[bool] = False
+
+    def plan(self, board: Board) -> Board:
+        """Place every task with `board.take`, parents first, and return the board."""
+        raise NotImplementedError
+
+
+def upward_ranks(board: Board) -> dict[int, float]:
+    """The longest way from each task's start to the end, in mean times."""
+    ranks: dict[int, float] = {}
+    for task in reversed(list(board.jobs)):
+        after = (board.mean_transfer(size) + ranks[child] for child, size in board.children(task))
+        ranks[task] = board.mean_time(task) + max(after, default=0.0)
+    return ranks
+
+
+def first_with_most(values: dict[int, float]) -> int:
+    most = max(values.values())
+    return min(key for key, value in values.items() if value >= most - tolerance(abs(most)))
+
+
+@register
+class Heft(Planner):
+    """By upward rank, each task where it would finish first, in a gap if there is one."""
+
+    name = "heft"
+
+    def plan(self, board: Board) -> Board:
+        for task in board.by_priority(upward_ranks(board).__getitem__):
+            board.take(board.best(task))
+        return board
+
+
+@register
+class Cpop(Planner):
+    """By upward plus downward rank. The critical path goes to the cores that are fastest for all of it."""
+
+    name = "cpop"
+
+    def plan(self, board: Board) -> Board:
+        up, down = upward_ranks(board), dict[int, float]()
+        for task in board.jobs:
+            before = (
+                down[each] + board.mean_time(each) + board.mean_transfer(size) for each, size in board.parents(task)
+            )
+            down[task] = max(before, default=0.0)
+        path = [first_with_most({task: up[task] for task in board.jobs if not board.parents(task)})]
+        while children := board.children(path[-1]):
+            path.append(first_with_most({each: board.mean_transfer(size) + up[each] for each, size in children}))
+        totals = np.sum([board.times[task] for task in path], axis=0)
+        critical = set(path) if totals.min() < inf else set()
+        others = np.where(np.arange(len(totals)) == (totals <= totals.min() * (1 + 1e-12)).argmax(), 0.0, inf)
+        for task in board.by_priority(lambda task: up[task] + down[task]):
+            board.take(board.best(task, board.ready(task) + others if task in critical else None))
+        return board
+
+
+def _by_best_finish(board: Board, merit: Callable[[float], float]) -> Board:
+    unplaced = {task: len(board.parents(task)) for task in board.jobs}
+    ready = {task: board.ready(task) for task, count in unplaced.items() if not count}
+    fits = {task: board.best(task, times) for task, times in ready.items()}
+    while fits:
+        chosen = fits.pop(first_with_most({task: merit(fit.finish) for task, fit in fits.items()}))
+        board.take(chosen)
+        for task in [task for task, fit in fits.items() if fit.pool == chosen.pool or len(fit.gaps + chosen.gaps) > 2]:
+            if not board.is_free(fits[task]):
+                fits[task] = board.best(task, ready[task])
+        for child, _ in board.children(chosen.task):
+            unplaced[child] -= 1
+            if not unplaced[child]:
+                ready[child] = board.ready(child)
+                fits[child] = board.best(child, ready[child])
+    return board
+
+
+@register
+class MinMin(Planner):
+    """Of the tasks whose parents are placed, the one that could finish first goes next."""
+
+    name = "min-min"
+
+    def plan(self, board: Board) -> Board:
+        return _by_best_finish(board, lambda finish: -finish)
+
+
+@register
+class MaxMin(Planner):
+    """As min-min, but the one whose best finish is latest goes next."""
+
+    name = "max-min"
+
+    def plan(self, board: Board) -> Board:
+        return _by_best_finish(board, lambda finish: finish)
+
+
+@register
+class Given(Planner):
+    """Each task at the site that the scenario gives it, in the order listed."""
+
+    name = "given"
+    needs_sites = True
+
+    def plan(self, board: Board) -> Board:
+        for task in board.jobs:
+            board.take(board.best(task, insert=False))
+        return board
+
+
+@register
+class Dynamic(Planner):
+    """No plan: a task goes to the model's broker when its parents have finished."""
+
+    name = "dynamic"
+    plans_ahead = False

@@ -1,1 +1,0 @@
-"""Storage elements and their eviction policies."""

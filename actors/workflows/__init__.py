@@ -1,1 +1,0 @@
-"""Planning and running graphs of tasks."""
