@@ -13,9 +13,11 @@ from actors.failures.injector import FailureInjector
 from actors.information.service import InformationService
 from actors.jobs.interface import UserInterface
 from actors.network.network import Network
-from actors.platform.grid import FAILURES, NETWORK, Grid, GridActor, Rules, StorageSpec
-from actors.platform.hardware import ComputeSpec, WorkerGroup
+from actors.platform.actor import GridActor
+from actors.platform.grid import FAILURES, NETWORK, Platform
+from actors.platform.hardware import ComputeSpec, StorageSpec, WorkerGroup
 from actors.platform.links import Hop, Link, Route
+from actors.platform.rules import Rules
 from actors.platform.topology import Topology
 from actors.plugin.policy import Policy
 from actors.plugin.quantities import Bandwidth, Count, Duration, Length, Number, Period, Size, Speed
@@ -71,7 +73,6 @@ __all__ = [
     "FailureInjector",
     "Fit",
     "Flow",
-    "Grid",
     "GridActor",
     "Hop",
     "InformationService",
@@ -90,6 +91,7 @@ __all__ = [
     "Peer",
     "Period",
     "Planner",
+    "Platform",
     "PluginError",
     "Policy",
     "QueuePolicy",

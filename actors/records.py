@@ -3,7 +3,47 @@
 from typing import NamedTuple
 
 
-class JobRow(NamedTuple):
+class SubmissionRow(NamedTuple):
+    job: str
+    submit: float
+    cores: int
+    memory: int
+    length: float | None
+    runtime: float | None
+    site_runtimes: str | None
+    estimate: float | None
+    estimate_speed: float | None
+    output: int
+    deadline: float | None
+    site: str | None
+    origin: str | None
+    user: str | None
+    workflow: str | None
+
+
+class RequestRow(NamedTuple):
+    job: str
+    file: str
+
+
+class EdgeRow(NamedTuple):
+    workflow: str
+    parent: str | None
+    child: str
+    file: str
+    bytes: int
+
+
+class FileRow(NamedTuple):
+    file: str
+    bytes: int
+    time: float
+    element: str
+
+
+class EndingRow(NamedTuple):
+    """The first columns of the table of jobs. The others follow from the job's submission and its attempts."""
+
     job: str
     status: str
     reason: str
@@ -46,6 +86,7 @@ class AttemptRow(NamedTuple):
     resumed: float
     checkpointed: float
     saved: float
+    data_wait: float
 
 
 class InputRow(NamedTuple):
@@ -161,7 +202,11 @@ class PlanRow(NamedTuple):
 
 
 ROW_TYPES: dict[str, type[NamedTuple]] = {
-    "jobs": JobRow,
+    "submissions": SubmissionRow,
+    "requests": RequestRow,
+    "edges": EdgeRow,
+    "files": FileRow,
+    "jobs": EndingRow,
     "extra_jobs": ExtraJobRow,
     "attempts": AttemptRow,
     "inputs": InputRow,
@@ -181,7 +226,7 @@ ROW_TYPES: dict[str, type[NamedTuple]] = {
 
 KEYWORDS: dict[str, dict[str, tuple[str, ...]]] = {
     "jobs": {"status": ("done", "rejected", "failed")},
-    "attempts": {"status": ("done", "lost", "discarded", "unfinished")},
+    "attempts": {"status": ("done", "lost", "requeued", "discarded", "unfinished")},
     "inputs": {"found": ("master", "hit", "joined", "miss")},
     "transfers": {
         "status": ("done", "aborted", "unfinished"),

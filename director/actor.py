@@ -10,7 +10,7 @@ from typing import Any, ClassVar, TypeVar, cast
 import numpy as np
 
 from director.clock import LAST, LATE, NORMAL, tolerance
-from director.conversations import Answer, Question, Unacknowledged, Wait, Wake
+from director.conversations import Answer, Question, Wait, Wake
 from director.errors import AskTimeout, SimulationError
 from director.events import Timer
 from director.process import TOKEN_TYPES, Process
@@ -68,9 +68,9 @@ class Actor(SimulatedActor):
         """This actor's own stream."""
         return self.stream("")
 
-    def stream(self, purpose: str) -> np.random.Generator:
-        """A new generator at the start of the stream named by this actor and `purpose`."""
-        return stream(self._process.director.seed, f"actor/{self.address}/{purpose}")
+    def stream(self, purpose: str, *, of: Address | None = None) -> np.random.Generator:
+        """A new generator at the start of the stream named by `purpose` and this actor, or one that it acts for."""
+        return stream(self._process.director.seed, f"actor/{of or self.address}/{purpose}")
 
     def sibling(self, name: str) -> Address:
         """The address of `name` in this actor's composite."""
@@ -96,12 +96,11 @@ class Actor(SimulatedActor):
             process.send(to, token, time, priority, None)
 
     def send_acknowledged(self, to: Address, token: Token, *, timeout: float | None) -> None:
-        """Send a token, and get `Unacknowledged` after the timeout if the transport has lost it.
+        """Send a token, and get `Unacknowledged` after the timeout if the transport loses it.
 
         The acknowledgement of a token that does arrive would change nothing, so it is not played.
         """
-        if not self._process.send(to, token, self.now, NORMAL, None):
-            self.set_timer(Unacknowledged(token), delay=timeout, priority=LAST)
+        self._process.send(to, token, self.now, NORMAL, None, timeout)
 
     def when_settled(self, method: Callable[[], object]) -> None:
         """Call a method of this actor after the ordinary tokens of this instant, to decide once on all they changed."""

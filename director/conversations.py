@@ -75,4 +75,5 @@ class Depart(Message, frozen=True):
 class Unacknowledged(Message, frozen=True):
     """A token that was sent with `send_acknowledged` has not reached its receiver."""
 
+    to: Address
     token: Token

@@ -6,8 +6,8 @@ from collections.abc import Callable, Coroutine
 from types import CoroutineType
 from typing import TYPE_CHECKING, Any
 
-from director.clock import NORMAL
-from director.conversations import Answer, Asker, Conversation, Depart, Question, Wait, Wake
+from director.clock import LAST, NORMAL
+from director.conversations import Answer, Asker, Conversation, Depart, Question, Unacknowledged, Wait, Wake
 from director.errors import SimulationError
 from director.events import Ticket, Timer
 from director.pykka_runtime import SimulatedFuture, StopMessage
@@ -79,14 +79,17 @@ class Process:
         for timer in list(self.timers):
             timer.cancel()
 
-    def send(self, to: Address, token: Token, time: float, priority: int, ticket: Ticket) -> bool:
-        """False if the transport has lost the token."""
-        _require_token(token)
+    def send(
+        self, to: Address, token: Token, time: float, priority: int, ticket: Ticket, timeout: float | None = None
+    ) -> None:
+        """With a timeout, the actor is told after that long if the transport has lost the token."""
+        if type(token) not in TOKEN_TYPES:
+            _require_token(token)
         director = self.director
         if time > director.now and to not in self.ways and director._varies(self.address, to):
             self.start_timer(Depart(to, token, priority), time, priority, None)
-            return True
-        return director._transmit(self.address, to, token, time, priority, ticket)
+        elif not director._transmit(self.address, to, token, time, priority, ticket) and timeout is not None:
+            self.start_timer(Unacknowledged(to, token), time + timeout, LAST, None)
 
     def start_timer(self, token: Token, time: float, priority: int, period: float | None) -> Timer:
         if type(token) not in TOKEN_TYPES:

@@ -13,6 +13,9 @@ class Recording(Sequence[Any]):
         self.cells: list[Any] = []
         self._width = len(row_type._fields)
 
+    def column(self, name: str) -> list[Any]:
+        return self.cells[self.row_type._fields.index(name) :: self._width]
+
     def columns(self) -> list[list[Any]]:
         if len(self.cells) % self._width:
             raise ValueError(f"a row of {self.row_type.__name__} was recorded with the wrong number of cells")

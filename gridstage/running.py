@@ -13,8 +13,8 @@ from typing import TYPE_CHECKING
 import topologies
 from director import Director, SimulationError
 from gridstage.analysis.assembling import assemble
+from gridstage.analysis.migrating import load_results
 from gridstage.analysis.text_report import text_report
-from gridstage.results.reading import read_results
 from gridstage.results.run import RunData, TraceRow
 from gridstage.results.tables import Table
 from gridstage.results.writing import REPORT, store
@@ -41,10 +41,11 @@ class Results(RunData):
     @classmethod
     def load(cls, folder: str | PathLike[str]) -> Results:
         """Read stored results, without their trace. No plug-in is needed, so `scenario` may not be runnable."""
-        return cls(*read_results(Path(folder)))
+        run = load_results(Path(folder))
+        return cls(run.scenario, run.summary, run.tables, None, run.stored_platform)
 
     def audit(self) -> Audit:
-        """Check that the run was physically possible, from the scenario and the tables alone."""
+        """Check that the run was physically possible, from its records alone."""
         from gridstage.audit import audit_of
 
         return audit_of(self)
@@ -87,13 +88,13 @@ def run(
     """
     scenario = resolved(scenario, seed, overrides)
     director = topologies.build(scenario)
-    tokens = Table(TraceRow)
+    tokens: list[TraceRow] = []
     if trace:
         director.trace = lambda event: tokens.append(TraceRow(*event[:3], type(event.token).__name__, event.token))
     while director.step(_TOKENS_BETWEEN_REPORTS):
         if progress is not None:
             progress(len(director.records.get("jobs", ())), director.now)
-    return Results.of(scenario, director, tokens if trace else None)
+    return Results.of(scenario, director, Table(TraceRow, tokens) if trace else None)
 
 
 def resolved(scenario: Scenario | Source, seed: int | None, overrides: Overrides) -> Scenario:

@@ -3,11 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from math import inf
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import topologies
-from actors import FAILURES, NETWORK, UserInterface
+from actors import FAILURES, NETWORK
 from actors.jobs.interface import require_sound
+from actors.jobs.sources import receiver_for
 from actors.plugin.quantities import BANDWIDTH, DURATION, PERIOD
 from actors.plugin.settings import suggest
 from director import Director
@@ -90,7 +91,7 @@ class WhatIf:
 
     def submit(self, *jobs: Job) -> None:
         grid = self.scenario.grid
-        taken = {job.name for job in grid.jobs}
+        taken = set(self.scenario.workload.column("name"))
         taken |= {token.job.name for _, _, token, _ in self._interventions if isinstance(token, SubmitJob)}
         for job in jobs:
             with blaming(None, "submit"):
@@ -98,9 +99,7 @@ class WhatIf:
             if job.name in taken or job.submit not in (0, self.director.now):
                 raise ScenarioError(f"job {job.name} needs a name of its own, and no submit time: it is submitted now")
             taken.add(job.name)
-            site = job.origin or grid.users.get(job.user or "", grid.services)
-            scopes: list[Any] = [("user", job.user), site, None]
-            interface = next(filter(None, (grid.service(UserInterface, scope) for scope in scopes)), None)
+            interface = receiver_for(grid, "UserInterface", job.origin, job.user)
             if interface is None:
                 raise ScenarioError(f"job {job.name} needs a user or an origin that has a UserInterface")
             self._post(interface, SubmitJob(job), "jobs were submitted")

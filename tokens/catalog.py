@@ -1,47 +1,45 @@
 """Files, and the protocol of the replica catalog."""
 
-from dataclasses import dataclass
+from msgspec import Struct
 
-from tokens.base import Address, ServiceToken
+from tokens.base import Address, ServiceMessage
 
 
-@dataclass(frozen=True, slots=True)
-class DataFile:
+class DataFile(Struct, frozen=True, gc=False):
     """A logical file and its size in bytes."""
 
     name: str
     size: int
 
 
-@dataclass(frozen=True, slots=True)
-class Locations:
+class Locations(Struct, frozen=True, gc=False):
     """The storage elements that hold a logical file: masters as listed, replicas as registered."""
 
     masters: tuple[Address, ...]
-    replicas: tuple[Address, ...]
+    replicas: tuple[Address, ...] = ()
 
 
-@dataclass(frozen=True, slots=True)
-class ResolveFiles(ServiceToken):
+class ResolveFiles(ServiceMessage, frozen=True):
     """Asks the catalog where these files are. Answered by `FilesResolved`."""
 
     files: tuple[DataFile, ...]
 
 
-@dataclass(frozen=True, slots=True)
-class FilesResolved(ServiceToken):
+class FilesResolved(ServiceMessage, frozen=True):
     """One entry for each file asked about, in the same order."""
 
     locations: tuple[Locations, ...]
 
 
-@dataclass(frozen=True, slots=True)
-class ReplicaAdded(ServiceToken):
+class ReplicaAdded(ServiceMessage, frozen=True):
+    """A storage element now holds the whole of a file."""
+
     file: str
     element: Address
 
 
-@dataclass(frozen=True, slots=True)
-class ReplicaRemoved(ServiceToken):
+class ReplicaRemoved(ServiceMessage, frozen=True):
+    """A storage element has evicted or lost its replica of a file."""
+
     file: str
     element: Address

@@ -1,12 +1,9 @@
 """Failing, noticing it, and recovering."""
 
-from dataclasses import dataclass
-
-from tokens.base import Address, ServiceToken, Token
+from tokens.base import Address, Message, ServiceMessage
 
 
-@dataclass(frozen=True, slots=True)
-class Outage(Token):
+class Outage(Message, frozen=True):
     """Has the failure injector take down a site, an element or a link now, for `duration` or for ever."""
 
     target: str
@@ -17,9 +14,8 @@ class Outage(Token):
     """Whether storage loses its replicas."""
 
 
-@dataclass(frozen=True, slots=True)
-class Condition(Token):
-    """The physical state of a site, an element or a link. Only that element and the network ever get it."""
+class Condition(Message, frozen=True):
+    """The physical state of a site, an element or a link. Only the network, that element and its NIC get it."""
 
     target: str
     dead: bool
@@ -27,21 +23,18 @@ class Condition(Token):
     wipe: bool = False
 
 
-@dataclass(frozen=True, slots=True)
-class Poll(Token):
+class Poll(Message, frozen=True):
     """A datagram, answered by `Alive`. With `repeat`, it also asks for a heartbeat at each multiple of that."""
 
     time: float
     repeat: float | None = None
 
 
-@dataclass(frozen=True, slots=True)
-class Unwatch(ServiceToken):
+class Unwatch(ServiceMessage, frozen=True):
     """Ends the sender's heartbeats."""
 
 
-@dataclass(frozen=True, slots=True)
-class Alive(Token):
+class Alive(Message, frozen=True):
     """A datagram: an answer to the poll sent at `asked`, or else a heartbeat."""
 
     element: Address
@@ -53,8 +46,7 @@ class Alive(Token):
     """When the element last came up."""
 
 
-@dataclass(frozen=True, slots=True)
-class Suspicion(ServiceToken):
+class Suspicion(ServiceMessage, frozen=True):
     """An element or link has been silent since `time` or, if not `suspected`, was alive then."""
 
     target: str
@@ -62,9 +54,8 @@ class Suspicion(ServiceToken):
     time: float
 
 
-@dataclass(frozen=True, slots=True)
-class Entrusted(ServiceToken):
-    """Tells a job's keeper which element to watch for it."""
+class Entrusted(ServiceMessage, frozen=True):
+    """Tells a job's tracker which element to watch for it."""
 
     job: str
     attempt: int
@@ -76,42 +67,36 @@ class Entrusted(ServiceToken):
     """The bookings to cancel if it is lost."""
 
 
-@dataclass(frozen=True, slots=True)
-class Checkpointed(ServiceToken):
+class Checkpointed(ServiceMessage, frozen=True):
     job: str
     saved: float
     """The share of the job's whole work that is safe."""
 
 
-@dataclass(frozen=True, slots=True)
-class ConnectionsLost(Token):
-    """A compute element's connections to its site's NIC have fallen silent. The NIC finds out after the timeout."""
-
-    element: Address
+class BeginWatching(Message, frozen=True):
+    """Ends the quiet time before the first submission or failure, in which the outcome of every poll is certain."""
 
 
-@dataclass(frozen=True, slots=True)
-class Restarted(Token):
-    """A storage element tells its NIC that it is back."""
+class Probe(Message, frozen=True):
+    """Tests the way to a link, a site or an element. If it is up, a `Suspicion` that clears it comes back."""
+
+    target: str
 
 
-@dataclass(frozen=True, slots=True)
-class WorkersDown(Token):
+class WorkersDown(Message, frozen=True):
     """A compute element tells its site's reservation service which workers must not be booked."""
 
     element: Address
     workers: frozenset[int]
 
 
-@dataclass(frozen=True, slots=True)
-class Revoke(Token):
+class Revoke(Message, frozen=True):
     """Tells a compute element that a job's cores are no longer reserved."""
 
     booking: str
 
 
-@dataclass(frozen=True, slots=True)
-class StopFlows(Token):
+class StopFlows(Message, frozen=True):
     """Tells the network that these reserved flows have lost their reservations."""
 
     flows: tuple[str, ...]

@@ -1,12 +1,15 @@
 """What sites tell the information service."""
 
 from dataclasses import dataclass
+from typing import TypeAlias
 
-from tokens.base import Address, ServiceToken, Token
+from tokens.base import Address, Message, ServiceMessage, Token
+
+Claim: TypeAlias = tuple[float, int, int]
+"""A time, a number of cores, and a share of an element's memory as `ComputeSpec.memory_share` counts it."""
 
 
-@dataclass(frozen=True, slots=True)
-class ComputeStatus(ServiceToken):
+class ComputeStatus(ServiceMessage, frozen=True):
     """A compute element's state when it was sent."""
 
     element: Address
@@ -18,13 +21,15 @@ class ComputeStatus(ServiceToken):
     cores: int
     """Of the workers that are up."""
     free_cores: int
-    running: tuple[tuple[float, int], ...]
-    """Expected end and cores of each job that holds cores, earliest first."""
-    next_up: tuple[tuple[float, int], ...]
-    """Expected time and cores of the jobs at the front of the queue."""
+    running: tuple[Claim, ...]
+    """The jobs that hold cores, each with its expected end."""
+    next_up: tuple[Claim, ...]
+    """The jobs at the front of the queue, each with the time for which it is expected to hold its cores."""
     backlog: float
-    """Expected core-seconds of the waiting jobs behind those."""
+    """The seconds for which the waiting jobs behind those would fill the element."""
     waiting_cores: int
+    wanted_memory: int
+    """The share of the element's memory that is held or waited for."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,12 +39,24 @@ class Notice(Token):
     site: str
 
 
-@dataclass(frozen=True, slots=True)
-class ListResources(Token):
+class ListResources(Message, frozen=True):
     """Asks an information service what it knows. Answered by `Resources`."""
 
 
-@dataclass(frozen=True, slots=True)
-class Resources(Token):
+class Resources(Message, frozen=True):
     news: tuple[Token, ...]
     """The last status, suspicion and notices for each element or site."""
+
+
+class DescribeLoad(ServiceMessage, frozen=True):
+    """Asks a broker what it knows, for a user whose tasks are pinned to these sites. Answered by `LoadDescribed`."""
+
+    user: str | None
+    sites: tuple[str, ...]
+
+
+class LoadDescribed(ServiceMessage, frozen=True):
+    news: tuple[Token, ...]
+    """The last statuses and suspicions that it has heard."""
+    busy: tuple[tuple[int, tuple[tuple[float, int], ...]], ...]
+    """For the position of each element that has jobs, until when how many of its cores are expected to be taken."""

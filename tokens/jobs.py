@@ -1,16 +1,40 @@
 """Jobs, and the tokens that carry one from its user to a core and back."""
 
-from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, TypeAlias
 
-from tokens.base import Address, ServiceToken, Token
-from tokens.catalog import DataFile
+from msgspec import Struct
+
+from tokens.base import Address, Message, ServiceMessage
+from tokens.catalog import DataFile, Locations
 from tokens.reservations import Slot
-from tokens.tasks import Task
+from tokens.transfers import Endpoint, ReservedFlow
 
 
-@dataclass(frozen=True, slots=True)
-class Job:
+class Feed(Struct, frozen=True):
+    """Something that a task waits for: a file on one of its edges, or the task before it on its core."""
+
+    file: DataFile
+    parent: str | None
+    """The task that makes it. Without one, it is at the services site from the start."""
+    source: Endpoint
+    flows: tuple[ReservedFlow, ...] = ()
+    """With reservations, one for each leg of its way."""
+
+
+class Task(Struct, frozen=True):
+    """What makes a job part of a workflow."""
+
+    workflow: str
+    round: int = 0
+    """Goes up each time that the workflow is planned anew."""
+    feeds: tuple[Feed, ...] = ()
+    speed: float | None = None
+    """The speed of the cores that it is planned for; it takes no others."""
+    is_deployed: bool = False
+    """Whether a plan has sent it to an element before."""
+
+
+class Job(Struct, frozen=True):
     """A request for cores. Times are seconds, sizes bytes, lengths flop and speeds flop/s.
 
     Exactly one of `length`, `runtime` and `site_runtimes` says how long it takes.
@@ -39,10 +63,10 @@ class Job:
     checkpoints: tuple[float, float] | None = None
     """The computing between two checkpoints, and the time that one takes."""
     task: Task | None = None
-
-    @property
-    def planned_speed(self) -> float | None:
-        return None if self.task is None else self.task.speed
+    is_retry: bool = False
+    """Whether it is being submitted again, in which case its inputs count as no new demand."""
+    margin: float = 0.0
+    """The extra seconds that its reservations leave for tokens, once an attempt has come too late for them."""
 
     def may_run_at(self, site: str) -> bool:
         return self.site in (None, site) and (not self.site_runtimes or site in dict(self.site_runtimes))
@@ -55,7 +79,7 @@ class Job:
 
     def true_time(self, site: str, speed: float) -> float:
         """How long the work that is left takes, with its checkpoints."""
-        whole = self.whole_time(site, speed)
+        whole = self.whole_time(site, speed) if self.length is None else self.length / speed
         return self._left_of(whole) if self.saved or self.checkpoints else whole
 
     def expected_time(self, site: str, speed: float) -> float:
@@ -72,42 +96,63 @@ class Job:
         return left + cost * (left * (1 - 1e-9) // interval)  # none at the very end
 
 
-@dataclass(frozen=True, slots=True)
-class SubmitJob(ServiceToken):
+class JobsDue(Message, frozen=True):
+    """The jobs that a source hands to a user interface at one instant."""
+
+    jobs: tuple[Job, ...]
+
+
+class SubmitJob(ServiceMessage, frozen=True):
     """Hands a job to the user interface, and from there to the broker."""
 
     job: Job
     attempt: int = 1
 
 
-@dataclass(frozen=True, slots=True)
-class RunJob(Token):
+class RunJob(Message, frozen=True):
     """Dispatches a job to a compute element."""
 
     job: Job
-    sources: tuple[tuple[Address, ...], ...]
-    """For each input, the storage elements to fetch it from, best first."""
+    locations: tuple[Locations, ...]
+    """Where the catalog had each of its inputs."""
     report_to: Address
-    stay: str
+    dispatch_id: str
     """Names this dispatch, in locks and in what is sent about it."""
     attempt: int = 1
     number: int = 0
-    """Among the sender's dispatches."""
+    """Its place among the sender's dispatches."""
     inputs_due: float = 0.0
-    """When the broker expects them all to be there."""
+    """When the broker expects all its inputs to be there."""
+    staging: float = 0.0
+    """How long the broker expects it to hold its cores waiting for them, if it has to queue first."""
+    suspects: tuple[Address, ...] = ()
+    """Those of the holders that the sender suspects, which are asked last."""
     slot: Slot | None = None
     """With one, the job does not queue and its inputs are brought for it."""
 
 
-@dataclass(frozen=True, slots=True)
-class JobEnded(ServiceToken):
-    """Tells the user interface what became of a job."""
+Ending: TypeAlias = Literal["done", "rejected", "failed", "lost", "late", "unserved", "recalled"]
+"""Only the first three are final. The attempt was lost, or came too late for its reservations; nothing that could
+serve the job is up; or its workflow has taken it back before it began."""
+
+
+class JobComputed(ServiceMessage, frozen=True):
+    """Tells a job's tracker that it has finished, while its output is still on its way. `JobEnded` follows."""
+
+    job: str
+    attempt: int
+
+
+class JobEnded(ServiceMessage, frozen=True):
+    """Tells a job's tracker what became of it."""
 
     job: Job
-    status: Literal["done", "rejected", "failed", "lost", "unserved"]
-    """The last two are not final: its attempt was lost, or nothing that could serve it is up."""
+    status: Ending
     reason: str = ""
     element: Address | None = None
     start: float | None = None
     finish: float | None = None
     attempt: int = 1
+    worker: int | None = None
+    """The worker that wrote its results."""
+    output_arrived: float | None = None

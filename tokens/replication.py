@@ -1,23 +1,22 @@
 """Replication."""
 
-from dataclasses import dataclass
+from tokens.base import ServiceMessage
+from tokens.catalog import DataFile, Locations
+from tokens.transfers import Transfer
 
-from tokens.base import Address, ServiceToken
-from tokens.catalog import DataFile
 
-
-@dataclass(frozen=True, slots=True)
-class RemoteRequest(ServiceToken):
-    """A job at `site` wanted a file that the site lacks, and whose nearest holder is another site."""
+class RemoteRequest(ServiceMessage, frozen=True):
+    """A job at `site` wanted a file that the site lacks, and whose quickest holder is at the site `holder`."""
 
     file: DataFile
     site: str
     holder: str
 
 
-@dataclass(frozen=True, slots=True)
-class Replicate(ServiceToken):
-    """Asks a NIC to cache a file, without a reservation. Answered by `DataVerdict`."""
+class Replicate(ServiceMessage, frozen=True):
+    """Asks a NIC to cache a file. One who asks gets a `DataVerdict`."""
 
     file: DataFile
-    sources: tuple[Address, ...]
+    locations: Locations
+    transfers: tuple[Transfer, ...] = ()
+    """With reservations, those that are booked to bring it."""

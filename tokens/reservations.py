@@ -1,13 +1,14 @@
 """Advance reservations: query, reserve all or nothing, cancel."""
 
-from dataclasses import dataclass
-from typing import NamedTuple, TypeAlias
+from __future__ import annotations
 
-from tokens.base import Address, ServiceToken
+from typing import NamedTuple
+
+from msgspec import Struct
+
+from tokens.base import Address, Message, ServiceMessage
 from tokens.catalog import DataFile
-
-Resource: TypeAlias = tuple[str, str]
-"""A link and a direction, or a worker (`ral.ce/0`) and `cores` or `memory`."""
+from tokens.transfers import Resource, Transfer
 
 
 class Reservation(NamedTuple):
@@ -34,39 +35,32 @@ class Space(NamedTuple):
     element: Address
     file: DataFile
     ticket: str
+    """The name of the first transfer that brings it."""
     holder: str | None
     until: float
 
 
-class Usage(NamedTuple):
-    """How much of a resource is reserved: `used[i]` from `times[i]` to the next time, and none before the first."""
+class Tables(ServiceMessage, frozen=True, eq=False):
+    """The latest page of one reservation service's log. Each page holds the one before, so a reader misses nothing."""
 
-    times: tuple[float, ...] = ()
-    used: tuple[float, ...] = ()
-
-
-@dataclass(frozen=True, slots=True)
-class Tables(ServiceToken):
-    """What has changed at one reservation service since it last told the receiver."""
-
+    owner: Address
     version: int
-    usage: tuple[tuple[Resource, Usage], ...]
+    time: float
+    changes: tuple[tuple[Reservation, int], ...]
+    """Each with 1 if it was granted, and -1 if it was given back."""
     room: tuple[tuple[Address, int], ...]
     """Free room in storage elements."""
+    previous: Tables | None
+
+    def __repr__(self) -> str:
+        return f"Tables(owner={self.owner!r}, version={self.version}, changes={self.changes})"
 
 
-@dataclass(frozen=True, slots=True)
-class Query(ServiceToken):
-    """Answered by `Tables`."""
+class Query(ServiceMessage, frozen=True):
+    """Asks a reservation service for its `Tables`."""
 
 
-@dataclass(frozen=True, slots=True)
-class Missed(ServiceToken):
-    """The sender has stopped waiting for an answer, so the next `Tables` that it gets must be whole."""
-
-
-@dataclass(frozen=True, slots=True)
-class Reserve(ServiceToken):
+class Reserve(ServiceMessage, frozen=True):
     """Answered by `Reserved`."""
 
     booking: str
@@ -76,39 +70,62 @@ class Reserve(ServiceToken):
     spaces: tuple[Space, ...] = ()
 
 
-@dataclass(frozen=True, slots=True)
-class Reserved(ServiceToken):
-    tables: Tables
+class Reserved(ServiceMessage, frozen=True):
+    tables: Tables | None
     refusal: str = ""
     """Empty if all was granted. Else nothing was."""
     unavailable: tuple[Address, str] | None = None
     """The element and file, if it was for a replica that is gone or for which there is no room."""
+    was_late: bool = False
+    """Whether the request came after the time that it asked for."""
 
 
-@dataclass(frozen=True, slots=True)
-class Cancel(ServiceToken):
+class Cancel(ServiceMessage, frozen=True):
     """Gives back what is left of a booking. One who asks gets `Tables`."""
 
     booking: str
+    was_dispatched: bool = False
+    """Whether its job and its flows may have begun, and so must be stopped."""
 
 
-@dataclass(frozen=True, slots=True)
-class Vacate(ServiceToken):
+class Vacate(ServiceMessage, frozen=True):
     """As `Cancel`, from an element whose job has finished early. It gets no answer."""
 
     booking: str
 
 
-class Supply(NamedTuple):
-    """How a job with a reservation gets one input."""
+class HoldStorage(Message, frozen=True):
+    """Asks a NIC for all of a booking's locks and room, or none. Answered by `StorageHeld`."""
 
-    file: str
+    locks: tuple[Lock, ...]
+    spaces: tuple[Space, ...]
+
+
+class FreeStorage(Message, frozen=True):
+    """Gives back a booking's locks and room. Answered by `StorageHeld`."""
+
+    locks: tuple[Lock, ...]
+    spaces: tuple[Space, ...]
+
+
+class StorageHeld(Message, frozen=True):
+    room: tuple[tuple[Address, int], ...]
+    refusal: str = ""
+    unavailable: tuple[Address, str] | None = None
+
+
+class Supply(Struct, frozen=True, gc=False):
+    """How a job gets one input."""
+
+    file: DataFile
     found: str
     element: Address | None
+    """The storage element that it is read from; None for scratch space."""
+    time: float = 0.0
+    """When it was found or asked for."""
 
 
-@dataclass(frozen=True, slots=True)
-class Slot:
+class Slot(Struct, frozen=True):
     """The cores that are reserved for a job, and the data that will be there by then."""
 
     booking: str
@@ -117,4 +134,4 @@ class Slot:
     start: float
     end: float
     supplies: tuple[Supply, ...]
-    deliveries: int
+    transfers: tuple[Transfer, ...]

@@ -1,17 +1,17 @@
 """What submission, scheduling and dispatch services say to each other."""
 
-from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from tokens.base import Address, ServiceToken, Token
+from msgspec import Struct
+
+from tokens.base import Address, ServiceMessage, Token
 from tokens.catalog import DataFile
 from tokens.jobs import Job
 from tokens.reservations import Supply, Tables
-from tokens.transfers import Endpoint
+from tokens.transfers import Endpoint, Transfer
 
 
-@dataclass(frozen=True, slots=True)
-class PlaceJob(ServiceToken):
+class PlaceJob(ServiceMessage, frozen=True):
     job: Job
     report_to: Address
     attempt: int = 1
@@ -21,8 +21,7 @@ class PlaceJob(ServiceToken):
     """Sites that have passed it on."""
 
 
-@dataclass(frozen=True, slots=True)
-class Settled(ServiceToken):
+class Settled(ServiceMessage, frozen=True):
     """A site has admitted or rejected a job, and its tables have changed so."""
 
     job: str
@@ -30,12 +29,11 @@ class Settled(ServiceToken):
     tables: tuple[Tables, ...]
 
 
-@dataclass(frozen=True, slots=True)
-class RequestData(ServiceToken):
+class RequestData(ServiceMessage, frozen=True):
     """Asks for reserved transfers. Answered by `DataVerdict`."""
 
     job: str
-    stay: str
+    dispatch_id: str
     files: tuple[DataFile, ...]
     destination: Endpoint
     """A worker, for a job's inputs; or just a site, for replicas."""
@@ -44,6 +42,10 @@ class RequestData(ServiceToken):
     dispatcher: Address
     lead: float
     """How long after the verdict the dispatcher will send its orders."""
+    margin: float = 0.0
+    """Extra seconds to leave for tokens."""
+    is_demand: bool = False
+    """Whether it is a job's first request for these files, which counts towards replicating them."""
 
 
 class Order(NamedTuple):
@@ -54,21 +56,19 @@ class Order(NamedTuple):
     by: float
 
 
-@dataclass(frozen=True, slots=True)
-class Booking:
+class Booking(Struct, frozen=True):
     """What has been reserved, and how to start it."""
 
     held: tuple[tuple[Address, str], ...] = ()
     """Each reservation service, with the name to cancel there."""
     orders: tuple[Order, ...] = ()
     supplies: tuple[Supply, ...] = ()
-    deliveries: int = 0
+    transfers: tuple[Transfer, ...] = ()
     ready: float = 0.0
     """When the last of the data arrives."""
 
 
-@dataclass(frozen=True, slots=True)
-class DataVerdict(ServiceToken):
+class DataVerdict(ServiceMessage, frozen=True):
     booking: Booking | None
     refusal: str = ""
 
@@ -80,33 +80,27 @@ class Queued(NamedTuple):
     """For `Actor.answer`."""
 
 
-@dataclass(frozen=True, slots=True)
-class RequestsWaiting(ServiceToken):
+class RequestsWaiting(ServiceMessage, frozen=True):
     pass
 
 
-@dataclass(frozen=True, slots=True)
-class FetchRequests(ServiceToken):
+class FetchRequests(ServiceMessage, frozen=True):
     """Answered by `Requests`."""
 
 
-@dataclass(frozen=True, slots=True)
-class Requests(ServiceToken):
+class Requests(ServiceMessage, frozen=True):
     queued: tuple[Queued, ...]
 
 
-@dataclass(frozen=True, slots=True)
-class Dispatch(ServiceToken):
+class Dispatch(ServiceMessage, frozen=True):
     orders: tuple[Order, ...]
 
 
-@dataclass(frozen=True, slots=True)
-class Befriend(ServiceToken):
+class Befriend(ServiceMessage, frozen=True):
     """Asks a site's job scheduler for its `LoadLevel` from now on."""
 
 
-@dataclass(frozen=True, slots=True)
-class LoadLevel(ServiceToken):
+class LoadLevel(ServiceMessage, frozen=True):
     site: str
     level: int
     """0 below the lower threshold, 1 between the two, 2 from the upper one."""

@@ -1,105 +1,70 @@
-"""Getting a job's inputs: the protocol between a site's compute elements, NIC and storage elements."""
+"""A job's data: the protocol between a compute element and its site's NIC."""
 
-from dataclasses import dataclass
-
-from tokens.base import Token
-from tokens.catalog import DataFile
-from tokens.jobs import RunJob
+from tokens.base import Message
+from tokens.jobs import Ending, RunJob
 from tokens.reservations import Supply
 from tokens.transfers import Endpoint
 
 
-@dataclass(frozen=True, slots=True)
-class StageInputs(Token):
-    """Asks the NIC for a job's inputs. Without a worker the job is still queued, and they are only cached."""
+class GatherData(Message, frozen=True):
+    """The job has no cores, and can have none until its edges, its reserved transfers or a silent source are there.
+
+    Without a reservation, it is answered by `DataAvailable`.
+    """
 
     order: RunJob
-    worker: Endpoint | None
 
 
-@dataclass(frozen=True, slots=True)
-class InputReady(Token):
-    stay: str
-    file: DataFile
-    supply: Supply
-    claimed: float
-    """When it was found or asked for."""
+class Prefetch(Message, frozen=True):
+    """The job waits in the queue, so its inputs may be brought to the site's cache."""
+
+    order: RunJob
 
 
-@dataclass(frozen=True, slots=True)
-class InputLost(Token):
-    """An input will not come: its reserved flow broke or, if `for_good`, no source has answered for `give_up`."""
+class StageInputs(Message, frozen=True):
+    """The job has its cores, and wants its inputs at this worker. Answered by `InputsReady`."""
 
-    stay: str
-    file: str
-    for_good: bool = False
+    order: RunJob
+    worker: Endpoint
 
 
-@dataclass(frozen=True, slots=True)
-class Claim(Token):
-    """Marks as used those of the files that a storage element holds or awaits. Answered by `Claimed`."""
-
-    files: tuple[DataFile, ...]
-    lock_for: str | None
-    repeated: bool
-    """The job has claimed before, so this is no further use."""
+class InputsReady(Message, frozen=True):
+    dispatch_id: str
+    supplies: tuple[Supply, ...]
 
 
-@dataclass(frozen=True, slots=True)
-class Claimed(Token):
-    masters: tuple[str, ...]
-    replicas: tuple[str, ...]
-    free: int
+class DataAwaited(Message, frozen=True):
+    """No holder of one of the job's inputs can be reached, so the job should not keep its cores."""
+
+    dispatch_id: str
 
 
-@dataclass(frozen=True, slots=True)
-class Admit(Token):
-    """Asks a storage element to set room aside for a replica. Answered by `Admission`."""
+class DataAvailable(Message, frozen=True):
+    """Nothing that the job needs is out of reach any longer."""
 
-    file: DataFile
-    ticket: str
-    """Names this admission, so that news of an earlier one cannot be taken for it."""
-    lock_for: str | None
-    sparing: tuple[DataFile, ...] = ()
-    """The job's other inputs, which are not evicted for this one even while they are unlocked."""
+    dispatch_id: str
 
 
-@dataclass(frozen=True, slots=True)
-class Admission(Token):
-    """Sent only to one who asked."""
+class DataLost(Message, frozen=True):
+    """An input, an edge or the output of the job will not come through."""
 
-    granted: bool
-    free: int
-
-
-@dataclass(frozen=True, slots=True)
-class ReplicaArrived(Token):
-    """Answered by `Admission`."""
-
-    file: DataFile
-    ticket: str
-    parts: int = 1
-    """How many of these make the whole file."""
+    dispatch_id: str
+    status: Ending
+    reason: str
 
 
-@dataclass(frozen=True, slots=True)
-class Pin(Token):
-    """Locks a stored file for `holder`. Answered by `Admission`."""
+class Release(Message, frozen=True):
+    """The job has left its element's queue or cores, so its locks are lifted and nothing more is fetched for it."""
 
-    file: DataFile
-    holder: str
+    dispatch_id: str
 
 
-@dataclass(frozen=True, slots=True)
-class Withdraw(Token):
-    """Gives back the room of a replica that will not come. Answered by `Admission`."""
+class KeepResults(Message, frozen=True):
+    """The job has finished at this worker. Its output goes to its user, and a task's edges to its children."""
 
-    file: DataFile
-    ticket: str
+    order: RunJob
+    worker: Endpoint
 
 
-@dataclass(frozen=True, slots=True)
-class Release(Token):
-    """Lifts a holder's locks at a storage element. Sent to a NIC, it ends all that is being done for that stay."""
-
-    holder: str
+class OutputDelivered(Message, frozen=True):
+    dispatch_id: str

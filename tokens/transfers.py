@@ -1,13 +1,20 @@
-"""Moving bytes."""
+"""Moving bytes: what NICs say to each other and to the network."""
 
-from dataclasses import dataclass
+from __future__ import annotations
+
 from typing import Literal, NamedTuple, TypeAlias
 
-from tokens.base import Address, ServiceToken, Token
-from tokens.catalog import DataFile
-from tokens.reservations import Resource
+from msgspec import Struct
 
-Purpose: TypeAlias = Literal["replica", "scratch", "read", "output", "edge"]
+from tokens.base import Address, Message, ServiceMessage
+from tokens.catalog import DataFile
+
+Purpose: TypeAlias = Literal["replica", "scratch", "read", "output", "edge", "probe"]
+Outcome: TypeAlias = Literal["arrived", "broken", "unreachable", "absent", "late"]
+"""A transfer has arrived, or has broken off; or it never began, because its source could not be reached, did not have
+the file, or had missed its reservation."""
+Resource: TypeAlias = tuple[str, str]
+"""A link and a direction, or a worker (`ral.ce/0`) and `cores` or `memory`."""
 
 
 class Endpoint(NamedTuple):
@@ -18,7 +25,7 @@ class Endpoint(NamedTuple):
     worker: int | None = None
 
 
-class ReservedFlow(NamedTuple):
+class ReservedFlow(Struct, frozen=True):
     """A path and a rate that are set aside from `start` until `end`, when the last byte leaves."""
 
     name: str
@@ -27,67 +34,57 @@ class ReservedFlow(NamedTuple):
     start: float
     end: float
     arrival: float
-    booked: float
     planner: Address
-    """Who is told what it broke on."""
-    lock: str | None = None
-    """The holder of the lock that keeps its file at its source."""
-    follows: tuple[str, ...] = ()
-    """The flows that bring its file to its source."""
+    """The scheduler that is told what the flow broke on."""
 
 
-@dataclass(frozen=True, slots=True)
-class Delivery:
-    """A file that is wanted somewhere."""
+class Transfer(Message, frozen=True):
+    """Asks the NIC at the source to send a file. Every byte moves by this request, with or without a reservation."""
 
+    name: str
     file: DataFile
+    source: Endpoint
     destination: Endpoint
     purpose: Purpose
     job: str
-    on_arrival: tuple[tuple[Address, Token], ...]
-    """Tokens that the network hands over when the last byte arrives."""
-    on_abort: tuple[tuple[Address, Token], ...] = ()
-    """Those that it hands over, after the timeout, if the source, the route or the destination dies."""
+    requester: Address
+    """The NIC that waits for it, which stands at one of its ends."""
     flow: ReservedFlow | None = None
+    is_spare: bool = False
+    """Whether it takes only the bandwidth that ordinary transfers leave."""
+    maker: tuple[str, str] | None = None
+    """For an edge, the workflow and the task that make the file. It is sent as soon as it is made."""
+    onward: Transfer | None = None
+    """For a relayed file, the next leg, which the requester of this one begins."""
 
 
-@dataclass(frozen=True, slots=True)
-class StartTransfer(Token):
-    """Goes from an element through its site's NIC to the network."""
+class CallOff(ServiceMessage, frozen=True):
+    """Withdraws the request for a transfer that still waits for its file to be made."""
 
-    source: Endpoint
-    delivery: Delivery
+    transfer: Transfer
 
 
-@dataclass(frozen=True, slots=True)
-class SendFile(Token):
-    """Asks a storage element for a file. Answered by `Sending`."""
+class StartTransfer(Message, frozen=True):
+    """Has the network move the bytes now, and tell the NICs at these ends when it is over."""
 
-    delivery: Delivery
-
-
-@dataclass(frozen=True, slots=True)
-class Sending(Token):
-    has_it: bool
+    transfer: Transfer
+    ends: tuple[Address, ...] = ()
 
 
-@dataclass(frozen=True, slots=True)
-class SendReserved(ServiceToken):
-    """Has the source's NIC start a reserved flow when it is due."""
-
-    source: Address
-    delivery: Delivery
-
-
-@dataclass(frozen=True, slots=True)
-class Delivered(Token):
-    """One of the reserved flows for a job's stay has arrived."""
-
-    stay: str
+class TransferEnded(ServiceMessage, frozen=True):
+    transfer: Transfer
+    outcome: Outcome
+    broken_at: tuple[str, ...] = ()
+    """The links, sites and elements on its way that were down."""
 
 
-@dataclass(frozen=True, slots=True)
-class SetBandwidth(Token):
+class Hurry(Message, frozen=True):
+    """Has the network treat a transfer that took only spare bandwidth as an ordinary one from now on."""
+
+    name: str
+
+
+class SetBandwidth(Message, frozen=True):
     """Gives a link between sites another bandwidth from now on, in bytes a second."""
 
     link: str

@@ -2,14 +2,14 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
-from tokens.base import Address, ServiceToken, Token
-from tokens.jobs import Job
+from tokens.base import Address, Message, ServiceMessage
+from tokens.catalog import DataFile, Locations
+from tokens.jobs import Feed, Job
 from tokens.reservations import Slot
 from tokens.scheduling import Order
-from tokens.tasks import Feed
-from tokens.transfers import StartTransfer
+from tokens.transfers import Endpoint
 
 
 class Edge(NamedTuple):
@@ -18,6 +18,8 @@ class Edge(NamedTuple):
     parent: int | None
     child: int
     size: int
+    shared: tuple[DataFile, ...] = ()
+    """The parts of that size which other children read too, and which go to each site only once."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -29,6 +31,17 @@ class Workflow:
     edges: tuple[Edge, ...]
     order: tuple[int, ...]
     """Parents first, and else as listed."""
+
+    origin: ClassVar[None] = None
+    """A workflow always sets out from its user's site."""
+
+    @property
+    def submit(self) -> float:
+        return self.tasks[0].submit
+
+    @property
+    def user(self) -> str | None:
+        return self.tasks[0].user
 
     @cached_property
     def into(self) -> list[list[Edge]]:
@@ -48,24 +61,31 @@ class Workflow:
     def short_name(self, task: int) -> str:
         return self.tasks[task].name.removeprefix(f"{self.name}/")
 
-    def name_of(self, edge: Edge) -> str:
-        """Of its data, in transfers."""
-        return (
-            f"{self.name}/{'' if edge.parent is None else self.short_name(edge.parent)}>{self.short_name(edge.child)}"
-        )
+    def files_of(self, edge: Edge) -> list[DataFile]:
+        """The data of an edge, as transfers name it."""
+        files = [DataFile(f"{self.name}/{file.name}", file.size) for file in edge.shared]
+        if (own := edge.size - sum([file.size for file in files])) or not files:
+            parent = "" if edge.parent is None else self.short_name(edge.parent)
+            files.append(DataFile(f"{self.name}/{parent}>{self.short_name(edge.child)}", own))
+        return files
 
     def __repr__(self) -> str:
         return f"<Workflow {self.name}>"
 
 
-@dataclass(frozen=True, slots=True)
-class PlanWorkflow(ServiceToken):
+class WorkflowsDue(Message, frozen=True):
+    """The workflows that a source hands to a manager at one instant."""
+
+    workflows: tuple[Workflow, ...]
+
+
+class PlanWorkflow(ServiceMessage, frozen=True):
     """Answered by `WorkflowPlan`."""
 
     workflow: Workflow
     tasks: tuple[tuple[int, Job], ...]
     """Those to place, parents first, with what checkpoints have kept of them."""
-    placed: tuple[tuple[int, Address, float], ...]
+    placed: tuple[tuple[int, Endpoint, float], ...]
     """Where the data of other tasks is or will be, and when."""
     avoid: tuple[Address, ...]
 
@@ -79,53 +99,21 @@ class Step(NamedTuple):
     start: float
     finish: float
     feeds: tuple[Feed, ...]
-    stay: str
-    sources: tuple[tuple[Address, ...], ...] = ()
+    dispatch_id: str
+    locations: tuple[Locations, ...] = ()
     slot: Slot | None = None
     held: tuple[tuple[Address, str], ...] = ()
     orders: tuple[Order, ...] = ()
 
 
-@dataclass(frozen=True, slots=True)
-class WorkflowPlan(ServiceToken):
+class WorkflowPlan(ServiceMessage, frozen=True):
     steps: tuple[Step, ...] = ()
     refusal: str = ""
     can_wait: bool = False
     """Whether a recovery could lift the refusal."""
 
 
-@dataclass(frozen=True, slots=True)
-class WhenMade(Token):
-    """Has an element send a token once a task has finished there. One who asks gets `Noted`."""
-
-    workflow: str
-    round: int
-    task: str
-    receiver: Address
-    token: Token
-
-
-@dataclass(frozen=True, slots=True)
-class SendEdge(Token):
-    """Has a NIC start a transfer, when its reserved flow is due if it has one. One who asks gets `Noted`."""
-
-    transfer: StartTransfer
-
-
-@dataclass(frozen=True, slots=True)
-class Noted(Token):
-    pass
-
-
-@dataclass(frozen=True, slots=True)
-class FeedEnded(Token):
-    stay: str
-    feed: int
-    arrived: bool
-
-
-@dataclass(frozen=True, slots=True)
-class Recall(ServiceToken):
+class Recall(ServiceMessage, frozen=True):
     """Takes back the tasks of earlier rounds that still wait for data. One who asks gets `Holdings`."""
 
     workflow: str
@@ -133,9 +121,14 @@ class Recall(ServiceToken):
     is_over: bool = False
 
 
-@dataclass(frozen=True, slots=True)
-class Holdings(ServiceToken):
-    recalled: frozenset[str]
+class Holdings(ServiceMessage, frozen=True):
     busy: frozenset[str]
+    """The jobs that the element still has."""
     made: frozenset[str]
-    """Finished tasks whose data is still there."""
+    """The finished tasks whose data is still there."""
+
+
+class ForgetWorkflow(Message, frozen=True):
+    """Tells a NIC that a workflow is over, so that the data of its edges can go."""
+
+    workflow: str

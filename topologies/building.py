@@ -3,7 +3,9 @@
 from typing import cast
 
 from actors import FAILURES, NETWORK, FailureInjector, GridActor, Network
+from actors.jobs.sources import Source, Submitter, share_out, submitter_at
 from director import Director, SimulationError
+from tokens import Address
 from topologies.scenario import Scenario
 
 # A burst of jobs is many tokens at one instant, and not a loop.
@@ -13,19 +15,26 @@ _TOKENS_PER_JOB_OR_INPUT = 100
 
 def build(scenario: Scenario) -> Director:
     """A new Director at time 0, to run, step, inspect and post to."""
-    grid = scenario.grid
-    burst = len(grid.jobs) + sum(len(job.inputs) for job in grid.jobs) + sum(len(each.edges) for each in grid.workflows)
+    grid, workload = scenario.grid, scenario.workload
+    can_fail = grid.rules.detection is not None
+
+    def crosses_links(sender: Address, receiver: Address) -> bool:
+        return len({grid.site_of(sender), grid.site_of(receiver)} - {None}) == 2
+
+    edges = sum(len(each.edges) for each in workload.workflows)
+    burst = len(workload) + sum(map(len, workload.column("inputs"))) + edges
     director = Director(
         scenario.seed,
-        transport=grid.latency if grid.rules.detection is None else lambda one, other: network.delay(one, other),
-        transport_varies=grid.rules.detection is not None,
+        transport=lambda sender, receiver: network.delay(sender, receiver),
+        transport_varies=can_fail and crosses_links,
         context=grid,
         patience=grid.rules.give_up,
         instant_limit=_TOKENS_AT_ONE_INSTANT + _TOKENS_PER_JOB_OR_INPUT * burst,
     )
     network = cast(Network, director.actors[director.add(NETWORK, Network)])
-    if grid.rules.detection is not None:
-        director.add(FAILURES, FailureInjector)
+    if can_fail:
+        first = min(workload.column("submit"), default=None)
+        director.add(FAILURES, FailureInjector, sources=scenario.layout.failures, first_submission=first)
     for actor in scenario.layout.actors:
         try:
             # A GridActor validates its settings as a file gives them; any other takes them as plain arguments.
@@ -34,4 +43,17 @@ def build(scenario: Scenario) -> Director:
             director.add(actor.address, actor.type, **settings)
         except Exception as error:
             raise SimulationError(f"{actor.address} could not be created: {type(error).__name__}: {error}") from error
+    _add_sources(director, scenario)
     return director
+
+
+def _add_sources(director: Director, scenario: Scenario) -> None:
+    grid, workload = scenario.grid, scenario.workload
+    shares = share_out(grid, workload)
+    for site in dict.fromkeys([*workload.jobs.column("origin"), *grid.users.values(), *map(grid.site_of, shares)]):
+        if site is not None:
+            director.add(submitter_at(site), Submitter)
+    # There is always a source, even of nothing, so that actors which poll cannot keep an empty run going.
+    receivers = [actor.address for actor in scenario.layout.actors if actor.address in shares] or [NETWORK]
+    for number, receiver in enumerate(receivers, 1):
+        director.add(f"#source{number}", Source, receiver=receiver, work=shares.get(receiver, []))

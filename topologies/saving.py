@@ -9,6 +9,7 @@ from actors.plugin.settings import fold
 from topologies.documents.files import document_text, relocate_inputs
 from topologies.documents.tree import plain
 from topologies.expansion.sites import entries, section
+from topologies.formats import FORMAT
 from topologies.scenario import Scenario
 
 
@@ -19,11 +20,14 @@ def converted(scenario: Scenario, path: Path) -> str:
     return document_text(document, path)
 
 
-def save_resolved(scenario: Scenario, folder: Path) -> None:
+def save_resolved(scenario: Scenario, services: str, folder: Path) -> None:
     """Write `scenario.yaml` with all defaults filled in, and copy the files it refers to into `inputs/`."""
     document = scenario.spec.model_dump(mode="json", by_alias=True, exclude_none=True, exclude={"sites", "composites"})
-    document = {key: document.pop(key) for key in ("name", "description", "model", "seed") if key in document} | {
-        "services": scenario.grid.services,
+    document = {
+        key: document.pop(key) for key in ("format", "name", "description", "model", "seed") if key in document
+    } | {
+        "format": FORMAT,
+        "services": services,
         "composites": plain(scenario.document.get("composites") or {}),
         "sites": plain(scenario.document.get("sites") or {}),
         **document,
@@ -33,9 +37,9 @@ def save_resolved(scenario: Scenario, folder: Path) -> None:
         for level in ("grid", "site", "vo", "user")
         for _, keys, _ in entries(section(scenario.model, level))
     ]
-    services = tuple(scenario.registry.find(ACTOR, role) for role in roles)
+    service_types = tuple(scenario.registry.find(ACTOR, role) for role in roles)
     for part in (*document["composites"].values(), *({} if scenario.spec.platform else document["sites"]).values()):
-        _fill_defaults(part, scenario, services)
+        _fill_defaults(part, scenario, service_types)
 
     def copy(source: Path) -> Path:
         target = Path("inputs", source.name)

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
+from functools import cached_property
 from os import PathLike
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any, TypeAlias
 
-from actors import Grid
+from actors import Platform
+from actors.jobs.workload import Workload
 from actors.plugin.policy import Chosen
 from actors.plugin.registry import REGISTRY, Lineage, Registry, ancestry, load_entry_points
 from topologies.documents.files import input_files
@@ -17,7 +19,8 @@ from topologies.documents.overrides import overridden
 from topologies.documents.shapes import SCENARIO, tidied
 from topologies.documents.tree import Map, place_of, tree_of
 from topologies.errors import Place
-from topologies.expansion.layout import expand
+from topologies.expansion.layout import Layout, expand
+from topologies.formats import is_stored_by_format_1, migrated, without_idle_settings
 from topologies.model import read_model, with_defaults
 from topologies.reading import require_file
 from topologies.schema.scenario import ScenarioSpec
@@ -36,12 +39,23 @@ class Scenario:
             require_file(Path(holder[key]), place_of(holder, key))
         self.document = document
         self.registry = registry
-        self.model = read_model(document)
-        context = SimpleNamespace(registry=registry)
-        self.spec = validate(ScenarioSpec, with_defaults(document, self.model), "", document.place, context)
-        self.layout = expand(self.spec, document, self.model, registry)
+        self._notes: list[str] = []
+        self.model = without_idle_settings(read_model(document), self._notes)
+        self._meant = migrated(document, self.model)
+        self.spec = validate(
+            ScenarioSpec, with_defaults(self._meant, self.model), "", document.place, SimpleNamespace(registry=registry)
+        )
+        if registry is REGISTRY:  # one that is only read, beside its stored results, need draw nothing
+            self.layout = self._expand()
         self.inputs = {Path(holder[key]): Path(holder[key]).read_bytes() for holder, key in input_files(document)}
         """The files it refers to as they were read, since they may change before results are saved."""
+
+    @cached_property
+    def layout(self) -> Layout:
+        return self._expand()
+
+    def _expand(self) -> Layout:
+        return expand(self.spec, self._meant, self.model, self.registry, list(self._notes))
 
     @property
     def name(self) -> str:
@@ -52,8 +66,12 @@ class Scenario:
         return self.spec.seed
 
     @property
-    def grid(self) -> Grid:
+    def grid(self) -> Platform:
         return self.layout.grid
+
+    @property
+    def workload(self) -> Workload:
+        return self.layout.workload
 
     @property
     def notes(self) -> tuple[str, ...]:
@@ -73,8 +91,8 @@ class Scenario:
             "routers": self.layout.routers,
             "links": self.layout.links,
             "files": len(grid.files),
-            "jobs": len(grid.jobs),
-            "edges": sum(edge.parent is not None for workflow in grid.workflows for edge in workflow.edges),
+            "jobs": len(self.workload),
+            "edges": sum(edge.parent is not None for workflow in self.workload.workflows for edge in workflow.edges),
         }
 
     def plugins(self) -> dict[str, dict[str, Lineage]]:
@@ -104,6 +122,8 @@ def read_source(source: Source) -> Map:
     else:
         path = scenario_path(source if isinstance(source, str) else Path(source))
         document, name = Includer().read(path), path.stem
+        if "format" not in document and is_stored_by_format_1(path):
+            document.put("format", 1, document.place)
     named = Map(document.place)
     named.put("name", name, document.place)
     for key, value in document.items():

@@ -1,95 +1,95 @@
-"""One job's stay on its cores."""
+"""One job's time on its cores."""
 
 from math import inf
+
+from msgspec import Struct
 
 from actors.compute.pace import Alarm
 from actors.compute.pool import Placement
 from director import tolerance
-from tokens import DataFile, InputReady, RunJob
+from tokens import RunJob, Supply
 
 
-class Attempt:
+class Attempt(Struct, eq=False):
     """Works out when the job computes from when its inputs become present. `clock` is a reading of its element's pace.
 
-    Each input brings its share of the work: its share of the bytes, or an equal one if all are empty.
+    Each input brings its share of the work. A stretch is a run of such shares that is computed without a pause, and
+    counting whole bytes in it keeps the time of an undelayed job exact.
     """
 
-    def __init__(
-        self, order: RunJob, placement: Placement, site: str, arrived: float, now: float, clock: float
-    ) -> None:
-        job = order.job
-        self.order = order
-        self.placement = placement
-        self.arrived = arrived
-        self.placed = now
-        self.whole = job.whole_time(site, placement.speed)
-        self.duration = job.true_time(site, placement.speed)
-        self.estimate = self.duration if job.estimate is None else job.expected_time(site, placement.speed)
-        self.expected_end = max(now, order.inputs_due) + self.estimate
-        self.start: float | None = None
-        self.inputs: list[InputReady] = []
-        self.checkpoints = 0
-        self.alarm: Alarm | None = None
-        """For its next milestone; None while it has nothing to compute."""
-        self.limit = inf
-        """The end of its reservation, which rounding must not carry it past."""
-        self._bytes = sum([file.size for file in job.inputs]) if job.inputs else 0
-        self._total = self._bytes or len(job.inputs) or 1
-        self._present = 0
-        # Counting whole bytes in each unbroken stretch keeps an undelayed job's time exact.
-        self._stretch_began = clock
-        self._stretch = 0
+    order: RunJob
+    placement: Placement
+    arrived: float
+    placed: float
+    duration: float
+    estimate: float
+    expected_end: float
+    idle_since: float
+    stretch_began: float
+    stretch_ends: float
+    stretch: int = 0
+    present: int = 0
+    total: int = 1
+    """The weight of all its work: its inputs' bytes, or their number if all are empty, or 1 if it is done in one go."""
+    start: float | None = None
+    data_wait: float = 0.0
+    supplies: tuple[Supply, ...] = ()
+    has_all: bool = False
+    awaits_repair: bool = False
+    """Whether an input is out of reach, so that it must give its cores back when it runs out of work."""
+    checkpoints: int = 0
+    checkpointed: float = 0.0
+    """Seconds of work that its checkpoints have made safe."""
+    saved: float = 0.0
+    """The share of the job that is safe."""
+    alarm: Alarm | None = None
+    """For its next milestone; None while it has nothing to compute."""
 
-    @property
-    def has_all(self) -> bool:
-        return self._present == self._total and len(self.inputs) == len(self.order.job.inputs)
-
-    @property
-    def checkpointed(self) -> float:
-        """Seconds of work that its checkpoints have made safe."""
-        return self.checkpoints * (self.order.job.checkpoints or (0.0,))[0] if self.checkpoints else 0.0
-
-    @property
-    def saved(self) -> float:
-        """The share of the job that is safe."""
-        before = self.order.job.saved
-        return before + self.checkpointed / self.whole if self.checkpoints else before
-
-    def work_on(self, file: DataFile | None, now: float, clock: float) -> None:
-        """Compute this input's share, or with None the whole job, as soon as what came earlier is through."""
-        weight = self._total if file is None else file.size if self._bytes else 1
-        if clock > self._stretch_ends:
-            self._stretch_began, self._stretch = clock, 0
+    def receive(self, supplies: tuple[Supply, ...], now: float, clock: float) -> None:
+        """Compute the share of these inputs as soon as what came earlier is through."""
+        inputs, is_first = self.order.job.inputs, not self.supplies
+        self.supplies += supplies
+        self.has_all = len(self.supplies) == len(inputs)
+        weight = 1
+        if not (is_first and self.has_all):
+            size = sum([file.size for file in inputs])
+            self.total = size or len(inputs)
+            weight = sum([supply.file.size for supply in supplies]) if size else len(supplies)
+        if clock > self.stretch_ends:
+            self.stretch_began, self.stretch = clock, 0
         if self.start is None and weight:
             self.start = now
-        self._stretch += weight
-        self._present += weight
-        absent = (self._total - self._present) / self._total
-        began = now - (clock - self._stretch_began)
-        self.expected_end = began + self.estimate * (self._stretch / self._total + absent)
+        self.stretch += weight
+        self.present += weight
+        share, absent = self.stretch / self.total, (self.total - self.present) / self.total
+        self.stretch_ends = self.stretch_began + self.duration * share
+        self.expected_end = now - (clock - self.stretch_began) + self.estimate * (share + absent)
         if not self.has_all:
             self.expected_end = max(self.expected_end, self.order.inputs_due + self.estimate * absent)
 
+    def take_checkpoint(self, site: str) -> None:
+        job = self.order.job
+        assert job.checkpoints is not None
+        self.checkpoints += 1
+        self.checkpointed = self.checkpoints * job.checkpoints[0]
+        self.saved = job.saved + self.checkpointed / job.whole_time(site, self.placement.speed)
+
     def computed(self, clock: float) -> float:
         """Seconds of computing so far."""
-        return self._before_stretch + min(clock, self._stretch_ends) - self._stretch_began
+        return self._before_stretch + min(clock, self.stretch_ends) - self.stretch_began
 
     def milestone(self) -> tuple[float, bool]:
         """When it next completes a checkpoint (True), or else runs out of work."""
-        if self.order.job.checkpoints is not None:
-            interval, cost = self.order.job.checkpoints
-            ahead = (self.checkpoints + 1) * (interval + cost)
-            due = self._stretch_began + ahead - self._before_stretch
-            if ahead < self.duration * (1 - 1e-12) and due <= self._stretch_ends:
+        order, end = self.order, self.stretch_ends
+        if order.job.checkpoints is not None:
+            ahead = (self.checkpoints + 1) * sum(order.job.checkpoints)
+            due = self.stretch_began + ahead - self._before_stretch
+            if ahead < self.duration * (1 - 1e-12) and due <= end:
                 return due, True
-        end = self._stretch_ends
-        # One tolerance for a start that waited for the rest of its instant, and one for rounding.
-        return (self.limit if 0 < end - self.limit <= 2 * tolerance(end) else end), False
+        # Rounding must not carry it past its reservation. One tolerance is for a start that waited for its instant.
+        limit = inf if order.slot is None else order.slot.end
+        return (limit if limit < end <= limit + 2 * tolerance(end) else end), False
 
     @property
     def _before_stretch(self) -> float:
-        return self.duration * ((self._present - self._stretch) / self._total)
-
-    @property
-    def _stretch_ends(self) -> float:
-        return self._stretch_began + self.duration * (self._stretch / self._total)
+        return self.duration * ((self.present - self.stretch) / self.total)

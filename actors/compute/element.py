@@ -1,204 +1,296 @@
 """The ComputeElement."""
 
-from dataclasses import dataclass
+from collections import defaultdict
 from typing import Any
 
-from actors.compute.queue import Waiting, WaitingLine
-from actors.compute.queue_policies import Cluster, QueuePolicy
+from msgspec import Struct
+from msgspec.structs import replace
+
+from actors.compute.admission import Admission
+from actors.compute.attempt import Attempt
+from actors.compute.executor import Executor, Milestone
+from actors.compute.pace import PaceDue
+from actors.compute.pool import Placement
+from actors.compute.queue import PushDue, Queue
 from actors.compute.settings import ComputeSettings
-from actors.compute.tasks import TaskHost
+from actors.compute.slots import SlotDue, Slots
+from actors.compute.status import StatusReporter
+from actors.data.handoff import edges_to_read
+from actors.failures.element import Element
 from actors.plugin.registry import register
-from actors.scheduling.reserved.service import ReservationService
-from director import LATE, handles, not_after
-from tokens import Address, ComputeStatus, Condition, InputLost, Job, RunJob, StageInputs, Token, WorkersDown
+from director import handles
+from tokens import (
+    Address,
+    Checkpointed,
+    Condition,
+    DataAvailable,
+    DataAwaited,
+    DataLost,
+    Ending,
+    ForgetWorkflow,
+    GatherData,
+    Holdings,
+    InputsReady,
+    JobComputed,
+    JobEnded,
+    KeepResults,
+    OutputDelivered,
+    Recall,
+    Release,
+    Revoke,
+    RunJob,
+    StageInputs,
+    Vacate,
+)
 
 
-@dataclass(frozen=True, slots=True)
-class Schedule(Token):
-    pass
+class _Workflow(Struct):
+    """What the element has of one workflow."""
 
-
-@dataclass(frozen=True, slots=True)
-class PushDue(Token):
-    pass
-
-
-_SCHEDULE, _PUSH_DUE = Schedule(), PushDue()
+    round: int = 0
+    made: set[str] = set()
+    unstarted: dict[str, RunJob] = {}
+    """The tasks that still wait for their edges or their slots, and so can be recalled."""
 
 
 @register
-class ComputeElement(TaskHost):
-    """Queues jobs, gives them cores and memory, and runs them as their inputs arrive."""
+class ComputeElement(Element):
+    """Gives jobs cores and memory, by a queue or by their reservations, and runs them as their inputs arrive."""
 
     Settings = ComputeSettings
 
     def __init__(self, **given: Any) -> None:
         super().__init__(**given)
-        self._reservations = self.grid.service(ReservationService, self.site)
-        self._up_since = 0.0
+        self._nic: Address = self.settings.nic
+        self._start_afresh()
 
-    def _reset(self) -> None:
-        super()._reset()
-        self._policy: QueuePolicy = self.settings.queue.create(self.stream(f"queue{self.now or ''}"))
-        self._waiting = WaitingLine()
-        self._arrivals: list[RunJob] = []
-        self._received: dict[Address, int] = {}
-        self._schedule_pending = False
-        self._push_pending = False
-        self._next_push = 0.0
+    def _start_afresh(self) -> None:
+        self._executor = Executor(self)
+        self._status = StatusReporter(self, self._executor)
+        parts = self, self._executor, self._status, self._start, self._send_back
+        service = self.grid.service("ReservationService", self.site)
+        self._admission: Admission = Queue(*parts) if service is None else Slots(*parts, service)
+        self._orders: dict[str, RunJob] = {}
+        """Every job that it has, in whatever state, by dispatch."""
+        self._latest: defaultdict[Address, dict[str, tuple[str, int]]] = defaultdict(dict)
+        """For each tracker's jobs, that dispatch and the latest attempt that has been sent here."""
+        self._awaiting_data: set[str] = set()
+        self._returning: dict[str, JobEnded] = {}
+        self._workflows: defaultdict[str, _Workflow] = defaultdict(_Workflow)
 
-    @handles(RunJob)
-    def on_run_job(self, order: RunJob) -> None:
-        job, task = order.job, order.job.task
-        self._received[self.sender or ""] = order.number
-        self.state_changed()
-        if task is not None and not self.is_current(task):
-            return
-        earlier = self.held.get(job.name)
-        if earlier is not None and earlier.attempt > order.attempt:
-            return
-        self.held.put(order)
-        if earlier is not None and not self._drop_booking_of(job):
-            return  # it was wrongly given up for lost, and simply goes on
-        if order.slot is not None:
-            self.book(order)
-        if task is not None and task.feeds and job.name in self.held:
-            self.suspend(order, task)
-        elif order.slot is None:
-            self.enqueue(order)
+    def jobs_of(self, tracker: Address) -> tuple[str, ...]:
+        return tuple(self._latest[tracker])
 
-    def enqueue(self, order: RunJob) -> None:
-        job = order.job
-        self.state_changed()
-        if speed := self._speed_for(job, self.pool.down):
-            self._waiting.add(Waiting(order, self.now, job.expected_time(self.site, speed)))
-            if job.inputs:
-                self._arrivals.append(order)
-        else:
-            status = "lost" if self.pool.down else "rejected"
-            self.give_up(job.name, status, f"{self.address} has too few cores or too little memory")
+    def on_stop(self) -> None:
+        for attempt in self._executor.running.values():
+            self._executor.record(attempt, "unfinished")
 
-    @handles(InputLost)
-    def on_input_lost(self, lost: InputLost) -> None:
-        if lost.for_good:
-            self.break_off(
-                lost.stay, "failed", f"no source of {lost.file} could be reached for {self.grid.rules.give_up:g} s"
-            )
-        else:
-            self.break_off(lost.stay, "lost", f"the reserved transfer of {lost.file} broke")
-
-    @handles(Schedule)
-    def on_schedule(self, _: Schedule) -> None:
-        if self._waiting and self.pool.free_cores:
-            cluster = Cluster(self.site, self.now, self.pool, self.running.values())
-            for job in [self._start(job) for job in self._policy.select(self._waiting.jobs(), cluster)]:
-                self._waiting.remove(job)
-        for order in self._arrivals:
-            if (entry := self._waiting.get(order.job.name)) and entry.order is order:
-                self.send(self.settings.nic, StageInputs(order, None))
-        self._arrivals.clear()
-        self._schedule_pending = False
-        self._push_when_allowed()
-
-    @handles(PushDue)
-    def on_push_due(self, _: PushDue) -> None:
-        self._push_pending = False
-        if not self._schedule_pending:  # else that pushes, once the instant's starts are decided
-            self._push_when_allowed()
-
-    def state_changed(self) -> None:
-        """Decide once, after all the arrivals and finishes of this instant. With reservations there is nothing to."""
-        if not self._schedule_pending and self._reservations is None:
-            self._schedule_pending = True
-            self.set_timer(_SCHEDULE, priority=LATE)
+    def die(self) -> None:
+        for attempt in self._executor.running.values():
+            self._executor.record(attempt, "lost")
+        self._start_afresh()
 
     def follow(self, condition: Condition, restarted: bool) -> None:
         """The workers that are left say so at once, and return the jobs that the others took with them."""
         if self.dead:
             return
-        self._up_since = self.now if restarted else self._up_since
-        down = condition.workers_down
-        hit = [stay for stay, each in self.running.items() if down.intersection(dict(each.placement.shares))]
-        hit += [
-            stay
-            for stay, each in self.booked.items()
-            if each.order.slot and down.intersection(dict(each.order.slot.shares))
-        ]
-        lost = [self._take_off(stay) for stay in hit]
-        for job in [job for job in self._waiting.jobs() if not self._speed_for(job, down)]:
-            self.release_inputs(self._waiting.remove(job).order)
-            lost.append(job)
-        self.pool.set_down(down)
-        self.pace.change(cores=self.pool.cores)
-        if self._reservations is not None:
-            self.send(self._reservations, WorkersDown(self.address, down))
-        self._push()
-        for job in lost:
-            self.give_up(job.name, "lost", f"workers of {self.address} failed")
-        self.state_changed()
+        self._status.up_since = self.now if restarted else self._status.up_since
+        executor, down = self._executor, condition.workers_down
+        lost = [each.order for each in executor.running.values() if down.intersection(dict(each.placement.shares))]
+        endings = [self._take_off(order, "lost", f"workers of {self.address} failed") for order in lost]
+        executor.pool.set_down(down)
+        executor.pace.change(cores=executor.pool.cores)
+        lost += (unfit := self._admission.set_down(down))
+        endings += [self._take_off(order, "lost", f"workers of {self.address} failed") for order in unfit]
+        self._admission.report()  # first, so that the broker knows of the workers when it gets the jobs again
+        for order, ended in zip(lost, endings, strict=True):
+            self.send(order.report_to, ended)
+        self._admission.state_changed()
 
-    def _speed_for(self, job: Job, down: frozenset[int]) -> float:
-        return self.spec.speed_for(job.cores, job.memory, down, job.planned_speed)
-
-    def _take_off(self, stay: str) -> Job:
-        if stay in self.booked:
-            return self.unbook(stay).job
-        attempt = self.running[stay]
-        self.end(attempt, "lost")
-        return attempt.order.job
-
-    def _drop_booking_of(self, job: Job) -> bool:
-        """A new reservation takes the place of an old one. False if the job has none here."""
-        stays = [stay for stay, each in self.booked.items() if each.order.job.name == job.name]
-        stays += [stay for stay, each in self.running.items() if each.order.job.name == job.name and each.order.slot]
-        return bool([self._take_off(stay) for stay in stays])
-
-    def _start(self, job: Job) -> Job:
-        entry, placement = self._waiting.get(job.name), self.pool.place(job)
-        if entry is None or entry.order.job is not job or entry.order.stay in self.running or placement is None:
-            raise ValueError(f"the policy {self._policy.name} chose {job.name}, which is not waiting or does not fit")
-        attempt = self.begin(entry.order, placement, entry.arrived)
-        if job.inputs:
-            self.send(self.settings.nic, StageInputs(entry.order, self.first_worker(attempt)))
+    @handles(RunJob)
+    def on_run_job(self, order: RunJob) -> None:
+        job, task, own = order.job, order.job.task, self._latest[order.report_to]
+        self._status.received[self.sender or ""] = order.number
+        if task is not None and not self._is_current(task.workflow, task.round):
+            self._admission.state_changed()
+            self.send(order.report_to, JobEnded(job, "recalled", attempt=order.attempt))
+            return
+        if job.name in own and not self._replaces_earlier(order, *own[job.name]):
+            self._admission.state_changed()
+            return
+        self._orders[order.dispatch_id], own[job.name] = order, (order.dispatch_id, order.attempt)
+        has_feeds = task is not None and bool(task.feeds)
+        if task is not None and (has_feeds or order.slot is not None):
+            self._workflows[task.workflow].unstarted[order.dispatch_id] = order
+        if has_feeds or (order.slot is not None and order.slot.transfers):
+            self.send(self._nic, GatherData(order))
+        if has_feeds and order.slot is None:
+            self._awaiting_data.add(order.dispatch_id)
+            self._admission.state_changed()
         else:
-            self.work_on(attempt, None)
-        return job
+            self._admission.add(order)
 
-    def _push_when_allowed(self) -> None:
-        """Now or, if the last push was less than a period ago, when the period is over."""
-        if not_after(self._next_push, self.now):
-            self._push()
-        elif not self._push_pending:
-            self._push_pending = True
-            self.set_timer(_PUSH_DUE, at=self._next_push, priority=LATE)
+    @handles(InputsReady)
+    def on_inputs_ready(self, ready: InputsReady) -> None:
+        if attempt := self._executor.running.get(ready.dispatch_id):
+            expected = attempt.expected_end
+            self._executor.work_on(attempt, ready.supplies)
+            if attempt.expected_end != expected:
+                self._admission.state_changed()
 
-    def _push(self) -> None:
-        self._next_push = self.now + self.grid.rules.information_period
-        next_up, backlog = self._waiting.outline()
-        free, running, excess = self.pool.free_cores, tuple(self.expected_ends), 0
-        if self.spec.time_shared:
-            free, running, excess = self._as_if_queued()
-        status = ComputeStatus(
-            element=self.address,
-            time=self.now,
-            received=tuple(self._received.items()),
-            up_since=self._up_since,
-            workers_down=self.pool.down,
-            cores=self.pool.cores,
-            free_cores=free,
-            running=running,
-            next_up=next_up,
-            backlog=backlog,
-            waiting_cores=self._waiting.cores + excess,
-        )
-        self.send(self.settings.information, status)
+    @handles(Milestone)
+    def on_milestone(self, milestone: Milestone) -> None:
+        attempt = self._executor.running[milestone.dispatch_id]
+        if milestone.is_checkpoint:
+            attempt.take_checkpoint(self.site)
+            self.send(attempt.order.report_to, Checkpointed(attempt.order.job.name, attempt.saved))
+            self._executor.await_milestone(attempt)
+        elif attempt.has_all:
+            self._finish(attempt)
+        else:
+            self._executor.pause(attempt)
+            self._give_way_if_stalled(attempt)
 
-    def _as_if_queued(self) -> tuple[int, tuple[tuple[float, int], ...], int]:
-        """A time-shared element's free cores, when the others will be, and the cores wanted beyond all it has."""
-        wanted = sum(each.placement.cores for each in self.running.values())
-        work = sum(
-            each.placement.cores * max(each.estimate - each.computed(self.pace.now), 0)
-            for each in self.running.values()
-        )
-        busy = min(wanted, self.pool.cores)
-        return self.pool.cores - busy, ((self.now + work / busy, busy),) if busy else (), wanted - busy
+    @handles(DataAwaited)
+    def on_data_awaited(self, news: DataAwaited) -> None:
+        if attempt := self._executor.running.get(news.dispatch_id):
+            attempt.awaits_repair = True
+            self._give_way_if_stalled(attempt)
+
+    @handles(DataAvailable)
+    def on_data_available(self, news: DataAvailable) -> None:
+        if attempt := self._executor.running.get(news.dispatch_id):
+            attempt.awaits_repair = False
+        elif news.dispatch_id in self._awaiting_data:
+            self._awaiting_data.remove(news.dispatch_id)
+            self._commit_to(order := self._orders[news.dispatch_id])
+            self._admission.add(order)
+
+    @handles(DataLost)
+    def on_data_lost(self, lost: DataLost) -> None:
+        if order := self._orders.get(lost.dispatch_id):
+            self._send_back(order, lost.status, lost.reason)
+
+    @handles(OutputDelivered)
+    def on_output_delivered(self, news: OutputDelivered) -> None:
+        if ended := self._returning.get(news.dispatch_id):
+            self._forget(order := self._orders[news.dispatch_id])
+            self.send(order.report_to, replace(ended, output_arrived=self.now))
+
+    @handles(Recall)
+    def on_recall(self, recall: Recall) -> Holdings | None:
+        self._is_current(recall.workflow, recall.round)
+        workflow = self._workflows[recall.workflow]
+        if recall.is_over:
+            workflow.made.clear()
+            self.send(self._nic, ForgetWorkflow(recall.workflow))
+        return Holdings(frozenset(self._latest[self.sender or ""]), frozenset(workflow.made)) if self.defer() else None
+
+    @handles(Revoke)
+    def on_revoke(self, revoke: Revoke) -> None:
+        assert isinstance(self._admission, Slots)
+        self._admission.revoked.add(revoke.booking)
+        for order in [each for each in self._orders.values() if each.slot and each.slot.booking == revoke.booking]:
+            if order.dispatch_id not in self._returning:
+                self._send_back(order, "lost", "its reservation was cancelled")
+
+    @handles(PushDue)
+    def on_push_due(self, _: PushDue) -> None:
+        assert isinstance(self._admission, Queue)
+        self._admission.on_push_due()
+
+    @handles(SlotDue)
+    def on_slot_due(self, due: SlotDue) -> None:
+        assert isinstance(self._admission, Slots)
+        self._admission.on_slot_due(due)
+
+    @handles(PaceDue)
+    def on_pace_due(self, _: PaceDue) -> None:
+        for token in self._executor.pace.due():
+            assert isinstance(token, Milestone)
+            self.on_milestone(token)
+
+    def _is_current(self, name: str, round: int) -> bool:
+        """Whether that is the workflow's latest round. A new one recalls the tasks of earlier ones that still wait."""
+        workflow = self._workflows[name]
+        if round > workflow.round:
+            workflow.round = round
+            for order in list(workflow.unstarted.values()):
+                self._send_back(order, "recalled", "")
+        return round == workflow.round
+
+    def _commit_to(self, order: RunJob) -> None:
+        """A task that queues or runs is no longer recalled."""
+        if order.job.task is not None:
+            self._workflows[order.job.task.workflow].unstarted.pop(order.dispatch_id, None)
+
+    def _replaces_earlier(self, order: RunJob, dispatch_id: str, attempt: int) -> bool:
+        """A job that was wrongly given up for lost simply goes on, but a new reservation takes the place of the old."""
+        if attempt > order.attempt:
+            return False
+        self._latest[order.report_to][order.job.name] = dispatch_id, order.attempt
+        if order.slot is None or dispatch_id in self._returning:
+            return False
+        self._take_off(self._orders[dispatch_id], "lost", "")
+        return True
+
+    def _start(self, order: RunJob, placement: Placement, arrived: float) -> None:
+        attempt, task = self._executor.begin(order, placement, arrived), order.job.task
+        if task is not None:
+            self._commit_to(order)
+        if order.job.inputs or (task and task.feeds and order.slot) or edges_to_read(self.grid, task, self.address):
+            self.send(self._nic, StageInputs(order, self._executor.first_worker[placement.shares]))
+        else:
+            self._executor.work_on(attempt, ())
+
+    def _give_way_if_stalled(self, attempt: Attempt) -> None:
+        """A job whose input cannot be had gives its cores back, and queues again once the input can."""
+        if attempt.awaits_repair and attempt.alarm is None:
+            order = replace(attempt.order, job=replace(attempt.order.job, saved=attempt.saved))
+            self._executor.end(attempt, "requeued")
+            self._orders[order.dispatch_id] = order
+            self._awaiting_data.add(order.dispatch_id)
+            self.send(self._nic, GatherData(order))
+            self._admission.state_changed()
+
+    def _finish(self, attempt: Attempt) -> None:
+        order, job, worker = attempt.order, attempt.order.job, self._executor.first_worker[attempt.placement.shares]
+        self._executor.end(attempt, "done")
+        self._admission.state_changed()
+        ended = JobEnded(job, "done", "", self.address, attempt.start, self.now, order.attempt, worker.worker)
+        if job.output:
+            self._returning[order.dispatch_id] = ended
+            self.send(self._nic, Release(order.dispatch_id))
+        else:
+            self._forget(order)
+        if job.task is not None:
+            self._workflows[job.task.workflow].made.add(job.name)
+        if job.output or job.task is not None:
+            self.send(self._nic, KeepResults(order, worker))
+        if order.slot is not None and attempt.estimate > attempt.duration:
+            self.send(order.slot.owner, Vacate(order.slot.booking))
+        self.send(order.report_to, JobComputed(job.name, order.attempt) if job.output else ended)
+
+    def _send_back(self, order: RunJob, status: Ending, reason: str) -> None:
+        self.send(order.report_to, self._take_off(order, status, reason))
+
+    def _take_off(self, order: RunJob, status: Ending, reason: str) -> JobEnded:
+        """Drop a job in whatever state it is, and return the news for its tracker."""
+        start, latest = None, self._latest[order.report_to][order.job.name][1]
+        if attempt := self._executor.running.get(order.dispatch_id):
+            start = attempt.start
+            self._executor.end(attempt, "lost")
+        self._awaiting_data.discard(order.dispatch_id)
+        self._commit_to(order)
+        self._forget(order)
+        self._admission.state_changed()
+        return JobEnded(order.job, status, reason, start=start, attempt=latest)
+
+    def _forget(self, order: RunJob) -> None:
+        job = order.job
+        del self._orders[order.dispatch_id], self._latest[order.report_to][job.name]
+        self._admission.remove(order)
+        if job.output:
+            self._returning.pop(order.dispatch_id, None)
+        if job.inputs or job.output or (job.task and job.task.feeds):
+            self.send(self._nic, Release(order.dispatch_id))

@@ -6,15 +6,14 @@ from itertools import count
 from typing import Protocol
 
 from director import Actor, Timer, tolerance
-from tokens import Token
+from tokens import Message, Token
 
 
 class Alarm(Protocol):
     def cancel(self) -> None: ...
 
 
-@dataclass(frozen=True, slots=True)
-class PaceDue(Token):
+class PaceDue(Message, frozen=True):
     pass
 
 
@@ -29,7 +28,7 @@ class FullPace:
         return self._element.now
 
     def alarm(self, time: float, token: Token) -> Alarm:
-        return self._element.set_timer(token, at=max(time, self._element.now))
+        return self._element.set_timer(token, at=time)
 
     def change(self, *, wanted: int = 0, cores: int | None = None) -> None:
         """That many more cores are wanted by jobs that compute, or fewer; or the element now has `cores`."""

@@ -3,13 +3,15 @@
 from bisect import bisect_left, insort
 from copy import copy
 from math import inf
-from typing import NamedTuple, Self
+from typing import Self
+
+from msgspec import Struct
 
 from actors.platform.hardware import ComputeSpec
 from tokens import Job
 
 
-class Placement(NamedTuple):
+class Placement(Struct, frozen=True, gc=False):
     shares: tuple[tuple[int, int], ...]
     """Each worker used, and how many of its cores."""
     cores: int
@@ -37,12 +39,12 @@ class WorkerPool:
         wanted, each = job.cores, job.memory // job.cores
         if wanted > self.free_cores:
             return None
-        shares, only = [], job.planned_speed
+        shares, only = [], job.task.speed if job.task else None
         for rank in self._open:
             worker = self._by_rank[rank]
             if only is not None and self._speeds[worker] != only:
                 continue
-            cores = min(wanted, self._cores[worker])
+            cores = wanted if wanted < self._cores[worker] else self._cores[worker]
             if cores * each > self._memory[worker]:
                 cores = int(self._memory[worker] // each)
             if cores:

@@ -1,23 +1,30 @@
 """The order in which a compute element starts its waiting jobs."""
 
 from collections.abc import Collection, Iterator
+from math import inf
+from operator import attrgetter
 
 from actors.compute.attempt import Attempt
 from actors.compute.pool import WorkerPool
+from actors.platform.actor import GridActor
+from actors.platform.timeline import Timeline
 from actors.plugin.policy import Policy
 from actors.plugin.registry import register
-from director import not_after
+from director import not_after, tolerance
 from tokens import Job
 
 
 class Cluster:
     """A queue policy's view of its element. It follows each start at once."""
 
-    def __init__(self, site: str, now: float, pool: WorkerPool, running: Collection[Attempt]) -> None:
-        self.now = now
-        self._site = site
+    def __init__(self, element: GridActor, pool: WorkerPool, running: Collection[Attempt]) -> None:
+        self._element = element
         self._pool = pool
         self._running = running
+
+    @property
+    def now(self) -> float:
+        return self._element.now
 
     @property
     def free_cores(self) -> int:
@@ -30,28 +37,32 @@ class Cluster:
     def expected_time(self, job: Job) -> float | None:
         """Its estimate on the cores that it would get now; None if it does not fit."""
         placement = self._pool.place(job)
-        return None if placement is None else job.expected_time(self._site, placement.speed)
+        return None if placement is None else job.expected_time(self._element.site, placement.speed)
 
     def promise(self, job: Job) -> "Promise":
         """The earliest start for `job` by the estimates. A job past its estimate is expected to end at once."""
-        then, start = self._pool.copy(), self.now
-        for attempt in sorted(self._running, key=lambda attempt: attempt.expected_end):
-            if not not_after(attempt.expected_end, start):
-                if then.place(job) is not None:
-                    break
-                start = attempt.expected_end
-            then.give_back(attempt.placement)
-        return Promise(job, start, self, then)
+        return Promise(job, self)
 
 
 class Promise:
     """A start time for one waiting job, which others may not put off."""
 
-    def __init__(self, job: Job, start: float, cluster: Cluster, then: WorkerPool) -> None:
-        self.start = start
+    def __init__(self, job: Job, cluster: Cluster) -> None:
         self._job = job
         self._cluster = cluster
-        self._then = then
+        pool, running = cluster._pool, cluster._running
+        taken = Timeline.draining([(each.expected_end, each.placement.cores) for each in running])
+        self.start = taken.first_gap(pool.cores - job.cores, cluster.now, inf)[0]
+        # Memory and a planned speed tie a job to some of the workers, so that counting cores is not enough.
+        self._then = pool.copy() if job.memory or (job.task and job.task.speed) else None
+        for attempt in sorted(running, key=attrgetter("expected_end")) if self._then else ():
+            assert self._then is not None
+            if not not_after(attempt.expected_end, self.start):
+                if self._then.place(job) is not None:
+                    break
+                self.start = attempt.expected_end
+            self._then.give_back(attempt.placement)
+        self._spare_cores = pool.cores - job.cores - taken.at(self.start + tolerance(self.start))
 
     def admit(self, other: Job) -> bool:
         """Whether `other` can start now and keep the promise. If so, the promise counts on its starting."""
@@ -59,12 +70,16 @@ class Promise:
         placement = cluster._pool.place(other)
         if placement is None:
             return False
-        if not_after(cluster.now + other.expected_time(cluster._site, placement.speed), self.start):
+        if not_after(cluster.now + other.expected_time(cluster._element.site, placement.speed), self.start):
             return True
-        self._then.take(placement)
-        if self._then.place(self._job) is None:
-            self._then.give_back(placement)
+        if other.cores > self._spare_cores:
             return False
+        if self._then is not None:
+            self._then.take(placement)
+            if self._then.place(self._job) is None:
+                self._then.give_back(placement)
+                return False
+        self._spare_cores -= other.cores
         return True
 
 

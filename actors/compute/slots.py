@@ -1,94 +1,79 @@
-"""The part of a compute element that starts jobs at the times reserved for them."""
+"""Admitting jobs at the times reserved for them."""
 
-from collections import Counter
 from dataclasses import dataclass
 
-from actors.compute.executor import Runner
-from director import LATE, Timer, handles, not_after
-from tokens import Admission, Delivered, InputReady, Pin, Revoke, RunJob, Token
+from actors.compute.admission import SendBack, Start
+from actors.compute.executor import Executor
+from actors.compute.status import StatusReporter
+from actors.platform.actor import GridActor
+from director import LATE, Timer, not_after
+from tokens import Address, Message, RunJob, Slot, WorkersDown
 
 
-@dataclass(frozen=True, slots=True)
-class SlotDue(Token):
-    stay: str
+class SlotDue(Message, frozen=True):
+    dispatch_id: str
 
 
 @dataclass(slots=True)
 class _Booked:
     order: RunJob
+    slot: Slot
     arrived: float
     timer: Timer
 
 
-class SlotRunner(Runner):
-    def _reset(self) -> None:
-        super()._reset()
-        self.booked: dict[str, _Booked] = {}
-        self._delivered: Counter[str] = Counter()
-        self._revoked: set[str] = set()
+class Slots:
+    """Jobs never queue here: each comes with a slot, and starts exactly then or is sent back."""
 
-    def book(self, order: RunJob) -> None:
-        slot = order.slot
-        assert slot is not None
-        if slot.booking in self._revoked or not not_after(self.now, slot.start):
-            self.give_up(order.job.name, "lost", "it arrived after its reservation had begun or been cancelled")
-        elif self.pool.down.intersection(dict(slot.shares)):
-            self.give_up(order.job.name, "lost", "a worker that was reserved for it is down")
+    def __init__(
+        self,
+        element: GridActor,
+        executor: Executor,
+        status: StatusReporter,
+        start: Start,
+        send_back: SendBack,
+        service: Address,
+    ) -> None:
+        self._element = element
+        self._executor = executor
+        self._status = status
+        self._start = start
+        self._send_back = send_back
+        self._service = service
+        self._booked: dict[str, _Booked] = {}
+        self.revoked: set[str] = set()
+
+    def add(self, order: RunJob) -> None:
+        slot, now = order.slot, self._element.now
+        if slot is None:
+            raise ValueError(f"{order.job.name} has no reservation, and this site's cores are given out only by those")
+        if slot.booking in self.revoked:
+            self._send_back(order, "lost", "it arrived after its reservation had been cancelled")
+        elif not not_after(now, slot.start):
+            self._send_back(order, "late", "it arrived after its reservation had begun")
+        elif self._executor.pool.down.intersection(dict(slot.shares)):
+            self._send_back(order, "lost", "a worker that was reserved for it is down")
         else:
-            self.booked[order.stay] = _Booked(
-                order, self.now, self.set_timer(SlotDue(order.stay), at=slot.start, priority=LATE)
-            )
+            timer = self._element.set_timer(SlotDue(order.dispatch_id), at=slot.start, priority=LATE)
+            self._booked[order.dispatch_id] = _Booked(order, slot, now, timer)
 
-    def unbook(self, stay: str) -> RunJob:
-        booked = self.booked.pop(stay)
-        booked.timer.cancel()
-        self._delivered.pop(stay, None)
-        self.release_inputs(booked.order)
-        return booked.order
+    def remove(self, order: RunJob) -> None:
+        if booked := self._booked.pop(order.dispatch_id, None):
+            booked.timer.cancel()
 
-    def break_off(self, stay: str, status: str, reason: str) -> None:
-        """Return a job that is booked or running."""
-        if stay in self.booked:
-            self.give_up(self.unbook(stay).job.name, status, reason)
-        elif attempt := self.running.get(stay):
-            self.end(attempt, "lost")
-            self.give_up(attempt.order.job.name, status, reason)
+    def state_changed(self) -> None:
+        """An element with reservations has no queue, so it has nothing to decide."""
 
-    @handles(Delivered)
-    def on_delivered(self, delivered: Delivered) -> None:
-        self._delivered[delivered.stay] += 1
+    def set_down(self, workers: frozenset[int]) -> list[RunJob]:
+        self._element.send(self._service, WorkersDown(self._element.address, workers))
+        return [each.order for each in self._booked.values() if workers.intersection(dict(each.slot.shares))]
 
-    @handles(Revoke)
-    def on_revoke(self, revoke: Revoke) -> None:
-        self._revoked.add(revoke.booking)
-        for order in [each.order for each in self.booked.values()] + [each.order for each in self.running.values()]:
-            if order.slot is not None and order.slot.booking == revoke.booking:
-                self.break_off(order.stay, "lost", "its reservation was cancelled")
+    def report(self) -> None:
+        self._status.push()
 
-    @handles(SlotDue)
-    async def on_slot_due(self, due: SlotDue) -> None:
-        booked = self.booked[due.stay]
-        job, slot = booked.order.job, booked.order.slot
-        assert slot is not None
-        files = {file.name: file for file in job.inputs}
-        answers: list[Admission | None] = []
-        if self.grid.rules.detection is not None:  # what it reads in place must still be there
-            pins = [(element, Pin(files[name], due.stay)) for name, _, element in slot.supplies if element]
-            answers = await self.ask_all(pins, timeout=0.0)
-            if due.stay not in self.booked:
-                return
-        placement = self.pool.place_on(job, slot.shares)
-        if (
-            placement is None
-            or self._delivered[due.stay] < slot.deliveries
-            or not all(each and each.granted for each in answers)
-        ):
-            if self.grid.rules.detection is None:
-                raise ValueError(f"the reservation of {job.name} is broken: its cores are taken or its data is late")
-            self.break_off(due.stay, "lost", "its data or its cores were not there in time")
-            return
-        del self.booked[due.stay], self._delivered[due.stay]
-        attempt = self.begin(booked.order, placement, booked.arrived)
-        attempt.inputs = [InputReady(due.stay, files[supply.file], supply, self.now) for supply in slot.supplies]
-        attempt.limit = slot.end
-        self.work_on(attempt, None)
+    def on_slot_due(self, due: SlotDue) -> None:
+        booked = self._booked.pop(due.dispatch_id)
+        if placement := self._executor.pool.place_on(booked.order.job, booked.slot.shares):
+            self._start(booked.order, placement, booked.arrived)
+        else:
+            self._send_back(booked.order, "lost", "its cores were not free in time")

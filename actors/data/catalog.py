@@ -4,11 +4,11 @@ from typing import Any
 
 from pydantic import Field
 
-from actors.platform.grid import GridActor
+from actors.platform.actor import GridActor
 from actors.plugin.registry import register
 from actors.plugin.settings import Peer
 from director import handles
-from tokens import Address, FilesResolved, Locations, ReplicaAdded, ReplicaRemoved, ResolveFiles
+from tokens import FilesResolved, Locations, ReplicaAdded, ReplicaRemoved, ResolveFiles
 
 
 @register
@@ -20,25 +20,25 @@ class ReplicaCatalog(GridActor):
 
     def __init__(self, **given: Any) -> None:
         super().__init__(**given)
-        self._replicas: dict[str, dict[Address, None]] = {}
+        self._locations: dict[str, Locations] = {}
+        """Of the files that have been asked about or copied. The others are where the scenario put them."""
 
     @handles(ResolveFiles)
     def on_resolve(self, request: ResolveFiles) -> FilesResolved:
-        masters, replicas = self.grid.masters, self._replicas
+        known = self._locations
         return FilesResolved(
-            tuple([Locations(masters[file.name], tuple(replicas.get(file.name, ()))) for file in request.files])
+            tuple([known[file.name] if file.name in known else self._locate(file.name) for file in request.files])
         )
 
-    @handles(ReplicaAdded)
-    def on_added(self, added: ReplicaAdded) -> None:
-        self._replicas.setdefault(added.file, {})[added.element] = None
-        self._pass_on(added)
-
-    @handles(ReplicaRemoved)
-    def on_removed(self, removed: ReplicaRemoved) -> None:
-        self._replicas.get(removed.file, {}).pop(removed.element, None)
-        self._pass_on(removed)
-
-    def _pass_on(self, news: ReplicaAdded | ReplicaRemoved) -> None:
+    @handles(ReplicaAdded, ReplicaRemoved)
+    def on_change(self, news: ReplicaAdded | ReplicaRemoved) -> None:
+        where = self._locations.get(news.file) or self._locate(news.file)
+        others = [each for each in where.replicas if each != news.element]
+        replicas = (*others, news.element) if isinstance(news, ReplicaAdded) else tuple(others)
+        self._locations[news.file] = Locations(where.masters, replicas)
         if self.settings.parent is not None:
             self.send(self.settings.parent, news)
+
+    def _locate(self, file: str) -> Locations:
+        where = self._locations[file] = Locations(self.grid.masters[file])
+        return where

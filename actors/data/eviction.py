@@ -1,7 +1,8 @@
 """Which replicas make way for a new one."""
 
-from collections.abc import Iterable
-from typing import NamedTuple
+from collections.abc import Callable, Iterable
+from operator import attrgetter
+from typing import Any, NamedTuple
 
 from actors.plugin.policy import Policy
 from actors.plugin.registry import register
@@ -11,21 +12,28 @@ class CachedFile(NamedTuple):
     name: str
     size: int
     arrival: int
-    """Its place in the order in which replicas were admitted."""
+    """Higher for a replica that was admitted later."""
     last_used: float
     uses: int
     """Jobs and outgoing transfers that have asked for it since it was admitted."""
 
 
 class EvictionPolicy(Policy):
+    """Says which replicas make way for a new one."""
+
     kind = "eviction"
+    rank: Callable[[CachedFile], Any] | None = None
+    """Optionally, a function that gives a replica's place in the order of eviction, lowest first.
+
+    It is asked again only when the replica has been used, so it is far quicker than sorting in `victims`.
+    """
 
     def victims(self, unlocked: Iterable[CachedFile]) -> Iterable[CachedFile]:
-        """The replicas that may go, first to go first. `unlocked` yields the least recently used first.
+        """The replicas that may go, first to go first. `unlocked` comes by `rank`, and then least recently used first.
 
         The element evicts as many as it needs, or none if all of them would not be enough.
         """
-        raise NotImplementedError
+        return unlocked
 
 
 @register
@@ -34,18 +42,13 @@ class LeastRecentlyUsed(EvictionPolicy):
 
     name = "lru"
 
-    def victims(self, unlocked: Iterable[CachedFile]) -> Iterable[CachedFile]:
-        return unlocked
-
 
 @register
 class LeastFrequentlyUsed(EvictionPolicy):
     """The replica with fewest uses; among equals, the least recently used."""
 
     name = "lfu"
-
-    def victims(self, unlocked: Iterable[CachedFile]) -> Iterable[CachedFile]:
-        return sorted(unlocked, key=lambda replica: replica.uses)
+    rank = attrgetter("uses")
 
 
 @register
@@ -53,9 +56,7 @@ class FirstInFirstOut(EvictionPolicy):
     """The replica that was admitted first."""
 
     name = "fifo"
-
-    def victims(self, unlocked: Iterable[CachedFile]) -> Iterable[CachedFile]:
-        return sorted(unlocked, key=lambda replica: replica.arrival)
+    rank = attrgetter("arrival")
 
 
 @register

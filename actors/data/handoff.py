@@ -1,19 +1,172 @@
-"""The way of an edge's data."""
+"""Passing results on: a task's edges to its children, and a job's output to its user."""
 
+from collections import defaultdict
+from dataclasses import dataclass, field
 from itertools import pairwise
 
-from actors.platform.grid import Grid
-from tokens import Address, Endpoint
+from actors.data.mover import Move, Mover
+from actors.data.visits import Errand, Visit
+from actors.platform.grid import Platform
+from tokens import Address, DataFile, Endpoint, Feed, OutputDelivered, Task, Transfer
 
 
-def end_at(grid: Grid, element: Address | None) -> Endpoint:
-    return Endpoint(grid.services) if element is None else Endpoint(grid.compute[element].site, element)
+def legs(grid: Platform, source: Endpoint, size: int, element: Address) -> list[tuple[Endpoint, Endpoint]]:
+    """The way of an edge's data from where it is made to its child's site. It may have no legs inside one site.
+
+    Where workers have links of their own it ends at the site's gateway, from which the child's worker reads it.
+    """
+    child = grid.compute[element]
+    if source.site == child.site:
+        is_linked = size and source.element is not None and grid.compute[source.element].has_worker_links
+        return [(source, Endpoint(source.site))] if is_linked else []
+    end = Endpoint(child.site, None if child.has_worker_links else element)
+    is_relayed = grid.rules.handoff == "via-broker" and grid.services not in (source.site, end.site)
+    return list(pairwise([source, *[Endpoint(grid.services)] * is_relayed, end]))
 
 
-def legs(grid: Grid, source: Address | None, destination: Address) -> list[tuple[Endpoint, Endpoint]]:
-    """From a parent's element, or from the services site. Inside one site there are none."""
-    start, end = end_at(grid, source), end_at(grid, destination)
-    if start.site == end.site:
+def edges_to_read(grid: Platform, task: Task | None, element: Address) -> list[DataFile]:
+    """The edges that a task reads over its worker's own link once it has its cores."""
+    if task is None or not grid.compute[element].has_worker_links:
         return []
-    relayed = grid.rules.handoff == "via-broker" and grid.services not in (start.site, end.site)
-    return list(pairwise([start, *[Endpoint(grid.services)] * relayed, end]))
+    return [feed.file for feed in task.feeds if feed.file.size]
+
+
+@dataclass
+class _EdgeData:
+    """What has come to the site for one workflow's tasks, and what is on its way."""
+
+    landed: dict[str, Address] = field(default_factory=dict)
+    """By file, the compute element that keeps it."""
+    moves: dict[tuple[str, Endpoint, object], Move] = field(default_factory=dict)
+
+
+class Handoff:
+    def __init__(self, mover: Mover) -> None:
+        self._mover = mover
+        self._workflows: defaultdict[str, _EdgeData] = defaultdict(_EdgeData)
+        self._edges: dict[Visit, list[_Edge]] = {}
+
+    def gather(self, visit: Visit, task: Task) -> None:
+        """Ask for the data of each edge into a task, unless it is at the site or on its way for another task."""
+        edges = self._edges[visit] = [
+            _Edge(visit, feed, self._workflows[task.workflow], self._mover) for feed in task.feeds
+        ]
+        visit.before_cores += len(edges)
+        for edge in edges:
+            edge.begin()
+
+    def read(self, visit: Visit, worker: Endpoint) -> None:
+        files = edges_to_read(visit.nic.grid, visit.order.job.task, visit.element)
+        visit.edges_unread = len(files)
+        for file in files:
+            _EdgeRead(visit, file, worker, self._mover).begin()
+
+    def send_output(self, visit: Visit, worker: Endpoint) -> None:
+        _Output(visit, worker, self._mover).begin()
+
+    def drop(self, visit: Visit) -> None:
+        """A task has left, so what was asked for it alone need no longer be sent."""
+        for edge in self._edges.pop(visit, ()):
+            edge.call_off()
+
+    def forget_workflow(self, workflow: str) -> None:
+        self._workflows.pop(workflow, None)
+
+    def lose_element(self, element: Address) -> None:
+        for data in self._workflows.values():
+            data.landed = {file: keeper for file, keeper in data.landed.items() if keeper != element}
+
+
+class _Edge(Errand):
+    def __init__(self, visit: Visit, feed: Feed, data: _EdgeData, mover: Mover) -> None:
+        super().__init__(visit, feed.file.name)
+        self._feed = feed
+        self._data = data
+        self._mover = mover
+        self._key = feed.file.name, feed.source, feed.flows and feed.flows[0].name
+
+    def begin(self) -> None:
+        feed, nic = self._feed, self.visit.nic
+        if self.name in self._data.landed or (feed.parent is None and feed.source.site == nic.site):
+            self.arrived()
+        elif self._key in self._data.moves:
+            self._data.moves[self._key].errands.append(self)
+        elif self._mover.reachable([feed.source], nic.site):
+            move = self._data.moves[self._key] = Move(self._transfer(), [self], self._settle)
+            if feed.flows:
+                self._mover.expect(move, feed.flows[-1].arrival)
+            self._mover.request(move)
+        else:
+            self._mover.wait_for(self, [feed.source], nic.site)
+
+    def arrived(self) -> None:
+        self.visit.before_cores -= 1
+        self.visit.say_if_available()
+
+    def give_up(self, after: float) -> None:
+        self.visit.lose("failed", f"{self.name} could not be brought for {after:g} s")
+
+    def call_off(self) -> None:
+        move = self._data.moves.get(self._key)
+        if move is not None and not any(errand.is_open for errand in move.errands):
+            self._mover.call_off(self._data.moves.pop(self._key))
+
+    def _settle(self, has_arrived: bool) -> bool:
+        move = self._data.moves.pop(self._key)
+        if has_arrived and (keeper := next((each.visit for each in move.errands if each.is_open), None)):
+            self._data.landed[self.name] = keeper.element
+        return True
+
+    def _transfer(self) -> Transfer:
+        """Its first leg, which holds the next. With no legs it only waits for the file to be made."""
+        feed, grid, job = self._feed, self.visit.nic.grid, self.visit.order.job
+        assert job.task is not None
+        name, transfer = self._mover.new_name(), None
+        way = legs(grid, feed.source, feed.file.size, self.visit.element) or [(feed.source, feed.source)]
+        for number, (source, end) in reversed(list(enumerate(way))):
+            flow = feed.flows[number] if feed.flows else None
+            maker = None if number or feed.parent is None else (job.task.workflow, feed.parent)
+            requester = self.visit.nic.address if transfer is None else grid.nics[end.site]
+            transfer = Transfer(name, feed.file, source, end, "edge", job.name, requester, flow, False, maker, transfer)
+        assert transfer is not None
+        return transfer
+
+
+class _EdgeRead(Errand):
+    def __init__(self, visit: Visit, file: DataFile, worker: Endpoint, mover: Mover) -> None:
+        super().__init__(visit, file.name)
+        self._file = file
+        self._worker = worker
+        self._mover = mover
+
+    def begin(self) -> None:
+        nic, job = self.visit.nic, self.visit.order.job.name
+        read = Transfer(self._mover.new_name(), self._file, Endpoint(nic.site), self._worker, "read", job, nic.address)
+        self._mover.request(Move(read, [self]))
+
+    def arrived(self) -> None:
+        self.visit.edges_unread -= 1
+        self.visit.hand_over()
+
+
+class _Output(Errand):
+    def __init__(self, visit: Visit, worker: Endpoint, mover: Mover) -> None:
+        super().__init__(visit, f"{visit.order.job.name}.out")
+        self._worker = worker
+        self._home = visit.nic.grid.home_of(visit.order.job)
+        self._mover = mover
+
+    def begin(self) -> None:
+        job, name, nic = self.visit.order.job, self._mover.new_name(), self.visit.nic.address
+        if self._mover.reachable([self._worker], self._home):
+            file = DataFile(self.name, job.output)
+            output = Transfer(name, file, self._worker, Endpoint(self._home), "output", job.name, nic)
+            self._mover.request(Move(output, [self]))
+        else:
+            self._mover.wait_for(self, [self._worker], self._home)
+
+    def arrived(self) -> None:
+        self.visit.nic.send(self.visit.element, OutputDelivered(self.visit.order.dispatch_id))
+
+    def give_up(self, after: float) -> None:
+        self.visit.lose("failed", f"its output could not reach {self._home}")

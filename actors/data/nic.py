@@ -1,308 +1,224 @@
 """A site's door to the network."""
 
-from collections import deque
-from collections.abc import Awaitable, Callable
-from dataclasses import dataclass, field
+from collections.abc import Callable
 from functools import partial
-from itertools import count
 from typing import Any
 
-from actors.data.replication import ALREADY_THERE, report_remote
-from actors.jobs.tracker import pause_after
-from actors.platform.grid import NETWORK, GridActor
+from actors.data.fetching import Fetcher
+from actors.data.handoff import Handoff
+from actors.data.mover import Mover, ProbeDue
+from actors.data.prefetching import AheadPrefetcher, EagerPrefetcher
+from actors.data.sending import FlowDue, Sender
+from actors.data.staging import Staging
+from actors.data.storage import ALREADY_THERE, SiteStorage
+from actors.data.visits import Visit
+from actors.platform.actor import GridActor
 from actors.plugin.registry import register
-from director import Question, handles
+from director import Question, Timer, Unacknowledged, handles
 from tokens import (
     Address,
-    Admit,
     Booking,
-    Claim,
-    ConnectionsLost,
-    DataFile,
+    CallOff,
+    Condition,
     DataVerdict,
-    Delivery,
     Endpoint,
-    InputLost,
-    InputReady,
-    Noted,
-    Purpose,
+    ForgetWorkflow,
+    FreeStorage,
+    GatherData,
+    HoldStorage,
+    KeepResults,
+    Message,
+    Prefetch,
     Release,
-    RemoteRequest,
-    ReplicaArrived,
     Replicate,
-    Restarted,
-    SendEdge,
-    SendFile,
-    SendReserved,
+    RunJob,
     StageInputs,
-    StartTransfer,
-    Supply,
+    StorageHeld,
     Token,
-    Withdraw,
+    Transfer,
+    TransferEnded,
 )
 
 
-@dataclass(frozen=True, slots=True)
-class FetchEnded(Token):
-    ticket: str
-    arrived: bool
-
-
-@dataclass(slots=True)
-class _Stay:
-    """A job at one of the site's compute elements."""
-
-    name: str
-    job: str
+class StorageTimedOut(Message, frozen=True):
     element: Address
-    since: float
-    inputs: tuple[DataFile, ...]
-    worker: Endpoint | None = None
-    awaited: dict[str, str] | None = None
-    """How it found the files that it had fetched, or joined, while it queued. None until its first request."""
-    failing_since: dict[str, float] = field(default_factory=dict)
-
-
-@dataclass(slots=True)
-class _Want:
-    """One input of a job that has its cores."""
-
-    stay: _Stay
-    file: DataFile
-    sources: tuple[Address, ...]
-    supply: Supply
-    claimed: float
-
-
-@dataclass(slots=True)
-class _Fetch:
-    """A file on its way to a cache or a worker."""
-
-    ticket: str
-    file: DataFile
-    cache: Address | None
-    wants: list[_Want] = field(default_factory=list)
-    source: Address = ""
 
 
 @register
 class NIC(GridActor):
-    """Brings jobs' inputs to the site, joins requests for a file that is on its way, and sends what leaves."""
+    """Tracks every transfer in and out of its site, and keeps account of what the site's storage elements hold.
+
+    It has a connection to each of the site's elements. When one dies, the NIC hangs on it until the timeout.
+    """
 
     def __init__(self, **given: Any) -> None:
         super().__init__(**given)
-        self._storage = self.grid.storage_at(self.site)
-        self._silent: set[Address] = set()
-        self._heard: dict[Address, float] = {}
-        self._requests: deque[Callable[[], Awaitable[None] | None]] = deque()
-        self._stays: dict[str, _Stay] = {}
-        self._fetches: dict[str, _Fetch] = {}
-        self._incoming: dict[tuple[Address, str], _Fetch] = {}
-        self._given_up: dict[str, float] = {}
-        self._tickets = (f"{self.address}#{number}" for number in count(1))
+        self._storage = SiteStorage(self)
+        self._sender = Sender(self, self._storage)
+        self._mover = Mover(self, self._sender)
+        self._fetcher = Fetcher(self, self._storage, self._mover)
+        self._staging = Staging(self, self._storage, self._mover, self._fetcher)
+        self._prefetcher = (EagerPrefetcher if self.grid.rules.prefetch == "eager" else AheadPrefetcher)(self._staging)
+        self._handoff = Handoff(self._mover)
+        self._visits: dict[str, Visit] = {}
+        self._timeouts: dict[Address, Timer] = {}
+
+    @handles(GatherData)
+    def on_gather_data(self, request: GatherData) -> None:
+        order, visit = request.order, self._visit(request.order)
+        if visit.worker is not None:  # it has given its cores back
+            visit.worker, visit.round, visit.ready = None, visit.round + 1, []
+            self._storage.release(order.dispatch_id)
+            self._prefetcher.drop(visit)
+            visit.say_if_available()
+            return
+        if order.slot is not None:
+            self._staging.expect(visit, order.slot)
+        if order.job.task is not None:
+            self._handoff.gather(visit, order.job.task)
+
+    @handles(Prefetch)
+    def on_prefetch(self, request: Prefetch) -> None:
+        visit = self._visit(request.order)
+        self._unless_hung(lambda: self._prefetcher.add(visit) if visit.is_open and visit.worker is None else None)
 
     @handles(StageInputs)
-    async def on_stage_inputs(self, request: StageInputs) -> None:
-        assert self.sender is not None
-        order, job = request.order, request.order.job
-        stay = self._stays.setdefault(order.stay, _Stay(order.stay, job.name, self.sender, self.now, job.inputs))
-        await self._in_turn(
-            partial(self._stage, stay, request.worker, dict(zip(job.inputs, order.sources, strict=True)))
-        )
+    def on_stage_inputs(self, request: StageInputs) -> None:
+        order, visit, worker = request.order, self._visit(request.order), request.worker
+        if order.slot is not None:
+            self._staging.hand_over_reserved(visit, order.slot)
+            return
+        visit.worker = worker
+        self._prefetcher.drop(visit)
+        if order.job.task is not None:
+            self._handoff.read(visit, worker)
+        if self._staging.hung is None:
+            self._staging.stage(visit, worker)
+        else:
+            visit.inputs_missing = len(order.job.inputs)
+            self._staging.hung.append(lambda: self._staging.stage(visit, worker) if visit.is_open else None)
 
     @handles(Release)
     def on_release(self, release: Release) -> None:
-        self._stays.pop(release.holder, None)
-        if self._requests:
-            self._requests.append(partial(self._tell_storage, release))
-        else:
-            self._tell_storage(release)
+        self._storage.release(release.dispatch_id)
+        if visit := self._visits.pop(release.dispatch_id, None):
+            visit.is_open = False
+            self._prefetcher.drop(visit)
+            if visit.order.job.task is not None:
+                self._handoff.drop(visit)
 
-    @handles(ConnectionsLost)
-    async def on_connections_lost(self, lost: ConnectionsLost) -> None:
-        broken = [stay.name for stay in self._stays.values() if stay.element == lost.element]
-        await self.sleep(self.grid.rules.timeout)  # until then they only look idle
-        for name in broken:
-            self.on_release(Release(name))
+    @handles(KeepResults)
+    def on_keep_results(self, request: KeepResults) -> None:
+        job = request.order.job
+        if job.task is not None:
+            self._sender.keep_edges(job.task.workflow, job.name, request.worker)
+        if job.output:
+            self._handoff.send_output(self._visit(request.order), request.worker)
 
-    @handles(Restarted)
-    def on_restarted(self, _: Restarted) -> None:
-        self._silent.discard(self.sender)
+    @handles(ForgetWorkflow)
+    def on_forget_workflow(self, request: ForgetWorkflow) -> None:
+        self._sender.forget_workflow(request.workflow)
+        self._handoff.forget_workflow(request.workflow)
 
     @handles(Replicate)
-    async def on_replicate(self, request: Replicate) -> None:
-        await self._in_turn(partial(self._replicate, request, self.defer()))
-
-    @handles(FetchEnded)
-    async def on_fetch_ended(self, ended: FetchEnded) -> None:
-        fetch = self._fetches.pop(ended.ticket, None)
-        if fetch is not None:
-            await self._in_turn(partial(self._conclude, fetch, ended.arrived))
-
-    @handles(StartTransfer)
-    def on_start_transfer(self, request: StartTransfer) -> None:
-        self.send(NETWORK, request)
-
-    @handles(SendReserved)
-    def on_send_reserved(self, order: SendReserved) -> None:
-        assert order.delivery.flow is not None
-        start = StartTransfer(Endpoint(self.site, order.source), order.delivery)
-        self.send(NETWORK, start, at=max(order.delivery.flow.start, self.now))
-
-    @handles(SendEdge)
-    def on_send_edge(self, order: SendEdge) -> Noted | None:
-        flow = order.transfer.delivery.flow
-        self.send(NETWORK, order.transfer, at=self.now if flow is None else max(flow.start, self.now))
-        return Noted() if self.defer() else None
-
-    async def _in_turn(self, serve: Callable[[], Awaitable[None]]) -> None:
-        """One request at a time, or two of one instant would both find a file absent and fetch it twice."""
-        self._requests.append(serve)
-        if len(self._requests) == 1:
-            while self._requests:
-                if conversation := self._requests[0]():
-                    await conversation
-                self._requests.popleft()
-
-    def _tell_storage(self, token: Token) -> None:
-        for element in self._storage:
-            self.send(element, token)
-
-    async def _ask_storage(self, element: Address, token: Token) -> Any:
-        """None if it is silent, which it is then taken to be until it says that it is back."""
-        if element in self._silent:
-            return None
-        self._silent.add(element)
-        answer = await self.try_asking(element, token)
-        if answer is not None:
-            self._silent.discard(element)
-            self._heard[element] = self.now
-        return answer
-
-    async def _claim(self, claim: Claim) -> tuple[dict[str, tuple[Address | None, str]], dict[Address, int]]:
-        """Where each file is here and how it was found, and each element's free room."""
-        held: dict[str, tuple[Address | None, str]] = {}
-        free = {}
-        for storage in self._storage:
-            if claimed := await self._ask_storage(storage, claim):
-                for name in claimed.masters:
-                    held[name] = storage, "master"
-                for name in claimed.replicas:
-                    held[name] = storage, "joined" if (storage, name) in self._incoming else "hit"
-                free[storage] = claimed.free
-        return held, free
-
-    async def _stage(self, stay: _Stay, worker: Endpoint | None, files: dict[DataFile, tuple[Address, ...]]) -> None:
-        if stay.name not in self._stays:
-            return
-        stay.worker, lock_for = worker, None if worker is None else stay.name
-        is_first, awaited = stay.awaited is None, stay.awaited or {}
-        stay.awaited = awaited
-        # All that is here is claimed first, so that making room for one input cannot evict another.
-        held, free = await self._claim(Claim(tuple(files), lock_for, repeated=not is_first))
-        for file, sources in files.items():
-            element, found = held.get(file.name, (None, "miss"))
-            if found == "miss" and is_first:
-                report_remote(self, RemoteRequest(file, self.site, self.grid.storage[sources[0]].site))
-            if found == "miss" and self.grid.rules.cache:
-                element = await self._cache(
-                    Admit(file, next(self._tickets), lock_for, stay.inputs), free, stay.job, sources
-                )
-            if worker is not None:
-                supply = Supply(file.name, found if found == "miss" else awaited.get(file.name, found), element)
-                self._supply(_Want(stay, file, sources, supply, self._heard.get(element or "", self.now)))
-            elif element is not None and found in ("miss", "joined"):
-                awaited[file.name] = found
-
-    async def _replicate(self, request: Replicate, asker: Question | None) -> None:
-        held, free = await self._claim(Claim((request.file,), None, repeated=True))
-        element = (
-            None
-            if held
-            else await self._cache(Admit(request.file, next(self._tickets), None), free, "", request.sources)
-        )
-        if asker is not None:
-            self.answer(
-                asker, DataVerdict(Booking()) if element else DataVerdict(None, ALREADY_THERE if held else "no space")
-            )
-
-    async def _cache(
-        self, admit: Admit, free: dict[Address, int], job: str, sources: tuple[Address, ...]
-    ) -> Address | None:
-        """Have the file brought to the storage element with most free room that will take it, if any."""
-        for element in sorted(free, key=free.__getitem__, reverse=True):
-            if admission := await self._ask_storage(element, admit):
-                free[element] = admission.free
-                if admission.granted:
-                    fetch = self._incoming[element, admit.file.name] = _Fetch(admit.ticket, admit.file, element)
-                    self.spawn(self._pull(fetch, Endpoint(self.site, element), "replica", job, sources))
-                    return element
-        return None
-
-    def _supply(self, want: _Want) -> None:
-        element, worker = want.supply.element, want.stay.worker
-        assert worker is not None
-        if element is None:
-            fetch = _Fetch(next(self._tickets), want.file, None, [want])
-            self.spawn(self._pull(fetch, worker, "scratch", want.stay.job, want.sources))
-        elif (element, want.file.name) in self._incoming:
-            self._incoming[element, want.file.name].wants.append(want)
-        elif self.grid.topology.route(Endpoint(self.site, element), worker).hops:
-            fetch = _Fetch(next(self._tickets), want.file, None, [want])
-            self.send(
-                NETWORK,
-                StartTransfer(Endpoint(self.site, element), self._delivery(fetch, worker, "read", want.stay.job)),
-            )
+    def on_replicate(self, request: Replicate) -> None:
+        if request.transfers:
+            self._fetcher.expect(request.transfers, ())
         else:
-            self._hand_over(want)
+            self._unless_hung(partial(self._reply, self.defer(), partial(self._replicate, request)))
 
-    def _hand_over(self, want: _Want) -> None:
-        self._given_up.pop(want.file.name, None)
-        self.send(want.stay.element, InputReady(want.stay.name, want.file, want.supply, want.claimed))
+    @handles(HoldStorage)
+    def on_hold_storage(self, request: HoldStorage) -> None:
+        self._unless_hung(
+            partial(self._reply, self.defer(), partial(self._storage.hold, request.locks, request.spaces))
+        )
 
-    def _delivery(self, fetch: _Fetch, destination: Endpoint, purpose: Purpose, job: str) -> Delivery:
-        self._fetches[fetch.ticket] = fetch
-        arrival, abort = (((self.address, FetchEnded(fetch.ticket, arrived)),) for arrived in (True, False))
-        return Delivery(fetch.file, destination, purpose, job, arrival, abort)
+    @handles(FreeStorage)
+    def on_free_storage(self, request: FreeStorage) -> StorageHeld:
+        return self._storage.free(request.locks, request.spaces)
 
-    async def _pull(
-        self, fetch: _Fetch, to: Endpoint, purpose: Purpose, job: str, sources: tuple[Address, ...]
-    ) -> None:
-        request = SendFile(self._delivery(fetch, to, purpose, job))
-        for fetch.source in sources:
-            answer = await self.try_asking(fetch.source, request)
-            if fetch.ticket not in self._fetches or (answer is not None and answer.has_it):
-                return
-        await self.on_fetch_ended(FetchEnded(fetch.ticket, False))
+    @handles(Transfer)
+    def on_transfer(self, transfer: Transfer) -> None:
+        self._sender.serve(transfer)
 
-    async def _conclude(self, fetch: _Fetch, arrived: bool) -> None:
-        if fetch.cache is not None:
-            if arrived:
-                stored = await self._ask_storage(fetch.cache, ReplicaArrived(fetch.file, fetch.ticket))
-                arrived = stored is not None and stored.granted
-            if not arrived:
-                self.send(fetch.cache, Withdraw(fetch.file, fetch.ticket))
-            if self._incoming.get((fetch.cache, fetch.file.name)) is fetch:
-                del self._incoming[fetch.cache, fetch.file.name]
-        for want in fetch.wants:
-            if want.stay.name not in self._stays:
-                continue
-            if not arrived:
-                self.spawn(self._try_again(want, fetch.source))
-            elif fetch.cache is None:
-                self._hand_over(want)
-            else:
-                self._supply(want)
+    @handles(FlowDue)
+    def on_flow_due(self, due: FlowDue) -> None:
+        self._sender.start(due.transfer)
 
-    async def _try_again(self, want: _Want, failed: Address) -> None:
-        """From the start, since the cache may be what has died, and with the source that failed last."""
-        name = want.file.name
-        waited = self.now - want.stay.failing_since.setdefault(name, self.now)
-        if waited >= self.grid.rules.give_up:
-            self._given_up[name] = self.now
-        if want.stay.since <= self._given_up.get(name, -1.0):  # those that queued behind it do not each wait again
-            self.send(want.stay.element, InputLost(want.stay.name, want.file.name, for_good=True))
+    @handles(CallOff)
+    def on_call_off(self, request: CallOff) -> None:
+        self._sender.call_off(request.transfer)
+
+    @handles(TransferEnded)
+    def on_transfer_ended(self, ended: TransferEnded) -> None:
+        self._storage.release(ended.transfer.name)
+        self._mover.on_ended(ended)
+
+    @handles(Unacknowledged)
+    def on_unacknowledged(self, silence: Unacknowledged) -> None:
+        assert isinstance(silence.token, Transfer)
+        self._mover.end(silence.token, "unreachable")
+
+    @handles(ProbeDue)
+    def on_probe_due(self, due: ProbeDue) -> None:
+        self._mover.on_probe_due(due)
+
+    @handles(Condition)
+    def on_condition(self, condition: Condition) -> None:
+        element, store = condition.target, self._storage.stores.get(condition.target)
+        if store is None:
+            if condition.dead:
+                self._lose_compute_element(element)
             return
-        await self.sleep(pause_after(waited))
-        sources = tuple(sorted(want.sources, key=lambda source: source == failed))
-        await self._in_turn(partial(self._stage, want.stay, want.stay.worker, {want.file: sources}))
+        if condition.dead and not store.is_down:
+            self._timeouts[element] = self.set_timer(StorageTimedOut(element), delay=self.grid.rules.timeout)
+            self._staging.hung = self._staging.hung or []
+        self._storage.follow(condition)
+        if not condition.dead:
+            self.on_storage_timed_out(StorageTimedOut(element))
+            self._mover.reopen(store.endpoint, self.site)
+
+    @handles(StorageTimedOut)
+    def on_storage_timed_out(self, news: StorageTimedOut) -> None:
+        if news.element in self._timeouts:
+            self._timeouts.pop(news.element).cancel()
+        if not self._timeouts:
+            hung, self._staging.hung = self._staging.hung, None
+            for work in hung or ():
+                work()
+
+    def _visit(self, order: RunJob) -> Visit:
+        if order.dispatch_id not in self._visits:
+            self._visits[order.dispatch_id] = Visit(self, order, self.sender or "")
+        return self._visits[order.dispatch_id]
+
+    def _unless_hung(self, work: Callable[[], None]) -> None:
+        if self._staging.hung is None:
+            work()
+        else:
+            self._staging.hung.append(work)
+
+    def _reply(self, question: Question | None, answer: Callable[[], Token]) -> None:
+        token = answer()
+        if question is not None:
+            self.answer(question, token)
+
+    def _replicate(self, request: Replicate) -> DataVerdict:
+        file, fetcher = request.file, self._fetcher
+        if self._storage.find(file, Endpoint(self.site)):
+            return DataVerdict(None, ALREADY_THERE)
+        if not (sources := fetcher.reachable(fetcher.holders(request.locations))):
+            return DataVerdict(None, "no path: no holder can be reached")
+        if (replica := self._storage.admit(file)) is None:
+            return DataVerdict(None, "no space")
+        fetcher.fetch(file, fetcher.ranked(file, sources, replica.store.endpoint, ()), replica, "")
+        return DataVerdict(Booking())
+
+    def _lose_compute_element(self, element: Address) -> None:
+        """What it kept is gone at once. Its jobs' locks stay until their connections have timed out."""
+        self._sender.lose_element(element)
+        self._handoff.lose_element(element)
+        for dispatch_id, visit in self._visits.items():
+            if visit.element == element:
+                visit.is_open = False
+                self.set_timer(Release(dispatch_id), delay=self.grid.rules.timeout)

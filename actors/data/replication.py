@@ -8,33 +8,39 @@ from typing import Any
 from pydantic import Field
 
 from actors.data.replication_policies import Copy, ReplicationPolicy
-from actors.platform.grid import Grid, GridActor, Mismatch
+from actors.data.storage import ALREADY_THERE
+from actors.platform.actor import GridActor
+from actors.platform.grid import Platform
+from actors.plugin.policy import Mismatch
 from actors.plugin.registry import register
 from actors.plugin.settings import Peer
 from actors.records import ReplicationRow
 from director import handles
 from tokens import (
     Booking,
+    DataFile,
     DataVerdict,
     Endpoint,
     FilesResolved,
+    Locations,
     RemoteRequest,
     Replicate,
     RequestData,
     ResolveFiles,
 )
 
-ALREADY_THERE = "already there"
 
-
-def report_remote(reporter: GridActor, request: RemoteRequest) -> None:
-    """Tell the service that the replication policy listens at, if there is one."""
-    level = reporter.grid.rules.replication.policy.level
-    if level is not None:
-        site = {"grid": None, "requester": request.site, "holder": request.holder}[level]
-        service = reporter.grid.service(ReplicationService, site)
+def report_demand(reporter: GridActor, file: DataFile, where: Locations, reader: Endpoint) -> None:
+    """Tell the service at which the replication policy listens, if any, that a job wants a file from another site."""
+    grid, level = reporter.grid, reporter.grid.rules.replication.policy.level
+    holders = (
+        [each for each in where.masters + where.replicas if grid.storage[each].site != reader.site] if level else []
+    )
+    if holders:
+        holder = grid.storage[grid.quickest_first(file, holders, reader)[0]].site
+        service = grid.service(ReplicationService, {"grid": None, "requester": reader.site, "holder": holder}[level])
         assert service is not None
-        reporter.send(service, request)
+        reporter.send(service, RemoteRequest(file, reader.site, holder))
 
 
 @register
@@ -48,7 +54,7 @@ class ReplicationService(GridActor):
         catalog: Peer = "catalog"
 
     @classmethod
-    def consults(cls, settings: Any, grid: Grid) -> Iterable[str]:
+    def consults(cls, settings: Any, grid: Platform) -> Iterable[str]:
         policy = grid.rules.replication.policy
         if policy.level == "grid" and not grid.service(ReplicationService, None):
             raise Mismatch(
@@ -57,7 +63,7 @@ class ReplicationService(GridActor):
         if policy.level in ("requester", "holder") and not grid.service(ReplicationService, grid.services):
             reason = f"{policy.name} is distributed, and this model's sites have no replication service of their own"
             raise Mismatch("replication", f"{reason}; use rt-cent, or another model")
-        if policy.level and not dict(grid.rules.replication.settings).get("period"):
+        if policy.level and "period" not in dict(grid.rules.replication.settings):
             raise Mismatch("replication", f"the Settings of {policy.name} must extend ReplicationPolicy.Settings")
         if policy.level and grid.rules.data_scheduler and settings.data is None:
             raise Mismatch("model", "its data travels by reservation, so each ReplicationService needs data")
@@ -69,7 +75,8 @@ class ReplicationService(GridActor):
 
     @cached_property
     def _policy(self) -> ReplicationPolicy:
-        return self.grid.rules.replication.create(self.stream("policy"))
+        policy: ReplicationPolicy = self.grid.rules.replication.create(self.stream("policy"))
+        return policy
 
     @handles(RemoteRequest)
     async def on_remote_request(self, request: RemoteRequest) -> None:
@@ -105,11 +112,7 @@ class ReplicationService(GridActor):
 
     async def _unreserved(self, copy: Copy) -> DataVerdict:
         resolved: FilesResolved = await self.ask(self.settings.catalog, ResolveFiles((copy.file,)))
-        nic = self.grid.service("nic", copy.site)
-        assert nic is not None
-        verdict: DataVerdict = await self.ask(
-            nic, Replicate(copy.file, self.grid.sources(resolved.locations[0], copy.site))
-        )
+        verdict: DataVerdict = await self.ask(self.grid.nics[copy.site], Replicate(copy.file, resolved.locations[0]))
         return verdict
 
     async def _reserved(self, copy: Copy) -> DataVerdict:

@@ -1,6 +1,6 @@
 """When a file is copied to a site without a job asking for it."""
 
-from collections import Counter
+from collections import defaultdict, deque
 from collections.abc import Iterable
 from typing import Any, ClassVar, Literal, NamedTuple
 
@@ -10,8 +10,10 @@ from pydantic import Field
 from actors.plugin.policy import Policy
 from actors.plugin.quantities import Number, Period
 from actors.plugin.registry import register
+from director import not_after
 from tokens import DataFile, RemoteRequest
 
+_PERIOD = 100.0
 _FORGOTTEN = 1 / 256
 
 
@@ -27,7 +29,11 @@ class ReplicationPolicy(Policy):
 
     class Settings(Policy.Settings):
         threshold: Number = Field(1, description="The weight of requests at which a file is copied.")
-        period: Period = Field(100.0, description="A copy with a reservation is due within this.")
+        period: Period = Field(_PERIOD, description="A copy with a reservation is due within this.")
+
+    @property
+    def period(self) -> float:
+        return self.settings.period or _PERIOD
 
     def on_request(self, request: RemoteRequest, above: list[str], now: float) -> Iterable[Copy]:
         """The copies to make now. `above` has the sites over the requester in the hierarchy, nearest first."""
@@ -54,13 +60,21 @@ class PullAtThreshold(ReplicationPolicy):
     name = "mrd"
     level = "requester"
 
+    class Settings(ReplicationPolicy.Settings):
+        period: Period | None = Field(  # type: ignore[assignment]
+            None, description="A request counts for this long (else for ever), and a reserved copy is due within it."
+        )
+
     def __init__(self, settings: Any, random: np.random.Generator) -> None:
         super().__init__(settings, random)
-        self._requests: Counter[DataFile] = Counter()
+        self._requests: defaultdict[DataFile, deque[float]] = defaultdict(deque)
 
     def on_request(self, request: RemoteRequest, above: list[str], now: float) -> Iterable[Copy]:
-        self._requests[request.file] += 1
-        if self._requests[request.file] >= self.settings.threshold:
+        times = self._requests[request.file]
+        times.append(now)
+        while self.settings.period is not None and not not_after(now, times[0] + self.settings.period):
+            times.popleft()
+        if len(times) >= self.settings.threshold:
             del self._requests[request.file]
             yield Copy(request.file, request.site)
 

@@ -1,80 +1,115 @@
-"""The bookkeeping of a storage element's replicas."""
+"""What one storage element holds."""
 
-from collections import OrderedDict
-from collections.abc import Iterable, Iterator
-from itertools import count
+from __future__ import annotations
+
+from collections.abc import Collection, Iterator
+from typing import Any, Literal
+
+from msgspec import Struct
+from sortedcontainers import SortedList
 
 from actors.data.eviction import CachedFile, EvictionPolicy
-from tokens import DataFile
+from actors.platform.hardware import StorageSpec
+from tokens import DataFile, Endpoint
 
 
-class Cache:
-    """Replicas in order of use, with their locks. A replica takes its room from when it is admitted."""
+class Replica(Struct, eq=False):
+    """A copy of a file. Its room is `promised` to a reservation, or taken by a file that is `incoming` or `stored`."""
 
-    def __init__(self, capacity: int, policy: EvictionPolicy) -> None:
-        self.capacity = capacity
-        self.free = capacity
+    file: DataFile
+    store: Store
+    state: Literal["promised", "incoming", "stored", "gone"]
+    arrival: int
+    last_used: float
+    recency: int
+    uses: int = 1
+    locks: int = 0
+    parts: int = 0
+    """How many transfers have yet to bring their parts of it."""
+    ticket: str = ""
+    """With a reservation, the name by which its room was promised."""
+    victims: Collection[Replica] = ()
+    """While it is only promised, the replicas that will make way for it."""
+    is_doomed: bool = False
+    entry: tuple[Any, int, Replica] | None = None
+    """Its place among the replicas that may be evicted."""
+
+    def view(self) -> CachedFile:
+        return CachedFile(self.file.name, self.file.size, self.arrival, self.last_used, self.uses)
+
+    def __repr__(self) -> str:
+        return f"<{self.state} replica of {self.file.name}>"
+
+
+class Store:
+    """The replicas of a storage element, their locks, and the order in which they may be evicted."""
+
+    def __init__(self, spec: StorageSpec, policy: EvictionPolicy) -> None:
+        self.spec = spec
+        self.address = spec.address
+        self.endpoint = Endpoint(spec.site, spec.address)
+        self.free = spec.capacity
+        self.is_down = False
+        self.replicas: dict[str, Replica] = {}
+        self.unsorted: dict[Replica, None] = {}
+        """The replicas that have been used, locked or unlocked since room was last made."""
         self._policy = policy
-        self._replicas: OrderedDict[str, CachedFile] = OrderedDict()
-        self._locks: dict[str, set[str]] = {}
-        self._locked_by: dict[str, list[str]] = {}
-        self._arrivals = count()
+        self._evictable: SortedList[tuple[Any, int, Replica]] = SortedList()
+        self._evictable_bytes = 0
+        self._clock = 0
 
-    def __contains__(self, name: str) -> bool:
-        return name in self._replicas
+    def add(self, file: DataFile, now: float) -> Replica:
+        """Enter a replica as promised. The caller sees to its room."""
+        self._clock += 1
+        replica = self.replicas[file.name] = Replica(file, self, "promised", self._clock, now, self._clock)
+        return replica
 
-    def add(self, file: DataFile, now: float) -> None:
-        self._replicas[file.name] = CachedFile(file.name, file.size, next(self._arrivals), now, uses=1)
-        self.free -= file.size
+    def remove(self, replica: Replica) -> None:
+        del self.replicas[replica.file.name]
+        replica.state = "gone"
+        self.unsorted[replica] = None
 
-    def __iter__(self) -> Iterator[str]:
-        return iter(self._replicas)
+    def touch(self, replica: Replica, now: float, is_use: bool) -> None:
+        self._clock += 1
+        replica.last_used, replica.recency, replica.uses = now, self._clock, replica.uses + is_use
+        self.unsorted[replica] = None
 
-    def remove(self, name: str) -> int:
-        """Returns its size."""
-        size = self._replicas.pop(name).size
-        self._locks.pop(name, None)
-        self.free += size
-        return size
-
-    def touch(self, name: str, now: float, *, new_use: bool) -> None:
-        _, size, arrival, _, uses = self._replicas.pop(name)
-        self._replicas[name] = CachedFile(name, size, arrival, now, uses + new_use)
-
-    def lock(self, name: str, holder: str | None) -> None:
-        if holder is not None:
-            self._locks.setdefault(name, set()).add(holder)
-            self._locked_by.setdefault(holder, []).append(name)
-
-    def release(self, holder: str) -> None:
-        for name in self._locked_by.pop(holder, ()):
-            holders = self._locks.get(name, set())
-            holders.discard(holder)
-            if not holders:
-                self._locks.pop(name, None)
-
-    def release_all(self) -> None:
-        self._locks.clear()
-        self._locked_by.clear()
-
-    def victims_for(self, size: int, sparing: Iterable[DataFile]) -> list[CachedFile] | None:
+    def victims_for(self, size: int, sparing: Collection[DataFile]) -> list[Replica] | None:
         """The replicas to evict so that `size` fits, or None if the policy cannot make that much room."""
         missing = size - self.free
         if missing <= 0:
             return []
-        if size > self.capacity:
+        self._sort()
+        if missing > self._evictable_bytes:
             return None
-        victims: dict[str, CachedFile] = {}
-        kept = {file.name for file in sparing}
+        offered: dict[str, Replica] = {}
 
-        def may_go(replica: CachedFile) -> bool:
-            return replica.name not in self._locks and replica.name not in kept
+        def offers() -> Iterator[CachedFile]:
+            for _, _, replica in self._evictable:
+                if replica.file not in sparing:
+                    offered[replica.file.name] = replica
+                    yield replica.view()
 
-        for victim in self._policy.victims(filter(may_go, self._replicas.values())):
-            if not may_go(victim) or victim.name in victims or self._replicas.get(victim.name) != victim:
-                raise ValueError(f"the policy {self._policy.name} chose {victim.name}, which it was not offered")
-            victims[victim.name] = victim
-            missing -= victim.size
+        victims = []
+        for chosen in self._policy.victims(offers()):
+            if chosen.name not in offered:
+                raise ValueError(f"the policy {self._policy.name} chose {chosen.name}, which it was not offered")
+            victims.append(offered.pop(chosen.name))
+            missing -= victims[-1].file.size
             if missing <= 0:
-                return list(victims.values())
+                return victims
         return None
+
+    def _sort(self) -> None:
+        """Sorting is put off until room is needed, since a popular file is used many times between two evictions."""
+        rank = self._policy.rank
+        for replica in self.unsorted:
+            if replica.entry is not None:
+                self._evictable.remove(replica.entry)
+                self._evictable_bytes -= replica.file.size
+                replica.entry = None
+            if replica.state == "stored" and not replica.locks:
+                replica.entry = 0 if rank is None else rank(replica.view()), replica.recency, replica
+                self._evictable.add(replica.entry)
+                self._evictable_bytes += replica.file.size
+        self.unsorted = {}

@@ -8,6 +8,7 @@ from typing import Annotated, ClassVar
 import numpy as np
 from pydantic import Field
 
+from actors.platform.rules import DETECTION_PERIOD
 from actors.plugin.policy import Policy
 from actors.plugin.quantities import LOAD, NUMBER, Count, Period
 from actors.plugin.registry import register
@@ -19,7 +20,7 @@ class Detector(Policy):
     """Whether watchers ask. Else elements send heartbeats, and `deadline` judges their silence."""
 
     class Settings(Policy.Settings):
-        period: Period = Field(30.0, description="Between polls or heartbeats.")
+        period: Period = Field(DETECTION_PERIOD, description="Between polls or heartbeats.")
         timeout: Period = Field(5.0, description="For a poll, and for any request or transfer that gets no answer.")
         user_period: Period | None = Field(None, description="For those who watch their own jobs. Default: period.")
         loss: Annotated[float, LOAD] = Field(

@@ -1,17 +1,15 @@
 """What compute and storage elements have in common: they can die, and say that they have not."""
 
-from dataclasses import dataclass
 from typing import Any
 
 from actors.failures.watcher import next_multiple
-from actors.platform.grid import GridActor
+from actors.platform.actor import GridActor
 from actors.plugin.settings import Peer
 from director import LATE, Timer, handles
-from tokens import Address, Alive, Condition, Poll, Token, Unwatch
+from tokens import Address, Alive, Condition, Message, Poll, Unwatch
 
 
-@dataclass(frozen=True, slots=True)
-class Beat(Token):
+class Beat(Message, frozen=True):
     watcher: Address
     period: float
 
@@ -36,7 +34,7 @@ class Element(GridActor):
     def follow(self, condition: Condition, restarted: bool) -> None:
         """Called at every change of its physical state, after `die` if that is one."""
 
-    def jobs_of(self, keeper: Address) -> tuple[str, ...]:
+    def jobs_of(self, tracker: Address) -> tuple[str, ...]:
         return ()
 
     @handles(Condition)

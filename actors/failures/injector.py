@@ -1,44 +1,53 @@
-"""The actor that makes things fail. It is part of the physical world: no service ever hears from it."""
+"""The actor that makes things fail. It is part of the physical world: no service hears of a failure from it."""
 
 from collections import Counter, defaultdict
-from dataclasses import dataclass
+from collections.abc import Sequence
 
-from actors.platform.grid import NETWORK, Grid
+from actors.failures.sources import FailureSource
+from actors.platform.grid import NETWORK, Platform
 from actors.records import FailureRow
 from director import Actor, handles
-from tokens import Condition, Outage, Token
+from tokens import BeginWatching, Condition, Message, Outage
 
 
-@dataclass(frozen=True, slots=True)
-class OutageDue(Token):
+class OutageDue(Message, frozen=True):
     source: int
     outage: Outage
 
 
-@dataclass(frozen=True, slots=True)
-class Repair(Token):
+class Repair(Message, frozen=True):
     outage: Outage
 
 
 class FailureInjector(Actor):
     """Outages may overlap: a thing is up again when the last that took it down is over."""
 
-    def __init__(self) -> None:
+    def __init__(self, sources: Sequence[FailureSource], first_submission: float | None) -> None:
         super().__init__()
-        self._grid: Grid = self.context
-        self._sources = [source.outages() for source in self._grid.failures]
+        self._grid: Platform = self.context
+        self._sources = [source.outages() for source in sources]
+        self._first_submission = first_submission
+        self._is_quiet = True
         self._down: Counter[str] = Counter()
         self._workers_down: defaultdict[str, Counter[int]] = defaultdict(Counter)
         self._elements_at: dict[str, list[str]] = {site: [] for site in self._grid.sites}
-        for address, site in (
-            (each.address, each.site) for kind in (self._grid.compute, self._grid.storage) for each in kind.values()
-        ):
-            self._elements_at[site].append(address)
+        for address, element in self._grid.topology.inside.items():
+            self._elements_at[element.site].append(address)
         self._links = {name for link in self._grid.topology.links for name in link.names}
 
     def on_start(self) -> None:
+        if self._first_submission is not None:
+            self.set_timer(BeginWatching(), at=self._first_submission)
         for source in range(len(self._sources)):
             self._await_next(source)
+
+    @handles(BeginWatching)
+    def end_quiet_time(self, begin: BeginWatching) -> None:
+        if self._is_quiet:
+            self._is_quiet = False
+            for service in self._grid.roles:
+                if service.address == self._grid.service("InformationService", service.scope):
+                    self.send(service.address, begin)
 
     @handles(OutageDue)
     def on_outage_due(self, due: OutageDue) -> None:
@@ -51,6 +60,7 @@ class FailureInjector(Actor):
             outage.target in each for each in (self._elements_at, self._grid.compute, self._grid.storage, self._links)
         ):
             raise ValueError(f"there is no site, element or link {outage.target!r}")
+        self.end_quiet_time(BeginWatching())
         finish = None if outage.duration is None else self.now + outage.duration
         workers = None if outage.workers is None else " ".join(map(str, outage.workers))
         self.record("failures", FailureRow(outage.target, workers, self.now, finish))
@@ -76,5 +86,6 @@ class FailureInjector(Actor):
             dead = self._down[target] > 0 or (element is not None and len(workers) == element.workers)
             condition = Condition(target, dead, workers, outage.wipe and step > 0)
             self.send(NETWORK, condition)
-            if element is not None or target in self._grid.storage:
+            if spec := self._grid.topology.inside.get(target):
+                self.send(self._grid.nics[spec.site], condition)
                 self.send(target, condition)

@@ -7,10 +7,10 @@ from math import floor
 from typing import Any
 
 from actors.failures.detectors import Detector
-from actors.platform.grid import GridActor
+from actors.platform.actor import GridActor
 from actors.records import DetectionRow
 from director import LAST, LATE, Timer, handles
-from tokens import Address, Alive, Poll, Suspicion, Token, Unwatch
+from tokens import Address, Alive, Message, Poll, Suspicion, Unwatch
 
 
 def next_multiple(period: float, now: float) -> float:
@@ -18,8 +18,7 @@ def next_multiple(period: float, now: float) -> float:
     return count * period if count * period > now else (count + 1) * period
 
 
-@dataclass(frozen=True, slots=True)
-class PollsDue(Token):
+class PollsDue(Message, frozen=True):
     pass
 
 
@@ -38,8 +37,7 @@ class _Watched:
         return self.element
 
 
-@dataclass(frozen=True, slots=True)
-class Silence(Token):
+class Silence(Message, frozen=True):
     """These elements should have been heard from since `since`."""
 
     elements: tuple[_Watched, ...]
@@ -48,8 +46,6 @@ class Silence(Token):
 
 class Watcher(GridActor):
     """Learns of failures only by silence. Suspects are still polled, and any later token clears them."""
-
-    period_key = "period"
 
     def __init__(self, **given: Any) -> None:
         super().__init__(**given)
@@ -68,19 +64,21 @@ class Watcher(GridActor):
     @cached_property
     def detector(self) -> Detector:
         assert self.grid.rules.detection is not None
-        return self.grid.rules.detection.create(self.stream("detector"))
+        detector: Detector = self.grid.rules.detection.create(self.stream("detector"))
+        return detector
 
     @cached_property
     def watch_period(self) -> float:
-        return float(getattr(self.detector.settings, self.period_key) or self.detector.period)
+        return self.detector.period
 
     def watch(self, element: Address) -> None:
-        if element not in self._watched:
+        """Begin to watch an element, if the scenario has a detector."""
+        if element not in self._watched and self.grid.rules.detection is not None:
             self._watched[element] = _Watched(element, self.now)
             if not self.detector.polls:
                 self._poll(element)
                 self._await_heartbeat(element, self.now)
-            self._keep_polling()
+            self.keep_polling(self.now)
 
     def unwatch(self, element: Address) -> None:
         """A suspect stays watched, so that those who were told of it can be told that it is back."""
@@ -113,7 +111,8 @@ class Watcher(GridActor):
             self._poll(watched.element)
         if polled:
             self.set_timer(Silence(polled, self.now), delay=self.detector.settings.timeout, priority=LAST)
-        self._keep_polling()
+        if self._watched:
+            self.keep_polling(self.now)
 
     @handles(Alive)
     def on_alive(self, alive: Alive) -> None:
@@ -144,10 +143,11 @@ class Watcher(GridActor):
                 self._poll(element)
                 self._await_heartbeat(element, self.now)
 
-    def _keep_polling(self) -> None:
-        if self._watched and not self._polling:
+    def keep_polling(self, after: float) -> None:
+        """See that the next polls go at the first multiple of the period after that time."""
+        if not self._polling:
             self._polling = True
-            self.set_timer(PollsDue(), at=next_multiple(self.watch_period, self.now), priority=LATE)
+            self.set_timer(PollsDue(), at=next_multiple(self.watch_period, after), priority=LATE)
 
     def _poll(self, element: Address) -> None:
         if not self._is_lost():
@@ -161,7 +161,10 @@ class Watcher(GridActor):
         # Any other sign of life stands for the heartbeat before it.
         last = expected - self.watch_period + (self.now - last_sent)
         due = self.detector.deadline(watched.gaps, last, self.watch_period)
-        watched.deadline = self.set_timer(Silence((watched,), expected), at=max(due, expected, self.now), priority=LAST)
+        # Until an element has been heard from, the request for its heartbeats may still be on its way.
+        way = self.grid.round_trip(self.address, element) if watched.heard < 0 else 0.0
+        due = max(due, expected + way, self.now)
+        watched.deadline = self.set_timer(Silence((watched,), expected), at=due, priority=LAST)
 
     def _is_lost(self) -> bool:
         return bool(self.detector.settings.loss and self.random.random() < self.detector.settings.loss)

@@ -1,14 +1,22 @@
 """The InformationService."""
 
+from math import nextafter
 from typing import Any
 
 from pydantic import Field
 
 from actors.failures.watcher import Watcher
+from actors.platform.grid import Platform
 from actors.plugin.registry import register
 from actors.plugin.settings import Peer, Role
 from director import handles
-from tokens import ComputeStatus, ListResources, Notice, Resources, Suspicion, Tables, Token
+from tokens import Address, BeginWatching, ComputeStatus, ListResources, Notice, Resources, Suspicion, Tables, Token
+
+
+def watched_by(grid: Platform, service: Address) -> list[Address]:
+    """The elements of an information service's site, VO or grid."""
+    scope, elements = grid.scope_of(service), grid.topology.inside.values()
+    return [each.address for each in elements if scope in (None, each.site, ("vo", grid.vos[each.site]))]
 
 
 @register
@@ -21,30 +29,30 @@ class InformationService(Watcher):
 
     def __init__(self, **given: Any) -> None:
         super().__init__(**given)
+        self._subscribers: list[Address] = self.settings.subscribers
         self._latest: dict[tuple[type, str], Token] = {}
 
-    def on_start(self) -> None:
-        grid, scope = self.grid, self.grid.scope_of(self.address)
-        for address in (*grid.compute, *grid.storage) if grid.rules.detection else ():
-            site = grid.site_of(address) or ""
-            if scope in (None, site, ("vo", grid.vos[site])):
-                self.watch(address)
+    @handles(BeginWatching)
+    def on_begin_watching(self, _: BeginWatching) -> None:
+        self.keep_polling(nextafter(self.now, 0.0))  # a round that is due at this very instant is played
+        for element in watched_by(self.grid, self.address):
+            self.watch(element)
 
     @handles(ComputeStatus)
     def on_status(self, status: ComputeStatus) -> None:
         """After a failure this is also the element's registration."""
         self._latest[ComputeStatus, status.element] = status
-        self.on_tables(status)
+        self.pass_on(status)
         self.hear(status.element, status.time)
 
     @handles(Notice)
     def on_notice(self, notice: Notice) -> None:
         self._latest[type(notice), notice.site] = notice
-        self.on_tables(notice)
+        self.pass_on(notice)
 
     @handles(Tables)
-    def on_tables(self, news: Token) -> None:
-        for subscriber in self.settings.subscribers:
+    def pass_on(self, news: Token) -> None:
+        for subscriber in self._subscribers:
             self.send(subscriber, news)
 
     @handles(Suspicion)
@@ -61,7 +69,7 @@ class InformationService(Watcher):
 
     def on_cleared(self, news: Suspicion) -> None:
         self.on_peers_news(news)
-        self.on_tables(news)
+        self.pass_on(news)
         for service in self.grid.roles:
             is_peer = issubclass(service.type, InformationService) and service.address != self.address
             if is_peer or service.role in self.settings.site_subscribers:

@@ -1,37 +1,22 @@
 """The UserInterface."""
 
-from dataclasses import dataclass, replace
 from math import inf
 from numbers import Real
-from typing import Any
 
-from actors.jobs.tracker import JobKeeper
-from actors.platform.grid import Grid
+from msgspec.structs import replace
+from pydantic import Field
+
+from actors.jobs.sources import submitted_from
+from actors.jobs.tracker import JobTracker, TrackedJob
+from actors.platform.grid import Platform
 from actors.plugin.registry import register
-from actors.records import ExtraJobRow, JobRow
-from director import LATE, handles
-from tokens import DataFile, Job, JobEnded, SubmitJob, Token
-
-# New jobs meet the grid after all else that happens at their instant, such as another job's finish.
-SUBMISSION = 2 * LATE
+from actors.plugin.settings import Peer
+from actors.records import ExtraJobRow
+from director import handles
+from tokens import DataFile, Job, JobEnded, JobsDue, SubmitJob
 
 
-@dataclass(frozen=True, slots=True)
-class JobsDue(Token):
-    pass
-
-
-_JOBS_DUE = JobsDue()
-
-
-def job_row(grid: Grid, job: Job, ended: JobEnded, attempts: int, returned: float) -> JobRow:
-    site = None if ended.element is None else grid.compute[ended.element].site
-    deadline = None if job.deadline is None else job.submit + job.deadline
-    times = job.submit, ended.start, ended.finish, deadline
-    return JobRow(job.name, ended.status, ended.reason, site, job.cores, *times, attempts, job.user, returned)
-
-
-def require_sound(job: Job, grid: Grid) -> None:
+def require_sound(job: Job, grid: Platform) -> None:
     """Of one that no scenario has validated."""
     if not isinstance(job, Job):
         raise ValueError(f"expected a tokens.Job, but got {job!r}")
@@ -53,52 +38,41 @@ def require_sound(job: Job, grid: Grid) -> None:
 
 
 @register
-class UserInterface(JobKeeper):
-    """Submits each job of the grid, of its site or of its user at its time, keeps it, and records how it ended."""
+class UserInterface(JobTracker):
+    """Hands the jobs of the grid, of its site or of its user to the broker, tracks them, and records how they end."""
 
-    def __init__(self, **given: Any) -> None:
-        super().__init__(**given)
-        self._jobs = self.grid.jobs_of(self.grid.scope_of(self.address))
-        self._submitted = 0
-        self._unsubmitted = f"jobs yet to be submitted by {self.address}"
-
-    def on_start(self) -> None:
-        self.hold(self._unsubmitted)
-        self._await_next()
+    class Settings(JobTracker.Settings):
+        broker: Peer = Field("broker", description="Whom it hands jobs to.")
 
     @handles(JobsDue)
-    def on_jobs_due(self, _: JobsDue) -> None:
-        jobs = self._jobs
-        while self._submitted < len(jobs) and jobs[self._submitted].submit <= self.now:
-            self._submit(jobs[self._submitted])
-            self._submitted += 1
-        self._await_next()
+    def on_jobs_due(self, due: JobsDue) -> None:
+        for job in due.jobs:
+            self.submit(self.track(job))
 
     @handles(SubmitJob)
     def on_submit(self, submission: SubmitJob) -> None:
         """A job from outside the workload: posted from Python, or sent by a plug-in."""
-        job = submission.job
-        require_sound(job, self.grid)
-        job = replace(job, submit=self.now, cores=int(job.cores), memory=round(job.memory), output=round(job.output))
+        require_sound(submission.job, self.grid)
+        job = _with_plain_numbers(replace(submission.job, submit=self.now))
         runtime = min((time for _, time in job.site_runtimes), default=job.runtime)
-        length, runtime, deadline = (
-            None if each is None else float(each) for each in (job.length, runtime, job.deadline)
-        )
-        row = ExtraJobRow(job.name, job.submit, job.cores, job.memory, length, runtime, job.output, deadline, job.user)
-        self.record("extra_jobs", row)
-        self._submit(job)
+        asked = job.cores, job.memory, job.length, runtime, job.output, job.deadline
+        self.record("extra_jobs", ExtraJobRow(job.name, job.submit, *asked, job.user))
+        self.book.open(job)
+        origin = submitted_from(self.grid, self.address, job.origin, job.user)
+        self.set_timer(JobsDue((job,)), delay=self.grid.topology.between(origin, self.site).latency)
 
-    def conclude(self, job: Job, ended: JobEnded, attempts: int) -> None:
-        self.release(f"job {job.name}")
-        self.record("jobs", job_row(self.grid, job, ended, attempts, self.now))
+    def conclude(self, tracked: TrackedJob, ended: JobEnded, returned: float) -> None:
+        self.book.close(tracked.job, ended, tracked.dispatches, returned)
 
-    def _await_next(self) -> None:
-        if self._submitted < len(self._jobs):
-            self.set_timer(_JOBS_DUE, at=self._jobs[self._submitted].submit, priority=SUBMISSION)
-        else:
-            self.release(self._unsubmitted)
 
-    def _submit(self, job: Job) -> None:
-        self.hold(f"job {job.name}")
-        origin = job.origin or (self.site if job.user is None else self.grid.home_of(job))
-        self.keep(job, self.grid.topology.between(origin, self.site).latency)
+def _with_plain_numbers(job: Job) -> Job:
+    times = {key: getattr(job, key) for key in ("length", "runtime", "estimate", "estimate_speed", "deadline")}
+    return replace(
+        job,
+        cores=int(job.cores),
+        memory=round(job.memory),
+        output=round(job.output),
+        inputs=tuple(job.inputs),
+        site_runtimes=tuple((site, float(time)) for site, time in job.site_runtimes),
+        **{key: None if time is None else float(time) for key, time in times.items()},
+    )

@@ -1,228 +1,310 @@
-"""Keeping a job until it has ended: watching where it is, and submitting it again if it is lost."""
+"""Keeping track of a job until it has ended: watching where it is, and trying again if it is lost."""
 
-from dataclasses import dataclass, replace
-from typing import Annotated, Any, Self
+from functools import cached_property
+from typing import Any
 
-from pydantic import Field, model_validator
+from msgspec import Struct
+from msgspec.structs import replace
 
 from actors.failures.watcher import Watcher
-from actors.plugin.quantities import NUMBER, WHOLE, Duration, Period
-from actors.plugin.settings import Peer, Settings, key_error
+from actors.jobs.recording import JobBook
+from actors.platform.actor import GridActor
+from actors.platform.rules import pause_after, widened
 from actors.records import DetectionRow, LossRow
-from director import LAST, LATE, Timer, handles, tolerance
-from tokens import Address, Alive, Cancel, Checkpointed, Entrusted, Job, JobEnded, SubmitJob, Suspicion, Token
+from director import LAST, Priority, Timer, handles, tolerance
+from tokens import (
+    Address,
+    Alive,
+    Cancel,
+    Checkpointed,
+    Entrusted,
+    Job,
+    JobComputed,
+    JobEnded,
+    Message,
+    SubmitJob,
+    Suspicion,
+)
 
-# After all that the instant's timeouts have shown.
-_RESUBMISSION = LAST + LATE
-
-
-def pause_after(waited: float) -> float:
-    """Before looking again for what was not there. It adds at most a tenth, and a long wait takes few tries."""
-    return waited / 10
-
-
-class Checkpoint(Settings):
-    interval: Period = Field(description="Of computing between two checkpoints.")
-    cost: Duration = Field(0.0, description="The time that one takes.")
-
-
-class RecoverySettings(Settings):
-    retries: Annotated[int, WHOLE] = Field(100, description="How often a lost job is submitted again.")
-    backoff: Duration = Field(0.0, description="The wait before its first resubmission.")
-    factor: Annotated[float, replace(NUMBER, least=1, most=1000)] = Field(2, description="By which that wait grows.")
-    checkpoint: Checkpoint | None = None
-
-    @model_validator(mode="after")
-    def _has_effect(self) -> Self:
-        if not self.backoff and self.factor != RecoverySettings.model_fields["factor"].default:
-            raise key_error("factor", "factor has no effect without a backoff")
-        return self
-
-    def checkpointing(self, job: Job) -> Job:
-        saving = self.checkpoint
-        return job if saving is None else replace(job, checkpoints=(saving.interval, saving.cost))
-
-    def backoff_after(self, previous: float, most: float) -> float:
-        """`previous` is 0 at the first loss."""
-        return min(previous * self.factor or self.backoff, most)
+_FIRST_PAUSE = 1.0
 
 
-@dataclass(frozen=True, slots=True)
-class Resubmit(Token):
+def entrust(
+    scheduler: GridActor,
+    tracker: Address,
+    job: str,
+    attempt: int,
+    element: Address,
+    via: Address | None,
+    held: tuple[tuple[Address, str], ...] = (),
+) -> None:
+    """Tell a job's tracker which element to watch for it, if anything is watched.
+
+    `via` is who sends the job to the element; None if it only goes to the element's site, to be scheduled there.
+    """
+    grid, now = scheduler.grid, scheduler.now
+    if grid.rules.detection is not None:
+        due = None if via is None else now + grid.latency(scheduler.address, via) + grid.latency(via, element)
+        scheduler.send(tracker, Entrusted(job, attempt, element, now, due, held))
+
+
+class RetryDue(Message, frozen=True):
     job: str
 
 
-@dataclass(frozen=True, slots=True)
-class NoNews(Token):
+class NoNews(Message, frozen=True):
     job: str
 
 
-@dataclass(slots=True)
-class _Charge:
+class TrackedJob(Struct, eq=False):
     job: Job
-    attempt: int = 1
+    attempt: int = 0
+    """The number of its latest submission."""
+    is_out: bool = False
+    """Whether that submission is under way."""
+    sent: float = 0.0
     dispatches: int = 0
     losses: int = 0
     backoff: float = 0.0
+    pause: float = 0.0
+    """The last wait after an attempt that was lost at once."""
+    retry_at: float = 0.0
     whereabouts: Entrusted | None = None
     unserved_since: float | None = None
+    computed: tuple[tuple[int, float], ...] = ()
+    """The attempts that are known to have finished while their outputs are on their way, and since when."""
     timer: Timer | None = None
 
 
-class JobKeeper(Watcher):
-    """Submissions are not acknowledged: the detector alone finds a loss. A job that ends twice counts once."""
+class JobTracker(Watcher):
+    """Counts the attempts, losses and checkpoints of plain jobs and of tasks, and says when to retry or to give up.
 
-    period_key = "user_period"
-
-    class Settings(Watcher.Settings):
-        broker: Peer = Field("broker", description="Whom it hands jobs to.")
+    Submissions are not acknowledged: the detector alone finds a loss. A job that ends twice counts once.
+    """
 
     def __init__(self, **given: Any) -> None:
         super().__init__(**given)
-        self._charges: dict[str, _Charge] = {}
-        self._at: dict[Address, dict[str, _Charge]] = {}
+        self.book = JobBook(self)
+        self.broker: Address | None = self.settings.broker
+        self._tracked: dict[str, TrackedJob] = {}
+        self._at: dict[Address, dict[str, TrackedJob]] = {}
 
-    def conclude(self, job: Job, ended: JobEnded, attempts: int) -> None:
+    def retry(self, tracked: TrackedJob) -> None:
+        """Called when a job that was lost, or that nothing could serve, has waited long enough."""
+        self.submit(tracked)
+
+    def conclude(self, tracked: TrackedJob, ended: JobEnded, returned: float) -> None:
+        """Called when a job is done, rejected or failed, and is no longer tracked."""
         raise NotImplementedError
 
-    def keep(self, job: Job, delay: float) -> None:
-        self._charges[job.name] = charge = _Charge(self.grid.rules.recovery.checkpointing(job))
-        self._submit_to_broker(charge, delay)
+    def on_interrupted(self, tracked: TrackedJob) -> None:
+        """Called when an attempt has been lost or recalled."""
+
+    def accepts(self, tracked: TrackedJob, ended: JobEnded) -> bool:
+        """Whether the result of an attempt that was given up for lost still counts."""
+        return True
+
+    def relies_on(self, element: Address) -> bool:
+        """Whether the element must be watched."""
+        return element in self._at
+
+    @cached_property
+    def watch_period(self) -> float:
+        return self.grid.rules.user_period
+
+    def track(self, job: Job) -> TrackedJob:
+        if (saving := self.grid.rules.recovery.checkpoint) is not None:
+            job = replace(job, checkpoints=(saving.interval, saving.cost))
+        return TrackedJob(job)
+
+    def begin_attempt(self, tracked: TrackedJob) -> None:
+        self._tracked[tracked.job.name] = tracked
+        tracked.attempt, tracked.is_out, tracked.sent = tracked.attempt + 1, True, self.now
+
+    def submit(self, tracked: TrackedJob) -> None:
+        """Begin an attempt by handing the job to the broker."""
+        assert self.broker is not None
+        self.begin_attempt(tracked)
+        self.send(self.broker, SubmitJob(tracked.job, tracked.attempt))
+        if self.grid.rules.timeout is not None:  # else the broker is sure to answer
+            wait = self.grid.rules.give_up + self.grid.round_trip(self.address, self.broker)
+            self._set_timer(tracked, self.set_timer(NoNews(tracked.job.name), delay=wait, priority=LAST))
+
+    def withdraw(self, tracked: TrackedJob) -> None:
+        """Stop tracking a job, and give back what is reserved for it."""
+        self._cancel(tracked.whereabouts)
+        self._leave(tracked)
+        self._tracked.pop(tracked.job.name, None)
+
+    def pause_before_asking_again(self, since: float) -> float:
+        """The wait after a scheduler has found nothing that is up; 0 once that has gone on for `give_up`."""
+        left = since + self.grid.rules.give_up - self.now
+        return 0.0 if left <= tolerance(self.now) else min(max(self.watch_period, pause_after(self.now - since)), left)
 
     @handles(JobEnded)
     def on_job_ended(self, ended: JobEnded) -> None:
-        charge = self._charges.get(ended.job.name)
-        if ended.element is not None and ended.finish is not None:
+        if ended.element in self._watched and ended.finish is not None:
             self.hear(ended.element, ended.finish)
-        if charge is None or (ended.status != "done" and ended.attempt != charge.attempt):
-            if self.grid.rules.detection is None:
-                raise ValueError(f"job {ended.job.name} is not open")
-        elif ended.status == "lost":
-            self._lose(charge, ended.reason)
+        tracked = self._tracked.get(ended.job.name)
+        if tracked is None:
+            return
+        is_current = tracked.is_out and ended.attempt == tracked.attempt
+        if ended.status == "done":
+            if is_current or self.accepts(tracked, ended):
+                self._end(tracked, ended)
+        elif not is_current:
+            return
+        elif ended.status in ("lost", "late"):
+            tracked.job = (
+                replace(tracked.job, margin=widened(tracked.job.margin)) if ended.status == "late" else tracked.job
+            )
+            self.lose(tracked, ended.reason, has_computed=ended.start is not None and ended.start < self.now)
+        elif ended.status == "recalled":
+            tracked.dispatches -= tracked.whereabouts is not None
+            self.withdraw(tracked)
+            self.on_interrupted(tracked)
         elif ended.status == "unserved":
-            self._try_later(charge, ended.reason)
-        elif ended.status == "rejected" and charge.dispatches:
-            self._end(charge, replace(ended, status="failed", reason=f"lost, and not admitted again: {ended.reason}"))
+            self._try_later(tracked, ended.reason)
+        elif ended.status == "rejected" and tracked.dispatches:
+            self._fail(tracked, f"lost, and not admitted again: {ended.reason}")
         else:
-            self._end(charge, ended)
+            self._end(tracked, ended)
+
+    @handles(JobComputed)
+    def on_job_computed(self, news: JobComputed) -> None:
+        if tracked := self._tracked.get(news.job):
+            tracked.computed += ((news.attempt, self.now),)
 
     @handles(Entrusted)
     def on_entrusted(self, news: Entrusted) -> None:
-        charge = self._charges.get(news.job)
-        if charge is not None and news.due is not None:
-            charge.dispatches += 1
-        if charge is None or news.attempt != charge.attempt:
+        tracked = self._tracked.get(news.job)
+        if tracked is not None and news.due is not None:
+            tracked.dispatches += 1
+        if tracked is None or not tracked.is_out or news.attempt != tracked.attempt:
             self._cancel(news)
-        elif news.due is not None or charge.whereabouts is None or charge.whereabouts.due is None:
-            self._move(charge, news)
+        elif news.due is not None or tracked.whereabouts is None or tracked.whereabouts.due is None:
+            self._move(tracked, news)
             if news.due is not None:
-                charge.unserved_since = None
-                self._set_timer(charge, None)
+                tracked.unserved_since = None
+                self._set_timer(tracked, None)
 
     @handles(Checkpointed)
     def on_checkpointed(self, news: Checkpointed) -> None:
-        charge = self._charges.get(news.job)
-        if charge is not None and news.saved > charge.job.saved:
-            charge.job = replace(charge.job, saved=news.saved)
+        tracked = self._tracked.get(news.job)
+        if tracked is not None and news.saved > tracked.job.saved:
+            tracked.job = replace(tracked.job, saved=news.saved)
 
-    @handles(Resubmit)
-    def on_resubmit(self, due: Resubmit) -> None:
-        self._submit_to_broker(self._charges[due.job], 0.0)
+    @handles(RetryDue)
+    def on_retry_due(self, due: RetryDue) -> None:
+        tracked = self._tracked[due.job]
+        tracked.timer = None
+        self.retry(tracked)
 
     @handles(NoNews)
     def on_no_news(self, due: NoNews) -> None:
-        self._fail(self._charges[due.job], f"nothing could serve it for {self.grid.rules.give_up:g} s")
+        self._fail(self._tracked[due.job], f"nothing could serve it for {self.grid.rules.give_up:g} s")
 
     def on_silence(self, news: Suspicion, is_new: bool) -> None:
-        charges = self._at.get(news.target, {}).values()
-        lost = [each for each in charges if each.whereabouts and each.whereabouts.sent <= news.time]
-        if is_new or lost:
-            self.send(self.settings.broker, news)
-        for charge in lost:
-            self._lose(charge, f"{news.target} does not answer")
+        there = self._at.get(news.target, {}).values()
+        lost = [each for each in there if each.whereabouts and each.whereabouts.sent <= news.time]
+        if self.broker is not None and (is_new or lost):
+            self.send(self.broker, news)
+        for tracked in lost:
+            self.lose(tracked, f"{news.target} does not answer")
 
     def on_cleared(self, news: Suspicion) -> None:
-        self.send(self.settings.broker, news)
-        if news.target not in self._at:
-            self.unwatch(news.target)
+        if self.broker is not None:
+            self.send(self.broker, news)
+        self.stop_watching(news.target)
 
     def on_answer(self, alive: Alive) -> None:
-        charges = self._at.get(alive.element, {})
-        missing = set() if tuple(charges) == alive.jobs else charges.keys() - alive.jobs
+        there = self._at.get(alive.element, {})
+        missing = set() if tuple(there) == alive.jobs else there.keys() - alive.jobs
         asked = alive.time if alive.asked is None else alive.asked
-        for charge in [charge for name, charge in charges.items() if name in missing] if missing else ():
-            where = charge.whereabouts
+        for tracked in [each for name, each in there.items() if name in missing] if missing else ():
+            where = tracked.whereabouts
             # Only a job dispatched before the poll, and due before the answer, can be missing from it.
             if where and where.due is not None and where.sent < asked and where.due < alive.time:
                 self.record("detections", DetectionRow(self.now, self.address, alive.element, "missing", where.sent))
-                self._lose(charge, f"{alive.element} no longer has it")
+                self.lose(tracked, f"{alive.element} no longer has it")
 
-    def _submit_to_broker(self, charge: _Charge, delay: float) -> None:
-        self.send(self.settings.broker, SubmitJob(charge.job, charge.attempt), delay=delay)
-        if self.grid.rules.detection is not None:
-            wait = delay + self.grid.rules.give_up
-            self._set_timer(charge, self.set_timer(NoNews(charge.job.name), delay=wait, priority=LAST))
+    def stop_watching(self, element: Address) -> None:
+        if not self.relies_on(element):
+            self.unwatch(element)
 
-    def _lose(self, charge: _Charge, reason: str) -> None:
-        where, recovery = charge.whereabouts, self.grid.rules.recovery
-        self.record(
-            "losses", LossRow(self.now, charge.job.name, charge.attempt, where.element if where else None, reason)
-        )
-        cancelled_by = self._cancel(where) if where else 0.0
-        charge.losses += 1
-        if charge.losses > recovery.retries:
-            self._fail(charge, f"lost with no retries left: {reason}")
+    def lose(self, tracked: TrackedJob, reason: str, *, has_computed: bool = False) -> None:
+        if not tracked.is_out:  # the loss of another task has ended its workflow
             return
-        charge.backoff = recovery.backoff_after(charge.backoff, self.grid.rules.give_up)
-        self._again(charge, max(charge.backoff, cancelled_by))
+        where, rules = tracked.whereabouts, self.grid.rules
+        self.record(
+            "losses", LossRow(self.now, tracked.job.name, tracked.attempt, where.element if where else None, reason)
+        )
+        tracked.losses += 1
+        if tracked.losses > rules.recovery.retries:
+            self._fail(tracked, f"lost with no retries left: {reason}")
+            return
+        tracked.backoff = min(tracked.backoff * rules.recovery.factor or rules.recovery.backoff, rules.give_up)
+        # Without this pause, a brief outage would use up all the retries of a job that is lost as soon as it is sent.
+        pause = min(2 * tracked.pause or _FIRST_PAUSE, rules.give_up)
+        tracked.pause = 0.0 if has_computed or self.now - tracked.sent >= pause else pause
+        self._retry_after(tracked, max(tracked.backoff, tracked.pause, self._cancel(where)))
+        self.on_interrupted(tracked)
 
-    def _try_later(self, charge: _Charge, reason: str) -> None:
-        since = charge.unserved_since = self.now if charge.unserved_since is None else charge.unserved_since
-        left = since + self.grid.rules.give_up - self.now
-        if left <= tolerance(self.now):
-            self._fail(charge, f"nothing could serve it for {self.grid.rules.give_up:g} s: {reason}")
+    def _try_later(self, tracked: TrackedJob, reason: str) -> None:
+        since = tracked.unserved_since = self.now if tracked.unserved_since is None else tracked.unserved_since
+        if pause := self.pause_before_asking_again(since):
+            self._retry_after(tracked, pause)
         else:
-            self._again(charge, min(max(self.watch_period, pause_after(self.now - since)), left))
+            self._fail(tracked, f"nothing could serve it for {self.grid.rules.give_up:g} s: {reason}")
 
-    def _again(self, charge: _Charge, delay: float) -> None:
-        self._move(charge, None)
-        charge.attempt += 1
-        self._set_timer(charge, self.set_timer(Resubmit(charge.job.name), delay=delay, priority=_RESUBMISSION))
+    def _retry_after(self, tracked: TrackedJob, delay: float) -> None:
+        self._leave(tracked)
+        tracked.job, tracked.retry_at = replace(tracked.job, is_retry=True), self.now + delay
+        tracked.timer = self.set_timer(RetryDue(tracked.job.name), delay=delay, priority=Priority.RECOVERY)
 
-    def _fail(self, charge: _Charge, reason: str) -> None:
-        self._end(charge, JobEnded(charge.job, "failed", reason))
+    def _fail(self, tracked: TrackedJob, reason: str) -> None:
+        self._end(tracked, JobEnded(tracked.job, "failed", reason))
 
-    def _end(self, charge: _Charge, ended: JobEnded) -> None:
-        where = charge.whereabouts
+    def _end(self, tracked: TrackedJob, ended: JobEnded) -> None:
+        where, returned = tracked.whereabouts, self.now
         if where is not None and (ended.status != "done" or ended.attempt != where.attempt):
             self._cancel(where)
-        self._move(charge, None)
-        self._set_timer(charge, None)
-        del self._charges[charge.job.name]
-        self.conclude(charge.job, ended, max(charge.dispatches, int(ended.status == "done")))
+        if ended.output_arrived is not None:
+            returned = max(ended.output_arrived, dict(tracked.computed).get(ended.attempt, returned))
+        if ended.status == "done" and not tracked.dispatches:
+            tracked.dispatches = 1
+        self._leave(tracked)
+        del self._tracked[tracked.job.name]
+        self.conclude(tracked, ended, returned)
 
-    def _cancel(self, where: Entrusted) -> float:
+    def _cancel(self, where: Entrusted | None) -> float:
         """Give back what was reserved. Returns how long until schedulers can have heard of that."""
-        for owner, booking in where.held:
-            self.send(owner, Cancel(booking))
-        latency = self.grid.latency
-        return max(
-            (latency(self.address, owner) + latency(owner, self.address) for owner, _ in where.held), default=0.0
-        )
+        held = () if where is None else where.held
+        for owner, booking in held:
+            self.send(owner, Cancel(booking, was_dispatched=True))
+        return max([self.grid.round_trip(self.address, owner) for owner, _ in held], default=0.0)
 
-    def _move(self, charge: _Charge, where: Entrusted | None) -> None:
-        before, charge.whereabouts = charge.whereabouts, where
+    def _leave(self, tracked: TrackedJob) -> None:
+        """Its attempt is over, one way or another."""
+        tracked.is_out = False
+        if tracked.whereabouts is not None:
+            self._move(tracked, None)
+        if tracked.timer is not None:
+            self._set_timer(tracked, None)
+
+    def _move(self, tracked: TrackedJob, where: Entrusted | None) -> None:
+        before, tracked.whereabouts = tracked.whereabouts, where
         if before is not None:
-            del self._at[before.element][charge.job.name]
+            del self._at[before.element][tracked.job.name]
         if where is not None:
-            self._at.setdefault(where.element, {})[charge.job.name] = charge
+            self._at.setdefault(where.element, {})[tracked.job.name] = tracked
             self.watch(where.element)
         if before is not None and not self._at[before.element]:
             del self._at[before.element]
-            self.unwatch(before.element)
+            self.stop_watching(before.element)
 
     @staticmethod
-    def _set_timer(charge: _Charge, timer: Timer | None) -> None:
-        if charge.timer is not None:
-            charge.timer.cancel()
-        charge.timer = timer
+    def _set_timer(tracked: TrackedJob, timer: Timer | None) -> None:
+        if tracked.timer is not None:
+            tracked.timer.cancel()
+        tracked.timer = timer

@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import product
 from math import inf, nextafter
 
-from actors.platform.grid import Grid
+from actors.platform.grid import Platform
 from actors.platform.links import Hop, Link, Route
 from tokens import Address, Endpoint
 
@@ -23,32 +24,42 @@ class _Way:
 class NetworkCondition:
     """Routers find a way around a dead link at once. A dead site neither sends, receives nor forwards."""
 
-    def __init__(self, grid: Grid) -> None:
+    def __init__(self, grid: Platform) -> None:
         self._grid = grid
-        self._dead: set[str] = set()
+        self.dead: set[str] = set()
         self._cuts: set[str] = set()
         """The dead sites and links; an element's death cuts no route."""
-        self._failed_at: dict[str, float] = {}
         self._routes: dict[tuple[str, str], Route | None] = {}
         self._version = 0
         """Of the routes."""
         self._ways: dict[tuple[Address, Address], _Way] = {}
 
-    def change(self, target: str, dead: bool, now: float) -> bool:
+    def change(self, target: str, dead: bool) -> bool:
         """True if that is news."""
-        if dead == (target in self._dead):
+        if dead == (target in self.dead):
             return False
-        self._dead ^= {target}
-        if dead:
-            self._failed_at[target] = now
+        self.dead ^= {target}
         if target not in self._grid.compute and target not in self._grid.storage:
             self._cuts ^= {target}
             self._routes.clear()
             self._version += 1
         return True
 
-    def has_failed(self, name: str | None, since: float) -> bool:
-        return name in self._dead or self._failed_at.get(name or "", -1.0) > since
+    def round_trip(self, site: str, target: str) -> float | None:
+        """From a site to a link, a site or an element and back; None if that is down or out of reach."""
+        if target in self.dead:
+            return None
+        grid = self._grid
+        link = next((link for link in grid.topology.links if target in link.names), None)
+        if link is None:
+            nodes = [grid.endpoint(target).site]
+        else:
+            # A link that only declared routes use has no ends, and is reached by the first route that crosses it.
+            pairs = product([site, *grid.sites], grid.sites)
+            crossing = (pair for pair in pairs if any(hop.link is link for hop in grid.topology.between(*pair).hops))
+            nodes = [end for end in link.ends or next(crossing, ()) if grid.topology.connects(site, end)]
+        ways = [(self.between(site, node), self.between(node, site)) for node in nodes]
+        return max((there.latency + back.latency for there, back in ways if there and back), default=None)
 
     def share_up(self, link: Link) -> float:
         """Of its bandwidth. Of parallel links, some may be up."""
@@ -58,19 +69,18 @@ class NetworkCondition:
 
     def broken(self, source: Endpoint, route: Route, destination: Endpoint, *, partly: bool) -> Iterator[str]:
         """The dead elements, sites and links on a flow's way; if `partly`, also those whose parallel links are up."""
-        if self._cuts or source.element in self._dead or destination.element in self._dead:
+        if self._cuts or source.element in self.dead or destination.element in self.dead:
             ends = [*source[:2], *destination[:2], *(end for link, _ in route.hops for end in link.ends or ())]
-            yield from (name for name in ends if isinstance(name, str) and name in self._dead)
+            yield from (name for name in ends if isinstance(name, str) and name in self.dead)
             for link, _ in route.hops:
                 if self.share_up(link) <= (1 - 1e-12 if partly else 0):
-                    yield from (name for name in link.names if name in self._dead)
+                    yield from (name for name in link.names if name in self.dead)
 
     def between(self, source: str, destination: str) -> Route | None:
-        usual = self._grid.topology.between(source, destination)
         if not self._cuts or source == destination:
-            return usual
+            return self._grid.topology.between(source, destination)
         if (source, destination) not in self._routes:
-            self._routes[source, destination] = self._around(source, destination, usual)
+            self._routes[source, destination] = self._around(source, destination)
         return self._routes[source, destination]
 
     def delay(self, sender: Address, receiver: Address, now: float) -> float | None:
@@ -89,10 +99,11 @@ class NetworkCondition:
             way.last_arrival = now + delay
         return delay
 
-    def _around(self, source: str, destination: str, usual: Route) -> Route | None:
+    def _around(self, source: str, destination: str) -> Route | None:
         def is_up(hop: Hop) -> bool:
             return self.share_up(hop.link) > 0
 
-        if source in self._dead or destination in self._dead:
+        if source in self.dead or destination in self.dead:
             return None
+        usual = self._grid.topology.between(source, destination)
         return usual if all(map(is_up, usual.hops)) else self._grid.topology.detours(destination, is_up)(source)

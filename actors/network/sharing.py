@@ -1,6 +1,6 @@
 """Flows that share bandwidth max-min fairly."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from heapq import heapify, heappop, heappush
 from itertools import count, pairwise
 from math import inf
@@ -84,21 +84,41 @@ class Traffic(Generic[T]):
                 self._count(lane, -len(hit))
         return taken
 
+    def remove(self, route: Route, item: T) -> float:
+        """Take out one flow, and return the bytes that it had left."""
+        lane = self.lanes[route.hops]
+        flow = next(each for each in lane.flows if each[2] is item)
+        lane.flows.remove(flow)
+        heapify(lane.flows)
+        self._count(lane, -1)
+        return flow[0] - lane.sent
+
+    def left_on(self, hop: Hop) -> float:
+        """The bandwidth that these flows leave unused."""
+        channel = self._channels.get((hop, -1))
+        if channel is None or channel.capacity is None or channel.capacity == inf:
+            return self._capacity(hop)
+        return channel.left if channel.left > channel.capacity * 1e-9 else 0.0
+
     def soonest(self) -> float:
         """Seconds until the next flow is through."""
         return min([(lane.goal - lane.sent) / lane.rate for lane in self.lanes.values() if lane.rate] or [inf])
 
-    def capacities_changed(self) -> None:
-        self._changed.update(self._channels.values())
-        for channel in self._channels.values():
+    def capacities_changed(self, hops: Iterable[Hop] | None = None) -> None:
+        """The capacity of these shared hops, or of any hop, may be another now."""
+        found = self._channels.values() if hops is None else [self._channels.get((hop, -1)) for hop in hops]
+        for channel in filter(None, found):
             channel.capacity = None
+            self._changed.add(channel)
 
-    def reshare(self) -> None:
-        """Only lanes that are joined to a change, by however many others, can get another rate."""
+    def reshare(self) -> Iterator[Hop]:
+        """Work out the rates again, and give the hops on which any may have changed."""
+        # Only lanes that are joined to a change, by however many others, can get another rate.
         affected, frontier, self._changed = self._changed, self._changed, set()
         while frontier := set[_Channel]().union(*[each.neighbours for each in frontier]) - affected:
             affected |= frontier
         self._fill(sorted([each for each in affected if each.flows], key=attrgetter("rank")))
+        return map(attrgetter("hop"), affected)
 
     def _fill(self, channels: Iterable[_Channel]) -> None:
         """All rates rise together. When a channel is full its flows stay as they are, and the others go on rising."""

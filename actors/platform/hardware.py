@@ -1,4 +1,4 @@
-"""The workers of a compute element, as built."""
+"""Compute and storage elements, as built."""
 
 from bisect import bisect_right
 from collections.abc import Collection
@@ -6,9 +6,29 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import accumulate
 from math import inf
+from typing import Any
 
 from actors.platform.links import Link, Sharing
-from tokens import Address
+from actors.plugin.policy import Chosen
+from tokens import Address, Endpoint
+
+ALL_MEMORY = 2**30
+"""Shares of an element's memory are whole numbers out of this, so that their sums are exact."""
+
+
+@dataclass(frozen=True)
+class StorageSpec:
+    address: Address
+    site: str
+    catalog: Address
+    capacity: int
+    link: Link | None = None
+    eviction: Chosen[Any] | None = None
+    """Its own policy, if it does not follow the grid's."""
+
+    def links(self, worker: int | None) -> tuple[Link, ...]:
+        """From the element up to the site's gateway."""
+        return () if self.link is None else (self.link,)
 
 
 @dataclass(frozen=True)
@@ -43,6 +63,30 @@ class ComputeSpec:
     def cores(self) -> int:
         return sum(group.workers * group.cores for group in self.groups)
 
+    @cached_property
+    def has_worker_links(self) -> bool:
+        return any(group.bandwidth or group.latency for group in self.groups)
+
+    @cached_property
+    def has_links(self) -> bool:
+        return self.has_worker_links or self.backbone is not None
+
+    @cached_property
+    def reader(self) -> Endpoint:
+        """The worker that would read a job's inputs on the idle element, which estimates go by."""
+        return Endpoint(self.site, self.address, self._fastest_first[0][0])
+
+    def memory_share(self, cores: int, memory: int) -> int:
+        """How much of `ALL_MEMORY` such a job takes, counting the remainders that are too small for another like it."""
+        each = memory // cores
+        if not each:
+            return 0
+        usable = sum([group.workers * _usable_cores(group, each) for group in self.groups])
+        if usable < self.cores:
+            return ALL_MEMORY * cores // max(usable, cores)
+        total = sum([inf if group.memory is None else group.workers * group.memory for group in self.groups])
+        return int(ALL_MEMORY * each * cores // total)
+
     def group_of(self, worker: int) -> WorkerGroup:
         return self.groups[bisect_right(self._group_ends, worker)]
 
@@ -55,7 +99,7 @@ class ComputeSpec:
         for first, group in self._fastest_first:
             if only not in (None, group.speed):
                 continue
-            usable = group.cores if group.memory is None or not each else min(group.cores, group.memory // each)
+            usable = _usable_cores(group, each) if each else group.cores
             lacking = sum(first <= worker < first + group.workers for worker in down) if down else 0
             cores -= usable * (group.workers - lacking)
             if cores <= 0:
@@ -83,3 +127,7 @@ class ComputeSpec:
     def _fastest_first(self) -> list[tuple[int, WorkerGroup]]:
         """Each group, with the number of its first worker."""
         return sorted(zip([0, *self._group_ends], self.groups, strict=False), key=lambda each: -each[1].speed)
+
+
+def _usable_cores(group: WorkerGroup, memory_per_core: int) -> int:
+    return group.cores if group.memory is None else min(group.cores, group.memory // memory_per_core)

@@ -63,6 +63,10 @@ class Route:
         """What one flow would get with only the constant background load for company."""
         return min((link.idle_bandwidth for link, _ in self.hops), default=inf)
 
+    def time_for(self, size: int) -> int:
+        """The picoseconds in which it would deliver that many bytes if it were idle."""
+        return picoseconds(self.latency + size / self.bandwidth)
+
     @cached_property
     def crossings(self) -> tuple[tuple[Hop, int], ...]:
         """Each hop, and how many times over a flow on this route uses its bandwidth."""

@@ -4,19 +4,16 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from heapq import heappop, heappush
 from math import inf
-from typing import Protocol, TypeAlias
+from typing import TypeAlias
 
+from actors.platform.hardware import ComputeSpec, StorageSpec
 from actors.platform.links import Hop, Link, Route, picoseconds
+from actors.platform.memo import Memo
 from actors.plugin.distributions import Distribution
 from tokens import Address, Endpoint
 
 DeclaredRoutes: TypeAlias = Callable[[str, str], tuple[Hop, ...] | None]
 _Neighbours: TypeAlias = dict[str, list[tuple[str, Hop, int]]]
-
-
-class SiteLinks(Protocol):
-    def __call__(self, worker: int | None, /) -> Sequence[Link]:
-        """The links from an element, or one of its workers, up to the site's gateway."""
 
 
 @dataclass(frozen=True)
@@ -42,13 +39,14 @@ class Topology:
         self,
         links: Sequence[Link],
         declared: DeclaredRoutes,
-        inside: Mapping[Address, SiteLinks],
+        inside: Mapping[Address, ComputeSpec | StorageSpec],
         background: Background | None = None,
     ) -> None:
         self.links = tuple(links)
         self.background = background
         self.declared = declared
-        self._inside = inside
+        self.inside = inside
+        """The elements, whose own links lie inside their sites."""
         self._outward: _Neighbours = {}
         self._inward: _Neighbours = {}
         for link in links:
@@ -57,6 +55,7 @@ class Topology:
                 self._inward.setdefault(other, []).append((one, link.hop(forward), picoseconds(link.latency)))
         self._trees: dict[str, dict[str, tuple[str, Hop]]] = {}
         self._routes: dict[tuple[str, str], Route] = {}
+        self._whole_routes = Memo(self._find_whole_route)
 
     def connects(self, source: str, destination: str) -> bool:
         return (
@@ -72,9 +71,15 @@ class Topology:
             self._routes[source, destination] = route
         return route
 
-    def route(self, source: Endpoint, destination: Endpoint, between: Route | None = None) -> Route:
-        """The route between two elements: their own links, and `between` or else the usual one between their sites."""
-        route = between or self.between(source.site, destination.site)
+    def route(self, source: Endpoint, destination: Endpoint) -> Route:
+        """The usual route between two ends: their own links, and the route between their sites."""
+        return self._whole_routes[source, destination]
+
+    def _find_whole_route(self, ends: tuple[Endpoint, Endpoint]) -> Route:
+        return self.joined(ends[0], self.between(ends[0].site, ends[1].site), ends[1])
+
+    def joined(self, source: Endpoint, route: Route, destination: Endpoint) -> Route:
+        """A route between two sites, with the links of the ends at either side of it."""
         up, down = self._links_inside(source), self._links_inside(destination)
         if not up and not down:
             return route
@@ -107,8 +112,7 @@ class Topology:
         return link.bandwidth * (1 - ((self.background and self.background.peak) or 0.0))
 
     def _links_inside(self, end: Endpoint) -> Sequence[Link]:
-        links = self._inside.get(end.element or "")
-        return () if links is None else links(end.worker)
+        return () if end.element is None else self.inside[end.element].links(end.worker)
 
     def _shortest(self, source: str, destination: str) -> tuple[Hop, ...]:
         tree, hops, node = self._tree(source), [], destination

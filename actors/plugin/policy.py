@@ -8,9 +8,16 @@ import numpy as np
 from pydantic import GetCoreSchemaHandler, ValidationInfo
 from pydantic_core import CoreSchema, core_schema
 
-from actors.platform.grid import Mismatch
 from actors.plugin import settings
 from actors.plugin.registry import REGISTRY, Registry
+
+
+class Mismatch(ValueError):
+    """A choice that means nothing in the model. `key` says where the scenario makes it."""
+
+    def __init__(self, key: str, reason: str) -> None:
+        super().__init__(reason)
+        self.key = key
 
 
 class Policy:

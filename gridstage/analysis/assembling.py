@@ -1,71 +1,85 @@
 """From a finished Director to a summary and tables."""
 
-from __future__ import annotations
-
+import platform
 from collections import Counter
 from collections.abc import Sequence
-from operator import attrgetter
+from itertools import count, repeat
 from typing import Any
 
-from actors.records import ROW_TYPES, JobRow
+import numpy as np
+
+from actors.records import ROW_TYPES
 from director import Director, SimulationError
-from gridstage.analysis.summary import summarise
+from gridstage.analysis.jobs import file_table, job_table
+from gridstage.analysis.summary import first_submission, summarise
 from gridstage.analysis.usage import usage_tables
 from gridstage.results.derived import USAGE_TYPES
-from gridstage.results.tables import Table, digest, plain_cell
-from gridstage.results.writing import FORMAT
+from gridstage.results.formats import FORMAT, digest_of
+from gridstage.results.tables import Table, plain_cell
+from gridstage.version import VERSION
 from topologies import Scenario
 
 
 def assemble(scenario: Scenario, director: Director) -> tuple[dict[str, Any], dict[str, Table[Any]]]:
     """Stop a Director that has run to its end, and give the summary and the tables of its run."""
-    _require_endings(director.records.get("jobs", []), scenario)
+    listed, grid = scenario.workload.column("name"), scenario.grid
+    _require_endings(director.records["jobs"].column("job") if "jobs" in director.records else [], listed)
     director.stop()
-    tables = {name: Table(row_type) for name, row_type in ROW_TYPES.items()}
-    for name, rows in director.records.items():
-        if name in ("trace", *USAGE_TYPES) or ROW_TYPES.get(name, type(rows[0])) is not type(rows[0]):
-            raise SimulationError(f"a plug-in records into {name}, which is a table of Gridstage's own; rename it")
-        tables[name] = Table(
-            type(rows[0]), rows if name in ROW_TYPES else (row._make(map(plain_cell, row)) for row in rows)
-        )
-    _order_jobs(tables["jobs"], scenario)
+    tables = _recorded_tables(director)
+    tables["files"] = file_table(grid)
+    position = dict(zip(listed, count()))
+    for name in ("jobs", "submissions"):
+        ranks = list(map(position.get, tables[name].column("job"), repeat(len(listed))))
+        tables[name] = tables[name].taken(np.lexsort((ranks, tables[name].column("submit"))).tolist())
+    tables["transfers"] = tables["transfers"].taken(
+        np.argsort(tables["transfers"].column("start"), kind="stable").tolist()
+    )
     _count_once(tables["jobs"], tables["attempts"])
-    tables["transfers"].sort(key=lambda transfer: transfer.start)  # type: ignore[attr-defined]
+    tables["jobs"] = job_table(grid, tables)
     summary = {
         "format": FORMAT,
         "scenario": scenario.name,
         "seed": scenario.seed,
-        **summarise(tables, scenario.grid),
+        **summarise(tables, grid),
         "tokens": director.delivered,
-        "digest": digest(tables),
+        "digest": digest_of(tables),
         "notes": list(scenario.notes),
         "plugins": scenario.plugins(),
+        "versions": {"gridstage": VERSION, "python": platform.python_version(), "numpy": np.__version__},
     }
-    return summary, tables | usage_tables(scenario.grid, tables, summary["makespan"])
+    tables |= usage_tables(grid, tables, first_submission(tables), summary["makespan"])
+    order = {workflow.name: number for number, workflow in enumerate(scenario.workload.workflows)}
+    tables["workflows"].sort(key=lambda row: order[row.workflow])
+    return summary, tables
 
 
-def _require_endings(jobs: Sequence[JobRow], scenario: Scenario) -> None:
+def _recorded_tables(director: Director) -> dict[str, Table[Any]]:
+    tables: dict[str, Table[Any]] = {name: Table(row_type) for name, row_type in ROW_TYPES.items()}
+    for name, rows in director.records.items():
+        if name in ("trace", *USAGE_TYPES) or ROW_TYPES.get(name, rows.row_type) is not rows.row_type:
+            raise SimulationError(f"a plug-in records into {name}, which is a table of Gridstage's own; rename it")
+        columns = rows.columns() if name in ROW_TYPES else [list(map(plain_cell, own)) for own in rows.columns()]
+        tables[name] = Table.of_columns(rows.row_type, columns)
+    return tables
+
+
+def _require_endings(ended: Sequence[str], listed: Sequence[str]) -> None:
     """Figures over only some of the jobs would mislead, so each must be there, and once."""
-    endings = Counter(job.job for job in jobs)
-    for name in (*(job.name for job in scenario.grid.jobs), *endings):
-        if endings[name] != 1:
-            cause = "has not ended; the run is not over, or no actor submits it" if not endings[name] else "ended twice"
-            raise SimulationError(f"job {name} {cause}")
-
-
-def _order_jobs(jobs: Table[Any], scenario: Scenario) -> None:
-    order = {job.name: position for position, job in enumerate(scenario.grid.jobs)}
-    jobs.sort(key=lambda job: order.get(job.job, len(order)))
-    jobs.sort(key=attrgetter("submit"))
+    endings = Counter(ended)
+    for name in (*listed, *endings):
+        if name not in endings:
+            raise SimulationError(f"job {name} has not ended; the run is not over, or no actor submits it")
+        if endings[name] > 1:
+            raise SimulationError(f"job {name} ended twice")
 
 
 def _count_once(jobs: Table[Any], attempts: Table[Any]) -> None:
     """An element cannot know that its result came second, or never reached its user."""
-    counted = {job.job: job for job in jobs if job.status == "done"}
-    for index, attempt in enumerate(attempts):
-        if attempt.status == "done":
-            job = counted.get(attempt.job)
-            if job and job.finish == attempt.finish and job.start == attempt.start and job.site == attempt.site:
-                del counted[job.job]
-            else:
-                attempts[index] = attempt._replace(status="discarded")
+    columns = "job", "status", "site", "start", "finish"
+    counted = dict.fromkeys(jobs.zipped(*columns))
+    statuses = attempts.cells[attempts.columns.index("status")]
+    for index, attempt in enumerate(attempts.zipped(*columns)):
+        if attempt[1] == "done" and attempt in counted:
+            del counted[attempt]
+        elif attempt[1] == "done":
+            statuses[index] = "discarded"

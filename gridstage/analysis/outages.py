@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from actors import Grid
+from actors import Platform
 from actors.records import DetectionRow
 from gridstage.results.derived import AvailabilityRow, TimelineRow, VoRow
 from gridstage.results.tables import Table
@@ -30,7 +30,7 @@ def _merged(intervals: Iterable[Interval]) -> list[Interval]:
 class Downtime:
     """The intervals in which each site, link, element and worker was down. An element is down with all its workers."""
 
-    def __init__(self, grid: Grid, failures: Iterable[Any]) -> None:
+    def __init__(self, grid: Platform, failures: Iterable[Any]) -> None:
         whole: dict[str, list[Interval]] = defaultdict(list)
         partial: dict[str, dict[int, list[Interval]]] = defaultdict(lambda: defaultdict(list))
         for row in failures:
@@ -113,7 +113,8 @@ def _outage_behind(row: DetectionRow, downtime: Downtime) -> Interval | None:
     return downtime.during(row.target, nextafter(row.since, inf) if row.event == "suspected" else row.since, row.time)
 
 
-def failure_figures(grid: Grid, tables: Mapping[str, Table[Any]], begin: float) -> dict[str, Any]:
+def failure_figures(grid: Platform, tables: Mapping[str, Table[Any]], begin: float, origin: float) -> dict[str, Any]:
+    """Events count from `begin`, and availability from then or from `origin`, whichever is later."""
     downtime = Downtime(grid, tables["failures"])
     delays = [
         row.time - down for (_, down), row in first_noticed(downtime, tables["detections"]).items() if down >= begin
@@ -122,25 +123,27 @@ def failure_figures(grid: Grid, tables: Mapping[str, Table[Any]], begin: float) 
         row.event == "suspected" and row.time >= begin and _outage_behind(row, downtime) is None
         for row in tables["detections"]
     )
-    others = [attempt for attempt in tables["attempts"] if attempt.status != "done"]
-    kept = fsum(work_built_on(tables["attempts"]))
+    work = tables["attempts"].zipped("status", "cores", "computing")
+    uncounted = fsum([cores * computing for status, cores, computing in work if status != "done"])
+    kept = fsum(work_built_on(tables["attempts"])) if any(tables["attempts"].column("resumed")) else 0.0
+    first = max(begin, origin)
     span = max(tables["jobs"].column("returned"), default=0.0)
-    capacity = max(span - begin, 0.0) * sum(element.cores for element in grid.compute.values())
+    capacity = max(span - first, 0.0) * sum(element.cores for element in grid.compute.values())
     changes = [change for element in grid.compute.values() for change in downtime.workers_over_time(element)]
     return {
         "failures": sum(row.start >= begin for row in tables["failures"]),
         "attempts_lost": len(tables["losses"]),
-        "availability": 1 + fsum(cores * max(span - max(time, begin), 0) for time, _, cores, _ in changes) / capacity
+        "availability": 1 + fsum(cores * max(span - max(time, first), 0) for time, _, cores, _ in changes) / capacity
         if capacity
         else None,
         "mean_detection_delay": fsum(delays) / len(delays) if delays else None,
         "false_suspicions": false_suspicions,
-        "wasted_core_seconds": fsum(attempt.cores * attempt.computing for attempt in others) - kept,
+        "wasted_core_seconds": uncounted - kept,
         "checkpointed_core_seconds": kept,
     }
 
 
-def failure_tables(grid: Grid, tables: Mapping[str, Table[Any]]) -> dict[str, Table[Any]]:
+def failure_tables(grid: Platform, tables: Mapping[str, Table[Any]]) -> dict[str, Table[Any]]:
     downtime = Downtime(grid, tables["failures"])
     watched = grid.rules.detection is not None
     return {
@@ -150,17 +153,19 @@ def failure_tables(grid: Grid, tables: Mapping[str, Table[Any]]) -> dict[str, Ta
     }
 
 
-def _vos(grid: Grid, tables: Mapping[str, Table[Any]], downtime: Downtime) -> Table[VoRow]:
+def _vos(grid: Platform, tables: Mapping[str, Table[Any]], downtime: Downtime) -> Table[VoRow]:
     machines, failed, jobs, lost_jobs = (Counter[str]() for _ in range(4))
     for address, element in grid.compute.items():
         vo = grid.vos[element.site]
         machines[vo] += element.workers
         failed[vo] += element.workers if address in downtime.of else len(downtime.of_workers.get(address, ()))
     lost = set(tables["losses"].column("job"))
-    for job in tables["jobs"]:
-        vo = (grid.user_vos.get(job.user) or [grid.vos[grid.users.get(job.user, grid.services)]])[0]
-        jobs[vo] += 1
-        lost_jobs[vo] += job.job in lost
+    for (user, was_lost), count in Counter(
+        [(user, job in lost) for job, user in tables["jobs"].zipped("job", "user")]
+    ).items():
+        vo = (grid.user_vos.get(user) or [grid.vos[grid.users.get(user, grid.services)]])[0]
+        jobs[vo] += count
+        lost_jobs[vo] += count * was_lost
     durations = defaultdict(list)
     with_cores = {element.site for element in grid.compute.values()}
     for row in tables["failures"]:
@@ -177,7 +182,7 @@ def _vos(grid: Grid, tables: Mapping[str, Table[Any]], downtime: Downtime) -> Ta
     )
 
 
-def _availability(grid: Grid, downtime: Downtime) -> Table[AvailabilityRow]:
+def _availability(grid: Platform, downtime: Downtime) -> Table[AvailabilityRow]:
     changes: dict[tuple[float, str], list[tuple[int, float]]] = defaultdict(list)
     for element in grid.compute.values():
         changes[0.0, element.site].append(

@@ -27,23 +27,38 @@ def headline(results: RunData) -> str:
         ("Makespan", seconds(summary["makespan"])),
         ("Mean response", seconds(summary["mean_response"])),
         ("Percentiles", ", ".join(f"{rank}%: {seconds(summary[f'response_p{rank}'])}" for rank in (50, 95, 99))),
+        *_mean_job(results),
         ("Mean wait", seconds(summary["mean_wait"])),
         *[("On time", percent(summary["satisfiability"]))] * (summary["satisfiability"] is not None),
         ("Core-seconds", f"{summary['core_seconds']:,.1f} computing, {summary['idle_core_seconds']:,.1f} held idle"),
         ("Utilisation", percent(summary["utilisation"])),
         ("Data moved", size(summary["bytes_moved"])),
         *[("Cache hits", percent(summary["cache_hit_rate"]))] * (summary["cache_hit_rate"] is not None),
-        *_failures(summary) * (scenario.grid.rules.detection is not None),
+        *_failures(summary) * (results.grid.rules.detection is not None),
         *_workflow_figures(results),
         ("Digest", summary["digest"]),
     ]
-    chosen = scenario.grid.rules.broker or scenario.grid.rules.site_scheduler
+    chosen = results.grid.rules.broker or results.grid.rules.site_scheduler
     placing = f"{chosen.policy.name}, " if chosen else ""
     reasons = Counter((job.status, job.reason.partition(":")[0]) for job in results.jobs if job.status != "done")
     lines = [f"{scenario.name}: {Path(scenario.spec.model).stem}, {placing}seed {scenario.seed}", *columns(rows)]
     lines += [f"{count:,} {status}: {reason}" for (status, reason), count in reasons.most_common(5)]
     lines += [f"Note: {note}" for note in summary["notes"]]
     return "\n".join(lines)
+
+
+def _mean_job(results: RunData) -> list[tuple[str, str]]:
+    """Where the time from submission to return went. Time that is lost to sharing cores counts as computing."""
+    summary = results.summary
+    if not summary["jobs_done"]:
+        return []
+    parts = {
+        "queueing": summary["mean_queued"],
+        "waiting for data": summary["mean_data_wait"],
+        "computing": summary["mean_response"] - summary["mean_queued"] - summary["mean_data_wait"],
+        "returning": summary["mean_time_to_return"] - summary["mean_response"],
+    }
+    return [("The mean job", ", ".join(f"{seconds(abs(round(time, 6)))} {what}" for what, time in parts.items()))]
 
 
 def _failures(summary: Mapping[str, Any]) -> list[tuple[str, str]]:
@@ -59,7 +74,7 @@ def _failures(summary: Mapping[str, Any]) -> list[tuple[str, str]]:
 def _workflow_figures(results: RunData) -> list[tuple[str, str]]:
     done = [row for row in results.workflows if row.makespan is not None]
     planned = [row.planned_makespan for row in done if row.planned_makespan is not None]
-    text = f"{len(done):,} of {len(results.workflows):,} done, by {results.scenario.grid.rules.planner.policy.name}"
+    text = f"{len(done):,} of {len(results.workflows):,} done, by {results.grid.rules.planner.policy.name}"
     text += f"; mean makespan {seconds(fmean(row.makespan for row in done))}" if done else ""
     text += f", planned {seconds(fmean(planned))}" if planned else ""
     return [("Workflows", text)] if results.workflows else []
@@ -83,13 +98,25 @@ def _vos(results: RunData) -> list[str]:
     return ["Virtual organisations", *columns([header, *rows])] if len(rows) > 1 or results.summary["failures"] else []
 
 
+def counts(results: RunData) -> dict[str, str]:
+    """How many there are of each thing that the run has any of, as in `3 sites`."""
+    grid, edges = results.grid, set(results.edges.zipped("parent", "child"))
+    numbers = {
+        "sites": len(grid.sites),
+        "workers": sum(element.workers for element in grid.compute.values()),
+        "cores": sum(element.cores for element in grid.compute.values()),
+        "links": sum(len(link.names) for link in grid.topology.links),
+        "files": len(grid.files),
+        "jobs": len(results.jobs),
+        "edges": sum(parent is not None for parent, _ in edges),
+    }
+    return {name: f"{count:,} {name[:-1] if count == 1 else name}" for name, count in numbers.items() if count}
+
+
 def text_report(results: RunData) -> str:
-    counts = ", ".join(
-        f"{count:,} {name[:-1] if count == 1 else name}" for name, count in results.scenario.counts().items() if count
-    )
     sections = [
         [headline(results)],
-        [f"Grid: {counts}"],
+        [f"Grid: {', '.join(counts(results).values())}"],
         _vos(results),
         _workflows(results),
         _sites(results),

@@ -5,23 +5,23 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping
 from typing import Any
 
-from actors import Grid
 from director import not_after, tolerance
 from gridstage.results.derived import WorkflowRow
+from gridstage.results.submitted import submitted_workflows
 from gridstage.results.tables import Table
 from tokens import Workflow
 
 
-def workflow_table(grid: Grid, tables: Mapping[str, Table[Any]]) -> Table[WorkflowRow]:
+def workflow_table(tables: Mapping[str, Table[Any]]) -> Table[WorkflowRow]:
     rows = Table(WorkflowRow)
-    if not grid.workflows:
+    if not (workflows := submitted_workflows(tables)):
         return rows
     jobs, moved = {job.job: job for job in tables["jobs"]}, Counter[str]()
-    arrivals: dict[str, list[float]] = defaultdict(list)
+    arrivals: dict[tuple[str, str], list[float]] = defaultdict(list)
     for each in tables["transfers"]:
         moved[each.job] += each.bytes * (each.source != each.destination)
         if each.purpose == "edge" and each.status == "done":
-            arrivals[each.file].append(each.finish)
+            arrivals[each.file, each.destination].append(each.finish)
     attempts = {each.job: each for each in tables["attempts"] if each.status == "done"}
     starts: dict[str, float] = {}
     for each in (each for each in tables["attempts"] if each.start is not None):
@@ -29,7 +29,7 @@ def workflow_table(grid: Grid, tables: Mapping[str, Table[Any]]) -> Table[Workfl
     plans: dict[str, list[Any]] = defaultdict(list)
     for each in tables["plans"]:
         plans[each.job].append(each)
-    for workflow in grid.workflows:
+    for workflow in workflows:
         own = [jobs[task.name] for task in workflow.tasks if task.name in jobs]
         if not own:
             continue
@@ -60,7 +60,9 @@ def workflow_table(grid: Grid, tables: Mapping[str, Table[Any]]) -> Table[Workfl
     return rows
 
 
-def _critical_path(workflow: Workflow, attempts: Mapping[str, Any], arrivals: Mapping[str, list[float]]) -> list[int]:
+def _critical_path(
+    workflow: Workflow, attempts: Mapping[str, Any], arrivals: Mapping[tuple[str, str], list[float]]
+) -> list[int]:
     """Back from the last task to finish: the parent whose data came last, or else the task that had its cores."""
     runs = [attempts[task.name] for task in workflow.tasks]
     ranks = {task: rank for rank, task in enumerate(workflow.order)}
@@ -70,13 +72,16 @@ def _critical_path(workflow: Workflow, attempts: Mapping[str, Any], arrivals: Ma
     path = {(task := max(own[-1] for own in ends.values())[2]): None}
     while True:
         run, limit = runs[task], runs[task].placed + 2 * tolerance(runs[task].placed)
-        causes = [
-            (max([0.0 if parent is None else runs[parent].finish, *came]), -1 if parent is None else parent)
-            for edge in workflow.into[task]
-            for parent, came in [
-                (edge.parent, [time for time in arrivals.get(workflow.name_of(edge), ()) if time <= limit])
+        causes = []
+        for edge in workflow.into[task]:
+            came = [
+                time
+                for file in workflow.files_of(edge)
+                for time in arrivals.get((file.name, run.site), ())
+                if time <= limit
             ]
-        ]
+            made = 0.0 if edge.parent is None else runs[edge.parent].finish
+            causes.append((max([made, *came]), -1 if edge.parent is None else edge.parent))
         time, cause = max(causes, default=(0.0, -1))
         freed = bisect_right(ends[run.element], limit, key=lambda end: end[0])
         for finish, _, other in reversed(ends[run.element][max(freed - 2, 0) : freed]):

@@ -87,7 +87,7 @@ class Audit:
 
 
 def audit_of(run: RunData) -> Audit:
-    evidence = Evidence(run.scenario.grid, run.tables, run.summary)
+    evidence = Evidence(run)
     # The other rules look up what the rows name, so they need those names to be sound.
     violations = list(references.check(evidence)) or [each for check in _CHECKS for each in check(evidence)]
     return Audit(tuple(violations), len(evidence.jobs), len(evidence.transfers))

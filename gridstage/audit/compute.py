@@ -58,6 +58,8 @@ def _check_speed(attempt: AttemptRow, needed: float) -> Iterator[Violation]:
     if not not_after(start + needed, finish) or not not_after(needed, attempt.computing):
         took = min(attempt.finish - start, attempt.computing)
         yield Violation("speed", attempt.finish, who, f"it computes for {took:.12g} s, but needs {needed:.12g} s there")
+    elif not not_after(attempt.placed + attempt.data_wait + attempt.computing, finish + tolerance(finish)):
+        yield Violation("speed", attempt.finish, who, f"it cannot also have waited {attempt.data_wait} s for data")
     elif not not_after(start + attempt.computing, finish):
         yield Violation(
             "speed", attempt.finish, who, f"{attempt.computing} s of computing do not fit before its finish"

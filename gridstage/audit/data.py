@@ -44,10 +44,10 @@ def _present(evidence: Evidence, attempt: AttemptRow, row: InputRow | None) -> f
         if storage.site != attempt.site:
             return inf
         if row.element not in evidence.grid.masters[row.file]:
-            stay = evidence.stay_during(row.element, row.file, row.time, attempt.finish)
-            if stay is None or not not_after(row.time, stay.evicted):
+            residence = evidence.residence_during(row.element, row.file, row.time, attempt.finish)
+            if residence is None or not not_after(row.time, residence.evicted):
                 return inf
-            at_site = max(at_site, stay.stored)
+            at_site = max(at_site, residence.stored)
         linked = any(kind.bandwidth or kind.latency for _, _, kind in evidence.workers(attempt)[:1])
         if not (storage.link or evidence.grid.compute[attempt.element].backbone or linked):
             return max(at_site, attempt.placed)
@@ -77,8 +77,8 @@ def _is_as_found(evidence: Evidence, attempt: AttemptRow, row: InputRow) -> bool
     fetched = any(evidence.deliveries.get((row.job, row.file, purpose)) for purpose in ("replica", "scratch"))
     if fetched or row.found == "miss" or row.element is None:
         return fetched and row.found == "miss"
-    stay = evidence.stay_during(row.element, row.file, attempt.placed, attempt.finish)
-    return row.found == "joined" or (stay is not None and not_after(stay.stored, attempt.placed))
+    residence = evidence.residence_during(row.element, row.file, attempt.placed, attempt.finish)
+    return row.found == "joined" or (residence is not None and not_after(residence.stored, attempt.placed))
 
 
 def _check_pace(evidence: Evidence, attempt: AttemptRow, present: list[float]) -> Iterator[Violation]:

@@ -1,19 +1,21 @@
-"""What the rules look at: the scenario's facts and the records, indexed."""
+"""What the rules look at: the records of a run, indexed."""
 
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
-from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from math import ceil, inf
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from actors import Grid, WorkerGroup
-from actors.records import AttemptRow, InputRow, JobRow, ReplicaRow, RouteRow, TransferRow
+from actors import WorkerGroup
+from actors.records import AttemptRow, EdgeRow, InputRow, ReplicaRow, RouteRow, TransferRow
 from director import tolerance
 from gridstage.analysis.outages import Downtime
+from gridstage.results.derived import JobRow
+from gridstage.results.formats import is_from_format_1
+from gridstage.results.run import RunData
 from gridstage.results.tables import Table
-from tokens import DataFile, Job
+from tokens import Job
 
 
 class Violation(NamedTuple):
@@ -28,7 +30,7 @@ class Violation(NamedTuple):
 
 
 @dataclass
-class Stay:
+class Residence:
     """One replica's time in one cache."""
 
     admitted: float
@@ -37,10 +39,12 @@ class Stay:
 
 
 class Evidence:
-    def __init__(self, grid: Grid, tables: Mapping[str, Table[Any]], summary: Mapping[str, Any]) -> None:
-        self.grid = grid
-        self.tables = tables
-        self.summary = summary
+    def __init__(self, run: RunData) -> None:
+        self._run = run
+        self.grid = run.grid
+        self.tables = tables = run.tables
+        self.summary = run.summary
+        self.is_format_1 = is_from_format_1(run.summary)
         self.jobs: Table[JobRow] = tables["jobs"]
         self.attempts: Table[AttemptRow] = tables["attempts"]
         self.inputs: Table[InputRow] = tables["inputs"]
@@ -50,20 +54,13 @@ class Evidence:
 
     @cached_property
     def demands(self) -> dict[str, Job]:
-        """What each job asked for. For one from outside the workload, only the records can say."""
-        demands = {job.name: job for job in self.grid.jobs}
-        files: dict[str, list[DataFile]] = defaultdict(list)
-        for row in self.inputs:
-            if (
-                row.job not in demands
-                and row.file not in (each.name for each in files[row.job])
-                and row.file in self.grid.files
-            ):
-                files[row.job].append(self.grid.files[row.file])
-        for row in self.tables["extra_jobs"]:
-            keys = {key: value for key, value in row._asdict().items() if key != "job"}
-            demands.setdefault(row.job, Job(row.job, inputs=tuple(files[row.job]), **keys))
-        return demands
+        """What each job asked for."""
+        return self._run.submitted
+
+    @cached_property
+    def edges(self) -> dict[str, EdgeRow]:
+        """By file, the first of the edges that carry it."""
+        return {row.file: row for row in self.tables["edges"][::-1]}
 
     @cached_property
     def finished(self) -> dict[str, AttemptRow]:
@@ -113,26 +110,30 @@ class Evidence:
         return routes
 
     @cached_property
-    def stays(self) -> dict[tuple[str, str], list[Stay]]:
+    def residences(self) -> dict[tuple[str, str], list[Residence]]:
         """By element and file, in order. The storage rule reports events that are out of turn."""
-        stays: dict[tuple[str, str], list[Stay]] = defaultdict(list)
+        residences: dict[tuple[str, str], list[Residence]] = defaultdict(list)
         for row in self.replicas:
-            own = stays[row.element, row.file]
+            own = residences[row.element, row.file]
             if row.event == "admitted":
-                own.append(Stay(row.time))
+                own.append(Residence(row.time))
             elif own:
                 event = "stored" if row.event == "stored" else "evicted"
                 setattr(own[-1], event, min(row.time, getattr(own[-1], event)))
-        return stays
+        return residences
 
-    def stay_during(self, element: str, file: str, began: float, ended: float) -> Stay | None:
-        """Of the replica's stays admitted by `began`, the first that lasts until `ended`, or else the last."""
-        stays = self.stays.get((element, file), [])
-        admitted = bisect_right(stays, began + tolerance(began), key=lambda stay: stay.admitted)
-        lasting = bisect_left(stays, ended - tolerance(ended), hi=admitted, key=lambda stay: stay.evicted)
-        while lasting < admitted - 1 and stays[lasting].stored == inf:  # withdrawn, and admitted again at that instant
+    def residence_during(self, element: str, file: str, began: float, ended: float) -> Residence | None:
+        """Of the replica's residences admitted by `began`, the first that lasts until `ended`, or else the last."""
+        residences = self.residences.get((element, file), [])
+        admitted = bisect_right(residences, began + tolerance(began), key=lambda residence: residence.admitted)
+        lasting = bisect_left(
+            residences, ended - tolerance(ended), hi=admitted, key=lambda residence: residence.evicted
+        )
+        while (
+            lasting < admitted - 1 and residences[lasting].stored == inf
+        ):  # withdrawn, and admitted again at that instant
             lasting += 1
-        return stays[min(lasting, admitted - 1)] if admitted else None
+        return residences[min(lasting, admitted - 1)] if admitted else None
 
     def workers(self, attempt: AttemptRow) -> list[tuple[int, int, WorkerGroup]]:
         """Each worker's number, the cores taken and its kind. Raises ValueError if they cannot be read."""

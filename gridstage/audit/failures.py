@@ -1,8 +1,6 @@
-"""Rule `dead`: nothing runs on, or moves through, what is down; and the failures are those of the scenario."""
+"""Rule `dead`: nothing runs on, or moves through, what is down."""
 
-from collections import Counter
 from collections.abc import Iterator
-from itertools import takewhile
 from math import fsum
 
 from actors import Link
@@ -11,7 +9,6 @@ from gridstage.audit.evidence import Evidence, Violation
 
 
 def check(evidence: Evidence) -> Iterator[Violation]:
-    yield from _check_recorded(evidence)
     if not evidence.tables["failures"]:
         return
     downtime = evidence.downtime
@@ -50,16 +47,3 @@ def _is_cut(evidence: Evidence, link: Link, start: float, end: float) -> bool:
             return False
         start, end = max(start, outage[0]), min(end, outage[1])
     return True
-
-
-def _check_recorded(evidence: Evidence) -> Iterator[Violation]:
-    ended = max(evidence.jobs.column("returned"), default=0.0)
-    recorded = Counter(evidence.tables["failures"])
-    for source in evidence.grid.failures:
-        for time, outage in takewhile(lambda each: each[0] < ended, source.outages()):
-            workers = None if outage.workers is None else " ".join(map(str, outage.workers))
-            row = (outage.target, workers, time, None if outage.duration is None else time + outage.duration)
-            recorded[row] -= 1
-            if recorded[row] < 0:
-                yield Violation("dead", time, (outage.target,), "the scenario has it fail, but failures.csv does not")
-                break

@@ -4,9 +4,10 @@ from collections import Counter
 from collections.abc import Iterator
 from itertools import pairwise
 
-from actors.records import AttemptRow, JobRow
+from actors.records import AttemptRow
 from director import not_after
 from gridstage.audit.evidence import Evidence, Violation
+from gridstage.results.derived import JobRow
 from tokens import Job
 
 
@@ -39,7 +40,9 @@ def check(evidence: Evidence) -> Iterator[Violation]:
 def _check_ending(row: JobRow, job: Job, attempt: AttemptRow | None, tries: int) -> Iterator[Violation]:
     deadline = None if job.deadline is None else job.submit + job.deadline
     if (row.submit, row.cores, row.deadline, row.user) != (job.submit, job.cores, deadline, job.user):
-        detail = f"the scenario gives submit {job.submit}, cores {job.cores}, deadline {deadline} and user {job.user}"
+        detail = (
+            f"it was submitted with submit {job.submit}, cores {job.cores}, deadline {deadline} and user {job.user}"
+        )
         yield Violation("submission", row.submit, (row.job,), detail)
     if row.start is not None and not not_after(job.submit, row.start):
         yield Violation("submission", row.start, (row.job,), f"it starts before its submission at {job.submit} s")

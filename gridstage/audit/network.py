@@ -117,12 +117,14 @@ def _own_links(evidence: Evidence, transfer: TransferRow, element: str | None, w
     links: list[Link | None] = []
     if element is not None and element in evidence.grid.storage:
         links = [evidence.grid.storage[element].link]
-    elif element is not None and transfer.purpose == "edge":
+    elif element is not None and transfer.purpose == "edge" and (way == "back" or evidence.is_format_1):
         links = [evidence.grid.compute[element].backbone]
     elif element is not None:
-        # The worker is the first of one of the job's attempts there.
+        # The worker is the first of one of the attempts there of the job, or of the task that made the edge.
         crossed = {step.link for step in evidence.routes.get(transfer.route, [])}
-        tries = (each for each in evidence.tries.get(transfer.job, ()) if each.element == element)
+        edge = evidence.edges.get(transfer.file) if transfer.purpose == "edge" else None
+        job = edge.parent or "" if edge else transfer.job
+        tries = (each for each in evidence.tries.get(job, ()) if each.element == element)
         firsts = [first for each in tries for first in evidence.workers(each)[:1]]
         if evidence.reserves and evidence.can_fail:  # a booking may have been lost before it became an attempt
             names: list[str | None] = [None, *(name for name in crossed if name.startswith(f"{element}/"))]

@@ -1,56 +1,69 @@
 """Rule `precedence`: no task takes its cores before the data of all its parents is there."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from math import inf
 
-from actors.records import AttemptRow, TransferRow
+from actors.records import AttemptRow, EdgeRow, TransferRow
 from director import not_after, tolerance
 from gridstage.audit.evidence import Evidence, Violation
 
 
 def check(evidence: Evidence) -> Iterator[Violation]:
-    edges: dict[tuple[str, str], tuple[str | None, int]] = {}
-    for workflow in evidence.grid.workflows:
-        for edge in workflow.edges:
-            parent = None if edge.parent is None else workflow.tasks[edge.parent].name
-            edges[workflow.tasks[edge.child].name, workflow.name_of(edge)] = parent, edge.size
-    for (child, name), (parent, _) in edges.items():
-        for attempt in evidence.tries.get(child, ()):
-            if not not_after(
-                there := _present(evidence, attempt, name, parent), attempt.placed + tolerance(attempt.placed)
-            ):
-                when = "ever" if there == inf else f"at {there} s"
-                yield Violation(
-                    "precedence", attempt.placed, (child, name), f"it begins before the data is there, {when}"
-                )
-    for transfer in (each for each in evidence.transfers if each.purpose == "edge"):
-        parent, size = edges.get((transfer.job, transfer.file), (None, -1))
-        if transfer.bytes > size or (transfer.bytes < size and transfer.status == "done"):
+    arrivals: dict[tuple[str, str], list[TransferRow]] = defaultdict(list)
+    for transfer in evidence.transfers if evidence.edges else ():
+        if transfer.purpose == "edge" and transfer.status == "done":
+            arrivals[transfer.file, transfer.destination].append(transfer)
+    for edge in evidence.tables["edges"]:
+        for attempt in evidence.tries.get(edge.child, ()):
+            yield from _check_attempt(evidence, edge, attempt, arrivals[edge.file, attempt.site])
+    for transfer in evidence.transfers:
+        if not carries_edge(transfer):
+            continue
+        edge = evidence.edges.get(transfer.file)
+        if edge is None or transfer.bytes > edge.bytes or (transfer.bytes < edge.bytes and transfer.status == "done"):
             yield Violation("precedence", transfer.start, (transfer.file,), f"no such edge has {transfer.bytes:,} B")
-        elif not not_after(_at_source(evidence, transfer, parent), transfer.start):
-            yield Violation(
-                "precedence", transfer.start, (transfer.file,), f"it leaves {transfer.source} before it is there"
-            )
+        elif transfer.purpose == "edge":
+            there = _at_source(evidence, transfer, edge, arrivals[transfer.file, transfer.source])
+            if not not_after(there, transfer.start):
+                detail = f"it leaves {transfer.source} before it is there"
+                yield Violation("precedence", transfer.start, (transfer.file,), detail)
 
 
-def _finishes(evidence: Evidence, task: str | None) -> list[AttemptRow]:
+def carries_edge(transfer: TransferRow) -> bool:
+    """Whether it brings an edge's file to a site, or from the site's gateway to a worker."""
+    return transfer.purpose == "edge" or (transfer.purpose == "read" and transfer.from_element is None)
+
+
+def finishes_of(evidence: Evidence, task: str | None) -> list[AttemptRow]:
     return [each for each in evidence.tries.get(task or "", ()) if each.status in ("done", "discarded")]
 
 
-def _present(evidence: Evidence, attempt: AttemptRow, name: str, parent: str | None) -> float:
-    if parent is None and attempt.site == evidence.grid.services:
-        return 0.0
-    made = [each.finish for each in _finishes(evidence, parent) if each.site == attempt.site]
-    sent = evidence.deliveries.get((attempt.job, name, "edge"), ())
-    return min([*made, *(each.finish for each in sent if each.to_element == attempt.element)], default=inf)
+def _check_attempt(
+    evidence: Evidence, edge: EdgeRow, attempt: AttemptRow, arrivals: list[TransferRow]
+) -> Iterator[Violation]:
+    if attempt.start is None and evidence.reserves:  # its slot began, and it was sent back for lack of data
+        return
+    made = [each.finish for each in finishes_of(evidence, edge.parent) if each.site == attempt.site]
+    made += [0.0] * (edge.parent is None and attempt.site == evidence.grid.services)
+    there = min([*made, *(each.finish for each in arrivals)], default=inf)
+    if not not_after(there, attempt.placed + tolerance(attempt.placed)):
+        detail = f"it begins before the data is there, {'ever' if there == inf else f'at {there} s'}"
+        yield Violation("precedence", attempt.placed, (edge.child, edge.file), detail)
+    is_linked = evidence.grid.compute[attempt.element].has_worker_links and not evidence.is_format_1
+    if is_linked and edge.bytes and attempt.start is not None:
+        reads = evidence.deliveries.get((edge.child, edge.file, "read"), ())
+        if not any(not_after(there, each.start) and not_after(each.finish, attempt.start) for each in reads):
+            detail = "it begins before its worker has read the data"
+            yield Violation("precedence", attempt.start, (edge.child, edge.file), detail)
 
 
-def _at_source(evidence: Evidence, transfer: TransferRow, parent: str | None) -> float:
+def _at_source(evidence: Evidence, transfer: TransferRow, edge: EdgeRow, arrivals: list[TransferRow]) -> float:
     if transfer.from_element is not None:
-        return min(
-            (each.finish for each in _finishes(evidence, parent) if each.element == transfer.from_element), default=inf
-        )
+        own = (each.finish for each in finishes_of(evidence, edge.parent) if each.element == transfer.from_element)
+        return min(own, default=inf)
     if transfer.source != evidence.grid.services:
         return inf
-    relayed = evidence.deliveries.get((transfer.job, transfer.file, "edge"), ())
-    return 0.0 if parent is None else min((each.finish for each in relayed if each.to_element is None), default=inf)
+    return (
+        0.0 if edge.parent is None else min((each.finish for each in arrivals if each.to_element is None), default=inf)
+    )

@@ -8,7 +8,12 @@ from gridstage.audit.evidence import Evidence, Violation
 
 
 def check(evidence: Evidence) -> Iterator[Violation]:
-    grid, jobs = evidence.grid, evidence.demands
+    try:
+        grid, jobs = evidence.grid, evidence.demands
+    except ValueError as error:
+        yield Violation("records", None, ("submissions.csv",), f"its site_runtimes cannot be read: {error}")
+        return
+    tasks = {name for name, job in jobs.items() if job.task is not None}
     sites, elements = set(grid.sites), {None, *grid.compute, *grid.storage}
     allowed: dict[str, dict[str, Container[Any]]] = {
         "jobs": {
@@ -16,7 +21,10 @@ def check(evidence: Evidence) -> Iterator[Violation]:
             "site": {None, *sites},
             "user": {None, *grid.users},
         },
-        "extra_jobs": {"cores": range(1, 10**9 + 1)},
+        "submissions": {"cores": range(1, 10**9 + 1), "site": {None, *sites}, "user": {None, *grid.users}},
+        "requests": {"job": jobs, "file": grid.files},
+        "edges": {"parent": {None, *tasks}, "child": tasks},
+        "files": {"element": grid.storage},
         "attempts": {
             "job": jobs,
             "site": sites,

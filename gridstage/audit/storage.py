@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from actors.records import TransferRow
 from director import not_after, tolerance
 from gridstage.audit.evidence import Evidence, Violation
+from gridstage.audit.precedence import carries_edge
 
 
 def check(evidence: Evidence) -> Iterator[Violation]:
@@ -72,7 +73,7 @@ def _check_source(evidence: Evidence, transfer: TransferRow) -> Iterator[Violati
     for end, site in ((element, transfer.source), (transfer.to_element, transfer.destination)):
         if end is not None and (grid.compute.get(end) or grid.storage[end]).site != site:
             yield Violation("source", transfer.start, (file, end), f"the element is not at {site}")
-    if transfer.purpose == "edge":  # the rule `precedence` has those
+    if carries_edge(transfer):  # the rule `precedence` has those
         return
     if transfer.purpose == "output":
         finished = (each for each in evidence.tries.get(transfer.job, ()) if each.status in ("done", "discarded"))
@@ -81,8 +82,10 @@ def _check_source(evidence: Evidence, transfer: TransferRow) -> Iterator[Violati
     elif file not in grid.files or not _is_whole_or_reserved_part(transfer, grid.files[file].size):
         yield Violation("source", transfer.start, who, f"no file of that name has {transfer.bytes:,} B")
     elif element not in grid.masters[file]:
-        stay = evidence.stay_during(element or "", file, transfer.start, transfer.finish)
-        if stay is None or not (not_after(stay.stored, transfer.start) and not_after(transfer.start, stay.evicted)):
+        residence = evidence.residence_during(element or "", file, transfer.start, transfer.finish)
+        if residence is None or not (
+            not_after(residence.stored, transfer.start) and not_after(transfer.start, residence.evicted)
+        ):
             yield Violation(
                 "source", transfer.start, who, f"it is sent to {transfer.destination}, but is not held there"
             )
@@ -100,10 +103,12 @@ def _is_whole_or_reserved_part(transfer: TransferRow, size: int) -> bool:
 def _check_lock(
     evidence: Evidence, element: str, file: str, began: float, ended: float, holder: str
 ) -> Iterator[Violation]:
-    stay = evidence.stay_during(element, file, began, ended)
-    if stay is None or evidence.downtime.during(element, began - tolerance(began), stay.evicted):  # locks die with it
+    residence = evidence.residence_during(element, file, began, ended)
+    if residence is None or evidence.downtime.during(
+        element, began - tolerance(began), residence.evicted
+    ):  # locks die with it
         return
-    if not_after(began, stay.evicted) and not not_after(ended, stay.evicted):
+    if not_after(began, residence.evicted) and not not_after(ended, residence.evicted):
         yield Violation(
-            "eviction", stay.evicted, (element, file), f"it is evicted while {holder} locks it, until {ended} s"
+            "eviction", residence.evicted, (element, file), f"it is evicted while {holder} locks it, until {ended} s"
         )

@@ -66,7 +66,7 @@ def _run(options: Namespace) -> None:
     elif options.force:
         raise OutputError("--force replaces the results in a folder, and so needs --out")
     with tqdm(
-        total=len(scenario.grid.jobs), unit=" jobs", delay=_SECONDS_BEFORE_PROGRESS, disable=None, leave=False
+        total=len(scenario.workload), unit=" jobs", delay=_SECONDS_BEFORE_PROGRESS, disable=None, leave=False
     ) as bar:
 
         def show(ended: int, now: float) -> None:

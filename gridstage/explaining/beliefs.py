@@ -1,12 +1,14 @@
 """What one broker or scheduler has been told, put together from the tokens that reached it."""
 
-from bisect import bisect_right
 from collections import defaultdict, deque
 from collections.abc import Iterator
+from math import inf
 from typing import Any
 
-from actors import ComputeSpec, Grid
+from actors import ComputeSpec, Platform, ReservationService
 from actors.failures.suspects import Suspects
+from actors.platform.timeline import Timeline
+from actors.scheduling.reserved.view import View
 from gridstage.explaining.moments import exactly, some
 from gridstage.results.formatting import columns
 from tokens import (
@@ -18,13 +20,11 @@ from tokens import (
     Locations,
     Reserved,
     ResolveFiles,
-    Resource,
     Resources,
     RunJob,
     Settled,
     Suspicion,
     Tables,
-    Usage,
 )
 
 _MOST_ELEMENTS = 8
@@ -32,25 +32,16 @@ _OF_QUEUES = ("free", "cores queued", "reported", "jobs sent since")
 _OF_TABLES = ("reserved now", "free from now on", "last change heard")
 
 
-def able(grid: Grid, job: Job) -> list[tuple[ComputeSpec, float]]:
-    """The elements that could ever run the job, with its best speed on each."""
-    vos = None if job.site else grid.user_vos.get(job.user or "")
-    return [
-        (element, speed)
-        for element in grid.compute.values()
-        if job.may_run_at(element.site) and (not vos or grid.vos[element.site] in vos)
-        if (speed := element.speed_for(job.cores, job.memory))
-    ]
-
-
 class Beliefs:
-    def __init__(self, grid: Grid, address: Address, books: bool, site: str | None) -> None:
+    def __init__(self, grid: Platform, address: Address, books: bool, site: str | None) -> None:
         """One that `books` goes by reservation tables and not by queues. With a `site`, it chooses only there."""
         self._grid, self._address, self._books, self._site = grid, address, books, site
         self._suspects = Suspects()
         self._statuses: dict[Address, ComputeStatus] = {}
         self._unreported: dict[Address, list[int]] = defaultdict(list)
-        self._tables: dict[Resource, tuple[int, float, Usage]] = {}
+        self._view = View()
+        self._heard: dict[Address, tuple[int, float]] = {}
+        """The latest version of each reservation service's tables, and when it came."""
         self._lookups: deque[tuple[DataFile, ...]] = deque()
         self._locations: dict[DataFile, tuple[float, Locations]] = {}
 
@@ -69,10 +60,9 @@ class Beliefs:
                 self._unreported[element] = [number for number in self._unreported[element] if number > last]
             case Suspicion():
                 self._suspects.learn(token)
-            case Tables():
-                for resource, usage in token.usage:
-                    if resource[1] == "cores" and token.version > self._tables.get(resource, (-1,))[0]:
-                        self._tables[resource] = token.version, now, usage
+            case Tables() if token.version > self._heard.get(token.owner, (0,))[0]:
+                self._view.learn(token)
+                self._heard[token.owner] = token.version, now
             case FilesResolved() if self._lookups:  # the catalog answers in the order it was asked
                 answers = zip(self._lookups.popleft(), token.locations, strict=False)
                 self._locations |= {file: (now, where) for file, where in answers if file in job.inputs}
@@ -84,7 +74,7 @@ class Beliefs:
 
     def about(self, job: Job, now: float, chosen: Address | None) -> Iterator[str]:
         """Lines on the elements that could run the job, the chosen one first, and on the job's inputs."""
-        elements = [(each, speed) for each, speed in able(self._grid, job) if self._site in (None, each.site)]
+        elements = [(each, speed) for each, speed in self._grid.fitting.able(job) if self._site in (None, each.site)]
         elements.sort(key=lambda each: (each[0].address != chosen, -self._free(each[0], now)))
         if elements:
             header = ("element", "cores", "best run time", *(_OF_TABLES if self._books else _OF_QUEUES), "")
@@ -107,9 +97,9 @@ class Beliefs:
         told: tuple[object, ...]
         status, unreported = self._statuses.get(element.address), len(self._unreported[element.address])
         if self._books:
-            tables = self._tables_of(element)
-            reserved = sum(usage.used[index - 1] for _, _, usage in tables if (index := bisect_right(usage.times, now)))
-            heard = f"{exactly(now - max(time for _, time, _ in tables))} ago" if tables else "none"
+            reserved = sum(timeline.at(now) for timeline in self._timelines(element))
+            last = self._heard.get(self._grid.service(ReservationService, element.site) or "")
+            heard = f"{exactly(now - last[1])} ago" if last else "none"
             told = round(reserved), self._free(element, now), heard
         elif status is None:
             told = "-", "-", "never", unreported
@@ -121,9 +111,7 @@ class Beliefs:
     def _free(self, element: ComputeSpec, now: float) -> int:
         if not self._books:
             return self._statuses[element.address].free_cores if element.address in self._statuses else element.cores
-        ahead = (usage.used[max(bisect_right(usage.times, now) - 1, 0) :] for _, _, usage in self._tables_of(element))
-        return element.cores - round(sum(max(used, default=0) for used in ahead))
+        return element.cores - round(sum(timeline.peak(now, inf) for timeline in self._timelines(element)))
 
-    def _tables_of(self, element: ComputeSpec) -> list[tuple[int, float, Usage]]:
-        workers = ((f"{element.address}/{worker}", "cores") for worker in range(element.workers))
-        return [self._tables[worker] for worker in workers if worker in self._tables]
+    def _timelines(self, element: ComputeSpec) -> list[Timeline]:
+        return [self._view[f"{element.address}/{worker}", "cores"] for worker in range(element.workers)]

@@ -1,6 +1,5 @@
 """Running a scenario again to watch one job's tokens."""
 
-from collections.abc import Callable
 from typing import Any
 
 import topologies
@@ -15,7 +14,7 @@ from gridstage.running import Results
 from tokens import (
     Address,
     Dispatch,
-    InputReady,
+    InputsReady,
     Job,
     JobEnded,
     PlaceJob,
@@ -43,15 +42,16 @@ class Replay:
         self._granted = {(row.owner, row.booking) for row in results.reservations if row.job == job.name}
         self._beliefs: dict[Address, Beliefs] = {}
         self._deciding: set[Address] = set()
-        self._stays: set[str] = set()
+        self._dispatches: set[str] = set()
         try:
             scenario = _runnable(results)
             self._grid, self._director = scenario.grid, topologies.build(scenario)
             for actor in scenario.layout.actors:
                 if issubclass(actor.type, ResourceBroker | JobRouter | JobScheduler | WorkflowBooker):
                     site = actor.site if getattr(actor.settings, "scope", None) == "site" else None
-                    self._overhear(actor.address, not issubclass(actor.type, ResourceBroker), site)
-            self._director.trace = self._on_delivery
+                    books = not issubclass(actor.type, ResourceBroker)
+                    self._beliefs[actor.address] = Beliefs(self._grid, actor.address, books, site)
+            self._director.trace, self._director.trace_sending = self._on_delivery, self._on_sending
             self._director.run()
             digest = Results.of(scenario, self._director).summary["digest"]
         except (ScenarioError, PluginError, SimulationError) as error:
@@ -64,25 +64,10 @@ class Replay:
                 "or the code has changed"
             )
 
-    def _overhear(self, address: Address, books: bool, site: str | None) -> None:
-        """A trace shows deliveries. What a broker knew counts when it sent its decision, which may never arrive."""
-        self._beliefs[address] = Beliefs(self._grid, address, books, site)
-        actor = self._director.actors[address]
-
-        def overheard(method: Callable[..., Any], several: bool) -> Callable[..., Any]:
-            def call(*arguments: Any, **options: Any) -> Any:
-                for to, token in arguments[0] if several and arguments else [arguments] * (len(arguments) == 2):
-                    self._on_sending(address, to, token)
-                return method(*arguments, **options)
-
-            return call
-
-        for name in ("send", "ask", "ask_all"):
-            setattr(actor, name, overheard(getattr(actor, name), name == "ask_all"))
-
-    def _on_sending(self, sender: Address, to: Address, token: Any) -> None:
-        now = self._director.now
-        if not not_after(now, self._returned):
+    def _on_sending(self, event: Event) -> None:
+        """What a broker knew counts when it sent its decision, which may never arrive."""
+        now, sender, to, token = event
+        if sender not in self._beliefs or not not_after(now, self._returned):
             return
         if decision := self._decision(to, token):
             sentence, chosen = decision
@@ -142,11 +127,18 @@ class Replay:
                 without = f", without the suspected {some(avoid)}" if avoid else ""
                 self.moments.append(Moment(now, Stage.PARENTS, f"{receiver} was asked for a plan{without}."))
             case RunJob(job=job) if job.name == name:
-                self._stays.add(token.stay)
+                self._dispatches.add(token.dispatch_id)
                 self.moments.append(arrival(now, token.attempt, receiver))
-            case InputReady(stay=stay, file=file) if stay in self._stays:
-                self.moments.append(Moment(now, Stage.INPUT, f"{file.name} was ready for it."))
-            case JobEnded(job=job, status="lost" | "failed") if job.name == name and sender in self._grid.compute:
+            case InputsReady(dispatch_id=dispatch_id, supplies=supplies) if (
+                dispatch_id in self._dispatches and supplies
+            ):
+                files = some(supply.file.name for supply in supplies)
+                self.moments.append(
+                    Moment(now, Stage.INPUT, f"{files} {'were' if supplies[1:] else 'was'} ready for it.")
+                )
+            case JobEnded(job=job, status="lost" | "late" | "failed") if (
+                job.name == name and sender in self._grid.compute
+            ):
                 self.moments.append(Moment(now, Stage.DETECTION, f"{receiver} heard from {sender}: {token.reason}."))
 
     def _take_up(self, broker: Address, job: Job) -> None:

@@ -14,13 +14,13 @@ from topologies import ScenarioError
 _KEPT_AT_EACH_END = 60
 _LONGEST_CELL = 2**31 - 1
 _QUOTED = r"""('(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")"""
-_HANDLE = re.compile(rf"\b(?:stay|ticket|booking|holder|lock_for)={_QUOTED}")
+_HANDLE = re.compile(rf"\b(?:dispatch_id|stay|ticket|booking|holder|lock_for|transfer|Transfer\(name)={_QUOTED}")
 _SUBJECT = re.compile(rf"\b(?:status=|file=DataFile\(name=){_QUOTED}")
 # Each of these is about one job, so the names in it are that job's.
-_NAMING = {"RunJob", "RequestData", "Reserve", "SendFile", "StartTransfer"}
+_NAMING = {"RunJob", "RequestData", "Reserve", "SendFile", "StartTransfer", "Transfer"}
 _BATCHES = {"Requests", "Dispatch", "PlanWorkflow", "WorkflowPlan", "DataVerdict"}
 # Large and frequent, and never about one job.
-_NEWS = {"ComputeStatus", "Resources", "Tables", "Reserved", "Poll", "Alive"}
+_NEWS = {"ComputeStatus", "Resources", "LoadDescribed", "Tables", "Reserved", "Poll", "Alive"}
 
 
 class Arrow(NamedTuple):
@@ -31,7 +31,7 @@ class Arrow(NamedTuple):
 
 
 class Sequence:
-    """The tokens from `since` to `until` that name the job, or one of its stays, bookings or fetches."""
+    """The tokens from `since` to `until` that name the job, or one of its dispatches, bookings or fetches."""
 
     def __init__(self, job: str, since: float, until: float) -> None:
         self.job, self._since, self._until = job, since, until

@@ -10,7 +10,6 @@ from pathlib import Path
 from actors.plugin.settings import suggest
 from director import not_after
 from gridstage.analysis.outages import work_built_on
-from gridstage.explaining.beliefs import able
 from gridstage.explaining.diagram import draw
 from gridstage.explaining.moments import Moment, Stage, counted, exactly, some
 from gridstage.explaining.replay import NoReplay, Replay
@@ -20,7 +19,6 @@ from gridstage.explaining.work import work_moments
 from gridstage.pages.phases import PHASES, Phases
 from gridstage.results.formatting import percent, size
 from gridstage.results.run import RunData
-from tokens import Job
 from topologies import ScenarioError
 
 _KEPT_AT_EACH_END = 50
@@ -42,8 +40,7 @@ class Story:
     def __init__(self, results: RunData, index: int) -> None:
         self._results, self._index = results, index
         self._row = row = results.jobs[index]
-        posted = Job(row.job, row.submit, runtime=0.0, cores=row.cores, user=row.user)
-        self._job = next((job for job in results.scenario.grid.jobs if job.name == row.job), posted)
+        self._job = results.submitted[row.job]
 
     def __str__(self) -> str:
         lines = [*self._outcome(), "", *self._timeline()]
@@ -79,8 +76,7 @@ class Story:
             verdict = "was rejected" if row.status == "rejected" else "failed"
             yield f"{row.job} {verdict} at {exactly(row.returned)}: {row.reason}."
             times = [
-                self._job.expected_time(each.site, speed)
-                for each, speed in able(self._results.scenario.grid, self._job)
+                self._job.expected_time(each.site, speed) for each, speed in self._results.grid.fitting.able(self._job)
             ]
             if times and row.deadline is not None and not not_after(row.submit + min(times), row.deadline):
                 allows = f"Its deadline allowed {exactly(row.deadline - row.submit)}"

@@ -6,7 +6,6 @@ from math import inf
 from typing import Any
 
 from gridstage.analysis.outages import Downtime, first_noticed
-from gridstage.explaining.beliefs import able
 from gridstage.explaining.moments import Moment, Stage, counted, exactly
 from gridstage.explaining.work import transfers_for
 from gridstage.results.run import RunData
@@ -15,7 +14,7 @@ from tokens import Job
 
 def trouble_moments(results: RunData, row: Any, job: Job) -> Iterator[Moment]:
     """Its losses, and the outages of whatever it depended on, while it did. Nothing is said of what caused what."""
-    grid = results.scenario.grid
+    grid = results.grid
     downtime = Downtime(grid, results.failures)
     noticed = first_noticed(downtime, results.detections)
     outages = defaultdict(list)
@@ -55,7 +54,7 @@ def trouble_moments(results: RunData, row: Any, job: Job) -> Iterator[Moment]:
 
 def _dependencies(results: RunData, row: Any, job: Job, downtime: Downtime) -> Iterator[tuple[str, float, float]]:
     """Each element, site or link, and from when until when."""
-    grid = results.scenario.grid
+    grid = results.grid
     attempts = [each for each in results.attempts if each.job == job.name]
     since = row.submit
     for loss in (loss for loss in results.losses if loss.job == job.name):
@@ -75,7 +74,7 @@ def _dependencies(results: RunData, row: Any, job: Job, downtime: Downtime) -> I
         yield from ((end, transfer.start, transfer.finish) for end in ends)
         yield from ((name, transfer.start, transfer.finish) for name in links)
     # Of the elements that it might have gone to, outages matter if they left it none.
-    options = [element.address for element, _ in able(grid, job)]
+    options = [element.address for element, _ in grid.fitting.able(job)]
     until = max((each.arrived for each in attempts), default=row.returned) if row.status == "done" else row.returned
     instants = [row.submit, *(each.start for each in results.failures if row.submit < each.start <= until)]
     for time in instants:

@@ -17,6 +17,7 @@ _FOUND = {
 }
 _UNCOUNTED = {
     "lost": "It was thrown off {element} after {computed} of computing{saved}.",
+    "requeued": "It gave its cores at {element} back after {computed} of computing, since an input was out of reach.",
     "discarded": "It finished at {element} after {computed} of computing, but this result is not the one that counted.",
     "unfinished": "It was still at {element} when the run ended, after {computed} of computing.",
 }
@@ -26,7 +27,7 @@ def work_moments(results: RunData, job: Any, inputs: int) -> Iterator[Moment]:
     """`job` is its row of the table of jobs, and `inputs` how many it has."""
     attempts = [row for row in results.attempts if row.job == job.job]
     siblings: set[str] = set()
-    for workflow in results.scenario.grid.workflows:
+    for workflow in results.graphs:
         for task in (task for task, each in enumerate(workflow.tasks) if each.name == job.job):
             siblings = {each.name for each in workflow.tasks}
             parents = [workflow.tasks[edge.parent].name for edge in workflow.into[task] if edge.parent is not None]
@@ -43,7 +44,7 @@ def work_moments(results: RunData, job: Any, inputs: int) -> Iterator[Moment]:
         else:
             yield arrival(attempt.arrived, attempt.attempt, attempt.element)
         yield _cores(results, attempt, bool(booked))
-        yield from _computing(attempt, inputs > 1 and results.scenario.grid.rules.start == "first-input")
+        yield from _computing(attempt, inputs > 1 and results.grid.rules.start == "first-input")
 
 
 def transfers_for(results: RunData, job: str) -> Iterator[Any]:
@@ -58,7 +59,7 @@ def transfers_for(results: RunData, job: str) -> Iterator[Any]:
 
 
 def _as_task(results: RunData, job: Any, parents: list[str]) -> Iterator[Moment]:
-    planner = results.scenario.grid.rules.planner.policy.name
+    planner = results.grid.rules.planner.policy.name
     for plan in (row for row in results.plans if row.job == job.job):
         where = f"on {plan.element} from {exactly(plan.start)} to {exactly(plan.finish)}"
         yield Moment(plan.time, Stage.DECISION, f"The planner {planner} put it{' anew' * (plan.round > 0)} {where}.")
@@ -104,7 +105,7 @@ def _transfer(row: Any) -> Moment:
 
 
 def _cores(results: RunData, attempt: Any, is_booked: bool) -> Moment:
-    element, waited = results.scenario.grid.compute[attempt.element], not not_after(attempt.placed, attempt.arrived)
+    element, waited = results.grid.compute[attempt.element], not not_after(attempt.placed, attempt.arrived)
     wait = f"after waiting {exactly(attempt.placed - attempt.arrived)}" if waited else "at once"
     others = [row for row in results.attempts if row.element == attempt.element and row.job != attempt.job]
     details = []
@@ -144,7 +145,7 @@ def _computing(attempt: Any, may_pause: bool) -> Iterator[Moment]:
     if attempt.status != "done":
         saved = f", with {percent(attempt.saved)} of its work checkpointed" if attempt.saved else ""
         sentence = _UNCOUNTED[attempt.status].format(element=attempt.element, computed=computed, saved=saved)
-        yield Moment(attempt.finish, Stage.DAMAGE if attempt.status == "lost" else Stage.FINISH, sentence)
+        yield Moment(attempt.finish, Stage.DAMAGE if attempt.status in ("lost", "requeued") else Stage.FINISH, sentence)
         return
     more = attempt.finish - attempt.start - attempt.computing
     causes = ["sharing cores"] * (not attempt.workers) + ["pauses for later inputs"] * may_pause

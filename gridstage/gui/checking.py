@@ -141,7 +141,7 @@ def _fits(scenario: Scenario, setting: Setting, choice: Any) -> bool:
             choice = Chosen(policy, policy.Settings.model_construct())
     grid = replace(scenario.grid, rules=replace(scenario.grid.rules, **{setting.key: choice}))
     try:
-        refuse_mismatches(grid, list(scenario.layout.actors), scenario.document, scenario.model)
+        refuse_mismatches(grid, scenario.workload, list(scenario.layout.actors), scenario.document, scenario.model)
     except ScenarioError:
         return False
     return True

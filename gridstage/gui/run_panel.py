@@ -90,7 +90,7 @@ class RunPanel:
             self._show(run, status)
 
     def _show(self, run: Run, status: Status) -> None:
-        jobs = len(run.scenario.grid.jobs)
+        jobs = len(run.scenario.workload)
         self._state.set_text(_STATES.get(status.state, status.state.title()))
         self._now.set_text(seconds(status.now))
         self._jobs.set_text(f"{status.jobs_ended:,} of {jobs:,}")

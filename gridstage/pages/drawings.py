@@ -7,7 +7,7 @@ from itertools import pairwise, product
 from math import inf, sqrt
 from typing import Any, TypeAlias
 
-from actors import NETWORK, NIC, Grid
+from actors import NETWORK, Platform
 from actors.platform.links import Link
 from actors.plugin.settings import suggest
 from gridstage.pages.figures import BLUE, GREEN, GREY, INK, ORANGE, Figure, Trace, label, text
@@ -15,6 +15,7 @@ from gridstage.pages.graphs import Point, drawing, free_sides, lines, names, poi
 from gridstage.pages.placing import positions
 from gridstage.results.derived import LinkRow
 from gridstage.results.formatting import percent, seconds, size
+from gridstage.results.platform import ROUTE_SOURCES, WiredActor, wiring_of
 from topologies import Scenario, ScenarioError
 
 Node: TypeAlias = str | Link
@@ -43,10 +44,9 @@ _ACTOR_ROOM = (0.18, 0.17)
 _MOST_LINKS = 2000
 _MOST_NAMED = 60
 _MOST_ACTORS = 48
-_MOST_ROUTE_SOURCES = 20
 
 
-def network_figure(grid: Grid, links: Iterable[LinkRow] | None = None) -> Figure:
+def network_figure(grid: Platform, links: Iterable[LinkRow] | None = None) -> Figure:
     """Sites, routers and links; with a run's `links` table, each link by the utilisation of its busier direction.
 
     A site's point has its name as `customdata`.
@@ -76,13 +76,13 @@ def network_figure(grid: Grid, links: Iterable[LinkRow] | None = None) -> Figure
     )
 
 
-def _joins(grid: Grid) -> Iterator[tuple[Node, Node, Link]]:
+def _joins(grid: Platform) -> Iterator[tuple[Node, Node, Link]]:
     links = grid.topology.links
     yield from ((*link.ends, link) for link in links if link.ends)
     if all(link.ends for link in links):
         return
     seen = set()
-    for source, destination in product(grid.sites[:_MOST_ROUTE_SOURCES], grid.sites):
+    for source, destination in product(grid.sites[:ROUTE_SOURCES], grid.sites):
         hops = None if source == destination else grid.topology.declared(source, destination)
         chain: list[Node] = [source, *(hop.link for hop in hops or ()), destination]
         for pair in pairwise(chain):
@@ -108,7 +108,7 @@ def _about_link(link: Link, directions: list[LinkRow]) -> str:
     return text(f"link {link.name}", f"{width}, latency {seconds(link.latency)}", *used)
 
 
-def _sites(grid: Grid, at: Mapping[Any, Point], sides: Mapping[Any, str]) -> Iterator[Trace]:
+def _sites(grid: Platform, at: Mapping[Any, Point], sides: Mapping[Any, str]) -> Iterator[Trace]:
     cores, room = Counter[str](), Counter[str]()
     for element in grid.compute.values():
         cores[element.site] += element.cores
@@ -140,20 +140,18 @@ def site_figure(scenario: Scenario, site: str) -> Figure:
     grid = scenario.grid
     if site not in grid.sites:
         raise ScenarioError(f"there is no site {site!r}; {suggest(site, grid.sites)}")
-    types = {actor.address: actor.type.__name__ for actor in scenario.layout.actors} | {NETWORK: "Network"}
-    every = [actor for actor in scenario.layout.actors if actor.site == site]
-    scopes = dict.fromkeys(grid.scope_of(actor.address) for actor in every)
-    users = [scope for scope in scopes if isinstance(scope, tuple) and scope[0] == "user"]
-    further = set(sorted(users, key=lambda user: user[1] is None)[1:])
-    own = [actor for actor in every if grid.scope_of(actor.address) not in further]
+    return wiring_figure(grid, wiring_of(scenario), site)
+
+
+def wiring_figure(grid: Platform, actors: Sequence[WiredActor], site: str) -> Figure:
+    types = {actor.address: actor.type for actor in actors} | {NETWORK: "Network"}
+    every = [actor for actor in actors if actor.site == site]
+    users = dict.fromkeys(actor.user for actor in every if actor.user is not None)
+    further = set(sorted(users, key=lambda user: not user)[1:])
+    own = [actor for actor in every if actor.user not in further]
     own = sorted(own, key=lambda actor: not _hardware(grid, actor.address))[:_MOST_ACTORS]
-    arrows = {
-        (actor.address, peer): None
-        for actor in own
-        for _, value in actor.settings
-        for peer in (value if isinstance(value, list) else [value])[:_MOST_ACTORS]
-        if isinstance(peer, str) and peer in types and peer != actor.address
-    } | {(actor.address, NETWORK): None for actor in own if issubclass(actor.type, NIC)}
+    arrows = {(actor.address, peer): None for actor in own for peer in actor.peers[:_MOST_ACTORS]}
+    arrows |= {(actor.address, NETWORK): None for actor in own if actor.is_nic}
     nodes = list(dict.fromkeys([*(actor.address for actor in own), *(peer for _, peer in arrows)]))
     at = _placed(nodes, arrows, _ACTOR_ROOM)
     kinds, sides = defaultdict(list), uncrowded(at, free_sides(at, arrows), _ACTOR_ROOM)
@@ -176,7 +174,7 @@ def site_figure(scenario: Scenario, site: str) -> Figure:
     return drawing(traces, at.values(), min(280 + 14 * len(nodes), 800), note)
 
 
-def _hardware(grid: Grid, address: str) -> str:
+def _hardware(grid: Platform, address: str) -> str:
     if address in grid.compute:
         return f"{grid.compute[address].cores:,} core{'s' * (grid.compute[address].cores != 1)}"
     return f"{size(grid.storage[address].capacity)} for replicas" if address in grid.storage else ""

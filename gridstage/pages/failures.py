@@ -41,7 +41,7 @@ _MOST_STEPS = 400
 def failure_panels(results: RunData, span: float) -> Iterator[Panel]:
     if not results.failures:
         return
-    downtime = Downtime(results.scenario.grid, results.failures)
+    downtime = Downtime(results.grid, results.failures)
     noticed = {outage: row.time for outage, row in first_noticed(downtime, results.detections).items()}
     yield _outages(results, noticed, span)
     caption = "From an element's going down until a watcher first suspected it or missed a job there."
@@ -57,7 +57,7 @@ def failure_panels(results: RunData, span: float) -> Iterator[Panel]:
 
 
 def _outages(results: RunData, noticed: Noticed, span: float) -> Panel:
-    grid, clock = results.scenario.grid, Clock.spanning(span)
+    grid, clock = results.grid, Clock.spanning(span)
     targets = list(dict.fromkeys(results.failures.column("target")))[:_MOST_TARGETS]
     line = {target: index for index, target in enumerate(targets)}
     shown = [row for row in results.failures if row.target in line][:_MOST_OUTAGES]
@@ -116,7 +116,7 @@ def _delays(noticed: Noticed) -> Figure:
 
 
 def _availability(results: RunData, downtime: Downtime, span: float) -> Iterator[Panel]:
-    grid, clock = results.scenario.grid, Clock.spanning(span)
+    grid, clock = results.grid, Clock.spanning(span)
     shares = {}
     members = defaultdict(list)
     for element in grid.compute.values():

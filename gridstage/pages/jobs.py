@@ -52,7 +52,7 @@ def job_panels(results: RunData, span: float) -> Iterator[Panel]:
         caption = f"{_MOST_JOBS} of the {len(phases.jobs):,} jobs that are done, evenly spaced in order of submission."
     if phases.pauses:
         caption += " Pauses for later inputs count as staging, and are drawn before the computing."
-    if any(element.time_shared for element in results.scenario.grid.compute.values()):
+    if any(element.time_shared for element in results.grid.compute.values()):
         caption += " On a time-shared element, computing is all the time from start to finish."
     yield Panel(
         "Jobs in each phase",
@@ -120,7 +120,7 @@ def _means(results: RunData, phases: Phases, shown: list[str]) -> Figure:
         for spent in [phases.seconds(phase)]
     }
     clock = Clock.spanning(np.sum(list(means.values()), axis=0).max())
-    names = ["All sites", *(results.scenario.grid.sites[site] for site in busiest)]
+    names = ["All sites", *(results.grid.sites[site] for site in busiest)]
     traces = []
     for phase, own in means.items():
         hints = [text(name, f"{phase}: {seconds(mean)}") for name, mean in zip(names, own, strict=True)]

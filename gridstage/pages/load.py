@@ -64,7 +64,7 @@ def _time_shared(
     results: RunData, starts: Floats, ends: Floats, cores: Floats, span: float
 ) -> Iterator[tuple[str, Floats]]:
     """Such an element uses as many cores as its jobs want, up to those that are up."""
-    grid = results.scenario.grid
+    grid = results.grid
     elements = [element for element in grid.compute.values() if element.time_shared]
     if not elements:
         return
@@ -81,7 +81,7 @@ def _time_shared(
 
 
 def can_cache(results: RunData) -> bool:
-    grid = results.scenario.grid
+    grid = results.grid
     with_room = {each.site for each in grid.storage.values() if each.capacity}
     return any(each.site in with_room for each in grid.compute.values())
 

@@ -45,7 +45,7 @@ class Phases:
         first, last = (np.clip(np.where(np.isnan(each), placed, each), again, placed) for each in (first, last))
         early = (np.minimum(queued, first), first, last, np.maximum(queued, last))
         bounds = np.column_stack([submit, ready, retried, again, *early, placed, computing, finish])
-        sites = positions_in(results.scenario.grid.sites, attempts.column("site"))[done]
+        sites = positions_in(results.grid.sites, attempts.column("site"))[done]
         return cls(owners[done], sites, np.maximum.accumulate(bounds, axis=1), bool((computing > start).any()))
 
     def stretches(self, phase: str) -> list[tuple[Floats, Floats]]:
@@ -70,7 +70,7 @@ def _before_cores(results: RunData, done: Positions, placed: Floats) -> Floats:
     times = np.full((6, len(done)), np.nan)
     ready, retried, again, planned, first, last = times
     early = [row for row in results.transfers if row.purpose == "edge" or row.flow]
-    if not (early or results.losses or results.scenario.grid.workflows):
+    if not (early or results.losses or results.graphs):
         return times
     own = [results.attempts[index] for index in done.tolist()]
     position = {attempt.job: index for index, attempt in enumerate(own)}
@@ -82,12 +82,12 @@ def _before_cores(results: RunData, done: Positions, placed: Floats) -> Floats:
     finishes: dict[str, list[float]] = defaultdict(list)
     first_placed = placed.copy()
     for attempt in results.attempts:
-        if results.scenario.grid.workflows and attempt.status in ("done", "discarded"):
+        if results.graphs and attempt.status in ("done", "discarded"):
             finishes[attempt.job].append(attempt.finish)
         if attempt.status != "done" and (at := position.get(attempt.job)) is not None:
             note(retried, attempt.job, attempt.finish)
             first_placed[at] = min(first_placed[at], attempt.placed)
-    for workflow in results.scenario.grid.workflows:
+    for workflow in results.graphs:
         for edge in workflow.edges:
             for time in () if edge.parent is None else finishes[workflow.tasks[edge.parent].name]:
                 note(ready, workflow.tasks[edge.child].name, time, first_placed)

@@ -4,8 +4,9 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import TypeVar
 
+from gridstage.analysis.text_report import counts
 from gridstage.audit import Audit, audit_of
-from gridstage.pages.drawings import network_figure, site_figure
+from gridstage.pages.drawings import network_figure, wiring_figure
 from gridstage.pages.failures import failure_panels
 from gridstage.pages.jobs import ending_panels, job_panels
 from gridstage.pages.load import cache_panels, can_cache, load_panels
@@ -53,22 +54,17 @@ def _despite(audit: Audit | None, parts: Iterator[Part]) -> list[Part]:
 
 
 def _about(results: RunData) -> list[str]:
-    scenario, rules = results.scenario, results.scenario.grid.rules
+    scenario, rules = results.scenario, results.grid.rules
     used = {
         "broker": rules.broker,
         "site scheduler": rules.site_scheduler,
         "planner": results.workflows and rules.planner,
     }
-    counts = scenario.counts()
     return [
         f"Model {Path(scenario.spec.model).stem}",
         *(f"{kind} {chosen.policy.name}" for kind, chosen in used.items() if chosen),
         f"seed {scenario.seed}",
-        *(
-            f"{counts[name]:,} {name[:-1] if counts[name] == 1 else name}"
-            for name in ("sites", "cores", "files")
-            if counts[name]
-        ),
+        *(text for name, text in counts(results).items() if name in ("sites", "cores", "files")),
     ]
 
 
@@ -101,14 +97,13 @@ def _briefly(time: float | None) -> str:
 
 
 def _network(results: RunData, span: float) -> Iterator[Panel]:
-    grid = results.scenario.grid
+    grid = results.grid
     if len(grid.sites) > 1:
         caption = "Links by the utilisation of their busier direction, without background load."
         yield Panel("Network", caption, network_figure(grid, results.links), wide=len(grid.sites) > 12)
 
 
 def _sites(results: RunData, span: float) -> Iterator[Panel]:
-    scenario = results.scenario
     rows = [
         (
             row.site,
@@ -136,8 +131,8 @@ def _sites(results: RunData, span: float) -> Iterator[Panel]:
     )
     yield Panel("Sites", first_of(len(rows), len(results.sites)), table=[header, *rows])
     caption = "An arrow leads from an actor to each that it is wired to."
-    sites = scenario.grid.sites
-    yield choice("Actors of a site", caption, sites, lambda index: site_figure(scenario, sites[index]))
+    sites, actors = results.grid.sites, results.platform_record.actors
+    yield choice("Actors of a site", caption, sites, lambda index: wiring_figure(results.grid, actors, sites[index]))
     used = sorted((row for row in results.links if row.bytes), key=lambda row: (-(row.utilisation or 0), -row.bytes))
     if links := [(row.link, row.direction, size(row.bytes), percent(row.utilisation)) for row in used[:_MOST_LINKS]]:
         yield Panel(

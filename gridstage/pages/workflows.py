@@ -39,7 +39,7 @@ def workflow_panels(results: RunData, span: float) -> Iterator[Panel]:
     if not rows:
         return
     jobs = {job.job: job for job in results.jobs}
-    by_name = {workflow.name: workflow for workflow in results.scenario.grid.workflows}
+    by_name = {workflow.name: workflow for workflow in results.graphs}
     workflows = [by_name[row.workflow] for row in rows]
     paths = [_tasks_on(row.critical_path, by_name[row.workflow]) for row in rows]
     listed = [

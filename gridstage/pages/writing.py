@@ -3,12 +3,11 @@
 from os import PathLike
 from pathlib import Path
 
+from gridstage.analysis.migrating import load_results
 from gridstage.audit import Audit, audit_of
 from gridstage.pages.run import run_page
 from gridstage.pages.study import study_page
 from gridstage.results.folders import replacing
-from gridstage.results.reading import read_results
-from gridstage.results.run import RunData
 from gridstage.results.study import JOURNAL, MANIFEST, StudyResults
 from gridstage.results.writing import REPORT, require_no_other_report
 
@@ -19,7 +18,7 @@ def write_report(folder: str | PathLike[str]) -> Audit | None:
     if Path(folder, MANIFEST).exists() or Path(folder, JOURNAL).exists():
         audit, page = None, study_page(StudyResults.load(folder))
     else:
-        results = RunData(*read_results(Path(folder)))
+        results = load_results(Path(folder))
         page = run_page(results, audit := audit_of(results))
     with replacing(Path(folder, REPORT)) as new:
         new.write_text(page, encoding="utf-8")

@@ -3,6 +3,28 @@
 from typing import NamedTuple
 
 
+class JobRow(NamedTuple):
+    job: str
+    status: str
+    reason: str
+    site: str | None
+    cores: int
+    submit: float
+    start: float | None
+    finish: float | None
+    deadline: float | None
+    attempts: int
+    user: str | None
+    returned: float
+    queued: float | None
+    data_wait: float | None
+    computing: float | None
+    wait: float | None
+    response: float | None
+    estimate: float | None
+    bounded_slowdown: float | None
+
+
 class SiteRow(NamedTuple):
     site: str
     cores: int

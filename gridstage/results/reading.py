@@ -9,19 +9,21 @@ from math import inf
 from pathlib import Path
 from typing import Any, NoReturn, get_args, get_type_hints
 
+import msgspec
 from pydantic import BaseModel, ValidationError
 
 from actors.plugin.registry import Lineage
-from actors.records import ROW_TYPES
-from gridstage.results.derived import USAGE_TYPES
+from gridstage.results.formats import FORMAT, TABLE_TYPES, TABLE_TYPES_1
+from gridstage.results.platform import PlatformRecord
+from gridstage.results.run import RunData
 from gridstage.results.tables import Table, unguarded
-from gridstage.results.writing import FORMAT
-from topologies import Scenario, ScenarioError, load_without_plugins
+from gridstage.results.writing import PLATFORM
+from topologies import ScenarioError, load_without_plugins
 from topologies.errors import Place, blaming
 from topologies.reading import read_text
 
 _LATER_TABLES = ("link_changes",)
-"""Those that results of this format may lack."""
+"""Those that results of format 1 may lack."""
 _LONGEST_CELL = 10**8  # a job on a million workers
 
 
@@ -32,16 +34,25 @@ class _Manifest(BaseModel):
     plugins: dict[str, dict[str, Lineage]]
 
 
-def read_results(folder: Path) -> tuple[Scenario, dict[str, Any], dict[str, Table[Any]]]:
+def read_results(folder: Path) -> RunData:
+    """The results as they are stored. Those of an earlier format have that format's tables."""
     summary, manifest = _read_summary(folder / "summary.json")
     with blaming(Place(str(folder / "summary.json")), "plugins"):
         scenario = load_without_plugins(folder / "scenario.yaml", manifest.plugins)
-    known = ROW_TYPES | USAGE_TYPES
+    known = TABLE_TYPES_1 if manifest.format == 1 else TABLE_TYPES
     others = [name.removesuffix(".csv") for name in manifest.files if name.endswith(".csv") and "/" not in name]
     names = dict.fromkeys([*known, *(name for name in others if name != "trace")])
     stored = [name for name in names if name in others or name not in _LATER_TABLES]
     tables = {name: read_table(folder / f"{name}.csv", known.get(name)) for name in stored}
-    return scenario, summary, {name: tables[name] if name in tables else Table(known[name]) for name in names}
+    tables = {name: tables[name] if name in tables else Table(known[name]) for name in names}
+    return RunData(scenario, summary, tables, None, None if manifest.format == 1 else _read_platform(folder / PLATFORM))
+
+
+def _read_platform(path: Path) -> PlatformRecord:
+    try:
+        return msgspec.json.decode(read_text(path), type=PlatformRecord)
+    except msgspec.DecodeError as error:
+        raise ScenarioError(f"not a platform of Gridstage's: {error}", Place(str(path))) from None
 
 
 def _read_summary(path: Path) -> tuple[dict[str, Any], _Manifest]:
@@ -52,7 +63,7 @@ def _read_summary(path: Path) -> tuple[dict[str, Any], _Manifest]:
         first = error.errors()[0]
         cause = f"not a summary of Gridstage's: {' '.join([*map(str, first['loc']), first['msg']])}"
         raise ScenarioError(cause, Place(str(path))) from None
-    if manifest.format != FORMAT:
+    if not 1 <= manifest.format <= FORMAT:
         raise ScenarioError(
             f"the format is {manifest.format}, and this Gridstage reads {FORMAT}; upgrade it", Place(str(path))
         )
@@ -72,11 +83,14 @@ def read_table(path: Path, row_type: Any = None) -> Table[Any]:
             table, readers = Table(row_type), [_reader(kind) for kind in get_type_hints(row_type).values()]
         else:
             raise ValueError(f"the columns must be {', '.join(row_type._fields)}")
-        for row in filter(None, rows):
-            if len(row) != len(readers):
-                raise ValueError(f"the row has {len(row)} cells and the header {len(readers)}")
-            table.add(*[read(cell) for read, cell in zip(readers, row, strict=True)])
+        table.extend(_cells(row, readers) for row in filter(None, rows))
         return table
+
+
+def _cells(row: list[str], readers: list[Callable[[str], Any]]) -> list[Any]:
+    if len(row) != len(readers):
+        raise ValueError(f"the row has {len(row)} cells and the header {len(readers)}")
+    return [read(cell) for read, cell in zip(readers, row, strict=True)]
 
 
 @contextmanager

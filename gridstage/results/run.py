@@ -2,10 +2,16 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, NamedTuple
 
-from actors.records import JobRow, TransferRow
+from actors import Platform
+from actors.records import TransferRow
+from gridstage.results.derived import JobRow
+from gridstage.results.platform import PlatformRecord
+from gridstage.results.submitted import submitted_jobs, submitted_workflows
 from gridstage.results.tables import Table
+from tokens import Job, Workflow
 from topologies import Scenario
 
 
@@ -25,6 +31,27 @@ class RunData:
     summary: Mapping[str, Any]
     tables: Mapping[str, Table[Any]]
     trace: Table[TraceRow] | None = None
+    stored_platform: PlatformRecord | None = None
+
+    @cached_property
+    def platform_record(self) -> PlatformRecord:
+        return self.stored_platform or PlatformRecord.of(self.scenario, self.transfers.zipped("source", "destination"))
+
+    @cached_property
+    def grid(self) -> Platform:
+        """The platform as it was drawn for this run."""
+        stored = self.stored_platform
+        return self.scenario.grid if stored is None else stored.built(self.scenario, self.tables["files"])
+
+    @cached_property
+    def submitted(self) -> dict[str, Job]:
+        """Each job as it was submitted, by name."""
+        return submitted_jobs(self.tables)
+
+    @cached_property
+    def graphs(self) -> list[Workflow]:
+        """Each workflow as it was submitted."""
+        return submitted_workflows(self.tables)
 
     @property
     def jobs(self) -> Table[JobRow]:

@@ -1,24 +1,25 @@
 """Result tables, and their CSV form."""
 
+from __future__ import annotations
+
 import csv
 import io
 import re
 from collections import namedtuple
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, MutableSequence, Sequence
 from hashlib import sha256
 from importlib import import_module
-from operator import itemgetter
+from itertools import islice, repeat
 from types import SimpleNamespace
-from typing import Any, Generic, Protocol, TypeVar, cast
+from typing import Any, Protocol, TypeVar, cast, overload
 
+import msgspec
 import numpy as np
 
 Row = TypeVar("Row", bound=tuple[Any, ...])
 
 # A spreadsheet would take text that begins so for a formula. A leading apostrophe, doubled if it is there, stops that.
 _GUARDED = ("=", "+", "-", "@", "\t", "\r", "'")
-
-
 _ROWS_AT_A_TIME = 4096
 
 
@@ -26,28 +27,44 @@ class _Writable(Protocol):
     def write(self, text: str, /) -> Any: ...
 
 
-class Table(list[Row], Generic[Row]):
-    """A list of named tuples, which `pandas.DataFrame` takes as it is."""
+class Table(MutableSequence[Row]):
+    """Rows that read as a list of named tuples, which `pandas.DataFrame` takes as it is. They are stored by column."""
 
     def __init__(self, row_type: type[Row], rows: Iterable[Row] = ()) -> None:
-        super().__init__(rows)
         self.row_type = row_type
         self.columns: tuple[str, ...] = row_type._fields  # type: ignore[attr-defined]
+        self.cells: list[list[Any]] = [[] for _ in self.columns]
+        """One list for each column."""
+        self.extend(rows)
 
     @staticmethod
-    def named(columns: Sequence[str]) -> "Table[Any]":
+    def of_columns(row_type: type[Row], cells: list[list[Any]]) -> Table[Row]:
+        """A table that takes these lists, one for each column, as its own."""
+        table = Table(row_type)
+        table.cells = cells
+        return table
+
+    @staticmethod
+    def named(columns: Sequence[str]) -> Table[Any]:
         """An empty table whose columns may have any names. In its rows, `policies.broker` is `policies_broker`."""
-        table: Table[Any] = Table(
-            cast(Any, namedtuple)("Row", [re.sub(r"\W", "_", name) for name in columns], rename=True)
-        )
+        fields = [re.sub(r"\W", "_", name) for name in columns]
+        table: Table[Any] = Table(cast(Any, namedtuple)("Row", fields, rename=True))
         table.columns = tuple(columns)
         return table
 
-    def add(self, *cells: Any) -> None:
-        self.append(self.row_type(*cells))
-
     def column(self, name: str) -> list[Any]:
-        return list(map(itemgetter(self.columns.index(name)), self))
+        """The values of one column, as a new list."""
+        return list(self.cells[self.columns.index(name)])
+
+    def zipped(self, *names: str) -> Iterator[tuple[Any, ...]]:
+        """Some columns of every row as plain tuples, which is quicker than going through whole rows."""
+        return zip(*[self.cells[self.columns.index(name)] for name in names], strict=True)
+
+    def taken(self, positions: Sequence[int]) -> Table[Row]:
+        """A table of the rows at these positions."""
+        table = Table.of_columns(self.row_type, [list(map(own.__getitem__, positions)) for own in self.cells])
+        table.columns = self.columns
+        return table
 
     def to_pandas(self) -> Any:
         """A DataFrame that has its columns even when there are no rows. Needs pandas."""
@@ -55,8 +72,64 @@ class Table(list[Row], Generic[Row]):
 
     def write_csv(self, file: _Writable) -> None:
         file.write(_csv_text([self.columns]))
-        for first in range(0, len(self), _ROWS_AT_A_TIME):
-            file.write(_csv_text(self[first : first + _ROWS_AT_A_TIME]))
+        rows = zip(*self.cells, strict=True)
+        while some := list(islice(rows, _ROWS_AT_A_TIME)):
+            file.write(_csv_text(some))
+
+    def add(self, *cells: Any) -> None:
+        self.insert(len(self), cast(Row, cells))
+
+    def insert(self, index: int, row: Row) -> None:
+        for own, cell in list(zip(self.cells, row, strict=True)):
+            own.insert(index, cell)
+
+    def extend(self, rows: Iterable[Row]) -> None:
+        coming = iter(list(rows) if rows is self else rows)
+        while columns := list(zip(*islice(coming, _ROWS_AT_A_TIME), strict=True)):
+            for own, cells in list(zip(self.cells, columns, strict=True)):
+                own.extend(cells)
+
+    def sort(self, *, key: Callable[[Row], Any] = tuple, reverse: bool = False) -> None:
+        keys = list(map(key, self))
+        self.cells = self.taken(sorted(range(len(keys)), key=keys.__getitem__, reverse=reverse)).cells
+
+    def copy(self) -> list[Row]:
+        return list(self)
+
+    def __len__(self) -> int:
+        return len(self.cells[0]) if self.cells else 0
+
+    def __iter__(self) -> Iterator[Row]:
+        return cast(Iterator[Row], map(tuple.__new__, repeat(self.row_type), zip(*self.cells, strict=True)))
+
+    @overload
+    def __getitem__(self, index: int) -> Row: ...
+    @overload
+    def __getitem__(self, index: slice) -> list[Row]: ...
+    def __getitem__(self, index: int | slice) -> Row | list[Row]:
+        if isinstance(index, slice):
+            return list(Table.of_columns(self.row_type, [own[index] for own in self.cells]))
+        return tuple.__new__(self.row_type, [own[index] for own in self.cells])
+
+    def __setitem__(self, index: Any, value: Any) -> None:
+        cells = Table(self.row_type, value).cells if isinstance(index, slice) else value
+        for own, cell in list(zip(self.cells, cells, strict=True)):
+            own[index] = cell
+
+    def __delitem__(self, index: int | slice) -> None:
+        for own in self.cells:
+            del own[index]
+
+    def __eq__(self, other: object) -> bool:
+        if isinstance(other, Table):
+            return self.cells == other.cells or not (self or other)
+        return list(self) == other
+
+    def __add__(self, other: Iterable[Row]) -> list[Row]:
+        return [*self, *other]
+
+    def __radd__(self, other: Iterable[Row]) -> list[Row]:
+        return [*other, *self]
 
     def __repr__(self) -> str:
         return f"<Table of {len(self):,} rows: {', '.join(self.columns)}>"
@@ -87,11 +160,20 @@ def unguarded(cell: str) -> str:
     return cell.removeprefix("'")
 
 
-def digest(tables: Mapping[str, Table[Any]]) -> str:
-    """SHA-256 of the name and CSV text of each table that has rows, in order of name."""
-    hasher = sha256()
-    for name in sorted(tables):
-        if tables[name]:
-            hasher.update(f"{name}\n".encode())
-            tables[name].write_csv(SimpleNamespace(write=lambda text: hasher.update(text.encode())))
+def digest(typed: Mapping[str, Table[Any]], untyped: Mapping[str, Table[Any]]) -> str:
+    """SHA-256 of the name and content of each table that has rows, in order of name.
+
+    A typed table counts as the MessagePack of each column, which is quick to make. Any other counts as its CSV text,
+    since only that is sure to be the same when it has been stored and read again.
+    """
+    hasher, encoder = sha256(), msgspec.msgpack.Encoder(enc_hook=plain_cell)
+    for name, table in sorted({**typed, **untyped}.items()):
+        if not table:
+            continue
+        hasher.update(f"{name}\n".encode())
+        if name in typed:
+            for cells in table.cells:
+                hasher.update(encoder.encode(cells))
+        else:
+            table.write_csv(SimpleNamespace(write=lambda text: hasher.update(text.encode())))
     return hasher.hexdigest()

@@ -7,11 +7,14 @@ import os
 from collections.abc import Callable, Mapping
 from pathlib import Path
 
+import msgspec
+
 from gridstage.results.folders import OutputError, replacing
+from gridstage.results.formats import FORMAT
 from gridstage.results.run import RunData
 from topologies import save_resolved
 
-FORMAT = 1
+PLATFORM = "platform.json"
 REPORT = "report.html"
 _REPORT_MARK = b'<meta name="generator" content="Gridstage report">'
 
@@ -38,14 +41,15 @@ def store(results: RunData, folder: Path, force: bool, reports: Callable[[], Map
     require_writable(folder, force)
     with replacing(folder) as new:
         new.mkdir()
-        save_resolved(results.scenario, new)
+        save_resolved(results.scenario, results.grid.services, new)
+        (new / PLATFORM).write_bytes(msgspec.json.encode(results.platform_record) + b"\n")
         for name, table in {**results.tables, "trace": results.trace}.items():
             if table is not None:
                 with (new / f"{name}.csv").open("w", encoding="utf-8", newline="") as file:
                     table.write_csv(file)
         for name, text in reports().items():
             (new / name).write_text(text, encoding="utf-8")
-        summary = {**results.summary, "files": sorted([*_files_in(new), "summary.json"])}
+        summary = {**results.summary, "format": FORMAT, "files": sorted([*_files_in(new), "summary.json"])}
         (new / "summary.json").write_text(json.dumps(summary, indent=2, allow_nan=False) + "\n", encoding="utf-8")
         require_writable(folder, force)  # something may have appeared while we wrote
 

@@ -72,9 +72,9 @@ def design(
         sites |= dict.fromkeys(scenario.grid.sites)
         notes |= dict.fromkeys(scenario.notes)
         plugins |= {REGISTRY.find(kind, name): None for kind, names in scenario.plugins().items() for name in names}
-        deadlines &= any(job.deadline is not None for job in scenario.grid.jobs)
+        deadlines &= any(deadline is not None for deadline in scenario.workload.column("deadline"))
         may_add_jobs = ACTOR in scenario.plugins()
-        if spec.warm_up > max((job.submit for job in scenario.grid.jobs), default=0.0) and not may_add_jobs:
+        if spec.warm_up > max(scenario.workload.column("submit"), default=0.0) and not may_add_jobs:
             raise ScenarioError(f"warm_up: no job is submitted after {spec.warm_up:g} s with {cell.label}; shorten it")
     with blaming(None, "metrics"):
         names = spec.metrics or ["satisfiability" if deadlines else "mean_response"]

@@ -7,7 +7,7 @@ from math import fsum, isfinite
 from statistics import fmean
 from typing import Any, ClassVar, Literal, TypeAlias
 
-from actors import Grid
+from actors import Platform
 from actors.plugin.registry import METRIC, REGISTRY
 from actors.plugin.settings import fold, suggest
 from actors.records import KEYWORDS, ROW_TYPES
@@ -102,11 +102,11 @@ def figures_of(summary: Mapping[str, Any]) -> dict[str, float | None]:
     return figures if figures["jobs_done"] else figures | {"makespan": None}
 
 
-def figure_names(grid: Grid) -> list[str]:
+def figure_names(grid: Platform) -> list[str]:
     return [*summarise({name: Table(row) for name, row in ROW_TYPES.items()}, grid), "tokens"]
 
 
-def find_metric(text: str, grid: Grid) -> Metric:
+def find_metric(text: str, grid: Platform) -> Metric:
     """Raises ValueError."""
     figures, own = figure_names(grid), REGISTRY.of_kind(METRIC)
     if match := _EXPRESSION.fullmatch(text.strip()):

@@ -7,7 +7,8 @@ from typing import Annotated, Any, Self
 
 from pydantic import Field, model_validator
 
-from actors import Count, Duration, Name, Settings, units
+from actors import Count, Duration, Name, Settings
+from actors.plugin import units
 from actors.plugin.quantities import Quantity
 from actors.plugin.settings import key_error
 from topologies.documents.shapes import KEYS, tidied

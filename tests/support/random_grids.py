@@ -83,6 +83,7 @@ def legal(model):
         if kind not in ("actor", "metric", "queue", "detection")
     }
     options |= {"source": ["master", "nearest"], "start": ["first-input", "all-inputs"], "cache": [True, False]}
+    options |= {"prefetch": ["ahead", "none", "eager"]}
     options |= {"handoff": ["direct", "via-broker"], "planner": sorted({*options["planner"]} - {"given"})}
     options["data_scheduler"] += [{"name": name, "period": 4} for name in options["data_scheduler"]]
     options["replication"] += [{"name": name, "period": 15} for name in options["replication"] if name != "none"]
@@ -241,5 +242,19 @@ def scenarios(draw):
     }
     if not scenario["workload"]["workflows"]:
         del scenario["policies"]["planner"], scenario["policies"]["handoff"]
-    # Watching a grid for 10 million seconds is slow, and shows nothing new.
-    return json.loads(json.dumps(scenario).replace("10000000.0", "70")) if "failures" in scenario else scenario
+    return with_polls_that_can_succeed(with_short_times(scenario)) if "failures" in scenario else scenario
+
+
+def with_short_times(scenario):
+    """Watching a grid for 10 million seconds is slow, and shows nothing new."""
+    return json.loads(json.dumps(scenario).replace("10000000.0", "70"))
+
+
+def with_polls_that_can_succeed(scenario):
+    try:
+        topologies.load(scenario)
+    except topologies.ScenarioError as error:
+        if "detection.timeout" not in str(error):
+            raise
+        scenario["detection"]["timeout"] = 40
+    return scenario

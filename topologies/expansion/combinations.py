@@ -1,16 +1,20 @@
 """Refusing what would mean nothing in the model. The actors say what they follow, so no model is named here."""
 
-from actors import ComputeElement, Grid, GridActor, ResourceBroker, WorkflowManager
-from actors.platform.grid import Mismatch
+from actors import ComputeElement, GridActor, InformationService, Platform, ResourceBroker, WorkflowManager
+from actors.information.service import watched_by
+from actors.jobs.tracker import JobTracker
+from actors.jobs.workload import Workload
+from actors.plugin.policy import Mismatch
+from director import not_after
 from topologies.documents.tree import Map, place_of
 from topologies.errors import ScenarioError
 from topologies.expansion.sites import section
 from topologies.expansion.wiring import PlacedActor
 
-_MODEL_SPECIFIC = ("broker", "site_scheduler", "data_scheduler", "source", "replication")
+_MODEL_SPECIFIC = ("broker", "site_scheduler", "data_scheduler", "source", "prefetch", "replication")
 
 
-def refuse_mismatches(grid: Grid, actors: list[PlacedActor], document: Map, model: Map) -> None:
+def refuse_mismatches(grid: Platform, workload: Workload, actors: list[PlacedActor], document: Map, model: Map) -> None:
     followed: set[str] = set()
     for actor in actors:
         try:
@@ -18,14 +22,17 @@ def refuse_mismatches(grid: Grid, actors: list[PlacedActor], document: Map, mode
         except Mismatch as mismatch:
             path = ["policies", mismatch.key] if hasattr(grid.rules, mismatch.key) else mismatch.key.split(".")
             raise ScenarioError(f"{'.'.join(path)}: {mismatch}", place_of(document, *path)) from None
-    if grid.workflows and not any(issubclass(actor.type, WorkflowManager) for actor in actors):
+    if workload.workflows and not any(issubclass(actor.type, WorkflowManager) for actor in actors):
         cause = "this model has no WorkflowManager to run them"
         raise ScenarioError(f"workload.workflows: {cause}", place_of(document, "workload", "workflows"))
+    for task in (task for task in workload.tasks() if task.site is None and grid.rules.planner.policy.needs_sites):
+        cause = f"it needs a site for every task, and {task.name} has none; see placement"
+        raise ScenarioError(f"policies.planner: {cause}", place_of(document, "policies", "planner"))
     for key, is_set in (
         ("planner", grid.rules.planner.policy.name != "heft"),
         ("handoff", grid.rules.handoff != "direct"),
     ):
-        if is_set and not grid.workflows and key not in section(model, "policies"):
+        if is_set and not workload.workflows and key not in section(model, "policies"):
             raise ScenarioError(
                 f"policies.{key}: it has no effect without workflows", place_of(document, "policies", key)
             )
@@ -51,3 +58,21 @@ def refuse_mismatches(grid: Grid, actors: list[PlacedActor], document: Map, mode
                     "in this model jobs have cores reserved and never queue, so it takes no queue and no time sharing"
                 )
                 raise ScenarioError(f"{actor.address}: {cause}", actor.place)
+
+
+def refuse_hopeless_polls(grid: Platform, actors: list[PlacedActor], document: Map) -> None:
+    """Every poll of an element would fail if its answer could not be back by the timeout."""
+    timeout = grid.rules.timeout
+    if grid.rules.detection is None or timeout is None or not grid.rules.detection.policy.polls:
+        return
+    watched = {}
+    for actor in actors:
+        if issubclass(actor.type, InformationService):
+            watched[actor.site, grid.scope_of(actor.address)] = actor.address, watched_by(grid, actor.address)
+        elif issubclass(actor.type, JobTracker):
+            watched[actor.site, "jobs"] = actor.address, list(grid.compute)
+    pairs = ((watcher, element) for watcher, elements in watched.values() for element in elements)
+    trip, watcher, element = max(((grid.round_trip(*pair), *pair) for pair in pairs), default=(0.0, "", ""))
+    if not not_after(trip, timeout):
+        cause = f"a poll from {watcher} to {element} and back takes {trip:g} s, so each would fail; allow longer"
+        raise ScenarioError(f"detection.timeout: {cause}", place_of(document, "detection", "timeout"))

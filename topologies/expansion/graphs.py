@@ -38,7 +38,7 @@ def parents_first(names: Sequence[str], edges: Sequence[Edge]) -> tuple[int, ...
     """The tasks in that order, and else as listed. Raises ValueError with the tasks on a cycle."""
     children: list[list[int]] = [[] for _ in names]
     waits = [0] * len(names)
-    for parent, child, _ in edges:
+    for parent, child, *_ in edges:
         if parent is not None:
             children[parent].append(child)
             waits[child] += 1
@@ -52,7 +52,7 @@ def parents_first(names: Sequence[str], edges: Sequence[Edge]) -> tuple[int, ...
     if len(order) == len(names):
         return tuple(order)
     # Each task that is left has a parent that is left, so going up must come round.
-    above = {child: parent for parent, child, _ in edges if parent is not None and waits[parent]}
+    above = {child: parent for parent, child, *_ in edges if parent is not None and waits[parent]}
     seen, task = dict[int, int](), next(iter(above))
     while task not in seen:
         seen[task], task = len(seen), above[task]

@@ -1,18 +1,17 @@
 """Writing out the workload."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import fields, replace
-from itertools import repeat
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from actors import ComputeSpec
+from actors.jobs.workload import JobList
 from actors.plugin.distributions import Distribution
 from actors.plugin.quantities import DURATION
 from director import tolerance
-from tokens import DataFile, Job
+from tokens import DataFile, Job, Workflow
 from topologies import limits
 from topologies.documents.tree import Map, place_of
 from topologies.errors import Place, blaming
@@ -30,7 +29,7 @@ _NUMBERS = ("length", "estimate", "cores", "memory", "output")
 
 class JobExpansion:
     def __init__(self, sites: Namespace, users: Namespace, files: FileExpansion, seed: int, notes: list[str]) -> None:
-        self._jobs: list[Job] = []
+        self.jobs = JobList()
         self._names = Namespace("job")
         self._user_names = users
         self.sites = sites
@@ -38,11 +37,6 @@ class JobExpansion:
         self._seed = seed
         self._notes = notes
         self._inputs = 0
-
-    @property
-    def jobs(self) -> tuple[Job, ...]:
-        """By time of submission, and at one time as listed."""
-        return tuple(sorted(self._jobs, key=lambda job: job.submit))
 
     def expand(self, spec: WorkloadSpec, document: Map, speeds: set[float]) -> None:
         # Every series is counted before any is written out.
@@ -68,13 +62,14 @@ class JobExpansion:
             with blaming(place, "workload.trace"):
                 self._add_trace(spec.trace, speeds, place)
 
-    def add(self, jobs: list[Job], place: Place | None) -> None:
+    def claim_names(self, jobs: list[Job], place: Place | None) -> None:
         for job in jobs:
             self._names.define(job.name, None, place)
-        self._jobs += jobs
 
     def write_out(self, names: list[str], spec: Work, draws: Draws, place: Place | None) -> list[Job]:
-        return _jobs_of(self._columns(len(names), spec, draws, place) | {"name": names})
+        jobs = JobList()
+        jobs.extend(self._columns(len(names), spec, draws, place) | {"name": names})
+        return list(jobs)
 
     def choose(self, key: str, choice: str | Pick | None, draws: Draws, count: int) -> list[str | None]:
         """A site, origin or user for each of `count` jobs."""
@@ -96,7 +91,7 @@ class JobExpansion:
             columns["deadline"] = [
                 length / spec.deadline.speed + more for length, more in zip(columns["length"], slack, strict=True)
             ]
-        self._jobs += _jobs_of(columns)
+        self.jobs.extend(columns)
 
     def _columns(self, count: int, spec: Work, draws: Draws, place: Place | None) -> dict[str, list[Any]]:
         columns: dict[str, list[Any]] = {"inputs": self._choose_inputs(spec.inputs, draws, count, place)}
@@ -124,11 +119,9 @@ class JobExpansion:
         sites: Sequence[str] | None = None
         if spec.partitions is not None:
             sites = [site for name in spec.partitions for site in self.sites.all([name])]
-        self.add(list(read_swf(Path(spec.file), speed, sites, spec.first, self._notes)), place)
-
-
-def _jobs_of(columns: dict[str, list[Any]]) -> list[Job]:
-    return list(map(Job, *(columns.get(each.name, repeat(each.default)) for each in fields(Job))))
+        jobs = list(read_swf(Path(spec.file), speed, sites, spec.first, self._notes))
+        self.claim_names(jobs, place)
+        self.jobs.extend_with(jobs)
 
 
 def scaling_speed(given: float | str | None, speeds: set[float]) -> float | None:
@@ -141,14 +134,21 @@ def scaling_speed(given: float | str | None, speeds: set[float]) -> float | None
     return None if isinstance(given, str) else given
 
 
-def with_random_origins(jobs: tuple[Job, ...], compute: Mapping[str, ComputeSpec], seed: int) -> tuple[Job, ...]:
+def with_random_origins(
+    jobs: JobList, workflows: Sequence[Workflow], compute: Mapping[str, ComputeSpec], seed: int
+) -> JobList:
     """A job without an origin gets the site that it is pinned to, or else a random one with cores."""
     sites = list(dict.fromkeys(element.site for element in compute.values()))
     if not sites:
         return jobs
-    drawn = Draws(seed, "jobs").stream("origins").random(len(jobs)).tolist()
-    origins = (job.origin or job.site or sites[int(share * len(sites))] for job, share in zip(jobs, drawn, strict=True))
-    return tuple(job if job.task else replace(job, origin=origin) for job, origin in zip(jobs, origins, strict=True))
+    # There is a draw for each job and each task, in order of submission.
+    task_times = sorted(task.submit for workflow in workflows for task in workflow.tasks)
+    turns = np.arange(len(jobs)) + np.searchsorted(task_times, jobs.column("submit"))
+    drawn = Draws(seed, "jobs").stream("origins").random(len(jobs) + len(task_times))[turns].tolist()
+    given = zip(jobs.column("origin"), jobs.column("site"), drawn, strict=True)
+    return jobs.with_column(
+        "origin", [origin or site or sites[int(share * len(sites))] for origin, site, share in given]
+    )
 
 
 def submissions(spec: Series, submit: Any, draws: Draws, room: int, place: Place | None) -> np.ndarray:

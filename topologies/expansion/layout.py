@@ -1,20 +1,22 @@
 """The whole grid that a scenario describes for its seed."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from actors import ComputeElement, ComputeSpec, Grid, Rules, StorageElement, StorageSpec
+from actors import NIC, ComputeElement, ComputeSpec, Platform, Rules, StorageElement, StorageSpec
 from actors.compute.settings import MOST_GROUPS, ComputeSettings
-from actors.jobs.tracker import RecoverySettings
+from actors.failures.sources import FailureSource
+from actors.jobs.workload import Workload
 from actors.platform.grid import DEFAULT_VO
-from actors.platform.topology import SiteLinks
+from actors.platform.rules import RecoverySettings
 from actors.plugin.registry import REGISTRY, Registry
 from actors.plugin.settings import fold
 from topologies import limits
 from topologies.documents.tree import Map, place_of
 from topologies.errors import ScenarioError, blaming
-from topologies.expansion.combinations import refuse_mismatches
+from topologies.expansion.combinations import refuse_hopeless_polls, refuse_mismatches
+from topologies.expansion.composites import check_unused_composites
 from topologies.expansion.failures import FailureExpansion
 from topologies.expansion.files import FileExpansion
 from topologies.expansion.jobs import JobExpansion, with_random_origins
@@ -24,12 +26,15 @@ from topologies.expansion.sites import SiteExpansion
 from topologies.expansion.users import UserExpansion
 from topologies.expansion.wiring import PlacedActor, Wiring
 from topologies.expansion.workflows import WorkflowExpansion
+from topologies.formats import is_format_1
 from topologies.schema.scenario import ScenarioSpec
 
 
 @dataclass(frozen=True)
 class Layout:
-    grid: Grid
+    grid: Platform
+    workload: Workload
+    failures: Sequence[FailureSource]
     actors: tuple[PlacedActor, ...]
     routers: int
     links: int
@@ -38,13 +43,12 @@ class Layout:
     """What the readers skipped or repaired."""
 
 
-def expand(spec: ScenarioSpec, document: Map, model: Map, registry: Registry) -> Layout:
-    notes: list[str] = []
+def expand(spec: ScenarioSpec, document: Map, model: Map, registry: Registry, notes: list[str]) -> Layout:
     platform = None
     if spec.platform is not None:
-        from topologies.readers.simgrid.platform import Platform
+        from topologies.readers.simgrid.platform import SimGridPlatform
 
-        platform = Platform(Path(spec.platform), notes)
+        platform = SimGridPlatform(Path(spec.platform), notes)
     expansion = SiteExpansion(document, platform.sites if platform else None, spec.seed, registry)
     sites = expansion.sites
     if not sites.members:
@@ -55,7 +59,8 @@ def expand(spec: ScenarioSpec, document: Map, model: Map, registry: Registry) ->
     users = UserExpansion(spec.workload.users, document, sites, services, vos)
     wiring = Wiring(expansion.actors, model, vos, users.sites, services, registry)
     actors = list(_within_limits(wiring.actors(spec.seed)))
-    compute, storage, inside = _elements(actors)
+    compute, storage = _elements(actors)
+    inside: dict[str, ComputeSpec | StorageSpec] = {**compute, **storage}
     if platform is None:
         written = LinkExpansion(spec.network, document, sites, spec.seed, notes)
         routers, links = len(written.routers), len(written.links)
@@ -71,35 +76,44 @@ def expand(spec: ScenarioSpec, document: Map, model: Map, registry: Registry) ->
     workflows = WorkflowExpansion(workload, compute, topology, document, notes).expand(
         spec.workload.workflows, spec.seed
     )
-    jobs = workload.jobs
-    grid = Grid(
+    jobs = workload.jobs.in_order_of_submission()
+    work = Workload(with_random_origins(jobs, workflows, compute, spec.seed) if jobs_need_origins else jobs, workflows)
+    grid = Platform(
         sites=tuple(sites.members),
         services=services,
         topology=topology,
         compute=compute,
         storage=storage,
+        nics={actor.site: actor.address for actor in actors if issubclass(actor.type, NIC)},
         files=files.files,
         masters=files.masters,
-        jobs=with_random_origins(jobs, compute, spec.seed) if jobs_need_origins else jobs,
-        workflows=workflows,
         users=users.sites,
         vos=vos,
         user_vos=users.vos,
-        failures=FailureExpansion(sites, compute, storage, topology, spec.seed).expand(spec.failures, document),
-        rules=Rules(
-            **dict(spec.policies),
-            information_period=spec.information.period,
-            give_up=spec.give_up,
-            detection=spec.detection,
-            recovery=spec.recovery or RecoverySettings(),
-        ),
+        rules=rules_of(spec),
         parents=expansion.parents(spec.network.tiers),
         roles=tuple(wiring.roles.values()),
     )
+    failures = FailureExpansion(sites, compute, storage, topology, spec.seed).expand(spec.failures, document)
     _refuse_unclear_names(grid, actors)
     if registry is REGISTRY:  # a stand-in for a plug-in cannot say what it fits
-        refuse_mismatches(grid, actors, document, model)
-    return Layout(grid, tuple(actors), routers, links, tuple(notes))
+        refuse_mismatches(grid, work, actors, document, model)
+        if not is_format_1(document):  # which accepted these
+            check_unused_composites(document, expansion.used_composites, spec.seed, registry)
+            refuse_hopeless_polls(grid, actors, document)
+    if grid.rules.prefetch == "eager" and not grid.rules.cache and not is_format_1(document):
+        notes.append("policies.prefetch has no effect, since policies.cache is off")
+    return Layout(grid, work, failures, tuple(actors), routers, links, tuple(notes))
+
+
+def rules_of(spec: ScenarioSpec) -> Rules:
+    return Rules(
+        **dict(spec.policies),
+        information_period=spec.information.period,
+        give_up=spec.give_up,
+        detection=spec.detection,
+        recovery=spec.recovery or RecoverySettings(),
+    )
 
 
 def _within_limits(actors: Iterable[PlacedActor]) -> Iterator[PlacedActor]:
@@ -113,28 +127,30 @@ def _within_limits(actors: Iterable[PlacedActor]) -> Iterator[PlacedActor]:
         yield actor
 
 
-def _elements(actors: list[PlacedActor]) -> tuple[dict[str, ComputeSpec], dict[str, StorageSpec], dict[str, SiteLinks]]:
+def _elements(actors: list[PlacedActor]) -> tuple[dict[str, ComputeSpec], dict[str, StorageSpec]]:
     compute: dict[str, ComputeSpec] = {}
     storage: dict[str, StorageSpec] = {}
-    inside: dict[str, SiteLinks] = {}
     for site, address, actor_type, settings, place in actors:
         if issubclass(actor_type, ComputeElement | StorageElement):
             if isinstance(settings, ComputeSettings):
                 compute[address] = settings.spec(address, site)
-                inside[address] = compute[address].links
             elif isinstance(settings, StorageElement.Settings):
                 storage[address] = settings.spec(address, site)
-                inside[address] = storage[address].links
             else:
                 raise ScenarioError(f"{actor_type.__name__}.Settings must extend the Settings of its base class", place)
-    return compute, storage, inside
+    return compute, storage
 
 
-def _refuse_unclear_names(grid: Grid, actors: list[PlacedActor]) -> None:
+def _refuse_unclear_names(grid: Platform, actors: list[PlacedActor]) -> None:
     link_names = {link.name for link in grid.topology.links}
     for actor in actors:
         if grid.site_of(actor.address) != actor.site:
             cause = f"{actor.address} at {actor.site} reads as an actor of the site {grid.site_of(actor.address)}"
             raise ScenarioError(f"{cause}; rename one", actor.place)
+        nic = grid.nics.get(actor.site)
+        if (issubclass(actor.type, NIC) and actor.address != nic) or (
+            actor.address in grid.topology.inside and dict(actor.settings)["nic"] != nic
+        ):
+            raise ScenarioError(f"{actor.address}: a site has one NIC, which all its elements use", actor.place)
         if actor.address in link_names:
             raise ScenarioError(f"{actor.address} names both an actor and a link; rename the link", actor.place)

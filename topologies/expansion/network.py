@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
-from actors import Hop, Link, Topology
-from actors.platform.topology import Background, DeclaredRoutes, SiteLinks
+from actors import ComputeSpec, Hop, Link, StorageSpec, Topology
+from actors.platform.topology import Background, DeclaredRoutes
 from actors.plugin.distributions import Distribution
 from actors.plugin.settings import suggest
 from topologies.documents.tree import Map, place_of
@@ -18,7 +18,7 @@ def build_topology(
     spec: NetworkSpec,
     written: Mapping[str, Link],
     imported: DeclaredRoutes | None,
-    inside: Mapping[str, SiteLinks],
+    inside: Mapping[str, ComputeSpec | StorageSpec],
     sites: Namespace,
     document: Map,
     seed: int,
@@ -30,12 +30,9 @@ def build_topology(
     for index, route in enumerate(spec.routes):
         with blaming(place_of(document, "network", "routes", index), f"network.routes.{index}"):
             _declare(route, links, sites, declared)
-    background = None
-    if spec.background is not None and spec.background.period is not None:
-        assert isinstance(spec.background.load, Distribution)
+    if background := background_of(spec):
         with blaming(place_of(document, "network", "background"), "network.background"):
-            Draws(seed, "network/background").values("trial", spec.background.load, 100)
-        background = Background(spec.background.load, spec.background.period)
+            Draws(seed, "network/background").values("trial", background.load, 100)
 
     def given_route(source: str, destination: str) -> tuple[Hop, ...] | None:
         hops = imported(source, destination) if imported else declared.get((source, destination))
@@ -48,6 +45,14 @@ def build_topology(
             cause = f"no route leads from {first} to {site}; add a link under network.links"
             raise ScenarioError(cause, sites.members[site])
     return topology
+
+
+def background_of(spec: NetworkSpec) -> Background | None:
+    """The background load, if it varies."""
+    if spec.background is None or spec.background.period is None:
+        return None
+    assert isinstance(spec.background.load, Distribution)
+    return Background(spec.background.load, spec.background.period)
 
 
 def _with_load(link: Link, background: BackgroundSpec | None, seed: int) -> Link:

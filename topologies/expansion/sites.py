@@ -96,7 +96,7 @@ class SiteExpansion:
         self._composites = {name: keys for name, keys, _ in entries(section(document, "composites"))}
         self._substitution = Substitution()
         self._parts = 0
-        self._used: set[str] = set()
+        self.used_composites: set[str] = set()
         for name, _, place in entries(section(document, "sites")) if imported else ():
             if imported and name not in imported:
                 raise ScenarioError(f"sites can only amend those of the platform; {suggest(name, imported)}", place)
@@ -111,8 +111,10 @@ class SiteExpansion:
             for site in members:
                 self._add_group(site, site, keys.without("count", *SiteKeys.model_fields), place, ())
         for name, keys in self._composites.items():
-            for place in () if name in self._used else filter(Place.is_option, all_places(keys)):
-                raise ScenarioError(f"no site uses the composite {name}; {suggest(name, sorted(self._used))}", place)
+            for place in () if name in self.used_composites else filter(Place.is_option, all_places(keys)):
+                raise ScenarioError(
+                    f"no site uses the composite {name}; {suggest(name, sorted(self.used_composites))}", place
+                )
 
     def parents(self, tiers: Sequence[TierSpec]) -> dict[str, str]:
         """As the sites say or else as the network's tiers are linked."""
@@ -143,7 +145,7 @@ class SiteExpansion:
             if spec.use in using:
                 cycle = " -> ".join((*using[using.index(spec.use) :], spec.use))
                 raise ScenarioError(f"the composites form a cycle: {cycle}", keys.places["use"])
-            self._used.add(spec.use)
+            self.used_composites.add(spec.use)
             composite = self._composites[spec.use]
             body, parameters = section(composite, "actors"), section(composite, "parameters")
             inherited = self._substitution.apply(spec.use, body, parameters, section(keys, "with"), address)

@@ -1,12 +1,13 @@
 """Writing out the workflows."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 from functools import cache
 from itertools import permutations
 from pathlib import Path
 from statistics import fmean
 from typing import Any
+
+from msgspec.structs import replace
 
 from actors import ComputeSpec, Topology
 from actors.plugin.quantities import SIZE
@@ -79,7 +80,7 @@ class WorkflowExpansion:
         tasks = [
             replace(task, name=f"{name}/{task.name}", site=sites.get(task.name, task.site), **keys) for task in tasks
         ]
-        self._jobs.add(tasks, place)
+        self._jobs.claim_names(tasks, place)
         return Workflow(name, tuple(tasks), tuple(edges), order)
 
     def _listed(self, entry: str, spec: WorkflowSpec, names: Namespace, draws: Draws) -> tuple[list[Job], list[Edge]]:

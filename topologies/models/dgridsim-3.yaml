@@ -16,7 +16,7 @@ grid:
   grid_data_dispatch: {type: DispatchService}
   grid_reservation: {type: ReservationService}
   workflows: {type: WorkflowManager, planner: planner}
-  planner: {type: WorkflowBooker, dispatch: grid_data_dispatch, reservation: grid_reservation, catalog: catalog}
+  planner: {type: WorkflowBooker, catalog: catalog}
   grid_replication: {type: ReplicationService, data: grid_data_submission}
   catalog: {type: ReplicaCatalog}
   information: {type: InformationService, subscribers: [broker, grid_data_scheduler]}

@@ -8,7 +8,7 @@ grid:
   grid_data_dispatch: {type: DispatchService}
   grid_reservation: {type: ReservationService}
   workflows: {type: WorkflowManager, planner: planner}
-  planner: {type: WorkflowBooker, dispatch: grid_data_dispatch, reservation: grid_reservation, catalog: grid_catalog}
+  planner: {type: WorkflowBooker, catalog: grid_catalog}
   grid_replication: {type: ReplicationService, data: grid_data_submission}
   grid_catalog: {type: ReplicaCatalog}
   information:

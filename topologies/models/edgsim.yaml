@@ -19,6 +19,7 @@ policies:
   start: first-input
   cache: true
   source: master
+  prefetch: ahead
   replication: none
 
 replicating: {source: nearest}

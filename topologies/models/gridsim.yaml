@@ -23,6 +23,7 @@ policies:
   start: all-inputs
   cache: true
   source: nearest
+  prefetch: ahead
   replication: none
 
 information: {period: 30 s}

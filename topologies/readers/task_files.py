@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from actors.plugin.quantities import COUNT, DURATION, SIZE
 from actors.plugin.settings import suggest
-from tokens import Edge
+from tokens import DataFile, Edge
 from topologies import limits
 from topologies.errors import Place, ScenarioError
 
@@ -67,22 +67,23 @@ class GraphBuilder:
             for name in task.writes:
                 writers.setdefault(name, []).append(number)
         pairs = self._declared() or self._implied(writers)
-        edges, fed = [], set[tuple[int, str]]()
-        for parent, child in pairs:
-            shared = tasks[parent].writes.keys() & tasks[child].reads.keys()
-            edges.append(Edge(parent, child, sum(tasks[parent].writes[name] for name in shared)))
-            fed.update((child, name) for name in shared)
+        carried = {pair: tasks[pair[0]].writes.keys() & tasks[pair[1]].reads.keys() for pair in pairs}
+        sizes: dict[tuple[int | None, int], dict[str, int]] = {
+            (parent, child): {name: tasks[parent].writes[name] for name in sorted(names)}
+            for (parent, child), names in carried.items()
+        }
+        fed = {(child, name) for (_, child), names in carried.items() for name in names}
         for number, task in enumerate(tasks):
             unfed = [name for name in task.reads if (number, name) not in fed]
-            outside = [task.reads[name] for name in unfed if writers.get(name, [number]) == [number]]
+            outside = {name: task.reads[name] for name in unfed if writers.get(name, [number]) == [number]}
             self.tally["reads left out, of files that are written by a task but by no parent"] += len(unfed) - len(
                 outside
             )
-            edges += [Edge(None, number, sum(outside))] if outside else []
+            sizes |= {(None, number): outside} if outside else {}
         parents = {parent for parent, _ in pairs}
         outputs = [0 if number in parents else sum(task.writes.values()) for number, task in enumerate(tasks)]
         notes += [f"{self._path.name}: {count:,} {what}" for what, count in self.tally.items() if count]
-        return FileGraph(tasks, edges, outputs)
+        return FileGraph(tasks, _edges(sizes, [task.name for task in tasks]), outputs)
 
     def _declared(self) -> list[tuple[int, int]]:
         for (parent, child), place in self._links.items():
@@ -113,3 +114,25 @@ class GraphBuilder:
             raise ValueError(f"{what} cannot be {amount:g}")
         self.tally[if_negative] += amount < 0
         return max(amount, 0.0)
+
+
+def _edges(carried: dict[tuple[int | None, int], dict[str, int]], names: list[str]) -> list[Edge]:
+    """Files that the same children read from one parent travel as one, which is named after the first of them."""
+    readers: dict[tuple[int | None, str, int], list[int]] = {}
+    for (parent, child), files in carried.items():
+        for name, size in files.items():
+            readers.setdefault((parent, name, size), []).append(child)
+    bundles: dict[tuple[int | None, tuple[int, ...]], DataFile] = {}
+    seen = Counter[str]()
+    for (parent, name, size), children in readers.items():
+        if len(children) > 1:
+            label = f"{'' if parent is None else names[parent]}:{name}"
+            seen[label] += 1  # tasks may disagree on the size of a file that none of them writes
+            first = DataFile(label if seen[label] == 1 else f"{label} ({seen[label]})", 0)
+            bundle = bundles.get((parent, tuple(children)), first)
+            bundles[parent, tuple(children)] = DataFile(bundle.name, bundle.size + size)
+    shared: dict[tuple[int | None, int], list[DataFile]] = {}
+    for (parent, own), bundle in bundles.items():
+        for child in own:
+            shared.setdefault((parent, child), []).append(bundle)
+    return [Edge(*ends, sum(files.values()), tuple(shared.get(ends, ()))) for ends, files in carried.items()]

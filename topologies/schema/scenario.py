@@ -6,9 +6,10 @@ from typing import Annotated, Any, Literal, Self, cast
 from pydantic import Field, model_validator
 
 from actors import Duration, EvictionPolicy, Name, Period, Settings
-from actors.jobs.tracker import RecoverySettings
+from actors.platform.rules import RecoverySettings
 from actors.plugin.policy import Chosen, PolicyOf
 from actors.plugin.settings import key_error
+from topologies.formats import FORMAT
 from topologies.schema.failures import FailureSpec
 from topologies.schema.network import NetworkSpec
 from topologies.schema.sites import CompositeSpec
@@ -35,6 +36,9 @@ class PoliciesSpec(Settings):
     start: Literal["first-input", "all-inputs"] = Field(description="When a job with inputs begins to compute.")
     cache: bool = Field(description="Whether a site keeps what its jobs fetched.")
     source: Literal["master", "nearest"] | None = Field(None, description="Where a file is fetched from.")
+    prefetch: Literal["ahead", "none", "eager"] | None = Field(
+        None, description="When queued jobs' inputs are fetched: if that holds nothing up, never, or at once."
+    )
     planner: Annotated[Chosen[Any], PolicyOf("planner")] = Field(cast(Any, "heft"))
     handoff: Literal["direct", "via-broker"] = Field(
         "direct", description="The way of a workflow's data between sites."
@@ -46,6 +50,7 @@ class InformationSpec(Settings):
 
 
 class ScenarioSpec(Settings):
+    format: int = Field(FORMAT, ge=1, description="The version of the scenario format, which stored scenarios state.")
     name: Name = Field(description="Default: the file's.")
     description: str | None = None
     model: str = Field("edgsim", description="A shipped model, or a model file.")
@@ -69,6 +74,12 @@ class ScenarioSpec(Settings):
     def _watches_what_can_fail(cls, given: Any) -> Any:
         needed = isinstance(given, Mapping) and (given.get("failures") or given.get("recovery"))
         return {**given, "detection": given.get("detection") or {}} if needed else given
+
+    @model_validator(mode="after")
+    def _is_known_format(self) -> Self:
+        if self.format > FORMAT:
+            raise key_error("format", f"the format is {self.format}, and this Gridstage reads {FORMAT}; upgrade it")
+        return self
 
     @model_validator(mode="after")
     def _has_one_network(self) -> Self:

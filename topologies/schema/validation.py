@@ -1,5 +1,6 @@
 """Validating part of a tree, with errors in the file's own terms."""
 
+from collections.abc import Callable
 from typing import Any, TypeVar
 
 from pydantic import ValidationError
@@ -27,10 +28,24 @@ def validate(model: type[S], tree: Any, where: str, place: Place | None, context
     try:
         return model.model_validate(tree, context=context)
     except ValidationError as error:
-        problems = dict.fromkeys(_describe(each, tree, where, place) for each in error.errors()[:_MOST_REPORTED])
-        more = [f"and {error.error_count() - _MOST_REPORTED} more"] * (error.error_count() > _MOST_REPORTED)
-        lines = dict.fromkeys(map(str, problems))
-        raise ScenarioError("\n".join([*lines, *more]), problems=list(problems)) from None
+        raise _refusal(error.errors(), tree, where, place) from None
+
+
+def check_partly(
+    model: type[Settings], tree: Any, where: str, place: Place, context: Any, excuses: Callable[[ErrorDetails], bool]
+) -> None:
+    """As `validate`, for a tree that may have the faults which `excuses` accepts."""
+    try:
+        model.model_validate(tree, context=context)
+    except ValidationError as error:
+        if errors := [each for each in error.errors() if not excuses(each)]:
+            raise _refusal(errors, tree, where, place) from None
+
+
+def _refusal(errors: list[ErrorDetails], tree: Any, where: str, place: Place | None) -> ScenarioError:
+    problems = dict.fromkeys(_describe(each, tree, where, place) for each in errors[:_MOST_REPORTED])
+    more = [f"and {len(errors) - _MOST_REPORTED} more"] * (len(errors) > _MOST_REPORTED)
+    return ScenarioError("\n".join([*dict.fromkeys(map(str, problems)), *more]), problems=list(problems))
 
 
 def _describe(error: ErrorDetails, tree: Any, where: str, fallback: Place | None) -> Problem:

@@ -1,107 +1,140 @@
-"""When a broker expects one element's cores to be free."""
+"""When a broker expects one element's cores and memory to be free."""
 
 from bisect import insort
-from collections import deque
 from math import inf
-from typing import NamedTuple
 
-from tokens import ComputeStatus
+from msgspec import Struct
+
+from actors.platform.hardware import ALL_MEMORY
+from tokens import Claim, ComputeStatus
 
 # Behind an overdue job the forecast slips as time passes. It is played again when it may be out by this share.
 _DRIFT = 0.02
 
 
-class _Dispatch(NamedTuple):
+class Dispatched(Struct, frozen=True, gc=False):
+    """A job as a forecast plays it."""
+
     time: float
     duration: float
     cores: int
+    memory: int
+    earliest_end: float = 0.0
+    """When it would end if it waited for nothing but its inputs."""
     number: int = 0
-    job: str = ""
+
+
+class _Playback:
+    """Jobs taking cores and memory in order of arrival, each as soon as enough of both has been freed."""
+
+    def __init__(self, cores: int, memory: int, releases: list[Claim]) -> None:
+        self.time = 0.0
+        """When the last job so far takes its cores; no later job takes any before."""
+        self.cores = cores
+        self.memory = memory
+        self.releases = releases
+
+    def take(self, job: Dispatched) -> None:
+        while (self.cores < job.cores or self.memory < job.memory) and self.releases:
+            self.time, cores, memory = self.releases.pop(0)
+            self.cores, self.memory = self.cores + cores, self.memory + memory
+        cores = job.cores if job.cores < self.cores else self.cores
+        self.cores, self.memory = self.cores - cores, self.memory - job.memory
+        end = (self.time if self.time > job.time else job.time) + job.duration
+        insort(self.releases, (end if end > job.earliest_end else job.earliest_end, cores, job.memory))
+
+    def postpone(self, since: float, seconds: float) -> None:
+        self.time = max(self.time, since) + seconds
+        self.releases = [(max(time, since) + seconds, cores, memory) for time, cores, memory in self.releases]
+
+    def ready_at(self, cores: int, memory: int) -> float:
+        time, cores, memory = self.time, cores - self.cores, memory - self.memory
+        for release in self.releases:
+            if cores <= 0 and memory <= 0:
+                break
+            time, cores, memory = release[0], cores - release[1], memory - release[2]
+        return time
 
 
 class Forecast:
     """The element's last status, and the broker's own dispatches that it did not include yet.
 
-    Jobs are played in order of arrival on the first cores to be free. Memory and backfilling are left out.
+    Backfilling is left out.
     """
 
     def __init__(self, cores: int, period: float) -> None:
+        self.cores = cores
+        """Of the workers that are up."""
         self.demand = 0
         """Cores held or waited for."""
-        self.cores = cores
+        self._all_cores = cores
+        self._memory_wanted = 0
         self._status: ComputeStatus | None = None
         self._period = period
         self._latency = 0.0
         self._good_until = inf
-        self._unreported: deque[_Dispatch] = deque()
-        self._free_at: list[tuple[float, int]] | None = None
+        self._unreported: dict[str, Dispatched] = {}
+        self._playback: _Playback | None = None
 
     def update(self, status: ComputeStatus, received: int, now: float) -> list[str]:
         """`received` is the last of the broker's dispatches that the status includes. Returns the jobs it settles."""
-        self.cores, settled = status.cores, []
-        while self._unreported and (
-            self._unreported[0].number <= received or self._unreported[0].time < status.up_since
-        ):
-            settled.append(self._unreported.popleft().job)
-        self._status, self._latency = status, now - status.time
-        self._free_at = None
-        self.demand = self.cores - status.free_cores + status.waiting_cores
-        for dispatch in self._unreported:
-            self.demand += dispatch.cores
+        self.cores, self._status, self._latency, self._playback = status.cores, status, now - status.time, None
+        self.demand, self._memory_wanted = status.cores - status.free_cores + status.waiting_cores, status.wanted_memory
+        settled = [job for job, own in self._unreported.items() if own.number <= received or own.time < status.up_since]
+        for job in settled:
+            del self._unreported[job]
+        for each in self._unreported.values():
+            self.demand, self._memory_wanted = self.demand + each.cores, self._memory_wanted + each.memory
         return settled
 
-    def add(self, time: float, duration: float, cores: int, number: int, job: str) -> None:
-        dispatch = _Dispatch(time, duration, cores, number, job)
-        self._unreported.append(dispatch)
-        self.demand += cores
-        if self._free_at is not None:
-            _book(self._free_at, dispatch)
+    def add(self, job: str, dispatched: Dispatched) -> None:
+        self._unreported[job] = dispatched
+        self.demand += dispatched.cores
+        self._memory_wanted += dispatched.memory
+        if self._playback is not None:
+            self._playback.take(dispatched)
 
     def forget(self, job: str) -> None:
         """Its dispatch was lost, so no status will ever include it."""
-        for dispatch in [each for each in self._unreported if each.job == job]:
-            self._unreported.remove(dispatch)
-            self.demand -= dispatch.cores
-            self._free_at = None
+        lost = self._unreported.pop(job)
+        self.demand, self._memory_wanted = self.demand - lost.cores, self._memory_wanted - lost.memory
+        self._playback = None
 
-    def ready_at(self, cores: int, now: float) -> tuple[float, float]:
-        """When a new job of that width could take its cores (0 if at once), and until when that answer holds."""
-        if self.demand + cores <= self.cores and not (self._status and self._status.waiting_cores):
+    def ready_at(self, cores: int, memory: int, now: float) -> tuple[float, float]:
+        """When a new job could take its cores (0 if at once), and until when that answer holds."""
+        has_room = self.demand + cores <= self.cores and self._memory_wanted + memory <= self._memory
+        if has_room and not (self._status and self._status.waiting_cores):
             return 0.0, inf
-        if self._free_at is None or now > self._good_until:
-            self._free_at = self._play(now)
-        for time, freed in self._free_at:
-            cores -= freed
-            if cores <= 0:
-                return time, self._good_until
-        return self._free_at[-1][0], self._good_until
+        return self._played(now).ready_at(cores, memory), self._good_until
 
-    def _play(self, now: float) -> list[tuple[float, int]]:
-        status, since = self._status, 0.0
-        free_at = [(0.0, self.cores)]
+    def busy_cores(self, now: float) -> tuple[tuple[float, int], ...]:
+        """The cores that known jobs will keep from a new one: until when, and how many."""
+        playback = self._played(now)
+        times = [(playback.time, playback.cores), *((time, cores) for time, cores, _ in playback.releases)]
+        return tuple((time, cores) for time, cores in times if time > now and cores)
+
+    @property
+    def _memory(self) -> int:
+        return ALL_MEMORY * self.cores // self._all_cores
+
+    def _played(self, now: float) -> _Playback:
+        if self._playback is not None and now <= self._good_until:
+            return self._playback
+        status, since, playback = self._status, 0.0, _Playback(self.cores, self._memory, [])
         if status is not None:
             # Once a push could have come, silence is news too: nothing has finished, so the queue has not moved.
             quiet_until = now - self._latency
             since = quiet_until if quiet_until > status.time + self._period else status.time
-            free_at = [(0.0, status.free_cores), *status.running]
-            for duration, cores in status.next_up:
-                _book(free_at, _Dispatch(since, duration, cores))
+            free_memory = self._memory - sum([memory for _, _, memory in status.running])
+            playback = _Playback(status.free_cores, free_memory, sorted(status.running))
+            for duration, cores, memory in status.next_up:
+                playback.take(Dispatched(since, duration, cores, memory))
             if status.backlog:
-                free_at = [(max(time, since) + status.backlog / self.cores, cores) for time, cores in free_at]
-        for dispatch in self._unreported:
-            _book(free_at, dispatch._replace(time=since) if dispatch.time < since else dispatch)
-        self._good_until = inf
+                playback.postpone(since, status.backlog)
+        for each in self._unreported.values():
+            playback.take(Dispatched(max(each.time, since), each.duration, each.cores, each.memory, each.earliest_end))
+        self._playback, self._good_until = playback, inf
         if status is not None and status.running and status.waiting_cores:
-            overdue = max(status.running[0][0], status.time + self._period) + self._latency
-            self._good_until = max(overdue, now + _DRIFT * (free_at[0][0] - now))
-        return free_at
-
-
-def _book(free_at: list[tuple[float, int]], job: _Dispatch) -> None:
-    wanted, time = job.cores, 0.0
-    while wanted > 0 and free_at:
-        time, freed = free_at.pop(0)
-        wanted -= freed
-    if wanted < 0:
-        free_at.insert(0, (time, -wanted))
-    insort(free_at, (max(time, job.time) + job.duration, job.cores - max(wanted, 0)))
+            overdue = max(min(status.running)[0], status.time + self._period) + self._latency
+            self._good_until = max(overdue, now + _DRIFT * (playback.ready_at(1, 0) - now))
+        return playback

@@ -1,17 +1,20 @@
 """A broker policy's view of the elements that could run one job."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
-from functools import cached_property, reduce
 from typing import Any, TypeVar
 
 import numpy as np
+from msgspec import Struct
 from numpy.typing import ArrayLike
 
-from actors.scheduling.queued.knowledge import Column, Knowledge
+from actors.platform.fitting import Column
+from actors.platform.memo import once
+from actors.scheduling.queued.deliveries import Estimate
+from actors.scheduling.queued.knowledge import Knowledge
 from director import tolerance
 from tokens import Address, Job, Locations, Notice
 
+_FOLLOWERS = 2
 N = TypeVar("N", bound=Notice)
 
 
@@ -23,7 +26,7 @@ class Offers:
         self._job = job
         self._locations = locations
         self._knowledge = knowledge
-        self.position, self.speed = knowledge.candidates(job)
+        self.position, self.speed = knowledge.availability.candidates(job)
 
     def __len__(self) -> int:
         return len(self.position)
@@ -33,6 +36,16 @@ class Offers:
 
     def __iter__(self) -> Iterator["Offer"]:
         return (Offer(self, index) for index in range(len(self)))
+
+    def chosen_by(self, policy: Any) -> int | None:
+        """The index of the offer that a policy takes, if any. It is not asked about a pinned job with one offer."""
+        job, count = self._job, self.position.size
+        if not count or (job.site is not None and count == 1):
+            return 0 if count else None
+        offer = policy.choose(job, self)
+        if offer is not None and (type(offer) is not Offer or offer.offers is not self):
+            raise ValueError(f"the policy {policy.name} returned {offer!r}, not one of its offers for {job.name}")
+        return None if offer is None else int(offer.index)
 
     def least(self, *columns: ArrayLike) -> "Offer":
         """The offer that is least in the first column. Ties go to the next column, and last to the first listed."""
@@ -45,25 +58,45 @@ class Offers:
             best = values.item(values.argmin())
             least = (values <= best + tolerance(best)).nonzero()[0]
             tied = least if tied is None else tied[least]
-            if len(tied) == 1:
+            if tied.size == 1:
                 break
         return Offer(self, 0 if tied is None else tied.item(0))
 
-    @cached_property
+    @once
     def load(self) -> Column:
         return self._knowledge.load[self.position]
 
-    @cached_property
+    @once
     def wait(self) -> Column:
-        return np.maximum(self._knowledge.ready_at(self._job.cores, self.now)[self.position] - self.now, 0.0)
+        return np.maximum(self._knowledge.ready_at(self._job, self.now)[self.position] - self.now, 0.0)
 
-    @cached_property
+    @once
     def staging(self) -> Column:
-        if not self._job.inputs:
-            return np.zeros(len(self.position))
-        return self._knowledge.staging(self._job.inputs, self._locations)[self.position]
+        return self._estimate.loaded if self._job.inputs else np.zeros(self.position.size)
 
-    @cached_property
+    @once
+    def finish(self) -> Column:
+        if not self._job.inputs:
+            return self.wait + self.run
+        on_cores = self._estimate.idle * ~self._knowledge.prefetches[self.position]
+        finish: Column = np.maximum(self.wait + on_cores, self._estimate.loaded) + self.run
+        return finish
+
+    @once
+    def burden(self) -> Column:
+        if not self._job.inputs or not self._estimate.queueing.any():
+            return np.zeros(self.position.size)
+        idle, queueing, _ = self._estimate
+        # Shared fairly, the transfers under way lose about as much as this one waits, and the next few lose its time.
+        delay: Column = queueing + _FOLLOWERS * np.minimum(idle, queueing)
+        return delay * (1 - self._knowledge.deliveries.reuse()[self.position])
+
+    @once
+    def _estimate(self) -> Estimate:
+        whole = self._knowledge.deliveries.estimate(self._job.inputs, self._locations, self.now)
+        return Estimate(*[column[self.position] for column in whole])
+
+    @once
     def run(self) -> Column:
         job = self._job
         if job.site_runtimes:
@@ -72,17 +105,15 @@ class Offers:
         times: Any = job.expected_time("", self.speed)  # type: ignore[arg-type]
         return times if isinstance(times, np.ndarray) else np.zeros(len(self.speed)) + times
 
-    @cached_property
+    @once
     def data(self) -> Column:
-        shares = [
-            file.size * self._knowledge.holding(where)
-            for file, where in zip(self._job.inputs, self._locations, strict=True)
-        ]
-        return reduce(np.add, shares)[self.position] if shares else np.zeros(len(self))
+        total = np.zeros(self._knowledge.load.size)
+        for file, where in zip(self._job.inputs, self._locations, strict=True):
+            total += file.size * self._knowledge.deliveries.holding(where)
+        return total[self.position]
 
 
-@dataclass(frozen=True, slots=True)
-class Offer:
+class Offer(Struct, frozen=True):
     """One element as the broker believes it to be: its last push, plus what the broker has sent it since."""
 
     offers: Offers
@@ -122,13 +153,23 @@ class Offer:
 
     @property
     def staging(self) -> float:
-        """Seconds to fetch the inputs that the site lacks, over idle links."""
+        """Seconds to bring its inputs to a worker, behind what the broker has itself sent over the same links."""
         return float(self.offers.staging.item(self.index))
 
     @property
     def run(self) -> float:
         """The job's estimate on this element, in seconds."""
         return float(self.offers.run.item(self.index))
+
+    @property
+    def finish(self) -> float:
+        """Seconds until the job is expected to finish, given that inputs may be fetched while it queues."""
+        return float(self.offers.finish.item(self.index))
+
+    @property
+    def burden(self) -> float:
+        """Seconds by which its transfers would hold up others on busy links, less what its files may save later."""
+        return float(self.offers.burden.item(self.index))
 
     @property
     def data(self) -> float:

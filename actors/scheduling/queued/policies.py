@@ -71,9 +71,9 @@ class MostData(BrokerPolicy):
 
 @register
 class EarliestFinish(BrokerPolicy):
-    """The least expected queueing + staging + run; then the least load."""
+    """The earliest expected finish, counting what its transfers would cost other jobs; then the least load."""
 
     name = "earliest-finish"
 
     def choose(self, job: Job, offers: Offers) -> Offer:
-        return offers.least(offers.wait + offers.staging + offers.run, offers.load)
+        return offers.least(offers.finish + offers.burden, offers.load)

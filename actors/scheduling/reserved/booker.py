@@ -1,26 +1,35 @@
-"""A scheduler that reserves."""
+"""What every scheduler that reserves has in common."""
 
 from collections.abc import Iterable, Sequence
-from functools import cached_property, lru_cache
+from functools import cached_property
+from itertools import count
 from typing import Any
 
-from actors.data.replication import report_remote
-from actors.platform.grid import Grid, Mismatch
+from actors.data.replication import report_demand
+from actors.failures.watcher import next_multiple
+from actors.platform.actor import GridActor
+from actors.platform.grid import NETWORK, Platform
+from actors.platform.memo import Memo
+from actors.plugin.policy import Mismatch
+from actors.plugin.settings import Peer
 from actors.scheduling.reserved.paths import Paths
 from actors.scheduling.reserved.service import ReservationService
-from actors.scheduling.reserved.steps import Scheduler
-from actors.scheduling.reserved.transfer_plans import Plan, Planner
-from director import tolerance
+from actors.scheduling.reserved.transfer_plans import Plan, TransferPlanner
+from actors.scheduling.reserved.view import View
+from director import handles, tolerance
 from tokens import (
     Address,
     Booking,
     Cancel,
+    ComputeStatus,
     DataFile,
+    Endpoint,
     Locations,
-    Missed,
-    RemoteRequest,
+    Notice,
+    Probe,
     Reserve,
     Reserved,
+    Suspicion,
     Tables,
     Token,
 )
@@ -29,11 +38,14 @@ from tokens import (
 MOST_TRIES = 30
 
 
-class Booker(Scheduler):
+class Booker(GridActor):
     """Reserves a plan with all its owners at once, and takes it back from all if one refuses."""
 
+    class Settings(GridActor.Settings):
+        catalog: Peer = "catalog"
+
     @classmethod
-    def consults(cls, settings: Any, grid: Grid) -> Iterable[str]:
+    def consults(cls, settings: Any, grid: Platform) -> Iterable[str]:
         if not all(grid.service(ReservationService, site) for site in (None, *grid.sites)):
             raise Mismatch("model", f"a {cls.__name__} needs a ReservationService in the grid and in every site")
         if grid.rules.start != "all-inputs":
@@ -42,26 +54,54 @@ class Booker(Scheduler):
 
     def __init__(self, **given: Any) -> None:
         super().__init__(**given)
+        self.view = View()
         self.paths = Paths(self.grid, self.view, self.address)
-        self._owners = lru_cache(maxsize=None)(self._find_owner)
-        self._reach = lru_cache(maxsize=None)(self._find_reach)
+        self._owners = Memo(self._find_owner)
+        self._numbers = count(1)
+        self._probed: set[str] = set()
 
     @cached_property
-    def planner(self) -> Planner:
+    def planner(self) -> TransferPlanner:
         chosen = self.grid.rules.data_scheduler
         assert chosen is not None
-        return Planner(self.grid, self.view, self.paths, chosen.create(self.stream("data")))
+        return TransferPlanner(self.grid, self.view, self.paths, chosen.create(self.stream("data")))
+
+    @handles(Tables)
+    def on_tables(self, tables: Tables) -> None:
+        self.view.learn(tables)
+
+    @handles(Suspicion)
+    async def on_suspicion(self, news: Suspicion) -> None:
+        """Nobody watches the links and sites that reserved flows break on, so it probes those until they answer."""
+        self.view.suspects.learn(news)
+        if (
+            self.sender == self.grid.nics.get(self.grid.site_of(self.sender or "") or "")
+            and news.target not in self._probed
+        ):
+            self._probed.add(news.target)
+            while news.target in self.view.suspects:
+                self.send(NETWORK, Probe(news.target))
+                await self.sleep(at=next_multiple(self.grid.rules.user_period, self.now))
+            self._probed.remove(news.target)
+
+    @handles(ComputeStatus)
+    def on_status(self, status: ComputeStatus) -> None:
+        self.view.suspects.hear(status.element, status.time)
+
+    @handles(Notice)
+    def on_notice(self, notice: Notice) -> None:
+        """Only a broker's policies read these."""
+
+    def new_name(self) -> str:
+        return f"{self.address}#{next(self._numbers)}"
+
+    def round_trip(self, other: Address) -> float:
+        return self.grid.round_trip(self.address, other)
 
     def owner_at(self, site: str | None) -> Address:
         owner = self.grid.service(ReservationService, site)
         assert owner is not None
         return owner
-
-    def earliest_flow(self, site: str, lead: float, holders: Iterable[Address]) -> float:
-        """When flows can start: after the reservations, then `lead` to reach dispatch, then the order's way."""
-        storage = self.grid.storage
-        reaches = [self._reach(each) for each in {None, site, *(storage[each].site for each in holders)}]
-        return self.after(max(trip for trip, _ in reaches) + lead + max(way for _, way in reaches))
 
     def after(self, delay: float) -> float:
         """A time by which tokens that take `delay` in all have arrived, however their sums round."""
@@ -86,7 +126,7 @@ class Booker(Scheduler):
                 self.send(owner, Cancel(request.booking))  # for when it can be reached again
             elif not answer.refusal:
                 held.append((owner, request.booking))
-            answers.append(answer or Reserved(Tables(0, (), ()), f"no path: {owner} does not answer", (owner, "")))
+            answers.append(answer or Reserved(None, f"no path: {owner} does not answer", (owner, "")))
         for answer in answers:
             self.view.learn(answer.tables)
         if len(held) < len(questions):
@@ -97,7 +137,7 @@ class Booker(Scheduler):
                 tuple([(owner, request.booking) for owner, request in own]),
                 tuple(plan.orders),
                 tuple(plan.supplies),
-                len(plan.orders),
+                tuple(plan.transfers),
                 plan.ready,
             )
             for plan, own in zip(plans, requests, strict=True)
@@ -110,7 +150,7 @@ class Booker(Scheduler):
         for index, items in enumerate(kinds):
             for item in items:
                 resource = item[0] if index else item[0][0]
-                parts.setdefault(self._owners(resource), ([], [], []))[index].append(item)
+                parts.setdefault(self._owners[resource], ([], [], []))[index].append(item)
         return [(owner, Reserve(name, plan.job, *map(tuple, own))) for owner, own in parts.items()]
 
     async def cancel(self, booking: Booking) -> list[Tables]:
@@ -124,21 +164,14 @@ class Booker(Scheduler):
         """It waits long enough for an owner to wait out a storage element of its own. A missing answer is None."""
         timeout = self.grid.rules.timeout
         patience = timeout and timeout + max((self.patience(owner) or 0.0 for owner, _ in questions), default=0.0)
-        answers = await self.ask_all(questions, timeout=patience)
-        for owner in {owner: None for (owner, _), answer in zip(questions, answers, strict=True) if answer is None}:
-            self.send(owner, Missed())
-        return answers
+        return await self.ask_all(questions, timeout=patience)
 
-    def report_remote_requests(self, files: Sequence[DataFile], locations: dict[str, Locations], site: str) -> None:
-        if self.grid.rules.replication.policy.level is None:
-            return
-        storage, between = self.grid.storage, self.grid.topology.between
-        for file in files:
-            holders = [storage[each].site for each in locations[file.name].masters + locations[file.name].replicas]
-            if site not in holders:
-                report_remote(
-                    self, RemoteRequest(file, site, min(holders, key=lambda each: between(each, site).distance))
-                )
+    def report_demands(self, files: Sequence[DataFile], locations: dict[str, Locations], reader: Endpoint) -> None:
+        """Report those of a job's inputs that the catalog does not have at its site."""
+        for file in files if self.grid.rules.replication.policy.level else ():
+            where = locations[file.name]
+            if not any(self.grid.storage[each].site == reader.site for each in where.masters + where.replicas):
+                report_demand(self, file, where, reader)
 
     def _find_owner(self, name: str) -> Address:
         """Of a link, a worker or a storage element."""
@@ -146,25 +179,12 @@ class Booker(Scheduler):
         spec = self.grid.storage.get(element) or self.grid.compute.get(element)
         return self.owner_at(spec.site if spec else None)
 
-    def _find_reach(self, site: str | None) -> tuple[float, float]:
-        """The round trip to a site's reservation service, and the way from this scheduler's dispatch to the site."""
-        owner = self.owner_at(site)
-        return self.round_trip(owner), self.grid.latency(self.settings.dispatch, owner) if site else 0.0
-
 
 def combined(one: Booking, other: Booking) -> Booking:
     return Booking(
         one.held + other.held,
         one.orders + other.orders,
         one.supplies + other.supplies,
-        one.deliveries + other.deliveries,
+        one.transfers + other.transfers,
         max(one.ready, other.ready),
     )
-
-
-def why_refused(answers: Iterable[Reserved], unavailable: set[tuple[Address, str]]) -> tuple[str, bool]:
-    """The first reason, and whether the answers have added to `unavailable`, so that another try could do better."""
-    refusals = [answer for answer in answers if answer.refusal]
-    learnt = {answer.unavailable for answer in refusals if answer.unavailable} - unavailable
-    unavailable |= learnt
-    return refusals[0].refusal, bool(learnt)

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from math import inf
 
-from actors.platform.grid import Grid
+from actors.platform.grid import Platform
 from actors.platform.links import Route
 from actors.scheduling.reserved.cores import Cores, Window
 from actors.scheduling.reserved.paths import Need, Paths
@@ -19,7 +19,7 @@ class Choices:
         elements: Sequence[tuple[Cores, float]],
         locations: dict[str, Locations],
         paths: Paths,
-        grid: Grid,
+        grid: Platform,
         now: float,
     ) -> None:
         self.now = now
@@ -51,20 +51,26 @@ class Choices:
         )
 
     def routes(self, window: Window) -> list[tuple[DataFile, Route]]:
-        """Each input, with the usual route from its nearest holder to the window's element."""
-        destination = Endpoint(window.site, window.element.address)
-        return [(file, self.paths.nearest(self._holders(file), destination)[1]) for file in self._job.inputs]
+        """Each input, with the usual route from its nearest holder to the window's worker."""
+        return [(file, self.paths.nearest(self._holders(file), window.reader)[1]) for file in self._job.inputs]
 
     def soonest(self) -> Window | None:
         """The earliest finish, counting the wait for each input's route and then their sending one after another."""
         fits = []
         for cores, start in self._elements:
             element, clear, sending = cores.element, start, 0.0
+            destination, position = (
+                Endpoint(element.site, element.address),
+                self._grid.fitting.position[element.address],
+            )
             for file in self._job.inputs:
-                source, route = self.paths.nearest(self._holders(file), Endpoint(element.site, element.address))
-                flow = self.paths.soonest(Need(file, (source,), Endpoint(element.site, element.address), start, inf))
-                sending += file.size / route.bandwidth
-                clear = max(clear, start if flow is None else flow.end - file.size / route.bandwidth)
+                holders = self._holders(file)
+                own = [each for each in holders if self._grid.storage[each].site == element.site]
+                source = self._grid.quickest_first(file, own or holders, element.reader)[0]
+                flow = self.paths.soonest(Need(file, (source,), destination, start, inf))
+                sending += file.size * self._grid.staging_routes.to_one[source, position].pace
+                if flow is not None:
+                    clear = max(clear, flow.end - file.size / self.paths.usual(source, destination).bandwidth)
             fits.append(cores.earliest(self._job, clear + sending))
         return min(filter(None, fits), key=lambda window: window.end, default=None)
 

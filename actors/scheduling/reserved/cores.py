@@ -5,11 +5,10 @@ from itertools import groupby
 from math import inf
 from typing import NamedTuple
 
-from actors.platform import timeline as usage
 from actors.platform.hardware import ComputeSpec
 from actors.scheduling.reserved.view import View
 from director import not_after, tolerance
-from tokens import Job, Reservation, Resource
+from tokens import Endpoint, Job, Reservation, Resource
 
 # A job that takes no time still needs a core at its instant.
 _SHORTEST = 2e-7
@@ -28,6 +27,11 @@ class Window(NamedTuple):
     @property
     def site(self) -> str:
         return self.element.site
+
+    @property
+    def reader(self) -> Endpoint:
+        """The worker that would read the job's inputs."""
+        return Endpoint(self.element.site, self.element.address, self.shares[0][0])
 
 
 class _Worker(NamedTuple):
@@ -69,7 +73,7 @@ class Cores:
             if best is not None and window.speed < best.speed and (not any_speed or not_after(deadline, best.end)):
                 break
             worker = self._numbered[window.shares[0][0]]
-            crowd = usage.peak(self._view[worker.cores_key], window.start, window.end) if worker.cores > 1 else 0.0
+            crowd = self._view[worker.cores_key].peak(window.start, window.end) if worker.cores > 1 else 0.0
             if (window.start, -crowd) > merit:
                 best, merit = window, (window.start, -crowd)
             if not crowd and not_after(deadline, window.end):  # no core that follows is faster, so none starts later
@@ -104,7 +108,7 @@ class Cores:
 
     def load(self, now: float) -> float:
         """The seconds that are reserved from now on, for each core."""
-        return sum(usage.area(self._view[each.cores_key], now) for each in self._workers) / self.element.cores
+        return sum(self._view[each.cores_key].area(now) for each in self._workers) / self.element.cores
 
     def reservations(self, job: Job, window: Window) -> list[Reservation]:
         made, each = [], job.memory // job.cores
@@ -122,11 +126,9 @@ class Cores:
             duration = self.duration(job, worker.speed)
             if start + duration >= soonest:
                 break
-            for opens, closes in usage.gaps(self._view[worker.cores_key], worker.cores - 1, start):
-                if closes == inf or opens + duration <= closes + tolerance(closes) / 2:
-                    if (end := min(opens + duration, closes)) < soonest:
-                        best, soonest = (worker, opens), end
-                    break
+            opens, closes = self._view[worker.cores_key].first_gap(worker.cores - 1, start, duration)
+            if (end := min(opens + duration, closes)) < soonest:
+                best, soonest = (worker, opens), end
         return best and Window(self.element, ((best[0].number, 1),), best[0].speed, best[1], soonest)
 
     def _teams(self, job: Job) -> Iterator[list[_Worker]]:
@@ -141,13 +143,13 @@ class Cores:
                 yield team
 
     def _gaps(self, worker: _Worker, cores: int, memory: int, start: float, end: float) -> list[tuple[float, float]]:
-        found = usage.gaps(self._view[worker.cores_key], worker.cores - cores, start, end)
+        found = self._view[worker.cores_key].gaps(worker.cores - cores, start, end)
         if not memory or worker.memory is None:
             return found
         if memory > worker.memory:
             return []
         taken = self._view[worker.memory_key]
-        return [inner for gap in found for inner in usage.gaps(taken, worker.memory - memory, *gap)]
+        return [inner for gap in found for inner in taken.gaps(worker.memory - memory, *gap)]
 
     def _fit(
         self,

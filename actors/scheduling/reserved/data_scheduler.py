@@ -1,31 +1,33 @@
 """The DataScheduler."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
+from msgspec.structs import replace
 from pydantic import Field
 
-from actors.data.replication import ALREADY_THERE
-from actors.platform.grid import Grid
+from actors.data.storage import ALREADY_THERE
+from actors.platform.grid import Platform
 from actors.plugin.policy import require
 from actors.plugin.registry import register
 from actors.plugin.settings import Peer
-from actors.scheduling.reserved.booker import MOST_TRIES, Booker, combined, why_refused
+from actors.scheduling.reserved.booker import MOST_TRIES, combined
+from actors.scheduling.reserved.lessons import Lessons
+from actors.scheduling.reserved.steps import Scheduler
 from actors.scheduling.reserved.transfer_plans import Plan, Wanted
 from tokens import Address, Booking, DataFile, DataVerdict, Locations, Query, Queued, RequestData
 
 
 @register
-class DataScheduler(Booker):
+class DataScheduler(Scheduler):
     """Reserves the paths that bring files somewhere in time. The requester starts them, or cancels."""
 
-    class Settings(Booker.Settings):
+    class Settings(Scheduler.Settings):
         upstream: Peer | None = Field(None, description="For a site's own: who gets requests for files from elsewhere.")
 
     @classmethod
-    def consults(cls, settings: Any, grid: Grid) -> Iterable[str]:
+    def consults(cls, settings: Any, grid: Platform) -> Iterable[str]:
         require("data_scheduler", grid.rules.data_scheduler, lambda _: True, "data travels on reserved paths")
         return *super().consults(settings, grid), "data_scheduler"
 
@@ -46,41 +48,46 @@ class DataScheduler(Booker):
                 self.spawn(self._serve_site(group[0], locations))
                 continue
             group = [each for each in group if self._is_needed(each, locations)]
-            plans = self.planner.plan([self._wanted(each, each.request.files, locations, set()) for each in group])
+            plans = self.planner.plan(
+                [self._wanted(each, each.request.files, locations, Lessons(each.request.margin)) for each in group]
+            )
             for queued, plan in zip(group, plans, strict=True):
                 self.spawn(self._serve_grid(queued, locations, plan))
 
     def _is_needed(self, queued: Queued, locations: dict[str, Locations]) -> bool:
         request = queued.request
         if request.destination.element is not None:
-            self.report_remote_requests(request.files, locations, request.destination.site)
+            self.report_demands(request.files if request.is_demand else (), locations, request.destination)
         elif self._held_at(request.destination.site, request.files, locations, set()):
             self._conclude(queued, None, ALREADY_THERE)
             return False
         return True
 
     async def _serve_grid(self, queued: Queued, locations: dict[str, Locations], plan: Plan) -> None:
-        unavailable: set[tuple[Address, str]] = set()
+        lessons = Lessons(queued.request.margin)
         for _ in range(MOST_TRIES):
-            booking, refusal, learnt = await self._book(plan, unavailable)
+            booking, refusal, learnt = await self._book(plan, lessons)
             if refusal == ALREADY_THERE and queued.request.destination.element is None:
                 break
             if booking is not None or plan.refusal or not (learnt or queued.request.due is None):
                 break
-            (plan,) = self.planner.plan([self._wanted(queued, queued.request.files, locations, unavailable)])
+            (plan,) = self.planner.plan([self._wanted(queued, queued.request.files, locations, lessons)])
         else:
             self.view.drop(plan.reservations)
         self._conclude(queued, booking, refusal)
 
     async def _serve_site(self, queued: Queued, locations: dict[str, Locations]) -> None:
         """The files from elsewhere come first: how long that takes is not known, and flows here must start later."""
-        request, unavailable = queued.request, set[tuple[Address, str]]()
+        request, lessons = queued.request, Lessons(queued.request.margin)
         for _ in range(MOST_TRIES):
-            local = self._held_at(self.site, request.files, locations, unavailable)
+            local = self._held_at(self.site, request.files, locations, lessons.unavailable)
             remote = Booking()
             if lacking := tuple(file for file in request.files if file not in local):
                 lead = 2 * self.round_trip(self.owner_at(self.site)) + self._lead(queued)
-                passed_on = replace(request, files=lacking, dispatcher=self.settings.dispatch, lead=lead)
+                passed_on = replace(
+                    request, files=lacking, dispatcher=self.settings.dispatch, lead=lead, margin=lessons.margin
+                )
+                request = replace(request, is_demand=False)
                 verdict: DataVerdict = await self.ask(self.settings.upstream, passed_on)
                 if verdict.booking is None:
                     self._conclude(queued, None, verdict.refusal)
@@ -88,8 +95,8 @@ class DataScheduler(Booker):
                 remote = verdict.booking
                 if local:  # the remote files have taken some of this site's links
                     self.view.learn(await self.ask(self.owner_at(self.site), Query()))
-            (plan,) = self.planner.plan([self._wanted(queued, local, locations, unavailable)])
-            booking, refusal, learnt = await self._book(plan, unavailable)
+            (plan,) = self.planner.plan([self._wanted(queued, local, locations, lessons)])
+            booking, refusal, learnt = await self._book(plan, lessons)
             if booking is not None:
                 self._conclude(queued, combined(remote, booking), "")
                 return
@@ -98,33 +105,32 @@ class DataScheduler(Booker):
                 break
         self._conclude(queued, None, refusal)
 
-    async def _book(self, plan: Plan, unavailable: set[tuple[Address, str]]) -> tuple[Booking | None, str, bool]:
+    async def _book(self, plan: Plan, lessons: Lessons) -> tuple[Booking | None, str, bool]:
         if plan.refusal:
             return None, plan.refusal, False
         booking, answers = await self.reserve(plan)
-        return (booking, "", False) if booking is not None else (None, *why_refused(answers, unavailable))
+        return (booking, "", False) if booking is not None else (None, *lessons.learn(answers))
 
     def _wanted(
         self,
         queued: Queued,
         files: Sequence[DataFile],
         locations: dict[str, Locations],
-        unavailable: set[tuple[Address, str]],
+        lessons: Lessons,
     ) -> Wanted:
         request = queued.request
         if self.settings.upstream:  # only this site's own copies
             locations = {file.name: self._own(locations[file.name]) for file in files}
-        earliest = partial(self.earliest_flow, request.destination.site, self._lead(queued))
+        earliest = partial(self.earliest_flow, request.destination.site, self._lead(queued) + lessons.margin)
         return Wanted(
             request.job,
-            request.stay,
-            self.now,
+            request.dispatch_id,
             files,
             locations,
             request.destination,
             earliest,
             request.due,
-            unavailable,
+            lessons.unavailable,
         )
 
     def _own(self, where: Locations) -> Locations:

@@ -1,22 +1,21 @@
 """The JobRouter."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
 from math import inf
 from typing import Any
 
+from msgspec.structs import replace
 from pydantic import Field
 
-from actors.platform.grid import Grid
+from actors.jobs.tracker import entrust
+from actors.platform.fitting import why_nothing_fits
+from actors.platform.grid import Platform
 from actors.plugin.policy import require
 from actors.plugin.registry import register
 from actors.plugin.settings import Role
-from actors.scheduling.queued.broker import why_nothing_fits
 from actors.scheduling.queued.knowledge import Knowledge
-from actors.scheduling.queued.offers import Offer
 from actors.scheduling.queued.policies import BrokerPolicy
 from actors.scheduling.reserved.cores import Cores
-from actors.scheduling.reserved.paths import Paths
 from actors.scheduling.reserved.site_offers import SiteOffers
 from actors.scheduling.reserved.site_policies import BookingBrokerPolicy
 from actors.scheduling.reserved.steps import Scheduler
@@ -32,19 +31,18 @@ class JobRouter(Scheduler):
         sites: Role = Field(description="The service at the chosen site that gets the job.")
 
     @classmethod
-    def consults(cls, settings: Any, grid: Grid) -> Iterable[str]:
+    def consults(cls, settings: Any, grid: Platform) -> Iterable[str]:
         def fits(policy: type) -> bool:
             return issubclass(policy, BrokerPolicy | BookingBrokerPolicy)
 
         require("broker", grid.rules.broker, fits, "the broker chooses a site and not a core")
-        return ("broker",)
+        return *super().consults(settings, grid), "broker"
 
     def __init__(self, **given: Any) -> None:
         super().__init__(**given)
         assert self.grid.rules.broker is not None
         self.policy: BrokerPolicy | BookingBrokerPolicy = self.grid.rules.broker.create(self.stream("policy"))
         self._knowledge = Knowledge(self.grid, self.view.suspects)
-        self._paths = Paths(self.grid, self.view, self.address)
         self._elements = [
             (Cores(each, self.view), self.grid.latency(self.address, each.address))
             for each in self.grid.compute.values()
@@ -71,16 +69,16 @@ class JobRouter(Scheduler):
     async def schedule(self, batch: Sequence[Queued], locations: dict[str, Locations]) -> None:
         def offers_for(job: Job) -> SiteOffers:
             where = tuple([locations[file.name] for file in job.inputs])
-            return SiteOffers(job, where, self._knowledge, self.now, self._elements, self._paths)
+            return SiteOffers(job, where, self._knowledge, self.now, self._elements, self.paths)
 
         requests = {}
         for request, _ in batch:
-            if len(self._knowledge.candidates(request.job)[0]):
+            if self._knowledge.availability.candidates(request.job).positions.size:
                 requests[request.job.name] = request  # a later attempt replaces an earlier one
-            elif self._knowledge.able(request.job):
-                self.turn_down(request, "no core: no element that could run it is up", could_ever_run=True)
+            elif self.grid.fitting.could_run(request.job):
+                self.turn_down(request, "no core: no element that could run it is up", may_pass=True)
             else:
-                self.turn_down(request, f"no core: {why_nothing_fits(request.job)}", could_ever_run=False)
+                self.turn_down(request, f"no core: {why_nothing_fits(request.job)}", may_pass=False)
         jobs = [request.job for request in requests.values()]
         for job in self.policy.order(jobs, offers_for) if isinstance(self.policy, BookingBrokerPolicy) else jobs:
             self._route(requests.pop(job.name), offers_for(job))
@@ -89,15 +87,14 @@ class JobRouter(Scheduler):
 
     def _route(self, request: PlaceJob, offers: SiteOffers) -> None:
         job = request.job
-        offer = offers[0] if job.site is not None and len(offers) == 1 else self.policy.choose(job, offers)
-        if offer is None:
+        if (index := offers.chosen_by(self.policy)) is None:
             lacking = "path" if job.inputs and not offers.late(offers.completion).all() else "core"
-            self.turn_down(request, f"no {lacking}: the policy {self.policy.name} chose no site", could_ever_run=True)
+            reason = f"no {lacking}: the policy {self.policy.name} chose no site"
+            self.turn_down(request, reason, may_pass=bool(self.view.suspects) or inf in offers.completion)
             return
-        if not isinstance(offer, Offer) or offer.offers is not offers:
-            raise ValueError(f"the policy {self.policy.name} returned {offer!r}, not one of its offers for {job.name}")
+        offer = offers[index]
         self._count(request, *self._elements[offer.position])
-        self.entrust(request, offer.element, None)
+        entrust(self, request.report_to, job.name, request.attempt, offer.element, via=None)
         submission = self.grid.service(self.settings.sites, offer.site)
         assert submission is not None
         order = self.through_dispatch([Order(submission, replace(request, router=self.address), inf)])

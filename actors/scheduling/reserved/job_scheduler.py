@@ -1,24 +1,29 @@
 """The JobScheduler."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from math import inf
 from typing import Any, Literal, Self
 
+from msgspec.structs import replace
 from pydantic import Field, model_validator
 
-from actors.platform.grid import Grid, Mismatch
+from actors.jobs.tracker import entrust
+from actors.platform.fitting import why_nothing_fits
+from actors.platform.grid import Platform
 from actors.platform.hardware import ComputeSpec
-from actors.plugin.policy import require
+from actors.platform.rules import widened
+from actors.plugin.policy import Mismatch, require
 from actors.plugin.registry import register
 from actors.plugin.settings import Peer, Role
-from actors.scheduling.queued.broker import why_nothing_fits
-from actors.scheduling.queued.knowledge import Knowledge
-from actors.scheduling.reserved.booker import MOST_TRIES, Booker, combined, why_refused
+from actors.scheduling.availability import Availability
+from actors.scheduling.reserved.booker import MOST_TRIES, combined
 from actors.scheduling.reserved.buddies import Buddies
 from actors.scheduling.reserved.choices import Choices
 from actors.scheduling.reserved.cores import Cores, Window
+from actors.scheduling.reserved.lessons import Lessons
+from actors.scheduling.reserved.steps import Scheduler
 from actors.scheduling.reserved.transfer_plans import Plan, Wanted
 from actors.scheduling.reserved.window_policies import WindowPolicy
 from director import handles, not_after
@@ -32,6 +37,7 @@ from tokens import (
     Job,
     LoadLevel,
     Locations,
+    Message,
     Order,
     PlaceJob,
     Queued,
@@ -40,12 +46,10 @@ from tokens import (
     Settled,
     Slot,
     Tables,
-    Token,
 )
 
 
-@dataclass(frozen=True, slots=True)
-class WindowOver(Token):
+class WindowOver(Message, frozen=True):
     cores: int
 
 
@@ -55,19 +59,20 @@ class _Admission:
 
     request: PlaceJob
     locations: dict[str, Locations]
-    unavailable: set[tuple[Address, str]]
+    lessons: Lessons
     tables: list[Tables]
     """What the site's reservation service has said, for the router that chose the site."""
-    stay: str = ""
+    dispatch_id: str = ""
+    has_asked_for_data: bool = False
     refusal: str = ""
     worth_retrying: bool = False
 
 
 @register
-class JobScheduler(Booker):
+class JobScheduler(Scheduler):
     """Admits a job if it can reserve its cores and its data in time, and else rejects it or passes it on."""
 
-    class Settings(Booker.Settings):
+    class Settings(Scheduler.Settings):
         scope: Literal["site", "grid"] = Field(description="Whose cores it books. It follows site_scheduler or broker.")
         data: Peer | None = Field(
             None, description="Whom it asks for data. Without, it books cores and paths together."
@@ -81,7 +86,7 @@ class JobScheduler(Booker):
             return self
 
     @classmethod
-    def consults(cls, settings: Any, grid: Grid) -> Iterable[str]:
+    def consults(cls, settings: Any, grid: Platform) -> Iterable[str]:
         def fits(policy: type) -> bool:
             if not issubclass(policy, WindowPolicy):
                 return False
@@ -107,7 +112,7 @@ class JobScheduler(Booker):
         )
         own = [each for each in self.grid.compute.values() if self.settings.scope == "grid" or each.site == self.site]
         self._cores = {element.address: Cores(element, self.view) for element in own}
-        self._knowledge = Knowledge(self.grid, self.view.suspects)
+        self._availability = Availability(self.grid, self.view.suspects)
         self._leads: dict[Address, float] = {}
         self._friends: list[Address] = []
         self._buddies = None
@@ -151,7 +156,7 @@ class JobScheduler(Booker):
         for index, job in enumerate(self.policy.order([request.job for request in requests.values()])):
             if index:
                 await self.let_settle()
-            self.spawn(self._admit(_Admission(requests.pop(job.name), locations, set(), [])))
+            self.spawn(self._admit(_Admission(requests.pop(job.name), locations, Lessons(job.margin), [])))
         if requests:
             raise ValueError(f"the policy {self.policy.name} left {', '.join(requests)} out of its order")
 
@@ -165,7 +170,7 @@ class JobScheduler(Booker):
             admission.refusal = ""
             admission.worth_retrying = job.deadline is None
             for window in windows[:1] if self.settings.data else windows:
-                admission.stay = self.new_name()
+                admission.dispatch_id = self.new_name()
                 book = self._book_apart if self.settings.data else self._book_together
                 if await book(admission, window):
                     self._settle(admission, window.site, None)
@@ -177,10 +182,10 @@ class JobScheduler(Booker):
     def _rank(self, admission: _Admission) -> Sequence[Window]:
         job, locations = admission.request.job, admission.locations
         elements = [
-            (self._cores[each.address], self._earliest_start(each.address))
+            (self._cores[each.address], self._earliest_start(each.address, admission))
             for each in self._available(job)
             if each.address in self._cores
-            if not admission.unavailable or (self.owner_at(each.site), "") not in admission.unavailable
+            if not admission.lessons.unavailable or (self.owner_at(each.site), "") not in admission.lessons.unavailable
         ]
         choices = Choices(job, elements, locations, self.paths, self.grid, self.now)
         if job.deadline is None:
@@ -209,23 +214,10 @@ class JobScheduler(Booker):
 
     async def _book_together(self, admission: _Admission, window: Window) -> bool:
         job, locations = admission.request.job, admission.locations
-        earliest = partial(self.earliest_flow, window.site, self.grid.latency(self.address, self.settings.dispatch))
-        due = None if job.deadline is None else window.start
-        (plan,) = self.planner.plan(
-            [
-                Wanted(
-                    job.name,
-                    admission.stay,
-                    self.now,
-                    job.inputs,
-                    locations,
-                    _reader(window),
-                    earliest,
-                    due,
-                    admission.unavailable,
-                )
-            ]
-        )
+        lead = self.grid.latency(self.address, self.settings.dispatch) + admission.lessons.margin
+        earliest, due = partial(self.earliest_flow, window.site, lead), None if job.deadline is None else window.start
+        where = locations, window.reader, earliest, due, admission.lessons.unavailable
+        (plan,) = self.planner.plan([Wanted(job.name, admission.dispatch_id, job.inputs, *where)])
         if plan.refusal:
             admission.refusal = admission.refusal or plan.refusal
             return False
@@ -242,7 +234,9 @@ class JobScheduler(Booker):
     def _after_data(self, admission: _Admission, window: Window, ready: float) -> Window | None:
         element = window.element.address
         admission.refusal = "no core: its worker has failed"
-        return self._cores[element].postponed(admission.request.job, window, max(ready, self._earliest_start(element)))
+        return self._cores[element].postponed(
+            admission.request.job, window, max(ready, self._earliest_start(element, admission))
+        )
 
     def _core_plan(self, job: Job, window: Window) -> Plan:
         plan = Plan(job.name, reservations=self._cores[window.element.address].reservations(job, window))
@@ -251,9 +245,9 @@ class JobScheduler(Booker):
 
     async def _reserve(self, admission: _Admission, plan: Plan) -> Booking | None:
         booking, answers = await self.reserve(plan)
-        admission.tables += [answer.tables for answer in answers]
+        admission.tables += [answer.tables for answer in answers if answer.tables]
         if booking is None:
-            admission.refusal, learnt = why_refused(answers, admission.unavailable)
+            admission.refusal, learnt = admission.lessons.learn(answers)
             admission.worth_retrying |= learnt
         return booking
 
@@ -264,7 +258,9 @@ class JobScheduler(Booker):
         lead = self.grid.latency(self.address, dispatch) + (
             self.round_trip(self.owner_at(window.site)) if due is None else 0
         )
-        request = RequestData(job.name, admission.stay, job.inputs, _reader(window), due, dispatch, lead)
+        is_demand, admission.has_asked_for_data = not (job.is_retry or admission.has_asked_for_data), True
+        when = due, dispatch, lead, admission.lessons.margin
+        request = RequestData(job.name, admission.dispatch_id, job.inputs, window.reader, *when, is_demand)
         verdict: DataVerdict = await self.ask(self.settings.data, request)
         admission.refusal = verdict.refusal
         return verdict.booking
@@ -272,19 +268,19 @@ class JobScheduler(Booker):
     async def _commit(self, admission: _Admission, window: Window, booking: Booking) -> bool:
         """Dispatch the job and its data, if every order can still arrive in time."""
         request, (owner, name) = admission.request, booking.held[0]
-        slot = Slot(name, owner, window.shares, window.start, window.end, booking.supplies, booking.deliveries)
+        slot = Slot(name, owner, window.shares, window.start, window.end, booking.supplies, booking.transfers)
         run = Order(
             window.element.address,
-            RunJob(request.job, (), request.report_to, admission.stay, request.attempt, slot=slot),
+            RunJob(request.job, (), request.report_to, admission.dispatch_id, request.attempt, slot=slot),
             window.start,
         )
         order = self.through_dispatch([run, *booking.orders])
         if not not_after(self.now + self.grid.latency(self.address, order.to), order.by):
             admission.refusal = "no core: the reservations took until its window had begun"
+            admission.lessons.margin = widened(admission.lessons.margin)
             admission.tables += await self.cancel(booking)
             return False
-        due = self.now + self.grid.latency(self.address, order.to) + self.grid.latency(order.to, run.to)
-        self.entrust(request, run.to, due, booking.held)
+        entrust(self, request.report_to, request.job.name, request.attempt, run.to, order.to, booking.held)
         self.send(order.to, order.token)
         if self._buddies is not None:
             self._count_load(request.job.cores)
@@ -294,12 +290,12 @@ class JobScheduler(Booker):
 
     def _settle(self, admission: _Admission, site: str | None, refusal: str | None) -> None:
         request = admission.request
-        if site is not None and self.settings.data is None:
-            self.report_remote_requests(request.job.inputs, admission.locations, site)
+        if site is not None and self.settings.data is None and not request.job.is_retry:
+            self.report_demands(request.job.inputs, admission.locations, Endpoint(site))
         if request.router is not None:
             self.send(request.router, Settled(request.job.name, request.attempt, tuple(admission.tables)))
         if refusal is not None:
-            self.turn_down(request, refusal, could_ever_run=bool(self._knowledge.able(request.job)))
+            self.turn_down(request, refusal, may_pass=self.grid.fitting.could_run(request.job))
 
     def _pass_on_or_reject(self, admission: _Admission) -> None:
         request, job = admission.request, admission.request.job
@@ -311,13 +307,13 @@ class JobScheduler(Booker):
                 None if any(each in able for each in tried) else next(iter(able))
             )
             if site is not None:
-                self.entrust(request, able[site], None)
+                entrust(self, request.report_to, job.name, request.attempt, able[site], via=None)
                 passed = Order(self._at(self.settings.buddies, site), replace(request, tried=tried), inf)
                 self.send(self.settings.dispatch, self.through_dispatch([passed]).token)
                 return
         if able:
             reason = "no core: none is free for long enough before the deadline"
-        elif self._knowledge.able(job):
+        elif self.grid.fitting.could_run(job):
             reason = "no core: no element that could run it is up"
         else:
             reason = f"no core: {why_nothing_fits(job)}"
@@ -328,16 +324,16 @@ class JobScheduler(Booker):
             for friend in self._friends:
                 self.send(friend, LoadLevel(self.site, self._buddies.level))
 
-    def _earliest_start(self, element: Address) -> float:
+    def _earliest_start(self, element: Address, admission: _Admission) -> float:
         """After the reservation has been made, and the job has been dispatched."""
         if element not in self._leads:
             latency, dispatch = self.grid.latency, self.settings.dispatch
             trip = self.round_trip(self.owner_at(self.grid.compute[element].site))
             self._leads[element] = trip + latency(self.address, dispatch) + latency(dispatch, element)
-        return self.after(self._leads[element])
+        return self.after(self._leads[element] + admission.lessons.margin)
 
     def _available(self, job: Job) -> list[ComputeSpec]:
-        return [self._knowledge.elements[position] for position in self._knowledge.candidates(job)[0].tolist()]
+        return [self.grid.fitting.elements[each] for each in self._availability.candidates(job).positions.tolist()]
 
     def _at(self, role: str, site: str) -> Address:
         address = self.grid.service(role, site)
@@ -346,7 +342,3 @@ class JobScheduler(Booker):
 
 
 _POLICY_KEYS = {"site": "site_scheduler", "grid": "broker"}
-
-
-def _reader(window: Window) -> Endpoint:
-    return Endpoint(window.site, window.element.address, window.shares[0][0])

@@ -7,8 +7,7 @@ from itertools import count, pairwise
 from math import inf, nextafter
 from typing import NamedTuple
 
-from actors.platform import timeline as usage
-from actors.platform.grid import Grid
+from actors.platform.grid import Platform
 from actors.platform.links import Hop, Link, Route
 from actors.scheduling.reserved.view import View
 from director import tolerance
@@ -51,14 +50,12 @@ class Need:
 class Paths:
     """Free bandwidth as the scheduler believes it to be. It follows each `take` at once."""
 
-    def __init__(self, grid: Grid, view: View, scheduler: Address) -> None:
+    def __init__(self, grid: Platform, view: View, scheduler: Address) -> None:
         self._grid = grid
         self._view = view
         self.scheduler = scheduler
         self._names = (f"{scheduler}#flow{number}" for number in count(1))
-        self._sites = set(grid.sites)
         self.capacity = lru_cache(maxsize=None)(grid.topology.reservable)
-        self.usual = lru_cache(maxsize=65536)(self._usual)
         self._nearest = lru_cache(maxsize=1024)(self._find_nearest)
 
     def free(self, hop: Hop, start: float, end: float) -> float:
@@ -67,7 +64,7 @@ class Paths:
         share = self._share_up(link) if self._view.suspects else 1.0
         if not share:
             return -1.0
-        return float(self.capacity(link)) * share - usage.peak(self._view[link.name, direction], start, end)
+        return float(self.capacity(link)) * share - self._view[link.name, direction].peak(start, end)
 
     def width(self, route: Route, start: float, end: float) -> float:
         """The rate that one more flow could have on the route throughout."""
@@ -75,7 +72,11 @@ class Paths:
 
     def is_core(self, link: Link) -> bool:
         """Whether it joins two routers."""
-        return link.ends is not None and not self._sites.intersection(link.ends)
+        return link.ends is not None and not any(end in self._grid.vos for end in link.ends)
+
+    def usual(self, source: Address, destination: Endpoint) -> Route:
+        """The route from an element or a worker, whatever is reserved or suspected."""
+        return self._grid.topology.route(self._grid.endpoint(source), destination)
 
     def nearest(self, sources: Iterable[Address], destination: Endpoint) -> tuple[Address, Route]:
         """The source whose usual route is best, whatever is reserved on it."""
@@ -89,9 +90,9 @@ class Paths:
         topology, found = self._grid.topology, []
         detour_from = topology.detours(need.destination.site, usable)
         for source in need.sources:
-            start = self._start_at(source)
+            start = self._grid.endpoint(source)
             if (between := detour_from(start.site)) is not None:
-                route = topology.route(start, need.destination, between)
+                route = topology.joined(start, between, need.destination)
                 if all(map(usable, route.hops)):
                     found.append((source, route))
         return min(found, key=lambda pair: pair[1].distance, default=None)
@@ -130,17 +131,14 @@ class Paths:
             need.taken.append((name, flow, reservations))
             self._view.plan(reservations)
 
-    def reserved(self, name: str, flow: Flow, arrival: float, now: float) -> ReservedFlow:
+    def reserved(self, name: str, flow: Flow, arrival: float) -> ReservedFlow:
         """A flow that has been taken, as the network is told of it."""
         hops = tuple([(link.name, direction) for link, direction in flow.route.hops])
-        return ReservedFlow(name, hops, flow.rate, flow.start, flow.end, arrival, now, self.scheduler)
+        return ReservedFlow(name, hops, flow.rate, flow.start, flow.end, arrival, self.scheduler)
 
     def give_back(self, need: Need) -> None:
         while need.taken:
             self._view.drop(need.taken.pop()[2])
-
-    def _start_at(self, source: Address) -> Endpoint:
-        return Endpoint(self._grid.site_of(source) or "", source)
 
     def _share_up(self, link: Link) -> float:
         suspects = self._view.suspects
@@ -151,12 +149,9 @@ class Paths:
     def _find_nearest(self, sources: tuple[Address, ...], destination: Endpoint) -> tuple[Address, Route]:
         return min(((each, self.usual(each, destination)) for each in sources), key=lambda pair: pair[1].distance)
 
-    def _usual(self, source: Address, destination: Endpoint) -> Route:
-        return self._grid.topology.route(self._start_at(source), destination)
-
     def _soonest_on(self, source: Address, route: Route, need: Need) -> Flow:
         size, start = need.file.size, need.start
-        changes = {time for link, way in route.hops for time in self._view[link.name, way].times if time > start}
+        changes = {end for link, way in route.hops for _, end, _ in self._view[link.name, way].steps(start)}
         times = [start, *sorted(changes), inf]
         widths = [self.width(route, *step) for step in pairwise(times)]
         if not size or widths[-1] == inf:

@@ -1,42 +1,39 @@
 """The ReservationService."""
 
+from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass
 from heapq import heappop, heappush
 from math import inf
 from typing import Any
 
 from pydantic import Field
 
-from actors.data.replication import ALREADY_THERE
-from actors.platform import timeline as usage
-from actors.platform.grid import NETWORK, Grid, GridActor, Mismatch
+from actors.platform.actor import GridActor
+from actors.platform.grid import NETWORK, Platform
+from actors.platform.memo import Memo
+from actors.platform.timeline import Timeline, fits
+from actors.plugin.policy import Mismatch
 from actors.plugin.registry import register
 from actors.plugin.settings import Peer
 from actors.records import CancellationRow, ReservationRow
 from director import handles, not_after
 from tokens import (
     Address,
-    Admission,
-    Admit,
     Cancel,
-    Lock,
-    Missed,
-    Pin,
+    FreeStorage,
+    HoldStorage,
+    Message,
     Query,
-    Release,
     Reservation,
     Reserve,
     Reserved,
     Resource,
     Revoke,
-    Space,
     StopFlows,
+    StorageHeld,
     Tables,
     Token,
-    Usage,
     Vacate,
-    Withdraw,
     WorkersDown,
 )
 
@@ -44,9 +41,8 @@ from tokens import (
 _GRACE = 3600.0
 
 
-@dataclass(frozen=True, slots=True)
-class TablesDue(Token):
-    pass
+class TablesDue(Message, frozen=True):
+    """The information period has passed since the last push."""
 
 
 @register
@@ -57,7 +53,7 @@ class ReservationService(GridActor):
         information: Peer | None = Field(None, description="Whom it pushes its tables to, when they change.")
 
     @classmethod
-    def consults(cls, settings: Any, grid: Grid) -> Iterable[str]:
+    def consults(cls, settings: Any, grid: Platform) -> Iterable[str]:
         background = grid.topology.background
         if background is not None and background.peak is None:
             reason = "reservations need to know how high a varying background load can go"
@@ -66,59 +62,46 @@ class ReservationService(GridActor):
 
     def __init__(self, **given: Any) -> None:
         super().__init__(**given)
-        self._usage: dict[Resource, Usage] = {}
-        self._capacities: dict[Resource, float] = {}
-        self._room: dict[Address, int] = {}
+        self._timelines: defaultdict[Resource, Timeline] = defaultdict(Timeline)
+        self._capacities = Memo(self._find_capacity)
+        self._room: tuple[tuple[Address, int], ...] = ()
+        self._log = Tables(self.address, 0, 0.0, (), (), None)
+        self._unlogged: list[tuple[Reservation, int]] = []
         self._bookings: dict[str, Reserve] = {}
         self._expiries: list[tuple[float, str]] = []
         self._cancelled_early: set[str] = set()
-        self._down: dict[Address, frozenset[int]] = {}
-        self._awaited: dict[str, tuple[str, float]] = {}
-        self._version = 0
-        self._untold: dict[Address, dict[Resource, Usage]] = {}
+        self._down: defaultdict[Address, dict[int, Reservation]] = defaultdict(dict)
+        self._record = self.recorder("reservations", ReservationRow)
         self._next_push = 0.0
-        self._push_pending = False
+        self._is_push_pending = False
 
     @handles(Query)
     def on_query(self, _: Query) -> Tables:
-        return self._news_for(self.sender)
-
-    @handles(Missed)
-    def on_missed(self, _: Missed) -> None:
-        self._untold.pop(self.sender or "", None)
+        return self._tables()
 
     @handles(Reserve)
     async def on_reserve(self, request: Reserve) -> Reserved:
         while self._expiries and self._expiries[0][0] < self.now:
             self._bookings.pop(heappop(self._expiries)[1], None)
-        for space in request.spaces:
-            if self._awaited.get(space.file.name, ("", -1.0))[1] >= self.now:
-                return Reserved(self._news_for(self.sender), ALREADY_THERE, (space.element, space.file.name))
-        refusal = self._book(request.reservations)
-        if refusal:
-            return Reserved(self._news_for(self.sender), refusal)
-        # Locks come first, so that making room cannot evict what the same booking reads.
-        claims: tuple[Lock | Space, ...] = (*request.locks, *request.spaces)
-        for index, claim in enumerate(claims):
-            token = (
-                Pin(claim.file, claim.holder)
-                if isinstance(claim, Lock)
-                else Admit(claim.file, claim.ticket, claim.holder)
+        late = next((each for each in request.reservations if not not_after(self.now, each.start)), None)
+        if late is not None:
+            return Reserved(
+                self._tables(), f"{_lack(late)}: the request came too late for {late.resource[0]}", None, True
             )
-            admission: Admission | None = await self.try_asking(claim.element, token)
-            self._note_room(claim.element, admission)
-            if admission is None or not admission.granted:
-                await self._give_back(request.reservations, claims[:index])
-                refusal = (
-                    f"no {'replica' if isinstance(claim, Lock) else 'space'} for {claim.file.name} at {claim.element}"
-                )
-                return Reserved(self._news_for(self.sender), refusal, (claim.element, claim.file.name))
+        if taken := self._book(request.reservations):
+            return Reserved(self._tables(), f"{_lack(taken)}: {taken.resource[0]} was taken meanwhile")
+        if request.locks or request.spaces:
+            held = await self._ask_storage(HoldStorage(request.locks, request.spaces))
+            if held.refusal:
+                self._enter(request.reservations, -1)
+                self._changed()
+                return Reserved(self._tables(), held.refusal, held.unavailable)
         if request.booking in self._cancelled_early:  # its scheduler has stopped waiting
-            await self._give_back(request.reservations, claims)
-            return Reserved(self._news_for(self.sender), "no path: cancelled")
+            await self._give_back(request)
+            return Reserved(self._tables(), "no path: cancelled")
         self._keep(request)
         self._changed()
-        return Reserved(self._news_for(self.sender))
+        return Reserved(self._tables())
 
     @handles(Cancel)
     async def on_cancel(self, cancel: Cancel) -> Tables | None:
@@ -126,60 +109,62 @@ class ReservationService(GridActor):
         if booking is None:
             self._cancelled_early.add(cancel.booking)
         else:
-            self._stop_using(booking)
-            await self._give_back(booking.reservations, (*booking.locks, *booking.spaces))
-        return self._news_for(self.sender) if is_asked else None
+            if cancel.was_dispatched:
+                self._stop_using(booking)
+            await self._give_back(booking)
+        return self._tables() if is_asked else None
+
+    @handles(Vacate)
+    def on_vacate(self, vacate: Vacate) -> None:
+        if booking := self._forget(vacate.booking):  # its data has come, and its locks are lifted
+            self._enter(booking.reservations, -1)
+            self._changed()
 
     @handles(WorkersDown)
     def on_workers_down(self, news: WorkersDown) -> None:
         """A worker that is down counts as taken until further notice."""
-        for worker in sorted(news.workers ^ self._down.get(news.element, frozenset())):
+        down = self._down[news.element]
+        self._enter([down.pop(worker) for worker in sorted(down.keys() - news.workers)], -1)
+        for worker in sorted(news.workers - down.keys()):
             resource = (f"{news.element}/{worker}", "cores")
-            cores = self._capacity(resource) * (1 if worker in news.workers else -1)
-            self._update({resource: usage.plus(self._usage.get(resource, usage.IDLE), self.now, inf, cores, self.now)})
-        self._down[news.element] = news.workers
+            down[worker] = Reservation(resource, self.now, inf, self._capacities[resource], "")
+            self._enter([down[worker]], 1)
         self._changed()
-
-    @handles(Vacate)
-    async def on_vacate(self, vacate: Vacate) -> None:
-        booking = self._forget(vacate.booking)
-        if booking is not None:  # its data has come, and its locks are lifted
-            await self._give_back(booking.reservations, ())
 
     @handles(TablesDue)
     def on_tables_due(self, _: TablesDue) -> None:
-        self._push_pending = False
+        self._is_push_pending = False
         self._changed()
 
-    def _book(self, reservations: tuple[Reservation, ...]) -> str:
-        """Enter all of them, or none and say why."""
-        booked: dict[Resource, Usage] = {}
+    def _book(self, reservations: tuple[Reservation, ...]) -> Reservation | None:
+        """Enter all of them; or none, and return the first that does not fit."""
+        for index, reservation in enumerate(reservations):
+            resource, start, end, amount, _ = reservation
+            if not fits(self._timelines[resource].peak(start, end) + amount, self._capacities[resource]):
+                self._enter(reservations[:index], -1)
+                return reservation
+            self._enter((reservation,), 1)
+        return None
+
+    def _enter(self, reservations: Iterable[Reservation], step: int) -> None:
+        """Take these from now on or, with a step of -1, give them back."""
         now = self.now
-        for resource, start, end, amount, _ in reservations:
-            before = booked.get(resource) or self._usage.get(resource, usage.IDLE)
-            what = "core" if resource[1] in ("cores", "memory") else "path"
-            if start < now and not not_after(now, start):
-                return f"no {what}: the request came too late for {resource[0]}"
-            if not usage.fits(usage.peak(before, start, end) + amount, self._capacity(resource)):
-                return f"no {what}: {resource[0]} was taken meanwhile"
-            booked[resource] = usage.plus(before, start, end, amount, now)
-        self._update(booked)
-        return ""
+        for reservation in reservations:
+            timeline = self._timelines[reservation.resource]
+            timeline.forget(now)
+            timeline.add(max(reservation.start, now), reservation.end, step * reservation.amount)
+            self._unlogged.append((reservation, step))
 
     def _keep(self, request: Reserve) -> None:
-        rows = [
-            (use, *resource, start, end, float(amount)) for resource, start, end, amount, use in request.reservations
-        ]
-        rows += [
-            (file.name, element, "space", self.now, until, float(file.size))
-            for element, file, _, _, until in request.spaces
-        ]
-        common = self.now, request.booking, self.address, request.job
-        for row in rows:
-            self.record("reservations", ReservationRow._make(common + row))
+        common, ends = (self.now, request.booking, self.address, request.job), self.now
+        for resource, start, end, amount, use in request.reservations:
+            self._record((*common, use, *resource, start, end, float(amount)))
+            ends = max(ends, end)
+        for element, file, _, _, until in request.spaces:
+            self._record((*common, file.name, element, "space", self.now, until, float(file.size)))
+            ends = max(ends, until)
         self._bookings[request.booking] = request
-        self._awaited |= {space.file.name: (space.ticket, space.until) for space in request.spaces}
-        heappush(self._expiries, (max((row[4] for row in rows), default=self.now) + _GRACE, request.booking))
+        heappush(self._expiries, (ends + _GRACE, request.booking))
 
     def _forget(self, name: str) -> Reserve | None:
         booking = self._bookings.pop(name, None)
@@ -187,64 +172,49 @@ class ReservationService(GridActor):
             self.record("cancellations", CancellationRow(self.now, name, self.address))
         return booking
 
-    async def _give_back(self, reservations: Iterable[Reservation], claims: Iterable[Lock | Space]) -> None:
-        for resource, start, end, amount, _ in reservations:
-            self._update({resource: usage.plus(self._usage[resource], start, end, -amount, self.now)})
-        for claim in claims:
-            if claim.holder is not None:
-                self.send(claim.element, Release(claim.holder))
-            if isinstance(claim, Space):
-                if self._awaited.get(claim.file.name, ("", 0.0))[0] == claim.ticket:
-                    del self._awaited[claim.file.name]
-                self._note_room(claim.element, await self.try_asking(claim.element, Withdraw(claim.file, claim.ticket)))
+    async def _give_back(self, booking: Reserve) -> None:
+        self._enter(booking.reservations, -1)
+        if booking.locks or booking.spaces:
+            await self._ask_storage(FreeStorage(booking.locks, booking.spaces))
         self._changed()
 
+    async def _ask_storage(self, request: Token) -> StorageHeld:
+        held: StorageHeld = await self.ask(self.grid.nics[self.site], request)
+        self._room = held.room
+        return held
+
     def _stop_using(self, booking: Reserve) -> None:
-        """Where things can fail, a booking may be cancelled after its job and flows have been dispatched."""
-        if self.grid.rules.detection is not None:
-            uses = [each.use for each in booking.reservations if each.use != booking.job]
-            claims: tuple[Lock | Space, ...] = (*booking.locks, *booking.spaces)
-            holders = [claim.holder for claim in claims if claim.holder]
-            self.send(NETWORK, StopFlows((*uses, *holders, *(space.ticket for space in booking.spaces))))
-            for element in {
-                each.resource[0].rpartition("/")[0]: 0 for each in booking.reservations if each.resource[1] == "cores"
-            }:
-                self.send(element, Revoke(booking.booking))
+        self.send(NETWORK, StopFlows(tuple(each.use for each in booking.reservations if each.use != booking.job)))
+        workers = (each.resource[0] for each in booking.reservations if each.resource[1] == "cores")
+        for element in dict.fromkeys(worker.rpartition("/")[0] for worker in workers):
+            self.send(element, Revoke(booking.booking))
 
-    def _note_room(self, element: Address, admission: Admission | None) -> None:
-        if admission is not None:
-            self._room[element] = admission.free
+    def _find_capacity(self, resource: Resource) -> float:
+        name, aspect = resource
+        if aspect not in ("cores", "memory"):
+            return self.grid.topology.reservable(self.grid.link(name))
+        element, _, number = name.rpartition("/")
+        amount: int | None = getattr(self.grid.compute[element].group_of(int(number)), aspect)
+        return inf if amount is None else amount
 
-    def _capacity(self, resource: Resource) -> float:
-        if resource not in self._capacities:
-            name, aspect = resource
-            if aspect in ("cores", "memory"):
-                element, _, number = name.rpartition("/")
-                amount = getattr(self.grid.compute[element].group_of(int(number)), aspect)
-                self._capacities[resource] = inf if amount is None else amount
-            else:
-                self._capacities[resource] = self.grid.topology.reservable(self.grid.link(name))
-        return self._capacities[resource]
-
-    def _update(self, changes: dict[Resource, Usage]) -> None:
-        self._usage.update(changes)
-        for untold in self._untold.values():
-            untold.update(changes)
-
-    def _news_for(self, listener: Address | None) -> Tables:
-        resources = self._untold.get(listener or "", self._usage)
-        self._untold[listener or ""] = {}
-        self._version += 1
-        return Tables(self._version, tuple(resources.items()), tuple(self._room.items()))
+    def _tables(self) -> Tables:
+        if self._unlogged or self._room != self._log.room:
+            changes, self._unlogged = tuple(self._unlogged), []
+            self._log = Tables(self.address, self._log.version + 1, self.now, changes, self._room, self._log)
+        return self._log
 
     def _changed(self) -> None:
         """Push now or, if the last push was less than a period ago, when the period is over."""
         information = self.settings.information
-        if information is None or self._push_pending:
+        if information is None or self._is_push_pending:
             return
         if not_after(self._next_push, self.now):
             self._next_push = self.now + self.grid.rules.information_period
-            self.send(information, self._news_for(information))
+            self.send(information, self._tables())
         else:
-            self._push_pending = True
+            self._is_push_pending = True
             self.set_timer(TablesDue(), at=self._next_push)
+
+
+def _lack(reservation: Reservation) -> str:
+    return "no core" if reservation.resource[1] in ("cores", "memory") else "no path"

@@ -1,12 +1,13 @@
 """A Model I broker's view of the elements that could run one job."""
 
 from collections.abc import Sequence
-from functools import cached_property
 from math import inf
 
 import numpy as np
 
-from actors.scheduling.queued.knowledge import Column, Knowledge
+from actors.platform.fitting import Column
+from actors.platform.memo import once
+from actors.scheduling.queued.knowledge import Knowledge
 from actors.scheduling.queued.offers import Offers
 from actors.scheduling.reserved.cores import Cores
 from actors.scheduling.reserved.paths import Paths
@@ -32,12 +33,12 @@ class SiteOffers(Offers):
         self._paths = paths
         self._deadline = inf if job.deadline is None else job.submit + job.deadline
 
-    @cached_property
+    @once
     def completion(self) -> Column:
         """When the job would end if it took the element's earliest fit, ignoring data."""
         return self._completion(np.zeros(len(self)))
 
-    @cached_property
+    @once
     def staged_completion(self) -> Column:
         """The same, if it cannot start before its `staging` is over."""
         return self._completion(self.staging)
@@ -47,30 +48,35 @@ class SiteOffers(Offers):
         limit = self._deadline + tolerance(self._deadline) if self._deadline < inf else np.finfo(float).max
         return (completion > limit).astype(float)
 
-    @cached_property
+    @once
     def load(self) -> Column:
         return np.array([cores.load(self.now) for cores, _ in self._elements])
 
-    @cached_property
+    @once
     def wait(self) -> Column:
         return np.maximum(self.completion - self.run - self.now, 0.0)
 
-    @cached_property
+    @once
+    def finish(self) -> Column:
+        return self.wait + self.staging + self.run
+
+    @once
     def staging(self) -> Column:
         """From the bandwidth that is free until the job would have to start; without a deadline, over idle links."""
         if self._deadline == inf:
-            return super().staging
+            return self._estimate.idle
         times = []
         for (cores, _), run in zip(self._elements, self.run.tolist(), strict=True):
             element, start = cores.element, max(self._deadline - run, self.now)
             times.append(0.0)
             for file, where in zip(self._job.inputs, self._locations, strict=True):
                 if start > self.now:
-                    route = self._paths.nearest(
-                        where.masters + where.replicas, Endpoint(element.site, element.address)
-                    )[1]
-                    width = self._paths.width(route, self.now, start)
-                    times[-1] += route.latency + (file.size / width if width > 0 else inf if file.size else 0.0)
+                    holders, shared = where.masters + where.replicas, Endpoint(element.site, element.address)
+                    source, route = self._paths.nearest(holders, shared)
+                    # Which worker it will get is not known, so the worker's own link counts as idle.
+                    whole = self._paths.usual(source, element.reader)
+                    width = min(self._paths.width(route, self.now, start), whole.bandwidth)
+                    times[-1] += whole.latency + (file.size / width if width > 0 else inf if file.size else 0.0)
         return np.array(times)
 
     def _completion(self, delays: Column) -> Column:

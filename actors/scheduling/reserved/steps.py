@@ -6,28 +6,25 @@ queue, at once or at its next period, and 4. schedules it. 5. It hands what it h
 """
 
 from collections.abc import Iterable, Sequence
-from itertools import count
 from math import ceil, inf
 from typing import Any
 
 from pydantic import Field
 
-from actors.platform.grid import GridActor
+from actors.platform.actor import GridActor
+from actors.platform.memo import Memo
 from actors.plugin.registry import register
 from actors.plugin.settings import Peer
-from actors.scheduling.reserved.view import View
-from director import LATE, handles, tolerance
+from actors.scheduling.reserved.booker import Booker
+from director import LAST, LATE, handles, tolerance
 from tokens import (
     Address,
-    ComputeStatus,
     DataFile,
     Dispatch,
-    Entrusted,
     FetchRequests,
     Job,
     JobEnded,
     Locations,
-    Notice,
     Order,
     PlaceJob,
     Query,
@@ -38,7 +35,6 @@ from tokens import (
     ResolveFiles,
     SubmitJob,
     Suspicion,
-    Tables,
     Token,
 )
 
@@ -88,18 +84,16 @@ class DispatchService(GridActor):
             self.send(order.to, order.token)
 
 
-class Scheduler(GridActor):
+class Scheduler(Booker):
     """Steps 3 to 5. A subclass says how a batch is scheduled."""
 
-    class Settings(GridActor.Settings):
+    class Settings(Booker.Settings):
         dispatch: Peer = Field(description="Starts what it has scheduled.")
         reservation: Peer = Field(description="Whose tables it asks for; of others it knows what is pushed.")
-        catalog: Peer = "catalog"
 
     def __init__(self, **given: Any) -> None:
         super().__init__(**given)
-        self.view = View(self.grid)
-        self._numbers = count(1)
+        self._reaches = Memo(self._find_reach)
         self._busy = False
         self._called = False
 
@@ -114,22 +108,6 @@ class Scheduler(GridActor):
     def files_to_locate(self, request: Any) -> Iterable[DataFile]:
         raise NotImplementedError
 
-    @handles(Tables)
-    def on_tables(self, tables: Tables) -> None:
-        self.view.learn(tables)
-
-    @handles(Suspicion)
-    def on_suspicion(self, news: Suspicion) -> None:
-        self.view.suspects.learn(news)
-
-    @handles(ComputeStatus)
-    def on_status(self, status: ComputeStatus) -> None:
-        self.view.suspects.hear(status.element, status.time)
-
-    @handles(Notice)
-    def on_notice(self, notice: Notice) -> None:
-        """Only a broker's policies read these."""
-
     @handles(RequestsWaiting)
     async def on_requests_waiting(self, _: RequestsWaiting) -> None:
         submission, self._called = self.sender, True
@@ -139,7 +117,7 @@ class Scheduler(GridActor):
         self._busy = True
         while self._called:
             if period := self.period:  # after the submissions of that instant
-                await self.sleep(at=ceil((self.now - tolerance(self.now)) / period) * period, priority=3 * LATE)
+                await self.sleep(at=ceil((self.now - tolerance(self.now)) / period) * period, priority=LAST)
             self._called = False
             requests: Requests = await self.ask(submission, _FETCH)
             if requests.queued:
@@ -150,8 +128,11 @@ class Scheduler(GridActor):
         """Requests are under way side by side. This lets the last one get as far as it can without time passing."""
         await self.sleep(priority=LATE)
 
-    def new_name(self) -> str:
-        return f"{self.address}#{next(self._numbers)}"
+    def earliest_flow(self, site: str, lead: float, holders: Iterable[Address]) -> float:
+        """When flows can start: after the reservations, then `lead` to reach dispatch, then the order's way."""
+        storage = self.grid.storage
+        reaches = [self._reaches[each] for each in {None, site, *(storage[each].site for each in holders)}]
+        return self.after(max(trip for trip, _ in reaches) + lead + max(way for _, way in reaches))
 
     def through_dispatch(self, orders: Sequence[Order]) -> Order:
         """One order, to this scheduler's dispatch service, that stands for all of them."""
@@ -159,24 +140,12 @@ class Scheduler(GridActor):
         by = min((order.by - self.grid.latency(dispatch, order.to) for order in orders), default=inf)
         return Order(dispatch, Dispatch(tuple(orders)), by)
 
-    def entrust(
-        self, request: PlaceJob, element: Address, due: float | None, held: tuple[tuple[Address, str], ...] = ()
-    ) -> None:
-        if self.grid.rules.detection is not None:
-            self.send(request.report_to, Entrusted(request.job.name, request.attempt, element, self.now, due, held))
-
-    def turn_down(self, request: PlaceJob, reason: str, could_ever_run: bool) -> None:
-        """Where things fail and recover, a job can wait for that: with a deadline, only if an outage is in its way."""
-        job, can_fail = request.job, self.grid.rules.detection is not None
-        can_wait = (
-            could_ever_run
-            and can_fail
-            and (job.deadline is None or self._awaits_recovery(job, job.submit + job.deadline))
-        )
-        self.send(
-            request.report_to,
-            JobEnded(request.job, "unserved" if can_wait else "rejected", reason, attempt=request.attempt),
-        )
+    def turn_down(self, request: PlaceJob, reason: str, may_pass: bool) -> None:
+        """If what is in its way `may_pass`, a job waits for that; one with a deadline only if it is an outage."""
+        job = request.job
+        can_wait = may_pass and (job.deadline is None or self._awaits_recovery(job, job.submit + job.deadline))
+        ended = JobEnded(job, "unserved" if can_wait else "rejected", reason, attempt=request.attempt)
+        self.send(request.report_to, ended)
 
     def _awaits_recovery(self, job: Job, deadline: float) -> bool:
         """Whether all elements that could still be in time are suspects, or else all masters of an input."""
@@ -191,9 +160,6 @@ class Scheduler(GridActor):
         needed = [timely, *(self.grid.masters[file.name] for file in job.inputs)]
         return bool(timely) and any(all(each in suspects for each in any_of) for any_of in needed)
 
-    def round_trip(self, other: Address) -> float:
-        return self.grid.latency(self.address, other) + self.grid.latency(other, self.address)
-
     async def _look_around(self, batch: Sequence[Queued]) -> dict[str, Locations]:
         files = {file.name: file for each in batch for file in self.files_to_locate(each.request)}
         questions: list[tuple[Address, Token]] = [(self.settings.reservation, _QUERY)]
@@ -202,3 +168,8 @@ class Scheduler(GridActor):
         tables, *resolved = await self.ask_all(questions)
         self.view.learn(tables)
         return dict(zip(files, resolved[0].locations, strict=True)) if files else {}
+
+    def _find_reach(self, site: str | None) -> tuple[float, float]:
+        """The round trip to a site's reservation service, and the way from this scheduler's dispatch to the site."""
+        owner = self.owner_at(site)
+        return self.round_trip(owner), self.grid.latency(self.settings.dispatch, owner) if site else 0.0

@@ -4,39 +4,31 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from math import inf
 
-from actors.data.nic import NIC
-from actors.platform.grid import Grid
+from actors.platform.grid import Platform
 from actors.scheduling.reserved.data_policies import DataPolicy
-from actors.scheduling.reserved.paths import Flow, Need, Paths
+from actors.scheduling.reserved.paths import Need, Paths
 from actors.scheduling.reserved.service import ReservationService
 from actors.scheduling.reserved.view import View
 from tokens import (
     Address,
     DataFile,
-    Delivered,
-    Delivery,
     Endpoint,
-    InputLost,
     Locations,
     Lock,
     Order,
     Purpose,
-    Release,
-    ReplicaArrived,
+    Replicate,
     Reservation,
-    SendReserved,
     Space,
     Supply,
-    Token,
-    Withdraw,
+    Transfer,
 )
 
 
 @dataclass
 class Wanted:
     job: str
-    stay: str
-    now: float
+    dispatch_id: str
     files: Sequence[DataFile]
     locations: dict[str, Locations]
     destination: Endpoint
@@ -57,6 +49,7 @@ class Plan:
     locks: list[Lock] = field(default_factory=list)
     spaces: list[Space] = field(default_factory=list)
     orders: list[Order] = field(default_factory=list)
+    transfers: list[Transfer] = field(default_factory=list)
     supplies: list[Supply] = field(default_factory=list)
     ready: float = 0.0
 
@@ -71,10 +64,10 @@ class _Journey:
     cache: Address | None = None
 
 
-class Planner:
+class TransferPlanner:
     """Plans stay in the view until they are dropped from it."""
 
-    def __init__(self, grid: Grid, view: View, paths: Paths, policy: DataPolicy) -> None:
+    def __init__(self, grid: Platform, view: View, paths: Paths, policy: DataPolicy) -> None:
         self._grid = grid
         self._view = view
         self._paths = paths
@@ -118,7 +111,7 @@ class Planner:
         if here:
             read = Need(file, tuple(here), destination, wanted.start, due)
             flow = None if len(here) == 1 else self._paths.soonest(read) if due == inf else self._paths.fitting(read)
-            read.sources = (flow.source if flow else self._paths.nearest(here, destination)[0],)
+            read.sources = (flow.source if flow else self._grid.quickest_first(file, here, destination)[0],)
             return _Journey(file, read=read)
         cache = self._cache_for(wanted, file)
         if cache is None:
@@ -157,7 +150,7 @@ class Planner:
             for each in elements
             if self.is_usable(each, file, wanted.unavailable) and file.size <= self._grid.storage[each].capacity
         ]
-        return max(able, key=self._view.room.__getitem__, default=None)
+        return max(able, key=lambda each: self._view.room.get(each, self._grid.storage[each].capacity), default=None)
 
     def _is_at_hand(self, read: Need) -> bool:
         return not self._paths.usual(read.sources[0], read.destination).hops
@@ -204,58 +197,34 @@ class Planner:
 
     def _enter(self, plan: Plan, wanted: Wanted, journey: _Journey) -> None:
         file, fetch, read, cache = journey.file, journey.fetch, journey.read, journey.cache
-        worker = wanted.destination.element
-        ticket = fetch.taken[0][0] if fetch else ""
-        for name, flow, _ in fetch.taken if fetch else ():
-            assert fetch is not None
-            after: list[tuple[Address, Token]] = (
-                [(cache, ReplicaArrived(file, ticket, len(fetch.taken)))] if cache else []
+        worker, masters = wanted.destination.element, self._grid.masters[file.name]
+        if fetch is not None:
+            self.add_transfers(plan, fetch, "replica" if cache else "scratch")
+            plan.locks += [Lock(flow.source, file, name) for name, flow, _ in fetch.taken if flow.source not in masters]
+        if fetch is not None and cache is not None:
+            plan.spaces.append(
+                Space(cache, file, fetch.taken[0][0], wanted.dispatch_id if worker else None, plan.ready)
             )
-            broken: list[tuple[Address, Token]] = [(cache, Withdraw(file, ticket))] if cache else []
-            if flow.source not in self._grid.masters[file.name]:
-                plan.locks.append(Lock(flow.source, file, name))
-                after.append((flow.source, Release(name)))
-                broken.append(after[-1])
-            self._order(plan, wanted, fetch, name, flow, "replica" if cache else "scratch", after, broken)
-        if cache is not None:
-            plan.spaces.append(Space(cache, file, ticket, wanted.stay if worker else None, plan.ready))
+        if worker is None:  # no job will tell the site to expect this copy
+            notice = Replicate(file, wanted.locations[file.name], tuple(plan.transfers))
+            plan.orders.insert(0, Order(self._grid.nics[wanted.destination.site], notice, plan.orders[0].by))
         if read is None:
-            plan.supplies.append(Supply(file.name, "miss", None))
-        else:
-            element = read.sources[0]
-            found = "miss" if cache else "master" if element in self._grid.masters[file.name] else "hit"
-            plan.supplies.append(Supply(file.name, found, element))
-            if found == "hit":
-                plan.locks.append(Lock(element, file, wanted.stay))
-            # An empty file's two legs may begin at one instant, in either order.
-            first_leg = tuple([name for name, flow, _ in fetch.taken if flow.start < read.start] if fetch else ())
-            for name, flow, _ in read.taken:
-                self._order(plan, wanted, read, name, flow, "read", [], [], first_leg)
-        plan.reservations += [each for need in filter(None, (fetch, read)) for _, _, own in need.taken for each in own]
+            plan.supplies.append(Supply(file, "miss", None))
+            return
+        found = "miss" if cache else "master" if read.sources[0] in masters else "hit"
+        plan.supplies.append(Supply(file, found, read.sources[0]))
+        if found == "hit":
+            plan.locks.append(Lock(read.sources[0], file, wanted.dispatch_id))
+        self.add_transfers(plan, read, "read")
 
-    def _order(
-        self,
-        plan: Plan,
-        wanted: Wanted,
-        need: Need,
-        name: str,
-        flow: Flow,
-        purpose: Purpose,
-        after: list[tuple[Address, Token]],
-        broken: list[tuple[Address, Token]],
-        follows: tuple[str, ...] = (),
-    ) -> None:
-        if worker := wanted.destination.element:
-            after, broken = (
-                [*after, (worker, Delivered(wanted.stay))],
-                [*broken, (worker, InputLost(wanted.stay, need.file.name))],
-            )
-        arrival = min(flow.end + flow.route.latency, need.due)
-        reserved = self._paths.reserved(name, flow, arrival, wanted.now)
-        reserved = reserved._replace(lock=wanted.stay, follows=follows) if purpose == "read" else reserved
-        part = DataFile(need.file.name, flow.size)
-        delivery = Delivery(part, need.destination, purpose, plan.job, tuple(after), tuple(broken), reserved)
-        nic = self._grid.service(NIC, self._grid.storage[flow.source].site)
-        assert nic is not None
-        plan.orders.append(Order(nic, SendReserved(flow.source, delivery), flow.start))
-        plan.ready = max(plan.ready, arrival)
+    def add_transfers(self, plan: Plan, need: Need, purpose: Purpose) -> None:
+        """Enter the flows that a need has been given, with the orders that start them."""
+        grid, requester = self._grid, self._grid.nics[need.destination.site]
+        for name, flow, reservations in need.taken:
+            source, part = grid.endpoint(flow.source), DataFile(need.file.name, flow.size)
+            reserved = self._paths.reserved(name, flow, min(flow.end + flow.route.latency, need.due))
+            transfer = Transfer(name, part, source, need.destination, purpose, plan.job, requester, reserved)
+            plan.transfers.append(transfer)
+            plan.orders.append(Order(grid.nics[source.site], transfer, flow.start))
+            plan.reservations += reservations
+            plan.ready = max(plan.ready, reserved.arrival)

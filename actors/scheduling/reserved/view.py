@@ -1,55 +1,51 @@
 """What one scheduler believes to be reserved."""
 
+from collections import defaultdict
 from collections.abc import Iterable
 
 from actors.failures.suspects import Suspects
-from actors.platform import timeline as usage
-from actors.platform.grid import Grid
-from tokens import Address, Reservation, Resource, Tables, Usage
+from actors.platform.timeline import Timeline
+from tokens import Address, Reservation, Resource, Tables
 
 
 class View:
-    """The tables that have reached it, plus what it has itself planned and not yet had confirmed."""
+    """What the reservation services' logs have told it, plus what it has itself planned and not yet had confirmed."""
 
-    def __init__(self, grid: Grid) -> None:
+    def __init__(self) -> None:
         self.suspects = Suspects()
-        self.room = {address: element.capacity for address, element in grid.storage.items()}
-        self._reported: dict[Resource, Usage] = {}
-        self._versions: dict[Resource | Address, int] = {}
-        self._planned: dict[Resource, list[Reservation]] = {}
-        self._combined: dict[Resource, Usage] = {}
+        self.room: dict[Address, int] = {}
+        """The free room of the storage elements that it has heard of. The others are empty."""
+        self._timelines: defaultdict[Resource, Timeline] = defaultdict(Timeline)
+        self._versions: dict[Address, int] = {}
+        self._latest = 0.0
+        # Changes wait until their resource is looked at. By then many are over, and a plan and its confirmation cancel.
+        self._changes: defaultdict[Resource, dict[Reservation, int]] = defaultdict(dict)
 
-    def __getitem__(self, resource: Resource) -> Usage:
-        if resource not in self._planned:
-            return self._reported.get(resource, usage.IDLE)
-        combined = self._combined.get(resource)
-        if combined is None:
-            combined = self._reported.get(resource, usage.IDLE)
-            for _, start, end, amount, _ in self._planned[resource]:
-                combined = usage.plus(combined, start, end, amount, 0.0)
-            self._combined[resource] = combined
-        return combined
+    def __getitem__(self, resource: Resource) -> Timeline:
+        timeline = self._timelines[resource]
+        if resource in self._changes:
+            timeline.forget(self._latest)
+            for (_, start, end, amount, _), times in self._changes.pop(resource).items():
+                if times and end > self._latest:
+                    timeline.add(max(start, self._latest), end, amount * times)
+        return timeline
 
-    def learn(self, tables: Tables) -> None:
-        """Answers and pushes come by different ways, so the later version wins and not the later arrival."""
-        version, versions = tables.version, self._versions
-        for resource, reported in tables.usage:
-            if version > versions.get(resource, -1):
-                versions[resource], self._reported[resource] = version, reported
-                self._combined.pop(resource, None)
-        for element, free in tables.room:
-            if version > versions.get(element, -1):
-                versions[element], self.room[element] = version, free
+    def learn(self, tables: Tables | None) -> None:
+        """Answers and pushes come by different ways, so it reads whatever pages of the log are new to it."""
+        if tables is None or tables.version <= (known := self._versions.get(tables.owner, 0)):
+            return
+        self._versions[tables.owner], self._latest = tables.version, max(self._latest, tables.time)
+        self.room.update(tables.room)
+        while tables is not None and tables.version > known:
+            for reservation, step in tables.changes:
+                own = self._changes[reservation.resource]
+                own[reservation] = own.get(reservation, 0) + step
+            tables = tables.previous
 
-    def plan(self, reservations: Iterable[Reservation]) -> None:
-        for each in reservations:
-            self._planned.setdefault(each.resource, []).append(each)
-            self._combined.pop(each.resource, None)
+    def plan(self, reservations: Iterable[Reservation], step: int = 1) -> None:
+        for reservation in reservations:
+            own = self._changes[reservation.resource]
+            own[reservation] = own.get(reservation, 0) + step
 
     def drop(self, reservations: Iterable[Reservation]) -> None:
-        for each in reservations:
-            planned = self._planned[each.resource]
-            planned.remove(each)
-            self._combined.pop(each.resource, None)
-            if not planned:
-                del self._planned[each.resource]
+        self.plan(reservations, -1)

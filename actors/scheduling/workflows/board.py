@@ -8,9 +8,9 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from actors.scheduling.queued.knowledge import Column
+from actors.platform.fitting import Column
+from actors.scheduling.workflows.core_plan import Busy, Core, CorePlan
 from actors.scheduling.workflows.costs import Costs, Pool
-from actors.scheduling.workflows.gaps import Busy, Gaps
 from director import tolerance
 from tokens import Job, Workflow
 
@@ -22,7 +22,7 @@ class Fit(NamedTuple):
     pool: int
     start: float
     finish: float
-    gaps: tuple[int, ...]
+    cores: tuple[Core, ...]
 
 
 class Board:
@@ -66,17 +66,17 @@ class Board:
 
     def parents(self, task: int) -> list[tuple[int, int]]:
         """Those among the tasks to place, each with the size of its edge."""
-        return [(each, size) for each, _, size in self.workflow.into[task] if each is not None and each in self.jobs]
+        return [(each, size) for each, _, size, _ in self.workflow.into[task] if each is not None and each in self.jobs]
 
     def children(self, task: int) -> list[tuple[int, int]]:
-        return [(each, size) for _, each, size in self.workflow.out_of[task] if each in self.jobs]
+        return [(each, size) for _, each, size, _ in self.workflow.out_of[task] if each in self.jobs]
 
     def sources(self, task: int) -> list[tuple[float, int, int]]:
         """For each edge into it: when its data is made, at which element, and its size."""
         self._require_parents(task)
         return [
             (0.0, -1, size) if parent is None else (self._made[parent][1], self._made[parent][0], size)
-            for parent, _, size in self.workflow.into[task]
+            for parent, _, size, _ in self.workflow.into[task]
         ]
 
     def mean_time(self, task: int) -> float:
@@ -100,8 +100,8 @@ class Board:
         """Where it would finish first. An infinite `ready` rules a pool out; `insert` lets it use earlier gaps."""
         ready, times = self.ready(task) if ready is None else ready, self.times[task]
         if self.jobs[task].cores == 1:
-            found = self._gaps.soonest(ready, times, insert)
-            fits = [Fit(task, found[1], found[2], found[2] + float(times[found[1]]), found[:1])] if found else []
+            core, start = self._plan.soonest(ready, times, insert) or (None, inf)
+            fits = [] if core is None else [Fit(task, core[0], start, start + float(times[core[0]]), (core,))]
         else:
             fits = list(self._wide_fits(task, ready, insert))
         if not fits:
@@ -110,23 +110,20 @@ class Board:
         return next(fit for fit in fits if fit.finish <= soonest + tolerance(soonest))
 
     def is_free(self, fit: Fit) -> bool:
-        return self._gaps.are_free(fit.gaps, fit.start, fit.finish)
+        return self._plan.are_free(fit.cores, fit.start, fit.finish)
 
     def take(self, fit: Fit) -> None:
         self._require_parents(fit.task)
         if fit.task in self.taken or not self.is_free(fit):
             raise ValueError(f"{self.jobs[fit.task].name} is placed twice, or on cores that are taken")
-        for gap in fit.gaps:
-            self._gaps.take(gap, fit.start, fit.finish)
+        for core in fit.cores:
+            self._plan.take(core, fit.start, fit.finish)
         self.taken[fit.task] = fit
         self._made[fit.task] = self.pools[fit.pool].position, fit.finish
 
-    def cores_of(self, fit: Fit) -> list[tuple[int, int]]:
-        return [self._gaps.core_of(gap) for gap in fit.gaps]
-
     def not_before(self, fit: Fit) -> float:
         """When it can be at its element, and other workflows that go before it have left its cores."""
-        ends = (end for core in self.cores_of(fit) for _, end in self._busy.get(core, ()) if end <= fit.start)
+        ends = (end for core in fit.cores for _, end in self._busy.get(core, ()) if end <= fit.start)
         return max([float(self.deployed[self.pools[fit.pool].position]), *ends])
 
     def turns(self) -> dict[int, list[int]]:
@@ -134,7 +131,7 @@ class Board:
         turns, last_on = {}, dict[tuple[int, int], int]()
         # The sort is stable, so a parent that takes no time stays before its child.
         for fit in sorted(self.taken.values(), key=lambda fit: (fit.start, fit.finish)):
-            cores = self.cores_of(fit)
+            cores = fit.cores
             turns[fit.task] = sorted({last_on[core] for core in cores if core in last_on})
             last_on |= dict.fromkeys(cores, fit.task)
         return turns
@@ -159,14 +156,14 @@ class Board:
         return cores < job.cores or not element.speed_for(job.cores, job.memory, only=speed)
 
     def _require_parents(self, task: int) -> None:
-        for parent, _, _ in self.workflow.into[task]:
+        for parent, *_ in self.workflow.into[task]:
             if parent is not None and parent not in self._made:
                 raise ValueError(f"{self.jobs[task].name} cannot be placed before its parent {self.jobs[parent].name}")
 
     def _clear(self) -> None:
         self.taken: dict[int, Fit] = {}
         self._made = dict(self._elsewhere)
-        self._gaps = Gaps(self._cores.tolist(), self._busy)
+        self._plan = CorePlan(self._cores.tolist(), self._busy)
 
     def _wide_fits(self, task: int, ready: Column, insert: bool) -> Iterator[Fit]:
         for pool in (ready + self.times[task] < inf).nonzero()[0].tolist():
@@ -176,5 +173,5 @@ class Board:
                 else [pool]
             )
             time = float(self.times[task][pool])
-            if found := self._gaps.together(own, self.jobs[task].cores, float(ready[pool]), time, insert):
+            if found := self._plan.together(own, self.jobs[task].cores, float(ready[pool]), time, insert):
                 yield Fit(task, pool, found[1], found[1] + time, found[0])

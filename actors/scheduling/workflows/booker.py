@@ -1,38 +1,44 @@
 """The WorkflowBooker."""
 
-from dataclasses import dataclass, field, replace
-from functools import cache, cached_property
-from itertools import pairwise
+from dataclasses import dataclass, field
+from functools import cached_property
 from math import inf
 from typing import Any
 
 import numpy as np
+from msgspec.structs import replace
 
-from actors.data.handoff import legs
+from actors.data.handoff import edges_to_read, legs
+from actors.information.service import InformationService
+from actors.platform.memo import Memo
 from actors.plugin.registry import register
-from actors.scheduling.reserved.booker import MOST_TRIES, Booker, why_refused
+from actors.scheduling.reserved.booker import MOST_TRIES, Booker
 from actors.scheduling.reserved.cores import Cores, Window
+from actors.scheduling.reserved.lessons import Lessons
 from actors.scheduling.reserved.paths import Need
 from actors.scheduling.reserved.transfer_plans import Plan, Wanted
 from actors.scheduling.workflows.board import Board
+from actors.scheduling.workflows.core_plan import Busy
 from actors.scheduling.workflows.costs import Pool
-from actors.scheduling.workflows.gaps import Busy
-from actors.scheduling.workflows.plan_builder import Drafting
-from actors.scheduling.workflows.planner import feed_for
+from actors.scheduling.workflows.plan_builder import PlanBuilder, inputs_of
+from actors.scheduling.workflows.progress import feeds_for
 from director import handles, not_after
 from tokens import (
     Address,
     Booking,
-    DataFile,
     Endpoint,
     Feed,
     Job,
+    ListResources,
     Locations,
     PlanWorkflow,
     Query,
     Recall,
+    ResolveFiles,
     Slot,
     Step,
+    Task,
+    Token,
     WorkflowPlan,
 )
 
@@ -40,10 +46,24 @@ from tokens import (
 @dataclass
 class _Entry:
     task: int
-    stay: str
+    dispatch_id: str
+    site: str
     plan: Plan
     feeds: list[Feed] = field(default_factory=list)
     window: Window | None = None
+
+
+@dataclass
+class _Draft:
+    """One try at booking a workflow."""
+
+    request: PlanWorkflow
+    locations: dict[str, Locations]
+    lessons: Lessons
+    start: float
+    entries: list[_Entry] = field(default_factory=list)
+    brought: dict[tuple[str, str], tuple[Feed, float]] = field(default_factory=dict)
+    """By file and site, the edges that are booked already, and when they arrive."""
 
 
 @register
@@ -52,48 +72,74 @@ class WorkflowBooker(Booker):
 
     def __init__(self, **given: Any) -> None:
         super().__init__(**given)
-        self._cores = cache(lambda element: Cores(self.grid.compute[element], self.view))
+        self._cores = Memo(self._find_cores)
 
     @cached_property
-    def _drafting(self) -> Drafting:
-        return Drafting(self, self.view.suspects)
+    def _builder(self) -> PlanBuilder:
+        return PlanBuilder(self, self.view.suspects)
 
     @handles(PlanWorkflow)
     async def on_plan_workflow(self, request: PlanWorkflow) -> WorkflowPlan:
-        manager, unavailable, refusal = self.sender, set[tuple[Address, str]](), ""
+        manager, jobs, refusal = self.sender, [job for _, job in request.tasks], ""
         assert manager is not None
-        can_wait = self.grid.rules.detection is not None and request.tasks[0][1].deadline is None
-        owners = [self.owner_at(site) for site in (None, *self.grid.sites)]
+        lessons, owners = (
+            Lessons(max(job.margin for job in jobs)),
+            [self.owner_at(site) for site in (None, *self.grid.sites)],
+        )
         lead = self._lead(manager, owners)
         for _ in range(MOST_TRIES):
-            locations = await self._drafting.look_around(request)
-            await self._read_tables(owners)
-            start = self.after(lead)
-            board = self._drafting.draft(request, locations, np.full(len(self.grid.compute), start), self._reserved)
+            locations = await self._look_around(request, owners)
+            draft = _Draft(request, locations, lessons, self.after(lead + lessons.margin))
+            board = self._builder.build(
+                request, locations, np.full(len(self.grid.compute), draft.start), self._reserved
+            )
             if not isinstance(board, Board):
                 return board
-            entries, refusal = self._enter(request, board, locations, start, unavailable)
-            if refusal:
-                self.view.drop(each for entry in entries for each in entry.plan.reservations)
+            if refusal := self._enter(draft, board):
+                self.view.drop(each for entry in draft.entries for each in entry.plan.reservations)
                 break
-            bookings, answers = await self.reserve_all([entry.plan for entry in entries])
+            bookings, answers = await self.reserve_all([entry.plan for entry in draft.entries])
             if bookings is not None:
-                return WorkflowPlan(tuple(map(_step, entries, bookings)))
-            refusal, _ = why_refused(answers, unavailable)
-        return WorkflowPlan(refusal=refusal, can_wait=can_wait)
+                self._report(draft)
+                return WorkflowPlan(tuple(map(_step, draft.entries, bookings)))
+            refusal, _ = lessons.learn(answers)
+        if jobs[0].deadline is not None:
+            self._report(draft)
+        return WorkflowPlan(refusal=refusal, can_wait=jobs[0].deadline is None)
 
     @handles(Recall)
     def on_recall(self, _: Recall) -> None:
         """Its plans are in the reservation tables."""
 
-    async def _read_tables(self, owners: list[Address]) -> None:
-        for tables in filter(None, await self.ask_owners([(owner, Query()) for owner in owners])):
+    async def _look_around(self, request: PlanWorkflow, owners: list[Address]) -> dict[str, Locations]:
+        """Find the inputs, and then learn what is reserved and what is down."""
+        files = inputs_of(request)
+        found = (await self.ask(self.settings.catalog, ResolveFiles(tuple(files.values())))).locations if files else ()
+        questions: list[tuple[Address, Token]] = [(owner, Query()) for owner in owners]
+        questions += [
+            (each.address, ListResources()) for each in self.grid.roles if issubclass(each.type, InformationService)
+        ]
+        answers = await self.ask_owners(questions)
+        for tables in answers[: len(owners)]:
             self.view.learn(tables)
+        self._builder.learn(news for answer in answers[len(owners) :] if answer for news in answer.news)
+        return dict(zip(files, found, strict=True))
+
+    def _report(self, draft: _Draft) -> None:
+        """As for plain jobs, inputs count as demand whether or not they could be booked, and only the first time."""
+        jobs = dict(draft.request.tasks)
+        for entry in draft.entries:
+            job = jobs[entry.task]
+            if not (job.is_retry or (job.task and job.task.is_deployed)):
+                self.report_demands(job.inputs, draft.locations, Endpoint(entry.site))
+
+    def _find_cores(self, element: Address) -> Cores:
+        return Cores(self.grid.compute[element], self.view)
 
     def _lead(self, manager: Address, owners: list[Address]) -> float:
         """To reserve, to tell the manager, to deploy, and for a task's request to reach its parent."""
-        latency, costs = self.grid.latency, self._drafting.costs
-        asking = max((float(costs.delays(each)[0].max()) for each in range(-1, len(costs.addresses))), default=0.0)
+        latency, costs = self.grid.latency, self._builder.costs
+        asking = max((float(costs.delays(each)[0].max()) for each in range(-1, len(self.grid.compute))), default=0.0)
         deploying = max(latency(manager, owner) for owner in owners)
         return max(map(self.round_trip, owners)) + latency(self.address, manager) + deploying + asking
 
@@ -103,47 +149,39 @@ class WorkflowBooker(Booker):
         for number, pool in enumerate(pools):
             first = 0
             for worker in pool.workers:
-                times, used = self.view[f"{pool.element.address}/{worker}", "cores"]
                 cores = pool.element.group_of(worker).cores
-                for (start, end), amount in zip(pairwise(times), used, strict=False):
-                    for core in range(min(round(amount), cores) if self.now < end < inf else 0):
+                for start, end, amount in self.view[f"{pool.element.address}/{worker}", "cores"].steps(self.now):
+                    for core in range(min(round(amount), cores) if end < inf else 0):
                         busy.setdefault((number, first + core), []).append((start, end))
                 first += cores
         return busy
 
-    def _enter(
-        self,
-        request: PlanWorkflow,
-        board: Board,
-        locations: dict[str, Locations],
-        start: float,
-        unavailable: set[tuple[Address, str]],
-    ) -> tuple[list[_Entry], str]:
-        """Put the whole workflow in the view. Returns what is there, and why it is not all if it is not."""
-        workflow, entries = request.workflow, list[_Entry]()
-        elements = {task: element for task, element, _ in request.placed}
-        made: dict[int | None, float] = {task: time for task, _, time in request.placed}
+    def _enter(self, draft: _Draft, board: Board) -> str:
+        """Put the whole workflow in the view, or as much of it as fits. Returns why not all of it does."""
+        workflow, start = draft.request.workflow, draft.start
+        made_at = {task: there for task, there, _ in draft.request.placed}
+        made: dict[int | None, float] = {task: time for task, _, time in draft.request.placed}
         unhindered = dict(made)  # the same, if data took no time
         for task in board.taken:
-            job, ready, edges = board.jobs[task], start, workflow.into[task]
-            entries.append(entry := _Entry(task, self.new_name(), Plan(job.name)))
-            elements[task] = self._element_for(board, task)
-            for edge in edges:
-                feed = feed_for(workflow, edge, elements)
-                ready = max(ready, self._book_feed(entry, feed, elements[task], max(start, made.get(edge.parent, 0.0))))
+            job, ready, edges, element = board.jobs[task], start, workflow.into[task], self._element_for(board, task)
+            draft.entries.append(
+                entry := _Entry(task, self.new_name(), self.grid.compute[element].site, Plan(job.name))
+            )
+            feeds = [(edge.parent, each) for edge in edges for each in feeds_for(self.grid, workflow, edge, made_at)]
+            for parent, feed in feeds:
+                ready = max(ready, self._book_feed(draft, feed, element, max(start, made.get(parent, 0.0))))
                 if ready == inf:
-                    return entries, f"no path: {feed.name} cannot be brought"
-            if refusal := self._book_task(
-                entry, job, self._cores(elements[task]), ready, locations, start, unavailable
-            ):
-                return entries, refusal
+                    return f"no path: {feed.file.name} cannot be brought"
+            if refusal := self._book_task(draft, job, self._cores[element], ready):
+                return refusal
             assert entry.window is not None
+            made_at[task] = entry.window.reader
             made[task], free = entry.window.end, max([start, *(unhindered.get(edge.parent, 0.0) for edge in edges)])
             unhindered[task] = free + entry.window.end - max(ready, entry.plan.ready)
             if job.deadline is not None and not not_after(entry.window.end - 1e-10, job.submit + job.deadline):
                 lacking = "path" if not_after(unhindered[task], job.submit + job.deadline) else "core"
-                return entries, f"no {lacking}: {job.name} would end after the deadline"
-        return entries, ""
+                return f"no {lacking}: {job.name} would end after the deadline"
+        return ""
 
     def _element_for(self, board: Board, task: int) -> Address:
         """The planner's, unless memory, which planners do not count, would hold the task up there."""
@@ -151,7 +189,7 @@ class WorkflowBooker(Booker):
         planned = board.pools[fit.pool].element.address
 
         def end(element: Address, job: Job, ready: float) -> float:
-            window = self._cores(element).earliest(job, ready)
+            window = self._cores[element].earliest(job, ready)
             return inf if window is None else window.end
 
         if not job.memory or end(planned, job, fit.start) <= end(planned, replace(job, memory=0), fit.start):
@@ -162,43 +200,43 @@ class WorkflowBooker(Booker):
         }
         return min(ends, key=lambda element: (ends[element], element != planned))
 
-    def _book_feed(self, entry: _Entry, feed: Feed, element: Address, time: float) -> float:
-        """Returns when it would arrive."""
-        flows = []
-        for source, end in legs(self.grid, feed.element, element):
-            need = Need(DataFile(feed.name, feed.size), (source.element or self.owner_at(source.site),), end, time, inf)
-            flow = self.paths.soonest(need)
-            if flow is None:
-                return inf
-            self.paths.take(need, [flow])
-            name, _, reservations = need.taken[0]
-            entry.plan.reservations += reservations
-            time = flow.end + flow.route.latency
-            flows.append(self.paths.reserved(name, flow, time, self.now))
-        entry.feeds.append(feed._replace(flows=tuple(flows)))
+    def _book_feed(self, draft: _Draft, feed: Feed, element: Address, time: float) -> float:
+        """Book an edge's file for the last entry, unless it comes to that site anyway. Returns when it would arrive."""
+        entry, flows = draft.entries[-1], []
+        if (feed.file.name, entry.site) not in draft.brought:
+            for source, end in legs(self.grid, feed.source, feed.file.size, element):
+                need = Need(feed.file, (_name_of(source),), end, time, inf)
+                if (flow := self.paths.soonest(need)) is None:
+                    return inf
+                self.paths.take(need, [flow])
+                name, _, reservations = need.taken[0]
+                entry.plan.reservations += reservations
+                time = flow.end + flow.route.latency
+                flows.append(self.paths.reserved(name, flow, time))
+            draft.brought[feed.file.name, entry.site] = replace(feed, flows=tuple(flows)), time
+        feed, time = draft.brought[feed.file.name, entry.site]
+        entry.feeds.append(feed)
         return time
 
-    def _book_task(
-        self,
-        entry: _Entry,
-        job: Job,
-        cores: Cores,
-        ready: float,
-        locations: dict[str, Locations],
-        start: float,
-        unavailable: set[tuple[Address, str]],
-    ) -> str:
-        """Its inputs from the catalog, and its cores. Returns why not."""
-        window = cores.earliest(job, ready)
+    def _book_task(self, draft: _Draft, job: Job, cores: Cores, ready: float) -> str:
+        """Book the last entry's inputs, its reading of its edges, and its cores. Returns why not."""
+        entry, window = draft.entries[-1], cores.earliest(job, ready)
         if window is not None and job.inputs:
-            reader = Endpoint(window.site, window.element.address, window.shares[0][0])
-            wanted = Wanted(
-                job.name, entry.stay, self.now, job.inputs, locations, reader, lambda _: start, None, unavailable
-            )
-            (inputs,) = self.planner.plan([wanted])
+            where = draft.locations, window.reader, lambda _: draft.start, None, draft.lessons.unavailable
+            (inputs,) = self.planner.plan([Wanted(job.name, entry.dispatch_id, job.inputs, *where)])
             inputs.reservations += entry.plan.reservations
             entry.plan = inputs
-            window = cores.postponed(job, window, max(ready, inputs.ready))
+        for file in (
+            edges_to_read(self.grid, Task("", feeds=tuple(entry.feeds)), cores.element.address) if window else ()
+        ):
+            assert window is not None
+            need = Need(file, (entry.site,), window.reader, ready, inf)
+            if (flow := self.paths.soonest(need)) is None:
+                return f"no path: {file.name} cannot be read"
+            self.paths.take(need, [flow])
+            self.planner.add_transfers(entry.plan, need, "read")
+        if window is not None and (job.inputs or entry.plan.transfers):
+            window = cores.postponed(job, window, max(ready, entry.plan.ready))
         if window is None or entry.plan.refusal:
             return entry.plan.refusal or f"no core: the workers that {job.name} needs are down"
         entry.window, reservations = window, cores.reservations(job, window)
@@ -207,11 +245,15 @@ class WorkflowBooker(Booker):
         return ""
 
 
+def _name_of(end: Endpoint) -> str:
+    return (end.element or end.site) if end.worker is None else f"{end.element}/{end.worker}"
+
+
 def _step(entry: _Entry, booking: Booking) -> Step:
     assert entry.window is not None
     (element, shares, _, start, end), (owner, name) = entry.window, booking.held[0]
-    slot = Slot(name, owner, shares, start, end, booking.supplies, booking.deliveries + bool(entry.feeds))
+    slot = Slot(name, owner, shares, start, end, booking.supplies, booking.transfers)
     feeds = tuple(entry.feeds)
     return Step(
-        entry.task, element.address, None, start, end, feeds, entry.stay, (), slot, booking.held, booking.orders
+        entry.task, element.address, None, start, end, feeds, entry.dispatch_id, (), slot, booking.held, booking.orders
     )

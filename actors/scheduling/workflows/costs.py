@@ -1,17 +1,18 @@
 """What planners know of the grid: its kinds of cores, and idle routes between them."""
 
 from collections.abc import Collection, Mapping
+from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
-from actors.data.handoff import end_at
-from actors.platform.grid import Grid
+from actors.data.handoff import legs
+from actors.platform.fitting import Column
+from actors.platform.grid import Platform
 from actors.platform.hardware import ComputeSpec
-from actors.platform.links import Route
-from actors.scheduling.queued.knowledge import Column
-from tokens import Address
+from actors.platform.links import Hop, Route
+from tokens import Endpoint
 
 
 class Pool(NamedTuple):
@@ -28,11 +29,15 @@ class Pool(NamedTuple):
 class Costs:
     """Elements are given by position. The last position, -1, is the services site."""
 
-    def __init__(self, grid: Grid) -> None:
+    def __init__(self, grid: Platform) -> None:
         self._grid = grid
-        self.addresses: list[Address] = list(grid.compute)
-        self.position = {address: index for index, address in enumerate(self.addresses)}
-        self._ends = [end_at(grid, each) for each in (*self.addresses, None)]
+        self._elements = grid.fitting.elements
+        self._ends = [*(element.reader for element in self._elements), Endpoint(grid.services)]
+        reads = [
+            grid.topology.route(Endpoint(each.site), each.reader) if each.has_worker_links else Route(())
+            for each in self._elements
+        ]
+        self._reads = np.array([[route.latency for route in reads], [1 / route.bandwidth for route in reads]])
         self._rows: dict[int, tuple[list[Route], Column]] = {}
 
     def pools(self, down: Mapping[int, Collection[int]]) -> list[Pool]:
@@ -54,6 +59,11 @@ class Costs:
         """Three rows, with a column for each element: its request's latency, the data's, and seconds a byte."""
         return self._row(source)[1]
 
+    def reading(self, size: int) -> Column:
+        """How long a task at each element holds its cores to read edges of that size over its worker's own link."""
+        times: Column = self._reads[0] + size * self._reads[1]
+        return times
+
     @cached_property
     def mean_transfer(self) -> tuple[float, float]:
         """Latency and seconds a byte, over pairs of distinct sites with cores."""
@@ -65,8 +75,17 @@ class Costs:
     def _row(self, source: int) -> tuple[list[Route], Column]:
         if source not in self._rows:
             topology, start, ends = self._grid.topology, self._ends[source], self._ends[:-1]
-            routes = [Route(()) if end.site == start.site else topology.route(start, end) for end in ends]
+            routes = [self._route(start, element.address) for element in self._elements]
             asking = [topology.between(end.site, start.site).latency for end in ends]
             delays = [asking, [route.latency for route in routes], [1 / route.bandwidth for route in routes]]
             self._rows[source] = routes, np.array(delays)
         return self._rows[source]
+
+    def _route(self, start: Endpoint, element: str) -> Route:
+        way = legs(self._grid, start, 1, element)
+        hops = self._grid.topology.route(start, way[-1][1]).hops if way else ()
+        # A plan does not say which worker will send, so edges are not taken to be in each other's way on its link.
+        own = f"{start.element}/{start.worker}"
+        return Route(
+            tuple(Hop(replace(link, sharing="none"), to) if link.name == own else Hop(link, to) for link, to in hops)
+        )

@@ -1,11 +1,12 @@
 """A planner that expects transfers to be in each other's way."""
 
-from bisect import bisect_right, insort
+from collections import defaultdict
 from math import inf
 
 import numpy as np
 
 from actors.platform.links import Hop
+from actors.platform.timeline import Timeline
 from actors.plugin.registry import register
 from actors.scheduling.workflows.board import Board
 from actors.scheduling.workflows.policies import Planner, upward_ranks
@@ -38,7 +39,7 @@ class LinkAware(Planner):
 
 def _plan_on(board: Board, order: list[int], allowed: np.ndarray, takes_turns: bool) -> Board:
     """HEFT on those pools, with idle links or with links that carry one edge at a time."""
-    links: dict[Hop, list[_Interval]] = {}
+    links: dict[Hop, Timeline] = defaultdict(Timeline)
     for task in order:
         able = board.times[task] < inf
         able = able & allowed if (able & allowed).any() else able
@@ -51,33 +52,25 @@ def _plan_on(board: Board, order: list[int], allowed: np.ndarray, takes_turns: b
         fit = board.best(task, ready[board.positions])
         board.take(fit)
         for hop, interval in uses[board.pools[fit.pool].position]:
-            insort(links.setdefault(hop, []), interval)
+            links[hop].add(*interval, 1)
     return board
 
 
 def _bring(
-    board: Board, sources: list[tuple[float, int, int]], element: int, links: dict[Hop, list[_Interval]]
+    board: Board, sources: list[tuple[float, int, int]], element: int, links: dict[Hop, Timeline]
 ) -> tuple[float, list[tuple[Hop, _Interval]]]:
     """When a task's data would all be at the element, and the time that it would take of each link."""
     ready = deployed = float(board.deployed[element])
     uses, own = [], dict[Hop, float]()
     for made, source, size in sources:
         route = board.costs.routes(source)[element]
-        start = max(made, deployed + board.costs.delays(source)[0, element])
+        start = max(made, deployed + board.costs.delays(source).item(0, element))
         end = start + size / route.bandwidth
         for hop in route.hops if size else ():
             if hop.link.sharing != "none":
                 length = size / hop.link.idle_bandwidth
-                begin = _first_gap(links.get(hop, []), max(start, own.get(hop, 0.0)), length)
+                begin, _ = links[hop].first_gap(0, max(start, own.get(hop, 0.0)), length)
                 own[hop], end = begin + length, max(end, begin + length)
                 uses.append((hop, (begin, begin + length)))
         ready = max(ready, end + route.latency)
     return ready, uses
-
-
-def _first_gap(taken: list[_Interval], start: float, length: float) -> float:
-    for index in range(max(bisect_right(taken, (start, inf)) - 1, 0), len(taken)):
-        if start + length <= taken[index][0]:
-            break
-        start = max(start, taken[index][1])
-    return start

@@ -1,170 +1,256 @@
 """The WorkflowManager."""
 
+from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import replace
-from functools import cached_property
+from math import inf
 from typing import Any
 
+from msgspec.structs import replace
+from pydantic import Field
+
 from actors.failures.suspects import Suspects
-from actors.platform.grid import Grid, Mismatch
+from actors.jobs.tracker import JobTracker, TrackedJob
+from actors.platform.fitting import why_nothing_fits
+from actors.platform.grid import Platform
+from actors.plugin.policy import Mismatch
 from actors.plugin.registry import register
-from actors.records import DetectionRow, LossRow
-from actors.scheduling.queued.broker import why_nothing_fits
-from actors.scheduling.queued.knowledge import Knowledge
-from actors.scheduling.workflows.dispatching import Dispatcher, WorkflowDue
-from actors.scheduling.workflows.progress import Progress
-from director import LAST, LATE, handles
-from tokens import Alive, Checkpointed, Entrusted, Holdings, JobEnded, Recall, Suspicion
+from actors.plugin.settings import Peer
+from actors.records import DetectionRow, PlanRow
+from actors.scheduling.workflows.progress import Progress, feeds_for
+from director import AskTimeout, Priority, handles
+from tokens import (
+    Address,
+    Alive,
+    Cancel,
+    Ending,
+    Endpoint,
+    Entrusted,
+    Holdings,
+    JobEnded,
+    PlanWorkflow,
+    Recall,
+    RunJob,
+    Step,
+    Suspicion,
+    Task,
+    WorkflowPlan,
+    WorkflowsDue,
+)
 
 
 @register
-class WorkflowManager(Dispatcher):
+class WorkflowManager(JobTracker):
     """Has workflows planned, and deploys them. After a loss it has all that has not begun planned anew."""
 
+    class Settings(JobTracker.Settings):
+        planner: Peer = Field("planner", description="Who plans its workflows.")
+        broker: Peer | None = Field(None, description="Who places tasks under the planner dynamic.")
+
     @classmethod
-    def consults(cls, settings: Any, grid: Grid) -> Iterable[str]:
+    def consults(cls, settings: Any, grid: Platform) -> Iterable[str]:
         if not grid.rules.planner.policy.plans_ahead and settings.broker is None:
             raise Mismatch("planner", "this model admits a workflow whole, so it must be planned ahead")
-        for job in grid.jobs if grid.rules.planner.policy.needs_sites else ():
-            if job.task is not None and job.site is None:
-                raise Mismatch("planner", f"it needs a site for every task, and {job.name} has none; see placement")
         return ()
 
-    @cached_property
-    def _hardware(self) -> Knowledge:
-        return Knowledge(self.grid, Suspects())
+    def __init__(self, **given: Any) -> None:
+        super().__init__(**given)
+        self._plans_ahead: bool = self.grid.rules.planner.policy.plans_ahead
+        self._tasks: dict[str, tuple[Progress, int]] = {}
+        self._users: defaultdict[Address, dict[Progress, None]] = defaultdict(dict)
+        """The open workflows that use each element."""
+        self._suspects = Suspects()
 
-    @handles(WorkflowDue)
-    async def on_workflow_due(self, due: WorkflowDue) -> None:
-        run = self.admit(due.workflow)
-        if unfit := next((job for job in run.jobs if not self._hardware.able(job)), None):
-            self.end(run, "rejected", f"no core: for {unfit.name}, {why_nothing_fits(unfit)}")
-        else:
-            await self._drive(run)
+    @handles(WorkflowsDue)
+    def on_workflows_due(self, due: WorkflowsDue) -> None:
+        for workflow in due.workflows:
+            run = Progress(workflow, [self.track(job) for job in workflow.tasks])
+            self._tasks |= {job.name: (run, task) for task, job in enumerate(workflow.tasks)}
+            if unfit := next((job for job in workflow.tasks if not self.grid.fitting.could_run(job)), None):
+                self._end_workflow(run, "rejected", f"no core: for {unfit.name}, {why_nothing_fits(unfit)}")
+            else:
+                self.spawn(self._drive(run, at_once=True))
 
-    @handles(JobEnded)
-    def on_job_ended(self, ended: JobEnded) -> None:
-        if ended.element is not None and ended.finish is not None:
-            self.hear(ended.element, ended.finish)
-        run, task = self.tasks.get(ended.job.name, (None, 0))
-        if run is None or task not in run.out:
-            return
-        if ended.attempt != run.numbers[task] and (ended.element is None or ended.element != run.out[task].element):
-            return
-        if ended.status == "lost":
-            run.out[task].lost = ended.reason
-            self._trouble(run)
-        elif ended.element is None:
-            self.end(run, "failed", f"{ended.reason}, for {ended.job.name}")
-        else:
-            self.use(run, ended.element, run.out.pop(task).sent)
-            run.done[task], run.data_at[task] = (ended, self.now), ended.element
-            run.jobs[task] = replace(run.jobs[task], saved=0.0) if run.jobs[task].saved else run.jobs[task]
-            if run.unsent:
-                self.submit_ready(run, [edge.child for edge in run.workflow.out_of[task]])
-            if len(run.done) == len(run.jobs):
-                self.end(run, "done")
-
-    @handles(Entrusted)
     def on_entrusted(self, news: Entrusted) -> None:
-        run, task = self.tasks.get(news.job, (None, 0))
-        if run is not None and task in run.out and news.attempt == run.numbers[task] and news.due is not None:
-            run.out[task] = replace(run.out[task], element=news.element, sent=news.sent, due=news.due)
-            self.use(run, news.element, news.sent)
+        super().on_entrusted(news)
+        run, task = self._tasks.get(news.job, (None, 0))
+        if run is not None and run.tasks[task].whereabouts is news:
+            self._use(run, news.element, news.sent)
 
-    @handles(Checkpointed)
-    def on_checkpointed(self, news: Checkpointed) -> None:
-        run, task = self.tasks.get(news.job, (None, 0))
-        if run is not None and news.saved > run.jobs[task].saved:
-            run.jobs[task] = replace(run.jobs[task], saved=news.saved)
+    def conclude(self, tracked: TrackedJob, ended: JobEnded, returned: float) -> None:
+        run, task = self._tasks[tracked.job.name]
+        if ended.element is None:
+            self._end_workflow(run, "failed", f"{ended.reason}, for {ended.job.name}")
+            return
+        self._use(run, ended.element, tracked.sent)
+        run.done[task] = ended, returned
+        run.data_at[task] = Endpoint(self.grid.compute[ended.element].site, ended.element, ended.worker)
+        tracked.job = replace(tracked.job, saved=0.0)  # should its data be lost, it runs again from the start
+        if len(run.done) == len(run.tasks):
+            self._end_workflow(run, "done")
+        elif run.unsent:
+            self._submit_ready(run, [edge.child for edge in run.workflow.out_of[task]])
+
+    def accepts(self, tracked: TrackedJob, ended: JobEnded) -> bool:
+        """Once a task has been planned anew, its children expect its data from there."""
+        return not self._plans_ahead or tracked.whereabouts is None or tracked.whereabouts.element == ended.element
+
+    def on_interrupted(self, tracked: TrackedJob) -> None:
+        run, _ = self._tasks[tracked.job.name]
+        if not run.is_taking_stock:
+            self._wake(run, is_troubled=True)
+
+    def retry(self, tracked: TrackedJob) -> None:
+        self._wake(self._tasks[tracked.job.name][0], is_troubled=False)
+
+    def relies_on(self, element: Address) -> bool:
+        return bool(self._users.get(element)) or element in self._suspects
 
     def on_silence(self, news: Suspicion, is_new: bool) -> None:
-        self.suspects.learn(news)
-        self._tell_broker(news)
-        for run in list(self.open.values()):
-            if news.target in run.trusted_since and run.relies_on(news.target, news.time):
-                self._trouble(run)
+        self._suspects.learn(news)
+        super().on_silence(news, is_new)
+        for run in [each for each in self._users[news.target] if each.needs_data_at(news.target)]:
+            self._wake(run, is_troubled=True)
 
     def on_cleared(self, news: Suspicion) -> None:
-        self._tell_broker(news)
-        self.suspects.learn(news)
-        self.stop_watching(news.target)
+        self._suspects.learn(news)
+        super().on_cleared(news)
 
     def on_answer(self, alive: Alive) -> None:
-        self.suspects.hear(alive.element, alive.time)
-        element, held, asked = alive.element, set(alive.jobs), alive.time if alive.asked is None else alive.asked
-        for run in [each for each in self.open.values() if element in each.trusted_since]:
-            restarted = alive.started > 0 and alive.started >= run.trusted_since[element]
-            missing = any(
-                each.element == element
-                and each.sent < asked
-                and each.due < alive.time
-                and run.jobs[task].name not in held
-                for task, each in run.out.items()
-            )
-            if (
-                missing or (restarted and run.relies_on(element, alive.started, made_by=alive.started))
-            ) and not run.is_recovering:
-                self.record(
-                    "detections", DetectionRow(self.now, self.address, element, "missing", run.trusted_since[element])
-                )
-                self._trouble(run)
+        element = alive.element
+        self._suspects.hear(element, alive.time)
+        super().on_answer(alive)
+        for run in list(self._users[element]) if alive.started > 0 else ():
+            since = run.trusted_since[element]
+            if alive.started >= since and not run.is_driven and run.needs_data_at(element, alive.started):
+                self.record("detections", DetectionRow(self.now, self.address, element, "missing", since))
+                self._wake(run, is_troubled=True)
         self.stop_watching(element)
 
-    def _tell_broker(self, news: Suspicion) -> None:
-        if not self.grid.rules.planner.policy.plans_ahead:
-            self.send(self.settings.broker, news)
+    def _use(self, run: Progress, element: Address, since: float) -> None:
+        run.trusted_since.setdefault(element, since)
+        self._users[element][run] = None
+        self.watch(element)
 
-    def _trouble(self, run: Progress) -> None:
-        run.is_troubled = True
-        if not run.is_recovering:
+    def _wake(self, run: Progress, *, is_troubled: bool) -> None:
+        run.has_tasks_due, run.is_troubled = True, run.is_troubled or is_troubled
+        if not run.is_driven:
             self.spawn(self._drive(run))
 
-    async def _drive(self, run: Progress) -> None:
-        run.is_recovering = True
-        await self.send_out(run)
-        while run.is_troubled and not run.is_over:
-            await self.sleep(priority=LAST + LATE)  # after all that the instant's timeouts show
-            run.is_troubled = False
-            if await self._take_stock(run):
-                run.backoff = self.grid.rules.recovery.backoff_after(run.backoff, self.grid.rules.give_up)
-                await self.sleep(run.backoff)
-            await self.send_out(run)
-        run.is_recovering = False
+    async def _drive(self, run: Progress, *, at_once: bool = False) -> None:
+        run.is_driven = True
+        while run.has_tasks_due and not run.is_over:
+            if not at_once:
+                await self.sleep(priority=Priority.RECOVERY)
+            run.has_tasks_due = at_once = False
+            if run.is_troubled and not run.is_over:
+                await self._take_stock(run)
+            await self._send_out(run)
+        run.is_driven = False
 
-    async def _take_stock(self, run: Progress) -> bool:
-        """Recall what waits for data, and forget what is gone. True if any task was lost."""
-        run.round, run.unsent, began = run.round + 1, set(), self.now
-        recall, elements = Recall(run.workflow.name, run.round), list(run.trusted_since)
-        asked = [each for each in elements if each not in self.suspects]
-        for element in (each for each in elements if each in self.suspects):
+    async def _send_out(self, run: Progress) -> None:
+        """Send out all that is neither done nor under way, waiting for a recovery if need be."""
+        since, first = self.now, run.workflow.tasks[0]
+        is_binding = first.deadline is not None and self.grid.rules.data_scheduler is not None
+        deadline = first.submit + (first.deadline or 0.0) if is_binding else inf
+        while not run.is_over and not run.is_troubled and (tasks := run.to_run(self.now)):
+            if not self._plans_ahead:
+                run.unsent.update(tasks)
+                self._submit_ready(run, tasks)
+                return
+            plan = await self._ask_for_plan(run, tasks)
+            if not plan.refusal:
+                for step in plan.steps:
+                    self._deploy(run, step)
+                return
+            pause = min(self.pause_before_asking_again(since), deadline - self.now)
+            if plan.can_wait and pause > 1e-6:
+                await self.sleep(pause)
+            elif run.planned:
+                self._end_workflow(run, "failed", f"lost, and not planned again: {plan.refusal}")
+            else:
+                self._end_workflow(run, "failed" if plan.can_wait and self.now < deadline else "rejected", plan.refusal)
+
+    def _submit_ready(self, run: Progress, tasks: list[int]) -> None:
+        for task in tasks:
+            edges, tracked = run.workflow.into[task], run.tasks[task]
+            if task in run.unsent and all(edge.parent is None or edge.parent in run.data_at for edge in edges):
+                run.unsent.remove(task)
+                feeds = (feed for edge in edges for feed in feeds_for(self.grid, run.workflow, edge, run.data_at))
+                tracked.job = replace(tracked.job, task=Task(run.workflow.name, run.round, tuple(feeds)))
+                self.submit(tracked)
+
+    async def _ask_for_plan(self, run: Progress, tasks: list[int]) -> WorkflowPlan:
+        placed = [(task, there, self.now) for task, there in run.data_at.items()]
+        placed += [
+            (task, there, max(end, self.now)) for task, (there, end) in run.planned.items() if run.tasks[task].is_out
+        ]
+        jobs = tuple((task, run.tasks[task].job) for task in tasks)
+        request = PlanWorkflow(run.workflow, jobs, tuple(placed), tuple(self._suspects))
+        try:
+            plan: WorkflowPlan = await self.ask(self.settings.planner, request, timeout=self.grid.rules.give_up)
+        except AskTimeout:
+            return WorkflowPlan(refusal=f"{self.settings.planner} does not answer", can_wait=True)
+        return plan
+
+    def _deploy(self, run: Progress, step: Step) -> None:
+        if run.is_over:
+            for owner, booking in step.held:
+                self.send(owner, Cancel(booking))
+            return
+        tracked, element = run.tasks[step.task], step.element
+        tracked.job = job = replace(
+            tracked.job, task=Task(run.workflow.name, run.round, step.feeds, step.speed, is_deployed=True)
+        )
+        worker = None if step.slot is None else step.slot.shares[0][0]
+        run.planned[step.task] = Endpoint(self.grid.compute[element].site, element, worker), step.finish
+        self.record("plans", PlanRow(job.name, run.round, self.now, element, step.start, step.finish))
+        self.begin_attempt(tracked)
+        due = self.now + self.grid.latency(self.address, element)
+        self.on_entrusted(Entrusted(job.name, tracked.attempt, element, self.now, due, step.held))
+        self.send(element, RunJob(job, step.locations, self.address, step.dispatch_id, tracked.attempt, slot=step.slot))
+        for order in step.orders:
+            self.send(order.to, order.token)
+
+    async def _take_stock(self, run: Progress) -> None:
+        """Recall the tasks that wait for data, and forget what is gone."""
+        run.round, run.unsent, run.is_troubled, run.is_taking_stock = run.round + 1, set(), False, True
+        recall, began, elements = Recall(run.workflow.name, run.round), self.now, list(run.trusted_since)
+        has_stock = run.data_at or any(tracked.is_out for tracked in run.tasks)
+        asked = [each for each in elements if each not in self._suspects and has_stock]
+        for element in (each for each in elements if each not in asked):
             self.send(element, recall)
         answers = await self.try_asking_all(asked, recall)
-        if run.is_over:
-            return False
         holdings: dict[str | None, Holdings] = {each: own for each, own in zip(asked, answers, strict=True) if own}
         for element in (each for each in asked if each not in holdings):
-            self.suspects.learn(Suspicion(element, True, began))
+            self._suspects.learn(Suspicion(element, True, began))
         run.trusted_since = dict.fromkeys(run.trusted_since, began)
         # What was busy may have finished while other answers were awaited.
         present = {element: own.made | own.busy for element, own in holdings.items()}
-        run.data_at = {task: at for task, at in run.data_at.items() if run.jobs[task].name in present.get(at, ())}
-        lost = []
-        for task, sent in list(run.out.items()):
-            name, there = run.jobs[task].name, holdings.get(sent.element)
-            if there and name in there.busy:
-                sent.lost = ""
+        names = [job.name for job in run.workflow.tasks]
+        run.data_at = {task: at for task, at in run.data_at.items() if names[task] in present.get(at.element, ())}
+        for tracked in (each for each in run.tasks if each.is_out):
+            where = tracked.whereabouts
+            there = holdings.get(where.element if where else None)
+            if there and tracked.job.name in there.busy:
                 continue
-            del run.out[task]
-            self.cancel(sent.held)
-            if not sent.lost and (sent.element is None or (there and name in there.recalled)):
-                run.attempts[task] -= 1
+            if where is None or where.element not in elements or (there and (where.due or 0.0) > began):
+                self.withdraw(tracked)  # it was still on its way to an element
             else:
-                reason = sent.lost or f"{sent.element} {'no longer has it' if there else 'does not answer'}"
-                self.record("losses", LossRow(self.now, name, run.numbers[task], sent.element, reason))
-                lost.append((task, reason))
-        run.losses.update(task for task, _ in lost)
-        for task, reason in lost:
-            if run.losses[task] > self.grid.rules.recovery.retries:
-                self.end(run, "failed", f"lost with no retries left: {run.jobs[task].name}: {reason}")
-        return bool(lost)
+                self.lose(tracked, f"{where.element} {'no longer has it' if there else 'does not answer'}")
+        run.is_taking_stock = False
+
+    def _end_workflow(self, run: Progress, status: Ending, reason: str = "") -> None:
+        """Tasks that are done stay so; the others take the workflow's status."""
+        if run.is_over:
+            return
+        run.is_over = True
+        for task, tracked in enumerate(run.tasks):
+            ended, returned = run.done.get(task) or (JobEnded(tracked.job, status, reason), self.now)
+            self.withdraw(tracked)
+            self.book.close(tracked.job, ended, 0 if ended.status == "rejected" else tracked.dispatches, returned)
+            del self._tasks[tracked.job.name]
+        for element in run.trusted_since:
+            del self._users[element][run]
+            self.stop_watching(element)
+        for receiver in (*run.trusted_since, self.settings.planner):
+            self.send(receiver, Recall(run.workflow.name, run.round + 1, is_over=True))

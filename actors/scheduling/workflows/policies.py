@@ -79,7 +79,9 @@ def _by_best_finish(board: Board, merit: Callable[[float], float]) -> Board:
     while fits:
         chosen = fits.pop(first_with_most({task: merit(fit.finish) for task, fit in fits.items()}))
         board.take(chosen)
-        for task in [task for task, fit in fits.items() if fit.pool == chosen.pool or len(fit.gaps + chosen.gaps) > 2]:
+        for task in [
+            task for task, fit in fits.items() if fit.pool == chosen.pool or len(fit.cores + chosen.cores) > 2
+        ]:
             if not board.is_free(fits[task]):
                 fits[task] = board.best(task, ready[task])
         for child, _ in board.children(chosen.task):

@@ -1,63 +1,69 @@
 """What a manager knows of one workflow that is under way."""
 
-from collections import Counter
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from math import inf
 
-from tokens import Address, Job, JobEnded, Workflow
+from actors.jobs.tracker import TrackedJob
+from actors.platform.grid import Platform
+from tokens import Address, Edge, Endpoint, Feed, JobEnded, Workflow
 
 
-@dataclass(slots=True)
-class Dispatched:
-    element: Address | None
-    """None while the broker has it."""
-    sent: float
-    due: float
-    finish: float = 0.0
-    held: tuple[tuple[Address, str], ...] = ()
-    lost: str = ""
-    """Why, once that is known."""
+def feeds_for(grid: Platform, workflow: Workflow, edge: Edge, made_at: Mapping[int, Endpoint]) -> list[Feed]:
+    """What the child of an edge waits for."""
+    if edge.parent is None:
+        return [Feed(file, None, Endpoint(grid.services)) for file in workflow.files_of(edge)]
+    return [Feed(file, workflow.tasks[edge.parent].name, made_at[edge.parent]) for file in workflow.files_of(edge)]
 
 
 @dataclass(eq=False)
 class Progress:
     workflow: Workflow
-    jobs: list[Job]
+    tasks: list[TrackedJob]
     round: int = 0
-    out: dict[int, Dispatched] = field(default_factory=dict)
     done: dict[int, tuple[JobEnded, float]] = field(default_factory=dict)
     """Each task's last result, and when it came."""
-    data_at: dict[int, Address] = field(default_factory=dict)
-    """Of finished tasks, unless it is lost."""
+    data_at: dict[int, Endpoint] = field(default_factory=dict)
+    """The workers that made the data of finished tasks, unless it is lost."""
+    planned: dict[int, tuple[Endpoint, float]] = field(default_factory=dict)
+    """Where and when the tasks that have been deployed are to make theirs."""
     trusted_since: dict[Address, float] = field(default_factory=dict)
     """The elements in use. One that has restarted since then has lost what it had."""
     unsent: set[int] = field(default_factory=set)
     """Without a plan, the tasks that wait for their parents."""
-    numbers: Counter[int] = field(default_factory=Counter)
-    attempts: Counter[int] = field(default_factory=Counter)
-    losses: Counter[int] = field(default_factory=Counter)
-    backoff: float = 0.0
     is_troubled: bool = False
-    is_recovering: bool = False
+    """Whether something has been lost since the manager last took stock."""
+    has_tasks_due: bool = True
+    is_driven: bool = False
+    is_taking_stock: bool = False
     is_over: bool = False
 
-    def relies_on(self, element: Address, by: float, made_by: float = inf) -> bool:
-        """Whether a task sent by then is there, or data from before `made_by` that may still be needed."""
-        return any(each.element == element and each.sent <= by for each in self.out.values()) or any(
-            there == element
+    def needs_data_at(self, element: Address, made_by: float = inf) -> bool:
+        """Whether data that was made there by that time may still be needed."""
+        return any(
+            there.element == element
             and (self.done[task][0].finish or 0.0) <= made_by
-            and any(self._is_open(edge.child) for edge in self.workflow.out_of[task])
+            and any(edge.child not in self.done or self._is_again(edge.child) for edge in self.workflow.out_of[task])
             for task, there in self.data_at.items()
         )
 
-    def to_run(self) -> list[int]:
-        """The tasks that are neither done nor under way, and the ancestors whose data they lack; parents first."""
-        needed = {task for task in range(len(self.jobs)) if task not in self.done and task not in self.out}
-        for task in reversed(self.workflow.order):
-            for parent, _, _ in self.workflow.into[task] if task in needed else ():
-                if parent is not None and parent not in self.data_at and parent not in self.out:
-                    needed.add(parent)
-        return [task for task in self.workflow.order if task in needed]
+    def to_run(self, now: float) -> list[int]:
+        """The tasks that are neither done nor under way, and the ancestors whose data they lack; parents first.
 
-    def _is_open(self, task: int) -> bool:
-        return task not in self.done or task in self.out or task in self.unsent
+        Those that wait out a back-off are left for later, with all that depend on them.
+        """
+        tasks, into = self.tasks, self.workflow.into
+        needed = {task for task, tracked in enumerate(tasks) if task not in self.done and not tracked.is_out}
+        for task in reversed(self.workflow.order):
+            for parent in (edge.parent for edge in into[task]) if task in needed else ():
+                if parent is not None and parent not in self.data_at and not tasks[parent].is_out:
+                    needed.add(parent)
+        later: set[int | None] = set()
+        for task in (task for task in self.workflow.order if task in needed):
+            if tasks[task].retry_at > now or any(edge.parent in later for edge in into[task]):
+                later.add(task)
+        return [task for task in self.workflow.order if task in needed and task not in later]
+
+    def _is_again(self, task: int) -> bool:
+        """Whether a task that was done is being run again."""
+        return self.tasks[task].is_out or self.tasks[task].timer is not None or task in self.unsent

@@ -30,7 +30,7 @@ def replayed(board: Board, limit: float) -> dict[int, Fit] | None:
         heappush(events, (board.not_before(fits[task]), next(order), task, None, 0))
         edges = [*zip(board.workflow.into[task], board.sources(task), strict=True)]
         waits[task] += len(edges) + len(before)
-        for (parent, _, size), (made, source, _) in edges:
+        for (parent, _, size, _), (made, source, _) in edges:
             if parent in fits:
                 followers[parent].append((task, size))
             else:

@@ -30,7 +30,7 @@ _ROUTING: dict[str, type[Zone]] = {
 }
 
 
-class Platform:
+class SimGridPlatform:
     """A cluster is a site whose gateway is its router, and a lone host is a site of one worker."""
 
     def __init__(self, path: Path, notes: list[str]) -> None:

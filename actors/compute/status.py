@@ -1,0 +1,47 @@
+"""What a compute element tells the information service."""
+
+from actors.compute.executor import Executor
+from actors.platform.actor import GridActor
+from tokens import Address, Claim, ComputeStatus
+
+
+class StatusReporter:
+    def __init__(self, element: GridActor, executor: Executor) -> None:
+        self._element = element
+        self._executor = executor
+        self._information: Address = element.settings.information
+        self.up_since = 0.0
+        self.received: dict[Address, int] = {}
+        """The number of each sender's last dispatch to have arrived."""
+
+    def push(self, next_up: tuple[Claim, ...] = (), backlog: float = 0.0, cores: int = 0, memory: int = 0) -> None:
+        """The arguments describe the queue: its front, the seconds of work behind that, and what all of it wants."""
+        element, executor, pool = self._element, self._executor, self._executor.pool
+        free, running, excess = pool.free_cores, tuple(executor.claims.values()), 0
+        if executor.spec.time_shared:
+            free, running, excess = self._as_if_queued()
+        status = ComputeStatus(
+            element=element.address,
+            time=element.now,
+            received=tuple(self.received.items()),
+            up_since=self.up_since,
+            workers_down=pool.down,
+            cores=pool.cores,
+            free_cores=free,
+            running=running,
+            next_up=next_up,
+            backlog=backlog,
+            waiting_cores=cores + excess,
+            wanted_memory=memory + executor.memory,
+        )
+        element.send(self._information, status)
+
+    def _as_if_queued(self) -> tuple[int, tuple[Claim, ...], int]:
+        """A time-shared element's free cores, when the others will be, and the cores wanted beyond all it has."""
+        executor, clock = self._executor, self._executor.pace.now
+        running = executor.running.values()
+        wanted = sum([each.placement.cores for each in running])
+        work = sum([each.placement.cores * max(each.estimate - each.computed(clock), 0) for each in running])
+        busy = min(wanted, executor.pool.cores)
+        claims = ((self._element.now + work / busy, busy, executor.memory),) if busy else ()
+        return executor.pool.cores - busy, claims, wanted - busy

@@ -1,0 +1,196 @@
+"""The one way in which files move: asking a source, sending, and trying again."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from actors.data.sending import Sender
+from actors.data.visits import Errand
+from actors.platform.actor import GridActor
+from actors.platform.rules import pause_after
+from director import LAST, Timer, not_after
+from tokens import CallOff, DataFile, Endpoint, Message, Outcome, Suspicion, Transfer, TransferEnded
+
+_NOTHING = DataFile("", 0)
+
+
+class Move(Struct, eq=False):
+    """A transfer that this NIC waits for. Whoever wants the same file in the same place joins its `errands`."""
+
+    transfer: Transfer
+    errands: list[Errand]
+    settle: Callable[[bool], bool] | None = None
+    """Told whether the bytes have arrived, before the errands are. It says whether they could be kept."""
+    others: Sequence[Endpoint] = ()
+    """The sources to ask in turn if this one fails to begin."""
+    unreachable: tuple[Endpoint, ...] = ()
+    timer: Timer | None = None
+
+
+@dataclass(eq=False)
+class _Blockage:
+    """A source that cannot be reached from a site, which is probed for as long as anything waits for it."""
+
+    since: float
+    timer: Timer
+    waiting: dict[Errand, None] = field(default_factory=dict)
+
+
+class ProbeDue(Message, frozen=True):
+    source: Endpoint
+    site: str
+
+
+class Mover:
+    """The requester's side of every transfer."""
+
+    def __init__(self, nic: GridActor, sender: Sender) -> None:
+        self._nic = nic
+        self._grid = nic.grid
+        self._sender = sender
+        self._moves: dict[str, Move] = {}
+        self._blockages: dict[tuple[Endpoint, str], _Blockage] = {}
+        self._count = 0
+
+    @property
+    def has_blockages(self) -> bool:
+        return bool(self._blockages)
+
+    def new_name(self) -> str:
+        self._count += 1
+        return f"{self._nic.address}#{self._count}"
+
+    def request(self, move: Move) -> None:
+        """Ask the source's NIC for a transfer, and see it through."""
+        self._moves[move.transfer.name] = move
+        source = self._grid.nics[move.transfer.source.site]
+        if source == self._nic.address:
+            self._sender.serve(move.transfer)
+        else:
+            self._nic.send_acknowledged(source, move.transfer, timeout=self._nic.patience(source))
+
+    def expect(self, move: Move, arrival: float) -> None:
+        """Wait for a reserved transfer, and take it as too late if it has not come at its time."""
+        self._moves[move.transfer.name] = move
+        overdue = TransferEnded(move.transfer, "late")
+        move.timer = self._nic.set_timer(overdue, at=max(arrival, self._nic.now), priority=LAST)
+
+    def call_off(self, move: Move) -> None:
+        if self._forget(move):
+            self._nic.send(self._grid.nics[move.transfer.source.site], CallOff(move.transfer))
+
+    def reachable(self, sources: Sequence[Endpoint], site: str) -> Sequence[Endpoint]:
+        """Those that are not known to be out of reach of the site."""
+        blocked = self._blockages
+        return [each for each in sources if (each, site) not in blocked] if blocked else sources
+
+    def wait_for(self, errand: Errand, sources: Sequence[Endpoint], site: str) -> None:
+        """Stall an errand until one of these sources answers."""
+        errand.visit.failing_since.setdefault(errand.name, self._nic.now)
+        for source in sources:
+            self._block(source, site, 0.0).waiting[errand] = None
+        errand.stall()
+
+    def reopen(self, source: Endpoint, site: str) -> None:
+        if blockage := self._blockages.pop((source, site), None):
+            blockage.timer.cancel()
+            for errand in _still_waiting(blockage):
+                errand.resume()
+
+    def on_probe_due(self, due: ProbeDue) -> None:
+        if not _still_waiting(self._blockages[due.source, due.site]):
+            del self._blockages[due.source, due.site]
+            return
+        probe = Transfer(self.new_name(), _NOTHING, due.source, Endpoint(due.site), "probe", "", self._nic.address)
+        self.request(Move(probe, [], partial(self._after_probe, due, self._blockages[due.source, due.site])))
+
+    def on_ended(self, ended: TransferEnded) -> None:
+        transfer, outcome = ended.transfer, ended.outcome
+        if ended.broken_at and transfer.flow is not None:
+            since = self._nic.now - (self._grid.rules.timeout or 0.0)
+            for name in ended.broken_at:
+                self._nic.send(transfer.flow.planner, Suspicion(name, True, since))
+        if transfer.requester != self._nic.address:
+            return
+        if transfer.onward is None:
+            self.end(transfer, outcome, transfer.destination.element in ended.broken_at)
+        elif outcome == "arrived":
+            self._sender.serve(transfer.onward)
+        else:
+            self._nic.send(transfer.onward.requester, TransferEnded(transfer.onward, outcome))
+
+    def end(self, transfer: Transfer, outcome: Outcome, is_own_fault: bool = False) -> None:
+        """Go on to the next source if there is one; or else tell those who wait. `is_own_fault` clears the source."""
+        move = self._moves.get(transfer.name)
+        if move is None:
+            return
+        source = move.transfer.source
+        if outcome == "unreachable":
+            move.unreachable += (source,)
+        for errand in move.errands if outcome == "absent" else ():
+            errand.lacking.add(source)
+        if move.others and outcome in ("absent", "unreachable"):
+            move.transfer, move.others = replace(move.transfer, source=move.others[0]), move.others[1:]
+            self.request(move)
+            return
+        self._forget(move)
+        is_kept = move.settle(outcome == "arrived") if move.settle else True
+        for errand in move.errands:
+            if not errand.is_open:
+                continue
+            if outcome == "arrived" and is_kept:
+                errand.arrived()
+            elif transfer.flow is not None:
+                errand.visit.lose(
+                    "late" if outcome == "late" else "lost", f"the reserved transfer of {errand.name} did not come"
+                )
+            else:
+                self._try_again(errand, move, outcome == "broken" and not is_own_fault)
+
+    def _try_again(self, errand: Errand, move: Move, is_broken: bool) -> None:
+        """A first break is tried again at once. After that, a source that fails must answer a probe first."""
+        source, give_up = move.transfer.source, self._grid.rules.give_up
+        waited = self._nic.now - errand.visit.failing_since.setdefault(errand.name, self._nic.now)
+        if waited >= give_up:
+            errand.give_up(give_up)
+            return
+        site = (move.transfer.onward or move.transfer).destination.site
+        for each in (*move.unreachable, *[source] * (is_broken and waited > 0)):
+            self._block(each, site, waited)
+        errand.last_broken = source
+        errand.begin()
+
+    def _forget(self, move: Move) -> bool:
+        if move.timer is not None:
+            move.timer.cancel()
+        return self._moves.pop(move.transfer.name, None) is not None
+
+    def _block(self, source: Endpoint, site: str, waited: float) -> _Blockage:
+        if (source, site) not in self._blockages:
+            timer = self._nic.set_timer(ProbeDue(source, site), delay=pause_after(waited))
+            self._blockages[source, site] = _Blockage(self._nic.now - waited, timer)
+        return self._blockages[source, site]
+
+    def _after_probe(self, due: ProbeDue, blockage: _Blockage, has_answered: bool) -> bool:
+        if self._blockages.get((due.source, due.site)) is not blockage:
+            return True
+        if has_answered:
+            self.reopen(due.source, due.site)
+            return True
+        now, give_up = self._nic.now, self._grid.rules.give_up
+        again = now + pause_after(now - blockage.since)
+        for errand in _still_waiting(blockage):
+            limit = errand.visit.failing_since[errand.name] + give_up
+            if not_after(limit, now) and errand.is_open:
+                errand.give_up(give_up)
+            again = min(again, max(limit, now))
+        blockage.timer = self._nic.set_timer(due, at=again)
+        return True
+
+
+def _still_waiting(blockage: _Blockage) -> list[Errand]:
+    blockage.waiting = {each: None for each in blockage.waiting if each.is_open and each in each.visit.stalled}
+    return list(blockage.waiting)

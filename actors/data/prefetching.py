@@ -1,0 +1,114 @@
+"""Fetching the inputs of jobs that still wait in a queue."""
+
+from collections import OrderedDict
+from collections.abc import Callable
+from functools import partial
+
+from actors.data.staging import Staging
+from actors.data.store import Store
+from actors.data.visits import Visit
+from tokens import DataFile, Locations
+
+
+class EagerPrefetcher:
+    """EDGSim's own rule: every transfer begins when its job reaches the queue, and nothing is locked for it."""
+
+    def __init__(self, staging: Staging) -> None:
+        self._staging = staging
+
+    def add(self, visit: Visit) -> None:
+        """A job has begun to wait."""
+        order = visit.order
+        stores = self._staging.look_for(visit, self._staging.grid.compute[visit.element].reader, lock=False)
+        for file, where, store in zip(order.job.inputs, order.locations, stores, strict=True):
+            if store is None:
+                self._fetch(visit, file, where)
+            else:
+                _note_if_joined(visit, file, store)
+
+    def drop(self, visit: Visit) -> None:
+        """A job has left the queue, or has left its cores and so freed room."""
+
+    def _fetch(self, visit: Visit, file: DataFile, where: Locations) -> None:
+        fetcher, order = self._staging.fetcher, visit.order
+        sources = fetcher.reachable(fetcher.holders(where))
+        if sources and (replica := self._staging.storage.admit(file, order.job.inputs)):
+            visit.found[file.name] = "miss"
+            sources = fetcher.ranked(file, sources, replica.store.endpoint, order.suspects)
+            fetcher.fetch(file, sources, replica, order.job.name)
+
+
+class AheadPrefetcher:
+    """Goes through the waiting jobs in order, and takes only the room and the bandwidth that nobody else needs.
+
+    What it finds or fetches for a job stays locked for it, so it stops where the cache is full. It has one file on its
+    way from each site at a time, so that the next job's inputs come first.
+    """
+
+    def __init__(self, staging: Staging) -> None:
+        self._staging = staging
+        self._line: OrderedDict[Visit, None] = OrderedDict()
+        self._left: list[tuple[DataFile, Locations]] | None = None
+        """The inputs of the first job in the line that have yet to be seen to, last first."""
+        self._busy_sources: set[str] = set()
+
+    def add(self, visit: Visit) -> None:
+        self._line[visit] = None
+        self._advance()
+
+    def drop(self, visit: Visit) -> None:
+        if self._line:
+            if visit is next(iter(self._line)):
+                self._left = None
+            self._line.pop(visit, None)
+            # The jobs that take cores at this instant have the first claim on any room.
+            self._staging.nic.when_settled(self._advance)
+
+    def _advance(self) -> None:
+        staging = self._staging
+        while self._line and staging.hung is None:
+            visit = next(iter(self._line))
+            if self._left is None:
+                staging.look_for(visit, staging.grid.compute[visit.element].reader, lock=True)
+                self._left = list(zip(visit.order.job.inputs, visit.order.locations, strict=True))[::-1]
+            while self._left and visit.is_open:
+                if not self._see_to(visit, *self._left[-1]):
+                    return
+                self._left.pop()
+            del self._line[visit]
+            self._left = None
+
+    def _see_to(self, visit: Visit, file: DataFile, where: Locations) -> bool:
+        """Lock or fetch one input, or pass over one that cannot be fetched now. False if it must wait its turn."""
+        storage, fetcher, order = self._staging.storage, self._staging.fetcher, visit.order
+        reader = self._staging.grid.compute[visit.element].reader
+        if store := storage.find(file, reader):
+            if file.name in store.replicas:
+                storage.lock(store.replicas[file.name], order.dispatch_id)
+            _note_if_joined(visit, file, store)
+            return True
+        sources = fetcher.reachable(fetcher.holders(where))
+        if not sources or not storage.could_ever_keep(file):
+            return True
+        site = fetcher.ranked(file, sources, reader, order.suspects)[0].site
+        if site in self._busy_sources or (replica := storage.admit(file)) is None:
+            return False
+        storage.lock(replica, order.dispatch_id)
+        visit.found[file.name] = "miss"
+        self._busy_sources.add(site)
+        sources = fetcher.ranked(file, sources, replica.store.endpoint, order.suspects)
+        move = fetcher.fetch(file, sources, replica, order.job.name, is_spare=True)
+        assert move.settle is not None
+        move.settle = partial(self._settle, site, move.settle)
+        return True
+
+    def _settle(self, site: str, settle: Callable[[bool], bool], has_arrived: bool) -> bool:
+        self._busy_sources.remove(site)
+        self._staging.nic.when_settled(self._advance)
+        return settle(has_arrived)
+
+
+def _note_if_joined(visit: Visit, file: DataFile, store: Store) -> None:
+    replica = store.replicas.get(file.name)
+    if replica is not None and replica.state != "stored":
+        visit.found.setdefault(file.name, "joined")

@@ -1,0 +1,159 @@
+"""Getting a job's inputs to its worker."""
+
+from collections.abc import Callable, Sequence
+
+from msgspec.structs import replace
+
+from actors.data.fetching import Fetcher
+from actors.data.mover import Move, Mover
+from actors.data.replication import report_demand
+from actors.data.storage import SiteStorage
+from actors.data.store import Replica, Store
+from actors.data.visits import Errand, Visit
+from actors.platform.actor import GridActor
+from tokens import DataFile, Endpoint, Locations, Slot, Supply, Transfer
+
+
+class Staging:
+    def __init__(self, nic: GridActor, storage: SiteStorage, mover: Mover, fetcher: Fetcher) -> None:
+        self.nic = nic
+        self.grid = nic.grid
+        self.storage = storage
+        self.mover = mover
+        self.fetcher = fetcher
+        self.hung: list[Callable[[], None]] | None = None
+        """While a storage element has died but not yet timed out, the work that hangs on it."""
+
+    def look_for(self, visit: Visit, reader: Endpoint, *, lock: bool) -> list[Store | None]:
+        """Where the site has each input. All are marked as used first, so that room for one evicts no other."""
+        order, stores = visit.order, []
+        is_demand, visit.has_looked = not (visit.has_looked or order.job.is_retry), True
+        for index, file in enumerate(order.job.inputs):
+            store = self.storage.find(file, reader)
+            if store is None and is_demand:
+                report_demand(self.nic, file, order.locations[index], reader)
+            elif store is not None and file.name in store.replicas:
+                self.storage.use(store.replicas[file.name], order.dispatch_id if lock else None, is_demand)
+            stores.append(store)
+        return stores
+
+    def stage(self, visit: Visit, worker: Endpoint) -> None:
+        """The job has its cores. What the site has at hand is ready at once, and each other input is an errand."""
+        order, errands = visit.order, []
+        is_linked = self.grid.compute[visit.element].has_links
+        stores = self.look_for(visit, worker, lock=True)
+        for file, where, store in zip(order.job.inputs, order.locations, stores, strict=True):
+            if store is None or is_linked or store.spec.link is not None:
+                errands.append(_Input(visit, file, where, self))
+            elif file.name not in store.replicas:
+                visit.ready.append(Supply(file, "master", store.address, self.nic.now))
+            elif store.replicas[file.name].state == "stored":
+                visit.ready.append(Supply(file, visit.found.get(file.name, "hit"), store.address, self.nic.now))
+            else:
+                errands.append(_Input(visit, file, where, self))
+        visit.inputs_missing = len(errands)
+        if errands and self.mover.has_blockages:
+            # If one input cannot be had, the job will give its cores back, so nothing else should set out for it.
+            errands = [each for each in errands if each.is_out_of_reach()][:1] or errands
+        for errand in errands:
+            errand.begin()
+        if not visit.stalled and (visit.ready or not errands):
+            visit.hand_over()
+
+    def expect(self, visit: Visit, slot: Slot) -> None:
+        """The job has a reservation, and its inputs are sent without being asked for."""
+        visit.before_cores += len(slot.transfers)
+        errands = [_ReservedInput(visit, transfer.file.name) for transfer in slot.transfers]
+        if not self.fetcher.expect(slot.transfers, errands):
+            visit.lose("late", "it arrived after its reserved transfers should have begun")
+
+    def hand_over_reserved(self, visit: Visit, slot: Slot) -> None:
+        """The reservation has begun, and cannot wait: its inputs are all there, or the job is lost."""
+        if visit.before_cores or not all(map(self._is_present, slot.supplies)):
+            visit.lose("late" if visit.before_cores else "lost", "its data was not there in time")
+        else:
+            visit.ready = [replace(supply, time=self.nic.now) for supply in slot.supplies]
+            visit.hand_over()
+
+    def _is_present(self, supply: Supply) -> bool:
+        if supply.element is None:
+            return True
+        store = self.storage.stores[supply.element]
+        replica = store.replicas.get(supply.file.name)
+        return not store.is_down and (supply.found == "master" or (replica is not None and replica.state == "stored"))
+
+
+class _ReservedInput(Errand):
+    def arrived(self) -> None:
+        self.visit.before_cores -= 1
+
+
+class _Input(Errand):
+    """One input of a job that has its cores. It comes to the site's cache if it can, and from there to the worker."""
+
+    def __init__(self, visit: Visit, file: DataFile, where: Locations, staging: Staging) -> None:
+        super().__init__(visit, file.name)
+        assert visit.worker is not None
+        self._worker = visit.worker
+        self._file = file
+        self._where = where
+        self._staging = staging
+        self._supply = Supply(file, "miss", None)
+        self._cache: Store | None = None
+        """The element that the file is on its way to, and has yet to be read from."""
+
+    def is_out_of_reach(self) -> bool:
+        staging = self._staging
+        return not staging.storage.find(self._file, self._worker) and not staging.fetcher.reachable(self._holders())
+
+    def begin(self) -> None:
+        staging, file, order = self._staging, self._file, self.visit.order
+        if staging.hung is not None:
+            staging.hung.append(lambda: self.begin() if self.is_open else None)
+        elif (store := staging.storage.find(file, self._worker)) is not None:
+            self._take_from(store, store.replicas.get(file.name))
+        elif sources := staging.fetcher.reachable(holders := self._holders()):
+            replica = staging.storage.admit(file, order.job.inputs) if staging.grid.rules.cache else None
+            self._cache = None if replica is None else replica.store
+            self._supply = Supply(file, "miss", self._cache.address if self._cache else None, staging.nic.now)
+            if replica is not None:
+                staging.storage.lock(replica, order.dispatch_id)
+            last = (*order.suspects, self.last_broken and self.last_broken.element)
+            sources = staging.fetcher.ranked(file, sources, self._cache.endpoint if self._cache else self._worker, last)
+            staging.fetcher.fetch(file, sources, replica or self._worker, order.job.name, self)
+        else:
+            staging.mover.wait_for(self, holders, staging.nic.site)
+
+    def arrived(self) -> None:
+        if self._cache is not None:
+            self._read(self._cache)
+        else:
+            self.visit.inputs_missing -= 1
+            self.visit.ready.append(self._supply)
+            self.visit.hand_over()
+
+    def _holders(self) -> Sequence[Endpoint]:
+        holders = self._staging.fetcher.holders(self._where)
+        return [each for each in holders if each not in self.lacking] if self.lacking else holders
+
+    def _take_from(self, store: Store, replica: Replica | None) -> None:
+        staging = self._staging
+        found = "master" if replica is None else "hit" if replica.state == "stored" else "joined"
+        found = found if replica is None else self.visit.found.get(self.name, found)
+        self._supply = Supply(self._file, found, store.address, staging.nic.now)
+        if replica is not None:
+            staging.storage.lock(replica, self.visit.order.dispatch_id)
+        if replica is None or replica.state == "stored":
+            self._read(store)
+        else:
+            self._cache = store
+            staging.fetcher.join(replica, self)
+
+    def _read(self, store: Store) -> None:
+        staging, self._cache = self._staging, None
+        if staging.grid.topology.route(store.endpoint, self._worker).hops:
+            name, job = staging.mover.new_name(), self.visit.order.job.name
+            transfer = Transfer(name, self._file, store.endpoint, self._worker, "read", job, staging.nic.address)
+            staging.mover.request(Move(transfer, [self]))
+        else:
+            self.arrived()

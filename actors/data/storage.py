@@ -1,0 +1,176 @@
+"""A site's storage elements, as its NIC keeps account of them."""
+
+from collections.abc import Collection, Iterable
+from operator import attrgetter
+
+from actors.data.store import Replica, Store
+from actors.platform.actor import GridActor
+from actors.records import ReplicaRow
+from tokens import Address, Condition, DataFile, Endpoint, Lock, ReplicaAdded, ReplicaRemoved, Space, StorageHeld
+
+ALREADY_THERE = "already there"
+
+
+class SiteStorage:
+    """Finds, locks, admits and evicts replicas, and registers every change with the catalog."""
+
+    def __init__(self, nic: GridActor) -> None:
+        self._nic = nic
+        self._grid = grid = nic.grid
+        self.stores: dict[Address, Store] = {}
+        for spec in (grid.storage[address] for address in grid.storage_at(nic.site)):
+            random = nic.stream("eviction", of=spec.address)
+            self.stores[spec.address] = Store(spec, (spec.eviction or grid.rules.eviction).create(random))
+        self._up = list(self.stores.values())
+        self._locks: dict[str, list[Replica]] = {}
+        self._tickets: dict[str, Replica] = {}
+        self._wiped: dict[Address, list[str]] = {}
+        self._record = nic.recorder("replicas", ReplicaRow)
+
+    def find(self, file: DataFile, reader: Endpoint) -> Store | None:
+        """The element that is up and holds or awaits the file. Of several, the one that is quickest for the reader."""
+        name, masters = file.name, self._grid.masters[file.name]
+        found = None
+        for store in self._up:
+            if name in store.replicas or store.address in masters:
+                if found is not None:
+                    store = self.stores[self._grid.quickest_first(file, (found.address, store.address), reader)[0]]
+                found = store
+        return found
+
+    def use(self, replica: Replica, holder: str | None, is_use: bool) -> None:
+        """Mark a replica as just used, and lock it for the holder if there is one. `is_use` counts it as a new use."""
+        replica.store.touch(replica, self._nic.now, is_use)
+        if holder is not None:
+            self.lock(replica, holder)
+
+    def lock(self, replica: Replica, holder: str) -> None:
+        replica.locks += 1
+        replica.store.unsorted[replica] = None
+        self._locks.setdefault(holder, []).append(replica)
+
+    def release(self, holder: str) -> None:
+        for replica in self._locks.pop(holder, ()):
+            replica.locks -= 1
+            replica.store.unsorted[replica] = None
+
+    def could_ever_keep(self, file: DataFile) -> bool:
+        return any(file.size <= store.spec.capacity for store in self._up)
+
+    def admit(self, file: DataFile, sparing: Collection[DataFile] = ()) -> Replica | None:
+        """Make room for a file in the element with most free room that will take it, without evicting `sparing`."""
+        for store in sorted(self._up, key=attrgetter("free"), reverse=True):
+            if (victims := store.victims_for(file.size, sparing)) is not None:
+                replica = store.add(file, self._nic.now)
+                self._take_room(replica, victims)
+                return replica
+        return None
+
+    def settle(self, replica: Replica, has_arrived: bool) -> bool:
+        """One of the transfers that bring a replica is over. False if the replica will not be stored."""
+        if replica.state == "incoming" and not has_arrived:
+            self._remove(replica, "withdrawn")
+        elif replica.state == "incoming":
+            replica.parts -= 1
+            if replica.parts <= 0:
+                replica.state = "stored"
+                self._tickets.pop(replica.ticket, None)
+                replica.store.unsorted[replica] = None
+                self._record((self._nic.now, "stored", replica.file.name, replica.store.address, replica.file.size))
+                self._nic.send(replica.store.spec.catalog, ReplicaAdded(replica.file.name, replica.store.address))
+        return replica.state != "gone"
+
+    def hold(self, locks: Collection[Lock], spaces: Collection[Space]) -> StorageHeld:
+        """Take a booking's locks and promise its room, all or none. Nothing is evicted until `keep_promise`."""
+        # Locks come first, so that making room cannot evict what the same booking reads.
+        for element, file, holder in locks:
+            store = self.stores[element]
+            replica = store.replicas.get(file.name)
+            if store.is_down or replica is None or replica.state != "stored" or replica.is_doomed:
+                return self.free(locks, (), f"no replica for {file.name} at {element}", (element, file.name))
+            self.use(replica, holder, is_use=True)
+        for element, file, ticket, keeper, _ in spaces:
+            store = self.stores[element]
+            if self.find(file, store.endpoint) is not None:
+                return self.free(locks, spaces, ALREADY_THERE, (element, file.name))
+            if store.is_down or (victims := store.victims_for(file.size, ())) is None:
+                return self.free(locks, spaces, f"no space for {file.name} at {element}", (element, file.name))
+            replica = self._tickets[ticket] = store.add(file, self._nic.now)
+            self.use(replica, keeper, is_use=False)
+            replica.victims, replica.ticket = victims, ticket
+            self._set_aside(replica, 1)
+        return StorageHeld(self._room())
+
+    def free(
+        self,
+        locks: Iterable[Lock],
+        spaces: Iterable[Space],
+        refusal: str = "",
+        unavailable: tuple[Address, str] | None = None,
+    ) -> StorageHeld:
+        """Give back a booking's locks, and the room of those of its replicas that have not come."""
+        for lock in locks:
+            self.release(lock.holder)
+        for space in spaces:
+            self.release(space.holder or "")
+            self.withdraw(space.ticket)
+        return StorageHeld(self._room(), refusal, unavailable)
+
+    def keep_promise(self, ticket: str) -> Replica | None:
+        """Make the room that was promised, now that its booking is dispatched. None if it has been given back."""
+        replica = self._tickets.get(ticket)
+        if replica is None or replica.state != "promised":
+            return None
+        self._take_room(replica, self._set_aside(replica, -1))
+        return replica
+
+    def withdraw(self, ticket: str) -> None:
+        if replica := self._tickets.pop(ticket, None):
+            self._withdraw(replica)
+
+    def follow(self, condition: Condition) -> None:
+        """An element that dies loses what it was being sent. The catalog hears of lost replicas once it is back."""
+        store = self.stores[condition.target]
+        store.is_down = condition.dead
+        self._up = [each for each in self.stores.values() if not each.is_down]
+        for replica in [each for each in store.replicas.values() if each.state != "stored"] if store.is_down else ():
+            self._withdraw(replica)
+        for replica in list(store.replicas.values()) if condition.wipe else ():
+            self._remove(replica, "lost")
+            self._wiped.setdefault(store.address, []).append(replica.file.name)
+        for name in () if store.is_down else self._wiped.pop(store.address, ()):
+            self._nic.send(store.spec.catalog, ReplicaRemoved(name, store.address))
+
+    def _take_room(self, replica: Replica, victims: Iterable[Replica]) -> None:
+        store = replica.store
+        for victim in victims:
+            self._remove(victim, "evicted")
+            self._nic.send(store.spec.catalog, ReplicaRemoved(victim.file.name, store.address))
+        store.free -= replica.file.size
+        replica.state = "incoming"
+        self._record((self._nic.now, "admitted", replica.file.name, store.address, replica.file.size))
+
+    def _set_aside(self, replica: Replica, step: int) -> Collection[Replica]:
+        """Keep others from the room and the victims of a promised replica or, with a step of -1, no longer."""
+        store, victims = replica.store, replica.victims
+        store.free -= step * max(replica.file.size - sum([victim.file.size for victim in victims]), 0)
+        for victim in victims:
+            victim.is_doomed, victim.locks = step > 0, victim.locks + step
+            store.unsorted[victim] = None
+        replica.victims = victims if step > 0 else ()
+        return victims
+
+    def _withdraw(self, replica: Replica) -> None:
+        if replica.state == "promised":
+            self._set_aside(replica, -1)
+            replica.store.remove(replica)
+        elif replica.state == "incoming":
+            self._remove(replica, "withdrawn")
+
+    def _remove(self, replica: Replica, event: str) -> None:
+        replica.store.remove(replica)
+        replica.store.free += replica.file.size
+        self._record((self._nic.now, event, replica.file.name, replica.store.address, replica.file.size))
+
+    def _room(self) -> tuple[tuple[Address, int], ...]:
+        return tuple([(store.address, store.free) for store in self._up])

@@ -1,0 +1,86 @@
+"""What a NIC keeps about each job at its site, and about each piece of data that the job waits for."""
+
+from __future__ import annotations
+
+from msgspec import Struct
+
+from actors.platform.actor import GridActor
+from tokens import Address, DataAvailable, DataAwaited, DataLost, Ending, Endpoint, InputsReady, RunJob, Supply
+
+
+class Visit(Struct, eq=False):
+    """One dispatch of a job to one of the site's compute elements."""
+
+    nic: GridActor
+    order: RunJob
+    element: Address
+    worker: Endpoint | None = None
+    """Where it reads its inputs, while it has cores."""
+    is_open: bool = True
+    has_looked: bool = False
+    """Whether its inputs have been looked for, which counts as its one use of them."""
+    round: int = 0
+    """Goes up each time that it loses its cores, and with them what had been brought to its worker."""
+    before_cores: int = 0
+    """How many edges and reserved transfers must still come before it can have cores."""
+    edges_unread: int = 0
+    inputs_missing: int = 0
+    ready: list[Supply] = []
+    found: dict[str, str] = {}
+    """How it found the files that it fetched, or joined, while it queued."""
+    failing_since: dict[str, float] = {}
+    stalled: dict[Errand, None] = {}
+
+    def hand_over(self) -> None:
+        """Tell the element of the inputs that are ready, if the job can begin on them."""
+        may_begin = self.ready and self.nic.grid.rules.start == "first-input"
+        if not self.edges_unread and (may_begin or not self.inputs_missing):
+            self.nic.send(self.element, InputsReady(self.order.dispatch_id, tuple(self.ready)))
+            self.ready = []
+
+    def say_if_available(self) -> None:
+        if not self.before_cores and not self.stalled and self.order.slot is None:
+            self.nic.send(self.element, DataAvailable(self.order.dispatch_id))
+
+    def lose(self, status: Ending, reason: str) -> None:
+        self.is_open = False
+        self.nic.send(self.element, DataLost(self.order.dispatch_id, status, reason))
+
+
+class Errand:
+    """One piece of data that a job waits for. The mover has it begin again until it arrives or is given up."""
+
+    def __init__(self, visit: Visit, name: str) -> None:
+        self.visit = visit
+        self.name = name
+        self.round = visit.round
+        self.lacking: set[Endpoint] = set()
+        """The holders that have said that they no longer have the file."""
+        self.last_broken: Endpoint | None = None
+
+    @property
+    def is_open(self) -> bool:
+        return self.visit.is_open and (self.round == self.visit.round or self in self.visit.stalled)
+
+    def begin(self) -> None:
+        raise NotImplementedError
+
+    def arrived(self) -> None:
+        raise NotImplementedError
+
+    def give_up(self, after: float) -> None:
+        self.visit.lose("failed", f"no source of {self.name} could be reached for {after:g} s")
+
+    def stall(self) -> None:
+        """None of its sources can be reached."""
+        visit = self.visit
+        visit.stalled[self] = None
+        if visit.worker is not None:
+            visit.nic.send(visit.element, DataAwaited(visit.order.dispatch_id))
+
+    def resume(self) -> None:
+        """One of its sources has answered again."""
+        del self.visit.stalled[self]
+        self.visit.say_if_available()
+        if self.round == self.visit.round:
+            self.begin()

@@ -1,0 +1,66 @@
+"""Recording each job as it is submitted and as it ends."""
+
+import json
+from typing import Any
+
+from actors.platform.grid import Platform
+from actors.records import EdgeRow, EndingRow, RequestRow, SubmissionRow
+from director import Actor
+from tokens import Job, JobEnded, JobsDue, Workflow, WorkflowsDue
+
+
+class JobBook:
+    """Keeps the run open from a job's submission until its end. One actor may open a job and another close it."""
+
+    def __init__(self, actor: Actor) -> None:
+        self._actor = actor
+        self._grid: Platform = actor.context
+        self._record_submission = actor.recorder("submissions", SubmissionRow)
+        self._record_request = actor.recorder("requests", RequestRow)
+        self._record_ending = actor.recorder("jobs", EndingRow)
+
+    def open(self, job: Job) -> None:
+        self._actor.hold(f"job {job.name}")
+        self._record_submission(submission_cells(job))
+        for file in job.inputs:
+            self._record_request((job.name, file.name))
+
+    def open_all(self, work: list[Any]) -> JobsDue | WorkflowsDue:
+        """Open some jobs or some workflows, and give the token that carries them."""
+        if type(work[0]) is Job:
+            for job in work:
+                self.open(job)
+            return JobsDue(tuple(work))
+        for workflow in work:
+            for task in workflow.tasks:
+                self.open(task)
+            for row in edge_rows(workflow):
+                self._actor.record("edges", row)
+        return WorkflowsDue(tuple(work))
+
+    def close(self, job: Job, ended: JobEnded, attempts: int, returned: float) -> None:
+        self._actor.release(f"job {job.name}")
+        site = None if ended.element is None else self._grid.compute[ended.element].site
+        times = job.submit, ended.start, ended.finish, None if job.deadline is None else job.submit + job.deadline
+        self._record_ending(
+            (job.name, ended.status, ended.reason, site, job.cores, *times, attempts, job.user, returned)
+        )
+
+
+def submission_cells(job: Job) -> tuple[object, ...]:
+    """The cells of a job's `SubmissionRow`."""
+    times = json.dumps(dict(job.site_runtimes), ensure_ascii=False) if job.site_runtimes else None
+    work = job.length, job.runtime, times, job.estimate, job.estimate_speed
+    place = job.site, job.origin, job.user, job.task and job.task.workflow
+    return job.name, job.submit, job.cores, job.memory, *work, job.output, job.deadline, *place
+
+
+def edge_rows(workflow: Workflow) -> list[EdgeRow]:
+    names = [task.name for task in workflow.tasks]
+    return [
+        EdgeRow(
+            workflow.name, None if edge.parent is None else names[edge.parent], names[edge.child], file.name, file.size
+        )
+        for edge in workflow.edges
+        for file in workflow.files_of(edge)
+    ]

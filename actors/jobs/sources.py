@@ -1,0 +1,131 @@
+"""The actors that submit a scenario's jobs and workflows when they are due."""
+
+from itertools import groupby, islice
+from operator import attrgetter, itemgetter
+from typing import Any
+
+from actors.jobs.recording import JobBook
+from actors.jobs.workload import JobList, Workload
+from actors.platform.grid import Platform, Scope
+from actors.platform.memo import Memo
+from actors.platform.rules import pause_after
+from director import Actor, Priority, Unacknowledged, handles
+from tokens import Address, JobEnded, JobsDue, Message, Workflow, WorkflowsDue
+
+_INSTANTS_AHEAD = 64
+
+
+class MoreDue(Message, frozen=True):
+    """The source has sent all that it had prepared."""
+
+
+class SetOut(Message, frozen=True):
+    """The work of one instant, in the order listed, each part with the site that it sets out from."""
+
+    parts: tuple[tuple[str, JobsDue | WorkflowsDue], ...]
+
+
+class Forward(Message, frozen=True):
+    """Has a `Submitter` send work to a user interface or a workflow manager."""
+
+    to: Address
+    work: JobsDue | WorkflowsDue
+
+
+class Source(Actor):
+    """Submits all the work of one user interface or workflow manager. It stands at no site."""
+
+    def __init__(self, receiver: Address, work: JobList | list[Workflow]) -> None:
+        super().__init__()
+        self._grid: Platform = self.context
+        self._receiver = receiver
+        self._book = JobBook(self)
+        self._instants = groupby(work, attrgetter("submit"))
+        self._site = self._grid.site_of(receiver)
+        self._origins = Memo(self._find_origin)
+
+    def on_start(self) -> None:
+        self.hold(f"the submissions to {self._receiver}")
+        self.on_more_due(MoreDue())
+
+    @handles(MoreDue)
+    def on_more_due(self, more: MoreDue) -> None:
+        time = None
+        for time, together in islice(self._instants, _INSTANTS_AHEAD):
+            work: list[Any] = list(together)
+            origins = [self._origins[each.origin, each.user] for each in work]
+            if set(origins) == {self._site}:
+                self.send(self._receiver, self._book.open_all(work), at=time, priority=Priority.SUBMISSION)
+                continue
+            runs = groupby(zip(origins, work, strict=True), itemgetter(0))
+            parts = tuple((site, self._book.open_all([each for _, each in own])) for site, own in runs)
+            self.set_timer(SetOut(parts), at=time, priority=Priority.SUBMISSION)
+        if time is None:
+            self.release(f"the submissions to {self._receiver}")
+        else:
+            self.set_timer(more, at=time)
+
+    @handles(SetOut)
+    def on_set_out(self, due: SetOut) -> None:
+        for site, work in due.parts:
+            self.send(submitter_at(site), Forward(self._receiver, work))
+
+    def _find_origin(self, key: tuple[str | None, str | None]) -> str:
+        return submitted_from(self._grid, self._receiver, *key)
+
+
+class Submitter(Actor):
+    """Stands for the users at a site. If the site is cut off, it sends their work again until that gets through."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._grid: Platform = self.context
+        self._book = JobBook(self)
+
+    @handles(Forward)
+    def on_forward(self, order: Forward) -> None:
+        self.send_acknowledged(order.to, order.work, timeout=self._grid.rules.timeout)
+
+    @handles(Unacknowledged)
+    def on_unacknowledged(self, silence: Unacknowledged) -> None:
+        work, give_up = silence.token, self._grid.rules.give_up
+        assert isinstance(work, JobsDue | WorkflowsDue)
+        jobs = work.jobs if isinstance(work, JobsDue) else [task for each in work.workflows for task in each.tasks]
+        if (waited := self.now - jobs[0].submit) < give_up:
+            self.set_timer(Forward(silence.to, work), delay=min(pause_after(waited), give_up - waited))
+            return
+        for job in jobs:
+            self._book.close(
+                job, JobEnded(job, "failed", f"{silence.to} could not be reached for {give_up:g} s"), 0, self.now
+            )
+
+
+def submitter_at(site: str) -> Address:
+    return f"{site}.#users"
+
+
+def submitted_from(grid: Platform, receiver: Address, origin: str | None, user: str | None) -> str:
+    """Work sets out from its origin, or else from its user's site. Without either it is at its receiver already."""
+    return origin or (grid.users[user] if user else grid.site_of(receiver)) or grid.services
+
+
+def receiver_for(grid: Platform, kind: str, origin: str | None, user: str | None) -> Address | None:
+    """The user interface or the workflow manager that takes such work."""
+    scopes: list[Scope] = [("user", user), origin or grid.users.get(user or "", grid.services), None]
+    return next(filter(None, (grid.service(kind, scope) for scope in scopes)), None)
+
+
+def share_out(grid: Platform, workload: Workload) -> dict[Address, JobList | list[Workflow]]:
+    """The work of each receiver, in order of submission. Work that no actor of the model takes is left out."""
+    keys = list(zip(workload.jobs.column("origin"), workload.jobs.column("user"), strict=True))
+    receivers = {key: receiver_for(grid, "UserInterface", *key) for key in dict.fromkeys(keys)}
+    positions: dict[Address | None, list[int]] = {receiver: [] for receiver in receivers.values()}
+    for position, key in enumerate(keys) if len(positions) > 1 else ():
+        positions[receivers[key]].append(position)
+    workflows: dict[Address | None, list[Workflow]] = {}
+    for workflow in sorted(workload.workflows, key=attrgetter("submit")):
+        workflows.setdefault(receiver_for(grid, "WorkflowManager", None, workflow.user), []).append(workflow)
+    shares: dict[Address | None, JobList | list[Workflow]] = {
+        receiver: workload.jobs.selected(own) if own else workload.jobs for receiver, own in positions.items()
+    }
+    return {receiver: work for receiver, work in {**shares, **workflows}.items() if receiver is not None}

@@ -1,0 +1,85 @@
+"""Which compute elements could ever run a job."""
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from actors.platform.hardware import ComputeSpec
+from actors.platform.memo import Memo
+from actors.plugin import units
+from tokens import Job
+
+Column: TypeAlias = NDArray[np.float64]
+Positions: TypeAlias = NDArray[np.intp]
+Kind: TypeAlias = tuple[int, int, str | None, tuple[str, ...], str | None]
+"""What decides where a job can run: its cores, memory, site, the sites that it has a runtime for, and its user."""
+
+
+class Able(NamedTuple):
+    """Elements by their positions, each with the speed that a job would have there. Policies get these very arrays."""
+
+    positions: Positions
+    speeds: Column
+
+    @classmethod
+    def of(cls, positions: Positions, speeds: Column) -> "Able":
+        """Those whose speed is above 0."""
+        able = cls(positions[speeds > 0], speeds[speeds > 0])
+        able.positions.flags.writeable = able.speeds.flags.writeable = False
+        return able
+
+
+NONE_ABLE = Able.of(np.empty(0, np.intp), np.empty(0))
+
+
+def kind_of(job: Job) -> Kind:
+    return job.cores, job.memory, job.site, tuple(dict(job.site_runtimes)) if job.site_runtimes else (), job.user
+
+
+class Fitting:
+    """An element's position is its place in `elements`."""
+
+    def __init__(
+        self, elements: Sequence[ComputeSpec], vos: Mapping[str, str], user_vos: Mapping[str, Sequence[str]]
+    ) -> None:
+        self.elements = elements
+        self.position = {element.address: position for position, element in enumerate(elements)}
+        self.at_site: dict[str, list[int]] = {site: [] for site in vos}
+        for position, element in enumerate(elements):
+            self.at_site[element.site].append(position)
+        self.by_vo = Memo(self._find_able, 2048)
+        """For a kind of job, the elements that could run it in each of its user's VOs that has any."""
+        self._vos = vos
+        self._user_vos = user_vos
+
+    def could_run(self, job: Job) -> bool:
+        return bool(self.by_vo[kind_of(job)])
+
+    def able(self, job: Job) -> list[tuple[ComputeSpec, float]]:
+        """All the elements that could run the job, each with its speed there."""
+        pairs = (zip(each.positions.tolist(), each.speeds.tolist(), strict=True) for each in self.by_vo[kind_of(job)])
+        return [(self.elements[position], speed) for own in pairs for position, speed in own]
+
+    def _find_able(self, kind: Kind) -> list[Able]:
+        cores, memory, site, sites, user = kind
+        positions: Sequence[int] = range(len(self.elements))
+        if site is not None or sites:
+            allowed = sites if site is None else [site] * (not sites or site in sites)
+            positions = sorted(position for each in allowed for position in self.at_site[each])
+        vos: Sequence[str | None] = (site is None and self._user_vos.get(user or "")) or [None]
+        found = []
+        for vo in vos:
+            own = [each for each in positions if vo in (None, self._vos[self.elements[each].site])]
+            speeds = np.array([self.elements[each].speed_for(cores, memory) for each in own])
+            if speeds.any():
+                found.append(Able.of(np.array(own, dtype=np.intp), speeds))
+        return found
+
+
+def why_nothing_fits(job: Job) -> str:
+    where = f" at {job.site}" if job.site else ""
+    where += " at a site with a runtime for it" if job.site_runtimes else ""
+    memory = f" and {units.SIZE.format(job.memory)} of memory" if job.memory else ""
+    return f"no compute element{where} can give {job.cores} core{'s' * (job.cores > 1)}{memory}"

@@ -1,0 +1,49 @@
+"""Which of the elements that could run a job a scheduler believes to be up."""
+
+from actors.failures.suspects import Suspects
+from actors.platform.fitting import NONE_ABLE, Able, Kind, kind_of
+from actors.platform.grid import Platform
+from actors.platform.memo import Memo
+from tokens import ComputeStatus, Job
+
+
+class Availability:
+    def __init__(self, grid: Platform, suspects: Suspects) -> None:
+        self.suspects = suspects
+        self.workers_down: dict[int, frozenset[int]] = {}
+        """By the position of each element that has any."""
+        self._fitting = grid.fitting
+        self._status_times: dict[int, float] = {}
+        self._candidates = Memo(self._find_candidates, 2048)
+
+    def learn(self, status: ComputeStatus) -> int | None:
+        """Returns the element's position, or None if a later status has come already."""
+        position = self._fitting.position[status.element]
+        if position in self._status_times and status.time < self._status_times[position]:
+            return None
+        self._status_times[position] = status.time
+        self.suspects.hear(status.element, status.time)
+        if status.workers_down or position in self.workers_down:
+            if status.workers_down != self.workers_down.pop(position, None):
+                self._candidates.clear()
+            if status.workers_down:
+                self.workers_down[position] = status.workers_down
+        return position
+
+    def candidates(self, job: Job) -> Able:
+        """Those that are believed to be up, in the first of its user's VOs that has any."""
+        return self._candidates[kind_of(job), tuple(self.suspects)]
+
+    def _find_candidates(self, key: tuple[Kind, tuple[str, ...]]) -> Able:
+        kind, suspects = key
+        for positions, speeds in self._fitting.by_vo[kind]:
+            speeds = speeds.copy()
+            for index, position in enumerate(positions.tolist()) if suspects or self.workers_down else ():
+                element = self._fitting.elements[position]
+                if element.address in self.suspects:
+                    speeds[index] = 0.0
+                elif position in self.workers_down:
+                    speeds[index] = element.speed_for(kind[0], kind[1], self.workers_down[position])
+            if speeds.any():
+                return Able.of(positions, speeds)
+        return NONE_ABLE

@@ -1,0 +1,176 @@
+"""How long a broker expects a job's inputs to take, given the bytes that it has itself sent over each link."""
+
+from array import array
+from collections import defaultdict
+from collections.abc import Sequence
+from heapq import heappop, heappush
+from itertools import filterfalse
+from typing import NamedTuple
+
+import numpy as np
+
+from actors.failures.suspects import Suspects
+from actors.platform.fitting import Column
+from actors.platform.grid import Platform
+from actors.platform.memo import Memo
+from actors.platform.staging_routes import Way, Ways
+from tokens import Address, DataFile, Locations
+
+_REMEMBERED = 2048
+
+
+class Estimate(NamedTuple):
+    """Seconds to bring a job's inputs to each element."""
+
+    idle: Column
+    """Over idle links."""
+    queueing: Column
+    """What the bytes that the broker has already sent over those links would add."""
+    loaded: Column
+    """With that, and with the wait for files that are on their way for other jobs."""
+
+
+class _FilesOnTheirWay:
+    """What the broker has sent towards each site's cache and the catalog may not list yet."""
+
+    def __init__(self) -> None:
+        self.arrivals: dict[str, dict[str, float]] = {}
+        """By file and site, when it is expected."""
+        self._by_arrival: list[tuple[float, str, str, int]] = []
+        self._bytes: defaultdict[str, int] = defaultdict(int)
+
+    def add(self, file: DataFile, site: str, room: int, arrival: float, now: float) -> None:
+        """A file for which the cache has no room beside the others goes to scratch space, and serves no other job."""
+        while self._by_arrival and self._by_arrival[0][0] <= now:
+            _, name, there, size = heappop(self._by_arrival)
+            self._bytes[there] -= size
+            del self.arrivals[name][there]
+            if not self.arrivals[name]:
+                del self.arrivals[name]
+        if self._bytes[site] + file.size <= room:
+            self._bytes[site] += file.size
+            self.arrivals.setdefault(file.name, {})[site] = arrival
+            heappush(self._by_arrival, (arrival, file.name, site, file.size))
+
+
+class Deliveries:
+    """Each link is taken to carry what the broker has sent over it in turn, at the bandwidth that it has when idle."""
+
+    def __init__(self, grid: Platform, suspects: Suspects) -> None:
+        self._grid = grid
+        self._suspects = suspects
+        self._routes = routes = grid.staging_routes
+        self._elements = grid.fitting.elements
+        self._has_inner_links = any(each.link for each in grid.storage.values()) or any(
+            each.has_links for each in self._elements
+        )
+        self._clear_at = array("d", bytes(8 * len(routes.hop_paces)))
+        """When each hop is expected to have carried all that it was given."""
+        self._all_clear_at = 0.0
+        self._hop_paces = np.array(routes.hop_paces)
+        self._on_way = _FilesOnTheirWay()
+        self._cache_sizes = np.array(routes.cache_sizes, dtype=float)
+        self._wanted: dict[str, None] = {}
+        """Every file that a dispatched job has read."""
+        self._wanted_bytes = self._requests = 0
+        self._holding = Memo(self._find_holding, _REMEMBERED)
+        self._ways = Memo(self._find_ways, _REMEMBERED)
+        self._quickest = Memo(self._find_quickest, _REMEMBERED)
+
+    def holding(self, where: Locations) -> Column:
+        """1 for each element whose site has the file, and else 0."""
+        return self._holding[self._trusted(where) if self._suspects else where]
+
+    def estimate(self, files: Sequence[DataFile], locations: Sequence[Locations], now: float) -> Estimate:
+        latency, sending, queueing, joining = np.zeros((4, len(self._elements)))
+        backlog = np.frombuffer(self._clear_at) - now if self._all_clear_at > now else None
+        for file, where in zip(files, locations, strict=True):
+            ways = self._ways[file.size, self._trusted(where) if self._suspects else where]
+            own = file.size * ways.pace
+            behind = own if backlog is None else (backlog + file.size * self._hop_paces)[ways.hops].max(axis=1)
+            behind = behind - own
+            for site, arrival in self._on_way.arrivals.get(file.name, {}).items():
+                for position in self._grid.fitting.at_site[site] if arrival > now else ():
+                    own[position] = behind[position] = 0.0
+                    joining[position] = max(joining[position], arrival - now)
+            latency, sending, queueing = np.maximum(latency, ways.latency), sending + own, np.maximum(queueing, behind)
+        idle = latency + sending
+        return Estimate(idle, queueing, np.maximum(idle + queueing, joining))
+
+    def reuse(self) -> Column:
+        """For each element, the chance that a file fetched for it will be read again while its site still has it."""
+        repeats = 1 - len(self._wanted) / self._requests if self._requests else 0.0
+        kept: Column = (self._cache_sizes / max(self._wanted_bytes, 1)).clip(0.0, 1.0)
+        return repeats * kept
+
+    def count(
+        self, files: Sequence[DataFile], locations: Sequence[Locations], position: int, now: float
+    ) -> tuple[float, float]:
+        """A job has been sent to an element. Returns its `Estimate.idle` and `Estimate.loaded` there."""
+        latency = sending = due = 0.0
+        site = self._elements[position].site
+        for file, where in zip(files, locations, strict=True):
+            where = self._trusted(where) if self._suspects else where
+            self._requests += 1
+            if file.name not in self._wanted:
+                self._wanted[file.name], self._wanted_bytes = None, self._wanted_bytes + file.size
+            is_there = self._holding[where][position]
+            if is_there and not self._has_inner_links:
+                continue
+            if not is_there and (arrival := self._on_way.arrivals.get(file.name, {}).get(site, 0.0)) > now:
+                due = max(due, arrival - now)
+                continue
+            way = self._quickest[file.size, self._sources(where, site if is_there else None), position]
+            latency, sending = max(latency, way.latency), sending + file.size * way.pace
+            arrival = self._send(file.size, way, now)
+            due = max(due, arrival - now, latency + sending)
+            if not is_there:
+                self._on_way.add(file, site, self._routes.cache_sizes[position], arrival, now)
+        return latency + sending, due
+
+    def _send(self, size: int, way: Way, now: float) -> float:
+        clear_at, paces, sent = self._clear_at, self._routes.hop_paces, now + size * way.pace
+        for hop in way.hops:
+            clear_at[hop] = time = (clear_at[hop] if clear_at[hop] > now else now) + size * paces[hop]
+            sent = time if time > sent else sent
+        self._all_clear_at = max(self._all_clear_at, sent)
+        return sent + way.latency
+
+    def _trusted(self, where: Locations) -> Locations:
+        """Without the suspects, unless no master would be left to go by."""
+        masters, replicas = (
+            tuple(filterfalse(self._suspects.__contains__, each)) for each in (where.masters, where.replicas)
+        )
+        return Locations(masters, replicas) if masters or (replicas and self._grid.rules.source != "master") else where
+
+    def _sources(self, where: Locations, site: str | None) -> tuple[Address, ...]:
+        """The holders at a site or, without one, those that a site which lacks the file may ask."""
+        if site is not None:
+            return tuple([each for each in where.masters + where.replicas if self._grid.storage[each].site == site])
+        return where.masters if self._grid.rules.source == "master" else where.masters + where.replicas
+
+    def _find_holding(self, where: Locations) -> Column:
+        holding, storage, at_site = np.zeros(len(self._elements)), self._grid.storage, self._grid.fitting.at_site
+        holding.put(
+            [position for each in where.masters + where.replicas for position in at_site[storage[each].site]], 1
+        )
+        return holding
+
+    def _find_quickest(self, key: tuple[int, tuple[Address, ...], int]) -> Way:
+        size, sources, position = key
+        ways = [self._routes.to_one[source, position] for source in sources]
+        return min(ways, key=lambda way: way.latency + size * way.pace) if len(ways) > 1 else ways[0]
+
+    def _find_ways(self, key: tuple[int, Locations]) -> Ways:
+        """To each element from its site's own copy, or else from the quickest source."""
+        size, where = key
+        best, *others = [self._routes.to_all[source] for source in self._sources(where, None)]
+        for other in others:
+            best = best.where_quicker(other, size)
+        is_remote = self._holding[where] == 0
+        best = Ways(best.latency * is_remote, best.pace * is_remote, best.hops * is_remote[:, None])
+        for position in (~is_remote).nonzero()[0].tolist() if self._has_inner_links else ():
+            way = self._quickest[size, self._sources(where, self._elements[position].site), position]
+            best.latency[position], best.pace[position] = way.latency, way.pace
+            best.hops[position, : len(way.hops)] = way.hops
+        return best

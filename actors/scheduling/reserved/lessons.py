@@ -1,0 +1,24 @@
+"""What refusals have taught a scheduler about one request."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from actors.platform.rules import widened
+from tokens import Address, Reserved
+
+
+@dataclass
+class Lessons:
+    margin: float = 0.0
+    """Extra seconds to leave for tokens, which take longer than usual on a detour."""
+    unavailable: set[tuple[Address, str]] = field(default_factory=set)
+    """Elements known not to have a file or room for it; and, with an empty name, services that are silent."""
+
+    def learn(self, answers: Iterable[Reserved]) -> tuple[str, bool]:
+        """Returns the first reason for refusing, and whether another try could do better."""
+        refusals = [answer for answer in answers if answer.refusal]
+        news = {answer.unavailable for answer in refusals if answer.unavailable} - self.unavailable
+        self.unavailable |= news
+        was_late = any(answer.was_late for answer in refusals)
+        self.margin = widened(self.margin) if was_late else self.margin
+        return refusals[0].refusal, bool(news) or was_late

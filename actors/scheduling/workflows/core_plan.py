@@ -1,0 +1,112 @@
+"""When cores are free, in a plan."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from math import inf, nextafter
+
+import numpy as np
+
+from actors.platform.fitting import Column
+from actors.platform.timeline import Timeline
+from director import tolerance
+
+Core = tuple[int, int]
+"""A pool, and a number within it."""
+Busy = Mapping[Core, Sequence[tuple[float, float]]]
+"""The intervals that are taken."""
+
+
+class CorePlan:
+    """A timeline for each core, with columns that say which are worth searching. Idle cores are entered as needed."""
+
+    def __init__(self, cores: Sequence[int], busy: Busy) -> None:
+        self._sizes = cores
+        self._rows: dict[Core, int] = {}
+        self._cores: list[Core] = []
+        self._timelines: list[Timeline] = []
+        self._next = [0] * len(cores)
+        self._idle = [0] * len(cores)
+        self._owners = np.empty((2, 64), dtype=np.intp)
+        self._summary = np.empty((3, 64))
+        """For each core: when it is free for good, and bounds on the end and on the length of its earlier gaps."""
+        for core, intervals in busy.items():
+            self._enter(core)
+            for start, end in sorted(intervals):
+                self._take(core, start, end)
+        for pool in range(len(cores)):
+            self._keep_idle(pool, 1)
+
+    def soonest(self, ready: Column, time: Column, insert: bool) -> tuple[Core, float] | None:
+        """For one core: the core and start that finish first, given each pool's figures. Ties go to the first."""
+        count = len(self._cores)
+        (pools, numbers), (idle_from, last_gap_ends, longest_gap) = self._owners[:, :count], self._summary[:, :count]
+        ready, time = ready[pools], time[pools]
+        starts = np.maximum(idle_from, ready)
+        best, order = float((starts + time).min(initial=inf)), pools * 2**32 + numbers
+        if best == inf:
+            return None
+        slack, bounds = tolerance(best), ready + time
+        if insert:
+            rows = ((bounds <= np.minimum(last_gap_ends, best) + slack) & (time <= longest_gap + slack)).nonzero()[0]
+            served = -1
+            for row in rows[order[rows].argsort()].tolist():
+                if pools[row] != served and bounds[row] <= best + slack:
+                    starts[row] = self._timelines[row].first_gap(0, float(ready[row]), float(time[row]))[0]
+                    best = min(best, float(starts[row] + time[row]))
+                    served = pools[row] if starts[row] == ready[row] else served  # its other cores cannot do better
+        tied = (starts + time <= best + tolerance(best)).nonzero()[0]
+        row = int(tied[order[tied].argmin()])
+        return self._cores[row], float(starts[row])
+
+    def together(
+        self, pools: Sequence[int], cores: int, ready: float, time: float, insert: bool
+    ) -> tuple[tuple[Core, ...], float] | None:
+        """For several cores of those pools: which, and the earliest start."""
+        for pool in pools:
+            self._keep_idle(pool, cores)
+        gaps = [
+            (opens, closes, core)
+            for core, timeline in zip(self._cores, self._timelines, strict=True)
+            if core[0] in pools
+            for opens, closes in timeline.gaps(0, ready)
+            if closes == inf or (insert and opens + time <= closes + 1e-10)
+        ]
+        for start in dict.fromkeys(sorted(opens for opens, _, _ in gaps)[cores - 1 :]):
+            free = sorted({core for opens, closes, core in gaps if opens <= start and start + time <= closes + 1e-10})
+            if len(free) >= cores:
+                return tuple(free[:cores]), start
+        return None
+
+    def are_free(self, cores: Iterable[Core], start: float, end: float) -> bool:
+        timelines = (self._timelines[self._rows[core]] for core in cores)
+        return all(each.first_gap(0, start, end - start)[0] <= start + tolerance(start) for each in timelines)
+
+    def take(self, core: Core, start: float, end: float) -> None:
+        was_idle = self._timelines[self._rows[core]].idle_from == -inf
+        self._take(core, start, end)
+        if was_idle:
+            self._idle[core[0]] -= 1
+            self._keep_idle(core[0], 1)
+
+    def _take(self, core: Core, start: float, end: float) -> None:
+        row = self._rows[core]
+        idle_from, _, longest_gap = self._summary[:, row].tolist()
+        # A task that takes no time still has its instant, which no other may span.
+        self._timelines[row].add(start, max(end, nextafter(start, inf)), 1)
+        self._summary[0, row] = max(idle_from, end)
+        if start > idle_from:
+            self._summary[1:, row] = start, max(longest_gap, start - idle_from)
+
+    def _keep_idle(self, pool: int, wanted: int) -> None:
+        while self._idle[pool] < wanted and self._next[pool] < self._sizes[pool]:
+            if (pool, self._next[pool]) not in self._rows:
+                self._enter((pool, self._next[pool]))
+                self._idle[pool] += 1
+            self._next[pool] += 1
+
+    def _enter(self, core: Core) -> None:
+        row = self._rows[core] = len(self._cores)
+        if row == self._summary.shape[1]:
+            self._summary, self._owners = np.hstack([self._summary] * 2), np.hstack([self._owners] * 2)
+        self._summary[:, row], self._owners[:, row] = (0.0, -inf, -inf), core
+        self._cores.append(core)
+        self._timelines.append(Timeline())

@@ -1,0 +1,182 @@
+"""The platform of a run as it was drawn, so that nothing need be drawn again to read the results."""
+
+from collections.abc import Iterable, Mapping
+from itertools import product
+from math import inf
+from typing import Any, Literal
+
+from msgspec import Struct
+
+from actors import NIC, ComputeSpec, Hop, Link, Platform, StorageSpec, Topology, WorkerGroup
+from actors.platform.links import Sharing
+from gridstage.results.tables import Table
+from tokens import DataFile
+from topologies import Scenario
+from topologies.expansion.layout import rules_of
+from topologies.expansion.network import background_of
+
+ROUTE_SOURCES = 20
+"""Declared routes are kept from this many sites to all others, which is what a drawing of the network uses."""
+
+
+class WiredActor(Struct, array_like=True):
+    address: str
+    site: str
+    type: str
+    is_nic: bool
+    user: str | None
+    """If every user has such an actor, whose it is; empty for the default user."""
+    peers: list[str]
+
+
+class _Link(Struct, omit_defaults=True):
+    name: str
+    bandwidth: float | None
+    """None if it is unlimited."""
+    latency: float = 0.0
+    sharing: Sharing = "duplex"
+    ends: tuple[str, str] | None = None
+    load: float | None = 0.0
+    parts: tuple[tuple[str, float], ...] = ()
+
+    @classmethod
+    def of(cls, link: Link) -> "_Link":
+        bandwidth = None if link.bandwidth == inf else link.bandwidth
+        return cls(link.name, bandwidth, link.latency, link.sharing, link.ends, link.load, link.parts)
+
+    def built(self) -> Link:
+        return Link(self.name, self.bandwidth or inf, self.latency, self.sharing, self.ends, self.load, self.parts)
+
+
+class _Compute(Struct):
+    address: str
+    site: str
+    groups: tuple[WorkerGroup, ...]
+    backbone: _Link | None
+    time_shared: bool
+
+
+class _Storage(Struct):
+    address: str
+    site: str
+    capacity: int
+    link: _Link | None
+
+
+class _Route(Struct, array_like=True):
+    source: str
+    destination: str
+    hops: list[tuple[str, Literal["forward", "back", "both"]]]
+
+
+class PlatformRecord(Struct):
+    """What platform.json holds. The files are in a table, and the rules in the scenario."""
+
+    services: str
+    vos: dict[str, str]
+    """Every site, with its virtual organisation."""
+    parents: dict[str, str]
+    users: dict[str, str]
+    user_vos: dict[str, list[str]]
+    compute: list[_Compute]
+    storage: list[_Storage]
+    links: list[_Link]
+    routes: list[_Route]
+    """Those of the declared routes that the run's transfers, its services, its users or a drawing may have used."""
+    actors: list[WiredActor]
+
+    @classmethod
+    def of(cls, scenario: Scenario, transfers: Iterable[tuple[Any, ...]]) -> "PlatformRecord":
+        """`transfers` gives the source and the destination of each."""
+        grid = scenario.grid
+        sources = dict.fromkeys([grid.services, *grid.users.values(), *grid.sites[:ROUTE_SOURCES]])
+        pairs = [
+            (one, other) for one, other in dict.fromkeys([*transfers, *product(sources, grid.sites)]) if one != other
+        ]
+        return cls(
+            services=grid.services,
+            vos={site: grid.vos[site] for site in grid.sites},
+            parents=dict(grid.parents),
+            users=dict(grid.users),
+            user_vos={user: list(vos) for user, vos in grid.user_vos.items()},
+            compute=[
+                _Compute(each.address, each.site, each.groups, _recorded(each.backbone), each.time_shared)
+                for each in grid.compute.values()
+            ],
+            storage=[
+                _Storage(each.address, each.site, each.capacity, _recorded(each.link)) for each in grid.storage.values()
+            ],
+            links=[_Link.of(link) for link in grid.topology.links],
+            routes=[
+                _Route(*pair, [(link.name, direction) for link, direction in hops])
+                for pair in pairs
+                if (hops := grid.topology.declared(*pair)) is not None
+            ],
+            actors=wiring_of(scenario),
+        )
+
+    def built(self, scenario: Scenario, files: Table[Any]) -> Platform:
+        """A platform to read, which has no services. Raises KeyError if a route names an unknown link."""
+        links = {link.name: link.built() for link in self.links}
+        routes = {
+            (route.source, route.destination): tuple(Hop(links[name], direction) for name, direction in route.hops)
+            for route in self.routes
+        }
+        compute = {
+            each.address: ComputeSpec(each.address, each.site, each.groups, _built(each.backbone), each.time_shared)
+            for each in self.compute
+        }
+        storage = {
+            each.address: StorageSpec(each.address, each.site, "", each.capacity, _built(each.link))
+            for each in self.storage
+        }
+        masters: dict[str, tuple[str, ...]] = {}
+        for name, element in files.zipped("file", "element"):
+            masters[name] = (*masters.get(name, ()), element)
+        topology = Topology(
+            list(links.values()), _Declared(routes), compute | storage, background_of(scenario.spec.network)
+        )
+        return Platform(
+            sites=tuple(self.vos),
+            services=self.services,
+            topology=topology,
+            compute=compute,
+            storage=storage,
+            nics={},
+            files={name: DataFile(name, size) for name, size in files.zipped("file", "bytes")},
+            masters=masters,
+            users=self.users,
+            rules=rules_of(scenario.spec),
+            parents=self.parents,
+            roles=(),
+            vos=self.vos,
+            user_vos=self.user_vos,
+        )
+
+
+class _Declared(Struct):
+    routes: Mapping[tuple[str, str], tuple[Hop, ...]]
+
+    def __call__(self, source: str, destination: str) -> tuple[Hop, ...] | None:
+        return self.routes.get((source, destination))
+
+
+def wiring_of(scenario: Scenario) -> list[WiredActor]:
+    """Every actor, with the others that its settings name."""
+    actors, wired = scenario.layout.actors, []
+    addresses = {actor.address for actor in actors}
+    for site, address, actor_type, settings, _ in actors:
+        values = (each for _, value in settings for each in (value if isinstance(value, list) else [value]))
+        peers = [each for each in values if isinstance(each, str) and each in addresses and each != address]
+        scope = scenario.grid.scope_of(address)
+        user = scope[1] or "" if isinstance(scope, tuple) and scope[0] == "user" else None
+        wired.append(WiredActor(address, site, actor_type.__name__, issubclass(actor_type, NIC), user, peers))
+    return wired
+
+
+def _recorded(link: Link | None) -> _Link | None:
+    return None if link is None else _Link.of(link)
+
+
+def _built(link: _Link | None) -> Link | None:
+    return None if link is None else link.built()

@@ -1,0 +1,50 @@
+"""The jobs and workflows of a run, as its records say they were submitted."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+from typing import Any
+
+import msgspec
+
+from gridstage.results.tables import Table
+from tokens import DataFile, Edge, Job, Task, Workflow
+from topologies.expansion.graphs import parents_first
+
+
+def submitted_jobs(tables: Mapping[str, Table[Any]]) -> dict[str, Job]:
+    files = {name: DataFile(name, size) for name, size in tables["files"].zipped("file", "bytes")}
+    inputs: defaultdict[str, list[DataFile]] = defaultdict(list)
+    for job, file in tables["requests"].zipped("job", "file"):
+        inputs[job].append(files.get(file) or DataFile(file, 0))
+    return {row.job: _job(row, tuple(inputs.get(row.job, ()))) for row in tables["submissions"]}
+
+
+def submitted_workflows(tables: Mapping[str, Table[Any]]) -> list[Workflow]:
+    """In order of submission. Their tasks come without their inputs."""
+    submissions, tasks = tables["submissions"], defaultdict(list)
+    for position in [position for position, name in enumerate(submissions.column("workflow")) if name is not None]:
+        row = submissions[position]
+        tasks[row.workflow].append(_job(row, ()))
+    numbers = {job.name: number for own in tasks.values() for number, job in enumerate(own)}
+    files: defaultdict[str, dict[tuple[int | None, int], list[DataFile]]] = defaultdict(dict)
+    for workflow, parent, child, file, size in tables["edges"]:
+        ends = None if parent is None else numbers[parent], numbers[child]
+        files[workflow].setdefault(ends, []).append(DataFile(file.removeprefix(f"{workflow}/"), size))
+    workflows = []
+    for name, own in tasks.items():
+        edges = [Edge(*ends, sum(file.size for file in parts), tuple(parts)) for ends, parts in files[name].items()]
+        workflows.append(Workflow(name, tuple(own), tuple(edges), parents_first([job.name for job in own], edges)))
+    return workflows
+
+
+def site_runtimes(cell: str) -> dict[str, float]:
+    """Raises ValueError if the cell is not a JSON object of numbers."""
+    return msgspec.json.decode(cell, type=dict[str, float])
+
+
+def _job(row: Any, inputs: tuple[DataFile, ...]) -> Job:
+    times = tuple(site_runtimes(row.site_runtimes).items()) if row.site_runtimes else ()
+    work = row.length, row.runtime, times, row.estimate, row.estimate_speed
+    place = row.deadline, row.site, row.origin, row.user
+    task = None if row.workflow is None else Task(row.workflow)
+    return Job(row.job, row.submit, *work, row.cores, row.memory, inputs, row.output, *place, task=task)

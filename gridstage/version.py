@@ -1,0 +1,3 @@
+"""The release of Gridstage."""
+
+VERSION = "0.1.0"
