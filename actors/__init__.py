@@ -22,7 +22,7 @@ from actors.platform.topology import Topology
 from actors.plugin.policy import Policy
 from actors.plugin.quantities import Bandwidth, Count, Duration, Length, Number, Period, Size, Speed
 from actors.plugin.registry import PluginError, register
-from actors.plugin.settings import Name, Peer, Settings
+from actors.plugin.settings import InputFile, Name, Peer, Settings
 from actors.scheduling.queued.broker import ResourceBroker
 from actors.scheduling.queued.offers import Offer, Offers
 from actors.scheduling.queued.policies import BrokerPolicy
@@ -76,6 +76,7 @@ __all__ = [
     "GridActor",
     "Hop",
     "InformationService",
+    "InputFile",
     "JobRouter",
     "JobScheduler",
     "Length",

@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any, TypeAlias
 
-from actors import Platform
+from pydantic import BaseModel
+
+from actors import InputFile, Platform
 from actors.jobs.workload import Workload
 from actors.plugin.policy import Chosen
 from actors.plugin.registry import REGISTRY, Lineage, Registry, ancestry, load_entry_points
@@ -18,7 +20,7 @@ from topologies.documents.includes import Includer
 from topologies.documents.overrides import overridden
 from topologies.documents.shapes import SCENARIO, tidied
 from topologies.documents.tree import Map, place_of, tree_of
-from topologies.errors import Place
+from topologies.errors import Place, ScenarioError
 from topologies.expansion.layout import Layout, expand
 from topologies.formats import is_stored_by_format_1, migrated, without_idle_settings
 from topologies.model import read_model, with_defaults
@@ -45,10 +47,19 @@ class Scenario:
         self.spec = validate(
             ScenarioSpec, with_defaults(self._meant, self.model), "", document.place, SimpleNamespace(registry=registry)
         )
-        if registry is REGISTRY:  # one that is only read, beside its stored results, need draw nothing
-            self.layout = self._expand()
         self.inputs = {Path(holder[key]): Path(holder[key]).read_bytes() for holder, key in input_files(document)}
         """The files it refers to as they were read, since they may change before results are saved."""
+        if registry is REGISTRY:  # One that is only read, beside its stored results, need draw nothing.
+            self.layout = self._expand()
+            self._require_files_among_inputs()
+
+    def _require_files_among_inputs(self) -> None:
+        """Refuse an `InputFile` that a model, a default or a parameter names, since it would not be saved or sent."""
+        for settings in (self.spec.policies, self.spec.detection, *(actor.settings for actor in self.layout.actors)):
+            for named in _files_in(settings):
+                if Path(named) not in self.inputs:
+                    cause = f"the scenario itself must name the file {named.file}, as {{file: PATH}} in one piece"
+                    raise ScenarioError(cause, self.document.place)
 
     @cached_property
     def layout(self) -> Layout:
@@ -129,6 +140,17 @@ def read_source(source: Source) -> Map:
     for key, value in document.items():
         named.put(key, value, document.places[key])
     return named
+
+
+def _files_in(setting: object) -> Iterator[InputFile]:
+    if isinstance(setting, InputFile):
+        yield setting
+    elif isinstance(setting, Chosen | BaseModel):
+        yield from _files_in(vars(setting))
+    elif isinstance(setting, dict | list | tuple):
+        for inner in setting.values() if isinstance(setting, dict) else setting:
+            if not isinstance(inner, str | float | int | None):
+                yield from _files_in(inner)
 
 
 def _pairs(overrides: Overrides, seed: int | None) -> list[tuple[str, Any]]:

@@ -13,6 +13,7 @@ from pydantic import (
     BaseModel,
     BeforeValidator,
     ConfigDict,
+    Field,
     TypeAdapter,
     ValidationInfo,
     model_validator,
@@ -113,6 +114,25 @@ class Settings(BaseModel):
                 raise key_error(key, f"{name} is given twice")
             tidy[name] = value if adapt is None else adapt(value)
         return tidy
+
+
+class InputFile(Settings):
+    """A file that a plug-in reads, written as `{file: PATH}`. It can be passed to `open` and to `Path`.
+
+    It is one of the scenario's inputs, so it is saved with the results and sent to a study's workers.
+    """
+
+    file: str = Field(description="Its path, from the folder of the scenario that names it.")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _is_written_with_its_key(cls, given: Any) -> Any:
+        if isinstance(given, str):
+            raise ValueError(f"write a file as {{file: {given}}}")
+        return given
+
+    def __fspath__(self) -> str:
+        return self.file
 
 
 def key_error(key: str, message: str) -> PydanticCustomError:

@@ -1,6 +1,6 @@
 """Reading and writing a document in the format that its name gives."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -60,6 +60,41 @@ def input_files(document: Any) -> Iterator[tuple[dict[str, Any], str]]:
     for failure in as_list(document.get("failures")):
         if (own := find_key(failure, "trace")) is not None and isinstance(failure[own], str | int | float):
             yield failure, own
+    for setting in _plugin_settings(document):
+        yield from _files_within(setting)
+
+
+def _plugin_settings(document: Any) -> Iterator[Any]:
+    """Yield each value that can reach the settings of an actor or a policy."""
+    for policy in (*_values(document.get("policies")), document.get("detection")):
+        yield from _values(policy)
+    for part in (*_values(document.get("sites")), *_values(document.get("composites"))):
+        yield from _part_settings(part, is_actor=False)
+
+
+def _part_settings(part: Any, *, is_actor: bool) -> Iterator[Any]:
+    for key, value in part.items() if isinstance(part, dict) else ():
+        if key == "actors":
+            for inner in _values(value):
+                yield from _part_settings(inner, is_actor=True)
+        elif key in ("with", "parameters"):
+            yield from _values(value)
+        elif is_actor:
+            yield value
+
+
+def _files_within(setting: Any) -> Iterator[tuple[dict[str, Any], str]]:
+    """An `InputFile` is known by its form, `{file: PATH}`, so a scenario's inputs are found without its plug-ins."""
+    if isinstance(setting, dict) and len(setting) == 1 and (key := find_key(setting, "file")) is not None:
+        if isinstance(setting[key], str | int | float) and not text_of(setting[key]).startswith("$"):
+            yield setting, key
+    else:
+        for inner in setting if isinstance(setting, list) else _values(setting):
+            yield from _files_within(inner)
+
+
+def _values(mapping: Any) -> Iterable[Any]:
+    return mapping.values() if isinstance(mapping, dict) else ()
 
 
 def relocate_inputs(document: Any, move: Callable[[Path], Path]) -> None:
