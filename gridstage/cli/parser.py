@@ -72,13 +72,20 @@ def _parser() -> argparse.ArgumentParser:
         study.add_argument(
             flag, dest="vary", action="append", type=partial(_flagged, flag), metavar="KEY=A,B", help=purpose
         )
-    study.add_argument("--metric", action="append", metavar="NAME", help="default: satisfiability or mean_response")
+    study.add_argument(
+        "--metric",
+        action="append",
+        metavar="NAME",
+        help="such as makespan or 'count(jobs) by site'; default: satisfiability or mean_response",
+    )
     study.add_argument("--compare", metavar="KEY", help="compare only cells that differ in this varied key")
     study.add_argument("--warm-up", metavar="TIME", help="leave the start of each run out of the metrics")
     study.add_argument("--replications", type=int, metavar="N", help="runs of each cell, in place of the stopping rule")
     study.add_argument("--level", metavar="SHARE", help="of confidence; default 90%%")
-    study.add_argument("--precision", metavar="SHARE", help="stop at this half-width of the mean; default 5%%")
-    study.add_argument("--min-runs", type=int, metavar="N", help="of each cell; default 10")
+    study.add_argument(
+        "--precision", metavar="SHARE", help="stop when intervals are this close to their means; default 5%%"
+    )
+    study.add_argument("--min-runs", type=int, metavar="N", help="of each cell; default 30, or 1 if nothing is random")
     study.add_argument("--max-runs", type=int, metavar="N", help="of each cell; default 100")
 
     reproduce = command("reproduce", "rerun a paper's experiments, and set ours beside its figures", plugins=False)

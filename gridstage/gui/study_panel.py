@@ -17,7 +17,7 @@ from topologies.documents.tree import text_of
 _FIELD = "outlined dense stack-label hide-bottom-space"
 _IF_AFRESH = {
     False: ("Continue", "Its runs are used again, if the scenario is unchanged. Its tables and report are replaced."),
-    True: ("Discard", "Its runs, tables and report are deleted."),
+    True: ("Discard", "Its runs are deleted now. Its tables and report are replaced when the new ones are ready."),
 }
 
 

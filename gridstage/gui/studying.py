@@ -28,7 +28,7 @@ class StudyForm:
 
     varied: list[Varied] = field(default_factory=lambda: [Varied()])
     metrics: list[str] = field(default_factory=list)
-    replications: str = "10"
+    replications: str = ""
     workers: str = ""
     folder: str = "study"
     afresh: bool = False

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from gridstage.pages.figures import BLUE, GREY, INK, Figure, axis, figure, rows_axis, rows_height, text
 from gridstage.pages.page import Panel, choice, first_of, render
 from gridstage.results.formatting import figure as number
-from gridstage.results.study import StudyResults
+from gridstage.results.study import StudyResults, interval_text
 
 _ROWS_AT_ONCE = 30
 _MOST_LISTED = 1000
@@ -17,7 +17,7 @@ _MARKERS = {
     "mean": ("circle", BLUE),
     "differs": ("circle", BLUE),
     "no difference shown": ("circle-open", GREY),
-    "one run, no interval": ("x", GREY),
+    "no interval": ("x", GREY),
 }
 
 
@@ -33,6 +33,7 @@ class _Row(NamedTuple):
 def study_page(study: StudyResults) -> str:
     """The text of a study's report.html."""
     few = len(study.verdicts) <= _MOST_VERDICTS_ON_TOP
+    means = list(study.means_as_text())
     sections = {
         **{metric: _metric_panels(study, metric) for metric in study.units},
         "Verdicts and notes": [
@@ -40,7 +41,7 @@ def study_page(study: StudyResults) -> str:
             *_listed("Notes", ("note",), [(note,) for note in study.notes[_MOST_VERDICTS_ON_TOP:]]),
         ],
         "Failed runs": _listed("Failed runs", ("cell", "seed", "error", "to repeat it"), study.failures),
-        "All means": _listed("Means", (*study.factors, "metric", "runs", "mean", "low", "high"), list(_cells(study))),
+        "All means": _listed("Means", (*study.factors, "metric", "runs", "mean", "interval"), means),
     }
     shown = {"verdicts": study.verdicts if few else [], "notes": study.notes[:_MOST_VERDICTS_ON_TOP]}
     return render("study.html", sections, name=study.name, study=study, **shown)
@@ -49,11 +50,6 @@ def study_page(study: StudyResults) -> str:
 def _listed(title: str, header: Sequence[str], rows: Sequence[Sequence[object]]) -> list[Panel]:
     kept = rows[:_MOST_LISTED]
     return [Panel(title, first_of(len(kept), len(rows)), table=[header, *kept])] if rows else []
-
-
-def _cells(study: StudyResults) -> Iterator[tuple[Any, ...]]:
-    for *settings, metric, runs, mean, low, high in study.cells:
-        yield *settings, metric, runs, *(number(value, study.units[metric]) for value in (mean, low, high))
 
 
 def _metric_panels(study: StudyResults, metric: str) -> Iterator[Panel]:
@@ -109,7 +105,7 @@ def _paged(title: str, caption: str, rows: list[_Row], quantity: str, noise: flo
 def _intervals(rows: list[_Row], x: dict[str, Any], noise: float | None) -> Figure:
     def kind(row: _Row) -> str:
         if row.low is None or row.high is None:
-            return "one run, no interval"
+            return "no interval"
         return "mean" if noise is None else "differs" if row.low > noise or row.high < -noise else "no difference shown"
 
     traces = []
@@ -118,7 +114,11 @@ def _intervals(rows: list[_Row], x: dict[str, Any], noise: float | None) -> Figu
         above = [0 if row.high is None else row.high - value for _, row, value in own]
         below = [0 if row.low is None else value - row.low for _, row, value in own]
         hints = [
-            text(row.whole_name, f"{number(value)}, from {number(row.low)} to {number(row.high)}", f"runs: {row.runs}")
+            text(
+                row.whole_name,
+                number(value) + f", from {interval_text(row.low, row.high)}" * (row.low != row.high),
+                f"runs: {row.runs}",
+            )
             for _, row, value in own
         ]
         traces.append(

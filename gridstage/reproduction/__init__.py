@@ -6,7 +6,7 @@ from typing import Any
 
 from gridstage.reproduction import dgridsim, gridsim
 from gridstage.reproduction.common import PAPERS, Conduct, Findings
-from gridstage.results.folders import OutputError, replacing
+from gridstage.results.folders import OutputError, is_free, replacing
 from gridstage.results.study import JOURNAL, StudyResults
 from gridstage.studies.conducting import study
 
@@ -18,8 +18,8 @@ _EXPERIMENTS: dict[str, Callable[[Conduct, bool, Path], Findings]] = {
 
 
 def reproduce(paper: str, *, out: Path, quick: bool, **running: Any) -> tuple[str, bool]:
-    """The text for people, and whether every run succeeded. Each study has a folder of its own in `out`."""
-    if out.exists() and (not out.is_dir() or (any(out.iterdir()) and not any(out.glob(f"{paper}*/{JOURNAL}")))):
+    """Give the text for people, and whether every run succeeded. Each study has a folder of its own in `out`."""
+    if not is_free(out) and not any(out.glob(f"{paper}*/{JOURNAL}")):
         raise OutputError(f"{out} holds something other than a reproduction of {paper}; choose another folder")
     studies: list[StudyResults] = []
 

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-import shutil
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
@@ -11,7 +10,7 @@ from typing import Any, NamedTuple
 
 from pydantic import BaseModel, ValidationError
 
-from gridstage.results.folders import replacing
+from gridstage.results.folders import scratch_in
 from gridstage.results.formatting import columns, figure
 from gridstage.results.reading import read_table
 from gridstage.results.tables import Table
@@ -47,16 +46,19 @@ class _Manifest(BaseModel):
     verdicts: list[str]
     notes: list[str]
     failures: list[Failure]
+    exact: list[str] = []
 
 
 @dataclass(frozen=True, repr=False)
 class StudyResults:
+    """The tables, verdicts and notes of a study."""
+
     name: str
     factors: Sequence[str]
     """The varied keys, which are the first columns of `runs` and `cells`."""
     level: float
     units: Mapping[str, str]
-    """By metric."""
+    """The unit of each metric, by its name."""
     scenarios: Mapping[str, str]
     """Each cell's file in the study's folder, by the label that `comparisons` gives it."""
     seconds: Mapping[str, float]
@@ -64,12 +66,15 @@ class StudyResults:
     verdicts: Sequence[str]
     notes: Sequence[str]
     failures: Sequence[Failure]
+    exact: Sequence[str]
+    """The labels of the cells that are known to draw no random numbers."""
     runs: Table[Any]
     cells: Table[Any]
     comparisons: Table[Any]
 
     @classmethod
     def load(cls, folder: str | PathLike[str]) -> StudyResults:
+        """Read a finished study from its folder. Raises `topologies.ScenarioError` if there is none."""
         path = Path(folder, MANIFEST)
         if not path.exists() and Path(folder, JOURNAL).exists():
             raise ScenarioError(f"the study in {folder} is not finished; run it again to resume")
@@ -83,28 +88,39 @@ class StudyResults:
         return cls(**keys)
 
     def write(self, folder: Path, page: str) -> None:
-        """The manifest comes last, and so says that the rest is there."""
-        for name in _TABLES:
-            with replacing(folder / f"{name}.csv") as new, new.open("w", encoding="utf-8", newline="") as file:
-                getattr(self, name).write_csv(file)
+        """Write the tables and reports. Earlier ones stay until all the new ones are ready."""
         manifest = _Manifest(format=FORMAT, **{key: value for key, value in vars(self).items() if key not in _TABLES})
         texts = {"report.txt": self.report(), REPORT: page, MANIFEST: manifest.model_dump_json(indent=2)}
-        for name, text in texts.items():
-            with replacing(folder / name) as new:
-                new.write_text(text + "\n", encoding="utf-8")
+        with scratch_in(folder) as scratch:
+            for name in _TABLES:
+                with (scratch / f"{name}.csv").open("w", encoding="utf-8", newline="") as file:
+                    getattr(self, name).write_csv(file)
+            for name, text in texts.items():
+                (scratch / name).write_text(text + "\n", encoding="utf-8")
+            require_no_other_report(folder)
+            # The manifest goes first and comes back last, so a mix of old and new files never passes for a study.
+            (folder / MANIFEST).unlink(missing_ok=True)
+            for name in (*(f"{name}.csv" for name in _TABLES), *texts):
+                (scratch / name).replace(folder / name)
 
     def report(self, most: int | None = None) -> str:
-        """With at most that many lines in each section."""
-        rows = [(*self.factors, "metric", "runs", "mean", f"{self.level * 100:g}% interval")]
-        for *settings, metric, count, mean, low, high in self.cells:
-            interval = "-" if low is None else f"{figure(low)} to {figure(high)}"
-            rows.append((*settings, metric, count, figure(mean, self.units[metric]), interval))
+        """Give the text of report.txt, with at most `most` lines in each section."""
+        rows: list[tuple[Any, ...]] = [(*self.factors, "metric", "runs", "mean", f"{self.level * 100:g}% interval")]
+        rows += self.means_as_text()
         failures = [
             f"Failed: {cell}, seed {seed}: {error}\n  Repeat it with: {how}" for cell, seed, error, how in self.failures
         ]
         sections = [[f"{self.name}: {len(self.runs):,} runs", *columns(rows)], self.verdicts]
         sections += [[f"Note: {note}" for note in self.notes], failures]
         return "\n\n".join("\n".join(_first(lines, most)) for lines in sections if lines)
+
+    def means_as_text(self) -> Iterator[tuple[Any, ...]]:
+        """Yield the rows of `cells` for people: the settings, the metric, the runs, the mean and its interval."""
+        exact = set(self.exact)
+        labels = (label for label in self.scenarios for _ in self.units)
+        for label, (*settings, metric, count, mean, low, high) in zip(labels, self.cells, strict=False):
+            interval = "exact" if label in exact and count else interval_text(low, high)
+            yield *settings, metric, count, figure(mean, self.units[metric]), interval
 
     def __str__(self) -> str:
         return self.report(_SHOWN)
@@ -113,13 +129,15 @@ class StudyResults:
         return f"<StudyResults of {self.name}: {len(self.runs):,} runs>"
 
 
-def prepare_folder(folder: Path, *, afresh: bool) -> None:
-    """Earlier tables go, since they would pass for this study's. The journal can give them again."""
-    require_no_other_report(folder)
-    for name in (MANIFEST, "report.txt", REPORT, *(f"{name}.csv" for name in _TABLES)):
-        (folder / name).unlink(missing_ok=True)
-    if afresh:
-        shutil.rmtree(folder / SCENARIOS, ignore_errors=True)
+def interval_text(low: float | None, high: float | None) -> str:
+    """Write an interval with as many digits as it takes to tell its ends apart."""
+    if low is None or high is None:
+        return "-"
+    ends = figure(low), figure(high)
+    for digits in range(5, 18):
+        if ends[0] == ends[1] and low != high:
+            ends = f"{low:,.{digits}g}", f"{high:,.{digits}g}"
+    return " to ".join(ends)
 
 
 def _first(lines: Sequence[str], most: int | None) -> Sequence[str]:

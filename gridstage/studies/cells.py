@@ -25,9 +25,9 @@ class Change(NamedTuple):
     key: str
     value: Any
     folder: Path
-    """From which a path in the value counts."""
+    """The folder from which a path in the value counts."""
     may_be_absent: bool = False
-    """For the removal of a key that other cells set, and that is therefore no slip of the pen."""
+    """Whether this removes a key that other cells set. It is then no mistake if the scenario lacks the key."""
 
 
 class Level(NamedTuple):
@@ -45,7 +45,7 @@ class Factor(NamedTuple):
 @dataclass(frozen=True)
 class Cell:
     settings: Mapping[str, Any]
-    """By column."""
+    """The cell's value in each of the varied columns."""
     changes: tuple[Change, ...]
 
     @property
@@ -58,7 +58,7 @@ def describe(settings: Mapping[str, Any]) -> str:
 
 
 def read_factors(vary: Mapping[Any, Any], folder: Path) -> list[Factor]:
-    """From key: values; from keys joined by commas: a list of values for each step; or from name: labelled changes."""
+    """Read `vary`. An entry is a key with its values, keys that change in step, or a name with labelled changes."""
     factors = []
     for written, given in vary.items():
         columns = tuple(map(str.strip, written.split(",") if isinstance(written, str) else written))

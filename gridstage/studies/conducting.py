@@ -6,15 +6,16 @@ from os import PathLike
 from pathlib import Path
 from typing import Any, TypeAlias
 
-from director import SimulationError
 from gridstage.results.folders import OutputError
-from gridstage.results.study import SCENARIOS, StudyResults, prepare_folder
-from gridstage.studies import engines
+from gridstage.results.study import SCENARIOS, StudyResults
+from gridstage.results.writing import require_no_other_report
+from gridstage.studies import engines, resuming, stored_scenarios
+from gridstage.studies.cohort import Cohort
 from gridstage.studies.concluding import conclude
 from gridstage.studies.design import Design, design
 from gridstage.studies.journal import Journal, open_journal
-from gridstage.studies.series import Series
-from gridstage.studies.worker import Outcome, Run
+from gridstage.studies.outcomes import Outcome, Run
+from gridstage.studies.series import Measures, Series
 from topologies import Scenario, ScenarioError
 from topologies.scenario import Overrides, Source
 
@@ -48,6 +49,7 @@ def study(
 
     `source` is a study file, or anything that `gridstage.run` takes. With `out`, each run is stored as it ends, and the
     same call again resumes. `progress` gets the runs done and those expected so far; if it raises, the study stops.
+    Raises `topologies.ScenarioError` for bad input, and `OutputError` if writing to `out` would lose something.
     """
     if workers is not None and (scheduler is not None or not 1 <= workers <= MOST_WORKERS):
         raise ScenarioError(f"workers is a number of local processes, 1 to {MOST_WORKERS}; a scheduler has its own")
@@ -67,53 +69,63 @@ def study(
     plan = design(source, vary or {}, list(dict(overrides).items()), keys)
     folder = None if out is None else Path(out)
     with open_journal(folder) as journal:
-        # Further values and runs extend a study, but other keys make another one.
-        fingerprints = {"what is varied": repr(sorted(plan.columns)), **plan.parcel.fingerprints}
-        if not force and (changed := journal.changed(fingerprints)):
-            mend = "choose another folder, or discard them with --force"
-            raise OutputError(f"{changed[0]} has changed since the runs in {folder} were made; {mend}")
-        with engines.cluster(plan.parcel, scheduler) if scheduler else engines.local(plan.parcel, workers) as engine:
-            if folder is not None:
-                prepare_folder(folder, afresh=force)
-                plan.parcel.unpack(folder / SCENARIOS)
-            journal.begin(fingerprints, afresh=force)
-            names = [metric.name for metric in plan.metrics]
-            series = [Series(plan.rule, names, plan.seed, journal.outcomes(name)) for name in plan.parcel.scenarios]
-            _complete(plan, series, engine, journal, progress or (lambda *_: None))
-        results = conclude(plan, series, folder)
         if folder is not None:
-            from gridstage.pages import study_page
-
-            results.write(folder, study_page(results))
+            require_no_other_report(folder)
+            stored_scenarios.require_room(plan.inputs, folder / SCENARIOS)
+        with engines.cluster(plan.inputs, scheduler) if scheduler else engines.local(plan.inputs, workers) as engine:
+            resuming.begin(plan, journal, engine, folder, force=force)
+            all_series = _perform_runs(plan, engine, journal, progress or (lambda *_: None))
+        results = conclude(plan, all_series, folder)
+        if folder is not None:
+            _publish(plan, results, journal, folder, Path(source) if isinstance(source, str | PathLike) else None)
     return results
 
 
-def _complete(plan: Design, series: list[Series], engine: engines.Engine, journal: Journal, progress: Progress) -> None:
-    running: dict[Future[Outcome], Run] = {}
+def _perform_runs(plan: Design, engine: engines.Engine, journal: Journal, progress: Progress) -> list[Series]:
+    """Keep the workers busy until every cohort is over, and give each cell's runs."""
+    all_series = [Series(can_fail) for can_fail in plan.can_fail]
+    cohorts = [_cohort({cell: all_series[cell] for cell in cells}, plan, journal) for cells in plan.cohorts]
+    running: dict[Future[Outcome], tuple[Cohort, Run]] = {}
     while True:
-        progress(sum(each.done for each in series), sum(each.expected for each in series))
-        if all(each.is_over for each in series):
-            return
+        progress(sum(each.done for each in cohorts), sum(each.expected for each in cohorts))
+        if all(each.is_over for each in cohorts):
+            return all_series
         for _ in range(engine.room() - len(running)):
-            if waiting := [(urgency, cell) for cell, each in enumerate(series) if (urgency := each.urgency())]:
-                cell = min(waiting)[1]
-                run = Run(cell, series[cell].take_seed())
-                running[engine.submit(run)] = run
+            if waiting := [(urgency, index) for index, each in enumerate(cohorts) if (urgency := each.urgency())]:
+                cohort = cohorts[min(waiting)[1]]
+                run = cohort.take_run()
+                running[engine.submit(run)] = cohort, run
         for future in wait(running, _SECONDS_BETWEEN_REPORTS, FIRST_COMPLETED).done:
-            run, outcome = running.pop(future), _outcome(future)
-            if not outcome.error:  # a failed run is tried again when the study is resumed
-                journal.add(plan.parcel.scenarios[run.cell], run.seed, outcome)
-            series[run.cell].add(run.seed, outcome)
+            (cohort, run), outcome = running.pop(future), _outcome(future)
+            if not outcome.error:  # A failed run is tried again when the study is resumed.
+                journal.add(plan.inputs.scenarios[run.cell], run.seed, outcome)
+            cohort.add(run, outcome)
+
+
+def _cohort(series: Mapping[int, Series], plan: Design, journal: Journal) -> Cohort:
+    stored = {
+        Run(cell, seed): outcome
+        for cell in series
+        for seed, outcome in journal.outcomes(plan.inputs.scenarios[cell]).items()
+    }
+    return Cohort(series, plan.rule, Measures(plan.metrics, plan.most_groups), plan.seed, stored)
 
 
 def _outcome(future: Future[Outcome]) -> Outcome:
     try:
         return future.result()
-    except CancelledError:
-        raise SimulationError("the scheduler was lost; run the study again to resume") from None
-    except ModuleNotFoundError as error:
-        raise ScenarioError(f"a Dask worker lacks {error.name}; install Gridstage there") from None
-    except ScenarioError:
+    except (CancelledError, ModuleNotFoundError, ScenarioError):  # These concern the whole study.
         raise
-    except Exception as error:  # Dask gives up on a run that several workers died with
-        return Outcome({}, error=f"{type(error).__name__}: {error}")
+    except Exception as error:  # Dask gives up on a run that several workers died with.
+        return Outcome(error=f"{type(error).__name__}: {error}")
+
+
+def _publish(plan: Design, results: StudyResults, journal: Journal, folder: Path, source: Path | None) -> None:
+    """Until now, the folder has held the earlier tables, with the scenarios that they name."""
+    from gridstage.pages import study_page
+
+    page = study_page(results)
+    stored_scenarios.store(plan.inputs, folder / SCENARIOS)
+    journal.finish(plan.scenarios)
+    results.write(folder, page)
+    stored_scenarios.remove_others(plan.inputs, folder / SCENARIOS, source)

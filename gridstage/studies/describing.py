@@ -48,7 +48,7 @@ def describe(root: Any, meet: Callable[[str], object] = lambda _: None) -> str:
 
 
 def is_common(module: str) -> bool:
-    """Whether every worker has it."""
+    """Say whether every worker has the module."""
     return module.partition(".")[0] in (*PACKAGES, *sys.stdlib_module_names)
 
 
@@ -67,9 +67,7 @@ def _parts(value: Any) -> Any:
         names = [name for code in codes_in(value.__code__) for name in code.co_names]
         return value.__code__, own, {name: value.__globals__[name] for name in names if name in value.__globals__}
     if isinstance(value, type):
-        members = {
-            name: item for name, item in vars(value).items() if isinstance(item, FunctionType) or "__" not in name
-        }
+        members = {name: item for name, item in vars(value).items() if _is_written_by_hand(name, item)}
         fields = value.model_fields if issubclass(value, BaseModel) else {}
         return value.__bases__, members, {name: field.default for name, field in fields.items()}
     if isinstance(value, property | cached_property | staticmethod | classmethod):
@@ -79,6 +77,11 @@ def _parts(value: Any) -> Any:
     with suppress(Exception):
         return value.__reduce_ex__(2)[:3], list(value.items()) if isinstance(value, Mapping) else None
     return None
+
+
+def _is_written_by_hand(name: str, member: object) -> bool:
+    """From Python 3.14 on, a class has a function for its annotations, which holds the class's whole namespace."""
+    return "__" not in name or (isinstance(member, FunctionType) and not name.startswith("__annotate"))
 
 
 def _imported(code: CodeType) -> Iterator[str]:
@@ -91,7 +94,7 @@ def _imported(code: CodeType) -> Iterator[str]:
 
 
 def _has_home(named: Any) -> bool:
-    """Whether another process can import it."""
+    """Say whether another process can import this class or function."""
     module = None if named.__module__ == "__main__" else sys.modules.get(named.__module__)
     found = reduce(lambda holder, name: getattr(holder, name, None), named.__qualname__.split("."), module)
     return found is named or is_common(named.__module__ or "builtins")

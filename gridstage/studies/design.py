@@ -5,48 +5,69 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from actors.plugin.registry import ACTOR, REGISTRY, load_entry_points
-from actors.plugin.settings import suggest
-from actors.records import ROW_TYPES
-from gridstage.results.derived import USAGE_TYPES
+from actors import Platform
+from actors.plugin.registry import ACTOR, METRIC, REGISTRY, load_entry_points
+from actors.plugin.settings import fold, suggest
+from gridstage.studies.aggregates import Aggregate, parse_aggregate
 from gridstage.studies.cells import Cell, Change, Factor, cells_of, located, read_factors, scenario_of
-from gridstage.studies.intervals import Rule
-from gridstage.studies.metrics import Aggregate, Figure, Metric, figure_names, find_metric
-from gridstage.studies.parcel import Packer, Parcel
+from gridstage.studies.inputs import InputPacker, StudyInputs
+from gridstage.studies.metrics import Figure, Metric, built_in_tables, figure_names
 from gridstage.studies.spec import read_spec, study_document
+from gridstage.studies.stopping import Rule
 from gridstage.studies.warm_up import TIMELESS
 from topologies import Scenario, ScenarioError, limits
 from topologies.errors import blaming
 from topologies.scenario import Source
 
 MOST_COMPARISONS = 200_000
+MOST_GROUPS = 1000
 
 
 @dataclass(frozen=True)
 class Design:
+    """All that is known of a study before its first run. A cell is named by its position in `cells`."""
+
     name: str
     cells: Sequence[Cell]
     groups: Sequence[Sequence[int]]
     """The cells that are compared with each other."""
+    cohorts: Sequence[Sequence[int]]
+    """The cells that stop together."""
+    can_fail: Sequence[bool]
+    """For each cell, whether its scenario has a source of failures."""
     metrics: Sequence[Metric]
     rule: Rule
     seed: int
-    """The first; the others count up from it."""
-    stops_by_precision: bool
+    """The first seed, from which the others count up."""
     figures: Sequence[str]
     """The keys of a run's summary."""
-    parcel: Parcel
+    inputs: StudyInputs
     notes: Sequence[str]
 
     @property
     def columns(self) -> tuple[str, ...]:
         return tuple(self.cells[0].settings)
 
+    @property
+    def scenarios(self) -> dict[str, str]:
+        """The name of each cell's scenario file, by the cell's label."""
+        return {cell.label: file for cell, file in zip(self.cells, self.inputs.scenarios, strict=True)}
+
+    @property
+    def pairs(self) -> int:
+        """The number of comparisons for each metric."""
+        return _pairs_in(self.groups)
+
+    @property
+    def most_groups(self) -> int:
+        """The number of groups that one metric may have."""
+        return min(MOST_GROUPS, MOST_COMPARISONS // max(self.pairs * len(self.metrics), 1))
+
 
 def design(
     source: Scenario | Source, vary: Mapping[Any, Any], overrides: Sequence[tuple[str, Any]], keys: Mapping[str, Any]
 ) -> Design:
-    """Every cell is validated here, so that a mistake in the last does not wait for the runs of the first."""
+    """Validate every cell, so that a mistake in the last does not wait for the runs of the first."""
     load_entry_points()
     document = study_document(source)
     spec = read_spec(document, keys)
@@ -58,17 +79,19 @@ def design(
     common = [Change(key, value, folder) for key, value in spec.overrides.items() if key not in dict(overrides)]
     cells = cells_of(factors, [*common, *(Change(key, value, Path()) for key, value in overrides)])
     groups = _groups(cells, factors, spec.compare)
-    pairs = sum(len(group) * (len(group) - 1) // 2 for group in groups) * max(len(spec.metrics), 1)
-    limits.within(MOST_COMPARISONS, pairs, "comparisons (name one varied key with compare)", None)
+    comparisons = _pairs_in(groups) * max(len(spec.metrics), 1)
+    limits.within(MOST_COMPARISONS, comparisons, "comparisons (name one varied key with compare)", None)
 
     first = scenario_of(cells[0], base, spec.seed)
-    packer, deadlines = Packer(), True
+    packer, deadlines = InputPacker(), True
+    can_fail = []
     sites: dict[str, None] = {}
     notes: dict[str, None] = {}
     plugins: dict[type, None] = {}
     for cell in cells:
         scenario = first if cell is cells[0] else scenario_of(cell, base, first.seed)
         packer.add(cell.label, scenario)
+        can_fail.append(bool(scenario.spec.failures))
         sites |= dict.fromkeys(scenario.grid.sites)
         notes |= dict.fromkeys(scenario.notes)
         plugins |= {REGISTRY.find(kind, name): None for kind, names in scenario.plugins().items() for name in names}
@@ -78,22 +101,22 @@ def design(
             raise ScenarioError(f"warm_up: no job is submitted after {spec.warm_up:g} s with {cell.label}; shorten it")
     with blaming(None, "metrics"):
         names = spec.metrics or ["satisfiability" if deadlines else "mean_response"]
-        metrics = list({each.name: each for each in (find_metric(name, first.grid) for name in names)}.values())
+        metrics = list({each.name: each for each in (_find_metric(name, first.grid) for name in names)}.values())
         for metric in metrics:
             _require_measurable(metric, spec.warm_up, bool(plugins), cells[0])
             if isinstance(metric, Aggregate):
                 metric.require_possible(list(sites))
-    runs = (spec.min_runs, spec.max_runs) if spec.replications is None else (spec.replications,) * 2
     return Design(
         name=spec.name or (first.name if document is None else Path(str(source)).stem),
         cells=cells,
         groups=groups,
+        cohorts=[[cell] for cell in range(len(cells))] if spec.rule == "dgridsim" else groups,
+        can_fail=can_fail,
         metrics=metrics,
-        rule=Rule(*runs, spec.level, spec.precision),
+        rule=spec.stopping_rule(),
         seed=first.seed,
-        stops_by_precision=spec.replications is None,
         figures=figure_names(first.grid),
-        parcel=packer.parcel(list(plugins), metrics, spec.warm_up),
+        inputs=packer.pack(list(plugins), metrics, spec.warm_up),
         notes=list(notes),
     )
 
@@ -111,11 +134,31 @@ def _groups(cells: Sequence[Cell], factors: Sequence[Factor], compare: str | Non
     return list(groups.values())
 
 
+def _pairs_in(groups: Sequence[Sequence[int]]) -> int:
+    return sum(len(group) * (len(group) - 1) // 2 for group in groups)
+
+
+def _find_metric(text: str, grid: Platform) -> Metric:
+    if aggregate := parse_aggregate(text):
+        return aggregate
+    figures, own = figure_names(grid), REGISTRY.of_kind(METRIC)
+    for name, metric in own.items():
+        if fold(name) in figures:
+            raise ValueError(f"the plug-in metric {name} has the name of a figure of the summary; rename it")
+        if fold(name) == fold(text):
+            found: Metric = metric()
+            return found
+    if fold(text) not in figures:
+        other_ways = "or write one as in mean(jobs.finish) by user, or load a plug-in"
+        raise ValueError(f"unknown metric {text!r}; {suggest(text, [*own, *figures])} ({other_ways})")
+    return Figure(fold(text))
+
+
 def _require_measurable(metric: Metric, warm_up: float, has_plugins: bool, cell: Cell) -> None:
     source = metric.table if isinstance(metric, Aggregate) else metric.name if isinstance(metric, Figure) else None
     if warm_up and source in TIMELESS:
         raise ValueError(f"{metric.name} is a total from time 0, so a warm-up cannot be left out of it")
-    if isinstance(metric, Aggregate) and not has_plugins and source not in ROW_TYPES | USAGE_TYPES:
-        raise ValueError(f"there is no table {source}; {suggest(source, ROW_TYPES | USAGE_TYPES)}")
+    if isinstance(metric, Aggregate) and not has_plugins and source not in built_in_tables():
+        raise ValueError(f"there is no table {source}; {suggest(source, built_in_tables())}")
     if metric.name in ("seed", "digest", *cell.settings):
         raise ValueError(f"{metric.name} is a column of runs.csv already; rename it")

@@ -1,93 +1,50 @@
-"""Where runs are performed. Both engines hand each run to a worker process of our own, so they cannot differ."""
+"""Where runs are performed. Both engines hand each run to a `ProcessPool`, so their results cannot differ."""
 
 import logging
-import os
+import multiprocessing
 import pickle
-import subprocess
-import sys
-from collections.abc import Callable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
+from contextlib import closing, contextmanager, suppress
+from dataclasses import replace
 from threading import Lock
 from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary, finalize
 
+from loky import cpu_count
+
 from director import SimulationError
-from gridstage.studies.parcel import SIMULATOR, Parcel, simulator_fingerprint
-from gridstage.studies.worker import Outcome, Run
+from gridstage.studies.inputs import SIMULATOR, StudyInputs, simulator_fingerprint
+from gridstage.studies.opened_files import fingerprints_of
+from gridstage.studies.outcomes import Outcome, Run
+from gridstage.studies.pool import ProcessPool
+from gridstage.studies.worker import members_from_files
 from topologies import ScenarioError
 
 _SECONDS_TO_CONNECT = 10
 
 
 class Engine(NamedTuple):
+    """What a study can ask of its workers, wherever they are."""
+
     submit: Callable[[Run], Future[Outcome]]
     room: Callable[[], int]
-    """How many runs it should have in hand."""
-
-
-class Crew:
-    """As many worker processes as there are threads that call `perform` at one time."""
-
-    def __init__(self) -> None:
-        self._idle: list[subprocess.Popen[bytes]] = []
-        self._all: list[subprocess.Popen[bytes]] = []
-        self._dismissed = False
-        self._lock = Lock()
-
-    def perform(self, parcel: Parcel, run: Run) -> Outcome:
-        with self._lock:
-            if self._dismissed:
-                return Outcome({}, error="the study was stopped")
-            orders: list[object] = [run] if self._idle else [parcel, run]
-            process = self._idle.pop() if self._idle else self._hire()
-        assert process.stdin is not None
-        assert process.stdout is not None
-        try:
-            for order in orders:
-                pickle.dump(order, process.stdin)
-            process.stdin.flush()
-            outcome: Outcome = pickle.load(process.stdout)
-        except (OSError, EOFError, ValueError):
-            return Outcome({}, error=f"its process ended with status {process.wait()}, perhaps for lack of memory")
-        self._idle.append(process)
-        return outcome
-
-    def dismiss(self) -> None:
-        with self._lock:
-            self._dismissed = True
-        for process in self._all:
-            with suppress(OSError), process.stdin:  # type: ignore[union-attr]
-                pass
-        for process in self._all:
-            with process:
-                pass
-
-    def _hire(self) -> "subprocess.Popen[bytes]":
-        process = subprocess.Popen(
-            [sys.executable, "-P", "-c", "from gridstage.studies.worker import serve; serve()"],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            env={"OPENBLAS_NUM_THREADS": "1", **os.environ, "PYTHONPATH": os.pathsep.join(map(str, sys.path))},
-            start_new_session=True,  # Ctrl-C is for the study, which then dismisses them
-        )
-        self._all.append(process)
-        return process
+    """Gives the number of runs that the engine should have in hand."""
+    fingerprints_of: Callable[[Sequence[str]], Mapping[str, str]]
+    """Gives the fingerprints of files as the workers see them."""
 
 
 @contextmanager
-def local(parcel: Parcel, workers: int | None) -> Iterator[Engine]:
-    count = workers or (len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1)
-    crew = Crew()
-    with ThreadPoolExecutor(count) as threads:
-        try:
-            yield Engine(lambda run: threads.submit(crew.perform, parcel, run), lambda: count)
-        finally:
-            crew.dismiss()
+def local(inputs: StudyInputs, workers: int | None) -> Iterator[Engine]:
+    """Run on this machine, by default in one process for each core that it may use."""
+    size = workers or cpu_count()
+    with ThreadPoolExecutor(size) as threads, closing(ProcessPool(inputs, size)) as pool:
+        yield Engine(lambda run: threads.submit(pool.perform, run), lambda: size, fingerprints_of)
 
 
 @contextmanager
-def cluster(parcel: Parcel, address: str) -> Iterator[Engine]:
+def cluster(inputs: StudyInputs, address: str) -> Iterator[Engine]:
+    """Run on the workers of the Dask scheduler at `address`."""
     try:
         from distributed import Client
         from distributed.comm.addressing import resolve_address
@@ -103,15 +60,18 @@ def cluster(parcel: Parcel, address: str) -> Iterator[Engine]:
         if not client.nthreads():
             logging.getLogger("gridstage").warning("waiting for the scheduler at %s to have a worker", address)
         executor = client.get_executor(pure=False)
-        # A task and not scattered data, so that the scheduler can make it again if its worker dies.
-        sent = client.submit(pickle.loads, pickle.dumps(parcel), pure=False)
+        # The inputs are a task and not scattered data, so that the scheduler can make them again if their worker dies.
+        sent = client.submit(pickle.loads, pickle.dumps(_without_contents_of_files(inputs)), pure=False)
         try:
             yield Engine(
                 lambda run: executor.submit(_perform_there, sent, *run),
                 lambda: 2 * max(sum(client.nthreads().values()), 1),
+                lambda paths: executor.submit(fingerprints_of, paths).result(),
             )
-        except OSError as error:
-            if client.status == "running":
+        except ModuleNotFoundError as error:
+            raise ScenarioError(f"a Dask worker lacks {error.name}; install the same Gridstage there") from None
+        except (OSError, CancelledError) as error:
+            if isinstance(error, OSError) and client.status == "running":
                 raise
             raise SimulationError(f"the scheduler at {address} was lost; run the study again to resume") from error
         finally:
@@ -119,13 +79,28 @@ def cluster(parcel: Parcel, address: str) -> Iterator[Engine]:
                 executor.shutdown(wait=False)
 
 
-_CREWS: WeakKeyDictionary[Parcel, Crew] = WeakKeyDictionary()
-"""In a Dask worker. Dask drops a parcel when its study ends, however that ends, and the crew goes with it."""
+def _without_contents_of_files(inputs: StudyInputs) -> StudyInputs:
+    """Keep on this machine what a plug-in's module read from a file when it was imported."""
+    if not inputs.code.members:
+        return inputs
+    with closing(ProcessPool(replace(inputs, files={}), 1)) as pool:
+        return replace(inputs, code=inputs.code.withholding(pool.call(members_from_files)))
 
 
-def _perform_there(parcel: Parcel, cell: int, seed: int) -> Outcome:
-    if parcel.fingerprints[SIMULATOR] != simulator_fingerprint():
+_POOLS: WeakKeyDictionary[StudyInputs, ProcessPool] = WeakKeyDictionary()
+"""The pools of a Dask worker. Dask drops a study's inputs when it ends, however it does, and that closes its pool."""
+_POOLS_LOCK = Lock()
+
+
+def _perform_there(inputs: StudyInputs, cell: int, seed: int) -> Outcome:
+    from distributed import get_worker
+
+    if inputs.fingerprints[SIMULATOR] != simulator_fingerprint():
         raise ScenarioError("a Dask worker has another Gridstage or numpy than this machine; install the same ones")
-    if (crew := _CREWS.setdefault(parcel, new := Crew())) is new:
-        finalize(parcel, crew.dismiss)
-    return crew.perform(parcel, Run(cell, seed))
+    with _POOLS_LOCK:
+        if inputs not in _POOLS:
+            # Dask makes a worker a daemon, which may start no process lest it be orphaned. Ours end with their parent.
+            multiprocessing.current_process().daemon = False
+            _POOLS[inputs] = ProcessPool(inputs, get_worker().state.nthreads)
+            finalize(inputs, _POOLS[inputs].close)
+    return _POOLS[inputs].perform(Run(cell, seed))

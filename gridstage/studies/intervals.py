@@ -1,44 +1,91 @@
-"""Confidence intervals, and the rule that says when a cell has been run often enough."""
+"""Confidence intervals for a mean over runs."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
-from math import fsum, sqrt
+from collections.abc import Iterable, Sequence
+from math import cbrt, fsum, sqrt
 from typing import NamedTuple
+
+_RELATIVE_ROUNDING = 1e-9
 
 
 class Estimate(NamedTuple):
+    """A mean over `n` runs. `low` and `high` are None without an interval, and equal only if the mean is exact."""
+
     n: int
     mean: float | None
     low: float | None
     high: float | None
 
+    @property
+    def never_varied(self) -> bool:
+        """Whether several runs gave one value, although chance could have given another."""
+        return self.n > 1 and self.low is None
 
-def estimate(observations: Iterable[float | None], level: float) -> Estimate:
-    """Student's interval for the mean of those that have a value. Fewer than two give no interval."""
+    def negated(self) -> "Estimate":
+        """Give the estimate of the same values with the opposite sign."""
+        mean, high, low = (None if each is None else 0 - each for each in (self.mean, self.low, self.high))
+        return Estimate(self.n, mean, low, high)
+
+
+def estimate(
+    observations: Iterable[float | None], level: float, *, is_exact: bool = False, allow_for_skew: bool = True
+) -> Estimate:
+    """Estimate the mean of the observations that have a value.
+
+    `is_exact` says that no chance went into them. Otherwise, values that are all equal give no interval: they cannot
+    tell how far off the mean would be if a rare event had been missed.
+    """
+    values = [each for each in observations if each is not None]
+    return _estimate(values, level, _rounding(values), is_exact, allow_for_skew)
+
+
+def estimate_difference(
+    first: Iterable[float | None],
+    second: Iterable[float | None],
+    level: float,
+    *,
+    is_exact: bool = False,
+    allow_for_skew: bool = True,
+) -> Estimate:
+    """Estimate the mean of `first` minus `second`, over the positions at which both have a value."""
+    both = [(x, y) for x, y in zip(first, second, strict=False) if x is not None and y is not None]
+    rounding = _rounding([x for x, _ in both])
+    differences = [x - y if abs(x - y) > rounding else 0.0 for x, y in both]
+    return _estimate(differences, level, rounding, is_exact, allow_for_skew)
+
+
+def _rounding(values: Sequence[float]) -> float:
+    """Give the largest difference between such values that may be due to floating-point arithmetic alone."""
+    return _RELATIVE_ROUNDING * max(map(abs, values), default=0.0)
+
+
+def _estimate(values: Sequence[float], level: float, rounding: float, is_exact: bool, allow_for_skew: bool) -> Estimate:
     from scipy.special import stdtrit
 
-    values = [each for each in observations if each is not None]
     count = len(values)
-    mean = (values[0] if min(values) == max(values) else fsum(values) / count) if values else None
-    if mean is None or count < 2:
-        return Estimate(count, None if mean is None else float(mean), None, None)
-    error = sqrt(fsum((each - mean) ** 2 for each in values) / (count - 1) / count)
-    half = float(stdtrit(count - 1, (1 + level) / 2)) * error
-    return Estimate(count, float(mean), mean - half, mean + half)
+    if not count:
+        return Estimate(0, None, None, None)
+    spread = max(values) - min(values)
+    mean = fsum(values) / count if spread else float(values[0])
+    if spread <= rounding:
+        return Estimate(count, mean, mean, mean) if is_exact else Estimate(count, mean, None, None)
+    deviation = sqrt(fsum((each - mean) ** 2 for each in values) / (count - 1))
+    below = above = quantile = float(stdtrit(count - 1, (1 + level) / 2))
+    if allow_for_skew and count > 2:
+        skewness = count / ((count - 1) * (count - 2)) * fsum(((each - mean) / deviation) ** 3 for each in values)
+        # Willink's interval also draws in its other end. That end stays Student's here, because a few outliers can
+        # make a symmetric difference look skewed, and two equal settings would then be told apart too often.
+        below = max(quantile, _willink(quantile, skewness, count))
+        above = max(quantile, -_willink(-quantile, skewness, count))
+    error = deviation / sqrt(count)
+    return Estimate(count, mean, mean - below * error, mean + above * error)
 
 
-@dataclass(frozen=True)
-class Rule:
-    """From `least` to `most` runs, until the half-width is within `precision` of the mean."""
+def _willink(quantile: float, skewness: float, count: int) -> float:
+    """Correct a quantile of Student's distribution for the skewness of the sample.
 
-    least: int
-    most: int
-    level: float
-    precision: float
-
-    def is_precise(self, observations: Iterable[float | None]) -> bool:
-        """Also true if no run gave a value, since more of them would hardly help."""
-        count, mean, _, high = estimate(observations, self.level)
-        if mean is None or high is None:
-            return count == 0
-        return count >= self.least and high - mean <= self.precision * abs(mean)
+    This is G(r) = (cbrt(1 + 6a(r - a)) - 1) / 2a of Willink, Communications in Statistics: Theory and Methods 34(4),
+    2005, with the cube root moved below the line so that it also holds for a = 0.
+    """
+    a = skewness / (6 * sqrt(count))
+    root = cbrt(1 + 6 * a * (quantile - a))
+    return 3 * (quantile - a) / (root * root + root + 1)

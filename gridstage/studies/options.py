@@ -9,7 +9,7 @@ from topologies.errors import Place
 
 
 def read_varied(options: Iterable[tuple[str, str]] | None) -> dict[str, Any]:
-    """As the `vary` of a study file, from each flag with its text."""
+    """Turn each flag with its text into the `vary` of a study file."""
     factors: list[dict[str, list[Any]]] = []
     for flag, text in options or ():
         key, equals, listed = (part.strip() for part in text.partition("="))

@@ -1,56 +1,74 @@
-"""The runs of one cell."""
+"""The runs of one cell, and the figures that they have."""
 
-from collections.abc import Mapping, Sequence
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 
-from gridstage.studies.intervals import Rule
-from gridstage.studies.worker import Outcome
+from gridstage.studies.metrics import Measure, Metric
+from gridstage.studies.outcomes import Outcome
+from topologies import ScenarioError
 
 
+@dataclass
 class Series:
-    """It ends at the fewest runs, in order of seed, that satisfy the rule. When each was performed plays no part."""
+    """The outcomes of one cell that count, in order of seed."""
 
-    def __init__(self, rule: Rule, metrics: Sequence[str], seed: int, stored: Mapping[int, Outcome]) -> None:
-        self.outcomes: list[Outcome] = []
-        """Those that count."""
-        self.is_over = False
-        self._rule = rule
-        self._metrics = metrics
-        self._first_seed = self._next_seed = seed
-        self._ahead: dict[int, Outcome] = {}
-        self._stored = {seed: each for seed, each in stored.items() if each.figures.keys() >= set(metrics)}
-        for each in self._stored.items():
-            self.add(*each)
+    can_fail: bool = False
+    """Whether the cell's scenario has a source of failures."""
+    outcomes: list[Outcome] = field(default_factory=list)
 
     @property
-    def expected(self) -> int:
-        """How many runs will count, at least."""
-        return len(self.outcomes) if self.is_over else max(self._rule.least, len(self.outcomes) + 1)
+    def successes(self) -> list[Outcome]:
+        return [outcome for outcome in self.outcomes if not outcome.error]
 
     @property
-    def done(self) -> int:
-        return len(self.outcomes) + sum(seed - self._first_seed < self.expected for seed in self._ahead)
+    def is_exact(self) -> bool:
+        """Whether the cell draws no random numbers. Runs that differ show that it does, from whatever source."""
+        if any(outcome.is_random for outcome in self.outcomes):
+            return False
+        successes = self.successes
+        return all((each.digest, each.figures) == (successes[0].digest, successes[0].figures) for each in successes)
 
-    def values(self, metric: str) -> list[float | None]:
-        return [outcome.figures.get(metric) for outcome in self.outcomes]
+    @property
+    def runs_with_failures(self) -> int:
+        """The number of runs in which some part of the grid went down."""
+        return sum(outcome.count("failures") > 0 for outcome in self.outcomes)
 
-    def imprecise(self) -> list[str]:
-        return [metric for metric in self._metrics if not self._rule.is_precise(self.values(metric))]
+    def values(self, measure: Measure) -> list[float | None]:
+        return [measure.value_in(outcome) for outcome in self.outcomes]
 
-    def urgency(self) -> tuple[int, int] | None:
-        """Of its next run; lower comes first. Runs that may prove needless are only for workers that would idle."""
-        while self._next_seed in self._stored:
-            self._next_seed += 1
-        position = self._next_seed - self._first_seed
-        return None if self.is_over or position >= self._rule.most else (max(position + 1 - self.expected, 0), position)
+    def total(self, figure: str, runs: int | None = None) -> float:
+        """Add up a count of the summary over the first `runs` runs, or over all."""
+        return sum(outcome.count(figure) for outcome in self.outcomes[:runs])
 
-    def take_seed(self) -> int:
-        self._next_seed += 1
-        return self._next_seed - 1
 
-    def add(self, seed: int, outcome: Outcome) -> None:
-        if seed >= self._first_seed:
-            self._ahead[seed] = outcome
-        while not self.is_over and (following := self._ahead.pop(self._first_seed + len(self.outcomes), None)):
-            self.outcomes.append(following)
-            count = len(self.outcomes)
-            self.is_over = count >= self._rule.most or (count >= self._rule.least and not self.imprecise())
+class Measures:
+    """The figures that a study estimates. The groups of a grouped metric become known as runs show them."""
+
+    def __init__(self, metrics: Sequence[Metric], most_groups: int) -> None:
+        self.metrics = metrics
+        self._most_groups = most_groups
+        self._groups: dict[str, set[str]] = {metric.name: set() for metric in metrics}
+
+    def learn_from(self, outcomes: Iterable[Outcome]) -> None:
+        """Add the groups that these runs have. Raises `ScenarioError` if a metric has too many."""
+        for outcome in outcomes:
+            for name, groups in self._groups.items():
+                if isinstance(measurement := outcome.figures.get(name), Mapping):
+                    groups.update(measurement)
+                if len(groups) > self._most_groups:
+                    cause = f"{name} has more than the {self._most_groups:,} groups that this study can compare"
+                    raise ScenarioError(f"metrics: {cause}; group by a column with fewer values")
+
+    def listed(self) -> list[Measure]:
+        """Give each metric or, in its place, its groups in order of name."""
+        measures: list[Measure] = []
+        for metric in self.metrics:
+            groups = sorted(self._groups[metric.name], key=_natural_order)
+            measures += [Measure(metric, group) for group in groups] or [Measure(metric)]
+        return list({measure.name: measure for measure in measures}.values())
+
+
+def _natural_order(name: str) -> tuple[str, str]:
+    """Put user2 before user10."""
+    return re.sub(r"\d+", lambda digits: digits[0].zfill(20), name), name

@@ -11,7 +11,7 @@ import sys
 import sysconfig
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Enum
 from functools import reduce
 from hashlib import sha256
@@ -38,58 +38,90 @@ class _Module(NamedTuple):
 
 
 class _Member(NamedTuple):
-    """Of a module or one of its classes, as it is in the study's process."""
+    """A member of a module or of one of its classes, as it is in the study's process."""
 
     module: str
     path: tuple[str, ...]
-    description: str
+    fingerprint: str
     pickled: bytes | None
 
+    def is_in_place(self) -> bool:
+        """Say whether this process has the same value."""
+        return _hash(describe(vars(self._holder()).get(self.path[-1], ...))) == self.fingerprint
+
     def restore(self) -> None:
-        holder = reduce(getattr, self.path[:-1], import_module(self.module))
-        if describe(vars(holder).get(self.path[-1], ...)) != self.description:
-            if self.pickled is None:
-                raise PluginError(f"{self.module}.{'.'.join(self.path)} was changed, and cannot be sent to the workers")
-            setattr(holder, self.path[-1], pickle.loads(self.pickled))
+        if self.is_in_place():
+            return
+        if self.pickled is None:
+            name = ".".join([self.module, *self.path])
+            raise PluginError(f"{name} has another value in a worker than in the study, and cannot be sent there")
+        setattr(self._holder(), self.path[-1], pickle.loads(self.pickled))
+
+    def _holder(self) -> object:
+        return reduce(getattr, self.path[:-1], import_module(self.module))
 
 
 @dataclass(frozen=True)
-class Shipment(MetaPathFinder, Loader):
+class PluginCode(MetaPathFinder, Loader):
+    """A study's plug-ins and metrics. In a worker, it is also the importer of their modules."""
+
     modules: Mapping[str, _Module]
     members: Sequence[_Member]
     plugin_files: Sequence[str]
+    script: str | None
+    """The path of the user's script, if it defines one of the plug-ins."""
     pickled: bytes
     fingerprints: Mapping[str, str]
 
     @classmethod
-    def of(cls, plugins: Sequence[type], metrics: Sequence[object]) -> "Shipment":
+    def of(cls, plugins: Sequence[type], metrics: Sequence[object]) -> "PluginCode":
         own = [each for each in (*plugins, *map(type, metrics)) if not is_common(each.__module__)]
-        packing = _Packing({each.__module__.partition(".")[0] for each in own})
-        described = {_title(each): describe(each, packing.collect) for each in own}
-        for name, module in packing.modules.items():
-            values = [(each.path, each.description) for each in packing.members if each.module == name]
+        collector = _ModuleCollector({each.__module__.partition(".")[0] for each in own})
+        described = {_title(each): describe(each, collector.collect) for each in own}
+        for name, module in collector.modules.items():
+            values = [(each.path, each.fingerprint) for each in collector.members if each.module == name]
             described[f"the plug-in module {name}"] = repr([module.source, values])
         try:
             pickled = cloudpickle.dumps((plugins, metrics))
         except (TypeError, pickle.PicklingError) as error:
             raise PluginError(f"a plug-in cannot be sent to the workers ({error}); import it from a file") from error
-        homes = dict.fromkeys(each.__module__ for each in own if each.__module__ in packing.modules)
-        fingerprints = {name: sha256(text.encode()).hexdigest() for name, text in described.items()}
-        files = [packing.modules[name].file for name in homes]
-        return cls(packing.modules, packing.members, files, pickled, fingerprints)
+        homes = dict.fromkeys(each.__module__ for each in own if each.__module__ in collector.modules)
+        fingerprints = {name: _hash(text) for name, text in described.items()}
+        files = [collector.modules[name].file for name in homes]
+        is_in_script = any(each.__module__ == "__main__" for each in own)
+        script = getattr(sys.modules["__main__"], "__file__", None) if is_in_script else None
+        return cls(collector.modules, collector.members, files, script, pickled, fingerprints)
 
     def install(self) -> Any:
         """Register the plug-ins and return the metrics. All are made afresh, so no run inherits any state."""
-        if self not in sys.meta_path:
-            sys.meta_path.insert(0, self)
-        for name in self.modules:
-            sys.modules.pop(name, None)
+        self._forget_imports()
         plugins, metrics = pickle.loads(self.pickled)
         for member in self.members:
             member.restore()
         for plugin in plugins:
             REGISTRY.add(plugin)
         return metrics
+
+    def members_as_imported(self) -> list[bool]:
+        """Import the modules afresh, and say for each member whether that alone gave it its value."""
+        self._forget_imports()
+        return [member.is_in_place() for member in self.members]
+
+    def withholding(self, withheld: Sequence[bool]) -> "PluginCode":
+        """Give a copy without the values of some members. A worker must then arrive at those by itself."""
+        pairs = zip(self.members, withheld, strict=True)
+        return replace(self, members=[member._replace(pickled=None) if gone else member for member, gone in pairs])
+
+    def has_in_a_package(self, path: Path) -> bool:
+        """Say whether the file lies in the folder of one of the packages that are sent."""
+        files = (Path(module.file) for module in self.modules.values())
+        return any(path.is_relative_to(file.parent) for file in files if file.stem == "__init__")
+
+    def _forget_imports(self) -> None:
+        if self not in sys.meta_path:
+            sys.meta_path.insert(0, self)
+        for name in self.modules:
+            sys.modules.pop(name, None)
 
     def find_spec(self, name: str, *_: object) -> ModuleSpec | None:
         if name not in self.modules:
@@ -106,7 +138,7 @@ class Shipment(MetaPathFinder, Loader):
         exec(compile(source, file, "exec", dont_inherit=True), vars(module))
 
 
-class _Packing:
+class _ModuleCollector:
     def __init__(self, plugin_packages: set[str]) -> None:
         self.modules: dict[str, _Module] = {}
         self.members: list[_Member] = []
@@ -120,7 +152,7 @@ class _Packing:
         if package := name.rpartition(".")[0]:
             self.collect(package)
         file = None if package and package not in self.modules else _source_file(name, self.modules.get(package))
-        if file is None or (_is_installed(file) and name.partition(".")[0] not in self._plugin_packages):
+        if file is None or (is_installed(file) and name.partition(".")[0] not in self._plugin_packages):
             return
         source = decode_source(Path(file).read_bytes()) if Path(file).is_file() else ""
         self.modules[name] = _Module(file, source)
@@ -134,16 +166,16 @@ class _Packing:
             is_own = isinstance(value, FunctionType) and value.__code__.co_filename == file
             if is_own and value.__code__ not in codes and type(sys.modules[name].__loader__) is SourceFileLoader:
                 raise PluginError(f"{file} has changed since it was imported; import it again")
-            self.members.append(_Member(name, path, describe(value, self.collect), _pickled(value)))
+            self.members.append(_Member(name, path, _hash(describe(value, self.collect)), _pickled(value)))
 
 
 def _title(plugin: Any) -> str:
-    """By the name that a scenario uses, which another class may take over."""
+    """Name a plug-in as a scenario does, since another class may take over that name."""
     return f"the plug-in {plugin.__name__}" if issubclass(plugin, Actor) else f"the {plugin.kind} plug-in {plugin.name}"
 
 
 def _source_file(name: str, package: _Module | None) -> str | None:
-    """Found without importing anything."""
+    """Find a module's source file without importing anything."""
     if name in sys.modules:
         spec = sys.modules[name].__spec__
     elif package is None:
@@ -173,13 +205,18 @@ def _members(name: str) -> Iterator[tuple[tuple[str, ...], Any]]:
                 yield from (((key, inner), item) for inner, item in vars(value).items() if not inner.startswith("__"))
 
 
+def _hash(text: str) -> str:
+    return sha256(text.encode()).hexdigest()
+
+
 def _pickled(value: Any) -> bytes | None:
     with suppress(Exception):
         return bytes(cloudpickle.dumps(value))
     return None
 
 
-def _is_installed(file: str) -> bool:
+def is_installed(file: str) -> bool:
+    """Say whether the file belongs to Python or to an installed library."""
     return bool({"site-packages", "dist-packages"} & {*Path(file).parts}) or file.startswith(
         sysconfig.get_path("stdlib")
     )

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from os import PathLike
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
 
@@ -11,6 +11,7 @@ from actors import Count, Duration, Name, Settings
 from actors.plugin import units
 from actors.plugin.quantities import Quantity
 from actors.plugin.settings import key_error
+from gridstage.studies.stopping import USUAL_LEAST_RUNS, Rule
 from topologies.documents.shapes import KEYS, tidied
 from topologies.documents.tree import Map, tree_of
 from topologies.documents.yaml_format import parse_yaml
@@ -19,7 +20,8 @@ from topologies.reading import read_bytes
 from topologies.schema.validation import validate
 
 MOST_RUNS = 100_000
-"""Of one cell."""
+"""The most runs that one cell may have."""
+_LEAST_RUNS_OF_DGRIDSIM = 10
 
 
 class StudySpec(Settings):
@@ -34,7 +36,9 @@ class StudySpec(Settings):
     replications: Annotated[Count, Field(le=MOST_RUNS)] | None = None
     level: Annotated[float, Quantity(units.SHARE, least=0.5, most=0.999999)] = 0.9
     precision: Annotated[float, Quantity(units.SHARE, least=1e-9, most=1)] = 0.05
-    min_runs: int = Field(10, ge=2, le=MOST_RUNS)
+    rule: Literal["gridstage", "dgridsim"] = "gridstage"
+    """DGridSim's paper stops each cell by itself, from 10 runs on, and uses Student's interval."""
+    min_runs: int | None = Field(None, ge=2, le=MOST_RUNS)
     max_runs: int = Field(100, ge=2, le=MOST_RUNS)
 
     @model_validator(mode="after")
@@ -42,16 +46,25 @@ class StudySpec(Settings):
         for key in STOPPING_KEYS:
             if self.replications is not None and key in self.model_fields_set:
                 raise key_error(key, f"replications fixes the number of runs, so {key} would have no effect")
-        if self.min_runs > self.max_runs:
+        if self.min_runs is not None and self.min_runs > self.max_runs:
             raise key_error("max_runs", f"min_runs is {self.min_runs} and max_runs only {self.max_runs}; change one")
         return self
+
+    def stopping_rule(self) -> Rule:
+        """Give the rule that these keys describe. A number of runs that was asked for is always made."""
+        allow_for_skew = self.rule != "dgridsim"
+        if self.replications is not None:
+            return Rule(self.replications, self.replications, self.level, None, allow_for_skew=allow_for_skew)
+        usual = _LEAST_RUNS_OF_DGRIDSIM if self.rule == "dgridsim" else USUAL_LEAST_RUNS
+        least = self.min_runs or min(usual, self.max_runs)
+        return Rule(least, self.max_runs, self.level, self.precision, self.min_runs is None, allow_for_skew)
 
 
 STOPPING_KEYS = ("precision", "min_runs", "max_runs")
 
 
 def study_document(source: object) -> Map | None:
-    """The keys of a study file. None if `source` is a scenario."""
+    """Give the keys of a study file, or None if `source` is a scenario."""
     if not isinstance(source, str | PathLike) or Path(source).suffix.lower() not in (".yaml", ".yml"):
         return None
     tree = parse_yaml(read_bytes(Path(source)), str(source))

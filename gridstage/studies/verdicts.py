@@ -1,71 +1,101 @@
-"""Paired differences, and what they show in words."""
+"""What the paired differences between cells show, in words."""
 
 from collections.abc import Mapping, Sequence
-from itertools import combinations
-from typing import NamedTuple
+from enum import IntEnum
 
 from gridstage.results.formatting import figure
-from gridstage.studies.intervals import Estimate, estimate
+from gridstage.results.study import interval_text
+from gridstage.studies.intervals import Estimate
 from gridstage.studies.metrics import Metric
 
-_ROUNDING = 1e-12
-_NAMED = 5
+_MOST_NAMED = 5
 
 
-class Pair(NamedTuple):
-    """The first cell's value minus the second's, over the seeds on which both have one."""
+class _Standing(IntEnum):
+    """How a rival stands to the cell with the best mean. The closer it is, the lower the number."""
 
-    difference: Estimate
-    sign: int
-    """0 if no difference was shown."""
-
-    def reversed(self) -> "Pair":
-        count, *numbers = self.difference
-        mean, high, low = (None if each is None else -each for each in numbers)
-        return Pair(Estimate(int(count), mean, low, high), -self.sign)
-
-
-def pair_up(values: Mapping[int, Sequence[float | None]], level: float) -> dict[tuple[int, int], Pair]:
-    pairs = {}
-    for a, b in combinations(values, 2):
-        both = [(x, y) for x, y in zip(values[a], values[b], strict=False) if x is not None and y is not None]
-        difference = estimate((x - y for x, y in both), level)
-        noise = _ROUNDING * max((abs(x) for x, _ in both), default=0.0)
-        pairs[a, b] = Pair(difference, ((difference.low or 0) > noise) - ((difference.high or 0) < -noise))
-    return pairs
+    UNDECIDED = 0
+    TIED = 1
+    ALWAYS_BEHIND = 2
+    """It was behind by the same amount in every run, which gives no interval."""
+    BEATEN = 3
 
 
 def verdict(
     metric: Metric,
-    pairs: Mapping[tuple[int, int], Pair],
-    labels: Mapping[int, str],
+    labels: Sequence[str],
+    means: Sequence[float | None],
+    differences: Mapping[tuple[int, int], Estimate],
     level: float,
     *,
     is_fair: bool = True,
 ) -> str:
-    """About the cell that leads on the seeds it shares with each other one."""
-    wanted, word = (-1, "lower") if metric.better == "lower" else (1, "higher")
-    against = {a: {b: pairs[a, b] if a < b else pairs[b, a].reversed() for b in labels if b != a} for a in labels}
-    if all(pair.difference.low is None for pair in pairs.values()):
+    """Name the cell with the best mean, and say which rivals it beats and which it is not yet told from.
+
+    `differences` has `a` minus `b` for the positions a < b. Unless the comparison `is_fair`, no cell is said to win.
+    """
+    if not any(each.low is not None or each.never_varied for each in differences.values()):
         return "nothing can be concluded from fewer than two shared runs with a value."
-    leader = max(
-        labels,
-        key=lambda a: (
-            sum(pair.sign * wanted for pair in against[a].values()),
-            sum((pair.difference.mean or 0) * wanted > 0 for pair in against[a].values()),
-        ),
+    sign, lower, lowest = (-1, "lower", "lowest") if metric.better == "lower" else (1, "higher", "highest")
+    merits = {cell: sign * mean for cell, mean in enumerate(means) if mean is not None}
+    leader = max(merits, key=merits.__getitem__)
+    gaps = {
+        rival: differences[leader, rival] if leader < rival else differences[rival, leader].negated()
+        for rival in range(len(labels))
+        if rival != leader
+    }
+    standings = {rival: _standing(gap if sign > 0 else gap.negated()) for rival, gap in gaps.items()}
+    rivals = sorted(
+        gaps, key=lambda rival: (standings[rival], gaps[rival].mean is None, sign * (gaps[rival].mean or 0))
     )
-    others = against[leader]
-    closest = min(others, key=lambda b: (others[b].sign * wanted, (others[b].difference.mean or 0) * wanted))
-    count, mean, low, high = others[closest].difference
-    adjusted = f"{level * 100:g}% interval {figure(low)} to {figure(high)}, {count} paired runs"
-    detail = f"{labels[leader]} minus {labels[closest]} is {figure(mean, metric.unit)} ({adjusted})."
-    unbeaten = [labels[b] for b, pair in others.items() if pair.sign != wanted]
-    if not unbeaten:
-        rivals = labels[closest] if len(others) == 1 else f"all {len(others)} others"
-        return f"{labels[leader]} {'wins, being' if metric.better and is_fair else 'is'} {word} than {rivals}. {detail}"
-    if not any(pair.sign for pair in pairs.values()):
-        return f"no difference was shown. {detail}"
-    tied = "; ".join(unbeaten[:_NAMED]) + f" and {len(unbeaten) - _NAMED} more" * (len(unbeaten) > _NAMED)
-    beaten = f"{labels[leader]} is {word} than {len(others) - len(unbeaten)} of the {len(others)} others"
-    return f"no single setting leads. {beaten}, but was not shown to be {word} than {tied}. {detail}"
+    undecided, tied, always_behind, beaten = (
+        [labels[rival] for rival in rivals if standings[rival] is standing] for standing in _Standing
+    )
+    detail = f"{labels[leader]} minus {labels[rivals[0]]} {_gap_text(gaps[rivals[0]], metric.unit, level)}."
+    if len(beaten) == len(rivals):
+        others = beaten[0] if len(beaten) == 1 else f"all {len(beaten)} others"
+        return (
+            f"{labels[leader]} {'wins, being' if metric.better and is_fair else 'is'} {lower} than {others}. {detail}"
+        )
+    words = f"{labels[leader]} has the {lowest} mean"
+    if tied:
+        words += f", jointly with {_listed(tied)}"
+    if undecided:
+        words += f", but is not yet told from {_listed(undecided)}"
+    if always_behind:
+        words += f". It was {lower} in every run than {_listed(always_behind)}"
+    if beaten:
+        words += f". It is shown to be {lower} than {len(beaten)} of the {len(rivals)} others"
+    if not any(map(_shows_a_difference, differences.values())):
+        words += ": no difference was shown"
+    return f"{words}. {detail}"
+
+
+def _standing(lead: Estimate) -> _Standing:
+    """Judge a rival by how far the other cell is ahead of it."""
+    if lead.low is not None and lead.low > 0:
+        return _Standing.BEATEN
+    if lead.low == lead.high == 0:
+        return _Standing.TIED
+    return _Standing.ALWAYS_BEHIND if lead.never_varied and (lead.mean or 0) > 0 else _Standing.UNDECIDED
+
+
+def _shows_a_difference(gap: Estimate) -> bool:
+    return max(_standing(gap), _standing(gap.negated())) >= _Standing.ALWAYS_BEHIND
+
+
+def _gap_text(gap: Estimate, unit: str, level: float) -> str:
+    if gap.mean is None:
+        return "is unknown, since no seed gave both a value"
+    if gap.low is None:
+        runs = f"each of {gap.n} paired runs" if gap.never_varied else "the one paired run"
+        return f"was {figure(gap.mean, unit)} in {runs}, which gives no interval"
+    if gap.low == gap.high:
+        return f"is exactly {figure(gap.mean, unit)}"
+    interval = f"{level * 100:g}% interval {interval_text(gap.low, gap.high)}"
+    return f"is {figure(gap.mean, unit)} ({interval}, {gap.n} paired runs)"
+
+
+def _listed(labels: Sequence[str]) -> str:
+    more = f" and {len(labels) - _MOST_NAMED} more" if len(labels) > _MOST_NAMED else ""
+    return "; ".join(labels[:_MOST_NAMED]) + more

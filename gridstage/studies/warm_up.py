@@ -1,6 +1,7 @@
 """Leaving the start of a run out of its figures."""
 
 from collections.abc import Mapping
+from itertools import compress
 from math import fsum
 from typing import Any
 
@@ -14,7 +15,7 @@ TIMELESS = ("sites", "links", "vos", "routes", "timeline", "tokens")
 
 
 def after(results: Results, warm_up: float) -> Results:
-    """With the jobs submitted from then on, and the other rows dated from then on."""
+    """Give the results with only the jobs submitted from the warm-up's end on, and the rows dated from then on."""
     kept = {job.job for job in results.jobs if job.submit >= warm_up}
     tables = {
         name: cut
@@ -29,13 +30,17 @@ def after(results: Results, warm_up: float) -> Results:
     busy = fsum(
         each.cores * each.computing * min((each.finish - warm_up) / (each.finish - each.start), 1) for each in done
     )
-    span = max(results.summary["makespan"] - warm_up, 0.0)
+    last_finish = max((job.finish or 0.0 for job in results.jobs if job.status == "done"), default=0.0)
+    span = min(max(last_finish - warm_up, 0.0), results.summary["makespan"])
     summary["utilisation"] = ratio(busy, span * sum(element.cores for element in grid.compute.values()))
     return Results(results.scenario, summary if kept else dict.fromkeys(summary), tables)
 
 
 def _cut(name: str, table: Table[Any], kept: set[str], warm_up: float) -> Table[Any] | None:
-    if "job" in table.columns and name not in ("transfers", "reservations"):  # copies belong to no job
-        return Table(table.row_type, (row for row in table if row.job in kept))
-    column = next((column for column in _TIME_COLUMNS if column in table.columns), None)
-    return None if column is None else Table(table.row_type, (row for row in table if getattr(row, column) >= warm_up))
+    if "job" in table.columns and name not in ("transfers", "reservations"):  # Copies of files belong to no job.
+        is_kept = [job in kept for job in table.column("job")]
+    elif column := next((column for column in _TIME_COLUMNS if column in table.columns), None):
+        is_kept = [time >= warm_up for time in table.column(column)]
+    else:
+        return None
+    return Table(table.row_type, compress(table, is_kept))

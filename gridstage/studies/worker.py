@@ -1,76 +1,102 @@
-"""A process that is given a parcel, and then performs one run after another."""
+"""What a worker process does for a study, one run after another."""
 
 import gc
 import os
 import pickle
-import shutil
 import sys
-import tempfile
-import threading
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import cache
 from pathlib import Path
-from queue import SimpleQueue
-from typing import Any, NamedTuple
 
 from gridstage.running import describe_failure, run
-from gridstage.studies.metrics import Aggregate, figures_of, measured
-from gridstage.studies.parcel import Parcel
+from gridstage.studies.aggregates import Aggregate
+from gridstage.studies.chance import watching_chance
+from gridstage.studies.inputs import StudyInputs, package_folders
+from gridstage.studies.metrics import figures_of, measured
+from gridstage.studies.opened_files import FileWatch
+from gridstage.studies.outcomes import Outcome, Run
+from gridstage.studies.shipping import is_installed
 from gridstage.studies.warm_up import after
 
-
-class Run(NamedTuple):
-    cell: int
-    seed: int
+_PICKLED_INPUTS = "study.pickle"
 
 
-class Outcome(NamedTuple):
-    figures: dict[str, float | None]
-    digest: str = ""
-    seconds: float = 0.0
-    """Of processor time."""
-    tables: tuple[str, ...] = ()
-    error: str = ""
+def hand_over(inputs: StudyInputs, folder: Path) -> None:
+    """Put a study's inputs into the private folder from which its workers on this machine take them."""
+    inputs.unpack(folder)
+    (folder / _PICKLED_INPUTS).write_bytes(pickle.dumps(replace(inputs, files={})))
 
 
-def perform(parcel: Parcel, folder: Path, order: Run) -> Outcome:
-    digest = ""
-    try:
-        metrics = parcel.code.install()
-        began = time.process_time()
-        whole = run(folder / parcel.scenarios[order.cell], seed=order.seed)
-        seconds, digest = time.process_time() - began, whole.summary["digest"]
-        results = after(whole, parcel.warm_up) if parcel.warm_up else whole
-        for metric in metrics:
-            if isinstance(metric, Aggregate) and metric.table in whole.tables.keys() - results.tables.keys():
-                raise ValueError(f"{metric.table} has no column job or time, by which to leave out the warm-up")
-        figures = figures_of(results.summary) | {metric.name: measured(metric, results) for metric in metrics}
-        return Outcome(figures, digest, seconds, tuple(whole.tables))
-    except Exception as error:
-        return Outcome({}, digest, error=describe_failure(error).replace(f"{folder}{os.sep}", ""))
+def perform(folder: Path, order: Run) -> Outcome:
+    """Make and measure one run. An exception in it becomes the outcome's `error`."""
+    outcome = _worker(folder).perform(order)
+    sys.stdout.flush()
+    gc.collect()
+    return outcome
 
 
-def serve() -> None:
-    """Orders come on standard input. When that closes, for whatever reason, the process ends at once."""
-    incoming, answers = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
-    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
-    os.dup2(2, 1)  # a plug-in may print
-    folder, orders = Path(tempfile.mkdtemp(prefix="gridstage-")), SimpleQueue[Any]()
+def members_from_files(folder: Path) -> list[bool]:
+    """Say for each member of the plug-ins' modules whether it may hold what a module read from a file on import."""
+    return _worker(folder).members_from_files()
 
-    def listen() -> None:
+
+@cache
+def _worker(folder: Path) -> "_Worker":
+    return _Worker(folder)
+
+
+class _Worker:
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._inputs: StudyInputs = pickle.loads((folder / _PICKLED_INPUTS).read_bytes())
+        self._covered_folders = [folder, *package_folders()]
+        self._files = FileWatch(self._is_covered)
+        gc.freeze()  # Collecting after each run then looks only at what the run made.
+
+    def perform(self, order: Run) -> Outcome:
+        digest = ""
+        with watching_chance() as chance:
+            try:
+                with self._watching_files():
+                    metrics = self._inputs.code.install()
+                    began = time.process_time()
+                    whole = run(self._folder / self._inputs.scenarios[order.cell], seed=order.seed)
+                    seconds, digest = time.process_time() - began, whole.summary["digest"]
+                    results = after(whole, self._inputs.warm_up) if self._inputs.warm_up else whole
+                    left_out = whole.tables.keys() - results.tables.keys()
+                    for table in left_out & {each.table for each in metrics if isinstance(each, Aggregate)}:
+                        raise ValueError(f"{table} has no column job or time, by which to leave out the warm-up")
+                    measurements = {metric.name: measured(metric, results) for metric in metrics}
+            except Exception as error:
+                cause = describe_failure(error).replace(f"{self._folder}{os.sep}", "")
+                return Outcome(digest=digest, error=cause, is_random=chance.has_drawn())
+            except SystemExit as error:
+                return Outcome(digest=digest, error=f"a plug-in called exit({error.code!r})")
+        figures = {**figures_of(results.summary), **measurements}
+        return Outcome(figures, digest, seconds, list(whole.tables), "", chance.has_drawn(), self._files.take())
+
+    def members_from_files(self) -> list[bool]:
+        code = self._inputs.code
         try:
-            while True:
-                orders.put(pickle.load(incoming))
-        finally:
-            shutil.rmtree(folder, ignore_errors=True)
-            os._exit(0)
+            with self._watching_files():
+                as_imported = code.members_as_imported()
+        except Exception:  # The runs will meet the same error, and report it.
+            return [True] * len(code.members)
+        return as_imported if self._files.take() else [False] * len(code.members)
 
-    threading.Thread(target=listen, daemon=True).start()
-    parcel: Parcel = orders.get()
-    parcel.unpack(folder)
-    gc.freeze()  # so that collecting after each run looks only at what the run made
-    while True:
-        outcome = perform(parcel, folder, orders.get())
-        sys.stdout.flush()
-        pickle.dump(outcome, answers)
-        answers.flush()
-        gc.collect()
+    @contextmanager
+    def _watching_files(self) -> Iterator[None]:
+        self._files.is_on = True
+        try:
+            yield
+        finally:
+            self._files.is_on = False
+
+    def _is_covered(self, path: Path) -> bool:
+        """Say whether the file is an input, a part of Gridstage, or a part of a library other than a plug-in's."""
+        if any(map(path.is_relative_to, self._covered_folders)) or path.parent.suffix == ".egg-info":
+            return True
+        return is_installed(str(path)) and not self._inputs.code.has_in_a_package(path)

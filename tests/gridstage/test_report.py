@@ -224,10 +224,12 @@ def test_a_study_shows_means_and_paired_differences():
     means, differences = page.traces("Means")["mean"], page.traces("Paired differences")
     assert means["x"][:2] == approx([one.mean(), two.mean()])
     half_width = 2.353363 * one.std(ddof=1) / 2  # Student's t for 90% and 3 degrees of freedom
-    assert (means["error_x"]["array"][0], means["error_x"]["arrayminus"][0]) == approx((half_width, half_width))
+    bars = means["error_x"]["arrayminus"][0], means["error_x"]["array"][0]
+    assert min(bars) == approx(half_width)
+    assert bars == approx((one.mean() - study.cells[0].low, study.cells[0].high - one.mean()))
     by_row = {y: (x, name) for name, trace in differences.items() for x, y in zip(trace["x"], trace["y"], strict=True)}
     assert by_row[0][0] == approx((one - two).mean())
-    assert by_row[2] == (0, "no difference shown")
+    assert by_row[2] == (0, "no interval")  # Two jobs never need a third worker.
     layout = page.figure("Paired differences")["layout"]
     assert (layout["yaxis"]["ticktext"][0], layout["xaxis"]["zeroline"]) == ("workers=1 minus workers=2", True)
     assert study.verdicts[0] in page.tree.text_content()

@@ -1,6 +1,7 @@
 """What released versions stored must open whole. The folders in tests/stored are never made again."""
 
 import shutil
+from pathlib import Path
 
 from grids import ROOT, run
 
@@ -24,3 +25,16 @@ def test_a_study_of_format_1(cli):
     assert (len(study.runs), len(study.cells), len(study.comparisons)) == (4, 2, 1)
     assert run(f"old/{next(iter(study.scenarios.values()))}", seed=1).summary["digest"] == study.runs[0].digest
     assert cli("report", "old")[0] == 0
+
+
+def test_a_study_of_format_1_with_its_journal_is_kept_until_it_is_replaced_by_force(cli):
+    shutil.copytree(STORED / "study-1-with-journal", "old")
+    before = StudyResults.load("old")
+    assert before.report() + "\n" == Path("old/report.txt").read_text()
+    again = ["study", "example:heft-paper", "--vary", "policies.handoff=direct,via-broker", "--out", "old"]
+    status, output = cli(*again)
+    assert (status, StudyResults.load("old")) == (2, before)
+    assert "has changed since the runs in old were made" in output
+    assert cli(*again, "--force")[0] == 0
+    wanted = StudyResults.load("old").scenarios.values()
+    assert sorted(f"scenarios/{path.name}" for path in Path("old/scenarios").iterdir()) == sorted(wanted)

@@ -1,29 +1,27 @@
-"""Designs, metrics, statistics and verdicts."""
+"""Designs, metrics and stopping, with real runs."""
 
 import csv
 from statistics import fmean, stdev
 
 import pytest
-from grids import ce, one_site, run, store_and_farm
+from grids import ce, one_site, run, site, star, store_and_farm
 
 import gridstage
-from gridstage.studies.intervals import Rule, estimate
-from gridstage.studies.metrics import Figure
-from gridstage.studies.series import Series
-from gridstage.studies.verdicts import pair_up, verdict
+from gridstage.plugins import load_plugin
+from gridstage.studies.intervals import estimate
 from gridstage.studies.warm_up import after
-from gridstage.studies.worker import Outcome
 from topologies import ScenarioError
 
 SPEED = "sites.a.actors.ce.speed"
+RUNTIME = "workload.jobs.j.runtime"
 RANDOM = one_site({"j": {"length": {"distribution": "uniform", "min": "5000 MI", "max": "15000 MI"}}})
+STEADY = one_site({"j": {"runtime": 100}})
 
 
-def test_an_interval_is_students():
-    count, mean, low, high = estimate([1, 2, None, 3, 4, 5], 0.9)
-    half = 2.1318 * (2.5 / 5) ** 0.5  # from a table, for 4 degrees of freedom
-    assert (count, mean, low, high) == (5, 3, pytest.approx(3 - half, abs=1e-4), pytest.approx(3 + half, abs=1e-4))
-    assert estimate([7], 0.9) == (1, 7, None, None)
+def failing(mean):
+    """The job of 100 s, on an element that fails after that many seconds on average."""
+    up = {"distribution": "exponential", "mean": mean}
+    return STEADY | {"failures": [{"target": "a.ce", "time_to_failure": up, "time_to_repair": 60}]}
 
 
 def test_cells_share_seeds_and_differences_are_paired_and_widened():
@@ -38,63 +36,111 @@ def test_cells_share_seeds_and_differences_are_paired_and_widened():
         f"{SPEED}=2000 MIPS",
         pytest.approx(fmean(fast)),
     )
-    assert first.high - first.difference == pytest.approx(3.186 * stdev(fast) / 5**0.5, rel=1e-3)  # t at 1 - 0.1 / 6
+    nearer_end = min(first.high - first.difference, first.difference - first.low)
+    assert nearer_end == pytest.approx(3.186 * stdev(fast) / 5**0.5, rel=1e-3)  # t at 1 - 0.1 / 6
     assert f"{SPEED}=4000 MIPS wins, being lower than all 2 others" in study.verdicts[0]
 
 
 def test_a_cell_stops_at_the_fewest_runs_that_are_precise_and_a_cap_is_reported():
-    study = gridstage.study(RANDOM, precision="10%")
+    study = gridstage.study(RANDOM, precision="7%")
     times = study.runs.column("mean_response")
-    widths = [
-        (each.high - each.mean) / each.mean for n in range(10, len(times) + 1) if (each := estimate(times[:n], 0.9))
-    ]
-    assert len(widths) > 1
-    assert widths[-1] <= 0.1 < min(widths[:-1])
+    estimates = [estimate(times[:count], 0.9) for count in range(30, len(times) + 1)]
+    reaches = [max(each.high - each.mean, each.mean - each.low) / each.mean for each in estimates]
+    assert reaches[-1] <= 0.07 < min(reaches[:-1])
     assert not study.notes
-    assert "hit the cap of 12 runs" in gridstage.study(RANDOM, precision=0.001, max_runs=12).notes[0]
+    capped = gridstage.study(RANDOM, precision=0.001, max_runs=12)
+    assert "hit the cap of 12 runs" in capped.notes[0]
+    assert "12 runs can miss rare events" in capped.notes[1]
 
 
-def test_the_order_in_which_runs_end_does_not_matter():
-    values = [10, 10.1, 9.9, 50, 10]
-    series = Series(Rule(3, 5, 0.9, 0.05), ["x"], 0, {})
-    for seed in (4, 3, 1, 2, 0):
-        series.add(seed, Outcome({"x": values[seed]}))
-    assert series.values("x") == values[:3]
+STEADY_AND_NOISY = {
+    RUNTIME: [{"distribution": "normal", "mean": 100, "sd": 5}, {"distribution": "lognormal", "mean": 150, "sd": 45}]
+}
 
 
-@pytest.mark.parametrize(
-    ("metric", "values", "words"),
-    [
-        ("makespan", [[1, 2, 3], [2, 1, 3]], "no difference was shown"),
-        ("makespan", [[5, 6, 7], [4, 5, 6]], "b wins, being lower than a. b minus a is -1 s"),
-        ("satisfiability", [[5, 6, 7], [4, 5, 6]], "a wins, being higher than b"),
-        ("utilisation", [[5, 6, 7], [4, 5, 6]], "a is higher than b"),
-        ("makespan", [[0.1 + 0.2] * 3, [0.3] * 3], "no difference was shown"),
-        ("makespan", [[1], [2]], "nothing can be concluded"),
-        ("makespan", [[1, 2, 3], [2, 1, 3.1], [91, 92, 93]], "a is lower than 1 of the 2 others, but was not shown"),
-    ],
-)
-def test_verdicts(metric, values, words):
-    labels = dict(enumerate("abc"[: len(values)]))
-    assert words in verdict(Figure(metric), pair_up(dict(enumerate(values)), 0.9), labels, 0.9)
+def test_a_steady_cell_runs_as_long_as_its_noisy_rival():
+    study = gridstage.study(STEADY, vary=STEADY_AND_NOISY, max_runs=40)
+    steady, noisy = study.cells
+    assert (steady.n, noisy.n, study.comparisons[0].n) == (40, 40, 40)
+    assert study.comparisons[0].difference == pytest.approx(steady.mean - noisy.mean)
 
 
-def test_intervals_cover_a_queues_known_mean_as_often_as_they_say():
-    """In M/M/1 the mean response is 1 / (mu - lambda). benchmarks/studies.py measures this more closely."""
-    jobs = {
-        "count": 100,
-        "interval": {"distribution": "exponential", "mean": 4},
-        "length": {"distribution": "exponential", "mean": "1000 MI"},
+def test_cells_that_are_not_compared_stop_apart():
+    vary = {**STEADY_AND_NOISY, "workload.jobs.j.count": [1]}
+    assert gridstage.study(STEADY, vary=vary, compare="workload.jobs.j.count", max_runs=40).cells.column("n") == [
+        30,
+        40,
+    ]
+
+
+def test_dgridsims_rule_stops_each_cell_by_itself_and_uses_students_interval(write):
+    write("grid.yaml", str(STEADY))
+    file = write("paper.yaml", "scenario: grid.yaml\nrule: dgridsim")
+    study = gridstage.study(file, vary=STEADY_AND_NOISY, max_runs=15)
+    steady = study.cells[0]
+    half = 1.8331 * stdev(study.runs.column("mean_response")[:10]) / 10**0.5  # t for 9 degrees of freedom
+    assert study.cells.column("n") == [10, 15]
+    assert (steady.mean - steady.low, steady.high - steady.mean) == pytest.approx((half, half), rel=1e-4)
+
+
+def test_equal_runs_of_a_random_scenario_give_no_interval():
+    study = gridstage.study(failing("1000 d"), max_runs=35)
+    assert tuple(study.cells[0]) == ("mean_response", 35, 100, None, None)
+    assert "a failure came in only 0 of the 35 runs" in study.notes[0]
+    assert "was 100 s in all 35 runs" in study.notes[1]
+    assert "up to 6.4% of runs could still differ" in study.notes[1]  # 0.936 ** 35 is 0.1
+
+
+def test_a_scenario_without_chance_runs_once_and_says_why():
+    counts = []
+    study = gridstage.study(STEADY, vary={RUNTIME: [5, 3]}, workers=2, progress=lambda *both: counts.append(both))
+    assert [tuple(row)[2:] for row in study.cells] == [(1, 5, 5, 5), (1, 3, 3, 3)]
+    assert {expected for _, expected in counts} == {2}
+    assert f"{RUNTIME}=3 wins" in study.verdicts[0]
+    assert "is exactly -2 s" in study.verdicts[0]
+    assert "the scenario draws no random numbers" in study.notes[0]
+    assert "1 5 s exact" in " ".join(study.report().split())
+
+
+@pytest.mark.parametrize("keys", [{"replications": 3}, {"min_runs": 3}])
+def test_runs_that_are_asked_for_are_made_even_without_chance(keys):
+    assert tuple(gridstage.study(STEADY, **keys).cells[0]) == ("mean_response", 3, 100, 100, 100)
+
+
+def test_every_source_of_chance_is_noticed():
+    grid = star({"a": site(ce=ce()), "b": site(ce=ce(), se={"type": "StorageElement", "capacity": "1 TB"})}, {})
+    grid |= {"files": {"f": {"count": 2, "size": "1 GB", "at": "b"}}, "workload": {"jobs": {"j": {"runtime": 1}}}}
+    uniform = {"distribution": "uniform", "min": 0.1, "max": 0.2}
+    remote = {"workload.jobs.j.inputs": ["f1"], "workload.jobs.j.site": "a"}
+    sources = {
+        "none": remote,
+        "constant": {RUNTIME: {"distribution": "constant", "value": 1}},
+        "workload": {RUNTIME: uniform},
+        "platform": {"sites.a.actors.ce.cores": {"distribution": "uniform", "min": 1, "max": 2}},
+        "choice of files": {"workload.jobs.j.inputs": {"among": "f"}},
+        "policy": {"policies.broker": "random"},
+        "failures": {"failures": failing("1000 d")["failures"]},
+        "lost polls": {"detection": {"loss": "1%", "period": "0.25 s", "timeout": "0.1 s"}},
+        "network load": {**remote, "network.background": {"load": uniform, "period": 5}},
     }
-    groups, size, vary = 40, 10, {SPEED: ["1000 MIPS", "2000 MIPS"]}
-    study = gridstage.study(one_site({"j": jobs}), vary=vary, replications=groups * size, warm_up=20)
-    times = study.runs.column("mean_response")
-    slow, fast = times[: groups * size], times[groups * size :]
-    differences = [one - other for one, other in zip(slow, fast, strict=True)]
-    for values, truth in ((slow, 1 / 0.75), (differences, 1 / 0.75 - 1 / 1.75)):
-        for level, least, most in ((0.9, 30, 40), (0.5, 11, 29)):  # a binomial falls outside with a chance of 0.2%
-            intervals = [estimate(values[at : at + size], level) for at in range(0, len(values), size)]
-            assert least <= sum(each.low <= truth <= each.high for each in intervals) <= most
+    study = gridstage.study(grid, vary={"source": sources}, replications=1)
+    assert not study.failures
+    assert study.exact == ["source=none", "source=constant"]
+
+
+@pytest.mark.parametrize("generator", ["random", "numpy.random", "numpy.random.default_rng()"])
+def test_a_plugin_that_draws_from_another_generator_is_random_too(cli, write, generator):
+    plugin = f"""
+import random, numpy, actors, gridstage
+@actors.register
+class Dice(gridstage.Metric):
+    name = "dice"
+    def measure(self, results):
+        return {generator}.random()
+"""
+    arguments = ["--plugin", write("dice.py", plugin), "--metric", "dice", "--max-runs", 3, "--workers", 1]
+    cli("study", write("grid.yaml", str(STEADY)), *arguments, "--out", "out")
+    assert gridstage.StudyResults.load("out").cells[0].n == 3
 
 
 def test_a_warm_up_is_left_out():
@@ -129,6 +175,56 @@ def test_metrics_over_tables():
     study = gridstage.study(store_and_farm(jobs), metrics=[*metrics, "satisfiability"], replications=1)
     assert study.cells.column("mean") == [2e9, 1, 9, 1, None]
     assert "satisfiability has no value in 1 of 1 runs" in study.notes[0]
+
+
+def test_every_numeric_column_of_jobs_can_be_measured():
+    scenario = one_site({"j": {"count": 2, "runtime": 5, "deadline": 60}})
+    jobs = run(scenario).jobs
+    numeric = [name for name in jobs.columns if isinstance(jobs.column(name)[0], int | float)]
+    study = gridstage.study(scenario, metrics=[f"sum(jobs.{name})" for name in numeric])
+    assert {"submit", "finish", "deadline", "cores"} <= set(numeric)
+    assert study.cells.column("mean") == [sum(jobs.column(name)) for name in numeric]
+
+
+def test_a_grouped_metric_gives_each_group_its_own_mean_and_verdict(tmp_path):
+    jobs = {"j": {"count": 2, "runtime": 10, "user": "user10"}, "k": {"submit": 1, "runtime": 4, "user": "user2"}}
+    scenario = one_site(jobs)
+    scenario["workload"]["users"] = {"user10": {}, "user2": {}}
+    vary = {"sites.a.actors.ce.cores": [1, 3]}
+    study = gridstage.study(scenario, vary=vary, metrics="mean(jobs.start, status=done) by user", out=tmp_path)
+    names = [f"mean(jobs.start, status=done, user={user})" for user in ("user2", "user10")]
+    # On one core the jobs start at 0, 10 and 20 s, and on three as they come.
+    assert [(row.metric, row.mean) for row in study.cells] == list(zip(names * 2, [20, 5, 1, 0], strict=True))
+    assert study.comparisons.column("difference") == [19, 5]
+    assert [words.partition(": ")[0] for words in study.verdicts] == names
+    assert gridstage.StudyResults.load(tmp_path).runs.column(names[0]) == [20, 1]
+
+
+def test_a_group_that_a_run_lacks_counts_as_nothing_and_has_no_mean():
+    scenario = one_site({"j": {"runtime": 5}, "wide": {"runtime": 5, "cores": 2}})
+    metrics = ["count(jobs) by status", "mean(jobs.cores) by status"]
+    study = gridstage.study(scenario, vary={"sites.a.actors.ce.cores": [1, 2]}, metrics=metrics)
+    assert study.cells.column("metric")[:2] == ["count(jobs, status=done)", "count(jobs, status=rejected)"]
+    assert study.cells.column("mean") == [1, 1, 1, 2, 2, 0, 1.5, None]
+
+
+def test_a_plugin_metric_can_be_grouped(write):
+    plugin = """
+import actors, gridstage
+@actors.register
+class Ends(gridstage.Metric):
+    name = "end"
+    def measure(self, results):
+        return {job.job: job.finish for job in results.jobs}
+"""
+    load_plugin(write("ends.py", plugin))
+    study = gridstage.study(one_site({"j": {"count": 2, "runtime": 5}}), metrics="end")
+    assert [(row.metric, row.mean) for row in study.cells] == [("end(j1)", 5), ("end(j2)", 10)]
+
+
+def test_too_many_groups_are_refused():
+    with pytest.raises(ScenarioError, match="more than the 1,000 groups"):
+        gridstage.study(one_site({"j": {"count": 1001, "runtime": 1}}), metrics="max(jobs.finish) by job")
 
 
 def test_notes_warn_of_unfinished_jobs_and_identical_cells():
@@ -195,7 +291,10 @@ def test_an_outer_key_does_not_wipe_out_one_set_within_it():
         ({"metrics": ["mean(jobs.finish, sit=a)"]}, "no column sit"),
         ({"replications": 3, "precision": 0.1}, "no effect"),
         ({"replications": 0}, "at least 1"),
-        ({"max_runs": 5}, "min_runs is 10"),
+        ({"min_runs": 10, "max_runs": 5}, "min_runs is 10"),
+        ({"metrics": ["mean(jobs.finish) by usr"]}, "did you mean 'user'"),
+        ({"metrics": ["mean(jobs.finish, by=user)"]}, "to group, write"),
+        ({"metrics": ["count(jobs, site=a) by site"]}, "one column twice"),
         ({"level": 95}, "level"),
         ({"warm_up": "1 h"}, "no job is submitted after"),
         ({"vary": {SPEED: ["1 MIPS"]}, "overrides": {"give_upp": None}}, "no give_upp to remove"),

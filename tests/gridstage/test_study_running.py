@@ -2,14 +2,17 @@
 
 import json
 import os
+import re
 import shlex
 import shutil
+import signal
 import subprocess
 import sys
 import time
 from contextlib import ExitStack
 from pathlib import Path
 
+import psutil
 import pytest
 
 import gridstage
@@ -47,6 +50,7 @@ class Odd(GridActor):
         self.record("odds", Row(SIZE * len(RUNS)))
         with open(os.environ["LOG"], "a") as log:
             log.write(f"{self.seed}\\n")
+        open(os.path.join(os.environ["PROCESSES"], str(os.getpid())), "w").close()
         while self.seed >= 4 and os.path.exists(os.environ["GATE"]):
             time.sleep(0.02)
         if str(self.seed) == os.environ.get("BAD"):
@@ -75,6 +79,9 @@ def _files(write, tmp_path, monkeypatch):
         write(f"own/{name}", text)
     monkeypatch.setenv("LOG", str(tmp_path / "log"))
     monkeypatch.setenv("GATE", str(tmp_path / "gate"))
+    for folder in ("PROCESSES", "TMPDIR"):
+        (tmp_path / folder).mkdir()
+        monkeypatch.setenv(folder, str(tmp_path / folder))
     monkeypatch.chdir(tmp_path)
 
 
@@ -93,6 +100,16 @@ def until(condition):
         time.sleep(0.05)
 
 
+def workers_are_gone():
+    def is_gone(pid):
+        try:
+            return psutil.Process(pid).status() == psutil.STATUS_ZOMBIE
+        except psutil.NoSuchProcess:
+            return True
+
+    return all(is_gone(int(name)) for name in os.listdir("PROCESSES"))
+
+
 def start(stack, *arguments, **options):
     process = stack.enter_context(subprocess.Popen([sys.executable, "-m", *arguments], **options))
     stack.callback(process.kill)
@@ -108,8 +125,12 @@ def test_any_number_of_workers_gives_the_same_tables_and_no_run_inherits_state(c
 def test_a_killed_study_resumes_without_repeating_or_losing_a_run(cli):
     Path("gate").touch()
     with ExitStack() as stack:
-        start(stack, "gridstage", *STUDY, "--workers", "1", "--out", "killed")
+        study = start(stack, "gridstage", *STUDY, "--workers", "1", "--out", "killed", stderr=subprocess.PIPE)
         until(lambda: "4" in begun())
+        study.kill()
+        assert set(study.communicate(timeout=60)[1].splitlines()) <= {b"a plug-in may print"}
+    until(workers_are_gone)
+    assert os.listdir("TMPDIR") == []
     Path("gate").unlink()
     Path("log").unlink()
     assert not Path("killed/runs.csv").exists()
@@ -117,6 +138,26 @@ def test_a_killed_study_resumes_without_repeating_or_losing_a_run(cli):
     assert sorted(begun()) == list("445566")
     cli(*STUDY, "--out", "whole")
     assert tables("killed") == tables("whole")
+
+
+def test_ctrl_c_ends_the_workers_in_silence():
+    Path("gate").touch()
+    with ExitStack() as stack:
+        study = start(stack, "gridstage", *STUDY, "--out", "out", stderr=subprocess.PIPE, start_new_session=True)
+        until(lambda: "4" in begun())
+        os.killpg(study.pid, signal.SIGINT)
+        printed = set(study.communicate(timeout=60)[1].splitlines())
+    assert (study.returncode, printed - {b"a plug-in may print"}) == (130, {b"gridstage: interrupted"})
+    assert workers_are_gone()
+    assert os.listdir("TMPDIR") == []
+
+
+def test_a_file_in_the_working_folder_hides_no_module_from_the_workers(write):
+    write("queue.py", "raise SystemExit('hidden')")
+    program = "import gridstage; print(gridstage.study('example:heft-paper', metrics='makespan').cells[0].mean)"
+    script = write("elsewhere/script.py", program)
+    done = subprocess.run([sys.executable, script], capture_output=True, text=True)
+    assert (done.stdout, done.stderr) == ("80.0\n", "")
 
 
 def test_dask_workers_share_no_disk_and_one_may_die(cli, tmp_path):
@@ -131,16 +172,18 @@ def test_dask_workers_share_no_disk_and_one_may_die(cli, tmp_path):
         start(stack, "dask", "scheduler", *on_loopback, "--port", "0", "--scheduler-file", file, **away)
         until(lambda: file.exists() and file.read_text().rstrip().endswith("}"))
         address = json.loads(file.read_text())["address"]
-        workers = [
-            start(stack, "dask", "worker", address, *on_loopback, "--nthreads", "1", "--no-nanny", **away) for _ in "12"
-        ]
+        worker = ["dask", "worker", address, *on_loopback, "--nthreads", "1"]
+        doomed = start(stack, *worker, "--no-nanny", stderr=stack.enter_context(open("printed", "w")), **away)
+        stack.callback(start(stack, *worker, **away).terminate)  # Its nanny makes this one a daemon.
         study = start(stack, "gridstage", *STUDY, "--scheduler", address, "--out", "cluster")
         until(lambda: sum(seed >= "4" for seed in begun()) == 2)
         shutil.rmtree("own")
-        workers[0].kill()
+        doomed.kill()
         Path("gate").unlink()
         assert study.wait(120) == 0
+        until(workers_are_gone)
     assert tables("cluster") == tables("local")
+    assert not re.search("Traceback|Warning", Path("printed").read_text())
 
 
 @pytest.mark.parametrize(
@@ -172,14 +215,22 @@ def test_more_runs_extend_a_study(cli):
 def test_failed_runs_are_reported_and_the_others_go_on(cli, monkeypatch):
     monkeypatch.setenv("BAD", "2")
     monkeypatch.setenv("FATAL", "3")
-    assert cli(*STUDY, "--out", "out")[0] == 1
+    assert cli(*STUDY, "--workers", 2, "--out", "out")[0] == 1
     study = gridstage.StudyResults.load("out")
     assert study.runs.column("seed") == [1, 4, 5, 6] * 2
     assert "Failed runs are left out" in study.verdicts[0]
+    assert [each.seed for each in study.failures] == [2, 3] * 2
     assert "status 9" in study.failures[1].error
     status, output = cli(*shlex.split(study.failures[0].repeat)[1:])
     assert status == 1
     assert "an odd day" in output
+
+
+def test_a_plugin_that_exits_fails_only_its_run(cli):
+    Path("own/odd.py").write_text(PLUGIN.replace("return 2 * results.odds[0].size", "raise SystemExit(3)"))
+    status, output = cli(*STUDY, "--replications", 1, "--out", "out")
+    assert status == 1
+    assert "a plug-in called exit(3)" in output
 
 
 def test_a_folder_in_use_or_with_other_files_is_refused(cli):
@@ -209,6 +260,7 @@ class First(BrokerPolicy):
     name = "first"
     class Settings(BrokerPolicy.Settings):
         bias: Number = 1
+    limit: int = 3
     def choose(self, job, offers):
         return next(iter(offers))
 

@@ -1,5 +1,6 @@
 # The first column of Table 2 of Dogan et al., Simulation 90(11), 2014, for each model's first algorithm, on two seeds.
 replications: 2
+rule: dgridsim
 compare: algorithm
 vary:
   case:

@@ -1,5 +1,6 @@
 # Table 6 of Dogan et al., Simulation 90(11), 2014: running times. A hierarchy keeps its Tier-0 and four Tier-1 sites.
 replications: 3
+rule: dgridsim
 compare: algorithm
 vary:
   case:

@@ -1,5 +1,6 @@
 # Tables 2 to 5 of Dogan et al., Simulation 90(11), 2014, under the paper's stopping rule.
 # A case is named for the organization, the parameter and the setting of the published tables.
+rule: dgridsim
 compare: algorithm
 vary:
   case:

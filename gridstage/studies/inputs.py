@@ -11,31 +11,37 @@ import numpy as np
 
 from gridstage.studies.describing import PACKAGES
 from gridstage.studies.metrics import Metric
-from gridstage.studies.shipping import Shipment
+from gridstage.studies.shipping import PluginCode
 from topologies import Scenario
 from topologies.documents.files import document_text, relocate_inputs
 from topologies.documents.tree import plain
 
+SIMULATOR = "the installed Gridstage or numpy"
+
 
 @dataclass(frozen=True, eq=False)
-class Parcel:
+class StudyInputs:
+    """The scenarios, input files and code of a study."""
+
     files: Mapping[str, bytes]
     """Each cell's scenario and the inputs that they name, by relative path."""
     scenarios: Sequence[str]
-    """The path of each cell's."""
-    code: Shipment
-    """The plug-ins and the metrics."""
+    """The path of each cell's scenario."""
+    code: PluginCode
     warm_up: float
     fingerprints: Mapping[str, str]
-    """By what a message would call the thing."""
+    """The fingerprint of each thing that the runs depend on, by what a message would call it."""
 
     def unpack(self, folder: Path) -> None:
+        """Write the files into a new folder."""
         for name, content in self.files.items():
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
             (folder / name).write_bytes(content)
 
 
-class Packer:
+class InputPacker:
+    """Collects the scenarios of a study's cells, one after another."""
+
     def __init__(self) -> None:
         self._files: dict[str, bytes] = {}
         self._scenarios: list[str] = []
@@ -44,26 +50,33 @@ class Packer:
     def add(self, label: str, scenario: Scenario) -> None:
         def pack(path: Path) -> Path:
             content = scenario.inputs[path]
-            name = Path("inputs", _hash(content), path.name)
-            self._files[name.as_posix()] = content
+            name = input_name(path.name, content)
+            self._files[name] = content
             self._fingerprints[f"the input {path}"] = _hash(content)
-            return name
+            return Path(name)
 
         document = plain(scenario.document)
         document.pop("seed", None)
         relocate_inputs(document, pack)
         text = document_text(document, Path("cell.yaml")).encode()
-        self._scenarios.append(f"{_hash(text)}.yaml")
-        self._files[self._scenarios[-1]] = text
+        self._scenarios.append(scenario_name(text))
+        self._files[scenario_name(text)] = text
         self._fingerprints[f"the scenario ({label})"] = _hash(text)
 
-    def parcel(self, plugins: list[type], metrics: Sequence[Metric], warm_up: float) -> Parcel:
-        code = Shipment.of(plugins, metrics)
+    def pack(self, plugins: list[type], metrics: Sequence[Metric], warm_up: float) -> StudyInputs:
+        code = PluginCode.of(plugins, metrics)
         fingerprints = {SIMULATOR: simulator_fingerprint(), "the warm-up": repr(warm_up), **code.fingerprints}
-        return Parcel(self._files, self._scenarios, code, warm_up, fingerprints | self._fingerprints)
+        return StudyInputs(self._files, self._scenarios, code, warm_up, fingerprints | self._fingerprints)
 
 
-SIMULATOR = "the installed Gridstage or numpy"
+def scenario_name(text: bytes) -> str:
+    """Name a cell's scenario file after its text."""
+    return f"{_hash(text)}.yaml"
+
+
+def input_name(file_name: str, content: bytes) -> str:
+    """Give the path of an input's copy, in a folder that is named after its content."""
+    return f"inputs/{_hash(content)}/{file_name}"
 
 
 @cache
@@ -72,9 +85,13 @@ def simulator_fingerprint() -> str:
     return _hash(b"\0".join([np.__version__.encode(), *_sources()]))
 
 
+def package_folders() -> list[Path]:
+    """Give the folders of Gridstage's own packages."""
+    return [Path(import_module(package).__path__[0]) for package in PACKAGES]
+
+
 def _sources() -> Iterator[bytes]:
-    for package in PACKAGES:
-        folder = Path(import_module(package).__path__[0])
+    for folder in package_folders():
         for path in sorted([*folder.rglob("*.py"), *folder.glob("models/*.yaml")], key=Path.as_posix):
             yield path.read_bytes().replace(b"\r\n", b"\n")
 

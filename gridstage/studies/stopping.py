@@ -1,0 +1,72 @@
+"""The rule that says when cells have been run often enough."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import combinations
+
+from gridstage.studies.intervals import Estimate, estimate, estimate_difference
+from gridstage.studies.metrics import Measure
+from gridstage.studies.series import Series
+
+USUAL_LEAST_RUNS = 30
+"""With fewer runs, a sample too often misses the long tail of a skewed figure."""
+LEAST_RUNS_WITH_FAILURES = 5
+"""With fewer, the runs say little about what a failure costs."""
+
+
+@dataclass(frozen=True)
+class Rule:
+    """Make from `least` to `most` runs, until both ends of each interval are within `precision` of the mean."""
+
+    least: int
+    most: int
+    level: float
+    precision: float | None
+    """None if the number of runs is fixed."""
+    once_if_exact: bool = False
+    """Whether one run is enough for cells that draw no random numbers."""
+    allow_for_skew: bool = True
+
+    def mean_of(self, series: Series, measure: Measure) -> Estimate:
+        values = series.values(measure)
+        return estimate(values, self.level, is_exact=series.is_exact, allow_for_skew=self.allow_for_skew)
+
+    def differences(
+        self, compared: Sequence[Series], measure: Measure, level: float
+    ) -> dict[tuple[int, int], Estimate]:
+        """Estimate the paired difference of every two series, by their positions in `compared`."""
+        values, is_exact = [each.values(measure) for each in compared], [each.is_exact for each in compared]
+        return {
+            (a, b): estimate_difference(
+                values[a], values[b], level, is_exact=is_exact[a] and is_exact[b], allow_for_skew=self.allow_for_skew
+            )
+            for a, b in combinations(range(len(compared)), 2)
+        }
+
+    def is_met(self, cohort: Sequence[Series], measures: Sequence[Measure]) -> bool:
+        """Say whether these cells, which have all been run on the same seeds, can stop."""
+        runs = len(cohort[0].outcomes)
+        if runs >= self.most or (self.once_if_exact and all(series.is_exact for series in cohort)):
+            return True
+        if runs < self.least or any(map(lacks_failures, cohort)):
+            return False
+        if not all(self.is_precise(self.mean_of(series, measure)) for series in cohort for measure in measures):
+            return False
+        # Two cells may differ only in a rare event, which none of their runs has met so far.
+        differences = (self.differences(cohort, measure, self.level).values() for measure in measures)
+        return not any(difference.never_varied for each in differences for difference in each)
+
+    def is_precise(self, estimated: Estimate) -> bool:
+        """Say whether a mean needs no more runs. That also holds if no run gave a value, as more would hardly help."""
+        count, mean, low, high = estimated
+        if self.precision is None or mean is None:
+            return True
+        if low is None or high is None:
+            return False
+        return low == high or (count >= self.least and max(high - mean, mean - low) <= self.precision * abs(mean))
+
+
+def lacks_failures(series: Series) -> bool:
+    """Say whether the cell's grid can fail by chance, and too few of its runs have shown what happens then."""
+    wanted = min(LEAST_RUNS_WITH_FAILURES, len(series.successes))
+    return series.can_fail and not series.is_exact and series.runs_with_failures < wanted
