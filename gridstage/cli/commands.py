@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from shlex import quote
+from threading import RLock
 
 from tqdm import tqdm
 
@@ -27,6 +28,9 @@ from topologies.shipped import EXAMPLE_PREFIX, scenario_path
 
 _SECONDS_BEFORE_PROGRESS = 2
 _RUNNING_KEYS = ("workers", "scheduler", "out", "force")
+
+# tqdm's own lock is a semaphore between processes, which Python 3.14 and later report as leaked if we are killed.
+tqdm.set_lock(RLock())
 
 
 def execute(options: Namespace) -> int:

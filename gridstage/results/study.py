@@ -110,7 +110,8 @@ class StudyResults:
         failures = [
             f"Failed: {cell}, seed {seed}: {error}\n  Repeat it with: {how}" for cell, seed, error, how in self.failures
         ]
-        sections = [[f"{self.name}: {len(self.runs):,} runs", *columns(rows)], self.verdicts]
+        title = f"{self.name}: {len(self.runs):,} {'run' if len(self.runs) == 1 else 'runs'}"
+        sections = [[title, *columns(rows)], self.verdicts]
         sections += [[f"Note: {note}" for note in self.notes], failures]
         return "\n\n".join("\n".join(_first(lines, most)) for lines in sections if lines)
 
