@@ -60,7 +60,7 @@ def simulated(name: str, job: dict, failing_every: float | None = None, **keys: 
         scenario["failures"] = [{"target": "a.ce", "time_to_failure": exponential(failing_every), "time_to_repair": 60}]
     runs = gridstage.study(scenario, replications=STOCK, **keys).runs
     stock = [Outcome({RESPONSE.name: run.mean_response, "failures": run.failures}) for run in runs]
-    _, mean, low, high = estimate(runs.column(RESPONSE.name), RULE.level)
+    _, mean, low, high, _ = estimate(runs.column(RESPONSE.name), RULE.level)
     print(f"{name}: {STOCK:,} simulated runs have a mean of {mean:.3f} s ({low:.3f} to {high:.3f})", flush=True)
     return Shape(mean, lambda: stock[random.integers(STOCK)], can_fail=bool(failing_every))
 
@@ -70,17 +70,15 @@ def exponential(mean: object) -> dict:
 
 
 def play(*shapes: Shape) -> tuple[list[Estimate], str]:
-    """Play one study with a cell of each shape, and give the cells' means and the verdict."""
+    """Play one study of one or two cells of these shapes, and give the cells' means and the verdict."""
     compared = [Series(shape.can_fail) for shape in shapes]
     cohort = Cohort(dict(enumerate(compared)), RULE, Measures([RESPONSE.metric], 1), 0, {})
     while not cohort.is_over:
         run = cohort.take_run()
         cohort.add(run, shapes[run.cell].draw())
     means = [RULE.mean_of(series, RESPONSE) for series in compared]
-    pairs = len(shapes) * (len(shapes) - 1) // 2
-    level = 1 - (1 - RULE.level) / max(pairs, 1)
-    differences = RULE.differences(compared, RESPONSE, level)
-    return means, verdict(RESPONSE.metric, "abcd"[: len(shapes)], [each.mean for each in means], differences, level)
+    differences = RULE.differences(compared, RESPONSE, RULE.level)
+    return means, verdict(RESPONSE.metric, "ab"[: len(shapes)], [each.mean for each in means], differences, RULE.level)
 
 
 def share_of_verdicts(words: str, shapes: Sequence[Shape], studies: int) -> float:
@@ -104,6 +102,7 @@ def main(studies: int) -> None:
         "1 run in 10 has an exponential delay": with_outages(0.1, lambda: random.exponential(100)),
         "1 run in 10 has a fixed delay": with_outages(0.1, lambda: 100),
         "1 noisy run in 10 has a fixed delay": with_outages(0.1, lambda: 100, sd=5),
+        "1 noisy run in 10 has an exponential delay": with_outages(0.1, lambda: random.exponential(100), sd=5),
         "1 noisy run in 20 has a fixed delay": with_outages(0.05, lambda: 100, sd=5),
     }
     print(f"\nOf {studies:,} studies | Runs | Coverage | False wins: against its like | Against a steady rival")

@@ -10,7 +10,6 @@ from gridstage.results.study import SCENARIOS, Failure, StudyResults
 from gridstage.results.tables import Table
 from gridstage.studies.cells import Cell, describe
 from gridstage.studies.design import Design
-from gridstage.studies.intervals import Estimate
 from gridstage.studies.metrics import Figure, Measure
 from gridstage.studies.notes import caveats, notes
 from gridstage.studies.series import Measures, Series
@@ -22,11 +21,12 @@ def conclude(plan: Design, all_series: Sequence[Series], folder: Path | None) ->
     found = Measures(plan.metrics, plan.most_groups)
     found.learn_from(outcome for series in all_series for outcome in series.outcomes)
     measures = found.listed()
-    cells = Table.named([*plan.columns, "metric", *Estimate._fields])
+    cells = Table.named([*plan.columns, "metric", "n", "mean", "low", "high"])
     seconds = {}
     for cell, series in zip(plan.cells, all_series, strict=True):
         for measure in measures:
-            cells.add(*cell.settings.values(), measure.name, *plan.rule.mean_of(series, measure))
+            runs, mean, low, high, _ = plan.rule.mean_of(series, measure)
+            cells.add(*cell.settings.values(), measure.name, runs, mean, low, high)
         if series.successes:
             seconds[cell.label] = fmean(outcome.seconds for outcome in series.successes)
     comparisons, verdicts = _compare(plan, all_series, measures)
@@ -70,8 +70,8 @@ def _compare(plan: Design, all_series: Sequence[Series], measures: Sequence[Meas
         for group in (group for group in plan.groups if len(group) > 1):
             cells, compared = [plan.cells[index] for index in group], [all_series[index] for index in group]
             differences = plan.rule.differences(compared, measure, level)
-            for (a, b), (runs, *difference) in differences.items():
-                comparisons.add(measure.name, cells[a].label, cells[b].label, *difference, runs)
+            for (a, b), (runs, difference, low, high, _) in differences.items():
+                comparisons.add(measure.name, cells[a].label, cells[b].label, difference, low, high, runs)
             shared, labels = _shared_and_own_settings(cells)
             means = [plan.rule.mean_of(series, measure).mean for series in compared]
             doubts = list(caveats(measure, compared))

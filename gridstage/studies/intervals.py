@@ -1,10 +1,11 @@
 """Confidence intervals for a mean over runs."""
 
 from collections.abc import Iterable, Sequence
-from math import cbrt, fsum, sqrt
+from math import fsum, sqrt
 from typing import NamedTuple
 
 _RELATIVE_ROUNDING = 1e-9
+_RUNS_PER_SQUARED_SKEWNESS = 25
 
 
 class Estimate(NamedTuple):
@@ -14,16 +15,26 @@ class Estimate(NamedTuple):
     mean: float | None
     low: float | None
     high: float | None
+    skewness: float = 0.0
+    """The skewness of the values, where the interval allows for it."""
 
     @property
     def never_varied(self) -> bool:
         """Whether several runs gave one value, although chance could have given another."""
         return self.n > 1 and self.low is None
 
+    @property
+    def is_settled(self) -> bool:
+        """Whether the runs have varied, and are enough for their skewness by Cochran's rule.
+
+        A sample with one or two outliers is not. It may look precise only because its outliers happened to be small.
+        """
+        return not self.never_varied and self.n >= _RUNS_PER_SQUARED_SKEWNESS * self.skewness**2
+
     def negated(self) -> "Estimate":
         """Give the estimate of the same values with the opposite sign."""
         mean, high, low = (None if each is None else 0 - each for each in (self.mean, self.low, self.high))
-        return Estimate(self.n, mean, low, high)
+        return Estimate(self.n, mean, low, high, -self.skewness)
 
 
 def estimate(
@@ -69,23 +80,14 @@ def _estimate(values: Sequence[float], level: float, rounding: float, is_exact: 
     if spread <= rounding:
         return Estimate(count, mean, mean, mean) if is_exact else Estimate(count, mean, None, None)
     deviation = sqrt(fsum((each - mean) ** 2 for each in values) / (count - 1))
-    below = above = quantile = float(stdtrit(count - 1, (1 + level) / 2))
+    skewness = 0.0
     if allow_for_skew and count > 2:
         skewness = count / ((count - 1) * (count - 2)) * fsum(((each - mean) / deviation) ** 3 for each in values)
-        # Willink's interval also draws in its other end. That end stays Student's here, because a few outliers can
-        # make a symmetric difference look skewed, and two equal settings would then be told apart too often.
-        below = max(quantile, _willink(quantile, skewness, count))
-        above = max(quantile, -_willink(-quantile, skewness, count))
+    quantile = float(stdtrit(count - 1, (1 + level) / 2))
+    # The Cornish-Fisher expansion of Student's statistic moves both ends this far towards the long tail. Only the end
+    # on that side is moved here: a few outliers can make a symmetric difference look skewed, and drawing in the other
+    # end would then tell two equal settings apart too often.
+    shift = skewness * (2 * quantile**2 + 1) / (6 * sqrt(count))
     error = deviation / sqrt(count)
-    return Estimate(count, mean, mean - below * error, mean + above * error)
-
-
-def _willink(quantile: float, skewness: float, count: int) -> float:
-    """Correct a quantile of Student's distribution for the skewness of the sample.
-
-    This is G(r) = (cbrt(1 + 6a(r - a)) - 1) / 2a of Willink, Communications in Statistics: Theory and Methods 34(4),
-    2005, with the cube root moved below the line so that it also holds for a = 0.
-    """
-    a = skewness / (6 * sqrt(count))
-    root = cbrt(1 + 6 * a * (quantile - a))
-    return 3 * (quantile - a) / (root * root + root + 1)
+    low, high = mean - (quantile - min(shift, 0)) * error, mean + (quantile + max(shift, 0)) * error
+    return Estimate(count, mean, low, high, skewness)

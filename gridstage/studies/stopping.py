@@ -50,15 +50,16 @@ class Rule:
             return True
         if runs < self.least or any(map(lacks_failures, cohort)):
             return False
-        if not all(self.is_precise(self.mean_of(series, measure)) for series in cohort for measure in measures):
+        means = (self.mean_of(series, measure) for series in cohort for measure in measures)
+        if not all(mean.is_settled and self.is_precise(mean) for mean in means):
             return False
-        # Two cells may differ only in a rare event, which none of their runs has met so far.
+        # Two cells may differ only in a rare event, which few of their runs have met so far.
         differences = (self.differences(cohort, measure, self.level).values() for measure in measures)
-        return not any(difference.never_varied for each in differences for difference in each)
+        return all(difference.is_settled for each in differences for difference in each)
 
     def is_precise(self, estimated: Estimate) -> bool:
-        """Say whether a mean needs no more runs. That also holds if no run gave a value, as more would hardly help."""
-        count, mean, low, high = estimated
+        """Say whether an interval is narrow enough. It is if no run gave a value, as more would hardly help."""
+        count, mean, low, high, _ = estimated
         if self.precision is None or mean is None:
             return True
         if low is None or high is None:

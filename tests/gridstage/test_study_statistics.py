@@ -1,7 +1,7 @@
 """Intervals, the stopping rule and verdicts, on given numbers. benchmarks/verdicts.py measures how often they hold."""
 
-from math import cbrt, sqrt
-from statistics import fmean, stdev
+from math import sqrt
+from statistics import fmean
 
 import pytest
 from hypothesis import given
@@ -19,37 +19,37 @@ from gridstage.studies.stopping import Rule
 from gridstage.studies.verdicts import verdict
 
 RULE = Rule(4, 20, 0.9, 0.05)
-STEADY = [100, 100.1, 99.9, 100.2] * 5
+STEADY = [100, 100.1, 99.9, 100] * 5
 
 
 def test_the_interval_of_a_symmetric_sample_is_students():
-    count, mean, low, high = estimate([1, 2, None, 3, 4, 5], 0.9)
+    count, mean, low, high, _ = estimate([1, 2, None, 3, 4, 5], 0.9)
     half = 2.1318 * (2.5 / 5) ** 0.5  # from a table, for 4 degrees of freedom
     assert (count, mean, low, high) == (5, 3, pytest.approx(3 - half, abs=1e-4), pytest.approx(3 + half, abs=1e-4))
-    assert estimate([7], 0.9) == (1, 7, None, None)
+    assert estimate([7], 0.9)[:4] == (1, 7, None, None)
 
 
 def test_one_outage_stretches_the_interval_towards_it():
-    """With one outlier in n, the standard error is its distance over n, and Willink's a is 1/6."""
-    _, mean, low, high = estimate([100] * 29 + [400], 0.9)
+    """With one outlier in n, the standard error is its distance over n, and the skewness is the root of n."""
     t = 1.69913  # for 29 degrees of freedom
-    assert (mean, low, high) == pytest.approx((110, 110 - 10 * t, 110 - 10 * 3 * (cbrt(1 - t - 1 / 6) - 1)), rel=1e-5)
+    expected = 30, 110, 110 - 10 * t, 110 + 10 * (t + (2 * t * t + 1) / 6), sqrt(30)
+    assert estimate([100] * 29 + [400], 0.9) == pytest.approx(expected, rel=1e-5)
 
 
 @given(st.lists(st.integers(0, 1000), min_size=3, max_size=40, unique=True), st.sampled_from([0.5, 0.9, 0.999]))
-def test_an_interval_spans_students_and_willinks(values, level):
-    count, mean, error = len(values), fmean(values), stdev(values) / sqrt(len(values))
-    a, t = stats.skew(values, bias=False) / (6 * sqrt(count)), stats.t.ppf((1 + level) / 2, count - 1)
-    above, below = ((cbrt(1 + 6 * a * (r - a)) - 1) / (2 * a) if abs(a) > 1e-7 else r for r in (-t, t))
-    expected = mean - max(t, below) * error, mean + max(t, -above) * error
-    assert estimate(values, level)[2:] == pytest.approx(expected, abs=1e-2)
-    assert estimate([-each for each in values], level).negated() == pytest.approx(estimate(values, level))
+def test_an_interval_holds_students_and_reaches_further_only_towards_the_long_tail(values, level):
+    low, high = stats.t.interval(level, len(values) - 1, fmean(values), stats.sem(values))
+    skewness, ours = stats.skew(values, bias=False), estimate(values, level)
+    assert ours.skewness == pytest.approx(skewness, abs=1e-9)
+    assert (ours.low == pytest.approx(low)) if skewness > -1e-9 else (ours.low < low)
+    assert (ours.high == pytest.approx(high)) if skewness < 1e-9 else (ours.high > high)
+    assert estimate([-each for each in values], level).negated() == pytest.approx(ours)
 
 
 def test_values_that_differ_only_by_rounding_give_no_interval_unless_they_are_exact():
-    assert estimate([0.3, 0.1 + 0.2, 0.3], 0.9)[2:] == (None, None)
-    assert estimate_difference([1e6 + 0.1, 0.3], [1e6, 0.2], 0.9)[2:] == (None, None)
-    assert estimate_difference([0.1 + 0.2], [0.3], 0.9, is_exact=True) == (1, 0, 0, 0)
+    assert estimate([0.3, 0.1 + 0.2, 0.3], 0.9)[2:4] == (None, None)
+    assert estimate_difference([1e6 + 0.1, 0.3], [1e6, 0.2], 0.9)[2:4] == (None, None)
+    assert estimate_difference([0.1 + 0.2], [0.3], 0.9, is_exact=True)[:4] == (1, 0, 0, 0)
 
 
 def test_a_narrow_interval_is_not_printed_as_having_no_width():
@@ -70,17 +70,24 @@ def runs_made(*cells, failures=None, order=list):
 
 @given(st.randoms(use_true_random=False))
 def test_the_order_in_which_runs_end_does_not_matter(random):
-    rival = [50, 50.1, 49.9, 50, 500] * 4
+    rival = [50, 50.2, 49.8, 50, 500] * 4
     assert runs_made(STEADY, rival, order=lambda runs: random.sample(runs, len(runs))) == RULE.least
 
 
 def test_equal_values_do_not_stop_a_cell():
     assert runs_made([100] * 20) == RULE.most
-    assert runs_made([100] * 9 + [101] * 11) == 10
 
 
-def test_equal_differences_do_not_stop_a_comparison():
-    assert runs_made(STEADY, [value + 5 + (seed >= 9) for seed, value in enumerate(STEADY)]) == 10
+def test_a_cell_runs_on_while_its_values_are_too_skewed_for_their_number():
+    """For 9 equal values and 4 others, 25 times the squared skewness is 22, and with 5 others it is 11."""
+    assert runs_made([100] * 9 + [101] * 11) == 14
+
+
+def test_equal_or_skewed_differences_do_not_stop_a_comparison():
+    noisy = [100, 103, 97, 100] * 5
+    assert runs_made(noisy) == RULE.least
+    assert runs_made(noisy, [value + 5 for value in noisy]) == RULE.most
+    assert runs_made(noisy, [value + 5 + (seed >= 9) / 100 for seed, value in enumerate(noisy)]) == 14
 
 
 def test_a_grid_that_can_fail_runs_until_five_runs_have_met_a_failure():
