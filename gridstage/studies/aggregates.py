@@ -7,8 +7,8 @@ from math import fsum
 from statistics import fmean
 from typing import Any, get_args, get_type_hints
 
-from actors.records import KEYWORDS, ROW_TYPES
 from actors.plugin.settings import fold, suggest
+from actors.records import KEYWORDS, ROW_TYPES
 from gridstage.results.derived import USAGE_TYPES
 from gridstage.running import Results
 from gridstage.studies.metrics import Metric, built_in_tables

@@ -19,7 +19,9 @@ def without_failures(scenario):
 
 def without_workflows(scenario):
     scenario["workload"]["workflows"] = {}
-    scenario["policies"] = {key: value for key, value in scenario["policies"].items() if key not in ("planner", "handoff")}
+    scenario["policies"] = {
+        key: value for key, value in scenario["policies"].items() if key not in ("planner", "handoff")
+    }
     return scenario
 
 
@@ -49,7 +51,9 @@ def a_one_task_workflow_ends_as_the_job_does(scenario):
         scenario["policies"].pop("broker", None)
         task["inputs"] = []
     drawn = next(iter(topologies.load({**scenario, "workload": {"jobs": {"t": task}}}).workload.jobs))
-    task |= {key: getattr(drawn, key) for key in ("runtime", "estimate", "cores") if key in task and getattr(drawn, key)}
+    task |= {
+        key: getattr(drawn, key) for key in ("runtime", "estimate", "cores") if key in task and getattr(drawn, key)
+    }
     task |= {"length": f"{drawn.length} flop"} if "length" in task else {}
     task |= {"output": f"{drawn.output} B", "inputs": [file.name for file in drawn.inputs]}
     (plain,) = gridstage.run({**scenario, "workload": {"jobs": {"t": task}}}).jobs
@@ -88,7 +92,9 @@ def no_token_crosses_a_cut(scenario):
 
 def a_cache_adds_no_traffic_for_files_read_once(scenario):
     scenario = without_workflows(without_failures(scenario))
-    scenario["policies"] |= {"replication": "none"} | ({"prefetch": "ahead"} if "prefetch" in scenario["policies"] else {})
+    scenario["policies"] |= {"replication": "none"} | (
+        {"prefetch": "ahead"} if "prefetch" in scenario["policies"] else {}
+    )
     sites = [name for name, site in scenario["sites"].items() if "ce" in site["actors"]]
     jobs, files = {}, {}
     for number, (name, file) in enumerate(scenario["files"].items()):

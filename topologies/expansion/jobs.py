@@ -18,11 +18,11 @@ from topologies.errors import Place, blaming
 from topologies.expansion.draws import Draws
 from topologies.expansion.files import FileExpansion
 from topologies.expansion.names import Namespace
+from topologies.expansion.traces import traced_jobs
 from topologies.readers.job_table import read_job_table
-from topologies.readers.swf import read_swf
 from topologies.reading import count_lines
 from topologies.schema.scenario import WorkloadSpec
-from topologies.schema.workload import JobKeys, Pick, Series, Slack, TraceSpec, Work
+from topologies.schema.workload import JobKeys, Pick, Series, Slack, Work
 
 _NUMBERS = ("length", "estimate", "cores", "memory", "output")
 
@@ -60,7 +60,9 @@ class JobExpansion:
         if spec.trace is not None:
             place = place_of(document, "workload", "trace")
             with blaming(place, "workload.trace"):
-                self._add_trace(spec.trace, speeds, place)
+                jobs = traced_jobs(spec.trace, self.sites, speeds, self._notes)
+                self.claim_names(jobs, place)
+                self.jobs.extend_with(jobs)
 
     def claim_names(self, jobs: list[Job], place: Place | None) -> None:
         for job in jobs:
@@ -113,25 +115,6 @@ class JobExpansion:
         self._inputs += sum(sizes)
         limits.within(limits.INPUTS, self._inputs, "inputs, over all jobs", place)
         return draws.picks("inputs", inputs, files, sizes) if isinstance(inputs, Pick) else [files] * count
-
-    def _add_trace(self, spec: TraceSpec, speeds: set[float], place: Place | None) -> None:
-        speed = scaling_speed(spec.speed, speeds)
-        sites: Sequence[str] | None = None
-        if spec.partitions is not None:
-            sites = [site for name in spec.partitions for site in self.sites.all([name])]
-        jobs = list(read_swf(Path(spec.file), speed, sites, spec.first, self._notes))
-        self.claim_names(jobs, place)
-        self.jobs.extend_with(jobs)
-
-
-def scaling_speed(given: float | str | None, speeds: set[float]) -> float | None:
-    """The speed that a file's run times are for, or None to keep them."""
-    if given is None and len(speeds) > 1:
-        raise ValueError(
-            "the grid's cores differ in speed, so say how run times carry over: speed: recorded keeps them, "
-            "and a speed such as 1000 MIPS, that of the traced machine, scales them"
-        )
-    return None if isinstance(given, str) else given
 
 
 def with_random_origins(

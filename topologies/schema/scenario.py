@@ -13,8 +13,9 @@ from topologies.formats import FORMAT
 from topologies.schema.failures import FailureSpec
 from topologies.schema.network import NetworkSpec
 from topologies.schema.sites import CompositeSpec
+from topologies.schema.trace import TraceSpec
 from topologies.schema.workflows import WorkflowSpec
-from topologies.schema.workload import FileSpec, JobSpec, TraceSpec, UserSpec
+from topologies.schema.workload import FileSpec, JobSpec, UserSpec
 
 
 class WorkloadSpec(Settings):

@@ -9,7 +9,8 @@ from actors.plugin.distributions import Distribution, Drawn
 from actors.plugin.quantities import COUNT
 from actors.plugin.settings import key_error
 from topologies.schema.network import DrawnDuration
-from topologies.schema.workload import DrawnSize, NameOrPick, Pick, RecordedSpeed, Series, Work
+from topologies.schema.trace import RecordedSpeed
+from topologies.schema.workload import DrawnSize, NameOrPick, Pick, Series, Work
 
 
 class TaskSpec(Work):

@@ -2,14 +2,14 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
+from typing import TYPE_CHECKING, Annotated, Literal, Self
 
 from pydantic import BeforeValidator, Discriminator, Field, Tag, model_validator
 
 from actors import Count, Duration, Name, Number, Period, Settings, Speed
 from actors.plugin.distributions import Distribution, Drawn, by_shape, is_distribution
 from actors.plugin.quantities import COUNT, DURATION, LENGTH, NUMBER, SIZE, WHOLE
-from actors.plugin.settings import as_list, fold
+from actors.plugin.settings import as_list
 from topologies.schema.network import DrawnDuration
 
 DrawnSize = Annotated[float | Distribution, Drawn(SIZE)]
@@ -135,23 +135,3 @@ class UserSpec(Settings):
     site: Name | None = Field(None, description="Default: the services' site.")
     vo: list[Name] = Field([], description="The VOs whose sites it uses, primary first. Default: all alike.")
     count: Count | None = Field(None, description="Makes that many, numbered from 1.")
-
-
-def _recorded(value: Any) -> Any:
-    return "recorded" if fold(value) == "recorded" else value
-
-
-RecordedSpeed = Annotated[
-    Annotated[Literal["recorded"], Tag("<keyed>")] | Annotated[Speed, Tag("<plain>")],
-    Discriminator(lambda value: "<keyed>" if value == "recorded" else "<plain>"),
-    BeforeValidator(_recorded),
-]
-
-
-class TraceSpec(Settings):
-    file: str = Field(description="In the Standard Workload Format; gzipped if its name ends in .gz.")
-    speed: RecordedSpeed | None = Field(
-        None, description="Of the traced machine's cores, or `recorded` to keep the run times."
-    )
-    partitions: list[Name] | None = Field(None, description="Pins the jobs of partition n to the n-th of these sites.")
-    first: Count | None = Field(None, description="Keeps only that many jobs, the earliest.")
