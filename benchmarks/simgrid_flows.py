@@ -17,7 +17,7 @@ from lxml import etree
 
 import topologies
 from actors import NETWORK
-from tokens import DataFile, Delivery, Endpoint, StartTransfer
+from tokens import DataFile, Endpoint, StartTransfer, Transfer
 
 PEER = Path(__file__).parent / "programs" / "simgrid_flows.py"
 AGREEMENT = 1e-6
@@ -62,8 +62,9 @@ def random_flows(names: list[str], seed: int) -> list[tuple[str, str, int, float
 def in_gridstage(platform: Path, flows: list, ends: dict[str, Endpoint]) -> list[float]:
     director = topologies.build(topologies.load({"platform": str(platform)}))
     for number, (source, destination, size, start) in enumerate(flows):
-        delivery = Delivery(DataFile(str(number), size), ends[destination], "scratch", "", ())
-        director.post(NETWORK, StartTransfer(ends[source], delivery), at=start)
+        file = DataFile(str(number), size)
+        transfer = Transfer(file.name, file, ends[source], ends[destination], "scratch", "", "")
+        director.post(NETWORK, StartTransfer(transfer), at=start)
     director.run(until=1e9)
     times = {int(row.file): row.finish - row.start for row in director.records["transfers"]}
     return [times[number] for number in range(len(flows))]

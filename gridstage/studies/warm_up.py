@@ -5,7 +5,7 @@ from itertools import compress
 from math import fsum
 from typing import Any
 
-from gridstage.analysis.summary import ratio, summarise
+from gridstage.analysis.summary import first_submission, ratio, summarise
 from gridstage.results.tables import Table
 from gridstage.running import Results
 
@@ -23,15 +23,15 @@ def after(results: Results, warm_up: float) -> Results:
         if name not in TIMELESS and (cut := _cut(name, table, kept, warm_up)) is not None
     }
     whole: Mapping[str, Table[Any]] = {name: results.tables[name] for name in ("failures", "detections")}
-    grid = results.scenario.grid
-    summary = summarise({**tables, **whole}, grid, since=warm_up)
+    grid, origin = results.grid, max(warm_up, first_submission(results.tables))
+    summary = summarise({**tables, **whole}, grid, since=warm_up, origin=origin)
     # Jobs of the warm-up still keep cores busy after it.
     done = [each for each in results.attempts if each.status == "done" and each.finish > max(warm_up, each.start)]
     busy = fsum(
         each.cores * each.computing * min((each.finish - warm_up) / (each.finish - each.start), 1) for each in done
     )
     last_finish = max((job.finish or 0.0 for job in results.jobs if job.status == "done"), default=0.0)
-    span = min(max(last_finish - warm_up, 0.0), results.summary["makespan"])
+    span = max(last_finish - origin, 0.0)
     summary["utilisation"] = ratio(busy, span * sum(element.cores for element in grid.compute.values()))
     return Results(results.scenario, summary if kept else dict.fromkeys(summary), tables)
 

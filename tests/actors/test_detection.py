@@ -43,7 +43,8 @@ def test_phi_accrual_waits_for_the_quantile_of_its_threshold(threshold):
 
 def test_phi_accrual_learns_to_bear_lost_heartbeats():
     def false_suspicions(method):
-        results = run(watched([], method=method, loss=0.1), overrides={"workload.jobs.j.submit": 100_000})
+        last = {"workload.jobs.last": {"submit": 100_000, "runtime": 1}}
+        results = run(watched([], runtime=0, method=method, loss=0.1), overrides=last)
         return results.summary["false_suspicions"]
 
     # One lost heartbeat is borne, and two in a row are ten times as rare.

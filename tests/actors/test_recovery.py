@@ -105,12 +105,12 @@ def test_a_stale_catalog_costs_a_timeout():
     jobs = {name: {"runtime": 1, "inputs": "A", "site": name, "submit": at} for name, at in (("near", 0), ("far", 41))}
     scenario = {
         "sites": {"store": site(se=se()), "near": site(ce=ce(), se=se()), "far": site(ce=ce())},
-        "network": {"links": [link("store", "near"), link("near", "far")]},
+        "network": {"links": [link("store", "near", "50 MB/s"), link("near", "far")]},
         "files": {"A": {"size": "1 GB", "at": "store"}},
         "workload": {"jobs": jobs},
         "policies": {"source": "nearest"},
     }
-    assert moves(audited(scenario, failures=[down("near.se", 40)]))[-1] == ("store", 46, 56, 1e9, "done")
+    assert moves(audited(scenario, failures=[down("near.se", 40)]))[-1] == ("store", 46, 66, 1e9, "done")
 
 
 def test_a_job_whose_input_never_comes_back_fails():

@@ -1,34 +1,13 @@
+from collections import Counter
+
 import pytest
 from grids import ce, column, link, one_site, refusal, run, se, site, star, store_and_farm
-from hypothesis import given
-from hypothesis import strategies as st
 from probes import Do, Probe
 
 import topologies
-from actors.platform import timeline as usage
 from tokens import Cancel, Query, Reservation, Reserve
 
 MODELS = [f"dgridsim-{number}" for number in (1, 2, 3, 4)]
-INTERVALS = st.tuples(st.integers(0, 9), st.integers(1, 5), st.integers(1, 3))
-
-
-@given(st.lists(INTERVALS, max_size=6), st.integers(0, 6), st.integers(0, 3))
-def test_usage_agrees_with_counting_each_second(intervals, cancelled, most):
-    booked = usage.IDLE
-    for sign, some in ((1, intervals), (-1, intervals[:cancelled])):
-        for start, length, amount in some:
-            booked = usage.plus(booked, start, start + length, sign * amount, 0)
-    each = [sum(n for start, length, n in intervals[cancelled:] if start <= t < start + length) for t in range(15)]
-    assert [usage.peak(booked, t, t + 3) for t in range(12)] == [max(each[t : t + 3]) for t in range(12)]
-    free = [t for start, end in usage.gaps(booked, most, 0, 15) for t in range(int(start), int(end))]
-    assert free == [t for t in range(15) if each[t] <= most]
-
-
-def test_the_past_is_dropped():
-    booked = usage.IDLE
-    for now in range(0, 1000, 2):
-        booked = usage.plus(booked, now + 2, now + 3, 1, now)
-    assert len(booked.times) <= 5
 
 
 def test_a_service_reserves_all_or_nothing_and_cancels():
@@ -47,13 +26,18 @@ def test_a_service_reserves_all_or_nothing_and_cancels():
         await reserve("again", (core, 0, 20, 1))
 
     async def observer(actor):
-        seen.append(dict((await actor.ask("a.reservation", Query())).usage))
+        net, page = Counter(), await actor.ask("a.reservation", Query())
+        while page is not None:
+            for reservation, sign in page.changes:
+                net[reservation.resource, reservation.start, reservation.end] += sign * reservation.amount
+            page = page.previous
+        seen.append(+net)
 
     director = topologies.build(topologies.load({**one_site({}, memory="1 GB"), "model": "dgridsim-2"}))
     director.post(director.add("a.client", Probe), Do(client))
     director.post(director.add("a.observer", Probe), Do(observer), at=1)
     director.run()
-    assert seen == [False, True, False, False, {core: ((0, 30), (1, 0))}]
+    assert seen == [False, True, False, False, {(core, 0, 20): 1, (core, 20, 30): 1}]
 
 
 @pytest.mark.parametrize("model", MODELS)

@@ -53,14 +53,22 @@ def test_inputs_are_fetched_while_the_job_queues_but_scratch_waits_for_cores():
     assert column(store_and_farm(jobs, cache=0), "start")["j"] == 60
 
 
-def test_a_file_fetched_for_a_queued_job_can_be_evicted_and_is_fetched_again():
+@pytest.mark.parametrize(
+    ("prefetch", "transfers"),
+    [
+        ("eager", [("A", 0), ("B", 20), ("A", 50), ("B", 61)]),
+        ("ahead", [("A", 0), ("B", 51)]),
+        ("none", [("A", 50), ("B", 61)]),
+    ],
+)
+def test_only_eager_prefetching_evicts_what_a_job_further_ahead_needs(prefetch, transfers):
     jobs = {
         "blocker": {"runtime": 50},
         "first": {"runtime": 1, "inputs": ["A"]},
         "second": {"submit": 20, "runtime": 1, "inputs": ["B"]},
     }
-    results = run(store_and_farm(jobs, cache="1 GB"))
-    assert [(each.file, each.start) for each in results.transfers] == [("A", 0), ("B", 20), ("A", 50), ("B", 61)]
+    results = run(store_and_farm(jobs, cache="1 GB", policies={"prefetch": prefetch}))
+    assert [(each.file, each.start) for each in results.transfers] == transfers
 
 
 def test_requests_of_one_instant_share_a_transfer():
@@ -76,12 +84,12 @@ def test_a_replica_goes_to_the_element_with_most_free_room():
 
 
 def chain(jobs, source):
-    """store - near - far, and the services at far. Each site has room for one replica."""
+    """store - near - far, and the services at far. Each site has room for one replica, and near is the quicker."""
     farm = site(ce=ce(), se=se("1 GB"))
     return {
         "services": "far",
         "sites": {"store": site(se=se()), "near": farm, "far": farm},
-        "network": {"links": [link("store", "near"), link("near", "far")]},
+        "network": {"links": [link("store", "near", "80 MB/s"), link("near", "far")]},
         "files": {name: {"size": "1 GB", "at": "store"} for name in "AB"},
         "workload": {"jobs": {name: {"runtime": 1, **job} for name, job in jobs.items()}},
         "policies": {"source": source},
@@ -94,6 +102,11 @@ WARM = {"warm": {"site": "near", "inputs": ["A"]}, "j": {"submit": 20, "site": "
 @pytest.mark.parametrize(("source", "expected"), [("master", "store"), ("nearest", "near")])
 def test_the_source_policy(source, expected):
     assert run(chain(WARM, source)).transfers[-1].source == expected
+
+
+def test_of_holders_that_are_as_quick_the_first_listed_is_asked():
+    tied = {"network.links.0.bandwidth": "100 MB/s"}
+    assert run(chain(WARM, "nearest"), overrides=tied).transfers[-1].source == "store"
 
 
 def test_a_replica_being_read_is_locked():

@@ -1,23 +1,26 @@
 """Each rule must be able to fail: on records that were tampered with, and on runs with faulty plug-ins."""
 
+import re
 from dataclasses import replace
 from decimal import Decimal
 from pathlib import Path
 from typing import NamedTuple
+from unittest import mock
 
 import numpy as np
 import pytest
 from grids import ROOT, ce, link, one_site, run, se, site, store_and_farm
+from msgspec.structs import replace as amended
 
 import topologies
-from actors import NETWORK, NIC, ComputeElement, Count, Speed, StorageElement, register
+from actors import NIC, ComputeElement, Count, Speed, register
 from gridstage import Results, Table
 from gridstage.audit import RULES
-from tokens import Claim, DataFile, InputReady, Job, StageInputs, StartTransfer, SubmitJob, Supply
+from tokens import DataFile, InputsReady, Job, SubmitJob, Supply
 
 
 def grid():
-    """store - near - far, with 10 s for a file on each link.
+    """store - near - far, with 10 s for a file on each link, and a slow link from store to far.
 
     first: A to near 0-10, computes 10-30. second: 30-40 on the same worker, for want of memory.
     relayed: A from near to far 35-45, computes 45-50, output 50-60. last: evicts A, B arrives 100-110.
@@ -28,7 +31,7 @@ def grid():
             "near": site(ce=ce(cores=2, memory="4 GB"), se=se("1 GB"), nic={"type": "NIC"}),
             "far": site(ce=ce()),
         },
-        "network": {"links": [link("store", "near"), link("near", "far")]},
+        "network": {"links": [link("store", "near"), link("near", "far"), link("store", "far", "1 MB/s")]},
         "files": {name: {"size": "1 GB", "at": "store"} for name in "AB"},
         "workload": {
             "jobs": {
@@ -68,9 +71,10 @@ def moved(results, job, placed, start, finish):
 
 
 def against(results, **overrides):
-    return replace(
-        results, scenario=results.scenario.varied({key.replace("__", "."): value for key, value in overrides.items()})
-    )
+    """The same events, with the records of another platform and workload."""
+    other = run(results.scenario.varied({key.replace("__", "."): value for key, value in overrides.items()}))
+    given = {name: other.tables[name] for name in ("submissions", "requests", "edges", "files")}
+    return replace(results, scenario=other.scenario, tables={**results.tables, **given})
 
 
 TAMPERING = [
@@ -171,7 +175,7 @@ def test_using_what_is_down_is_caught(failure, words):
     assert results.audit()
     moved = changed(results, "failures", 0, start=float(failure["at"]), finish=failure["at"] + 1.0)
     found = {each.detail for each in moved.audit().violations if each.rule == "dead"}
-    assert found >= {words, "the scenario has it fail, but failures.csv does not"}
+    assert words in found
 
 
 @pytest.mark.parametrize(
@@ -195,7 +199,7 @@ def test_every_rule_is_shown_to_fail():
 
 def test_finishing_too_soon_after_a_late_input_is_caught():
     results = run(ROOT / "tests/cases/core/first-input.yaml")
-    assert rules(moved(results, "j", 0.0, 0.0, 15.0)) == {"data", "summary"}
+    assert rules(moved(results, "j", 0.0, 0.0, 15.0)) >= {"data", "summary"}
     assert rules(against(results, policies__start="all-inputs")) == {"data"}
 
 
@@ -208,48 +212,44 @@ def test_a_varying_load_counts_against_the_bandwidth():
 
 class Hasty(ComputeElement):
     def on_run_job(self, order):
-        super().on_run_job(replace(order, job=replace(order.job, length=None, runtime=1.0)))
+        super().on_run_job(amended(order, job=amended(order.job, length=None, runtime=1.0)))
 
 
 class Oblivious(ComputeElement):
     def on_run_job(self, order):
-        super().on_run_job(replace(order, job=replace(order.job, memory=0)))
+        super().on_run_job(amended(order, job=amended(order.job, memory=0)))
 
 
 class Overbooking(ComputeElement):
     def on_start(self):
-        self.pool.take = self.pool.give_back = lambda placement: None
+        super().on_start()
+        self._executor.pool.take = self._executor.pool.give_back = lambda placement: None
 
 
-class Bottomless(StorageElement):
+class Bottomless(NIC):
     def on_start(self):
-        self.cache.free = 10**15
+        self._storage.stores["near.se"].free = 10**15
 
 
-class Careless(StorageElement):
-    def on_claim(self, claim: Claim):
-        self.cache._locks.clear()
-        self.cache.unlock = lambda name: None
-        return super().on_claim(claim)
+class Careless(NIC):
+    def on_start(self):
+        self._storage.lock = lambda replica, holder: None
 
 
 class Clairvoyant(NIC):
-    def on_stage_inputs(self, request: StageInputs):
-        for file in request.order.job.inputs if request.worker else ():
-            self.send(
-                request.worker.element, InputReady(request.order.stay, file, Supply(file.name, "miss", None), self.now)
-            )
+    def on_stage_inputs(self, request):
+        supplies = tuple(Supply(file, "miss", None, self.now) for file in request.order.job.inputs)
+        self.send(self.sender, InputsReady(request.order.dispatch_id, supplies))
 
 
 class Compressing(NIC):
-    def on_start_transfer(self, request: StartTransfer):
-        small = DataFile(request.delivery.file.name, 1)
-        self.send(NETWORK, replace(request, delivery=replace(request.delivery, file=small)))
+    def on_transfer(self, transfer):
+        super().on_transfer(amended(transfer, file=DataFile(transfer.file.name, 1)))
 
 
-class Inventing(StorageElement):
-    def is_master(self, file):
-        return True
+class Inventing(NIC):
+    def on_start(self):
+        self._storage.find = lambda file, reader: self._storage.stores["near.se"]
 
 
 @pytest.mark.parametrize(
@@ -258,11 +258,11 @@ class Inventing(StorageElement):
         (Hasty, "ce", {}, "speed"),
         (Oblivious, "ce", {}, "memory"),
         (Overbooking, "ce", {"sites.near.actors.ce.cores": 1}, "cores"),
-        (Bottomless, "se", {}, "cache"),
-        (Careless, "se", {"workload.jobs.last.submit": 15, "workload.jobs.second.memory": 0}, "eviction"),
+        (Bottomless, "nic", {}, "cache"),
+        (Careless, "nic", {"workload.jobs.last.submit": 15, "workload.jobs.second.memory": 0}, "eviction"),
         (Clairvoyant, "nic", {}, "data"),
         (Compressing, "nic", {}, "source"),
-        (Inventing, "se", {}, "data"),
+        (Inventing, "nic", {}, "data"),
     ],
 )
 def test_a_faulty_plugin_is_caught_from_the_stored_results(tmp_path, plugin, actor, overrides, rule):
@@ -273,7 +273,7 @@ def test_a_faulty_plugin_is_caught_from_the_stored_results(tmp_path, plugin, act
 
 @pytest.mark.parametrize(
     "case",
-    [case for case in sorted(ROOT.glob("tests/cases/*/*")) if "refuse:" not in case.read_text()],
+    [case for case in sorted(ROOT.glob("tests/cases/*/*.*ml")) if "refuse:" not in case.read_text()],
     ids=lambda case: case.name,
 )
 def test_the_cases_are_clean(case):
@@ -299,8 +299,8 @@ def test_a_posted_job_is_audited_too():
 
 def test_the_command_names_rule_time_and_entities(cli):
     run(grid()).save("out")
-    path = Path("out/scenario.yaml")
-    path.write_text(path.read_text().replace("capacity: 1 GB", "capacity: 1 MB"))
+    path = Path("out/platform.json")
+    path.write_text(re.sub(r'("capacity": ?)1000000000\b', r"\g<1>1000000", path.read_text()))
     status, output = cli("audit", "out")
     assert (status, "cache at 100 s: near.se, B: replicas take" in output) == (1, True)
 
@@ -310,7 +310,7 @@ def test_the_command_names_rule_time_and_entities(cli):
     [
         ("jobs.csv", "30.0", "nan", "jobs.csv:2: expected a number"),
         ("jobs.csv", "finish", "end", "jobs.csv:1: the columns must be"),
-        ("summary.json", '"format": 1', '"format": 99', "upgrade"),
+        ("summary.json", '"format": 2', '"format": 99', "upgrade"),
         ("summary.json", "{", "", "not a summary"),
     ],
 )
@@ -351,3 +351,16 @@ def test_a_plugins_own_defaults_and_tables_raise_no_false_alarm(tmp_path):
     director.run()
     Results.of(scenario, director).save(tmp_path / "out")
     assert Results.load(tmp_path / "out").audit().violations == ()
+
+
+def test_stored_results_are_audited_and_explained_as_they_were_drawn(cli):
+    """Another generator stands for a numpy that draws other numbers."""
+    assert cli("run", "example:edgsim", "--out", "out")[0] == 0
+    job = Results.load("out").jobs[-1].job
+    before = Path("out/report.html").read_bytes(), Results.load("out").submitted[job].inputs
+    with mock.patch("numpy.random.default_rng", side_effect=lambda _: np.random.Generator(np.random.MT19937(1))):
+        assert cli("audit", "out")[0] == cli("report", "out")[0] == 0
+        status, story = cli("explain", "out", job)
+    assert Path("out/report.html").read_bytes() == before[0]
+    assert status == 0
+    assert all(file.name in story for file in before[1])

@@ -191,7 +191,15 @@ def test_a_diagram_has_one_jobs_tokens_and_is_the_same_from_a_trace(tmp_path, mo
     replayed = explain(run(scenario), name).diagram()
     shown = texts(replayed)
     assert shown[0] == f"The tokens of {name}"
-    wanted = ["SubmitJob", "RunJob", "SendFile A", "20 s", "InputReady A", "25 s", "JobEnded done"]  # B shares the link
+    wanted = [
+        "SubmitJob",
+        "RunJob",
+        "Transfer A",
+        "20 s",
+        "InputsReady A",
+        "25 s",
+        "JobEnded done",
+    ]  # B shares the link
     assert [text for text in shown if text in wanted] == wanted
     assert not any(text and text.endswith(" B") for text in shown)
     traced = run(scenario, trace=True)

@@ -39,7 +39,7 @@ def checked(draft):
 
 def resolved(scenario):
     actors = [(actor.address, actor.type, actor.settings.model_dump()) for actor in scenario.layout.actors]
-    return actors, scenario.spec.model_dump(exclude={"sites", "composites"}), list(scenario.grid.jobs)
+    return actors, scenario.spec.model_dump(exclude={"sites", "composites"}), list(scenario.workload.jobs)
 
 
 @pytest.mark.usefixtures("prices")

@@ -23,7 +23,9 @@ def test_a_study_of_format_1(cli):
     shutil.copytree(STORED / "study-1", "old")
     study = StudyResults.load("old")
     assert (len(study.runs), len(study.cells), len(study.comparisons)) == (4, 2, 1)
-    assert run(f"old/{next(iter(study.scenarios.values()))}", seed=1).summary["digest"] == study.runs[0].digest
+    again = run(f"old/{next(iter(study.scenarios.values()))}", seed=1).summary
+    for figure in ("mean_response", "max_response", "core_seconds", "bytes_moved", "attempts_lost"):
+        assert again[figure] == getattr(study.runs[0], figure)
     assert cli("report", "old")[0] == 0
 
 

@@ -160,7 +160,8 @@ def test_a_warm_up_is_left_out():
 
 
 def test_availability_after_a_warm_up():
-    scenario = one_site({"j": {"submit": 90, "runtime": 10}}) | {"failures": [{"target": "a.ce", "at": 10, "for": 15}]}
+    jobs = {"first": {"runtime": 1}, "j": {"submit": 90, "runtime": 10}}
+    scenario = one_site(jobs) | {"failures": [{"target": "a.ce", "at": 10, "for": 15}]}
     assert after(run(scenario), 20).summary["availability"] == pytest.approx(1 - 5 / 80)
 
 

@@ -107,7 +107,7 @@ def test_detection_takes_half_a_period_and_the_timeout(method):
 
 
 def test_availability_is_the_share_of_time_between_failures():
-    scenario = {**one_site({"j": {"runtime": 0, "submit": 100_000}}), "detection": {"period": 1000}}
+    scenario = {**one_site({"j": {"runtime": 0, "count": 2, "interval": 100_000}}), "detection": {"period": 1000}}
     scenario["failures"] = failing("a.ce", exponential(900), exponential(100))
     shares = [run(scenario, seed=seed).summary["availability"] for seed in range(BATCHES + 1)]
     agree("availability", shares, 900 / (900 + 100), 0.02)

@@ -38,7 +38,7 @@ def test_names_stay_names(write, name):
     text = BASE.replace("  a:", f"  {name}:").replace(
         "1 s}", f"1 s, site: {'null'.join(chr(39) * 2) if name == 'null' else name}}}"
     )
-    assert topologies.load(write("s.yaml", text)).grid.jobs[0].site == name
+    assert topologies.load(write("s.yaml", text)).workload.column("site") == [name]
 
 
 @pytest.mark.parametrize(
@@ -152,8 +152,8 @@ def test_an_include_is_amended_whatever_its_name_and_the_case_of_its_keys(write)
         "name: mine\ninclude: common.yaml\nPolicies: {Broker: fastest}\nworkload: {Jobs: {J: {runtime: 2}}}",
     )
     for source in (main, {"include": main}):
-        grid = topologies.load(source).grid
-        assert (grid.rules.cache, grid.rules.broker.policy.name, [job.name for job in grid.jobs]) == (
+        loaded = topologies.load(source)
+        assert (loaded.grid.rules.cache, loaded.grid.rules.broker.policy.name, loaded.workload.column("name")) == (
             False,
             "fastest",
             ["j", "J"],
@@ -175,10 +175,10 @@ def test_only_a_change_of_kind_drops_earlier_settings(write):
     main = "include: base.yaml\nsites: {a: {with: {type: easy}}}\n"
     main += "workload: {jobs: {j: {runtime: {distribution: constant, value: 7}}}}"
     scenario = topologies.load(write("main.yaml", main))
-    assert (scenario.counts()["workers"], scenario.grid.jobs[0].runtime) == (40, 7)
+    assert (scenario.counts()["workers"], scenario.workload.column("runtime")[0]) == (40, 7)
 
 
 def test_an_override_keeps_the_case_of_names_and_cannot_aim_at_an_unused_composite(write):
     path = write("s.yaml", BASE)
-    assert [job.runtime for job in topologies.load(path, overrides={"Workload.jobs.J.Runtime": 7}).grid.jobs] == [1, 7]
+    assert topologies.load(path, overrides={"Workload.jobs.J.Runtime": 7}).workload.column("runtime") == [1, 7]
     assert "no site uses the composite typo" in refusal(path, overrides={"composites.typo.actors.ce.workers": 2})

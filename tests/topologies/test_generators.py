@@ -53,15 +53,15 @@ def test_network_refusals(network, words):
 def generated(job, files=None, **overrides):
     files = files or {"f": {"count": 4, "size": UNIFORM, "at": {"among": "s"}}}
     scenario = star({"s": {"count": 3, **FARM}}, {"j": {"runtime": 1, **job}}, files=files)
-    return topologies.load(scenario, overrides=overrides).grid
+    return topologies.load(scenario, overrides=overrides)
 
 
 def test_a_series_ends_by_count_or_duration():
-    assert [job.submit for job in generated({"submit": 5, "interval": 2, "duration": 6}).jobs] == [5, 7, 9]
-    assert [job.name for job in generated({"interval": 2, "duration": 6, "count": 2}).jobs] == ["j1", "j2"]
-    assert len(generated({"interval": 0.1, "duration": 0.3}).jobs) == 3
+    assert [job.submit for job in generated({"submit": 5, "interval": 2, "duration": 6}).workload.jobs] == [5, 7, 9]
+    assert [job.name for job in generated({"interval": 2, "duration": 6, "count": 2}).workload.jobs] == ["j1", "j2"]
+    assert len(generated({"interval": 0.1, "duration": 0.3}).workload.jobs) == 3
     poisson = {"interval": {"distribution": "exponential", "mean": 1}, "duration": 10_000}
-    assert len(generated(poisson).jobs) == pytest.approx(10_000, abs=400)
+    assert len(generated(poisson).workload.jobs) == pytest.approx(10_000, abs=400)
 
 
 @pytest.mark.parametrize(
@@ -73,13 +73,17 @@ def test_a_series_ends_by_count_or_duration():
     ],
 )
 def test_popularity(law, weights):
-    counts = Counter(job.inputs[0].name for job in generated({"count": 20_000, "inputs": {"among": "f", **law}}).jobs)
+    counts = Counter(
+        job.inputs[0].name for job in generated({"count": 20_000, "inputs": {"among": "f", **law}}).workload.jobs
+    )
     shares = [counts[f"f{rank}"] / 20_000 for rank in (1, 2, 3, 4)]
     assert shares == pytest.approx([weight / sum(weights) for weight in weights], abs=0.012)
 
 
 def test_a_jobs_inputs_differ_however_steep_the_popularity():
-    jobs = generated({"count": 20, "inputs": {"among": "f", "count": 4, "popularity": "zipf", "exponent": 30}}).jobs
+    jobs = generated(
+        {"count": 20, "inputs": {"among": "f", "count": 4, "popularity": "zipf", "exponent": 30}}
+    ).workload.jobs
     assert all(len(set(job.inputs)) == 4 for job in jobs)
 
 
@@ -88,7 +92,7 @@ def test_masters_at_all_or_some_of_the_sites():
         "all": {"size": 0, "at": "s"},
         "f": {"count": 2, "size": 0, "at": {"among": "s", "count": 2, "popularity": "in-turn"}},
     }
-    masters = generated({}, files).masters
+    masters = generated({}, files).grid.masters
     assert masters == {"all": ("s1.se", "s2.se", "s3.se"), "f1": ("s1.se", "s2.se"), "f2": ("s3.se", "s1.se")}
 
 
@@ -107,13 +111,13 @@ def test_a_change_leaves_the_other_draws_as_they_were():
         "workload.jobs.j.output": UNIFORM,
     }
     after = generated(job, **changes)
-    assert (after.files, after.masters) == (before.files, before.masters)
-    assert [(j.submit, j.memory, j.inputs) for j in after.jobs[:30]] == [
-        (j.submit, j.memory, j.inputs) for j in before.jobs
+    assert (after.grid.files, after.grid.masters) == (before.grid.files, before.grid.masters)
+    assert [(j.submit, j.memory, j.inputs) for j in list(after.workload.jobs)[:30]] == [
+        (j.submit, j.memory, j.inputs) for j in before.workload.jobs
     ]
-    assert generated(job, seed=2).files != before.files
+    assert generated(job, seed=2).grid.files != before.grid.files
 
 
 def test_a_deadline_can_follow_the_length():
     job = {"runtime": None, "length": "6000 MI", "deadline": {"speed": "2000 MIPS", "slack": 10}}
-    assert generated(job).jobs[0].deadline == 13
+    assert generated(job).workload.column("deadline") == [13]

@@ -28,7 +28,7 @@ def test_swf_records_are_sorted_shifted_repaired_and_counted(write):
         record(1, -1, 7, request=1),
     ]
     scenario = topologies.load(traced(write("t.SWF.GZ", gzip.compress("\r\n".join(rows).encode("latin-1")))))
-    jobs = [(job.name, job.submit, job.runtime, job.cores, job.estimate) for job in scenario.grid.jobs]
+    jobs = [(job.name, job.submit, job.runtime, job.cores, job.estimate) for job in scenario.workload.jobs]
     assert jobs == [("2", 0, 0, 4, 9), ("1", 10, 5.5, 1, 60), ("1#2", 30, 7, 1, 1)]
     assert len(scenario.notes) == 5
     assert all(note.startswith("t.SWF.GZ: 1 record ") for note in scenario.notes)
@@ -40,7 +40,7 @@ def test_run_times_scale_from_the_traces_speed(write):
     assert column(traced(path, (1000, 4000), speed="recorded"), "finish") == {"1": 100}
     scaled = traced(path, (1000, 4000), speed="1000 MIPS")
     assert column(scaled, "finish") == {"1": 25}
-    assert topologies.load(scaled).grid.jobs[0].expected_time("s2", 4e9) == 50
+    assert next(iter(topologies.load(scaled).workload.jobs)).expected_time("s2", 4e9) == 50
 
 
 def test_partitions_pin_only_when_asked(write):
@@ -88,7 +88,7 @@ TABLE = "name,submit,runtime,inputs\n007,0,1.5 s,f g\nb,2,3,\n"
     ],
 )
 def test_a_table_as_people_save_it(write, content):
-    jobs = topologies.load(tabled(write("j.csv", content))).grid.jobs
+    jobs = topologies.load(tabled(write("j.csv", content))).workload.jobs
     assert [(job.name, job.submit, job.runtime, len(job.inputs)) for job in jobs] == [
         ("007", 0, 1.5, 2),
         ("b", 2, 3, 0),

@@ -19,7 +19,7 @@ def test_traces_load_whole_and_run_to_their_recorded_core_seconds():
     for path, fact in facts("swf"):
         sites = {"a": site(ce=ce(workers=20, cores=256))}
         scenario = topologies.load({"sites": sites, "workload": {"trace": {"file": str(path)}}})
-        jobs = scenario.grid.jobs
+        jobs = list(scenario.workload.jobs)
         assert len(jobs) == fact["usable_records"], path
         assert sum(job.runtime * job.cores for job in jobs) == pytest.approx(fact["sum_runtime_x_procs"], rel=1e-12)
         if len(jobs) < 20_000:  # the long ones are for the benchmark

@@ -67,7 +67,7 @@ def test_the_model_adds_services_unless_a_site_lists_its_own():
     scenario["sites"]["farm"]["actors"] |= {"rc": {"type": "ReplicaCatalog"}, "door": {"type": "NIC"}}
     scenario["network"] = {"links": [link("store", "farm", latency=1)]}
     actors = set(topologies.build(topologies.load(scenario)).actors) - {"store.se", "farm.se", "farm.ce", "network"}
-    assert {name for name in actors if "replication" not in name} == {
+    assert {name for name in actors if "replication" not in name and "#" not in name} == {
         "store.ui",
         "store.broker",
         "store.information",

@@ -17,7 +17,11 @@ def scenario(workflow, speeds=(1000, 1000)):
 
 
 def loaded(workflow, **options):
-    return topologies.load(scenario(workflow, **options)).grid.workflows[0]
+    return topologies.load(scenario(workflow, **options)).workload.workflows[0]
+
+
+def edges(workflow):
+    return tuple(edge[:3] for edge in workflow.edges)
 
 
 def saved(tmp_path, name, text):
@@ -27,19 +31,19 @@ def saved(tmp_path, name, text):
 
 def test_a_dax_edge_carries_what_the_parent_writes_and_repairs_are_counted(tmp_path):
     whole = topologies.load(scenario(saved(tmp_path, "w.dax", DAX)))
-    (workflow,) = whole.grid.workflows
+    (workflow,) = whole.workload.workflows
     assert [(task.name, task.runtime, task.output) for task in workflow.tasks] == [
         ("w/A", 10, 0),
         ("w/B", 0, 30),
         ("w/C", 4, 0),
     ]
-    assert workflow.edges == ((0, 1, 100), (None, 0, 7))
+    assert edges(workflow) == ((0, 1, 100), (None, 0, 7))
     assert [note.split()[1:3] for note in whole.notes] == [["1", "negative"], ["1", "reads"]]
 
 
 def test_edges_are_inferred_only_if_none_is_declared(tmp_path):
     text = DAX.replace('<child ref="B"><parent ref="A"/></child>', "")
-    assert loaded(saved(tmp_path, "w.dax", text)).edges == ((0, 1, 100), (0, 2, 5), (None, 0, 7))
+    assert edges(loaded(saved(tmp_path, "w.dax", text))) == ((0, 1, 100), (0, 2, 5), (None, 0, 7))
 
 
 def old_wfformat(version, runtime, size):
@@ -66,7 +70,7 @@ def old_wfformat(version, runtime, size):
 def test_all_versions_of_wfformat_give_one_graph(tmp_path, text):
     workflow = loaded(saved(tmp_path, "w.JSON", text))
     assert [(task.name, task.runtime, task.output) for task in workflow.tasks] == [("w/A", 10, 0), ("w/B", 2, 30)]
-    assert workflow.edges == ((0, 1, 100), (None, 0, 7))
+    assert edges(workflow) == ((0, 1, 100), (None, 0, 7))
 
 
 def test_on_unlike_cores_a_file_needs_a_speed(tmp_path):
@@ -120,7 +124,7 @@ def test_a_networkx_graph_is_a_workflow():
     graph.add_node(1, runtime=3, site="s0")
     graph.add_node(2, length="4000 MI", site="s1")
     graph.add_edge(1, 2, size=2e8)
-    assert run(scenario(graph)).summary["makespan"] == 5 + 3 + 2 + 4
+    assert run(scenario(graph)).jobs[-1].finish == 5 + 3 + 2 + 4
     assert "directed" in refusal(scenario(graph.to_undirected()))
 
 

@@ -1,9 +1,10 @@
-"""Things that must hold on any grid, each as a function of a random scenario."""
+"""What must hold on any grid. For a long soak: pytest tests/gridstage/test_equivalences.py --soak 5000"""
 
 from copy import deepcopy
 from math import inf, isclose
 
-from random_grids import with_short_times
+from hypothesis import given
+from random_grids import scenarios, with_short_times
 
 import gridstage
 import topologies
@@ -25,7 +26,8 @@ def without_workflows(scenario):
     return scenario
 
 
-def watching_changes_nothing(scenario):
+@given(scenarios())
+def test_watching_changes_nothing(scenario):
     plain = with_short_times(without_failures(scenario))
     method = scenario.get("detection", {}).get("method", "poll")
     # The timeout must cover the longest round trip, and phi-accrual must expect gaps as uneven as that.
@@ -37,7 +39,8 @@ def watching_changes_nothing(scenario):
         assert len(unwatched.tables[table]) == len(watched.tables[table]), table
 
 
-def a_one_task_workflow_ends_as_the_job_does(scenario):
+@given(scenarios())
+def test_a_one_task_workflow_ends_as_the_job_does(scenario):
     """All services stand at one site, or the two would differ by the latencies between them."""
     scenario = without_workflows(without_failures(scenario))
     for site in scenario["sites"].values():
@@ -46,7 +49,8 @@ def a_one_task_workflow_ends_as_the_job_does(scenario):
     site, actors = next((name, site["actors"]) for name, site in scenario["sites"].items() if "ce" in site["actors"])
     actors.pop("ce2", None)
     task = {key: job[key] for key in OF_A_TASK if key in job} | {"site": site}
-    if "data_scheduler" in scenario["policies"]:  # whose schedulers take different times to agree on a booking
+    if "data_scheduler" in scenario["policies"]:
+        # Schedulers take different times to agree on a booking with data.
         scenario["services"], scenario["policies"]["data_scheduler"] = site, "min-delay-fpf"
         scenario["policies"].pop("broker", None)
         task["inputs"] = []
@@ -66,7 +70,8 @@ def a_one_task_workflow_ends_as_the_job_does(scenario):
             assert isclose(getattr(plain, column) + delay, getattr(within, column), abs_tol=1e-6), (plain, within)
 
 
-def no_token_crosses_a_cut(scenario):
+@given(scenarios())
+def test_no_token_crosses_a_cut(scenario):
     """Each token that arrives from another site set out while a way led from there."""
     scenario = topologies.load(scenario)
     grid, director, departures, arrivals = scenario.grid, topologies.build(scenario), {}, []
@@ -90,7 +95,8 @@ def no_token_crosses_a_cut(scenario):
             assert grid.topology.detours(destination, is_up)(source) is not None, (time, sender, receiver, token)
 
 
-def a_cache_adds_no_traffic_for_files_read_once(scenario):
+@given(scenarios())
+def test_a_cache_adds_no_traffic_for_files_read_once(scenario):
     scenario = without_workflows(without_failures(scenario))
     scenario["policies"] |= {"replication": "none"} | (
         {"prefetch": "ahead"} if "prefetch" in scenario["policies"] else {}
