@@ -8,6 +8,7 @@ from actors.data.eviction import CachedFile, EvictionPolicy
 from actors.data.nic import NIC
 from actors.data.replication import ReplicationService
 from actors.data.replication_policies import Copy, ReplicationPolicy
+from actors.data.tape import TapeLibrary
 from actors.failures.detectors import Detector
 from actors.failures.injector import FailureInjector
 from actors.information.service import InformationService
@@ -111,6 +112,7 @@ __all__ = [
     "StorageElement",
     "StorageSpec",
     "SubmissionService",
+    "TapeLibrary",
     "Topology",
     "UserInterface",
     "Window",

@@ -19,6 +19,13 @@ class SubmissionRow(NamedTuple):
     origin: str | None
     user: str | None
     workflow: str | None
+    stream: float | None
+
+
+class OutputRow(NamedTuple):
+    job: str
+    file: str
+    bytes: int
 
 
 class RequestRow(NamedTuple):
@@ -38,7 +45,47 @@ class FileRow(NamedTuple):
     file: str
     bytes: int
     time: float
-    element: str
+    element: str | None
+    event: str
+    job: str | None
+    reason: str
+
+
+class FileWaitRow(NamedTuple):
+    job: str
+    start: float
+    finish: float
+
+
+class RuleRow(NamedTuple):
+    rule: str
+    data: str
+    bytes: int
+    due: float
+    met: float | None
+    reason: str
+
+
+class QueuedTransferRow(NamedTuple):
+    file: str
+    source: str
+    destination: str
+    job: str
+    requested: float
+    admitted: float
+
+
+class TapeRow(NamedTuple):
+    file: str
+    library: str
+    action: str
+    cartridge: int
+    drive: int
+    mounts: int
+    requested: float
+    taken: float
+    start: float
+    finish: float
 
 
 class EndingRow(NamedTuple):
@@ -205,7 +252,12 @@ ROW_TYPES: dict[str, type[NamedTuple]] = {
     "submissions": SubmissionRow,
     "requests": RequestRow,
     "edges": EdgeRow,
+    "outputs": OutputRow,
     "files": FileRow,
+    "file_waits": FileWaitRow,
+    "rules": RuleRow,
+    "transfer_queue": QueuedTransferRow,
+    "tape": TapeRow,
     "jobs": EndingRow,
     "extra_jobs": ExtraJobRow,
     "attempts": AttemptRow,
@@ -229,10 +281,12 @@ KEYWORDS: dict[str, dict[str, tuple[str, ...]]] = {
     "attempts": {"status": ("done", "lost", "requeued", "discarded", "unfinished")},
     "inputs": {"found": ("master", "hit", "joined", "miss")},
     "transfers": {
-        "status": ("done", "aborted", "unfinished"),
-        "purpose": ("replica", "scratch", "read", "output", "edge"),
+        "status": ("done", "aborted", "error", "paused", "unfinished"),
+        "purpose": ("replica", "scratch", "read", "stream", "write", "output", "edge"),
     },
-    "replicas": {"event": ("admitted", "stored", "evicted", "withdrawn", "lost")},
+    "replicas": {"event": ("admitted", "stored", "evicted", "withdrawn", "lost", "deleted", "protected", "released")},
+    "files": {"event": ("master", "written", "unwritten", "abandoned", "deleted")},
+    "tape": {"action": ("recall", "write")},
     "reservations": {"aspect": ("cores", "memory", "space", "forward", "back", "both")},
     "routes": {"direction": ("forward", "back", "both")},
 }

@@ -2,7 +2,7 @@ import copy
 import sys
 
 import pytest
-from hypothesis import HealthCheck, settings
+from hypothesis import HealthCheck, Phase, settings
 
 from actors.plugin.registry import REGISTRY
 from gridstage.cli import main
@@ -15,6 +15,8 @@ def pytest_addoption(parser):
 def pytest_configure(config):
     soak = config.getoption("--soak")
     common = {"deadline": None, "database": None, "suppress_health_check": list(HealthCheck), "print_blob": True}
+    # Shrinking a whole grid takes minutes, so it is left to a soak.
+    common["phases"] = list(Phase) if soak else [Phase.explicit, Phase.generate]
     settings.register_profile("gridstage", max_examples=soak or 100, derandomize=not soak, **common)
     settings.load_profile("gridstage")
 

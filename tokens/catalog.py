@@ -13,10 +13,15 @@ class DataFile(Struct, frozen=True, gc=False):
 
 
 class Locations(Struct, frozen=True, gc=False):
-    """The storage elements that hold a logical file: masters as listed, replicas as registered."""
+    """The elements that hold a logical file."""
 
     masters: tuple[Address, ...]
+    """The disks with a master or a protected copy. Without any, the other disks; and without those, the tapes."""
     replicas: tuple[Address, ...] = ()
+    tapes: tuple[Address, ...] = ()
+    """Those to fall back on if none of the disks can be reached."""
+    gone: str = ""
+    """Why no copy is left, if none is. `masters` then names where the last one was."""
 
 
 class ResolveFiles(ServiceMessage, frozen=True):
@@ -43,3 +48,59 @@ class ReplicaRemoved(ServiceMessage, frozen=True):
 
     file: str
     element: Address
+
+
+class Choice(Struct, frozen=True, gc=False):
+    """Inputs that are picked when their job is submitted, from the files of a pool that exist by then."""
+
+    pool: int
+    """Its place among the pools of the scenario's `DataPlan`."""
+    draws: tuple[float, ...]
+    """For each input, a number from 0 to 1 or, where files are taken in turn, its turn."""
+
+
+class AwaitFiles(ServiceMessage, frozen=True):
+    """Asks the catalog to answer with `FilesThere` once a job's inputs exist, or one of them never will."""
+
+    job: str
+    files: tuple[DataFile, ...]
+    choice: Choice | None = None
+
+
+class FilesThere(ServiceMessage, frozen=True):
+    files: tuple[DataFile, ...]
+    """The job's inputs, the chosen ones included."""
+    refusal: str = ""
+
+
+class FileWritten(ServiceMessage, frozen=True):
+    """Tells the catalog that a file's first copy is stored, and protected until the catalog says otherwise."""
+
+    file: DataFile
+    element: Address
+    keep: float | None
+    lifetime: float | None
+
+
+class AbandonFiles(ServiceMessage, frozen=True):
+    """Tells the catalog that those of these files that do not exist yet never will."""
+
+    files: tuple[str, ...]
+    reason: str
+
+
+class InputsUsed(ServiceMessage, frozen=True):
+    """Tells the catalog that a job has ended, so that what was recalled from tape for it need no longer stay."""
+
+    job: str
+
+
+class DataAppeared(ServiceMessage, frozen=True):
+    """Tells the source of the jobs that wait for some data that it is there or, with a refusal, never will be."""
+
+    name: str
+    refusal: str = ""
+
+
+class Ping(ServiceMessage, frozen=True):
+    """Asks a catalog or a NIC whether it can be reached. It answers with another."""

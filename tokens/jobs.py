@@ -5,8 +5,9 @@ from typing import Literal, TypeAlias
 from msgspec import Struct
 
 from tokens.base import Address, Message, ServiceMessage
-from tokens.catalog import DataFile, Locations
+from tokens.catalog import Choice, DataFile, Locations
 from tokens.reservations import Slot
+from tokens.storage import NewFile
 from tokens.transfers import Endpoint, ReservedFlow
 
 
@@ -63,6 +64,13 @@ class Job(Struct, frozen=True):
     checkpoints: tuple[float, float] | None = None
     """The computing between two checkpoints, and the time that one takes."""
     task: Task | None = None
+    outputs: tuple[NewFile, ...] = ()
+    """The files that it writes for other jobs to read."""
+    access: Literal["copy", "stream"] = "copy"
+    read: float = 1.0
+    """The share of each input that it needs, if it streams them."""
+    choice: Choice | None = None
+    """Further inputs, until they have been picked."""
     is_retry: bool = False
     """Whether it is being submitted again, in which case its inputs count as no new demand."""
     margin: float = 0.0
@@ -70,6 +78,10 @@ class Job(Struct, frozen=True):
 
     def may_run_at(self, site: str) -> bool:
         return self.site in (None, site) and (not self.site_runtimes or site in dict(self.site_runtimes))
+
+    def parts_read(self) -> tuple[DataFile, ...]:
+        """Its inputs, each with the size of what it reads of it."""
+        return tuple([DataFile(file.name, round(file.size * self.read)) for file in self.inputs])
 
     def whole_time(self, site: str, speed: float) -> float:
         """How long all its work takes at `site` on cores of `speed`."""
@@ -156,3 +168,5 @@ class JobEnded(ServiceMessage, frozen=True):
     worker: int | None = None
     """The worker that wrote its results."""
     output_arrived: float | None = None
+    unwritten: tuple[str, ...] = ()
+    """Those of its `outputs` that found no room."""

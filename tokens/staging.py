@@ -67,4 +67,24 @@ class KeepResults(Message, frozen=True):
 
 
 class OutputDelivered(Message, frozen=True):
+    """The job's output has reached its user, and each of its `outputs` is stored or has found no room."""
+
+    dispatch_id: str
+    arrived: float
+    """When the output did; when the job finished, if it has none."""
+    unwritten: tuple[str, ...] = ()
+
+
+class ReadPart(Message, frozen=True):
+    """A job that streams wants the next part of an input. `InputsReady` comes with its first byte, then `PartRead`."""
+
+    dispatch_id: str
+    index: int
+    """The input's place among the job's."""
+    size: int
+    seconds: float
+    """The computing that goes with it. It is read no faster."""
+
+
+class PartRead(Message, frozen=True):
     dispatch_id: str

@@ -9,10 +9,10 @@ from msgspec import Struct
 from tokens.base import Address, Message, ServiceMessage
 from tokens.catalog import DataFile
 
-Purpose: TypeAlias = Literal["replica", "scratch", "read", "output", "edge", "probe"]
-Outcome: TypeAlias = Literal["arrived", "broken", "unreachable", "absent", "late"]
+Purpose: TypeAlias = Literal["replica", "scratch", "read", "stream", "write", "output", "edge", "probe"]
+Outcome: TypeAlias = Literal["arrived", "broken", "unreachable", "absent", "late", "error", "paused"]
 """A transfer has arrived, or has broken off; or it never began, because its source could not be reached, did not have
-the file, or had missed its reservation."""
+the file, or had missed its reservation. Only its source hears of an error or a pause, and sends it again."""
 Resource: TypeAlias = tuple[str, str]
 """A link and a direction, or a worker (`ral.ce/0`) and `cores` or `memory`."""
 
@@ -56,6 +56,18 @@ class Transfer(Message, frozen=True):
     """For an edge, the workflow and the task that make the file. It is sent as soon as it is made."""
     onward: Transfer | None = None
     """For a relayed file, the next leg, which the requester of this one begins."""
+    is_urgent: bool = False
+    """Whether a job that holds cores waits for it, which puts it first in a queue of transfers."""
+    is_watched: bool = False
+    """Whether its requester is told by `TransferBegan` when its first byte arrives."""
+    part: int | None = None
+    """For a stream, how many of the file's bytes it carries."""
+    rate: float | None = None
+    """For a stream, the bytes a second that it must not exceed."""
+    origins: tuple[Endpoint, ...] = ()
+    """For one that is read through another site's cache, the holders that the cache asks if it lacks the file."""
+    found: str = "miss"
+    """How that cache found the file."""
 
 
 class CallOff(ServiceMessage, frozen=True):
@@ -69,6 +81,31 @@ class StartTransfer(Message, frozen=True):
 
     transfer: Transfer
     ends: tuple[Address, ...] = ()
+    size: int | None = None
+    """The bytes to move, if not the whole file."""
+    rate: float | None = None
+    """The bytes a second that it must not exceed."""
+    is_faulty: bool = False
+    """Whether it ends in an error once those bytes have left."""
+    is_held: bool = False
+    """Whether its source is itself still receiving the file, so that it cannot end before `LetThrough`."""
+
+
+class LetThrough(Message, frozen=True):
+    """Tells the network that the source of a held transfer now has the whole file or, if not, that it never will."""
+
+    name: str
+    is_whole: bool
+
+
+class Pause(Message, frozen=True):
+    """Has the network stop a transfer that takes only spare bandwidth. The bytes that it has sent are kept."""
+
+    name: str
+
+
+class TransferBegan(ServiceMessage, frozen=True):
+    transfer: Transfer
 
 
 class TransferEnded(ServiceMessage, frozen=True):
@@ -76,10 +113,12 @@ class TransferEnded(ServiceMessage, frozen=True):
     outcome: Outcome
     broken_at: tuple[str, ...] = ()
     """The links, sites and elements on its way that were down."""
+    sent: int = 0
+    """The bytes that had left, if it stopped part-way."""
 
 
 class Hurry(Message, frozen=True):
-    """Has the network treat a transfer that took only spare bandwidth as an ordinary one from now on."""
+    """Tells the network, and a transfer's source, that a job which holds cores now waits for it."""
 
     name: str
 

@@ -3,7 +3,9 @@
 from typing import cast
 
 from actors import FAILURES, NETWORK, FailureInjector, GridActor, Network
+from actors.jobs.production import Production
 from actors.jobs.sources import Source, Submitter, share_out, submitter_at
+from actors.platform.grid import PRODUCTION
 from director import Director, SimulationError
 from tokens import Address
 from topologies.scenario import Scenario
@@ -23,6 +25,8 @@ def build(scenario: Scenario) -> Director:
 
     edges = sum(len(each.edges) for each in workload.workflows)
     burst = len(workload) + sum(map(len, workload.column("inputs"))) + edges
+    if (plan := workload.data) is not None:
+        burst += len(plan.coming) + sum(rule.copies * len(unit.files) for rule in plan.rules for unit in rule.units)
     director = Director(
         scenario.seed,
         transport=lambda sender, receiver: network.delay(sender, receiver),
@@ -50,9 +54,11 @@ def build(scenario: Scenario) -> Director:
 def _add_sources(director: Director, scenario: Scenario) -> None:
     grid, workload = scenario.grid, scenario.workload
     shares = share_out(grid, workload)
-    for site in dict.fromkeys([*workload.jobs.column("origin"), *grid.users.values(), *map(grid.site_of, shares)]):
+    for site in dict.fromkeys([*workload.column("origin"), *grid.users.values(), *map(grid.site_of, shares)]):
         if site is not None:
             director.add(submitter_at(site), Submitter)
+    if workload.data is not None:
+        director.add(PRODUCTION, Production, workload=workload)
     # There is always a source, even of nothing, so that actors which poll cannot keep an empty run going.
     receivers = [actor.address for actor in scenario.layout.actors if actor.address in shares] or [NETWORK]
     for number, receiver in enumerate(receivers, 1):

@@ -101,7 +101,7 @@ class Scenario:
             "cores": sum(element.cores for element in grid.compute.values()),
             "routers": self.layout.routers,
             "links": self.layout.links,
-            "files": len(grid.files),
+            "files": len(grid.files) + len(self.workload.data.coming if self.workload.data else ()),
             "jobs": len(self.workload),
             "edges": sum(edge.parent is not None for workflow in self.workload.workflows for edge in workflow.edges),
         }

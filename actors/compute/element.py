@@ -15,6 +15,7 @@ from actors.compute.queue import PushDue, Queue
 from actors.compute.settings import ComputeSettings
 from actors.compute.slots import SlotDue, Slots
 from actors.compute.status import StatusReporter
+from actors.compute.stream import StreamAttempt
 from actors.data.handoff import edges_to_read
 from actors.failures.element import Element
 from actors.plugin.registry import register
@@ -35,6 +36,7 @@ from tokens import (
     JobEnded,
     KeepResults,
     OutputDelivered,
+    PartRead,
     Recall,
     Release,
     Revoke,
@@ -132,7 +134,10 @@ class ComputeElement(Element):
 
     @handles(InputsReady)
     def on_inputs_ready(self, ready: InputsReady) -> None:
-        if attempt := self._executor.running.get(ready.dispatch_id):
+        attempt = self._executor.running.get(ready.dispatch_id)
+        if type(attempt) is StreamAttempt and attempt.parts is None:
+            self._read_on(attempt)
+        elif attempt is not None:
             expected = attempt.expected_end
             self._executor.work_on(attempt, ready.supplies)
             if attempt.expected_end != expected:
@@ -142,14 +147,23 @@ class ComputeElement(Element):
     def on_milestone(self, milestone: Milestone) -> None:
         attempt = self._executor.running[milestone.dispatch_id]
         if milestone.is_checkpoint:
-            attempt.take_checkpoint(self.site)
-            self.send(attempt.order.report_to, Checkpointed(attempt.order.job.name, attempt.saved))
+            self._save(attempt)
             self._executor.await_milestone(attempt)
         elif attempt.has_all:
             self._finish(attempt)
         else:
             self._executor.pause(attempt)
-            self._give_way_if_stalled(attempt)
+            if type(attempt) is StreamAttempt and not attempt.is_reading:
+                self._read_on(attempt)
+            else:
+                self._give_way_if_stalled(attempt)
+
+    @handles(PartRead)
+    def on_part_read(self, news: PartRead) -> None:
+        if type(attempt := self._executor.running.get(news.dispatch_id)) is StreamAttempt:
+            attempt.is_reading = False
+            if attempt.alarm is None:
+                self._read_on(attempt)
 
     @handles(DataAwaited)
     def on_data_awaited(self, news: DataAwaited) -> None:
@@ -175,7 +189,7 @@ class ComputeElement(Element):
     def on_output_delivered(self, news: OutputDelivered) -> None:
         if ended := self._returning.get(news.dispatch_id):
             self._forget(order := self._orders[news.dispatch_id])
-            self.send(order.report_to, replace(ended, output_arrived=self.now))
+            self.send(order.report_to, replace(ended, output_arrived=news.arrived, unwritten=news.unwritten))
 
     @handles(Recall)
     def on_recall(self, recall: Recall) -> Holdings | None:
@@ -243,6 +257,19 @@ class ComputeElement(Element):
         else:
             self._executor.work_on(attempt, ())
 
+    def _read_on(self, attempt: StreamAttempt) -> None:
+        """A job that streams has both read and computed one part of its inputs, or is ready for the first."""
+        if attempt.ends_in_checkpoint:
+            self._save(attempt)
+        if (request := attempt.next_request()) is None:
+            self._finish(attempt)
+        else:
+            self.send(self._nic, request)
+
+    def _save(self, attempt: Attempt) -> None:
+        attempt.take_checkpoint(self.site)
+        self.send(attempt.order.report_to, Checkpointed(attempt.order.job.name, attempt.saved))
+
     def _give_way_if_stalled(self, attempt: Attempt) -> None:
         """A job whose input cannot be had gives its cores back, and queues again once the input can."""
         if attempt.awaits_repair and attempt.alarm is None:
@@ -258,18 +285,19 @@ class ComputeElement(Element):
         self._executor.end(attempt, "done")
         self._admission.state_changed()
         ended = JobEnded(job, "done", "", self.address, attempt.start, self.now, order.attempt, worker.worker)
-        if job.output:
+        has_results = job.output or job.outputs
+        if has_results:
             self._returning[order.dispatch_id] = ended
             self.send(self._nic, Release(order.dispatch_id))
         else:
             self._forget(order)
         if job.task is not None:
             self._workflows[job.task.workflow].made.add(job.name)
-        if job.output or job.task is not None:
+        if has_results or job.task is not None:
             self.send(self._nic, KeepResults(order, worker))
         if order.slot is not None and attempt.estimate > attempt.duration:
             self.send(order.slot.owner, Vacate(order.slot.booking))
-        self.send(order.report_to, JobComputed(job.name, order.attempt) if job.output else ended)
+        self.send(order.report_to, JobComputed(job.name, order.attempt) if has_results else ended)
 
     def _send_back(self, order: RunJob, status: Ending, reason: str) -> None:
         self.send(order.report_to, self._take_off(order, status, reason))
@@ -290,7 +318,7 @@ class ComputeElement(Element):
         job = order.job
         del self._orders[order.dispatch_id], self._latest[order.report_to][job.name]
         self._admission.remove(order)
-        if job.output:
+        if job.output or job.outputs:
             self._returning.pop(order.dispatch_id, None)
-        if job.inputs or job.output or (job.task and job.task.feeds):
+        if job.inputs or job.output or job.outputs or (job.task and job.task.feeds):
             self.send(self._nic, Release(order.dispatch_id))

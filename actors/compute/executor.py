@@ -3,6 +3,7 @@
 from actors.compute.attempt import Attempt
 from actors.compute.pace import FullPace, SharedPace
 from actors.compute.pool import Placement, SharedPool, WorkerPool
+from actors.compute.stream import StreamAttempt
 from actors.platform.actor import GridActor
 from actors.platform.memo import Memo
 from actors.records import AttemptRow, InputRow
@@ -41,7 +42,7 @@ class Executor:
         duration = job.true_time(site, placement.speed)
         estimate = duration if job.estimate is None else job.expected_time(site, placement.speed)
         expected = (order.inputs_due if order.inputs_due > now else now) + estimate
-        attempt = Attempt(
+        attempt = (StreamAttempt if job.access == "stream" and job.inputs else Attempt)(
             order, placement, arrived, now, duration, estimate, expected, now, clock, clock, saved=job.saved
         )
         memory = self.spec.memory_share(job.cores, job.memory) if job.memory else 0

@@ -1,44 +1,144 @@
 """The ReplicaCatalog."""
 
+from collections import deque
+from functools import cached_property
 from typing import Any
 
 from pydantic import Field
 
+from actors.data.managing.manager import DataManager, KeepEnds, LifetimeEnds
+from actors.data.managing.plan import DataPlan
+from actors.data.managing.protection import OrderAgain
+from actors.data.managing.register import Register
+from actors.data.managing.rules import RuleExpires, RuleOverdue
 from actors.platform.actor import GridActor
 from actors.plugin.registry import register
 from actors.plugin.settings import Peer
-from director import handles
-from tokens import FilesResolved, Locations, ReplicaAdded, ReplicaRemoved, ResolveFiles
+from director import Question, Unacknowledged, handles
+from tokens import (
+    AbandonFiles,
+    Address,
+    AwaitFiles,
+    FilesResolved,
+    FileWritten,
+    InputsUsed,
+    Ping,
+    Protect,
+    ProtectionChanged,
+    ReplicaAdded,
+    ReplicaRemoved,
+    ResolveFiles,
+    RoomWanted,
+)
 
 
 @register
 class ReplicaCatalog(GridActor):
-    """Resolves logical file names to the storage elements that hold them, as far as it has been told."""
+    """Resolves logical file names to the elements that hold them, as far as it has been told.
+
+    The grid's own catalog also manages the files: it follows the rules, protects copies and deletes them.
+    """
 
     class Settings(GridActor.Settings):
         parent: Peer | None = Field(None, description="For a site's own catalog: the grid's, which it keeps informed.")
 
     def __init__(self, **given: Any) -> None:
         super().__init__(**given)
-        self._locations: dict[str, Locations] = {}
-        """Of the files that have been asked about or copied. The others are where the scenario put them."""
+        self._register = Register(self.grid)
+        self._passed_on: deque[tuple[Address, Question | None]] = deque()
+
+    @cached_property
+    def _manager(self) -> DataManager:
+        return DataManager(self, self._register)
+
+    def on_stop(self) -> None:
+        self._manager.rules.record()
 
     @handles(ResolveFiles)
-    def on_resolve(self, request: ResolveFiles) -> FilesResolved:
-        known = self._locations
-        return FilesResolved(
-            tuple([known[file.name] if file.name in known else self._locate(file.name) for file in request.files])
-        )
+    def on_resolve(self, request: ResolveFiles) -> FilesResolved | None:
+        """A site's catalog asks the grid's about files that come and go. It answers in the order it was asked."""
+        if self.settings.parent is None or (not self._passed_on and self.grid.lasting_files.issuperset(request.files)):
+            known = self._register
+            return FilesResolved(tuple([known[file.name].where for file in request.files]))
+        self._passed_on.append((self.sender or "", self.defer()))
+        self.send(self.settings.parent, request)
+        return None
+
+    @handles(FilesResolved)
+    def on_parents_answer(self, resolved: FilesResolved) -> None:
+        asker, question = self._passed_on.popleft()
+        if question is None:
+            self.send(asker, resolved)
+        else:
+            self.answer(question, resolved)
 
     @handles(ReplicaAdded, ReplicaRemoved)
     def on_change(self, news: ReplicaAdded | ReplicaRemoved) -> None:
-        where = self._locations.get(news.file) or self._locate(news.file)
-        others = [each for each in where.replicas if each != news.element]
-        replicas = (*others, news.element) if isinstance(news, ReplicaAdded) else tuple(others)
-        self._locations[news.file] = Locations(where.masters, replicas)
+        entry = self._register[news.file]
+        entry.replicas.pop(news.element, None)
+        if type(news) is ReplicaAdded:
+            entry.replicas[news.element] = False
         if self.settings.parent is not None:
             self.send(self.settings.parent, news)
+        elif entry.observers or entry.has_lifetime:
+            self._manager.on_copy_changed(entry, news.element)
+        self._register.changed(entry)
 
-    def _locate(self, file: str) -> Locations:
-        where = self._locations[file] = Locations(self.grid.masters[file])
-        return where
+    @handles(FileWritten)
+    def on_file_written(self, news: FileWritten) -> None:
+        if self.settings.parent is not None:
+            self.send(self.settings.parent, news)
+        else:
+            self._manager.on_written(news)
+            self._manager.keep_open_for_room()
+
+    @handles(DataPlan)
+    def on_data_plan(self, plan: DataPlan) -> None:
+        self._manager.follow_plan(plan, self.sender or "")
+
+    @handles(AwaitFiles)
+    def on_await_files(self, request: AwaitFiles) -> None:
+        question = self.defer()
+        assert question is not None
+        self._manager.await_files(request, lambda there: self.answer(question, there))
+
+    @handles(AbandonFiles)
+    def on_abandon_files(self, news: AbandonFiles) -> None:
+        self._manager.abandon(news)
+
+    @handles(InputsUsed)
+    def on_inputs_used(self, news: InputsUsed) -> None:
+        self._manager.release_recalls(news.job)
+
+    @handles(ProtectionChanged)
+    def on_protection_changed(self, news: ProtectionChanged) -> None:
+        self._manager.keeper.on_changed(news)
+        self._manager.keep_open_for_room()
+
+    @handles(Unacknowledged)
+    def on_unacknowledged(self, silence: Unacknowledged) -> None:
+        order = silence.token
+        assert isinstance(order, Protect)
+        refusal = f"{order.element} cannot be reached"
+        self.on_protection_changed(ProtectionChanged(order.file.name, order.element, False, refusal))
+
+    @handles(OrderAgain)
+    def on_order_again(self, due: OrderAgain) -> None:
+        self._manager.keeper.on_order_again(due)
+
+    @handles(RoomWanted)
+    def on_room_wanted(self, news: RoomWanted) -> None:
+        self._manager.keeper.on_room_wanted(news.element, news.size)
+
+    @handles(KeepEnds, LifetimeEnds, RuleExpires)
+    def on_expiry(self, due: KeepEnds | LifetimeEnds | RuleExpires) -> None:
+        self._manager.on_expiry(due)
+        self._manager.keep_open_for_room()
+
+    @handles(RuleOverdue)
+    def on_rule_overdue(self, due: RuleOverdue) -> None:
+        self._manager.rules.on_overdue(due.duty)
+
+    @handles(Ping)
+    def on_ping(self, ping: Ping) -> Ping:
+        return ping

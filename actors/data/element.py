@@ -24,9 +24,13 @@ class StorageElement(Element):
     """
 
     class Settings(Element.Settings):
-        capacity: Size = Field(description="Room for replicas. Masters use none.")
+        capacity: Size = Field(description="Room for replicas and for what is written. Masters use none.")
         bandwidth: Bandwidth | None = Field(None, description="Of its link to the site's gateway; else unlimited.")
         latency: Duration = Field(0.0, description="Of that link.")
+        read_bandwidth: Bandwidth | None = Field(
+            None, description="Shared by all that is read from it; else unlimited."
+        )
+        write_bandwidth: Bandwidth | None = Field(None, description="Shared by all that is written to it.")
         eviction: Annotated[Chosen[EvictionPolicy], PolicyOf("eviction")] | None = Field(
             None, description="In place of policies.eviction."
         )
@@ -34,7 +38,12 @@ class StorageElement(Element):
 
         def spec(self, address: Address, site: str) -> StorageSpec:
             link = Link(address, self.bandwidth or inf, self.latency) if self.bandwidth or self.latency else None
-            return StorageSpec(address, site, self.catalog, self.capacity, link, self.eviction)
+            rates = [
+                self.read_bandwidth and Link(f"{address}/read", self.read_bandwidth, only="forward"),
+                self.write_bandwidth and Link(f"{address}/write", self.write_bandwidth, only="back"),
+            ]
+            limits = tuple(each for each in rates if isinstance(each, Link))
+            return StorageSpec(address, site, self.catalog, self.capacity, link, self.eviction, limits)
 
     def follow(self, condition: Condition, restarted: bool) -> None:
         if restarted:

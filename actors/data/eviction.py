@@ -4,6 +4,8 @@ from collections.abc import Callable, Iterable
 from operator import attrgetter
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from actors.plugin.policy import Policy
 from actors.plugin.registry import register
 
@@ -57,6 +59,40 @@ class FirstInFirstOut(EvictionPolicy):
 
     name = "fifo"
     rank = attrgetter("arrival")
+
+
+@register
+class LargestFirst(EvictionPolicy):
+    """The largest replica; among equals, the least recently used."""
+
+    name = "size"
+    rank = staticmethod(lambda file: -file.size)
+
+
+@register
+class GreedyDualSizeFrequency(EvictionPolicy):
+    """The replica with the fewest uses for its size, where those that were used lately have a head start."""
+
+    name = "gdsf"
+
+    def __init__(self, settings: Any, random: np.random.Generator) -> None:
+        super().__init__(settings, random)
+        self._head_start = 0.0
+        """The worth of the last replica to be evicted."""
+        self._worths: dict[str, tuple[tuple[int, int], float]] = {}
+        self.rank = self._worth
+
+    def victims(self, unlocked: Iterable[CachedFile]) -> Iterable[CachedFile]:
+        for file in unlocked:
+            self._head_start = max(self._head_start, self._worth(file))
+            yield file
+
+    def _worth(self, file: CachedFile) -> float:
+        """It is worked out anew only when the replica has been used again."""
+        use = file.arrival, file.uses
+        if file.name not in self._worths or self._worths[file.name][0] != use:
+            self._worths[file.name] = use, self._head_start + file.uses / max(file.size, 1)
+        return self._worths[file.name][1]
 
 
 @register

@@ -2,46 +2,92 @@
 
 from collections.abc import Collection, Sequence
 from functools import partial
+from typing import Any
 
 from msgspec.structs import replace
 
+from actors.data.errands import Errand
 from actors.data.mover import Move, Mover
 from actors.data.storage import SiteStorage
-from actors.data.store import Replica
-from actors.data.visits import Errand
+from actors.data.store import Replica, Store
 from actors.platform.actor import GridActor
 from actors.platform.grid import NETWORK
-from director import not_after
-from tokens import Address, DataFile, Endpoint, Hurry, Locations, Purpose, Transfer
+from actors.platform.rules import pause_after
+from director import AskTimeout, not_after
+from tokens import Address, DataFile, Endpoint, Hurry, Locations, Purpose, ResolveFiles, Transfer
+
+_LEAST_PAUSE = 1.0
 
 
 class Fetcher:
     def __init__(self, nic: GridActor, storage: SiteStorage, mover: Mover) -> None:
         self._nic = nic
-        self._grid = nic.grid
+        self._grid = grid = nic.grid
         self._storage = storage
         self._mover = mover
-        self._incoming: dict[Replica, Move] = {}
+        self.incoming: dict[Replica, Move] = {}
+        """What brings each replica, unless a reservation does."""
+        caches = grid.storage_at(grid.reads_through[nic.site]) if nic.site in grid.reads_through else []
+        largest = max(caches, key=lambda each: grid.storage[each].capacity, default=None)
+        self._through = [] if largest is None else [grid.endpoint(largest)]
 
     def holders(self, where: Locations) -> list[Endpoint]:
-        """Those that `policies.source` allows. The site's own have been looked at, unless they are down."""
+        """Those that `policies.source` allows. The site's own disks have been looked at, unless they are down."""
         allowed = where.masters if self._grid.rules.source == "master" else where.masters + where.replicas
         stores, endpoint = self._storage.stores, self._grid.endpoint
-        return [endpoint(each) for each in allowed if each not in stores or stores[each].is_down]
+        return [
+            endpoint(each) for each in allowed if each not in stores or stores[each].is_down or stores[each].spec.tape
+        ]
 
     def reachable(self, holders: Sequence[Endpoint]) -> Sequence[Endpoint]:
+        stores = self._storage.stores
         return self._mover.reachable(
-            [each for each in holders if each.element not in self._storage.stores], self._nic.site
+            [each for each in holders if each.element not in stores or not stores[each.element].is_down], self._nic.site
         )
+
+    def sources_for(self, errand: Errand, file: DataFile) -> Sequence[Endpoint]:
+        """The holders that an errand can ask now. If there are none, it is made to begin again when there may be."""
+        holders = self.holders(errand.where)
+        if errand.lacking:
+            holders = [each for each in holders if each not in errand.lacking]
+        if not errand.where.gone and (sources := self.reachable(holders)):
+            return sources
+        # A master on disk is sure to be there. Any other copy may have come or gone since the catalog was asked.
+        is_sure = any(each.element in self._grid.masters[file.name] for each in holders)
+        tapes = [each for each in map(self._grid.endpoint, errand.where.tapes) if each not in errand.lacking]
+        if errand.where.gone:
+            errand.fail("failed", errand.where.gone)
+        elif not (is_sure or errand.is_located) or not (holders or tapes):
+            self._nic.spawn(self._locate(errand, file))
+        elif sources := self.reachable(tapes):
+            return sources
+        else:
+            errand.is_located = False
+            self._mover.wait_for(errand, holders + tapes, self._nic.site)
+        return ()
+
+    def buffer_for(self, sources: Sequence[Endpoint]) -> Store | None:
+        """The element that the file must go to, if it is to come from one of the site's own tape libraries."""
+        stores = self._storage.stores
+        for each in sources if self._grid.tapes else ():
+            if each.element in stores and (tape := stores[each.element].spec.tape):
+                return stores[tape.buffer]
+        return None
+
+    def admit(self, file: DataFile, sources: Sequence[Endpoint], sparing: Collection[DataFile] = ()) -> Replica | None:
+        """Make room for a file in the site's cache or, for a recall, in the tape's buffer."""
+        buffer = self.buffer_for(sources)
+        return None if buffer is not None and buffer.is_down else self._storage.admit(file, sparing, buffer)
 
     def ranked(
         self, file: DataFile, sources: Sequence[Endpoint], destination: Endpoint, last: Collection[Address | None]
     ) -> Sequence[Endpoint]:
-        """The quickest first, but those in `last` after the others."""
+        """The quickest first, but those in `last` after the others. Of several tapes, the site's own is the first."""
         if len(sources) == 1:
             return sources
         addresses = self._grid.quickest_first(file, [each.element or "" for each in sources], destination)
-        return [self._grid.endpoint(each) for each in sorted(addresses, key=last.__contains__)]
+        addresses.sort(key=lambda each: (each in last, each not in self._storage.stores))
+        return [self._grid.endpoint(each) for each in addresses]
 
     def fetch(
         self,
@@ -50,27 +96,41 @@ class Fetcher:
         into: Replica | Endpoint,
         job: str,
         errand: Errand | None = None,
-        *,
-        is_spare: bool = False,
+        purpose: Purpose | None = None,
+        **manner: Any,
     ) -> Move:
-        """Have a file brought from the first source that will, into an admitted replica or a worker's scratch space."""
-        purpose: Purpose = "replica" if isinstance(into, Replica) else "scratch"
+        """Have a file brought from the first source that will, into an admitted replica or to a worker.
+
+        `manner` has further fields of the `Transfer`. What a job reads goes through the site's remote cache, if any.
+        """
+        purpose = purpose or ("replica" if isinstance(into, Replica) else "scratch")
         destination = into.store.endpoint if isinstance(into, Replica) else into
+        is_remote_read = job and purpose != "write" and sources[0].site != self._nic.site
+        if self._through and is_remote_read and self.reachable(self._through):
+            manner["origins"], sources = tuple(sources), [*self._through, *sources]
         name, nic = self._mover.new_name(), self._nic.address
-        transfer = Transfer(name, file, sources[0], destination, purpose, job, nic, None, is_spare)
+        transfer = Transfer(name, file, sources[0], destination, purpose, job, nic, **manner)
         move = Move(transfer, [errand] if errand else [], None, sources[1:])
         if isinstance(into, Replica):
-            move.settle, self._incoming[into] = partial(self._settle, into), move
+            move.settle, self.incoming[into], into.parts = partial(self._settle, into), move, 1
         self._mover.request(move)
         return move
 
     def join(self, replica: Replica, errand: Errand) -> None:
-        """Have an errand wait for a replica that is on its way. If that was only a prefetch, it no longer is."""
-        move = self._incoming[replica]
-        move.errands.append(errand)
-        if move.transfer.is_spare:
-            move.transfer = replace(move.transfer, is_spare=False)
-            self._nic.send(NETWORK, Hurry(move.transfer.name))
+        """Have a job that holds cores wait for a replica that is on its way."""
+        self.incoming[replica].errands.append(errand)
+        self.hurry(replica)
+
+    def hurry(self, replica: Replica) -> None:
+        """A job that holds cores now waits for this replica. If it came by a prefetch, that becomes an ordinary one."""
+        move = self.incoming.get(replica)
+        if move is None or move.transfer.is_urgent:
+            return
+        transfer, move.transfer = move.transfer, replace(move.transfer, is_spare=False, is_urgent=True)
+        if transfer.is_spare:
+            self._nic.send(NETWORK, Hurry(transfer.name))
+        if transfer.origins or self._grid.rules.transfers.active:
+            self._nic.send(self._grid.nics[transfer.source.site], Hurry(transfer.name))
 
     def expect(self, transfers: Sequence[Transfer], errands: Sequence[Errand]) -> bool:
         """Make room for reserved transfers and wait for them, each with its errand if there are any.
@@ -93,8 +153,40 @@ class Fetcher:
             self._mover.expect(move, transfer.flow.arrival)
         return True
 
+    async def _locate(self, errand: Errand, file: DataFile) -> None:
+        """Ask the catalog where a file is now. If it has just been asked in vain, its news is given time to come."""
+        nic, give_up = self._nic, self._grid.rules.give_up
+        waited = nic.now - errand.failing_since.setdefault(errand.name, nic.now)
+        if errand.is_located:
+            await nic.sleep(max(pause_after(waited), _LEAST_PAUSE))
+        where = await self._ask_catalog(errand, file) if waited < give_up else None
+        if not errand.is_open:
+            return
+        if where is None:
+            errand.give_up(give_up)
+            return
+        errand.where, errand.lacking, errand.is_located = where, frozenset(), True
+        if errand.is_stalled:
+            errand.resume()
+        else:
+            errand.begin()
+
+    async def _ask_catalog(self, errand: Errand, file: DataFile) -> Locations | None:
+        """The errand stalls while the catalog is out of reach."""
+        catalog = self._grid.catalog
+        assert catalog is not None
+        for timeout in (self._nic.patience(catalog), self._grid.rules.give_up):
+            try:
+                where: Locations = (await self._nic.ask(catalog, ResolveFiles((file,)), timeout=timeout)).locations[0]
+            except AskTimeout:
+                if errand.is_open and not errand.is_stalled:
+                    errand.stall()
+            else:
+                return where
+        return None
+
     def _settle(self, replica: Replica | None, has_arrived: bool) -> bool:
         if replica is None:
             return False
-        self._incoming.pop(replica, None)
+        self.incoming.pop(replica, None)
         return self._storage.settle(replica, has_arrived)

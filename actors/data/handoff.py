@@ -1,13 +1,13 @@
-"""Passing results on: a task's edges to its children, and a job's output to its user."""
+"""Passing a task's edges on to its children."""
 
 from collections import defaultdict
 from dataclasses import dataclass, field
 from itertools import pairwise
 
 from actors.data.mover import Move, Mover
-from actors.data.visits import Errand, Visit
+from actors.data.visits import JobErrand, Visit
 from actors.platform.grid import Platform
-from tokens import Address, DataFile, Endpoint, Feed, OutputDelivered, Task, Transfer
+from tokens import Address, DataFile, Endpoint, Feed, Task, Transfer
 
 
 def legs(grid: Platform, source: Endpoint, size: int, element: Address) -> list[tuple[Endpoint, Endpoint]]:
@@ -61,9 +61,6 @@ class Handoff:
         for file in files:
             _EdgeRead(visit, file, worker, self._mover).begin()
 
-    def send_output(self, visit: Visit, worker: Endpoint) -> None:
-        _Output(visit, worker, self._mover).begin()
-
     def drop(self, visit: Visit) -> None:
         """A task has left, so what was asked for it alone need no longer be sent."""
         for edge in self._edges.pop(visit, ()):
@@ -77,7 +74,7 @@ class Handoff:
             data.landed = {file: keeper for file, keeper in data.landed.items() if keeper != element}
 
 
-class _Edge(Errand):
+class _Edge(JobErrand):
     def __init__(self, visit: Visit, feed: Feed, data: _EdgeData, mover: Mover) -> None:
         super().__init__(visit, feed.file.name)
         self._feed = feed
@@ -99,7 +96,7 @@ class _Edge(Errand):
         else:
             self._mover.wait_for(self, [feed.source], nic.site)
 
-    def arrived(self) -> None:
+    def arrived(self, transfer: Transfer | None = None) -> None:
         self.visit.before_cores -= 1
         self.visit.say_if_available()
 
@@ -113,8 +110,9 @@ class _Edge(Errand):
 
     def _settle(self, has_arrived: bool) -> bool:
         move = self._data.moves.pop(self._key)
-        if has_arrived and (keeper := next((each.visit for each in move.errands if each.is_open), None)):
-            self._data.landed[self.name] = keeper.element
+        if has_arrived and (keeper := next((each for each in move.errands if each.is_open), None)):
+            assert isinstance(keeper, _Edge)
+            self._data.landed[self.name] = keeper.visit.element
         return True
 
     def _transfer(self) -> Transfer:
@@ -132,7 +130,7 @@ class _Edge(Errand):
         return transfer
 
 
-class _EdgeRead(Errand):
+class _EdgeRead(JobErrand):
     def __init__(self, visit: Visit, file: DataFile, worker: Endpoint, mover: Mover) -> None:
         super().__init__(visit, file.name)
         self._file = file
@@ -144,29 +142,6 @@ class _EdgeRead(Errand):
         read = Transfer(self._mover.new_name(), self._file, Endpoint(nic.site), self._worker, "read", job, nic.address)
         self._mover.request(Move(read, [self]))
 
-    def arrived(self) -> None:
+    def arrived(self, transfer: Transfer | None = None) -> None:
         self.visit.edges_unread -= 1
         self.visit.hand_over()
-
-
-class _Output(Errand):
-    def __init__(self, visit: Visit, worker: Endpoint, mover: Mover) -> None:
-        super().__init__(visit, f"{visit.order.job.name}.out")
-        self._worker = worker
-        self._home = visit.nic.grid.home_of(visit.order.job)
-        self._mover = mover
-
-    def begin(self) -> None:
-        job, name, nic = self.visit.order.job, self._mover.new_name(), self.visit.nic.address
-        if self._mover.reachable([self._worker], self._home):
-            file = DataFile(self.name, job.output)
-            output = Transfer(name, file, self._worker, Endpoint(self._home), "output", job.name, nic)
-            self._mover.request(Move(output, [self]))
-        else:
-            self._mover.wait_for(self, [self._worker], self._home)
-
-    def arrived(self) -> None:
-        self.visit.nic.send(self.visit.element, OutputDelivered(self.visit.order.dispatch_id))
-
-    def give_up(self, after: float) -> None:
-        self.visit.lose("failed", f"its output could not reach {self._home}")

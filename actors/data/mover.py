@@ -7,8 +7,8 @@ from functools import partial
 from msgspec import Struct
 from msgspec.structs import replace
 
+from actors.data.errands import Errand
 from actors.data.sending import Sender
-from actors.data.visits import Errand
 from actors.platform.actor import GridActor
 from actors.platform.rules import pause_after
 from director import LAST, Timer, not_after
@@ -28,6 +28,8 @@ class Move(Struct, eq=False):
     """The sources to ask in turn if this one fails to begin."""
     unreachable: tuple[Endpoint, ...] = ()
     timer: Timer | None = None
+    followers: tuple[Callable[[], None], ...] | None = ()
+    """For a watched transfer, what is to be called when its first byte arrives; None once it has."""
 
 
 @dataclass(eq=False)
@@ -89,7 +91,7 @@ class Mover:
 
     def wait_for(self, errand: Errand, sources: Sequence[Endpoint], site: str) -> None:
         """Stall an errand until one of these sources answers."""
-        errand.visit.failing_since.setdefault(errand.name, self._nic.now)
+        errand.failing_since.setdefault(errand.name, self._nic.now)
         for source in sources:
             self._block(source, site, 0.0).waiting[errand] = None
         errand.stall()
@@ -107,6 +109,14 @@ class Mover:
         probe = Transfer(self.new_name(), _NOTHING, due.source, Endpoint(due.site), "probe", "", self._nic.address)
         self.request(Move(probe, [], partial(self._after_probe, due, self._blockages[due.source, due.site])))
 
+    def on_began(self, transfer: Transfer) -> None:
+        if move := self._moves.get(transfer.name):
+            followers, move.followers = move.followers, None
+            for follower in followers or ():
+                follower()
+            for errand in (each for each in move.errands if each.is_open):
+                errand.began(transfer)
+
     def on_ended(self, ended: TransferEnded) -> None:
         transfer, outcome = ended.transfer, ended.outcome
         if ended.broken_at and transfer.flow is not None:
@@ -116,13 +126,13 @@ class Mover:
         if transfer.requester != self._nic.address:
             return
         if transfer.onward is None:
-            self.end(transfer, outcome, transfer.destination.element in ended.broken_at)
+            self.end(transfer, outcome, transfer.destination.element in ended.broken_at, ended.sent)
         elif outcome == "arrived":
             self._sender.serve(transfer.onward)
         else:
             self._nic.send(transfer.onward.requester, TransferEnded(transfer.onward, outcome))
 
-    def end(self, transfer: Transfer, outcome: Outcome, is_own_fault: bool = False) -> None:
+    def end(self, transfer: Transfer, outcome: Outcome, is_own_fault: bool = False, sent: int = 0) -> None:
         """Go on to the next source if there is one; or else tell those who wait. `is_own_fault` clears the source."""
         move = self._moves.get(transfer.name)
         if move is None:
@@ -131,29 +141,32 @@ class Mover:
         if outcome == "unreachable":
             move.unreachable += (source,)
         for errand in move.errands if outcome == "absent" else ():
-            errand.lacking.add(source)
+            errand.lacking |= {source}
         if move.others and outcome in ("absent", "unreachable"):
-            move.transfer, move.others = replace(move.transfer, source=move.others[0]), move.others[1:]
+            move.transfer, move.others = replace(move.transfer, source=move.others[0], origins=()), move.others[1:]
             self.request(move)
             return
         self._forget(move)
+        if outcome == "arrived":
+            move.transfer = transfer
         is_kept = move.settle(outcome == "arrived") if move.settle else True
         for errand in move.errands:
             if not errand.is_open:
                 continue
             if outcome == "arrived" and is_kept:
-                errand.arrived()
+                errand.arrived(transfer)
             elif transfer.flow is not None:
-                errand.visit.lose(
+                errand.fail(
                     "late" if outcome == "late" else "lost", f"the reserved transfer of {errand.name} did not come"
                 )
             else:
+                errand.broke_off(sent)
                 self._try_again(errand, move, outcome == "broken" and not is_own_fault)
 
     def _try_again(self, errand: Errand, move: Move, is_broken: bool) -> None:
         """A first break is tried again at once. After that, a source that fails must answer a probe first."""
         source, give_up = move.transfer.source, self._grid.rules.give_up
-        waited = self._nic.now - errand.visit.failing_since.setdefault(errand.name, self._nic.now)
+        waited = self._nic.now - errand.failing_since.setdefault(errand.name, self._nic.now)
         if waited >= give_up:
             errand.give_up(give_up)
             return
@@ -183,7 +196,7 @@ class Mover:
         now, give_up = self._nic.now, self._grid.rules.give_up
         again = now + pause_after(now - blockage.since)
         for errand in _still_waiting(blockage):
-            limit = errand.visit.failing_since[errand.name] + give_up
+            limit = errand.failing_since[errand.name] + give_up
             if not_after(limit, now) and errand.is_open:
                 errand.give_up(give_up)
             again = min(again, max(limit, now))
@@ -192,5 +205,5 @@ class Mover:
 
 
 def _still_waiting(blockage: _Blockage) -> list[Errand]:
-    blockage.waiting = {each: None for each in blockage.waiting if each.is_open and each in each.visit.stalled}
+    blockage.waiting = {each: None for each in blockage.waiting if each.is_open and each.is_stalled}
     return list(blockage.waiting)

@@ -7,10 +7,16 @@ from typing import Any
 from actors.data.fetching import Fetcher
 from actors.data.handoff import Handoff
 from actors.data.mover import Mover, ProbeDue
+from actors.data.orders import Orders
 from actors.data.prefetching import AheadPrefetcher, EagerPrefetcher
+from actors.data.relaying import Relay
+from actors.data.results import Results
+from actors.data.room import RoomOverdue, RoomQueue
 from actors.data.sending import FlowDue, Sender
 from actors.data.staging import Staging
 from actors.data.storage import ALREADY_THERE, SiteStorage
+from actors.data.streaming import StreamedPart
+from actors.data.transfer_queue import SetupOver
 from actors.data.visits import Visit
 from actors.platform.actor import GridActor
 from actors.plugin.registry import register
@@ -20,23 +26,37 @@ from tokens import (
     Booking,
     CallOff,
     Condition,
+    CreateFile,
+    DataFile,
     DataVerdict,
+    DeleteFile,
     Endpoint,
+    Fetch,
+    Fetched,
+    FileCreated,
     ForgetWorkflow,
     FreeStorage,
     GatherData,
     HoldStorage,
+    Hurry,
     KeepResults,
     Message,
+    Ping,
     Prefetch,
+    Protect,
+    ProtectionChanged,
+    ReadPart,
     Release,
     Replicate,
+    ResolveFiles,
     RunJob,
     StageInputs,
     StorageHeld,
     Token,
     Transfer,
+    TransferBegan,
     TransferEnded,
+    Unprotect,
 )
 
 
@@ -60,6 +80,10 @@ class NIC(GridActor):
         self._staging = Staging(self, self._storage, self._mover, self._fetcher)
         self._prefetcher = (EagerPrefetcher if self.grid.rules.prefetch == "eager" else AheadPrefetcher)(self._staging)
         self._handoff = Handoff(self._mover)
+        self._room = RoomQueue(self, self._storage)
+        self._relay = Relay(self, self._storage, self._room, self._sender, self._fetcher)
+        self._orders = Orders(self, self._storage, self._room, self._mover, self._fetcher)
+        self._sender.relay, self._room.free_up = self._relay.serve, self._prefetcher.free_up
         self._visits: dict[str, Visit] = {}
         self._timeouts: dict[Address, Timer] = {}
 
@@ -67,7 +91,7 @@ class NIC(GridActor):
     def on_gather_data(self, request: GatherData) -> None:
         order, visit = request.order, self._visit(request.order)
         if visit.worker is not None:  # it has given its cores back
-            visit.worker, visit.round, visit.ready = None, visit.round + 1, []
+            visit.worker, visit.round, visit.ready, visit.supplies = None, visit.round + 1, [], {}
             self._storage.release(order.dispatch_id)
             self._prefetcher.drop(visit)
             visit.say_if_available()
@@ -79,6 +103,8 @@ class NIC(GridActor):
 
     @handles(Prefetch)
     def on_prefetch(self, request: Prefetch) -> None:
+        if request.order.job.access == "stream":
+            return
         visit = self._visit(request.order)
         self._unless_hung(lambda: self._prefetcher.add(visit) if visit.is_open and visit.worker is None else None)
 
@@ -92,11 +118,19 @@ class NIC(GridActor):
         self._prefetcher.drop(visit)
         if order.job.task is not None:
             self._handoff.read(visit, worker)
-        if self._staging.hung is None:
+        if order.job.access == "stream":  # it asks for each part when it needs it, once its edges have been read
+            self._staging.look_for(visit, worker, lock=True)
+            visit.hand_over()
+        elif self._staging.hung is None:
             self._staging.stage(visit, worker)
         else:
             visit.inputs_missing = len(order.job.inputs)
             self._staging.hung.append(lambda: self._staging.stage(visit, worker) if visit.is_open else None)
+
+    @handles(ReadPart)
+    def on_read_part(self, request: ReadPart) -> None:
+        if (visit := self._visits.get(request.dispatch_id)) and visit.worker is not None:
+            StreamedPart(visit, request, self._staging).begin()
 
     @handles(Release)
     def on_release(self, release: Release) -> None:
@@ -112,8 +146,8 @@ class NIC(GridActor):
         job = request.order.job
         if job.task is not None:
             self._sender.keep_edges(job.task.workflow, job.name, request.worker)
-        if job.output:
-            self._handoff.send_output(self._visit(request.order), request.worker)
+        if job.output or job.outputs:
+            Results(self._visit(request.order), request.worker, self._mover, self._sender)
 
     @handles(ForgetWorkflow)
     def on_forget_workflow(self, request: ForgetWorkflow) -> None:
@@ -126,6 +160,51 @@ class NIC(GridActor):
             self._fetcher.expect(request.transfers, ())
         else:
             self._unless_hung(partial(self._reply, self.defer(), partial(self._replicate, request)))
+
+    @handles(CreateFile)
+    def on_create_file(self, order: CreateFile) -> None:
+        question = self.defer()
+
+        def answer(refusal: str) -> None:
+            if question is not None:
+                self.answer(question, FileCreated(order.file, self.site, refusal))
+
+        self._orders.create(order, answer)
+
+    @handles(Fetch)
+    async def on_fetch(self, order: Fetch) -> None:
+        question = self.defer()
+
+        def answer(refusal: str) -> None:
+            if question is not None:
+                self.answer(question, Fetched(order.file, self.site, refusal))
+
+        if not isinstance(order.file, DataFile) or self.grid.catalog is None:
+            raise ValueError(f"Fetch needs a DataFile and a model with a catalog, but got {order.file!r}")
+        (where,) = (await self.ask(self.grid.catalog, ResolveFiles((order.file,)))).locations
+        self._orders.fetch(order.file, where, answer)
+
+    @handles(Protect)
+    def on_protect(self, order: Protect) -> None:
+        self._orders.protect(order, self.sender or "")
+
+    @handles(Unprotect)
+    def on_unprotect(self, order: Unprotect) -> ProtectionChanged:
+        if replica := self._storage.stores[order.element].replicas.get(order.file):
+            self._storage.protect(replica, False)
+        return ProtectionChanged(order.file, order.element, False)
+
+    @handles(DeleteFile)
+    def on_delete_file(self, order: DeleteFile) -> None:
+        self._storage.delete(order.file, self._storage.stores[order.element])
+
+    @handles(RoomOverdue)
+    def on_room_overdue(self, news: RoomOverdue) -> None:
+        self._room.on_overdue(news.wish)
+
+    @handles(Ping)
+    def on_ping(self, ping: Ping) -> Ping:
+        return ping
 
     @handles(HoldStorage)
     def on_hold_storage(self, request: HoldStorage) -> None:
@@ -151,8 +230,26 @@ class NIC(GridActor):
 
     @handles(TransferEnded)
     def on_transfer_ended(self, ended: TransferEnded) -> None:
-        self._storage.release(ended.transfer.name)
-        self._mover.on_ended(ended)
+        if self.sender in self.grid.tapes:
+            self._sender.outlet.pass_on(ended)
+        elif self._sender.queue is None or not self._sender.queue.will_try_again(ended):
+            self._storage.release(ended.transfer.name)
+            self._mover.on_ended(ended)
+
+    @handles(TransferBegan)
+    def on_transfer_began(self, news: TransferBegan) -> None:
+        self._mover.on_began(news.transfer)
+
+    @handles(Hurry)
+    def on_hurry(self, hurry: Hurry) -> None:
+        self._relay.hurry(hurry.name)
+        if self._sender.queue is not None:
+            self._sender.queue.hurry(hurry.name)
+
+    @handles(SetupOver)
+    def on_setup_over(self, news: SetupOver) -> None:
+        assert self._sender.queue is not None
+        self._sender.queue.on_setup_over(news.transfer)
 
     @handles(Unacknowledged)
     def on_unacknowledged(self, silence: Unacknowledged) -> None:
@@ -170,7 +267,9 @@ class NIC(GridActor):
             if condition.dead:
                 self._lose_compute_element(element)
             return
-        if condition.dead and not store.is_down:
+        if condition.dead and store.spec.tape:
+            self._sender.outlet.lose_library(element)
+        elif condition.dead and not store.is_down:
             self._timeouts[element] = self.set_timer(StorageTimedOut(element), delay=self.grid.rules.timeout)
             self._staging.hung = self._staging.hung or []
         self._storage.follow(condition)

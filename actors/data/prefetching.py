@@ -1,13 +1,14 @@
 """Fetching the inputs of jobs that still wait in a queue."""
 
 from collections import OrderedDict
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 
+from actors.data.mover import Move
 from actors.data.staging import Staging
-from actors.data.store import Store
+from actors.data.store import Replica, Store
 from actors.data.visits import Visit
-from tokens import DataFile, Locations
+from tokens import DataFile, Endpoint, Locations
 
 
 class EagerPrefetcher:
@@ -29,13 +30,15 @@ class EagerPrefetcher:
     def drop(self, visit: Visit) -> None:
         """A job has left the queue, or has left its cores and so freed room."""
 
+    def free_up(self) -> bool:
+        """Unlock what the last of the queued jobs has prefetched, and say whether there was any such job."""
+        return False
+
     def _fetch(self, visit: Visit, file: DataFile, where: Locations) -> None:
         fetcher, order = self._staging.fetcher, visit.order
         sources = fetcher.reachable(fetcher.holders(where))
-        if sources and (replica := self._staging.storage.admit(file, order.job.inputs)):
-            visit.found[file.name] = "miss"
-            sources = fetcher.ranked(file, sources, replica.store.endpoint, order.suspects)
-            fetcher.fetch(file, sources, replica, order.job.name)
+        if sources and (replica := fetcher.admit(file, sources, order.job.inputs)):
+            _prefetch(self._staging, visit, sources, replica, is_spare=False)
 
 
 class AheadPrefetcher:
@@ -51,12 +54,15 @@ class AheadPrefetcher:
         self._left: list[tuple[DataFile, Locations]] | None = None
         """The inputs of the first job in the line that have yet to be seen to, last first."""
         self._busy_sources: set[str] = set()
+        self._lockers: dict[Visit, None] = {}
+        """The queued jobs that have been looked at, and so may have locks."""
 
     def add(self, visit: Visit) -> None:
         self._line[visit] = None
         self._advance()
 
     def drop(self, visit: Visit) -> None:
+        self._lockers.pop(visit, None)
         if self._line:
             if visit is next(iter(self._line)):
                 self._left = None
@@ -64,10 +70,17 @@ class AheadPrefetcher:
             # The jobs that take cores at this instant have the first claim on any room.
             self._staging.nic.when_settled(self._advance)
 
+    def free_up(self) -> bool:
+        if not self._lockers:
+            return False
+        self._staging.storage.release(self._lockers.popitem()[0].order.dispatch_id)
+        return True
+
     def _advance(self) -> None:
         staging = self._staging
-        while self._line and staging.hung is None:
+        while self._line and staging.hung is None and staging.storage.on_more_room is None:
             visit = next(iter(self._line))
+            self._lockers[visit] = None
             if self._left is None:
                 staging.look_for(visit, staging.grid.compute[visit.element].reader, lock=True)
                 self._left = list(zip(visit.order.job.inputs, visit.order.locations, strict=True))[::-1]
@@ -91,21 +104,31 @@ class AheadPrefetcher:
         if not sources or not storage.could_ever_keep(file):
             return True
         site = fetcher.ranked(file, sources, reader, order.suspects)[0].site
-        if site in self._busy_sources or (replica := storage.admit(file)) is None:
+        if site in self._busy_sources or (replica := fetcher.admit(file, sources)) is None:
             return False
         storage.lock(replica, order.dispatch_id)
-        visit.found[file.name] = "miss"
-        self._busy_sources.add(site)
-        sources = fetcher.ranked(file, sources, replica.store.endpoint, order.suspects)
-        move = fetcher.fetch(file, sources, replica, order.job.name, is_spare=True)
-        assert move.settle is not None
-        move.settle = partial(self._settle, site, move.settle)
+        move = _prefetch(self._staging, visit, sources, replica, is_spare=True)
+        # A tape library gets all the requests at once, so that it need mount each cartridge only once.
+        if sources[0].element not in self._staging.grid.tapes:
+            assert move.settle is not None
+            self._busy_sources.add(site)
+            move.settle = partial(self._settle, site, move.settle)
         return True
 
     def _settle(self, site: str, settle: Callable[[bool], bool], has_arrived: bool) -> bool:
         self._busy_sources.remove(site)
         self._staging.nic.when_settled(self._advance)
         return settle(has_arrived)
+
+
+def _prefetch(staging: Staging, visit: Visit, sources: Sequence[Endpoint], replica: Replica, *, is_spare: bool) -> Move:
+    file, order = replica.file, visit.order
+    visit.found[file.name] = "miss"
+    sources = staging.fetcher.ranked(file, sources, replica.store.endpoint, order.suspects)
+    move = staging.fetcher.fetch(file, sources, replica, order.job.name, is_spare=is_spare)
+    if move.transfer.origins:
+        replica.waiters += (lambda _: visit.found.update({file.name: move.transfer.found}),)
+    return move
 
 
 def _note_if_joined(visit: Visit, file: DataFile, store: Store) -> None:

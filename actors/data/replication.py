@@ -99,8 +99,10 @@ class ReplicationService(GridActor):
 
     def _make(self, copies: Iterable[Copy]) -> None:
         for copy in copies:
-            if copy.site not in self.grid.vos or copy.file.name not in self.grid.files:
-                raise ValueError(f"the policy {self._policy.name} wants {copy}, but there is no such file or site")
+            if copy.site not in self.grid.vos or not isinstance(copy.file, DataFile):
+                raise ValueError(
+                    f"the policy {self._policy.name} wants {copy}, but there is no such site, or that is no file"
+                )
             if not any(self.grid.storage[each].site == copy.site for each in self.grid.masters[copy.file.name]):
                 self.spawn(self._copy(copy))
 

@@ -1,13 +1,16 @@
 """The source's side of every transfer."""
 
 from collections import defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from msgspec.structs import replace
 
+from actors.data.outlet import Outlet
 from actors.data.storage import SiteStorage
+from actors.data.transfer_queue import TransferQueue
+from actors.data.visits import Visit
 from actors.platform.actor import GridActor
-from actors.platform.grid import NETWORK
 from director import Priority, not_after
 from tokens import Address, Endpoint, Message, Outcome, StartTransfer, Transfer, TransferEnded
 
@@ -34,9 +37,17 @@ class Sender:
         self._nic = nic
         self._storage = storage
         self._workflows: defaultdict[str, _TaskData] = defaultdict(_TaskData)
+        self.outputs: dict[tuple[str, Endpoint], Visit] = {}
+        """The files that finished jobs keep at their workers until they are written, each with its job."""
+        self.outlet = Outlet(nic, storage)
+        self.queue = TransferQueue(nic, self.outlet) if nic.grid.rules.transfers.has_effect else None
+        self.relay: Callable[[Transfer], None] = self.start
+        """Gets the transfers whose files must first come to one of the site's disks."""
 
     def serve(self, transfer: Transfer) -> None:
-        if transfer.flow is None:
+        if transfer.origins or (transfer.source.element in self._nic.grid.tapes and transfer.purpose != "probe"):
+            self.relay(transfer)
+        elif transfer.flow is None:
             self.start(transfer)
         else:
             priority = _READING if transfer.purpose == "read" else Priority.FOLLOWING
@@ -47,7 +58,7 @@ class Sender:
         store = self._storage.stores.get(element or "")
         is_locked = False
         if transfer.flow is not None and not not_after(nic.now, transfer.flow.start):
-            return self._answer(transfer, "late")
+            return self.answer(transfer, "late")
         if transfer.maker is not None:
             workflow, task = transfer.maker
             data = self._workflows[workflow]
@@ -55,23 +66,39 @@ class Sender:
                 data.requests.setdefault((task, element), {})[transfer.name] = transfer
                 return None
             if transfer.destination == transfer.source:
-                return self._answer(transfer, "arrived")
+                return self.answer(transfer, "arrived")
             transfer = replace(transfer, source=data.made[task, element])
         elif store is not None and store.is_down:
             ended = TransferEnded(transfer, "unreachable", (store.address,))
             return nic.send(transfer.requester, ended, delay=nic.grid.rules.timeout)
-        elif store and transfer.purpose != "probe" and element not in nic.grid.masters[transfer.file.name]:
+        elif transfer.purpose == "write" and element is not None:
+            visit = self.outputs.get((transfer.file.name, transfer.source))
+            if visit is None or not visit.is_open:
+                return self.answer(transfer, "absent")
+        elif store and transfer.purpose != "probe" and element in nic.grid.masters[transfer.file.name]:
+            if transfer.file.name in store.deleted_masters and transfer.flow is None:
+                return self.answer(transfer, "absent")
+        elif store and transfer.purpose != "probe":
             replica = store.replicas.get(transfer.file.name)
             if replica is None or replica.state != "stored":
-                return self._answer(transfer, "absent")
+                return self.answer(transfer, "absent")
             # A reservation has counted its use already, and a job has counted the use of what its worker reads.
             if transfer.flow is None and transfer.purpose != "read":
                 self._storage.use(replica, None, is_use=True)
             self._storage.lock(replica, transfer.name)
             is_locked = True
-        tells_itself = (is_locked or transfer.flow is not None) and transfer.requester != nic.address
-        ends = (nic.address, transfer.requester) if tells_itself else (transfer.requester,)
-        return nic.send(NETWORK, StartTransfer(transfer, ends))
+        return self.launch(transfer, is_locked)
+
+    def launch(self, transfer: Transfer, is_locked: bool) -> None:
+        """Send a file that is at hand, once it is the transfer's turn."""
+        own, requester, queue = self._nic.address, transfer.requester, self.queue
+        if queue is not None and not queue.takes(transfer):
+            queue = None
+        tells_itself = (is_locked or transfer.flow is not None or queue is not None) and requester != own
+        start = StartTransfer(
+            transfer, (own, requester) if tells_itself else (requester,), transfer.part, transfer.rate
+        )
+        (self.outlet.send if queue is None else queue.add)(start)
 
     def keep_edges(self, workflow: str, task: str, worker: Endpoint) -> None:
         """A task has finished at this worker, so the data of its edges can go to whoever has asked for it."""
@@ -91,6 +118,6 @@ class Sender:
         for data in self._workflows.values():
             data.made = {key: worker for key, worker in data.made.items() if worker.element != element}
 
-    def _answer(self, transfer: Transfer, outcome: Outcome) -> None:
+    def answer(self, transfer: Transfer, outcome: Outcome) -> None:
         self._storage.release(transfer.name)
         self._nic.send(transfer.requester, TransferEnded(transfer, outcome))

@@ -1,6 +1,6 @@
 """Getting a job's inputs to its worker."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 
 from msgspec.structs import replace
 
@@ -9,9 +9,18 @@ from actors.data.mover import Move, Mover
 from actors.data.replication import report_demand
 from actors.data.storage import SiteStorage
 from actors.data.store import Replica, Store
-from actors.data.visits import Errand, Visit
+from actors.data.visits import JobErrand, Visit
 from actors.platform.actor import GridActor
 from tokens import DataFile, Endpoint, Locations, Slot, Supply, Transfer
+
+
+def how_found(visit: Visit, file: DataFile, replica: Replica | None) -> str:
+    """For a file that the job's site has or awaits. A protected copy is no more a cache's hit than a master is."""
+    if replica is None:
+        return "master"
+    if file.name in visit.found:
+        return visit.found[file.name]
+    return "joined" if replica.state != "stored" else "master" if replica.is_protected else "hit"
 
 
 class Staging:
@@ -43,20 +52,19 @@ class Staging:
         is_linked = self.grid.compute[visit.element].has_links
         stores = self.look_for(visit, worker, lock=True)
         for file, where, store in zip(order.job.inputs, order.locations, stores, strict=True):
-            if store is None or is_linked or store.spec.link is not None:
+            if store is None or is_linked or store.spec.has_links:
                 errands.append(_Input(visit, file, where, self))
-            elif file.name not in store.replicas:
-                visit.ready.append(Supply(file, "master", store.address, self.nic.now))
-            elif store.replicas[file.name].state == "stored":
-                visit.ready.append(Supply(file, visit.found.get(file.name, "hit"), store.address, self.nic.now))
+            elif (replica := store.replicas.get(file.name)) is None or replica.state == "stored":
+                visit.ready.append(Supply(file, how_found(visit, file, replica), store.address, self.nic.now))
             else:
                 errands.append(_Input(visit, file, where, self))
         visit.inputs_missing = len(errands)
         if errands and self.mover.has_blockages:
             # If one input cannot be had, the job will give its cores back, so nothing else should set out for it.
-            errands = [each for each in errands if each.is_out_of_reach()][:1] or errands
+            errands.sort(key=lambda each: not each.is_out_of_reach())
         for errand in errands:
-            errand.begin()
+            if not visit.stalled and visit.is_open:
+                errand.begin()
         if not visit.stalled and (visit.ready or not errands):
             visit.hand_over()
 
@@ -72,8 +80,15 @@ class Staging:
         if visit.before_cores or not all(map(self._is_present, slot.supplies)):
             visit.lose("late" if visit.before_cores else "lost", "its data was not there in time")
         else:
-            visit.ready = [replace(supply, time=self.nic.now) for supply in slot.supplies]
+            visit.ready = [replace(each, time=self.nic.now, found=self._as_found(each)) for each in slot.supplies]
             visit.hand_over()
+
+    def _as_found(self, supply: Supply) -> str:
+        """A scheduler does not know which copies are protected."""
+        replica = (
+            self.storage.stores[supply.element or ""].replicas[supply.file.name] if supply.found == "hit" else None
+        )
+        return "master" if replica is not None and replica.is_protected else supply.found
 
     def _is_present(self, supply: Supply) -> bool:
         if supply.element is None:
@@ -83,12 +98,12 @@ class Staging:
         return not store.is_down and (supply.found == "master" or (replica is not None and replica.state == "stored"))
 
 
-class _ReservedInput(Errand):
-    def arrived(self) -> None:
+class _ReservedInput(JobErrand):
+    def arrived(self, transfer: Transfer | None = None) -> None:
         self.visit.before_cores -= 1
 
 
-class _Input(Errand):
+class _Input(JobErrand):
     """One input of a job that has its cores. It comes to the site's cache if it can, and from there to the worker."""
 
     def __init__(self, visit: Visit, file: DataFile, where: Locations, staging: Staging) -> None:
@@ -96,15 +111,17 @@ class _Input(Errand):
         assert visit.worker is not None
         self._worker = visit.worker
         self._file = file
-        self._where = where
+        self.where = where
         self._staging = staging
         self._supply = Supply(file, "miss", None)
         self._cache: Store | None = None
         """The element that the file is on its way to, and has yet to be read from."""
 
     def is_out_of_reach(self) -> bool:
-        staging = self._staging
-        return not staging.storage.find(self._file, self._worker) and not staging.fetcher.reachable(self._holders())
+        fetcher, holders = self._staging.fetcher, self._staging.fetcher.holders(self.where)
+        if not holders or self.where.tapes or self._staging.storage.find(self._file, self._worker):
+            return False
+        return not fetcher.reachable(holders)
 
     def begin(self) -> None:
         staging, file, order = self._staging, self._file, self.visit.order
@@ -112,19 +129,20 @@ class _Input(Errand):
             staging.hung.append(lambda: self.begin() if self.is_open else None)
         elif (store := staging.storage.find(file, self._worker)) is not None:
             self._take_from(store, store.replicas.get(file.name))
-        elif sources := staging.fetcher.reachable(holders := self._holders()):
-            replica = staging.storage.admit(file, order.job.inputs) if staging.grid.rules.cache else None
+        elif sources := staging.fetcher.sources_for(self, file):
+            is_kept = staging.grid.rules.cache or staging.fetcher.buffer_for(sources)
+            replica = staging.fetcher.admit(file, sources, order.job.inputs) if is_kept else None
             self._cache = None if replica is None else replica.store
             self._supply = Supply(file, "miss", self._cache.address if self._cache else None, staging.nic.now)
             if replica is not None:
                 staging.storage.lock(replica, order.dispatch_id)
             last = (*order.suspects, self.last_broken and self.last_broken.element)
             sources = staging.fetcher.ranked(file, sources, self._cache.endpoint if self._cache else self._worker, last)
-            staging.fetcher.fetch(file, sources, replica or self._worker, order.job.name, self)
-        else:
-            staging.mover.wait_for(self, holders, staging.nic.site)
+            staging.fetcher.fetch(file, sources, replica or self._worker, order.job.name, self, is_urgent=True)
 
-    def arrived(self) -> None:
+    def arrived(self, transfer: Transfer | None = None) -> None:
+        if transfer is not None and transfer.origins and self._supply.found == "miss":
+            self._supply = replace(self._supply, found=transfer.found)
         if self._cache is not None:
             self._read(self._cache)
         else:
@@ -132,15 +150,9 @@ class _Input(Errand):
             self.visit.ready.append(self._supply)
             self.visit.hand_over()
 
-    def _holders(self) -> Sequence[Endpoint]:
-        holders = self._staging.fetcher.holders(self._where)
-        return [each for each in holders if each not in self.lacking] if self.lacking else holders
-
     def _take_from(self, store: Store, replica: Replica | None) -> None:
         staging = self._staging
-        found = "master" if replica is None else "hit" if replica.state == "stored" else "joined"
-        found = found if replica is None else self.visit.found.get(self.name, found)
-        self._supply = Supply(self._file, found, store.address, staging.nic.now)
+        self._supply = Supply(self._file, how_found(self.visit, self._file, replica), store.address, staging.nic.now)
         if replica is not None:
             staging.storage.lock(replica, self.visit.order.dispatch_id)
         if replica is None or replica.state == "stored":

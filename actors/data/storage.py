@@ -1,6 +1,6 @@
 """A site's storage elements, as its NIC keeps account of them."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
 from operator import attrgetter
 
 from actors.data.store import Replica, Store
@@ -18,10 +18,13 @@ class SiteStorage:
         self._nic = nic
         self._grid = grid = nic.grid
         self.stores: dict[Address, Store] = {}
-        for spec in (grid.storage[address] for address in grid.storage_at(nic.site)):
+        tapes = sorted(each for each in grid.tapes if grid.storage[each].site == nic.site)
+        for spec in (grid.storage[address] for address in (*grid.storage_at(nic.site), *tapes)):
             random = nic.stream("eviction", of=spec.address)
             self.stores[spec.address] = Store(spec, (spec.eviction or grid.rules.eviction).create(random))
-        self._up = list(self.stores.values())
+        self.on_more_room: Callable[[], None] | None = None
+        """While writes wait for room, this is called whenever some may have come free."""
+        self._up = [each for each in self.stores.values() if not each.spec.tape]
         self._locks: dict[str, list[Replica]] = {}
         self._tickets: dict[str, Replica] = {}
         self._wiped: dict[Address, list[str]] = {}
@@ -32,7 +35,7 @@ class SiteStorage:
         name, masters = file.name, self._grid.masters[file.name]
         found = None
         for store in self._up:
-            if name in store.replicas or store.address in masters:
+            if name in store.replicas or (store.address in masters and name not in store.deleted_masters):
                 if found is not None:
                     store = self.stores[self._grid.quickest_first(file, (found.address, store.address), reader)[0]]
                 found = store
@@ -53,13 +56,41 @@ class SiteStorage:
         for replica in self._locks.pop(holder, ()):
             replica.locks -= 1
             replica.store.unsorted[replica] = None
+            if replica.is_expired:
+                self.delete(replica.file, replica.store)
+            if self.on_more_room is not None:
+                self.on_more_room()
+
+    def has_master(self, store: Store, file: DataFile) -> bool:
+        return store.address in self._grid.masters[file.name] and file.name not in store.deleted_masters
+
+    def protect(self, replica: Replica, is_protected: bool, *, is_permanent: bool = False) -> None:
+        """Keep a stored replica from eviction, or no longer."""
+        store = replica.store
+        store.permanent += (is_permanent - replica.is_permanent) * replica.file.size
+        if is_protected != replica.is_protected:
+            event = "protected" if is_protected else "released"
+            self._record((self._nic.now, event, replica.file.name, store.address, replica.file.size))
+        replica.is_protected, replica.is_permanent = is_protected, is_permanent
+        store.unsorted[replica] = None
+        self._tell_of_room()
+
+    def delete(self, file: DataFile, store: Store) -> None:
+        """Delete a copy now or, if it is still being written or read, as soon as that is over."""
+        if store.address in self._grid.masters[file.name]:
+            store.deleted_masters.add(file.name)
+        if replica := store.replicas.get(file.name):
+            replica.is_expired = True
+            if replica.state == "stored" and not replica.locks:
+                self._remove(replica, "deleted")
+                self._nic.send(store.spec.catalog, ReplicaRemoved(file.name, store.address))
 
     def could_ever_keep(self, file: DataFile) -> bool:
         return any(file.size <= store.spec.capacity for store in self._up)
 
-    def admit(self, file: DataFile, sparing: Collection[DataFile] = ()) -> Replica | None:
+    def admit(self, file: DataFile, sparing: Collection[DataFile] = (), only: Store | None = None) -> Replica | None:
         """Make room for a file in the element with most free room that will take it, without evicting `sparing`."""
-        for store in sorted(self._up, key=attrgetter("free"), reverse=True):
+        for store in sorted(self._up, key=attrgetter("free"), reverse=True) if only is None else (only,):
             if (victims := store.victims_for(file.size, sparing)) is not None:
                 replica = store.add(file, self._nic.now)
                 self._take_room(replica, victims)
@@ -78,6 +109,8 @@ class SiteStorage:
                 replica.store.unsorted[replica] = None
                 self._record((self._nic.now, "stored", replica.file.name, replica.store.address, replica.file.size))
                 self._nic.send(replica.store.spec.catalog, ReplicaAdded(replica.file.name, replica.store.address))
+                if replica.waiters or self.on_more_room:
+                    self._tell_waiters(replica, True)
         return replica.state != "gone"
 
     def hold(self, locks: Collection[Lock], spaces: Collection[Space]) -> StorageHeld:
@@ -132,7 +165,7 @@ class SiteStorage:
         """An element that dies loses what it was being sent. The catalog hears of lost replicas once it is back."""
         store = self.stores[condition.target]
         store.is_down = condition.dead
-        self._up = [each for each in self.stores.values() if not each.is_down]
+        self._up = [each for each in self.stores.values() if not each.is_down and not each.spec.tape]
         for replica in [each for each in store.replicas.values() if each.state != "stored"] if store.is_down else ():
             self._withdraw(replica)
         for replica in list(store.replicas.values()) if condition.wipe else ():
@@ -140,6 +173,7 @@ class SiteStorage:
             self._wiped.setdefault(store.address, []).append(replica.file.name)
         for name in () if store.is_down else self._wiped.pop(store.address, ()):
             self._nic.send(store.spec.catalog, ReplicaRemoved(name, store.address))
+        self._tell_of_room()
 
     def _take_room(self, replica: Replica, victims: Iterable[Replica]) -> None:
         store = replica.store
@@ -164,6 +198,7 @@ class SiteStorage:
         if replica.state == "promised":
             self._set_aside(replica, -1)
             replica.store.remove(replica)
+            self._tell_waiters(replica, False)
         elif replica.state == "incoming":
             self._remove(replica, "withdrawn")
 
@@ -171,6 +206,18 @@ class SiteStorage:
         replica.store.remove(replica)
         replica.store.free += replica.file.size
         self._record((self._nic.now, event, replica.file.name, replica.store.address, replica.file.size))
+        if event != "evicted":
+            self._tell_waiters(replica, False)
+
+    def _tell_waiters(self, replica: Replica, is_stored: bool) -> None:
+        waiters, replica.waiters = replica.waiters, ()
+        for waiter in waiters:
+            waiter(is_stored)
+        self._tell_of_room()
+
+    def _tell_of_room(self) -> None:
+        if self.on_more_room is not None:
+            self.on_more_room()
 
     def _room(self) -> tuple[tuple[Address, int], ...]:
         return tuple([(store.address, store.free) for store in self._up])

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from typing import Any, Literal
 
 from msgspec import Struct
@@ -11,6 +11,8 @@ from sortedcontainers import SortedList
 from actors.data.eviction import CachedFile, EvictionPolicy
 from actors.platform.hardware import StorageSpec
 from tokens import DataFile, Endpoint
+
+_ENDLESS = 10**30
 
 
 class Replica(Struct, eq=False):
@@ -31,8 +33,20 @@ class Replica(Struct, eq=False):
     victims: Collection[Replica] = ()
     """While it is only promised, the replicas that will make way for it."""
     is_doomed: bool = False
+    is_protected: bool = False
+    is_permanent: bool = False
+    """Whether its protection will never end."""
+    is_expired: bool = False
+    """Whether it is to be deleted as soon as it is unlocked."""
+    waiters: tuple[Callable[[bool], None], ...] = ()
+    """Each is told whether it was stored, when it is or when it is given up."""
     entry: tuple[Any, int, Replica] | None = None
     """Its place among the replicas that may be evicted."""
+
+    @property
+    def is_new(self) -> bool:
+        """Whether it has room, but nothing has been asked to bring it yet."""
+        return self.state == "incoming" and not self.parts
 
     def view(self) -> CachedFile:
         return CachedFile(self.file.name, self.file.size, self.arrival, self.last_used, self.uses)
@@ -48,7 +62,10 @@ class Store:
         self.spec = spec
         self.address = spec.address
         self.endpoint = Endpoint(spec.site, spec.address)
-        self.free = spec.capacity
+        self.capacity = self.free = _ENDLESS if spec.tape else spec.capacity
+        self.permanent = 0
+        """The bytes that are protected for ever."""
+        self.deleted_masters: set[str] = set()
         self.is_down = False
         self.replicas: dict[str, Replica] = {}
         self.unsorted: dict[Replica, None] = {}
@@ -67,6 +84,7 @@ class Store:
     def remove(self, replica: Replica) -> None:
         del self.replicas[replica.file.name]
         replica.state = "gone"
+        self.permanent -= replica.is_permanent * replica.file.size
         self.unsorted[replica] = None
 
     def touch(self, replica: Replica, now: float, is_use: bool) -> None:
@@ -108,7 +126,7 @@ class Store:
                 self._evictable.remove(replica.entry)
                 self._evictable_bytes -= replica.file.size
                 replica.entry = None
-            if replica.state == "stored" and not replica.locks:
+            if replica.state == "stored" and not replica.locks and not replica.is_protected:
                 replica.entry = 0 if rank is None else rank(replica.view()), replica.recency, replica
                 self._evictable.add(replica.entry)
                 self._evictable_bytes += replica.file.size

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from msgspec import Struct
 
+from actors.data.errands import Errand
 from actors.platform.actor import GridActor
 from tokens import Address, DataAvailable, DataAwaited, DataLost, Ending, Endpoint, InputsReady, RunJob, Supply
 
@@ -30,6 +31,8 @@ class Visit(Struct, eq=False):
     """How it found the files that it fetched, or joined, while it queued."""
     failing_since: dict[str, float] = {}
     stalled: dict[Errand, None] = {}
+    supplies: dict[str, Supply] = {}
+    """For a job that streams, how it found each input that it has begun to read."""
 
     def hand_over(self) -> None:
         """Tell the element of the inputs that are ready, if the job can begin on them."""
@@ -47,39 +50,30 @@ class Visit(Struct, eq=False):
         self.nic.send(self.element, DataLost(self.order.dispatch_id, status, reason))
 
 
-class Errand:
-    """One piece of data that a job waits for. The mover has it begin again until it arrives or is given up."""
+class JobErrand(Errand):
+    """One piece of data that a job waits for."""
 
     def __init__(self, visit: Visit, name: str) -> None:
+        super().__init__(name, visit.failing_since)
         self.visit = visit
-        self.name = name
         self.round = visit.round
-        self.lacking: set[Endpoint] = set()
-        """The holders that have said that they no longer have the file."""
-        self.last_broken: Endpoint | None = None
 
     @property
     def is_open(self) -> bool:
-        return self.visit.is_open and (self.round == self.visit.round or self in self.visit.stalled)
+        return self.visit.is_open and (self.round == self.visit.round or self.is_stalled)
 
-    def begin(self) -> None:
-        raise NotImplementedError
-
-    def arrived(self) -> None:
-        raise NotImplementedError
-
-    def give_up(self, after: float) -> None:
-        self.visit.lose("failed", f"no source of {self.name} could be reached for {after:g} s")
+    def fail(self, status: Ending, reason: str) -> None:
+        self.visit.lose(status, reason)
 
     def stall(self) -> None:
-        """None of its sources can be reached."""
+        super().stall()
         visit = self.visit
         visit.stalled[self] = None
         if visit.worker is not None:
             visit.nic.send(visit.element, DataAwaited(visit.order.dispatch_id))
 
     def resume(self) -> None:
-        """One of its sources has answered again."""
+        self.is_stalled = False
         del self.visit.stalled[self]
         self.visit.say_if_available()
         if self.round == self.visit.round:

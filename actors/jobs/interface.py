@@ -23,7 +23,7 @@ def require_sound(job: Job, grid: Platform) -> None:
     times = [job.length, job.runtime, job.estimate, job.deadline, *(time for _, time in job.site_runtimes)]
     figures = [each or 0 for each in (*times, job.memory, job.output, job.cores - 1)]
     sites = {job.site, job.origin, *(site for site, _ in job.site_runtimes)} - {None}
-    known = {file for file in job.inputs if isinstance(file, DataFile) and grid.files.get(file.name) == file}
+    known = {file for file in job.inputs if isinstance(file, DataFile) and grid.files.get(file.name, file) == file}
     for sound, wanted in (
         ((job.length is not None) + (job.runtime is not None) + bool(job.site_runtimes) == 1, "a length or a runtime"),
         (
@@ -31,7 +31,15 @@ def require_sound(job: Job, grid: Platform) -> None:
             "figures in range, as plain numbers",
         ),
         (sites <= set(grid.sites) and job.user in (None, *grid.users), "sites and a user that exist"),
-        (len(known) == len(job.inputs), "distinct inputs from grid.files"),
+        (len(known) == len(job.inputs), "distinct inputs from grid.files, or files that are written later"),
+        (
+            not job.outputs and job.choice is None,
+            "neither outputs nor a choice of inputs; send CreateFile for a new file",
+        ),
+        (
+            job.access == "copy" or (grid.rules.data_scheduler is None and 0 < job.read <= 1),
+            "an access that can be had",
+        ),
     ):
         if not sound:
             raise ValueError(f"job {job.name} needs {wanted}")

@@ -1,12 +1,15 @@
 """Recording each job as it is submitted and as it ends."""
 
 import json
+from collections.abc import Iterable
 from typing import Any
 
-from actors.platform.grid import Platform
-from actors.records import EdgeRow, EndingRow, RequestRow, SubmissionRow
+from actors.platform.grid import PRODUCTION, Platform
+from actors.records import EdgeRow, EndingRow, OutputRow, RequestRow, SubmissionRow
 from director import Actor
-from tokens import Job, JobEnded, JobsDue, Workflow, WorkflowsDue
+from tokens import AbandonFiles, DataFile, InputsUsed, Job, JobEnded, JobsDue, Workflow, WorkflowsDue
+
+_ENDINGS = {"rejected": "was rejected", "failed": "failed"}
 
 
 class JobBook:
@@ -24,6 +27,13 @@ class JobBook:
         self._record_submission(submission_cells(job))
         for file in job.inputs:
             self._record_request((job.name, file.name))
+        for new in job.outputs:
+            self._actor.record("outputs", OutputRow(job.name, new.file.name, new.file.size))
+
+    def add_requests(self, job: Job, files: Iterable[DataFile]) -> None:
+        """Record the inputs that were picked for a job after it was opened."""
+        for file in files:
+            self._record_request((job.name, file.name))
 
     def open_all(self, work: list[Any]) -> JobsDue | WorkflowsDue:
         """Open some jobs or some workflows, and give the token that carries them."""
@@ -40,19 +50,34 @@ class JobBook:
 
     def close(self, job: Job, ended: JobEnded, attempts: int, returned: float) -> None:
         self._actor.release(f"job {job.name}")
+        if job.outputs:
+            self._report_on_outputs(job, ended)
+        if self._grid.recalls_first and job.inputs:
+            self._actor.send(self._grid.catalog or "", InputsUsed(job.name))
         site = None if ended.element is None else self._grid.compute[ended.element].site
         times = job.submit, ended.start, ended.finish, None if job.deadline is None else job.submit + job.deadline
         self._record_ending(
             (job.name, ended.status, ended.reason, site, job.cores, *times, attempts, job.user, returned)
         )
 
+    def _report_on_outputs(self, job: Job, ended: JobEnded) -> None:
+        """Jobs that wait for files which this one has not written must not wait for ever."""
+        names, catalog = tuple([new.file.name for new in job.outputs]), self._grid.catalog or ""
+        if ended.status != "done":
+            self._actor.send(catalog, AbandonFiles(names, f"its job {job.name} {_ENDINGS[ended.status]}"))
+        elif ended.unwritten:
+            self._actor.send(catalog, AbandonFiles(ended.unwritten, f"its job {job.name} found no room for it"))
+        if self._grid.rules.timeout is not None:
+            self._actor.send(PRODUCTION, AbandonFiles(names, f"no news of it came after its job {job.name} had ended"))
+
 
 def submission_cells(job: Job) -> tuple[object, ...]:
     """The cells of a job's `SubmissionRow`."""
     times = json.dumps(dict(job.site_runtimes), ensure_ascii=False) if job.site_runtimes else None
     work = job.length, job.runtime, times, job.estimate, job.estimate_speed
+    stream = job.read if job.access == "stream" else None
     place = job.site, job.origin, job.user, job.task and job.task.workflow
-    return job.name, job.submit, job.cores, job.memory, *work, job.output, job.deadline, *place
+    return job.name, job.submit, job.cores, job.memory, *work, job.output, job.deadline, *place, stream
 
 
 def edge_rows(workflow: Workflow) -> list[EdgeRow]:

@@ -22,6 +22,7 @@ class MoreDue(Message, frozen=True):
 class SetOut(Message, frozen=True):
     """The work of one instant, in the order listed, each part with the site that it sets out from."""
 
+    to: Address
     parts: tuple[tuple[str, JobsDue | WorkflowsDue], ...]
 
 
@@ -32,17 +33,47 @@ class Forward(Message, frozen=True):
     work: JobsDue | WorkflowsDue
 
 
-class Source(Actor):
-    """Submits all the work of one user interface or workflow manager. It stands at no site."""
+class Outbox:
+    """Opens work and sends it from where its users are to a user interface or a workflow manager."""
+
+    def __init__(self, source: Actor, receiver: Address) -> None:
+        self._source = source
+        self._grid: Platform = source.context
+        self._receiver = receiver
+        self._book = JobBook(source)
+        self._site = self._grid.site_of(receiver)
+        self._origins = Memo(self._find_origin)
+
+    def submit(self, work: list[Any], time: float) -> None:
+        origins = [self._origins[each.origin, each.user] for each in work]
+        if set(origins) == {self._site}:
+            self._source.send(self._receiver, self._book.open_all(work), at=time, priority=Priority.SUBMISSION)
+            return
+        runs = groupby(zip(origins, work, strict=True), itemgetter(0))
+        parts = tuple((site, self._book.open_all([each for _, each in own])) for site, own in runs)
+        self._source.set_timer(SetOut(self._receiver, parts), at=time, priority=Priority.SUBMISSION)
+
+    def _find_origin(self, key: tuple[str | None, str | None]) -> str:
+        return submitted_from(self._grid, self._receiver, *key)
+
+
+class WorkSource(Actor):
+    """An actor that submits work through outboxes. It stands at no site."""
+
+    @handles(SetOut)
+    def on_set_out(self, due: SetOut) -> None:
+        for site, work in due.parts:
+            self.send(submitter_at(site), Forward(due.to, work))
+
+
+class Source(WorkSource):
+    """Submits all the timed work of one user interface or workflow manager."""
 
     def __init__(self, receiver: Address, work: JobList | list[Workflow]) -> None:
         super().__init__()
-        self._grid: Platform = self.context
         self._receiver = receiver
-        self._book = JobBook(self)
+        self._outbox = Outbox(self, receiver)
         self._instants = groupby(work, attrgetter("submit"))
-        self._site = self._grid.site_of(receiver)
-        self._origins = Memo(self._find_origin)
 
     def on_start(self) -> None:
         self.hold(f"the submissions to {self._receiver}")
@@ -52,26 +83,11 @@ class Source(Actor):
     def on_more_due(self, more: MoreDue) -> None:
         time = None
         for time, together in islice(self._instants, _INSTANTS_AHEAD):
-            work: list[Any] = list(together)
-            origins = [self._origins[each.origin, each.user] for each in work]
-            if set(origins) == {self._site}:
-                self.send(self._receiver, self._book.open_all(work), at=time, priority=Priority.SUBMISSION)
-                continue
-            runs = groupby(zip(origins, work, strict=True), itemgetter(0))
-            parts = tuple((site, self._book.open_all([each for _, each in own])) for site, own in runs)
-            self.set_timer(SetOut(parts), at=time, priority=Priority.SUBMISSION)
+            self._outbox.submit(list(together), time)
         if time is None:
             self.release(f"the submissions to {self._receiver}")
         else:
             self.set_timer(more, at=time)
-
-    @handles(SetOut)
-    def on_set_out(self, due: SetOut) -> None:
-        for site, work in due.parts:
-            self.send(submitter_at(site), Forward(self._receiver, work))
-
-    def _find_origin(self, key: tuple[str | None, str | None]) -> str:
-        return submitted_from(self._grid, self._receiver, *key)
 
 
 class Submitter(Actor):

@@ -6,18 +6,21 @@ from typing import Any
 from msgspec import Struct
 from msgspec.structs import replace
 
+from actors.data.asking import ask_while_reachable
 from actors.failures.watcher import Watcher
 from actors.jobs.recording import JobBook
 from actors.platform.actor import GridActor
 from actors.platform.rules import pause_after, widened
-from actors.records import DetectionRow, LossRow
+from actors.records import DetectionRow, FileWaitRow, LossRow
 from director import LAST, Priority, Timer, handles, tolerance
 from tokens import (
     Address,
     Alive,
+    AwaitFiles,
     Cancel,
     Checkpointed,
     Entrusted,
+    FilesThere,
     Job,
     JobComputed,
     JobEnded,
@@ -122,9 +125,42 @@ class JobTracker(Watcher):
         tracked.attempt, tracked.is_out, tracked.sent = tracked.attempt + 1, True, self.now
 
     def submit(self, tracked: TrackedJob) -> None:
-        """Begin an attempt by handing the job to the broker."""
-        assert self.broker is not None
+        """Begin an attempt by handing the job to the broker, as soon as its inputs exist."""
         self.begin_attempt(tracked)
+        if self.must_await_inputs(tracked.job):
+            self.spawn(self._hand_over_when_ready(tracked))
+        else:
+            self._hand_over(tracked)
+
+    def must_await_inputs(self, job: Job) -> bool:
+        return job.choice is not None or not self.grid.lasting_files.issuperset(job.inputs)
+
+    async def with_inputs(self, job: Job) -> tuple[Job, str]:
+        """Wait until a job's inputs exist. Returns the job with any that were picked, and why if one never will."""
+        catalog, asked = self.grid.catalog or "", self.now
+        there: FilesThere | None = await ask_while_reachable(
+            self, catalog, AwaitFiles(job.name, job.inputs, job.choice)
+        )
+        if self.now > asked:
+            self.record("file_waits", FileWaitRow(job.name, asked, self.now))
+        if there is None:
+            return job, f"{catalog} could not be reached for {self.grid.rules.give_up:g} s"
+        self.book.add_requests(job, there.files[len(job.inputs) :])
+        return replace(job, inputs=there.files, choice=None), there.refusal
+
+    async def _hand_over_when_ready(self, tracked: TrackedJob) -> None:
+        attempt = tracked.attempt
+        job, refusal = await self.with_inputs(tracked.job)
+        if not tracked.is_out or tracked.attempt != attempt:
+            return
+        tracked.job, tracked.sent = replace(tracked.job, inputs=job.inputs, choice=None), self.now
+        if refusal:
+            self._fail(tracked, refusal)
+        else:
+            self._hand_over(tracked)
+
+    def _hand_over(self, tracked: TrackedJob) -> None:
+        assert self.broker is not None
         self.send(self.broker, SubmitJob(tracked.job, tracked.attempt))
         if self.grid.rules.timeout is not None:  # else the broker is sure to answer
             wait = self.grid.rules.give_up + self.grid.round_trip(self.address, self.broker)
@@ -271,7 +307,7 @@ class JobTracker(Watcher):
             self._cancel(where)
         if ended.output_arrived is not None:
             returned = max(ended.output_arrived, dict(tracked.computed).get(ended.attempt, returned))
-        if ended.status == "done" and not tracked.dispatches:
+        if not tracked.dispatches and (ended.status == "done" or self.sender in self.grid.compute):
             tracked.dispatches = 1
         self._leave(tracked)
         del self._tracked[tracked.job.name]

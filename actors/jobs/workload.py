@@ -1,7 +1,7 @@
 """The jobs and workflows that a scenario has in store."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import repeat
 from operator import attrgetter
 from typing import Any
@@ -9,9 +9,10 @@ from typing import Any
 import numpy as np
 from msgspec.structs import fields
 
-from tokens import Job, Workflow
+from actors.data.managing.plan import DataPlan
+from tokens import Job, NewFile, Workflow
 
-_DEFAULTS = {field.name: field.default for field in fields(Job)}
+_DEFAULTS = {each.name: each.default for each in fields(Job)}
 
 
 class JobList:
@@ -62,13 +63,21 @@ class Workload:
     jobs: JobList
     """Those that belong to no workflow, in order of submission."""
     workflows: Sequence[Workflow]
+    triggered: JobList = field(default_factory=JobList)
+    """The jobs that are submitted when some data appears, though not before their `submit`."""
+    triggers: Sequence[str] = ()
+    """For each of them, the name of that file or dataset."""
+    production: Sequence[tuple[float, NewFile]] = ()
+    """The files that appear of themselves during the run, each after its time, in order."""
+    data: DataPlan | None = None
+    """None if all files are there throughout, and no rule copies them."""
 
     def __len__(self) -> int:
-        return len(self.jobs) + sum(len(workflow.tasks) for workflow in self.workflows)
+        return len(self.jobs) + sum(len(workflow.tasks) for workflow in self.workflows) + len(self.triggered)
 
     def column(self, key: str) -> list[Any]:
-        """One field of every job and then of every task."""
-        return [*self.jobs.column(key), *map(attrgetter(key), self.tasks())]
+        """One field of every job, then of every task, and then of every triggered job."""
+        return [*self.jobs.column(key), *map(attrgetter(key), self.tasks()), *self.triggered.column(key)]
 
     def tasks(self) -> Iterable[Job]:
         return (task for workflow in self.workflows for task in workflow.tasks)

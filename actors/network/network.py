@@ -9,7 +9,7 @@ from actors.network.capacities import Capacities
 from actors.network.condition import NetworkCondition
 from actors.network.sharing import Traffic
 from actors.platform.grid import Platform
-from actors.platform.links import Hop, Route
+from actors.platform.links import Hop, Link, Route
 from actors.platform.memo import Memo
 from actors.records import LinkChangeRow, RouteRow, TransferRow
 from director import Actor, Timer, handles, tolerance
@@ -17,8 +17,10 @@ from tokens import (
     Address,
     Condition,
     Hurry,
+    LetThrough,
     Message,
     Outcome,
+    Pause,
     Probe,
     ReservedFlow,
     Resource,
@@ -27,6 +29,7 @@ from tokens import (
     StopFlows,
     Suspicion,
     Transfer,
+    TransferBegan,
     TransferEnded,
 )
 
@@ -35,10 +38,13 @@ class _Flow(Struct, eq=False):
     """A transfer whose bytes are on their way."""
 
     transfer: Transfer
-    ends: tuple[Address, ...]
+    request: StartTransfer
+    size: int
     route: Route
     start: float
     timer: Timer | None = None
+    lane: Route | None = None
+    """While it shares bandwidth, its route with one more hop for any limit on its rate."""
 
     def __repr__(self) -> str:
         return f"<transfer={self.transfer.name!r}>"
@@ -76,6 +82,11 @@ class Network(Actor):
         self._spare = Traffic[_Flow](self._ordinary.left_on)
         self._spare_flows: dict[str, _Flow] = {}
         self._hurried: set[str] = set()
+        self._held: dict[str, _Flow] = {}
+        """The flows whose sources are still receiving their files."""
+        self._parked: dict[_Flow, None] = {}
+        """Those of them that have sent as much as they can."""
+        self._limits = Memo(_limit_of, 4096)
         self._reserved: dict[str, tuple[_Flow, ReservedFlow]] = {}
         self._stopped: set[str] = set()
         self._paths = Memo(self._find_path)
@@ -99,25 +110,44 @@ class Network(Actor):
         transfer = request.transfer
         source, destination, reserved = transfer.source, transfer.destination, transfer.flow
         route = self._topology.route(source, destination) if reserved is None else self._paths[reserved.hops]
-        flow = _Flow(transfer, request.ends, route, self.now)
+        flow = _Flow(transfer, request, transfer.file.size if request.size is None else request.size, route, self.now)
         if self._condition.dead and not self._find_way(flow):
             self._tell_failure(flow, "broken" if destination.element in self._condition.dead else "unreachable")
-        elif reserved is not None:
+            return
+        if request.is_held:
+            self._held[transfer.name] = flow
+        if transfer.is_watched:
+            self.send(transfer.requester, TransferBegan(transfer), delay=flow.route.latency)
+        flow.lane = flow.route if request.rate is None else Route((*flow.route.hops, self._limits[request.rate]))
+        if reserved is not None:
             self._start_reserved(flow, reserved)
-        elif transfer.file.size == 0 or flow.route.bandwidth == inf:
+        elif flow.size == 0 or flow.lane.bandwidth == inf:
             self._land(flow)
         elif transfer.is_spare and transfer.name not in self._hurried:
             self._spare_flows[transfer.name] = flow
-            self._join(self._spare, flow, transfer.file.size)
+            self._join(self._spare, flow, flow.size)
         else:
-            self._join(self._ordinary, flow, transfer.file.size)
+            self._join(self._ordinary, flow, flow.size)
 
     @handles(Hurry)
     def on_hurry(self, hurry: Hurry) -> None:
         self._hurried.add(hurry.name)  # its request may still be on its way to the source
         if flow := self._spare_flows.pop(hurry.name, None):
-            self._catch_up()
-            self._join(self._ordinary, flow, self._spare.remove(flow.route, flow))
+            self._join(self._ordinary, flow, self._leave_spare(flow))
+
+    @handles(Pause)
+    def on_pause(self, pause: Pause) -> None:
+        if flow := self._spare_flows.pop(pause.name, None):
+            self._interrupt(flow, _whole_bytes(flow, flow.size - self._leave_spare(flow)), "paused")
+
+    @handles(LetThrough)
+    def on_let_through(self, news: LetThrough) -> None:
+        flow = self._held.pop(news.name, None)
+        if flow is not None and not news.is_whole:
+            self._abort(lambda each: each is flow)
+        elif flow is not None and flow in self._parked:
+            del self._parked[flow]
+            self._land(flow)
 
     @handles(ReservedFlowEnds)
     def on_reserved_flow_ends(self, ending: ReservedFlowEnds) -> None:
@@ -139,8 +169,8 @@ class Network(Actor):
         if transfer.is_spare:
             self._hurried.discard(transfer.name)
         if transfer.purpose != "probe":
-            self._record(arrival.flow, transfer.file.size, "done")
-        for end in arrival.flow.ends:
+            self._record(arrival.flow, arrival.flow.size, "done")
+        for end in arrival.flow.request.ends:
             self.send(end, TransferEnded(transfer, "arrived"))
 
     @handles(Condition)
@@ -203,17 +233,33 @@ class Network(Actor):
     def _join(self, traffic: Traffic[_Flow], flow: _Flow, size: float) -> None:
         self._catch_up()
         self._begun += 1
-        traffic.add(flow.route, size, self._begun, flow)
+        traffic.add(flow.lane or flow.route, size, self._begun, flow)
         self._reshare_soon()
+
+    def _leave_spare(self, flow: _Flow) -> float:
+        """Take a flow out of the spare traffic, and return the bytes that it had left."""
+        self._catch_up()
+        self._reshare_soon()
+        return self._spare.remove(flow.lane or flow.route, flow)
 
     def _land(self, flow: _Flow) -> None:
         """The last byte has left, and arrives after the route's latency."""
         if flow.transfer.is_spare:
             self._spare_flows.pop(flow.transfer.name, None)
-        if flow.route.latency:
+        if flow.request.is_faulty:
+            self._interrupt(flow, flow.size, "error")
+        elif flow.transfer.name in self._held:
+            self._parked[flow] = None
+        elif flow.route.latency:
             self.set_timer(LastByte(flow), delay=flow.route.latency)
         else:
             self.on_last_byte(LastByte(flow))
+
+    def _interrupt(self, flow: _Flow, sent: int, outcome: Outcome) -> None:
+        """Only the source, which is the first of the ends, is told."""
+        self._held.pop(flow.transfer.name, None)
+        self._record(flow, sent, outcome)
+        self.send(flow.request.ends[0], TransferEnded(flow.transfer, outcome, (), sent))
 
     def _is_hit(self, flow: _Flow, dead: str) -> bool:
         return any(self._broken(flow)) or (flow.transfer.flow is not None and dead in self._broken(flow, partly=True))
@@ -225,24 +271,28 @@ class Network(Actor):
         for flow, sent in self._take_out(is_hit):
             self._record(flow, sent, "aborted")
             self._spare_flows.pop(flow.transfer.name, None)
-            self._tell_failure(flow, "broken")
+            self._held.pop(flow.transfer.name, None)
+            self._tell_failure(flow, "broken", sent)
 
     def _take_out(self, is_hit: Callable[[_Flow], bool]) -> list[tuple[_Flow, int]]:
         """Stop those of the flows that are still sending. Returns each with the bytes that it has sent."""
         self._catch_up()
         unreserved = [*self._ordinary.take_out(is_hit), *self._spare.take_out(is_hit)]
-        taken = [(flow, flow.transfer.file.size - left) for flow, left in unreserved]
+        taken = [(flow, flow.size - left) for flow, left in unreserved]
+        for flow in list(filter(is_hit, self._parked)):
+            del self._parked[flow]
+            taken.append((flow, flow.size))
         for flow, reserved in list(self._reserved.values()):
             if flow.timer and is_hit(flow):
                 del self._reserved[reserved.name]
                 flow.timer.cancel()
                 taken.append((flow, reserved.rate * (self.now - flow.start)))
         self._reshare_soon()
-        return [(flow, min(max(floor(sent * (1 + 1e-12)), 0), flow.transfer.file.size)) for flow, sent in taken]
+        return [(flow, _whole_bytes(flow, sent)) for flow, sent in taken]
 
-    def _tell_failure(self, flow: _Flow, outcome: Outcome) -> None:
-        ended = TransferEnded(flow.transfer, outcome, tuple(dict.fromkeys(self._broken(flow, partly=True))))
-        for end in flow.ends:
+    def _tell_failure(self, flow: _Flow, outcome: Outcome, sent: int = 0) -> None:
+        ended = TransferEnded(flow.transfer, outcome, tuple(dict.fromkeys(self._broken(flow, partly=True))), sent)
+        for end in flow.request.ends:
             self.send(end, ended, delay=self._grid.rules.timeout)
 
     def _record(self, flow: _Flow, sent: int, status: str) -> None:
@@ -289,3 +339,12 @@ class Network(Actor):
         if (self._ordinary.lanes or self._spare.lanes) and due < inf:
             self._due = self.set_timer(_FLOWS_DUE, at=due)
         self._reshare_pending = False
+
+
+def _limit_of(rate: float) -> Hop:
+    """A hop that holds each flow on it to this rate."""
+    return Link("", rate, sharing="none").hop(True)
+
+
+def _whole_bytes(flow: _Flow, sent: float) -> int:
+    return min(max(floor(sent * (1 + 1e-12)), 0), flow.size)

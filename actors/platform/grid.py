@@ -1,7 +1,7 @@
 """What is fixed before a run starts, and so known to every actor: the outcome of EDGSim's registration phase."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple, TypeAlias
 
@@ -20,6 +20,8 @@ Scope: TypeAlias = str | tuple[str, str | None] | None
 DEFAULT_VO = "default"
 FAILURES: Address = "failures"
 """The one FailureInjector, where failures are declared."""
+PRODUCTION: Address = "#production"
+"""The source of the files that are written during the run, if the scenario has any. It stands at no site."""
 NETWORK: Address = "network"
 """The one Network actor. It stands at no site, so tokens to and from it take no time."""
 
@@ -31,6 +33,13 @@ class Service(NamedTuple):
     role: str
     address: Address
     type: type
+
+
+class Masters(dict[str, tuple[Address, ...]]):
+    """The elements that hold each file from the start. A file that is written during the run has none."""
+
+    def __missing__(self, file: str) -> tuple[Address, ...]:
+        return ()
 
 
 @dataclass(frozen=True)
@@ -49,7 +58,7 @@ class Platform:
     """The NIC of each site."""
     files: Mapping[str, DataFile]
     """The files at time 0."""
-    masters: Mapping[str, tuple[Address, ...]]
+    masters: Masters
     users: Mapping[str, str]
     """Each user's site."""
     rules: Rules
@@ -60,6 +69,34 @@ class Platform:
     """Each site's virtual organisation."""
     user_vos: Mapping[str, Sequence[str]]
     """For the users that have any, primary first."""
+    reads_through: Mapping[str, str] = field(default_factory=dict)
+    """For a site whose remote reads go through another site's cache, that site."""
+    short_lived: frozenset[str] = frozenset()
+    """Those of the files at time 0 that have a lifetime."""
+
+    @cached_property
+    def catalog(self) -> Address | None:
+        """The replica catalog of the whole grid."""
+        return self.service("ReplicaCatalog", None)
+
+    @cached_property
+    def tapes(self) -> frozenset[Address]:
+        return frozenset(each.address for each in self.storage.values() if each.tape)
+
+    @cached_property
+    def recalls_first(self) -> bool:
+        """Whether files come from tape to disk before their jobs are scheduled, as reservations need."""
+        return bool(self.tapes) and self.rules.data_scheduler is not None
+
+    @cached_property
+    def lasting_files(self) -> frozenset[DataFile]:
+        """Those that are there for the whole run, so that a job need not ask the catalog whether they exist."""
+        on_tape = self.tapes.issuperset if self.recalls_first else lambda _: False
+        return frozenset(
+            file
+            for name, file in self.files.items()
+            if name not in self.short_lived and not on_tape(self.masters[name])
+        )
 
     @cached_property
     def fitting(self) -> Fitting:
@@ -77,6 +114,7 @@ class Platform:
         return self._sites[address]
 
     def storage_at(self, site: str) -> list[Address]:
+        """Its storage elements, without its tape libraries."""
         return [element.address for element in self._storage_by_site[site]]
 
     def home_of(self, job: Job) -> str:
@@ -97,7 +135,8 @@ class Platform:
     def link(self, name: str) -> Link:
         """A link between sites, of an element (`ral.se`) or of a worker (`ral.ce/0`). Raises KeyError."""
         if name not in self._links:
-            _, element, worker = self.endpoint(name)
+            owner = name.rpartition("/")[0]
+            _, element, worker = self.endpoint(owner if owner in self.storage else name)
             self._links.update((link.name, link) for link in self.topology.inside[element or ""].links(worker))
         return self._links[name]
 
@@ -160,6 +199,6 @@ class Platform:
     @cached_property
     def _storage_by_site(self) -> dict[str, list[StorageSpec]]:
         by_site: dict[str, list[StorageSpec]] = {site: [] for site in self.sites}
-        for element in self.storage.values():
+        for element in (each for each in self.storage.values() if not each.tape):
             by_site[element.site].append(element)
         return by_site

@@ -17,6 +17,12 @@ ALL_MEMORY = 2**30
 
 
 @dataclass(frozen=True)
+class TapeSpec:
+    drives: int
+    buffer: Address
+
+
+@dataclass(frozen=True)
 class StorageSpec:
     address: Address
     site: str
@@ -25,10 +31,18 @@ class StorageSpec:
     link: Link | None = None
     eviction: Chosen[Any] | None = None
     """Its own policy, if it does not follow the grid's."""
+    rates: tuple[Link, ...] = ()
+    """Its limits on reading and on writing."""
+    tape: TapeSpec | None = None
+    """For a tape library, which has no capacity for replicas and no end of room for what is written to it."""
+
+    @cached_property
+    def has_links(self) -> bool:
+        return bool(self.link or self.rates)
 
     def links(self, worker: int | None) -> tuple[Link, ...]:
         """From the element up to the site's gateway."""
-        return () if self.link is None else (self.link,)
+        return self.rates if self.link is None else (*self.rates, self.link)
 
 
 @dataclass(frozen=True)

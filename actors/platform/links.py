@@ -23,6 +23,8 @@ class Link:
     load: float | None = 0.0
     parts: tuple[tuple[str, float], ...] = ()
     """For parallel links that act as one, the name and bandwidth of each."""
+    only: Literal["forward", "back"] | None = None
+    """For a storage element's rate of reading or of writing, the one direction in which transfers meet it."""
 
     @property
     def names(self) -> list[str]:

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Field, model_validator
 
 from actors.plugin.policy import Chosen
-from actors.plugin.quantities import NUMBER, WHOLE, Duration, Period
+from actors.plugin.quantities import NUMBER, WHOLE, Count, Duration, Load, Period
 from actors.plugin.settings import Settings, key_error
 
 DETECTION_PERIOD = 30.0
@@ -31,6 +31,18 @@ class RecoverySettings(Settings):
         return self
 
 
+class TransferSettings(Settings):
+    """The transfer service between sites, as in FTS."""
+
+    active: Count | None = Field(None, description="At once from one site to another. Default: no limit.")
+    setup: Duration = Field(0.0, description="The time before each transfer's bytes move.")
+    error_rate: Load = Field(0.0, description="The chance that a transfer breaks part-way, and must be sent again.")
+
+    @property
+    def has_effect(self) -> bool:
+        return bool(self.active or self.setup or self.error_rate)
+
+
 @dataclass(frozen=True)
 class Rules:
     broker: Chosen[Any] | None
@@ -49,6 +61,7 @@ class Rules:
     detection: Chosen[Any] | None
     """None where no failures, detection or recovery are declared; nothing is then watched or timed."""
     recovery: RecoverySettings
+    transfers: TransferSettings
 
     @cached_property
     def timeout(self) -> float | None:

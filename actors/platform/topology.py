@@ -83,7 +83,9 @@ class Topology:
         up, down = self._links_inside(source), self._links_inside(destination)
         if not up and not down:
             return route
-        down = [link for link in down if link not in up]  # two workers of one element cross its backbone once
+        up = [link for link in up if link.only != "back"]
+        # Two workers of one element cross its backbone once.
+        down = [link for link in down if link not in up and link.only != "forward"]
         return Route((*(link.hop(True) for link in up), *route.hops, *(link.hop(False) for link in reversed(down))))
 
     def detours(self, destination: str, usable: Callable[[Hop], bool]) -> Callable[[str], Route | None]:

@@ -23,10 +23,12 @@ from topologies import Scenario
 def assemble(scenario: Scenario, director: Director) -> tuple[dict[str, Any], dict[str, Table[Any]]]:
     """Stop a Director that has run to its end, and give the summary and the tables of its run."""
     listed, grid = scenario.workload.column("name"), scenario.grid
-    _require_endings(director.records["jobs"].column("job") if "jobs" in director.records else [], listed)
+    due = listed[: len(listed) - len(scenario.workload.triggered)]  # a triggered job's data may never have appeared
+    _require_endings(director.records["jobs"].column("job") if "jobs" in director.records else [], due)
     director.stop()
     tables = _recorded_tables(director)
-    tables["files"] = file_table(grid)
+    written, tables["files"] = tables["files"], file_table(grid)
+    tables["files"].extend(written)
     position = dict(zip(listed, count()))
     for name in ("jobs", "submissions"):
         ranks = list(map(position.get, tables[name].column("job"), repeat(len(listed))))

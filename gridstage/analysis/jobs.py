@@ -15,9 +15,12 @@ _SHORTEST_COMPUTING = 10.0
 
 
 def file_table(grid: Platform) -> Table[FileRow]:
+    """Of the files that are there from the start."""
     names = [name for name, own in grid.masters.items() for _ in own]
     elements = [element for own in grid.masters.values() for element in own]
-    return Table.of_columns(FileRow, [names, [grid.files[name].size for name in names], [0.0] * len(names), elements])
+    times, events, jobs, reasons = ([cell] * len(names) for cell in (0.0, "master", None, ""))
+    sizes = [grid.files[name].size for name in names]
+    return Table.of_columns(FileRow, [names, sizes, times, elements, events, jobs, reasons])
 
 
 def job_table(grid: Platform, tables: Mapping[str, Table[Any]]) -> Table[JobRow]:

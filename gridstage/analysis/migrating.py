@@ -8,7 +8,9 @@ from actors.jobs.recording import edge_rows, submission_cells
 from actors.records import AttemptRow, EdgeRow, RequestRow, SubmissionRow
 from director import not_after
 from gridstage.analysis.jobs import file_table, job_table
+from gridstage.analysis.storage import occupancy_table
 from gridstage.analysis.summary import summarise
+from gridstage.results.formats import TABLE_TYPES
 from gridstage.results.reading import read_results
 from gridstage.results.run import RunData
 from gridstage.results.tables import Table
@@ -42,6 +44,8 @@ def _from_format_1(run: RunData) -> RunData:
     tables["files"] = file_table(grid)
     tables["attempts"] = Table.of_columns(AttemptRow, [*run.attempts.cells, list(map(_data_wait, run.attempts))])
     tables["jobs"] = job_table(grid, tables)
+    tables["occupancy"] = occupancy_table(tables["replicas"])
+    tables |= {name: Table(row_type) for name, row_type in TABLE_TYPES.items() if name not in tables}
     summary = {**summarise(tables, grid, origin=0.0), **run.summary, "migrated_from": 1}
     return RunData(run.scenario, summary, tables)
 

@@ -11,6 +11,7 @@ import numpy as np
 from actors import Platform
 from director import not_after
 from gridstage.analysis.outages import failure_figures
+from gridstage.analysis.storage import data_figures
 from gridstage.results.tables import Table
 
 _PERCENTILES = {"response_p50": 50, "response_p90": 90, "response_p95": 95, "response_p99": 99, "max_response": 100}
@@ -25,7 +26,8 @@ def summarise(
 ) -> dict[str, Any]:
     """A figure that has no meaning, such as a mean over no jobs, is None.
 
-    Failures count from `since`, and spans of time from `origin`, which is the first submission unless it is given.
+    Failures and what became of files count from `since`. Spans of time count from `origin`,
+    which is the first submission unless it is given.
     """
     jobs, cores = tables["jobs"], sum(element.cores for element in grid.compute.values())
     origin = first_submission(tables) if origin is None else origin
@@ -66,6 +68,7 @@ def summarise(
         "idle_core_seconds": fsum(idle),
         "cache_hit_rate": hit_rate(Counter(tables["inputs"].column("found"))),
         "bytes_moved": sum([size for size, source, destination in moved if source != destination]),
+        **data_figures(tables, since),
         **failure_figures(grid, tables, since, origin),
     }
 

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Mapping
 from pathlib import Path
 from statistics import fmean
 from textwrap import shorten
 from typing import Any
 
+from gridstage.analysis.storage import unwritten_files
 from gridstage.results.formatting import columns, percent, seconds, size
 from gridstage.results.run import RunData
 
@@ -33,7 +34,7 @@ def headline(results: RunData) -> str:
         ("Core-seconds", f"{summary['core_seconds']:,.1f} computing, {summary['idle_core_seconds']:,.1f} held idle"),
         ("Utilisation", percent(summary["utilisation"])),
         ("Data moved", size(summary["bytes_moved"])),
-        *[("Cache hits", percent(summary["cache_hit_rate"]))] * (summary["cache_hit_rate"] is not None),
+        *_data(results),
         *_failures(summary) * (results.grid.rules.detection is not None),
         *_workflow_figures(results),
         ("Digest", summary["digest"]),
@@ -43,6 +44,7 @@ def headline(results: RunData) -> str:
     reasons = Counter((job.status, job.reason.partition(":")[0]) for job in results.jobs if job.status != "done")
     lines = [f"{scenario.name}: {Path(scenario.spec.model).stem}, {placing}seed {scenario.seed}", *columns(rows)]
     lines += [f"{count:,} {status}: {reason}" for (status, reason), count in reasons.most_common(5)]
+    lines += _missing_data(results)
     lines += [f"Note: {note}" for note in summary["notes"]]
     return "\n".join(lines)
 
@@ -59,6 +61,43 @@ def _mean_job(results: RunData) -> list[tuple[str, str]]:
         "returning": summary["mean_time_to_return"] - summary["mean_response"],
     }
     return [("The mean job", ", ".join(f"{seconds(abs(round(time, 6)))} {what}" for what, time in parts.items()))]
+
+
+def _data(results: RunData) -> list[tuple[str, str]]:
+    """Only the figures that the run has."""
+    summary = results.summary
+    files = [f"{summary[f'files_{what}']:,} {what}" for what in ("written", "unwritten", "lost")]
+    rules = (
+        f"{summary['rules_met']:,} of {len(results.rules):,} met, in {seconds(summary['mean_rule_delay'])} on average"
+    )
+    wait = seconds(round(summary["mean_transfer_wait"] or 0, 6))
+    queue = f"{wait} of waiting on average, {summary['transfer_errors']:,} errors"
+    tape = f"{summary['tape_mounts']:,} mounts; a recall takes {seconds(summary['mean_recall_time'])} on average"
+    hits = f"{percent(summary['cache_hit_rate'])} of files, {percent(summary['byte_hit_rate'])} of bytes"
+    rows = [
+        ("Cache hits", hits, summary["cache_hit_rate"] is not None),
+        ("New files", ", ".join(files), summary["files_written"] or summary["files_unwritten"]),
+        ("Rules", rules, len(results.rules)),
+        ("Transfer queues", queue, len(results.transfer_queue)),
+        ("Tape", tape, len(results.tape)),
+    ]
+    return [(label, text) for label, text, is_shown in rows if is_shown]
+
+
+def _missing_data(results: RunData) -> list[str]:
+    """What could not be written, what was lost, and which rules were not met, each by its most common causes."""
+    causes: defaultdict[str, list[tuple[str, int]]] = defaultdict(list)
+    for row in unwritten_files(results.files):
+        causes[f"not written, since {row.reason}"].append((row.file, row.bytes))
+    for row in results.lost_files:
+        causes[f"lost at {row.element}"].append((row.file, row.bytes))
+    for row in (each for each in results.rules if each.met is None):
+        causes[f"not copied as the rule {row.rule} asks"].append((row.data, row.bytes))
+    return [
+        f"{len(own):,} {cause}: {shorten(', '.join(name for name, _ in own[:9]), 60, placeholder=' ...')}"
+        f" ({size(sum(each for _, each in own))})"
+        for cause, own in sorted(causes.items(), key=lambda each: -len(each[1]))[:5]
+    ]
 
 
 def _failures(summary: Mapping[str, Any]) -> list[tuple[str, str]]:
@@ -106,7 +145,7 @@ def counts(results: RunData) -> dict[str, str]:
         "workers": sum(element.workers for element in grid.compute.values()),
         "cores": sum(element.cores for element in grid.compute.values()),
         "links": sum(len(link.names) for link in grid.topology.links),
-        "files": len(grid.files),
+        "files": len(set(results.files.column("file"))),
         "jobs": len(results.jobs),
         "edges": sum(parent is not None for parent, _ in edges),
     }

@@ -10,6 +10,7 @@ import numpy as np
 
 from actors import Platform
 from gridstage.analysis.outages import failure_tables
+from gridstage.analysis.storage import lost_file_table, occupancy_table
 from gridstage.analysis.summary import core_seconds, hit_rate, ratio
 from gridstage.analysis.workflows import workflow_table
 from gridstage.results.derived import LinkRow, SiteRow
@@ -25,6 +26,8 @@ def usage_tables(
         "links": _links(grid, tables, origin, makespan),
         **failure_tables(grid, tables),
         "workflows": workflow_table(tables),
+        "occupancy": occupancy_table(tables["replicas"]),
+        "lost_files": lost_file_table(tables),
     }
 
 

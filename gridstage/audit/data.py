@@ -18,7 +18,7 @@ def check(evidence: Evidence) -> Iterator[Violation]:
         )
     for attempt in evidence.finished.values():
         files = evidence.demands[attempt.job].inputs
-        if not files:
+        if not files or evidence.demands[attempt.job].access == "stream":  # the rule `stream` has those
             continue
         present = [_present(evidence, attempt, found.get((attempt.job, attempt.attempt, file.name))) for file in files]
         for file, time in zip(files, present, strict=True):
@@ -49,16 +49,20 @@ def _present(evidence: Evidence, attempt: AttemptRow, row: InputRow | None) -> f
                 return inf
             at_site = max(at_site, residence.stored)
         linked = any(kind.bandwidth or kind.latency for _, _, kind in evidence.workers(attempt)[:1])
-        if not (storage.link or evidence.grid.compute[attempt.element].backbone or linked):
+        if not (
+            any(link.only != "back" for link in storage.links(None))
+            or evidence.grid.compute[attempt.element].backbone
+            or linked
+        ):
             return max(at_site, attempt.placed)
     sent = evidence.deliveries.get((row.job, row.file, "scratch" if row.element is None else "read"), [])
     parts = [each for each in sent if each.to_element == attempt.element and not_after(at_site, each.start)]
-    if not parts or sum(each.bytes for each in parts) < evidence.grid.files[row.file].size:
+    if not parts or sum(each.bytes for each in parts) < evidence.sizes[row.file]:
         return inf
     arrived = 0
     for part in sorted(parts, key=lambda each: each.finish):
         arrived += part.bytes
-        if arrived >= evidence.grid.files[row.file].size:
+        if arrived >= evidence.sizes[row.file]:
             break
     return max(attempt.placed, part.finish)
 
@@ -66,10 +70,9 @@ def _present(evidence: Evidence, attempt: AttemptRow, row: InputRow | None) -> f
 def _is_as_found(evidence: Evidence, attempt: AttemptRow, row: InputRow) -> bool:
     """Hit rates come from `found`, so it must agree with where the file was and who had it fetched."""
     grid = evidence.grid
-    if evidence.can_fail:  # a file may then be looked for several times, and a master be passed over
-        return not_after(attempt.placed, row.time) and (row.found == "master") == (
-            row.element in grid.masters[row.file]
-        )
+    if evidence.can_fail or not evidence.has_plain_data:
+        # A file may then be looked for several times, and a master be passed over.
+        return not_after(attempt.placed, row.time) and is_master_as_found(evidence, attempt, row)
     if not not_after(row.time, attempt.placed) or not not_after(attempt.placed, row.time):
         return False
     if any(grid.storage[each].site == row.site for each in grid.masters[row.file]) or row.found == "master":
@@ -79,6 +82,14 @@ def _is_as_found(evidence: Evidence, attempt: AttemptRow, row: InputRow) -> bool
         return fetched and row.found == "miss"
     residence = evidence.residence_during(row.element, row.file, attempt.placed, attempt.finish)
     return row.found == "joined" or (residence is not None and not_after(residence.stored, attempt.placed))
+
+
+def is_master_as_found(evidence: Evidence, attempt: AttemptRow, row: InputRow) -> bool:
+    """A protected copy may count as a master too."""
+    if row.element in evidence.grid.masters[row.file] or row.found != "master":
+        return (row.found == "master") == (row.element in evidence.grid.masters[row.file])
+    residence = evidence.residence_during(row.element or "", row.file, row.time, attempt.finish)
+    return residence is not None and residence.is_protected_between(row.time, row.time)
 
 
 def _check_pace(evidence: Evidence, attempt: AttemptRow, present: list[float]) -> Iterator[Violation]:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from actors import WorkerGroup
 from actors.records import AttemptRow, EdgeRow, InputRow, ReplicaRow, RouteRow, TransferRow
-from director import tolerance
+from director import not_after, tolerance
 from gridstage.analysis.outages import Downtime
 from gridstage.results.derived import JobRow
 from gridstage.results.formats import is_from_format_1
@@ -36,6 +36,11 @@ class Residence:
     admitted: float
     stored: float = inf
     evicted: float = inf
+    protections: tuple[tuple[float, float], ...] = ()
+
+    def is_protected_between(self, first: float, last: float) -> bool:
+        """Whether it was at any of those times."""
+        return any(not_after(began, last) and not_after(first, ended) for began, ended in self.protections)
 
 
 class Evidence:
@@ -56,6 +61,17 @@ class Evidence:
     def demands(self) -> dict[str, Job]:
         """What each job asked for."""
         return self._run.submitted
+
+    @cached_property
+    def sizes(self) -> dict[str, int]:
+        """Of every file, whether it was there from the start, was written, or never came to be."""
+        return dict([*self.tables["outputs"].zipped("file", "bytes"), *self.tables["files"].zipped("file", "bytes")])
+
+    @cached_property
+    def has_plain_data(self) -> bool:
+        """Whether all files are on disk throughout, and jobs alone decide where else they are."""
+        has_events = set(self.tables["files"].column("event")) - {"master"} or self.tables["rules"]
+        return not (has_events or self.grid.tapes or self.grid.reads_through)
 
     @cached_property
     def edges(self) -> dict[str, EdgeRow]:
@@ -98,7 +114,7 @@ class Evidence:
         """By job, file and purpose. A file may come in parts, or a second time after an eviction."""
         deliveries = defaultdict(list)
         for row in self.transfers:
-            if row.status == "done":
+            if row.status in ("done", "paused"):
                 deliveries[row.job or "", row.file, row.purpose].append(row)
         return deliveries
 
@@ -117,6 +133,10 @@ class Evidence:
             own = residences[row.element, row.file]
             if row.event == "admitted":
                 own.append(Residence(row.time))
+            elif own and row.event == "protected":
+                own[-1].protections += ((row.time, inf),)
+            elif own and row.event == "released":
+                own[-1].protections = tuple((began, min(ended, row.time)) for began, ended in own[-1].protections)
             elif own:
                 event = "stored" if row.event == "stored" else "evicted"
                 setattr(own[-1], event, min(row.time, getattr(own[-1], event)))

@@ -21,7 +21,8 @@ def check(evidence: Evidence) -> Iterator[Violation]:
             yield Violation("ends-once", job.submit, (name,), f"it ends {endings[name]} times")
     for row in evidence.jobs:
         yield from _check_ending(row, evidence.demands[row.job], evidence.finished.get(row.job), tries[row.job])
-        is_cut_short = row.status == "failed" and evidence.demands[row.job].task is not None  # by another task
+        # Another task of its workflow may have failed, or its input may have been deleted.
+        is_cut_short = row.status == "failed" and (evidence.demands[row.job].task or not evidence.has_plain_data)
         if (
             not evidence.can_fail
             and not is_cut_short

@@ -116,7 +116,7 @@ def _own_links(evidence: Evidence, transfer: TransferRow, element: str | None, w
     """From the element, or the first worker of the job, up to the site's gateway."""
     links: list[Link | None] = []
     if element is not None and element in evidence.grid.storage:
-        links = [evidence.grid.storage[element].link]
+        links = [link for link in evidence.grid.storage[element].links(None) if link.only in (None, way)]
     elif element is not None and transfer.purpose == "edge" and (way == "back" or evidence.is_format_1):
         links = [evidence.grid.compute[element].backbone]
     elif element is not None:

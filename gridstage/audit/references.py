@@ -22,9 +22,12 @@ def check(evidence: Evidence) -> Iterator[Violation]:
             "user": {None, *grid.users},
         },
         "submissions": {"cores": range(1, 10**9 + 1), "site": {None, *sites}, "user": {None, *grid.users}},
-        "requests": {"job": jobs, "file": grid.files},
+        "requests": {"job": jobs, "file": evidence.sizes},
         "edges": {"parent": {None, *tasks}, "child": tasks},
-        "files": {"element": grid.storage},
+        "outputs": {"job": jobs},
+        "files": {"element": {None, *grid.storage}, "job": {None, *jobs}},
+        "file_waits": {"job": jobs},
+        "tape": {"library": grid.tapes, "file": evidence.sizes},
         "attempts": {
             "job": jobs,
             "site": sites,
@@ -32,7 +35,7 @@ def check(evidence: Evidence) -> Iterator[Violation]:
         },
         "inputs": {
             "job": jobs,
-            "file": grid.files,
+            "file": evidence.sizes,
             "site": sites,
             "element": {None, *grid.storage},
         },
@@ -44,7 +47,7 @@ def check(evidence: Evidence) -> Iterator[Violation]:
             "to_element": elements,
         },
         "replicas": {
-            "file": grid.files,
+            "file": evidence.sizes,
             "element": grid.storage,
         },
         "reservations": {"job": {"", *jobs}},

@@ -30,7 +30,9 @@ def check(evidence: Evidence) -> Iterator[Violation]:
     for attempt in evidence.attempts if evidence.reserves else ():
         yield from _check_cores(evidence, attempt, by_use)
     for transfer in evidence.transfers if evidence.reserves else ():
-        yield from _check_flow(evidence, transfer, by_use)
+        # What no job waits for, such as the copy for a rule, uses the bandwidth that reservations leave.
+        if transfer.flow is not None or (transfer.job and transfer.purpose != "write"):
+            yield from _check_flow(evidence, transfer, by_use)
     yield from _check_leaks(
         evidence, [row for row in evidence.tables["reservations"] if (row.booking, row.owner) not in cancelled]
     )
@@ -117,7 +119,7 @@ def _check_leaks(evidence: Evidence, standing: list[ReservationRow]) -> Iterator
 
 def _check_promises(evidence: Evidence) -> Iterator[Violation]:
     for row in evidence.jobs if evidence.reserves else ():
-        if row.status == "failed" and not evidence.can_fail:
+        if row.status == "failed" and not evidence.can_fail and evidence.has_plain_data:
             yield Violation("on-time", row.returned, (row.job,), "it was not rejected, but is not done")
         elif row.finish is not None and row.deadline is not None and not not_after(row.finish, row.deadline):
             yield Violation(

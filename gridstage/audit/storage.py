@@ -3,11 +3,18 @@
 from bisect import bisect_left, bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Iterator
+from math import inf
 
 from actors.records import TransferRow
 from director import not_after, tolerance
 from gridstage.audit.evidence import Evidence, Violation
 from gridstage.audit.precedence import carries_edge
+
+_STATE_BEFORE = {"admitted": "evicted", "stored": "admitted", "withdrawn": "admitted"}
+_STATE_AFTER = dict.fromkeys(("withdrawn", "lost", "deleted"), "evicted") | {
+    "protected": "stored",
+    "released": "stored",
+}
 
 
 def check(evidence: Evidence) -> Iterator[Violation]:
@@ -24,36 +31,36 @@ def _check_caches(evidence: Evidence) -> Iterator[Violation]:
     grid = evidence.grid
     arrivals = defaultdict(list)
     for row in sorted(evidence.transfers, key=lambda row: row.start):
-        if row.purpose == "replica" and row.status == "done":
+        if row.purpose in ("replica", "write") and row.status in ("done", "paused"):
             arrivals[row.to_element, row.file].append(row)
+    # What is produced at a site needs no transfer, unless its element has links.
+    files = evidence.tables["files"].zipped("element", "file", "time", "event", "job")
+    produced = {row[:3] for row in files if row[3:] == ("written", None) and not grid.storage[row[0]].has_links}
     admitted: dict[tuple[str, str], float] = {}
     used = Counter[str]()
     state: dict[tuple[str, str], str] = {}
     for time, event, file, element, size in sorted(evidence.replicas, key=lambda row: row.time):
         who = (element, file)
-        before, state[who] = state.get(who, "evicted"), "evicted" if event in ("withdrawn", "lost") else event
+        before = state.get(who, "evicted")
+        state[who] = _STATE_AFTER.get(event, event)
         if event == "evicted" and element in grid.masters[file]:
             yield Violation("eviction", time, who, "a master is evicted")
         elif event == "evicted" and before == "admitted":
             yield Violation("eviction", time, who, "it is evicted while it is being written")
-        elif (before, event) not in (
-            ("evicted", "admitted"),
-            ("admitted", "stored"),
-            ("stored", "evicted"),
-            ("admitted", "withdrawn"),
-            ("stored", "lost"),
-        ):
+        elif before != _STATE_BEFORE.get(event, "stored"):
             yield Violation("cache", time, who, f"it is {event} out of turn")
         if event == "lost" and not evidence.downtime.during(element, time, time):
             yield Violation("eviction", time, who, "it is lost, though the element is up")
-        if size != grid.files[file].size:
-            yield Violation("cache", time, who, f"it counts as {size:,} B, but has {grid.files[file].size:,}")
+        if size != evidence.sizes[file]:
+            yield Violation("cache", time, who, f"it counts as {size:,} B, but has {evidence.sizes[file]:,}")
         if event == "admitted":
             admitted[who] = time
-        elif event == "stored" and not _has_arrived(arrivals[who], admitted.get(who, 0.0), time, size):
+        elif event == "stored" and not (
+            (element, file, time) in produced or _has_arrived(arrivals[who], admitted.get(who, 0.0), time, size)
+        ):
             yield Violation("cache", time, who, "it is stored, but transfers have not brought it")
-        used[element] += grid.files[file].size * ((before == "evicted") - (state[who] == "evicted"))
-        if event == "admitted" and used[element] > grid.storage[element].capacity:
+        used[element] += evidence.sizes[file] * ((before == "evicted") - (state[who] == "evicted"))
+        if event == "admitted" and used[element] > grid.storage[element].capacity and element not in grid.tapes:
             yield Violation(
                 "cache", time, who, f"replicas take {used[element]:,} B, of {grid.storage[element].capacity:,}"
             )
@@ -75,16 +82,21 @@ def _check_source(evidence: Evidence, transfer: TransferRow) -> Iterator[Violati
             yield Violation("source", transfer.start, (file, end), f"the element is not at {site}")
     if carries_edge(transfer):  # the rule `precedence` has those
         return
-    if transfer.purpose == "output":
+    if transfer.purpose == "write" and not transfer.job:
+        return
+    if transfer.purpose in ("output", "write"):
         finished = (each for each in evidence.tries.get(transfer.job, ()) if each.status in ("done", "discarded"))
         if not any(each.element == element and not_after(each.finish, transfer.start) for each in finished):
             yield Violation("source", transfer.start, who, f"job {transfer.job} has not finished there")
-    elif file not in grid.files or not _is_whole_or_reserved_part(transfer, grid.files[file].size):
+    elif file not in evidence.sizes or not _is_whole_or_rightly_a_part(evidence, transfer):
         yield Violation("source", transfer.start, who, f"no file of that name has {transfer.bytes:,} B")
     elif element not in grid.masters[file]:
         residence = evidence.residence_during(element or "", file, transfer.start, transfer.finish)
+        # A cache that others read through passes a file on as it arrives.
+        is_passed_on = grid.reads_through.get(transfer.destination) == transfer.source
+        needed = transfer.start if not is_passed_on else transfer.finish if transfer.status == "done" else inf
         if residence is None or not (
-            not_after(residence.stored, transfer.start) and not_after(transfer.start, residence.evicted)
+            not_after(residence.stored, needed) and not_after(transfer.start, residence.evicted)
         ):
             yield Violation(
                 "source", transfer.start, who, f"it is sent to {transfer.destination}, but is not held there"
@@ -94,10 +106,14 @@ def _check_source(evidence: Evidence, transfer: TransferRow) -> Iterator[Violati
             yield from _check_lock(evidence, element or "", file, transfer.start, transfer.finish, reader)
 
 
-def _is_whole_or_reserved_part(transfer: TransferRow, size: int) -> bool:
-    return transfer.bytes == size or (
-        transfer.bytes < size and (transfer.flow is not None or transfer.status != "done")
-    )
+def _is_whole_or_rightly_a_part(evidence: Evidence, transfer: TransferRow) -> bool:
+    """A part is right for a reserved flow, for a stream, and for a transfer that was stopped or paused."""
+    size = evidence.sizes[transfer.file]
+    if transfer.bytes >= size or transfer.flow is not None or transfer.status != "done":
+        return transfer.bytes <= size
+    earlier = evidence.deliveries.get((transfer.job, transfer.file, transfer.purpose), ())
+    is_stream = transfer.job and evidence.demands[transfer.job].access == "stream"
+    return bool(is_stream) or any(each.status == "paused" for each in earlier)
 
 
 def _check_lock(

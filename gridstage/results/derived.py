@@ -92,6 +92,21 @@ class WorkflowRow(NamedTuple):
     critical_path: str
 
 
+class OccupancyRow(NamedTuple):
+    element: str
+    time: float
+    protected: int
+    cached: int
+
+
+class LostFileRow(NamedTuple):
+    file: str
+    bytes: int
+    time: float
+    element: str
+
+
+DATA_TYPES: dict[str, type[NamedTuple]] = {"occupancy": OccupancyRow, "lost_files": LostFileRow}
 USAGE_TYPES: dict[str, type[NamedTuple]] = {
     "sites": SiteRow,
     "links": LinkRow,
@@ -99,4 +114,5 @@ USAGE_TYPES: dict[str, type[NamedTuple]] = {
     "availability": AvailabilityRow,
     "timeline": TimelineRow,
     "workflows": WorkflowRow,
+    **DATA_TYPES,
 }

@@ -4,14 +4,25 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple, cast, get_type_hints
 
 from actors.records import ROW_TYPES, AttemptRow, EndingRow
-from gridstage.results.derived import USAGE_TYPES, JobRow
+from gridstage.results.derived import DATA_TYPES, USAGE_TYPES, JobRow
 from gridstage.results.tables import Table, digest
 
 FORMAT = 2
 TABLE_TYPES: dict[str, Any] = {**ROW_TYPES, "jobs": JobRow, **USAGE_TYPES}
 """The row of each table of Gridstage's own."""
 
-_ADDED_IN_2 = ("submissions", "requests", "edges", "files")
+_ADDED_IN_2 = (
+    "submissions",
+    "requests",
+    "edges",
+    "outputs",
+    "files",
+    "file_waits",
+    "rules",
+    "transfer_queue",
+    "tape",
+    *DATA_TYPES,
+)
 _AttemptRow1 = cast(Any, NamedTuple)("AttemptRow", list(get_type_hints(AttemptRow).items())[:-1])
 TABLE_TYPES_1 = {name: row for name, row in TABLE_TYPES.items() if name not in _ADDED_IN_2}
 TABLE_TYPES_1 |= {"jobs": EndingRow, "attempts": _AttemptRow1}

@@ -8,6 +8,8 @@ from typing import Any, Literal
 from msgspec import Struct
 
 from actors import NIC, ComputeSpec, Hop, Link, Platform, StorageSpec, Topology, WorkerGroup
+from actors.platform.grid import Masters
+from actors.platform.hardware import TapeSpec
 from actors.platform.links import Sharing
 from gridstage.results.tables import Table
 from tokens import DataFile
@@ -38,14 +40,16 @@ class _Link(Struct, omit_defaults=True):
     ends: tuple[str, str] | None = None
     load: float | None = 0.0
     parts: tuple[tuple[str, float], ...] = ()
+    only: Literal["forward", "back"] | None = None
 
     @classmethod
     def of(cls, link: Link) -> "_Link":
         bandwidth = None if link.bandwidth == inf else link.bandwidth
-        return cls(link.name, bandwidth, link.latency, link.sharing, link.ends, link.load, link.parts)
+        return cls(link.name, bandwidth, link.latency, link.sharing, link.ends, link.load, link.parts, link.only)
 
     def built(self) -> Link:
-        return Link(self.name, self.bandwidth or inf, self.latency, self.sharing, self.ends, self.load, self.parts)
+        bandwidth = self.bandwidth or inf
+        return Link(self.name, bandwidth, self.latency, self.sharing, self.ends, self.load, self.parts, self.only)
 
 
 class _Compute(Struct):
@@ -61,6 +65,17 @@ class _Storage(Struct):
     site: str
     capacity: int
     link: _Link | None
+    rates: list[_Link] = []
+    tape: TapeSpec | None = None
+
+    @classmethod
+    def of(cls, spec: StorageSpec) -> "_Storage":
+        rates = list(map(_Link.of, spec.rates))
+        return cls(spec.address, spec.site, spec.capacity, _recorded(spec.link), rates, spec.tape)
+
+    def built(self) -> StorageSpec:
+        rates = tuple(each.built() for each in self.rates)
+        return StorageSpec(self.address, self.site, "", self.capacity, _built(self.link), None, rates, self.tape)
 
 
 class _Route(Struct, array_like=True):
@@ -84,6 +99,7 @@ class PlatformRecord(Struct):
     routes: list[_Route]
     """Those of the declared routes that the run's transfers, its services, its users or a drawing may have used."""
     actors: list[WiredActor]
+    reads_through: dict[str, str] = {}
 
     @classmethod
     def of(cls, scenario: Scenario, transfers: Iterable[tuple[Any, ...]]) -> "PlatformRecord":
@@ -103,9 +119,7 @@ class PlatformRecord(Struct):
                 _Compute(each.address, each.site, each.groups, _recorded(each.backbone), each.time_shared)
                 for each in grid.compute.values()
             ],
-            storage=[
-                _Storage(each.address, each.site, each.capacity, _recorded(each.link)) for each in grid.storage.values()
-            ],
+            storage=list(map(_Storage.of, grid.storage.values())),
             links=[_Link.of(link) for link in grid.topology.links],
             routes=[
                 _Route(*pair, [(link.name, direction) for link, direction in hops])
@@ -113,6 +127,7 @@ class PlatformRecord(Struct):
                 if (hops := grid.topology.declared(*pair)) is not None
             ],
             actors=wiring_of(scenario),
+            reads_through=dict(grid.reads_through),
         )
 
     def built(self, scenario: Scenario, files: Table[Any]) -> Platform:
@@ -126,13 +141,11 @@ class PlatformRecord(Struct):
             each.address: ComputeSpec(each.address, each.site, each.groups, _built(each.backbone), each.time_shared)
             for each in self.compute
         }
-        storage = {
-            each.address: StorageSpec(each.address, each.site, "", each.capacity, _built(each.link))
-            for each in self.storage
-        }
-        masters: dict[str, tuple[str, ...]] = {}
-        for name, element in files.zipped("file", "element"):
-            masters[name] = (*masters.get(name, ()), element)
+        storage = {each.address: each.built() for each in self.storage}
+        masters, sizes = Masters(), {}
+        for name, size, element, event in files.zipped("file", "bytes", "element", "event"):
+            if event == "master":
+                masters[name], sizes[name] = (*masters[name], element), size
         topology = Topology(
             list(links.values()), _Declared(routes), compute | storage, background_of(scenario.spec.network)
         )
@@ -143,7 +156,7 @@ class PlatformRecord(Struct):
             compute=compute,
             storage=storage,
             nics={},
-            files={name: DataFile(name, size) for name, size in files.zipped("file", "bytes")},
+            files={name: DataFile(name, size) for name, size in sizes.items()},
             masters=masters,
             users=self.users,
             rules=rules_of(scenario.spec),
@@ -151,6 +164,7 @@ class PlatformRecord(Struct):
             roles=(),
             vos=self.vos,
             user_vos=self.user_vos,
+            reads_through=self.reads_through,
         )
 
 

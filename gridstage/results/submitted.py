@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 import msgspec
+from msgspec.structs import replace
 
 from gridstage.results.tables import Table
 from tokens import DataFile, Edge, Job, Task, Workflow
@@ -47,4 +48,5 @@ def _job(row: Any, inputs: tuple[DataFile, ...]) -> Job:
     work = row.length, row.runtime, times, row.estimate, row.estimate_speed
     place = row.deadline, row.site, row.origin, row.user
     task = None if row.workflow is None else Task(row.workflow)
-    return Job(row.job, row.submit, *work, row.cores, row.memory, inputs, row.output, *place, task=task)
+    job = Job(row.job, row.submit, *work, row.cores, row.memory, inputs, row.output, *place, task=task)
+    return job if row.stream is None else replace(job, access="stream", read=row.stream)

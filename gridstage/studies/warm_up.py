@@ -9,7 +9,10 @@ from gridstage.analysis.summary import first_submission, ratio, summarise
 from gridstage.results.tables import Table
 from gridstage.running import Results
 
-_TIME_COLUMNS = ("time", "submit", "start")
+_TIME_COLUMNS = ("time", "submit", "due", "requested", "start")
+_NOT_OF_JOBS = ("transfers", "transfer_queue", "reservations", "files")
+"""The tables in which a row need not belong to any job."""
+_NEEDED_WHOLE = ("failures", "detections", "files", "replicas")
 TIMELESS = ("sites", "links", "vos", "routes", "timeline", "tokens")
 """The tables and figures that are totals from time 0."""
 
@@ -22,7 +25,7 @@ def after(results: Results, warm_up: float) -> Results:
         for name, table in results.tables.items()
         if name not in TIMELESS and (cut := _cut(name, table, kept, warm_up)) is not None
     }
-    whole: Mapping[str, Table[Any]] = {name: results.tables[name] for name in ("failures", "detections")}
+    whole: Mapping[str, Table[Any]] = {name: results.tables[name] for name in _NEEDED_WHOLE}
     grid, origin = results.grid, max(warm_up, first_submission(results.tables))
     summary = summarise({**tables, **whole}, grid, since=warm_up, origin=origin)
     # Jobs of the warm-up still keep cores busy after it.
@@ -37,7 +40,7 @@ def after(results: Results, warm_up: float) -> Results:
 
 
 def _cut(name: str, table: Table[Any], kept: set[str], warm_up: float) -> Table[Any] | None:
-    if "job" in table.columns and name not in ("transfers", "reservations"):  # Copies of files belong to no job.
+    if "job" in table.columns and name not in _NOT_OF_JOBS:
         is_kept = [job in kept for job in table.column("job")]
     elif column := next((column for column in _TIME_COLUMNS if column in table.columns), None):
         is_kept = [time >= warm_up for time in table.column(column)]

@@ -136,3 +136,19 @@ def test_fetching_for_a_queued_job_spares_its_other_inputs():
         "B",
         "C",
     ]
+
+
+@pytest.mark.parametrize(("eviction", "victim"), [("size", "large"), ("gdsf", "small"), ("lru", "medium")])
+def test_policies_that_weigh_size(eviction, victim):
+    """The uses for each gigabyte are 1 for small, 1.5 for medium and 2 for large."""
+    order = ["medium"] * 3 + ["small"] + ["large"] * 6 + ["new"]
+    jobs = {f"j{n}": {"submit": 100 * n, "runtime": 1, "inputs": name} for n, name in enumerate(order)}
+    scenario = store_and_farm(jobs, cache="6 GB", policies={"eviction": eviction})
+    sizes = {"small": 1, "medium": 2, "large": 3, "new": 1}
+    scenario["files"] = {name: {"size": f"{size} GB", "at": "store"} for name, size in sizes.items()}
+    assert [row.file for row in run(scenario).replicas if row.event == "evicted"] == [victim]
+
+
+def test_gdsf_forgets_a_file_that_was_popular_long_ago():
+    assert reads("AAA" + "BCD" * 2 + "A", "gdsf").count("A") == 2
+    assert reads("AAA" + "BCD" * 2 + "A", "lfu").count("A") == 1

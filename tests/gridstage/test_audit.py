@@ -9,7 +9,7 @@ from unittest import mock
 
 import numpy as np
 import pytest
-from grids import ROOT, ce, link, one_site, run, se, site, store_and_farm
+from grids import ROOT, ce, link, one_site, run, se, site, store_and_farm, tape
 from msgspec.structs import replace as amended
 
 import topologies
@@ -157,6 +157,47 @@ def test_tampering_with_reservations_breaks_its_rule(rule, tamper):
     assert rule in rules(tamper(booked()))
 
 
+def lively():
+    """raw appears at 10 s and is streamed to the farm until 30 s. The two cold files are recalled in turn."""
+    jobs = {
+        "scan": {"for_each": "raw", "runtime": 20, "access": "stream", "outputs": {"made": {"size": "1 GB"}}},
+        "old": {"count": 2, "submit": 50, "runtime": 1, "inputs": {"among": "cold", "popularity": "in-turn"}},
+    }
+    scenario = store_and_farm(jobs, workers=2, transfers={"active": 1})
+    scenario["sites"]["store"] = site(se=se(), tape=tape())
+    files = {"raw": {"created": 10, "at": "store"}, "cold": {"count": 2, "at": "store.tape"}}
+    return run(scenario | {"files": {name: own | {"size": "1 GB"} for name, own in files.items()}})
+
+
+def with_replica_event(results, event, file, element):
+    rows = [*results.replicas, results.replicas.row_type(999.0, event, file, element, 10**9)]
+    return replace(results, tables={**results.tables, "replicas": Table(results.replicas.row_type, rows)})
+
+
+DATA_TAMPERING = [
+    ("existence", lambda r: changed(r, "files", 2, time=11.0)),
+    ("existence", lambda r: changed(r, "files", 3, time=29.0)),
+    ("stream", lambda r: changed(r, "transfers", 0, bytes=10)),
+    ("stream", lambda r: changed(r, "transfers", 0, finish=25.0)),
+    ("protection", lambda r: with_replica_event(r, "evicted", "raw", "store.se")),
+    ("protection", lambda r: with_replica_event(r, "deleted", "raw", "store.se")),
+    (
+        "protection",
+        lambda r: with_replica_event(
+            with_replica_event(r, "released", "raw", "store.se"), "evicted", "raw", "store.se"
+        ),
+    ),
+    ("limits", lambda r: changed(r, "transfers", 0, finish=999.0)),
+    ("limits", lambda r: changed(r, "tape", 1, taken=60.0)),
+]
+
+
+@pytest.mark.parametrize(("rule", "tamper"), DATA_TAMPERING)
+def test_tampering_with_the_life_of_data_breaks_its_rule(rule, tamper):
+    assert lively().audit()
+    assert rule in rules(tamper(lively()))
+
+
 @pytest.mark.parametrize(
     ("failure", "words"),
     [
@@ -194,7 +235,9 @@ def test_a_task_that_runs_ahead_of_its_data_is_caught(tamper, handoff):
 
 
 def test_every_rule_is_shown_to_fail():
-    assert {"dead", "precedence", *(rule for rule, _ in TAMPERING + RESERVATION_TAMPERING)} == set(RULES)
+    assert {"dead", "precedence", *(rule for rule, _ in TAMPERING + RESERVATION_TAMPERING + DATA_TAMPERING)} == set(
+        RULES
+    )
 
 
 def test_finishing_too_soon_after_a_late_input_is_caught():

@@ -15,6 +15,10 @@ TROUBLES = ("failures", "detection", "recovery", "give_up")
 OF_A_TASK = ("length", "runtime", "estimate", "cores", "memory", "inputs", "output")
 
 
+def nearly(cell):
+    return pytest.approx(cell, abs=1e-8) if isinstance(cell, float) else cell
+
+
 def without_failures(scenario):
     return {key: deepcopy(value) for key, value in scenario.items() if key not in TROUBLES}
 
@@ -37,11 +41,11 @@ def test_watching_changes_nothing(scenario):
     for table in ("jobs", "transfers", "replicas"):
         for one, other in zip(unwatched.tables[table], watched.tables[table], strict=False):
             # Times within a nanosecond are one instant, which a poll can carry to the later of the two.
-            assert tuple(one) == pytest.approx(tuple(other), abs=1e-8, rel=0), (one, other)
+            assert tuple(one) == tuple(map(nearly, other)), (one, other)
         assert len(unwatched.tables[table]) == len(watched.tables[table]), table
 
 
-@given(scenarios())
+@given(scenarios(with_data=False))
 def test_a_one_task_workflow_ends_as_the_job_does(scenario):
     """All services stand at one site, or the two would differ by the latencies between them."""
     scenario = without_workflows(without_failures(scenario))
@@ -97,7 +101,7 @@ def test_no_token_crosses_a_cut(scenario):
             assert grid.topology.detours(destination, is_up)(source) is not None, (time, sender, receiver, token)
 
 
-@given(scenarios())
+@given(scenarios(with_data=False))
 def test_a_cache_adds_no_traffic_for_files_read_once(scenario):
     scenario = without_workflows(without_failures(scenario))
     scenario["policies"] |= {"replication": "none"} | (

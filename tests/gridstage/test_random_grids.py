@@ -1,5 +1,6 @@
 """For a long soak: pytest tests/gridstage/test_random_grids.py --soak 10000"""
 
+import re
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -9,13 +10,15 @@ from random_grids import scenarios
 import gridstage
 import topologies
 
+RIGHTFUL = "can give|will never exist|end of its lifetime|exist or ever will|could not be recalled"
+
 
 @given(scenarios())
 def test_the_run_ends_the_audit_is_clean_and_the_digest_repeats(scenario):
     results = gridstage.run(scenario)
     assert results.audit().violations == ()
     assert "failures" in scenario or all(
-        job.status == "done" or job.deadline is not None or "can give" in job.reason for job in results.jobs
+        job.status == "done" or job.deadline is not None or re.search(RIGHTFUL, job.reason) for job in results.jobs
     )
     with TemporaryDirectory() as scratch:
         results.save(Path(scratch, "out"))

@@ -68,3 +68,20 @@ def samples():
     if not (folder / "facts.json").is_file():
         pytest.skip("no sample files: set GRIDSTAGE_SAMPLES to a folder with them and their facts.json")
     return folder
+
+
+def audited(scenario, **keys):
+    """The results of a scenario with further top-level keys, which must pass their audit."""
+    results = run(scenario | keys)
+    assert results.audit().violations == ()
+    return results
+
+
+def by_job(results, name):
+    return dict(results.jobs.zipped("job", name))
+
+
+def tape(**settings):
+    """It takes 60 s to mount, 5 s to seek and 10 s to read 1 GB."""
+    usual = {"rate": "100 MB/s", "mount": 60, "seek": 5, "cartridge": "2 GB", "buffer": "se"}
+    return {"type": "TapeLibrary", **usual, **settings}

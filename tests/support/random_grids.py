@@ -73,6 +73,13 @@ STORAGE = keys(
     eviction=policy("eviction"),
 )
 
+TAPE = keys(
+    {"type": pick("TapeLibrary"), "rate": BANDWIDTH, "mount": pick(0, 20), "seek": pick(0, 1), "buffer": pick("se")}
+    | {"cartridge": pick("1 GB", "1 TB")},
+    drives=pick(2),
+    unmount=pick(3),
+)
+
 
 @cache
 def legal(model):
@@ -199,7 +206,7 @@ def troubles(draw, sites, network):
 
 
 @st.composite
-def scenarios(draw):
+def scenarios(draw, with_data=None):
     names = list("abcd")[: draw(st.integers(1, 4))]
     sites = {name: {"actors": draw(keys(ce=COMPUTE, se=STORAGE, ce2=COMPUTE, se2=STORAGE))} for name in names}
     for actor, strategy in (("ce", COMPUTE), ("se", STORAGE)):
@@ -242,7 +249,55 @@ def scenarios(draw):
     }
     if not scenario["workload"]["workflows"]:
         del scenario["policies"]["planner"], scenario["policies"]["handoff"]
+    if draw(st.booleans()) if with_data is None else with_data:
+        add_life_of_data(draw, scenario)
     return with_polls_that_can_succeed(with_short_times(scenario)) if "failures" in scenario else scenario
+
+
+def add_life_of_data(draw, scenario):
+    """Adds production, outputs, datasets, rules, tape, streams, remote caches and the transfer service."""
+    sites, workload = scenario["sites"], scenario["workload"]
+    reserves = "data_scheduler" in scenario["policies"]
+    stores = [name for name in sites if "se" in sites[name]["actors"]]
+    places = list(stores)
+    for name in stores:
+        sites[name]["actors"]["se"] |= draw(keys(read_bandwidth=BANDWIDTH, write_bandwidth=BANDWIDTH))
+        if draw(pick(False, False, True)):
+            sites[name]["actors"]["tape"] = draw(TAPE)
+            places.append(f"{name}.tape")
+            if "failures" in scenario and draw(st.booleans()):
+                scenario["failures"].append({"target": places[-1], "at": draw(pick(0, 12)), "for": 30})
+    place = st.lists(pick(*places), min_size=1, max_size=2, unique=True)
+    terms = {"keep": pick(0, 10, 100), "lifetime": pick(20, 500)}
+    files = scenario["files"]
+    files["cold"] = draw(keys({"size": SIZE, "at": place, "count": pick(2, 3)}, lifetime=terms["lifetime"]))
+    files["raw"] = draw(
+        keys({"size": SIZE, "at": place, "count": pick(2, 4), "interval": pick(0, 7)}, created=pick(3), **terms)
+    )
+    scenario["datasets"] = {"run": draw(keys({"of": pick("raw", ["cold", "raw"])}, files=pick(2)))}
+    output = keys({"size": SIZE, "at": place}, **terms)
+    if sites[scenario["services"]]["actors"].get("se", {}).get("capacity"):
+        output |= keys({"size": SIZE}, **terms)
+    stream = st.just({}) if reserves else st.just({}) | keys({"access": pick("stream")}, read=pick("20%"))
+    work = st.tuples(keys({"runtime": pick(0, 3, 25)}, site=pick(*sites), output=SIZE, deadline=pick(500)), stream)
+    work = work.map(lambda parts: parts[0] | parts[1])
+    chosen = keys({"among": pick(["aod"], ["cold", "raw"]), "popularity": pick("recent", "in-turn", "uniform")})
+    workload["jobs"] |= {
+        "reco": draw(work) | {"for_each": draw(pick("raw", "run", "cold")), "outputs": {"aod": draw(output)}},
+        "scan": draw(work) | {"count": 4, "interval": draw(pick(0, 9)), "inputs": draw(chosen)},
+        "sum": draw(work) | {"submit": draw(pick(0, 30)), "inputs": draw(pick("aod", "cold", "run"))},
+    }
+    for workflow in (each for each in workload["workflows"].values() if "tasks" in each):
+        workflow["tasks"]["v"] |= draw(keys(inputs=chosen, outputs=keys({"plot": keys({"size": SIZE, "at": place})})))
+    for name in draw(pick((), ("r1",), ("r1", "r2"))):
+        at = draw(place)
+        rule = keys({"data": pick("raw", "run", "aod", "A"), "copies": pick(1, len(at))}, lifetime=terms["lifetime"])
+        scenario.setdefault("rules", {})[name] = draw(rule) | {"at": at}
+    scenario["transfers"] = draw(keys(active=pick(1, 2), setup=pick(2), error_rate=pick("30%")))
+    hubs = [name for name in stores if sites[name]["actors"]["se"]["capacity"]]
+    for name in () if reserves else sites:
+        if (earlier := [hub for hub in hubs if hub < name]) and draw(st.booleans()):
+            sites[name]["reads_through"] = draw(pick(*earlier))
 
 
 def with_short_times(scenario):

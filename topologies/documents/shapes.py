@@ -27,14 +27,20 @@ PARTS = Shape(each=PART)
 ACTORS = Shape(each=PART)
 PART.keywords = {"actors": ACTORS, "with": Shape(each=VALUE), "parameters": Shape(each=VALUE)}
 _ENTRIES = Shape(each=KEYS)
-_WORKFLOW = Shape({"tasks": _ENTRIES, "generate": Shape({"task": KEYS})})
+_JOB = Shape({"outputs": _ENTRIES})
+_WORKFLOW = Shape({"tasks": Shape(each=_JOB), "generate": Shape({"task": _JOB})})
 SCENARIO = Shape(
     {
         "sites": PARTS,
         "composites": PARTS,
         "network": Shape(dict.fromkeys(("star", "random", "attach", "background"), KEYS)),
         "files": _ENTRIES,
-        "workload": Shape({"jobs": _ENTRIES, "users": _ENTRIES, "trace": KEYS, "workflows": Shape(each=_WORKFLOW)}),
+        "datasets": _ENTRIES,
+        "rules": _ENTRIES,
+        "transfers": KEYS,
+        "workload": Shape(
+            {"jobs": Shape(each=_JOB), "users": _ENTRIES, "trace": KEYS, "workflows": Shape(each=_WORKFLOW)}
+        ),
         "policies": KEYS,
         "information": KEYS,
         "detection": Shape({}, selectors=("method",)),

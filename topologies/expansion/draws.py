@@ -41,7 +41,7 @@ class Draws:
             turns = cycle(among)
             return _shared(tuple(islice(turns, size)) for size in sizes)
         random = self.stream(purpose)
-        log_weights = _log_weights(pick, len(among))
+        log_weights = log_weights_of(pick, len(among))[:: -1 if pick.popularity == "recent" else 1]
         draws = _independent_draws(log_weights, random)
         return _shared(tuple([among[index] for index in _distinct(size, draws, log_weights, random)]) for size in sizes)
 
@@ -52,9 +52,10 @@ def _shared(picks: Iterable[tuple[T, ...]]) -> list[tuple[T, ...]]:
     return [first.setdefault(each, each) for each in picks]
 
 
-def _log_weights(pick: Pick, count: int) -> np.ndarray:
+def log_weights_of(pick: Pick, count: int) -> np.ndarray:
+    """By rank, the most popular first."""
     ranks = np.arange(count)
-    if pick.popularity == "zipf":
+    if pick.popularity in ("zipf", "recent"):
         return np.asarray(-(1.0 if pick.exponent is None else pick.exponent) * np.log(ranks + 1.0))
     return np.asarray(ranks * np.log1p(-(pick.p or 0.0)))
 

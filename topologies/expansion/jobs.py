@@ -2,61 +2,108 @@
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from actors import ComputeSpec
+from actors.data.managing.plan import Unit
 from actors.jobs.workload import JobList
-from actors.plugin.distributions import Distribution
-from actors.plugin.quantities import DURATION
-from director import tolerance
-from tokens import DataFile, Job, Workflow
+from tokens import Job, NewFile, Workflow
 from topologies import limits
 from topologies.documents.tree import Map, place_of
 from topologies.errors import Place, blaming
 from topologies.expansion.draws import Draws
 from topologies.expansion.files import FileExpansion
+from topologies.expansion.inputs import InputExpansion
 from topologies.expansion.names import Namespace
+from topologies.expansion.series import submissions
 from topologies.expansion.traces import traced_jobs
 from topologies.readers.job_table import read_job_table
 from topologies.reading import count_lines
-from topologies.schema.scenario import WorkloadSpec
-from topologies.schema.workload import JobKeys, Pick, Series, Slack, Work
+from topologies.schema.scenario import ScenarioSpec, WorkloadSpec
+from topologies.schema.workload import JobKeys, JobSpec, Pick, Slack, Work
 
 _NUMBERS = ("length", "estimate", "cores", "memory", "output")
+
+
+class _Entry(NamedTuple):
+    """An entry under `workload.jobs`, counted and with its outputs named, but not yet written out."""
+
+    spec: JobSpec
+    count_written: int | None
+    submits: list[float]
+    units: list[Unit]
+    outputs: list[tuple[NewFile, ...]]
 
 
 class JobExpansion:
     def __init__(self, sites: Namespace, users: Namespace, files: FileExpansion, seed: int, notes: list[str]) -> None:
         self.jobs = JobList()
+        self.triggered = JobList()
+        self.triggers: list[Unit] = []
+        """For each triggered job, the data that it waits for."""
+        self.inputs = InputExpansion(files)
         self._names = Namespace("job")
         self._user_names = users
         self.sites = sites
         self._files = files
         self._seed = seed
         self._notes = notes
-        self._inputs = 0
+        self._entries: dict[str, _Entry] = {}
+        self._datasets: set[str] = set()
+        self._total = 0
+
+    def name_data(self, spec: ScenarioSpec, document: Map, *, is_last_chance: bool) -> None:
+        """Define the datasets and count the jobs, each as soon as the data that it is made from has its names.
+
+        Every series is counted before any is written out, so that a job can read the output of one listed later.
+        """
+        while True:
+            waiting = [("datasets", name, own.of) for name, own in spec.datasets.items() if name not in self._datasets]
+            waiting += [
+                ("jobs", name, own.for_each) for name, own in spec.workload.jobs.items() if name not in self._entries
+            ]
+            names = self._files.names
+            ready = [each for each in waiting if all(names.spelt(name) in names for name in each[2])]
+            if not (ready := ready or waiting[: int(is_last_chance)]):
+                return
+            for kind, name, _ in ready:
+                path = (kind, name) if kind == "datasets" else ("workload", kind, name)
+                with blaming(place := place_of(document, *path), ".".join(path)):
+                    if kind == "datasets":
+                        self._files.add_dataset(name, spec.datasets[name], place)
+                        self._datasets.add(name)
+                    else:
+                        self._entries[name] = self._counted(name, spec.workload.jobs[name], place)
+
+    def _counted(self, name: str, job: JobSpec, place: Place | None) -> _Entry:
+        draws, units = Draws(self._seed, f"jobs/{name}"), self._files.units(job.for_each)
+        if units:
+            limits.within(limits.JOBS, self._total + len(units), "jobs", place)
+            self.inputs.count(sum(len(unit.files) for unit in units), place)
+            submits = [float(each) for each in draws.values("submit", job.submit, len(units))]
+        else:
+            submits = submissions(job, job.submit, draws, limits.JOBS - self._total, place).tolist()
+        self._total += len(submits)
+        is_single = [self._files.names.spelt(each) for each in job.for_each] == [unit.name for unit in units[:1]]
+        count = len(submits) if job.is_series or not is_single else None
+        return _Entry(job, count, submits, units, self._files.add_outputs(job.outputs, count, draws, place))
 
     def expand(self, spec: WorkloadSpec, document: Map, speeds: set[float]) -> None:
-        # Every series is counted before any is written out.
-        series = []
-        total = sum(count_lines(Path(each)) for each in (spec.table, spec.trace and spec.trace.file) if each)
-        limits.within(limits.JOBS, total, "jobs", place_of(document, "workload"))
-        for name, job in spec.jobs.items():
-            place, draws = place_of(document, "workload", "jobs", name), Draws(self._seed, f"jobs/{name}")
+        listed = sum(count_lines(Path(each)) for each in (spec.table, spec.trace and spec.trace.file) if each)
+        limits.within(limits.JOBS, self._total + listed, "jobs", place_of(document, "workload"))
+        for name in spec.jobs:
+            entry, place = self._entries[name], place_of(document, "workload", "jobs", name)
             with blaming(place, f"workload.jobs.{name}"):
-                submits = submissions(job, job.submit, draws, limits.JOBS - total, place)
-            total += len(submits)
-            series.append((name, job, submits, draws, place))
-        for name, job, submits, draws, place in series:
-            with blaming(place, f"workload.jobs.{name}"):
-                count = len(submits) if job.is_series else None
-                self._add(name, count, job, submits.tolist(), draws, place)
+                draws = Draws(self._seed, f"jobs/{name}")
+                columns = self._job_columns(name, entry.count_written, entry.spec, entry.submits, draws, place)
+                self._enter(columns | {"outputs": entry.outputs}, entry.units)
         if spec.table is not None:
             for name, row, place in read_job_table(Path(spec.table)):
                 with blaming(place, f"job {name}"):
-                    self._add(name, None, row, [row.submit], Draws(self._seed, f"jobs/{name}"), place)
+                    draws = Draws(self._seed, f"jobs/{name}")
+                    self.jobs.extend(self._job_columns(name, None, row, [row.submit], draws, place))
         if spec.trace is not None:
             place = place_of(document, "workload", "trace")
             with blaming(place, "workload.trace"):
@@ -70,7 +117,9 @@ class JobExpansion:
 
     def write_out(self, names: list[str], spec: Work, draws: Draws, place: Place | None) -> list[Job]:
         jobs = JobList()
-        jobs.extend(self._columns(len(names), spec, draws, place) | {"name": names})
+        columns = self._columns(len(names), spec, draws, place)
+        outputs = self._files.add_task_outputs(spec.outputs, len(names), draws, place)
+        jobs.extend(columns | {"name": names, "outputs": outputs})
         return list(jobs)
 
     def choose(self, key: str, choice: str | Pick | None, draws: Draws, count: int) -> list[str | None]:
@@ -80,9 +129,20 @@ class JobExpansion:
             return [name for (name,) in draws.picks(key, choice, names.all(choice.among), [1] * count)]
         return [None if choice is None else names.one(choice)] * count
 
-    def _add(
+    def _enter(self, columns: dict[str, list[Any]], units: list[Unit]) -> None:
+        """A job for each file or dataset reads that first. It is triggered, unless its data is there from the start."""
+        if units:
+            pairs = zip(units, columns["inputs"], strict=True)
+            columns["inputs"] = [tuple(dict.fromkeys((*unit.files, *others))) for unit, others in pairs]
+        if not any(file.name in self._files.coming for unit in units for file in unit.files):
+            self.jobs.extend(columns)
+        else:
+            self.triggered.extend(columns)
+            self.triggers += units
+
+    def _job_columns(
         self, entry: str, copies: int | None, spec: JobKeys, submits: list[Any], draws: Draws, place: Place | None
-    ) -> None:
+    ) -> dict[str, list[Any]]:
         count = len(submits)
         columns = self._columns(count, spec, draws, place)
         columns["name"] = self._names.define(entry, copies, place)
@@ -93,10 +153,14 @@ class JobExpansion:
             columns["deadline"] = [
                 length / spec.deadline.speed + more for length, more in zip(columns["length"], slack, strict=True)
             ]
-        self.jobs.extend(columns)
+        return columns
 
     def _columns(self, count: int, spec: Work, draws: Draws, place: Place | None) -> dict[str, list[Any]]:
-        columns: dict[str, list[Any]] = {"inputs": self._choose_inputs(spec.inputs, draws, count, place)}
+        columns = self.inputs.columns(spec.inputs, draws, count, place)
+        if spec.access == "stream":
+            if not spec.inputs and not getattr(spec, "for_each", None):
+                raise ValueError("access: stream has no effect without inputs")
+            columns |= {"access": [spec.access] * count, "read": [spec.read] * count}
         columns |= {key: draws.values(key, getattr(spec, key), count) for key in _NUMBERS}
         if isinstance(spec.runtime, dict):
             per_site = {site: time for name, time in spec.runtime.items() for site in self.sites.all([name])}
@@ -106,19 +170,9 @@ class JobExpansion:
             columns["runtime"] = draws.values("runtime", spec.runtime, count)
         return columns | {"site": self.choose("site", spec.site, draws, count)}
 
-    def _choose_inputs(
-        self, inputs: list[str] | Pick, draws: Draws, count: int, place: Place | None
-    ) -> list[tuple[DataFile, ...]]:
-        names = self._files.names.all(inputs.among if isinstance(inputs, Pick) else inputs)
-        files = tuple(map(self._files.files.__getitem__, names))
-        sizes = draws.values("inputs/count", inputs.count if isinstance(inputs, Pick) else len(files), count)
-        self._inputs += sum(sizes)
-        limits.within(limits.INPUTS, self._inputs, "inputs, over all jobs", place)
-        return draws.picks("inputs", inputs, files, sizes) if isinstance(inputs, Pick) else [files] * count
-
 
 def with_random_origins(
-    jobs: JobList, workflows: Sequence[Workflow], compute: Mapping[str, ComputeSpec], seed: int
+    jobs: JobList, workflows: Sequence[Workflow], compute: Mapping[str, ComputeSpec], draws: Draws
 ) -> JobList:
     """A job without an origin gets the site that it is pinned to, or else a random one with cores."""
     sites = list(dict.fromkeys(element.site for element in compute.values()))
@@ -127,31 +181,8 @@ def with_random_origins(
     # There is a draw for each job and each task, in order of submission.
     task_times = sorted(task.submit for workflow in workflows for task in workflow.tasks)
     turns = np.arange(len(jobs)) + np.searchsorted(task_times, jobs.column("submit"))
-    drawn = Draws(seed, "jobs").stream("origins").random(len(jobs) + len(task_times))[turns].tolist()
+    drawn = draws.stream("origins").random(len(jobs) + len(task_times))[turns].tolist()
     given = zip(jobs.column("origin"), jobs.column("site"), drawn, strict=True)
     return jobs.with_column(
         "origin", [origin or site or sites[int(share * len(sites))] for origin, site, share in given]
     )
-
-
-def submissions(spec: Series, submit: Any, draws: Draws, room: int, place: Place | None) -> np.ndarray:
-    """When each job of a series is submitted. With a count and a duration, whichever ends it first does."""
-    if spec.interval is None:
-        limits.within(limits.JOBS, limits.JOBS - room + (spec.count or 1), "jobs", place)
-        return np.array(draws.values("submit", submit, spec.count or 1), dtype=float)
-    most = min(spec.count or room + 1, room + 1)
-    size = most if spec.duration is None else min(most, 1024)
-    while True:
-        if isinstance(spec.interval, Distribution):
-            offsets = np.concatenate([[0.0], spec.interval.sample(draws.stream("interval"), size - 1).cumsum()])
-        else:
-            offsets = np.arange(size) * spec.interval
-        if size == most or offsets[-1] >= (spec.duration or 0):
-            break
-        size = min(most, size * 8)
-    if spec.duration is not None:
-        offsets = offsets[: max(1, int(np.searchsorted(offsets, spec.duration - tolerance(spec.duration))))]
-    limits.within(limits.JOBS, limits.JOBS - room + len(offsets), "jobs", place)
-    submits: np.ndarray = draws.values("submit", submit, 1)[0] + offsets
-    limits.within(int(DURATION.most), submits[-1], "seconds until the last submission", place)
-    return submits

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from actors import NIC, ComputeElement, ComputeSpec, Platform, Rules, StorageElement, StorageSpec
+from actors import NIC, ComputeElement, ComputeSpec, Platform, Rules, StorageElement, StorageSpec, TapeLibrary
 from actors.compute.settings import MOST_GROUPS, ComputeSettings
 from actors.failures.sources import FailureSource
 from actors.jobs.workload import Workload
@@ -17,6 +17,8 @@ from topologies.documents.tree import Map, place_of
 from topologies.errors import ScenarioError, blaming
 from topologies.expansion.combinations import refuse_hopeless_polls, refuse_mismatches
 from topologies.expansion.composites import check_unused_composites
+from topologies.expansion.data import data_plan, refuse_impossible_data, remote_caches
+from topologies.expansion.draws import Draws
 from topologies.expansion.failures import FailureExpansion
 from topologies.expansion.files import FileExpansion
 from topologies.expansion.jobs import JobExpansion, with_random_origins
@@ -69,15 +71,18 @@ def expand(spec: ScenarioSpec, document: Map, model: Map, registry: Registry, no
         routers, links = platform.counts["router"], platform.counts["link"]
         topology = build_topology(spec.network, platform.links, platform.route, inside, sites, document, spec.seed)
     files = FileExpansion(spec.files, document, sites, storage, spec.seed)
-    workload = JobExpansion(sites, users.names, files, spec.seed, notes)
-    jobs_need_origins = fold(model.get("origin")) == "random"
-    speeds = {group.speed for element in compute.values() for group in element.groups}
-    workload.expand(spec.workload, document, speeds)
-    workflows = WorkflowExpansion(workload, compute, topology, document, notes).expand(
-        spec.workload.workflows, spec.seed
-    )
-    jobs = workload.jobs.in_order_of_submission()
-    work = Workload(with_random_origins(jobs, workflows, compute, spec.seed) if jobs_need_origins else jobs, workflows)
+    jobs = JobExpansion(sites, users.names, files, spec.seed, notes)
+    jobs.name_data(spec, document, is_last_chance=False)
+    workflows = WorkflowExpansion(jobs, compute, topology, document, notes).expand(spec.workload.workflows, spec.seed)
+    jobs.name_data(spec, document, is_last_chance=True)
+    jobs.expand(spec.workload, document, {group.speed for element in compute.values() for group in element.groups})
+    timed, triggered = jobs.jobs.in_order_of_submission(), jobs.triggered
+    if fold(model.get("origin")) == "random":
+        timed = with_random_origins(timed, workflows, compute, Draws(spec.seed, "jobs"))
+        triggered = with_random_origins(triggered, (), compute, Draws(spec.seed, "triggered jobs"))
+    triggers = {unit.name: unit for unit in jobs.triggers}.values()
+    plan = data_plan(spec.rules, files, list(jobs.inputs.pools), triggers, document)
+    work = Workload(timed, workflows, triggered, [unit.name for unit in jobs.triggers], files.production, plan)
     grid = Platform(
         sites=tuple(sites.members),
         services=services,
@@ -93,11 +98,14 @@ def expand(spec: ScenarioSpec, document: Map, model: Map, registry: Registry, no
         rules=rules_of(spec),
         parents=expansion.parents(spec.network.tiers),
         roles=tuple(wiring.roles.values()),
+        reads_through=remote_caches(expansion.keys, sites),
+        short_lived=frozenset(files.lifetimes),
     )
     failures = FailureExpansion(sites, compute, storage, topology, spec.seed).expand(spec.failures, document)
     _refuse_unclear_names(grid, actors)
     if registry is REGISTRY:  # a stand-in for a plug-in cannot say what it fits
         refuse_mismatches(grid, work, actors, document, model)
+        refuse_impossible_data(grid, work, actors, document)
         if not is_format_1(document):  # which accepted these
             check_unused_composites(document, expansion.used_composites, spec.seed, registry)
             refuse_hopeless_polls(grid, actors, document)
@@ -113,6 +121,7 @@ def rules_of(spec: ScenarioSpec) -> Rules:
         give_up=spec.give_up,
         detection=spec.detection,
         recovery=spec.recovery or RecoverySettings(),
+        transfers=spec.transfers,
     )
 
 
@@ -131,10 +140,10 @@ def _elements(actors: list[PlacedActor]) -> tuple[dict[str, ComputeSpec], dict[s
     compute: dict[str, ComputeSpec] = {}
     storage: dict[str, StorageSpec] = {}
     for site, address, actor_type, settings, place in actors:
-        if issubclass(actor_type, ComputeElement | StorageElement):
+        if issubclass(actor_type, ComputeElement | StorageElement | TapeLibrary):
             if isinstance(settings, ComputeSettings):
                 compute[address] = settings.spec(address, site)
-            elif isinstance(settings, StorageElement.Settings):
+            elif isinstance(settings, StorageElement.Settings | TapeLibrary.Settings):
                 storage[address] = settings.spec(address, site)
             else:
                 raise ScenarioError(f"{actor_type.__name__}.Settings must extend the Settings of its base class", place)

@@ -35,6 +35,20 @@ class Namespace:
             self._groups[name] = names
         return names
 
+    def define_group(self, name: str, members: list[str], place: Place | None) -> None:
+        """Add a name that stands for members which are defined already."""
+        self.define(name, 0, place)
+        self._groups[name] = members
+
+    def extend_group(self, name: str, count: int, place: Place | None) -> list[str]:
+        """Add more copies to a counted entry, and return their names."""
+        group = self._groups[name]
+        names = [f"{name}{number}" for number in range(len(group) + 1, len(group) + count + 1)]
+        for each in names:
+            self.define(each, None, place)
+        group += names
+        return names
+
     def all(self, names: Iterable[str]) -> list[str]:
         """The members that these names stand for, each of which may occur once."""
         found: dict[str, None] = {}

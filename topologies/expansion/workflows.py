@@ -17,8 +17,9 @@ from topologies.documents.tree import Map, place_of
 from topologies.errors import Place, blaming
 from topologies.expansion import graphs
 from topologies.expansion.draws import Draws
-from topologies.expansion.jobs import JobExpansion, submissions
+from topologies.expansion.jobs import JobExpansion
 from topologies.expansion.names import Namespace
+from topologies.expansion.series import submissions
 from topologies.expansion.traces import scaling_speed
 from topologies.readers.task_files import FileGraph
 from topologies.schema.workflows import GeneratorSpec, WorkflowSpec

@@ -10,7 +10,9 @@ from topologies.schema.validation import validate
 from topologies.schema.workload import JobKeys
 
 _TEXT = ("name", "inputs", "site", "origin", "user")
-_LAYOUT = TableLayout("name", tuple(JobKeys.model_fields), _TEXT, wanted="name, and length or runtime")
+_LAYOUT = TableLayout(
+    "name", tuple(key for key in JobKeys.model_fields if key != "outputs"), _TEXT, wanted="name, and length or runtime"
+)
 
 
 def read_job_table(path: Path) -> Iterator[tuple[str, JobKeys, Place]]:

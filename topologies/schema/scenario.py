@@ -6,10 +6,11 @@ from typing import Annotated, Any, Literal, Self, cast
 from pydantic import Field, model_validator
 
 from actors import Duration, EvictionPolicy, Name, Period, Settings
-from actors.platform.rules import RecoverySettings
+from actors.platform.rules import RecoverySettings, TransferSettings
 from actors.plugin.policy import Chosen, PolicyOf
 from actors.plugin.settings import key_error
 from topologies.formats import FORMAT
+from topologies.schema.data import DatasetSpec, RuleSpec
 from topologies.schema.failures import FailureSpec
 from topologies.schema.network import NetworkSpec
 from topologies.schema.sites import CompositeSpec
@@ -62,6 +63,9 @@ class ScenarioSpec(Settings):
     sites: dict[Name, Any] = Field({})
     network: NetworkSpec = Field(default_factory=NetworkSpec)
     files: dict[Name, FileSpec] = Field({})
+    datasets: dict[Name, DatasetSpec] = Field({})
+    rules: dict[Name, RuleSpec] = Field({})
+    transfers: TransferSettings = Field(default_factory=TransferSettings)
     workload: WorkloadSpec = Field(default_factory=WorkloadSpec)
     policies: PoliciesSpec
     information: InformationSpec

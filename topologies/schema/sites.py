@@ -21,6 +21,7 @@ class SiteKeys(Settings):
 
     vo: Name | None = Field(None, description="Its virtual organisation.")
     parent: Name | None = Field(None, description="The site above it in a hierarchy. Copies take a group's in turn.")
+    reads_through: Name | None = Field(None, description="The site whose cache its jobs' remote reads go through.")
 
 
 class CompositeSpec(Settings):

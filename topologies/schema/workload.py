@@ -8,8 +8,8 @@ from pydantic import BeforeValidator, Discriminator, Field, Tag, model_validator
 
 from actors import Count, Duration, Name, Number, Period, Settings, Speed
 from actors.plugin.distributions import Distribution, Drawn, by_shape, is_distribution
-from actors.plugin.quantities import COUNT, DURATION, LENGTH, NUMBER, SIZE, WHOLE
-from actors.plugin.settings import as_list
+from actors.plugin.quantities import COUNT, DURATION, LENGTH, LOAD, NUMBER, SIZE, WHOLE
+from actors.plugin.settings import as_list, key_error
 from topologies.schema.network import DrawnDuration
 
 DrawnSize = Annotated[float | Distribution, Drawn(SIZE)]
@@ -21,16 +21,18 @@ class Pick(Settings):
 
     among: list[Name] = Field(min_length=1, description="An entry with a count stands for all its copies.")
     count: Annotated[float | Distribution, Drawn(WHOLE)] = Field(1, description="How many different ones.")
-    popularity: Literal["uniform", "zipf", "geometric", "in-turn"] = "uniform"
-    exponent: Number | None = Field(None, description="For zipf: the k-th has weight 1 / k^exponent. Default: 1.")
+    popularity: Literal["uniform", "zipf", "geometric", "in-turn", "recent"] = "uniform"
+    exponent: Number | None = Field(
+        None, description="For zipf: the k-th has weight 1 / k^exponent. For recent: the k-th newest. Default: 1."
+    )
     p: Annotated[float, replace(NUMBER, least=1e-12, most=0.999999)] | None = Field(
         None, description="For geometric: the k-th has weight (1 - p)^k."
     )
 
     @model_validator(mode="after")
     def _has_its_parameters(self) -> Self:
-        if self.exponent is not None and self.popularity != "zipf":
-            raise ValueError("exponent is for popularity: zipf")
+        if self.exponent is not None and self.popularity not in ("zipf", "recent"):
+            raise ValueError("exponent is for popularity: zipf or recent")
         if (self.p is None) == (self.popularity == "geometric"):
             raise ValueError("p and popularity: geometric go together")
         return self
@@ -64,10 +66,51 @@ else:
     ]
 
 
-class FileSpec(Settings):
+class Series(Settings):
+    count: Count | None = None
+    duration: Period | None = Field(None, description="For how long the series goes on.")
+    interval: Annotated[float | Distribution, Drawn(DURATION)] | None = Field(
+        None, description="From each to the next."
+    )
+
+    @property
+    def is_series(self) -> bool:
+        return self.count is not None or self.duration is not None
+
+    @model_validator(mode="after")
+    def _is_a_series_or_not(self) -> Self:
+        if self.duration is not None and not self.interval:
+            raise ValueError("a duration needs an interval above 0")
+        if self.interval is not None and not self.is_series:
+            raise ValueError("an interval needs a count or a duration")
+        return self
+
+
+class OutputSpec(Settings):
+    """A file that each job writes, for other jobs to read."""
+
     size: DrawnSize
-    at: NamesOrPick = Field(description="The sites, or storage elements, of its permanent masters.")
-    count: Count | None = Field(None, description="Makes that many, numbered from 1.")
+    at: NamesOrPick | None = Field(None, description="Default: the job's site or, if that has no storage, its user's.")
+    keep: Duration | None = Field(None, description="For how long its first copy is protected. Default: for ever.")
+    lifetime: Period | None = Field(None, description="After this, all its copies are deleted.")
+
+
+class FileSpec(Series, OutputSpec):
+    """One file or, with a count or a duration, a series of them numbered from 1."""
+
+    at: NamesOrPick = Field(description="The sites, storage elements or tape libraries that hold it first.")
+    created: DrawnDuration | None = Field(None, description="When it, or the first of a series, is written.")
+
+    @property
+    def is_produced(self) -> bool:
+        """Whether it is written during the run, and not there from the start."""
+        return self.created is not None or self.interval is not None
+
+    @model_validator(mode="after")
+    def _can_be_kept(self) -> Self:
+        if self.keep is not None and not self.is_produced:
+            raise key_error("keep", "a file that is there from the start is never evicted; give created, or no keep")
+        return self
 
 
 class Work(Settings):
@@ -80,7 +123,16 @@ class Work(Settings):
     memory: DrawnSize = Field(0, description="For the whole job, divided evenly among its cores.")
     inputs: NamesOrPick = Field([])
     output: DrawnSize = Field(0, description="Sent to its user's site when it has finished.")
+    outputs: dict[Name, OutputSpec] = Field({}, description="The files that it writes, numbered as the jobs are.")
+    access: Literal["copy", "stream"] = Field("copy", description="A stream is read while the job computes.")
+    read: Annotated[float, replace(LOAD, least=1e-12, most=1)] = Field(1, description="The share that a stream needs.")
     site: NameOrPick | None = Field(None, description="Pins it.")
+
+    @model_validator(mode="after")
+    def _reads_what_it_says(self) -> Self:
+        if self.read != 1 and self.access != "stream":
+            raise key_error("read", "a copy takes the whole of each input, so read needs access: stream")
+        return self
 
     @model_validator(mode="after")
     def _takes_some_time(self) -> Self:
@@ -107,28 +159,16 @@ class JobKeys(Work):
         return self
 
 
-class Series(Settings):
-    count: Count | None = None
-    duration: Period | None = Field(None, description="For how long they are submitted.")
-    interval: Annotated[float | Distribution, Drawn(DURATION)] | None = Field(
-        None, description="Between submissions, the first of which is at submit."
-    )
+class JobSpec(Series, JobKeys):
+    """One job or, with a count, a duration or for_each, a series of them numbered from 1."""
 
-    @property
-    def is_series(self) -> bool:
-        return self.count is not None or self.duration is not None
+    for_each: list[Name] = Field([], description="Files or datasets. A job that reads it is submitted as each appears.")
 
     @model_validator(mode="after")
-    def _is_a_series_or_not(self) -> Self:
-        if self.duration is not None and not self.interval:
-            raise ValueError("a duration needs an interval above 0")
-        if self.interval is not None and not self.is_series:
-            raise ValueError("an interval needs a count or a duration")
+    def _is_counted_once(self) -> Self:
+        if self.for_each and self.is_series:
+            raise key_error("for_each", "the data says how many jobs there are and when, so give no count or duration")
         return self
-
-
-class JobSpec(Series, JobKeys):
-    """One job or, with a count or a duration, a series of them numbered from 1."""
 
 
 class UserSpec(Settings):

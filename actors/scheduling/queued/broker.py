@@ -205,10 +205,13 @@ class ResourceBroker(GridActor):
         job, now, element, grid = request.job, self.now, self._knowledge.elements[position], self.grid
         number = self._dispatches = self._dispatches + 1
         staging = due = 0.0
-        if job.inputs:
+        run = job.expected_time(element.site, speed)
+        if job.access == "stream":
+            reading, _ = self._knowledge.deliveries.count(job.parts_read(), locations, position, now, is_kept=False)
+            staging = due = max(reading - run, 0.0)
+        elif job.inputs:
             staging, due = self._knowledge.deliveries.count(job.inputs, locations, position, now)
             staging = 0.0 if grid.staging_routes.prefetches[position] else staging
-        run = job.expected_time(element.site, speed)
         memory = element.memory_share(job.cores, job.memory) if job.memory else 0
         dispatched = Dispatched(now, staging + run, job.cores, memory, now + due + run, number)
         self._knowledge.count_dispatch(job.name, position, dispatched)

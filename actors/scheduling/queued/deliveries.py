@@ -61,7 +61,7 @@ class Deliveries:
         self._suspects = suspects
         self._routes = routes = grid.staging_routes
         self._elements = grid.fitting.elements
-        self._has_inner_links = any(each.link for each in grid.storage.values()) or any(
+        self._has_inner_links = any(each.has_links for each in grid.storage.values()) or any(
             each.has_links for each in self._elements
         )
         self._clear_at = array("d", bytes(8 * len(routes.hop_paces)))
@@ -104,7 +104,13 @@ class Deliveries:
         return repeats * kept
 
     def count(
-        self, files: Sequence[DataFile], locations: Sequence[Locations], position: int, now: float
+        self,
+        files: Sequence[DataFile],
+        locations: Sequence[Locations],
+        position: int,
+        now: float,
+        *,
+        is_kept: bool = True,
     ) -> tuple[float, float]:
         """A job has been sent to an element. Returns its `Estimate.idle` and `Estimate.loaded` there."""
         latency = sending = due = 0.0
@@ -124,7 +130,7 @@ class Deliveries:
             latency, sending = max(latency, way.latency), sending + file.size * way.pace
             arrival = self._send(file.size, way, now)
             due = max(due, arrival - now, latency + sending)
-            if not is_there:
+            if not is_there and is_kept:
                 self._on_way.add(file, site, self._routes.cache_sizes[position], arrival, now)
         return latency + sending, due
 

@@ -78,6 +78,11 @@ class Offers:
     def finish(self) -> Column:
         if not self._job.inputs:
             return self.wait + self.run
+        if self._job.access == "stream":
+            streamed: Column = self.wait + np.maximum(
+                self.run, self._estimate.loaded - np.minimum(self.wait, self._estimate.queueing)
+            )
+            return streamed
         on_cores = self._estimate.idle * ~self._knowledge.prefetches[self.position]
         finish: Column = np.maximum(self.wait + on_cores, self._estimate.loaded) + self.run
         return finish
@@ -93,7 +98,8 @@ class Offers:
 
     @once
     def _estimate(self) -> Estimate:
-        whole = self._knowledge.deliveries.estimate(self._job.inputs, self._locations, self.now)
+        files = self._job.inputs if self._job.access == "copy" else self._job.parts_read()
+        whole = self._knowledge.deliveries.estimate(files, self._locations, self.now)
         return Estimate(*[column[self.position] for column in whole])
 
     @once

@@ -135,7 +135,8 @@ class DataScheduler(Scheduler):
 
     def _own(self, where: Locations) -> Locations:
         here = self.grid.storage_at(self.site)
-        return Locations(*(tuple(each for each in kind if each in here) for kind in (where.masters, where.replicas)))
+        masters, replicas = (tuple(each for each in kind if each in here) for kind in (where.masters, where.replicas))
+        return Locations(masters, replicas)
 
     def _lead(self, queued: Queued) -> float:
         """From the verdict until the requester's order reaches this scheduler's dispatch service."""

@@ -83,11 +83,8 @@ class ReservationService(GridActor):
     async def on_reserve(self, request: Reserve) -> Reserved:
         while self._expiries and self._expiries[0][0] < self.now:
             self._bookings.pop(heappop(self._expiries)[1], None)
-        late = next((each for each in request.reservations if not not_after(self.now, each.start)), None)
-        if late is not None:
-            return Reserved(
-                self._tables(), f"{_lack(late)}: the request came too late for {late.resource[0]}", None, True
-            )
+        if refusal := self._lateness(request):
+            return Reserved(self._tables(), refusal, None, True)
         if taken := self._book(request.reservations):
             return Reserved(self._tables(), f"{_lack(taken)}: {taken.resource[0]} was taken meanwhile")
         if request.locks or request.spaces:
@@ -96,6 +93,9 @@ class ReservationService(GridActor):
                 self._enter(request.reservations, -1)
                 self._changed()
                 return Reserved(self._tables(), held.refusal, held.unavailable)
+            if refusal := self._lateness(request):  # the NIC has hung on an element that died
+                await self._give_back(request)
+                return Reserved(self._tables(), refusal, None, True)
         if request.booking in self._cancelled_early:  # its scheduler has stopped waiting
             await self._give_back(request)
             return Reserved(self._tables(), "no path: cancelled")
@@ -196,6 +196,11 @@ class ReservationService(GridActor):
         element, _, number = name.rpartition("/")
         amount: int | None = getattr(self.grid.compute[element].group_of(int(number)), aspect)
         return inf if amount is None else amount
+
+    def _lateness(self, request: Reserve) -> str:
+        """The refusal of a request that is for a time which has passed."""
+        late = next((each for each in request.reservations if not not_after(self.now, each.start)), None)
+        return "" if late is None else f"{_lack(late)}: the request came too late for {late.resource[0]}"
 
     def _tables(self) -> Tables:
         if self._unlogged or self._room != self._log.room:

@@ -157,7 +157,7 @@ class Scheduler(Booker):
             and (speed := element.speed_for(job.cores, job.memory))
             and self.now + job.expected_time(element.site, speed) < deadline
         ]
-        needed = [timely, *(self.grid.masters[file.name] for file in job.inputs)]
+        needed = [timely, *filter(None, (self.grid.masters[file.name] for file in job.inputs))]
         return bool(timely) and any(all(each in suspects for each in any_of) for any_of in needed)
 
     async def _look_around(self, batch: Sequence[Queued]) -> dict[str, Locations]:

@@ -88,6 +88,8 @@ class TransferPlanner:
 
     def is_usable(self, element: Address, file: DataFile, unavailable: set[tuple[Address, str]]) -> bool:
         suspects = self._view.suspects
+        if element in self._grid.tapes:  # a drive cannot be reserved
+            return False
         if not suspects and not unavailable:
             return True
         site = self._grid.storage[element].site

@@ -33,6 +33,7 @@ from tokens import (
     Step,
     Suspicion,
     Task,
+    Workflow,
     WorkflowPlan,
     WorkflowsDue,
 )
@@ -63,12 +64,28 @@ class WorkflowManager(JobTracker):
     @handles(WorkflowsDue)
     def on_workflows_due(self, due: WorkflowsDue) -> None:
         for workflow in due.workflows:
-            run = Progress(workflow, [self.track(job) for job in workflow.tasks])
-            self._tasks |= {job.name: (run, task) for task, job in enumerate(workflow.tasks)}
-            if unfit := next((job for job in workflow.tasks if not self.grid.fitting.could_run(job)), None):
-                self._end_workflow(run, "rejected", f"no core: for {unfit.name}, {why_nothing_fits(unfit)}")
+            if any(map(self.must_await_inputs, workflow.tasks)):
+                self.spawn(self._begin_when_ready(workflow))
             else:
-                self.spawn(self._drive(run, at_once=True))
+                self._begin(workflow, "")
+
+    async def _begin_when_ready(self, workflow: Workflow) -> None:
+        """A workflow is planned only when the inputs of all its tasks exist."""
+        tasks, refusal = list(workflow.tasks), ""
+        for number, job in enumerate(tasks):
+            if not refusal and self.must_await_inputs(job):
+                tasks[number], refusal = await self.with_inputs(job)
+        self._begin(Workflow(workflow.name, tuple(tasks), workflow.edges, workflow.order), refusal)
+
+    def _begin(self, workflow: Workflow, refusal: str) -> None:
+        run = Progress(workflow, [self.track(job) for job in workflow.tasks])
+        self._tasks |= {job.name: (run, task) for task, job in enumerate(workflow.tasks)}
+        if unfit := next((job for job in workflow.tasks if not self.grid.fitting.could_run(job)), None):
+            self._end_workflow(run, "rejected", f"no core: for {unfit.name}, {why_nothing_fits(unfit)}")
+        elif refusal:
+            self._end_workflow(run, "failed", refusal)
+        else:
+            self.spawn(self._drive(run, at_once=True))
 
     def on_entrusted(self, news: Entrusted) -> None:
         super().on_entrusted(news)

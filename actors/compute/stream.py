@@ -1,0 +1,74 @@
+"""The time on its cores of a job that reads its inputs while it computes."""
+
+from collections import deque
+from typing import NamedTuple
+
+from actors.compute.attempt import Attempt
+from tokens import ReadPart, Supply
+
+
+class _Part(NamedTuple):
+    position: int
+    size: int
+    seconds: float
+    ends_in_checkpoint: bool
+
+
+class StreamAttempt(Attempt, eq=False):
+    """It reads its inputs one after another, and computes each one's share while that is being read.
+
+    An input is cut into parts where checkpoints fall, so that no work is saved before its data has been read.
+    """
+
+    parts: deque[_Part] | None = None
+    """What is left, beginning with the part under way; None until it may begin."""
+    is_reading: bool = False
+    through: float = 0.0
+    """The seconds of computing in the parts that are over."""
+
+    def next_request(self) -> ReadPart | None:
+        """Go on to the next part, or to the first. Returns None if there is none."""
+        if self.parts is None:
+            self.parts = self._cut()
+        else:
+            self.through += self.parts.popleft().seconds
+            self.stretch_began = self.stretch_ends
+        self.is_reading = bool(self.parts)
+        return ReadPart(self.order.dispatch_id, *self.parts[0][:3]) if self.parts else None
+
+    @property
+    def ends_in_checkpoint(self) -> bool:
+        return bool(self.parts and self.parts[0].ends_in_checkpoint)
+
+    def receive(self, supplies: tuple[Supply, ...], now: float, clock: float) -> None:
+        assert self.parts
+        self.supplies += supplies
+        self.stretch_began, self.stretch_ends = clock, clock + self.parts[0].seconds
+        self.start = now if self.start is None else self.start
+        self.expected_end = now + self.estimate * (1 - self.through / (self.duration or 1))
+
+    def computed(self, clock: float) -> float:
+        return self.through + min(clock, self.stretch_ends) - self.stretch_began
+
+    def milestone(self) -> tuple[float, bool]:
+        return self.stretch_ends, False
+
+    def _cut(self) -> deque[_Part]:
+        """What its checkpoints have saved is not read again."""
+        job, parts = self.order.job, deque[_Part]()
+        sizes = [file.size for file in job.parts_read()]
+        weights = sizes if any(sizes) else [1] * len(sizes)
+        skipped = round(sum(weights) * job.saved)
+        to_read, cycle = sum(weights) - skipped, sum(job.checkpoints or (self.duration,))
+        seconds_for_each = self.duration / to_read if to_read else 0.0
+        clock, done, checkpoints = 0.0, 0, 1
+        for index, (size, weight) in enumerate(zip(sizes, weights, strict=True)):
+            left, skipped = max(weight - skipped, 0), max(skipped - weight, 0)
+            end = self.duration if index == len(sizes) - 1 else (done + left) * seconds_for_each
+            while (due := checkpoints * cycle) <= end and due < self.duration * (1 - 1e-12):
+                own = min(round(due / seconds_for_each) - done, left) if seconds_for_each else 0
+                parts.append(_Part(index, own if size else 0, due - clock, True))
+                clock, done, left, checkpoints = due, done + own, left - own, checkpoints + 1
+            parts.append(_Part(index, left if size else 0, end - clock, False))
+            clock, done = end, done + left
+        return parts

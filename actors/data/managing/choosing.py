@@ -1,0 +1,68 @@
+"""Picking a job's inputs among the files that exist when it is submitted."""
+
+from bisect import bisect_right
+from collections.abc import Callable, Sequence
+from functools import partial
+from itertools import accumulate, count
+
+from sortedcontainers import SortedDict
+
+from actors.data.managing.plan import Pool
+from actors.data.managing.register import Entry, Register
+from tokens import DataFile
+
+
+class Chooser:
+    """Keeps the files of one pool that exist, in the order of their popularity."""
+
+    def __init__(self, pool: Pool, register: Register) -> None:
+        self._pool = pool
+        self._totals = [0.0, *accumulate(pool.weights)]
+        self._existing: SortedDict[int, DataFile] = SortedDict()
+        self._keys: dict[Entry, int] = {}
+        self._arrivals = count()
+        self._coming = 0
+        self._waiting: list[tuple[Sequence[float], Callable[[list[DataFile], str], None]]] = []
+        for position, entry in enumerate(register[file.name] for file in pool.files):
+            entry.observers += (partial(self._follow, position),)
+            self._follow(position, entry)
+            if entry.is_coming:
+                self._coming += 1
+                entry.waiters += (self._on_settled,)
+
+    def choose(self, draws: Sequence[float], then: Callable[[list[DataFile], str], None]) -> None:
+        """`then` gets a different file for each draw as soon as enough exist, or a refusal if they never will."""
+        if len(draws) <= len(self._existing):
+            then([self._existing.peekitem(rank)[1] for rank in self._ranks(draws)], "")
+        elif len(draws) <= len(self._existing) + self._coming:
+            self._waiting.append((draws, then))
+        else:
+            then([], f"it chooses {len(draws)} of some files of which only {len(self._existing)} exist or ever will")
+
+    def _follow(self, position: int, entry: Entry) -> None:
+        if entry.exists and entry not in self._keys:
+            self._keys[entry] = -next(self._arrivals) if self._pool.popularity == "recent" else position
+            self._existing[self._keys[entry]] = entry.file
+        elif not entry.exists and entry in self._keys:
+            del self._existing[self._keys.pop(entry)]
+
+    def _on_settled(self, _: Entry) -> None:
+        self._coming -= 1
+        waiting, self._waiting = self._waiting, []
+        for draws, then in waiting:
+            self.choose(draws, then)
+
+    def _ranks(self, draws: Sequence[float]) -> list[int]:
+        """Each is drawn by weight from those not yet taken."""
+        size, totals, weights = len(self._existing), self._totals, self._pool.weights
+        if self._pool.popularity == "in-turn":
+            return [int(turn) % size for turn in draws]
+        taken: list[int] = []
+        for draw in draws:
+            target = draw * (totals[size] - sum([weights[rank] for rank in taken]))
+            for rank in sorted(taken):
+                target += weights[rank] if totals[rank] <= target else 0.0
+            rank = bisect_right(totals, target, hi=size) - 1
+            # With very steep weights, rounding can lead to one that is taken.
+            taken.append(rank if rank >= 0 and rank not in taken else next(n for n in count() if n not in taken))
+        return taken

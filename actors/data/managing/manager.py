@@ -1,0 +1,216 @@
+"""The life of each file, from its first copy to its deletion."""
+
+from collections.abc import Callable
+from functools import partial
+
+from actors.data.managing.choosing import Chooser
+from actors.data.managing.plan import DataPlan
+from actors.data.managing.protection import Claim, Keeper
+from actors.data.managing.register import Entry, Register
+from actors.data.managing.rules import RuleExpires, Rules
+from actors.platform.actor import GridActor
+from actors.records import FileRow
+from tokens import (
+    AbandonFiles,
+    Address,
+    AwaitFiles,
+    DataAppeared,
+    DataFile,
+    DeleteFile,
+    FilesThere,
+    FileWritten,
+    Message,
+)
+
+_FILES_TO_COME = "the files that are still to be written"
+_ROOM_TO_COME = "the rules that wait for room"
+
+
+class KeepEnds(Message, frozen=True):
+    file: str
+    element: Address
+
+
+class LifetimeEnds(Message, frozen=True):
+    file: str
+
+
+class DataManager:
+    """The part of the grid's catalog that protects and deletes copies, and tells jobs when their files exist."""
+
+    def __init__(self, catalog: GridActor, register: Register) -> None:
+        self.keeper = Keeper(catalog, register)
+        self.rules = Rules(catalog, register, self.keeper, self._expect_room)
+        self._catalog = catalog
+        self._grid = catalog.grid
+        self._register = register
+        self._choosers: list[Chooser] = []
+        self._planned: set[Entry] = set()
+        """The files of the scenario that are still to come."""
+        self._keeps: dict[tuple[str, Address], Claim] = {}
+        self._recalls: dict[str, list[Claim]] = {}
+        self._expiries = 0
+        """How many protections and lifetimes have yet to end, each of which may free room."""
+        self._is_open_for_room = False
+
+    def follow_plan(self, plan: DataPlan, source: Address) -> None:
+        catalog, register = self._catalog, self._register
+        for file in plan.coming:
+            register[file.name].file = file
+            self._planned.add(register[file.name])
+        if self._planned:
+            catalog.hold(_FILES_TO_COME)
+        for name, lifetime in plan.lifetimes:
+            self._limit_life(register[name], lifetime)
+        self._choosers = [Chooser(pool, register) for pool in plan.pools]
+        for rule in plan.rules:
+            self.rules.add(rule)
+        for unit in plan.triggers:
+            register.when_there(unit.files, partial(self._announce, source, unit.name))
+        self.keep_open_for_room()
+
+    def on_written(self, news: FileWritten) -> None:
+        """A file that is written to tape comes by the buffer, where it is kept only until it is on the tape."""
+        entry, tape = self._register[news.file.name], self._grid.storage[news.element].tape
+        element, is_new = news.element if tape is None else tape.buffer, not entry.exists and not entry.is_deleted
+        self.keeper.look_after(entry)
+        if is_new:
+            entry.file, entry.exists, entry.gone, entry.appeared = news.file, True, "", self._catalog.now
+            self._limit_life(entry, news.lifetime)
+        if element in entry.replicas:
+            entry.replicas[element] = True
+        if (news.keep is not None or tape is None) and (news.file.name, element) not in self._keeps:
+            self._keeps[news.file.name, element] = Claim(entry, element, False)
+            self.keeper.claim(self._keeps[news.file.name, element])
+            if news.keep is not None:
+                self._expect_room(KeepEnds(news.file.name, element), news.keep)
+        self._register.changed(entry)
+        if tape is not None:
+            self.rules.keep_on_tape(entry, news.element)
+        if is_new:
+            self._settle(entry)
+
+    def on_copy_changed(self, entry: Entry, element: Address) -> None:
+        """A copy of a file that is not sure to last has come or gone."""
+        if entry.is_deleted:
+            if element in entry.replicas:
+                self._delete_at(entry, element)
+        elif entry.exists and not entry.replicas and not entry.masters:
+            entry.exists, entry.gone = False, f"the last copy of {entry.file.name} was lost at {element}"
+        elif entry.replicas and entry.gone and entry.appeared is not None:
+            # The news of this copy was slower than that of the loss.
+            entry.exists, entry.gone = True, ""
+        if element not in entry.replicas and (keep := self._keeps.pop((entry.file.name, element), None)):
+            self.keeper.drop(keep)
+
+    def on_expiry(self, due: KeepEnds | LifetimeEnds | RuleExpires) -> None:
+        self._expiries -= 1
+        if isinstance(due, RuleExpires):
+            self.rules.on_expiry(due.duty)
+        elif isinstance(due, LifetimeEnds):
+            self._delete(self._register[due.file])
+        elif keep := self._keeps.pop((due.file, due.element), None):
+            self.keeper.drop(keep)
+
+    def abandon(self, news: AbandonFiles) -> None:
+        for entry in (each for each in map(self._register.__getitem__, news.files) if each.is_coming):
+            entry.gone = f"{entry.file.name} will never exist: {news.reason}"
+            self._record(entry, "abandoned", news.reason)
+            self._register.changed(entry)
+            self._settle(entry)
+
+    def await_files(self, request: AwaitFiles, answer: Callable[[FilesThere], None]) -> None:
+        def on_chosen(chosen: list[DataFile], refusal: str) -> None:
+            files = list({file.name: file for file in (*request.files, *chosen)}.values())
+            self._register.when_there([] if refusal else files, lambda gone: on_there(files, refusal or gone))
+
+        def on_there(files: list[DataFile], refusal: str) -> None:
+            entries = [self._register[file.name] for file in files]
+            refusal = refusal or next((each.gone for each in entries if each.gone), "")
+            there = partial(FilesThere, tuple(files if refusal else [each.file for each in entries]))
+            if refusal or not self._grid.recalls_first:
+                answer(there(refusal))
+            else:
+                self._recall(request.job, entries, lambda failure: answer(there(failure)))
+
+        for file in request.files:
+            if self._register[file.name].is_coming and self._register[file.name] not in self._planned:
+                unheard_of = AbandonFiles((file.name,), f"nothing wrote it within {self._grid.rules.give_up:g} s")
+                self._catalog.set_timer(unheard_of, delay=self._grid.rules.give_up)
+        if request.choice is None:
+            on_chosen([], "")
+        else:
+            self._choosers[request.choice.pool].choose(request.choice.draws, on_chosen)
+
+    def release_recalls(self, job: str) -> None:
+        for claim in self._recalls.pop(job, ()):
+            self.keeper.drop(claim)
+
+    def keep_open_for_room(self) -> None:
+        """A run lasts for a rule that lacks room only while something that takes room has yet to expire."""
+        is_open = bool(self._expiries) and self.rules.waits_for_room
+        if is_open != self._is_open_for_room:
+            self._is_open_for_room = is_open
+            (self._catalog.hold if is_open else self._catalog.release)(_ROOM_TO_COME)
+
+    def _recall(self, job: str, entries: list[Entry], then: Callable[[str], None]) -> None:
+        """Have a job's files on disk before it is booked, and keep those that are also on tape there until it ends."""
+        awaited: dict[Entry, Address] = {}
+
+        def end(refusal: str) -> None:
+            if awaited:
+                awaited.clear()
+                then(refusal and f"its files could not be recalled from tape: {refusal}")
+
+        def follow(entry: Entry) -> None:
+            if entry in awaited and (entry.gone or entry.replicas.get(awaited[entry])):
+                if entry.gone or len(awaited) == 1:
+                    end(entry.gone)
+                awaited.pop(entry, None)
+
+        self.release_recalls(job)
+        for entry in entries:
+            first = self._grid.storage[entry.where.masters[0]]
+            if first.tape is None and (not entry.where.tapes or first.address in entry.masters):
+                continue
+            element = first.address if first.tape is None else first.tape.buffer
+            self._recalls.setdefault(job, []).append(self.keeper.claim(Claim(entry, element, False, end)))
+            if not entry.replicas.get(element):
+                awaited[entry] = element
+                entry.observers += (follow,)
+        if not awaited:
+            then("")
+
+    def _announce(self, source: Address, name: str, refusal: str) -> None:
+        self._catalog.send(source, DataAppeared(name, refusal))
+
+    def _settle(self, entry: Entry) -> None:
+        self._register.settle(entry)
+        if entry in self._planned:
+            self._planned.remove(entry)
+            if not self._planned:
+                self._catalog.release(_FILES_TO_COME)
+
+    def _expect_room(self, expiry: KeepEnds | LifetimeEnds | RuleExpires, delay: float) -> None:
+        self._expiries += 1
+        self._catalog.set_timer(expiry, delay=delay)
+
+    def _limit_life(self, entry: Entry, lifetime: float | None) -> None:
+        if lifetime is not None and not entry.has_lifetime:
+            entry.has_lifetime = True
+            self._expect_room(LifetimeEnds(entry.file.name), lifetime)
+
+    def _delete(self, entry: Entry) -> None:
+        entry.is_deleted, entry.exists = True, False
+        entry.gone = f"{entry.file.name} was deleted at the end of its lifetime"
+        self._record(entry, "deleted", "")
+        for element in (*entry.masters, *entry.replicas):
+            self._delete_at(entry, element)
+        self._register.changed(entry)
+
+    def _delete_at(self, entry: Entry, element: Address) -> None:
+        self._catalog.send(self._grid.nics[self._grid.storage[element].site], DeleteFile(entry.file, element))
+
+    def _record(self, entry: Entry, event: str, reason: str) -> None:
+        file = entry.file
+        self._catalog.record("files", FileRow(file.name, file.size, self._catalog.now, None, event, None, reason))

@@ -1,0 +1,157 @@
+"""Deciding which copies are protected from eviction."""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+from collections.abc import Callable
+
+from msgspec import Struct
+
+from actors.data.managing.register import Entry, Register
+from actors.platform.actor import GridActor
+from actors.platform.rules import pause_after
+from tokens import Address, Message, Protect, ProtectionChanged, Unprotect
+
+_LEAST_PAUSE = 1.0
+
+
+class Claim(Struct, eq=False):
+    """One reason for an element to hold a file."""
+
+    entry: Entry
+    element: Address
+    is_permanent: bool
+    on_refused: Callable[[str], None] | None = None
+    """Gets the reason each time that the element could not get the file."""
+
+
+class OrderAgain(Message, frozen=True):
+    file: str
+    element: Address
+
+
+class _File(Struct):
+    claims: dict[Address, dict[Claim, None]] = {}
+    ordered: set[Address] = set()
+    """The elements whose answers are awaited. Each has one order at a time, so that no two can cross."""
+    refused_since: dict[Address, float] = {}
+    counted: frozenset[Address] = frozenset()
+    """The elements whose committed bytes include it."""
+
+
+class Keeper:
+    """Has every claimed copy made and protected, and always keeps one copy of each file protected.
+
+    A copy is released only when another is known to be safe, so stale news cannot cost the last one. If a write needs
+    the room of a copy that is protected only as the last safe one, the protection moves to another copy.
+    """
+
+    def __init__(self, catalog: GridActor, register: Register) -> None:
+        self.committed = Counter[Address]()
+        """The bytes that are claimed or protected at each element."""
+        self.on_more_room: Callable[[], None] = lambda: None
+        self._catalog = catalog
+        self._grid = catalog.grid
+        self._register = register
+        self._files: dict[Entry, _File] = {}
+        self._wanted: dict[Address, int] = {}
+        self._freeing = Counter[Address | None]()
+        """The bytes whose protection has been moved away since the element last asked for room."""
+        self._movable: defaultdict[Address, dict[Entry, None]] = defaultdict(dict)
+
+    def look_after(self, entry: Entry) -> _File:
+        if entry not in self._files:
+            self._files[entry] = _File()
+            entry.observers += (self._reconcile,)
+        return self._files[entry]
+
+    def claim(self, claim: Claim) -> Claim:
+        self.look_after(claim.entry).claims.setdefault(claim.element, {})[claim] = None
+        self._reconcile(claim.entry)
+        return claim
+
+    def drop(self, claim: Claim) -> None:
+        claims = self._files[claim.entry].claims
+        if claim in claims.get(claim.element, ()):
+            del claims[claim.element][claim]
+            if not claims[claim.element]:
+                del claims[claim.element]
+            self._reconcile(claim.entry)
+
+    def is_counted(self, entry: Entry, element: Address) -> bool:
+        return element in entry.masters or element in self.look_after(entry).counted
+
+    def on_changed(self, news: ProtectionChanged) -> None:
+        entry, element = self._register[news.file], news.element
+        file = self._files[entry]
+        if news.refusal:
+            waited = self._catalog.now - file.refused_since.setdefault(element, self._catalog.now)
+            self._catalog.set_timer(OrderAgain(news.file, element), delay=max(pause_after(waited), _LEAST_PAUSE))
+            for claim in list(file.claims.get(element, ())):
+                if claim.on_refused is not None:
+                    claim.on_refused(news.refusal)
+            return
+        file.refused_since.pop(element, None)
+        file.ordered.remove(element)
+        if element in entry.replicas:
+            entry.replicas[element] = news.is_protected
+        self._register.changed(entry)
+
+    def on_order_again(self, due: OrderAgain) -> None:
+        entry = self._register[due.file]
+        self._files[entry].ordered.remove(due.element)
+        self._reconcile(entry)
+
+    def on_room_wanted(self, element: Address, size: int) -> None:
+        self._wanted[element], self._freeing[element] = size, 0
+        for entry in list(self._movable[element]):
+            if size > self._freeing[element]:
+                self._reconcile(entry)
+
+    def _reconcile(self, entry: Entry) -> None:
+        file, replicas = self._files[entry], entry.replicas
+        if entry.gone:
+            file.claims.clear()
+        for element, claims in file.claims.items():
+            if not (replicas.get(element) or element in entry.masters or element in file.ordered):
+                is_permanent = any(claim.is_permanent for claim in claims)
+                self._order(file, Protect(entry.file, element, entry.where, is_permanent))
+        safe = [*entry.masters, *(each for each, is_protected in replicas.items() if is_protected)]
+        idle = [each for each in safe if each in replicas and each not in file.claims and each not in self._grid.tapes]
+        # The copy that has to stay is the oldest of those whose room nobody wants.
+        idle.sort(key=lambda each: bool(self._wanted.get(each)))
+        for element in reversed(idle):
+            self._movable[element].pop(entry, None)
+            if len(safe) > 1 and not entry.gone and element not in file.ordered:
+                safe.remove(element)
+                replicas[element] = False
+                self._order(file, Unprotect(entry.file.name, element))
+        if not entry.gone and not file.ordered and len(safe) <= 1 and (not safe or safe[0] in idle):
+            self._secure_last_copy(entry, file, safe[0] if safe else None)
+        self._count(entry, file)
+
+    def _secure_last_copy(self, entry: Entry, file: _File, keeper: Address | None) -> None:
+        """Protect another copy, if none is protected or a write needs the room of the one that is."""
+        others = [each for each in entry.replicas if each != keeper]
+        others = [each for each in others if not self._wanted.get(each)] or ([] if keeper else others)
+        if keeper is not None and len(entry.replicas) > 1:
+            self._movable[keeper][entry] = None
+        if others and (keeper is None or self._wanted.get(keeper, 0) > self._freeing[keeper]):
+            self._freeing[keeper] += entry.file.size
+            self._order(file, Protect(entry.file, others[0], None))
+
+    def _order(self, file: _File, order: Protect | Unprotect) -> None:
+        file.ordered.add(order.element)
+        nic = self._grid.nics[self._grid.storage[order.element].site]
+        if isinstance(order, Protect):
+            self._catalog.send_acknowledged(nic, order, timeout=self._catalog.patience(nic))
+        else:
+            self._catalog.send(nic, order)
+
+    def _count(self, entry: Entry, file: _File) -> None:
+        protected = (each for each, is_protected in entry.replicas.items() if is_protected)
+        before, file.counted = file.counted, frozenset([*file.claims, *protected]).difference(entry.masters)
+        for element in before ^ file.counted:
+            self.committed[element] += entry.file.size if element in file.counted else -entry.file.size
+        if before - file.counted:
+            self.on_more_room()

@@ -1,0 +1,97 @@
+"""What a catalog knows of each file, and who waits for it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+
+from msgspec import Struct
+
+from actors.platform.grid import Platform
+from tokens import Address, DataFile, Locations
+
+_NOWHERE: tuple[Address, ...] = ()
+
+
+class Entry(Struct, eq=False):
+    file: DataFile
+    masters: tuple[Address, ...]
+    """The disks and tapes that have held it from the start."""
+    where: Locations
+    exists: bool
+    replicas: dict[Address, bool] = {}
+    """The other holders, as they were registered, each with whether its copy is protected."""
+    appeared: float | None = None
+    """For a file that was written during the run, when the catalog heard of that."""
+    gone: str = ""
+    """Why it no longer exists, or never will."""
+    has_lifetime: bool = False
+    is_deleted: bool = False
+    waiters: tuple[Callable[[Entry], None], ...] = ()
+    """Each is called once, when it appears or is known never to."""
+    observers: tuple[Callable[[Entry], None], ...] = ()
+    """Each is called whenever its copies change."""
+
+    @property
+    def is_coming(self) -> bool:
+        return not self.exists and not self.gone
+
+
+class Register(dict[str, Entry]):
+    """The entries by name. Each is made when it is first needed."""
+
+    def __init__(self, grid: Platform) -> None:
+        super().__init__()
+        self._grid = grid
+
+    def __missing__(self, name: str) -> Entry:
+        masters, file = self._grid.masters[name], self._grid.files.get(name)
+        entry = self[name] = Entry(file or DataFile(name, 0), masters, Locations(masters), file is not None)
+        if self._grid.tapes or file is None:
+            self.changed(entry)
+        return entry
+
+    def changed(self, entry: Entry) -> None:
+        """Work out its locations again, and tell its observers."""
+        masters, replicas, tapes = entry.masters, tuple(entry.replicas), _NOWHERE
+        if entry.observers or not masters or self._grid.tapes:
+            masters, replicas, tapes = self._sorted(entry)
+        if masters and not entry.is_deleted:
+            entry.where = Locations(masters, replicas, tapes)
+        else:
+            last = entry.where.masters or tuple(self._grid.storage)[:1]
+            entry.where = Locations(last, gone=entry.gone or f"there is no copy of {entry.file.name}")
+        for observer in entry.observers:
+            observer(entry)
+
+    def settle(self, entry: Entry) -> None:
+        """Tell those who wait for a file that it has appeared, or never will."""
+        waiters, entry.waiters = entry.waiters, ()
+        for waiter in waiters:
+            waiter(entry)
+
+    def when_there(self, files: Sequence[DataFile], then: Callable[[str], None]) -> None:
+        """Call `then` once: with no refusal when the last of the files has appeared, or with why one never will."""
+        entries = [self[file.name] for file in files]
+        coming = {entry for entry in entries if entry.is_coming}
+
+        def on_settled(entry: Entry) -> None:
+            if entry in coming:
+                coming.difference_update([entry] if entry.exists else list(coming))
+                if not coming:
+                    then(entry.gone)
+
+        if refusal := next((entry.gone for entry in entries if entry.gone), ""):
+            then(refusal)
+        elif not coming:
+            then("")
+        else:
+            for entry in coming:
+                entry.waiters += (on_settled,)
+
+    def _sorted(self, entry: Entry) -> tuple[tuple[Address, ...], tuple[Address, ...], tuple[Address, ...]]:
+        """The holders to ask first, the others on disk, and the tapes to fall back on."""
+        holders, tapes = dict.fromkeys(entry.masters, True) | entry.replicas, self._grid.tapes
+        on_tape = tuple([each for each in holders if each in tapes])
+        first = tuple([each for each, is_protected in holders.items() if is_protected and each not in tapes])
+        others = tuple([each for each, is_protected in holders.items() if not is_protected and each not in tapes])
+        return (first, others, on_tape) if first else (others, (), on_tape) if others else (on_tape, (), ())

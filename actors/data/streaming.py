@@ -1,0 +1,76 @@
+"""Reading a job's inputs while it computes."""
+
+from msgspec.structs import replace
+
+from actors.data.mover import Move
+from actors.data.staging import Staging, how_found
+from actors.data.store import Store
+from actors.data.visits import JobErrand, Visit
+from tokens import InputsReady, PartRead, ReadPart, Supply, Transfer
+
+
+class StreamedPart(JobErrand):
+    """A part of an input, read from the site's storage if that has the file, and otherwise from another site.
+
+    Nothing is kept. If its source fails, it goes on from another where it stopped.
+    """
+
+    def __init__(self, visit: Visit, request: ReadPart, staging: Staging) -> None:
+        self._file = visit.order.job.inputs[request.index]
+        super().__init__(visit, self._file.name)
+        assert visit.worker is not None
+        self.where = visit.order.locations[request.index]
+        self._worker = visit.worker
+        self._staging = staging
+        self._left = request.size
+        self._rate = request.size / request.seconds if request.seconds and request.size else None
+        self._supply = Supply(self._file, "miss", None)
+        self._has_begun = False
+
+    def begin(self) -> None:
+        staging, file, order = self._staging, self._file, self.visit.order
+        if not self.is_open:
+            return
+        if staging.hung is not None:
+            staging.hung.append(self.begin)
+        elif (store := staging.storage.find(file, self._worker)) is not None:
+            self._read_at_site(store)
+        elif sources := staging.fetcher.sources_for(self, file):
+            self._supply = Supply(file, "miss", None, staging.nic.now)
+            last = (*order.suspects, self.last_broken and self.last_broken.element)
+            sources = staging.fetcher.ranked(file, sources, self._worker, last)
+            manner = {"part": self._left, "rate": self._rate, "is_urgent": True, "is_watched": True}
+            staging.fetcher.fetch(file, sources, self._worker, order.job.name, self, "stream", **manner)
+
+    def began(self, transfer: Transfer | None = None) -> None:
+        if not self._has_begun:
+            self._has_begun, visit, own = True, self.visit, self._supply
+            found = transfer.found if transfer is not None and transfer.origins else own.found
+            is_new = self.name not in visit.supplies
+            supply = visit.supplies.setdefault(self.name, Supply(own.file, found, own.element, own.time))
+            visit.nic.send(visit.element, InputsReady(visit.order.dispatch_id, (supply,) if is_new else ()))
+
+    def broke_off(self, sent: int) -> None:
+        self._left -= sent
+
+    def arrived(self, transfer: Transfer | None = None) -> None:
+        self.began(transfer)
+        self.visit.nic.send(self.visit.element, PartRead(self.visit.order.dispatch_id))
+
+    def _read_at_site(self, store: Store) -> None:
+        staging, file, order = self._staging, self._file, self.visit.order
+        replica = store.replicas.get(file.name)
+        if replica is not None:
+            staging.storage.lock(replica, order.dispatch_id)
+        if replica is not None and replica.state != "stored":
+            self.visit.found[file.name] = "joined"
+            replica.waiters += (lambda _: self.begin(),)
+            staging.fetcher.hurry(replica)
+            return
+        self._supply = Supply(file, how_found(self.visit, file, replica), store.address, staging.nic.now)
+        if staging.grid.topology.route(store.endpoint, self._worker).hops:
+            name, nic = staging.mover.new_name(), staging.nic.address
+            read = Transfer(name, file, store.endpoint, self._worker, "read", order.job.name, nic)
+            staging.mover.request(Move(replace(read, is_watched=True, part=self._left, rate=self._rate), [self]))
+        else:
+            self.arrived()

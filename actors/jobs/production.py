@@ -1,0 +1,68 @@
+"""The actor that creates a scenario's files when they are due, and submits the jobs that wait for data to appear."""
+
+from collections import defaultdict
+from functools import partial
+
+from msgspec.structs import replace
+
+from actors.jobs.sources import MoreDue, Outbox, WorkSource, receiver_for
+from actors.jobs.workload import Workload
+from actors.platform.grid import Platform
+from actors.platform.memo import Memo
+from director import handles
+from tokens import AbandonFiles, Address, CreateFile, DataAppeared, FileCreated, Job, NewFile
+
+_HOLD = "the jobs that are submitted when data appears"
+
+
+class Production(WorkSource):
+    def __init__(self, workload: Workload) -> None:
+        super().__init__()
+        self._grid: Platform = self.context
+        self._workload = workload
+        self._catalog: Address = self._grid.catalog or ""
+        self._outboxes = Memo(partial(Outbox, self))
+        self._triggered: defaultdict[str, list[Job]] = defaultdict(list)
+        for trigger, job in zip(workload.triggers, workload.triggered, strict=True):
+            self._triggered[trigger].append(job)
+
+    def on_start(self) -> None:
+        assert self._workload.data is not None
+        if self._triggered:
+            self.hold(_HOLD)
+        self.send(self._catalog, self._workload.data)
+        self.set_timer(MoreDue())
+
+    @handles(MoreDue)
+    async def on_more_due(self, _: MoreDue) -> None:
+        for time, new in self._workload.production:
+            if time > self.now:
+                await self.sleep(at=time)
+            self.spawn(self._create(new))
+
+    @handles(DataAppeared)
+    def on_data_appeared(self, news: DataAppeared) -> None:
+        for job in self._triggered.pop(news.name):
+            receiver = receiver_for(self._grid, "UserInterface", job.origin, job.user)
+            if not news.refusal and receiver is not None:
+                submit = max(job.submit, self.now)
+                self._outboxes[receiver].submit([replace(job, submit=submit)], submit)
+            elif job.outputs:
+                names = tuple([new.file.name for new in job.outputs])
+                self.send(self._catalog, AbandonFiles(names, f"{job.name} was not submitted, for want of {news.name}"))
+        if not self._triggered:
+            self.release(_HOLD)
+
+    @handles(AbandonFiles)
+    def on_maker_ended(self, news: AbandonFiles) -> None:
+        """The catalog stops waiting for a file whose news has been cut off for `give_up`."""
+        self.send(self._catalog, news, delay=self._grid.rules.give_up)
+
+    async def _create(self, new: NewFile) -> None:
+        grid, name = self._grid, new.file.name
+        orders = [(grid.nics[grid.storage[at].site], CreateFile(new.file, at, new.keep, new.lifetime)) for at in new.at]
+        answers: list[FileCreated] = await self.ask_all(orders)
+        if all(answer.refusal for answer in answers):
+            self.send(self._catalog, AbandonFiles((name,), f"{answers[0].refusal} at {' or '.join(new.at)}"))
+        elif grid.rules.timeout is not None:
+            self.on_maker_ended(AbandonFiles((name,), "its site is cut off"))

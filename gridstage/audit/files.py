@@ -1,0 +1,55 @@
+"""Rules `existence` and `protection`: a file is read only while it exists, and keeps the copies that it must."""
+
+from collections import Counter
+from collections.abc import Iterator
+from math import inf
+
+from director import not_after
+from gridstage.audit.evidence import Evidence, Violation
+
+
+def check(evidence: Evidence) -> Iterator[Violation]:
+    if not evidence.has_plain_data:
+        yield from _check_existence(evidence)
+        yield from _check_protection(evidence)
+
+
+def _check_existence(evidence: Evidence) -> Iterator[Violation]:
+    born: dict[str, float] = {}
+    makers = dict(evidence.tables["outputs"].zipped("file", "job"))
+    for row in (each for each in evidence.tables["files"] if each.event in ("master", "written")):
+        born[row.file] = min(row.time, born.get(row.file, inf))
+        ends = (each.finish for each in evidence.tries.get(row.job or "", ()) if each.status in ("done", "discarded"))
+        if row.job != makers.get(row.file) or (row.job is not None and not not_after(min(ends, default=inf), row.time)):
+            yield Violation(
+                "existence", row.time, (row.file,), "it is written before the job that makes it has finished"
+            )
+    for attempt in evidence.attempts:
+        for file in evidence.demands[attempt.job].inputs:
+            if not not_after(born.get(file.name, inf), attempt.arrived):
+                yield Violation(
+                    "existence", attempt.arrived, (attempt.job, file.name), "it is sent before its input exists"
+                )
+    unwritten = {file for file, event in evidence.tables["files"].zipped("file", "event") if event == "unwritten"}
+    for file, job in makers.items():
+        if job in evidence.finished and file not in born and file not in unwritten:
+            yield Violation("existence", evidence.finished[job].finish, (job, file), "it is done without its output")
+
+
+def _check_protection(evidence: Evidence) -> Iterator[Violation]:
+    deleted = {row.file: row.time for row in evidence.tables["files"] if row.event == "deleted"}
+    copies, protected, bereft = Counter[str](), set[tuple[str, str]](), set[str]()
+    for time, event, file, element, _ in evidence.replicas:
+        who, is_deleted = (element, file), not_after(deleted.get(file, inf), time)
+        copies[file] += (event == "stored") - (event in ("evicted", "lost", "deleted"))
+        if event == "evicted" and who in protected:
+            yield Violation("protection", time, who, "a protected copy is evicted")
+        elif event == "evicted" and not (copies[file] or evidence.grid.masters[file] or is_deleted or file in bereft):
+            yield Violation("protection", time, who, "the last copy is evicted")
+        elif event == "deleted" and not is_deleted:
+            yield Violation("protection", time, who, "it is deleted before the end of its lifetime")
+        if event == "lost" and who in protected:  # until the loss is known, nothing protects the other copies
+            bereft.add(file)
+        elif event == "protected":
+            bereft.discard(file)
+        (protected.add if event == "protected" else protected.discard)(who)

@@ -1,0 +1,45 @@
+"""Writing out what jobs read."""
+
+from itertools import accumulate, pairwise
+from typing import Any
+
+import numpy as np
+
+from actors.data.managing.plan import Pool
+from tokens import Choice, DataFile
+from topologies import limits
+from topologies.errors import Place
+from topologies.expansion.draws import Draws, log_weights_of
+from topologies.expansion.files import FileExpansion
+from topologies.schema.workload import Pick
+
+
+class InputExpansion:
+    def __init__(self, files: FileExpansion) -> None:
+        self.pools: dict[Pool, int] = {}
+        self._files = files
+        self._total = 0
+
+    def columns(self, inputs: list[str] | Pick, draws: Draws, count: int, place: Place | None) -> dict[str, list[Any]]:
+        """The `inputs` of that many jobs. Among files that come and go, each job gets a `choice` to be made later."""
+        files = self._files.named(inputs.among if isinstance(inputs, Pick) else inputs)
+        sizes = draws.values("inputs/count", inputs.count if isinstance(inputs, Pick) else len(files), count)
+        self.count(sum(sizes), place)
+        if not isinstance(inputs, Pick):
+            return {"inputs": [files] * count}
+        if self._files.are_lasting(files):
+            return {"inputs": draws.picks("inputs", inputs, files, sizes)}
+        return {"inputs": [()] * count, "choice": self._choices(inputs, files, sizes, draws)}
+
+    def count(self, inputs: int, place: Place | None) -> None:
+        self._total += inputs
+        limits.within(limits.INPUTS, self._total, "inputs, over all jobs", place)
+
+    def _choices(self, pick: Pick, files: tuple[DataFile, ...], sizes: list[int], draws: Draws) -> list[Choice | None]:
+        if max(sizes, default=0) > len(files):
+            raise ValueError(f"inputs asks for {max(sizes)} different ones among only {len(files)}")
+        pool = Pool(files, pick.popularity, tuple(np.exp(log_weights_of(pick, len(files))).tolist()))
+        number, total = self.pools.setdefault(pool, len(self.pools)), sum(sizes)
+        drawn = range(total) if pick.popularity == "in-turn" else draws.stream("inputs").random(total).tolist()
+        bounds = pairwise([0, *accumulate(sizes)])
+        return [Choice(number, tuple(drawn[first:last])) if first < last else None for first, last in bounds]

@@ -1,0 +1,17 @@
+"""The `datasets` and `rules` sections."""
+
+from pydantic import Field
+
+from actors import Count, Name, Period, Settings
+
+
+class DatasetSpec(Settings):
+    of: list[Name] = Field(min_length=1, description="Files, or other datasets.")
+    files: Count | None = Field(None, description="Makes datasets of that many, numbered from 1. Default: one of all.")
+
+
+class RuleSpec(Settings):
+    data: list[Name] = Field(min_length=1, description="The files or datasets that it applies to, each by itself.")
+    copies: Count = 1
+    at: list[Name] = Field(min_length=1, description="The sites, storage elements or tape libraries to choose among.")
+    lifetime: Period | None = Field(None, description="Counted from when the data appeared. Default: for ever.")
