@@ -4,6 +4,8 @@ import gzip
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
+from itertools import islice
 from pathlib import Path
 from typing import TextIO
 
@@ -41,7 +43,16 @@ def read_text(path: Path) -> str:
         return read_bytes(path).decode("utf-8-sig")
 
 
-def count_lines(path: Path) -> int:
+def read_large_text(path: Path) -> str:
+    """A log that is parsed whole."""
+    blocks = limits.TABLE_BYTES // limits.LINE_BYTES + 1
+    with open_table(path) as file:
+        text = "".join(islice(iter(partial(file.read, limits.LINE_BYTES), ""), blocks))
+    limits.within(limits.TABLE_BYTES, len(text), "characters", Place(str(path)))
+    return text
+
+
+def count_lines(path: Path, most: int | None = None) -> int:
     """Of a file with a job on each line. This refuses one that is too large before any of it is parsed."""
     place = Place(str(path))
     size = lines = unbroken = 0
@@ -50,7 +61,7 @@ def count_lines(path: Path) -> int:
             size, lines = size + len(block), lines + block.count("\n")
             limits.within(limits.LINE_BYTES, unbroken + len(block.partition("\n")[0]), "characters in a line", place)
             limits.within(limits.TABLE_BYTES, size, "characters", place)
-            limits.within(limits.JOBS, lines, "lines", place)
+            limits.within(most or limits.JOBS, lines, "lines", place)
             unbroken = len(block.rpartition("\n")[2]) + (0 if "\n" in block else unbroken)
     return lines
 

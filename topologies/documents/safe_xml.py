@@ -1,5 +1,6 @@
 """Parsing XML without entities, a DTD or the network."""
 
+import re
 from collections.abc import Iterator
 from io import BytesIO
 from pathlib import Path
@@ -12,6 +13,8 @@ from topologies.errors import Place, ScenarioError
 from topologies.reading import read_bytes
 
 Element: TypeAlias = etree._Element
+_LATE_DECLARATION = re.compile(rb"\A(?:\xef\xbb\xbf)?((?>\s+|<!--.*?-->)++)(<\?xml\s[^>]*>)", re.DOTALL)
+"""XML allows nothing before its declaration. SimGrid allows comments and empty lines, so files have them."""
 _HINTS = {
     "platform": "; a scenario names a SimGrid file with platform: FILE",
     "adag": "; a scenario names a DAX file with workload: {workflows: {NAME: {file: FILE}}}",
@@ -22,7 +25,7 @@ _HINTS = {
 def read_xml(path: Path, root_tag: str) -> Element:
     """The root element, with namespaces taken off all tags."""
     events = etree.iterparse(
-        BytesIO(read_bytes(path)),
+        BytesIO(_LATE_DECLARATION.sub(rb"\2\1", read_bytes(path), count=1)),
         events=("start", "end"),
         resolve_entities=False,
         load_dtd=False,

@@ -9,10 +9,14 @@ from topologies import limits
 from topologies.documents.tree import Map, Seq, plain, scalar
 from topologies.errors import Place, ScenarioError
 
+# PyYAML has its quicker classes only if it was built with libyaml.
+_LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
+_DUMPER = getattr(yaml, "CSafeDumper", yaml.SafeDumper)
+
 
 def parse_yaml(content: bytes | str, source: str, *, numbered: bool = True) -> Any:
     try:
-        return _Builder(yaml.parse(content, yaml.CBaseLoader), source, numbered).document()
+        return _Builder(yaml.parse(content, _LOADER), source, numbered).document()
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark and numbered else None
         begun = f" {error.context} from line {error.context_mark.line + 1}" if error.context_mark else ""
@@ -26,7 +30,7 @@ def parse_yaml(content: bytes | str, source: str, *, numbered: bool = True) -> A
 def write_yaml(document: Any) -> str:
     return yaml.dump(
         plain(document),
-        Dumper=yaml.CSafeDumper,
+        Dumper=_DUMPER,
         sort_keys=False,
         allow_unicode=True,
         default_flow_style=None,
@@ -77,7 +81,7 @@ class _Builder:
         if isinstance(event, yaml.ScalarEvent):
             value = event.value
             if event.implicit[0]:
-                value = None if value in ("", "~", "null") else scalar(value)
+                value = None if value in ("", "~", "null", "Null", "NULL") else scalar(value)
         elif isinstance(event, yaml.SequenceStartEvent):
             value = Seq(place)
             while not isinstance(item := next(self._events), yaml.SequenceEndEvent):

@@ -11,6 +11,8 @@ from topologies.documents.tree import Map, place_of
 from topologies.errors import Place, ScenarioError, blaming
 from topologies.expansion.draws import Draws
 from topologies.expansion.names import Namespace, copies
+from topologies.formats import imports_as_format_1
+from topologies.readers.recognising import naming_other_formats
 from topologies.schema.network import AccessSpec, LinkKind, NetworkSpec, RandomSpec
 
 
@@ -27,14 +29,23 @@ class LinkExpansion:
         self._linked: set[str] = set()
         self._repeats: dict[str, int] = {}
         self._reserved = {link.name for link in spec.links if link.name}
-        if spec.file is not None:
-            self._import(Path(spec.file), notes)
+        imported = [] if spec.file is None else self._import(Path(spec.file), notes)
         for router in spec.routers:
             self._add_router(router, self._place("routers"))
         self._add_generated_routers()
         self._add_listed()
         self._add_tiers()
         self._add_access_links()
+        if spec.file is not None and not self._reached_from_sites().intersection(imported):
+            mend = "name a site after a node, link it to one, or use network.attach"
+            notes.append(f"{Path(spec.file).name}: no site is joined to this graph, so it carries nothing; {mend}")
+
+    def _reached_from_sites(self) -> set[str]:
+        import networkx
+
+        graph = networkx.Graph(link.ends for link in self.links.values() if link.ends)
+        parts = networkx.connected_components(graph)
+        return set[str]().union(*(part for part in parts if not part.isdisjoint(self._sites.members)))
 
     def _place(self, *path: str | int) -> Place | None:
         return place_of(self._document, "network", *path)
@@ -55,17 +66,19 @@ class LinkExpansion:
             for router in copies("router", routers):
                 self._add_router(router, self._place("random"))
 
-    def _import(self, path: Path, notes: list[str]) -> None:
+    def _import(self, path: Path, notes: list[str]) -> list[str]:
+        """Add the graph, and give its nodes."""
         from topologies.readers.zoo import read_zoo
 
-        with blaming(self._place("file"), "network.file"):
-            nodes, links = read_zoo(path, self._spec.default_bandwidth, notes)
+        with blaming(self._place("file"), "network.file"), naming_other_formats(path, "graph"):
+            nodes, links = read_zoo(path, self._spec.default_bandwidth, notes, imports_as_format_1(self._document))
         limits.within(limits.LINKS, len(links), "links", self._place("file"))
         for node in nodes:
             if node not in self._sites.members:  # a site of that name stands at the node
                 self._add_router(node, self._place("file"))
         for link in links:
             self._add(link, None)
+        return nodes
 
     def _add_listed(self) -> None:
         for index, spec in enumerate(self._spec.links):

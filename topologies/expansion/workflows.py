@@ -20,6 +20,8 @@ from topologies.expansion.draws import Draws
 from topologies.expansion.jobs import JobExpansion, submissions
 from topologies.expansion.names import Namespace
 from topologies.expansion.traces import scaling_speed
+from topologies.formats import imports_as_format_1
+from topologies.readers.recognising import naming_other_formats
 from topologies.readers.task_files import FileGraph
 from topologies.schema.workflows import GeneratorSpec, WorkflowSpec
 
@@ -44,8 +46,11 @@ class WorkflowExpansion:
         self._read = cache(self._read_file)
         self._tasks = self._edges = 0
 
-    def expand(self, specs: Mapping[str, WorkflowSpec], seed: int) -> tuple[Workflow, ...]:
-        workflows = []
+    def expand(self, specs: Mapping[str, WorkflowSpec], seed: int, traced: list[Workflow]) -> tuple[Workflow, ...]:
+        """Give the workflows of the trace, and then those of these entries."""
+        workflows = list(traced)
+        for workflow in traced:
+            self._names.define(workflow.name, None, place_of(self._document, "workload", "trace"))
         for entry, spec in specs.items():
             place, draws = self._place(entry), Draws(seed, f"workflows/{entry}")
             with blaming(place, f"workload.workflows.{entry}"):
@@ -75,14 +80,23 @@ class WorkflowExpansion:
         limits.within(limits.EDGES, len(edges) * copies, "edges", place)
         self._count_edges(len(edges), place)
         order = graphs.parents_first(list(names.members), edges)
-        sites = {
-            task: self._jobs.sites.one(site) for each, site in spec.placement.items() for task in names.all([each])
-        }
+        sites = self._placement(spec, names)
         tasks = [
             replace(task, name=f"{name}/{task.name}", site=sites.get(task.name, task.site), **keys) for task in tasks
         ]
         self._jobs.claim_names(tasks, place)
         return Workflow(name, tuple(tasks), tuple(edges), order)
+
+    def _placement(self, spec: WorkflowSpec, names: Namespace) -> dict[str, str]:
+        """Give the site of each task that is placed. A type stands for all of a file's tasks that have it."""
+        by_type, by_name = dict[str, str](), dict[str, str]()
+        for each, site in spec.placement.items():
+            tasks = self._read(spec.file).tasks if spec.file and names.spelt(each) not in names else ()
+            if typed := [task.name for task in tasks if task.type == each]:
+                by_type |= dict.fromkeys(typed, self._jobs.sites.one(site))
+            else:
+                by_name |= dict.fromkeys(names.all([each]), self._jobs.sites.one(site))
+        return by_type | by_name
 
     def _listed(self, entry: str, spec: WorkflowSpec, names: Namespace, draws: Draws) -> tuple[list[Job], list[Edge]]:
         tasks: list[Job] = []
@@ -152,7 +166,9 @@ class WorkflowExpansion:
         from topologies.readers.dax import read_dax
         from topologies.readers.wfformat import read_wfformat
 
-        return (read_wfformat if file.lower().endswith(".json") else read_dax)(Path(file), self._notes)
+        reader, read = ("wfformat", read_wfformat) if file.lower().endswith(".json") else ("dax", read_dax)
+        with naming_other_formats(Path(file), reader):
+            return read(Path(file), self._notes, imports_as_format_1(self._document))
 
     def _place(self, *path: str | int) -> Place | None:
         return place_of(self._document, "workload", "workflows", *path)

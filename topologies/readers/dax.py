@@ -7,14 +7,20 @@ from topologies.documents.safe_xml import Element, attributes, place_in, read_xm
 from topologies.errors import ScenarioError, blaming
 from topologies.readers.task_files import FileGraph, GraphBuilder
 
+_QUALIFIERS = ("namespace", "version")
+_RUNTIME = (("pegasus", "runtime"), ("pegasus", "job.runtime"))
+_CORES = (("pegasus", "cores"), ("condor", "request_cpus"), ("globus", "count"))
+_IS_RETURNED = {"true": True, "optional": True, "false": False}
 
-def read_dax(path: Path, notes: list[str]) -> FileGraph:
-    builder = GraphBuilder(path)
-    for element in read_xml(path, "adag"):
+
+def read_dax(path: Path, notes: list[str], as_format_1: bool = False) -> FileGraph:
+    builder, root = GraphBuilder(path, as_format_1), read_xml(path, "adag")
+    catalogs = _Catalogs([] if as_format_1 else list(root))
+    for element in root:
         place = place_in(path, element)
         with blaming(place, f"<{element.tag}>"):
             if element.tag == "job":
-                _read_job(builder, element, path)
+                _read_job(builder, element, catalogs, path)
             elif element.tag == "child":
                 for parent in element.iter("parent"):
                     builder.add_link(_name(parent, "ref"), _name(element, "ref"), place_in(path, parent))
@@ -23,17 +29,62 @@ def read_dax(path: Path, notes: list[str]) -> FileGraph:
     return builder.finish(notes)
 
 
-def _read_job(builder: GraphBuilder, job: Element, path: Path) -> None:
+class _Catalogs:
+    """What DAX 3 says of files and executables ahead of the jobs that use them."""
+
+    def __init__(self, elements: list[Element]) -> None:
+        self.sizes = {each.get("name"): _size(each) for each in elements if each.tag == "file"}
+        self._executables: dict[str | None, list[Element]] = {}
+        for each in elements:
+            if each.tag == "executable":
+                self._executables.setdefault(each.get("name"), []).append(each)
+
+    def executables_of(self, job: Element) -> list[Element]:
+        """A namespace or a version counts where both give one."""
+        return [
+            each
+            for each in self._executables.get(job.get("name"), ())
+            if all(None in (pair := (each.get(key), job.get(key))) or pair[0] == pair[1] for key in _QUALIFIERS)
+        ]
+
+
+def _read_job(builder: GraphBuilder, job: Element, catalogs: _Catalogs, path: Path) -> None:
     """DAX 3 gives the run time and the cores as profiles, and names files with `name`."""
-    keys = {each.get("key"): each.text for each in job.iter("profile")} | dict(attributes(job))
+    if builder.as_format_1:
+        keys = {each.get("key"): each.text for each in job.iter("profile")}
+    else:
+        holders = [job, *catalogs.executables_of(job)]
+        keys = {"runtime": _profile(holders, _RUNTIME), "cores": _profile(holders, _CORES)}
+    keys |= attributes(job)
     task = builder.add_task(_name(job, "id"), keys.get("runtime"), keys.get("cores"), place_in(path, job))
+    task.type = job.get("name", "")
     for use in job.iter("uses"):
         name, link = use.get("file") or _name(use, "name"), (use.get("link") or "").lower()
+        size = use.get("size") if builder.as_format_1 else _size(use) or catalogs.sizes.get(name)
         if link not in ("input", "output", "inout"):
             builder.tally["files left out, as they are neither input nor output"] += 1
         for files, links in ((task.reads, ("input", "inout")), (task.writes, ("output", "inout"))):
             if link in links:
-                builder.add_use(files, name, use.get("size"))
+                builder.add_use(files, name, size)
+        if (transfer := use.get("transfer", "").strip().lower()) in _IS_RETURNED:
+            task.is_returned[name] = _IS_RETURNED[transfer]
+
+
+def _profile(holders: list[Element], keys: tuple[tuple[str, str], ...]) -> str | None:
+    """Give the first holder's value under any of these namespaces and keys. In `env`, a key means nothing."""
+    for holder in holders:
+        profiles = {
+            (each.get("namespace", "pegasus").lower(), each.get("key", "").lower()): each.text
+            for each in holder.iter("profile")
+        }
+        for key in filter(profiles.__contains__, keys):
+            return profiles[key]
+    return None
+
+
+def _size(file: Element) -> str | None:
+    stated = (each.text for each in file.iter("metadata", "profile") if each.get("key", "").lower() == "size")
+    return file.get("size") or next(stated, None)
 
 
 def _name(element: Element, key: str) -> str:

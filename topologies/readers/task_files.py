@@ -11,6 +11,7 @@ from actors.plugin.settings import suggest
 from tokens import DataFile, Edge
 from topologies import limits
 from topologies.errors import Place, ScenarioError
+from topologies.readers.ancestry import ancestors
 
 
 @dataclass
@@ -21,6 +22,9 @@ class FileTask:
     place: Place
     reads: dict[str, int] = field(default_factory=dict)
     writes: dict[str, int] = field(default_factory=dict)
+    is_returned: dict[str, bool] = field(default_factory=dict)
+    """Whether a file that it writes goes back to the user, for those files of which the workflow says so."""
+    type: str = ""
 
 
 class FileGraph(NamedTuple):
@@ -30,12 +34,13 @@ class FileGraph(NamedTuple):
 
 
 class GraphBuilder:
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, as_format_1: bool) -> None:
+        self.as_format_1 = as_format_1
         self.tally: Counter[str] = Counter()
         self._path = path
         self._tasks: list[FileTask] = []
         self._numbers: dict[str, int] = {}
-        self._links: dict[tuple[str, str], Place] = {}
+        self.links: dict[tuple[str, str], Place] = {}
 
     def add_task(self, name: str, runtime: Any, cores: Any, place: Place) -> FileTask:
         if name in self._numbers:
@@ -55,10 +60,10 @@ class GraphBuilder:
         files[name] = round(self._amount(size or 0, f"the size of {name}", SIZE.most, "negative sizes taken as 0"))
 
     def add_link(self, parent: str, child: str, place: Place) -> None:
-        self._links.setdefault((parent, child), place)
+        self.links.setdefault((parent, child), place)
 
     def finish(self, notes: list[str]) -> FileGraph:
-        """An edge carries what its parent writes and its child reads. Exit tasks return what they write."""
+        """An edge carries what one task writes and a later one reads. Results return to the user."""
         tasks = self._tasks
         if not tasks:
             raise ScenarioError("the workflow has no tasks", Place(str(self._path)))
@@ -68,29 +73,63 @@ class GraphBuilder:
                 writers.setdefault(name, []).append(number)
         pairs = self._declared() or self._implied(writers)
         carried = {pair: tasks[pair[0]].writes.keys() & tasks[pair[1]].reads.keys() for pair in pairs}
+        fed = {(child, name) for (_, child), names in carried.items() for name in names}
+        outside: dict[tuple[int | None, int], dict[str, int]] = {}
+        unfed: dict[int, list[str]] = {}
+        for number, task in enumerate(tasks):
+            for name in (name for name in task.reads if (number, name) not in fed):
+                if writers.get(name, [number]) == [number]:
+                    outside.setdefault((None, number), {})[name] = task.reads[name]
+                else:
+                    unfed.setdefault(number, []).append(name)
+        stray = self._feed_from_ancestors(unfed, writers, carried)
         sizes: dict[tuple[int | None, int], dict[str, int]] = {
             (parent, child): {name: tasks[parent].writes[name] for name in sorted(names)}
             for (parent, child), names in carried.items()
         }
-        fed = {(child, name) for (_, child), names in carried.items() for name in names}
-        for number, task in enumerate(tasks):
-            unfed = [name for name in task.reads if (number, name) not in fed]
-            outside = {name: task.reads[name] for name in unfed if writers.get(name, [number]) == [number]}
-            self.tally["reads left out, of files that are written by a task but by no parent"] += len(unfed) - len(
-                outside
-            )
-            sizes |= {(None, number): outside} if outside else {}
-        parents = {parent for parent, _ in pairs}
-        outputs = [0 if number in parents else sum(task.writes.values()) for number, task in enumerate(tasks)]
+        outputs = self._outputs(carried, stray)
         notes += [f"{self._path.name}: {count:,} {what}" for what, count in self.tally.items() if count]
-        return FileGraph(tasks, _edges(sizes, [task.name for task in tasks]), outputs)
+        edges = _edges(sizes | outside, [task.name for task in tasks])
+        return FileGraph(tasks, edges, outputs)
+
+    def _feed_from_ancestors(
+        self, unfed: dict[int, list[str]], writers: dict[str, list[int]], carried: dict[tuple[int, int], set[str]]
+    ) -> set[str]:
+        """Add an edge from the latest ancestor that writes each file, and give the files that no ancestor writes."""
+        stray, waiting = set(), sum(map(len, unfed.values()))
+        wanted = {writer for name in set[str]().union(*unfed.values()) for writer in writers[name]}
+        for reader, latest_of in () if self.as_format_1 else ancestors(list(carried), unfed, wanted):
+            for name in unfed[reader]:
+                if (writer := latest_of(writers[name])) is None:
+                    stray.add(name)
+                else:
+                    carried.setdefault((writer, reader), set()).add(name)
+                    self.tally["reads of files from an earlier task than a parent, which sends them directly"] += 1
+                    waiting -= 1
+        self.tally["reads left out, of files whose writer is not among the reader's ancestors"] += waiting
+        return stray
+
+    def _outputs(self, carried: dict[tuple[int, int], set[str]], stray: set[str]) -> list[int]:
+        """Give the bytes that each task returns: what is marked so, or else what no other task takes from it."""
+        parents = {parent for parent, _ in carried}
+        if self.as_format_1:
+            return [0 if number in parents else sum(task.writes.values()) for number, task in enumerate(self._tasks)]
+        taken = {(parent, name) for (parent, _), names in carried.items() for name in names}
+        outputs = [0] * len(self._tasks)
+        for number, task in enumerate(self._tasks):
+            for name, size in task.writes.items():
+                is_read = (number, name) in taken or (name in stray and number in parents)
+                if task.is_returned.get(name, not is_read):
+                    outputs[number] += size
+                    self.tally["intermediate files also return to the user, being marked for transfer"] += is_read
+        return outputs
 
     def _declared(self) -> list[tuple[int, int]]:
-        for (parent, child), place in self._links.items():
+        for (parent, child), place in self.links.items():
             for name in (name for name in (parent, child) if name not in self._numbers):
                 cause = f"the edge from {parent} to {child} names no task {name!r}; {suggest(name, self._numbers)}"
                 raise ScenarioError(cause, place)
-        return [(self._numbers[parent], self._numbers[child]) for parent, child in self._links]
+        return [(self._numbers[parent], self._numbers[child]) for parent, child in self.links]
 
     def _implied(self, writers: dict[str, list[int]]) -> list[tuple[int, int]]:
         count = sum(len(writers.get(name, ())) for task in self._tasks for name in task.reads)

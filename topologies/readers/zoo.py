@@ -1,8 +1,9 @@
-"""Networks of the Internet Topology Zoo, in GraphML or GML."""
+"""Networks of the Internet Topology Zoo and TopoHub, in GraphML or GML."""
 
 import math
 import re
 from collections import Counter
+from contextlib import suppress
 from pathlib import Path
 from statistics import median
 from typing import Any, TypeAlias
@@ -15,26 +16,36 @@ from topologies.reading import read_text
 
 _EARTH_RADIUS = 6_371_000.0
 _LIGHT_IN_FIBRE = 2e8
+_NOT_BUILT = re.compile(r"plann|future|propos|construct|develop|decommission|retired|inactive", re.IGNORECASE)
+_BITS = {"": 1.0, "K": 1e3, "M": 1e6, "G": 1e9, "T": 1e12}
+_LATITUDE, _LONGITUDE = ("latitude", "lat"), ("longitude", "lon", "long", "lng")
 
 Facts: TypeAlias = dict[str, Any]
 Graph: TypeAlias = tuple[dict[Any, Facts], list[tuple[Any, Any, Facts]]]
 
 
-def read_zoo(path: Path, default_bandwidth: float | None, notes: list[str]) -> tuple[list[str], list[Link]]:
+def read_zoo(
+    path: Path, default_bandwidth: float | None, notes: list[str], as_format_1: bool = False
+) -> tuple[list[str], list[Link]]:
     """Every node's name and every edge, parallel ones too. The links are yet to be named."""
     parse = {".graphml": _parse_graphml, ".xml": _parse_graphml, ".gml": _parse_gml}.get(path.suffix.lower())
     if parse is None:
         raise ValueError(f"cannot tell the format of {path.name}; its name must end in .graphml or .gml")
-    nodes, edges = parse(path)
+    nodes, listed = parse(path)
+    spelt = _keys_of_format_1 if as_format_1 else _in_lower_case
+    nodes = {node: spelt(facts) for node, facts in nodes.items()}
+    edges = [(source, target, spelt(facts)) for source, target, facts in listed]
+    edges = [edge for edge in edges if not _NOT_BUILT.search(str(edge[2].get("linkstatus")))]
     names, renamed = _unique_names(nodes)
     bandwidths = [_bandwidth(facts) for _, _, facts in edges]
     if None in bandwidths and default_bandwidth is None:
         unknown = f"{bandwidths.count(None)} of the {len(edges)} links in {path.name} have no speed"
         raise ValueError(f"{unknown}; set network.default_bandwidth, as in 1 Gb/s")
-    latencies = [_latency(nodes[source], nodes[target]) for source, target, _ in edges]
+    latencies = [_latency(nodes[source], nodes[target], facts) for source, target, facts in edges]
     typical = median([latency for latency in latencies if latency is not None] or [0.0])
     for count, what in (
         (renamed, "nodes renamed with #, for repeating a label"),
+        (len(listed) - len(edges), "links left out, for being only planned or no longer in use"),
         (bandwidths.count(None), "links without a speed given default_bandwidth"),
         (latencies.count(None), f"links without coordinates given the median latency, {typical * 1000:.3g} ms"),
     ):
@@ -45,6 +56,14 @@ def read_zoo(path: Path, default_bandwidth: float | None, notes: list[str]) -> t
         ends, delay = (names[source], names[target]), typical if latency is None else latency
         links.append(Link("", bandwidth or default_bandwidth or 0.0, delay, ends=ends, load=None))
     return list(names.values()), links
+
+
+def _in_lower_case(facts: Facts) -> Facts:
+    return {str(key).lower(): value for key, value in facts.items() if value is not None}
+
+
+def _keys_of_format_1(facts: Facts) -> Facts:
+    return _in_lower_case({key: facts.get(key) for key in ("label", "LinkSpeedRaw", "Latitude", "Longitude")})
 
 
 def _parse_graphml(path: Path) -> Graph:
@@ -101,26 +120,29 @@ def _unique_names(nodes: dict[Any, Facts]) -> tuple[dict[Any, str], int]:
     return names, len(labels) - len(seen)
 
 
-def _number(facts: Facts, key: str, most: float) -> float | None:
-    value = facts.get(key)
-    if value is None:
-        return None
-    try:
-        if abs(number := float(value)) <= most:
-            return number
-    except (TypeError, ValueError, OverflowError):
-        pass
-    raise ValueError(f"{key} cannot be {value!r:.40}")
+def _number(facts: Facts, keys: tuple[str, ...], most: float) -> float | None:
+    for key in filter(facts.__contains__, keys):
+        with suppress(TypeError, ValueError, OverflowError):
+            if abs(number := float(facts[key])) <= most:
+                return number
+        raise ValueError(f"{key} cannot be {facts[key]!r:.40}")
+    return None
 
 
 def _bandwidth(edge: Facts) -> float | None:
-    bits = _number(edge, "LinkSpeedRaw", BANDWIDTH.most)
+    """A `LinkSpeed` that is a range, such as `<10`, or that has no unit, gives no speed."""
+    bits = _number(edge, ("linkspeedraw",), BANDWIDTH.most)
+    speed = f"{edge.get('linkspeed', '')}{edge.get('linkspeedunits', '')}"
+    if not bits and (parts := re.fullmatch(r" *(\d{1,12}(?:\.\d+)?) *([kKMGT]|(?=b))(?:b(?:it)?(?:ps|/s)?)? *", speed)):
+        bits = float(parts[1]) * _BITS[parts[2].upper()]
     return bits / 8 if bits is not None and bits / 8 >= BANDWIDTH.least else None
 
 
-def _latency(one: Facts, other: Facts) -> float | None:
-    """Light in fibre along the great circle."""
-    degrees = [_number(node, key, 360) for node in (one, other) for key in ("Latitude", "Longitude")]
+def _latency(one: Facts, other: Facts, edge: Facts) -> float | None:
+    """Light in fibre, over the link's own length in km or else along the great circle."""
+    if (kilometres := _number(edge, ("dist",), 1e9)) is not None and kilometres >= 0:
+        return kilometres * 1000 / _LIGHT_IN_FIBRE
+    degrees = [_number(node, keys, 360) for node in (one, other) for keys in (_LATITUDE, _LONGITUDE)]
     if None in degrees:
         return None
     north1, east1, north2, east2 = (math.radians(each or 0.0) for each in degrees)

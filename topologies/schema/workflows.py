@@ -53,7 +53,7 @@ class WorkflowSpec(Series):
         None, description="Of the cores that the file's run times are for, or `recorded`."
     )
     generate: GeneratorSpec | None = None
-    placement: dict[Name, Name] = Field({}, description="Pins tasks to sites.")
+    placement: dict[Name, Name] = Field({}, description="Pins tasks to sites, by their names or a file's types.")
     submit: DrawnDuration = 0.0
     deadline: DrawnDuration | None = Field(None, description="For all its tasks, counted from submit.")
     user: NameOrPick | None = None

@@ -1,0 +1,139 @@
+"""What Slurm's `sacct` prints, with whichever columns its user chose."""
+
+import re
+from collections.abc import Mapping
+from pathlib import Path
+
+from actors.plugin.quantities import SIZE
+from actors.plugin.settings import clean_name
+from topologies.errors import ScenarioError
+from topologies.readers.logs.records import (
+    NEVER_STARTED,
+    NO_CORES,
+    NO_RUNTIME,
+    NO_SUBMIT,
+    UNFINISHED,
+    Record,
+    Tally,
+    count,
+    first_of,
+)
+from topologies.readers.tables import TableLayout, read_table
+from topologies.readers.times import Calendar, seconds
+from topologies.reading import count_lines
+
+_TEXT = ("JobID", "JobIDRaw", "User", "UID", "State", "Partition", "AllocTRES", "ReqTRES")
+_MOMENTS = ("Submit", "Eligible", "Start", "End")
+_AMOUNTS = ("Elapsed", "ElapsedRaw", "Timelimit", "TimelimitRaw", "NCPUS", "AllocCPUS", "ReqCPUS", "ReqMem", "NNodes")
+_LAYOUT = TableLayout(
+    columns=(*_TEXT, *_MOMENTS, *_AMOUNTS),
+    text=_TEXT,
+    wanted="of sacct -a -X -P -o JobID,User,Partition,Submit,Start,Elapsed,Timelimit,NCPUS,AllocTRES,State",
+    needed=(
+        ("JobID", "JobIDRaw"),
+        ("Submit", "Eligible"),
+        ("Elapsed", "ElapsedRaw", "End"),
+        ("Elapsed", "ElapsedRaw", "Start"),
+        ("NCPUS", "AllocCPUS", "AllocTRES", "ReqCPUS", "ReqTRES"),
+    ),
+    is_open=True,
+    free_text=("JobName", "Comment", "AdminComment", "SystemComment", "Constraints", "SubmitLine", "WorkDir", "Extra"),
+    blanks=("none", "unknown", "unlimited", "partition_limit", "invalid", "n/a", "nan"),
+)
+_MEMORY = re.compile(r"(\d{1,18}(?:[.,]\d{1,9})?)([KMGTP]?)([NC]?)\??")
+_SECONDS_HELD = 60
+
+
+def read_sacct(path: Path, tally: Tally) -> list[Record]:
+    """Give the jobs that started. Their steps, which have rows of their own, are not jobs."""
+    count_lines(path)
+    calendar, records = Calendar(), []
+    seen: set[tuple[str | None, ...]] = set()
+    for cells, place in read_table(path, _LAYOUT):
+        try:
+            name = first_of(cells, _whole, "JobID", "JobIDRaw")
+            if name is None:
+                raise ValueError("the row has no JobID")
+            identity = name, cells.get("Submit"), cells.get("Start")
+            if "." in name:
+                tally["passed over as steps of a job"] += 1
+            elif identity in seen:
+                tally["skipped for repeating an earlier row"] += 1
+            elif (record := _record(name, cells, calendar, tally)) is not None:
+                seen.add(identity)
+                records.append(record)
+        except ValueError as error:
+            raise ScenarioError(str(error), place) from None
+    return records
+
+
+def _record(name: str, cells: Mapping[str, str], calendar: Calendar, tally: Tally) -> Record | None:
+    submit, eligible, start, end = (first_of(cells, calendar.moment, column) for column in _MOMENTS)
+    submit, state = eligible if submit is None else submit, cells.get("State", "").upper()
+    elapsed = first_of(cells, _duration, "Elapsed", "ElapsedRaw")
+    span = None if start is None or end is None else end - start
+    runtime = span if elapsed is None else elapsed
+    resources = first_of(cells, _resources, "AllocTRES", "ReqTRES") or {}
+    cores = first_of(cells, _cpus, "NCPUS", "AllocCPUS") or first_of(resources, _cpus, "cpu")
+    cores = cores or first_of(cells, _cpus, "ReqCPUS")
+    # A job that was cancelled in the queue has no start or, in older versions, one that equals its end.
+    if not runtime and (state.startswith(("PENDING", "CANCEL")) or (start is None and not state.startswith("COMPL"))):
+        tally[NEVER_STARTED] += 1
+    elif submit is None:
+        tally[NO_SUBMIT] += 1
+    elif runtime is None or runtime < 0:
+        tally[NO_RUNTIME] += 1
+    elif not cores:
+        tally[NO_CORES] += 1
+    else:
+        if state.startswith("RUNNING"):
+            tally[UNFINISHED] += 1
+        if eligible is not None and eligible - submit > _SECONDS_HELD:
+            tally["held or waiting for other jobs after submission; here they can start at once"] += 1
+        if span is not None and abs(span - runtime) == 3600:
+            tally["running while the clocks changed, which puts later times out by an hour; use TZ=UTC sacct"] += 1
+        minutes = first_of(cells, count, "TimelimitRaw")
+        request = first_of(cells, _duration, "Timelimit") or (minutes and 60.0 * minutes) or None
+        record = Record(
+            name, submit, runtime, cores, request, None if start is None or start < submit else start - submit
+        )
+        record.user, record.partition = first_of(cells, _whole, "User", "UID"), cells.get("Partition")
+        record.memory = _memory(resources.get("mem") or cells.get("ReqMem"), cores, cells, resources, tally)
+        return record
+    return None
+
+
+def _whole(text: str) -> str:
+    if text.endswith("+"):
+        raise ValueError(f"sacct has cut {text} short; write the log with sacct -P")
+    return clean_name(text)
+
+
+def _duration(text: str) -> float:
+    """Slurm's two parts are minutes and seconds."""
+    return seconds(f"0:{text:0>5}" if re.fullmatch(r"\d\d?:[\d.]+", text) else text)
+
+
+def _cpus(text: str) -> int:
+    """Some versions write 2048 as 2K."""
+    thousands = re.fullmatch(r"(\d{1,6}(?:\.\d+)?)K", text)
+    return round(float(thousands[1]) * 1024) if thousands else count(text)
+
+
+def _resources(text: str) -> dict[str, str]:
+    """Read a list such as `cpu=32,mem=500G,node=1`. The last entry of one that was cut short is left out."""
+    return {key.lower(): value.upper() for key, value in re.findall(r"([^,=]+)=([^,+]+)(?:,|$)", text)}
+
+
+def _memory(text: str | None, cores: int, cells: Mapping[str, str], resources: Mapping[str, str], tally: Tally) -> int:
+    """Before Slurm 21.08, a request ends in `c` if it is for each core, and in `n` if it is for each node."""
+    if text is None:
+        return 0
+    if (amount := _MEMORY.fullmatch(text.upper())) is None:
+        raise ValueError(f"the memory cannot be {text[:30]!r}; sacct writes it as in 500M or 4G")
+    size = float(amount[1].replace(",", ".")) * 1024 ** ("KMGTP".index(amount[2] or "M") + 1)
+    if amount[3] == "N":
+        nodes = first_of(cells, _cpus, "NNodes") or first_of(resources, _cpus, "node")
+        tally["given the memory of one node, for lack of the column NNodes"] += bool(size) and not nodes
+        size *= nodes or 1
+    return round(min(size * (cores if amount[3] == "C" else 1), SIZE.most))
