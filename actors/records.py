@@ -19,6 +19,7 @@ class SubmissionRow(NamedTuple):
     origin: str | None
     user: str | None
     workflow: str | None
+    recorded_wait: float | None
 
 
 class RequestRow(NamedTuple):

@@ -67,6 +67,8 @@ class Job(Struct, frozen=True):
     """Whether it is being submitted again, in which case its inputs count as no new demand."""
     margin: float = 0.0
     """The extra seconds that its reservations leave for tokens, once an attempt has come too late for them."""
+    recorded_wait: float | None = None
+    """How long it waited in the real system whose log it comes from."""
 
     def may_run_at(self, site: str) -> bool:
         return self.site in (None, site) and (not self.site_runtimes or site in dict(self.site_runtimes))

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from actors.plugin.settings import fold
+from topologies.documents.files import input_files
 from topologies.documents.tree import Map, find_key, tree_of
 
 FORMAT = 2
@@ -25,11 +26,21 @@ def is_format_1(document: Map) -> bool:
     return document.get("format") in (1, "1")
 
 
+def imports_as_format_1(document: Map) -> bool:
+    """Whether logs, workflow files and graphs are to be read as format 1 read them, faults included.
+
+    Its results did not record their jobs or their links, so they can be audited only against that reading.
+    """
+    return document.get("imports") in (1, "1")
+
+
 def migrated(document: Map, model: Map) -> Map:
     """A document of format 1, with what it then meant written out in today's terms."""
     if not is_format_1(document) or not isinstance(document.get("policies") or Map(document.place), Map):
         return document
     result: Map = tree_of(document, document.place)
+    if any(key == "file" for _, key in input_files(result)) and "imports" not in result:
+        result.put("imports", 1, document.place)
     policies = result.get("policies") or Map(document.place)
     has_reservations = "data_scheduler" in (model.get("policies") or ())
     if not has_reservations and "prefetch" not in policies:

@@ -52,7 +52,7 @@ def submission_cells(job: Job) -> tuple[object, ...]:
     times = json.dumps(dict(job.site_runtimes), ensure_ascii=False) if job.site_runtimes else None
     work = job.length, job.runtime, times, job.estimate, job.estimate_speed
     place = job.site, job.origin, job.user, job.task and job.task.workflow
-    return job.name, job.submit, job.cores, job.memory, *work, job.output, job.deadline, *place
+    return job.name, job.submit, job.cores, job.memory, *work, job.output, job.deadline, *place, job.recorded_wait
 
 
 def edge_rows(workflow: Workflow) -> list[EdgeRow]:

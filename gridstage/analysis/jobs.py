@@ -48,6 +48,7 @@ def job_table(grid: Platform, tables: Mapping[str, Table[Any]]) -> Table[JobRow]
         response,
         _estimates(grid, tables["submissions"], endings, of_attempt("element"), of_attempt("workers")),
         [ratio if ratio is None or ratio > 1 else 1.0 for ratio in ratios],
+        list(map(dict(tables["submissions"].zipped("job", "recorded_wait")).get, endings.column("job"))),
     ]
     return Table.of_columns(JobRow, [*endings.cells[: len(EndingRow._fields)], *derived])
 

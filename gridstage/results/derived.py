@@ -23,6 +23,7 @@ class JobRow(NamedTuple):
     response: float | None
     estimate: float | None
     bounded_slowdown: float | None
+    recorded_wait: float | None
 
 
 class SiteRow(NamedTuple):

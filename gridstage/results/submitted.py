@@ -47,4 +47,15 @@ def _job(row: Any, inputs: tuple[DataFile, ...]) -> Job:
     work = row.length, row.runtime, times, row.estimate, row.estimate_speed
     place = row.deadline, row.site, row.origin, row.user
     task = None if row.workflow is None else Task(row.workflow)
-    return Job(row.job, row.submit, *work, row.cores, row.memory, inputs, row.output, *place, task=task)
+    return Job(
+        row.job,
+        row.submit,
+        *work,
+        row.cores,
+        row.memory,
+        inputs,
+        row.output,
+        *place,
+        task=task,
+        recorded_wait=row.recorded_wait,
+    )

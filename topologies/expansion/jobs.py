@@ -18,7 +18,6 @@ from topologies.errors import Place, blaming
 from topologies.expansion.draws import Draws
 from topologies.expansion.files import FileExpansion
 from topologies.expansion.names import Namespace
-from topologies.expansion.traces import traced_jobs
 from topologies.readers.job_table import read_job_table
 from topologies.reading import count_lines
 from topologies.schema.scenario import WorkloadSpec
@@ -38,10 +37,10 @@ class JobExpansion:
         self._notes = notes
         self._inputs = 0
 
-    def expand(self, spec: WorkloadSpec, document: Map, speeds: set[float]) -> None:
+    def expand(self, spec: WorkloadSpec, document: Map) -> None:
         # Every series is counted before any is written out.
         series = []
-        total = sum(count_lines(Path(each)) for each in (spec.table, spec.trace and spec.trace.file) if each)
+        total = 0 if spec.table is None else count_lines(Path(spec.table))
         limits.within(limits.JOBS, total, "jobs", place_of(document, "workload"))
         for name, job in spec.jobs.items():
             place, draws = place_of(document, "workload", "jobs", name), Draws(self._seed, f"jobs/{name}")
@@ -57,12 +56,6 @@ class JobExpansion:
             for name, row, place in read_job_table(Path(spec.table)):
                 with blaming(place, f"job {name}"):
                     self._add(name, None, row, [row.submit], Draws(self._seed, f"jobs/{name}"), place)
-        if spec.trace is not None:
-            place = place_of(document, "workload", "trace")
-            with blaming(place, "workload.trace"):
-                jobs = traced_jobs(spec.trace, self.sites, speeds, self._notes)
-                self.claim_names(jobs, place)
-                self.jobs.extend_with(jobs)
 
     def claim_names(self, jobs: list[Job], place: Place | None) -> None:
         for job in jobs:

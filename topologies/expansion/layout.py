@@ -23,10 +23,11 @@ from topologies.expansion.jobs import JobExpansion, with_random_origins
 from topologies.expansion.links import LinkExpansion
 from topologies.expansion.network import build_topology
 from topologies.expansion.sites import SiteExpansion
+from topologies.expansion.traces import TraceExpansion
 from topologies.expansion.users import UserExpansion
 from topologies.expansion.wiring import PlacedActor, Wiring
 from topologies.expansion.workflows import WorkflowExpansion
-from topologies.formats import is_format_1
+from topologies.formats import imports_as_format_1, is_format_1
 from topologies.schema.scenario import ScenarioSpec
 
 
@@ -57,6 +58,9 @@ def expand(spec: ScenarioSpec, document: Map, model: Map, registry: Registry, no
         services = sites.one(spec.services or next(iter(sites.members)))
     vos = {site: own.vo or DEFAULT_VO for members, own, _ in expansion.keys for site in members}
     users = UserExpansion(spec.workload.users, document, sites, services, vos)
+    trace = spec.workload.trace and TraceExpansion(spec.workload.trace, document, notes)
+    for user in trace.new_users(users.names) if trace else ():
+        users.sites[user] = services
     wiring = Wiring(expansion.actors, model, vos, users.sites, services, registry)
     actors = list(_within_limits(wiring.actors(spec.seed)))
     compute, storage = _elements(actors)
@@ -72,9 +76,9 @@ def expand(spec: ScenarioSpec, document: Map, model: Map, registry: Registry, no
     workload = JobExpansion(sites, users.names, files, spec.seed, notes)
     jobs_need_origins = fold(model.get("origin")) == "random"
     speeds = {group.speed for element in compute.values() for group in element.groups}
-    workload.expand(spec.workload, document, speeds)
+    workload.expand(spec.workload, document)
     workflows = WorkflowExpansion(workload, compute, topology, document, notes).expand(
-        spec.workload.workflows, spec.seed
+        spec.workload.workflows, spec.seed, trace.add_to(workload, speeds) if trace else []
     )
     jobs = workload.jobs.in_order_of_submission()
     work = Workload(with_random_origins(jobs, workflows, compute, spec.seed) if jobs_need_origins else jobs, workflows)
@@ -103,6 +107,8 @@ def expand(spec: ScenarioSpec, document: Map, model: Map, registry: Registry, no
             refuse_hopeless_polls(grid, actors, document)
     if grid.rules.prefetch == "eager" and not grid.rules.cache and not is_format_1(document):
         notes.append("policies.prefetch has no effect, since policies.cache is off")
+    if imports_as_format_1(document):
+        notes.append("logs, workflow files and graphs are read as format 1 read them; imports: 2 corrects that")
     return Layout(grid, work, failures, tuple(actors), routers, links, tuple(notes))
 
 

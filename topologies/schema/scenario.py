@@ -52,6 +52,9 @@ class InformationSpec(Settings):
 
 class ScenarioSpec(Settings):
     format: int = Field(FORMAT, ge=1, description="The version of the scenario format, which stored scenarios state.")
+    imports: int | None = Field(
+        None, ge=1, le=FORMAT, description="1 reads logs, workflow files and graphs as format 1 did, faults included."
+    )
     name: Name = Field(description="Default: the file's.")
     description: str | None = None
     model: str = Field("edgsim", description="A shipped model, or a model file.")
