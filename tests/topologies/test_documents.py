@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 import pytest
 from grids import refusal
 from hypothesis import given
@@ -182,3 +185,20 @@ def test_an_override_keeps_the_case_of_names_and_cannot_aim_at_an_unused_composi
     path = write("s.yaml", BASE)
     assert topologies.load(path, overrides={"Workload.jobs.J.Runtime": 7}).workload.column("runtime") == [1, 7]
     assert "no site uses the composite typo" in refusal(path, overrides={"composites.typo.actors.ce.workers": 2})
+
+
+@pytest.mark.parametrize("word", ["null", "Null", "NULL", "~"])
+def test_each_spelling_of_null_removes_a_key(word):
+    assert topologies.parse_override(f"a={word}") == ("a", None)
+    assert topologies.parse_override(f"a='{word}'") == ("a", word)
+
+
+def test_pyyaml_need_not_have_libyaml(tmp_path):
+    program = (
+        "import sys; sys.modules['yaml._yaml'] = None; import yaml, pathlib, topologies;"
+        "assert not yaml.__with_libyaml__;"
+        "print(topologies.converted(topologies.load('example:heft-paper'), pathlib.Path('x.yaml')))"
+    )
+    written = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, check=True).stdout
+    (tmp_path / "x.yaml").write_text(written)
+    assert topologies.load(tmp_path / "x.yaml").counts() == topologies.load("example:heft-paper").counts()

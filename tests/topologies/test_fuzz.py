@@ -46,6 +46,12 @@ recovery: {retries: 3, checkpoint: {interval: 1 h}}
 give_up: 100
 policies: {broker: {name: fastest}, cache: true}
 """
+
+
+def logged(format):
+    return lambda path: {**GRID, "workload": {"trace": {"file": path, "format": format}}}
+
+
 SEEDS = {
     "s.yaml": (YAML, str),
     "s.xml": ((ROOT / "tests/cases/core/twin.xml").read_text(), str),
@@ -56,6 +62,22 @@ SEEDS = {
     "t.swf": (
         "; note\n1 0 0 5 1 -1 -1 1 9 -1 1 1 1 1 1 1 -1 -1\n2 4 0 5.5 -1 -1 -1 1 -1 -1 1 1 1 1 1 1 -1 -1\n",
         lambda path: {**GRID, "workload": {"trace": {"file": path, "partitions": "a"}}},
+    ),
+    "t.sacct": (
+        "JobID|JobName|User|Submit|Start|Elapsed|Timelimit|NNodes|NCPUS|ReqMem|State\n"
+        "7|a|u|2024-01-01T00:00:00|2024-01-01T00:00:20|00:01:40|1-00:00:00|1|1|2Gn|COMPLETED\n"
+        "8|b|v|2024-01-01T00:01:00|None|00:00:00|UNLIMITED|1|1|1M|CANCELLED\n",
+        logged("sacct"),
+    ),
+    "t.ads": (
+        'ClusterId = 3\nProcId = 0\nOwner = "u"\nQDate = 100\nJobStartDate = 110\nRemoteWallClockTime = 5.0\n'
+        "RequestCpus = 1\nRequestMemory = 10\nMaxHosts = 1\nMaxRuntime = 9\n\n",
+        logged("htcondor"),
+    ),
+    "t.json": (
+        '{"jobs": [{"id": 1, "subtime": 0, "res": 1, "walltime": 9, "profile": "s", "user": "u"}], "profiles": {'
+        '"s": {"type": "composed", "seq": ["p"], "repeat": 2}, "p": {"type": "parallel", "cpu": [5], "com": [0]}}}',
+        logged("batsim"),
     ),
     "z.gml": (GML, lambda path: {**GRID, "network": {"file": path, "default_bandwidth": "1 Gb/s"}}),
     "z.graphml": (GRAPHML, lambda path: {**GRID, "network": {"file": path, "default_bandwidth": "1 Gb/s"}}),

@@ -127,3 +127,64 @@ def test_zoo_graphs(write, name, content):
     assert [hop.link.bandwidth for hop in hops] == [5e6, 4e6, 1e12]
     assert [hop.link.latency for hop in hops] == pytest.approx([quarter_of_the_equator] * 2 + [0])
     assert (loaded.counts()["links"], len(loaded.notes)) == (4, 3)
+
+
+def test_a_table_may_have_dates_and_clock_times(write):
+    rows = "a,2024-03-01 0:00:10,1:00:30,2024-03-01T02:00:10\nb,2024/02/29 23:59,1-00:00:00,\n"
+    jobs = topologies.load(tabled(write("j.csv", f"name,submit,runtime,deadline\n{rows}"))).workload.jobs
+    assert [(job.name, job.submit, job.runtime, job.deadline) for job in jobs] == [
+        ("b", 0, 86400, None),
+        ("a", 70, 3630, 7200),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("rows", "words"),
+    [
+        ("a,01/02/2024 10:00,1", "j.csv:2: submit: 01/02/2024 10:00 could have its day or its month first"),
+        ("a,5,1\nb,2024-01-02,1", "j.csv:2: submit: 5 is a number, but another time is a date"),
+        ("a,2024-01-02,1\nb,,1", "j.csv:3: submit: the cell is empty"),
+        ("a,0,1:30", "runtime: 1:30 could be hours and minutes"),
+        ("a,0,2024-01-02", "only submit can be one"),
+    ],
+)
+def test_times_with_two_readings_are_refused(write, rows, words):
+    assert words in refusal(tabled(write("j.csv", f"name,submit,runtime\n{rows}")))
+
+
+@pytest.mark.parametrize(("row", "column"), [("soon,9", "at"), ("1,later", "until"), ("9,1", "until")])
+def test_a_bad_cell_of_an_availability_table_is_blamed_on_its_own_column(write, row, column):
+    failures = [{"trace": str(write("f.csv", f"target,at,until\na.ce,{row}"))}]
+    assert f"f.csv:2: {column}: " in refusal({"sites": {"a": site(ce=ce())}, "failures": failures})
+
+
+def graph(write, edge, sites="ab"):
+    nodes = 'node [ id 0 label "a" lon 0 lat 0 ] node [ id 1 label "b" lon 0 lat 90 ]'
+    path = write("g.gml", f"graph [ {nodes} edge [ source 0 target 1 {edge} ] ]")
+    return {"sites": {name: {} for name in sites}, "network": {"file": str(path), "default_bandwidth": "1 B/s"}}
+
+
+@pytest.mark.parametrize(
+    ("edge", "bandwidth", "kilometres"),
+    [
+        ('LinkSpeed "2.5" LinkSpeedUnits "G" dist 300', 2.5e9 / 8, 300),
+        ('LinkSpeed 64 LinkSpeedUnits "K" LinkStatus "Current"', 8000, math.pi / 2 * 6371),
+        ('LinkSpeed "1" LinkSpeedUnits "G" LinkSpeedRaw 800 dist 0', 100, 0),
+        ('LinkSpeed "<10" LinkSpeedUnits "G" dist 1', 1, 1),
+        ('LinkSpeed "10" dist 1', 1, 1),
+    ],
+)
+def test_a_links_speed_and_length_in_each_way_that_graphs_state_them(write, edge, bandwidth, kilometres):
+    route = topologies.load(graph(write, edge)).grid.topology.between("a", "b")
+    assert (route.bandwidth, route.latency) == pytest.approx((bandwidth, kilometres / 200_000))
+
+
+def test_a_link_under_construction_carries_nothing(write):
+    assert "no route" in refusal(graph(write, 'LinkStatus "Under construction"'))
+
+
+def test_a_graph_that_no_site_is_joined_to_is_noted(write):
+    assert "no site is joined" in str(topologies.load(graph(write, "", sites="x")).notes)
+    assert "no site is joined" not in str(topologies.load(graph(write, "", sites="a")).notes)
+    attached = topologies.load(graph(write, "", sites="x"), overrides={"network.attach.bandwidth": "1 Gb/s"})
+    assert "no site is joined" not in str(attached.notes)

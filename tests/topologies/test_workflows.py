@@ -135,3 +135,77 @@ def test_a_generated_workflow_has_its_ratio(shape, tasks, edges):
     assert (len(workflow.tasks), len(set(workflow.edges))) == (tasks, edges)
     sending = fmean(edge.size for edge in workflow.edges) / 100e6
     assert sending / fmean(task.runtime for task in workflow.tasks) == pytest.approx(3)
+
+
+def chain(*tasks, version="1.0"):
+    """WfFormat for tasks that follow one another, each given as its type, its reads and its writes."""
+    jobs = [
+        {
+            "name": f"t{number}",
+            "type": kind,
+            "runtime": 1,
+            "parents": [f"t{number - 1}"] * bool(number),
+            "files": [
+                {"link": link, "name": name, "size": size}
+                for link, files in (("input", reads), ("Output", writes))
+                for name, size in files.items()
+            ],
+        }
+        for number, (kind, reads, writes) in enumerate(tasks)
+    ]
+    return json.dumps({"schemaVersion": version, "workflow": {"jobs": jobs}})
+
+
+@pytest.mark.parametrize("version", ["1.0", "1.1", "1.2"])
+def test_a_file_comes_from_the_latest_ancestor_that_writes_it_and_unread_files_return(tmp_path, version):
+    steps = [({}, {"f": 1, "plot": 50}), ({"f": 0}, {"f": 20}), ({}, {}), ({"f": 0}, {"end": 3})]
+    workflow = loaded(saved(tmp_path, "w.json", chain(*(("compute", *each) for each in steps), version=version)))
+    assert edges(workflow) == ((0, 1, 1), (1, 2, 0), (2, 3, 0), (1, 3, 20))
+    assert [task.output for task in workflow.tasks] == [50, 0, 0, 3]
+
+
+def test_a_file_that_pegasus_stages_out_returns_once_and_types_can_be_placed(tmp_path):
+    text = chain(("compute", {}, {"f": 9}), ("transfer", {}, {"f": 9}), ("compute", {}, {}))
+    workflow = loaded(saved(tmp_path, "w.json", text) | {"placement": {"t2": "s0", "compute": "s1", "transfer": "s0"}})
+    assert edges(workflow) == ((0, 1, 9), (1, 2, 0))
+    assert [(task.site, task.output) for task in workflow.tasks] == [("s1", 0), ("s0", 9), ("s0", 0)]
+
+
+def test_simgrids_transfers_are_the_data_on_their_edges(tmp_path):
+    tasks = [
+        {"name": "a", "runtimeInSeconds": 1},
+        {"name": "t", "type": "transfer", "parents": ["a"], "writtenBytes": 5e8},
+        {"name": "b", "runtimeInSeconds": 1, "parents": ["t"]},
+    ]
+    file = saved(tmp_path, "w.json", json.dumps({"schemaVersion": "1.0", "workflow": {"tasks": tasks}}))
+    summary = run(scenario(file | {"placement": {"a": "s0", "b": "s1"}})).summary
+    assert (summary["bytes_moved"], summary["makespan"]) == (5e8, 1 + 5 + 1)
+
+
+def test_a_job_takes_what_it_lacks_from_its_own_executable(tmp_path):
+    def profile(key, value, namespace="pegasus"):
+        return f'<profile namespace="{namespace}" key="{key}">{value}</profile>'
+
+    text = f"""<adag>
+      <executable name="x" version="1">{profile("cores", 9)}</executable>
+      <executable name="x" version="2">{profile("request_cpus", 4, "condor")}{profile("runtime", 7)}</executable>
+      <job id="A" name="x" version="2">{profile("cores", 99, "env")}</job>
+      <job id="B" name="x" version="2">{profile("cores", 2)}{profile("runtime", 3)}
+        <uses name="f" link="output"><metadata key="size">12</metadata></uses></job></adag>"""
+    tasks = loaded(saved(tmp_path, "w.dax", text)).tasks
+    assert [(task.cores, task.runtime, task.output) for task in tasks] == [(4, 7, 0), (2, 3, 12)]
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "words"),
+    [
+        ("w.yml", 'pegasus: "5.0"\nname: w\njobs: []\n', "a Pegasus 5 YAML workflow, which is not read"),
+        ("w.dot", "// made by daggen\ndigraph G {\n a -> b\n}", "Graphviz DOT, which is not read"),
+        ("w.cwl", "cwlVersion: v1.2\n", "a CWL workflow"),
+        ("w.txt", WFFORMAT, "ending in .json"),
+        ("w.json", '{"nb_res": 4}', "a Batsim workload"),
+    ],
+)
+def test_another_format_is_refused_by_its_name(tmp_path, name, text, words):
+    message = refusal(scenario(saved(tmp_path, name, text)))
+    assert (words in message, "XML" in message) == (True, False)

@@ -75,6 +75,8 @@ def _find_header(file: TextIO, source: str, layout: TableLayout) -> _Header:
     for number, line in enumerate(islice(file, _LINES_ABOVE_HEADER), 1):
         for separator in _SEPARATORS + _SPACES * (layout.key is None):
             names = [fold(cell.strip().strip('"')) for cell in line.split(None if separator == _SPACES else separator)]
+            if layout.is_open:  # A spreadsheet may have JobID as Job ID.
+                names = [joined if (joined := name.replace("_", "")) in known else name for name in names]
             found = [name for name in names if (name in known if layout.is_open else name.startswith(known))]
             if len(found) > 1 and (layout.key is None or layout.key in names):
                 _check_header(names, layout, Place(source, number))

@@ -7,12 +7,17 @@ from actors.plugin.quantities import DURATION
 
 _YEAR_FIRST = re.compile(r"(\d{4})([-/.])(\d\d?)\2(\d\d?)(?![\d.,])(.*)")
 _YEAR_LAST = re.compile(r"\d\d?([-/.])\d\d?\1(\d\d|\d{4})(?![\d.,]).*")
+_DAY_FIRST = re.compile(r"(\d\d?)(?:\.(\d\d?)\.|[- ]([A-Za-z]{3})[a-z]*[- ])(\d{4})(?![\d.,])(.*)")
+"""With points, or with the month's name, a date has only one reading."""
+_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+_LEAST_UNIX_TIME = 10**8
 _CLOCK = re.compile(r"(?:(\d{1,7})(?:[-+]| days?,? ))?(\d{1,9}):([0-5]\d)(?::([0-5]\d))?([.,]\d{1,9})?")
+_MEND = "write it as in 2024-03-31 14:30:00"
 _EPOCH = datetime(1970, 1, 1)
 
 
 def is_date(text: str) -> bool:
-    return bool(_YEAR_FIRST.fullmatch(text) or _YEAR_LAST.fullmatch(text))
+    return bool(_YEAR_FIRST.fullmatch(text) or _YEAR_LAST.fullmatch(text) or _DAY_FIRST.fullmatch(text))
 
 
 def seconds(text: str) -> float:
@@ -39,7 +44,7 @@ class Calendar:
 
     def moment(self, text: str) -> float:
         """Read a number of seconds, or a date as the seconds since 1970. Raises ValueError."""
-        if is_date(text):
+        if not text.isdecimal() and is_date(text):
             date = _date(text)
             kind = "a date with a time zone" if date.tzinfo else "a date without a time zone"
             moment = date.timestamp() if date.tzinfo else (date - _EPOCH).total_seconds()
@@ -47,16 +52,27 @@ class Calendar:
             kind, moment = "a number", seconds(text)
         self._kind = self._kind or kind
         if kind != self._kind:
-            raise ValueError(f"{text[:40]} is {kind}, but an earlier time is {self._kind}; write them alike")
+            raise ValueError(f"{text[:40]} is {kind}, but another time is {self._kind}; write them alike")
+        return moment
+
+    def timestamp(self, text: str) -> float:
+        """Read a date or a Unix time. A time of day, or a spreadsheet's count of days, would be misread as seconds."""
+        moment = self.moment(text)
+        if not self.has_dates and (":" in text or (moment % 1 and moment < _LEAST_UNIX_TIME)):
+            raise ValueError(f"{text[:40]} is neither a date nor a Unix time; {_MEND}")
         return moment
 
 
 def _date(text: str) -> datetime:
-    mend = "write it as in 2024-03-31 14:30:00"
-    if (parts := _YEAR_FIRST.fullmatch(text)) is None:
-        raise ValueError(f"{text[:40]} could have its day or its month first; {mend}")
-    time = re.sub(r"^[ Tt]+(\d:)", r" 0\1", re.sub(r" ?UTC$", "Z", parts[5]))
+    if parts := _YEAR_FIRST.fullmatch(text):
+        year, _, month, day, time = parts.groups()
+    elif parts := _DAY_FIRST.fullmatch(text):
+        day, month, name, year, time = parts.groups()
+        month = str(_MONTHS.index(name.lower()) + 1) if name and name.lower() in _MONTHS else month or ""
+    else:
+        raise ValueError(f"{text[:40]} could have its day or its month first; {_MEND}")
+    time = re.sub(r"^[ Tt]+(\d:)", r" 0\1", re.sub(r" ?UTC$", "Z", time))
     try:
-        return datetime.fromisoformat(f"{parts[1]}-{parts[3]:0>2}-{parts[4]:0>2}{time}")
+        return datetime.fromisoformat(f"{year}-{month:0>2}-{day:0>2}{time}")
     except ValueError:
-        raise ValueError(f"{text[:40]} is not a date and time; {mend}") from None
+        raise ValueError(f"{text[:40]} is not a date and time; {_MEND}") from None

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator, Mapping
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -123,9 +122,11 @@ def _name(cells: Mapping[str, str], number: int) -> str:
 def _record(name: str, cells: Mapping[str, str], calendar: Calendar, tally: Tally) -> Record | None:
     def moment(*columns: str) -> float | None:
         """A time of 0 means never."""
-        return first_of({key: cells[key] for key in columns if cells.get(key, "0") != "0"}, calendar.moment, *columns)
+        return first_of(
+            {key: cells[key] for key in columns if cells.get(key, "0") != "0"}, calendar.timestamp, *columns
+        )
 
-    submit, start, end = first_of(cells, calendar.moment, "QDate"), moment(*_STARTS), moment("CompletionDate")
+    submit, start, end = first_of(cells, calendar.timestamp, "QDate"), moment(*_STARTS), moment("CompletionDate")
     runtime = first_of(cells, seconds, "RemoteWallClockTime")
     if runtime is None and end and (latest := moment(*reversed(_STARTS))):
         runtime = end - latest
@@ -156,9 +157,5 @@ def _record(name: str, cells: Mapping[str, str], calendar: Calendar, tally: Tall
 
 def _number(cells: Mapping[str, str], columns: tuple[str, ...]) -> float | None:
     """Give the first of these attributes that is a number. A request may also be an expression."""
-    for column in columns:
-        if column in cells:
-            with suppress(ValueError):
-                text = cells[column]
-                return min(float(text) if text.isdecimal() else NUMBER.read(text), 1e9)
-    return None
+    numbers = {column: cells[column] for column in columns if re.fullmatch(r"[\d.,' ]+", cells.get(column, ""))}
+    return first_of(numbers, lambda text: min(float(text) if text.isdecimal() else NUMBER.read(text), 1e9), *columns)

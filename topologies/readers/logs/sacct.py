@@ -68,7 +68,7 @@ def read_sacct(path: Path, tally: Tally) -> list[Record]:
 
 
 def _record(name: str, cells: Mapping[str, str], calendar: Calendar, tally: Tally) -> Record | None:
-    submit, eligible, start, end = (first_of(cells, calendar.moment, column) for column in _MOMENTS)
+    submit, eligible, start, end = (first_of(cells, calendar.timestamp, column) for column in _MOMENTS)
     submit, state = eligible if submit is None else submit, cells.get("State", "").upper()
     elapsed = first_of(cells, _duration, "Elapsed", "ElapsedRaw")
     span = None if start is None or end is None else end - start

@@ -14,14 +14,15 @@ _ALLOWED = {
     "platform": ("version", "config zone AS cluster"),
     "config": ("id", "prop"),
     "prop": ("id value", ""),
-    "zone": ("id routing", f"{_IN_ZONE} host_link backbone"),
+    "zone": ("id routing", f"{_IN_ZONE} host_link backbone cabinet"),
     "host": ("id speed core pstate coordinates", "prop disk"),
     "disk": ("id read_bw write_bw", "prop"),
     "cluster": (
         "id prefix suffix radical speed core bw lat sharing_policy bb_bw bb_lat bb_sharing_policy router_id topology "
-        "loopback_bw loopback_lat",
+        "loopback_bw loopback_lat limiter_link",
         "prop",
     ),
+    "cabinet": ("id prefix suffix radical speed bw lat", ""),
     "router": ("id coordinates", ""),
     "link": ("id bandwidth latency sharing_policy", "prop"),
     "backbone": ("id bandwidth latency", ""),

@@ -17,7 +17,7 @@ from topologies.documents.tree import Map, tree_of
 from topologies.errors import Place, blaming
 from topologies.readers.simgrid.grammar import keyword, require_modelled, required, tag_of
 from topologies.readers.simgrid.units import measure
-from topologies.readers.simgrid.zones import Leg, Node, ShortestPathZone, StarZone, Zone, route
+from topologies.readers.simgrid.zones import Leg, Node, NoRoute, ShortestPathZone, StarZone, Zone, route
 
 _SHARING: dict[str, Sharing] = {"SHARED": "shared", "SPLITDUPLEX": "duplex", "FULLDUPLEX": "duplex", "FATPIPE": "none"}
 _ROUTING: dict[str, type[Zone]] = {
@@ -40,6 +40,8 @@ class SimGridPlatform:
         self._path = path
         self._nodes: dict[str, Node] = {}
         self._gateways: dict[str, Node] = {}
+        self._inner_backbones: set[Element] = set()
+        """Those that have become part of a site."""
         self._unused: Counter[str] = Counter()
         self._world = Zone("at the top of the file", None)
         root = read_xml(path, "platform")
@@ -49,13 +51,16 @@ class SimGridPlatform:
         self._visit(root, self._add_connection)  # last, since it may name what is declared further down
         self.counts = Counter(tag_of(element) for element in root.iter())
         with blaming(Place(str(path)), "platform"):
-            self._require_all_routes()
+            self.has_all_routes = self._has_all_routes()
         notes += [f"{path.name}: {count} {what}" for what, count in self._unused.items()]
 
     def route(self, source: str, destination: str) -> tuple[Hop, ...] | None:
         if source not in self._gateways or destination not in self._gateways:
             return None
-        return route(self._gateways[source], self._gateways[destination])
+        try:
+            return route(self._gateways[source], self._gateways[destination])
+        except NoRoute:
+            return None
 
     def _visit(self, root: Element, action: Callable[[Element], None]) -> None:
         for element in root.iter():
@@ -73,13 +78,16 @@ class SimGridPlatform:
                 kind = keyword(element, "routing", "", _ROUTING)
                 self._zones[element] = zone = kind(_name(element), self._zone_around(element))
                 self._add_node(zone)
+                if element.find("cabinet") is not None:
+                    self._add_cabinets(element, zone)
             case "router":
                 self._add_node(Node(_name(element), self._zone_around(element)))
             case "host":
-                self._add_site(element, self._add_node(Node(_name(element), self._zone_around(element))), {})
+                node = self._add_node(Node(_name(element), self._zone_around(element)))
+                self._add_site(element, node, self._processors(element))
             case "cluster":
                 self._add_cluster(element)
-            case "link" | "backbone":
+            case "link" | "backbone" if element not in self._inner_backbones:
                 self._add_link(element)
             case "disk":
                 self._unused["disks left out; give a site's se a capacity and a bandwidth under sites"] += 1
@@ -101,13 +109,15 @@ class SimGridPlatform:
             )
         return node
 
-    def _add_site(self, element: Element, gateway: Node, settings: dict[str, Any]) -> None:
+    def _processors(self, element: Element) -> dict[str, Any]:
         speeds, state = required(element, "speed").split(","), int(WHOLE.read(element.get("pstate", "0")))
         if state >= len(speeds):
             raise ValueError(f"pstate is {state}, but there are {len(speeds)} speeds, counted from 0")
         if len(speeds) > 1:
             self._unused["hosts or clusters with several power states kept in their initial one"] += 1
-        settings |= {"speed": SPEED.write(measure(speeds[state], SPEED)), "cores": COUNT.read(element.get("core", "1"))}
+        return {"speed": SPEED.write(measure(speeds[state], SPEED)), "cores": COUNT.read(element.get("core", "1"))}
+
+    def _add_site(self, element: Element, gateway: Node, settings: dict[str, Any]) -> None:
         actors = {"ce": {"type": "ComputeElement", **settings}, "se": {"type": "StorageElement", "capacity": 0}}
         place = place_in(self._path, element)
         limits.within(limits.SITES, len(self.sites) + 1, "sites", place)
@@ -126,12 +136,45 @@ class SimGridPlatform:
         if settings["link_sharing"] == "none":
             settings["link_sharing"] = "shared"
             self._unused["clusters whose FATPIPE private links are taken as SHARED, as SimGrid takes them"] += 1
+        if _is_set(element, "limiter_link"):
+            settings |= self._limited(element, is_duplex=settings["link_sharing"] == "duplex")
         if any(_is_set(element, key) for key in ("bb_bw", "bb_lat")):
             sharing = keyword(element, "bb_sharing_policy", "SHARED", _SHARING)
             settings["backbone"] = {**_written(element, "bb_bw", "bb_lat"), "sharing": sharing}
         if any(_is_set(element, key) for key in ("loopback_bw", "loopback_lat")):
             self._unused[_LOOPBACKS] += 1
-        self._add_site(element, self._add_node(Node(clean_name(router), zone)), settings)
+        self._add_site(element, self._add_node(Node(clean_name(router), zone)), settings | self._processors(element))
+
+    def _limited(self, cluster: Element, *, is_duplex: bool) -> dict[str, Any]:
+        """A limiter is a second link of each host, which both directions share. A worker has the tighter of the two."""
+        own, limit = (measure(required(cluster, key), BANDWIDTH) for key in ("bw", "limiter_link"))
+        if limit <= own:
+            return {"bandwidth": BANDWIDTH.write(limit), "link_sharing": "shared"}
+        if is_duplex and limit < 2 * own:
+            self._unused["limiter links left out, which bind only while a host both sends and receives"] += 1
+        return {}
+
+    def _add_cabinets(self, element: Element, zone: Zone) -> None:
+        """A zone's cabinets are one site, with a group of workers for each. No route can name its gateway."""
+        if not isinstance(zone, StarZone):
+            raise ValueError("a <cabinet> belongs in a zone with Cluster routing")
+        groups = []
+        for cabinet in element.findall("cabinet"):
+            with blaming(place_in(self._path, cabinet), f"<cabinet> {cabinet.get('id', '')}".strip()):
+                workers = _count_radicals(required(cabinet, "radical"))
+                groups.append({"workers": workers, **_written(cabinet, "bw", "lat"), **self._processors(cabinet)})
+        settings: dict[str, Any] = {"groups": groups}
+        gateway, backbone = Node("", zone), element.find("backbone")
+        if element.find("host") is not None:
+            zone.host_links[gateway] = (), ()
+            self._unused[
+                "zones whose cabinets stand beside hosts, and use the backbone only to leave the cabinets"
+            ] += 1
+        elif backbone is not None:
+            settings["backbone"] = {**_written(backbone, "bandwidth", "latency"), "sharing": "shared"}
+            self._inner_backbones.add(backbone)
+        zone.members.append(gateway)
+        self._add_site(element, gateway, settings)
 
     def _add_link(self, element: Element) -> None:
         sharing = keyword(element, "sharing_policy", "SHARED", _SHARING)
@@ -142,7 +185,7 @@ class SimGridPlatform:
 
     def _add_connection(self, element: Element) -> None:
         tag = tag_of(element)
-        if tag not in ("route", "zoneRoute", "host_link", "backbone", "host"):
+        if tag not in ("route", "zoneRoute", "host_link", "backbone", "host") or element in self._inner_backbones:
             return
         zone = self._zone_around(element)
         if not isinstance(zone, StarZone):
@@ -154,7 +197,7 @@ class SimGridPlatform:
             zone.backbone = self._hop(_name(element), None)
         elif tag == "host_link":
             up, down = (self._hop(required(element, key), None) for key in ("up", "down"))
-            zone.host_links[self._node(element, "id", zone)] = up, down
+            zone.host_links[self._node(element, "id", zone)] = (up,), (down,)
         elif tag != "host":
             raise ValueError("Gridstage cannot model a route in a zone with Cluster routing")
 
@@ -207,22 +250,26 @@ class SimGridPlatform:
             raise ValueError(f"the link {name} takes a direction, UP or DOWN, if and only if it is SPLITDUPLEX")
         return self.links[name].hop(up is not False)
 
-    def _require_all_routes(self) -> None:
+    def _has_all_routes(self) -> bool:
         """Where a zone chains its routes, one of its sites can stand for all, so that this is not quadratic."""
         by_zone: dict[Zone | None, list[Node]] = {}
         for gateway in self._gateways.values():
             around = [zone for zone in gateway.lineage if isinstance(zone, Zone) and len(zone.members) > 1]
             by_zone.setdefault(around[-1] if around else None, []).append(gateway)
-            if isinstance(gateway.parent, StarZone) and gateway not in gateway.parent.host_links:
+            if isinstance(gateway.parent, StarZone) and gateway not in gateway.parent.host_links and gateway.name:
                 raise ValueError(f"the host {gateway.name} has no <host_link>")
         standing = []
-        for zone, gateways in by_zone.items():
-            standing += gateways if type(zone) is Zone else gateways[:1]
-            for other in gateways[1:]:
-                route(gateways[0], other)
-                route(other, gateways[0])
-        for source, destination in permutations(standing, 2):
-            route(source, destination)
+        try:
+            for zone, gateways in by_zone.items():
+                standing += gateways if type(zone) is Zone else gateways[:1]
+                for other in gateways[1:]:
+                    route(gateways[0], other)
+                    route(other, gateways[0])
+            for source, destination in permutations(standing, 2):
+                route(source, destination)
+        except NoRoute:
+            return False
+        return True
 
 
 _LOOPBACKS = "loopback routes left out, since a host reads its own files in no time"

@@ -95,12 +95,12 @@ class ShortestPathZone(Zone):
 class StarZone(Zone):
     """Each host has a link up and one down, to an optional backbone. Routers stand beyond the backbone."""
 
-    host_links: dict[Node, tuple[Hop, Hop]] = field(default_factory=dict)
+    host_links: dict[Node, tuple[tuple[Hop, ...], tuple[Hop, ...]]] = field(default_factory=dict)
     backbone: Hop | None = None
 
     def legs(self, source: Node, destination: Node) -> list[Leg]:
-        up, down = self.host_links.get(source, ())[:1], self.host_links.get(destination, ())[1:]
-        middle = (self.backbone,) if self.backbone and (up or down) else ()
+        up, down = self.host_links.get(source, ((), ()))[0], self.host_links.get(destination, ((), ()))[1]
+        middle = (self.backbone,) if self.backbone and self.host_links.keys() & {source, destination} else ()
         return [Leg(source, (*up, *middle, *down), destination)]
 
 
