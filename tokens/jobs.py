@@ -69,6 +69,8 @@ class Job(Struct, frozen=True):
     """The extra seconds that its reservations leave for tokens, once an attempt has come too late for them."""
     recorded_wait: float | None = None
     """How long it waited in the real system whose log it comes from."""
+    out_of_reach: tuple[str, ...] = ()
+    """The sites where it cannot run, since they lack a route to the services, to its inputs or to its user."""
 
     def may_run_at(self, site: str) -> bool:
         return self.site in (None, site) and (not self.site_runtimes or site in dict(self.site_runtimes))

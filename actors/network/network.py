@@ -9,10 +9,10 @@ from actors.network.capacities import Capacities
 from actors.network.condition import NetworkCondition
 from actors.network.sharing import Traffic
 from actors.platform.grid import Platform
-from actors.platform.links import Hop, Route
+from actors.platform.links import NO_ROUTE, Hop, Route
 from actors.platform.memo import Memo
 from actors.records import LinkChangeRow, RouteRow, TransferRow
-from director import Actor, Timer, handles, tolerance
+from director import Actor, SimulationError, Timer, handles, tolerance
 from tokens import (
     Address,
     Condition,
@@ -99,6 +99,8 @@ class Network(Actor):
         transfer = request.transfer
         source, destination, reserved = transfer.source, transfer.destination, transfer.flow
         route = self._topology.route(source, destination) if reserved is None else self._paths[reserved.hops]
+        if route.bandwidth <= NO_ROUTE.bandwidth and NO_ROUTE.hop(True) in route.hops:
+            raise SimulationError(f"no route leads from {source.site} to {destination.site} for {transfer.file.name}")
         flow = _Flow(transfer, request.ends, route, self.now)
         if self._condition.dead and not self._find_way(flow):
             self._tell_failure(flow, "broken" if destination.element in self._condition.dead else "unreachable")

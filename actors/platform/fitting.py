@@ -13,8 +13,8 @@ from tokens import Job
 
 Column: TypeAlias = NDArray[np.float64]
 Positions: TypeAlias = NDArray[np.intp]
-Kind: TypeAlias = tuple[int, int, str | None, tuple[str, ...], str | None]
-"""What decides where a job can run: its cores, memory, site, the sites that it has a runtime for, and its user."""
+Kind: TypeAlias = tuple[int, int, str | None, tuple[str, ...], str | None, tuple[str, ...]]
+"""What decides where a job can run: its cores, memory, site, sites with a runtime, user, and sites out of reach."""
 
 
 class Able(NamedTuple):
@@ -35,7 +35,8 @@ NONE_ABLE = Able.of(np.empty(0, np.intp), np.empty(0))
 
 
 def kind_of(job: Job) -> Kind:
-    return job.cores, job.memory, job.site, tuple(dict(job.site_runtimes)) if job.site_runtimes else (), job.user
+    sites = tuple(dict(job.site_runtimes)) if job.site_runtimes else ()
+    return job.cores, job.memory, job.site, sites, job.user, job.out_of_reach
 
 
 class Fitting:
@@ -63,11 +64,13 @@ class Fitting:
         return [(self.elements[position], speed) for own in pairs for position, speed in own]
 
     def _find_able(self, kind: Kind) -> list[Able]:
-        cores, memory, site, sites, user = kind
+        cores, memory, site, sites, user, out_of_reach = kind
         positions: Sequence[int] = range(len(self.elements))
         if site is not None or sites:
             allowed = sites if site is None else [site] * (not sites or site in sites)
             positions = sorted(position for each in allowed for position in self.at_site[each])
+        if out_of_reach:
+            positions = sorted(set(positions).difference(*(self.at_site[each] for each in out_of_reach)))
         vos: Sequence[str | None] = (site is None and self._user_vos.get(user or "")) or [None]
         found = []
         for vo in vos:
@@ -81,5 +84,6 @@ class Fitting:
 def why_nothing_fits(job: Job) -> str:
     where = f" at {job.site}" if job.site else ""
     where += " at a site with a runtime for it" if job.site_runtimes else ""
+    where += " with a route to the services, its inputs and its user" if job.out_of_reach else ""
     memory = f" and {units.SIZE.format(job.memory)} of memory" if job.memory else ""
     return f"no compute element{where} can give {job.cores} core{'s' * (job.cores > 1)}{memory}"

@@ -43,6 +43,10 @@ class Link:
         return Hop(self, "both" if self.sharing == "shared" else "forward" if forward else "back")
 
 
+NO_ROUTE = Link("no route", 1e-9, sharing="none")
+"""Stands between sites that nothing joins. It is narrower than any real link, so every estimate avoids it."""
+
+
 class Hop(NamedTuple):
     """A link in one direction: the thing whose bandwidth flows share. Forward is from a link's first end, or up."""
 

@@ -40,3 +40,14 @@ def test_a_study_of_format_1_with_its_journal_is_kept_until_it_is_replaced_by_fo
     assert cli(*again, "--force")[0] == 0
     wanted = StudyResults.load("old").scenarios.values()
     assert sorted(f"scenarios/{path.name}" for path in Path("old/scenarios").iterdir()) == sorted(wanted)
+
+
+def test_results_of_format_1_are_audited_against_their_files_as_those_were_read_then(cli):
+    shutil.copytree(STORED / "results-1-imports", "old")
+    stored, again = Results.load("old"), run("old/scenario.yaml")
+    assert stored.audit().ok
+    assert again.summary["core_seconds"] == stored.summary["core_seconds"] == 800 + 20 + 999 + 20 + 3
+    again.save("new")
+    assert run("new/scenario.yaml").summary["digest"] == again.summary["digest"]
+    corrected = run("old/scenario.yaml", overrides={"imports": 2, "workload.trace.ignore": "memory"})
+    assert corrected.summary["core_seconds"] == 400 + 20 + 40 + 20 + 3

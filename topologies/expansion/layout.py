@@ -22,6 +22,7 @@ from topologies.expansion.files import FileExpansion
 from topologies.expansion.jobs import JobExpansion, with_random_origins
 from topologies.expansion.links import LinkExpansion
 from topologies.expansion.network import build_topology
+from topologies.expansion.reach import Reach
 from topologies.expansion.sites import SiteExpansion
 from topologies.expansion.traces import TraceExpansion
 from topologies.expansion.users import UserExpansion
@@ -45,7 +46,7 @@ class Layout:
 
 
 def expand(spec: ScenarioSpec, document: Map, model: Map, registry: Registry, notes: list[str]) -> Layout:
-    platform = None
+    platform = reach = None
     if spec.platform is not None:
         from topologies.readers.simgrid.platform import SimGridPlatform
 
@@ -71,7 +72,12 @@ def expand(spec: ScenarioSpec, document: Map, model: Map, registry: Registry, no
         topology = build_topology(spec.network, written.links, None, inside, sites, document, spec.seed)
     else:
         routers, links = platform.counts["router"], platform.counts["link"]
-        topology = build_topology(spec.network, platform.links, platform.route, inside, sites, document, spec.seed)
+        imported, routes = platform.links, platform.route
+        if not platform.has_all_routes:
+            reach = Reach(platform.route, list(sites.members), services)
+            imported, routes = imported | reach.links, reach.route
+            notes += reach.notes()
+        topology = build_topology(spec.network, imported, routes, inside, sites, document, spec.seed)
     files = FileExpansion(spec.files, document, sites, storage, spec.seed)
     workload = JobExpansion(sites, users.names, files, spec.seed, notes)
     jobs_need_origins = fold(model.get("origin")) == "random"
@@ -81,7 +87,8 @@ def expand(spec: ScenarioSpec, document: Map, model: Map, registry: Registry, no
         spec.workload.workflows, spec.seed, trace.add_to(workload, speeds) if trace else []
     )
     jobs = workload.jobs.in_order_of_submission()
-    work = Workload(with_random_origins(jobs, workflows, compute, spec.seed) if jobs_need_origins else jobs, workflows)
+    usable = {name: each for name, each in compute.items() if reach is None or reach.is_served(each.site)}
+    work = Workload(with_random_origins(jobs, workflows, usable, spec.seed) if jobs_need_origins else jobs, workflows)
     grid = Platform(
         sites=tuple(sites.members),
         services=services,
@@ -98,6 +105,7 @@ def expand(spec: ScenarioSpec, document: Map, model: Map, registry: Registry, no
         parents=expansion.parents(spec.network.tiers),
         roles=tuple(wiring.roles.values()),
     )
+    work = reach.restricted(work, grid) if reach else work
     failures = FailureExpansion(sites, compute, storage, topology, spec.seed).expand(spec.failures, document)
     _refuse_unclear_names(grid, actors)
     if registry is REGISTRY:  # a stand-in for a plug-in cannot say what it fits
