@@ -77,7 +77,8 @@ def submission_cells(job: Job) -> tuple[object, ...]:
     work = job.length, job.runtime, times, job.estimate, job.estimate_speed
     stream = job.read if job.access == "stream" else None
     place = job.site, job.origin, job.user, job.task and job.task.workflow
-    return job.name, job.submit, job.cores, job.memory, *work, job.output, job.deadline, *place, stream
+    more = job.recorded_wait, stream
+    return job.name, job.submit, job.cores, job.memory, *work, job.output, job.deadline, *place, *more
 
 
 def edge_rows(workflow: Workflow) -> list[EdgeRow]:

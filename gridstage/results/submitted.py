@@ -49,4 +49,5 @@ def _job(row: Any, inputs: tuple[DataFile, ...]) -> Job:
     place = row.deadline, row.site, row.origin, row.user
     task = None if row.workflow is None else Task(row.workflow)
     job = Job(row.job, row.submit, *work, row.cores, row.memory, inputs, row.output, *place, task=task)
+    job = job if row.recorded_wait is None else replace(job, recorded_wait=row.recorded_wait)
     return job if row.stream is None else replace(job, access="stream", read=row.stream)

@@ -18,7 +18,6 @@ from topologies.expansion.files import FileExpansion
 from topologies.expansion.inputs import InputExpansion
 from topologies.expansion.names import Namespace
 from topologies.expansion.series import submissions
-from topologies.expansion.traces import traced_jobs
 from topologies.readers.job_table import read_job_table
 from topologies.reading import count_lines
 from topologies.schema.scenario import ScenarioSpec, WorkloadSpec
@@ -90,8 +89,8 @@ class JobExpansion:
         count = len(submits) if job.is_series or not is_single else None
         return _Entry(job, count, submits, units, self._files.add_outputs(job.outputs, count, draws, place))
 
-    def expand(self, spec: WorkloadSpec, document: Map, speeds: set[float]) -> None:
-        listed = sum(count_lines(Path(each)) for each in (spec.table, spec.trace and spec.trace.file) if each)
+    def expand(self, spec: WorkloadSpec, document: Map) -> None:
+        listed = 0 if spec.table is None else count_lines(Path(spec.table))
         limits.within(limits.JOBS, self._total + listed, "jobs", place_of(document, "workload"))
         for name in spec.jobs:
             entry, place = self._entries[name], place_of(document, "workload", "jobs", name)
@@ -104,12 +103,6 @@ class JobExpansion:
                 with blaming(place, f"job {name}"):
                     draws = Draws(self._seed, f"jobs/{name}")
                     self.jobs.extend(self._job_columns(name, None, row, [row.submit], draws, place))
-        if spec.trace is not None:
-            place = place_of(document, "workload", "trace")
-            with blaming(place, "workload.trace"):
-                jobs = traced_jobs(spec.trace, self.sites, speeds, self._notes)
-                self.claim_names(jobs, place)
-                self.jobs.extend_with(jobs)
 
     def claim_names(self, jobs: list[Job], place: Place | None) -> None:
         for job in jobs:

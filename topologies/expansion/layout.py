@@ -24,11 +24,13 @@ from topologies.expansion.files import FileExpansion
 from topologies.expansion.jobs import JobExpansion, with_random_origins
 from topologies.expansion.links import LinkExpansion
 from topologies.expansion.network import build_topology
+from topologies.expansion.reach import Reach
 from topologies.expansion.sites import SiteExpansion
+from topologies.expansion.traces import TraceExpansion
 from topologies.expansion.users import UserExpansion
 from topologies.expansion.wiring import PlacedActor, Wiring
 from topologies.expansion.workflows import WorkflowExpansion
-from topologies.formats import is_format_1
+from topologies.formats import imports_as_format_1, is_format_1
 from topologies.schema.scenario import ScenarioSpec
 
 
@@ -46,7 +48,7 @@ class Layout:
 
 
 def expand(spec: ScenarioSpec, document: Map, model: Map, registry: Registry, notes: list[str]) -> Layout:
-    platform = None
+    platform = reach = None
     if spec.platform is not None:
         from topologies.readers.simgrid.platform import SimGridPlatform
 
@@ -59,6 +61,9 @@ def expand(spec: ScenarioSpec, document: Map, model: Map, registry: Registry, no
         services = sites.one(spec.services or next(iter(sites.members)))
     vos = {site: own.vo or DEFAULT_VO for members, own, _ in expansion.keys for site in members}
     users = UserExpansion(spec.workload.users, document, sites, services, vos)
+    trace = spec.workload.trace and TraceExpansion(spec.workload.trace, document, notes)
+    for user in trace.new_users(users.names) if trace else ():
+        users.sites[user] = services
     wiring = Wiring(expansion.actors, model, vos, users.sites, services, registry)
     actors = list(_within_limits(wiring.actors(spec.seed)))
     compute, storage = _elements(actors)
@@ -69,17 +74,27 @@ def expand(spec: ScenarioSpec, document: Map, model: Map, registry: Registry, no
         topology = build_topology(spec.network, written.links, None, inside, sites, document, spec.seed)
     else:
         routers, links = platform.counts["router"], platform.counts["link"]
-        topology = build_topology(spec.network, platform.links, platform.route, inside, sites, document, spec.seed)
+        imported, routes = platform.links, platform.route
+        if not platform.has_all_routes:
+            reach = Reach(platform.route, list(sites.members), services)
+            imported, routes = imported | reach.links, reach.route
+            notes += reach.notes()
+        topology = build_topology(spec.network, imported, routes, inside, sites, document, spec.seed)
     files = FileExpansion(spec.files, document, sites, storage, spec.seed)
     jobs = JobExpansion(sites, users.names, files, spec.seed, notes)
     jobs.name_data(spec, document, is_last_chance=False)
-    workflows = WorkflowExpansion(jobs, compute, topology, document, notes).expand(spec.workload.workflows, spec.seed)
+    graphs = WorkflowExpansion(jobs, compute, topology, document, notes)
+    workflows = graphs.expand(spec.workload.workflows, spec.seed, [])
     jobs.name_data(spec, document, is_last_chance=True)
-    jobs.expand(spec.workload, document, {group.speed for element in compute.values() for group in element.groups})
+    jobs.expand(spec.workload, document)
+    if trace is not None:
+        speeds = {group.speed for element in compute.values() for group in element.groups}
+        workflows = graphs.expand({}, spec.seed, trace.add_to(jobs, speeds)) + workflows
     timed, triggered = jobs.jobs.in_order_of_submission(), jobs.triggered
     if fold(model.get("origin")) == "random":
-        timed = with_random_origins(timed, workflows, compute, Draws(spec.seed, "jobs"))
-        triggered = with_random_origins(triggered, (), compute, Draws(spec.seed, "triggered jobs"))
+        usable = {name: each for name, each in compute.items() if reach is None or reach.is_served(each.site)}
+        timed = with_random_origins(timed, workflows, usable, Draws(spec.seed, "jobs"))
+        triggered = with_random_origins(triggered, (), usable, Draws(spec.seed, "triggered jobs"))
     triggers = {unit.name: unit for unit in jobs.triggers}.values()
     plan = data_plan(spec.rules, files, list(jobs.inputs.pools), triggers, document)
     work = Workload(timed, workflows, triggered, [unit.name for unit in jobs.triggers], files.production, plan)
@@ -101,6 +116,7 @@ def expand(spec: ScenarioSpec, document: Map, model: Map, registry: Registry, no
         reads_through=remote_caches(expansion.keys, sites),
         short_lived=frozenset(files.lifetimes),
     )
+    work = reach.restricted(work, grid) if reach else work
     failures = FailureExpansion(sites, compute, storage, topology, spec.seed).expand(spec.failures, document)
     _refuse_unclear_names(grid, actors)
     if registry is REGISTRY:  # a stand-in for a plug-in cannot say what it fits
@@ -111,6 +127,8 @@ def expand(spec: ScenarioSpec, document: Map, model: Map, registry: Registry, no
             refuse_hopeless_polls(grid, actors, document)
     if grid.rules.prefetch == "eager" and not grid.rules.cache and not is_format_1(document):
         notes.append("policies.prefetch has no effect, since policies.cache is off")
+    if imports_as_format_1(document):
+        notes.append("logs, workflow files and graphs are read as format 1 read them; imports: 2 corrects that")
     return Layout(grid, work, failures, tuple(actors), routers, links, tuple(notes))
 
 
