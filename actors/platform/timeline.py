@@ -1,15 +1,20 @@
 """How much of something is taken when."""
 
-from collections.abc import Iterable, Iterator
+from array import array
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterable, Iterator, Sequence
 from math import inf
 from typing import Self
 
-from sortedcontainers import SortedList
+import numpy as np
 
+from actors.platform.fitting import Column
 from director import tolerance
 
 # Sums of rates carry rounding, which must neither refuse an exact fit nor linger after a cancellation.
 _ROUNDING = 1e-11
+_FEW_STEPS = 96
+"""Up to this many steps are quicker to walk than to hand to numpy. It has a bearing only on speed."""
 
 
 def fits(used: float, capacity: float) -> bool:
@@ -19,102 +24,183 @@ def fits(used: float, capacity: float) -> bool:
 class Timeline:
     """The amount taken of one resource, such as a worker's cores or a link's bandwidth, as steps over time.
 
-    Each step is kept under the time at which it ends, so a search for a time finds the step that holds it.
+    Each step is kept under the time at which it ends, so a search for a time finds the step that holds it. The steps
+    stand in flat arrays, which lets numpy search a long backlog and makes a copy cheap.
     """
 
     __slots__ = ("_ends", "_levels", "idle_from")
 
     def __init__(self) -> None:
-        self._ends: SortedList[float] = SortedList()
-        self._levels: dict[float, float] = {}
+        self._ends = array("d")
+        self._levels = array("d")
         self.idle_from = -inf
         """From this time on, nothing is taken."""
 
     @classmethod
     def draining(cls, holds: Iterable[tuple[float, float]]) -> Self:
         """The timeline of amounts that are all taken already, each given after the time when it is freed."""
-        timeline, level = cls(), 0.0
+        levels, level = {}, 0.0
         for end, amount in sorted(holds, reverse=True):
-            level = timeline._levels[end] = level + amount
-        timeline._ends.update(timeline._levels)
-        timeline.idle_from = max(timeline._levels, default=-inf)
+            level = levels[end] = level + amount
+        return cls._of(array("d", reversed(levels)), array("d", reversed(levels.values())))
+
+    @classmethod
+    def _of(cls, ends: "array[float]", levels: "array[float]") -> Self:
+        timeline = cls()
+        timeline._ends, timeline._levels, timeline.idle_from = ends, levels, ends[-1] if ends else -inf
         return timeline
+
+    def copy(self) -> Self:
+        return self._of(self._ends[:], self._levels[:])
+
+    def above(self, amount: float, start: float) -> Self:
+        """A timeline that has 1 taken wherever this one has more than `amount` after `start`, if that has an end."""
+        _, ends, levels = self._columns(start)
+        taken = (levels > amount) & (ends < inf)
+        changes = taken != np.append(taken[1:], False)
+        return self._of(array("d", ends[changes].tobytes()), array("d", taken[changes].astype(float).tobytes()))
 
     def add(self, start: float, end: float, amount: float) -> None:
         """Take an amount from `start` until `end` or, if it is negative, give it back."""
         if start >= end:
             return
         ends, levels, noise = self._ends, self._levels, abs(amount) * _ROUNDING
-        self._cut(start)
-        self._cut(end)
-        for time in ends.irange(start, end, (False, True)):
-            levels[time] = total if (total := levels[time] + amount) > noise else 0.0
-        for edge in (end, start):
-            if levels[edge] == self.at(edge):
-                ends.remove(edge)
-                del levels[edge]
-                if edge == self.idle_from:
-                    self.idle_from = ends[-1] if ends else -inf
+        before, last = self._cut(start), self._cut(end)
+        for step in range(before + 1, last + 1):
+            levels[step] = total if (total := levels[step] + amount) > noise else 0.0
+        for step in (last, before):
+            if levels[step] == (levels[step + 1] if step + 1 < len(levels) else 0.0):
+                del ends[step], levels[step]
+        self.idle_from = ends[-1] if ends else -inf
 
     def forget(self, now: float) -> None:
         """Drop the steps that are over, so that cost does not grow with the length of a run."""
-        ends = self._ends
-        while ends and ends[0] <= now:
-            del self._levels[ends.pop(0)]
-        if not ends:
-            self.idle_from = -inf
+        if over := bisect_right(self._ends, now):
+            del self._ends[:over], self._levels[:over]
+            if not self._ends:
+                self.idle_from = -inf
 
     def at(self, time: float) -> float:
-        if time >= self.idle_from:
-            return 0.0
-        return self._levels[next(self._ends.irange(time, None, (False, True)))]
+        return self._levels[bisect_right(self._ends, time)] if time < self.idle_from else 0.0
 
     def peak(self, start: float, end: float) -> float:
         """The most that is taken at any time from `start` until `end`."""
-        most, levels = 0.0, self._levels
-        for time in self._ends.irange(start, None, (False, True)) if start < self.idle_from else ():
-            if levels[time] > most:
-                most = levels[time]
-            if time >= end:
-                break
-        return most
+        if start >= self.idle_from:
+            return 0.0
+        first = bisect_right(self._ends, start)
+        return max(self._levels[first : bisect_left(self._ends, end, first) + 1])
+
+    def next_change(self, time: float) -> float:
+        """The end of the step that holds that time."""
+        return self._ends[bisect_right(self._ends, time)] if time < self.idle_from else inf
+
+    def freed(self, time: float) -> float:
+        """The end of the last step in which anything is taken, of those that are over by `time`."""
+        steps = range(bisect_right(self._ends, time) - 1, -1, -1)
+        return next((self._ends[step] for step in steps if self._levels[step]), -inf)
 
     def steps(self, start: float) -> Iterator[tuple[float, float, float]]:
         """The beginning, end and amount of each step from `start`, until nothing more is taken."""
-        for time in self._ends.irange(start, None, (False, True)) if start < self.idle_from else ():
-            yield start, time, self._levels[time]
-            start = time
+        for step in range(bisect_right(self._ends, start), len(self._ends)):
+            yield start, (start := self._ends[step]), self._levels[step]
 
     def area(self, start: float) -> float:
         """Amount times time from `start`, leaving out what has no end."""
-        return sum([level * (end - begin) for begin, end, level in self.steps(start) if end < inf])
+        if len(self._ends) <= _FEW_STEPS:
+            return sum([level * (end - begin) for begin, end, level in self.steps(start) if end < inf])
+        begins, ends, levels = self._columns(start)
+        finite = ends < inf
+        return float((levels[finite] * (ends[finite] - begins[finite])).sum())
 
-    def gaps(self, most: float, start: float, end: float = inf) -> list[tuple[float, float]]:
-        """The longest intervals from `start` until `end` in which no more than `most` is taken."""
-        found, opens, levels = [], start, self._levels
-        for time in self._ends.irange(start, None, (False, True)) if start < self.idle_from else ():
-            if levels[time] > most:
-                if opens < start:
-                    found.append((opens, start))
-                opens = time
-            if time >= end:
-                return [*found, (opens, end)] if opens < end else found
-            start = time
-        return [*found, (opens, end)] if opens <= end else found
+    def gaps(self, most: float, start: float, end: float = inf, duration: float = 0.0) -> list[tuple[float, float]]:
+        """The longest intervals from `start` until `end` in which no more than `most` is taken.
+
+        Those that are clearly shorter than `duration` may be left out.
+        """
+        if start >= self.idle_from:
+            return [(start, end)] if start <= end else []
+        ends, levels = self._ends, self._levels
+        first = bisect_right(ends, start)
+        last = bisect_left(ends, end, first)
+        if last - first > _FEW_STEPS:
+            *found, (opens, _) = _long_gaps(*self._full_steps(most, start, last + 1), start, duration)
+        else:
+            found, opens = [], start
+            for step in range(first, min(last + 1, len(ends))):
+                if levels[step] > most:
+                    if opens < start:
+                        found.append((opens, start))
+                    opens = ends[step]
+                start = ends[step]
+        return [*found, (opens, end)] if opens < end or (opens == end and end > self.idle_from) else found
 
     def first_gap(self, most: float, start: float, duration: float) -> tuple[float, float]:
         """The first of those intervals that lasts `duration`, rounding aside. It opens at infinity if there is none."""
-        opens, levels = start, self._levels
-        for time in self._ends.irange(start, None, (False, True)) if start < self.idle_from else ():
-            if levels[time] > most:
-                if opens + duration <= start + tolerance(start) / 2 and opens < start:
+        if start >= self.idle_from:
+            return start, inf
+        ends, levels, opens = self._ends, self._levels, start
+        first = bisect_right(ends, start)
+        is_long = len(ends) - first > _FEW_STEPS
+        for step in range(first, first + 4 if is_long else len(ends)):
+            if levels[step] > most:
+                if opens < start and _lasts(opens, start, duration):
                     return opens, start
-                opens = time
-            start = time
-        return opens, inf
+                opens = ends[step]
+            start = ends[step]
+        if not is_long:
+            return opens, inf
+        return next(
+            gap for gap in _long_gaps(*self._full_steps(most, opens), opens, duration) if _lasts(*gap, duration)
+        )
 
-    def _cut(self, time: float) -> None:
-        if time not in self._levels:
-            self._levels[time] = self.at(time)
-            self._ends.add(time)
-            self.idle_from = max(self.idle_from, time)
+    def _cut(self, time: float) -> int:
+        """See that a step ends at that time, and return its position."""
+        ends, levels = self._ends, self._levels
+        step = bisect_left(ends, time)
+        if step == len(ends):
+            ends.append(time)
+            levels.append(0.0)
+        elif ends[step] != time:
+            ends.insert(step, time)
+            levels.insert(step, levels[step])
+        return step
+
+    def _columns(self, start: float, stop: int | None = None) -> tuple[Column, Column, Column]:
+        """The beginnings, ends and amounts of the steps from `start`, up to the one at the position `stop`."""
+        first = bisect_right(self._ends, start)
+        times = np.frombuffer(array("d", [start]) + self._ends[first:stop])
+        return times[:-1], times[1:], np.frombuffer(self._levels[first:stop])
+
+    def _full_steps(self, most: float, start: float, stop: int | None = None) -> tuple[Column, Column]:
+        """The beginnings and ends of those in which more than `most` is taken."""
+        begins, ends, levels = self._columns(start, stop)
+        full = (levels > most).nonzero()[0]
+        return begins[full], ends[full]
+
+
+def not_free_before(limits: Sequence[tuple[Timeline, float]], start: float, duration: float) -> float:
+    """A time before which the timelines are never all within their limits for `duration`."""
+    if sum([len(timeline._ends) for timeline, _ in limits if start < timeline.idle_from]) < _FEW_STEPS // 8:
+        return start
+    begins, ends = map(np.concatenate, zip(*[each._full_steps(most, start) for each, most in limits], strict=True))
+    # Sorted apart, the steps still cover the same times, and no longer lie inside each other.
+    begins.sort(kind="stable")
+    ends.sort(kind="stable")
+    return next(_long_gaps(begins, ends, start, duration))[0]
+
+
+def _long_gaps(begins: Column, ends: Column, start: float, duration: float) -> Iterator[tuple[float, float]]:
+    """The gaps from `start` between sorted intervals that may last `duration`, and then the one after them all."""
+    if not begins.size:
+        yield start, inf
+        return
+    least = max(duration - 4 * tolerance(begins.item(-1)), 0.0)
+    if begins.item(0) - start > least:
+        yield start, begins.item(0)
+    for gap in (begins[1:] - ends[:-1] > least).nonzero()[0]:
+        yield ends.item(gap), begins.item(gap + 1)
+    yield ends.item(-1), inf
+
+
+def _lasts(opens: float, closes: float, duration: float) -> bool:
+    return opens + duration <= closes + tolerance(closes) / 2

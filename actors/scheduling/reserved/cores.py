@@ -142,14 +142,16 @@ class Cores:
             if sum(worker.cores for worker in team) >= job.cores:
                 yield team
 
-    def _gaps(self, worker: _Worker, cores: int, memory: int, start: float, end: float) -> list[tuple[float, float]]:
-        found = self._view[worker.cores_key].gaps(worker.cores - cores, start, end)
+    def _gaps(
+        self, worker: _Worker, cores: int, memory: int, start: float, end: float, duration: float
+    ) -> list[tuple[float, float]]:
+        found = self._view[worker.cores_key].gaps(worker.cores - cores, start, end, duration)
         if not memory or worker.memory is None:
             return found
         if memory > worker.memory:
             return []
         taken = self._view[worker.memory_key]
-        return [inner for gap in found for inner in taken.gaps(worker.memory - memory, *gap)]
+        return [inner for gap in found for inner in taken.gaps(worker.memory - memory, *gap, duration)]
 
     def _fit(
         self,
@@ -165,7 +167,7 @@ class Cores:
         offers, each = [], job.memory // job.cores
         for worker in team:
             for cores in range(1, min(worker.cores, job.cores if most is None else most[worker.number]) + 1):
-                for opens, closes in self._gaps(worker, cores, cores * each, start, end):
+                for opens, closes in self._gaps(worker, cores, cores * each, start, end, duration):
                     if closes == inf or opens + duration <= closes + tolerance(closes) / 2:
                         offers.append((opens, max(opens, closes - duration), closes, worker.number))
         if len(offers) < job.cores:

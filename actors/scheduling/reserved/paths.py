@@ -3,12 +3,13 @@
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from functools import lru_cache
-from itertools import count, pairwise
+from itertools import count
 from math import inf, nextafter
 from typing import NamedTuple
 
 from actors.platform.grid import Platform
 from actors.platform.links import Hop, Link, Route
+from actors.platform.timeline import not_free_before
 from actors.scheduling.reserved.view import View
 from director import tolerance
 from tokens import Address, DataFile, Endpoint, Reservation, ReservedFlow
@@ -68,7 +69,7 @@ class Paths:
 
     def width(self, route: Route, start: float, end: float) -> float:
         """The rate that one more flow could have on the route throughout."""
-        return min((self.free(hop, start, end) / times for hop, times in route.crossings), default=inf)
+        return min([self.free(hop, start, end) / times for hop, times in route.crossings] or [inf])
 
     def is_core(self, link: Link) -> bool:
         """Whether it joins two routers."""
@@ -150,25 +151,32 @@ class Paths:
         return min(((each, self.usual(each, destination)) for each in sources), key=lambda pair: pair[1].distance)
 
     def _soonest_on(self, source: Address, route: Route, need: Need) -> Flow:
-        size, start = need.file.size, need.start
-        changes = {end for link, way in route.hops for _, end, _ in self._view[link.name, way].steps(start)}
-        times = [start, *sorted(changes), inf]
-        widths = [self.width(route, *step) for step in pairwise(times)]
-        if not size or widths[-1] == inf:
-            return Flow(source, route, size, start, start)
-        best = None
-        for first, begin in enumerate(times[:-1]):
-            if best is not None and begin + size / widths[-1] >= best.end:
-                break
-            rate = inf
-            for step in range(first, len(widths)):
-                rate = min(rate, widths[step])
-                if rate <= widths[-1] * 1e-9:
-                    break
+        size, widest = need.file.size, self.width(route, inf, inf)
+        if not size or widest == inf:
+            return Flow(source, route, size, need.start, need.start)
+        least = widest * 1e-9
+        limits = [
+            (self._view[hop.link.name, hop.direction], self.free(hop, inf, inf) - least / 2) for hop in route.hops
+        ]
+        begin, best = not_free_before(limits, need.start, size / widest), None
+        timelines, steps = [timeline for timeline, _ in limits], {}
+
+        def step_from(time: float) -> tuple[float, float]:
+            """Until when nothing changes on the route, and its width until then."""
+            if time not in steps:
+                steps[time] = min([each.next_change(time) for each in timelines]), self.width(route, time, time)
+            return steps[time]
+
+        while begin < inf and (best is None or begin + size / widest < best.end):
+            until, rate = step_from(begin)
+            while rate > least:
                 # Rounded up, so that the rate which follows from the times is never above what is free.
                 end = nextafter(max(begin + size / rate, begin + tolerance(begin)), inf)
-                if end <= times[step + 1]:
+                if end <= until:
                     best = Flow(source, route, size, begin, end) if best is None or end < best.end else best
                     break
+                until, width = step_from(until)
+                rate = min(rate, width)
+            begin = step_from(begin)[0]
         assert best is not None
         return best

@@ -123,7 +123,7 @@ class Board:
 
     def not_before(self, fit: Fit) -> float:
         """When it can be at its element, and other workflows that go before it have left its cores."""
-        ends = (end for core in fit.cores for _, end in self._busy.get(core, ()) if end <= fit.start)
+        ends = (self._busy[core].freed(fit.start) for core in fit.cores if core in self._busy)
         return max([float(self.deployed[self.pools[fit.pool].position]), *ends])
 
     def turns(self) -> dict[int, list[int]]:

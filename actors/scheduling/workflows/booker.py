@@ -145,14 +145,15 @@ class WorkflowBooker(Booker):
 
     def _reserved(self, pools: list[Pool]) -> Busy:
         """A worker's k-th core counts as taken while at least k are reserved."""
-        busy: dict[tuple[int, int], list[tuple[float, float]]] = {}
+        busy = {}
         for number, pool in enumerate(pools):
             first = 0
             for worker in pool.workers:
                 cores = pool.element.group_of(worker).cores
-                for start, end, amount in self.view[f"{pool.element.address}/{worker}", "cores"].steps(self.now):
-                    for core in range(min(round(amount), cores) if end < inf else 0):
-                        busy.setdefault((number, first + core), []).append((start, end))
+                reserved = self.view[f"{pool.element.address}/{worker}", "cores"]
+                for core in range(cores if reserved.idle_from > self.now else 0):
+                    if (taken := reserved.above(core + 0.5, self.now)).idle_from > self.now:
+                        busy[number, first + core] = taken
                 first += cores
         return busy
 

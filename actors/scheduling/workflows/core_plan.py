@@ -11,8 +11,13 @@ from director import tolerance
 
 Core = tuple[int, int]
 """A pool, and a number within it."""
-Busy = Mapping[Core, Sequence[tuple[float, float]]]
-"""The intervals that are taken."""
+Busy = Mapping[Core, Timeline]
+"""The cores on which something else is planned. A plan copies a timeline before it changes it."""
+
+
+def end_of_use(start: float, end: float) -> float:
+    """A task that takes no time still has its instant, which no other may span."""
+    return max(end, nextafter(start, inf))
 
 
 class CorePlan:
@@ -20,18 +25,18 @@ class CorePlan:
 
     def __init__(self, cores: Sequence[int], busy: Busy) -> None:
         self._sizes = cores
-        self._rows: dict[Core, int] = {}
-        self._cores: list[Core] = []
-        self._timelines: list[Timeline] = []
+        self._busy = busy
+        self._cores: list[Core] = list(busy)
+        self._rows = {core: row for row, core in enumerate(busy)}
+        self._timelines = list(busy.values())
         self._next = [0] * len(cores)
         self._idle = [0] * len(cores)
-        self._owners = np.empty((2, 64), dtype=np.intp)
-        self._summary = np.empty((3, 64))
+        self._owners = np.empty((2, len(busy) + 64), dtype=np.intp)
+        self._summary = np.full((3, len(busy) + 64), inf)
         """For each core: when it is free for good, and bounds on the end and on the length of its earlier gaps."""
-        for core, intervals in busy.items():
-            self._enter(core)
-            for start, end in sorted(intervals):
-                self._take(core, start, end)
+        if busy:
+            self._owners[:, : len(busy)] = np.transpose(self._cores)
+            self._summary[:2, : len(busy)] = [timeline.idle_from for timeline in self._timelines]
         for pool in range(len(cores)):
             self._keep_idle(pool, 1)
 
@@ -67,7 +72,7 @@ class CorePlan:
             (opens, closes, core)
             for core, timeline in zip(self._cores, self._timelines, strict=True)
             if core[0] in pools
-            for opens, closes in timeline.gaps(0, ready)
+            for opens, closes in timeline.gaps(0, ready, inf, time if insert else inf)
             if closes == inf or (insert and opens + time <= closes + 1e-10)
         ]
         for start in dict.fromkeys(sorted(opens for opens, _, _ in gaps)[cores - 1 :]):
@@ -90,8 +95,9 @@ class CorePlan:
     def _take(self, core: Core, start: float, end: float) -> None:
         row = self._rows[core]
         idle_from, _, longest_gap = self._summary[:, row].tolist()
-        # A task that takes no time still has its instant, which no other may span.
-        self._timelines[row].add(start, max(end, nextafter(start, inf)), 1)
+        if self._timelines[row] is self._busy.get(core):
+            self._timelines[row] = self._timelines[row].copy()
+        self._timelines[row].add(start, end_of_use(start, end), 1)
         self._summary[0, row] = max(idle_from, end)
         if start > idle_from:
             self._summary[1:, row] = start, max(longest_gap, start - idle_from)

@@ -1,6 +1,6 @@
 """What planners know of the grid: its kinds of cores, and idle routes between them."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
@@ -12,6 +12,7 @@ from actors.platform.fitting import Column
 from actors.platform.grid import Platform
 from actors.platform.hardware import ComputeSpec
 from actors.platform.links import Hop, Route
+from actors.platform.memo import Memo
 from tokens import Endpoint
 
 
@@ -38,18 +39,11 @@ class Costs:
             for each in self._elements
         ]
         self._reads = np.array([[route.latency for route in reads], [1 / route.bandwidth for route in reads]])
+        self._pools = Memo(self._find_pools)
         self._rows: dict[int, tuple[list[Route], Column]] = {}
 
-    def pools(self, down: Mapping[int, Collection[int]]) -> list[Pool]:
-        pools = []
-        for position, element in enumerate(self._grid.compute.values()):
-            workers: dict[float, list[int]] = {}
-            for number in range(element.workers):
-                if number not in down.get(position, ()):
-                    workers.setdefault(element.group_of(number).speed, []).append(number)
-            for speed, own in workers.items():
-                pools.append(Pool(element, position, speed, tuple(own), sum(element.group_of(n).cores for n in own)))
-        return pools
+    def pools(self, down: Mapping[int, frozenset[int]]) -> list[Pool]:
+        return [pool for position in range(len(self._elements)) for pool in self._pools[position, down.get(position)]]
 
     def routes(self, source: int) -> list[Route]:
         """To each element."""
@@ -71,6 +65,17 @@ class Costs:
         pairs = len(one_each) * (len(one_each) - 1)
         totals = sum((self.delays(each)[:, one_each].sum(axis=1) for each in one_each), np.zeros(3)) / max(pairs, 1)
         return float(totals[1]), float(totals[2])
+
+    def _find_pools(self, key: tuple[int, frozenset[int] | None]) -> list[Pool]:
+        position, down = key
+        element, workers = self._elements[position], dict[float, list[int]]()
+        for number in range(element.workers):
+            if number not in (down or ()):
+                workers.setdefault(element.group_of(number).speed, []).append(number)
+        return [
+            Pool(element, position, speed, tuple(own), sum(element.group_of(each).cores for each in own))
+            for speed, own in workers.items()
+        ]
 
     def _row(self, source: int) -> tuple[list[Route], Column]:
         if source not in self._rows:
