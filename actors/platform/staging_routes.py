@@ -1,18 +1,20 @@
 """The way of an input from a storage element to each compute element, in the form that estimates need."""
 
 from collections.abc import Mapping, Sequence
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from actors.platform.fitting import Column
+from actors.platform.fitting import Column, Fitting
 from actors.platform.hardware import ComputeSpec, StorageSpec
-from actors.platform.links import Hop
+from actors.platform.links import Hop, Route
 from actors.platform.memo import Memo
 from actors.platform.topology import Topology
 from tokens import Address, Endpoint
 
+_CELLS = 2**17
 _LOCAL_HOPS = 2
 """A row has room at least for a storage element's link and a backbone."""
 
@@ -28,7 +30,10 @@ class Way(NamedTuple):
 
 
 class Ways(NamedTuple):
-    """The same as columns, with a row for each compute element. Rows of hops are filled up with 0."""
+    """The same as columns, with a row for each compute element. Rows of hops are filled up with 0.
+
+    Hops lie in memory column by column, since numpy is slow to reduce many short rows.
+    """
 
     latency: Column
     pace: Column
@@ -37,23 +42,36 @@ class Ways(NamedTuple):
     def where_quicker(self, other: "Ways", size: int) -> "Ways":
         """For each element, the one of the two that would deliver that many bytes first."""
         rows = other.latency + size * other.pace < self.latency + size * self.pace
-        hops = np.zeros((len(rows), max(self.hops.shape[1], other.hops.shape[1])), dtype=np.intp)
+        hops = np.zeros((len(rows), max(self.hops.shape[1], other.hops.shape[1])), np.intp, order="F")
         hops[~rows, : self.hops.shape[1]], hops[rows, : other.hops.shape[1]] = self.hops[~rows], other.hops[rows]
         return Ways(np.where(rows, other.latency, self.latency), np.where(rows, other.pace, self.pace), hops)
+
+
+class _FromGates(NamedTuple):
+    """The last part of the way to each element, which is the same from all other sites."""
+
+    gates: list[Endpoint]
+    rows: NDArray[np.intp]
+    """Which of those each element's is."""
+    ways: Ways
+    first_pace: Column
+    """As far as the cache, or all the way if there is none."""
+    second_pace: Column
 
 
 class StagingRoutes:
     def __init__(
         self,
         topology: Topology,
-        elements: Sequence[ComputeSpec],
+        fitting: Fitting,
         storage: Mapping[Address, StorageSpec],
         caches: Mapping[str, StorageSpec],
         prefetches: bool,
     ) -> None:
         """`caches` has the largest storage element of each site that keeps what its jobs fetch."""
         self._topology = topology
-        self._elements = elements
+        self._elements = elements = fitting.elements
+        self._at_site = fitting.at_site
         self._storage = storage
         self._caches = caches
         links = [*topology.links, *(link for element in topology.inside.values() for link in element.links(None))]
@@ -67,26 +85,62 @@ class StagingRoutes:
         """For each compute element, whether inputs come while their job queues."""
         self.to_one = Memo(self._find_way)
         """By holder and position."""
-        self.to_all = Memo(self._find_ways, 2**22 // (len(elements) + 1))
+        self.remembered = max(_CELLS // (len(elements) + 1), 16)
+        """How many values that have a row for each element are worth keeping."""
+        self.to_all = Memo(self._find_ways, self.remembered)
         """By holder."""
 
     def _find_way(self, key: tuple[Address, int]) -> Way:
         holder, element = self._storage[key[0]], self._elements[key[1]]
-        source, cache = Endpoint(holder.site, holder.address), self._caches.get(element.site)
-        if cache is None or not cache.capacity or holder.site == element.site:
-            legs = [self._topology.route(source, element.reader)]
-        else:
-            middle = Endpoint(cache.site, cache.address)
-            legs = [self._topology.route(source, middle), self._topology.route(middle, element.reader)]
+        source = Endpoint(holder.site, holder.address)
+        if holder.site == element.site:
+            return self._way(self._topology.route(source, element.reader))
+        return self._way(*self._legs(source, element))
+
+    def _legs(self, source: Endpoint, element: ComputeSpec) -> tuple[Route, Route]:
+        """From another site to the element's cache and on to its worker. Without a cache, the second has no hops."""
+        cache = self._caches.get(element.site)
+        if cache is None or not cache.capacity:
+            return self._topology.route(source, element.reader), Route(())
+        middle = Endpoint(cache.site, cache.address)
+        return self._topology.route(source, middle), self._topology.route(middle, element.reader)
+
+    def _way(self, *legs: Route) -> Way:
         return Way(
             sum([leg.latency for leg in legs]),
             sum([1 / leg.bandwidth for leg in legs]),
             tuple([self._numbers[hop] for leg in legs for hop in leg.hops if hop in self._numbers]),
         )
 
+    @cached_property
+    def _from_gates(self) -> _FromGates:
+        gates = [self._topology.gate(element.site) for element in self._elements]
+        legs = [self._legs(Endpoint(gate), element) for gate, element in zip(gates, self._elements, strict=True)]
+        numbers = {gate: number for number, gate in enumerate(dict.fromkeys(gates))}
+        paces = np.array([[1 / leg.bandwidth for leg in own] for own in legs]).reshape(-1, 2)
+        return _FromGates(
+            [Endpoint(gate) for gate in numbers],
+            np.array([numbers[gate] for gate in gates], dtype=np.intp),
+            _columns([self._way(*own) for own in legs]),
+            paces[:, 0].copy(),
+            paces[:, 1].copy(),
+        )
+
     def _find_ways(self, holder: Address) -> Ways:
-        ways = [self._find_way((holder, position)) for position in range(len(self._elements))]
-        hops = np.zeros((len(ways), max([_LOCAL_HOPS, *(len(way.hops) for way in ways)])), dtype=np.intp)
-        for row, way in zip(hops, ways, strict=True):
-            row[: len(way.hops)] = way.hops
-        return Ways(np.array([way.latency for way in ways]), np.array([way.pace for way in ways]), hops)
+        """Only the ways to the gates depend on the holder, and those are few."""
+        site, (gates, rows, rest, first_pace, second_pace) = self._storage[holder].site, self._from_gates
+        heads = _columns([self._way(self._topology.route(Endpoint(site, holder), gate)) for gate in gates])
+        hops = np.zeros((len(rows), max(heads.hops.shape[1] + rest.hops.shape[1], _LOCAL_HOPS)), np.intp, order="F")
+        for column, own in zip(hops.T, [*heads.hops.T.take(rows, axis=1), *rest.hops.T], strict=False):
+            column[:] = own
+        ways = Ways(heads.latency[rows] + rest.latency, np.maximum(heads.pace[rows], first_pace) + second_pace, hops)
+        for position in self._at_site[site]:
+            local, hops[position] = self._find_way((holder, position)), 0
+            ways.latency[position], ways.pace[position], hops[position, : len(local.hops)] = local
+        return ways
+
+
+def _columns(ways: Sequence[Way]) -> Ways:
+    width = max([len(way.hops) for way in ways], default=0)
+    hops = np.array([way.hops + (0,) * (width - len(way.hops)) for way in ways], np.intp).reshape(len(ways), width)
+    return Ways(np.array([way.latency for way in ways]), np.array([way.pace for way in ways]), hops)

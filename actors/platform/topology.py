@@ -1,19 +1,17 @@
-"""Finding routes."""
+"""The routes between sites, elements and workers."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from heapq import heappop, heappush
-from math import inf
 from typing import TypeAlias
 
+from actors.platform.graph import Graph
 from actors.platform.hardware import ComputeSpec, StorageSpec
-from actors.platform.links import Hop, Link, Route, picoseconds
+from actors.platform.links import Hop, Link, Route
 from actors.platform.memo import Memo
 from actors.plugin.distributions import Distribution
 from tokens import Address, Endpoint
 
 DeclaredRoutes: TypeAlias = Callable[[str, str], tuple[Hop, ...] | None]
-_Neighbours: TypeAlias = dict[str, list[tuple[str, Hop, int]]]
 
 
 @dataclass(frozen=True)
@@ -33,43 +31,40 @@ class Background:
 
 
 class Topology:
-    """The network as built. Routes are found when first needed, and remembered."""
+    """The network as built. Routes are found when first needed, and the recent ones are remembered."""
 
     def __init__(
         self,
         links: Sequence[Link],
-        declared: DeclaredRoutes,
+        declared: DeclaredRoutes | None,
         inside: Mapping[Address, ComputeSpec | StorageSpec],
         background: Background | None = None,
     ) -> None:
         self.links = tuple(links)
         self.background = background
-        self.declared = declared
+        self.declared = declared or _none_declared
         self.inside = inside
         """The elements, whose own links lie inside their sites."""
-        self._outward: _Neighbours = {}
-        self._inward: _Neighbours = {}
-        for link in links:
-            for one, other, forward in () if link.ends is None else ((*link.ends, True), (*link.ends[::-1], False)):
-                self._outward.setdefault(one, []).append((other, link.hop(forward), picoseconds(link.latency)))
-                self._inward.setdefault(other, []).append((one, link.hop(forward), picoseconds(link.latency)))
-        self._trees: dict[str, dict[str, tuple[str, Hop]]] = {}
-        self._routes: dict[tuple[str, str], Route] = {}
+        self._graph = Graph(self.links)
+        self._routes = Memo(self._find_route)
         self._whole_routes = Memo(self._find_whole_route)
 
     def connects(self, source: str, destination: str) -> bool:
-        return (
-            source == destination or self.declared(source, destination) is not None or destination in self._tree(source)
-        )
+        return self.declared(source, destination) is not None or self._graph.shortest(source, destination) is not None
 
     def between(self, source: str, destination: str) -> Route:
         """The route from one site's gateway to another's."""
-        route = self._routes.get((source, destination))
-        if route is None:
-            hops = () if source == destination else self.declared(source, destination)
-            route = Route(self._shortest(source, destination) if hops is None else hops)
-            self._routes[source, destination] = route
-        return route
+        return self._routes[source, destination]
+
+    def gate(self, site: str) -> str:
+        """A node through which every route from elsewhere comes to the site. It may be the site itself."""
+        return self._graph.gate(site) if self.declared is _none_declared else site
+
+    def _find_route(self, ends: tuple[str, str]) -> Route:
+        hops = () if ends[0] == ends[1] else self.declared(*ends)
+        if hops is None and (hops := self._graph.shortest(*ends)) is None:
+            raise LookupError(f"no route leads from {ends[0]} to {ends[1]}")
+        return Route(hops)
 
     def route(self, source: Endpoint, destination: Endpoint) -> Route:
         """The usual route between two ends: their own links, and the route between their sites."""
@@ -88,20 +83,12 @@ class Topology:
 
     def detours(self, destination: str, usable: Callable[[Hop], bool]) -> Callable[[str], Route | None]:
         """For any site, the best route to `destination` over usable hops. A declared route has no alternative."""
-        tree = None
+        searched = self._graph.towards(destination, usable)
 
         def from_site(node: str) -> Route | None:
-            nonlocal tree
-            declared = self.declared(node, destination)
-            if declared is not None:
+            if (declared := self.declared(node, destination)) is not None:
                 return Route(declared) if all(map(usable, declared)) else None
-            if node != destination and not any(usable(hop) for _, hop, _ in self._outward.get(node, ())):
-                return None  # as when a site's own link is full, which a search would be slow to find out
-            tree, hops = self._search(destination, self._inward, usable) if tree is None else tree, []
-            while node in tree:
-                node, hop = tree[node]
-                hops.append(hop)
-            return Route(tuple(hops)) if node == destination else None
+            return None if (hops := searched(node)) is None else Route(hops)
 
         return from_site
 
@@ -114,36 +101,6 @@ class Topology:
     def _links_inside(self, end: Endpoint) -> Sequence[Link]:
         return () if end.element is None else self.inside[end.element].links(end.worker)
 
-    def _shortest(self, source: str, destination: str) -> tuple[Hop, ...]:
-        tree, hops, node = self._tree(source), [], destination
-        if node not in tree:
-            raise LookupError(f"no route leads from {source} to {destination}")
-        while node != source:
-            node, hop = tree[node]
-            hops.append(hop)
-        return tuple(reversed(hops))
 
-    def _tree(self, source: str) -> dict[str, tuple[str, Hop]]:
-        if source not in self._trees:
-            self._trees[source] = self._search(source, self._outward, lambda _: True)
-        return self._trees[source]
-
-    @staticmethod
-    def _search(root: str, neighbours: _Neighbours, usable: Callable[[Hop], bool]) -> dict[str, tuple[str, Hop]]:
-        """Each node's hop towards `root`: least latency, then fewest hops, then widest, then first found."""
-        tree: dict[str, tuple[str, Hop]] = {}
-        best = {root: (0, 0, -inf)}
-        frontier = [(best[root], 0, root)]
-        found = 0
-        while frontier:
-            distance, _, node = heappop(frontier)
-            if distance > best[node]:
-                continue
-            latency, hops, narrowness = distance
-            for neighbour, hop, delay in neighbours.get(node, ()):
-                further = (latency + delay, hops + 1, max(narrowness, -hop.link.bandwidth))
-                if (neighbour not in best or further < best[neighbour]) and usable(hop):
-                    best[neighbour], tree[neighbour] = further, (node, hop)
-                    found += 1
-                    heappush(frontier, (further, found, neighbour))
-        return tree
+def _none_declared(source: str, destination: str) -> None:
+    return None
