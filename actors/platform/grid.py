@@ -70,7 +70,7 @@ class Platform:
     def staging_routes(self) -> StagingRoutes:
         caches = {site: max(own, key=lambda each: each.capacity) for site, own in self._storage_by_site.items() if own}
         caches, prefetches = caches if self.rules.cache else {}, self.rules.prefetch != "none"
-        return StagingRoutes(self.topology, self.fitting.elements, self.storage, caches, prefetches)
+        return StagingRoutes(self.topology, self.fitting, self.storage, caches, prefetches)
 
     def site_of(self, address: Address) -> str | None:
         """The site whose name is the longest that the address begins with."""

@@ -38,7 +38,7 @@ def build_topology(
         hops = imported(source, destination) if imported else declared.get((source, destination))
         return hops and tuple(Hop(links[link.name], direction) for link, direction in hops)  # with their loads
 
-    topology = Topology(list(links.values()), given_route, inside, background)
+    topology = Topology(list(links.values()), given_route if imported or declared else None, inside, background)
     first, *others = sites.members
     for site in others:
         if not topology.connects(first, site):

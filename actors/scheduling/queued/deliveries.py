@@ -73,8 +73,8 @@ class Deliveries:
         self._wanted: dict[str, None] = {}
         """Every file that a dispatched job has read."""
         self._wanted_bytes = self._requests = 0
-        self._holding = Memo(self._find_holding, _REMEMBERED)
-        self._ways = Memo(self._find_ways, _REMEMBERED)
+        self._holding = Memo(self._find_holding, routes.remembered)
+        self._ways = Memo(self._find_ways, routes.remembered)
         self._quickest = Memo(self._find_quickest, _REMEMBERED)
 
     def holding(self, where: Locations) -> Column:
