@@ -102,6 +102,14 @@ class Actor(SimulatedActor):
         """
         self._process.send(to, token, self.now, NORMAL, None, timeout)
 
+    def send_as_of(self, time: float, to: Address, token: Token, priority: float) -> None:
+        """Send a token as if it had left at a time that is past. It must not have been due to arrive yet."""
+        self._process.send(to, token, time, priority, None)
+
+    def has_passed(self, time: float, priority: float) -> bool:
+        """Whether a token that was due at that time, with that priority, would have been delivered by now."""
+        return self._process.director._has_passed(time, priority)
+
     def when_settled(self, method: Callable[[], object]) -> None:
         """Call a method of this actor after the ordinary tokens of this instant, to decide once on all they changed."""
         director = self._process.director
@@ -110,7 +118,7 @@ class Actor(SimulatedActor):
         queue.settling.append((director.now + tolerance(director.now), LATE, queue.order, self._process, method))
 
     def set_timer(
-        self, token: Token, *, delay: float | None = None, at: float | None = None, priority: int = NORMAL
+        self, token: Token, *, delay: float | None = None, at: float | None = None, priority: float = NORMAL
     ) -> Timer:
         """Send a token to this actor itself, in a way that can be cancelled."""
         director = self._process.director

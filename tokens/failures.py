@@ -28,6 +28,8 @@ class Poll(Message, frozen=True):
 
     time: float
     repeat: float | None = None
+    priority: float = 0
+    """Of the answers, so that those which come at one time are always taken in the same order."""
 
 
 class Unwatch(ServiceMessage, frozen=True):

@@ -3,6 +3,10 @@
 from typing import cast
 
 from actors import FAILURES, NETWORK, FailureInjector, GridActor, Network
+from actors.data.catalog import ReplicaCatalog
+from actors.data.nic import NIC
+from actors.data.replication import ReplicationService
+from actors.failures.element import Element
 from actors.jobs.sources import Source, Submitter, share_out, submitter_at
 from director import Director, SimulationError
 from tokens import Address
@@ -11,6 +15,7 @@ from topologies.scenario import Scenario
 # A burst of jobs is many tokens at one instant, and not a loop.
 _TOKENS_AT_ONE_INSTANT = 1_000_000
 _TOKENS_PER_JOB_OR_INPUT = 100
+_PASS_ON_NO_JOBS = Element, NIC, ReplicaCatalog, ReplicationService
 
 
 def build(scenario: Scenario) -> Director:
@@ -34,7 +39,8 @@ def build(scenario: Scenario) -> Director:
     network = cast(Network, director.actors[director.add(NETWORK, Network)])
     if can_fail:
         first = min(workload.column("submit"), default=None)
-        director.add(FAILURES, FailureInjector, sources=scenario.layout.failures, first_submission=first)
+        hubs = {actor.site for actor in scenario.layout.actors if not issubclass(actor.type, _PASS_ON_NO_JOBS)}
+        director.add(FAILURES, FailureInjector, sources=scenario.layout.failures, first_submission=first, hubs=hubs)
     for actor in scenario.layout.actors:
         try:
             # A GridActor validates its settings as a file gives them; any other takes them as plain arguments.

@@ -1,6 +1,5 @@
 """The InformationService."""
 
-from math import nextafter
 from typing import Any
 
 from pydantic import Field
@@ -34,9 +33,8 @@ class InformationService(Watcher):
 
     @handles(BeginWatching)
     def on_begin_watching(self, _: BeginWatching) -> None:
-        self.keep_polling(nextafter(self.now, 0.0))  # a round that is due at this very instant is played
         for element in watched_by(self.grid, self.address):
-            self.watch(element)
+            self.watch(element, at_once=True)
 
     @handles(ComputeStatus)
     def on_status(self, status: ComputeStatus) -> None:

@@ -199,7 +199,7 @@ def troubles(draw, sites, network):
 
 
 @st.composite
-def scenarios(draw):
+def scenarios(draw, *, must_fail=False):
     names = list("abcd")[: draw(st.integers(1, 4))]
     sites = {name: {"actors": draw(keys(ce=COMPUTE, se=STORAGE, ce2=COMPUTE, se2=STORAGE))} for name in names}
     for actor, strategy in (("ce", COMPUTE), ("se", STORAGE)):
@@ -230,7 +230,7 @@ def scenarios(draw):
         "services": draw(pick(*names)),
         "sites": sites,
         "network": network,
-        **draw(st.just({}) | troubles(sites, network)),
+        **draw(troubles(sites, network) if must_fail else st.just({}) | troubles(sites, network)),
         "files": files,
         "workload": {
             "users": {"u": {"site": draw(pick(*names)), "vo": draw(st.permutations(vos))[: draw(st.integers(0, 2))]}},
