@@ -19,7 +19,13 @@ class Priority(IntEnum):
     """New work meets the grid after everything else that happens at its instant, such as another job's finish."""
     LAST = 300
     """For timeouts, so that an answer which arrives on the dot is in time."""
-    RECOVERY = 400
+    WATCHING = 400
+    """Polls and heartbeats meet the grid as the instant has left it, so playing them disturbs nothing else."""
+    ANSWER = 500
+    """What elements tell their watchers comes after all else that they had sent in the instant when it left."""
+    SILENCE = 600
+    """After those answers, so that one which arrives on the dot is in time."""
+    RECOVERY = 700
     """After all that the instant's timeouts have shown."""
 
 
@@ -32,6 +38,11 @@ _COARSE = 2.0**21
 def tolerance(time: float) -> float:
     """Times this close to `time` count as equal to it."""
     return 1e-9 if -_COARSE < time < _COARSE else 4 * ulp(time)
+
+
+def turn_of(time: float, priority: float) -> float:
+    """The time by which a token is sorted among the others."""
+    return time + priority // LATE * tolerance(time)
 
 
 def not_after(time: float, limit: float) -> bool:

@@ -69,7 +69,7 @@ class Depart(Message, frozen=True):
 
     to: Address
     token: Token
-    priority: int
+    priority: float
 
 
 class Unacknowledged(Message, frozen=True):

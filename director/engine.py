@@ -11,7 +11,7 @@ from types import MappingProxyType
 from typing import Any, NoReturn, TypeAlias
 
 from director.actor import Actor
-from director.clock import NORMAL, not_after
+from director.clock import NORMAL, not_after, turn_of
 from director.composite import Composite, flatten
 from director.errors import SimulationError
 from director.events import Event, EventQueue, Ticket, Timer
@@ -64,7 +64,7 @@ class Director:
         self._varies = (
             transport_varies if callable(transport_varies) else lambda *_: transport_varies and transport is not None
         )
-        self._parked: list[tuple[Address, Address, Token, int, Ticket]] = []
+        self._parked: list[tuple[Address, Address, Token, float, Ticket]] = []
         self._patience = patience
         self._instant_limit = instant_limit
         self._queue = EventQueue()
@@ -76,6 +76,10 @@ class Director:
         self._ever_held = False
         self._last_posted = 0.0
         self._idle = 0.0
+        self._last_turn = (-inf, 0.0)
+        """The latest turn and priority that a token has had, of those that do not go as ordinary ones."""
+        self._drained = -inf
+        """A time through which the run has been played to the last token."""
         self._instant_ends = instant_limit
         self._looping: dict[str, None] = {}
         self._failure: SimulationError | None = None
@@ -114,7 +118,7 @@ class Director:
         else:
             until = self._when(None, until)
             self._deliver(until, sys.maxsize)
-            self.now = until
+            self.now = self._drained = until
 
     def step(self, tokens: int = 1) -> bool:
         """Deliver the next token, or that many. False if the run was over and there was none."""
@@ -146,9 +150,10 @@ class Director:
                 self._call(*settling.popleft()[3:])
                 continue
             elif heap or queue.refill():
-                _, priority, _, time, (process, token, sender, ticket) = heap[0]
+                turn, priority, _, time, (process, token, sender, ticket) = heap[0]
                 if time > self.now and (type(ticket) is not Timer or ticket.active):
                     if time > until or (not self._held and until == inf and self._is_over(time)):
+                        self._drained = self.now
                         return
                     if queue.periodic and self._held and queue.only_periodic():
                         self._count_idle(time - self.now)
@@ -157,9 +162,12 @@ class Director:
                     if time > horizon:
                         horizon = queue.reach(time)
                 heappop(heap)
+                if priority and (turn, priority) > self._last_turn and (type(ticket) is not Timer or ticket.active):
+                    self._last_turn = turn, priority
             elif self._held and until == inf:
                 self._fail(f"nothing is left to happen, yet still open: {_some(self._held)}")
             else:
+                self._drained = self.now
                 return
             if type(ticket) is Timer:
                 if not ticket.active:
@@ -248,8 +256,12 @@ class Director:
             return self.now
         raise ValueError(f"a token cannot be due at {at} s when the clock shows {self.now} s")
 
+    def _has_passed(self, time: float, priority: float) -> bool:
+        turn = turn_of(time, priority)
+        return turn < self.now or (turn, priority) <= self._last_turn or time <= self._drained
+
     def _transmit(
-        self, sender: Address | None, to: Address, token: Any, time: float, priority: int, ticket: Ticket
+        self, sender: Address | None, to: Address, token: Any, time: float, priority: float, ticket: Ticket
     ) -> bool:
         """Put a token on its way at `time`. False if the transport has lost it."""
         receiver = self._processes.get(to)

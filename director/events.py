@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 from msgspec import Struct
 
-from director.clock import LATE, tolerance
+from director.clock import LATE, turn_of
 from tokens import Address
 
 if TYPE_CHECKING:
@@ -22,7 +22,7 @@ Delivery: TypeAlias = "tuple[Process, Any, Address | None, Ticket]"
 """A receiver, a token, its sender and its ticket."""
 # Tuples compare from the left, which makes the order total: turn, then priority, then order of sending.
 # The turn is the time to sort by, and the other time is the one at which the token is due.
-Entry: TypeAlias = "tuple[float, int, int, float, Delivery]"
+Entry: TypeAlias = "tuple[float, float, int, float, Delivery]"
 
 _SOON = 10.0
 """Seconds to the horizon. It has a bearing only on speed."""
@@ -79,8 +79,8 @@ class EventQueue:
         self._horizon = -inf
         self._beyond: list[Entry] = []
 
-    def push(self, time: float, priority: int, delivery: Delivery) -> None:
-        turn = time if priority < LATE else time + priority // LATE * tolerance(time)
+    def push(self, time: float, priority: float, delivery: Delivery) -> None:
+        turn = time if priority < LATE else turn_of(time, priority)
         self.order += 1
         heappush(self.heap if turn <= self._horizon else self._beyond, (turn, priority, self.order, time, delivery))
 

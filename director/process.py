@@ -80,7 +80,7 @@ class Process:
             timer.cancel()
 
     def send(
-        self, to: Address, token: Token, time: float, priority: int, ticket: Ticket, timeout: float | None = None
+        self, to: Address, token: Token, time: float, priority: float, ticket: Ticket, timeout: float | None = None
     ) -> None:
         """With a timeout, the actor is told after that long if the transport has lost the token."""
         if type(token) not in TOKEN_TYPES:
@@ -91,7 +91,7 @@ class Process:
         elif not director._transmit(self.address, to, token, time, priority, ticket) and timeout is not None:
             self.start_timer(Unacknowledged(to, token), time + timeout, LAST, None)
 
-    def start_timer(self, token: Token, time: float, priority: int, period: float | None) -> Timer:
+    def start_timer(self, token: Token, time: float, priority: float, period: float | None) -> Timer:
         if type(token) not in TOKEN_TYPES:
             _require_token(token)
         queue = self.director._queue

@@ -31,6 +31,10 @@ class Detector(Policy):
         """When to suspect an element that has been silent since `last`. `gaps` lay between its recent heartbeats."""
         raise NotImplementedError
 
+    def is_steady(self, gaps: Sequence[float], period: float) -> bool:
+        """Whether no deadline can pass as long as heartbeats go on coming a period apart. Those need not be played."""
+        return False
+
 
 @register
 class Polling(Detector):
@@ -49,6 +53,9 @@ class Heartbeat(Detector):
     def deadline(self, gaps: Sequence[float], last: float, period: float) -> float:
         return float(last + period + self.settings.timeout)
 
+    def is_steady(self, gaps: Sequence[float], period: float) -> bool:
+        return type(self).deadline is Heartbeat.deadline  # a subclass's own may be any time
+
 
 @register
 class PhiAccrual(Detector):
@@ -65,3 +72,9 @@ class PhiAccrual(Detector):
         recent = np.array(list(gaps)[-self.settings.window :] or [period])
         spread = max(float(recent.std()), self.settings.least_sd or period / 10)
         return last + NormalDist(float(recent.mean()), spread).inv_cdf(1 - 10**-self.settings.threshold)
+
+    def is_steady(self, gaps: Sequence[float], period: float) -> bool:
+        """The deadline is at least 0.47 spreads after the mean gap, so no gap may be much shorter than the period."""
+        shortest = min(list(gaps)[-self.settings.window :], default=period)
+        spread: float = self.settings.least_sd or period / 10
+        return type(self).deadline is PhiAccrual.deadline and shortest > period - spread / 4

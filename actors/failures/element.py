@@ -2,16 +2,17 @@
 
 from typing import Any
 
-from actors.failures.watcher import next_multiple
+from actors.failures.quiet import ROUND, Rest, rounds_gone, unless_late
 from actors.platform.actor import GridActor
 from actors.plugin.settings import Peer
-from director import LATE, Timer, handles
+from director import Timer, handles
 from tokens import Address, Alive, Condition, Message, Poll, Unwatch
 
 
 class Beat(Message, frozen=True):
     watcher: Address
-    period: float
+    request: Poll
+    time: float
 
 
 class Element(GridActor):
@@ -25,8 +26,10 @@ class Element(GridActor):
         super().__init__(**given)
         self.dead = False
         self._started = 0.0
-        self._registered: Beat | None = None
+        self._registered: Poll | None = None
         self._beats: dict[Address, Timer] = {}
+        self._requests: dict[Address, Poll] = {}
+        """By which each watcher asked for its heartbeats."""
 
     def die(self) -> None:
         """Lose what was held in memory."""
@@ -43,32 +46,49 @@ class Element(GridActor):
         if self.dead and not was_dead:
             self.die()
             self._beats.clear()
+            self._requests.clear()
             self.crash(heeding=(Condition,))
         elif was_dead and not self.dead:
             self.revive()
             self._started = self.now
             if self._registered is not None:
-                self._beat_later(self._registered)
+                self._begin_beats(self.settings.information, self._registered)
         self.follow(condition, restarted=was_dead and not self.dead)
 
     @handles(Poll)
-    def on_poll(self, poll: Poll) -> Alive:
+    def on_poll(self, poll: Poll) -> None:
         assert self.sender is not None
-        if poll.repeat is not None and self.sender not in self._beats:
-            self._beat_later(beat := Beat(self.sender, poll.repeat))
+        if poll.repeat is not None and self.sender not in self._requests:
+            self._begin_beats(self.sender, poll)
             if self.sender == self.settings.information:  # the one watcher that it still knows of after a restart
-                self._registered = beat
-        return Alive(self.address, self.now, poll.time, self.jobs_of(self.sender), self._started)
+                self._registered = poll
+        arrived = unless_late(poll.time + self.grid.latency(self.sender, self.address), self.now)
+        self._say_alive(self.sender, arrived if poll.repeat is None else self.now, poll.time, poll.priority)
 
     @handles(Beat)
     def on_beat(self, beat: Beat) -> None:
-        self.send(beat.watcher, Alive(self.address, self.now, None, self.jobs_of(beat.watcher), self._started))
-        self._beat_later(beat)
+        self._say_alive(beat.watcher, beat.time, None, beat.request.priority)
+        self._begin_beats(beat.watcher, beat.request)
 
     @handles(Unwatch)
     def on_unwatch(self, _: Unwatch) -> None:
-        if self.sender in self._beats:
+        if self.sender in self._requests:
+            del self._requests[self.sender]
             self._beats.pop(self.sender).cancel()
 
-    def _beat_later(self, beat: Beat) -> None:
-        self._beats[beat.watcher] = self.set_timer(beat, at=next_multiple(beat.period, self.now), priority=LATE)
+    @handles(Rest)
+    def on_rest(self, rest: Rest) -> None:
+        if request := self._requests.get(rest.watcher):
+            self._beats[rest.watcher].cancel()
+            if not rest.is_resting:
+                self._begin_beats(rest.watcher, request)
+
+    def _say_alive(self, watcher: Address, time: float, asked: float | None, priority: float) -> None:
+        self.send_as_of(time, watcher, Alive(self.address, time, asked, self.jobs_of(watcher), self._started), priority)
+
+    def _begin_beats(self, watcher: Address, request: Poll) -> None:
+        """Send the next heartbeat at the first multiple of the period whose turn is still to come."""
+        assert request.repeat is not None
+        time = (rounds_gone(self, request.repeat) + 1) * request.repeat
+        self._requests[watcher] = request
+        self._beats[watcher] = self.set_timer(Beat(watcher, request, time), at=max(time, self.now), priority=ROUND)

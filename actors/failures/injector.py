@@ -1,13 +1,14 @@
 """The actor that makes things fail. It is part of the physical world: no service hears of a failure from it."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
+from actors.failures.quiet import Enrol, Reach, Rest, Touched
 from actors.failures.sources import FailureSource
 from actors.platform.grid import NETWORK, Platform
 from actors.records import FailureRow
 from director import Actor, handles
-from tokens import BeginWatching, Condition, Message, Outage
+from tokens import Address, BeginWatching, Condition, Message, Outage
 
 
 class OutageDue(Message, frozen=True):
@@ -22,12 +23,15 @@ class Repair(Message, frozen=True):
 class FailureInjector(Actor):
     """Outages may overlap: a thing is up again when the last that took it down is over."""
 
-    def __init__(self, sources: Sequence[FailureSource], first_submission: float | None) -> None:
+    def __init__(self, sources: Sequence[FailureSource], first_submission: float | None, hubs: Collection[str]) -> None:
         super().__init__()
         self._grid: Platform = self.context
         self._sources = [source.outages() for source in sources]
         self._first_submission = first_submission
         self._is_quiet = True
+        self._reach = Reach(self._grid, hubs)
+        self._watchers: list[Address] = []
+        self._dead: set[str] = set()
         self._down: Counter[str] = Counter()
         self._workers_down: defaultdict[str, Counter[int]] = defaultdict(Counter)
         self._elements_at: dict[str, list[str]] = {site: [] for site in self._grid.sites}
@@ -48,6 +52,16 @@ class FailureInjector(Actor):
             for service in self._grid.roles:
                 if service.address == self._grid.service("InformationService", service.scope):
                     self.send(service.address, begin)
+
+    @handles(Enrol)
+    def on_enrol(self, _: Enrol) -> Touched:
+        assert self.sender is not None
+        self._watchers.append(self.sender)
+        return Touched(tuple(self._reach.until.items()))
+
+    @handles(Rest)
+    def on_rest(self, rest: Rest) -> None:
+        self.send(rest.element, rest)
 
     @handles(OutageDue)
     def on_outage_due(self, due: OutageDue) -> None:
@@ -85,6 +99,11 @@ class FailureInjector(Actor):
             workers, element = frozenset(+self._workers_down[target]), self._grid.compute.get(target)
             dead = self._down[target] > 0 or (element is not None and len(workers) == element.workers)
             condition = Condition(target, dead, workers, outage.wipe and step > 0)
+            if dead != (target in self._dead):
+                self._dead ^= {target}
+                touched = self._reach.change(target, dead, self.now)
+                for watcher in self._watchers:  # first, since the polls that are under way left before the failure
+                    self.send(watcher, touched)
             self.send(NETWORK, condition)
             if spec := self._grid.topology.inside.get(target):
                 self.send(self._grid.nics[spec.site], condition)

@@ -3,54 +3,90 @@
 from collections import deque
 from dataclasses import dataclass, field
 from functools import cached_property
-from math import floor
-from typing import Any
+from itertools import count
+from math import inf, nextafter
+from operator import attrgetter
+from typing import Any, NamedTuple
 
 from actors.failures.detectors import Detector
+from actors.failures.quiet import ANSWER, POLL, ROUND, Enrol, Rest, Touched, next_multiple, rounds_gone, unless_late
 from actors.platform.actor import GridActor
+from actors.platform.grid import FAILURES
+from actors.platform.memo import Memo
 from actors.records import DetectionRow
-from director import LAST, LATE, Timer, handles
+from director import Priority, Timer, handles, not_after
 from tokens import Address, Alive, Message, Poll, Suspicion, Unwatch
 
-
-def next_multiple(period: float, now: float) -> float:
-    count = floor(now / period) + 1
-    return count * period if count * period > now else (count + 1) * period
+_GAPS_KEPT = 1000
 
 
-class PollsDue(Message, frozen=True):
-    pass
+class _Way(NamedTuple):
+    """Between a watcher and an element, while nothing is down."""
+
+    there: float
+    back: float
+    rank: float
+    """A fraction that is added to priorities, so that the order within an instant does not depend on the past."""
+    is_short: bool
+    """Whether every answer is in time, and is back before the next round."""
 
 
 @dataclass(slots=True, eq=False, repr=False)
 class _Watched:
     element: Address
+    way: _Way
+    number: int
     began: float
+    next_round: float
+    """It has no part in earlier rounds, or has had it."""
+    asked: float = -inf
+    """When it was last asked for heartbeats."""
     heard: float = -1.0
     suspected_since: float | None = None
     last_beat: tuple[float, float] | None = None
     """When it was sent and when it arrived."""
-    gaps: deque[float] = field(default_factory=lambda: deque(maxlen=1000))
+    gaps: deque[float] = field(default_factory=lambda: deque(maxlen=_GAPS_KEPT))
     deadline: Timer | None = None
 
     def __repr__(self) -> str:
         return self.element
 
 
+class PollsDue(Message, frozen=True):
+    time: float
+
+
 class Silence(Message, frozen=True):
     """These elements should have been heard from since `since`."""
 
-    elements: tuple[_Watched, ...]
+    elements: list[_Watched]
     since: float
 
 
+class Certain(Message, frozen=True):
+    """Stands for an answer or a heartbeat that left in quiet time, and so tells of nothing but life."""
+
+    element: Address
+    time: float
+
+
 class Watcher(GridActor):
-    """Learns of failures only by silence. Suspects are still polled, and any later token clears them."""
+    """Learns of failures only by silence. Suspects are still polled, and any later token clears them.
+
+    While no failure has touched an element its watch rests: the polls or heartbeats, whose outcome is certain, are not
+    played. When the watch wakes, it takes up the state that playing them would have left.
+    """
 
     def __init__(self, **given: Any) -> None:
         super().__init__(**given)
         self._watched: dict[Address, _Watched] = {}
+        self._awake: dict[Address, _Watched] = {}
+        self._numbers = count()
+        self._ways = Memo(self._find_way)
+        self._touched_until: dict[Address, float] | None = None
+        """None until the injector has answered."""
         self._polling = False
+        self._round = Silence([], -inf)
 
     def on_silence(self, news: Suspicion, is_new: bool) -> None:
         """Called at each poll or heartbeat that is missed."""
@@ -60,6 +96,13 @@ class Watcher(GridActor):
 
     def on_answer(self, alive: Alive) -> None:
         pass
+
+    def on_life(self, element: Address, time: float) -> None:
+        """Called for each answer or heartbeat before `on_answer` and, when quiet time ends, for the last one in it."""
+
+    def may_rest(self, element: Address, touched_until: float) -> bool:
+        """Whether `on_answer` has nothing more to learn from the failures that touched the element until then."""
+        return True
 
     @cached_property
     def detector(self) -> Detector:
@@ -71,20 +114,30 @@ class Watcher(GridActor):
     def watch_period(self) -> float:
         return self.detector.period
 
-    def watch(self, element: Address) -> None:
-        """Begin to watch an element, if the scenario has a detector."""
-        if element not in self._watched and self.grid.rules.detection is not None:
-            self._watched[element] = _Watched(element, self.now)
-            if not self.detector.polls:
-                self._poll(element)
-                self._await_heartbeat(element, self.now)
-            self.keep_polling(self.now)
+    def watch(self, element: Address, *, at_once: bool = False) -> None:
+        """Begin to watch an element, if the scenario has a detector. `at_once` includes a round that is due now."""
+        if element in self._watched or self.grid.rules.detection is None:
+            return
+        now, number = self.now, next(self._numbers)
+        if not number:
+            self.send(FAILURES, Enrol())
+        first = next_multiple(self.watch_period, nextafter(now, 0.0) if at_once else now)
+        watched = self._watched[element] = _Watched(element, self._ways[element], number, now, first)
+        if not self.detector.polls:
+            self._awake[element] = watched
+            self._ask_for_heartbeats(watched, now)
+        elif not self._is_certain(watched, now):
+            self._awake[element] = watched
+            self._keep_polling()
 
     def unwatch(self, element: Address) -> None:
         """A suspect stays watched, so that those who were told of it can be told that it is back."""
         watched = self._watched.get(element)
         if watched is not None and watched.suspected_since is None:
+            if element not in self._awake:  # what is under way may yet meet a new watch
+                self._catch_up(watched, most_beats=1)
             del self._watched[element]
+            self._awake.pop(element, None)
             if watched.deadline is not None:
                 watched.deadline.cancel()
                 self.send(element, Unwatch())
@@ -97,39 +150,52 @@ class Watcher(GridActor):
                 watched.suspected_since = None
                 self.record("detections", DetectionRow(self.now, self.address, element, "cleared", sent))
                 if not self.detector.polls:
-                    self._poll(element)
-                    self._await_heartbeat(element, sent)
+                    self._ask_for_heartbeats(watched, sent)
                 self.on_cleared(Suspicion(element, False, sent))
 
     @handles(PollsDue)
-    def on_polls_due(self, _: PollsDue) -> None:
+    def on_polls_due(self, due: PollsDue) -> None:
         self._polling = False
-        polled = tuple(
-            each for each in self._watched.values() if self.detector.polls or each.suspected_since is not None
-        )
+        polled = [each for each in self._awake.values() if self.detector.polls or each.suspected_since is not None]
         for watched in polled:
-            self._poll(watched.element)
+            if watched.next_round <= due.time:
+                self._join_round(watched, due.time)
         if polled:
-            self.set_timer(Silence(polled, self.now), delay=self.detector.settings.timeout, priority=LAST)
-        if self._watched:
-            self.keep_polling(self.now)
+            self._keep_polling()
 
     @handles(Alive)
     def on_alive(self, alive: Alive) -> None:
-        if self._is_lost() or alive.element not in self._watched:
+        element = alive.element
+        if self._is_lost() or element not in self._watched:
             return
-        watched = self._watched[alive.element]
-        if not self.detector.polls and alive.asked is None:
-            if watched.last_beat is not None and watched.last_beat[0] >= alive.started:  # an outage is no usual gap
-                watched.gaps.append(self.now - watched.last_beat[1])
-            watched.last_beat = alive.time, self.now
-            self._await_heartbeat(alive.element, alive.time)
-        self.hear(alive.element, alive.time)
+        watched, is_beat = self._watched[element], alive.asked is None
+        self._note(watched, alive.time, alive.started if is_beat else None)
         self.on_answer(alive)
+        asked = alive.time if alive.asked is None else alive.asked
+        if self._awake.get(element) is watched and is_beat != self.detector.polls and self._is_certain(watched, asked):
+            del self._awake[element]
+            if watched.deadline is not None:
+                watched.deadline.cancel()
+                self.send(FAILURES, Rest(element, self.address, True))
+
+    @handles(Certain)
+    def on_certain(self, news: Certain) -> None:
+        if watched := self._watched.get(news.element):
+            self._note(watched, news.time, None if self.detector.polls else 0.0)
+
+    @handles(Touched)
+    def on_touched(self, news: Touched) -> None:
+        self._touched_until = self._touched_until or {}
+        self._touched_until.update(news.until)
+        for element, _ in news.until:
+            if element in self._watched and element not in self._awake:
+                watched = self._awake[element] = self._watched[element]
+                self._catch_up(watched, most_beats=_GAPS_KEPT + 1)
+                self._keep_polling()
 
     @handles(Silence)
     def on_timeout(self, silence: Silence) -> None:
-        for watched in silence.elements:
+        for watched in sorted(silence.elements, key=attrgetter("number")):
             element = watched.element
             if self._watched.get(element) is not watched:
                 continue
@@ -138,33 +204,111 @@ class Watcher(GridActor):
                 if is_new:
                     since = silence.since if self.detector.polls else max(watched.heard, watched.began)
                     self.record("detections", DetectionRow(self.now, self.address, element, "suspected", since))
+                    self._keep_polling()
                 self.on_silence(Suspicion(element, True, silence.since), is_new)
-            elif watched.deadline is not None and not watched.deadline.active:  # alive, but it may have forgotten us
-                self._poll(element)
-                self._await_heartbeat(element, self.now)
+            elif element in self._awake and watched.deadline is not None and not watched.deadline.active:
+                self._ask_for_heartbeats(watched, self.now)  # it is alive, but it may have forgotten us
 
-    def keep_polling(self, after: float) -> None:
-        """See that the next polls go at the first multiple of the period after that time."""
+    def _keep_polling(self) -> None:
         if not self._polling:
-            self._polling = True
-            self.set_timer(PollsDue(), at=next_multiple(self.watch_period, after), priority=LATE)
+            self._polling, time = True, (rounds_gone(self, self.watch_period) + 1) * self.watch_period
+            self.set_timer(PollsDue(time), at=max(time, self.now), priority=ROUND)
 
-    def _poll(self, element: Address) -> None:
-        if not self._is_lost():
-            self.send(element, Poll(self.now, None if self.detector.polls else self.watch_period))
+    def _join_round(self, watched: _Watched, time: float) -> None:
+        """Poll an element as of that time, and look for its answer at the timeout."""
+        if self._round.since != time:
+            self._round, due = Silence([], time), max(time + self.detector.settings.timeout, self.now)
+            self.set_timer(self._round, at=due, priority=Priority.SILENCE + self._rank)
+        self._round.elements.append(watched)
+        watched.next_round = nextafter(time, inf)
+        if not self.detector.polls:
+            self._send_request(watched)
+        elif not self._is_lost():
+            self.send_as_of(time, watched.element, Poll(time, None, ANSWER + watched.way.rank), POLL)
 
-    def _await_heartbeat(self, element: Address, last_sent: float) -> None:
-        watched = self._watched[element]
+    def _send_request(self, watched: _Watched) -> None:
+        watched.asked = self.now
+        if not self._is_lost():  # it goes as an ordinary token, so as not to pass an Unwatch or be passed by one
+            self.send(watched.element, Poll(self.now, self.watch_period, ANSWER + watched.way.rank))
+
+    def _ask_for_heartbeats(self, watched: _Watched, last_sent: float) -> None:
+        self._send_request(watched)
+        self._await_heartbeat(watched, last_sent, self.now)
+
+    def _note(self, watched: _Watched, sent: float, up_since: float | None) -> None:
+        """An answer has come or, with the time since which the element has been up, a heartbeat."""
+        if up_since is not None:
+            arrived = unless_late(sent + watched.way.back, self.now)
+            self._count_beat(watched, sent, arrived, up_since)
+            self._await_heartbeat(watched, sent, arrived)
+        self.hear(watched.element, sent)
+        self.on_life(watched.element, sent)
+
+    def _count_beat(self, watched: _Watched, sent: float, arrived: float, up_since: float) -> None:
+        if watched.last_beat is not None and watched.last_beat[0] >= up_since:  # an outage is no usual gap
+            watched.gaps.append(arrived - watched.last_beat[1])
+        watched.last_beat = sent, arrived
+
+    def _await_heartbeat(self, watched: _Watched, last_sent: float, arrived: float) -> None:
         if watched.deadline is not None:
             watched.deadline.cancel()
         expected = next_multiple(self.watch_period, last_sent)
         # Any other sign of life stands for the heartbeat before it.
-        last = expected - self.watch_period + (self.now - last_sent)
+        last = expected - self.watch_period + (arrived - last_sent)
         due = self.detector.deadline(watched.gaps, last, self.watch_period)
         # Until an element has been heard from, the request for its heartbeats may still be on its way.
-        way = self.grid.round_trip(self.address, element) if watched.heard < 0 else 0.0
-        due = max(due, expected + way, self.now)
-        watched.deadline = self.set_timer(Silence((watched,), expected), at=due, priority=LAST)
+        way = watched.way.there + watched.way.back if watched.heard < 0 else 0.0
+        due, priority = max(due, expected + way, self.now), Priority.SILENCE + watched.way.rank
+        watched.deadline = self.set_timer(Silence([watched], expected), at=due, priority=priority)
+
+    def _is_certain(self, watched: _Watched, since: float) -> bool:
+        """Whether all that is sent from then on will come in time and tell nothing, until a failure touches it."""
+        if self._touched_until is None or self.detector.settings.loss or not watched.way.is_short:
+            return False
+        until = self._touched_until.get(watched.element, -inf)
+        return (
+            since > max(until, watched.asked + watched.way.there)
+            and watched.suspected_since is None
+            and (self.detector.polls or self.detector.is_steady(watched.gaps, self.watch_period))
+            and self.may_rest(watched.element, until)
+        )
+
+    def _catch_up(self, watched: _Watched, most_beats: int) -> None:
+        """Give a resting watch the state that it would have by now, and play what would be under way."""
+        period, (there, back, rank, _) = self.watch_period, watched.way
+        last = rounds_gone(self, period)
+        if watched.last_beat is None:
+            if last * period < watched.next_round:
+                return
+            if not self.has_passed(last * period + there, POLL):
+                self._join_round(watched, last * period)
+                return
+            sent = last * period + there
+        else:
+            self.send(FAILURES, Rest(watched.element, self.address, False))
+            sent, played = last * period, round(watched.last_beat[0] / period)
+            arrived = last if self.has_passed(sent + back, ANSWER + rank) else last - 1
+            for number in range(max(played, arrived - most_beats) + 1, arrived + 1):
+                self._count_beat(watched, number * period, number * period + back, 0.0)
+            self.hear(watched.element, watched.last_beat[0])
+            self._await_heartbeat(watched, *watched.last_beat)
+        if self.has_passed(sent + back, ANSWER + rank):
+            self.hear(watched.element, sent)
+            self.on_life(watched.element, sent)
+        else:
+            self.set_timer(Certain(watched.element, sent), at=max(sent + back, self.now), priority=ANSWER + rank)
 
     def _is_lost(self) -> bool:
         return bool(self.detector.settings.loss and self.random.random() < self.detector.settings.loss)
+
+    @cached_property
+    def _rank(self) -> float:
+        roles = [service.address for service in self.grid.roles]
+        return (roles.index(self.address) if self.address in roles else len(roles)) / (len(roles) + 1)
+
+    def _find_way(self, element: Address) -> _Way:
+        grid = self.grid
+        there, back = grid.latency(self.address, element), grid.latency(element, self.address)
+        share = (grid.topology.numbers[element] + 1) / (len(grid.topology.inside) + 1) / (len(grid.roles) + 1)
+        is_short = not_after(there + back, self.detector.settings.timeout) and there + back < 0.99 * self.watch_period
+        return _Way(there, back, self._rank + share, is_short)

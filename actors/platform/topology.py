@@ -45,6 +45,7 @@ class Topology:
         self.declared = declared or _none_declared
         self.inside = inside
         """The elements, whose own links lie inside their sites."""
+        self.numbers = {address: number for number, address in enumerate(inside)}
         self._graph = Graph(self.links)
         self._routes = Memo(self._find_route)
         self._whole_routes = Memo(self._find_whole_route)

@@ -6,7 +6,7 @@ from itertools import count
 from typing import Any
 
 from actors.data.replication import report_demand
-from actors.failures.watcher import next_multiple
+from actors.failures.quiet import next_multiple
 from actors.platform.actor import GridActor
 from actors.platform.grid import NETWORK, Platform
 from actors.platform.memo import Memo

@@ -1,6 +1,6 @@
 """The WorkflowManager."""
 
-from collections import defaultdict
+from collections import OrderedDict, defaultdict
 from collections.abc import Iterable
 from math import inf
 from typing import Any
@@ -59,11 +59,13 @@ class WorkflowManager(JobTracker):
         self._users: defaultdict[Address, dict[Progress, None]] = defaultdict(dict)
         """The open workflows that use each element."""
         self._suspects = Suspects()
+        self._opened: OrderedDict[Progress, float] = OrderedDict()
 
     @handles(WorkflowsDue)
     def on_workflows_due(self, due: WorkflowsDue) -> None:
         for workflow in due.workflows:
             run = Progress(workflow, [self.track(job) for job in workflow.tasks])
+            self._opened[run] = self.now
             self._tasks |= {job.name: (run, task) for task, job in enumerate(workflow.tasks)}
             if unfit := next((job for job in workflow.tasks if not self.grid.fitting.could_run(job)), None):
                 self._end_workflow(run, "rejected", f"no core: for {unfit.name}, {why_nothing_fits(unfit)}")
@@ -115,9 +117,15 @@ class WorkflowManager(JobTracker):
         self._suspects.learn(news)
         super().on_cleared(news)
 
+    def on_life(self, element: Address, time: float) -> None:
+        self._suspects.hear(element, time)
+
+    def may_rest(self, element: Address, touched_until: float) -> bool:
+        """A workflow that was open during a failure may find out at any later time that it needs what was lost."""
+        return next(iter(self._opened.values()), inf) > touched_until and element not in self._suspects
+
     def on_answer(self, alive: Alive) -> None:
         element = alive.element
-        self._suspects.hear(element, alive.time)
         super().on_answer(alive)
         for run in list(self._users[element]) if alive.started > 0 else ():
             since = run.trusted_since[element]
@@ -244,6 +252,7 @@ class WorkflowManager(JobTracker):
         if run.is_over:
             return
         run.is_over = True
+        del self._opened[run]
         for task, tracked in enumerate(run.tasks):
             ended, returned = run.done.get(task) or (JobEnded(tracked.job, status, reason), self.now)
             self.withdraw(tracked)

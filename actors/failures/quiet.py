@@ -1,0 +1,103 @@
+"""Quiet time: which elements a failure may have touched. The polls and heartbeats of the others are not played.
+
+This belongs to the physical world. It only tells watchers which tokens must be played, and no service learns from it.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable
+from functools import cached_property
+from itertools import product
+from math import floor, fsum, inf
+
+from actors.platform.grid import Platform
+from director import Actor, Priority
+from director.clock import turn_of
+from tokens import Address, Message
+
+ROUND, POLL, ANSWER = Priority.WATCHING, Priority.WATCHING + 1, Priority.ANSWER
+"""Within an instant, polls and heartbeats first leave. Then the polls arrive, and then what elements have sent."""
+
+_LEGS = 4
+"""A job and the news of it pass through at most this many routes in turn."""
+_MOST_ROUTES = 20_000
+"""With more routes to look at than this, every cut is taken to touch every element."""
+
+
+class Enrol(Message, frozen=True):
+    """A watcher asks the injector for `Touched`, now and at every change."""
+
+
+class Touched(Message, frozen=True):
+    """Until when the polls of these elements must be played, at the least."""
+
+    until: tuple[tuple[Address, float], ...]
+
+
+class Rest(Message, frozen=True):
+    """Has an element stop playing its heartbeats to a watcher, or go on. It passes through the injector, at once."""
+
+    element: Address
+    watcher: Address
+    is_resting: bool
+
+
+def next_multiple(period: float, now: float) -> float:
+    count = floor(now / period) + 1
+    return count * period if count * period > now else (count + 1) * period
+
+
+def unless_late(due: float, now: float) -> float:
+    """When a poll or an answer arrived. It waits for the rest of its instant, so the clock may be a little further."""
+    return due if now <= turn_of(due, Priority.SILENCE) else now
+
+
+def rounds_gone(actor: Actor, period: float) -> int:
+    """The last multiple of the period at which polls or heartbeats have had their turn to leave."""
+    count = floor(actor.now / period) + 1
+    while not actor.has_passed(count * period, ROUND):
+        count -= 1
+    return count
+
+
+class Reach:
+    """A failure touches an element if it could lose or hold up a poll of it, a job for it, or news of such a job."""
+
+    def __init__(self, grid: Platform, hubs: Collection[str]) -> None:
+        """`hubs` are the sites of the actors that may watch elements or pass jobs on."""
+        self._grid = grid
+        self._hubs = hubs
+        self._failures = Counter[Address]()
+        self._aftermath = _LEGS * fsum(link.latency for link in grid.topology.links) + 1e-6
+        """No token that a failure has held up is still on its way this long after the repair."""
+        self.until: dict[Address, float] = {}
+
+    def change(self, target: str, is_dead: bool, now: float) -> Touched:
+        """Something has died, or come back."""
+        changed = []
+        for element in self._touched_by(target):
+            self._failures[element] += 1 if is_dead else -1
+            if self._failures[element] == is_dead:
+                self.until[element] = inf if is_dead else now + self._aftermath
+                changed.append((element, self.until[element]))
+        return Touched(tuple(changed))
+
+    def _touched_by(self, target: str) -> Iterable[Address]:
+        inside = self._grid.topology.inside
+        if target in inside:
+            return [target]
+        if self._sites_behind is None or None in (sites := self._sites_behind[target]):
+            return inside
+        return [address for address, element in inside.items() if element.site in sites]
+
+    @cached_property
+    def _sites_behind(self) -> defaultdict[str, set[str | None]] | None:
+        """For each link and site, the sites that hubs need it to reach. None stands for another hub."""
+        grid, behind = self._grid, defaultdict[str, set[str | None]](set)
+        if len(self._hubs) * len(grid.sites) > _MOST_ROUTES:
+            return None
+        for hub, site in product(self._hubs, grid.sites):
+            hops = grid.topology.between(hub, site).hops + grid.topology.between(site, hub).hops
+            names = [name for link, _ in hops for name in (*link.names, *(link.ends or ()))]
+            for name in (hub, site, *names) if hub != site else ():
+                behind[name].add(None if site in self._hubs else site)
+        return behind
