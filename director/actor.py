@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Callable, Coroutine, Sequence
 from functools import cached_property
+from heapq import heappush
+from math import inf
 from operator import attrgetter
 from typing import Any, ClassVar, TypeVar, cast
 
@@ -83,13 +85,22 @@ class Actor(SimulatedActor):
         """Send a token now, after `delay` or at `at`. The transport's delay comes on top, or it loses the token."""
         process = self._process
         director = process.director
-        time = director.now if delay is None and at is None else director._when(delay, at)
-        if to in process.ways and type(token) in TOKEN_TYPES:
-            receiver, latency = process.ways[to]
-            if time + latency == director.now and priority == NORMAL:
-                director._queue.at_once.append((receiver, token, process.address, None))
+        time = now = director.now
+        # This runs for every token, so the usual ways of giving a time are checked here, and the rest in `_when`.
+        if at is not None or (delay is not None and not (type(time := now + delay) is float and now <= time < inf)):
+            time = director._when(delay, at)
+        way = process.ways.get(to)
+        if way is not None and type(token) in TOKEN_TYPES and way[0] is not process:
+            receiver, latency = way
+            time += latency
+            queue = director._queue
+            if time == now and not priority:
+                queue.at_once.append((receiver, token, process.address, None))
+            elif priority or time > queue.horizon:
+                queue.push(time, priority, receiver, token, process.address, None)
             else:
-                director._queue.push(time + latency, priority, (receiver, token, process.address, None))
+                queue.order = order = queue.order + 1
+                heappush(queue.heap, (time, NORMAL, order, time, receiver, token, process.address, None))
         elif to == process.address:
             process.start_timer(token, time, priority, None)
         else:
