@@ -29,7 +29,8 @@ class Priority(IntEnum):
     """After all that the instant's timeouts have shown."""
 
 
-NORMAL, LATE, LAST = Priority.NORMAL, Priority.LATE, Priority.LAST
+# Plain numbers are quicker to compare than the members of an enum.
+NORMAL, LATE, LAST = Priority.NORMAL.value, Priority.LATE.value, Priority.LAST.value
 
 _COARSE = 2.0**21
 """From here on, 4 ulp are more than a nanosecond."""

@@ -15,7 +15,7 @@ from director.clock import NORMAL, not_after, turn_of
 from director.composite import Composite, flatten
 from director.errors import SimulationError
 from director.events import Event, EventQueue, Ticket, Timer
-from director.process import Process
+from director.process import Process, Ways
 from director.pykka_runtime import SimulatedFuture
 from director.recording import Recording
 from tokens import Address, Token
@@ -64,6 +64,8 @@ class Director:
         self._varies = (
             transport_varies if callable(transport_varies) else lambda *_: transport_varies and transport is not None
         )
+        self._common_ways: Ways | None = {} if transport is None else None
+        """Without a transport, all actors have the same ways."""
         self._parked: list[tuple[Address, Address, Token, float, Ticket]] = []
         self._patience = patience
         self._instant_limit = instant_limit
@@ -80,7 +82,7 @@ class Director:
         """The latest turn and priority that a token has had, of those that do not go as ordinary ones."""
         self._drained = -inf
         """A time through which the run has been played to the last token."""
-        self._instant_ends = instant_limit
+        self._instant_began = 0
         self._looping: dict[str, None] = {}
         self._failure: SimulationError | None = None
 
@@ -146,19 +148,20 @@ class Director:
         while self.delivered < last_count:
             if at_once and not (heap and heap[0][0] <= self.now and heap[0][1] <= NORMAL):
                 process, token, sender, ticket = at_once.popleft()
-            elif settling and not (heap and heap[0][:3] < settling[0][:3]):
-                self._call(*settling.popleft()[3:])
+            elif settling and not (heap and heap[0] < settling[0]):
+                _, _, _, process, method = settling.popleft()
+                self._call(process, method)
                 continue
             elif heap or queue.refill():
-                turn, priority, _, time, (process, token, sender, ticket) = heap[0]
-                if time > self.now and (type(ticket) is not Timer or ticket.active):
-                    if time > until or (not self._held and until == inf and self._is_over(time)):
+                turn, priority, _, time, process, token, sender, ticket = heap[0]
+                if time > self.now and (ticket is None or type(ticket) is not Timer or ticket.active):
+                    if time > until or (until == inf and not self._held and self._is_over(time)):
                         self._drained = self.now
                         return
                     if queue.periodic and self._held and queue.only_periodic():
                         self._count_idle(time - self.now)
                     self.now = time
-                    self._instant_ends = self.delivered + self._instant_limit
+                    self._instant_began = self.delivered
                     if time > horizon:
                         horizon = queue.reach(time)
                 heappop(heap)
@@ -169,7 +172,7 @@ class Director:
             else:
                 self._drained = self.now
                 return
-            if type(ticket) is Timer:
+            if ticket is not None and type(ticket) is Timer:
                 if not ticket.active:
                     queue.cancelled -= 1
                     continue
@@ -177,19 +180,20 @@ class Director:
                     ticket.active = False
                     del process.timers[ticket]
                 else:
-                    queue.push(time + ticket.period, priority, (process, token, sender, ticket))
+                    queue.push(time + ticket.period, priority, process, token, sender, ticket)
                 ticket = None
             if process.stopped:
                 continue
             self.delivered += 1
-            if self.delivered > self._instant_ends:
+            if self.delivered - self._instant_began > self._instant_limit:
                 self._watch_for_loop(process, token)
             if self.trace is not None:
                 self.trace(Event(self.now, sender, process.address, token))
             self._active = process
             try:
                 if ticket is None and process.heeds is None:
-                    process.actor.sender, process.ticket = sender, None
+                    process.actor.sender = sender
+                    process.ticket = None
                     if (result := process.handlers[type(token)](token)) is not None:
                         process.conclude(result, sender, None)
                 else:
@@ -223,7 +227,7 @@ class Director:
         self._idle += seconds
 
     def _watch_for_loop(self, process: Process, token: Any) -> None:
-        excess = self.delivered - self._instant_ends
+        excess = self.delivered - self._instant_began - self._instant_limit
         if excess == 1:
             self._looping.clear()
         self._looping[f"{process.address} ({type(token).__name__})"] = None
@@ -287,7 +291,7 @@ class Director:
         if time == self.now and priority == NORMAL:
             self._queue.at_once.append((receiver, token, sender, ticket))
         else:
-            self._queue.push(time, priority, (receiver, token, sender, ticket))
+            self._queue.push(time, priority, receiver, token, sender, ticket)
         return True
 
     def _retransmit(self) -> None:

@@ -22,7 +22,7 @@ Delivery: TypeAlias = "tuple[Process, Any, Address | None, Ticket]"
 """A receiver, a token, its sender and its ticket."""
 # Tuples compare from the left, which makes the order total: turn, then priority, then order of sending.
 # The turn is the time to sort by, and the other time is the one at which the token is due.
-Entry: TypeAlias = "tuple[float, float, int, float, Delivery]"
+Entry: TypeAlias = "tuple[float, float, int, float, Process, Any, Address | None, Ticket]"
 
 _SOON = 10.0
 """Seconds to the horizon. It has a bearing only on speed."""
@@ -56,8 +56,8 @@ class Timer(Struct, eq=False):
         return "<timer>"
 
 
-def _is_live(delivery: Delivery) -> bool:
-    ticket = delivery[3]
+def _is_live(entry: Entry) -> bool:
+    ticket = entry[7]
     return type(ticket) is not Timer or ticket.active
 
 
@@ -76,19 +76,22 @@ class EventQueue:
         self.at_once: deque[Delivery] = deque()
         self.settling: deque[tuple[float, int, int, Process, Callable[[], object]]] = deque()
         """The methods to call when the present instant has settled, with the keys by which entries are sorted."""
-        self._horizon = -inf
+        self.horizon = -inf
         self._beyond: list[Entry] = []
 
-    def push(self, time: float, priority: float, delivery: Delivery) -> None:
+    def push(
+        self, time: float, priority: float, receiver: Process, token: Any, sender: Address | None, ticket: Ticket
+    ) -> None:
         turn = time if priority < LATE else turn_of(time, priority)
         self.order += 1
-        heappush(self.heap if turn <= self._horizon else self._beyond, (turn, priority, self.order, time, delivery))
+        entry = turn, priority, self.order, time, receiver, token, sender, ticket
+        heappush(self.heap if turn <= self.horizon else self._beyond, entry)
 
     def reach(self, time: float) -> float:
         """Move the horizon past that time. Returns when it must be moved again, to stay ahead of the clock."""
-        if time + _SOON > self._horizon:
-            self._horizon = time + _SOON
-        beyond, heap, horizon = self._beyond, self.heap, self._horizon
+        if time + _SOON > self.horizon:
+            self.horizon = time + _SOON
+        beyond, heap, horizon = self._beyond, self.heap, self.horizon
         while beyond and beyond[0][0] <= horizon:
             heappush(heap, heappop(beyond))
         return horizon - _SOON / 8
@@ -104,7 +107,7 @@ class EventQueue:
         self.periodic -= timer.period is not None
         if not self.cancelled % 64 and self.cancelled > (len(self.heap) + len(self._beyond)) // 2:
             for heap in (self.heap, self._beyond):
-                live = [entry for entry in heap if _is_live(entry[4])]
+                live = [entry for entry in heap if _is_live(entry)]
                 self.cancelled -= len(heap) - len(live)
                 heap[:] = live
                 heapify(heap)
@@ -114,6 +117,6 @@ class EventQueue:
         return len(self.heap) + len(self._beyond) + len(self.at_once) - self.cancelled == self.periodic
 
     def events(self, now: float) -> list[Event]:
-        at_once = [(now, 0, inf, now, delivery) for delivery in self.at_once]
-        entries = sorted([*self.heap, *self._beyond, *at_once], key=lambda entry: entry[:3])
-        return [Event(time, each[2], each[0].address, each[1]) for *_, time, each in entries if _is_live(each)]
+        at_once: list[Entry] = [(now, 0, self.order + 1, now, *delivery) for delivery in self.at_once]
+        entries = sorted(filter(_is_live, [*self.heap, *self._beyond, *at_once]), key=lambda entry: entry[:3])
+        return [Event(time, sender, receiver.address, token) for _, _, _, time, receiver, token, sender, _ in entries]

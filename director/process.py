@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Coroutine
 from types import CoroutineType
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from director.clock import LAST, NORMAL
 from director.conversations import Answer, Asker, Conversation, Depart, Question, Unacknowledged, Wait, Wake
@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from director.engine import Director
 
 
+Ways: TypeAlias = "dict[Address, tuple[Process, float]]"
 TOKEN_TYPES: set[type] = set()
 """The types that are known to be tokens, and so need no second check."""
 
@@ -44,7 +45,7 @@ class Process:
         self.heeds: tuple[type, ...] | None = None
         self.ticket: Ticket = None
         """Of the token being handled."""
-        self.ways: dict[Address, tuple[Process, float]] = {}
+        self.ways: Ways = {} if director._common_ways is None else director._common_ways
         """The receivers to which the delay never changes, each with that delay."""
         self._crashes = 0
         self.timers: dict[Timer, None] = {}
@@ -102,7 +103,7 @@ class Process:
         elif time == self.director.now and priority == NORMAL:
             queue.at_once.append((self, token, self.address, timer))
             return timer
-        queue.push(time, priority, (self, token, self.address, timer))
+        queue.push(time, priority, self, token, self.address, timer)
         return timer
 
     def receive(self, token: Any, sender: Address | None, ticket: Ticket) -> None:

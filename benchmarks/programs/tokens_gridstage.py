@@ -1,4 +1,4 @@
-"""1,000 actors each pass a token on to a random other one, after a random delay. Prints tokens a second."""
+"""1,000 actors each send a new token to a random other one, after a random delay. Prints tokens a second."""
 
 import random
 import time
@@ -20,7 +20,7 @@ class Ball(Token):
 class Player(Actor):
     @handles(Ball)
     def on_ball(self, ball):
-        self.send(NAMES[int(draw() * ACTORS)], ball, delay=2 * draw())
+        self.send(NAMES[int(draw() * ACTORS)], Ball(), delay=2 * draw())
 
 
 if __name__ == "__main__":
