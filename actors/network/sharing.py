@@ -15,34 +15,53 @@ T = TypeVar("T")
 class _Lane(Generic[T]):
     """The flows on one route. They all have the same rate, so one counter gives the progress of each."""
 
-    __slots__ = ("channels", "flows", "goal", "rate", "route", "sent", "settled", "width")
+    __slots__ = ("bottleneck", "channels", "flows", "lead", "rank", "route", "width")
 
-    def __init__(self, route: Route, channels: list["_Channel"]) -> None:
+    def __init__(self, route: Route, rank: int) -> None:
         self.route = route
-        self.channels = channels
+        self.rank = rank
+        self.channels: list[_Channel] = []
         self.flows: list[tuple[float, int, T]] = []
         """A heap by the value of `sent` at which a flow is through."""
-        self.goal = self.width = 0.0
-        """The least of those values, and their number. Every change of the traffic reads them for every lane."""
-        self.rate = self.sent = 0.0
-        self.settled = 0
-        """The last round of sharing that gave it its rate."""
+        self.width = 0.0
+        """Their number. Python's arithmetic is quickest on floats alone."""
+        self.bottleneck: _Channel | None = None
+        """The channel that sets its rate. A new lane has none until the links are shared again."""
+        self.lead = 0.0
+        """How far its counter is ahead of that channel's."""
+
+    @property
+    def rate(self) -> float:
+        return 0.0 if self.bottleneck is None else self.bottleneck.rate
+
+    @property
+    def sent(self) -> float:
+        return self.lead if self.bottleneck is None else self.lead + self.bottleneck.sent
 
 
 class _Channel:
-    """A hop that is in use. On a link without sharing, each lane has one of its own."""
+    """A hop that is in use. On a link without sharing, each lane has one of its own.
 
-    __slots__ = ("capacity", "flows", "hop", "lanes", "left", "neighbours", "rank", "rising")
+    The lanes whose bottleneck it is all have its rate. They seldom change, so sharing and timing treat them as one.
+    """
 
     def __init__(self, hop: Hop) -> None:
         self.hop = hop
-        self.flows = self.rising = self.left = 0.0  # counts too: Python's arithmetic is quickest on floats alone
+        self.flows = self.rising = self.left = self.rate = self.sent = 0.0
         self.rank = 0
         self.capacity: float | None = None
         self.lanes: dict[_Lane[Any], int] = {}
         """Each with a number that orders channels by first use, which breaks ties."""
         self.neighbours: dict[_Channel, int] = {}
         """Those that it has lanes in common with, and how many."""
+        self.goals: dict[_Lane[Any], float] = {}
+        """The lanes whose bottleneck it is, each with the value of `sent` at which its next flow is through."""
+        self.goal = inf
+        """The least of those."""
+        self.loads: dict[_Channel, float] = {}
+        """How many flows those lanes have on each channel."""
+        self.settled = 0
+        """The last round of sharing in which it was full."""
 
 
 class Traffic(Generic[T]):
@@ -52,6 +71,7 @@ class Traffic(Generic[T]):
         self.lanes: dict[tuple[Hop, ...], _Lane[T]] = {}
         self._capacity = capacity
         self._channels: dict[tuple[Hop, int], _Channel] = {}
+        self._bottlenecks: dict[_Channel, None] = {}
         self._changed: set[_Channel] = set()
         self._ranks = count()
         self._round = 0
@@ -62,14 +82,23 @@ class Traffic(Generic[T]):
         self._count(lane, 1)
 
     def advance(self, seconds: float) -> None:
-        for lane in self.lanes.values():
-            lane.sent += lane.rate * seconds
+        for channel in self._bottlenecks:
+            channel.sent += channel.rate * seconds
 
     def take_finished(self, slack: float) -> list[tuple[Route, T]]:
         """The flows that would be through in `slack` seconds."""
-        finished = []
-        for lane in [lane for lane in self.lanes.values() if lane.goal - lane.sent <= lane.rate * slack]:
-            while lane.flows and lane.goal - lane.sent <= lane.rate * slack:
+        finished, due = [], []
+        for channel in self._bottlenecks:
+            if channel.goal - channel.sent <= (near := channel.rate * slack):
+                # Its counter starts afresh, so that rounding does not build up on a link that is never idle.
+                goals, sent = channel.goals, channel.sent
+                for lane in goals:
+                    lane.lead += sent
+                    goals[lane] -= sent
+                channel.goal, channel.sent = channel.goal - sent, 0.0
+                due += [(lane.rank, lane, channel) for lane, goal in goals.items() if goal <= near]
+        for _, lane, channel in sorted(due):
+            while lane.flows and channel.goals[lane] <= channel.rate * slack:
                 finished.append((lane.route, heappop(lane.flows)[2]))
                 self._count(lane, -1)
         return finished
@@ -102,7 +131,7 @@ class Traffic(Generic[T]):
 
     def soonest(self) -> float:
         """Seconds until the next flow is through."""
-        return min([(lane.goal - lane.sent) / lane.rate for lane in self.lanes.values() if lane.rate] or [inf])
+        return min([(each.goal - each.sent) / each.rate for each in self._bottlenecks if each.rate] or [inf])
 
     def capacities_changed(self, hops: Iterable[Hop] | None = None) -> None:
         """The capacity of these shared hops, or of any hop, may be another now."""
@@ -139,16 +168,36 @@ class Traffic(Generic[T]):
             if share > known:  # it has grown since some of its flows were held elsewhere
                 heappush(shares, (share, rank, full))
                 continue
-            for lane in full.lanes:
-                if lane.settled != this_round:
-                    lane.rate, lane.settled, flows = share, this_round, lane.width
-                    taken = share * flows
-                    for channel in lane.channels:
-                        channel.left -= taken
-                        channel.rising -= flows
+            if full.rising != full.loads.get(full):
+                for lane in full.lanes:
+                    if (held := lane.bottleneck) is None or (held is not full and held.settled != this_round):
+                        self._move(lane, full)
+            full.rate, full.settled = share, this_round
+            for channel, flows in full.loads.items():
+                channel.left -= share * flows
+                channel.rising -= flows
+
+    def _move(self, lane: _Lane[T], bottleneck: _Channel | None) -> None:
+        """Give a lane another bottleneck, or none."""
+        if (old := lane.bottleneck) is not None:
+            lane.lead += old.sent
+            goal = old.goals.pop(lane)
+            if old.goals:
+                _load(old, lane, -lane.width)
+                old.goal = min(old.goals.values()) if goal == old.goal else old.goal
+            else:
+                old.sent, old.goal, old.loads = 0.0, inf, {}
+                del self._bottlenecks[old]
+        lane.bottleneck = bottleneck
+        if bottleneck is not None:
+            self._bottlenecks[bottleneck] = None
+            lane.lead -= bottleneck.sent
+            goal = bottleneck.goals[lane] = lane.flows[0][0] - lane.lead
+            bottleneck.goal = min(goal, bottleneck.goal)
+            _load(bottleneck, lane, lane.width)
 
     def _open(self, route: Route) -> _Lane[T]:
-        lane = self.lanes[route.hops] = _Lane(route, [])
+        lane = self.lanes[route.hops] = _Lane(route, next(self._ranks))
         for hop in route.hops:
             rank = next(self._ranks)
             key = hop, rank if hop.link.sharing == "none" else -1
@@ -163,10 +212,14 @@ class Traffic(Generic[T]):
         self._changed.update(lane.channels)
         for channel in lane.channels:
             channel.flows += flows
-        lane.width += flows
         if lane.flows:
-            lane.goal = lane.flows[0][0]
+            lane.width += flows
+            if (bottleneck := lane.bottleneck) is not None:
+                _load(bottleneck, lane, flows)
+                bottleneck.goals[lane] = lane.flows[0][0] - lane.lead
+                bottleneck.goal = min(bottleneck.goals.values())
         else:
+            self._move(lane, None)
             del self.lanes[lane.route.hops]
             _join(lane.channels, -1)
             for channel in set(lane.channels):
@@ -175,6 +228,14 @@ class Traffic(Generic[T]):
                     channel.rank = next(iter(channel.lanes.values()))
                 else:
                     del self._channels[channel.hop, channel.rank if channel.hop.link.sharing == "none" else -1]
+
+
+def _load(bottleneck: _Channel, lane: _Lane[Any], flows: float) -> None:
+    loads = bottleneck.loads
+    for channel in lane.channels:
+        loads[channel] = total = loads.get(channel, 0.0) + flows
+        if not total:
+            del loads[channel]
 
 
 def _join(channels: list[_Channel], step: int) -> None:

@@ -1,3 +1,5 @@
+from math import inf
+
 import pytest
 from grids import ce, column, durations, link, run, se, site, store_and_farm
 from hypothesis import given
@@ -61,6 +63,44 @@ def test_every_flow_has_a_full_link_on_which_none_is_faster(kinds, flows):
             assert sum(on_it) <= hop.link.bandwidth + 1e-9
             bottlenecks += sum(on_it) >= hop.link.bandwidth - 1e-9 and rate >= max(on_it) - 1e-9
         assert bottlenecks
+
+
+def fair_rates(paths, bandwidths):
+    """Max-min fairness by its definition: fill the link with the least share, and go on without its flows."""
+    rates, left = {}, list(bandwidths)
+    while rising := {flow: path for flow, path in paths.items() if flow not in rates}:
+        users = {link: [flow for flow in rising if link in rising[flow]] for link in set().union(*rising.values())}
+        share, full = min((left[link] / len(own), link) for link, own in users.items())
+        for flow in users[full]:
+            rates[flow] = share
+            for each in rising[flow]:
+                left[each] -= share
+    return rates
+
+
+@given(
+    st.lists(st.integers(1, 100), min_size=5, max_size=5),
+    st.lists(st.tuples(st.integers(0, 9), st.sets(st.integers(0, 4), min_size=1), st.integers(1, 300)), max_size=12),
+)
+def test_flows_keep_their_progress_as_their_bottlenecks_change(bandwidths, flows):
+    hops = [Link(str(number), bandwidth).hop(True) for number, bandwidth in enumerate(bandwidths)]
+    traffic, left, now = Traffic(lambda hop: hop.link.bandwidth), {}, 0.0
+    coming = sorted(range(len(flows)), key=lambda flow: flows[flow][0])
+    while coming or left:
+        while coming and flows[coming[0]][0] <= now:
+            flow = coming.pop(0)
+            _, path, left[flow] = flows[flow]
+            traffic.add(Route(tuple(hops[each] for each in sorted(path))), left[flow], flow, flow)
+        traffic.reshare()
+        rates = fair_rates({flow: flows[flow][1] for flow in left}, bandwidths)
+        soonest = min((left[flow] / rates[flow] for flow in left), default=inf)
+        assert traffic.soonest() == pytest.approx(soonest, abs=1e-9)
+        until = min(now + soonest, flows[coming[0]][0] if coming else inf)
+        traffic.advance(until - now)
+        left, now = {flow: left[flow] - rates[flow] * (until - now) for flow in left}, until
+        through = {flow for flow in left if left[flow] <= rates[flow] * 1e-9}
+        assert {flow for _, flow in traffic.take_finished(1e-9)} == through
+        left = {flow: left[flow] for flow in left if flow not in through}
 
 
 def test_parallel_links_add_up():
