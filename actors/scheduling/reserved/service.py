@@ -83,11 +83,8 @@ class ReservationService(GridActor):
     async def on_reserve(self, request: Reserve) -> Reserved:
         while self._expiries and self._expiries[0][0] < self.now:
             self._bookings.pop(heappop(self._expiries)[1], None)
-        late = next((each for each in request.reservations if not not_after(self.now, each.start)), None)
-        if late is not None:
-            return Reserved(
-                self._tables(), f"{_lack(late)}: the request came too late for {late.resource[0]}", None, True
-            )
+        if refusal := self._too_late(request):
+            return Reserved(self._tables(), refusal, None, True)
         if taken := self._book(request.reservations):
             return Reserved(self._tables(), f"{_lack(taken)}: {taken.resource[0]} was taken meanwhile")
         if request.locks or request.spaces:
@@ -99,6 +96,9 @@ class ReservationService(GridActor):
         if request.booking in self._cancelled_early:  # its scheduler has stopped waiting
             await self._give_back(request)
             return Reserved(self._tables(), "no path: cancelled")
+        if (request.locks or request.spaces) and (refusal := self._too_late(request)):  # the storage may have hung
+            await self._give_back(request)
+            return Reserved(self._tables(), refusal, None, True)
         self._keep(request)
         self._changed()
         return Reserved(self._tables())
@@ -135,6 +135,10 @@ class ReservationService(GridActor):
     def on_tables_due(self, _: TablesDue) -> None:
         self._is_push_pending = False
         self._changed()
+
+    def _too_late(self, request: Reserve) -> str:
+        late = next((each for each in request.reservations if not not_after(self.now, each.start)), None)
+        return "" if late is None else f"{_lack(late)}: the request came too late for {late.resource[0]}"
 
     def _book(self, reservations: tuple[Reservation, ...]) -> Reservation | None:
         """Enter all of them; or none, and return the first that does not fit."""
