@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Callable, Coroutine, Sequence
 from functools import cached_property
+from heapq import heappush
+from math import inf
 from operator import attrgetter
 from typing import Any, ClassVar, TypeVar, cast
 
@@ -83,13 +85,22 @@ class Actor(SimulatedActor):
         """Send a token now, after `delay` or at `at`. The transport's delay comes on top, or it loses the token."""
         process = self._process
         director = process.director
-        time = director.now if delay is None and at is None else director._when(delay, at)
-        if to in process.ways and type(token) in TOKEN_TYPES:
-            receiver, latency = process.ways[to]
-            if time + latency == director.now and priority == NORMAL:
-                director._queue.at_once.append((receiver, token, process.address, None))
+        time = now = director.now
+        # This runs for every token, so the usual ways of giving a time are checked here, and the rest in `_when`.
+        if at is not None or (delay is not None and not (type(time := now + delay) is float and now <= time < inf)):
+            time = director._when(delay, at)
+        way = process.ways.get(to)
+        if way is not None and type(token) in TOKEN_TYPES and way[0] is not process:
+            receiver, latency = way
+            time += latency
+            queue = director._queue
+            if time == now and not priority:
+                queue.at_once.append((receiver, token, process.address, None))
+            elif priority or time > queue.horizon:
+                queue.push(time, priority, receiver, token, process.address, None)
             else:
-                director._queue.push(time + latency, priority, (receiver, token, process.address, None))
+                queue.order = order = queue.order + 1
+                heappush(queue.heap, (time, NORMAL, order, time, receiver, token, process.address, None))
         elif to == process.address:
             process.start_timer(token, time, priority, None)
         else:
@@ -102,6 +113,14 @@ class Actor(SimulatedActor):
         """
         self._process.send(to, token, self.now, NORMAL, None, timeout)
 
+    def send_as_of(self, time: float, to: Address, token: Token, priority: float) -> None:
+        """Send a token as if it had left at a time that is past. It must not have been due to arrive yet."""
+        self._process.send(to, token, time, priority, None)
+
+    def has_passed(self, time: float, priority: float) -> bool:
+        """Whether a token that was due at that time, with that priority, would have been delivered by now."""
+        return self._process.director._has_passed(time, priority)
+
     def when_settled(self, method: Callable[[], object]) -> None:
         """Call a method of this actor after the ordinary tokens of this instant, to decide once on all they changed."""
         director = self._process.director
@@ -110,7 +129,7 @@ class Actor(SimulatedActor):
         queue.settling.append((director.now + tolerance(director.now), LATE, queue.order, self._process, method))
 
     def set_timer(
-        self, token: Token, *, delay: float | None = None, at: float | None = None, priority: int = NORMAL
+        self, token: Token, *, delay: float | None = None, at: float | None = None, priority: float = NORMAL
     ) -> Timer:
         """Send a token to this actor itself, in a way that can be cancelled."""
         director = self._process.director

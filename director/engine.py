@@ -11,11 +11,11 @@ from types import MappingProxyType
 from typing import Any, NoReturn, TypeAlias
 
 from director.actor import Actor
-from director.clock import NORMAL, not_after
+from director.clock import NORMAL, not_after, turn_of
 from director.composite import Composite, flatten
 from director.errors import SimulationError
 from director.events import Event, EventQueue, Ticket, Timer
-from director.process import Process
+from director.process import Process, Ways
 from director.pykka_runtime import SimulatedFuture
 from director.recording import Recording
 from tokens import Address, Token
@@ -64,7 +64,9 @@ class Director:
         self._varies = (
             transport_varies if callable(transport_varies) else lambda *_: transport_varies and transport is not None
         )
-        self._parked: list[tuple[Address, Address, Token, int, Ticket]] = []
+        self._common_ways: Ways | None = {} if transport is None else None
+        """Without a transport, all actors have the same ways."""
+        self._parked: list[tuple[Address, Address, Token, float, Ticket]] = []
         self._patience = patience
         self._instant_limit = instant_limit
         self._queue = EventQueue()
@@ -76,7 +78,11 @@ class Director:
         self._ever_held = False
         self._last_posted = 0.0
         self._idle = 0.0
-        self._instant_ends = instant_limit
+        self._last_turn = (-inf, 0.0)
+        """The latest turn and priority that a token has had, of those that do not go as ordinary ones."""
+        self._drained = -inf
+        """A time through which the run has been played to the last token."""
+        self._instant_began = 0
         self._looping: dict[str, None] = {}
         self._failure: SimulationError | None = None
 
@@ -114,7 +120,7 @@ class Director:
         else:
             until = self._when(None, until)
             self._deliver(until, sys.maxsize)
-            self.now = until
+            self.now = self._drained = until
 
     def step(self, tokens: int = 1) -> bool:
         """Deliver the next token, or that many. False if the run was over and there was none."""
@@ -142,26 +148,31 @@ class Director:
         while self.delivered < last_count:
             if at_once and not (heap and heap[0][0] <= self.now and heap[0][1] <= NORMAL):
                 process, token, sender, ticket = at_once.popleft()
-            elif settling and not (heap and heap[0][:3] < settling[0][:3]):
-                self._call(*settling.popleft()[3:])
+            elif settling and not (heap and heap[0] < settling[0]):
+                _, _, _, process, method = settling.popleft()
+                self._call(process, method)
                 continue
             elif heap or queue.refill():
-                _, priority, _, time, (process, token, sender, ticket) = heap[0]
-                if time > self.now and (type(ticket) is not Timer or ticket.active):
-                    if time > until or (not self._held and until == inf and self._is_over(time)):
+                turn, priority, _, time, process, token, sender, ticket = heap[0]
+                if time > self.now and (ticket is None or type(ticket) is not Timer or ticket.active):
+                    if time > until or (until == inf and not self._held and self._is_over(time)):
+                        self._drained = self.now
                         return
                     if queue.periodic and self._held and queue.only_periodic():
                         self._count_idle(time - self.now)
                     self.now = time
-                    self._instant_ends = self.delivered + self._instant_limit
+                    self._instant_began = self.delivered
                     if time > horizon:
                         horizon = queue.reach(time)
                 heappop(heap)
+                if priority and (turn, priority) > self._last_turn and (type(ticket) is not Timer or ticket.active):
+                    self._last_turn = turn, priority
             elif self._held and until == inf:
                 self._fail(f"nothing is left to happen, yet still open: {_some(self._held)}")
             else:
+                self._drained = self.now
                 return
-            if type(ticket) is Timer:
+            if ticket is not None and type(ticket) is Timer:
                 if not ticket.active:
                     queue.cancelled -= 1
                     continue
@@ -169,19 +180,20 @@ class Director:
                     ticket.active = False
                     del process.timers[ticket]
                 else:
-                    queue.push(time + ticket.period, priority, (process, token, sender, ticket))
+                    queue.push(time + ticket.period, priority, process, token, sender, ticket)
                 ticket = None
             if process.stopped:
                 continue
             self.delivered += 1
-            if self.delivered > self._instant_ends:
+            if self.delivered - self._instant_began > self._instant_limit:
                 self._watch_for_loop(process, token)
             if self.trace is not None:
                 self.trace(Event(self.now, sender, process.address, token))
             self._active = process
             try:
                 if ticket is None and process.heeds is None:
-                    process.actor.sender, process.ticket = sender, None
+                    process.actor.sender = sender
+                    process.ticket = None
                     if (result := process.handlers[type(token)](token)) is not None:
                         process.conclude(result, sender, None)
                 else:
@@ -215,7 +227,7 @@ class Director:
         self._idle += seconds
 
     def _watch_for_loop(self, process: Process, token: Any) -> None:
-        excess = self.delivered - self._instant_ends
+        excess = self.delivered - self._instant_began - self._instant_limit
         if excess == 1:
             self._looping.clear()
         self._looping[f"{process.address} ({type(token).__name__})"] = None
@@ -248,8 +260,12 @@ class Director:
             return self.now
         raise ValueError(f"a token cannot be due at {at} s when the clock shows {self.now} s")
 
+    def _has_passed(self, time: float, priority: float) -> bool:
+        turn = turn_of(time, priority)
+        return turn < self.now or (turn, priority) <= self._last_turn or time <= self._drained
+
     def _transmit(
-        self, sender: Address | None, to: Address, token: Any, time: float, priority: int, ticket: Ticket
+        self, sender: Address | None, to: Address, token: Any, time: float, priority: float, ticket: Ticket
     ) -> bool:
         """Put a token on its way at `time`. False if the transport has lost it."""
         receiver = self._processes.get(to)
@@ -275,7 +291,7 @@ class Director:
         if time == self.now and priority == NORMAL:
             self._queue.at_once.append((receiver, token, sender, ticket))
         else:
-            self._queue.push(time, priority, (receiver, token, sender, ticket))
+            self._queue.push(time, priority, receiver, token, sender, ticket)
         return True
 
     def _retransmit(self) -> None:

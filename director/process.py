@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Coroutine
 from types import CoroutineType
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from director.clock import LAST, NORMAL
 from director.conversations import Answer, Asker, Conversation, Depart, Question, Unacknowledged, Wait, Wake
@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from director.engine import Director
 
 
+Ways: TypeAlias = "dict[Address, tuple[Process, float]]"
 TOKEN_TYPES: set[type] = set()
 """The types that are known to be tokens, and so need no second check."""
 
@@ -44,7 +45,7 @@ class Process:
         self.heeds: tuple[type, ...] | None = None
         self.ticket: Ticket = None
         """Of the token being handled."""
-        self.ways: dict[Address, tuple[Process, float]] = {}
+        self.ways: Ways = {} if director._common_ways is None else director._common_ways
         """The receivers to which the delay never changes, each with that delay."""
         self._crashes = 0
         self.timers: dict[Timer, None] = {}
@@ -80,7 +81,7 @@ class Process:
             timer.cancel()
 
     def send(
-        self, to: Address, token: Token, time: float, priority: int, ticket: Ticket, timeout: float | None = None
+        self, to: Address, token: Token, time: float, priority: float, ticket: Ticket, timeout: float | None = None
     ) -> None:
         """With a timeout, the actor is told after that long if the transport has lost the token."""
         if type(token) not in TOKEN_TYPES:
@@ -91,7 +92,7 @@ class Process:
         elif not director._transmit(self.address, to, token, time, priority, ticket) and timeout is not None:
             self.start_timer(Unacknowledged(to, token), time + timeout, LAST, None)
 
-    def start_timer(self, token: Token, time: float, priority: int, period: float | None) -> Timer:
+    def start_timer(self, token: Token, time: float, priority: float, period: float | None) -> Timer:
         if type(token) not in TOKEN_TYPES:
             _require_token(token)
         queue = self.director._queue
@@ -102,7 +103,7 @@ class Process:
         elif time == self.director.now and priority == NORMAL:
             queue.at_once.append((self, token, self.address, timer))
             return timer
-        queue.push(time, priority, (self, token, self.address, timer))
+        queue.push(time, priority, self, token, self.address, timer)
         return timer
 
     def receive(self, token: Any, sender: Address | None, ticket: Ticket) -> None:

@@ -83,7 +83,7 @@ class ReservationService(GridActor):
     async def on_reserve(self, request: Reserve) -> Reserved:
         while self._expiries and self._expiries[0][0] < self.now:
             self._bookings.pop(heappop(self._expiries)[1], None)
-        if refusal := self._lateness(request):
+        if refusal := self._too_late(request):
             return Reserved(self._tables(), refusal, None, True)
         if taken := self._book(request.reservations):
             return Reserved(self._tables(), f"{_lack(taken)}: {taken.resource[0]} was taken meanwhile")
@@ -93,12 +93,12 @@ class ReservationService(GridActor):
                 self._enter(request.reservations, -1)
                 self._changed()
                 return Reserved(self._tables(), held.refusal, held.unavailable)
-            if refusal := self._lateness(request):  # the NIC has hung on an element that died
-                await self._give_back(request)
-                return Reserved(self._tables(), refusal, None, True)
         if request.booking in self._cancelled_early:  # its scheduler has stopped waiting
             await self._give_back(request)
             return Reserved(self._tables(), "no path: cancelled")
+        if (request.locks or request.spaces) and (refusal := self._too_late(request)):  # the storage may have hung
+            await self._give_back(request)
+            return Reserved(self._tables(), refusal, None, True)
         self._keep(request)
         self._changed()
         return Reserved(self._tables())
@@ -135,6 +135,10 @@ class ReservationService(GridActor):
     def on_tables_due(self, _: TablesDue) -> None:
         self._is_push_pending = False
         self._changed()
+
+    def _too_late(self, request: Reserve) -> str:
+        late = next((each for each in request.reservations if not not_after(self.now, each.start)), None)
+        return "" if late is None else f"{_lack(late)}: the request came too late for {late.resource[0]}"
 
     def _book(self, reservations: tuple[Reservation, ...]) -> Reservation | None:
         """Enter all of them; or none, and return the first that does not fit."""
@@ -196,11 +200,6 @@ class ReservationService(GridActor):
         element, _, number = name.rpartition("/")
         amount: int | None = getattr(self.grid.compute[element].group_of(int(number)), aspect)
         return inf if amount is None else amount
-
-    def _lateness(self, request: Reserve) -> str:
-        """The refusal of a request that is for a time which has passed."""
-        late = next((each for each in request.reservations if not not_after(self.now, each.start)), None)
-        return "" if late is None else f"{_lack(late)}: the request came too late for {late.resource[0]}"
 
     def _tables(self) -> Tables:
         if self._unlogged or self._room != self._log.room:
