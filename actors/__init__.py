@@ -1,7 +1,12 @@
-"""Grid entities and their policies, and all that a plug-in needs to add its own."""
+"""Grid entities and their policies, and all that a plug-in needs to add its own.
+
+The names in `__all__` are public, and the manual lists them. The others are Gridstage's own, and may change.
+"""
+
+# ruff: noqa: F401
 
 from actors.compute.element import ComputeElement
-from actors.compute.queue_policies import Cluster, QueuePolicy
+from actors.compute.queue_policies import Cluster, QueuePolicy, RunningJob
 from actors.data.catalog import ReplicaCatalog
 from actors.data.element import StorageElement
 from actors.data.eviction import CachedFile, EvictionPolicy
@@ -19,7 +24,7 @@ from actors.platform.hardware import ComputeSpec, StorageSpec, WorkerGroup
 from actors.platform.links import Hop, Link, Route
 from actors.platform.rules import Rules
 from actors.platform.topology import Topology
-from actors.plugin.policy import Policy
+from actors.plugin.policy import Chosen, Policy
 from actors.plugin.quantities import Bandwidth, Count, Duration, Length, Number, Period, Size, Speed
 from actors.plugin.registry import PluginError, register
 from actors.plugin.settings import InputFile, Name, Peer, Settings
@@ -48,16 +53,14 @@ from actors.scheduling.workflows.policies import Planner, upward_ranks
 
 __all__ = [
     "FAILURES",
-    "NETWORK",
-    "NIC",
     "Bandwidth",
-    "BestFit",
     "Board",
     "BookingBrokerPolicy",
     "BrokerPolicy",
     "BuddySchedulerPolicy",
     "CachedFile",
     "Choices",
+    "Chosen",
     "Cluster",
     "ComputeElement",
     "ComputeSpec",
@@ -70,21 +73,14 @@ __all__ = [
     "DispatchService",
     "Duration",
     "EvictionPolicy",
-    "FailureInjector",
-    "Fit",
-    "Flow",
     "GridActor",
-    "Hop",
     "InformationService",
     "InputFile",
     "JobRouter",
     "JobScheduler",
     "Length",
-    "Link",
-    "LinkAware",
     "Name",
     "Need",
-    "Network",
     "Number",
     "Offer",
     "Offers",
@@ -98,23 +94,18 @@ __all__ = [
     "QueuePolicy",
     "ReplicaCatalog",
     "ReplicationPolicy",
-    "ReplicationService",
     "ReservationService",
     "ResourceBroker",
-    "Route",
-    "Rules",
+    "RunningJob",
     "Settings",
     "SiteOffers",
     "SiteSchedulerPolicy",
     "Size",
     "Speed",
     "StorageElement",
-    "StorageSpec",
     "SubmissionService",
-    "Topology",
     "UserInterface",
     "Window",
-    "WorkerGroup",
     "WorkflowBooker",
     "WorkflowManager",
     "WorkflowPlanner",

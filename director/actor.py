@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Coroutine, Sequence
-from functools import cached_property
+from collections.abc import Callable, Coroutine, Iterator, Sequence, Sized
+from functools import cache, cached_property
 from operator import attrgetter
+from types import FunctionType
 from typing import Any, ClassVar, TypeVar, cast
 
 import numpy as np
@@ -13,10 +14,11 @@ from director.clock import LAST, LATE, NORMAL, tolerance
 from director.conversations import Answer, Question, Wait, Wake
 from director.errors import AskTimeout, SimulationError
 from director.events import Timer
+from director.hiding import SharedName, hides_by_accident
 from director.process import TOKEN_TYPES, Process
 from director.pykka_runtime import SimulatedActor
 from director.streams import stream
-from tokens import Address, Token
+from tokens import Address, Message, Token
 
 Method = TypeVar("Method", bound=Callable[..., Any])
 
@@ -45,9 +47,18 @@ class Actor(SimulatedActor):
 
     _process: Process
     _handler_names: ClassVar[dict[type, str]] = {}
+    _toolkits: ClassVar[tuple[type, ...]] = ()
+    """The classes, besides Actor, whose public members are tools for a subclass to call, and not hooks to replace."""
 
-    def __init_subclass__(cls) -> None:
+    def __init_subclass__(cls, *, toolkit: bool = False) -> None:
         super().__init_subclass__()
+        for name, tool in _tools(Actor, *cls._toolkits).items():
+            own = next(vars(base)[name] for base in cls.__mro__ if name in vars(base))
+            is_shared_above = isinstance(own, FunctionType) and hasattr(cls, f"_own_{name}")
+            if own is not tool and (is_shared_above or hides_by_accident(name, own)):
+                setattr(cls, f"_own_{name}", own)  # under which it is found as a handler
+                setattr(cls, name, SharedName(own, tool))
+        cls._toolkits += (cls,) * toolkit
         cls._handler_names = {}
         for base in reversed(cls.__mro__):
             marked = [(each, name) for name, item in vars(base).items() for each in getattr(item, "handled_tokens", ())]
@@ -66,7 +77,7 @@ class Actor(SimulatedActor):
     @cached_property
     def random(self) -> np.random.Generator:
         """This actor's own stream."""
-        return self.stream("")
+        return Actor.stream(self, "")
 
     def stream(self, purpose: str, *, of: Address | None = None) -> np.random.Generator:
         """A new generator at the start of the stream named by `purpose` and this actor, or one that it acts for."""
@@ -127,7 +138,7 @@ class Actor(SimulatedActor):
         """Send a token and wait for what its handler returns. Raises `AskTimeout`; a later answer is dropped."""
         wait = Wait()
         if timeout is not None:
-            wait.timer = self.set_timer(Wake(wait), delay=timeout, priority=LAST)
+            wait.timer = Actor.set_timer(self, Wake(wait), delay=timeout, priority=LAST)
         self._process.send(to, token, self.now, NORMAL, Question(self.address, Answer(wait)))
         answer = await wait
         if answer is None:
@@ -140,7 +151,7 @@ class Actor(SimulatedActor):
         if questions:
             wait = Wait(answers=answers, missing=len(questions))
             if timeout is not None:
-                wait.timer = self.set_timer(Wake(wait), delay=timeout, priority=LAST)
+                wait.timer = Actor.set_timer(self, Wake(wait), delay=timeout, priority=LAST)
             for index, (to, token) in enumerate(questions):
                 self._process.send(to, token, self.now, NORMAL, Question(self.address, Answer(wait, index)))
             await wait
@@ -152,7 +163,33 @@ class Actor(SimulatedActor):
         return ticket if isinstance(ticket, Question) else None
 
     def answer(self, question: Question, token: Token) -> None:
+        """Answer an `ask` for which `defer` gave this handle."""
         self._process.send(question.sender, token, self.now, NORMAL, question.answer)
+
+    def subscribe(self, *token_types: type[Token], of: Address | None = None) -> None:
+        """From now on, get a copy of each token of exactly these types that any actor publishes, or only `of` does.
+
+        The copies travel like any token. Raises ValueError for a built-in type that is never published.
+        """
+        director = self._process.director
+        if of is not None and of not in director.actors and self._process not in director._unstarted:
+            raise LookupError(f"there is no actor named {of!r}")
+        for token_type in token_types:
+            if not getattr(token_type, "is_published", False):
+                known = ", ".join(sorted(each.__name__ for each in _published(Message)))
+                raise ValueError(f"nobody publishes {token_type!r}; subscribe to one of {known}, or to your own token")
+            director._subscribers.setdefault(token_type, {}).setdefault(of, {})[self.address] = None
+
+    def subscribers(self, token_type: type[Token]) -> Sized:
+        """A live collection that is empty while nobody subscribes to the type, so that no token need be made."""
+        return self._process.director._subscribers.setdefault(token_type, {})
+
+    def publish(self, token: Token) -> None:
+        """Send a token to every other actor that subscribes to its type."""
+        by_publisher = self._process.director._subscribers.get(type(token), {})
+        for subscriber in by_publisher.get(None, {}) | by_publisher.get(self.address, {}):
+            if subscriber != self.address:
+                self._process.send(subscriber, token, self.now, NORMAL, None)
 
     def spawn(self, conversation: Coroutine[Any, Any, object]) -> None:
         """Begin another conversation, and go on with this one as soon as that first waits."""
@@ -161,7 +198,7 @@ class Actor(SimulatedActor):
     async def sleep(self, delay: float | None = None, *, at: float | None = None, priority: int = NORMAL) -> None:
         """Pause this conversation. The actor handles other tokens meanwhile."""
         wait = Wait()
-        wait.timer = self.set_timer(Wake(wait), delay=delay, at=at, priority=priority)
+        wait.timer = Actor.set_timer(self, Wake(wait), delay=delay, at=at, priority=priority)
         await wait
 
     def hold(self, work: str) -> None:
@@ -172,6 +209,7 @@ class Actor(SimulatedActor):
         director._held[work], director._ever_held, director._idle = None, True, 0.0
 
     def release(self, work: str) -> None:
+        """End a piece of work that this actor or another has opened with `hold`."""
         director = self._process.director
         if work not in director._held:
             raise ValueError(f"{work} is not open")
@@ -192,6 +230,7 @@ class Actor(SimulatedActor):
         self._process.heeds = heeding
 
     def revive(self) -> None:
+        """Hear all tokens again, after a `crash`."""
         self._process.heeds = None
 
     def retransmit(self) -> None:
@@ -201,3 +240,18 @@ class Actor(SimulatedActor):
     def on_receive(self, message: Any) -> Any:
         """Gets what no `@handles` method takes. Unless overridden, that is an error."""
         raise SimulationError(f"{type(self).__name__} has no handler for {type(message).__name__}")
+
+
+@cache
+def _tools(*toolkits: type) -> dict[str, Any]:
+    members = {name: member for toolkit in toolkits for name, member in vars(toolkit).items()}
+    return {
+        name: member
+        for name, member in members.items()
+        if not name.startswith(("_", "on_")) and isinstance(member, FunctionType | property | cached_property)
+    }
+
+
+def _published(base: type[Token]) -> Iterator[type[Token]]:
+    for each in base.__subclasses__():
+        yield from [each] if each.is_published else _published(each)

@@ -9,6 +9,7 @@ refuse_shadowed_packages()
 
 if TYPE_CHECKING:
     from gridstage.audit import Audit, Violation
+    from gridstage.broker_env import BrokerEnv as BrokerEnv
     from gridstage.results.study import StudyResults
     from gridstage.results.tables import Table
     from gridstage.running import Results, run
@@ -16,12 +17,15 @@ if TYPE_CHECKING:
     from gridstage.studies.metrics import Metric
     from gridstage.what_if import WhatIf
 
+# BrokerEnv is left out, so that `import *` works without the extra that it needs.
 __all__ = ["Audit", "Metric", "Results", "StudyResults", "Table", "Violation", "WhatIf", "run", "study"]
 
 # Imported on first use, so that `gridstage --help` does not wait for numpy and pydantic.
 _HOMES = {
     "Audit": "audit",
     "Violation": "audit",
+    "BrokerEnv": "broker_env",
+    "testing": "testing",
     "Results": "running",
     "Table": "results.tables",
     "run": "running",
@@ -35,7 +39,8 @@ _HOMES = {
 def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module 'gridstage' has no attribute {name!r}")
-    return getattr(import_module(f"gridstage.{_HOMES[name]}"), name)
+    module = import_module(f"gridstage.{_HOMES[name]}")
+    return module if name == "testing" else getattr(module, name)
 
 
 def __dir__() -> list[str]:

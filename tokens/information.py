@@ -1,7 +1,7 @@
 """What sites tell the information service."""
 
 from dataclasses import dataclass
-from typing import TypeAlias
+from typing import ClassVar, TypeAlias
 
 from tokens.base import Address, Message, ServiceMessage, Token
 
@@ -10,7 +10,12 @@ Claim: TypeAlias = tuple[float, int, int]
 
 
 class ComputeStatus(ServiceMessage, frozen=True):
-    """A compute element's state when it was sent."""
+    """A compute element's state at `time`, which it pushes when that has changed, at most once in each period.
+
+    A plug-in mostly wants `cores`, `free_cores`, `waiting_cores` and `workers`.
+    """
+
+    is_published: ClassVar[bool] = True
 
     element: Address
     time: float
@@ -19,7 +24,7 @@ class ComputeStatus(ServiceMessage, frozen=True):
     up_since: float
     workers_down: frozenset[int]
     cores: int
-    """Of the workers that are up."""
+    """Of the workers that are up and in service."""
     free_cores: int
     running: tuple[Claim, ...]
     """The jobs that hold cores, each with its expected end."""
@@ -30,6 +35,8 @@ class ComputeStatus(ServiceMessage, frozen=True):
     waiting_cores: int
     wanted_memory: int
     """The share of the element's memory that is held or waited for."""
+    workers: int
+    """How many workers are in service, whether up or down. `Resize` changes it."""
 
 
 @dataclass(frozen=True, slots=True)

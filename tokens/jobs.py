@@ -1,12 +1,14 @@
 """Jobs, and the tokens that carry one from its user to a core and back."""
 
-from typing import Literal, TypeAlias
+from typing import Any, ClassVar, Literal, TypeAlias
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from tokens.base import Address, Message, ServiceMessage
 from tokens.catalog import DataFile, Locations
 from tokens.reservations import Slot
+from tokens.tags import NO_TAGS, Tags
 from tokens.transfers import Endpoint, ReservedFlow
 
 
@@ -67,8 +69,14 @@ class Job(Struct, frozen=True):
     """Whether it is being submitted again, in which case its inputs count as no new demand."""
     margin: float = 0.0
     """The extra seconds that its reservations leave for tokens, once an attempt has come too late for them."""
+    tags: Tags = NO_TAGS
+
+    def copy(self, **changes: Any) -> "Job":
+        """A job like this one but for some fields, as in `job.copy(name="again", site="ral")`."""
+        return replace(self, **changes)
 
     def may_run_at(self, site: str) -> bool:
+        """Whether the job's own keys allow that site. They say nothing of whether it has the cores."""
         return self.site in (None, site) and (not self.site_runtimes or site in dict(self.site_runtimes))
 
     def whole_time(self, site: str, speed: float) -> float:
@@ -103,7 +111,10 @@ class JobsDue(Message, frozen=True):
 
 
 class SubmitJob(ServiceMessage, frozen=True):
-    """Hands a job to the user interface, and from there to the broker."""
+    """Orders a user interface to submit a `job`, whose name no other job of the run may have.
+
+    The job's `submit` becomes the time at which the order arrives. The same token takes it on to the broker.
+    """
 
     job: Job
     attempt: int = 1
@@ -144,7 +155,13 @@ class JobComputed(ServiceMessage, frozen=True):
 
 
 class JobEnded(ServiceMessage, frozen=True):
-    """Tells a job's tracker what became of it."""
+    """What became of a `job`. Its tracker gets this from the element, and then publishes it once, if it is final.
+
+    Subscribers and policies see the `status` done, rejected or failed, with a `reason` for the last two. `site` is
+    where it ended, and `start` and `finish` say when it computed. Each is None if the job did not get that far.
+    """
+
+    is_published: ClassVar[bool] = True
 
     job: Job
     status: Ending
@@ -156,3 +173,38 @@ class JobEnded(ServiceMessage, frozen=True):
     worker: int | None = None
     """The worker that wrote its results."""
     output_arrived: float | None = None
+    site: str | None = None
+
+
+class JobSubmitted(ServiceMessage, frozen=True):
+    """Published once for each `job`, when it reaches its user interface or its workflow manager."""
+
+    is_published: ClassVar[bool] = True
+
+    job: Job
+
+
+class JobDispatched(ServiceMessage, frozen=True):
+    """Published by a compute `element` when a `job` arrives there: again if it is moved, or lost and tried again."""
+
+    is_published: ClassVar[bool] = True
+
+    job: Job
+    element: Address
+    site: str
+    time: float
+
+
+class JobStarted(ServiceMessage, frozen=True):
+    """Published by a compute `element` when a `job` takes its cores there, and so no longer waits.
+
+    `expected_end` is when it should give them back, by its estimate.
+    """
+
+    is_published: ClassVar[bool] = True
+
+    job: Job
+    element: Address
+    site: str
+    time: float
+    expected_end: float

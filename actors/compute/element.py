@@ -11,10 +11,11 @@ from actors.compute.attempt import Attempt
 from actors.compute.executor import Executor, Milestone
 from actors.compute.pace import PaceDue
 from actors.compute.pool import Placement
-from actors.compute.queue import PushDue, Queue
+from actors.compute.queue import PushDue, Queue, Stranded
 from actors.compute.settings import ComputeSettings
 from actors.compute.slots import SlotDue, Slots
 from actors.compute.status import StatusReporter
+from actors.compute.workforce import Workforce
 from actors.data.handoff import edges_to_read
 from actors.failures.element import Element
 from actors.plugin.registry import register
@@ -27,16 +28,23 @@ from tokens import (
     DataAwaited,
     DataLost,
     Ending,
+    Entrusted,
     ForgetWorkflow,
     GatherData,
     Holdings,
     InputsReady,
+    Job,
     JobComputed,
+    JobDispatched,
     JobEnded,
+    JobStarted,
     KeepResults,
+    MoveJob,
     OutputDelivered,
     Recall,
+    Receipt,
     Release,
+    Resize,
     Revoke,
     RunJob,
     StageInputs,
@@ -62,10 +70,12 @@ class ComputeElement(Element):
     def __init__(self, **given: Any) -> None:
         super().__init__(**given)
         self._nic: Address = self.settings.nic
+        self._workforce = Workforce(self)
+        self._follow_arrivals, self._follow_starts = self.subscribers(JobDispatched), self.subscribers(JobStarted)
         self._start_afresh()
 
     def _start_afresh(self) -> None:
-        self._executor = Executor(self)
+        self._executor = Executor(self, self._workforce)
         self._status = StatusReporter(self, self._executor)
         parts = self, self._executor, self._status, self._start, self._send_back
         service = self.grid.service("ReservationService", self.site)
@@ -98,7 +108,7 @@ class ComputeElement(Element):
         executor, down = self._executor, condition.workers_down
         lost = [each.order for each in executor.running.values() if down.intersection(dict(each.placement.shares))]
         endings = [self._take_off(order, "lost", f"workers of {self.address} failed") for order in lost]
-        executor.pool.set_down(down)
+        executor.pool.close(down=down)
         executor.pace.change(cores=executor.pool.cores)
         lost += (unfit := self._admission.set_down(down))
         endings += [self._take_off(order, "lost", f"workers of {self.address} failed") for order in unfit]
@@ -110,7 +120,8 @@ class ComputeElement(Element):
     @handles(RunJob)
     def on_run_job(self, order: RunJob) -> None:
         job, task, own = order.job, order.job.task, self._latest[order.report_to]
-        self._status.received[self.sender or ""] = order.number
+        if order.number:
+            self._status.received[self.sender or ""] = order.number
         if task is not None and not self._is_current(task.workflow, task.round):
             self._admission.state_changed()
             self.send(order.report_to, JobEnded(job, "recalled", attempt=order.attempt))
@@ -119,6 +130,8 @@ class ComputeElement(Element):
             self._admission.state_changed()
             return
         self._orders[order.dispatch_id], own[job.name] = order, (order.dispatch_id, order.attempt)
+        if self._follow_arrivals:
+            self.publish(JobDispatched(job, self.address, self.site, self.now))
         has_feeds = task is not None and bool(task.feeds)
         if task is not None and (has_feeds or order.slot is not None):
             self._workflows[task.workflow].unstarted[order.dispatch_id] = order
@@ -194,6 +207,48 @@ class ComputeElement(Element):
             if order.dispatch_id not in self._returning:
                 self._send_back(order, "lost", "its reservation was cancelled")
 
+    @handles(MoveJob)
+    def on_move_job(self, move: MoveJob) -> Receipt | None:
+        if not isinstance(self._admission, Queue):
+            return self.receipt(move, move.job, move.to, "its cores are reserved, so it waits in no queue")
+        order = self._admission.waiting_order(move.job)
+        refusal = f"it is not waiting at {self.address}" if order is None else self._why_not_move(order.job, move.to)
+        if order is not None and not refusal:
+            attempt = self._take_off(order, "recalled", "").attempt
+            if self.grid.rules.detection is not None:
+                due = self.now + self.grid.latency(self.address, move.to)
+                self.send(order.report_to, Entrusted(move.job, attempt, move.to, self.now, due, is_move=True))
+            names = order.report_to, f"{order.dispatch_id}>", attempt
+            self.send(move.to, RunJob(order.job, order.locations, *names, suspects=order.suspects))
+        return self.receipt(move, move.job, move.to, refusal)
+
+    def _why_not_move(self, job: Job, to: Address) -> str:
+        if job.task is not None and job.task.is_deployed:
+            return "its workflow's plan counts on its running here"
+        if to == self.address or to not in self.grid.compute:
+            return f"{to} is no other compute element"
+        return "" if any(each.address == to for each, _ in self.grid.fitting.able(job)) else f"{to} cannot run it"
+
+    @handles(Resize)
+    def on_resize(self, order: Resize) -> Receipt | None:
+        executor, refusal = self._executor, ""
+        if not isinstance(self._admission, Queue):
+            refusal = "its cores are reserved ahead, so its workers must stay in service"
+        elif executor.spec.time_shared:
+            refusal = "with time sharing every job uses all its workers, so none can be drained"
+        elif order.workers not in range(executor.spec.workers + 1):
+            refusal = f"it can have from 0 to {executor.spec.workers} workers in service"
+        else:
+            before = len(executor.pool.retired)
+            executor.resize(int(order.workers))
+            self._admission.resized(has_shrunk=len(executor.pool.retired) > before)
+        return self.receipt(order, self.address, order.workers, refusal)
+
+    @handles(Stranded)
+    def on_stranded(self, due: Stranded) -> None:
+        assert isinstance(self._admission, Queue)
+        self._admission.on_stranded(due)
+
     @handles(PushDue)
     def on_push_due(self, _: PushDue) -> None:
         assert isinstance(self._admission, Queue)
@@ -236,6 +291,8 @@ class ComputeElement(Element):
 
     def _start(self, order: RunJob, placement: Placement, arrived: float) -> None:
         attempt, task = self._executor.begin(order, placement, arrived), order.job.task
+        if self._follow_starts:
+            self.publish(JobStarted(order.job, self.address, self.site, self.now, attempt.expected_end))
         if task is not None:
             self._commit_to(order)
         if order.job.inputs or (task and task.feeds and order.slot) or edges_to_read(self.grid, task, self.address):
@@ -257,7 +314,10 @@ class ComputeElement(Element):
         order, job, worker = attempt.order, attempt.order.job, self._executor.first_worker[attempt.placement.shares]
         self._executor.end(attempt, "done")
         self._admission.state_changed()
-        ended = JobEnded(job, "done", "", self.address, attempt.start, self.now, order.attempt, worker.worker)
+        where = self.address, attempt.start, self.now
+        ended = JobEnded(job, "done", "", *where, order.attempt, worker.worker, site=self.site)
+        if self._admission.wants_outcomes:
+            self._admission.note_outcome(ended)
         if job.output:
             self._returning[order.dispatch_id] = ended
             self.send(self._nic, Release(order.dispatch_id))
@@ -284,7 +344,10 @@ class ComputeElement(Element):
         self._commit_to(order)
         self._forget(order)
         self._admission.state_changed()
-        return JobEnded(order.job, status, reason, start=start, attempt=latest)
+        ended = JobEnded(order.job, status, reason, start=start, attempt=latest, site=self.site)
+        if attempt:
+            self._admission.note_outcome(ended)
+        return ended
 
     def _forget(self, order: RunJob) -> None:
         job = order.job

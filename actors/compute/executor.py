@@ -3,6 +3,7 @@
 from actors.compute.attempt import Attempt
 from actors.compute.pace import FullPace, SharedPace
 from actors.compute.pool import Placement, SharedPool, WorkerPool
+from actors.compute.workforce import Workforce
 from actors.platform.actor import GridActor
 from actors.platform.memo import Memo
 from actors.records import AttemptRow, InputRow
@@ -19,14 +20,17 @@ class Milestone(Message, frozen=True):
 class Executor:
     """Holds cores and memory for jobs, times their computing, and records each attempt."""
 
-    def __init__(self, element: GridActor) -> None:
+    def __init__(self, element: GridActor, workforce: Workforce) -> None:
         self._element = element
+        self._workforce = workforce
         self.spec = spec = element.grid.compute[element.address]
         self.pool = SharedPool(spec) if spec.time_shared else WorkerPool(spec)
+        self.pool.close(retired=workforce.retired)
+        workforce.switch_off_drained(sorted(workforce.retired), self.pool)
         self.pace = SharedPace(element, spec.cores) if spec.time_shared else FullPace(element)
         self.running: dict[str, Attempt] = {}
         self.claims: dict[str, Claim] = {}
-        """For each running job, its expected end, its cores and its share of memory."""
+        """For each running job, its expected end, the cores that it will free and its share of memory."""
         self.memory = 0
         """The sum of those shares."""
         self.first_worker = Memo(self._find_first_worker, 4096)
@@ -77,8 +81,16 @@ class Executor:
         self.record(attempt, status)
         self.pause(attempt)
         self.pool.give_back(attempt.placement)
+        if self.pool.retired:
+            self._workforce.switch_off_drained(dict(attempt.placement.shares), self.pool)
         self.memory -= self.claims[dispatch_id][2]
         del self.running[dispatch_id], self.claims[dispatch_id]
+
+    def resize(self, workers: int) -> None:
+        self._workforce.resize(workers, self.pool)
+        for name, attempt in self.running.items():
+            end, _, memory = self.claims[name]
+            self.claims[name] = end, self.pool.reusable_cores(attempt.placement), memory
 
     def record(self, attempt: Attempt, status: str) -> None:
         order, placement, site, now = attempt.order, attempt.placement, self.spec.site, self._element.now

@@ -21,10 +21,14 @@ class Placement(Struct, frozen=True, gc=False):
 
 
 class WorkerPool:
+    """`cores` and `free_cores` count the workers that are up and in service."""
+
     def __init__(self, spec: ComputeSpec) -> None:
         groups = [group for group in spec.groups for _ in range(group.workers)]
         self.cores = self.free_cores = spec.cores
         self.down: frozenset[int] = frozenset()
+        self.retired: frozenset[int] = frozenset()
+        self.closed: frozenset[int] = frozenset()
         self._spec = spec
         self._cores = [group.cores for group in groups]
         self._memory = [inf if group.memory is None else group.memory for group in groups]
@@ -62,29 +66,45 @@ class WorkerPool:
         return Placement(shares, job.cores, each, min(self._speeds[worker] for worker, _ in shares))
 
     def take(self, placement: Placement) -> None:
-        self.free_cores -= placement.cores
         for worker, cores in placement.shares:
             self._cores[worker] -= cores
             self._memory[worker] -= cores * placement.memory_per_core
-            if not self._cores[worker]:
-                del self._open[bisect_left(self._open, self._ranks[worker])]
+            if worker not in self.closed:
+                self.free_cores -= cores
+                if not self._cores[worker]:
+                    del self._open[bisect_left(self._open, self._ranks[worker])]
 
     def give_back(self, placement: Placement) -> None:
-        self.free_cores += placement.cores
         for worker, cores in placement.shares:
-            if not self._cores[worker]:
-                insort(self._open, self._ranks[worker])
+            if worker not in self.closed:
+                self.free_cores += cores
+                if not self._cores[worker]:
+                    insort(self._open, self._ranks[worker])
             self._cores[worker] += cores
             self._memory[worker] += cores * placement.memory_per_core
 
-    def set_down(self, workers: frozenset[int]) -> None:
-        """These, which must be idle, are out of service, and all others in."""
-        for worker in sorted(workers ^ self.down):
-            cores = self._spec.group_of(worker).cores
-            whole = Placement(((worker, cores),), cores, 0, 0.0)
-            self.cores += -cores if worker in workers else cores
-            WorkerPool.take(self, whole) if worker in workers else WorkerPool.give_back(self, whole)
-        self.down = workers
+    def close(self, *, down: frozenset[int] | None = None, retired: frozenset[int] | None = None) -> None:
+        """Say which workers are down, or which are out of service. Neither kind gets a new job."""
+        self.down = self.down if down is None else down
+        self.retired = self.retired if retired is None else retired
+        before, self.closed = self.closed, self.down | self.retired
+        for worker in sorted(before ^ self.closed):
+            sign = 1 if worker in before else -1
+            self.cores += sign * self._spec.group_of(worker).cores
+            self.free_cores += sign * self._cores[worker]
+            if self._cores[worker] and sign > 0:
+                insort(self._open, self._ranks[worker])
+            elif self._cores[worker]:
+                del self._open[bisect_left(self._open, self._ranks[worker])]
+
+    def busy_cores(self, worker: int) -> int:
+        return self._spec.group_of(worker).cores - self._cores[worker]
+
+    def reusable_cores(self, placement: Placement) -> int:
+        """How many of these cores another job could have afterwards."""
+        if not self.closed or not placement.shares:
+            return placement.cores
+        return sum([cores for worker, cores in placement.shares if worker not in self.closed])
 
     def copy(self) -> Self:
         twin = copy(self)

@@ -13,8 +13,8 @@ from actors.compute.status import StatusReporter
 from actors.platform.actor import GridActor
 from actors.platform.hardware import ALL_MEMORY
 from actors.platform.memo import Memo
-from director import LATE, not_after
-from tokens import Claim, Ending, Job, Message, Prefetch, RunJob
+from director import LATE, Timer, not_after
+from tokens import Claim, Ending, Job, JobEnded, Message, Prefetch, RunJob
 
 # A status details this many waiting jobs and sums the rest, so its cost does not grow with the queue.
 _DETAILED = 32
@@ -28,12 +28,19 @@ class PushDue(Message, frozen=True):
 _PUSH_DUE = PushDue()
 
 
+class Stranded(Message, frozen=True):
+    """A job has waited for `give_up` since too few workers were in service for it."""
+
+    order: RunJob
+
+
 class _Waiting(Struct, eq=False):
     order: RunJob
     arrived: float
     place: int
     claim: Claim | None = None
     """The time for which it is expected to hold its cores, the cores, and its share of memory. None while it is new."""
+    give_up: Timer | None = None
 
 
 class Queue:
@@ -48,7 +55,8 @@ class Queue:
         self._start = start
         self._send_back = send_back
         self._policy: QueuePolicy = element.settings.queue.create(element.stream(f"queue{element.now or ''}"))
-        self._cluster = Cluster(element, executor.pool, executor.running.values())
+        self.wants_outcomes = self._policy.wants_outcomes
+        self.cluster = Cluster(element, executor)
         self._prefetches = element.grid.rules.cache and element.grid.rules.prefetch != "none"
         self._speeds = Memo(self._find_speed, 1024)
         self._waiting: dict[str, _Waiting] = {}
@@ -83,6 +91,28 @@ class Queue:
             self._leave(entry := self._waiting[order.job.name])
             self._arrivals = [each for each in self._arrivals if each is not entry]
 
+    def note_outcome(self, ended: JobEnded) -> None:
+        self._policy.on_job_ended(ended.job, ended)
+
+    def waiting_order(self, job: str) -> RunJob | None:
+        return self._waiting[job].order if job in self._waiting else None
+
+    def resized(self, has_shrunk: bool) -> None:
+        for entry in self._waiting.values() if has_shrunk else ():
+            self._give_up_if_stranded(entry)
+        self.state_changed()
+
+    def on_stranded(self, due: Stranded) -> None:
+        entry, element = self._waiting[due.order.job.name], self._element
+        entry.give_up = None
+        if not self.cluster.could_start(due.order.job):
+            reason = f"{element.address} had too few workers in service for {element.grid.rules.give_up:g} s"
+            self._send_back(due.order, "failed", reason)
+
+    def _give_up_if_stranded(self, entry: _Waiting) -> None:
+        if entry.give_up is None and not self.cluster.could_start(entry.order.job):
+            entry.give_up = self._element.set_timer(Stranded(entry.order), delay=self._element.grid.rules.give_up)
+
     def state_changed(self, has_arrival: bool = False) -> None:
         if not self._is_deciding and (has_arrival or self._waiting or not self._is_push_pending):
             self._is_deciding = True
@@ -103,7 +133,7 @@ class Queue:
         if len(front) < len(self._line):
             of_cores = self._core_seconds - sum([time * cores for time, cores, _ in front])
             of_memory = (self._memory_seconds - sum([time * memory for time, _, memory in front])) / ALL_MEMORY
-            backlog = max(0.0, of_cores, of_memory * spec.cores) / self._executor.pool.cores
+            backlog = max(0.0, of_cores, of_memory * spec.cores) / (self._executor.pool.cores or spec.cores)
         self._status.push(front, backlog, self._cores, self._memory)
 
     def on_push_due(self) -> None:
@@ -114,7 +144,7 @@ class Queue:
     def _decide(self) -> None:
         if self._waiting and self._executor.pool.free_cores:
             entries = chain(map(self._line.__getitem__, self._line), self._arrivals) if self._line else self._arrivals
-            for entry in [self._take(job) for job in self._policy.select(map(_JOB_OF, entries), self._cluster)]:
+            for entry in [self._take(job) for job in self._policy.select(map(_JOB_OF, entries), self.cluster)]:
                 self._leave(entry)
         for entry in self._arrivals:
             if entry.order.job.name in self._waiting:
@@ -146,11 +176,15 @@ class Queue:
         entry.claim = time, job.cores, spec.memory_share(job.cores, job.memory)
         self._line[entry.place] = entry
         self._count_in(entry.claim, 1)
+        if self._executor.pool.retired:
+            self._give_up_if_stranded(entry)
         if job.inputs and self._prefetches:
             self._element.send(self._element.settings.nic, Prefetch(order))
 
     def _leave(self, entry: _Waiting) -> None:
         del self._waiting[entry.order.job.name]
+        if entry.give_up is not None:
+            entry.give_up.cancel()
         if entry.claim is not None:
             del self._line[entry.place]
             self._count_in(entry.claim, -1)

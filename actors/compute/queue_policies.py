@@ -1,43 +1,68 @@
 """The order in which a compute element starts its waiting jobs."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from math import inf
 from operator import attrgetter
+from typing import NamedTuple
 
-from actors.compute.attempt import Attempt
-from actors.compute.pool import WorkerPool
+from actors.compute.executor import Executor
 from actors.platform.actor import GridActor
 from actors.platform.timeline import Timeline
-from actors.plugin.policy import Policy
+from actors.plugin.policy import JobPolicy
 from actors.plugin.registry import register
 from director import not_after, tolerance
 from tokens import Job
 
 
+class RunningJob(NamedTuple):
+    """A `job` that holds cores: since `start`, and by its estimate until `expected_end`, which may have passed."""
+
+    job: Job
+    start: float
+    expected_end: float
+
+
 class Cluster:
     """A queue policy's view of its element. It follows each start at once."""
 
-    def __init__(self, element: GridActor, pool: WorkerPool, running: Collection[Attempt]) -> None:
+    def __init__(self, element: GridActor, executor: Executor) -> None:
         self._element = element
-        self._pool = pool
-        self._running = running
+        self._executor = executor
+        self._pool = executor.pool
+        self._running = executor.running.values()
 
     @property
     def now(self) -> float:
+        """The simulated time, in seconds."""
         return self._element.now
 
     @property
     def free_cores(self) -> int:
+        """The cores that no job holds, on the workers that are up and in service."""
         return self._pool.free_cores
+
+    @property
+    def running(self) -> list[RunningJob]:
+        """The jobs that hold cores, in the order in which they took them."""
+        return [RunningJob(each.order.job, each.placed, each.expected_end) for each in self._running]
+
+    def could_start(self, job: Job) -> bool:
+        """Whether the workers that are up and in service would be enough for the job, if they were idle."""
+        return self._idle_speed(job, self._pool.closed) > 0
 
     def fits(self, job: Job) -> bool:
         """Whether the job could start now."""
         return self._pool.place(job) is not None
 
-    def expected_time(self, job: Job) -> float | None:
-        """Its estimate on the cores that it would get now; None if it does not fit."""
+    def expected_time(self, job: Job) -> float:
+        """The job's estimate on the cores that it would get now or, if it does not fit now, on the idle element."""
         placement = self._pool.place(job)
-        return None if placement is None else job.expected_time(self._element.site, placement.speed)
+        speed = self._idle_speed(job, self._pool.down) if placement is None else placement.speed
+        return job.expected_time(self._element.site, speed) if speed else inf
+
+    def _idle_speed(self, job: Job, without: frozenset[int]) -> float:
+        spec = self._element.grid.compute[self._element.address]
+        return spec.speed_for(job.cores, job.memory, without, job.task.speed if job.task else None)
 
     def promise(self, job: Job) -> "Promise":
         """The earliest start for `job` by the estimates. A job past its estimate is expected to end at once."""
@@ -51,7 +76,10 @@ class Promise:
         self._job = job
         self._cluster = cluster
         pool, running = cluster._pool, cluster._running
-        taken = Timeline.draining([(each.expected_end, each.placement.cores) for each in running])
+        taken = Timeline.draining([(each.expected_end, pool.reusable_cores(each.placement)) for each in running])
+        if pool.retired and not cluster.could_start(job):
+            self.start = inf
+            return
         self.start = taken.first_gap(pool.cores - job.cores, cluster.now, inf)[0]
         # Memory and a planned speed tie a job to some of the workers, so that counting cores is not enough.
         self._then = pool.copy() if job.memory or (job.task and job.task.speed) else None
@@ -83,7 +111,12 @@ class Promise:
         return True
 
 
-class QueuePolicy(Policy):
+class QueuePolicy(JobPolicy):
+    """Chooses which of a compute element's waiting jobs start. It is asked whenever something has changed there.
+
+    `on_job_ended` is called for each job that leaves its cores, so the status may also be `lost`.
+    """
+
     kind = "queue"
 
     def select(self, waiting: Iterator[Job], cluster: Cluster) -> Iterator[Job]:

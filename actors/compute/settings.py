@@ -10,7 +10,7 @@ from actors.compute.queue_policies import QueuePolicy
 from actors.failures.element import Element
 from actors.platform.hardware import ComputeSpec, WorkerGroup
 from actors.platform.links import Link, Sharing
-from actors.plugin.policy import Chosen, PolicyOf
+from actors.plugin.policy import Chosen
 from actors.plugin.quantities import COUNT, Bandwidth, Count, Duration, Size, Speed
 from actors.plugin.settings import Settings, fold, key_error
 from tokens import Address
@@ -53,9 +53,7 @@ class ComputeSettings(Element.Settings):
     )
     backbone: Backbone | None = Field(None, description="A link that all workers share: bandwidth, latency, sharing.")
     sharing: Literal["space", "time"] = Field("space", description="A job has cores to itself, or all share them all.")
-    queue: Annotated[Chosen[QueuePolicy], PolicyOf("queue")] = Field(
-        cast(Any, "fcfs"), description="The order in which waiting jobs start."
-    )
+    queue: Chosen[QueuePolicy] = Field(cast(Any, "fcfs"), description="The order in which waiting jobs start.")
 
     @field_validator("groups", mode="before")
     @classmethod

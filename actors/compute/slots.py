@@ -7,7 +7,7 @@ from actors.compute.executor import Executor
 from actors.compute.status import StatusReporter
 from actors.platform.actor import GridActor
 from director import LATE, Timer, not_after
-from tokens import Address, Message, RunJob, Slot, WorkersDown
+from tokens import Address, JobEnded, Message, RunJob, Slot, WorkersDown
 
 
 class SlotDue(Message, frozen=True):
@@ -25,6 +25,8 @@ class _Booked:
 class Slots:
     """Jobs never queue here: each comes with a slot, and starts exactly then or is sent back."""
 
+    wants_outcomes = False
+
     def __init__(
         self,
         element: GridActor,
@@ -41,6 +43,7 @@ class Slots:
         self._send_back = send_back
         self._service = service
         self._booked: dict[str, _Booked] = {}
+        self._is_publishing = False
         self.revoked: set[str] = set()
 
     def add(self, order: RunJob) -> None:
@@ -56,13 +59,25 @@ class Slots:
         else:
             timer = self._element.set_timer(SlotDue(order.dispatch_id), at=slot.start, priority=LATE)
             self._booked[order.dispatch_id] = _Booked(order, slot, now, timer)
+            self.state_changed()
 
     def remove(self, order: RunJob) -> None:
         if booked := self._booked.pop(order.dispatch_id, None):
             booked.timer.cancel()
 
     def state_changed(self) -> None:
-        """An element with reservations has no queue, so it has nothing to decide."""
+        """An element with reservations has no queue, so it has nothing to decide, and tells only its subscribers."""
+        if self._status.is_followed and not self._is_publishing:
+            self._is_publishing = True
+            self._element.when_settled(self._publish)
+
+    def _publish(self) -> None:
+        self._is_publishing = False
+        booked = sum([each.order.job.cores for each in self._booked.values()])
+        self._element.publish(self._status.describe((), 0.0, booked, 0))
+
+    def note_outcome(self, ended: JobEnded) -> None:
+        """No policy here could learn from it."""
 
     def set_down(self, workers: frozenset[int]) -> list[RunJob]:
         self._element.send(self._service, WorkersDown(self._element.address, workers))
@@ -75,5 +90,6 @@ class Slots:
         booked = self._booked.pop(due.dispatch_id)
         if placement := self._executor.pool.place_on(booked.order.job, booked.slot.shares):
             self._start(booked.order, placement, booked.arrived)
+            self.state_changed()
         else:
             self._send_back(booked.order, "lost", "its cores were not free in time")

@@ -10,17 +10,25 @@ class StatusReporter:
         self._element = element
         self._executor = executor
         self._information: Address = element.settings.information
+        self.is_followed = element.subscribers(ComputeStatus)
         self.up_since = 0.0
         self.received: dict[Address, int] = {}
         """The number of each sender's last dispatch to have arrived."""
 
     def push(self, next_up: tuple[Claim, ...] = (), backlog: float = 0.0, cores: int = 0, memory: int = 0) -> None:
         """The arguments describe the queue: its front, the seconds of work behind that, and what all of it wants."""
+        status = self.describe(next_up, backlog, cores, memory)
+        self._element.send(self._information, status)
+        if self.is_followed:
+            self._element.publish(status)
+
+    def describe(self, next_up: tuple[Claim, ...], backlog: float, cores: int, memory: int) -> ComputeStatus:
         element, executor, pool = self._element, self._executor, self._executor.pool
-        free, running, excess = pool.free_cores, tuple(executor.claims.values()), 0
         if executor.spec.time_shared:
             free, running, excess = self._as_if_queued()
-        status = ComputeStatus(
+        else:
+            free, running, excess = pool.free_cores, tuple(executor.claims.values()), 0
+        return ComputeStatus(
             element=element.address,
             time=element.now,
             received=tuple(self.received.items()),
@@ -33,8 +41,8 @@ class StatusReporter:
             backlog=backlog,
             waiting_cores=cores + excess,
             wanted_memory=memory + executor.memory,
+            workers=executor.spec.workers - len(pool.retired),
         )
-        element.send(self._information, status)
 
     def _as_if_queued(self) -> tuple[int, tuple[Claim, ...], int]:
         """A time-shared element's free cores, when the others will be, and the cores wanted beyond all it has."""

@@ -2,6 +2,7 @@
 
 from math import inf
 from numbers import Real
+from typing import Any
 
 from msgspec.structs import replace
 from pydantic import Field
@@ -13,7 +14,7 @@ from actors.plugin.registry import register
 from actors.plugin.settings import Peer
 from actors.records import ExtraJobRow
 from director import handles
-from tokens import DataFile, Job, JobEnded, JobsDue, SubmitJob
+from tokens import DataFile, Job, JobEnded, JobsDue, Receipt, SubmitJob, Tags
 
 
 def require_sound(job: Job, grid: Platform) -> None:
@@ -31,6 +32,7 @@ def require_sound(job: Job, grid: Platform) -> None:
             "figures in range, as plain numbers",
         ),
         (sites <= set(grid.sites) and job.user in (None, *grid.users), "sites and a user that exist"),
+        (all(isinstance(each, str | int | float) for each in job.tags.values()), "tags that are text or numbers"),
         (len(known) == len(job.inputs), "distinct inputs from grid.files"),
     ):
         if not sound:
@@ -44,15 +46,26 @@ class UserInterface(JobTracker):
     class Settings(JobTracker.Settings):
         broker: Peer = Field("broker", description="Whom it hands jobs to.")
 
+    def __init__(self, **given: Any) -> None:
+        super().__init__(**given)
+        self._extra_names: set[str] = set()
+
     @handles(JobsDue)
     def on_jobs_due(self, due: JobsDue) -> None:
         for job in due.jobs:
             self.submit(self.track(job))
 
     @handles(SubmitJob)
-    def on_submit(self, submission: SubmitJob) -> None:
+    def on_submit(self, submission: SubmitJob) -> Receipt | None:
         """A job from outside the workload: posted from Python, or sent by a plug-in."""
         require_sound(submission.job, self.grid)
+        if submission.job.name in self._extra_names:
+            if self.defer() is None:
+                raise ValueError(f"a job named {submission.job.name} has been submitted already")
+            return self.receipt(
+                submission, submission.job.name, refusal="a job of that name has been submitted already"
+            )
+        self._extra_names.add(submission.job.name)
         job = _with_plain_numbers(replace(submission.job, submit=self.now))
         runtime = min((time for _, time in job.site_runtimes), default=job.runtime)
         asked = job.cores, job.memory, job.length, runtime, job.output, job.deadline
@@ -60,19 +73,25 @@ class UserInterface(JobTracker):
         self.book.open(job)
         origin = submitted_from(self.grid, self.address, job.origin, job.user)
         self.set_timer(JobsDue((job,)), delay=self.grid.topology.between(origin, self.site).latency)
+        return self.receipt(submission, job.name)
 
     def conclude(self, tracked: TrackedJob, ended: JobEnded, returned: float) -> None:
         self.book.close(tracked.job, ended, tracked.dispatches, returned)
 
 
 def _with_plain_numbers(job: Job) -> Job:
+    """A job may be a renamed copy of one that is under way, and then starts afresh, outside any workflow."""
     times = {key: getattr(job, key) for key in ("length", "runtime", "estimate", "estimate_speed", "deadline")}
     return replace(
         job,
+        saved=0.0,
+        task=None,
+        is_retry=False,
         cores=int(job.cores),
         memory=round(job.memory),
         output=round(job.output),
         inputs=tuple(job.inputs),
+        tags=Tags(job.tags),
         site_runtimes=tuple((site, float(time)) for site, time in job.site_runtimes),
         **{key: None if time is None else float(time) for key, time in times.items()},
     )

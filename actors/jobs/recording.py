@@ -18,6 +18,8 @@ class JobBook:
         self._record_submission = actor.recorder("submissions", SubmissionRow)
         self._record_request = actor.recorder("requests", RequestRow)
         self._record_ending = actor.recorder("jobs", EndingRow)
+        self.is_followed = actor.subscribers(JobEnded)
+        self._announced: set[str] = set()
 
     def open(self, job: Job) -> None:
         self._actor.hold(f"job {job.name}")
@@ -38,7 +40,16 @@ class JobBook:
                 self._actor.record("edges", row)
         return WorkflowsDue(tuple(work))
 
+    def announce(self, ended: JobEnded) -> None:
+        """Tell the subscribers of a job's end, once. A task ends long before it is closed, and may run again."""
+        if ended.job.name not in self._announced:
+            self._announced.add(ended.job.name)
+            self._actor.publish(ended)
+
     def close(self, job: Job, ended: JobEnded, attempts: int, returned: float) -> None:
+        if self.is_followed:
+            self.announce(ended)
+            self._announced.remove(job.name)
         self._actor.release(f"job {job.name}")
         site = None if ended.element is None else self._grid.compute[ended.element].site
         times = job.submit, ended.start, ended.finish, None if job.deadline is None else job.submit + job.deadline
@@ -52,7 +63,8 @@ def submission_cells(job: Job) -> tuple[object, ...]:
     times = json.dumps(dict(job.site_runtimes), ensure_ascii=False) if job.site_runtimes else None
     work = job.length, job.runtime, times, job.estimate, job.estimate_speed
     place = job.site, job.origin, job.user, job.task and job.task.workflow
-    return job.name, job.submit, job.cores, job.memory, *work, job.output, job.deadline, *place
+    tags = json.dumps(job.tags, ensure_ascii=False) if job.tags else None
+    return job.name, job.submit, job.cores, job.memory, *work, job.output, job.deadline, *place, tags
 
 
 def edge_rows(workflow: Workflow) -> list[EdgeRow]:

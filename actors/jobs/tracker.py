@@ -21,6 +21,7 @@ from tokens import (
     Job,
     JobComputed,
     JobEnded,
+    JobSubmitted,
     Message,
     SubmitJob,
     Suspicion,
@@ -46,6 +47,13 @@ def entrust(
     if grid.rules.detection is not None:
         due = None if via is None else now + grid.latency(scheduler.address, via) + grid.latency(via, element)
         scheduler.send(tracker, Entrusted(job, attempt, element, now, due, held))
+
+
+def _supersedes(news: Entrusted, known: Entrusted) -> bool:
+    """News of one attempt comes from several senders, and so in any order."""
+    if known.due is None:
+        return True
+    return news.due is not None and (not known.is_move or (news.is_move and news.sent >= known.sent))
 
 
 class RetryDue(Message, frozen=True):
@@ -86,6 +94,7 @@ class JobTracker(Watcher):
         super().__init__(**given)
         self.book = JobBook(self)
         self.broker: Address | None = self.settings.broker
+        self._follow_submissions = self.subscribers(JobSubmitted)
         self._tracked: dict[str, TrackedJob] = {}
         self._at: dict[Address, dict[str, TrackedJob]] = {}
 
@@ -113,6 +122,8 @@ class JobTracker(Watcher):
         return self.grid.rules.user_period
 
     def track(self, job: Job) -> TrackedJob:
+        if self._follow_submissions:
+            self.publish(JobSubmitted(job))
         if (saving := self.grid.rules.recovery.checkpoint) is not None:
             job = replace(job, checkpoints=(saving.interval, saving.cost))
         return TrackedJob(job)
@@ -178,11 +189,11 @@ class JobTracker(Watcher):
     @handles(Entrusted)
     def on_entrusted(self, news: Entrusted) -> None:
         tracked = self._tracked.get(news.job)
-        if tracked is not None and news.due is not None:
+        if tracked is not None and news.due is not None and not news.is_move:
             tracked.dispatches += 1
         if tracked is None or not tracked.is_out or news.attempt != tracked.attempt:
             self._cancel(news)
-        elif news.due is not None or tracked.whereabouts is None or tracked.whereabouts.due is None:
+        elif (known := tracked.whereabouts) is None or _supersedes(news, known):
             self._move(tracked, news)
             if news.due is not None:
                 tracked.unserved_since = None
@@ -275,6 +286,8 @@ class JobTracker(Watcher):
             tracked.dispatches = 1
         self._leave(tracked)
         del self._tracked[tracked.job.name]
+        if self.book.is_followed:
+            self.book.announce(ended)
         self.conclude(tracked, ended, returned)
 
     def _cancel(self, where: Entrusted | None) -> float:

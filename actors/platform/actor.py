@@ -5,12 +5,16 @@ from typing import Any
 
 from actors.platform.grid import Platform
 from actors.plugin import settings
+from actors.records import OrderRow
 from director import Actor
-from tokens import Address, Token
+from tokens import Address, Receipt, Token
 
 
-class GridActor(Actor):
-    """An actor that stands at a site, knows the `grid`, and has the `settings` that its `Settings` class declares."""
+class GridActor(Actor, toolkit=True):
+    """An actor that stands at a site, knows the `grid`, and has the `settings` that its `Settings` class declares.
+
+    Subclass it, mark handlers with `director.handles`, and `@register` it so that scenarios can name it.
+    """
 
     class Settings(settings.Settings):
         pass
@@ -40,3 +44,17 @@ class GridActor(Actor):
         """Ask several at once, waiting as long as the farthest needs. The answer of one that is silent is None."""
         patience = max((self.patience(other) or 0.0 for other in others), default=0.0) or None
         return await self.ask_all([(other, token) for other in others], timeout=patience)
+
+    async def order(self, to: Address, order: Token) -> Receipt:
+        """Give an order such as `MoveJob`, and wait for its receipt.
+
+        If a failure keeps the answer away, the receipt is false, although the order may have been carried out.
+        """
+        (answer,) = await self.try_asking_all([to], order)
+        return Receipt(f"{to} does not answer") if answer is None else answer
+
+    def receipt(self, order: Token, subject: str, target: object = "", refusal: str = "") -> Receipt | None:
+        """Record how the order being handled was dealt with. Return the result from the handler, to answer it."""
+        what = type(order).__name__, self.sender, self.address, subject, str(target)
+        self.record("orders", OrderRow(self.now, *what, "refused" if refusal else "done", refusal))
+        return Receipt(refusal) if self.defer() else None

@@ -46,7 +46,11 @@ class WorkerGroup:
 
 @dataclass(frozen=True)
 class ComputeSpec:
-    """Workers are numbered from 0, through the groups as listed."""
+    """A compute element as it was built, which `grid.compute` has under its `address`.
+
+    It stands at `site`, and has `groups` of like workers, each with `workers`, `cores`, `speed` and `memory`. Workers
+    are numbered from 0, through the groups as listed.
+    """
 
     address: Address
     site: str
@@ -57,18 +61,22 @@ class ComputeSpec:
 
     @cached_property
     def workers(self) -> int:
+        """How many workers it has, in all groups."""
         return sum(group.workers for group in self.groups)
 
     @cached_property
     def cores(self) -> int:
+        """How many cores it has, on all workers."""
         return sum(group.workers * group.cores for group in self.groups)
 
     @cached_property
     def has_worker_links(self) -> bool:
+        """Whether any worker has a link of its own."""
         return any(group.bandwidth or group.latency for group in self.groups)
 
     @cached_property
     def has_links(self) -> bool:
+        """Whether data crosses any link between the site's gateway and a worker."""
         return self.has_worker_links or self.backbone is not None
 
     @cached_property
@@ -88,6 +96,7 @@ class ComputeSpec:
         return int(ALL_MEMORY * each * cores // total)
 
     def group_of(self, worker: int) -> WorkerGroup:
+        """The group to which the worker of that number belongs."""
         return self.groups[bisect_right(self._group_ends, worker)]
 
     def speed_for(self, cores: int, memory: int, down: Collection[int] = (), only: float | None = None) -> float:

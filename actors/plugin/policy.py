@@ -2,7 +2,8 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Any, ClassVar, Generic, TypeVar
+from types import GenericAlias
+from typing import Annotated, Any, ClassVar, Generic, TypeVar
 
 import numpy as np
 from pydantic import GetCoreSchemaHandler, ValidationInfo
@@ -10,6 +11,7 @@ from pydantic_core import CoreSchema, core_schema
 
 from actors.plugin import settings
 from actors.plugin.registry import REGISTRY, Registry
+from tokens import Job, JobEnded
 
 
 class Mismatch(ValueError):
@@ -21,7 +23,11 @@ class Mismatch(ValueError):
 
 
 class Policy:
-    """A rule that one actor consults. It gets a read-only view of what that actor knows, and returns a decision."""
+    """A rule that one actor consults. It gets a read-only view of what that actor knows, and returns a decision.
+
+    It has its `settings` and its own generator, `random`. A direct subclass with a new `kind` is a new kind of policy,
+    which an actor takes through a setting of the type `Chosen`.
+    """
 
     kind: ClassVar[str]
     """The key that selects it in a scenario, such as `broker`."""
@@ -40,18 +46,41 @@ class Policy:
         return getattr(self.settings, "period", None) or 0.0
 
 
+class JobPolicy(Policy):
+    """A policy that decides about jobs, and so may want to know how they ended."""
+
+    def on_job_ended(self, job: Job, outcome: JobEnded) -> None:
+        """Called when news of a job's end reaches the policy's actor, if a subclass defines it.
+
+        `outcome` has `status`, `site`, `start` and `finish`.
+        """
+
+    @property
+    def wants_outcomes(self) -> bool:
+        return getattr(self.on_job_ended, "__func__", None) is not JobPolicy.on_job_ended
+
+
 P = TypeVar("P", bound=Policy)
 
 
 @dataclass(frozen=True)
 class Chosen(Generic[P]):
-    """A policy as a scenario selects it. Each actor creates an instance of its own."""
+    """A policy as a scenario selects it, by a name or by `{name: ..., setting: ...}`.
+
+    Declare a setting as `Chosen[MyKind]`, where `MyKind` is a subclass of `Policy` with a `kind`, and call `create`.
+    """
 
     policy: type[P]
     settings: settings.Settings
 
     def create(self, random: np.random.Generator) -> P:
+        """Make an instance that draws from this generator. Each actor has one of its own."""
         return self.policy(self.settings, random)
+
+    def __class_getitem__(cls, base: Any) -> Any:
+        """The annotation carries the kind, from which pydantic, the schema and the forms learn what may be chosen."""
+        alias = GenericAlias(cls, base)
+        return Annotated[alias, PolicyOf(base.kind)] if hasattr(base, "kind") else alias
 
 
 def require(key: str, chosen: Chosen[Any] | None, fits: Callable[[type[Any]], bool], actor: str) -> None:

@@ -62,11 +62,19 @@ NUMBER = Quantity(units.NUMBER)
 LOAD = Quantity(units.SHARE, most=0.999)
 
 Duration = Annotated[float, DURATION]
+"""A setting such as `5 min`, which gives seconds from 0 up."""
 Period = Annotated[float, PERIOD]
+"""A setting such as `5 min`, which gives seconds above 0."""
 Size = Annotated[int, SIZE]
+"""A setting such as `2 GB`, which gives whole bytes."""
 Bandwidth = Annotated[float, BANDWIDTH]
+"""A setting such as `1 Gb/s`, which gives bytes a second."""
 Speed = Annotated[float, SPEED]
+"""A setting such as `1000 MIPS`, which gives flop a second."""
 Length = Annotated[float, LENGTH]
+"""A setting such as `60000 MI`, which gives flop."""
 Count = Annotated[int, COUNT]
+"""A setting that gives a whole number from 1 up."""
 Number = Annotated[float, NUMBER]
+"""A setting that gives a number from 0 up."""
 Load = Annotated[float, LOAD]

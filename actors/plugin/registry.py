@@ -16,7 +16,7 @@ Registered = TypeVar("Registered", bound=type)
 
 
 class PluginError(Exception):
-    """A plug-in cannot be loaded or registered."""
+    """A plug-in cannot be loaded or registered. The message names the file or the class, and the cause."""
 
 
 class Lineage(TypedDict):
@@ -75,9 +75,14 @@ REGISTRY = Registry()
 
 
 def register(cls: Registered) -> Registered:
-    """Let scenarios name this actor type (by its class name), policy or metric (by its `name`)."""
+    """Let scenarios name this actor type (by its class name), policy or metric (by its `name`).
+
+    Use it as a class decorator. Raises `PluginError` if the name is taken or the class is of no such kind.
+    """
     if not isinstance(cls, type) or not (issubclass(cls, Actor) or hasattr(cls, "kind")):
         raise PluginError(f"@register goes on a subclass of Actor or of a policy such as BrokerPolicy, not {cls!r}")
+    if not issubclass(cls, Actor) and cls.kind == ACTOR:
+        raise PluginError(f"the kind of {cls.__name__} cannot be {ACTOR!r}; choose another word")
     if not issubclass(cls, Actor) and "name" not in vars(cls):
         raise PluginError(f'the policy {cls.__name__} needs a name, as in: name = "my-policy"')
     declared = settings_of(cls)
@@ -88,6 +93,19 @@ def register(cls: Registered) -> Registered:
         raise PluginError(f"{cls.__name__} cannot have a setting called {reserved}, which selects it")
     REGISTRY.add(cls)
     return cls
+
+
+def registered_name(cls: type) -> str:
+    """The name by which a scenario selects a class that is given as a value. It is registered if it is not yet.
+
+    A policy without a `name` of its own takes that of its class. Raises ValueError.
+    """
+    if hasattr(cls, "kind") and "name" not in vars(cls):
+        cls.name = cls.__name__  # type: ignore[attr-defined]
+    try:
+        return _kind_and_name(register(cls))[1]
+    except PluginError as error:
+        raise ValueError(str(error)) from None
 
 
 def settings_of(cls: type) -> type[Settings]:

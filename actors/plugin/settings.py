@@ -1,10 +1,12 @@
 """Declared settings: the one source for validation, `gridstage list` and the JSON Schema."""
 
+import json
 import re
 import unicodedata
 from collections.abc import Callable, Iterable, Mapping
 from difflib import get_close_matches
 from functools import cache
+from math import isfinite
 from types import UnionType
 from typing import Annotated, Any, Literal, Union, get_args, get_origin
 
@@ -20,7 +22,10 @@ from pydantic import (
 )
 from pydantic_core import PydanticCustomError
 
+from tokens import Tags
+
 _LONGEST_NAME = 200
+_TYPED_TAG = re.compile(r"true|false|-?(0|[1-9][0-9]{0,17})(\.[0-9]*[1-9])?")
 _UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
 
 
@@ -54,8 +59,30 @@ def _find_peer(name: str, info: ValidationInfo) -> str:
 
 
 Name = Annotated[str, BeforeValidator(clean_name)]
+"""A setting that gives text, even if a file's parser took it for a number."""
 Peer = Annotated[Name, AfterValidator(_find_peer)]
 """Another actor. A file names a neighbour, a service of the model or a full address; the actor gets the address."""
+
+
+def _read_tags(given: Any) -> Any:
+    """A table's cell gives them as text, as in `kind=reco year=2024`."""
+    if not isinstance(given, str):
+        return given
+    pairs = [pair.partition("=") for pair in re.split(r"[\s,;]+", given.strip()) if pair]
+    if not all(key and equals for key, equals, _ in pairs):
+        raise ValueError(f"write tags as names with values, as in kind=reco year=2024, and not {given[:40]!r}")
+    return {key: json.loads(value) if _TYPED_TAG.fullmatch(value) else value for key, _, value in pairs}
+
+
+def _as_tags(given: dict[str, Any]) -> Tags:
+    for key, value in given.items():
+        if not isinstance(value, str | int | float) or (isinstance(value, float) and not isfinite(value)):
+            raise key_error(key, f"the tag {key} must be text, a number, true or false")
+    return Tags(given)
+
+
+Tagging = Annotated[dict[Name, Any], BeforeValidator(_read_tags), AfterValidator(_as_tags)]
+"""The type of a `tags` setting, which gives `tokens.Tags`."""
 
 
 def _check_role(name: str, info: ValidationInfo) -> str:
@@ -69,7 +96,11 @@ Role = Annotated[Name, AfterValidator(_check_role)]
 
 
 class Settings(BaseModel):
-    """Subclass this to declare settings. Unknown keys are refused; the case of keys and keywords is free."""
+    """The base of every declaration of settings, which is a frozen pydantic model.
+
+    An actor or a policy nests a subclass of its base's `Settings`. Unknown keys are refused, and the case of keys and
+    keywords is free.
+    """
 
     model_config = ConfigDict(
         extra="forbid",

@@ -24,7 +24,7 @@ from topologies.reading import count_lines
 from topologies.schema.scenario import WorkloadSpec
 from topologies.schema.workload import JobKeys, Pick, Series, Slack, Work
 
-_NUMBERS = ("length", "estimate", "cores", "memory", "output")
+_PLAIN_KEYS = ("length", "estimate", "cores", "memory", "output", "tags")
 
 
 class JobExpansion:
@@ -97,7 +97,7 @@ class JobExpansion:
 
     def _columns(self, count: int, spec: Work, draws: Draws, place: Place | None) -> dict[str, list[Any]]:
         columns: dict[str, list[Any]] = {"inputs": self._choose_inputs(spec.inputs, draws, count, place)}
-        columns |= {key: draws.values(key, getattr(spec, key), count) for key in _NUMBERS}
+        columns |= {key: draws.values(key, getattr(spec, key), count) for key in _PLAIN_KEYS}
         if isinstance(spec.runtime, dict):
             per_site = {site: time for name, time in spec.runtime.items() for site in self.sites.all([name])}
             self.sites.all(spec.runtime)

@@ -5,6 +5,7 @@ from typing import Any, Literal
 from pydantic import Field
 
 from actors import Count, Name, Settings
+from actors.plugin.settings import Tagging
 
 
 class PartSpec(Settings):
@@ -21,6 +22,7 @@ class SiteKeys(Settings):
 
     vo: Name | None = Field(None, description="Its virtual organisation.")
     parent: Name | None = Field(None, description="The site above it in a hierarchy. Copies take a group's in turn.")
+    tags: Tagging = Field({}, description="Names with values of your own, for plug-ins to read.")
 
 
 class CompositeSpec(Settings):

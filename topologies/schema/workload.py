@@ -9,7 +9,7 @@ from pydantic import BeforeValidator, Discriminator, Field, Tag, model_validator
 from actors import Count, Duration, Name, Number, Period, Settings, Speed
 from actors.plugin.distributions import Distribution, Drawn, by_shape, is_distribution
 from actors.plugin.quantities import COUNT, DURATION, LENGTH, NUMBER, SIZE, WHOLE
-from actors.plugin.settings import as_list
+from actors.plugin.settings import Tagging, as_list
 from topologies.schema.network import DrawnDuration
 
 DrawnSize = Annotated[float | Distribution, Drawn(SIZE)]
@@ -81,6 +81,7 @@ class Work(Settings):
     inputs: NamesOrPick = Field([])
     output: DrawnSize = Field(0, description="Sent to its user's site when it has finished.")
     site: NameOrPick | None = Field(None, description="Pins it.")
+    tags: Tagging = Field({}, description="Names with values of your own, for plug-ins to read.")
 
     @model_validator(mode="after")
     def _takes_some_time(self) -> Self:

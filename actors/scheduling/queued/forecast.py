@@ -62,15 +62,16 @@ class Forecast:
     Backfilling is left out.
     """
 
-    def __init__(self, cores: int, period: float) -> None:
+    def __init__(self, cores: int, period: float, give_up: float) -> None:
         self.cores = cores
-        """Of the workers that are up."""
+        """Of the workers that are up and in service."""
         self.demand = 0
         """Cores held or waited for."""
         self._all_cores = cores
         self._memory_wanted = 0
         self._status: ComputeStatus | None = None
         self._period = period
+        self._give_up = give_up
         self._latency = 0.0
         self._good_until = inf
         self._unreported: dict[str, Dispatched] = {}
@@ -105,6 +106,8 @@ class Forecast:
         has_room = self.demand + cores <= self.cores and self._memory_wanted + memory <= self._memory
         if has_room and not (self._status and self._status.waiting_cores):
             return 0.0, inf
+        if cores > self.cores:  # nobody can say when more workers will be put in service
+            return now + self._give_up, inf
         return self._played(now).ready_at(cores, memory), self._good_until
 
     def busy_cores(self, now: float) -> tuple[tuple[float, int], ...]:

@@ -23,7 +23,9 @@ class Knowledge:
         self.notices: dict[tuple[type[Notice], str], Notice] = {}
         self.load = np.zeros(len(self.elements))
         self.prefetches = np.array(grid.staging_routes.prefetches, dtype=bool)
-        self.forecasts = [Forecast(element.cores, grid.rules.information_period) for element in self.elements]
+        self.forecasts = [
+            Forecast(element.cores, grid.rules.information_period, grid.rules.give_up) for element in self.elements
+        ]
         self._limits_memory = any(group.memory for element in self.elements for group in element.groups)
         self._unreported_at: dict[str, int] = {}
         self._ready = Memo(self._blank_columns, _KINDS_OF_JOB)
@@ -59,4 +61,5 @@ class Knowledge:
     def _changed(self, position: int) -> None:
         for _, good_until in self._ready.values() if self._ready else ():
             good_until[position] = -1.0
-        self.load[position] = self.forecasts[position].demand / self.forecasts[position].cores
+        forecast = self.forecasts[position]
+        self.load[position] = forecast.demand / forecast.cores if forecast.cores else forecast.demand + 1

@@ -12,7 +12,7 @@ from actors.platform.memo import once
 from actors.scheduling.queued.deliveries import Estimate
 from actors.scheduling.queued.knowledge import Knowledge
 from director import tolerance
-from tokens import Address, Job, Locations, Notice
+from tokens import Address, Job, Locations, Notice, Tags
 
 _FOLLOWERS = 2
 N = TypeVar("N", bound=Notice)
@@ -64,18 +64,22 @@ class Offers:
 
     @once
     def load(self) -> Column:
+        """The column of each `Offer.load`."""
         return self._knowledge.load[self.position]
 
     @once
     def wait(self) -> Column:
+        """The column of each `Offer.wait`."""
         return np.maximum(self._knowledge.ready_at(self._job, self.now)[self.position] - self.now, 0.0)
 
     @once
     def staging(self) -> Column:
+        """The column of each `Offer.staging`."""
         return self._estimate.loaded if self._job.inputs else np.zeros(self.position.size)
 
     @once
     def finish(self) -> Column:
+        """The column of each `Offer.finish`."""
         if not self._job.inputs:
             return self.wait + self.run
         on_cores = self._estimate.idle * ~self._knowledge.prefetches[self.position]
@@ -84,6 +88,7 @@ class Offers:
 
     @once
     def burden(self) -> Column:
+        """The column of each `Offer.burden`."""
         if not self._job.inputs or not self._estimate.queueing.any():
             return np.zeros(self.position.size)
         idle, queueing, _ = self._estimate
@@ -98,6 +103,7 @@ class Offers:
 
     @once
     def run(self) -> Column:
+        """The column of each `Offer.run`."""
         job = self._job
         if job.site_runtimes:
             return np.array([job.expected_time(offer.site, offer.speed) for offer in self])
@@ -107,6 +113,7 @@ class Offers:
 
     @once
     def data(self) -> Column:
+        """The column of each `Offer.data`."""
         total = np.zeros(self._knowledge.load.size)
         for file, where in zip(self._job.inputs, self._locations, strict=True):
             total += file.size * self._knowledge.deliveries.holding(where)
@@ -126,14 +133,22 @@ class Offer(Struct, frozen=True):
 
     @property
     def element(self) -> Address:
+        """The address of the compute element."""
         return self.offers._knowledge.elements[self.position].address
 
     @property
     def site(self) -> str:
+        """The name of the element's site."""
         return self.offers._knowledge.elements[self.position].site
 
     @property
+    def tags(self) -> Tags:
+        """The tags of its site."""
+        return self.offers._knowledge.grid.site_tags[self.site]
+
+    @property
     def cores(self) -> int:
+        """How many cores the element has in all."""
         return self.offers._knowledge.elements[self.position].cores
 
     @property

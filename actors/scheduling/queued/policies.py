@@ -1,13 +1,16 @@
 """Where a broker sends a job."""
 
-from actors.plugin.policy import Policy
+from actors.plugin.policy import JobPolicy
 from actors.plugin.registry import register
 from actors.scheduling.queued.offers import Offer, Offers
 from tokens import Job
 
 
-class BrokerPolicy(Policy):
-    """Chooses where a job goes."""
+class BrokerPolicy(JobPolicy):
+    """Chooses the compute element for each job, from the `Offers` of those that could run it.
+
+    Define `choose` and, to learn from experience, `on_job_ended`. It is not asked about a job pinned to one element.
+    """
 
     kind = "broker"
 
