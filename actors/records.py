@@ -19,6 +19,7 @@ class SubmissionRow(NamedTuple):
     origin: str | None
     user: str | None
     workflow: str | None
+    tags: str | None
 
 
 class RequestRow(NamedTuple):
@@ -201,6 +202,24 @@ class PlanRow(NamedTuple):
     finish: float
 
 
+class OrderRow(NamedTuple):
+    time: float
+    order: str
+    sender: str | None
+    receiver: str
+    subject: str
+    target: str
+    status: str
+    reason: str
+
+
+class ResizeRow(NamedTuple):
+    time: float
+    element: str
+    worker: int
+    event: str
+
+
 ROW_TYPES: dict[str, type[NamedTuple]] = {
     "submissions": SubmissionRow,
     "requests": RequestRow,
@@ -222,6 +241,8 @@ ROW_TYPES: dict[str, type[NamedTuple]] = {
     "cancellations": CancellationRow,
     "replications": ReplicationRow,
     "plans": PlanRow,
+    "orders": OrderRow,
+    "resizes": ResizeRow,
 }
 
 KEYWORDS: dict[str, dict[str, tuple[str, ...]]] = {
@@ -235,5 +256,7 @@ KEYWORDS: dict[str, dict[str, tuple[str, ...]]] = {
     "replicas": {"event": ("admitted", "stored", "evicted", "withdrawn", "lost")},
     "reservations": {"aspect": ("cores", "memory", "space", "forward", "back", "both")},
     "routes": {"direction": ("forward", "back", "both")},
+    "orders": {"status": ("done", "refused")},
+    "resizes": {"event": ("draining", "off", "on")},
 }
 """The columns that hold one of a few words."""

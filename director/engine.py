@@ -72,6 +72,8 @@ class Director:
         self._processes: dict[Address, Process] = {}
         self._unstarted: list[Process] = []
         self._active: Process | None = None
+        self._subscribers: dict[type, dict[Address | None, dict[Address, None]]] = {}
+        """By type of token, and then by publisher, or under None for any."""
         self._held: dict[str, None] = {}
         self._ever_held = False
         self._last_posted = 0.0

@@ -4,8 +4,10 @@ import sys
 import pytest
 from hypothesis import HealthCheck, settings
 
+import topologies
 from actors.plugin.registry import REGISTRY
 from gridstage.cli import main
+from gridstage.plugins import load_plugin
 
 
 def pytest_addoption(parser):
@@ -50,3 +52,11 @@ def write(tmp_path):
         return path
 
     return put
+
+
+@pytest.fixture
+def example_plugins(write):
+    """Loads the plug-in of every example that has one."""
+    for path in topologies.examples().values():
+        for source in path.parent.glob("*.py"):
+            load_plugin(write(f"plugins/{source.name}", source.read_text()))

@@ -15,6 +15,8 @@ class Token:
 
     reliable: ClassVar[bool] = False
     """Whether, if the transport loses it, it is sent again once the way is open."""
+    is_published: ClassVar[bool] = True
+    """Whether an actor may subscribe to this type."""
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}()"
@@ -30,6 +32,8 @@ class ServiceToken(Token):
 
 class Message(Struct, Token, frozen=True):
     """The base of the built-in tokens, which are msgspec structs because those are much quicker to make."""
+
+    is_published: ClassVar[bool] = False
 
 
 class ServiceMessage(Message, ServiceToken, frozen=True):

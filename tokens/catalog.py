@@ -1,12 +1,14 @@
 """Files, and the protocol of the replica catalog."""
 
+from typing import ClassVar
+
 from msgspec import Struct
 
 from tokens.base import Address, ServiceMessage
 
 
 class DataFile(Struct, frozen=True, gc=False):
-    """A logical file and its size in bytes."""
+    """A logical file, with its `name` and its `size` in bytes. A job's `inputs` and `grid.files` hold these."""
 
     name: str
     size: int
@@ -26,20 +28,24 @@ class ResolveFiles(ServiceMessage, frozen=True):
 
 
 class FilesResolved(ServiceMessage, frozen=True):
-    """One entry for each file asked about, in the same order."""
+    """The catalog's answer to `ResolveFiles`. It has `locations` for each file asked about, in the same order."""
 
     locations: tuple[Locations, ...]
 
 
 class ReplicaAdded(ServiceMessage, frozen=True):
-    """A storage element now holds the whole of a file."""
+    """The storage `element` now holds the whole of the `file` of that name. The catalog gets this, and publishes it."""
+
+    is_published: ClassVar[bool] = True
 
     file: str
     element: Address
 
 
 class ReplicaRemoved(ServiceMessage, frozen=True):
-    """A storage element has evicted or lost its replica of a file."""
+    """The storage `element` has evicted or lost its replica of `file`. The catalog gets this, and publishes it."""
+
+    is_published: ClassVar[bool] = True
 
     file: str
     element: Address

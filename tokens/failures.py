@@ -65,6 +65,8 @@ class Entrusted(ServiceMessage, frozen=True):
     """When the element should have it. None if it has only gone to that element's site, to be scheduled there."""
     held: tuple[tuple[Address, str], ...] = ()
     """The bookings to cancel if it is lost."""
+    is_move: bool = False
+    """Whether it only goes from one element's queue to another's, which is no new attempt."""
 
 
 class Checkpointed(ServiceMessage, frozen=True):

@@ -22,6 +22,7 @@ class ReplicaCatalog(GridActor):
         super().__init__(**given)
         self._locations: dict[str, Locations] = {}
         """Of the files that have been asked about or copied. The others are where the scenario put them."""
+        self._subscribers = {kind: self.subscribers(kind) for kind in (ReplicaAdded, ReplicaRemoved)}
 
     @handles(ResolveFiles)
     def on_resolve(self, request: ResolveFiles) -> FilesResolved:
@@ -38,6 +39,8 @@ class ReplicaCatalog(GridActor):
         self._locations[news.file] = Locations(where.masters, replicas)
         if self.settings.parent is not None:
             self.send(self.settings.parent, news)
+        elif self._subscribers[type(news)]:
+            self.publish(news)
 
     def _locate(self, file: str) -> Locations:
         where = self._locations[file] = Locations(self.grid.masters[file])

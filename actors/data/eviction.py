@@ -9,6 +9,8 @@ from actors.plugin.registry import register
 
 
 class CachedFile(NamedTuple):
+    """A replica in a storage element's cache, with its `name`, its `size` in bytes, and how it has been used."""
+
     name: str
     size: int
     arrival: int
@@ -19,7 +21,7 @@ class CachedFile(NamedTuple):
 
 
 class EvictionPolicy(Policy):
-    """Says which replicas make way for a new one."""
+    """Says which replicas make way for a new one. Define `victims` or, if one key orders them, `rank`."""
 
     kind = "eviction"
     rank: Callable[[CachedFile], Any] | None = None

@@ -18,11 +18,15 @@ _FORGOTTEN = 1 / 256
 
 
 class Copy(NamedTuple):
+    """A replication policy's decision that this `file` is to be copied to the cache of this `site`."""
+
     file: DataFile
     site: str
 
 
 class ReplicationPolicy(Policy):
+    """Decides when a file is copied to a site without a job asking for it. Define `on_request` or `on_period`."""
+
     kind = "replication"
     level: ClassVar[Literal["grid", "requester", "holder"] | None] = "grid"
     """Whose service hears of a remote request: the grid's, or that of the site that wants or that has the file."""
@@ -33,6 +37,7 @@ class ReplicationPolicy(Policy):
 
     @property
     def period(self) -> float:
+        """The seconds between two calls of `on_period`."""
         return self.settings.period or _PERIOD
 
     def on_request(self, request: RemoteRequest, above: list[str], now: float) -> Iterable[Copy]:

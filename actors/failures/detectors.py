@@ -15,6 +15,8 @@ from actors.plugin.registry import register
 
 
 class Detector(Policy):
+    """Decides when a watcher suspects an element whose heartbeats have stopped. Define `deadline`."""
+
     kind = "detection"
     polls: ClassVar[bool] = False
     """Whether watchers ask. Else elements send heartbeats, and `deadline` judges their silence."""

@@ -12,7 +12,7 @@ from actors.platform.memo import Memo
 from actors.platform.rules import Rules
 from actors.platform.staging_routes import StagingRoutes
 from actors.platform.topology import Topology
-from tokens import Address, DataFile, Endpoint, Job
+from tokens import Address, DataFile, Endpoint, Job, Tags
 
 Scope: TypeAlias = str | tuple[str, str | None] | None
 """Whom a service is for: a site, ("vo", name), ("user", name or None for the default one), or None for the grid."""
@@ -60,6 +60,7 @@ class Platform:
     """Each site's virtual organisation."""
     user_vos: Mapping[str, Sequence[str]]
     """For the users that have any, primary first."""
+    site_tags: Mapping[str, Tags]
 
     @cached_property
     def fitting(self) -> Fitting:
@@ -68,6 +69,7 @@ class Platform:
 
     @cached_property
     def staging_routes(self) -> StagingRoutes:
+        """The ways of inputs to each compute element, as the built-in estimates need them."""
         caches = {site: max(own, key=lambda each: each.capacity) for site, own in self._storage_by_site.items() if own}
         caches, prefetches = caches if self.rules.cache else {}, self.rules.prefetch != "none"
         return StagingRoutes(self.topology, self.fitting.elements, self.storage, caches, prefetches)
@@ -77,6 +79,7 @@ class Platform:
         return self._sites[address]
 
     def storage_at(self, site: str) -> list[Address]:
+        """The addresses of the site's storage elements."""
         return [element.address for element in self._storage_by_site[site]]
 
     def home_of(self, job: Job) -> str:
@@ -87,7 +90,13 @@ class Platform:
         """The actor for that scope that has a role, or else the first of a type, given as a class or by its name."""
         return self._services.get((kind, scope))
 
+    def user_interface(self, user: str | None = None) -> Address:
+        """The actor that takes a `SubmitJob` for that user's jobs, in any model."""
+        scopes: list[Scope] = [("user", user), self.users.get(user or "", self.services), None]
+        return next(filter(None, (self.service("UserInterface", scope) for scope in scopes)))
+
     def scope_of(self, address: Address) -> Scope:
+        """Whom the service at this address is for."""
         return self._scopes.get(address)
 
     def endpoint(self, name: str) -> Endpoint:
@@ -107,6 +116,7 @@ class Platform:
         return self.topology.between(source, destination).latency if source and destination else 0.0
 
     def round_trip(self, one: Address, other: Address) -> float:
+        """How long a token and its answer take between two actors, by the usual routes."""
         return self.latency(one, other) + self.latency(other, one)
 
     def quickest_first(self, file: DataFile, holders: Iterable[Address], destination: Endpoint) -> list[Address]:

@@ -9,6 +9,7 @@ from actors.records import AttemptRow, EdgeRow, RequestRow, SubmissionRow
 from director import not_after
 from gridstage.analysis.jobs import file_table, job_table
 from gridstage.analysis.summary import summarise
+from gridstage.results.formats import TABLE_TYPES
 from gridstage.results.reading import read_results
 from gridstage.results.run import RunData
 from gridstage.results.tables import Table
@@ -32,6 +33,7 @@ def _from_format_1(run: RunData) -> RunData:
     Its figures stay as they were stored. Those that it lacked are added, by its way of counting from time 0.
     """
     grid, workload, tables = run.scenario.grid, run.scenario.workload, dict(run.tables)
+    tables |= {name: Table(row_type) for name, row_type in TABLE_TYPES.items() if name not in tables}
     jobs = {job.name: job for job in (*workload.jobs, *workload.tasks())} | _extra_jobs(run)
     jobs = dict(sorted(jobs.items(), key=lambda each: each[1].submit))
     tables["submissions"] = Table(SubmissionRow, (SubmissionRow._make(submission_cells(job)) for job in jobs.values()))

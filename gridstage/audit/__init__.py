@@ -10,6 +10,7 @@ from gridstage.audit import (
     figures,
     jobs,
     network,
+    orders,
     precedence,
     references,
     reservations,
@@ -39,6 +40,7 @@ RULES = (
     "leak",
     "on-time",
     "dead",
+    "orders",
     "summary",
 )
 _CHECKS: tuple[Callable[[Evidence], Iterable[Violation]], ...] = (
@@ -50,6 +52,7 @@ _CHECKS: tuple[Callable[[Evidence], Iterable[Violation]], ...] = (
     storage.check,
     reservations.check,
     failures.check,
+    orders.check,
     figures.check,
 )
 _SHOWN_FOR_EACH_RULE = 10

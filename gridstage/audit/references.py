@@ -11,7 +11,7 @@ def check(evidence: Evidence) -> Iterator[Violation]:
     try:
         grid, jobs = evidence.grid, evidence.demands
     except ValueError as error:
-        yield Violation("records", None, ("submissions.csv",), f"its site_runtimes cannot be read: {error}")
+        yield Violation("records", None, ("submissions.csv",), f"its site_runtimes or tags cannot be read: {error}")
         return
     tasks = {name for name, job in jobs.items() if job.task is not None}
     sites, elements = set(grid.sites), {None, *grid.compute, *grid.storage}

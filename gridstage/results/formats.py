@@ -11,7 +11,7 @@ FORMAT = 2
 TABLE_TYPES: dict[str, Any] = {**ROW_TYPES, "jobs": JobRow, **USAGE_TYPES}
 """The row of each table of Gridstage's own."""
 
-_ADDED_IN_2 = ("submissions", "requests", "edges", "files")
+_ADDED_IN_2 = ("submissions", "requests", "edges", "files", "orders", "resizes")
 _AttemptRow1 = cast(Any, NamedTuple)("AttemptRow", list(get_type_hints(AttemptRow).items())[:-1])
 TABLE_TYPES_1 = {name: row for name, row in TABLE_TYPES.items() if name not in _ADDED_IN_2}
 TABLE_TYPES_1 |= {"jobs": EndingRow, "attempts": _AttemptRow1}

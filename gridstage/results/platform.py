@@ -10,7 +10,7 @@ from msgspec import Struct
 from actors import NIC, ComputeSpec, Hop, Link, Platform, StorageSpec, Topology, WorkerGroup
 from actors.platform.links import Sharing
 from gridstage.results.tables import Table
-from tokens import DataFile
+from tokens import DataFile, Tags
 from topologies import Scenario
 from topologies.expansion.layout import rules_of
 from topologies.expansion.network import background_of
@@ -84,6 +84,7 @@ class PlatformRecord(Struct):
     routes: list[_Route]
     """Those of the declared routes that the run's transfers, its services, its users or a drawing may have used."""
     actors: list[WiredActor]
+    site_tags: dict[str, dict[str, Any]] = {}
 
     @classmethod
     def of(cls, scenario: Scenario, transfers: Iterable[tuple[Any, ...]]) -> "PlatformRecord":
@@ -113,6 +114,7 @@ class PlatformRecord(Struct):
                 if (hops := grid.topology.declared(*pair)) is not None
             ],
             actors=wiring_of(scenario),
+            site_tags={site: dict(tags) for site, tags in grid.site_tags.items() if tags},
         )
 
     def built(self, scenario: Scenario, files: Table[Any]) -> Platform:
@@ -151,6 +153,7 @@ class PlatformRecord(Struct):
             roles=(),
             vos=self.vos,
             user_vos=self.user_vos,
+            site_tags={site: Tags(self.site_tags.get(site, ())) for site in self.vos},
         )
 
 

@@ -8,6 +8,8 @@ from typing import Any, NamedTuple
 from actors import Platform
 from actors.records import TransferRow
 from gridstage.results.derived import JobRow
+from gridstage.results.formatting import figure
+from gridstage.results.notebook import html_table
 from gridstage.results.platform import PlatformRecord
 from gridstage.results.submitted import submitted_jobs, submitted_workflows
 from gridstage.results.tables import Table
@@ -66,6 +68,16 @@ class RunData:
         if name not in tables:
             raise AttributeError(f"there is no table {name!r}; there are {', '.join(tables)}")
         return tables[name]
+
+    def _repr_html_(self) -> str:
+        numbers = [(key, value) for key, value in self.summary.items() if isinstance(value, int | float)]
+        rows = [(key, figure(value)) for key, value in numbers if key not in ("format", "seed")]
+        title = f"{self.scenario.name}, seed {self.scenario.seed}"
+        notes = [
+            *self.summary.get("notes", ()),
+            f"Times are seconds and sizes bytes. Tables: {', '.join(self.tables)}.",
+        ]
+        return html_table(title, ("figure", "value"), rows, notes)
 
     def __repr__(self) -> str:
         return f"<Results of {self.scenario.name}: {self.summary['jobs_done']:,} of {len(self.jobs):,} jobs done>"

@@ -12,6 +12,7 @@ from pydantic import BaseModel, ValidationError
 
 from gridstage.results.folders import scratch_in
 from gridstage.results.formatting import columns, figure
+from gridstage.results.notebook import html_table
 from gridstage.results.reading import read_table
 from gridstage.results.tables import Table
 from gridstage.results.writing import REPORT, require_no_other_report
@@ -122,6 +123,11 @@ class StudyResults:
         for label, (*settings, metric, count, mean, low, high) in zip(labels, self.cells, strict=False):
             interval = "exact" if label in exact and count else interval_text(low, high)
             yield *settings, metric, count, figure(mean, self.units[metric]), interval
+
+    def _repr_html_(self) -> str:
+        header = *self.factors, "metric", "runs", "mean", f"{self.level * 100:g}% interval"
+        failed = [f"Failed: {cell}, seed {seed}: {error}" for cell, seed, error, _ in self.failures]
+        return html_table(self.name, header, self.means_as_text(), [*failed, *self.notes, *self.verdicts])
 
     def __str__(self) -> str:
         return self.report(_SHOWN)

@@ -7,7 +7,7 @@ from typing import Any
 import msgspec
 
 from gridstage.results.tables import Table
-from tokens import DataFile, Edge, Job, Task, Workflow
+from tokens import DataFile, Edge, Job, Tags, Task, Workflow
 from topologies.expansion.graphs import parents_first
 
 
@@ -47,4 +47,5 @@ def _job(row: Any, inputs: tuple[DataFile, ...]) -> Job:
     work = row.length, row.runtime, times, row.estimate, row.estimate_speed
     place = row.deadline, row.site, row.origin, row.user
     task = None if row.workflow is None else Task(row.workflow)
-    return Job(row.job, row.submit, *work, row.cores, row.memory, inputs, row.output, *place, task=task)
+    labels: dict[str, Any] = {"tags": Tags(msgspec.json.decode(row.tags, type=dict))} if row.tags else {}
+    return Job(row.job, row.submit, *work, row.cores, row.memory, inputs, row.output, *place, task=task, **labels)

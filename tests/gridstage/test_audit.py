@@ -194,7 +194,7 @@ def test_a_task_that_runs_ahead_of_its_data_is_caught(tamper, handoff):
 
 
 def test_every_rule_is_shown_to_fail():
-    assert {"dead", "precedence", *(rule for rule, _ in TAMPERING + RESERVATION_TAMPERING)} == set(RULES)
+    assert {"dead", "precedence", "orders", *(rule for rule, _ in TAMPERING + RESERVATION_TAMPERING)} == set(RULES)
 
 
 def test_finishing_too_soon_after_a_late_input_is_caught():

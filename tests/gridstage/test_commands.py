@@ -37,9 +37,9 @@ def test_list_shows_declared_settings(cli):
     assert all(name in output for name in ("edgsim", "earliest-finish", "lfu", "easy"))
 
 
+@pytest.mark.usefixtures("example_plugins")
 def test_the_schema_accepts_our_files_and_catches_a_typo(cli):
-    cli("new", "plugin", "p")
-    schema = json.loads(cli("schema", "--plugin", "p/prices.py")[1])
+    schema = json.loads(cli("schema")[1])
     jsonschema.Draft202012Validator.check_schema(schema)
     validator = jsonschema.Draft202012Validator(schema)
     for path in [*topologies.examples().values(), *(ROOT / "tests/cases/core").glob("*.yaml")]:

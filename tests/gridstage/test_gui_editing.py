@@ -42,7 +42,7 @@ def resolved(scenario):
     return actors, scenario.spec.model_dump(exclude={"sites", "composites"}), list(scenario.workload.jobs)
 
 
-@pytest.mark.usefixtures("prices")
+@pytest.mark.usefixtures("example_plugins")
 @pytest.mark.parametrize("example", topologies.examples())
 def test_a_saved_example_is_the_example(workspace, example):
     draft, expected = Draft(workspace, f"example:{example}"), resolved(topologies.load(f"example:{example}"))

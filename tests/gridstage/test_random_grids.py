@@ -22,5 +22,5 @@ def test_the_run_ends_the_audit_is_clean_and_the_digest_repeats(scenario):
         stored = gridstage.Results.load(Path(scratch, "out"))
         assert (stored.summary, stored.tables) == (results.summary, results.tables)
         twin = Path(scratch, "twin.xml")
-        twin.write_text(topologies.converted(stored.scenario, twin))
+        twin.write_text(topologies.converted(topologies.load(Path(scratch, "out", "scenario.yaml")), twin))
         assert gridstage.run(twin).summary["digest"] == results.summary["digest"]

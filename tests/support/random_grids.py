@@ -8,9 +8,10 @@ from functools import cache
 from itertools import combinations
 
 from hypothesis import strategies as st
+from meddlers import Meddler
 
 import topologies
-from actors.plugin.registry import REGISTRY
+from actors.plugin.registry import REGISTRY, registered_name
 from topologies.documents.files import read_document
 
 
@@ -143,6 +144,7 @@ def jobs(sites, files):
         site=site,
         origin=site,
         user=pick("u"),
+        tags=pick({"kind": "x y", "Year": 7}),
     )
     return st.tuples(work, series, rest).map(lambda parts: parts[0] | parts[1] | parts[2])
 
@@ -218,7 +220,9 @@ def scenarios(draw):
         for actors in (site["actors"] for site in sites.values() if "ce2" in site["actors"] and draw(st.booleans())):
             actors["ce2"] = draw(TIME_SHARED)
     for name in names:
-        sites[name] |= draw(keys(vo=pick("north", "south")))
+        sites[name] |= draw(keys(vo=pick("north", "south"), tags=pick({"tier": 1.5})))
+    if draw(st.booleans()):
+        sites[draw(pick(*names))]["actors"]["meddler"] = {"type": Meddler}
     vos = sorted({site["vo"] for site in sites.values() if "vo" in site and "dgridsim" not in model})
     network = draw(networks(names))
     stores = [name for name in names if "se" in sites[name]["actors"]]
@@ -247,7 +251,7 @@ def scenarios(draw):
 
 def with_short_times(scenario):
     """Watching a grid for 10 million seconds is slow, and shows nothing new."""
-    return json.loads(json.dumps(scenario).replace("10000000.0", "70"))
+    return json.loads(json.dumps(scenario, default=registered_name).replace("10000000.0", "70"))
 
 
 def with_polls_that_can_succeed(scenario):

@@ -27,9 +27,22 @@ def overridden(document: Map, overrides: list[tuple[str, Any]], folder: Path = P
         limits.within(limits.NESTING, len(steps), "levels of nesting", place)
         if not all(steps) or steps[0].lower() == "include":
             raise ScenarioError("this key cannot be set; write a dotted path such as sites.ral.with.workers", place)
+        if [fold(step) for step in steps] == ["workload", "table"] and hasattr(value, "to_dict"):
+            _replace_table(result, tree_of(value, place), place)
+            continue
         _set(result, steps, tree_of(value, place), place, SCENARIO)
     relocate_inputs(result, folder.absolute().joinpath)
     return result
+
+
+def _replace_table(document: Map, jobs: Map, place: Place) -> None:
+    """A DataFrame has no file, so its rows join the listed jobs, and are stored with them."""
+    _set(document, ["workload", "table"], "", place, SCENARIO)
+    _set(document, ["workload", "table"], None, place, SCENARIO)
+    listed = document["workload"].get("jobs") or Map(place)
+    for name, keys in jobs.items():
+        listed.add(name, keys, place)
+    _set(document, ["workload", "jobs"], listed, place, SCENARIO)
 
 
 def _set(node: Map | Seq, steps: list[str], value: Any, place: Place, shape: Shape) -> None:

@@ -6,9 +6,11 @@ from typing import Any
 
 import numpy as np
 
+from actors.plugin.registry import registered_name
 from actors.plugin.settings import fold
+from topologies.documents.frames import frame_entries
 from topologies.documents.graphs import workflow_keys
-from topologies.errors import Place, ScenarioError
+from topologies.errors import Place, ScenarioError, blaming
 
 
 class Map(dict[str, Any]):
@@ -70,6 +72,12 @@ def tree_of(value: Any, place: Place) -> Any:
     """A copy of nested values in which those without a place get `place`."""
     if isinstance(value, np.ndarray | np.generic):
         value = value.tolist()
+    if isinstance(value, type):
+        with blaming(place, value.__name__):
+            value = registered_name(value)
+    elif hasattr(value, "to_dict") and hasattr(value, "columns"):  # a pandas DataFrame, likewise without an import
+        with blaming(place, "DataFrame"):
+            value = frame_entries(value)
     if hasattr(value, "is_directed"):  # a networkx graph; importing networkx to ask would slow every start
         if not value.is_directed():
             raise ScenarioError("a workflow's graph must be directed", place)

@@ -12,6 +12,7 @@ from actors.platform.grid import DEFAULT_VO
 from actors.platform.rules import RecoverySettings
 from actors.plugin.registry import REGISTRY, Registry
 from actors.plugin.settings import fold
+from tokens import Tags
 from topologies import limits
 from topologies.documents.tree import Map, place_of
 from topologies.errors import ScenarioError, blaming
@@ -90,6 +91,7 @@ def expand(spec: ScenarioSpec, document: Map, model: Map, registry: Registry, no
         users=users.sites,
         vos=vos,
         user_vos=users.vos,
+        site_tags={site: Tags(own.tags) for members, own, _ in expansion.keys for site in members},
         rules=rules_of(spec),
         parents=expansion.parents(spec.network.tiers),
         roles=tuple(wiring.roles.values()),

@@ -9,7 +9,7 @@ from topologies.readers.tables import TableLayout, read_table
 from topologies.schema.validation import validate
 from topologies.schema.workload import JobKeys
 
-_TEXT = ("name", "inputs", "site", "origin", "user")
+_TEXT = ("name", "inputs", "site", "origin", "user", "tags")
 _LAYOUT = TableLayout("name", tuple(JobKeys.model_fields), _TEXT, wanted="name, and length or runtime")
 
 

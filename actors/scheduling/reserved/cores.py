@@ -15,7 +15,7 @@ _SHORTEST = 2e-7
 
 
 class Window(NamedTuple):
-    """A time for which a job could have cores."""
+    """A time from `start` until `end` for which a job could have cores of `element`, which run at `speed`."""
 
     element: ComputeSpec
     shares: tuple[tuple[int, int], ...]
@@ -26,6 +26,7 @@ class Window(NamedTuple):
 
     @property
     def site(self) -> str:
+        """The site of its element."""
         return self.element.site
 
     @property

@@ -14,6 +14,8 @@ from tokens import Address
 
 
 class DataPolicy(Policy):
+    """Chooses the sources and paths of files in the models with reservations. Define `route`."""
+
     kind = "data_scheduler"
     whole_batch = False
     """Whether it gets the files of all waiting requests together, and not those of one request at a time."""

@@ -13,6 +13,7 @@ from actors.platform.grid import Platform
 from actors.plugin.policy import require
 from actors.plugin.registry import register
 from actors.plugin.settings import Role
+from actors.scheduling.queued.feedback import Learner
 from actors.scheduling.queued.knowledge import Knowledge
 from actors.scheduling.queued.policies import BrokerPolicy
 from actors.scheduling.reserved.cores import Cores
@@ -24,7 +25,7 @@ from tokens import DataFile, Job, Locations, Notice, Order, PlaceJob, Queued, Re
 
 
 @register
-class JobRouter(Scheduler):
+class JobRouter(Scheduler, Learner):
     """Chooses a site for each job from the tables that sites push. The site's own scheduler admits or rejects it."""
 
     class Settings(Scheduler.Settings):
@@ -73,6 +74,7 @@ class JobRouter(Scheduler):
 
         requests = {}
         for request, _ in batch:
+            self.await_outcome(request.job, request.report_to)
             if self._knowledge.availability.candidates(request.job).positions.size:
                 requests[request.job.name] = request  # a later attempt replaces an earlier one
             elif self.grid.fitting.could_run(request.job):

@@ -18,6 +18,7 @@ from actors.plugin.policy import Mismatch, require
 from actors.plugin.registry import register
 from actors.plugin.settings import Peer, Role
 from actors.scheduling.availability import Availability
+from actors.scheduling.queued.feedback import Learner
 from actors.scheduling.reserved.booker import MOST_TRIES, combined
 from actors.scheduling.reserved.buddies import Buddies
 from actors.scheduling.reserved.choices import Choices
@@ -69,7 +70,7 @@ class _Admission:
 
 
 @register
-class JobScheduler(Scheduler):
+class JobScheduler(Scheduler, Learner):
     """Admits a job if it can reserve its cores and its data in time, and else rejects it or passes it on."""
 
     class Settings(Scheduler.Settings):
@@ -153,6 +154,8 @@ class JobScheduler(Scheduler):
 
     async def schedule(self, batch: Sequence[Queued], locations: dict[str, Locations]) -> None:
         requests = {each.request.job.name: each.request for each in batch}
+        for request in requests.values():
+            self.await_outcome(request.job, request.report_to)
         for index, job in enumerate(self.policy.order([request.job for request in requests.values()])):
             if index:
                 await self.let_settle()

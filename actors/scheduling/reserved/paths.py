@@ -137,6 +137,7 @@ class Paths:
         return ReservedFlow(name, hops, flow.rate, flow.start, flow.end, arrival, self.scheduler)
 
     def give_back(self, need: Need) -> None:
+        """Undo every `take` for this need."""
         while need.taken:
             self._view.drop(need.taken.pop()[2])
 

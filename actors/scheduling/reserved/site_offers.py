@@ -16,7 +16,7 @@ from tokens import Endpoint, Job, Locations
 
 
 class SiteOffers(Offers):
-    """Offers whose figures come from reservation tables."""
+    """The `Offers` of Model I, whose figures come from reservation tables and which also know completion times."""
 
     def __init__(
         self,
@@ -50,14 +50,17 @@ class SiteOffers(Offers):
 
     @once
     def load(self) -> Column:
+        """The seconds that are reserved from now on, for each core."""
         return np.array([cores.load(self.now) for cores, _ in self._elements])
 
     @once
     def wait(self) -> Column:
+        """The seconds until the earliest fit begins."""
         return np.maximum(self.completion - self.run - self.now, 0.0)
 
     @once
     def finish(self) -> Column:
+        """The seconds until the job would finish, if it first waits and then stages its inputs."""
         return self.wait + self.staging + self.run
 
     @once

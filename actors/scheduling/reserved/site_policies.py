@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from math import inf
 
-from actors.plugin.policy import Policy
+from actors.plugin.policy import JobPolicy
 from actors.plugin.quantities import Period
 from actors.plugin.registry import register
 from actors.scheduling.queued.offers import Offer
@@ -12,7 +12,7 @@ from actors.scheduling.reserved.window_policies import by_deadline
 from tokens import Job
 
 
-class BookingBrokerPolicy(Policy):
+class BookingBrokerPolicy(JobPolicy):
     """As a BrokerPolicy, for a broker that knows reservation tables."""
 
     kind = "broker"

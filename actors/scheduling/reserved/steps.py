@@ -76,7 +76,7 @@ class SubmissionService(GridActor):
 
 @register
 class DispatchService(GridActor):
-    """Sends on the orders that start what has been scheduled."""
+    """Sends on the orders that start what a scheduler has reserved, in the models with reservations."""
 
     @handles(Dispatch)
     def on_dispatch(self, dispatch: Dispatch) -> None:

@@ -5,7 +5,7 @@ from typing import Self
 
 from pydantic import Field, model_validator
 
-from actors.plugin.policy import Policy
+from actors.plugin.policy import JobPolicy
 from actors.plugin.quantities import Count, Number, Period
 from actors.plugin.registry import register
 from actors.scheduling.reserved.choices import Choices
@@ -17,7 +17,7 @@ def by_deadline(jobs: Iterable[Job]) -> list[Job]:
     return sorted(jobs, key=lambda job: (job.deadline is None, job.submit + (job.deadline or 0.0)))
 
 
-class WindowPolicy(Policy):
+class WindowPolicy(JobPolicy):
     needs_paths = False
     """Whether it weighs free bandwidth, which only a scheduler that books cores and paths together knows."""
     migrates = False
@@ -32,19 +32,19 @@ class WindowPolicy(Policy):
 
 
 class CoreBrokerPolicy(WindowPolicy):
-    """Chooses among all the grid's cores."""
+    """Chooses among all the grid's cores, in Models II and III. Define `rank`, which gets the job's `Choices`."""
 
     kind = "broker"
 
 
 class SiteSchedulerPolicy(WindowPolicy):
-    """Chooses among one site's cores."""
+    """Chooses among one site's cores, in Model I. Define `rank`, which gets the job's `Choices`."""
 
     kind = "site_scheduler"
 
 
 class BuddySchedulerPolicy(SiteSchedulerPolicy):
-    """For a site that passes a job without a window to a buddy."""
+    """A site scheduler for Model IV, where a site passes a job for which `rank` gives no window to a buddy."""
 
     migrates = True
 

@@ -26,7 +26,10 @@ class Fit(NamedTuple):
 
 
 class Board:
-    """Tasks are numbers. Columns have a value for each of the `pools`."""
+    """A planner's view of one workflow: its `jobs`, the `pools` of like cores, and what has been `taken` so far.
+
+    Tasks are numbers. Columns have a value for each of the pools.
+    """
 
     def __init__(
         self,
@@ -62,6 +65,7 @@ class Board:
 
     @property
     def finish(self) -> float:
+        """When the last of the placed tasks finishes."""
         return max(fit.finish for fit in self.taken.values())
 
     def parents(self, task: int) -> list[tuple[int, int]]:
@@ -69,6 +73,7 @@ class Board:
         return [(each, size) for each, _, size, _ in self.workflow.into[task] if each is not None and each in self.jobs]
 
     def children(self, task: int) -> list[tuple[int, int]]:
+        """Those of its children that are to be placed, each with the size of its edge."""
         return [(each, size) for _, each, size, _ in self.workflow.out_of[task] if each in self.jobs]
 
     def sources(self, task: int) -> list[tuple[float, int, int]]:
@@ -85,6 +90,7 @@ class Board:
         return float(self.times[task][able] @ self._cores[able] / self._cores[able].sum())
 
     def mean_transfer(self, size: int) -> float:
+        """The seconds that this many bytes take, as a mean over the pairs of sites with cores."""
         latency, pace = self.costs.mean_transfer
         return latency + size * pace
 
@@ -110,9 +116,11 @@ class Board:
         return next(fit for fit in fits if fit.finish <= soonest + tolerance(soonest))
 
     def is_free(self, fit: Fit) -> bool:
+        """Whether the cores of a fit are still free for all its time."""
         return self._plan.are_free(fit.cores, fit.start, fit.finish)
 
     def take(self, fit: Fit) -> None:
+        """Place a task. Raises ValueError if it is placed already, its cores are taken, or a parent is not placed."""
         self._require_parents(fit.task)
         if fit.task in self.taken or not self.is_free(fit):
             raise ValueError(f"{self.jobs[fit.task].name} is placed twice, or on cores that are taken")
