@@ -21,6 +21,7 @@ class SubmissionRow(NamedTuple):
     workflow: str | None
     recorded_wait: float | None
     stream: float | None
+    tags: str | None
 
 
 class OutputRow(NamedTuple):
@@ -249,6 +250,24 @@ class PlanRow(NamedTuple):
     finish: float
 
 
+class OrderRow(NamedTuple):
+    time: float
+    order: str
+    sender: str | None
+    receiver: str
+    subject: str
+    target: str
+    status: str
+    reason: str
+
+
+class ResizeRow(NamedTuple):
+    time: float
+    element: str
+    worker: int
+    event: str
+
+
 ROW_TYPES: dict[str, type[NamedTuple]] = {
     "submissions": SubmissionRow,
     "requests": RequestRow,
@@ -275,6 +294,8 @@ ROW_TYPES: dict[str, type[NamedTuple]] = {
     "cancellations": CancellationRow,
     "replications": ReplicationRow,
     "plans": PlanRow,
+    "orders": OrderRow,
+    "resizes": ResizeRow,
 }
 
 KEYWORDS: dict[str, dict[str, tuple[str, ...]]] = {
@@ -290,5 +311,7 @@ KEYWORDS: dict[str, dict[str, tuple[str, ...]]] = {
     "tape": {"action": ("recall", "write")},
     "reservations": {"aspect": ("cores", "memory", "space", "forward", "back", "both")},
     "routes": {"direction": ("forward", "back", "both")},
+    "orders": {"status": ("done", "refused")},
+    "resizes": {"event": ("draining", "off", "on")},
 }
 """The columns that hold one of a few words."""

@@ -18,7 +18,7 @@ class NewFile(Struct, frozen=True, gc=False):
 
 
 class CreateFile(ServiceMessage, frozen=True):
-    """Orders a site's NIC, `grid.nics[site]`, to write a new file. One who asks is answered by `FileCreated`.
+    """Orders a site's NIC, `grid.nics[site]`, to write a new file. Its `Receipt` comes once the file is stored.
 
     The write waits for room. The file then joins the catalog, and jobs can name it as an input.
     """
@@ -38,29 +38,13 @@ class CreateFile(ServiceMessage, frozen=True):
     """The dispatch that made it, which tells an order that is repeated from that of a later attempt."""
 
 
-class FileCreated(ServiceMessage, frozen=True):
-    """Answers `CreateFile` once the file is stored or, with a `refusal` that says why, once it cannot be."""
-
-    file: DataFile
-    site: str
-    refusal: str = ""
-
-
 class Fetch(ServiceMessage, frozen=True):
-    """Orders a site's NIC, `grid.nics[site]`, to copy a file to its cache. One who asks is answered by `Fetched`.
+    """Orders a site's NIC, `grid.nics[site]`, to copy a file to its cache. Its `Receipt` comes once it is there.
 
     The copy can be evicted like any other. If no room can be made for it now, the order is refused.
     """
 
     file: DataFile
-
-
-class Fetched(ServiceMessage, frozen=True):
-    """Answers `Fetch` once the site has the file or, with a `refusal` that says why, once it cannot get it."""
-
-    file: DataFile
-    site: str
-    refusal: str = ""
 
 
 class Protect(Message, frozen=True):

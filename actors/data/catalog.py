@@ -46,6 +46,7 @@ class ReplicaCatalog(GridActor):
         super().__init__(**given)
         self._register = Register(self.grid)
         self._passed_on: deque[tuple[Address, Question | None]] = deque()
+        self._subscribers = {kind: self.subscribers(kind) for kind in (ReplicaAdded, ReplicaRemoved)}
 
     @cached_property
     def _manager(self) -> DataManager:
@@ -82,6 +83,8 @@ class ReplicaCatalog(GridActor):
             self.send(self.settings.parent, news)
         elif entry.observers or entry.has_lifetime:
             self._manager.on_copy_changed(entry, news.element)
+        if self.settings.parent is None and self._subscribers[type(news)]:
+            self.publish(news)
         self._register.changed(entry)
 
     @handles(FileWritten)

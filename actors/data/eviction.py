@@ -8,9 +8,12 @@ import numpy as np
 
 from actors.plugin.policy import Policy
 from actors.plugin.registry import register
+from tokens import NO_TAGS, Tags
 
 
 class CachedFile(NamedTuple):
+    """A replica in a storage element's cache, with its `name`, its `size` in bytes, and how it has been used."""
+
     name: str
     size: int
     arrival: int
@@ -18,10 +21,11 @@ class CachedFile(NamedTuple):
     last_used: float
     uses: int
     """Jobs and outgoing transfers that have asked for it since it was admitted."""
+    tags: Tags = NO_TAGS
 
 
 class EvictionPolicy(Policy):
-    """Says which replicas make way for a new one."""
+    """Says which replicas make way for a new one. Define `victims` or, if one key orders them, `rank`."""
 
     kind = "eviction"
     rank: Callable[[CachedFile], Any] | None = None

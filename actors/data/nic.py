@@ -19,7 +19,9 @@ from actors.data.streaming import StreamedPart
 from actors.data.transfer_queue import SetupOver
 from actors.data.visits import Visit
 from actors.platform.actor import GridActor
+from actors.platform.grid import PRODUCTION
 from actors.plugin.registry import register
+from actors.records import OrderRow
 from director import Question, Timer, Unacknowledged, handles
 from tokens import (
     Address,
@@ -32,8 +34,6 @@ from tokens import (
     DeleteFile,
     Endpoint,
     Fetch,
-    Fetched,
-    FileCreated,
     ForgetWorkflow,
     FreeStorage,
     GatherData,
@@ -46,6 +46,7 @@ from tokens import (
     Protect,
     ProtectionChanged,
     ReadPart,
+    Receipt,
     Release,
     Replicate,
     ResolveFiles,
@@ -163,24 +164,14 @@ class NIC(GridActor):
 
     @handles(CreateFile)
     def on_create_file(self, order: CreateFile) -> None:
-        question = self.defer()
-
-        def answer(refusal: str) -> None:
-            if question is not None:
-                self.answer(question, FileCreated(order.file, self.site, refusal))
-
-        self._orders.create(order, answer)
+        is_own = bool(order.job) or self.sender == PRODUCTION
+        self._orders.create(order, self._later_receipt(order, is_recorded=not is_own))
 
     @handles(Fetch)
     async def on_fetch(self, order: Fetch) -> None:
-        question = self.defer()
-
-        def answer(refusal: str) -> None:
-            if question is not None:
-                self.answer(question, Fetched(order.file, self.site, refusal))
-
         if not isinstance(order.file, DataFile) or self.grid.catalog is None:
             raise ValueError(f"Fetch needs a DataFile and a model with a catalog, but got {order.file!r}")
+        answer = self._later_receipt(order, is_recorded=True)
         (where,) = (await self.ask(self.grid.catalog, ResolveFiles((order.file,)))).locations
         self._orders.fetch(order.file, where, answer)
 
@@ -290,6 +281,18 @@ class NIC(GridActor):
         if order.dispatch_id not in self._visits:
             self._visits[order.dispatch_id] = Visit(self, order, self.sender or "")
         return self._visits[order.dispatch_id]
+
+    def _later_receipt(self, order: CreateFile | Fetch, *, is_recorded: bool) -> Callable[[str], None]:
+        """A function that takes the refusal, if any, and answers the order that is being handled now."""
+        sender, question = self.sender, self.defer()
+
+        def answer(refusal: str) -> None:
+            if is_recorded:
+                what = type(order).__name__, sender, self.address, order.file.name, self.site
+                self.record("orders", OrderRow(self.now, *what, "refused" if refusal else "done", refusal))
+            self._reply(question, partial(Receipt, refusal))
+
+        return answer
 
     def _unless_hung(self, work: Callable[[], None]) -> None:
         if self._staging.hung is None:

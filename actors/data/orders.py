@@ -10,7 +10,7 @@ from actors.data.room import NO_ROOM, RoomQueue
 from actors.data.storage import SiteStorage
 from actors.data.store import Replica, Store
 from actors.platform.actor import GridActor
-from actors.records import FileRow, ReplicationRow
+from actors.records import FileRow
 from tokens import (
     Address,
     CreateFile,
@@ -49,12 +49,7 @@ class Orders:
             _Write(self, order, store, partial(self._after_write, order, store)).begin()
 
     def fetch(self, file: DataFile, where: Locations, answer: Callable[[str], None]) -> None:
-        def done(_: Replica | None, refusal: str) -> None:
-            status = "refused" if refusal else "made"
-            self.nic.record("replications", ReplicationRow(self.nic.now, file.name, self.nic.site, status, refusal))
-            answer(refusal)
-
-        _Copy(self, file, None, where, done).begin()
+        _Copy(self, file, None, where, lambda _, refusal: answer(refusal)).begin()
 
     def protect(self, order: Protect, catalog: Address) -> None:
         file, store = order.file, self.storage.stores[order.element]

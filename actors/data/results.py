@@ -8,7 +8,7 @@ from actors.data.room import NO_ROOM
 from actors.data.sending import Sender
 from actors.data.visits import JobErrand, Visit
 from actors.platform.grid import Platform
-from tokens import Address, CreateFile, DataFile, Endpoint, FileCreated, NewFile, OutputDelivered, Transfer
+from tokens import Address, CreateFile, DataFile, Endpoint, NewFile, OutputDelivered, Receipt, Transfer
 
 
 def default_element(grid: Platform, sites: Iterable[str]) -> Address | None:
@@ -45,7 +45,7 @@ class Results:
             new.file, element, new.keep, new.lifetime, visit.order.job.name, self._worker, visit.order.dispatch_id
         )
         self._sender.outputs[new.file.name, self._worker] = visit
-        answer: FileCreated | None = await ask_while_reachable(visit.nic, grid.nics[grid.storage[element].site], order)
+        answer: Receipt | None = await ask_while_reachable(visit.nic, grid.nics[grid.storage[element].site], order)
         if not visit.is_open:
             return
         if answer is None or answer.refusal not in ("", NO_ROOM):

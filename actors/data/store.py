@@ -49,7 +49,7 @@ class Replica(Struct, eq=False):
         return self.state == "incoming" and not self.parts
 
     def view(self) -> CachedFile:
-        return CachedFile(self.file.name, self.file.size, self.arrival, self.last_used, self.uses)
+        return CachedFile(self.file.name, self.file.size, self.arrival, self.last_used, self.uses, self.file.tags)
 
     def __repr__(self) -> str:
         return f"<{self.state} replica of {self.file.name}>"

@@ -10,7 +10,7 @@ from actors.jobs.workload import Workload
 from actors.platform.grid import Platform
 from actors.platform.memo import Memo
 from director import handles
-from tokens import AbandonFiles, Address, CreateFile, DataAppeared, FileCreated, Job, NewFile
+from tokens import AbandonFiles, Address, CreateFile, DataAppeared, Job, NewFile, Receipt
 
 _HOLD = "the jobs that are submitted when data appears"
 
@@ -61,7 +61,7 @@ class Production(WorkSource):
     async def _create(self, new: NewFile) -> None:
         grid, name = self._grid, new.file.name
         orders = [(grid.nics[grid.storage[at].site], CreateFile(new.file, at, new.keep, new.lifetime)) for at in new.at]
-        answers: list[FileCreated] = await self.ask_all(orders)
+        answers: list[Receipt] = await self.ask_all(orders)
         if all(answer.refusal for answer in answers):
             self.send(self._catalog, AbandonFiles((name,), f"{answers[0].refusal} at {' or '.join(new.at)}"))
         elif grid.rules.timeout is not None:

@@ -21,6 +21,8 @@ class JobBook:
         self._record_submission = actor.recorder("submissions", SubmissionRow)
         self._record_request = actor.recorder("requests", RequestRow)
         self._record_ending = actor.recorder("jobs", EndingRow)
+        self.is_followed = actor.subscribers(JobEnded)
+        self._announced: set[str] = set()
 
     def open(self, job: Job) -> None:
         self._actor.hold(f"job {job.name}")
@@ -48,7 +50,16 @@ class JobBook:
                 self._actor.record("edges", row)
         return WorkflowsDue(tuple(work))
 
+    def announce(self, ended: JobEnded) -> None:
+        """Tell the subscribers of a job's end, once. A task ends long before it is closed, and may run again."""
+        if ended.job.name not in self._announced:
+            self._announced.add(ended.job.name)
+            self._actor.publish(ended)
+
     def close(self, job: Job, ended: JobEnded, attempts: int, returned: float) -> None:
+        if self.is_followed:
+            self.announce(ended)
+            self._announced.remove(job.name)
         self._actor.release(f"job {job.name}")
         if job.outputs:
             self._report_on_outputs(job, ended)
@@ -77,7 +88,7 @@ def submission_cells(job: Job) -> tuple[object, ...]:
     work = job.length, job.runtime, times, job.estimate, job.estimate_speed
     stream = job.read if job.access == "stream" else None
     place = job.site, job.origin, job.user, job.task and job.task.workflow
-    more = job.recorded_wait, stream
+    more = job.recorded_wait, stream, json.dumps(job.tags, ensure_ascii=False) if job.tags else None
     return job.name, job.submit, job.cores, job.memory, *work, job.output, job.deadline, *place, *more
 
 

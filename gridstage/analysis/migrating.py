@@ -34,6 +34,7 @@ def _from_format_1(run: RunData) -> RunData:
     Its figures stay as they were stored. Those that it lacked are added, by its way of counting from time 0.
     """
     grid, workload, tables = run.scenario.grid, run.scenario.workload, dict(run.tables)
+    tables |= {name: Table(row_type) for name, row_type in TABLE_TYPES.items() if name not in tables}
     jobs = {job.name: job for job in (*workload.jobs, *workload.tasks())} | _extra_jobs(run)
     jobs = dict(sorted(jobs.items(), key=lambda each: each[1].submit))
     tables["submissions"] = Table(SubmissionRow, (SubmissionRow._make(submission_cells(job)) for job in jobs.values()))

@@ -12,6 +12,7 @@ from gridstage.audit import (
     jobs,
     limits,
     network,
+    orders,
     precedence,
     references,
     reservations,
@@ -46,6 +47,7 @@ RULES = (
     "leak",
     "on-time",
     "dead",
+    "orders",
     "summary",
 )
 _CHECKS: tuple[Callable[[Evidence], Iterable[Violation]], ...] = (
@@ -60,6 +62,7 @@ _CHECKS: tuple[Callable[[Evidence], Iterable[Violation]], ...] = (
     limits.check,
     reservations.check,
     failures.check,
+    orders.check,
     figures.check,
 )
 _SHOWN_FOR_EACH_RULE = 10

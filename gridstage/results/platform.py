@@ -12,7 +12,7 @@ from actors.platform.grid import Masters
 from actors.platform.hardware import TapeSpec
 from actors.platform.links import Sharing
 from gridstage.results.tables import Table
-from tokens import DataFile
+from tokens import DataFile, Tags
 from topologies import Scenario
 from topologies.expansion.layout import rules_of
 from topologies.expansion.network import background_of
@@ -100,6 +100,7 @@ class PlatformRecord(Struct):
     """Those of the declared routes that the run's transfers, its services, its users or a drawing may have used."""
     actors: list[WiredActor]
     reads_through: dict[str, str] = {}
+    site_tags: dict[str, dict[str, Any]] = {}
 
     @classmethod
     def of(cls, scenario: Scenario, transfers: Iterable[tuple[Any, ...]]) -> "PlatformRecord":
@@ -128,6 +129,7 @@ class PlatformRecord(Struct):
             ],
             actors=wiring_of(scenario),
             reads_through=dict(grid.reads_through),
+            site_tags={site: dict(tags) for site, tags in grid.site_tags.items() if tags},
         )
 
     def built(self, scenario: Scenario, files: Table[Any]) -> Platform:
@@ -165,6 +167,7 @@ class PlatformRecord(Struct):
             vos=self.vos,
             user_vos=self.user_vos,
             reads_through=self.reads_through,
+            site_tags={site: Tags(self.site_tags.get(site, ())) for site in self.vos},
         )
 
 

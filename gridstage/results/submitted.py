@@ -5,10 +5,9 @@ from collections.abc import Mapping
 from typing import Any
 
 import msgspec
-from msgspec.structs import replace
 
 from gridstage.results.tables import Table
-from tokens import DataFile, Edge, Job, Task, Workflow
+from tokens import DataFile, Edge, Job, Tags, Task, Workflow
 from topologies.expansion.graphs import parents_first
 
 
@@ -48,6 +47,9 @@ def _job(row: Any, inputs: tuple[DataFile, ...]) -> Job:
     work = row.length, row.runtime, times, row.estimate, row.estimate_speed
     place = row.deadline, row.site, row.origin, row.user
     task = None if row.workflow is None else Task(row.workflow)
-    job = Job(row.job, row.submit, *work, row.cores, row.memory, inputs, row.output, *place, task=task)
-    job = job if row.recorded_wait is None else replace(job, recorded_wait=row.recorded_wait)
-    return job if row.stream is None else replace(job, access="stream", read=row.stream)
+    rare: dict[str, Any] = {"task": task, "recorded_wait": row.recorded_wait}
+    if row.tags:
+        rare["tags"] = Tags(msgspec.json.decode(row.tags, type=dict))
+    if row.stream is not None:
+        rare |= {"access": "stream", "read": row.stream}
+    return Job(row.job, row.submit, *work, row.cores, row.memory, inputs, row.output, *place, **rare)

@@ -1,7 +1,9 @@
 import pytest
-from grids import ce, column, link, run, se, site, store_and_farm
+from grids import audited, ce, column, link, run, se, site, store_and_farm
 from hypothesis import given
 from hypothesis import strategies as st
+
+from actors import EvictionPolicy, register
 
 
 def reads(sequence, eviction="lru", room=2, **policies):
@@ -152,3 +154,15 @@ def test_policies_that_weigh_size(eviction, victim):
 def test_gdsf_forgets_a_file_that_was_popular_long_ago():
     assert reads("AAA" + "BCD" * 2 + "A", "gdsf").count("A") == 2
     assert reads("AAA" + "BCD" * 2 + "A", "lfu").count("A") == 1
+
+
+def test_an_eviction_policy_reads_a_files_tags():
+    @register
+    class CheapFirst(EvictionPolicy):
+        name = "cheap-first"
+        rank = staticmethod(lambda file: file.tags.get("worth", 0))
+
+    jobs = {name: {"submit": 100 * n, "runtime": 1, "inputs": name} for n, name in enumerate("ABC")}
+    scenario = store_and_farm(jobs, cache="2 GB", policies={"eviction": "cheap-first"})
+    scenario["files"]["A"]["tags"] = {"worth": 5}
+    assert [row.file for row in audited(scenario).replicas if row.event == "evicted"] == ["B"]

@@ -6,7 +6,8 @@ from operator import itemgetter
 from actors import StorageSpec
 from actors.data.managing.plan import Unit
 from actors.platform.grid import Masters
-from tokens import Address, DataFile, NewFile
+from tokens import Address, DataFile, NewFile, Tags
+from tokens.catalog import TaggedFile
 from topologies import limits
 from topologies.documents.tree import Map, place_of
 from topologies.errors import Place, blaming
@@ -124,14 +125,14 @@ class FileExpansion:
             return
         masters = self._first_holders(spec.at, spec.count or 1, draws, place)
         names = self.names.define(entry, spec.count, place)
-        self.files.update(zip(names, map(DataFile, names, draws.values("size", spec.size, len(names))), strict=True))
+        self.files.update(zip(names, _sized(names, spec, draws), strict=True))
         self.masters.update(zip(names, masters, strict=True))
         if spec.lifetime is not None:
             self.lifetimes |= dict.fromkeys(names, spec.lifetime)
 
     def _new_files(self, names: list[str], spec: OutputSpec, draws: Draws, place: Place | None) -> list[NewFile]:
         holders = [()] * len(names) if spec.at is None else self._first_holders(spec.at, len(names), draws, place)
-        files = list(map(DataFile, names, draws.values("size", spec.size, len(names))))
+        files = _sized(names, spec, draws)
         self.coming.update(zip(names, files, strict=True))
         return [NewFile(file, at, spec.keep, spec.lifetime) for file, at in zip(files, holders, strict=True)]
 
@@ -154,3 +155,12 @@ class FileExpansion:
 
     def _require_room(self, more: int, place: Place | None) -> None:
         limits.within(limits.FILES, len(self.names.members) + more, "files", place)
+
+
+def _sized(names: list[str], spec: OutputSpec, draws: Draws) -> list[DataFile]:
+    sizes, tags = draws.values("size", spec.size, len(names)), Tags(spec.tags)
+    return (
+        [TaggedFile(*each, tags) for each in zip(names, sizes, strict=True)]
+        if tags
+        else list(map(DataFile, names, sizes))
+    )

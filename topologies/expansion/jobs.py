@@ -23,7 +23,7 @@ from topologies.reading import count_lines
 from topologies.schema.scenario import ScenarioSpec, WorkloadSpec
 from topologies.schema.workload import JobKeys, JobSpec, Pick, Slack, Work
 
-_NUMBERS = ("length", "estimate", "cores", "memory", "output")
+_PLAIN_KEYS = ("length", "estimate", "cores", "memory", "output", "tags")
 
 
 class _Entry(NamedTuple):
@@ -154,7 +154,7 @@ class JobExpansion:
             if not spec.inputs and not getattr(spec, "for_each", None):
                 raise ValueError("access: stream has no effect without inputs")
             columns |= {"access": [spec.access] * count, "read": [spec.read] * count}
-        columns |= {key: draws.values(key, getattr(spec, key), count) for key in _NUMBERS}
+        columns |= {key: draws.values(key, getattr(spec, key), count) for key in _PLAIN_KEYS}
         if isinstance(spec.runtime, dict):
             per_site = {site: time for name, time in spec.runtime.items() for site in self.sites.all([name])}
             self.sites.all(spec.runtime)

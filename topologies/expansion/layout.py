@@ -12,6 +12,7 @@ from actors.platform.grid import DEFAULT_VO
 from actors.platform.rules import RecoverySettings
 from actors.plugin.registry import REGISTRY, Registry
 from actors.plugin.settings import fold
+from tokens import Tags
 from topologies import limits
 from topologies.documents.tree import Map, place_of
 from topologies.errors import ScenarioError, blaming
@@ -61,7 +62,7 @@ def expand(spec: ScenarioSpec, document: Map, model: Map, registry: Registry, no
         services = sites.one(spec.services or next(iter(sites.members)))
     vos = {site: own.vo or DEFAULT_VO for members, own, _ in expansion.keys for site in members}
     users = UserExpansion(spec.workload.users, document, sites, services, vos)
-    trace = spec.workload.trace and TraceExpansion(spec.workload.trace, document, notes)
+    trace = None if spec.workload.trace is None else TraceExpansion(spec.workload.trace, document, notes)
     for user in trace.new_users(users.names) if trace else ():
         users.sites[user] = services
     wiring = Wiring(expansion.actors, model, vos, users.sites, services, registry)
@@ -110,6 +111,7 @@ def expand(spec: ScenarioSpec, document: Map, model: Map, registry: Registry, no
         users=users.sites,
         vos=vos,
         user_vos=users.vos,
+        site_tags={site: Tags(own.tags) for members, own, _ in expansion.keys for site in members},
         rules=rules_of(spec),
         parents=expansion.parents(spec.network.tiers),
         roles=tuple(wiring.roles.values()),

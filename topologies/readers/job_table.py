@@ -13,7 +13,7 @@ from topologies.readers.times import Calendar, is_date, seconds
 from topologies.schema.validation import validate
 from topologies.schema.workload import JobKeys
 
-_TEXT = ("name", "inputs", "site", "origin", "user")
+_TEXT = ("name", "inputs", "site", "origin", "user", "tags")
 _COLUMNS = ("name", *(key for key in JobKeys.model_fields if key != "outputs"))
 _LAYOUT = TableLayout(_COLUMNS, _TEXT, wanted="name, and length or runtime", key="name")
 _TIMES = ("submit", "runtime", "estimate", "walltime", "deadline")

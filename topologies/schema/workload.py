@@ -9,7 +9,7 @@ from pydantic import BeforeValidator, Discriminator, Field, Tag, model_validator
 from actors import Count, Duration, Name, Number, Period, Settings, Speed
 from actors.plugin.distributions import Distribution, Drawn, by_shape, is_distribution
 from actors.plugin.quantities import COUNT, DURATION, LENGTH, LOAD, NUMBER, SIZE, WHOLE
-from actors.plugin.settings import as_list, key_error
+from actors.plugin.settings import Tagging, as_list, key_error
 from topologies.schema.network import DrawnDuration
 
 DrawnSize = Annotated[float | Distribution, Drawn(SIZE)]
@@ -93,6 +93,7 @@ class OutputSpec(Settings):
     at: NamesOrPick | None = Field(None, description="Default: the job's site or, if that has no storage, its user's.")
     keep: Duration | None = Field(None, description="For how long its first copy is protected. Default: for ever.")
     lifetime: Period | None = Field(None, description="After this, all its copies are deleted.")
+    tags: Tagging = Field({}, description="Names with values of your own, for plug-ins to read.")
 
 
 class FileSpec(Series, OutputSpec):
@@ -127,6 +128,7 @@ class Work(Settings):
     access: Literal["copy", "stream"] = Field("copy", description="A stream is read while the job computes.")
     read: Annotated[float, replace(LOAD, least=1e-12, most=1)] = Field(1, description="The share that a stream needs.")
     site: NameOrPick | None = Field(None, description="Pins it.")
+    tags: Tagging = Field({}, description="Names with values of your own, for plug-ins to read.")
 
     @model_validator(mode="after")
     def _reads_what_it_says(self) -> Self:
