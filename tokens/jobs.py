@@ -84,8 +84,12 @@ class Job(Struct, frozen=True):
     tags: Tags = NO_TAGS
 
     def copy(self, **changes: Any) -> "Job":
-        """A job like this one but for some fields, as in `job.copy(name="again", site="ral")`."""
-        return replace(self, **changes)
+        """A job like this one but for some fields, as in `job.copy(name="again", site="ral")`.
+
+        A file has one maker, so a job with another name does not write this one's `outputs`.
+        """
+        outputs = self.outputs if changes.get("name", self.name) == self.name else ()
+        return replace(self, **{"outputs": outputs, **changes})
 
     def may_run_at(self, site: str) -> bool:
         """Whether the job's own keys allow that site. They say nothing of whether it has the cores."""

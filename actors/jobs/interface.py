@@ -34,10 +34,7 @@ def require_sound(job: Job, grid: Platform) -> None:
         (sites <= set(grid.sites) and job.user in (None, *grid.users), "sites and a user that exist"),
         (all(isinstance(each, str | int | float) for each in job.tags.values()), "tags that are text or numbers"),
         (len(known) == len(job.inputs), "distinct inputs from grid.files, or files that are written later"),
-        (
-            not job.outputs and job.choice is None,
-            "neither outputs nor a choice of inputs; send CreateFile for a new file",
-        ),
+        (not job.outputs, "no outputs; order a new file with CreateFile"),
         (
             job.access == "copy" or (grid.rules.data_scheduler is None and 0 < job.read <= 1),
             "an access that can be had",

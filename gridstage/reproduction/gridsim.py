@@ -14,15 +14,22 @@ _MAKESPANS = {"direct": 80.0, "via-broker": 123.0}
 _STEPS_SHOWN = 12
 
 
-def workflow(conduct: Conduct, *_: object) -> Findings:
+def workflow(conduct: Conduct, quick: bool, _: Path) -> Findings:
     results = conduct("gridsim4dag")
     table = Table.named(["handoff", "published", "ours"])
     for cell in results.cells:
         table.add(cell.policies_handoff, _MAKESPANS[cell.policies_handoff], cell.mean)
     rows = [(row.handoff, seconds(row.ours), seconds(row.published)) for row in table]
+    faulty = conduct("gridsim4dag-errors", replications=_QUICK_RUNS if quick else None)
+    errors = [
+        (cell.policies_handoff, figure(cell.mean), f"{figure(cell.low)} to {figure(cell.high)}", cell.n)
+        for cell in faulty.cells
+    ]
     return table, [
         "GridSim4Dag: the makespan of the HEFT paper's graph",
         *columns([("hand-off", "ours", "published"), *rows]),
+        "Transfer errors in one run, if a tenth of all transfers break. Published: fewer with direct hand-off.",
+        *columns([("hand-off", "our mean", "90% interval", "runs"), *errors]),
     ]
 
 
