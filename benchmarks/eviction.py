@@ -45,6 +45,19 @@ def peers_hits(eviction: str, capacity: int, results: gridstage.Results) -> list
     return hits
 
 
+def entering_first(capacity: int, results: gridstage.Results) -> list[bool]:
+    """The hits of GDSF if a newcomer is entered before room is made, so that it can be its own victim."""
+    worths: dict[str, tuple[float, int, int]] = {}
+    head_start, hits, sizes = 0.0, [], {name: file.size for name, file in results.grid.files.items()}
+    for time, name in enumerate(results.inputs.column("file")):
+        hits.append(name in worths)
+        uses = worths[name][2] + 1 if name in worths else 1
+        worths[name] = head_start + uses / sizes[name], time, uses
+        while sum(map(sizes.__getitem__, worths)) > capacity:
+            head_start = worths.pop(min(worths, key=worths.__getitem__))[0]
+    return hits
+
+
 if __name__ == "__main__":
     rows: list[tuple[object, ...]] = [
         ("policy", "cache", "exponent", "our hits", "libCacheSim's", "requests that differ")
@@ -56,4 +69,8 @@ if __name__ == "__main__":
             theirs = peers_hits(eviction, capacity, results)
             differing = sum(one != other for one, other in zip(ours, theirs, strict=True))
             rows.append((eviction, f"{capacity / 1e9:g} GB", exponent, sum(ours), sum(theirs), differing))
+            if eviction == "gdsf":
+                other = entering_first(capacity, results)
+                differing = sum(one != another for one, another in zip(other, theirs, strict=True))
+                rows.append(("gdsf, entering first", *rows[-1][1:3], sum(other), sum(theirs), differing))
     print("\n".join(columns(rows)))

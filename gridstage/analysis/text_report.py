@@ -72,7 +72,8 @@ def _data(results: RunData) -> list[tuple[str, str]]:
     )
     wait = seconds(round(summary["mean_transfer_wait"] or 0, 6))
     queue = f"{wait} of waiting on average, {summary['transfer_errors']:,} errors"
-    tape = f"{summary['tape_mounts']:,} mounts; a recall takes {seconds(summary['mean_recall_time'])} on average"
+    recall = summary["mean_recall_time"]
+    tape = f"mounts: {summary['tape_mounts']:,}" + (f"; a recall takes {seconds(recall)} on average" if recall else "")
     hits = f"{percent(summary['cache_hit_rate'])} of files, {percent(summary['byte_hit_rate'])} of bytes"
     rows = [
         ("Cache hits", hits, summary["cache_hit_rate"] is not None),

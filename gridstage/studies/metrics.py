@@ -16,9 +16,13 @@ from topologies.documents.tree import text_of
 
 Better: TypeAlias = Literal["lower", "higher"] | None
 
-_HIGHER_IS_BETTER = ("jobs_done", "satisfiability", "cache_hit_rate", "availability")
-_NEITHER = ("jobs_submitted", "core_seconds", "utilisation", "failures", "checkpointed_core_seconds", "tokens")
-_SECONDS = re.compile(r"makespan|.*response.*|.*_(wait|queued|return|delay)")
+_SECONDS = re.compile(r"makespan|.*response.*|.*_(wait|queued|return|delay|time)")
+_HIGHER_IS_BETTER = re.compile(r"jobs_done|satisfiability|.*_hit_rate|availability|rules_met")
+_LOWER_IS_BETTER = re.compile(
+    rf"{_SECONDS.pattern}|.*_(rejected|failed|killed|lost|unwritten|unmet|errors|slowdown)|(idle|wasted)_.*"
+    r"|bytes_moved|false_suspicions|tape_mounts|energy|cost"
+)
+"""A figure that is in neither list has no winner, which is the safe verdict for one that is added later."""
 
 
 class Metric:
@@ -47,7 +51,9 @@ class Figure(Metric):
     def __init__(self, name: str) -> None:
         self.name = name
         self.unit = "s" if _SECONDS.fullmatch(name) else "B" if name == "bytes_moved" else ""
-        self.better = None if name in _NEITHER else "higher" if name in _HIGHER_IS_BETTER else "lower"
+        self.better = (
+            "higher" if _HIGHER_IS_BETTER.fullmatch(name) else "lower" if _LOWER_IS_BETTER.fullmatch(name) else None
+        )
 
     def measure(self, results: Results) -> float | None:
         return figures_of(results.summary)[self.name]

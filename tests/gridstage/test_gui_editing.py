@@ -11,7 +11,6 @@ from gridstage.gui.editing.draft import Draft
 from gridstage.gui.editing.keys import ABSENT
 from gridstage.gui.editing.workspace import Workspace
 from gridstage.gui.studying import StudyForm, Varied
-from gridstage.plugins import load_plugin
 from gridstage.results.folders import OutputError
 from topologies import ScenarioError
 from topologies.schema.failures import FailureSpec
@@ -26,12 +25,6 @@ def workspace(tmp_path, monkeypatch):
     (tmp_path / "work").mkdir()
     monkeypatch.chdir(tmp_path / "work")
     return Workspace(tmp_path / "work")
-
-
-@pytest.fixture
-def plugins(example, write):
-    for plugin in topologies.examples()[example].parent.glob("*.py"):
-        load_plugin(write(plugin.name, plugin.read_text()))
 
 
 def checked(draft):

@@ -16,6 +16,8 @@ _NAMED = (
     ("sites",),
     ("composites",),
     ("files",),
+    ("datasets",),
+    ("rules",),
     ("workload", "jobs"),
     ("workload", "users"),
     ("workload", "workflows"),

@@ -15,7 +15,7 @@ from topologies.errors import ScenarioError
 # For each enclosing element, the tags that repeat in it, and the mapping or list that they make up.
 _PARTS = {"actor": "actors", "parameter": "parameters"}
 _NAMED = {
-    "scenario": {"site": "sites", "composite": "composites", "file": "files"},
+    "scenario": {"site": "sites", "composite": "composites", "file": "files", "dataset": "datasets", "rule": "rules"},
     "workload": {"job": "jobs", "user": "users", "workflow": "workflows"},
     "workflow": {"task": "tasks"},
     "site": _PARTS,
@@ -28,7 +28,7 @@ _LISTED = {
     "actor": {"group": "groups"},
     "workflow": {"edge": "edges"},
 }
-_NAME_LISTS = ("between", "inputs", "at", "routers", "among", "sites", "links", "from", "to")
+_NAME_LISTS = ("between", "inputs", "at", "routers", "among", "sites", "links", "from", "to", "of", "data", "for_each")
 _FREE_FORM = ("actor", "parameter", "with", "policies")
 
 

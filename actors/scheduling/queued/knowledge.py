@@ -22,6 +22,8 @@ class Knowledge:
         self.deliveries = Deliveries(grid, suspects)
         self.notices: dict[tuple[type[Notice], str], Notice] = {}
         self.load = np.zeros(len(self.elements))
+        self.queued_since = np.full(len(self.elements), np.inf)
+        """Since when each element has reported a queue without a break; infinite if it has none."""
         self.prefetches = np.array(grid.staging_routes.prefetches, dtype=bool)
         self.forecasts = [
             Forecast(element.cores, grid.rules.information_period, grid.rules.give_up) for element in self.elements
@@ -34,6 +36,8 @@ class Knowledge:
         if (position := self.availability.learn(status)) is not None:
             for job in self.forecasts[position].update(status, dict(status.received).get(broker, 0), now):
                 del self._unreported_at[job]
+            if not status.waiting_cores or self.queued_since[position] > status.time:
+                self.queued_since[position] = status.time if status.waiting_cores else np.inf
             self._changed(position)
 
     def count_dispatch(self, job: str, position: int, dispatched: Dispatched) -> None:

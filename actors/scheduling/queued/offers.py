@@ -94,12 +94,17 @@ class Offers:
     @once
     def burden(self) -> Column:
         """The column of each `Offer.burden`."""
-        if not self._job.inputs or not self._estimate.queueing.any():
+        if not self._job.inputs:
             return np.zeros(self.position.size)
+        # Jobs keep joining a queue that has outlasted a whole turn, and together they lose about this one's wait.
+        standing = self.now - self._knowledge.queued_since[self.position]
+        in_queue: Column = np.minimum(np.maximum(standing - self.wait - self.run, 0.0), self.wait)
         idle, queueing, _ = self._estimate
+        if not queueing.any():
+            return in_queue
         # Shared fairly, the transfers under way lose about as much as this one waits, and the next few lose its time.
-        delay: Column = queueing + _FOLLOWERS * np.minimum(idle, queueing)
-        return delay * (1 - self._knowledge.deliveries.reuse()[self.position])
+        on_links: Column = queueing + _FOLLOWERS * np.minimum(idle, queueing)
+        return in_queue + on_links * (1 - self._knowledge.deliveries.reuse()[self.position])
 
     @once
     def _estimate(self) -> Estimate:
@@ -189,7 +194,7 @@ class Offer(Struct, frozen=True):
 
     @property
     def burden(self) -> float:
-        """Seconds by which its transfers would hold up others on busy links, less what its files may save later."""
+        """Seconds by which a job with inputs would hold up others, on busy links and in a queue that does not clear."""
         return float(self.offers.burden.item(self.index))
 
     @property

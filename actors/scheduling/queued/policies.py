@@ -74,7 +74,7 @@ class MostData(BrokerPolicy):
 
 @register
 class EarliestFinish(BrokerPolicy):
-    """The earliest expected finish, counting what its transfers would cost other jobs; then the least load."""
+    """The earliest expected finish, counting what a job with inputs would cost other jobs; then the least load."""
 
     name = "earliest-finish"
 
