@@ -69,7 +69,7 @@ def mean_response(seed: int, broker: str) -> float:
     return gridstage.run(grid(seed), overrides={"policies.broker": broker}).summary["mean_response"]
 
 
-def main(first: int = 1001, count: int = 60) -> None:
+def main(first: int = 2001, count: int = 60) -> None:
     ratios = []
     for seed in range(first, first + count):
         best, rival = min((mean_response(seed, broker), broker) for broker in RIVALS)
