@@ -73,12 +73,24 @@ class LinkExpansion:
         with blaming(self._place("file"), "network.file"), naming_other_formats(path, "graph"):
             nodes, links = read_zoo(path, self._spec.default_bandwidth, notes, imports_as_format_1(self._document))
         limits.within(limits.LINKS, len(links), "links", self._place("file"))
-        for node in nodes:
+        names = self._node_names(list(nodes))
+        for node in names.values():
             if node not in self._sites.members:  # a site of that name stands at the node
                 self._add_router(node, self._place("file"))
         for link in links:
-            self._add(link, None)
-        return nodes
+            self._add(replace(link, ends=link.ends and (names[link.ends[0]], names[link.ends[1]])), None)
+        return list(names.values())
+
+    def _node_names(self, nodes: list[str]) -> dict[str, str]:
+        """Give the name that each node of the imported graph has in this scenario."""
+        names = dict(zip(nodes, nodes, strict=True))
+        for old, new in (self._spec.rename or {}).items():
+            if old not in names:
+                raise ScenarioError(f"the graph has no node {old!r}; {suggest(old, nodes)}", self._place("rename", old))
+            names[old] = new
+        if len(set(names.values())) < len(names):
+            raise ScenarioError("rename gives two nodes one name", self._place("rename"))
+        return names
 
     def _add_listed(self) -> None:
         for index, spec in enumerate(self._spec.links):

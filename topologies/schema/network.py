@@ -82,6 +82,7 @@ class BackgroundSpec(Settings):
 class NetworkSpec(Settings):
     file: str | None = Field(None, description="A Topology Zoo graph, in GraphML or GML.")
     default_bandwidth: Bandwidth | None = Field(None, description="For that file's links without a speed.")
+    rename: dict[Name, Name] | None = Field(None, description="New names for that file's nodes, as {OLD: NEW}.")
     routers: list[Name] = Field([])
     links: list[LinkSpec] = Field([])
     routes: list[RouteSpec] = Field([])
@@ -95,6 +96,8 @@ class NetworkSpec(Settings):
     def _leaves_nothing_unused(self) -> Self:
         if self.default_bandwidth is not None and self.file is None:
             raise ValueError("default_bandwidth is for the links of a file, and there is none")
+        if self.rename and self.file is None:
+            raise ValueError("rename is for the nodes of a file, and there is none")
         if self.tiers:
             top, *lower = self.tiers
             if top != TierSpec(sites=top.sites) or not lower or any(tier.bandwidth is None for tier in lower):

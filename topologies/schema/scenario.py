@@ -76,6 +76,9 @@ class ScenarioSpec(Settings):
     detection: Annotated[Chosen[Any], PolicyOf("detection", "method", "poll")] | None = None
     recovery: RecoverySettings | None = None
     give_up: Period = Field(30 * 86400.0, description="A job that nothing could serve for this long fails.")
+    positions: dict[Name, Annotated[list[float], Field(min_length=2, max_length=2)]] | None = Field(
+        None, description="Where the GUI and the report draw each site, router or actor: [to the right, down]."
+    )
 
     @model_validator(mode="before")
     @classmethod
