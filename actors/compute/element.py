@@ -93,6 +93,13 @@ class ComputeElement(Element):
     def jobs_of(self, tracker: Address) -> tuple[str, ...]:
         return tuple(self._latest[tracker])
 
+    def occupancy(self) -> tuple[int, int, int]:
+        """Give the cores that jobs hold, the cores that are up and the jobs that wait, to a viewer of the run."""
+        running = self._executor.running
+        waiting = self._orders.keys() - running.keys() - self._returning.keys()
+        held = sum(attempt.placement.cores for attempt in running.values())
+        return held, 0 if self.dead else self._executor.pool.cores, len(waiting)
+
     def on_stop(self) -> None:
         for attempt in self._executor.running.values():
             self._executor.record(attempt, "unfinished")

@@ -29,6 +29,10 @@ class Capacities:
         left = usable * self._condition.share_up(link) - self._set_aside.get(hop, 0.0)
         return left if left > usable * 1e-9 or left == inf else 0.0
 
+    def known_load(self, link: Link) -> float:
+        """Give the link's background load as far as it has been drawn. Unlike `left_on`, this records nothing."""
+        return self._loads.get(link, 0.0) if link.load is None else link.load
+
     def update(self, reserved: list[tuple[Route, float]]) -> bool:
         """Follow the clock and the reserved flows, given by route and rate. True if any capacity may have changed."""
         before, self._set_aside, now = self._set_aside, {}, self._network.now

@@ -101,6 +101,17 @@ class Network(Actor):
         """The Director's transport: how long a token takes now, or None if it has no way."""
         return self._condition.delay(sender, receiver, self.now)
 
+    def shares_in_use(self) -> dict[Hop, float]:
+        """Give the share of each busy hop that flows and background load take. It is for a viewer of the run."""
+        lanes = [*self._ordinary.lanes.values(), *self._spare.lanes.values()]
+        rates = [(lane.route, lane.rate * len(lane.flows)) for lane in lanes]
+        rates += [(flow.route, reserved.rate) for flow, reserved in self._reserved.values()]
+        shares: dict[Hop, float] = {}
+        for route, rate in rates:
+            for hop in route.hops:
+                shares[hop] = shares.get(hop, self._capacities.known_load(hop.link)) + rate / hop.link.bandwidth
+        return shares
+
     def on_stop(self) -> None:
         for flow, sent in self._take_out(lambda _: True):
             self._record(flow, sent, "unfinished")
