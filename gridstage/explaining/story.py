@@ -16,17 +16,28 @@ from gridstage.explaining.replay import NoReplay, Replay
 from gridstage.explaining.sequence import Sequence
 from gridstage.explaining.troubles import trouble_moments
 from gridstage.explaining.work import work_moments
-from gridstage.pages.phases import PHASES, Phases
+from gridstage.pages.findings import Findings
+from gridstage.pages.phases import PHASES
 from gridstage.results.formatting import percent, size
 from gridstage.results.run import RunData
 from topologies import ScenarioError
 
 _KEPT_AT_EACH_END = 50
+_NOTABLE = 0.01
+"""The least share of a job's response time for which a wait is named."""
 
 
 def explain(results: RunData, job: str) -> "Story":
-    """The story of the job with that name. Raises `ScenarioError` if there is none."""
+    """Give the story of the job with that name. Raises `ScenarioError` if there is none.
+
+    Unless a job is called so, `slowest` stands for the job that is done and had the longest response time.
+    """
     names = results.jobs.column("job")
+    if job not in names and job.casefold() == "slowest":
+        responses = {index: time for index, time in enumerate(results.jobs.column("response")) if time is not None}
+        if not responses:
+            raise ScenarioError("no job is done, so none is the slowest; name a job")
+        return Story(results, max(responses, key=responses.__getitem__))
     if job not in names:
         alike = sorted(names, key=lambda name: job.casefold() not in name.casefold())  # a task without its workflow
         whole = next((name for name in alike if name.endswith(f"/{job}")), job)
@@ -84,11 +95,15 @@ class Story:
             return
         response = row.finish - row.submit
         yield f"{row.job} finished on {row.site} at {exactly(row.finish)}, {exactly(response)} after submission."
-        phases = Phases.of(self._results)
+        findings = Findings(self._results)
+        phases = findings.phases
         own = phases.jobs == self._index
         spent = {phase: time for phase in PHASES if (time := float(phases.seconds(phase)[own].sum())) > 1e-9}
         if spent:
             yield f"That time went on: {', '.join(f'{phase} {exactly(time)}' for phase, time in spent.items())}."
+        waits = findings.waits.of_job(int(own.argmax()))
+        if notable := [f"{cause.words} ({exactly(time)})" for cause, time in waits if time >= _NOTABLE * response]:
+            yield f"It waited for {'; '.join(notable)}."
         last = next(each for each in self._results.attempts if each.job == row.job and each.status == "done")
         if last.resumed:
             yield f"Checkpoints of its earlier attempts had kept {percent(last.resumed)} of its work."

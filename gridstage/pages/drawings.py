@@ -5,14 +5,16 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import pairwise, product
 from math import inf, sqrt
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 from actors import NETWORK, Platform
 from actors.platform.links import Link
 from actors.plugin.settings import suggest
+from actors.records import LoadRow
 from gridstage.pages.figures import BLUE, GREEN, GREY, INK, ORANGE, Figure, Trace, label, text
 from gridstage.pages.graphs import Point, drawing, free_sides, lines, names, points, uncrowded
-from gridstage.pages.placing import positions
+from gridstage.pages.placing import CANVAS_ROOM, arranged, completed
+from gridstage.pages.traffic import Background
 from gridstage.results.derived import LinkRow
 from gridstage.results.formatting import percent, seconds, size
 from gridstage.results.platform import ROUTE_SOURCES, WiredActor, wiring_of
@@ -21,12 +23,12 @@ from topologies import Scenario, ScenarioError
 Node: TypeAlias = str | Link
 """A site or router, or a link that has no ends of its own because only declared routes use it."""
 
-_LOAD_LIMITS = (0.01, 0.1, 0.5)
+_LOAD_LIMITS = (0.1, 0.5, 0.9)
 _LOADS = {
-    "under 1%": {"color": "#9ecae1", "width": 1.5},
-    "1 to 10%": {"color": "#4292c6", "width": 3},
-    "10 to 50%": {"color": "#08519c", "width": 5},
-    "50% or more": {"color": "#d55e00", "width": 8},
+    "under 10%": {"color": "#9ecae1", "width": 1.5},
+    "10 to 50%": {"color": "#4292c6", "width": 3},
+    "50 to 90%": {"color": "#08519c", "width": 5},
+    "90% or more": {"color": "#d55e00", "width": 8},
 }
 _STROKES = {
     "link": {"color": GREY, "width": 1.5},
@@ -46,37 +48,47 @@ _MOST_NAMED = 60
 _MOST_ACTORS = 48
 
 
-def network_figure(grid: Platform, links: Iterable[LinkRow] | None = None) -> Figure:
-    """Sites, routers and links; with a run's `links` table, each link by the utilisation of its busier direction.
+def network_figure(
+    grid: Platform,
+    links: Iterable[LinkRow] | None = None,
+    loads: Iterable[LoadRow] = (),
+    positions: Mapping[str, Sequence[float]] | None = None,
+) -> Figure:
+    """Draw sites, routers and links. With a run's tables, each link shows the mean load of its busier direction.
 
-    A site's point has its name as `customdata`.
+    `positions` are those of the scenario. A site's point has its name as `customdata`.
     """
+    background = Background(loads)
     usage = defaultdict(list)
     for row in links or ():
         usage[row.link].append(row)
-    joins = list(_joins(grid))
+    joins = list(joins_of(grid))
     nodes = list(dict.fromkeys([*grid.sites, *(end for one, other, _ in joins for end in (one, other))]))
     room = (0.075, 0.1) if len(nodes) <= 2 * _MOST_NAMED else (0.014, 0.03)
     pairs = [(one, other) for one, other, _ in joins]
-    at = _placed(nodes, pairs, room)
+    saved: dict[Node, Point] = {node: (x, -y) for node, (x, y) in (positions or {}).items() if node in nodes}
+    at = completed(saved, nodes, pairs, CANVAS_ROOM) if saved else arranged(nodes, pairs, room)
+    sides, named = free_sides(at, pairs), len(nodes) <= _MOST_NAMED
     busiest = sorted(joins, key=lambda join: -sum(row.bytes for row in usage[join[2].name]))[:_MOST_LINKS]
     segments, middles = defaultdict(list), {}
     for one, other, link in busiest:
-        segments["link" if links is None else _load(usage[link.name])].append((at[one], at[other]))
+        segments["link" if links is None else _load(usage[link.name], background.mean(link))].append(
+            (at[one], at[other])
+        )
         middles[link] = at.get(link) or [round((a + b) / 2, 4) for a, b in zip(at[one], at[other], strict=True)]
     traces = [lines(name, segments[name], look) for name, look in _STROKES.items()]
-    hints = [_about_link(link, usage[link.name]) for link in middles]
+    hints = [_about_link(link, usage[link.name], background.mean(link)) for link in middles]
     traces.append({**points("", middles.values(), hints, size=10, opacity=0, color=GREY), "showlegend": False})
     routers = [node for node in nodes[len(grid.sites) :] if isinstance(node, str)]
     hints = [text(f"router {name}") for name in routers]
     traces.append(points("router", [at[name] for name in routers], hints, symbol="diamond", size=9, color=GREY))
+    if named or len(routers) <= _MOST_NAMED // 2:
+        traces[-1] |= names((f"<i>{label(name, 16)}</i>" for name in routers), map(sides.__getitem__, routers))
     note = f"{len(busiest):,} of {len(joins):,} links" * (len(busiest) < len(joins))
-    return drawing(
-        [*traces, *_sites(grid, at, free_sides(at, pairs))], at.values(), 360 if len(grid.sites) <= 12 else 520, note
-    )
+    return drawing([*traces, *_sites(grid, at, sides)], at.values(), 360 if len(grid.sites) <= 12 else 520, note)
 
 
-def _joins(grid: Platform) -> Iterator[tuple[Node, Node, Link]]:
+def joins_of(grid: Platform) -> Iterator[tuple[Node, Node, Link]]:
     links = grid.topology.links
     yield from ((*link.ends, link) for link in links if link.ends)
     if all(link.ends for link in links):
@@ -92,20 +104,25 @@ def _joins(grid: Platform) -> Iterator[tuple[Node, Node, Link]]:
                 yield *pair, own[-1]
 
 
-def _load(directions: list[LinkRow]) -> str:
+def _load(directions: list[LinkRow], background: float) -> str:
     if not any(row.bytes for row in directions):
         return "unused"
     known = [row.utilisation for row in directions if row.utilisation is not None]
-    return list(_LOADS)[bisect_right(_LOAD_LIMITS, max(known))] if known else "used, no limit"
+    return list(_LOADS)[bisect_right(_LOAD_LIMITS, max(known) + background)] if known else "used, no limit"
 
 
-def _about_link(link: Link, directions: list[LinkRow]) -> str:
+def _about_link(link: Link, directions: list[LinkRow], background: float) -> str:
     ways = {"forward": " → ".join(link.ends), "back": " → ".join(link.ends[::-1])} if link.ends else {}
     width = "unlimited" if link.bandwidth == inf else f"{size(link.bandwidth)}/s"
     used = (
         f"{ways.get(row.direction, row.direction)}: {size(row.bytes)}, {percent(row.utilisation)}" for row in directions
     )
-    return text(f"link {link.name}", f"{width}, latency {seconds(link.latency)}", *used)
+    return text(
+        f"link {link.name}",
+        f"{width}, latency {seconds(link.latency)}",
+        *used,
+        *[f"background load: {percent(background)}"] * (background > 0),
+    )
 
 
 def _sites(grid: Platform, at: Mapping[Any, Point], sides: Mapping[Any, str]) -> Iterator[Trace]:
@@ -143,46 +160,53 @@ def site_figure(scenario: Scenario, site: str) -> Figure:
     return wiring_figure(grid, wiring_of(scenario), site)
 
 
-def wiring_figure(grid: Platform, actors: Sequence[WiredActor], site: str) -> Figure:
+class Wiring(NamedTuple):
+    """The actors of a site and their peers elsewhere, by address."""
+
+    kinds: dict[str, str]
+    types: dict[str, str]
+    arrows: list[tuple[str, str]]
+    note: str
+    """What was left out, if anything."""
+
+
+def site_wiring(grid: Platform, actors: Sequence[WiredActor], site: str) -> Wiring:
     types = {actor.address: actor.type for actor in actors} | {NETWORK: "Network"}
     every = [actor for actor in actors if actor.site == site]
     users = dict.fromkeys(actor.user for actor in every if actor.user is not None)
     further = set(sorted(users, key=lambda user: not user)[1:])
     own = [actor for actor in every if actor.user not in further]
-    own = sorted(own, key=lambda actor: not _hardware(grid, actor.address))[:_MOST_ACTORS]
+    own = sorted(own, key=lambda actor: not hardware_of(grid, actor.address))[:_MOST_ACTORS]
     arrows = {(actor.address, peer): None for actor in own for peer in actor.peers[:_MOST_ACTORS]}
     arrows |= {(actor.address, NETWORK): None for actor in own if actor.is_nic}
-    nodes = list(dict.fromkeys([*(actor.address for actor in own), *(peer for _, peer in arrows)]))
-    at = _placed(nodes, arrows, _ACTOR_ROOM)
-    kinds, sides = defaultdict(list), uncrowded(at, free_sides(at, arrows), _ACTOR_ROOM)
-    for node in nodes:
+    kinds = {}
+    for node in (*(actor.address for actor in own), *(peer for _, peer in arrows)):
         inside = "compute" if node in grid.compute else "storage" if node in grid.storage else "service"
-        kinds[inside if grid.site_of(node) == site else "outside the site"].append(node)
+        kinds[node] = inside if grid.site_of(node) == site else "outside the site"
+    note = f"{len(own)} of {len(every):,} actors{': one user stands for all' * bool(further)}" * (len(own) < len(every))
+    return Wiring(kinds, types, list(arrows), note)
+
+
+def wiring_figure(grid: Platform, actors: Sequence[WiredActor], site: str) -> Figure:
+    kinds, types, arrows, note = site_wiring(grid, actors, site)
+    at = arranged(list(kinds), arrows, _ACTOR_ROOM)
+    sides = uncrowded(at, free_sides(at, arrows), _ACTOR_ROOM)
     wires = lines("", [(at[one], at[other]) for one, other in arrows], {"color": GREY, "width": 1})
     heads = {"symbol": "arrow", "angleref": "previous", "standoff": 10, "size": [0, 11, 0] * len(arrows), "color": GREY}
     traces = [{**wires, "mode": "lines+markers", "marker": {**heads, "opacity": 1}, "showlegend": False}]
     for kind, (symbol, colour) in _ACTORS.items():
-        members = kinds[kind]
+        members = [node for node in kinds if kinds[node] == kind]
         hints = [text(node, types[node]) for node in members]
         titles = (
-            f"<b>{label(node.removeprefix(f'{site}.'))}</b><br>{label(_hardware(grid, node) or types[node])}"
+            f"<b>{label(node.removeprefix(f'{site}.'))}</b><br>{label(hardware_of(grid, node) or types[node])}"
             for node in members
         )
         trace = points(kind, [at[node] for node in members], hints, symbol=symbol, color=colour, size=16)
         traces.append({**trace, **names(titles, map(sides.__getitem__, members)), "customdata": members})
-    note = f"{len(own)} of {len(every):,} actors{': one user stands for all' * bool(further)}" * (len(own) < len(every))
-    return drawing(traces, at.values(), min(280 + 14 * len(nodes), 800), note)
+    return drawing(traces, at.values(), min(280 + 14 * len(kinds), 800), note)
 
 
-def _hardware(grid: Platform, address: str) -> str:
+def hardware_of(grid: Platform, address: str) -> str:
     if address in grid.compute:
         return f"{grid.compute[address].cores:,} core{'s' * (grid.compute[address].cores != 1)}"
     return f"{size(grid.storage[address].capacity)} for replicas" if address in grid.storage else ""
-
-
-def _placed(
-    nodes: Sequence[Any], edges: Iterable[tuple[Any, Any]], room: tuple[float, float]
-) -> dict[Any, list[float]]:
-    number = {node: index for index, node in enumerate(nodes)}
-    pairs = tuple((number[one], number[other]) for one, other in edges)
-    return dict(zip(nodes, positions(len(nodes), pairs, room) if nodes else (), strict=True))

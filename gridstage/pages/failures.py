@@ -6,24 +6,29 @@ from math import inf
 
 import numpy as np
 
+from actors.records import FailureRow
 from gridstage.analysis.outages import Downtime, first_noticed
+from gridstage.pages.damage import Damage, damage_of
 from gridstage.pages.figures import (
-    BLUE,
     ORANGE,
     RED,
     Clock,
     Figure,
     axis,
+    briefly,
     figure,
     fill,
+    histogram,
     label,
     rows_axis,
     rows_height,
     stroke,
     text,
 )
+from gridstage.pages.findings import Findings
 from gridstage.pages.page import Panel, choice, first_of
 from gridstage.pages.series import BINS, plain, spread, time_means
+from gridstage.results.formatting import figure as number
 from gridstage.results.formatting import percent, seconds
 from gridstage.results.run import RunData
 
@@ -38,22 +43,67 @@ _MOST_VOS = 12
 _MOST_STEPS = 400
 
 
-def failure_panels(results: RunData, span: float) -> Iterator[Panel]:
-    if not results.failures:
+def failure_panels(findings: Findings) -> Iterator[Panel]:
+    results, span = findings.results, findings.span
+    if not results.failures and not results.losses:
         return
     downtime = Downtime(results.grid, results.failures)
     noticed = {outage: row.time for outage, row in first_noticed(downtime, results.detections).items()}
-    yield _outages(results, noticed, span)
-    caption = "From an element's going down until a watcher first suspected it or missed a job there."
+    yield _damage(results, downtime, noticed)
+    if results.failures:
+        yield _outages(results, noticed, span)
     if len(noticed) > _MOST_UNCHARTED:
+        caption = "From an element's going down until a watcher first suspected it or missed a job there."
         yield Panel("Spread of detection delays", caption, _delays(noticed))
-    if listed := list(noticed.items())[:_MOST_LISTED]:
-        rows = [(name, seconds(down), seconds(seen), seconds(seen - down)) for (name, down), seen in listed]
-        caption += f" An element that stays up reports its failed workers itself. {first_of(len(rows), len(noticed))}"
-        yield Panel("Detection delays", caption, table=[("element", "down at", "noticed at", "delay"), *rows])
     yield from _availability(results, downtime, span)
     if results.losses:
         yield _users(results)
+
+
+def _damage(results: RunData, downtime: Downtime, noticed: Noticed) -> Panel:
+    grid = results.grid
+    elements = defaultdict(list)
+    for address in (*grid.compute, *grid.storage):
+        for target in (address, grid.site_of(address)):
+            elements[target].append(address)
+
+    def when_noticed(failure: FailureRow, first_loss: float | None) -> str:
+        outages = ((name, downtime.during(name, failure.start, failure.start)) for name in elements[failure.target])
+        down = [(name, outage[0]) for name, outage in outages if outage]
+        if failure.workers and not down:
+            return "by the element itself"
+        seen = min((noticed[outage] for outage in down if outage in noticed), default=first_loss)
+        if seen is None or seen < failure.start:
+            return "never" if seen is None else "already"
+        return f"{seconds(seen)}, after {briefly(seen - failure.start)}"
+
+    *each_failure, rest = damage_of(results)
+    costliest = sorted(each_failure, key=lambda row: (-row.core_seconds, -row.attempts))
+    shown, hidden = set(map(id, costliest[:_MOST_LISTED])), costliest[_MOST_LISTED:]
+    rows: list[tuple[str, ...]] = []
+    for row in each_failure:
+        if (failure := row.failure) and id(row) in shown:
+            workers = len((failure.workers or "").split())
+            what = f"{workers:,} worker{'s' * (workers > 1)} of " * bool(workers) + failure.target
+            lasted = "for ever" if failure.finish is None else briefly(failure.finish - failure.start)
+            rows.append((what, seconds(failure.start), lasted, when_noticed(failure, row.first_loss), *_cost([row])))
+    rows += [(f"{len(hidden):,} failures that cost less", "", "", "", *_cost(hidden))] * bool(hidden)
+    rows += [("no failure that the records show", "", "", "", *_cost([rest]))] * bool(
+        rest.attempts or rest.core_seconds
+    )
+    rows += [("all", "", "", "", *_cost([*each_failure, rest]))] * (len(rows) > 1)
+    caption = "Work is wasted if it was done in an attempt that did not count, and no later attempt resumed from it."
+    return Panel(
+        "Each failure",
+        caption,
+        table=[("what failed", "began", "lasted", "noticed", "attempts lost", "work wasted"), *rows],
+    )
+
+
+def _cost(rows: list[Damage]) -> tuple[str, str]:
+    wasted = sum(row.core_seconds for row in rows)
+    work = f"{wasted / 3600:,.1f} core-hours" if wasted >= 36_000 else f"{number(round(wasted, 6))} core-seconds"
+    return f"{sum(row.attempts for row in rows):,}", work if wasted > 1e-6 else "-"
 
 
 def _outages(results: RunData, noticed: Noticed, span: float) -> Panel:
@@ -97,21 +147,8 @@ def _outages(results: RunData, noticed: Noticed, span: float) -> Panel:
 def _delays(noticed: Noticed) -> Figure:
     delays = np.array([seen - down for (_, down), seen in noticed.items()])
     clock = Clock.spanning(delays.max())
-    counts, edges = np.histogram(delays, 20, (0, delays.max() or 1))
-    hints = [
-        f"{count:,} from {seconds(low)} to {seconds(high)}"
-        for count, low, high in zip(counts, edges, edges[1:], strict=False)
-    ]
-    middles = plain((edges[1:] + edges[:-1]) / 2 / clock.seconds)
-    trace = {
-        "type": "bar",
-        "x": middles,
-        "y": counts.tolist(),
-        "marker": fill(BLUE),
-        "hovertext": hints,
-        "hoverinfo": "text",
-    }
-    y = axis("Outages", **({"dtick": 1} if counts.max() < 8 else {}))
+    trace = histogram("outages", delays, clock, 20)
+    y = axis("Outages", **({"dtick": 1} if max(trace["y"]) < 8 else {}))
     return figure([trace], clock.axis("Delay"), y, 280, bargap=0.1, showlegend=False)
 
 
@@ -132,7 +169,7 @@ def _availability(results: RunData, downtime: Downtime, span: float) -> Iterator
     least = sorted(shares, key=lambda vo: shares[vo].mean())[:_MOST_VOS]
     traces = [clock.steps(label(vo), 100 * shares[vo], span, stroke(index)) for index, vo in enumerate(sorted(least))]
     drawn = figure(traces, clock.axis(), axis("Cores up (%)", range=[-3, 103]), hovermode="x unified")
-    caption = f"Means over {seconds(span / BINS)} each. {first_of(len(least), len(shares), 'least available')}"
+    caption = f"Means over {briefly(span / BINS)} each. {first_of(len(least), len(shares), 'least available')}"
     yield Panel("Availability of each VO", caption, drawn, wide=False)
     rows = [
         (

@@ -4,7 +4,10 @@ import html
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
+import numpy as np
+
 from gridstage.pages.series import BINS, Floats, plain
+from gridstage.results.formatting import seconds
 
 Figure: TypeAlias = dict[str, Any]
 Trace: TypeAlias = dict[str, Any]
@@ -14,6 +17,7 @@ BLUE, ORANGE, GREEN, RED, SKY, PURPLE = "#0072b2", "#e69f00", "#009e73", "#d55e0
 INK, GREY, PALE = "#1f2933", "#8793a0", "#e4e8ec"
 _COLOURS = (BLUE, ORANGE, GREEN, RED, PURPLE, SKY, INK)
 _DASHES = ("solid", "dash", "dot", "dashdot", "longdash", "longdashdot")
+_HATCHINGS = ("", "/", ".", "x", "\\", "|")
 _LONGEST_LABEL = 32
 
 
@@ -29,6 +33,13 @@ def shortened(name: str, longest: int) -> str:
 
 def label(name: object, longest: int = _LONGEST_LABEL) -> str:
     return text(shortened(str(name), longest))
+
+
+def briefly(time: float | None) -> str:
+    """Give a time in the one unit that suits it."""
+    if time is not None and 600 <= time < 7200:
+        return f"{time / 60:.3g} min"
+    return seconds(time).rpartition("(")[2].removesuffix(")")
 
 
 def stroke(index: int) -> dict[str, Any]:
@@ -61,6 +72,11 @@ def fill(colour: str, hatching: str = "") -> dict[str, Any]:
         "solidity": 0.3 if hatching in "x." else 0.15,
     }
     return {"color": colour, "pattern": pattern if hatching else {}}
+
+
+def shade(index: int) -> dict[str, Any]:
+    """Give the look of one of several areas."""
+    return fill(_COLOURS[index % len(_COLOURS)], _HATCHINGS[index % len(_HATCHINGS)])
 
 
 def bars(name: str, rows: Iterable[int], lengths: Sequence[float], hints: Sequence[str], look: dict[str, Any]) -> Trace:
@@ -108,6 +124,11 @@ class Clock(NamedTuple):
         along = {"x0": 0, "dx": span / BINS / self.seconds, "y": plain([*means, means[-1]], 5)}
         return {"type": "scatter", "mode": "lines", "name": name, "line": {**line, "shape": "hv"}, **along}
 
+    def area(self, name: str, means: Floats, span: float, look: dict[str, Any]) -> Trace:
+        """Like `steps`, but filled, and stacked on the figure's earlier areas."""
+        filled = {"fillcolor": look["color"], "fillpattern": look["pattern"], "stackgroup": "areas"}
+        return {**self.steps(name, means, span, {"width": 0}), **filled}
+
     def spans(self, name: str, pieces: Sequence[tuple[int, float, float, str]], look: dict[str, Any]) -> Trace:
         """A bar for each row, start, end and hint."""
         lengths = plain([(end - start) / self.seconds for _, start, end, _ in pieces], 9)
@@ -119,3 +140,12 @@ class Clock(NamedTuple):
         at = {"x": plain([time / self.seconds for _, time in moments], 12), "y": [row for row, _ in moments]}
         marker = {"symbol": symbol, "size": 9, "color": INK, "line": {"width": 1.5, "color": "white"}}
         return {"type": "scatter", "mode": "markers", "name": name, "marker": marker, "hoverinfo": "x+name", **at}
+
+
+def histogram(name: str, times: Floats, clock: Clock, bins: int) -> Trace:
+    """Count how many of these seconds fall in each of some equal parts, from 0 to the longest."""
+    counts, edges = np.histogram(times, bins, (0, times.max() or 1))
+    parts = zip(counts, edges, edges[1:], strict=False)
+    hints = [f"{count:,} from {briefly(low)} to {briefly(high)}" for count, low, high in parts]
+    at = {"x": plain((edges[1:] + edges[:-1]) / 2 / clock.seconds), "y": counts.tolist()}
+    return {"type": "bar", "name": name, **at, "marker": fill(BLUE), "hovertext": hints, "hoverinfo": "text"}

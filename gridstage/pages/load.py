@@ -5,29 +5,30 @@ from collections.abc import Iterator, Mapping
 import numpy as np
 
 from gridstage.analysis.outages import Downtime
-from gridstage.pages.figures import BLUE, GREEN, ORANGE, SKY, Clock, Figure, axis, figure, fill, stroke, text
+from gridstage.pages.figures import BLUE, GREEN, ORANGE, SKY, Clock, Figure, axis, briefly, figure, fill, stroke, text
+from gridstage.pages.findings import Findings
 from gridstage.pages.page import Panel, choice
 from gridstage.pages.phases import computing_from
-from gridstage.pages.series import BINS, Floats, numbers, plain, positions_in, time_means
-from gridstage.results.formatting import seconds
+from gridstage.pages.series import BINS, Floats, Positions, numbers, plain, positions_in, time_means
 from gridstage.results.run import RunData
 
 _FINDINGS = {"hit": fill(GREEN), "joined": fill(SKY, "."), "miss": fill(ORANGE, "/")}
 _CACHE_BINS = 40
 
 
-def load_panels(results: RunData, span: float) -> Iterator[Panel]:
+def load_panels(findings: Findings) -> Iterator[Panel]:
+    results, span = findings.results, findings.span
     attempts, clock = results.attempts, Clock.spanning(span)
     if not attempts:
         return
     sites = [row for row in results.sites if row.cores]
     names = ["Whole grid", *(row.site for row in sites)]
     where = positions_in(names[1:], attempts.column("site"))
-    arrived, placed, finish, cores = (numbers(attempts, name) for name in ("arrived", "placed", "finish", "cores"))
+    placed, finish, cores = (numbers(attempts, name) for name in ("placed", "finish", "cores"))
     computing = computing_from(attempts, numbers(attempts, "start"), finish)
 
-    def by_site(starts: Floats, ends: Floats, weights: Floats | float) -> Floats:
-        means = time_means(starts, ends, span, weights, where, len(sites))
+    def by_site(starts: Floats, ends: Floats, weights: Floats | float, at: Positions = where) -> Floats:
+        means = time_means(starts, ends, span, weights, at, len(sites))
         return np.vstack([means.sum(axis=0), means])
 
     def over_time(series: Mapping[str, Floats], title: str, index: int) -> Figure:
@@ -39,7 +40,9 @@ def load_panels(results: RunData, span: float) -> Iterator[Panel]:
         return figure(traces, clock.axis(), axis(title, rangemode="tozero"), hovermode="x unified")
 
     own_cores = cores * np.array(attempts.column("workers"), dtype=bool)
-    shared = np.zeros_like(queues := by_site(arrived, placed, 1.0))
+    *waits, waiting_at = findings.queueing
+    queues = by_site(waits[0], waits[1], 1.0, positions_in(names[1:], results.grid.sites)[waiting_at])
+    shared = np.zeros_like(queues)
     for site, busy in _time_shared(results, computing, finish, cores, span):
         shared[[0, names.index(site, 1)]] += busy
     capacity = np.array([sum(row.cores for row in sites), *(row.cores for row in sites)])[:, None]
@@ -48,12 +51,12 @@ def load_panels(results: RunData, span: float) -> Iterator[Panel]:
         for name, since in (("computing", computing), ("held by a job", placed))
         if name == "computing" or (computing > placed).any()
     }
-    means = f"means over {seconds(span / BINS)} each"
+    means = f"means over {briefly(span / BINS)} each"
     caption = f"Of all cores, lost attempts included; {means}."
     yield choice("Utilisation", caption, names, lambda index: over_time(used, "Cores (%)", index), wide=False)
     if queues.any():
         wanted = "their reserved cores" if results.reservations else "cores"
-        caption = f"Jobs waiting at an element until they got {wanted}; {means}."
+        caption = f"Jobs that waited at an element for {wanted} and for nothing else; {means}."
         caption += " Those that a failure took out of a queue left no record of their wait, and are missing." * bool(
             results.losses
         )
@@ -86,7 +89,8 @@ def can_cache(results: RunData) -> bool:
     return any(each.site in with_room for each in grid.compute.values())
 
 
-def cache_panels(results: RunData, span: float) -> Iterator[Panel]:
+def cache_panels(findings: Findings) -> Iterator[Panel]:
+    results, span = findings.results, findings.span
     found = positions_in(list(_FINDINGS), results.inputs.column("found"))
     if not (found >= 0).any() or not can_cache(results):
         return

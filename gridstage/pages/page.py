@@ -11,6 +11,10 @@ from gridstage.pages.figures import Figure
 _MOST_BYTES_OF_CHOICES = 650_000
 
 
+class JobName(str):
+    """In a table, a job's name that can be clicked for its story."""
+
+
 @dataclass(frozen=True)
 class Panel:
     """A figure, or several to choose among by name, or a table whose first row is its header."""
@@ -21,6 +25,8 @@ class Panel:
     choices: Sequence[tuple[str, Figure]] = ()
     table: Sequence[Sequence[object]] = ()
     wide: bool = True
+    has_log_axes: bool = False
+    """Whether the reader may switch its axes to a logarithmic scale."""
 
     @property
     def figures(self) -> list[Figure]:
@@ -56,6 +62,7 @@ def render(template: str, sections: Mapping[str, Iterable[Panel]], **values: Any
         trim_blocks=True,
         lstrip_blocks=True,
     )
+    environment.tests["job"] = lambda cell: isinstance(cell, JobName)
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
     shown = {title: listed for title, panels in sections.items() if (listed := list(panels))}
     return environment.get_template(template).render(sections=shown, plotly=_plotly_script(), **values)

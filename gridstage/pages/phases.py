@@ -11,10 +11,18 @@ from gridstage.pages.series import Floats, Positions, numbers, positions_in
 from gridstage.results.run import RunData
 from gridstage.results.tables import Table
 
-PHASES = ("waiting for parents", "earlier attempts", "being placed", "queueing", "staging", "computing")
+PHASES = (
+    "waiting for parents",
+    "earlier attempts",
+    "being placed",
+    "awaiting its turn",
+    "queueing",
+    "staging",
+    "computing",
+)
 # A task may wait again for parents that must be run again. Reserved transfers and a task's edges bring data before
 # the job has cores, and so cut the wait for those in two.
-STRETCHES = (*PHASES[:2], PHASES[0], *PHASES[2:5], *PHASES[2:])
+STRETCHES = (*PHASES[:2], PHASES[0], *PHASES[2:6], *PHASES[2:])
 
 
 @dataclass(frozen=True)
@@ -24,6 +32,8 @@ class Phases:
     jobs: Positions
     """In the table of jobs."""
     sites: Positions
+    elements: Positions
+    """Among the compute elements."""
     bounds: Floats
     pauses: bool
     """Whether a job paused for a later input. Records say for how long but not when, so pauses are put first."""
@@ -41,12 +51,27 @@ class Phases:
         ready = np.fmax(submit, ready)
         retried = np.fmax(ready, retried)
         again = np.fmax(retried, again)
-        queued = np.fmax(again, np.where(np.isnan(planned), arrived, planned))
+        # A planned task joins its element's queue only when the tasks planned before it there have made way.
+        queued = np.fmax(again, arrived)
+        turn = (
+            queued
+            if results.reservations
+            else np.fmin(queued, np.where(np.isnan(planned), queued, np.fmax(again, planned)))
+        )
         first, last = (np.clip(np.where(np.isnan(each), placed, each), again, placed) for each in (first, last))
-        early = (np.minimum(queued, first), first, last, np.maximum(queued, last))
+        early = (
+            np.minimum(turn, first),
+            np.minimum(queued, first),
+            first,
+            last,
+            np.maximum(turn, last),
+            np.maximum(queued, last),
+        )
         bounds = np.column_stack([submit, ready, retried, again, *early, placed, computing, finish])
         sites = positions_in(results.grid.sites, attempts.column("site"))[done]
-        return cls(owners[done], sites, np.maximum.accumulate(bounds, axis=1), bool((computing > start).any()))
+        elements = positions_in(list(results.grid.compute), attempts.column("element"))[done]
+        pauses = bool((computing > start).any())
+        return cls(owners[done], sites, elements, np.maximum.accumulate(bounds, axis=1), pauses)
 
     def stretches(self, phase: str) -> list[tuple[Floats, Floats]]:
         return [(self.bounds[:, i], self.bounds[:, i + 1]) for i, name in enumerate(STRETCHES) if name == phase]

@@ -4,31 +4,37 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import TypeVar
 
+import numpy as np
+
 from gridstage.analysis.text_report import counts
 from gridstage.audit import Audit, audit_of
-from gridstage.pages.drawings import network_figure, wiring_figure
+from gridstage.pages.delays import bottleneck, delay_panels
+from gridstage.pages.drawings import wiring_figure
+from gridstage.pages.endings import ending_panels
 from gridstage.pages.failures import failure_panels
-from gridstage.pages.jobs import ending_panels, job_panels
+from gridstage.pages.figures import briefly
+from gridstage.pages.findings import Findings
+from gridstage.pages.jobs import job_panels
+from gridstage.pages.links import link_panels, network_panels
 from gridstage.pages.load import cache_panels, can_cache, load_panels
 from gridstage.pages.page import Panel, choice, first_of, render
 from gridstage.pages.workflows import workflow_panels
-from gridstage.results.formatting import percent, seconds, size
+from gridstage.results.formatting import percent, size
 from gridstage.results.run import RunData
 
 Part = TypeVar("Part")
 
 MOST_JOBS_AUDITED = 20_000
 _MOST_SITES = 500
-_MOST_LINKS = 20
 
 
 def run_page(results: RunData, audit: Audit | None = None) -> str:
     """The text of report.html. If no audit is given, one is made unless the run is so large that it would be slow."""
     if audit is None and len(results.jobs) <= MOST_JOBS_AUDITED:
         audit = audit_of(results)
-    span = max(results.jobs.column("returned"), default=0.0) or 1.0
+    findings = Findings(results)
     sections = {
-        title: [panel for draw in parts for panel in _despite(audit, draw(results, span))]
+        title: [panel for draw in parts for panel in _despite(audit, draw(findings))]
         for title, parts in _SECTIONS.items()
     }
     tiles = _despite(audit, _tiles(results))
@@ -39,6 +45,7 @@ def run_page(results: RunData, audit: Audit | None = None) -> str:
         about=_about(results),
         audit=audit,
         tiles=tiles,
+        bottleneck=_despite(audit, bottleneck(findings)),
         summary=results.summary,
     )
 
@@ -76,9 +83,9 @@ def _tiles(results: RunData) -> Iterator[tuple[str, str, str]]:
     if summary["satisfiability"] is not None:
         yield "On time", percent(summary["satisfiability"]), "of jobs with a deadline"
     if summary["jobs_done"]:
-        yield "Makespan", _briefly(summary["makespan"]), "until the last finish"
-        yield "Mean response", _briefly(summary["mean_response"]), f"95% ≤ {_briefly(summary['response_p95'])}"
-        yield "Mean wait", _briefly(summary["mean_wait"]), "until computing"
+        yield "Makespan", briefly(summary["makespan"]), "until the last finish"
+        yield "Mean response", briefly(summary["mean_response"]), f"95% ≤ {briefly(summary['response_p95'])}"
+        yield "Mean wait", briefly(summary["mean_wait"]), "until computing"
         yield "Utilisation", percent(summary["utilisation"]), "of all core-time"
     if summary["bytes_moved"]:
         yield "Data moved", size(summary["bytes_moved"]), "between sites"
@@ -89,34 +96,31 @@ def _tiles(results: RunData) -> Iterator[tuple[str, str, str]]:
         yield "Availability", percent(summary["availability"]), "of core-time was up"
     if summary["mean_detection_delay"] is not None or summary["false_suspicions"]:
         remark = f"false suspicions: {summary['false_suspicions']:,}"
-        yield "Mean detection delay", _briefly(summary["mean_detection_delay"]), remark
+        yield "Mean detection delay", briefly(summary["mean_detection_delay"]), remark
 
 
-def _briefly(time: float | None) -> str:
-    return seconds(time).rpartition("(")[2].removesuffix(")")
+def _queue_figures(findings: Findings, site: int) -> tuple[str, str]:
+    """Give the mean and the greatest number of jobs that were queueing at a site."""
+    starts, ends = (np.sort(times[findings.queueing[2] == site]) for times in findings.queueing[:2])
+    lengths = np.arange(1, len(starts) + 1) - np.searchsorted(ends, starts, side="right")
+    makespan = findings.results.summary["makespan"]
+    return f"{(ends - starts).sum() / makespan:,.2f}" if makespan else "-", f"{lengths.max(initial=0):,}"
 
 
-def _network(results: RunData, span: float) -> Iterator[Panel]:
-    grid = results.grid
-    if len(grid.sites) > 1:
-        caption = "Links by the utilisation of their busier direction, without background load."
-        yield Panel("Network", caption, network_figure(grid, results.links), wide=len(grid.sites) > 12)
-
-
-def _sites(results: RunData, span: float) -> Iterator[Panel]:
+def _sites(findings: Findings) -> Iterator[Panel]:
+    results = findings.results
     rows = [
         (
             row.site,
             f"{row.cores:,}",
             f"{row.jobs:,}",
             percent(row.utilisation),
-            "-" if row.mean_queue is None else f"{row.mean_queue:,.2f}",
-            f"{row.max_queue:,}",
+            *_queue_figures(findings, index),
             percent(row.hit_rate),
             size(row.bytes_in),
             size(row.bytes_out),
         )
-        for row in results.sites[:_MOST_SITES]
+        for index, row in enumerate(results.sites[:_MOST_SITES])
     ]
     header = (
         "site",
@@ -133,20 +137,15 @@ def _sites(results: RunData, span: float) -> Iterator[Panel]:
     caption = "An arrow leads from an actor to each that it is wired to."
     sites, actors = results.grid.sites, results.platform_record.actors
     yield choice("Actors of a site", caption, sites, lambda index: wiring_figure(results.grid, actors, sites[index]))
-    used = sorted((row for row in results.links if row.bytes), key=lambda row: (-(row.utilisation or 0), -row.bytes))
-    if links := [(row.link, row.direction, size(row.bytes), percent(row.utilisation)) for row in used[:_MOST_LINKS]]:
-        yield Panel(
-            "Busiest links",
-            "Forward is from a link's first end, or up from an element.",
-            table=[("link", "direction", "data", "utilisation"), *links],
-        )
 
 
-_SECTIONS: dict[str, list[Callable[[RunData, float], Iterator[Panel]]]] = {
-    "Grid": [_network, load_panels, cache_panels],
-    "Jobs": [job_panels],
+_SECTIONS: dict[str, list[Callable[[Findings], Iterator[Panel]]]] = {
+    "Delays": [delay_panels],
     "Rejected, failed and late": [ending_panels],
+    "Grid": [network_panels, load_panels, cache_panels],
+    "Jobs": [job_panels],
+    "Links": [link_panels],
     "Failures": [failure_panels],
     "Workflows": [workflow_panels],
-    "Sites and links": [_sites],
+    "Sites": [_sites],
 }

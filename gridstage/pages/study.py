@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
+from gridstage.pages.curves import curve_panels
 from gridstage.pages.figures import BLUE, GREY, INK, Figure, axis, figure, rows_axis, rows_height, text
 from gridstage.pages.page import Panel, choice, first_of, render
 from gridstage.results.formatting import figure as number
@@ -60,6 +61,7 @@ def _metric_panels(study: StudyResults, metric: str) -> Iterator[Panel]:
     for name, (*values, _, runs, mean, low, high) in zip(study.scenarios, cells, strict=True):  # in the same order
         settings[name] = list(map(_setting, study.factors, map(str, values)))
         means.append(_Row(", ".join(settings[name]) or name, name, mean, low, high, runs))
+    yield from curve_panels(study, metric, title, _setting)
     yield _paged("Means", f"The mean over seeds, with its {level} interval.", means, title, None)
     differences = [
         _Row(_contrast(settings[a], settings[b]), f"{a} minus {b}", *figures)

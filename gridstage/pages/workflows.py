@@ -21,11 +21,11 @@ from gridstage.pages.figures import (
     rows_height,
     text,
 )
+from gridstage.pages.findings import Findings
 from gridstage.pages.graphs import drawing, lines, names, points
 from gridstage.pages.page import Panel, choice, first_of
 from gridstage.pages.series import spread
 from gridstage.results.formatting import seconds, size
-from gridstage.results.run import RunData
 from tokens import Workflow
 
 _MOST_TASKS = 1000
@@ -34,7 +34,8 @@ _MOST_NAMED = 40
 _MOST_LISTED = 200
 
 
-def workflow_panels(results: RunData, span: float) -> Iterator[Panel]:
+def workflow_panels(findings: Findings) -> Iterator[Panel]:
+    results = findings.results
     rows = results.workflows[:_MOST_LISTED]
     if not rows:
         return

@@ -1,67 +1,28 @@
 """The numbers in a report's figures, against arithmetic."""
 
-import json
-
 import numpy as np
 import pytest
-from grids import ROOT, ce, link, one_site, run, se, site, star, store_and_farm
+from grids import ROOT, ce, link, one_site, se, site, star, store_and_farm
 from hypothesis import given, settings
-from lxml import html
 from pytest import approx  # noqa: PT013
 from random_grids import scenarios
+from report_page import Page, page_of
 
 import gridstage
 import topologies
 from gridstage.explaining import explain
 from gridstage.pages import network_figure, run_page, site_figure, study_page
+from gridstage.pages.damage import damage_of
+from gridstage.pages.findings import Findings
 from gridstage.pages.graphs import uncrowded
 
 CASES = ROOT / "tests" / "cases"
 
 
-class Page:
-    def __init__(self, text):
-        self.tree = html.fromstring(text[: text.index("</main>")])
-        self.sections = self.tree.xpath("//h2/text()")
-
-    def panel(self, title):
-        return self.tree.xpath("//figure[header/h3=$title]", title=title)[0]
-
-    def figure(self, title, choice=None):
-        panel = self.panel(title)
-        index = 0 if choice is None else panel.xpath(".//option/text()").index(choice)
-        return json.loads(panel.findtext("script"))[index]
-
-    def traces(self, title, choice=None):
-        return {trace.get("name"): trace for trace in self.figure(title, choice)["data"]}
-
-    def series(self, title, name, choice=None):
-        """Its value at a time."""
-        trace = self.traces(title, choice)[name]
-        return lambda time: trace["y"][int(time / trace["dx"])]
-
-    def bars(self, title, row):
-        """Each bar in the row with that name: its start, end and kind."""
-        line = self.figure(title)["layout"]["yaxis"]["ticktext"].index(row)
-        return sorted(
-            (round(start, 6), round(start + length, 6), name)
-            for name, trace in self.traces(title).items()
-            for y, start, length in zip(trace["y"], trace.get("base", ()), trace["x"], strict=False)
-            if y == line
-        )
-
-    def table(self, title):
-        return [[cell.text for cell in row] for row in self.panel(title).xpath(".//tr[td]")]
-
-
-def page_of(scenario, **overrides):
-    return Page(run_page(run(scenario, overrides={key.replace("__", "."): each for key, each in overrides.items()})))
-
-
 def test_a_job_queues_stages_and_computes():
     jobs = {"first": {"runtime": 20}, "second": {"runtime": 90, "inputs": ["A"]}}
     page = page_of(store_and_farm(jobs, policies={"cache": False}))  # so A takes its 10 s once the core is free
-    assert page.sections == ["Grid", "Jobs", "Sites and links"]
+    assert page.sections == ["Delays", "Grid", "Jobs", "Links", "Sites"]
     assert page.bars("Timeline", "second") == [(0, 20, "queueing"), (20, 30, "staging"), (30, 120, "computing")]
     means = {name: trace["x"][0] for name, trace in page.traces("Where the time went").items()}
     assert means == {"queueing": 20 / 2, "staging": 10 / 2, "computing": 110 / 2}
@@ -112,14 +73,14 @@ def test_reserved_transfers_are_staging_although_the_job_has_no_cores(model):
     page = page_of(store_and_farm(jobs, model=model))
     assert page.bars("Timeline", "j") == [(0, 10, "staging"), (10, 50, "queueing"), (50, 150, "computing")]
     assert page.traces("Causes")["rejected"]["x"] == [1]
-    assert page.figure("Causes")["layout"]["yaxis"]["ticktext"] == ["no core"]
+    assert page.figure("Causes")["layout"]["yaxis"]["ticktext"][0].startswith("no core")
 
 
 def test_late_and_rejected_jobs_are_counted_by_reason():
     jobs = {"slow": {"count": 2, "runtime": 10, "deadline": 5}, "wide": {"runtime": 1, "cores": 2}}
     assert page_of(one_site(jobs)).table("Reasons") == [
-        ["2", "late", "finished after its deadline", "slow1"],
-        ["1", "rejected", "no compute element can give 2 cores", "wide"],
+        ["2", "late", "finished after its deadline", "a (2)", "slow1"],
+        ["1", "rejected", "no compute element can give 2 cores", "a (1)", "wide"],
     ]
 
 
@@ -137,7 +98,7 @@ def test_a_failure_its_detection_and_what_it_cost():
     assert page.bars("Timeline", "j") == [(0, 35, "earlier attempts"), (35, 75, "computing")]
     assert page.bars("Outages", "a.ce") == [(10, 75, "down")]
     assert page.traces("Outages")["noticed"]["x"] == [35]
-    assert page.table("Detection delays") == [["a.ce", "10 s", "35 s", "25 s"]]
+    assert page.table("Each failure") == [["a.ce", "10 s", "60 min", "35 s, after 25 s", "1", "10 core-seconds"]]
     assert list(map(page.series("Availability of each VO", "default"), (5, 20))) == [100, 50]
     assert page.table("Virtual organisations")[0][1] == f"{(75 + 10) / 150:.1%}"
     assert list(map(page.series("Utilisation", "computing"), (5, 20, 50))) == [50, 0, 50]
@@ -188,7 +149,8 @@ def test_links_are_drawn_by_their_busier_direction():
         "links": [link("store", "r"), link("farm", "r", "1 GB/s"), link("idle", "r")],
     }
     traces = page_of(scenario).traces("Network")
-    assert [name for name, trace in traces.items() if trace["mode"] == "lines"] == ["unused", "1 to 10%", "10 to 50%"]
+    assert [name for name, trace in traces.items() if trace["mode"] == "lines"] == ["unused", "under 10%", "10 to 50%"]
+    assert traces["router"]["text"] == ["<i>r</i>"]
     assert {"store → r: 1 GB, 25.0%", "r → farm: 1 GB, 2.5%"} < set("<br>".join(traces[""]["hovertext"]).split("<br>"))
 
 
@@ -255,6 +217,13 @@ def test_any_run_has_a_report_that_agrees_with_its_summary_and_a_story(scenario)
         total = sum(trace["x"][0] for trace in page.traces("Where the time went").values())
         seconds = total * {"s": 1, "min": 60, "h": 3600, "days": 86400}[unit]
         assert seconds == approx(results.summary["mean_response"], rel=1e-4)
+    findings = Findings(results)
+    work = sum(results.jobs[job].computing for job in findings.phases.jobs)
+    response = (results.summary["mean_response"] or 0) * results.summary["jobs_done"]
+    assert sum(total.seconds for total in findings.waits.totals) + work == approx(response, rel=1e-6, abs=1e-5)
+    damage = damage_of(results)
+    assert sum(row.attempts for row in damage) == results.summary["attempts_lost"]
+    assert sum(row.core_seconds for row in damage) == approx(results.summary["wasted_core_seconds"], abs=1e-6)
     assert "cannot be replayed" not in str(explain(results, results.jobs[-1].job))
 
 

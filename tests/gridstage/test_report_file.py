@@ -1,11 +1,14 @@
 """report.html as a file: when it is written, what it may replace, and how it behaves in a browser."""
 
 import json
+import re
+import shlex
 from pathlib import Path
 
 import pytest
 from browser import page  # noqa: F401
 from grids import ce, one_site, run, se, site, star
+from lxml import etree
 
 import gridstage
 
@@ -98,7 +101,35 @@ def test_in_a_browser_figures_are_drawn_and_saved_and_names_stay_text(page, tmp_
     actors = page.locator("figure", has_text="Actors of a site")
     actors.locator("select").select_option(index=1)
     actors.get_by_text("1 core").wait_for()
-    with page.expect_download() as saved:
-        page.locator("figure", has_text="Timeline").get_by_text("Save SVG").click()
-    assert saved.value.suggested_filename == "timeline.svg"
-    assert "computing" in saved.value.path().read_text()
+    timeline = page.locator("figure", has_text="Timeline")
+    for size, name in (("As shown", "timeline.svg"), ("One column", "timeline-85mm.svg")):
+        timeline.get_by_text("Save SVG").click()
+        with page.expect_download() as saved:
+            timeline.get_by_text(size).click()
+        assert saved.value.suggested_filename == name
+        assert "computing" in saved.value.path().read_text()
+    picture = etree.parse(saved.value.path()).getroot()
+    points_in_a_unit = 85 / 25.4 * 72 / float(picture.get("viewBox").split()[2])
+    sizes = re.findall(r"font-size: ([\d.]+)px", saved.value.path().read_text())
+    assert picture.get("width") == "85mm"
+    assert {round(float(size) * points_in_a_unit) for size in sizes} == {8}
+
+    page.locator("button.job", has_text="</script>").click()
+    assert shlex.split(page.locator("dialog code").inner_text())[-1] == HOSTILE
+
+
+def test_in_a_narrow_window_a_studys_labels_leave_room_and_an_axis_can_be_logarithmic(page, tmp_path):  # noqa: F811
+    vary = {"description": ["a long label " * 3 + end for end in "ab"], "workload.jobs.j.runtime": [1, 10, 100]}
+    gridstage.study(JOB, vary=vary, replications=2, workers=1, out=tmp_path / "study")
+    page.set_viewport_size({"width": 480, "height": 800})
+    page.goto((tmp_path / "study" / "report.html").as_uri())
+    page.wait_for_selector("[data-drawn]", timeout=120_000)
+    for plot in page.locator(".plot").all():
+        assert plot.locator(".nsewdrag").bounding_box()["width"] > 0.45 * plot.bounding_box()["width"]
+    curve = page.locator("figure", has_text="Against workload")
+    curve.get_by_label("Log x").check()
+    page.wait_for_function("document.querySelector('.plot').layout.xaxis.type == 'log'")
+    one, ten, hundred = (
+        box["x"] + box["width"] / 2 for tick in curve.locator(".xtick").all() if (box := tick.bounding_box())
+    )
+    assert ten - one == pytest.approx(hundred - ten, abs=2)

@@ -1,0 +1,104 @@
+"""What each failure cost: the attempts that were lost to it, and the work that they had done."""
+
+from bisect import bisect_right
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from math import inf
+from typing import Any
+
+from actors.records import FailureRow
+from director import not_after, tolerance
+from gridstage.analysis.outages import work_built_on
+from gridstage.results.run import RunData
+
+_MOST_LOOKED_BACK = 50
+
+
+@dataclass
+class Damage:
+    failure: FailureRow | None
+    """None for what no failure accounts for, such as an attempt that a false suspicion ended."""
+    attempts: int = 0
+    core_seconds: float = 0.0
+    first_loss: float | None = None
+
+
+def damage_of(results: RunData) -> list[Damage]:
+    """Give a row for each failure, and a last one for the rest. Together they have the summary's losses and waste."""
+    ledger = _Ledger(results)
+    stays = defaultdict(list)
+    for attempt in results.attempts if results.losses or results.summary["wasted_core_seconds"] else ():
+        stays[attempt.job].append(attempt)
+    since = dict(results.jobs.zipped("job", "submit"))
+    blamed: dict[tuple[str, int], Damage] = {}
+    for loss in results.losses:
+        stay = next((each for each in reversed(stays[loss.job]) if each.attempt == loss.attempt), None)
+        row = ledger.behind(loss.job, loss.element, since[loss.job], loss.time, stay)
+        row.attempts += 1
+        row.first_loss = loss.time if row.first_loss is None else row.first_loss
+        since[loss.job], blamed[loss.job, loss.attempt] = loss.time, row
+    for job, own in stays.items():
+        for stay in (each for each in own if each.status != "done" and each.computing):
+            row = blamed.get((job, stay.attempt)) or ledger.behind(job, stay.element, stay.arrived, stay.finish, stay)
+            row.core_seconds += stay.cores * stay.computing - _kept_of(stay, own)
+    return ledger.rows
+
+
+def _kept_of(stay: Any, own: list[Any]) -> float:
+    """Give the core-seconds of this attempt that its job later resumed from. The others count with no cores."""
+    return sum(work_built_on([each if each is stay else each._replace(cores=0) for each in own])) if stay.saved else 0.0
+
+
+class _Ledger:
+    def __init__(self, results: RunData) -> None:
+        self._results = results
+        self.rows = [*map(Damage, results.failures), Damage(None)]
+        self._by_target: dict[str, list[tuple[FailureRow, Damage]]] = defaultdict(list)
+        for failure, row in zip(results.failures, self.rows, strict=False):
+            self._by_target[failure.target].append((failure, row))
+        self._inputs = defaultdict(list)
+        for job, file in results.requests if results.losses else ():
+            self._inputs[job].append(file)
+        self._homes = (
+            {
+                job: origin or results.grid.users.get(user)
+                for job, origin, user in results.submissions.zipped("job", "origin", "user")
+            }
+            if results.losses
+            else {}
+        )
+
+    def behind(self, job: str, element: str | None, since: float, until: float, stay: Any) -> Damage:
+        """Find the failure that threw the attempt off its cores, or else the nearest one between these times."""
+        grid = self._results.grid
+        site = grid.site_of(element) if element else None
+        at_the_element = self._overlapping([element or "", site or ""], since, until)
+        if stay is not None and stay.status == "lost":
+            workers = {share.partition("x")[0] for share in stay.workers.split()}
+            for failure, row in reversed(at_the_element):
+                is_hit = not failure.workers or not workers or workers.intersection(failure.workers.split())
+                if is_hit and abs(failure.start - stay.finish) <= tolerance(stay.finish):
+                    return row
+        whole = [each for each in at_the_element if not each[0].workers]
+        found = whole or self._overlapping(self._further(job, site), since, until) or at_the_element
+        return found[0][1] if found else self.rows[-1]
+
+    def _further(self, job: str, site: str | None) -> Iterator[str]:
+        """Yield the other sites, stores and links that an attempt at `site` depends on."""
+        grid = self._results.grid
+        stores = [store for file in self._inputs[job] for store in grid.masters.get(file, ())]
+        yield from stores
+        for other in dict.fromkeys([grid.services, self._homes.get(job), *map(grid.site_of, stores)]):
+            if other and site and other != site:
+                yield other
+                yield from (name for hop in grid.topology.between(other, site).hops for name in hop.link.names)
+
+    def _overlapping(self, targets: Iterable[str], since: float, until: float) -> list[tuple[FailureRow, Damage]]:
+        """Give the latest first."""
+        found = []
+        for own in (self._by_target.get(target, []) for target in dict.fromkeys(targets)):
+            end = bisect_right(own, until + tolerance(until), key=lambda each: each[0].start)
+            recent = own[max(end - _MOST_LOOKED_BACK, 0) : end]
+            found += [each for each in recent if not_after(since, inf if each[0].finish is None else each[0].finish)]
+        return sorted(found, key=lambda each: -each[0].start)

@@ -1,0 +1,138 @@
+"""The jobs that were rejected, failed or were late, by cause and by site."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from director import not_after
+from gridstage.pages.figures import (
+    ORANGE,
+    PURPLE,
+    RED,
+    axis,
+    bars,
+    figure,
+    fill,
+    label,
+    rows_axis,
+    rows_height,
+    shade,
+    text,
+)
+from gridstage.pages.findings import Findings
+from gridstage.pages.page import JobName, Panel, first_of
+from gridstage.results.run import RunData
+
+_LOOKS = {"rejected": fill(ORANGE, "/"), "failed": fill(RED, "x"), "late": fill(PURPLE)}
+_WORDS = re.compile(r"([,:;()]?(?:\s+|$)\(?)")
+_MOST_ROWS = 12
+_MOST_LISTED = 50
+_MOST_SITES_NAMED = 4
+_MOST_CAUSES_BY_SITE = 5
+
+
+@dataclass
+class Ending:
+    """Jobs whose reasons differ only in the names and numbers that they give."""
+
+    status: str
+    first_job: str
+    words: list[str]
+    sites: Counter[str] = field(default_factory=Counter)
+
+    @property
+    def jobs(self) -> int:
+        return self.sites.total()
+
+    @property
+    def reason(self) -> str:
+        return "".join(self.words)
+
+
+def endings_of(results: RunData) -> list[Ending]:
+    """Give each cause, commonest first. A job's site is where it ran, or the one that its reason names, or its own."""
+    summary, grid = results.summary, results.grid
+    if summary["jobs_done"] == len(results.jobs) and summary["satisfiability"] in (None, 1):
+        return []
+    blanks = dict.fromkeys(results.jobs.column("job"), "a task") | dict.fromkeys(results.files.column("file"), "a file")
+    blanks |= dict.fromkeys([*grid.compute, *grid.storage], "an element") | dict.fromkeys(grid.sites, "a site")
+    homes = {
+        job: site or origin or grid.users.get(user)
+        for job, site, origin, user in results.submissions.zipped("job", "site", "origin", "user")
+    }
+    causes: dict[tuple[str, ...], Ending] = {}
+    for job, status, reason, site, finish, deadline in results.jobs.zipped(
+        "job", "status", "reason", "site", "finish", "deadline"
+    ):
+        if status == "done":
+            if deadline is None or not_after(finish, deadline):
+                continue
+            status, reason = "late", "finished after its deadline"
+        words = _WORDS.split(reason)
+        general = [blanks.get(word) or re.sub(r"\d+([.,]\d+)*", "…", word) for word in words]
+        cause = causes.setdefault((status, *general), Ending(status, job, words))
+        cause.words = [
+            old if old == new else blank for old, new, blank in zip(cause.words, words, general, strict=True)
+        ]
+        named = (
+            word if blanks[word] == "a site" else grid.site_of(word)
+            for word in reversed(words)
+            if blanks.get(word) in ("a site", "an element")
+        )
+        cause.sites[site or next(named, None) or homes.get(job) or grid.services] += 1
+    return sorted(causes.values(), key=lambda cause: -cause.jobs)
+
+
+def ending_panels(findings: Findings) -> Iterator[Panel]:
+    if not (causes := endings_of(findings.results)):
+        return
+    sites = sum((cause.sites for cause in causes), Counter[str]())
+    yield _by_site(causes, [site for site, _ in sites.most_common()]) if len(sites) > 1 else _by_cause(causes)
+    rows = [
+        (f"{each.jobs:,}", each.status, each.reason, _sites_of(each), JobName(each.first_job))
+        for each in causes[:_MOST_LISTED]
+    ]
+    caption = (
+        f"Reasons that differ only in names and numbers count as one. {first_of(len(rows), len(causes), 'commonest')}"
+    )
+    yield Panel("Reasons", caption, table=[("jobs", "status", "reason", "sites", "first such job"), *rows])
+
+
+def _sites_of(cause: Ending) -> str:
+    rest = len(cause.sites) - _MOST_SITES_NAMED
+    named = ", ".join(f"{site} ({jobs:,})" for site, jobs in cause.sites.most_common(_MOST_SITES_NAMED))
+    return named + f" and {rest:,} more" * (rest > 0)
+
+
+def _by_cause(causes: list[Ending]) -> Panel:
+    top, traces = causes[:_MOST_ROWS], []
+    for status, look in _LOOKS.items():
+        own = {row: cause for row, cause in enumerate(top) if cause.status == status}
+        trace = bars(
+            status, own, [each.jobs for each in own.values()], [text(each.reason) for each in own.values()], look
+        )
+        traces.append({**trace, "texttemplate": "%{x:,}", "textposition": "outside", "cliponaxis": False})
+    x = axis("Jobs", range=[0, top[0].jobs * 1.15], **({"dtick": 1} if top[0].jobs < 8 else {}))
+    y = rows_axis([cause.reason for cause in top], longest=90)
+    drawn = figure(traces, x, y, rows_height(len(top), 30), barmode="overlay")
+    return Panel("Causes", first_of(len(top), len(causes), "commonest"), drawn)
+
+
+def _by_site(causes: list[Ending], sites: list[str]) -> Panel:
+    top, rest = sites[:_MOST_ROWS], causes[_MOST_CAUSES_BY_SITE:]
+    series = [(cause.reason, cause.sites) for cause in causes[:_MOST_CAUSES_BY_SITE]]
+    series += [("other causes", sum((cause.sites for cause in rest), Counter[str]()))] * bool(rest)
+    traces = [
+        bars(
+            label(reason, 64),
+            range(len(top)),
+            [jobs[site] for site in top],
+            [text(site, reason, f"{jobs[site]:,} jobs") for site in top],
+            shade(index),
+        )
+        for index, (reason, jobs) in enumerate(series)
+    ]
+    drawn = figure(traces, axis("Jobs"), rows_axis(top), rows_height(len(top)) + 20 * len(series), barmode="stack")
+    caption = "A job counts at the site where it ran, or that its reason names, or else where it was submitted."
+    return Panel("Causes by site", f"{caption} {first_of(len(top), len(sites), 'worst')}", drawn)

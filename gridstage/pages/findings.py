@@ -1,0 +1,43 @@
+"""What several parts of a run's report need, worked out once so that their figures agree."""
+
+from functools import cached_property
+
+import numpy as np
+
+from gridstage.pages.phases import Phases
+from gridstage.pages.series import Floats, Positions, numbers, positions_in
+from gridstage.pages.traffic import Traffic
+from gridstage.pages.waits import Waits
+from gridstage.results.run import RunData
+
+
+class Findings:
+    def __init__(self, results: RunData) -> None:
+        self.results = results
+        self.span: float = (
+            max([*results.jobs.column("returned"), *results.transfers.column("finish")], default=0) or 1.0
+        )
+        """The seconds that a series over time covers."""
+
+    @cached_property
+    def phases(self) -> Phases:
+        return Phases.of(self.results)
+
+    @cached_property
+    def traffic(self) -> Traffic:
+        return Traffic(self.results, self.span)
+
+    @cached_property
+    def waits(self) -> Waits:
+        return Waits(self.results, self.phases, self.traffic)
+
+    @cached_property
+    def queueing(self) -> tuple[Floats, Floats, Positions]:
+        """The start, end and site of each wait in a queue: that phase of the jobs done, and those of other attempts."""
+        attempts, phases = self.results.attempts, self.phases
+        others = positions_in(["done"], attempts.column("status")) < 0
+        sites = positions_in(self.results.grid.sites, attempts.column("site"))
+        waits = [(*stretch, phases.sites) for stretch in phases.stretches("queueing")]
+        waits.append((numbers(attempts, "arrived")[others], numbers(attempts, "placed")[others], sites[others]))
+        starts, ends, where = map(np.concatenate, zip(*waits, strict=True))
+        return starts[ends > starts], ends[ends > starts], where[ends > starts]

@@ -1,0 +1,119 @@
+"""How full each link was, by the grid's own transfers and by background load.
+
+A transfer's record has its start, its arrival and its bytes, but not how its rate varied. It is taken as even.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from functools import cached_property
+from math import inf
+
+import numpy as np
+
+from actors import Platform
+from actors.platform.links import Hop, Link
+from actors.records import LoadRow
+from gridstage.pages.series import BINS, Floats, Positions, numbers, time_means
+from gridstage.results.run import RunData
+
+
+def name_of(hop: Hop, grid: Platform) -> str:
+    """Name a link's direction by its ends. An element's own link leads to its site."""
+    link = hop.link
+    site = None if link.ends or link in grid.topology.links else grid.site_of(link.name)
+    ends = link.ends or (site and (link.name, site))
+    if not ends:
+        return link.name if hop.direction == "both" else f"{link.name} ({hop.direction})"
+    one, other = ends[::-1] if hop.direction == "back" else ends
+    way = f"{one} {'↔' if hop.direction == 'both' else '→'} {other}"
+    return way if site or link.name == "-".join(ends) else f"{way} ({link.name})"
+
+
+class Background:
+    """The share of each link that other traffic took. A varying load is recorded only where a transfer met it."""
+
+    def __init__(self, loads: Iterable[LoadRow]) -> None:
+        self._periods: dict[str, list[tuple[float, float, float]]] = defaultdict(list)
+        for row in loads:
+            self._periods[row.link].append((row.start, row.finish, row.load))
+
+    def mean(self, link: Link) -> float:
+        periods = [(finish - start, load) for start, finish, load in self._periods.get(link.name, ()) if finish > start]
+        recorded = sum(length for length, _ in periods)
+        return sum(length * load for length, load in periods) / recorded if periods else link.load or 0.0
+
+    def at(self, link: Link, times: Floats) -> Floats:
+        if link.name not in self._periods:
+            return np.full(len(times), link.load or 0.0)
+        starts, _, loads = np.array(self._periods[link.name]).T
+        return np.asarray(loads[np.maximum(np.searchsorted(starts, times, side="right") - 1, 0)])
+
+    def over_time(self, link: Link, span: float) -> Floats:
+        """Give the mean over the recorded time in each part of the run, or 0 where none is recorded."""
+        if link.name not in self._periods:
+            return np.full(BINS, link.load or 0.0)
+        starts, ends, loads = np.array(self._periods[link.name]).T
+        known = time_means(starts, ends, span)[0]
+        return np.asarray(time_means(starts, ends, span, loads)[0] / np.where(known > 0, known, 1))
+
+
+class Traffic:
+    def __init__(self, results: RunData, span: float) -> None:
+        self._results = results
+        self.loads = [row._replace(finish=min(row.finish, span)) for row in results.loads]
+        self.background = Background(self.loads)
+        self._routes: dict[Hop, list[int]] = defaultdict(list)
+        latencies: dict[int, float] = defaultdict(float)
+        for route, name, direction in results.routes:
+            link = results.grid.link(name)
+            self._routes[Hop(link, direction)].append(route)
+            latencies[route] += link.latency
+        transfers = results.transfers
+        routes = np.array(transfers.column("route"), dtype=np.intp)
+        self._by_route = np.argsort(routes, kind="stable")
+        self._sorted_routes = routes[self._by_route]
+        self._start, finish, size = (numbers(transfers, name) for name in ("start", "finish", "bytes"))
+        # The last byte is sent one latency before it arrives.
+        delays = np.array([latencies[route] for route in range(routes.max(initial=0) + 1)])[routes]
+        sent = finish - delays * (np.array(transfers.column("status"), dtype=object) == "done")
+        self._end = np.maximum(sent, self._start)
+        lasted = self._end - self._start
+        self._rate = np.divide(size, lasted, out=np.zeros_like(size), where=lasted > 1e-9)
+
+    def _crossing(self, hop: Hop) -> Positions:
+        routes = self._routes.get(hop, [])
+        lows, highs = (np.searchsorted(self._sorted_routes, routes, side) for side in ("left", "right"))
+        parts = [self._by_route[low:high] for low, high in zip(lows, highs, strict=True)]
+        return np.concatenate(parts) if parts else np.empty(0, dtype=np.intp)
+
+    def over_time(self, hop: Hop, span: float) -> Floats:
+        """Give the share of the hop's bandwidth that transfers took in each part of the run."""
+        own, link = self._crossing(hop), hop.link
+        changes = [
+            (0.0, link.bandwidth),
+            *((row.time, row.bandwidth) for row in self._results.link_changes if row.link == link.name),
+        ]
+        since, widths = np.array(changes).T
+        bandwidth = time_means(since, np.append(since[1:], span), span, widths)[0]
+        return np.asarray(time_means(self._start[own], self._end[own], span, self._rate[own])[0] / bandwidth)
+
+    @cached_property
+    def hops(self) -> list[Hop]:
+        return [hop for hop in self._routes if hop.link.bandwidth < inf]
+
+    @cached_property
+    def fullest(self) -> Positions:
+        """For each transfer, which of `hops` was fullest while it ran; -1 if none has a limit."""
+        most, which = np.zeros(len(self._start)), np.full(len(self._start), -1, dtype=np.intp)
+        for index, hop in enumerate(self.hops):
+            own = (crossing := self._crossing(hop))[self._rate[crossing] > 0]
+            start, end, rate = self._start[own], self._end[own], self._rate[own]
+            if hop.link.sharing != "none" and len(own):
+                order = np.argsort(times := np.concatenate([start, end]), kind="stable")
+                rates = np.concatenate([rate, -rate])[order].cumsum()
+                sent = np.concatenate([[0.0], (rates[:-1] * np.diff(times[order])).cumsum()])
+                rate = (np.interp(end, times[order], sent) - np.interp(start, times[order], sent)) / (end - start)
+            load = rate / hop.link.bandwidth + self.background.at(hop.link, (start + end) / 2)
+            is_fuller = load > most[own] + 1e-6
+            most[own[is_fuller]], which[own[is_fuller]] = load[is_fuller], index
+        return which
