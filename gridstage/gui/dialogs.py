@@ -1,7 +1,8 @@
 """Asking the user, and telling them what was refused."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from typing import TypeVar
 
 from nicegui import ui
@@ -23,31 +24,58 @@ def telling_refusals() -> Iterator[None]:
 @contextmanager
 def dialog(title: str, width: str = "") -> Iterator[ui.dialog]:
     """At the top of the page, where it outlives a form that is built again."""
-    with ui.context.client.content, ui.dialog() as window, ui.card().classes(f"dialog {width}"):
+    # Without the backdrop's own click, the second half of a double click would close what the first has opened.
+    window_props = "no-backdrop-dismiss transition-duration=100"
+    with ui.context.client.content, ui.dialog().props(window_props) as window, ui.card().classes(f"dialog {width}"):
         ui.label(title).classes("title")
         yield window
     window.on("hide", window.delete)
     window.open()
 
 
-def button(text: str, action: Callable[..., object], icon: str | None = None, *, main: bool = False) -> ui.button:
+def button(
+    text: str, action: Callable[..., object] | None, icon: str | None = None, *, main: bool = False
+) -> ui.button:
     return ui.button(text, on_click=action, icon=icon).props(f"no-caps {'unelevated' if main else 'flat'}")
+
+
+def once(control: ui.button, action: Callable[..., object]) -> ui.button:
+    """Act on a click, but not on the second of a double click, by which time another entry's button may lie there.
+
+    The click goes no further, so that one in a heading does not also fold its entry.
+    """
+    return control.on("click.stop", action, js_handler="(event) => event.detail > 1 || emit()")
 
 
 def icon_button(icon: str, meaning: str, action: Callable[..., object] | None = None) -> ui.button:
     made = ui.button(icon=icon, color="grey-7").props("flat round dense size=sm")
     made.props.update({"aria-label": meaning, "title": meaning})
-    # Stopped, so that a click in a heading does not also fold its entry.
-    return made if action is None else made.on("click.stop", action)
+    return made if action is None else once(made, action)
+
+
+def small_button(text: str, meaning: str, action: Callable[..., object]) -> ui.button:
+    """`meaning` says what it acts on, for those who cannot see where it stands."""
+    made = button(text, None).props("dense size=12px")
+    made.props["aria-label"] = meaning
+    return once(made, action)
+
+
+async def decide(title: str, lines: Sequence[str], *verbs: str) -> str | None:
+    """Give the verb that the user chooses, or None for Cancel. The last verb stands out."""
+    with dialog(title, "medium" if len(verbs) > 1 or len(lines) > 1 else "") as window:
+        with ui.element():
+            for line in lines:
+                ui.label(line)
+        with ui.row().classes("actions"):
+            button("Cancel", window.close)
+            for verb in verbs:
+                button(verb, partial(window.submit, verb), main=verb == verbs[-1])
+    answer: str | None = await window
+    return answer
 
 
 async def confirm(title: str, consequence: str, verb: str) -> bool:
-    with dialog(title) as window:
-        ui.label(consequence)
-        with ui.row().classes("actions"):
-            button("Cancel", lambda: window.submit(False))
-            button(verb, lambda: window.submit(True), main=True).props("color=negative")
-    return bool(await window)
+    return await decide(title, [consequence], verb) is not None
 
 
 async def ask(title: str, label: str, value: str, verb: str, use: Callable[[str], T], hint: str = "") -> T | None:
@@ -62,6 +90,7 @@ async def ask(title: str, label: str, value: str, verb: str, use: Callable[[str]
 
     with dialog(title) as window:
         field = ui.input(label, value=value).props("outlined dense autofocus hide-bottom-space")
+        field.on("focus", js_handler="(event) => event.target.select?.()")
         if hint:
             field.props["hint"] = hint
         field.on("keydown.enter", submit)

@@ -1,26 +1,35 @@
 """The field for one setting, and the faults shown at it."""
 
-from collections.abc import Callable
+import os
+from collections.abc import Callable, Sequence
+from functools import partial
+from pathlib import Path
 from typing import Any
 
 from nicegui import ui
 
-from actors.plugin.settings import fold
-from gridstage.gui.declared import Setting
-from gridstage.gui.draft import ABSENT, Key
-from gridstage.gui.session import Session
+from actors.plugin.settings import as_list, fold
+from gridstage.gui.commands import Commands
+from gridstage.gui.dialogs import icon_button
+from gridstage.gui.editing.declared import Setting
+from gridstage.gui.editing.keys import ABSENT, Key
+from gridstage.gui.editing.labels import label_of
+from gridstage.gui.editing.references import is_reference, kinds_at, names_a_file
 from topologies.documents.tree import dotted, text_of
 
 _LONG_TEXT = 26
+_MOST_OFFERED = 300
+_ANY_KIND = ("site", "actor", "file", "dataset", "user")
 
 
 class Fields:
-    """Makes fields that edit the draft. `changed` is told whether the edit calls for other fields."""
+    """Makes fields that edit the draft."""
 
-    def __init__(self, session: Session, changed: Callable[[bool], None]) -> None:
-        self.session = session
-        self.draft = session.draft
-        self.changed = changed
+    def __init__(self, commands: Commands) -> None:
+        self.commands = commands
+        self.session = commands.session
+        self.draft = commands.session.draft
+        self.changed = commands.changed
         self._marks: dict[Key, Callable[[str | None], object]] = {}
 
     def restructure(self, key: Key, value: Any) -> None:
@@ -41,7 +50,46 @@ class Fields:
         if max(len(text), len(default)) > _LONG_TEXT:
             field.classes("wide")
         self._dress(field, key, setting, setting.description)
+        with field.add_slot("append"):
+            if names_a_file(key):
+                self._picker(field, key, setting, self._files)
+            elif is_reference(setting) and not setting.is_keyed_by_names and fold(key[-1]) not in ("router", "routers"):
+                self._picker(field, key, setting, lambda: self.session.check.names.of(kinds_at(key) or _ANY_KIND, key))
         return field
+
+    def _picker(self, field: ui.input, key: Key, setting: Setting, names: Callable[[], Sequence[str]]) -> None:
+        """Offer what the field could name. The list is made when it is opened, so it is never out of date."""
+
+        def chosen() -> list[str]:
+            value = setting.read(field.value or "")
+            return [] if value is ABSENT else list(map(text_of, as_list(value) if setting.kind == "list" else [value]))
+
+        def toggle(name: str) -> None:
+            others = [each for each in chosen() if each != name]
+            value = name if setting.kind != "list" else (others if name in chosen() else [*others, name]) or ABSENT
+            field.set_value(setting.write(value))
+
+        def fill() -> None:
+            found, marked = [each for each in names() if (search.value or "").casefold() in each.casefold()], chosen()
+            with listed.clear():
+                for name in found[:_MOST_OFFERED]:
+                    if setting.kind == "list":
+                        ui.checkbox(name, value=name in marked, on_change=partial(toggle, name)).props("dense")
+                    else:
+                        ui.menu_item(name, partial(toggle, name)).props("dense")
+                if not found or len(found) > _MOST_OFFERED:
+                    ui.label("Search to see the others." if found else "There is none.").classes("note")
+
+        with icon_button("arrow_drop_down", f"Choose {label_of(key)} from a list"), ui.menu().classes("picker") as menu:
+            search = ui.input(placeholder="Search", on_change=lambda: fill()).props("dense outlined")
+            listed = ui.element().classes("choices")
+        menu.on("before-show", fill)
+
+    def _files(self) -> list[str]:
+        workspace = self.session.workspace
+        found = (workspace.root / name for name in workspace.find(lambda path: path != self.draft.file))
+        paths = (Path(os.path.relpath(path, self.draft.folder)).as_posix() for path in found)
+        return sorted(paths, key=lambda path: path.count("/"))
 
     def choice(self, key: Key, setting: Setting, value: Any, choose: Callable[[Any], None], hint: str = "") -> None:
         """A value that is not among the choices is shown all the same."""
@@ -69,15 +117,16 @@ class Fields:
         messages: dict[Key, list[str]] = {}
         for key, message in self.session.check.faults:
             depth = next((depth for depth in range(len(key), 0, -1) if key[:depth] in self._marks), 0)
-            messages.setdefault(key[:depth], []).append(": ".join(filter(None, [dotted(key[depth:]), message])))
+            said = ": ".join(filter(None, [self.session.check.where(key, depth), message]))
+            messages.setdefault(key[:depth], []).append(said)
         for key, mark in self._marks.items():
             mark("\n".join(messages.get(key, ())) or None)
 
     def _dress(self, field: ui.input | ui.select, key: Key, setting: Setting, hint: str) -> None:
         field.props("outlined dense stack-label hide-bottom-space no-error-icon")
         is_needed = setting.required and setting.default is ABSENT
-        field.props.update({"label": setting.key + " *" * is_needed, "data-key": dotted(key)})
-        if hint:
+        field.props.update({"label": label_of(key) + " *" * is_needed, "data-key": dotted(key)})
+        if hint and fold(label_of(key)) != fold(hint.rstrip(".")):
             field.props["hint"] = hint
         field.without_auto_validation()
         self._marks[key] = lambda message: setattr(field, "error", message)

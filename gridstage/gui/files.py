@@ -5,7 +5,7 @@ from functools import partial
 from nicegui import ui
 
 import topologies
-from gridstage.gui.dialogs import ask, button, confirm, dialog, telling_refusals
+from gridstage.gui.dialogs import ask, button, confirm, decide, dialog, telling_refusals
 from gridstage.gui.session import Session
 from topologies.documents.files import is_document, read_document
 from topologies.shipped import EXAMPLE_PREFIX
@@ -50,19 +50,35 @@ def choose_scenario(session: Session) -> None:
             button("Cancel", window.close)
 
 
-async def save_scenario(session: Session) -> None:
+async def read_again(session: Session) -> None:
     draft = session.draft
-    hint = "End it in .yaml or .xml. Comments are not carried over."
-    answer = await ask("Save", "File", draft.file_name, "Save", lambda name: (name, draft.would_replace(name)), hint)
-    if answer is None:
-        return
-    name, replaces = answer
-    loss = "All that it holds now is lost, with its comments and layout."
-    if not replaces or await confirm(f"Replace {name}?", loss, "Replace"):
+    if not draft.is_edited or await confirm("Discard your edits?", "Those made here have not been saved.", "Discard"):
         with telling_refusals():
-            draft.save(name, replace=replaces)
+            await session.open(f"./{draft.file_name}")
+
+
+async def save_scenario(session: Session, *, ask_name: bool) -> None:
+    draft = session.draft
+
+    def tried(name: str) -> str:
+        draft.loss_in_saving(name)
+        return name
+
+    name: str | None = draft.file_name
+    if ask_name or draft.file is None:
+        name = await ask("Save as", "File", draft.file_name, "Save", tried, "End it in .yaml or .xml.")
+    if name is None:
+        return
+    with telling_refusals():
+        loss = draft.loss_in_saving(name)
+        answer = loss and await decide(loss.question, [loss.consequence], "Replace it", "Choose another name")
+        if answer == "Choose another name":
+            await save_scenario(session, ask_name=True)
+        elif loss is None or answer is not None:
+            copies = draft.save(name, replace=loss is not None)
             await session.recheck(even_if_unchanged=True)
+            news = f"Saved {name}" + f", and {', '.join(copies)} beside it" * bool(copies)
             if session.check.faults:
-                ui.notify(f"Saved {name}, with errors that keep it from running", type="warning")
+                ui.notify(f"{news}, with errors that keep it from running", type="warning")
             else:
-                ui.notify(f"Saved {name}", type="positive")
+                ui.notify(news, type="positive")

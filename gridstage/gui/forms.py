@@ -1,7 +1,7 @@
 """Forms, generated from declared settings."""
 
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -12,36 +12,77 @@ from actors import Settings
 from actors.compute.settings import Group
 from actors.plugin.distributions import Distribution
 from actors.plugin.policy import PolicyOf
-from actors.plugin.quantities import COUNT
+from actors.plugin.quantities import COUNT, Quantity
 from actors.plugin.registry import REGISTRY, settings_of
 from actors.plugin.settings import fold
-from gridstage.gui.declared import Setting, applying, declared, lookup, summary_of
-from gridstage.gui.dialogs import ask, button, icon_button
-from gridstage.gui.draft import ABSENT, Key
+from gridstage.gui.commands import Commands
+from gridstage.gui.dialogs import ask, button, icon_button, once, small_button
+from gridstage.gui.editing.declared import Setting, applying, declared, lookup, plain_value, summary_of
+from gridstage.gui.editing.keys import ABSENT, Key, is_within
+from gridstage.gui.editing.labels import is_common, label_of
 from gridstage.gui.fields import Fields
 from topologies.documents.tree import dotted, find_key, text_of
 
 COPIES = Setting("count", description="Makes that many, numbered from 1.", quantity=COUNT)
 _GROUPS = {"section": dict, "listed": list, "named": dict}
 _ENTRIES_AT_A_TIME = 40
+_FEW = 3
+_MORE = "(more)"
 
 
 class Form(Fields):
+    def __init__(self, commands: Commands) -> None:
+        super().__init__(commands)
+        self._quantities: dict[Key, Quantity | None] = {}
+        """What each distribution in the form is a distribution of."""
+
     def fields(
-        self, key: Key, settings: Sequence[Setting], base: Any = None, *, drawn: bool = False, skip: Sequence[str] = ()
+        self,
+        key: Key,
+        settings: Sequence[Setting],
+        base: Any = None,
+        *,
+        drawn: bool = False,
+        skip: Sequence[str] = (),
+        unfolded: bool = False,
     ) -> None:
         """The mapping at `key`, with any keys that it should not have. `base` holds what it inherits."""
         own = self.draft.get(key)
         known = {fold(each) for each in (*skip, *(setting.key for setting in settings))}
         strays = [Setting(name) for name in (own if isinstance(own, dict) else ()) if fold(name) not in known]
-        plain, groups, absent = (
-            ui.element().classes("fields"),
-            ui.element().classes("stack"),
-            ui.row().classes("adders"),
-        )
-        for setting in sorted((*settings, *strays), key=lambda setting: not setting.required):
-            inner = (*key, find_key(own, setting.key) or setting.key)
-            setting = inheriting(setting.drawn() if drawn else setting, base)
+        every = sorted((*settings, *strays), key=lambda setting: not setting.required)
+        every = [inheriting(setting.drawn() if drawn else setting, base) for setting in every]
+        rare = [each for each in every if not unfolded and len(every) > _FEW and self._is_rare(key, each, base)]
+        self._lay_out(key, [each for each in every if each not in rare], drawn)
+        if rare:
+            self._fold(key, rare, drawn)
+
+    def _is_rare(self, key: Key, setting: Setting, base: Any) -> bool:
+        is_given = any(lookup(each, setting.key) is not ABSENT for each in (self.draft.get(key), base))
+        is_faulty = any(is_within(fault.key, (*key, setting.key)) for fault in self.session.check.faults)
+        return not (is_given or is_faulty or setting.required or is_common(key, setting.key))
+
+    def _fold(self, key: Key, settings: list[Setting], drawn: bool) -> None:
+        def fill() -> None:
+            self.session.unfolded[*key, _MORE] = more.value
+            if more.value and not body.default_slot.children:
+                with body:
+                    self._lay_out(key, settings, drawn)
+                self.show_faults()
+
+        listed = ", ".join(label_of((*key, each.key)).lower() for each in settings)
+        more = ui.expansion(f"More: {listed}", value=self.session.unfolded.get((*key, _MORE), False))
+        more.classes("more").props("dense switch-toggle-side duration=0").props["data-more"] = dotted(key)
+        with more:
+            body = ui.element().classes("stack")
+        more.on_value_change(fill)
+        fill()
+
+    def _lay_out(self, key: Key, settings: list[Setting], drawn: bool) -> None:
+        plain, groups = ui.element().classes("fields"), ui.element().classes("stack")
+        absent = ui.row().classes("adders")
+        for setting in settings:
+            inner = (*key, find_key(self.draft.get(key), setting.key) or setting.key)
             if setting.kind not in _GROUPS:
                 with plain:
                     self.field(inner, setting)
@@ -49,7 +90,8 @@ class Form(Fields):
                 with absent:
                     self._adder(inner, setting)
             else:
-                with groups, self.box(inner, setting.key, "" if setting.kind != "section" else "Remove"):
+                removal = ("Remove", partial(self.commands.remove, inner)) if setting.kind == "section" else None
+                with groups, self.box(inner, removal):
                     self.group(inner, setting, drawn=drawn)
 
     def field(self, key: Key, setting: Setting) -> None:
@@ -59,12 +101,15 @@ class Form(Fields):
         elif setting.kind == "choice":
             self.choice(key, setting, value, lambda choice: self._choose(key, choice))
         elif shape := setting.shape_of(value):
-            with self.box(key, setting.key, "Use a plain value", setting.description).classes("shaped"):
-                self.fields(key, applying(shape, value), _if_alike(setting.default, value, "distribution"))
+            self._quantities[key] = setting.quantity
+            plain = "Use a plain value", lambda: self.restructure(key, plain_value(setting, self.draft.get(key)))
+            with self.box(key, plain, setting.description).classes("shaped"):
+                base = _if_alike(setting.default, value, "distribution")
+                self.fields(key, applying(shape, value), base, unfolded=issubclass(shape, Distribution))
         else:
             field = self.text(key, setting)
             if setting.shapes:
-                with field.add_slot("append"), icon_button("tune", f"Other ways to give {setting.key}"), ui.menu():
+                with field.slots["append"], icon_button("casino", f"Other ways to give {label_of(key)}"), ui.menu():
                     for each in setting.shapes:
                         meaning = "A random value, from a distribution" if issubclass(each, Distribution) else ""
                         ui.menu_item(meaning or summary_of(each), lambda shape=each: self._reshape(key, shape))
@@ -95,13 +140,23 @@ class Form(Fields):
         self.text(key, Setting(str(key[-1]))).on("blur", lambda: self.changed(True))
         return False
 
-    def box(self, key: Key, title: str, removal: str = "", about: str = "") -> ui.element:
+    @contextmanager
+    def card(self, title: str, about: str = "", key: Key = ()) -> Iterator[None]:
+        with ui.element("section").classes("card stack"):
+            with ui.row().classes("heading"):
+                ui.label(title).classes("title")
+                ui.label(about).classes("note")
+            if key:
+                self.fault_line(key)
+            yield
+
+    def box(self, key: Key, action: tuple[str, Callable[[], object]] | None = None, about: str = "") -> ui.element:
         with ui.element().classes("box stack") as box:
             with ui.row().classes("heading"):
-                ui.label(title).classes("name")
+                ui.label(label_of(key)).classes("name")
                 ui.label(about).classes("note grow")
-                if removal:
-                    icon_button("close", f"{removal}: {dotted(key)}", lambda: self.restructure(key, ABSENT))
+                if action:
+                    small_button(action[0], f"{action[0]}: {dotted(key)}", action[1])
             self.fault_line(key)
         return box
 
@@ -141,10 +196,10 @@ class Form(Fields):
 
     def _adder(self, key: Key, setting: Setting) -> None:
         if setting.kind == "section":
-            made = button(setting.key, lambda: self.restructure(key, {}), "add")
+            made = once(button(label_of(key), None, "add"), lambda: self.restructure(key, {}))
         else:
             noun, name = setting.key.removesuffix("s"), "" if setting.kind == "named" else None
-            made = button(f"Add {noun}", lambda: self.add(key, noun, {}, name), "add")
+            made = once(button(f"Add {noun}", None, "add"), lambda: self.add(key, noun, {}, name))
         made.props("dense").props["title"] = setting.description or summary_of(setting.inner) or None
 
     def _entry(self, key: Key, build: Callable[[Key], None], is_alone: bool) -> None:
@@ -156,9 +211,6 @@ class Form(Fields):
                 self.show_faults()
             gist.set_text("" if entry.value else _gist(self.draft.get(key))[:300])
 
-        async def rename() -> None:
-            self._unfold(await ask("Rename", "Name", str(name), "Rename", lambda given: self.draft.rename(key, given)))
-
         name = key[-1]
         entry = ui.expansion(value=self.session.unfolded.get(key, is_alone)).props(
             "dense switch-toggle-side duration=0"
@@ -166,11 +218,14 @@ class Form(Fields):
         entry.props["data-entry"] = dotted(key)
         with entry.add_slot("header"), ui.element().classes("grow"):
             with ui.row().classes("heading"):
-                ui.label(str(name)).classes("name" if isinstance(name, str) else "position")
+                ui.label(name if isinstance(name, str) else str(name + 1)).classes(
+                    "name" if isinstance(name, str) else "position"
+                )
                 gist = ui.label().classes("note gist grow")
                 if isinstance(name, str):
-                    icon_button("edit", f"Rename {dotted(key)}", rename)
-                icon_button("delete", f"Remove {dotted(key)}", lambda: self.restructure(key, ABSENT))
+                    small_button("Rename", f"Rename {dotted(key)}", partial(self.commands.rename, key))
+                small_button("Duplicate", f"Duplicate {dotted(key)}", partial(self.commands.duplicate, key))
+                small_button("Delete", f"Delete {dotted(key)}", partial(self.commands.remove, key))
             self.fault_line(key)
         with entry:
             body = ui.element().classes("stack")
@@ -185,8 +240,11 @@ class Form(Fields):
     def _choose(self, key: Key, choice: Any) -> None:
         if fold(key[-1]) != "distribution" or choice is ABSENT:
             return self.restructure(key, choice)
+        quantity = self._quantities.get(key[:-1])
         old, new = self.draft.get(key[:-1]), {"distribution": choice}
         kept = {each.key: lookup(old, each.key) for each in applying(Distribution, new)} | new
+        middle = plain_value(Setting("", quantity=quantity), old)  # The number is carried over to the new kind.
+        kept |= {name: middle for name in ("value", "mean", "min", "max") if kept.get(name) is ABSENT}
         return self.restructure(key[:-1], {name: value for name, value in kept.items() if value is not ABSENT})
 
     def _reshape(self, key: Key, shape: type[Settings]) -> None:

@@ -1,13 +1,18 @@
-"""Who may talk to the server: only the browser that was given its address."""
+"""Who may talk to the server: only the browser that was given its address.
+
+The secret is the first part of every path. A cookie would not do, since a browser sends it to every port of a host.
+"""
 
 import re
 import secrets
-from urllib.parse import parse_qs
 
 from starlette.datastructures import MutableHeaders
 from starlette.requests import HTTPConnection
-from starlette.responses import HTMLResponse, PlainTextResponse, Response
+from starlette.responses import PlainTextResponse, RedirectResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+REPORTS = "report"
+"""A report's script can read its own address, so each report has a secret of its own, which its route checks."""
 
 # Any port, so that an SSH tunnel works. A foreign name that resolves to loopback does not.
 _LOOPBACK = re.compile(r"(127\.0\.0\.1|localhost)(:\d+)?")
@@ -15,24 +20,27 @@ _HEADERS = {
     # Vue compiles its templates in the page, and so needs eval.
     "Content-Security-Policy": "default-src 'self' 'unsafe-inline' 'unsafe-eval' data: blob:; frame-ancestors 'none'",
     "Cross-Origin-Resource-Policy": "same-origin",
-    "Referrer-Policy": "same-origin",
+    "Referrer-Policy": "strict-origin",
     "X-Content-Type-Options": "nosniff",
     "X-Frame-Options": "DENY",
 }
 
 
+def new_secret() -> str:
+    return secrets.token_urlsafe(24)
+
+
 class Guard:
     """ASGI middleware for both HTTP and the websocket. Other users of the machine can reach loopback too."""
 
-    def __init__(self, app: ASGIApp, port: int) -> None:
+    def __init__(self, app: ASGIApp, secret: str) -> None:
         self.app = app
-        self.token = secrets.token_urlsafe(24)
-        self._cookie = f"gridstage-{port}"  # a browser shares cookies between ports
+        self._secret = secret
         self._tickets: set[str] = set()
 
     def ticket(self) -> str:
-        """A token that works once, for a browser's command line, which other users can read."""
-        self._tickets.add(ticket := secrets.token_urlsafe(24))
+        """Give a secret that works once, for a browser's command line, which other users can read."""
+        self._tickets.add(ticket := new_secret())
         return ticket
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -53,17 +61,11 @@ class Guard:
         host = connection.headers.get("host", "")
         if not _LOOPBACK.fullmatch(host) or connection.headers.get("origin") not in (None, f"http://{host}"):
             return PlainTextResponse("Gridstage answers only its own page, on 127.0.0.1 or localhost.", 403)
-        given = parse_qs(connection.scope["query_string"].decode("latin-1")).get("token", [""])[0]
-        if given in self._tickets or self._is_token(given):
+        given = connection.scope["path"].removeprefix("/").partition("/")[0]
+        if given in self._tickets:
             self._tickets.discard(given)
-            # Not a redirect: after a click on another site, that would arrive without a strict cookie.
-            welcome = HTMLResponse('<link rel="icon" href="data:,"><meta http-equiv="refresh" content="0; url=/">')
-            welcome.headers["Cache-Control"] = "no-store"
-            welcome.set_cookie(self._cookie, self.token, httponly=True, samesite="strict")
-            return welcome
-        if not self._is_token(connection.cookies.get(self._cookie, "")):
-            return PlainTextResponse("Open the address that gridstage gui printed, with its token.", 403)
+            return RedirectResponse(f"/{self._secret}/", headers={"Cache-Control": "no-store"})
+        is_report = re.fullmatch(rf"/{REPORTS}/[\w-]+", connection.scope["path"])
+        if not is_report and not secrets.compare_digest(given.encode(), self._secret.encode()):
+            return PlainTextResponse("Open the whole address that gridstage gui printed.", 403)
         return None
-
-    def _is_token(self, given: str) -> bool:
-        return secrets.compare_digest(given.encode(), self.token.encode())

@@ -8,18 +8,22 @@ from contextlib import suppress
 from dataclasses import dataclass, fields, is_dataclass, replace
 from functools import cached_property
 from textwrap import shorten
+from time import monotonic
 from typing import Any, Literal, NamedTuple
 
 import pykka
+from msgspec import Struct, structs
 
 import topologies
 from director import Director, SimulationError
 from director.events import Event
+from gridstage.gui.loads import Loads, loads_of
 from gridstage.pages import run_page
 from gridstage.running import Results
 from topologies import Scenario
 
 _TOKENS_IN_A_SLICE = 1000
+_SECONDS_BETWEEN_LOADS = 0.2
 _EVENTS_SHOWN = 50
 _ITEMS_SHOWN = 5
 _LONGEST_CONTENT = 200
@@ -48,6 +52,7 @@ class Status:
     """While paused, the first of those queued."""
     stepped: tuple[Shown, ...] = ()
     """While paused, the last of those stepped through, latest first."""
+    loads: Loads | None = None
     message: str = ""
     results: Results | None = None
     report: str = ""
@@ -63,6 +68,7 @@ class Run:
     def __init__(self, scenario: Scenario, *, paused: bool) -> None:
         self.scenario = scenario
         self.status = Status("paused" if paused else "running")
+        self.is_saved = False
         self._host = _Host.start(self)
         self._order(_Step(0) if paused else _Resume())
 
@@ -102,6 +108,7 @@ class _Host(pykka.ThreadingActor):
         super().__init__()
         self._run = run
         self._slice: _Slice | None = None
+        self._next_look = 0.0
         self._stepped: deque[Event] = deque(maxlen=_EVENTS_SHOWN)
 
     @cached_property
@@ -152,10 +159,11 @@ class _Host(pykka.ThreadingActor):
         self.stop()
 
     def _show(self, state: State, **more: Any) -> None:
-        director = self._director
-        self._run.status = Status(
-            state, director.now, director.delivered, len(director.records.get("jobs", ())), **more
-        )
+        director, loads = self._director, self._run.status.loads
+        if state == "paused" or monotonic() > self._next_look:
+            loads, self._next_look = loads_of(director, self._run.scenario.grid), monotonic() + _SECONDS_BETWEEN_LOADS
+        ended = len(director.records.get("jobs", ()))
+        self._run.status = Status(state, director.now, director.delivered, ended, loads=loads, **more)
 
 
 def _shown(events: Iterable[Event]) -> tuple[Shown, ...]:
@@ -166,11 +174,19 @@ def _shown(events: Iterable[Event]) -> tuple[Shown, ...]:
 
 
 def _content(value: Any) -> str:
-    """Its fields, but for those at their defaults."""
-    if not is_dataclass(value):
+    """Give its fields, but for those at their defaults."""
+    defaults = _defaults_of(value)
+    if defaults is None:
         return repr(value)
-    given = (each.name for each in fields(value) if getattr(value, each.name) is not each.default)
+    given = (name for name, default in defaults.items() if getattr(value, name) is not default)
     return ", ".join(f"{name}={_brief(getattr(value, name))}" for name in given)
+
+
+def _defaults_of(value: Any) -> dict[str, Any] | None:
+    """Built-in tokens are structs, and those of plug-ins are dataclasses."""
+    if isinstance(value, Struct):
+        return {each.name: each.default for each in structs.fields(value)}
+    return {each.name: each.default for each in fields(value)} if is_dataclass(value) else None
 
 
 def _brief(value: Any) -> str:
@@ -179,4 +195,4 @@ def _brief(value: Any) -> str:
         return name
     if isinstance(value, tuple | list):
         return f"[{', '.join([*map(_brief, value[:_ITEMS_SHOWN]), *['…'] * (len(value) > _ITEMS_SHOWN)])}]"
-    return f"({_content(value)})" if is_dataclass(value) else f"{value:.9g}" if isinstance(value, float) else str(value)
+    return f"({_content(value)})" if _defaults_of(value) else f"{value:.9g}" if isinstance(value, float) else str(value)

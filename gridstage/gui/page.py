@@ -1,36 +1,46 @@
-"""The page: its header, its tabs, and keeping them in step with the session."""
+"""The page: its header, its tabs, its keys, and keeping them in step with the session."""
+
+from collections.abc import Awaitable, Callable
+from functools import partial
 
 from nicegui import ui
 
-from gridstage.gui.checking import Fault
+from gridstage.gui.canvas_pane import CanvasPane
+from gridstage.gui.commands import Commands
 from gridstage.gui.dialogs import button
-from gridstage.gui.draft import ABSENT
-from gridstage.gui.drawing import Drawing
-from gridstage.gui.files import choose_scenario, save_scenario
-from gridstage.gui.reports import reports_panel
-from gridstage.gui.run_panel import RunPanel
+from gridstage.gui.editing.faults import Fault
+from gridstage.gui.editing.keys import ABSENT
+from gridstage.gui.files import choose_scenario, read_again, save_scenario
+from gridstage.gui.inspector import entry_of
+from gridstage.gui.reports import listen_for_jobs, reports_panel
+from gridstage.gui.run_panel import RunPanel, start_run
 from gridstage.gui.session import Session
 from gridstage.gui.study_panel import StudyPanel
-from gridstage.gui.tabs import ICONS, Tab, tab_of
+from gridstage.gui.tabs import TABS, Tab, tab_of
 
 _SECONDS_BETWEEN_LOOKS = 0.2
-_FAULTS_LISTED = 3
 
 
 class Page:
     def __init__(self, session: Session) -> None:
         self.session = session
+        self._commands = Commands(session, self._changed)
         self._form: Tab | None = None
         self._document = self._settled = session.draft.document
         self._check = session.check
         ui.colors(primary="#0b5c8f", negative="#b3261e", positive="#1b7a4b")
         self._header()
+        with ui.row().classes("heading warning banner") as self._on_disk:
+            ui.label("Another program has changed this file.").classes("grow")
+            button("Read it again", lambda: read_again(session)).props("dense")
         self._faults = ui.element().classes("faults").props("role=alert")
         with ui.element().classes("panes"):
             self._body = ui.element().classes("body stack")
-            self._drawing = Drawing(session)
+            self._canvas = CanvasPane(self._commands, self._show_selection)
         self._build()
         self._show_check()
+        ui.on("shortcut", lambda event: self._press(event.args))
+        listen_for_jobs(session)
         ui.timer(_SECONDS_BETWEEN_LOOKS, self._look)
         if not session.has_chosen:
             ui.timer(0, lambda: choose_scenario(session), once=True)
@@ -39,42 +49,88 @@ class Page:
         session = self.session
         with ui.element("header"):
             ui.label("Gridstage").classes("brand")
-            with ui.tabs().props("no-caps inline-label dense") as self._tabs:
-                for name, icon in ICONS.items():
-                    ui.tab(name, icon=icon)
+            with ui.tabs().props("no-caps dense") as self._tabs:
+                for name in TABS:
+                    ui.tab(name)
             self._tabs.set_value(session.tab)
             self._tabs.on_value_change(lambda event: self._switch(event.value))
             self._name = ui.label().classes("file grow")
             self._verdict = ui.label().classes("verdict")
-            self._undo = button("Undo", self._take_back, "undo").props("color=white dense")
-            button("Open", lambda: choose_scenario(session), "folder_open").props("color=white dense")
-            button("Save", lambda: save_scenario(session), "save").props("color=white dense")
+            with ui.row().classes("commands") as commands:
+                self._undo = button("Undo", partial(self._press, "undo"))
+                self._redo = button("Redo", partial(self._press, "redo"))
+                button("Open", partial(self._press, "open"))
+                button("Save", partial(self._press, "save"))
+                button("Save as", partial(self._press, "save as"))
+                self._text = button("YAML", lambda: setattr(session, "shows_text", not session.shows_text))
+        for control in commands:
+            control.props("color=white")
+
+    async def _press(self, shortcut: str) -> None:
+        """Do what a key or a button in the header stands for. The browser's side is in assets/page.js."""
+        session, commands = self.session, self._commands
+        entry = entry_of(session.selected) if session.tab == "Grid" else None
+        is_router = session.selected is not None and session.selected.kind == "router"
+        actions: dict[str, Callable[[], object]] = {
+            "undo": partial(self._travel, session.draft.undo),
+            "redo": partial(self._travel, session.draft.redo),
+            "open": partial(choose_scenario, session),
+            "save": partial(save_scenario, session, ask_name=False),
+            "save as": partial(save_scenario, session, ask_name=True),
+            "run": self._run,
+            "escape": self._escape,
+        }
+        if entry and (is_router or session.draft.get(entry) is not ABSENT):
+            actions |= {"delete": partial(commands.remove, entry)}
+            actions |= {} if is_router else {"duplicate": partial(commands.duplicate, entry)}
+            actions |= {"rename": partial(commands.rename, entry)} if isinstance(entry[-1], str) else {}
+        with commands.top:
+            if shortcut in actions and isinstance(outcome := actions[shortcut](), Awaitable):
+                await outcome
+
+    async def _travel(self, way: Callable[[], None]) -> None:
+        way()
+        await self.session.settle()
+        self._changed(True)
+
+    async def _run(self) -> None:
+        self.session.tab, self.session.activity = "Execute", "Run"
+        self._changed(True)
+        await start_run(self.session, paused=False)
+
+    def _escape(self) -> None:
+        self._canvas.use("select")
+        if self.session.opened_site:
+            self._commands.open_site(None)
+
+    def _show_selection(self) -> None:
+        if self.session.tab != "Execute":
+            self.session.tab = "Grid"
+            self._changed(True)
 
     def _switch(self, tab: str) -> None:
         self.session.tab = tab
         self._build()
         self._body.client.run_javascript(f"getHtmlElement({self._body.id}).scrollTop = 0")
 
-    def _take_back(self) -> None:
-        self.session.draft.undo()
-        self._changed(True)
-
     def _changed(self, needs_other_fields: bool) -> None:
         self._document = self.session.draft.document
         self._show_state()
-        if needs_other_fields:
+        if needs_other_fields and self._tabs.value != self.session.tab:
+            self._tabs.set_value(self.session.tab)
+        elif needs_other_fields:
             self._build()
 
     def _build(self) -> None:
         self._document = self.session.draft.document
-        self._form = None if self._tabs.value == "Execute" else Tab(self.session, self._changed)
-        self._drawing.pane.set_visibility(self._form is not None)
+        self._form = None if self._tabs.value == "Execute" else Tab(self._commands)
         with self._body:
             self._body.clear()
             if self._form is None:
                 self._execute()
             else:
                 self._form.build(str(self._tabs.value))
+        self._show_state()
 
     def _execute(self) -> None:
         panels = {"Run": RunPanel, "Study": StudyPanel, "Reports": reports_panel}
@@ -98,36 +154,44 @@ class Page:
             await session.recheck()
         if self._check is not session.check:
             before, self._check = self._check, session.check
-            if self._tabs.value == "General" and before.choices_differ(self._check):
-                self._build()
+            if self._form is not None and before.choices_differ(self._check):
+                self._form.renew_policies()
             self._show_check()
+        self._on_disk.set_visibility(session.draft.has_changed_on_disk)
         self._show_state()
+        await self._canvas.refresh()
 
     def _show_state(self) -> None:
-        draft, faults = self.session.draft, len(self._check.faults)
-        name = draft.file_name if draft.file else draft.name
-        self._name.set_text(name + " (unsaved edits)" * draft.is_edited)
+        session, faults = self.session, len(self._check.faults)
+        draft = session.draft
+        self._name.set_text((draft.file_name if draft.file else draft.name) + " (unsaved edits)" * draft.is_edited)
         self._undo.set_enabled(draft.can_undo)
+        self._redo.set_enabled(draft.can_redo)
         verdict = f"{faults} error{'s' * (faults > 1)}" if faults else "Valid"
         self._verdict.set_text(verdict if self._check.document is draft.document else "Checking")
-        if self._verdict.props.get("data-verdict") != self._verdict.text:
-            self._verdict.props["data-verdict"] = self._verdict.text
+        pressed = "true" if session.shows_text else "false"
+        for part, name, value in (
+            (self._verdict, "data-verdict", self._verdict.text),
+            (self._text, "aria-pressed", pressed),
+        ):
+            if part.props.get(name) != value:
+                part.props[name] = value
+        has_no_report = session.activity == "Run" and (session.run is None or session.run.status.state != "done")
+        self._canvas.pane.set_visibility(self._form is not None or has_no_report)
 
     def _show_check(self) -> None:
         self._show_state()
-        self._drawing.show(self._check.scenario)
         if self._form is not None:
             self._form.show_faults()
-        with self._faults:
-            self._faults.clear()
-            for fault in self._check.faults[:_FAULTS_LISTED]:
+        with self._faults.clear():
+            for fault in self._check.faults:
                 with ui.row().classes("heading"):
                     ui.icon("error_outline", size="xs")
-                    ui.label(str(fault)).classes("grow")
+                    ui.label(": ".join(filter(None, [self._check.where(fault.key), fault.message]))).classes("grow")
                     if len(fault.key) > 1 and fault.key[0] == "policies":
-                        button("Use the default", lambda fault=fault: self._reset(fault)).props("dense")
+                        button("Use the default", partial(self._reset, fault)).props("dense")
                     if fault.key:
-                        button("Show", lambda fault=fault: self._reveal(fault)).props("dense")
+                        button("Show", partial(self._reveal, fault)).props("dense")
 
     def _reset(self, fault: Fault) -> None:
         self.session.draft.set(fault.key[:2], ABSENT)
@@ -135,8 +199,7 @@ class Page:
 
     def _reveal(self, fault: Fault) -> None:
         self.session.unfolded |= {fault.key[:depth]: True for depth in range(len(fault.key) + 1)}
-        if self._tabs.value == tab_of(fault.key):
-            self._build()
-        self._tabs.set_value(tab_of(fault.key))
+        self.session.tab = tab_of(fault.key)
+        self._changed(True)
         first = "document.querySelector('.q-field--error, .fault:not(:empty)')"
-        ui.context.client.run_javascript(f"setTimeout(() => {first}?.scrollIntoView({{block: 'center'}}), 100)")
+        self._body.client.run_javascript(f"setTimeout(() => {first}?.scrollIntoView({{block: 'center'}}), 100)")

@@ -13,9 +13,10 @@ from actors import ComputeElement, StorageElement
 from actors.plugin.distributions import Distribution
 from actors.plugin.registry import ACTOR, REGISTRY, settings_of
 from actors.plugin.settings import fold
-from gridstage.gui.declared import Setting, declared, lookup, summary_of
-from gridstage.gui.dialogs import button, icon_button
-from gridstage.gui.draft import ABSENT, Key, value_at
+from gridstage.gui.dialogs import button, small_button
+from gridstage.gui.editing.building import STARTING_SETTINGS
+from gridstage.gui.editing.declared import Setting, declared, lookup, summary_of
+from gridstage.gui.editing.keys import ABSENT, Key, value_at
 from gridstage.gui.forms import COPIES, Form, inheriting
 from topologies.documents.tree import dotted, text_of
 from topologies.schema.sites import SiteKeys
@@ -23,7 +24,7 @@ from topologies.schema.sites import SiteKeys
 
 class PartsForm(Form):
     def sites(self) -> None:
-        self._named("sites", "site", self._site)
+        self._named("sites", "site", self.site)
 
     def composites(self) -> None:
         self._named("composites", "composite", self._composite)
@@ -33,7 +34,7 @@ class PartsForm(Form):
             self.entries((section,), build, self._inherited((section,)))
             button(f"Add {noun}", lambda: self.add((section,), noun, {}, ""), "add").props("dense")
 
-    def _site(self, key: Key) -> None:
+    def site(self, key: Key) -> None:
         if self.has_shape(key, dict):
             self._group(key, self._inherited(key), *declared(SiteKeys))
 
@@ -44,7 +45,6 @@ class PartsForm(Form):
         parameters = (*key, "parameters")
         with self.box(
             parameters,
-            "parameters",
             about="Defaults for $name in its actors' settings; null for none. Empty one to remove it.",
         ):
             if self.has_shape(parameters, dict):
@@ -63,31 +63,31 @@ class PartsForm(Form):
         composite = _mapping(composites.get(text_of(whole.get("use"))))
         parameters, arguments = _mapping(composite.get("parameters")), (*key, "with")
         if parameters or self.draft.get(arguments) not in (ABSENT, {}):
-            with self.box(arguments, "with", about="Values for the composite's parameters."):
+            with self.box(arguments, about="Values for the composite's parameters."):
                 if self.has_shape(arguments, dict):
                     settings = [
                         Setting(name, required=value is None, default=ABSENT if value is None else value)
                         for name, value in parameters.items()
                     ]
                     drawn = [replace(each, shapes=(Distribution,)) for each in settings]
-                    self.fields(arguments, drawn, lookup(base, "with"))
+                    self.fields(arguments, drawn, lookup(base, "with"), unfolded=True)
         self._actors((*key, "actors"), _overlaid(composite.get("actors"), lookup(base, "actors")))
 
+    def inherited_actors(self, site: Key) -> dict[str, Any]:
+        """Give the actors that a site has from its composite and from included files."""
+        names = self.session.check.names
+        composite = names.composites.get(text_of(value_at(names.whole, (*site, "use"))))
+        return _overlaid(lookup(composite, "actors"), self._inherited((*site, "actors")))
+
     def _actors(self, key: Key, inherited: dict[str, Any]) -> None:
-        with self.box(key, "actors"):
+        with self.box(key):
             if not self.has_shape(key, dict):
                 return
             for name, entry in inherited.items():
                 if self.draft.get((*key, name)) is ABSENT:
                     self._inherited_actor((*key, name), entry)
-            self.entries(key, lambda inner: self._actor(inner, inherited.get(str(inner[-1]))))
-            with button("Add actor", lambda: None, "add").props("dense"), ui.menu().classes("types"):
-                for name, actor_type in sorted(REGISTRY.of_kind(ACTOR).items(), key=lambda item: _rank(item[1])):
-                    add = partial(self.add, key, name, {"type": name}, _short_name(name))
-                    with ui.menu_item(on_click=add), ui.item_section():
-                        ui.item_label(name)
-                        ui.item_label(summary_of(actor_type)).props("caption")
-                ui.menu_item("A group of actors, or a composite", partial(self.add, key, "group", {"actors": {}}, ""))
+            self.entries(key, lambda inner: self.actor(inner, inherited.get(str(inner[-1]))))
+            actor_menu(partial(self.commands.add_actor, key[:-1]))
 
     def _inherited_actor(self, key: Key, entry: Any) -> None:
         def amend() -> None:
@@ -98,10 +98,10 @@ class PartsForm(Form):
             ui.label(str(key[-1])).classes("name")
             kind = _mapping(entry).get("type") or _mapping(entry).get("use") or "group"
             ui.label(f"{kind}, inherited").classes("note grow")
-            icon_button("edit", f"Amend {dotted(key)}", amend)
-            icon_button("delete", f"Leave out {dotted(key)}", lambda: self.restructure(key, None))
+            small_button("Amend", f"Amend {dotted(key)}", amend)
+            small_button("Leave out", f"Leave out {dotted(key)}", lambda: self.restructure(key, None))
 
-    def _actor(self, key: Key, base: Any) -> None:
+    def actor(self, key: Key, base: Any) -> None:
         own = self.draft.get(key)
         if own is None and base is not None:
             ui.label("Left out here. Remove this entry to inherit it again.").classes("note")
@@ -126,6 +126,22 @@ class PartsForm(Form):
 
     def _inherited(self, key: Key) -> Any:
         return value_at(self.session.check.inherited, key)
+
+
+def actor_menu(add: Callable[[str, dict[str, Any]], object]) -> None:
+    """Make a button that offers every type of actor. `add` is given a name for the new one, and its keys."""
+
+    def fill() -> None:
+        with menu.clear():
+            for name, actor_type in sorted(REGISTRY.of_kind(ACTOR).items(), key=lambda item: _rank(item[1])):
+                keys = {"type": name, **STARTING_SETTINGS.get(name, {})}
+                with ui.menu_item(on_click=partial(add, _short_name(name), keys)), ui.item_section():
+                    ui.item_label(name)
+                    ui.item_label(summary_of(actor_type)).props("caption")
+            ui.menu_item("A group of actors, or a composite", partial(add, "group", {"actors": {}}))
+
+    with button("Add actor", None, "add").props("dense"):
+        menu = ui.menu().classes("types").on("before-show", fill)
 
 
 def _mapping(value: Any) -> dict[str, Any]:

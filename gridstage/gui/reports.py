@@ -1,15 +1,20 @@
-"""Reports, served into a sandbox: a file in the folder could hold any script."""
+"""Reports, served into a sandbox since a file in the folder could hold any script, and the stories of their jobs."""
 
+import asyncio
 from pathlib import Path
-from urllib.parse import urlencode
 
 from fastapi import APIRouter
 from nicegui import ui
 from starlette.responses import FileResponse, HTMLResponse, PlainTextResponse, Response
 
+from gridstage.explaining import explain
+from gridstage.gui.dialogs import REFUSALS, button, dialog
+from gridstage.gui.guard import REPORTS, new_secret
 from gridstage.gui.session import Session
 from gridstage.results.writing import REPORT
+from gridstage.running import Results
 from topologies import ScenarioError
+from topologies.documents.files import read_document
 
 _SANDBOX = "allow-scripts allow-downloads"
 _HEADERS = {
@@ -23,37 +28,75 @@ _HEADERS = {
 def report_routes(session: Session) -> APIRouter:
     routes = APIRouter()
 
-    @routes.get("/report/run")
-    def of_the_run(digest: str) -> Response:
-        status = session.run and session.run.status
-        if not status or status.results is None or status.results.summary["digest"] != digest:
+    @routes.get(f"/{REPORTS}/{{secret}}")
+    def report(secret: str) -> Response:
+        subject = session.reports.get(secret)
+        if isinstance(subject, Path):
+            try:
+                path = session.workspace.readable(subject / REPORT)
+            except ScenarioError as error:
+                return PlainTextResponse(str(error), 403)
+            return FileResponse(path, headers=_HEADERS) if path.is_file() else PlainTextResponse("No report.", 404)
+        if subject is None:
+            return PlainTextResponse("Open the report from the page of gridstage gui.", 403)
+        if session.run is None or _results_with(session, subject) is None:
             return PlainTextResponse("Another run has taken the place of that one.", 404)
-        return HTMLResponse(status.report, headers=_HEADERS)
-
-    @routes.get("/report/stored")
-    def stored(folder: str) -> Response:
-        try:
-            path = session.workspace.readable(Path(folder, REPORT))
-        except ScenarioError as error:
-            return PlainTextResponse(str(error), 403)
-        return FileResponse(path, headers=_HEADERS) if path.is_file() else PlainTextResponse("There is no report.", 404)
+        return HTMLResponse(session.run.status.report, headers=_HEADERS)
 
     return routes
 
 
-def report_frame(kind: str, **query: str) -> None:
-    address = f"/report/{kind}?{urlencode(query)}"
+def _results_with(session: Session, digest: str) -> Results | None:
+    results = session.run.status.results if session.run else None
+    return results if results is not None and results.summary["digest"] == digest else None
+
+
+def report_frame(session: Session, subject: Path | str) -> None:
+    """Show the report in a folder, or that of the run with a certain digest."""
+    secret = next((secret for secret, each in session.reports.items() if each == subject), None) or new_secret()
+    session.reports[secret] = subject
+    address = f"../{REPORTS}/{secret}"
     with ui.element().classes("card report grow"):
         with ui.row().classes("actions"):
             ui.link("Open in a new tab", address, new_tab=True)
             ui.link("Download", address).props["download"] = REPORT
-        ui.element("iframe").props.update(src=address, sandbox=_SANDBOX, title="Report")
+        ui.element("iframe").props.update(
+            {"src": address, "sandbox": _SANDBOX, "title": "Report", "data-report": secret}
+        )
+
+
+def listen_for_jobs(session: Session) -> None:
+    """Tell the story of a job when it is clicked in a report."""
+
+    async def tell(report: str, job: str) -> None:
+        with dialog(f"The story of {job}", "broad") as window:
+            story = ui.label("The run is being replayed, to see what the broker knew.").classes("story")
+            with ui.row().classes("actions"):
+                button("Close", window.close)
+        text = await asyncio.to_thread(_story, session, session.reports.get(report), job)
+        if not story.is_deleted:
+            story.set_text(text)
+
+    ui.on("job", lambda event: tell(**event.args))
+
+
+def _story(session: Session, subject: Path | str | None, job: str) -> str:
+    try:
+        if isinstance(subject, Path):
+            workspace = session.workspace
+            folder = workspace.writable(str(subject))  # This refuses a folder with a link that leads outside.
+            workspace.complete(read_document(folder / "scenario.yaml"), folder)
+            return str(explain(Results.load(folder), job))
+        results = _results_with(session, subject or "")
+        return "Another run has taken the place of that one." if results is None else str(explain(results, job))
+    except REFUSALS as error:
+        return str(error)
 
 
 def reports_panel(session: Session) -> None:
     def show() -> None:
         with holder.clear():
-            report_frame("stored", folder=choice.value)
+            report_frame(session, Path(choice.value))
 
     folders = [Path(file).parent.as_posix() for file in session.workspace.find(lambda path: path.name == REPORT)]
     with ui.element().classes("card"), ui.row().classes("heading"):

@@ -5,14 +5,13 @@ from collections.abc import Callable, Sequence
 
 from nicegui import ui
 
-from gridstage.gui.dialogs import ask, button, confirm, telling_refusals
-from gridstage.gui.drawing import figure
+from gridstage.gui.canvas_pane import figure
+from gridstage.gui.dialogs import ask, button, confirm, decide, telling_refusals
 from gridstage.gui.hosting import Run, Shown, Status
 from gridstage.gui.reports import report_frame
 from gridstage.gui.session import Session
 from gridstage.results.formatting import seconds
 from gridstage.results.writing import require_writable
-from gridstage.running import Results
 
 _STATES = {"reporting": "Making the report"}
 _TOKENS_IN_A_STEP = [1, 10, 100, 1000, 10_000]
@@ -31,7 +30,7 @@ class RunPanel:
                 self._stride = ui.select(_TOKENS_IN_A_STEP, label="Tokens a step", value=1)
                 self._stride.props("outlined dense options-dense").classes("short")
                 self._cancel = button("Cancel", lambda: self._order(Run.cancel), "stop")
-                self._save = button("Save results", self._save_results, "save")
+                self._save = button("Save results", lambda: save_results(session), "save")
                 with ui.element().classes("figures ending") as self._figures:
                     names = ("state", "simulated time", "jobs ended", "tokens delivered")
                     self._state, self._now, self._jobs, self._tokens = map(figure, names)
@@ -57,17 +56,13 @@ class RunPanel:
             order(run)
 
     async def _go(self) -> None:
-        if self._active is None:
-            with telling_refusals():
-                await self.session.start_run(paused=False)
-        self._order(Run.resume)
+        await start_run(self.session, paused=False)
 
     async def _advance(self) -> None:
         if run := self._active:
             run.step(self._stride.value)
         else:
-            with telling_refusals():
-                await self.session.start_run(paused=True)
+            await start_run(self.session, paused=True)
 
     def _look(self) -> None:
         run = self.session.run
@@ -82,7 +77,7 @@ class RunPanel:
         self._events.set_visibility(state == "paused")
         for part in (self._figures, self._bar):
             part.set_visibility(run is not None)
-        self._outdated.set_visibility(run is not None and self.session.draft.differs_from(self.session.run_document))
+        self._outdated.set_visibility(run is not None and self.session.draft.runs_unlike(self.session.run_document))
         if run is None or status is None:
             self._about.set_text("Run goes to the end and shows the report. Step stops before the first token.")
         elif status is not self._status:
@@ -106,25 +101,47 @@ class RunPanel:
             self._queue.rows, self._stepped.rows = _rows(status.queue), _rows(status.stepped)
         with self._report.clear():
             if digest:
-                report_frame("run", digest=digest)
+                report_frame(self.session, digest)
 
-    async def _save_results(self) -> None:
-        def is_taken(name: str) -> tuple[str, bool]:
-            folder = workspace.writable(name)
-            require_writable(folder, force=True)
-            return name, folder.exists() and any(folder.iterdir())
 
-        workspace = self.session.workspace
-        results: Results | None = self._status.results if self._status else None
+async def start_run(session: Session, *, paused: bool) -> None:
+    """Begin a run, or resume the one that is paused. A finished run's results are not dropped unasked."""
+    with ui.context.client.content, telling_refusals():
+        run = session.run
+        if run is not None and not run.status.is_over:
+            run.resume()
+            return
+        await session.scenario()  # An error must be told before anything is given up.
+        if run is not None and run.status.results is not None and not run.is_saved and session.asks_before_discarding:
+            verbs = "Always discard", "Discard", "Save them first"
+            answer = await decide("Discard the last run?", ["Its results have not been saved."], *verbs)
+            session.asks_before_discarding = answer != "Always discard"
+            if answer == "Save them first":
+                await save_results(session)
+            if answer is None or (answer == "Save them first" and not run.is_saved):
+                return
+        await session.start_run(paused=paused)
+
+
+async def save_results(session: Session) -> None:
+    def is_taken(name: str) -> tuple[str, bool]:
+        folder = workspace.writable(name)
+        require_writable(folder, force=True)
+        return name, folder.exists() and any(folder.iterdir())
+
+    workspace, run = session.workspace, session.run
+    if run is None or (results := run.status.results) is None:
+        return
+    with ui.context.client.content, telling_refusals():
         hint = "For the tables, the resolved scenario and the report."
-        answer = await ask("Save results", "Folder", f"{self.session.draft.name}-results", "Save", is_taken, hint)
-        if results is None or answer is None:
+        answer = await ask("Save results", "Folder", f"{run.scenario.name}-results", "Save", is_taken, hint)
+        if answer is None:
             return
         name, replaces = answer
         if not replaces or await confirm(f"Replace {name}?", "The earlier results in it are lost.", "Replace"):
-            with ui.context.client.content, telling_refusals():
-                await asyncio.to_thread(results.save, workspace.writable(name), force=replaces)
-                ui.notify(f"Results are in {name}", type="positive")
+            await asyncio.to_thread(results.save, workspace.writable(name), force=replaces)
+            run.is_saved = True
+            ui.notify(f"Results are in {name}", type="positive")
 
 
 def _event_table(name: str) -> tuple[ui.label, ui.table]:

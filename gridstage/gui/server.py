@@ -11,11 +11,12 @@ from fastapi import FastAPI
 from nicegui import ui
 
 from actors.plugin.registry import load_entry_points
-from gridstage.gui.guard import Guard
+from gridstage.gui.canvas import library_style
+from gridstage.gui.editing.workspace import Workspace
+from gridstage.gui.guard import Guard, new_secret
 from gridstage.gui.page import Page
 from gridstage.gui.reports import report_routes
 from gridstage.gui.session import Session
-from gridstage.gui.workspace import Workspace
 from gridstage.results.folders import OutputError
 
 _ASSETS = Path(__file__).parent / "assets"
@@ -35,12 +36,13 @@ def serve(scenario: str | None, *, port: int, open_browser: bool) -> None:
             f"cannot listen on port {port} ({error.strerror}); choose another, or leave --port out"
         ) from None
     port = listener.getsockname()[1]
-    guard = Guard(_application(session), port)
-    address = f"http://127.0.0.1:{port}/?token="
+    secret = new_secret()
+    guard = Guard(_application(session, secret), secret)
+    address = f"http://127.0.0.1:{port}/"
     config = uvicorn.Config(guard, log_level="warning", proxy_headers=False, timeout_graceful_shutdown=3)
     try:
         with listener, suppress(KeyboardInterrupt):
-            print(f"Gridstage is at {address}{guard.token}\nPress Ctrl-C to stop it.", flush=True)
+            print(f"Gridstage is at {address}{secret}/\nPress Ctrl-C to stop it.", flush=True)
             if open_browser:
                 threading.Thread(target=webbrowser.open, args=[address + guard.ticket()], daemon=True).start()
             uvicorn.Server(config).run([listener])
@@ -48,18 +50,21 @@ def serve(scenario: str | None, *, port: int, open_browser: bool) -> None:
         session.close()
 
 
-def _application(session: Session) -> FastAPI:
+def _application(session: Session, secret: str) -> FastAPI:
     @ui.page("/")
     def index() -> None:
         Page(session)
 
-    ui.add_css((_ASSETS / "style.css").read_text(encoding="utf-8"), shared=True)
+    style, canvas, script = ((_ASSETS / name).read_text("utf-8") for name in ("style.css", "canvas.css", "page.js"))
+    ui.add_css(library_style() + style + canvas, shared=True)
+    ui.add_head_html(f'<script type="module">{script}</script>', shared=True)
     application = FastAPI(openapi_url=None)
     application.include_router(report_routes(session))
     ui.run_with(
         application,
+        mount_path=f"/{secret}",
         title="Gridstage",
-        favicon=_ASSETS / "icon.svg",
+        favicon=(_ASSETS / "icon.svg").read_text("utf-8"),
         language="en-US",
         tailwind=False,
         reconnect_timeout=_SECONDS_TO_RECONNECT,

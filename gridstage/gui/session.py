@@ -1,30 +1,44 @@
 """What the server holds, so that a reload or a second window finds all as it was."""
 
 import asyncio
+from pathlib import Path
 
-from gridstage.gui.checking import Check, check
-from gridstage.gui.draft import Draft, Key
+from gridstage.gui.canvas import Arrangement, Selection
+from gridstage.gui.editing.checking import Check, check
+from gridstage.gui.editing.draft import Draft
+from gridstage.gui.editing.keys import Document, Key
+from gridstage.gui.editing.workspace import Workspace
 from gridstage.gui.hosting import Run
 from gridstage.gui.studying import Study, StudyForm
-from gridstage.gui.workspace import Workspace
 from topologies import Scenario, ScenarioError
 
 
 class Session:
     def __init__(self, workspace: Workspace, source: str | None) -> None:
         self.workspace = workspace
-        self.draft = Draft(workspace, source)
-        self.check = self._check(self.draft)
         self.has_chosen = source is not None
-        self.tab = "General"
+        self.tab = "Grid"
         self.activity = "Run"
-        self.unfolded: dict[Key, bool] = {}
+        self.shows_text = False
         self.run: Run | None = None
-        self.run_document: object = None
+        self.run_document: Document = {}
+        self.asks_before_discarding = True
         self.study_form = StudyForm()
         self.study: Study | None = None
-        self.study_document: object = None
+        self.study_document: Document = {}
+        self.reports: dict[str, Path | str] = {}
+        """For each report that has been shown, the secret in its address, with its folder or its run's digest."""
         self._checking = asyncio.Lock()
+        draft = Draft(workspace, source)
+        self._begin(draft, self.check_of(draft.document, draft))
+
+    def _begin(self, draft: Draft, first: Check) -> None:
+        self.draft, self.check = draft, first
+        self.last_valid: Scenario | None = first.scenario
+        self.unfolded: dict[Key, bool] = {}
+        self.arrangement = Arrangement()
+        self.selected: Selection | None = None
+        self.opened_site: str | None = None
 
     @property
     def is_checked(self) -> bool:
@@ -33,19 +47,38 @@ class Session:
     async def open(self, source: str | None) -> None:
         async with self._checking:
             draft = await asyncio.to_thread(Draft, self.workspace, source)
-            self.check = await asyncio.to_thread(self._check, draft)
-            self.draft, self.unfolded = draft, {}
+            self._begin(draft, await asyncio.to_thread(self.check_of, draft.document, draft))
+
+    def check_of(self, document: Document, draft: Draft | None = None) -> Check:
+        draft = draft or self.draft
+        return check(self.workspace, document, draft.folder, draft.name)
+
+    async def check_aside(self, document: Document) -> Check:
+        """Check a change before it is made."""
+        return await asyncio.to_thread(self.check_of, document)
 
     async def recheck(self, *, even_if_unchanged: bool = False) -> None:
         async with self._checking:
-            if even_if_unchanged or not self.is_checked:
-                self.check = await asyncio.to_thread(self._check, self.draft)
+            if even_if_unchanged or not self.is_checked or self.check.files_have_changed():
+                new, old = await self.check_aside(self.draft.document), self.check
+                if new.scenario is None and old.offered and new.document.get("model") == old.document.get("model"):
+                    new.offered = old.offered  # A passing error must not change the lists of policies.
+                self.check, self.last_valid = new, new.scenario or self.last_valid
+
+    async def settle(self) -> None:
+        """Wait until the check is that of the draft as it is now."""
+        await self.recheck()
+        while not self.is_checked:
+            await self.recheck()
 
     async def scenario(self) -> Scenario:
         """The draft as it is now, with the files that it names read again."""
         await self.recheck(even_if_unchanged=True)
         if self.check.scenario is None:
-            raise ScenarioError(f"mend the scenario first: {self.check.faults[0]}")
+            fault = self.check.faults[0]
+            raise ScenarioError(
+                ": ".join(filter(None, ["Mend this first", self.check.where(fault.key), fault.message]))
+            )
         return self.check.scenario
 
     async def start_run(self, *, paused: bool) -> None:
@@ -58,6 +91,3 @@ class Session:
             self.run.cancel()
         if self.study is not None:
             self.study.cancel(wait=True)
-
-    def _check(self, draft: Draft) -> Check:
-        return check(self.workspace, draft.document, draft.folder, draft.name)

@@ -1,12 +1,13 @@
 """Launching a study of the draft."""
 
 import asyncio
+from pathlib import Path
 
 from nicegui import ui
 
 from actors.plugin.registry import METRIC, REGISTRY
+from gridstage.gui.canvas_pane import figure
 from gridstage.gui.dialogs import REFUSALS, button, confirm, icon_button
-from gridstage.gui.drawing import figure
 from gridstage.gui.reports import report_frame
 from gridstage.gui.session import Session
 from gridstage.gui.studying import Study, Varied
@@ -113,9 +114,7 @@ class StudyPanel:
         self._cancel.set_enabled(state == "running")
         for part in (self._figures, self._bar):
             part.set_visibility(study is not None)
-        self._outdated.set_visibility(
-            study is not None and self.session.draft.differs_from(self.session.study_document)
-        )
+        self._outdated.set_visibility(study is not None and self.session.draft.runs_unlike(self.session.study_document))
         if study is None or state is None:
             return
         done, expected = study.progress
@@ -128,4 +127,4 @@ class StudyPanel:
             self._failure.set_text(f"{failed:,} of the runs failed; the report says why." if failed else study.message)
             with self._outcome.clear():
                 if state == "done":
-                    report_frame("stored", folder=self.session.workspace.name_of(study.folder))
+                    report_frame(self.session, Path(self.session.workspace.name_of(study.folder)))

@@ -6,7 +6,7 @@ from threading import Event, Thread
 from typing import Any, Literal
 
 import gridstage
-from gridstage.gui.workspace import Workspace
+from gridstage.gui.editing.workspace import Workspace
 from gridstage.results.study import StudyResults
 from gridstage.studies.cells import cells_of, document_of, read_factors
 from gridstage.studies.options import read_varied

@@ -1,44 +1,46 @@
 """Which settings stand on which tab."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
+from pathlib import Path
 
 from nicegui import ui
 
 import topologies
-from gridstage.gui.declared import Setting, declared, lookup
-from gridstage.gui.dialogs import ask, button, telling_refusals
-from gridstage.gui.draft import ABSENT, Key
+from gridstage.gui.dialogs import button, telling_refusals
+from gridstage.gui.editing.declared import Setting, declared, lookup
+from gridstage.gui.editing.keys import ABSENT, Key
+from gridstage.gui.editing.labels import label_of
 from gridstage.gui.forms import inheriting
-from gridstage.gui.parts import PartsForm
-from topologies.documents.files import read_document
+from gridstage.gui.inspector import Inspector
+from topologies.documents.files import is_document, read_document
 from topologies.schema.network import NetworkSpec
 from topologies.schema.scenario import InformationSpec, PoliciesSpec, ScenarioSpec, WorkloadSpec
 
-ICONS = {
-    "General": "tune",
-    "Sites": "dns",
-    "Network": "hub",
-    "Jobs": "work_outline",
-    "Failures": "flash_off",
-    "Execute": "play_circle_outline",
-}
+TABS = ("Grid", "General", "Sites", "Network", "Data", "Jobs", "Failures", "Execute")
 _HOMES = {
     **dict.fromkeys(("sites", "composites", "platform"), "Sites"),
     "network": "Network",
-    **dict.fromkeys(("workload", "files"), "Jobs"),
+    **dict.fromkeys(("files", "datasets", "rules", "transfers"), "Data"),
+    "workload": "Jobs",
+    "positions": "Grid",
     **dict.fromkeys(("failures", "detection", "recovery"), "Failures"),
 }
+"""A key that is not listed here stands under General."""
 
 
 def tab_of(key: Key) -> str:
-    return _HOMES.get(str(key[0]), "General")
+    return "General" if key[0] == "positions" else _HOMES.get(str(key[0]), "General")
 
 
-class Tab(PartsForm):
+class Tab(Inspector):
+    _policies_holder: ui.element | None = None
+
     def build(self, name: str) -> None:
         builders: dict[str, Callable[[], None]] = {
+            "Grid": self.inspect,
+            "Data": self._data,
             "General": self._general,
             "Sites": self._sites,
             "Network": self._network,
@@ -52,16 +54,20 @@ class Tab(PartsForm):
         own = ("model", "policies", "information", *_HOMES)
         include = Setting("include", "list", "Other scenario files, which this one amends.")
         settings = [*(each for each in declared(ScenarioSpec) if each.key not in own), include]
-        with self._card("Scenario"):
+        with self.card("Scenario"):
             self.fields((), settings, self.session.check.inherited, skip=own)
             if self.draft.document.get("include"):
                 button("Copy the included files into this one", self._merge_includes, "merge").props("dense")
-        with self._card("Model", "Which services the grid has, and how they are wired."):
+        with self.card("Model", "Which services the grid has, and how they are wired."):
             self._model()
-        with self._card("Policies", "Only those that fit the model and this scenario are offered.", ("policies",)):
+        with self.card("Policies", "Only those that fit the model and this scenario are offered.", ("policies",)):
             if self.has_shape(("policies",), dict):
-                self._policies()
-        with self._card("Information", key=("information",)):
+                with ui.element().classes("stack") as self._policies_holder:
+                    self._policies()
+        if any(fault.key[:1] == ("positions",) for fault in self.session.check.faults):
+            with self.card("Positions on the canvas"):
+                self.field(("positions",), self._top("positions"))
+        with self.card("Information", key=("information",)):
             self.group(("information",), replace(self._top("information"), inner=InformationSpec))
 
     def _model(self) -> None:
@@ -71,11 +77,22 @@ class Tab(PartsForm):
         about = read_document(shipped[name], "model").get("description", "") if name in shipped else ""
         self.choice(key, setting, value, lambda model: self.restructure(key, model), about)
 
-        async def name_file() -> None:
-            if file := await ask("A model of your own", "File", "", "Use", str, "Its path from the scenario's folder."):
-                self.restructure(key, file)
+        with button("Use a model file", None, "description").props("dense"), ui.menu().classes("picker") as menu:
+            listed = ui.element().classes("choices")
 
-        button("Use a model file", name_file, "description").props("dense")
+        def fill() -> None:
+            with listed.clear():
+                for file in (each for each in self._files() if is_document(Path(each))):
+                    ui.menu_item(file, partial(self.restructure, key, file)).props("dense")
+                ui.label("These are the YAML and XML files under the folder.").classes("note")
+
+        menu.on("before-show", fill)
+
+    def renew_policies(self) -> None:
+        """Offer the policies that fit now. Nothing else is rebuilt, nor is this while the user types in it."""
+        if self._policies_holder is not None and (self.draft.typing or ("",))[0] != "policies":
+            with self._policies_holder.clear():
+                self._policies()
 
     def _policies(self) -> None:
         check, own = self.session.check, self.draft.get(("policies",))
@@ -84,14 +101,14 @@ class Tab(PartsForm):
             for each in declared(PoliciesSpec)
         ]
         shown = [each for each in settings if each.choices or lookup(own, each.key) is not ABSENT]
-        self.fields(("policies",), shown, check.inherited.get("policies"))
+        self.fields(("policies",), shown, check.inherited.get("policies"), unfolded=True)
 
     def _sites(self) -> None:
-        with self._card("Sites", "The model adds its services to the actors listed here.", ("sites",)):
+        with self.card("Sites", "The model adds its services to the actors listed here.", ("sites",)):
             self.sites()
-        with self._card("Composites", "Sets of actors with parameters, for sites to use.", ("composites",)):
+        with self.card("Composites", "Sets of actors with parameters, for sites to use.", ("composites",)):
             self.composites()
-        with self._card("Platform"):
+        with self.card("Platform"):
             self.field(("platform",), self._top("platform"))
 
     def _network(self) -> None:
@@ -104,19 +121,23 @@ class Tab(PartsForm):
             "workflows": "Graphs of tasks: listed, read from a file, or generated.",
         }
         self._cards("workload", WorkloadSpec, about, "Users, tables and traces")
-        with self._card("Files", "The data that jobs read, and where its masters are.", ("files",)):
-            self.group(("files",), self._top("files"))
+
+    def _data(self) -> None:
+        about = {"files": "The data that jobs read, and where it is stored."}
+        for name in (each.key for each in declared(ScenarioSpec) if _HOMES.get(each.key) == "Data"):
+            with self.card(label_of((name,)), about.get(name, ""), (name,)):
+                self.group((name,), self._top(name))
 
     def _failures(self) -> None:
         about = "A script (at), a burst (at and count), a recurring process (time_to_failure) or a trace."
-        with self._card("Failures", about, ("failures",)):
+        with self.card("Failures", about, ("failures",)):
             self.group(("failures",), self._top("failures"))
-        with self._card("Detection", "Failures are silent until a detector notices them."):
+        with self.card("Detection", "Failures are silent until a detector notices them."):
             detection, whole = self._top("detection"), self.session.check.inherited | self.draft.document
             if detection.default is ABSENT and detection.policy and (whole.get("failures") or whole.get("recovery")):
                 detection = replace(detection, default=detection.policy.default)
             self.field(("detection",), detection)
-        with self._card("Recovery", "What becomes of a job that a failure has lost.", ("recovery",)):
+        with self.card("Recovery", "What becomes of a job that a failure has lost.", ("recovery",)):
             self.group(("recovery",), self._top("recovery"))
 
     def _cards(self, section: str, spec: type, about: dict[str, str], rest: str) -> None:
@@ -125,20 +146,16 @@ class Tab(PartsForm):
             return
         base = self._top(section).default
         for setting in (each for each in declared(spec) if each.key in about):
-            with self._card(setting.key.title(), about[setting.key], (section, setting.key)):
+            with self.card(setting.key.title(), about[setting.key], (section, setting.key)):
                 self.group((section, setting.key), inheriting(setting, base))
-        with self._card(rest, key=(section,)):
-            self.fields((section,), [each for each in declared(spec) if each.key not in about], base, skip=list(about))
-
-    @contextmanager
-    def _card(self, title: str, about: str = "", key: Key = ()) -> Iterator[None]:
-        with ui.element("section").classes("card stack"):
-            with ui.row().classes("heading"):
-                ui.label(title).classes("title")
-                ui.label(about).classes("note")
-            if key:
-                self.fault_line(key)
-            yield
+        with self.card(rest, key=(section,)):
+            self.fields(
+                (section,),
+                [each for each in declared(spec) if each.key not in about],
+                base,
+                skip=list(about),
+                unfolded=True,
+            )
 
     def _top(self, key: str) -> Setting:
         setting = next(each for each in declared(ScenarioSpec) if each.key == key)

@@ -5,11 +5,12 @@ import pytest
 import gridstage
 import topologies
 from actors import BrokerPolicy, Period, register
-from gridstage.gui.checking import check
-from gridstage.gui.declared import Setting, declared
-from gridstage.gui.draft import ABSENT, Draft
+from gridstage.gui.editing.checking import check
+from gridstage.gui.editing.declared import Setting, declared, plain_value
+from gridstage.gui.editing.draft import Draft
+from gridstage.gui.editing.keys import ABSENT
+from gridstage.gui.editing.workspace import Workspace
 from gridstage.gui.studying import StudyForm, Varied
-from gridstage.gui.workspace import Workspace
 from gridstage.plugins import load_plugin
 from gridstage.results.folders import OutputError
 from topologies import ScenarioError
@@ -18,7 +19,6 @@ from topologies.schema.network import NetworkSpec
 from topologies.schema.workload import JobSpec
 
 SITE = "sites: {a: {actors: {ce: {type: ComputeElement, speed: 1000 MIPS}}}}\n"
-PRICES = topologies.examples()["plugin"].with_name("prices.py")
 
 
 @pytest.fixture
@@ -28,18 +28,13 @@ def workspace(tmp_path, monkeypatch):
     return Workspace(tmp_path / "work")
 
 
-@pytest.fixture
-def prices(write):
-    load_plugin(write("prices.py", PRICES.read_text()))
-
-
 def checked(draft):
     return check(draft.workspace, draft.document, draft.folder, draft.name)
 
 
 def resolved(scenario):
     actors = [(actor.address, actor.type, actor.settings.model_dump()) for actor in scenario.layout.actors]
-    return actors, scenario.spec.model_dump(exclude={"sites", "composites"}), list(scenario.workload.jobs)
+    return actors, scenario.spec.model_dump(exclude={"sites", "composites", "model"}), list(scenario.workload.jobs)
 
 
 @pytest.mark.usefixtures("example_plugins")
@@ -76,18 +71,6 @@ def test_includes_and_paths_survive_a_save_in_another_folder(workspace, write):
     assert checked(draft).scenario.counts()["jobs"] == 1
 
 
-def test_saving_replaces_unasked_only_what_the_draft_itself_wrote(workspace, write):
-    file = write("work/mine.yaml", "# my notes\n" + SITE)
-    draft = Draft(workspace, "mine.yaml")
-    with pytest.raises(OutputError, match="exists"):
-        draft.save("mine.yaml")
-    assert "my notes" in file.read_text()
-    draft.save("mine.yaml", replace=True)
-    assert not draft.would_replace("mine.yaml")
-    file.write_text("# changed elsewhere\n" + SITE)
-    assert draft.would_replace("mine.yaml")
-
-
 def test_an_edit_changes_one_use_of_a_yaml_alias(workspace):
     draft = Draft(workspace, "example:eu-datagrid")
     draft.set(("failures", 0, "at", "mean"), "30 s")
@@ -103,30 +86,21 @@ def test_what_is_typed_into_a_field_is_undone_at_once(workspace):
     assert (draft.get(("seed",)), draft.is_edited, draft.can_undo) == (1, False, False)
 
 
-def test_a_renamed_site_keeps_its_place_and_never_takes_anothers(workspace):
-    draft = Draft(workspace, "example:heft-paper")
-    draft.rename(("sites", "broker"), "hub")
-    assert list(draft.document["sites"]) == ["hub", "p"]
-    for taking in (lambda: draft.rename(("sites", "hub"), "p"), lambda: draft.add(("sites",), {}, " p ")):
-        with pytest.raises(ValueError, match="taken"):
-            taking()
-
-
 @pytest.mark.parametrize(
     ("key", "value", "blamed", "message"),
     [
         (("network", "star", "bandwidth"), 5, None, "the bandwidth 5 has no unit"),
-        (("network", "star", "bandwidth"), ABSENT, None, "bandwidth is missing"),
+        (("network", "star", "bandwidth"), ABSENT, None, "this needs a value"),
         (("sites", "site", "with", "workers"), 0, None, "must be at least 1"),
         (("composites", "node", "actors", "ce", "memory"), "lots", None, "expected a size"),
-        (("composites", "node", "actors", "se", "capacty"), "1 GB", None, "unknown key"),
+        (("composites", "node", "actors", "se", "capacty"), "1 GB", None, "there is no setting"),
         (
             ("composites", "node", "parameters", "speed", "min"),
             "9 GIPS",
             ("composites", "node", "parameters", "speed"),
             "min is above",
         ),
-        (("network", "links"), [{"bandwidth": "1 Gb/s"}], ("network", "links", 0, "between"), "between is missing"),
+        (("network", "links"), [{"bandwidth": "1 Gb/s"}], ("network", "links", 0, "between"), "this needs a value"),
         (("policies", "broker"), "mctf", None, "mctf does not fit"),
         (("model",), "edgism", None, "there is no model"),
         (("sites",), ABSENT, (), "there are no sites"),
@@ -138,6 +112,56 @@ def test_a_fault_is_at_the_field_where_it_can_be_mended(workspace, key, value, b
     [fault] = checked(draft).faults
     assert fault.key == (key if blamed is None else blamed)
     assert fault.message.startswith(message)
+
+
+def test_all_faults_are_found_at_once_and_each_at_its_field(workspace):
+    draft = Draft(workspace, "example:cms-testbed")
+    wrong = {
+        ("seed",): "x",
+        ("composites", "farm", "actors", "ce", "speed"): "fast",
+        ("composites", "archive", "actors", "se", "capacity"): 5,
+        ("sites", "RAL", "use"): "barn",
+        ("files", "events", "at"): ["CERN", "FNALL"],
+        ("workload", "jobs", "analysis", "inputs", "among"): ["event"],
+        ("network", "links", 30, "between"): ["Russia", "Swis"],
+        **{("network", "links", index, "bandwidth"): "wide" for index in range(12)},
+    }
+    for key, value in wrong.items():
+        draft.set(key, value)
+    result = checked(draft)
+    assert {fault.key for fault in result.faults} == set(wrong)
+    assert (
+        result.where(("network", "links", 30, "between")).split()
+        == "Network > Link 31 > Ends".replace(">", "\u203a").split()
+    )
+    assert (len(result.sketch.edges), result.sketch.names("missing")) == (31, ["Swis"])
+
+
+@pytest.mark.usefixtures("example_plugins")
+@pytest.mark.parametrize("example", topologies.examples())
+def test_one_fault_brings_no_false_ones_with_it_and_the_picture_stays(workspace, example):
+    draft = Draft(workspace, f"example:{example}")
+    grid = checked(draft).scenario.grid
+    draft.set(("give_up",), "never")
+    result = checked(draft)
+    assert [fault.key for fault in result.faults] == [("give_up",)]
+    assert result.sketch.names("site") == list(grid.sites)
+    assert {edge.name for edge in result.sketch.edges} == {name for link in grid.topology.links for name in link.names}
+
+
+@pytest.mark.parametrize(
+    ("key", "shaped", "value"),
+    [
+        ("memory", {"distribution": "uniform", "min": "1 GB", "max": "3 GB"}, "2 GB"),
+        ("memory", {"distribution": "uniform", "min": "$size", "max": "3 GB"}, "$size"),
+        ("cores", {"distribution": "empirical", "values": [4, 8]}, 4),
+        ("length", {"distribution": "normal", "mean": "5 MI", "sd": "1 MI"}, "5 MI"),
+        ("inputs", {"among": ["a", "b"]}, ["a", "b"]),
+        ("site", {"among": "a, b"}, "a"),
+    ],
+)
+def test_a_plain_value_takes_over_from_a_random_one(key, shaped, value):
+    assert plain_value(setting(JobSpec, key), shaped) == value
 
 
 def test_a_fault_in_an_included_file_names_its_line(workspace, write):

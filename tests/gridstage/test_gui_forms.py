@@ -5,9 +5,10 @@ from grids import ROOT
 from nicegui import Client, ui
 
 import topologies
+from gridstage.gui.commands import Commands
+from gridstage.gui.editing.workspace import Workspace
 from gridstage.gui.session import Session
-from gridstage.gui.tabs import ICONS, Tab
-from gridstage.gui.workspace import Workspace
+from gridstage.gui.tabs import TABS, Tab
 from topologies.documents.tree import dotted
 
 
@@ -21,8 +22,8 @@ def keys_in(value, key=()):
 def fields_of(session):
     session.unfolded = {key: True for key, _ in keys_in(session.draft.document)}
     with Client(ui.page("")) as client:
-        for name in ICONS.keys() - {"Execute"}:
-            Tab(session, lambda _: None).build(name)
+        for name in TABS[:-1]:
+            Tab(Commands(session, lambda _: None)).build(name)
     fields = {each.props["data-key"]: each for each in client.elements.values() if "data-key" in each.props}
     client.delete()
     return fields

@@ -5,100 +5,103 @@ from __future__ import annotations
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from pydantic import ValidationError
 
 from actors.plugin.policy import Chosen
 from actors.plugin.registry import REGISTRY
-from gridstage.gui.declared import Setting, declared
-from gridstage.gui.draft import Key
-from gridstage.gui.workspace import Workspace
+from gridstage.gui.editing.declared import Setting, declared
+from gridstage.gui.editing.faults import Fault, all_faults, fault_of
+from gridstage.gui.editing.keys import Document, Key, Places
+from gridstage.gui.editing.labels import whereabouts
+from gridstage.gui.editing.names import Names
+from gridstage.gui.editing.sketch import Sketch, sketch_of
+from gridstage.gui.editing.workspace import Workspace
 from topologies import Scenario, ScenarioError
 from topologies.documents.shapes import SCENARIO, tidied
-from topologies.documents.tree import Map, Seq, dotted, plain, tree_of
-from topologies.errors import Place, Problem
+from topologies.documents.tree import Map, plain, tree_of
 from topologies.expansion.combinations import refuse_mismatches
 from topologies.expansion.sites import section
 from topologies.model import read_model, with_defaults
 from topologies.schema.scenario import PoliciesSpec
 
 
-class Fault(NamedTuple):
-    key: Key
-    """Empty if no field is to blame, as when the fault is in another file."""
-    message: str
-
-    def __str__(self) -> str:
-        return f"{dotted(self.key)}: {self.message}" if self.key else self.message
-
-
 @dataclass
 class Check:
-    document: dict[str, Any]
+    document: Document
     scenario: Scenario | None = None
     faults: list[Fault] = field(default_factory=list)
     inherited: dict[str, Any] = field(default_factory=dict)
     """What the included files and the model give where the draft says nothing."""
     offered: dict[str, tuple[Any, ...]] = field(default_factory=dict)
     """For each key under `policies`, the choices that fit. Empty while the model is unknown."""
+    names: Names = field(default_factory=lambda: Names({}, Sketch()))
+    files: dict[Path, object] = field(default_factory=dict)
+    """Each file that the draft names, with a sign of the state that it was in."""
+
+    @property
+    def sketch(self) -> Sketch:
+        return self.names.sketch
 
     def choices_differ(self, other: Check) -> bool:
         return (self.offered, self.inherited.get("policies")) != (other.offered, other.inherited.get("policies"))
 
+    def files_have_changed(self) -> bool:
+        return any(_state_of(path) != state for path, state in self.files.items())
 
-def check(workspace: Workspace, document: dict[str, Any], folder: Path, name: str) -> Check:
-    result = Check(document)
-    keys: dict[Place | None, Key] = {}
+    def where(self, key: Key, known: int = 0) -> str:
+        """Give the way to a field in words, without its first `known` steps."""
+        return whereabouts(key, self.names.entry_keys, known)
+
+
+def check(workspace: Workspace, document: Document, folder: Path, name: str) -> Check:
+    result, places = Check(document), Places()
+    watching = workspace.watched(lambda path: result.files.setdefault(path, _state_of(path)))
+    whole = places.tree(document)
     try:
-        own = tidied(_placed(document, (), keys), SCENARIO)
-        result.inherited = {"name": name, **plain(workspace.complete(_only(own, "include"), folder))}
-        chosen = workspace.complete(_only(own, "include", "model"), folder)
-        result.inherited |= _model_defaults(chosen, section(own, "policies"))
+        own = whole = tidied(whole, SCENARIO)
+        result.inherited = {"name": name, **plain(watching.complete(_only(own, "include"), folder))}
         if "name" not in own:
             own.put("name", result.inherited["name"], own.place)
+        chosen = watching.complete(_only(own, "include", "model"), folder)
+        whole = watching.complete(own, folder)
+        result.inherited |= _model_defaults(chosen, section(own, "policies"))
         with suppress(ScenarioError):  # a model that needs more of a grid offers all policies until the draft is valid
             result.offered = _fitting(_smallest(chosen, "workflows" in section(own, "workload")))
-        result.scenario = Scenario(workspace.complete(own, folder))
+        result.scenario = Scenario(whole)
         result.offered = _fitting(result.scenario)
     except ScenarioError as error:
-        result.faults = list(dict.fromkeys(_fault(problem, keys) for problem in error.problems))
+        result.faults = list(dict.fromkeys(fault_of(problem, places) for problem in error.problems))
     except Exception as error:  # from a plug-in's validator; the draft must stay editable
         result.scenario, result.faults = None, [Fault((), f"{type(error).__name__}: {error}")]
+    is_confined = _is_confined(workspace, whole)
+    drawn = whole if is_confined else _only(whole, "sites", "seed")
+    result.names = Names(plain(whole), sketch_of(drawn, places))
+    if result.faults and is_confined:
+        with suppress(Exception):  # as above
+            result.faults = all_faults(result.faults, document, whole, places, result.names)
     return result
+
+
+def _is_confined(workspace: Workspace, whole: Map) -> bool:
+    """Say whether its includes are merged and all its files may be read. If not, none of them may be opened."""
+    try:
+        workspace.require_inputs(whole)
+    except ScenarioError:
+        return False
+    return "include" not in whole
+
+
+def _state_of(path: Path) -> object:
+    with suppress(OSError, ValueError):
+        status = path.stat()
+        return status.st_mtime_ns, status.st_ctime_ns, status.st_size
+    return None
 
 
 def _only(tree: Map, *keys: str) -> Map:
     return tree.without(*tree.keys() - keys)
-
-
-def _placed(value: Any, key: Key, keys: dict[Place | None, Key]) -> Any:
-    """A tree in which each value's place is its own key, as a line would be in a file."""
-    place = _place(key)
-    keys[place] = key
-    if isinstance(value, dict):
-        mapping = Map(place)
-        for name, item in value.items():
-            mapping.put(name, _placed(item, (*key, name), keys), _place((*key, name)))
-        return mapping
-    if isinstance(value, list):
-        sequence = Seq(place)
-        for index, item in enumerate(value):
-            sequence.add(_placed(item, (*key, index), keys), _place((*key, index)))
-        return sequence
-    return value
-
-
-def _place(key: Key) -> Place:
-    return Place(dotted(key) or "the scenario")
-
-
-def _fault(problem: Problem, keys: dict[Place | None, Key]) -> Fault:
-    key = keys.get(problem.place)
-    if not key:
-        return Fault((), str(problem if key is None else problem._replace(place=None)))
-    cause = problem.cause.removeprefix(f"{dotted(key)}: ")
-    return Fault(key if problem.missing is None else (*key, problem.missing), cause)
 
 
 def _model_defaults(chosen: Map, own: Map) -> dict[str, Any]:

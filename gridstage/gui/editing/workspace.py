@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable
+from copy import copy
 from itertools import islice
 from pathlib import Path
 
@@ -22,10 +23,18 @@ class Workspace:
         self.root = root.resolve()
         shipped = (*topologies.examples().values(), *topologies.models().values())
         self._readable = {self.root, *(path.resolve().parent for path in shipped)}
+        self._notice: Callable[[Path], object] = lambda path: None
+
+    def watched(self, notice: Callable[[Path], object]) -> "Workspace":
+        """Give the same workspace, but one that calls `notice` with each file that is about to be read."""
+        other = copy(self)
+        other._notice = notice
+        return other
 
     def readable(self, path: Path, named_at: Place | None = None) -> Path:
         if not any(_is_under(self.root / path, folder) for folder in self._readable):
             raise ScenarioError(self._refusal(path), named_at)
+        self._notice(self.root / path)
         return self.root / path
 
     def writable(self, name: str) -> Path:

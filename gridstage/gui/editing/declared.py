@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import cache
 from types import NoneType, UnionType
 from typing import Annotated, Any, Literal, Union, get_args, get_origin
 
@@ -18,8 +19,8 @@ from actors.plugin.distributions import PARAMETERS, Distribution, Drawn, distrib
 from actors.plugin.policy import PolicyOf
 from actors.plugin.quantities import Quantity
 from actors.plugin.registry import REGISTRY
-from actors.plugin.settings import as_list, fold
-from gridstage.gui.draft import ABSENT
+from actors.plugin.settings import as_list, clean_name, fold
+from gridstage.gui.editing.keys import ABSENT
 from topologies import ScenarioError
 from topologies.documents.tree import find_key, plain, scalar, text_of
 from topologies.documents.yaml_format import parse_yaml
@@ -39,6 +40,9 @@ class Setting:
     """The keys of a section, or of each entry that is listed or named."""
     shapes: tuple[type[Settings], ...] = ()
     """What may stand in place of a plain value, such as a distribution."""
+    holds_names: bool = False
+    """Whether its value is a name, a list of names, or a mapping whose values are names."""
+    is_keyed_by_names: bool = False
 
     @property
     def example(self) -> str:
@@ -78,6 +82,15 @@ class Setting:
 
 
 def declared(settings: type[Settings]) -> tuple[Setting, ...]:
+    """Give the settings of a class, with the policies that are registered now as their choices."""
+    return tuple(
+        replace(each, choices=tuple(REGISTRY.of_kind(each.policy.kind))) if each.policy else each
+        for each in _declared(settings)
+    )
+
+
+@cache
+def _declared(settings: type[Settings]) -> tuple[Setting, ...]:
     settings.model_rebuild()
     defaults = settings.defaults()
     fields = {field.alias or name: field for name, field in settings.model_fields.items()}
@@ -98,6 +111,20 @@ def lookup(mapping: Any, keyword: str) -> Any:
     return ABSENT if key is None else mapping[key]
 
 
+def plain_value(setting: Setting, shaped: Any) -> Any:
+    """Give the value that best stands for a distribution or a choice: its middle, or the names to choose among."""
+    if (among := lookup(shaped, "among")) is not ABSENT:
+        names = as_list(among)
+        return names if setting.kind == "list" or not names else names[0]
+    low, high, values = (lookup(shaped, key) for key in ("min", "max", "values"))
+    if setting.quantity is not None and low != high:
+        with suppress(ValueError):
+            middle = (setting.quantity.read(low) + setting.quantity.read(high)) / 2
+            return setting.quantity.write(round(middle) if setting.quantity.whole else middle)
+    given = [*(lookup(shaped, key) for key in ("value", "mean", "scale")), low, high, *as_list(values)[:1]]
+    return next((each for each in [*given, lookup(shaped, "slack")] if each is not ABSENT), ABSENT)
+
+
 def summary_of(cls: type) -> str:
     return inspect.cleandoc(cls.__doc__ or "").partition("\n")[0].replace("`", "")
 
@@ -109,8 +136,10 @@ def _setting(key: str, field: FieldInfo, default: Any) -> Setting:
     quantity = next((each for each in quantities if isinstance(each, Quantity)), None)
     description = (field.description or "").replace("`", "")
     setting = Setting(key, "value", description, field.is_required(), default, quantity)
+    keyed = any(get_origin(each) is dict and _holds_names(get_args(each)[0]) for each in types)
+    setting = replace(setting, holds_names=_holds_names(field.rebuild_annotation()), is_keyed_by_names=keyed)
     if policy := next((part for part in parts if isinstance(part, PolicyOf)), None):
-        return replace(setting, kind="choice", policy=policy, choices=tuple(REGISTRY.of_kind(policy.kind)))
+        return replace(setting, kind="choice", policy=policy)
     if len(types) == 1:
         only, origin, arguments = types[0], get_origin(types[0]), get_args(types[0])
         if only is bool or origin is Literal:
@@ -133,6 +162,13 @@ def _parts(annotation: Any) -> Iterator[Any]:
             yield from _parts(argument)
     else:
         yield annotation
+
+
+def _holds_names(annotation: Any) -> bool:
+    if getattr(annotation, "func", None) is clean_name:
+        return True
+    arguments = get_args(annotation)
+    return any(map(_holds_names, arguments[1:] if get_origin(annotation) is dict else arguments))
 
 
 def _is_settings(annotation: Any) -> bool:

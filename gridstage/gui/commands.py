@@ -1,0 +1,189 @@
+"""The edits that take more than one field: each asks what it must, changes the draft in one step, and says so."""
+
+from __future__ import annotations
+
+from collections.abc import Awaitable, Callable, Coroutine
+from functools import wraps
+from typing import Any, Concatenate, ParamSpec
+
+from nicegui import ui
+
+from gridstage.gui.canvas import Arrangement, Selection
+from gridstage.gui.dialogs import ask, decide, telling_refusals
+from gridstage.gui.editing import building
+from gridstage.gui.editing.consequences import side_effects
+from gridstage.gui.editing.keys import ABSENT, Document, Key, is_within, mapping_at, with_value
+from gridstage.gui.editing.names import Names
+from gridstage.gui.editing.renaming import ROUTERS, removal, renamed
+from gridstage.gui.session import Session
+
+Arguments = ParamSpec("Arguments")
+
+_POSITIONS = ("positions",)
+_MOST_LISTED = 12
+_RENAMING = "All that names it is changed too. Policies that choose at random may then choose differently."
+
+
+def _command(
+    method: Callable[Concatenate[Commands, Arguments], Awaitable[None]],
+) -> Callable[Concatenate[Commands, Arguments], Coroutine[Any, Any, None]]:
+    """Run with the draft's names up to date, and at the top of the page, since the form that asked may be rebuilt."""
+
+    @wraps(method)
+    async def run(self: Commands, /, *arguments: Arguments.args, **more: Arguments.kwargs) -> None:
+        with self.top, telling_refusals():
+            await self.session.settle()
+            await method(self, *arguments, **more)
+
+    return run
+
+
+class Commands:
+    def __init__(self, session: Session, changed: Callable[[bool], None]) -> None:
+        """`changed` is told of each edit, and whether it calls for other fields."""
+        self.session = session
+        self.changed = changed
+        self.top = ui.context.client.content
+
+    @property
+    def _document(self) -> Document:
+        return self.session.draft.document
+
+    @property
+    def _names(self) -> Names:
+        return self.session.check.names
+
+    def positions(self) -> Document:
+        return mapping_at(self._document, _POSITIONS)
+
+    def move(self, positions: dict[str, list[int]]) -> None:
+        self.session.draft.set(_POSITIONS, self.positions() | positions)
+        self.changed(False)
+
+    def open_site(self, name: str | None) -> None:
+        """Show a site's actors on the canvas or, without a name, the grid again."""
+        session = self.session
+        node = session.check.sketch.nodes.get(name or session.opened_site or "")
+        if name is None or (node is not None and node.kind == "site"):
+            session.opened_site, session.selected = name, Selection("site", node.name, node.key) if node else None
+            self.changed(True)
+
+    @_command
+    async def arrange(self, shown: list[str]) -> None:
+        kept = {name: at for name, at in self.positions().items() if name not in shown}
+        if self.positions():
+            await self._apply(self._document, with_value(self._document, _POSITIONS, kept or ABSENT))
+        self.session.arrangement = Arrangement()
+
+    @_command
+    async def add_node(self, kind: str, at: list[int], others: dict[str, list[int]]) -> None:
+        document, name = (building.with_site if kind == "site" else building.with_router)(self._document, self._names)
+        document = with_value(document, _POSITIONS, self.positions() | others | {name: at})
+        chosen = Selection("site", name, ("sites", name)) if kind == "site" else Selection("router", name, ROUTERS)
+        await self._apply(self._document, document, chosen)
+
+    @_command
+    async def add_link(self, one: str, other: str) -> None:
+        document, key = building.with_link(self._document, self._names, one, other)
+        await self._apply(self._document, document, Selection("link", f"{one}-{other}", key))
+
+    @_command
+    async def add_actor(self, part: Key, name: str, keys: dict[str, Any], site: str | None = None) -> None:
+        """With a `site`, the new actor is also selected on that site's canvas."""
+        taken = {*self._names.actors(part), *mapping_at(self._document, (*part, "actors"))}
+        key = (*part, "actors", name := building.free_name(name, taken) if name in taken else name)
+        self.session.unfolded[key] = True
+        chosen = Selection("actor", f"{site}.{name}", key) if site else None
+        await self._apply(self._document, with_value(self._document, key, keys), chosen)
+
+    @_command
+    async def put_site_at(self, node: str) -> None:
+        document, name = building.with_site(self._document, self._names)
+        document = with_value(self._document, ("sites", node), document["sites"][name])
+        await self._apply(self._document, document, Selection("site", node, ("sites", node)))
+
+    @_command
+    async def define_router(self, name: str) -> None:
+        document, _ = building.with_router(self._document, self._names, name)
+        await self._apply(self._document, document, Selection("router", name, ROUTERS))
+
+    @_command
+    async def duplicate(self, key: Key) -> None:
+        document, copy = building.duplicated(self._document, self._names, key)
+        self.session.unfolded[copy] = True
+        await self._apply(self._document, document)
+        self._follow(key, copy)
+
+    @_command
+    async def separate_links(self, key: Key) -> None:
+        before = self._document
+        if await self._is_welcome(document := building.as_separate_links(before, self._names, key), "Separate"):
+            self.session.selected = None
+            await self._apply(before, document)
+
+    @_command
+    async def split_off(self, site: str) -> None:
+        before, valid = self._document, self.session.last_valid
+        document = building.split_off(before, self._names, site, dict(valid.grid.parents) if valid else {})
+        if await self._is_welcome(document, "Split"):
+            await self._apply(before, document, Selection("site", site, ("sites", site)))
+
+    @_command
+    async def rename(self, key: Key) -> None:
+        def attempt(name: str) -> tuple[str, Document]:
+            return name, renamed(before, names, key, name, lambda each: self.session.check_of(each).sketch)
+
+        before, names = self._document, self._names
+        answer = await ask(f"Rename {key[-1]}", "Name", str(key[-1]), "Rename", attempt, _RENAMING)
+        if answer is None or answer[1] is before or not await self._is_welcome(answer[1], "Rename"):
+            return
+        new = (*key[:-1], " ".join(answer[0].split()))
+        self.session.unfolded[new] = self.session.unfolded.get(key, False)
+        await self._apply(before, answer[1])
+        self._follow(key, new)
+
+    @_command
+    async def remove(self, key: Key) -> None:
+        before, where = self._document, self.session.check.where
+        plan = removal(before, self._names, key)
+        lines = [f"{where(each)} would go too." for each in plan.removed]
+        lines += [f"{where(each)} would no longer name it." for each in plan.shortened]
+        answer: str | None = "Delete"
+        if lines:
+            more = [f"There are {len(lines) - _MOST_LISTED:,} more."] * (len(lines) > _MOST_LISTED)
+            title = f"Other things depend on {key[-1] if isinstance(key[-1], str) else where(key)}"
+            answer = await decide(title, [*lines[:_MOST_LISTED], *more], "Delete only this", "Delete these too")
+        if answer is None:
+            return
+        chosen = self.session.selected
+        if chosen and (chosen.key[:2] == key[:2] or is_within(key, chosen.key)) and not key[len(chosen.key) + 1 :]:
+            self.session.selected = None
+        await self._apply(before, plan.alone if answer == "Delete only this" else plan.together)
+
+    async def _is_welcome(self, document: Document, verb: str) -> bool:
+        before = self.session.check
+        effects = side_effects(before, await self.session.check_aside(document))
+        return not effects or await decide("That changes more than names", effects, verb) is not None
+
+    async def _apply(self, before: Document, document: Document, chosen: Selection | None = None) -> None:
+        session = self.session
+        if self._document is not before:
+            raise ValueError("The scenario was changed in another window meanwhile, so this was not done.")
+        session.draft.set((), document)
+        if chosen is not None:
+            session.selected, session.tab = chosen, "Grid"
+        await session.settle()
+        self.changed(True)
+
+    def _follow(self, old: Key, new: Key) -> None:
+        """Keep the selection on a thing that has a new key, or move it to the thing's copy."""
+        session, chosen = self.session, self.session.selected
+        if chosen is None or (chosen.key != old and (*ROUTERS, chosen.name) != old):
+            return
+        head, _, tail = chosen.name.rpartition(str(old[-1]))
+        name = chosen.name if chosen.kind == "link" else f"{head}{new[-1]}{tail}"
+        node = session.check.sketch.nodes.get(name)
+        session.selected = Selection(chosen.kind, name, node.key if node and chosen.kind == "router" else new)
+        if chosen.kind == "site" and session.opened_site:
+            session.opened_site = name
+        self.changed(True)

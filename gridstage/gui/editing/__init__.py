@@ -1,0 +1,1 @@
+"""A scenario as it is being edited. Nothing in this folder knows of the page."""

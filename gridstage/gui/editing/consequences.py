@@ -1,0 +1,74 @@
+"""What a change that should only rename or regroup things would also do to the grid."""
+
+from collections.abc import Callable, Iterator
+from itertools import islice
+from typing import Any
+
+from gridstage.gui.editing.checking import Check
+from topologies import Scenario
+
+_JOBS_COMPARED = 500
+
+
+def side_effects(before: Check, after: Check) -> list[str]:
+    """Give a sentence for each thing that the user should know first."""
+    if before.scenario is None:
+        return []
+    if after.scenario is None:
+        return [f"It leaves an error to mend: {after.where(fault.key)}: {fault.message}" for fault in after.faults[:3]]
+    old, new = before.scenario, after.scenario
+    redrawn = [what for what, figures in _FIGURES.items() if figures(old) != figures(new)]
+    is_renamed = old.grid.sites != new.grid.sites or _link_names(old) != _link_names(new)
+    redrawn += _drawn_during_a_run(old) if is_renamed else ()
+    return [f"Random draws follow names, so these will change: {'; '.join(redrawn)}."] * bool(redrawn)
+
+
+def _drawn_during_a_run(scenario: Scenario) -> Iterator[str]:
+    if scenario.grid.topology.background is not None:
+        yield "the background load of its links"
+    if any(failure.time_to_failure is not None for failure in scenario.spec.failures):
+        yield "the times of any recurring failures of it"
+
+
+def _link_names(scenario: Scenario) -> set[str]:
+    return {link.name for link in scenario.grid.topology.links}
+
+
+def _hardware(scenario: Scenario) -> Any:
+    grid = scenario.grid
+    stores = [(each.capacity, each.link and each.link.bandwidth) for each in grid.storage.values()]
+    return len(grid.sites), [each.groups for each in grid.compute.values()], stores
+
+
+def _links(scenario: Scenario) -> Any:
+    return sorted((link.bandwidth, link.latency, link.load or 0) for link in scenario.grid.topology.links)
+
+
+def _places(scenario: Scenario) -> Any:
+    """Routers are known only by their order of appearance, since their names may be what has changed."""
+    grid = scenario.grid
+    number = {site: index for index, site in enumerate(grid.sites)}
+    ends = [link.ends for link in grid.topology.links if link.ends]
+    pairs = [sorted(number.setdefault(end, len(number)) for end in pair) for pair in ends]
+    return sorted(pairs), [number.get(grid.parents.get(site, "")) for site in grid.sites]
+
+
+def _files(scenario: Scenario) -> Any:
+    grid = scenario.grid
+    number = {address: index for index, address in enumerate(grid.storage)}
+    return [(file.size, [number.get(each) for each in grid.masters.get(name, ())]) for name, file in grid.files.items()]
+
+
+def _jobs(scenario: Scenario) -> Any:
+    workload = scenario.workload
+    jobs = [*islice(workload.jobs, _JOBS_COMPARED), *islice(workload.tasks(), _JOBS_COMPARED)]
+    return len(workload), [(job.submit, job.length, job.cores, job.memory, job.deadline) for job in jobs]
+
+
+_FIGURES: dict[str, Callable[[Scenario], Any]] = {
+    "the hardware of sites": _hardware,
+    "the bandwidth, latency or load of links": _links,
+    "where sites join the network": _places,
+    "the sizes or places of files": _files,
+    "the jobs": _jobs,
+}

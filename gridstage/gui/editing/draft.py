@@ -1,0 +1,227 @@
+"""A scenario file as it is being edited. It holds all that the file said, whether or not a form shows it."""
+
+from __future__ import annotations
+
+import os
+import shutil
+from collections.abc import Callable
+from itertools import count
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from actors.plugin.settings import as_list, clean_name
+from gridstage.gui.editing.keys import ABSENT, Document, Key, is_same, value_at, with_value
+from gridstage.gui.editing.source import Source, is_xml
+from gridstage.gui.editing.workspace import Workspace
+from gridstage.results.folders import OutputError, replacing
+from topologies.documents.files import is_document, relocate_inputs
+from topologies.documents.shapes import SCENARIO, tidied
+from topologies.documents.tree import plain, text_of, tree_of
+from topologies.errors import Place
+from topologies.shipped import EXAMPLE_PREFIX, scenario_path
+
+_STARTER = {
+    "sites": {"home": {"actors": {"ce": {"type": "ComputeElement", "workers": 4, "speed": "1000 MIPS"}}}},
+    "workload": {"jobs": {"job": {"count": 20, "interval": "10 s", "length": "60000 MI"}}},
+}
+
+
+class Loss(NamedTuple):
+    """What a save would destroy, as a question to put to the user."""
+
+    question: str
+    consequence: str
+
+
+class Draft:
+    """An edit makes a new `document` and leaves the old one as it was, so other threads may go on reading that."""
+
+    def __init__(self, workspace: Workspace, source: str | None = None) -> None:
+        """`source` is a file, `example:NAME`, or None for a new scenario."""
+        self.workspace = workspace
+        self.name = "untitled"
+        self.file: Path | None = None
+        self._example: Path | None = None
+        if source is None:
+            self._source = Source.fresh(_STARTER, as_xml=False)
+        else:
+            path = workspace.readable(scenario_path(source))
+            self._source = Source.read(path)
+            if source.startswith(EXAMPLE_PREFIX):
+                self.name, self._example = path.parent.name, path.parent
+            else:
+                self.name, self.file = path.stem, path
+        self.document = self._source.document
+        if self._example is not None:
+            self.document = _relocated(self.document, self._example.joinpath)
+        self._saved = self.document
+        self._past: list[Document] = []
+        self._future: list[Document] = []
+        self.typing: Key | None = None
+        """The field that the last edit was typed into."""
+
+    @property
+    def folder(self) -> Path:
+        """Where its paths count from."""
+        return self.file.parent if self.file else self.workspace.root
+
+    @property
+    def file_name(self) -> str:
+        return self.workspace.name_of(self.file) if self.file else f"{self.name}.yaml"
+
+    @property
+    def is_edited(self) -> bool:
+        return not is_same(self.document, self._saved)
+
+    @property
+    def can_undo(self) -> bool:
+        return bool(self._past)
+
+    @property
+    def can_redo(self) -> bool:
+        return bool(self._future)
+
+    @property
+    def has_changed_on_disk(self) -> bool:
+        """Whether another program has written the file since it was opened or saved here."""
+        return self.file is not None and self.file.is_file() and self.file.read_bytes() != self._source.content
+
+    def runs_unlike(self, document: Document) -> bool:
+        """Whether it differs from `document` in more than where things are drawn."""
+        return not is_same(*(with_value(each, ("positions",), ABSENT) for each in (self.document, document)))
+
+    def get(self, key: Key) -> Any:
+        return value_at(self.document, key)
+
+    def set(self, key: Key, value: Any, *, typing: bool = False) -> None:
+        """ABSENT removes the key. What is typed into one field is undone in one step."""
+        if not typing or key != self.typing:
+            self._past.append(self.document)
+        self.typing, self._future = key if typing else None, []
+        # Starting from before the typing keeps the key in its place, though the field was empty for a moment.
+        self.document = with_value(self._past[-1], key, value)
+
+    def add(self, key: Key, value: Any, name: str | None = None) -> Key:
+        """Make a new last entry of a list or, with a name, of a mapping."""
+        entries = self.get(key)
+        if name is None:
+            entries = entries if isinstance(entries, list) else []
+            self.set(key, [*entries, value])
+            return *key, len(entries)
+        name = clean_name(name)
+        if self.get((*key, name)) is not ABSENT:
+            raise ValueError(f"the name {name!r} is taken")
+        self.set((*key, name), value)
+        return *key, name
+
+    def undo(self) -> None:
+        self._travel(self._past, self._future)
+
+    def redo(self) -> None:
+        self._travel(self._future, self._past)
+
+    def _travel(self, origin: list[Document], other: list[Document]) -> None:
+        if origin:
+            other.append(self.document)
+            self.document, self.typing = origin.pop(), None
+
+    def merge_includes(self) -> None:
+        own = tidied(tree_of(self.document, Place(self.file_name)), SCENARIO)
+        merged = plain(self.workspace.complete(own, self.folder))
+        self.set((), _relocated(merged, lambda path: path if self._is_shipped(path) else _relative(path, self.folder)))
+
+    def text(self) -> str:
+        """Give what Save would write."""
+        target = self.folder / Path(self.file_name).name
+        document = _relocated(self.document, _Move(self, target.parent))
+        return (self._amended(document, target) or Source.fresh(document, as_xml=is_xml(target))).text
+
+    def loss_in_saving(self, name: str) -> Loss | None:
+        """Say what a save under that name would destroy. Raises `OutputError` if the name cannot be used."""
+        target = self._target(name)
+        if not target.exists():
+            return None
+        if self.file is None or not self.file.exists() or not target.samefile(self.file):
+            return Loss(f"Replace {name}?", "That is another file, and all that it holds now would be lost.")
+        if self.has_changed_on_disk:
+            cause = "Another program has written it since it was opened here. Saving would undo those changes."
+            return Loss(f"{name} has changed", cause)
+        if self._source.amended(self.document) is None:
+            return Loss(f"Write {name} afresh?", "These edits do not fit its layout, so its comments would be lost.")
+        return None
+
+    def save(self, name: str, *, replace: bool = False) -> list[str]:
+        """Write the file, and give the names of an example's files that were copied beside it."""
+        target = self._target(name)
+        if not replace and (loss := self.loss_in_saving(name)):
+            raise OutputError(f"{name} was not saved. {loss.consequence}")
+        move = _Move(self, target.parent)
+        document = _relocated(self.document, move)
+        source = self._amended(document, target) or Source.fresh(document, as_xml=is_xml(target))
+        for shipped, copy in move.copies.items():
+            with replacing(copy) as new:
+                shutil.copyfile(shipped, new)
+        with replacing(target) as new:
+            new.write_bytes(source.content)
+            if target.exists():
+                shutil.copymode(target, new)
+        self._past, self._future = ([_relocated(each, move) for each in way] for way in (self._past, self._future))
+        self.document = self._saved = document
+        self.name, self.file, self._source, self.typing = target.stem, target, source, None
+        return [self.workspace.name_of(copy) for copy in move.copies.values()]
+
+    def _amended(self, document: Document, target: Path) -> Source | None:
+        return self._source.amended(document) if is_xml(target) == self._source.is_xml else None
+
+    def _target(self, name: str) -> Path:
+        target = self.workspace.writable(name)
+        if not is_document(target) or (target.exists() and not target.is_file()):
+            raise OutputError(f"cannot save as {name}; give a file's name that ends in .yaml or .xml")
+        if target.exists() and not os.access(target, os.W_OK):
+            raise OutputError(f"{name} is read-only; choose another name")
+        return target
+
+    def _is_shipped(self, path: Path) -> bool:
+        return self._example is not None and path.is_relative_to(self._example)
+
+
+class _Move:
+    """Gives each of a draft's paths as it reads from another folder.
+
+    An example's own files lie in the installation, which an upgrade replaces. They are copied beside the scenario.
+    """
+
+    def __init__(self, draft: Draft, folder: Path) -> None:
+        self._draft = draft
+        self._folder = folder
+        self.copies: dict[Path, Path] = {}
+
+    def __call__(self, path: Path) -> Path:
+        if self._draft._is_shipped(path):
+            return Path(self.copies.setdefault(path, self._home_for(path)).name)
+        if path.is_absolute() or self._folder.resolve() == self._draft.folder.resolve():
+            return path
+        return _relative(self._draft.folder / path, self._folder)
+
+    def _home_for(self, shipped: Path) -> Path:
+        numbered = (self._folder / f"{shipped.stem}{f'-{n}' * (n > 1)}{shipped.suffix}" for n in count(1))
+        return next(
+            path
+            for path in numbered
+            if not os.path.lexists(path) or (path.is_file() and path.read_bytes() == shipped.read_bytes())
+        )
+
+
+def _relocated(document: Document, move: Callable[[Path], Path]) -> Document:
+    """Give the document with the paths of its inputs and includes moved, or itself if none of them moves."""
+    moved: Document = plain(document)
+    unmoved: Document = plain(document)
+    for copy, change in ((moved, move), (unmoved, Path)):
+        relocate_inputs(copy, change)
+        if includes := as_list(copy.get("include")):
+            copy["include"] = [change(Path(text_of(each))).as_posix() for each in includes]
+    return document if moved == unmoved else moved
+
+
+def _relative(path: Path, folder: Path) -> Path:
+    return Path(os.path.relpath(path.parent.resolve() / path.name, folder.resolve()))

@@ -1,0 +1,93 @@
+"""Reading and changing a document by the way to one of its values. A change makes a copy, and leaves the old one."""
+
+from collections.abc import Iterator
+from typing import Any, TypeAlias
+
+from topologies.documents.tree import Map, Seq, dotted
+from topologies.errors import Place
+
+Key: TypeAlias = tuple[str | int, ...]
+"""The way from the top of a document to one of its values."""
+
+Document: TypeAlias = dict[str, Any]
+
+ABSENT: Any = object()
+"""No value at all. None is a value: it removes a composite's actor."""
+
+
+def value_at(tree: Any, key: Key) -> Any:
+    for step in key:
+        there = step in tree if isinstance(tree, dict) else isinstance(tree, list) and step in range(len(tree))
+        tree = tree[step] if there else ABSENT
+    return tree
+
+
+def mapping_at(tree: Any, key: Key = ()) -> dict[str, Any]:
+    """Give the mapping at `key`, or an empty one if the draft has anything else there."""
+    value = value_at(tree, key)
+    return value if isinstance(value, dict) else {}
+
+
+def children(value: Any) -> Iterator[tuple[Any, Any]]:
+    """Yield the names and values of a mapping, or the positions and values of a list."""
+    yield from value.items() if isinstance(value, dict) else enumerate(value) if isinstance(value, list) else ()
+
+
+def with_value(tree: Any, key: Key, value: Any) -> Any:
+    """Give a copy that has `value` at `key`. ABSENT removes the key."""
+    if not key:
+        return value
+    step, old = key[0], value_at(tree, key[:1])
+    if value is ABSENT and old is ABSENT:
+        return tree
+    copy: Any = tree.copy() if isinstance(tree, dict | list) else {}
+    copy[step] = with_value(old, key[1:], value)
+    if copy[step] is ABSENT:
+        del copy[step]
+    return copy
+
+
+def with_entries(tree: Any, key: Key, entries: list[tuple[Any, Any]]) -> Any:
+    """Give a copy in which these names and values stand where the entry at `key` did. A list ignores the names."""
+    holder = value_at(tree, key[:-1])
+    spliced = [new for old in children(holder) for new in (entries if old[0] == key[-1] else [old])]
+    return with_value(tree, key[:-1], dict(spliced) if isinstance(holder, dict) else [value for _, value in spliced])
+
+
+def is_same(one: object, other: object) -> bool:
+    """Compare as text, since the order of sites and jobs matters, and 1 is not true."""
+    return one is other or repr(one) == repr(other)
+
+
+def is_within(key: Key, outer: Key) -> bool:
+    return key[: len(outer)] == outer
+
+
+class Places:
+    """Gives each value its own key as its place, where a file would give a line. Errors then lead to their fields."""
+
+    def __init__(self) -> None:
+        self._keys: dict[Place | None, Key] = {}
+
+    def tree(self, value: Any, key: Key = ()) -> Any:
+        place = self._place(key)
+        if isinstance(value, dict):
+            mapping = Map(place)
+            for name, item in value.items():
+                mapping.put(name, self.tree(item, (*key, name)), self._place((*key, name)))
+            return mapping
+        if isinstance(value, list):
+            sequence = Seq(place)
+            for index, item in enumerate(value):
+                sequence.add(self.tree(item, (*key, index)), self._place((*key, index)))
+            return sequence
+        return value
+
+    def key_of(self, place: Place | None) -> Key | None:
+        """Give None for a place in another file."""
+        return self._keys.get(place)
+
+    def _place(self, key: Key) -> Place:
+        place = Place(dotted(key) or "the scenario")
+        self._keys[place] = key
+        return place

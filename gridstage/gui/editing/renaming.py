@@ -1,0 +1,196 @@
+"""Renaming and removing things, together with all that names them."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from actors.plugin.settings import clean_name
+from gridstage.gui.editing.declared import lookup
+from gridstage.gui.editing.keys import ABSENT, Document, Key, is_within, mapping_at, value_at, with_entries, with_value
+from gridstage.gui.editing.names import Names
+from gridstage.gui.editing.references import DATA, Reference, kind_of, references
+from gridstage.gui.editing.sketch import Sketch
+from topologies.documents.tree import text_of
+
+ROUTERS = ("network", "routers")
+"""A router is only a name in a list. To rename or remove one, give this key with its name added."""
+_WHOLE_LISTS = ("between", "links")
+
+Finder = Callable[[Reference, str], "tuple[str, str] | None"]
+"""Says whether a written name stands for a certain thing and, if so, what comes before and after the thing's name."""
+
+
+def renamed(document: Document, names: Names, key: Key, name: str, sketch: Callable[[Document], Sketch]) -> Document:
+    """Give the entry at `key` another name, everywhere. Raises `ValueError` if it cannot have that name."""
+    old, name = str(key[-1]), clean_name(name)
+    if name == old:
+        return document
+    _require_free(document, names, key, name)
+    find = _finder(names, key)
+
+    def new_name(reference: Reference, written: str) -> list[str]:
+        around = find(reference, written)
+        return [written if around is None else name.join(around)]
+
+    result = rewritten(document, names, new_name)
+    for entry in (key, *_amendments(names, key)):
+        if key[:2] != ROUTERS and value_at(result, entry) is not ABSENT:
+            result = with_entries(result, entry, [(name, value_at(result, entry))])
+    if key[:-1] not in (("sites",), ROUTERS):
+        return result
+    result = _keeping_their_nodes(result, names, key, name)
+    # A link that has no name of its own is called after its ends.
+    links = {one.name: other.name for one, other in zip(names.sketch.edges, sketch(result).edges, strict=False)}
+    return rewritten(
+        result, names, lambda each, written: [links.get(written, written) if "link" in each.kinds else written]
+    )
+
+
+def rewritten(document: Document, names: Names, change: Callable[[Reference, str], list[str]]) -> Document:
+    # Last first, since a mapping's keys are listed before its values, whose way leads through those keys.
+    for reference in reversed(references(document, names.composites)):
+        document = reference.rewritten(document, lambda written, each=reference: change(each, written))  # type: ignore[misc]
+    return document
+
+
+def _require_free(document: Document, names: Names, key: Key, name: str) -> None:
+    kind = kind_of(key)
+    if kind == "router" and names.sketch.nodes[str(key[-1])].key == ("network", "random"):
+        raise ValueError("the routers of a random network are numbered, and cannot be renamed")
+    wanted = [name]
+    if kind == "site":
+        wanted += [name + site.removeprefix(str(key[-1])) for site in names.sketch.groups.get(str(key[-1]), ())]
+    rivals = ("site", "router") if kind in ("site", "router") else DATA if kind in DATA else ()
+    taken = {*names.of(rivals), *mapping_at(names.whole, key[:-1])}
+    for each in (each for each in wanted if each in taken):
+        raise ValueError(f"the name {each!r} is taken")
+
+
+def _keeping_their_nodes(document: Document, names: Names, key: Key, name: str) -> Document:
+    """A site stands at an imported graph's node because it has that node's name, so the node is renamed too."""
+    old, sketch = str(key[-1]), names.sketch
+    if key[:2] == ROUTERS and sketch.nodes[old].key == ("network", "star"):
+        document = with_value(document, ("network", "star", "router"), name)
+    imported = {end for edge in sketch.edges if edge.key == ("network", "file") for end in edge.ends}
+    labels = {text_of(now): label for label, now in mapping_at(names.whole, ("network", "rename")).items()}
+    for node in (each for each in sketch.groups.get(old, [old]) if each in imported):
+        label, now = labels.get(node, node), name + node.removeprefix(old)
+        document = with_value(document, ("network", "rename", label), ABSENT if label == now else now)
+    if value_at(document, ("network", "rename")) == {}:
+        document = with_value(document, ("network", "rename"), ABSENT)
+    return document
+
+
+def _amendments(names: Names, key: Key) -> list[Key]:
+    """Give the entries with which sites amend a composite's actor."""
+    return [("sites", site, *key[2:]) for site in _sites_of(names, key)] if key[0] == "composites" and key[2:] else []
+
+
+def _sites_of(names: Names, key: Key) -> list[str]:
+    sites = mapping_at(names.whole, ("sites",))
+    return [str(key[1])] if key[0] == "sites" else [name for name in sites if lookup(sites[name], "use") == key[1]]
+
+
+def _finder(names: Names, key: Key) -> Finder:
+    kind, own = kind_of(key), str(key[-1])
+
+    def site(reference: Reference, written: str) -> tuple[str, str] | None:
+        found = names.site_in(written) if reference.may_name("site") and written not in routers else None
+        is_own = found is not None and found[0] in (own, *names.sketch.groups.get(own, ()))
+        return ("", found[0].removeprefix(own) + found[1]) if found and is_own else None
+
+    def actor(reference: Reference, written: str) -> tuple[str, str] | None:
+        above = "".join(f".{step}" for step in key[3:-1:2]) + "."
+        found = names.site_in(written) if reference.may_name("actor") else None
+        if found and found[0] in hosts and found[1].startswith(above):
+            before, rest = found[0] + above, found[1].removeprefix(above)
+        elif not reference.kinds and is_within(reference.key, key[:-1]):  # a neighbour needs no address
+            before, rest = "", written
+        else:
+            return None
+        first = rest.partition(".")[0]
+        is_copy = first.removeprefix(own).isdecimal() and lookup(value_at(names.whole, key), "count") is not ABSENT
+        return (before, rest.removeprefix(own)) if first == own or (first.startswith(own) and is_copy) else None
+
+    def entry(reference: Reference, written: str) -> tuple[str, str] | None:
+        if not reference.may_name(kind) or (kind == "task" and reference.key[:3] != key[:3]):
+            return None
+        found = names.entry_in(written, DATA if kind in DATA else [kind], key)
+        is_meant = bool(reference.kinds) or kind in (*DATA, "user")
+        return ("", found[1]) if found and found[0] == own and is_meant else None
+
+    routers = set(names.sketch.names("router"))
+    if kind == "router":
+        return lambda reference, written: ("", "") if "router" in reference.kinds and written == own else None
+    groups = _sites_of(names, key) if kind == "actor" else []
+    hosts = {name for group in groups for name in (group, *names.sketch.groups.get(group, ()))}
+    return site if kind == "site" else actor if kind == "actor" else entry
+
+
+@dataclass
+class Removal:
+    """What removing an entry would do."""
+
+    alone: Document
+    """The draft without the entry, but with all that names it."""
+    together: Document
+    """The draft without what names it, too."""
+    removed: list[Key] = field(default_factory=list)
+    """The entries and settings that cannot stay without it."""
+    shortened: list[Key] = field(default_factory=list)
+    """The lists that lose a name, and keep others."""
+
+
+def removal(document: Document, names: Names, key: Key) -> Removal:
+    if key[:-1] == ROUTERS and names.sketch.nodes[str(key[-1])].key != ROUTERS:
+        raise ValueError("a generator or a file makes this router, so it cannot be deleted by itself")
+    every = references(document, names.composites)
+    gone, dropped = [key], dict[Reference, set[str]]()
+    for entry in gone:  # It grows, as a file goes with the only site that held it.
+        find = _losses(names, entry, gone)
+        for reference in (each for each in every if not any(is_within(each.key, other) for other in gone)):
+            written = reference.names(document)
+            if not (lost := {each for each in written if find(reference, each)}):
+                continue
+            dropped.setdefault(reference, set()).update(lost)
+            if reference.key[-1] in _WHOLE_LISTS or dropped[reference] == set(written):
+                gone.append(reference.owner)
+    is_silent = [("positions",), ROUTERS, ("network", "rename")]
+    silent = {each for each in dropped if each.key[:2] in is_silent}
+    result = Removal(
+        _without(
+            document, [key, *(each for each in gone if each[:2] in is_silent)], {each: dropped[each] for each in silent}
+        ),
+        _without(document, gone, dropped),
+    )
+    result.removed = [each for each in dict.fromkeys(gone[1:]) if each[:2] not in is_silent]
+    result.shortened = [
+        each.key for each in dropped if each not in silent and not any(is_within(each.key, other) for other in gone)
+    ]
+    return result
+
+
+def _losses(names: Names, entry: Key, gone: list[Key]) -> Callable[[Reference, str], bool]:
+    """Give a test of whether a written name stands for something that goes with `entry`."""
+    sketch = names.sketch
+    is_named = entry[:-1] in (("sites",), ROUTERS) or entry[-2:-1] == ("actors",)
+    inner = [each for each in names.entry_keys if is_within(each, entry)]
+    finders = [_finder(names, each) for each in ([entry] if is_named else inner)]
+    nodes = sketch.groups.get(str(entry[-1]), [entry[-1]]) if entry[:-1] in (("sites",), ROUTERS) else []
+    links = {edge.name for edge in sketch.edges if is_within(edge.key, entry) or any(end in nodes for end in edge.ends)}
+    links -= {edge.name for edge in sketch.edges if edge.key == ("network", "file") != entry}
+    return lambda reference, written: (
+        ("link" in reference.kinds and written in links) or any(find(reference, written) for find in finders)
+    )
+
+
+def _without(document: Document, gone: list[Key], dropped: dict[Reference, set[str]]) -> Document:
+    for reference, lost in reversed(dropped.items()):
+        if value_at(document, reference.key) is not ABSENT:
+            document = reference.rewritten(document, lambda name, lost=lost: [name] * (name not in lost))  # type: ignore[misc]
+    # Last first, so that the positions of the others in a list still hold.
+    for key in sorted(set(gone), key=lambda key: [str(step).zfill(9) for step in key], reverse=True):
+        if key[:-1] != ROUTERS:
+            document = with_value(document, key, ABSENT)
+    return document
