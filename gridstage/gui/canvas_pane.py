@@ -58,6 +58,7 @@ class CanvasPane:
             self._counts = ui.element().classes("figures small")
             self._notes = ui.label().classes("note lines")
             self._text = ui.element().classes("source")
+            self._text.set_visibility(self._session.shows_text)
         self.use("select")
 
     def use(self, tool: str) -> None:

@@ -11,7 +11,7 @@ from nicegui import ui
 from gridstage.gui.canvas import Arrangement, Selection
 from gridstage.gui.dialogs import ask, decide, telling_refusals
 from gridstage.gui.editing import building
-from gridstage.gui.editing.consequences import side_effects
+from gridstage.gui.editing.consequences import errors_left, side_effects
 from gridstage.gui.editing.keys import ABSENT, Document, Key, is_within, mapping_at, with_value
 from gridstage.gui.editing.names import Names
 from gridstage.gui.editing.renaming import ROUTERS, removal, renamed
@@ -148,15 +148,17 @@ class Commands:
         plan = removal(before, self._names, key)
         lines = [f"{where(each)} would go too." for each in plan.removed]
         lines += [f"{where(each)} would no longer name it." for each in plan.shortened]
-        answer: str | None = "Delete"
-        if lines:
-            more = [f"There are {len(lines) - _MOST_LISTED:,} more."] * (len(lines) > _MOST_LISTED)
-            title = f"Other things depend on {key[-1] if isinstance(key[-1], str) else where(key)}"
-            answer = await decide(title, [*lines[:_MOST_LISTED], *more], "Delete only this", "Delete these too")
+        verbs = ("Delete only this", "Delete these too") if lines else ("Delete",)
+        if len(lines) > _MOST_LISTED:
+            lines[_MOST_LISTED:] = [f"There are {len(lines) - _MOST_LISTED:,} more."]
+        lines += errors_left(self.session.check, await self.session.check_aside(plan.together))
+        title = f"Other things depend on {key[-1] if isinstance(key[-1], str) else where(key)}"
+        answer = await decide(title, lines, *verbs) if lines else "Delete"
         if answer is None:
             return
         chosen = self.session.selected
-        if chosen and (chosen.key[:2] == key[:2] or is_within(key, chosen.key)) and not key[len(chosen.key) + 1 :]:
+        # A link is known by its position in the list, which any removal may shift.
+        if chosen and (chosen.kind == "link" or is_within(chosen.key, key)):
             self.session.selected = None
         await self._apply(before, plan.alone if answer == "Delete only this" else plan.together)
 

@@ -209,7 +209,7 @@ class Form(Fields):
                 with body:
                     build(key)
                 self.show_faults()
-            gist.set_text("" if entry.value else _gist(self.draft.get(key))[:300])
+            gist.set_text("" if entry.value else gist_of(self.draft.get(key))[:300])
 
         name = key[-1]
         entry = ui.expansion(value=self.session.unfolded.get(key, is_alone)).props(
@@ -303,10 +303,10 @@ def _if_alike(base: Any, own: Any, selector: str) -> Any:
     return base if lookup(base, selector) == lookup(own, selector) else None
 
 
-def _gist(value: Any) -> str:
+def gist_of(value: Any) -> str:
     if isinstance(value, list):
-        return ", ".join(map(_gist, value[:20]))
+        return ", ".join(map(gist_of, value[:20]))
     if not isinstance(value, dict):
         return text_of(value)
-    parts = {name: f"({_gist(item)})" if isinstance(item, dict) else _gist(item) for name, item in value.items()}
+    parts = {name: f"({gist_of(item)})" if isinstance(item, dict) else gist_of(item) for name, item in value.items()}
     return " · ".join(part if name in ("type", "distribution") else f"{name} {part}" for name, part in parts.items())

@@ -54,7 +54,8 @@ class Page:
                     ui.tab(name)
             self._tabs.set_value(session.tab)
             self._tabs.on_value_change(lambda event: self._switch(event.value))
-            self._name = ui.label().classes("file grow")
+            with ui.element().classes("file grow"):
+                self._name, self._unsaved = ui.label().classes("gist"), ui.label().classes("unsaved")
             self._verdict = ui.label().classes("verdict")
             with ui.row().classes("commands") as commands:
                 self._undo = button("Undo", partial(self._press, "undo"))
@@ -164,7 +165,8 @@ class Page:
     def _show_state(self) -> None:
         session, faults = self.session, len(self._check.faults)
         draft = session.draft
-        self._name.set_text((draft.file_name if draft.file else draft.name) + " (unsaved edits)" * draft.is_edited)
+        self._name.set_text(draft.file_name if draft.file else draft.name)
+        self._unsaved.set_text(" (unsaved)" * draft.is_edited)
         self._undo.set_enabled(draft.can_undo)
         self._redo.set_enabled(draft.can_redo)
         verdict = f"{faults} error{'s' * (faults > 1)}" if faults else "Valid"

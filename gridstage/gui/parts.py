@@ -17,7 +17,7 @@ from gridstage.gui.dialogs import button, small_button
 from gridstage.gui.editing.building import STARTING_SETTINGS
 from gridstage.gui.editing.declared import Setting, declared, lookup, summary_of
 from gridstage.gui.editing.keys import ABSENT, Key, value_at
-from gridstage.gui.forms import COPIES, Form, inheriting
+from gridstage.gui.forms import COPIES, Form, gist_of, inheriting
 from topologies.documents.tree import dotted, text_of
 from topologies.schema.sites import SiteKeys
 
@@ -96,8 +96,7 @@ class PartsForm(Form):
 
         with ui.row().classes("heading inherited"):
             ui.label(str(key[-1])).classes("name")
-            kind = _mapping(entry).get("type") or _mapping(entry).get("use") or "group"
-            ui.label(f"{kind}, inherited").classes("note grow")
+            ui.label(f"Inherited: {gist_of(entry)}").classes("note gist grow")
             small_button("Amend", f"Amend {dotted(key)}", amend)
             small_button("Leave out", f"Leave out {dotted(key)}", lambda: self.restructure(key, None))
 

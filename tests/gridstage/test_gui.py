@@ -59,7 +59,7 @@ def test_a_user_opens_an_example_edits_saves_steps_runs_and_reads_the_report(tmp
         user.verdict("Valid")
 
         page.reload()
-        user.sees("edgsim (unsaved edits)")
+        user.sees("edgsim (unsaved)")
         expect(user.field("network.links.0.between").locator("input")).to_have_value("lab, backbone")
         for name in ("mine.yaml", "mine.xml"):
             user.press("Save as")
@@ -146,7 +146,7 @@ def test_plugins_appear_models_change_and_nothing_is_lost_or_rendered_unasked(tm
         user.press("Open")
         user.dialog.get_by_text("heft-paper", exact=True).click()
         user.press("Cancel", page.get_by_role("dialog").filter(has_text="Discard"))
-        user.sees("<b>prices.yaml (unsaved edits)")
+        user.sees("<b>prices.yaml (unsaved)")
         user.dialog.get_by_text("heft-paper", exact=True).click()
         user.press("Discard")
         user.reads("edges", "15")

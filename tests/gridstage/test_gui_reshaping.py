@@ -5,7 +5,7 @@ import pytest
 import gridstage
 from gridstage.gui.editing import building
 from gridstage.gui.editing.checking import check
-from gridstage.gui.editing.consequences import side_effects
+from gridstage.gui.editing.consequences import errors_left, side_effects
 from gridstage.gui.editing.draft import Draft
 from gridstage.gui.editing.keys import with_value
 from gridstage.gui.editing.renaming import ROUTERS, removal, renamed
@@ -142,6 +142,14 @@ def test_deleting_lists_all_that_depends_on_the_thing_and_can_remove_it_too(edit
     assert editor.check(plan.together).faults == []
     assert plan.alone["network"] == before.document["network"]
     assert list(plan.alone["positions"]) == ["uni2", "core"]
+
+
+def test_deleting_a_composites_actor_takes_its_amendments_and_says_what_is_left_to_mend(editor):
+    before = editor.open(GRID)
+    plan = removal(before.document, before.names, ("composites", "farm", "actors", "disk"))
+    assert {("sites", "hub", "actors", "disk"), ("files", "raw")} < set(plan.removed)
+    [error] = errors_left(before, editor.check(plan.together))
+    assert "File map: the site hub has no StorageElement" in error
 
 
 def test_deleting_a_router_takes_its_links_and_their_failures(editor):

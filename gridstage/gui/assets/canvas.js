@@ -21,7 +21,7 @@ export default {
   mounted() {
     const options = { crs: L.CRS.Simple, minZoom: -6, maxZoom: 2, zoomSnap: 0, zoomDelta: 0.5 };
     const calm = { zoomAnimation: false, inertia: false, doubleClickZoom: false, attributionControl: false };
-    this.map = L.map(this.$refs.plane, { ...options, ...calm, boxZoom: false }).setView([0, 0], 0);
+    this.map = L.map(this.$refs.plane, { ...options, ...calm, boxZoom: false, trackResize: false }).setView([0, 0], 0);
     this.nodes = new Map();
     this.edges = [];
     this.loads = null;
@@ -32,9 +32,10 @@ export default {
     this.map.on("dragstart zoomstart", () => (this.touched = true));
     this.resizes = new ResizeObserver(() => {
       // The list of errors comes and goes below, and must not move the picture under the pointer.
-      const width = this.map.getSize().x;
+      const before = this.map.getSize();
       this.map.invalidateSize({ pan: false });
-      if (!this.touched && (width !== this.map.getSize().x || !this.allInView())) this.fit();
+      const now = this.map.getSize();
+      if (!this.touched && (now.x !== before.x || now.y > 1.5 * before.y || !this.allInView())) this.fit();
     });
     this.resizes.observe(this.$refs.plane);
     this.draw();

@@ -13,14 +13,22 @@ _JOBS_COMPARED = 500
 def side_effects(before: Check, after: Check) -> list[str]:
     """Give a sentence for each thing that the user should know first."""
     if before.scenario is None:
-        return []
+        may_draw = any(word in repr(before.names.whole) for word in ("'distribution'", "'among'", "'random'"))
+        return ["Random draws follow names. While there are errors, it cannot be said which will change."] * may_draw
     if after.scenario is None:
-        return [f"It leaves an error to mend: {after.where(fault.key)}: {fault.message}" for fault in after.faults[:3]]
+        return errors_left(before, after)
     old, new = before.scenario, after.scenario
     redrawn = [what for what, figures in _FIGURES.items() if figures(old) != figures(new)]
     is_renamed = old.grid.sites != new.grid.sites or _link_names(old) != _link_names(new)
     redrawn += _drawn_during_a_run(old) if is_renamed else ()
     return [f"Random draws follow names, so these will change: {'; '.join(redrawn)}."] * bool(redrawn)
+
+
+def errors_left(before: Check, after: Check) -> list[str]:
+    """Give the errors that a change brings to a valid draft. A site that it cuts off is plain to see on the canvas."""
+    faults = [fault for fault in after.faults if before.scenario and not fault.message.startswith("no route")]
+    said = (": ".join(filter(None, [after.where(fault.key), fault.message])) for fault in faults[:3])
+    return [f"It leaves an error to mend: {each}." for each in said]
 
 
 def _drawn_during_a_run(scenario: Scenario) -> Iterator[str]:

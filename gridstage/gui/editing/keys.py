@@ -40,6 +40,8 @@ def with_value(tree: Any, key: Key, value: Any) -> Any:
     step, old = key[0], value_at(tree, key[:1])
     if value is ABSENT and old is ABSENT:
         return tree
+    if isinstance(tree, list) and isinstance(step, str):
+        raise ValueError(f"a list stands where {step} should be; mend that first")
     copy: Any = tree.copy() if isinstance(tree, dict | list) else {}
     copy[step] = with_value(old, key[1:], value)
     if copy[step] is ABSENT:

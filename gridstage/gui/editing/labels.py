@@ -44,6 +44,9 @@ _REWORDED = {
     r"^type is missing; .*": "choose a type",
     r"^give either length or runtime$": "give either the work for each core or a run time",
     r" under with$": " among its parameters",
+    r"a valid integer(, [^,]*)?, but": "a whole number, but",
+    r"a valid number(, [^,]*)?, but": "a number, but",
+    r"^List should have at (least|most) (\d+) items? after validation, not \d+, but got .*": r"give at \1 \2",
     r"expected keys with values": "expected a group of settings",
 }
 

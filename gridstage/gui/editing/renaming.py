@@ -58,6 +58,9 @@ def _require_free(document: Document, names: Names, key: Key, name: str) -> None
     kind = kind_of(key)
     if kind == "router" and names.sketch.nodes[str(key[-1])].key == ("network", "random"):
         raise ValueError("the routers of a random network are numbered, and cannot be renamed")
+    use = value_at(names.whole, (*key[:-2], "use"))
+    if kind == "actor" and key[-1] in mapping_at(names.composites.get(text_of(use)), ("actors",)):
+        raise ValueError(f"{key[-1]} comes from the composite {use}; rename it there")
     wanted = [name]
     if kind == "site":
         wanted += [name + site.removeprefix(str(key[-1])) for site in names.sketch.groups.get(str(key[-1]), ())]
@@ -146,7 +149,8 @@ def removal(document: Document, names: Names, key: Key) -> Removal:
     if key[:-1] == ROUTERS and names.sketch.nodes[str(key[-1])].key != ROUTERS:
         raise ValueError("a generator or a file makes this router, so it cannot be deleted by itself")
     every = references(document, names.composites)
-    gone, dropped = [key], dict[Reference, set[str]]()
+    gone = [key, *(each for each in _amendments(names, key) if value_at(document, each) is not ABSENT)]
+    dropped = dict[Reference, set[str]]()
     for entry in gone:  # It grows, as a file goes with the only site that held it.
         find = _losses(names, entry, gone)
         for reference in (each for each in every if not any(is_within(each.key, other) for other in gone)):
