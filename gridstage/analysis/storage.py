@@ -7,6 +7,7 @@ from math import fsum
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from gridstage.results.derived import LostFileRow, OccupancyRow
 from gridstage.results.tables import Table
@@ -92,14 +93,19 @@ def data_figures(tables: Mapping[str, Table[Any]], since: float) -> dict[str, An
     }
 
 
-def _byte_hit_rate(tables: Mapping[str, Table[Any]]) -> float | None:
-    """Of the bytes that jobs read from files without a master or a protected copy at their sites."""
+def bytes_read(tables: Mapping[str, Table[Any]]) -> NDArray[np.float64]:
+    """For each row of `inputs`, the size of its file or, for a stream, the part that the job needs."""
     inputs, sizes = tables["inputs"], dict(tables["files"].zipped("file", "bytes"))
     read = np.array(list(map(sizes.get, inputs.column("file"), repeat(0))), dtype=float)
     if any(tables["submissions"].column("stream")):
         shares = dict(tables["submissions"].zipped("job", "stream"))
         read *= [shares.get(job) or 1.0 for job in inputs.column("job")]
-    found = np.array(inputs.column("found"), dtype=object)
+    return read
+
+
+def _byte_hit_rate(tables: Mapping[str, Table[Any]]) -> float | None:
+    """Of the bytes that jobs read from files without a master or a protected copy at their sites."""
+    read, found = bytes_read(tables), np.array(tables["inputs"].column("found"), dtype=object)
     whole = fsum(read[found != "master"])
     return fsum(read[found == "hit"]) / whole if whole else None
 
