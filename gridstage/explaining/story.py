@@ -10,6 +10,7 @@ from pathlib import Path
 from actors.plugin.settings import suggest
 from director import not_after
 from gridstage.analysis.outages import work_built_on
+from gridstage.explaining.data import data_moments
 from gridstage.explaining.diagram import draw
 from gridstage.explaining.moments import Moment, Stage, counted, exactly, some
 from gridstage.explaining.replay import NoReplay, Replay
@@ -123,7 +124,13 @@ class Story:
         arrivals = {moment for moment in replayed if moment.stage == Stage.ARRIVAL}  # which records may show too
         recorded = work_moments(self._results, self._row, len(self._job.inputs))
         troubles = dict.fromkeys(trouble_moments(self._results, self._row, self._job))
-        told = [*self._ends(), *replayed, *(moment for moment in recorded if moment not in arrivals), *troubles]
+        told = [
+            *self._ends(),
+            *replayed,
+            *data_moments(self._results, self._row),
+            *(moment for moment in recorded if moment not in arrivals),
+            *troubles,
+        ]
         moments = list(_without_repeats(sorted(told, key=lambda moment: (round(moment.time, 9), moment.stage))))
         width, skipped = max(len(exactly(moment.time)) for moment in moments), len(moments) - 2 * _KEPT_AT_EACH_END
         for index, moment in enumerate(moments):

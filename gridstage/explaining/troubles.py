@@ -67,7 +67,7 @@ def _dependencies(results: RunData, row: Any, job: Job, downtime: Downtime) -> I
         since = loss.time
     yield from ((each.element, each.arrived, each.finish) for each in attempts)
     for file in job.inputs:
-        yield from ((master, row.submit, row.finish or row.returned) for master in grid.masters[file.name])
+        yield from ((master, row.submit, row.finish or row.returned) for master in grid.masters.get(file.name, ()))
     for transfer in (each for each in transfers_for(results, job.name) if each.status == "aborted"):
         ends = (transfer.from_element or transfer.source, transfer.to_element or transfer.destination)
         links = [name for hop in results.routes if hop.route == transfer.route for name in grid.link(hop.link).names]

@@ -15,6 +15,12 @@ _FOUND = {
     "joined": "Already on the way for another",
     "miss": "Fetched for it",
 }
+_FATES = {
+    "aborted": "broke off",
+    "error": "met a transfer error",
+    "paused": "made way for a more urgent one",
+    "unfinished": "was left unfinished",
+}
 _UNCOUNTED = {
     "lost": "It was thrown off {element} after {computed} of computing{saved}.",
     "requeued": "It gave its cores at {element} back after {computed} of computing, since an input was out of reach.",
@@ -91,16 +97,19 @@ def _turn(results: RunData, attempt: Any, siblings: Container[str]) -> Moment:
 
 
 def _transfer(row: Any) -> Moment:
-    what = {"output": "its output", "edge": f"the edge {row.file}"}.get(row.purpose, row.file)
+    what = {"output": "its output", "edge": f"the edge {row.file}", "write": f"its output {row.file}"}.get(
+        row.purpose, row.file
+    )
     way = f"from {row.from_element or row.source} to {row.to_element or row.destination}"
     way += " on a reserved path" if row.flow else ""
-    way += f", fetched for {row.job or 'replication'}" if row.purpose == "joined" else ""
+    way += f", fetched for {row.job or 'replication or a rule'}" if row.purpose == "joined" else ""
+    way += " as a stream" * (row.purpose == "stream")
     if row.status == "done":
-        stage = Stage.OUTPUT if row.purpose == "output" else Stage.DATA
+        stage = Stage.OUTPUT if row.purpose in ("output", "write") else Stage.DATA
         return Moment(
             row.finish, stage, f"{size(row.bytes)} of {what} came {way}, in {exactly(row.finish - row.start)}."
         )
-    fate = f"{'broke off' if row.status == 'aborted' else 'was left unfinished'} after {size(row.bytes)}"
+    fate = f"{_FATES[row.status]} after {size(row.bytes)}"
     return Moment(row.finish, Stage.DAMAGE, f"The transfer of {what} {way}, begun at {exactly(row.start)}, {fate}.")
 
 

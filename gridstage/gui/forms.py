@@ -27,7 +27,8 @@ COPIES = Setting("count", description="Makes that many, numbered from 1.", quant
 _GROUPS = {"section": dict, "listed": list, "named": dict}
 _ENTRIES_AT_A_TIME = 40
 _FEW = 3
-_MORE = "(more)"
+MORE = "(more)"
+"""Added to a mapping's key, it stands for that mapping's folded settings."""
 
 
 class Form(Fields):
@@ -64,14 +65,14 @@ class Form(Fields):
 
     def _fold(self, key: Key, settings: list[Setting], drawn: bool) -> None:
         def fill() -> None:
-            self.session.unfolded[*key, _MORE] = more.value
+            self.session.unfolded[*key, MORE] = more.value
             if more.value and not body.default_slot.children:
                 with body:
                     self._lay_out(key, settings, drawn)
                 self.show_faults()
 
         listed = ", ".join(label_of((*key, each.key)).lower() for each in settings)
-        more = ui.expansion(f"More: {listed}", value=self.session.unfolded.get((*key, _MORE), False))
+        more = ui.expansion(f"More: {listed}", value=self.session.unfolded.get((*key, MORE), False))
         more.classes("more").props("dense switch-toggle-side duration=0").props["data-more"] = dotted(key)
         with more:
             body = ui.element().classes("stack")

@@ -9,7 +9,7 @@ from typing import Any
 
 from nicegui import ui
 
-from actors import ComputeElement, StorageElement
+from actors.failures.element import Element
 from actors.plugin.distributions import Distribution
 from actors.plugin.registry import ACTOR, REGISTRY, settings_of
 from actors.plugin.settings import fold
@@ -155,11 +155,7 @@ def _overlaid(base: Any, over: Any) -> dict[str, Any]:
 
 def _rank(actor_type: type) -> int:
     """Elements first, then plug-ins, then the services that a model adds anyway."""
-    return (
-        0
-        if issubclass(actor_type, ComputeElement | StorageElement)
-        else 1 + actor_type.__module__.startswith("actors.")
-    )
+    return 0 if issubclass(actor_type, Element) else 1 + actor_type.__module__.startswith("actors.")
 
 
 def _short_name(type_name: str) -> str:

@@ -123,7 +123,11 @@ class Tab(Inspector):
         self._cards("workload", WorkloadSpec, about, "Users, tables and traces")
 
     def _data(self) -> None:
-        about = {"files": "The data that jobs read, and where it is stored."}
+        about = {
+            "files": "The data that jobs read, and where it is stored.",
+            "datasets": "Files that belong together.",
+            "rules": "How many copies to keep, and where.",
+        }
         for name in (each.key for each in declared(ScenarioSpec) if _HOMES.get(each.key) == "Data"):
             with self.card(label_of((name,)), about.get(name, ""), (name,)):
                 self.group((name,), self._top(name))

@@ -4,13 +4,14 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from gridstage.pages.causes import NOTHING, Cause
 from gridstage.pages.endings import endings_of
 from gridstage.pages.figures import BLUE, INK, Clock, Figure, axis, briefly, figure, histogram
 from gridstage.pages.findings import Findings
 from gridstage.pages.page import JobName, Panel, first_of
 from gridstage.pages.phases import PHASES
 from gridstage.pages.series import Floats, numbers, plain, positions_in
-from gridstage.pages.waits import NOTHING, Cause, Total
+from gridstage.pages.waits import Total
 from gridstage.results.formatting import percent
 
 _SLOWEST = 10
@@ -30,6 +31,12 @@ def bottleneck(findings: Findings) -> Iterator[str]:
         count = sum(each.jobs for each in refused if each.status == refused[0].status)
         whose = "all" if refused[0].jobs == count else f"{refused[0].jobs:,} of them"
         yield f"{count:,} of {len(results.jobs):,} jobs {status}, {whose} with the reason “{refused[0].reason}”."
+    missing = {
+        "could not be written": results.summary.get("files_unwritten"),
+        "were lost": results.summary.get("files_lost"),
+    }
+    if any(missing.values()):
+        yield f"Of the new files, {' and '.join(f'{count:,} {fate}' for fate, count in missing.items() if count)}."
     if not len(findings.phases.jobs):
         return
     response = float(_responses(findings).sum())

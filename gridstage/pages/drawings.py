@@ -209,4 +209,6 @@ def wiring_figure(grid: Platform, actors: Sequence[WiredActor], site: str) -> Fi
 def hardware_of(grid: Platform, address: str) -> str:
     if address in grid.compute:
         return f"{grid.compute[address].cores:,} core{'s' * (grid.compute[address].cores != 1)}"
+    if address in grid.storage and (tape := grid.storage[address].tape):
+        return f"{tape.drives:,} tape drive{'s' * (tape.drives != 1)}"
     return f"{size(grid.storage[address].capacity)} for replicas" if address in grid.storage else ""

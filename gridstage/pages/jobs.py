@@ -6,6 +6,7 @@ import numpy as np
 
 from gridstage.pages.figures import (
     BLUE,
+    GREEN,
     GREY,
     ORANGE,
     PALE,
@@ -34,6 +35,7 @@ _FILLS = dict(
     zip(
         PHASES,
         (
+            fill(GREEN, "+"),
             fill(PALE, "."),
             fill(RED, "x"),
             fill(GREY, "|"),

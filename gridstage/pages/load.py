@@ -1,15 +1,17 @@
 """Queues, cores and caches over time."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 
 import numpy as np
 
 from gridstage.analysis.outages import Downtime
+from gridstage.analysis.storage import bytes_read
 from gridstage.pages.figures import BLUE, GREEN, ORANGE, SKY, Clock, Figure, axis, briefly, figure, fill, stroke, text
 from gridstage.pages.findings import Findings
 from gridstage.pages.page import Panel, choice
 from gridstage.pages.phases import computing_from
 from gridstage.pages.series import BINS, Floats, Positions, numbers, plain, positions_in, time_means
+from gridstage.results.formatting import size
 from gridstage.results.run import RunData
 
 _FINDINGS = {"hit": fill(GREEN), "joined": fill(SKY, "."), "miss": fill(ORANGE, "/")}
@@ -95,23 +97,34 @@ def cache_panels(findings: Findings) -> Iterator[Panel]:
     if not (found >= 0).any() or not can_cache(results):
         return
     clock, times = Clock.spanning(span), numbers(results.inputs, "time")
-    counts = np.array(
-        [np.histogram(times[found == index], _CACHE_BINS, (0, span))[0] for index in range(len(_FINDINGS))]
-    )
-    totals, width = counts.sum(axis=0), span / _CACHE_BINS / clock.seconds
-    traces = [
-        {
-            "type": "bar",
-            "name": name,
-            "x0": width / 2,
-            "dx": width,
-            "y": plain(100 * own / np.maximum(totals, 1)),
-            "marker": look,
-            "hovertext": [text(f"{name}: {part:,} of {total:,}") for part, total in zip(own, totals, strict=True)],
-            "hoverinfo": "text",
-        }
-        for (name, look), own in zip(_FINDINGS.items(), counts, strict=True)
+    width = span / _CACHE_BINS / clock.seconds
+
+    def shares(noun: str, weights: Floats, word: Callable[[float], str]) -> Figure:
+        sums = [
+            np.histogram(times, _CACHE_BINS, (0, span), weights=weights * (found == each))[0]
+            for each in range(len(_FINDINGS))
+        ]
+        totals = np.sum(sums, axis=0)
+        traces = [
+            {
+                "type": "bar",
+                "name": name,
+                "x0": width / 2,
+                "dx": width,
+                "y": plain(100 * own / np.maximum(totals, 1)),
+                "marker": look,
+                "hovertext": [
+                    text(f"{name}: {word(part)} of {word(all_)}") for part, all_ in zip(own, totals, strict=True)
+                ],
+                "hoverinfo": "text",
+            }
+            for (name, look), own in zip(_FINDINGS.items(), sums, strict=True)
+        ]
+        return figure(traces, clock.axis(), axis(f"{noun} (%)", range=[0, 100]), barmode="stack", bargap=0.1)
+
+    choices = [
+        ("By files", shares("Inputs", np.ones(len(found)), "{:,.0f}".format)),
+        ("By bytes", shares("Bytes read", bytes_read(results.tables), size)),
     ]
-    drawn = figure(traces, clock.axis(), axis("Inputs (%)", range=[0, 100]), barmode="stack", bargap=0.1)
-    caption = "Inputs with no master at their job's site, by when the job took its cores."
-    yield Panel("Cache hits", caption, drawn, wide=False)
+    caption = "Inputs with no master or protected copy at their job's site, by when the job took its cores."
+    yield Panel("Cache hits", caption, choices=choices, wide=False)

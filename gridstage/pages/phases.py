@@ -12,6 +12,7 @@ from gridstage.results.run import RunData
 from gridstage.results.tables import Table
 
 PHASES = (
+    "waiting for files",
     "waiting for parents",
     "earlier attempts",
     "being placed",
@@ -22,7 +23,7 @@ PHASES = (
 )
 # A task may wait again for parents that must be run again. Reserved transfers and a task's edges bring data before
 # the job has cores, and so cut the wait for those in two.
-STRETCHES = (*PHASES[:2], PHASES[0], *PHASES[2:6], *PHASES[2:])
+STRETCHES = (*PHASES[:3], PHASES[1], *PHASES[3:7], *PHASES[3:])
 
 
 @dataclass(frozen=True)
@@ -48,7 +49,8 @@ class Phases:
         arrived, placed, start, finish, computing = np.array([*times, computing_from(attempts, *times[2:])])[:, done]
         submit = numbers(results.jobs, "submit")[owners[done]]
         ready, retried, again, planned, first, last = _before_cores(results, done, placed)
-        ready = np.fmax(submit, ready)
+        born = np.fmax(submit, _inputs_born(results, done))
+        ready = np.fmax(born, ready)
         retried = np.fmax(ready, retried)
         again = np.fmax(retried, again)
         # A planned task joins its element's queue only when the tasks planned before it there have made way.
@@ -67,7 +69,7 @@ class Phases:
             np.maximum(turn, last),
             np.maximum(queued, last),
         )
-        bounds = np.column_stack([submit, ready, retried, again, *early, placed, computing, finish])
+        bounds = np.column_stack([submit, born, ready, retried, again, *early, placed, computing, finish])
         sites = positions_in(results.grid.sites, attempts.column("site"))[done]
         elements = positions_in(list(results.grid.compute), attempts.column("element"))[done]
         pauses = bool((computing > start).any())
@@ -86,6 +88,22 @@ def computing_from(attempts: Table[Any], start: Floats, finish: Floats) -> Float
     unbroken = finish - numbers(attempts, "computing")
     paused = np.array(attempts.column("workers"), dtype=bool) & (unbroken - start > 1e-9 + 8 * np.spacing(finish))
     return np.where(paused, unbroken, np.fmin(start, finish))
+
+
+def _inputs_born(results: RunData, done: Positions) -> Floats:
+    """Give when each job learnt that its inputs exist, or NaN if they all did when it first asked."""
+    if not results.file_waits:
+        return np.full(len(done), np.nan)
+    written: dict[str, float] = {}
+    for file, event, time in results.files.zipped("file", "event", "time"):
+        if event == "written":
+            written.setdefault(file, time)
+    newest: dict[str, float] = defaultdict(float)
+    for job, file in results.requests.zipped("job", "file"):
+        newest[job] = max(newest[job], written.get(file, 0.0))
+    waited = {job: finish for job, start, finish in results.file_waits if start < newest[job] <= finish}
+    jobs = results.attempts.column("job")
+    return np.array([waited.get(jobs[index], np.nan) for index in done.tolist()])
 
 
 def _before_cores(results: RunData, done: Positions, placed: Floats) -> Floats:

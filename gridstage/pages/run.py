@@ -8,6 +8,7 @@ import numpy as np
 
 from gridstage.analysis.text_report import counts
 from gridstage.audit import Audit, audit_of
+from gridstage.pages.data import missing_file_panels, queue_panels, rule_panels, storage_panels, tape_panels
 from gridstage.pages.delays import bottleneck, delay_panels
 from gridstage.pages.drawings import wiring_figure
 from gridstage.pages.endings import ending_panels
@@ -90,7 +91,11 @@ def _tiles(results: RunData) -> Iterator[tuple[str, str, str]]:
     if summary["bytes_moved"]:
         yield "Data moved", size(summary["bytes_moved"]), "between sites"
     if summary["cache_hit_rate"] is not None and can_cache(results):
-        yield "Cache hits", percent(summary["cache_hit_rate"]), "of remote inputs"
+        by_bytes = f"; {percent(summary['byte_hit_rate'])} by bytes" if summary.get("byte_hit_rate") is not None else ""
+        yield "Cache hits", percent(summary["cache_hit_rate"]), f"of remote inputs{by_bytes}"
+    if results.rules:
+        mean = "" if summary["mean_rule_delay"] is None else f", in {briefly(summary['mean_rule_delay'])} on average"
+        yield "Rules met", f"{summary['rules_met']:,}", f"of {len(results.rules):,}{mean}"
     if summary["failures"] or summary["attempts_lost"]:
         yield "Failures", f"{summary['failures']:,}", f"attempts lost: {summary['attempts_lost']:,}"
         yield "Availability", percent(summary["availability"]), "of core-time was up"
@@ -142,8 +147,9 @@ def _sites(findings: Findings) -> Iterator[Panel]:
 _SECTIONS: dict[str, list[Callable[[Findings], Iterator[Panel]]]] = {
     "Delays": [delay_panels],
     "Rejected, failed and late": [ending_panels],
-    "Grid": [network_panels, load_panels, cache_panels],
+    "Grid": [network_panels, load_panels],
     "Jobs": [job_panels],
+    "Data": [missing_file_panels, storage_panels, cache_panels, rule_panels, queue_panels, tape_panels],
     "Links": [link_panels],
     "Failures": [failure_panels],
     "Workflows": [workflow_panels],

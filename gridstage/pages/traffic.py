@@ -17,10 +17,18 @@ from gridstage.pages.series import BINS, Floats, Positions, numbers, time_means
 from gridstage.results.run import RunData
 
 
+def owner_of(link: Link, grid: Platform) -> str | None:
+    """Give the element that a link inside a site belongs to, as `ral.ce` for the worker's link `ral.ce/0`."""
+    names = () if link.ends else (link.name, link.name.rpartition("/")[0])
+    return next((name for name in names if name in grid.storage or name in grid.compute), None)
+
+
 def name_of(hop: Hop, grid: Platform) -> str:
     """Name a link's direction by its ends. An element's own link leads to its site."""
-    link = hop.link
-    site = None if link.ends or link in grid.topology.links else grid.site_of(link.name)
+    link, owner = hop.link, owner_of(hop.link, grid)
+    if owner in grid.storage and owner != link.name:
+        return f"{'writing to' if hop.direction == 'back' else 'reading from'} {owner}"
+    site = owner and grid.site_of(owner)
     ends = link.ends or (site and (link.name, site))
     if not ends:
         return link.name if hop.direction == "both" else f"{link.name} ({hop.direction})"

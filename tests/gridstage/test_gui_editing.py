@@ -11,7 +11,6 @@ from gridstage.gui.editing.draft import Draft
 from gridstage.gui.editing.keys import ABSENT
 from gridstage.gui.editing.workspace import Workspace
 from gridstage.gui.studying import StudyForm, Varied
-from gridstage.plugins import load_plugin
 from gridstage.results.folders import OutputError
 from topologies import ScenarioError
 from topologies.schema.failures import FailureSpec

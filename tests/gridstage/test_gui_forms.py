@@ -5,11 +5,16 @@ from grids import ROOT
 from nicegui import Client, ui
 
 import topologies
+from actors.plugin.registry import ACTOR, REGISTRY, settings_of
 from gridstage.gui.commands import Commands
+from gridstage.gui.editing.declared import declared
 from gridstage.gui.editing.workspace import Workspace
+from gridstage.gui.forms import MORE
 from gridstage.gui.session import Session
 from gridstage.gui.tabs import TABS, Tab
 from topologies.documents.tree import dotted
+from topologies.schema.scenario import ScenarioSpec
+from topologies.schema.sites import SiteKeys
 
 
 def keys_in(value, key=()):
@@ -20,7 +25,8 @@ def keys_in(value, key=()):
 
 
 def fields_of(session):
-    session.unfolded = {key: True for key, _ in keys_in(session.draft.document)}
+    keys = [(), *(key for key, _ in keys_in(session.draft.document))]
+    session.unfolded = {each: True for key in keys for each in (key, (*key, MORE))}
     with Client(ui.page("")) as client:
         for name in TABS[:-1]:
             Tab(Commands(session, lambda _: None)).build(name)
@@ -55,3 +61,32 @@ def test_a_file_of_the_wrong_shape_can_be_mended_in_the_forms(tmp_path, write, t
     session = Session(Workspace(tmp_path), write("odd.yaml", text).name)
     assert session.check.faults
     assert_all_is_shown(session)
+
+
+def outline(settings, key, expected):
+    """Give a mapping with one of each section and entry, and note the key of every other setting."""
+    mapping = {}
+    for setting in declared(settings):
+        inner = (*key, setting.key)
+        if setting.kind == "section":
+            mapping[setting.key] = outline(setting.inner, inner, expected)
+        elif setting.kind == "listed":
+            mapping[setting.key] = [outline(setting.inner, (*inner, 0), expected)]
+        elif setting.kind == "named":
+            mapping[setting.key] = {"one": outline(setting.inner, (*inner, "one"), expected)}
+        else:
+            expected.add(dotted(inner))
+    return mapping
+
+
+def test_every_declared_setting_of_the_scenario_and_of_each_actor_has_a_field(tmp_path):
+    expected, session = set(), Session(Workspace(tmp_path), None)
+    actors = {
+        name: {**outline(settings_of(kind), ("sites", "a", "actors", name), expected), "type": name}
+        for name, kind in REGISTRY.of_kind(ACTOR).items()
+    }
+    site = {**outline(SiteKeys, ("sites", "a"), expected), "actors": actors}
+    session.draft.set((), {**outline(ScenarioSpec, (), expected), "sites": {"a": site}})
+    session.check.offered = {}  # as while the model is unknown, when every policy is offered
+    drawn_or_listed = {"positions", "sites", "composites.one.actors", "composites.one.parameters"}
+    assert expected - fields_of(session).keys() == drawn_or_listed

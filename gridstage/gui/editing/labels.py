@@ -14,6 +14,13 @@ _LABELS = {
     "files.at": "Stored at",
     "failures.at": "Begins at",
     "for": "Lasts for",
+    "for_each": "One for each of",
+    "of": "Made of",
+    "rules.at": "Kept at",
+    "workload.at": "Stored at",
+    "active": "Active at once",
+    "keep": "Protected for",
+    "read": "Share that is read",
     "give_up": "Give up after",
     "include": "Included files",
     "length": "Work for each core",
@@ -33,7 +40,7 @@ _LABELS = {
 }
 _COMMON = {
     *("name", "description", "seed", "use", "count", "type", "workers", "cores", "speed", "capacity"),
-    *("length", "runtime", "interval", "inputs", "size", "target", "at", "for"),
+    *("length", "runtime", "interval", "inputs", "size", "copies", "files", "target", "at", "for"),
 }
 _REWORDED = {
     r"^\S+ is missing$": "this needs a value",

@@ -25,11 +25,12 @@ _NODES = ("site", "router")
 _KINDS = {
     **dict.fromkeys(("site", "sites", "origin", "services", "parent", "runtime", "reads_through"), ("site",)),
     **dict.fromkeys(("between", "attach.to", "rename"), _NODES),
-    **dict.fromkeys(("routes.from", "routes.to", "placement"), ("site",)),
+    **dict.fromkeys(("routes.from", "routes.to", "placement", "partitions"), ("site",)),
     **dict.fromkeys(("edges.from", "edges.to", "placement.keys"), ("task",)),
     **dict.fromkeys(("router", "routers"), ("router",)),
     **dict.fromkeys(("inputs", "for_each", "of", "data"), DATA),
     "at": ("site", "actor"),
+    "buffer": ("actor",),
     "target": ("site", "actor", "link"),
     "positions": ("site", "router", "actor"),
     "links": ("link",),

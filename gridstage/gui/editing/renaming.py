@@ -108,7 +108,7 @@ def _finder(names: Names, key: Key) -> Finder:
         found = names.site_in(written) if reference.may_name("actor") else None
         if found and found[0] in hosts and found[1].startswith(above):
             before, rest = found[0] + above, found[1].removeprefix(above)
-        elif not reference.kinds and is_within(reference.key, key[:-1]):  # a neighbour needs no address
+        elif reference.kinds in ((), ("actor",)) and is_within(reference.key, key[:-1]):  # a neighbour needs no address
             before, rest = "", written
         else:
             return None

@@ -1,0 +1,35 @@
+"""What a job can wait for."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from gridstage.pages.series import Floats, Positions
+
+NOTHING = 1e-9
+"""Seconds that are only an error of rounding."""
+
+
+class Cause(NamedTuple):
+    """Something that can hold a job up. Its `words` complete "The job waited for"."""
+
+    words: str
+    phase: str
+    element: str = ""
+    """For a queue, the compute element."""
+
+
+@dataclass(frozen=True)
+class Share:
+    """A part of each job's time, in the order of `Phases`, and for each job a position in `causes`."""
+
+    seconds: Floats
+    causes: list[Cause]
+    which: Positions
+
+    @classmethod
+    def of_one(cls, seconds: Floats, cause: Cause) -> Share:
+        return cls(seconds, [cause], np.zeros(len(seconds), dtype=np.intp))
