@@ -27,7 +27,8 @@ COPIES = Setting("count", description="Makes that many, numbered from 1.", quant
 _GROUPS = {"section": dict, "listed": list, "named": dict}
 _ENTRIES_AT_A_TIME = 40
 _FEW = 3
-_MORE = "(more)"
+MORE = "(more)"
+"""Added to a mapping's key, it stands for that mapping's folded settings."""
 
 
 class Form(Fields):
@@ -64,14 +65,14 @@ class Form(Fields):
 
     def _fold(self, key: Key, settings: list[Setting], drawn: bool) -> None:
         def fill() -> None:
-            self.session.unfolded[*key, _MORE] = more.value
+            self.session.unfolded[*key, MORE] = more.value
             if more.value and not body.default_slot.children:
                 with body:
                     self._lay_out(key, settings, drawn)
                 self.show_faults()
 
         listed = ", ".join(label_of((*key, each.key)).lower() for each in settings)
-        more = ui.expansion(f"More: {listed}", value=self.session.unfolded.get((*key, _MORE), False))
+        more = ui.expansion(f"More: {listed}", value=self.session.unfolded.get((*key, MORE), False))
         more.classes("more").props("dense switch-toggle-side duration=0").props["data-more"] = dotted(key)
         with more:
             body = ui.element().classes("stack")
@@ -209,7 +210,7 @@ class Form(Fields):
                 with body:
                     build(key)
                 self.show_faults()
-            gist.set_text("" if entry.value else _gist(self.draft.get(key))[:300])
+            gist.set_text("" if entry.value else gist_of(self.draft.get(key))[:300])
 
         name = key[-1]
         entry = ui.expansion(value=self.session.unfolded.get(key, is_alone)).props(
@@ -303,10 +304,10 @@ def _if_alike(base: Any, own: Any, selector: str) -> Any:
     return base if lookup(base, selector) == lookup(own, selector) else None
 
 
-def _gist(value: Any) -> str:
+def gist_of(value: Any) -> str:
     if isinstance(value, list):
-        return ", ".join(map(_gist, value[:20]))
+        return ", ".join(map(gist_of, value[:20]))
     if not isinstance(value, dict):
         return text_of(value)
-    parts = {name: f"({_gist(item)})" if isinstance(item, dict) else _gist(item) for name, item in value.items()}
+    parts = {name: f"({gist_of(item)})" if isinstance(item, dict) else gist_of(item) for name, item in value.items()}
     return " · ".join(part if name in ("type", "distribution") else f"{name} {part}" for name, part in parts.items())

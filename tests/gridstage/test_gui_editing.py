@@ -136,7 +136,7 @@ def test_all_faults_are_found_at_once_and_each_at_its_field(workspace):
     assert (len(result.sketch.edges), result.sketch.names("missing")) == (31, ["Swis"])
 
 
-@pytest.mark.usefixtures("plugins")
+@pytest.mark.usefixtures("example_plugins")
 @pytest.mark.parametrize("example", topologies.examples())
 def test_one_fault_brings_no_false_ones_with_it_and_the_picture_stays(workspace, example):
     draft = Draft(workspace, f"example:{example}")

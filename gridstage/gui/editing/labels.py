@@ -14,6 +14,13 @@ _LABELS = {
     "files.at": "Stored at",
     "failures.at": "Begins at",
     "for": "Lasts for",
+    "for_each": "One for each of",
+    "of": "Made of",
+    "rules.at": "Kept at",
+    "workload.at": "Stored at",
+    "active": "Active at once",
+    "keep": "Protected for",
+    "read": "Share that is read",
     "give_up": "Give up after",
     "include": "Included files",
     "length": "Work for each core",
@@ -33,7 +40,7 @@ _LABELS = {
 }
 _COMMON = {
     *("name", "description", "seed", "use", "count", "type", "workers", "cores", "speed", "capacity"),
-    *("length", "runtime", "interval", "inputs", "size", "target", "at", "for"),
+    *("length", "runtime", "interval", "inputs", "size", "copies", "files", "target", "at", "for"),
 }
 _REWORDED = {
     r"^\S+ is missing$": "this needs a value",
@@ -44,6 +51,9 @@ _REWORDED = {
     r"^type is missing; .*": "choose a type",
     r"^give either length or runtime$": "give either the work for each core or a run time",
     r" under with$": " among its parameters",
+    r"a valid integer(, [^,]*)?, but": "a whole number, but",
+    r"a valid number(, [^,]*)?, but": "a number, but",
+    r"^List should have at (least|most) (\d+) items? after validation, not \d+, but got .*": r"give at \1 \2",
     r"expected keys with values": "expected a group of settings",
 }
 
