@@ -105,6 +105,22 @@ def _study(options: Namespace) -> int:
     return 1 if results.failures else 0
 
 
+def _calibrate(options: Namespace) -> None:
+    from gridstage.calibration.calibrating import calibrate
+    from gridstage.calibration.unknowns import parse_fit
+
+    keys = ("hold_out", "replications", "max_trials", *_RUNNING_KEYS)
+    with _counting_runs() as progress:
+        calibration = calibrate(
+            _load(options),
+            options.observed,
+            parse_fit(options.fit),
+            progress=lambda runs: progress(runs, 0),
+            **{key: getattr(options, key) for key in keys},
+        )
+    print(calibration, *[f"\nResults are in {options.out}"] * (options.out is not None), sep="\n")
+
+
 def _reproduce(options: Namespace) -> int:
     from gridstage.reproduction import reproduce
 
@@ -206,6 +222,7 @@ def _require_new_file(target: Path, force: bool) -> None:
 _COMMANDS: dict[str, Callable[[Namespace], int | None]] = {
     "run": _run,
     "study": _study,
+    "calibrate": _calibrate,
     "reproduce": _reproduce,
     "audit": _audit,
     "check": _check,

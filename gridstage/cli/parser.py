@@ -94,6 +94,24 @@ def _parser() -> argparse.ArgumentParser:
     for sub in (study, reproduce):
         sub.add_argument("--out", type=Path, required=True, metavar="DIR", help="a new folder, or one to resume")
         sub.add_argument("--force", action="store_true", help="discard the runs stored in DIR")
+
+    calibrate = command(
+        "calibrate", "score a scenario against observed job times, and fit settings to them", scenario=True
+    )
+    calibrate.add_argument(
+        "--observed", type=Path, metavar="FILE", help="CSV with job, and start or finish; default: the scenario's log"
+    )
+    calibrate.add_argument(
+        "--fit", action="append", default=[], metavar="KEY=LOW..HIGH", help="a dotted key to fit, with its bounds"
+    )
+    calibrate.add_argument("--hold-out", metavar="SHARE", help="of the jobs, kept back to test the fit; default 25%%")
+    calibrate.add_argument("--replications", type=int, metavar="N", help="seeds to average times over; default 1")
+    calibrate.add_argument("--max-trials", type=int, metavar="N", help="default: 150, and 150 more for each --fit")
+    calibrate.add_argument(
+        "--out", type=Path, metavar="DIR", help="write the fitted scenario and reports into this folder"
+    )
+    calibrate.add_argument("--force", action="store_true", help="replace an earlier calibration in DIR")
+    for sub in (study, reproduce, calibrate):
         sub.add_argument("--workers", type=int, metavar="N", help="local processes; default: one for each core")
         sub.add_argument("--scheduler", metavar="ADDRESS", help="run on this Dask cluster instead")
 

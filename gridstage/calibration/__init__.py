@@ -1,0 +1,1 @@
+"""Scoring a scenario against observed times, and fitting its settings to them."""

@@ -1,0 +1,145 @@
+"""The times at which a real system started and finished jobs."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from math import nan
+from pathlib import Path
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from actors.plugin.settings import clean_name, suggest
+from gridstage.results.tables import unguarded
+from topologies import Scenario, ScenarioError
+from topologies.errors import Place, blaming
+from topologies.readers.recognising import naming_other_formats
+from topologies.readers.tables import TableLayout, read_table
+from topologies.readers.times import Calendar
+from topologies.reading import count_lines, require_file
+
+Floats: TypeAlias = NDArray[np.float64]
+Mask: TypeAlias = NDArray[np.bool_]
+
+TIMES = ("start", "finish")
+_LAYOUT = TableLayout(
+    columns=("job", "submit", *TIMES),
+    text=("job",),
+    wanted="job, and start or finish",
+    key="job",
+    needed=(TIMES,),
+    is_open=True,
+    blanks=("none", "unknown", "null", "nan", "n/a", "na"),
+)
+_SECONDS_OF_ROUNDING = 2
+_SECONDS_TO_ANOTHER_CLOCK = 10**8
+
+
+class Sighting(NamedTuple):
+    """One job's observed times. What was not observed is NaN."""
+
+    submit: float
+    start: float
+    finish: float
+
+
+@dataclass(frozen=True)
+class Observations:
+    """The observed jobs that the scenario has, in order of submission and on the scenario's clock."""
+
+    jobs: list[str]
+    submits: Floats
+    times: Floats
+    """A row for each job, with its start and its finish, either of which may be NaN."""
+
+    @property
+    def since_submit(self) -> Floats:
+        """The waits and the responses."""
+        return self.times - self.submits[:, None]
+
+    def errors(self, simulated: Floats) -> Floats:
+        """Give simulated minus observed, or NaN where nothing was observed.
+
+        A job that the simulation did not finish is as late as the observations are long, so that no fit gains by it.
+        """
+        span = max(float(np.nanmax(self.times) - self.submits.min()), 1.0)
+        return np.where(np.isnan(simulated), self.times + span, simulated) - self.times
+
+    def held_out(self, share: float, seed: int) -> Mask:
+        """Choose the jobs that the fit does not see."""
+        ranks = np.random.default_rng(seed).permutation(len(self.jobs))
+        return ranks < int(share * len(self.jobs))
+
+
+def read_sightings(path: Path) -> dict[str, Sighting]:
+    """Read a table of observed jobs. A row with neither time, as of a job that never ran, is passed over."""
+    require_file(path, Place("--observed"))
+    count_lines(path)
+    calendar, sightings = Calendar(), dict[str, Sighting]()
+    with naming_other_formats(path, "table"):
+        for cells, place in read_table(path, _LAYOUT):
+            times = dict.fromkeys(Sighting._fields, nan)
+            for column in filter(cells.__contains__, TIMES):
+                with blaming(place, column):
+                    times[column] = calendar.moment(cells[column])
+            if cells.keys().isdisjoint(TIMES):
+                continue
+            with suppress(KeyError, ValueError):  # It serves only to compare the clocks.
+                times["submit"] = calendar.moment(cells["submit"])
+            with blaming(place, "job"):
+                name = clean_name(unguarded(cells["job"]))
+            if name in sightings:
+                raise ScenarioError(f"the job {name} is there twice; remove one", place)
+            if times["finish"] < times["start"]:
+                raise ScenarioError(f"{name} finishes before it starts; both are moments, not durations", place)
+            sightings[name] = Sighting(**times)
+    if not sightings:
+        raise ScenarioError("no row has a start or a finish", Place(str(path)))
+    return sightings
+
+
+def recorded_sightings(scenario: Scenario) -> dict[str, Sighting]:
+    """Give the times that the scenario's own log has."""
+    sightings = {}
+    for job in (*scenario.workload.jobs, *scenario.workload.tasks()):
+        if job.recorded_wait is not None:
+            start = job.submit + job.recorded_wait
+            runtime = (job.length or 0) / (job.estimate_speed or nan) if job.runtime is None else job.runtime
+            sightings[job.name] = Sighting(job.submit, start, start + runtime)
+    trace = scenario.spec.workload.trace
+    if trace is None or not sightings:
+        raise ScenarioError("the scenario has no log with recorded waits, so give the observed times with --observed")
+    if trace.load != 1:
+        raise ScenarioError("the log's waits were recorded at its own load; remove workload.trace.load")
+    return sightings
+
+
+def matched(sightings: Mapping[str, Sighting], submits: Mapping[str, float], notes: list[str]) -> Observations:
+    """Keep the observed jobs that are among those submitted in a run of the scenario."""
+    jobs = sorted((job for job in submits if job in sightings), key=submits.__getitem__)
+    if stranger := next((job for job in sightings if job not in submits), None):
+        if not jobs:
+            raise ScenarioError(f"the scenario has no observed job, such as {stranger!r}; {suggest(stranger, submits)}")
+        notes.append(
+            f"Observed jobs that the scenario lacks are left out: {len(sightings) - len(jobs):,}, such as {stranger}."
+        )
+    seen, own = np.array([sightings[job] for job in jobs]), np.array([submits[job] for job in jobs], dtype=float)
+    observations = Observations(jobs, own, seen[:, 1:] - _clock_offset(seen, own, notes))
+    if early := int((observations.since_submit < -_SECONDS_OF_ROUNDING).any(axis=1).sum()):
+        notes.append(f"Jobs that were observed before the scenario submits them: {early:,}. Do the clocks agree?")
+    return observations
+
+
+def _clock_offset(seen: Floats, submits: Floats, notes: list[str]) -> float:
+    """Give how far dates or Unix times are ahead of the scenario's clock, which the submissions show."""
+    offsets = (seen[:, 0] - submits)[~np.isnan(seen[:, 0])]
+    offset = float(np.median(offsets)) if len(offsets) else 0.0
+    if abs(np.nanmedian(seen[:, 1:] - submits[:, None])) > _SECONDS_TO_ANOTHER_CLOCK:
+        if not len(offsets):
+            raise ScenarioError("the observed times are dates or Unix times; add a column submit, to set the clock by")
+    else:
+        offset = 0.0
+    if differing := int((abs(offsets - offset) > _SECONDS_OF_ROUNDING).sum()):
+        notes.append(f"Jobs whose observed submit differs from the scenario's: {differing:,}. Do the clocks agree?")
+    return offset
