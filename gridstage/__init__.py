@@ -10,6 +10,8 @@ refuse_shadowed_packages()
 if TYPE_CHECKING:
     from gridstage.audit import Audit, Violation
     from gridstage.broker_env import BrokerEnv as BrokerEnv
+    from gridstage.calibration.calibrating import calibrate
+    from gridstage.calibration.outcome import Calibration
     from gridstage.results.study import StudyResults
     from gridstage.results.tables import Table
     from gridstage.running import Results, run
@@ -18,7 +20,19 @@ if TYPE_CHECKING:
     from gridstage.what_if import WhatIf
 
 # BrokerEnv is left out, so that `import *` works without the extra that it needs.
-__all__ = ["Audit", "Metric", "Results", "StudyResults", "Table", "Violation", "WhatIf", "run", "study"]
+__all__ = [
+    "Audit",
+    "Calibration",
+    "Metric",
+    "Results",
+    "StudyResults",
+    "Table",
+    "Violation",
+    "WhatIf",
+    "calibrate",
+    "run",
+    "study",
+]
 
 # Imported on first use, so that `gridstage --help` does not wait for numpy and pydantic.
 _HOMES = {
@@ -26,6 +40,8 @@ _HOMES = {
     "Violation": "audit",
     "BrokerEnv": "broker_env",
     "testing": "testing",
+    "Calibration": "calibration.outcome",
+    "calibrate": "calibration.calibrating",
     "Results": "running",
     "Table": "results.tables",
     "run": "running",

@@ -19,8 +19,8 @@ REPORT = "report.html"
 _REPORT_MARK = b'<meta name="generator" content="Gridstage report">'
 
 
-def require_writable(folder: Path, force: bool) -> None:
-    """Raise unless results can go there without loss."""
+def require_writable(folder: Path, force: bool, manifest: str = "summary.json") -> None:
+    """Raise unless results can go there without loss. `manifest` is the file in which earlier ones list theirs."""
     parent = next(each for each in folder.resolve().parents if each.exists()) if folder.resolve().parents else folder
     if not parent.is_dir() or not os.access(parent, os.W_OK) or (folder.exists() and not folder.is_dir()):
         raise OutputError(f"cannot make a folder {folder}; choose another place")
@@ -28,8 +28,8 @@ def require_writable(folder: Path, force: bool) -> None:
         raise OutputError("results take a folder of their own; name one inside the current folder")
     if not folder.exists() or not any(folder.iterdir()):
         return
-    others = sorted(set(_files_in(folder)) - _files_written(folder))
-    if others or not _files_written(folder):
+    others = sorted(set(files_in(folder)) - _files_written(folder, manifest))
+    if others or not _files_written(folder, manifest):
         example = f", such as {others[0]}" if others else ""
         raise OutputError(f"{folder} holds files that are not results{example}; choose another folder")
     if not force:
@@ -49,7 +49,7 @@ def store(results: RunData, folder: Path, force: bool, reports: Callable[[], Map
                     table.write_csv(file)
         for name, text in reports().items():
             (new / name).write_text(text, encoding="utf-8")
-        summary = {**results.summary, "format": FORMAT, "files": sorted([*_files_in(new), "summary.json"])}
+        summary = {**results.summary, "format": FORMAT, "files": sorted([*files_in(new), "summary.json"])}
         (new / "summary.json").write_text(json.dumps(summary, indent=2, allow_nan=False) + "\n", encoding="utf-8")
         require_writable(folder, force)  # something may have appeared while we wrote
 
@@ -68,13 +68,13 @@ def require_no_other_report(folder: Path) -> None:
         raise OutputError(f"{path} is not a report of Gridstage's; move it away first")
 
 
-def _files_in(folder: Path) -> list[str]:
+def files_in(folder: Path) -> list[str]:
     return [path.relative_to(folder).as_posix() for path in folder.rglob("*") if path.is_symlink() or not path.is_dir()]
 
 
-def _files_written(folder: Path) -> set[str]:
+def _files_written(folder: Path, manifest: str) -> set[str]:
     try:
-        summary = json.loads((folder / "summary.json").read_bytes())
+        summary = json.loads((folder / manifest).read_bytes())
         report = {REPORT} if is_report(folder / REPORT) else set()
         return set(summary["files"]) - {REPORT} | report if "digest" in summary else set()
     except (OSError, ValueError, KeyError, TypeError):

@@ -92,7 +92,7 @@ _POOLS: WeakKeyDictionary[StudyInputs, ProcessPool] = WeakKeyDictionary()
 _POOLS_LOCK = Lock()
 
 
-def _perform_there(inputs: StudyInputs, cell: int, seed: int) -> Outcome:
+def _perform_there(inputs: StudyInputs, *order: Any) -> Outcome:
     from distributed import get_worker
 
     if inputs.fingerprints[SIMULATOR] != simulator_fingerprint():
@@ -103,4 +103,4 @@ def _perform_there(inputs: StudyInputs, cell: int, seed: int) -> Outcome:
             multiprocessing.current_process().daemon = False
             _POOLS[inputs] = ProcessPool(inputs, get_worker().state.nthreads)
             finalize(inputs, _POOLS[inputs].close)
-    return _POOLS[inputs].perform(Run(cell, seed))
+    return _POOLS[inputs].perform(Run(*order))

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 Measurement: TypeAlias = float | Mapping[str, float | None] | None
 """What a metric gives for one run: a number, a number for each group, or nothing."""
@@ -13,6 +13,8 @@ class Run(NamedTuple):
 
     cell: int
     seed: int
+    overrides: tuple[tuple[str, Any], ...] = ()
+    """Changes to the cell's scenario, for values that were not known when the study began."""
 
 
 @dataclass(frozen=True)

@@ -63,7 +63,8 @@ class _Worker:
                 with self._watching_files():
                     metrics = self._inputs.code.install()
                     began = time.process_time()
-                    whole = run(self._folder / self._inputs.scenarios[order.cell], seed=order.seed)
+                    path = self._folder / self._inputs.scenarios[order.cell]
+                    whole = run(path, seed=order.seed, overrides=order.overrides)
                     seconds, digest = time.process_time() - began, whole.summary["digest"]
                     results = after(whole, self._inputs.warm_up) if self._inputs.warm_up else whole
                     left_out = whole.tables.keys() - results.tables.keys()
