@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Coroutine, Generator
-from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, TypeAlias
+
+from msgspec import Struct
 
 from tokens import Address, Message, Token
 
@@ -16,15 +17,13 @@ Asker: TypeAlias = "Question | SimulatedFuture"
 """Whoever awaits a handler's return value."""
 
 
-@dataclass(slots=True, eq=False)
-class Conversation:
+class Conversation(Struct, eq=False):
     coroutine: Coroutine[Wait, Token | None, Any]
     sender: Address | None
     asker: Asker | None
 
 
-@dataclass(slots=True, eq=False, repr=False)
-class Wait:
+class Wait(Struct, eq=False):
     """One `await`. Whichever comes first ends it: the answer, or its timer, which resumes it with None."""
 
     timer: Timer | None = None
@@ -39,16 +38,14 @@ class Wait:
         return "..."
 
 
-@dataclass(slots=True)
-class Answer:
+class Answer(Struct):
     """Marks a token as the reply that a `Wait` is for."""
 
     wait: Wait
     index: int = 0
 
 
-@dataclass(slots=True, repr=False)
-class Question:
+class Question(Struct):
     """Marks a token as asked. It is also the handle with which an actor answers later."""
 
     sender: Address

@@ -277,8 +277,6 @@ class Director:
             self.trace_sending(Event(time, sender, to, token))
         if sender is None:
             self._last_posted = max(self._last_posted, time)
-        elif to in self._processes[sender].ways:
-            time += self._processes[sender].ways[to][1]
         else:
             delay = self._transport(sender, to)
             if delay is None:

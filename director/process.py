@@ -87,7 +87,13 @@ class Process:
         if type(token) not in TOKEN_TYPES:
             _require_token(token)
         director = self.director
-        if time > director.now and to not in self.ways and director._varies(self.address, to):
+        if (way := self.ways.get(to)) is not None:
+            time += way[1]
+            if time == director.now and not priority:
+                director._queue.at_once.append((way[0], token, self.address, ticket))
+            else:
+                director._queue.push(time, priority, way[0], token, self.address, ticket)
+        elif time > director.now and director._varies(self.address, to):
             self.start_timer(Depart(to, token, priority), time, priority, None)
         elif not director._transmit(self.address, to, token, time, priority, ticket) and timeout is not None:
             self.start_timer(Unacknowledged(to, token), time + timeout, LAST, None)

@@ -153,6 +153,15 @@ class Timeline:
             gap for gap in _long_gaps(*self._full_steps(most, opens), opens, duration) if _lasts(*gap, duration)
         )
 
+    def last_gap(self, most: float, start: float, end: float, duration: float) -> tuple[float, float] | None:
+        """The last of the `gaps` that lasts `duration`, rounding aside."""
+        if start >= self.idle_from:
+            return (start, end) if start <= end and _lasts(start, end, duration) else None
+        for gap in reversed(self.gaps(most, start, end, duration)):
+            if _lasts(gap[0], gap[1], duration):
+                return gap
+        return None
+
     def _cut(self, time: float) -> int:
         """See that a step ends at that time, and return its position."""
         ends, levels = self._ends, self._levels

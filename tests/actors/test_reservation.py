@@ -214,7 +214,7 @@ def test_a_file_on_its_way_to_one_cache_is_not_brought_to_another():
 
 def test_nothing_is_reserved_in_the_past_after_the_site_has_hung_on_dead_storage():
     scenario = store_and_farm({"j": {"runtime": 1, "inputs": "A"}}, model="dgridsim-3", policies={"cache": True})
-    scenario["sites"]["farm"]["actors"]["other"] = se("1 B")
+    scenario["sites"]["farm"]["actors"] |= {"se": se(bandwidth="1 GB/s"), "other": se("1 B")}
     results = run(scenario | {"failures": [{"target": "farm.other", "at": 0}]})
     assert [row for row in results.reservations if row.start < row.time] == []
     assert results.jobs[0].status == "done"

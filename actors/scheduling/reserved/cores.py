@@ -57,15 +57,23 @@ class Cores:
                 worker = _Worker(number, group.speed, group.cores, group.memory, (name, "cores"), (name, "memory"))
                 self._numbered.append(worker)
         self._workers = sorted(self._numbered, key=lambda worker: -worker.speed)
+        self._singles = [[worker] for worker in self._workers]
 
     def windows(self, job: Job, start: float, deadline: float) -> Iterator[Window]:
         """For each core, fastest first, its latest free interval that lasts the job and ends by the deadline."""
-        for team in self._teams(job):
-            duration = self.duration(job, team[-1].speed)
-            if start + duration > deadline + tolerance(deadline) / 2:
+        limit, is_plain = deadline + tolerance(deadline) / 2, job.cores == 1 and not job.memory
+        for team in self._singles if job.cores == 1 else self._teams(job):
+            number, speed, cores, _, key, _ = team[-1]
+            if start + (duration := self.duration(job, speed)) > limit:
                 return
-            if window := self._fit(job, team, duration, start, deadline, latest=True):
-                yield window
+            if not is_plain:
+                if window := self._fit(job, team, duration, start, deadline, latest=True):
+                    yield window
+            elif gap := self._view[key].last_gap(cores - 1, start, deadline, duration):
+                opens, closes = gap
+                time = closes - duration if closes - duration > opens else opens
+                end = time + duration if time + duration < closes else closes
+                yield tuple.__new__(Window, (self.element, ((number, 1),), speed, time, end))
 
     def best(self, job: Job, start: float, deadline: float, *, any_speed: bool) -> Window | None:
         """The latest window, of any core or of the fastest that has one. Ties go to the worker with least reserved."""
@@ -122,20 +130,21 @@ class Cores:
 
     def _earliest_core(self, job: Job, start: float) -> Window | None:
         """`earliest` for the usual job, which a broker asks of every element. It is several times as fast."""
-        best, soonest = None, inf
-        for worker in self._workers:
-            duration = self.duration(job, worker.speed)
+        best, soonest, pace, duration, view = None, inf, 0.0, 0.0, self._view
+        for number, speed, cores, _, key, _ in self._workers:
+            if speed != pace:
+                pace, duration = speed, self.duration(job, speed)
             if start + duration >= soonest:
                 break
-            opens, closes = self._view[worker.cores_key].first_gap(worker.cores - 1, start, duration)
-            if (end := min(opens + duration, closes)) < soonest:
-                best, soonest = (worker, opens), end
-        return best and Window(self.element, ((best[0].number, 1),), best[0].speed, best[1], soonest)
+            opens, closes = view[key].first_gap(cores - 1, start, duration)
+            if (end := opens + duration if opens + duration < closes else closes) < soonest:
+                best, soonest = (self.element, ((number, 1),), speed, opens, end), end
+        return best and tuple.__new__(Window, best)
 
     def _teams(self, job: Job) -> Iterator[list[_Worker]]:
         """Each worker alone or, for a wide job, all those of at least each speed."""
         if job.cores == 1:
-            yield from ([worker] for worker in self._workers)
+            yield from self._singles
             return
         team: list[_Worker] = []
         for _, equals in groupby(self._workers, key=lambda worker: worker.speed):

@@ -24,10 +24,10 @@ class View:
     def __getitem__(self, resource: Resource) -> Timeline:
         timeline = self._timelines[resource]
         if resource in self._changes:
-            timeline.forget(self._latest)
+            timeline.forget(latest := self._latest)
             for (_, start, end, amount, _), times in self._changes.pop(resource).items():
-                if times and end > self._latest:
-                    timeline.add(max(start, self._latest), end, amount * times)
+                if times and end > latest:
+                    timeline.add(start if start > latest else latest, end, amount * times)
         return timeline
 
     def learn(self, tables: Tables | None) -> None:
