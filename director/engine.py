@@ -12,6 +12,7 @@ from typing import Any, NoReturn, TypeAlias
 
 from director.actor import Actor
 from director.clock import NORMAL, not_after, turn_of
+from director.columns import Scratch
 from director.composite import Composite, flatten
 from director.errors import SimulationError
 from director.events import Event, EventQueue, Ticket, Timer
@@ -24,6 +25,7 @@ Transport: TypeAlias = Callable[[Address, Address], float | None]
 """The delay of a token from one actor to another, or None if it is lost."""
 
 _LOOP_SAMPLE = 1000
+_TOKENS_BETWEEN_WRITES = 50_000
 
 
 class Director:
@@ -66,6 +68,8 @@ class Director:
         )
         self._common_ways: Ways | None = {} if transport is None else None
         """Without a transport, all actors have the same ways."""
+        self._scratch = Scratch()
+        self._put_away_at = _TOKENS_BETWEEN_WRITES
         self._parked: list[tuple[Address, Address, Token, float, Ticket]] = []
         self._patience = patience
         self._instant_limit = instant_limit
@@ -166,6 +170,8 @@ class Director:
                     self._instant_began = self.delivered
                     if time > horizon:
                         horizon = queue.reach(time)
+                        if self.delivered > self._put_away_at:
+                            self._put_records_away()
                 heappop(heap)
                 if priority and (turn, priority) > self._last_turn and (type(ticket) is not Timer or ticket.active):
                     self._last_turn = turn, priority
@@ -214,6 +220,11 @@ class Director:
             self._fail_in(process, method.__name__, error)
         finally:
             self._active = None
+
+    def _put_records_away(self) -> None:
+        self._put_away_at = self.delivered + _TOKENS_BETWEEN_WRITES
+        for recording in self.records.values():
+            recording.put_away()
 
     def _start_actors(self) -> None:
         starting, self._unstarted = self._unstarted, []
@@ -309,7 +320,7 @@ class Director:
                 table.isidentifier() and table.isascii() and table.islower()
             ):
                 raise TypeError("record takes a table name of lower-case letters and underscores, and a NamedTuple")
-            rows = self.records[table] = Recording(row_type)
+            rows = self.records[table] = Recording(row_type, self._scratch)
         elif row_type is not rows.row_type:
             raise TypeError(f"the table {table} holds rows of {rows.row_type.__name__}, not {row_type.__name__}")
         return rows

@@ -4,28 +4,38 @@ from collections.abc import Iterator, Sequence
 from itertools import repeat
 from typing import Any, overload
 
+from director.columns import Column, Scratch
+
 
 class Recording(Sequence[Any]):
-    """One table's rows in the order recorded. Their cells stand in one flat list, since a run makes millions."""
+    """One table's rows in the order recorded. The latest stand in one flat list, which is quickest to add to."""
 
-    def __init__(self, row_type: Any) -> None:
+    def __init__(self, row_type: Any, scratch: Scratch) -> None:
         self.row_type = row_type
         self.cells: list[Any] = []
-        self._width = len(row_type._fields)
+        self._columns = [Column((), scratch) for _ in row_type._fields]
+
+    def put_away(self) -> None:
+        """Move the latest rows into their columns, of which only the ends are kept in memory."""
+        if len(self.cells) % (width := len(self._columns)):
+            raise ValueError(f"a row of {self.row_type.__name__} was recorded with the wrong number of cells")
+        for first, column in enumerate(self._columns) if self.cells else ():
+            column.extend(self.cells[first::width])
+        self.cells.clear()
 
     def column(self, name: str) -> list[Any]:
-        return self.cells[self.row_type._fields.index(name) :: self._width]
+        self.put_away()
+        return list(self._columns[self.row_type._fields.index(name)])
 
-    def columns(self) -> list[list[Any]]:
-        if len(self.cells) % self._width:
-            raise ValueError(f"a row of {self.row_type.__name__} was recorded with the wrong number of cells")
-        return [self.cells[first :: self._width] for first in range(self._width)]
+    def columns(self) -> list[Column]:
+        self.put_away()
+        return [column.copy() for column in self._columns]
 
     def __len__(self) -> int:
-        return len(self.cells) // self._width
+        return len(self._columns[0]) + len(self.cells) // len(self._columns)
 
     def __iter__(self) -> Iterator[Any]:
-        return map(tuple.__new__, repeat(self.row_type), zip(*[iter(self.cells)] * self._width, strict=True))
+        return map(tuple.__new__, repeat(self.row_type), zip(*self.columns(), strict=True))
 
     @overload
     def __getitem__(self, index: int) -> Any: ...
@@ -35,7 +45,8 @@ class Recording(Sequence[Any]):
         rows = range(len(self))[index]
         if isinstance(rows, range):
             return [self[row] for row in rows]
-        return self.row_type._make(self.cells[rows * self._width : (rows + 1) * self._width])
+        self.put_away()
+        return self.row_type._make([column[rows] for column in self._columns])
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Sequence) and list(self) == list(other)

@@ -48,17 +48,25 @@ class Results(RunData):
         """Check that the run was physically possible, from its records alone."""
         from gridstage.audit import audit_of
 
-        return audit_of(self)
+        with rare_collections():
+            return audit_of(self)
 
     def report(self) -> str:
         """The text of report.txt."""
         return text_report(self)
 
-    def save(self, folder: str | PathLike[str], *, force: bool = False) -> None:
-        """Write the result files: all of them or none. `force` replaces earlier results, and never other files."""
+    def save(self, folder: str | PathLike[str], *, force: bool = False, parquet: bool = False) -> None:
+        """Write the result files, with the audit's verdict in the report: all of them or none.
+
+        `force` replaces earlier results, and never other files. `parquet` writes each table as Parquet too.
+        """
         from gridstage.pages import run_page
 
-        store(self, Path(folder), force, lambda: {"report.txt": self.report(), REPORT: run_page(self)})
+        def reports() -> dict[str, str]:
+            return {"report.txt": self.report(), REPORT: run_page(self, self.audit())}
+
+        with rare_collections():
+            store(self, Path(folder), force, reports, parquet=parquet)
 
 
 @contextmanager

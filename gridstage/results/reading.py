@@ -13,10 +13,11 @@ import msgspec
 from pydantic import BaseModel, ValidationError
 
 from actors.plugin.registry import Lineage
+from gridstage.results.csv_text import unguarded
 from gridstage.results.formats import FORMAT, TABLE_TYPES, TABLE_TYPES_1
 from gridstage.results.platform import PlatformRecord
 from gridstage.results.run import RunData
-from gridstage.results.tables import Table, unguarded
+from gridstage.results.tables import Table
 from gridstage.results.writing import PLATFORM
 from topologies import ScenarioError, load_without_plugins
 from topologies.errors import Place, blaming

@@ -12,7 +12,8 @@ from topologies.expansion.graphs import parents_first
 
 
 def submitted_jobs(tables: Mapping[str, Table[Any]]) -> dict[str, Job]:
-    files = {name: DataFile(name, size) for name, size in tables["files"].zipped("file", "bytes")}
+    asked = set(tables["requests"].values("file"))
+    files = {name: DataFile(name, size) for name, size in tables["files"].zipped("file", "bytes") if name in asked}
     inputs: defaultdict[str, list[DataFile]] = defaultdict(list)
     for job, file in tables["requests"].zipped("job", "file"):
         inputs[job].append(files.get(file) or DataFile(file, 0))

@@ -1,9 +1,7 @@
-"""Result tables, and their CSV form."""
+"""Result tables, and their digest."""
 
 from __future__ import annotations
 
-import csv
-import io
 import re
 from collections import namedtuple
 from collections.abc import Callable, Iterable, Iterator, Mapping, MutableSequence, Sequence
@@ -11,37 +9,36 @@ from hashlib import sha256
 from importlib import import_module
 from itertools import islice, repeat
 from types import SimpleNamespace
-from typing import Any, Protocol, TypeVar, cast, overload
+from typing import Any, TypeVar, cast, overload
 
 import msgspec
 import numpy as np
+from numpy.typing import NDArray
+
+from director.columns import BLOCK, LONG, Column, Scratch
+from gridstage.results.csv_text import Writable, write_csv
 
 Row = TypeVar("Row", bound=tuple[Any, ...])
 
-# A spreadsheet would take text that begins so for a formula. A leading apostrophe, doubled if it is there, stops that.
-_GUARDED = ("=", "+", "-", "@", "\t", "\r", "'")
-_ROWS_AT_A_TIME = 4096
-
-
-class _Writable(Protocol):
-    def write(self, text: str, /) -> Any: ...
-
 
 class Table(MutableSequence[Row]):
-    """Rows that read as a list of named tuples, which `pandas.DataFrame` takes as it is. They are stored by column."""
+    """Rows that read as a list of named tuples, which `pandas.DataFrame` takes as it is. They are stored by column.
+
+    A long column lies in a temporary file, until the table is changed other than by adding to its end.
+    """
 
     def __init__(self, row_type: type[Row], rows: Iterable[Row] = ()) -> None:
         self.row_type = row_type
         self.columns: tuple[str, ...] = row_type._fields  # type: ignore[attr-defined]
-        self.cells: list[list[Any]] = [[] for _ in self.columns]
-        """One list for each column."""
+        self.cells: list[Sequence[Any]] = [[] for _ in self.columns]
+        """Those of each column."""
         self.extend(rows)
 
     @staticmethod
-    def of_columns(row_type: type[Row], cells: list[list[Any]]) -> Table[Row]:
-        """A table that takes these lists, one for each column, as its own."""
-        table = Table(row_type)
-        table.cells = cells
+    def of_columns(row_type: type[Row], cells: Iterable[Iterable[Any]]) -> Table[Row]:
+        """A table that takes these columns as its own. They are gone through one after the other."""
+        table, scratch = Table(row_type), Scratch()
+        table.cells = [_stored(own, scratch) for own in cells]
         return table
 
     @staticmethod
@@ -56,13 +53,21 @@ class Table(MutableSequence[Row]):
         """The values of one column, as a new list."""
         return list(self.cells[self.columns.index(name)])
 
+    def values(self, name: str) -> Iterator[Any]:
+        """The same one by one, which takes no memory."""
+        return iter(self.cells[self.columns.index(name)])
+
+    def numbers(self, name: str) -> NDArray[np.float64]:
+        """The same as an array, for a column that has a number in every row."""
+        return np.fromiter(self.values(name), float, len(self))
+
     def zipped(self, *names: str) -> Iterator[tuple[Any, ...]]:
         """Some columns of every row as plain tuples, which is quicker than going through whole rows."""
         return zip(*[self.cells[self.columns.index(name)] for name in names], strict=True)
 
     def taken(self, positions: Sequence[int]) -> Table[Row]:
         """A table of the rows at these positions."""
-        table = Table.of_columns(self.row_type, [list(map(own.__getitem__, positions)) for own in self.cells])
+        table = Table.of_columns(self.row_type, (map(list(own).__getitem__, positions) for own in self.cells))
         table.columns = self.columns
         return table
 
@@ -70,24 +75,29 @@ class Table(MutableSequence[Row]):
         """A DataFrame that has its columns even when there are no rows. Needs pandas."""
         return import_module("pandas").DataFrame(list(self), columns=list(self.columns))
 
-    def write_csv(self, file: _Writable) -> None:
-        file.write(_csv_text([self.columns]))
-        rows = zip(*self.cells, strict=True)
-        while some := list(islice(rows, _ROWS_AT_A_TIME)):
-            file.write(_csv_text(some))
+    def write_csv(self, file: Writable) -> None:
+        write_csv(file, self.columns, self.blocks())
+
+    def blocks(self) -> Iterator[list[list[Any]]]:
+        """The columns, some thousands of rows at a time."""
+        columns = list(map(iter, self.cells))
+        for _ in range(0, len(self), BLOCK):
+            yield [list(islice(own, BLOCK)) for own in columns]
 
     def add(self, *cells: Any) -> None:
         self.insert(len(self), cast(Row, cells))
 
     def insert(self, index: int, row: Row) -> None:
-        for own, cell in list(zip(self.cells, row, strict=True)):
+        for own, cell in list(zip(self._lists(), row, strict=True)):
             own.insert(index, cell)
 
     def extend(self, rows: Iterable[Row]) -> None:
         coming = iter(list(rows) if rows is self else rows)
-        while columns := list(zip(*islice(coming, _ROWS_AT_A_TIME), strict=True)):
+        while columns := list(zip(*islice(coming, BLOCK), strict=True)):
             for own, cells in list(zip(self.cells, columns, strict=True)):
-                own.extend(cells)
+                cast(list[Any] | Column, own).extend(cells)
+            if len(self) >= LONG:
+                self.cells = Table.of_columns(self.row_type, self.cells).cells
 
     def sort(self, *, key: Callable[[Row], Any] = tuple, reverse: bool = False) -> None:
         keys = list(map(key, self))
@@ -113,11 +123,11 @@ class Table(MutableSequence[Row]):
 
     def __setitem__(self, index: Any, value: Any) -> None:
         cells = Table(self.row_type, value).cells if isinstance(index, slice) else value
-        for own, cell in list(zip(self.cells, cells, strict=True)):
+        for own, cell in list(zip(self._lists(), cells, strict=True)):
             own[index] = cell
 
     def __delitem__(self, index: int | slice) -> None:
-        for own in self.cells:
+        for own in self._lists():
             del own[index]
 
     def __eq__(self, other: object) -> bool:
@@ -134,30 +144,24 @@ class Table(MutableSequence[Row]):
     def __repr__(self) -> str:
         return f"<Table of {len(self):,} rows: {', '.join(self.columns)}>"
 
+    def _lists(self) -> list[list[Any]]:
+        """Bring the columns into memory, to be changed."""
+        lists = [own if isinstance(own, list) else list(own) for own in self.cells]
+        self.cells = list(lists)
+        return lists
 
-def _csv_text(rows: Sequence[Sequence[Any]], *, guard: bool = True) -> str:
-    """Few tables have a cell to guard, and it is quicker to look for one in the text than in each cell."""
-    buffer = io.StringIO("\n")
-    buffer.seek(1)
-    csv.writer(buffer, lineterminator="\n").writerows(rows)
-    text = buffer.getvalue()
-    if guard and any(sign in text and edge + sign in text for sign in _GUARDED for edge in ',"\n'):
-        guarded = [
-            [f"'{cell}" if isinstance(cell, str) and cell.startswith(_GUARDED) else cell for cell in row]
-            for row in rows
-        ]
-        return _csv_text(guarded, guard=False)
-    return text[1:]
+
+def _stored(cells: Iterable[Any], scratch: Scratch) -> Sequence[Any]:
+    if isinstance(cells, list) and len(cells) < LONG:
+        return cells
+    column = cells if isinstance(cells, Column) else Column(cells, scratch)
+    return column if len(column) >= LONG else list(column)
 
 
 def plain_cell(value: object) -> Any:
     """What a plug-in recorded, as a value that reads back from CSV as it was written."""
     value = value.item() if isinstance(value, np.generic) else value
     return value if value is None or type(value) in (int, float, bool) else re.sub(r"\r\n?", "\n", str(value))
-
-
-def unguarded(cell: str) -> str:
-    return cell.removeprefix("'")
 
 
 def digest(typed: Mapping[str, Table[Any]], untyped: Mapping[str, Table[Any]]) -> str:
@@ -173,7 +177,7 @@ def digest(typed: Mapping[str, Table[Any]], untyped: Mapping[str, Table[Any]]) -
         hasher.update(f"{name}\n".encode())
         if name in typed:
             for cells in table.cells:
-                hasher.update(encoder.encode(cells))
+                hasher.update(encoder.encode(list(cells)))
         else:
             table.write_csv(SimpleNamespace(write=lambda text: hasher.update(text.encode())))
     return hasher.hexdigest()

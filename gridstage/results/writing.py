@@ -10,7 +10,8 @@ from pathlib import Path
 import msgspec
 
 from gridstage.results.folders import OutputError, replacing
-from gridstage.results.formats import FORMAT
+from gridstage.results.formats import FORMAT, TABLE_TYPES
+from gridstage.results.parquet import require_parquet, write_parquet
 from gridstage.results.run import RunData
 from topologies import save_resolved
 
@@ -36,9 +37,13 @@ def require_writable(folder: Path, force: bool) -> None:
         raise OutputError(f"{folder} holds earlier results; choose another folder, or replace them with --force")
 
 
-def store(results: RunData, folder: Path, force: bool, reports: Callable[[], Mapping[str, str]]) -> None:
+def store(
+    results: RunData, folder: Path, force: bool, reports: Callable[[], Mapping[str, str]], *, parquet: bool
+) -> None:
     """Write the folder whole or not at all. `reports` gives the texts for people, by the names of their files."""
     require_writable(folder, force)
+    if parquet:
+        require_parquet()
     with replacing(folder) as new:
         new.mkdir()
         save_resolved(results.scenario, results.grid.services, new)
@@ -47,6 +52,8 @@ def store(results: RunData, folder: Path, force: bool, reports: Callable[[], Map
             if table is not None:
                 with (new / f"{name}.csv").open("w", encoding="utf-8", newline="") as file:
                     table.write_csv(file)
+                if parquet:
+                    write_parquet(table, new / f"{name}.parquet", is_typed=name in TABLE_TYPES)
         for name, text in reports().items():
             (new / name).write_text(text, encoding="utf-8")
         summary = {**results.summary, "format": FORMAT, "files": sorted([*_files_in(new), "summary.json"])}

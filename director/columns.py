@@ -1,0 +1,130 @@
+"""Long columns, kept in a temporary file so that a run's memory does not grow with all that it has recorded."""
+
+from __future__ import annotations
+
+import os
+import weakref
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
+from itertools import chain, islice
+from tempfile import TemporaryFile
+from threading import Lock
+from typing import IO, Any, NamedTuple, overload
+
+from msgspec import msgpack
+
+BLOCK = 16_384
+"""Cells are written this many at a time."""
+LONG = 8 * BLOCK
+"""A shorter column stays in memory, where it is quicker to use."""
+
+_PLAIN = {str, int, float, bool, type(None)}
+"""What MessagePack gives back as it was."""
+
+
+class _Written(NamedTuple):
+    offset: int
+    size: int
+    repeats: bool
+    """Whether it holds a few texts many times, each of which should be one object again when it is read."""
+
+
+class Scratch:
+    """A temporary file that is made when it is first needed, and goes with the last column that is in it."""
+
+    def __init__(self) -> None:
+        self._lock = Lock()
+
+    @cached_property
+    def _file(self) -> IO[bytes]:
+        file = TemporaryFile(prefix="gridstage-")  # noqa: SIM115
+        weakref.finalize(self, file.close)
+        return file
+
+    def write(self, cells: list[Any]) -> _Written | list[Any]:
+        """Cells that would not read back the same stay as they are."""
+        kinds = set(map(type, cells))
+        if not kinds <= _PLAIN:
+            return cells
+        try:
+            data = msgpack.encode(cells)
+        except (OverflowError, UnicodeError):
+            return cells
+        with self._lock:
+            offset = self._file.seek(0, os.SEEK_END)
+            self._file.write(data)
+            self._file.flush()
+        return _Written(offset, len(data), str in kinds and kinds <= {str, type(None)} and len(set(cells[:512])) < 400)
+
+    def read(self, block: _Written) -> list[Any]:
+        with self._lock:
+            if hasattr(os, "pread"):  # a forked process shares the file's position
+                data = os.pread(self._file.fileno(), block.size, block.offset)
+            else:
+                self._file.seek(block.offset)
+                data = self._file.read(block.size)
+        cells: list[Any] = msgpack.decode(data)
+        return list(map(dict[Any, Any]().setdefault, cells, cells)) if block.repeats else cells
+
+
+class Column(Sequence[Any]):
+    """A sequence that is quick to go through. If it is looked into at random, it comes back into memory."""
+
+    def __init__(self, cells: Iterable[Any] = (), scratch: Scratch | None = None) -> None:
+        self._scratch = scratch or Scratch()
+        self._blocks: list[_Written | list[Any]] = []
+        self._tail: list[Any] = []
+        self._open: tuple[int, list[Any]] = -1, []
+        self._written = self._reads = 0
+        self.extend(cells)
+
+    def extend(self, cells: Iterable[Any]) -> None:
+        coming = iter(cells)
+        while True:
+            self._tail += islice(coming, BLOCK - len(self._tail))
+            if len(self._tail) < BLOCK:
+                return
+            self._blocks.append(self._tail)
+            self._tail = []
+            if len(self) >= LONG:
+                for number in range(self._written, len(self._blocks)):
+                    self._blocks[number] = self._scratch.write(self._cells_of(self._blocks[number]))
+                self._written = len(self._blocks)
+
+    def copy(self) -> Column:
+        other = Column(self._tail, self._scratch)
+        other._blocks, other._written = list(self._blocks), self._written
+        return other
+
+    def __len__(self) -> int:
+        return len(self._blocks) * BLOCK + len(self._tail)
+
+    def __iter__(self) -> Iterator[Any]:
+        return chain.from_iterable(map(self._cells_of, [*self._blocks, self._tail]))
+
+    @overload
+    def __getitem__(self, index: int) -> Any: ...
+    @overload
+    def __getitem__(self, index: slice) -> list[Any]: ...
+    def __getitem__(self, index: int | slice) -> Any:
+        if isinstance(index, slice):
+            return [self[each] for each in range(len(self))[index]]
+        number, place = divmod(range(len(self))[index], BLOCK)
+        if number == len(self._blocks):
+            return self._tail[place]
+        opened, cells = self._open
+        if opened != number:
+            self._reads += 1
+            self._open = _, cells = number, self._cells_of(self._blocks[number])
+            if self._reads > 2 * len(self._blocks):
+                self._blocks[number] = cells
+        return cells[place]
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Column | list) and list(self) == list(other)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Column, (list(self),)
+
+    def _cells_of(self, block: _Written | list[Any]) -> list[Any]:
+        return block if isinstance(block, list) else self._scratch.read(block)

@@ -1,0 +1,135 @@
+"""Tables that lie in a temporary file, and the forms in which tables are written."""
+
+import csv
+import io
+import pickle
+from pathlib import Path
+from typing import NamedTuple
+
+import pyarrow.parquet
+import pytest
+from grids import one_site, run
+from hypothesis import given
+from hypothesis import strategies as st
+
+import gridstage
+import topologies
+from actors import GridActor, register
+from director.columns import Column
+from gridstage.results.tables import Table
+
+CELLS = [st.integers(), st.floats(), st.floats(1e-7, 1e17), st.text(), st.text("=+a,\"'\n"), st.booleans()]
+COLUMN = st.one_of(st.lists(kind | st.none(), min_size=3, max_size=3) for kind in [*CELLS, st.one_of(CELLS)])
+
+
+class Pair(NamedTuple):
+    name: object
+    value: object
+
+
+@pytest.fixture
+def short_blocks(monkeypatch):
+    """Call it to make every column of 8 cells or more go to a file."""
+
+    def shorten():
+        for module in ("director.columns", "gridstage.results.tables"):
+            monkeypatch.setattr(f"{module}.BLOCK", 4)
+            monkeypatch.setattr(f"{module}.LONG", 8)
+        monkeypatch.setattr("director.engine._TOKENS_BETWEEN_WRITES", 10)
+
+    return shorten
+
+
+def test_a_column_in_a_file_gives_back_exactly_what_it_was_given(short_blocks):
+    short_blocks()
+    cells = [1, 1.0, True, None, "a", "a", -0.0, 0.0, (1, 2), 2**70, "\ud800", {"x"}, *range(9), float("inf")]
+    column = Column(cells)
+    for copy in (column, pickle.loads(pickle.dumps(column)), [column[each] for each in range(len(cells))]):
+        assert list(map(repr, copy)) == list(map(repr, cells))
+    assert [column[each] for each in [0, 19, -1, 5] * 9] == [cells[each] for each in [0, 19, -1, 5] * 9]
+    assert column[17:2:-3] == cells[17:2:-3]
+
+
+def test_a_table_in_a_file_changes_as_a_list_does(short_blocks):
+    short_blocks()
+    rows = [Pair(f"n{number % 3}", number) for number in range(21)]
+    table = Table(Pair, rows)
+    assert all(isinstance(own, Column) for own in table.cells)
+    for each in (table, rows):
+        each.extend([Pair("last", 0)] * 5)
+        each.sort()
+        each[3] = Pair("new", -1)
+        del each[10:12]
+        each.insert(0, Pair("first", 0))
+    assert table == rows
+
+
+@pytest.mark.parametrize("example", ["cms-testbed", "heft-paper"])
+def test_results_are_the_same_whether_or_not_their_tables_went_to_a_file(example, short_blocks, tmp_path):
+    usual = gridstage.run(f"example:{example}")
+    usual.save(tmp_path / "usual")
+    short_blocks()
+    written = gridstage.run(f"example:{example}")
+    written.save(tmp_path / "written")
+    assert isinstance(written.jobs.cells[0], Column)
+    assert (written.summary, written.tables) == (usual.summary, usual.tables)
+    for path in (tmp_path / "usual").glob("*.*"):
+        assert path.read_bytes() == (tmp_path / "written" / path.name).read_bytes(), path.name
+    assert gridstage.Results.load(tmp_path / "written").audit()
+
+
+def test_records_leave_memory_while_the_run_goes_on(short_blocks):
+    short_blocks()
+    director = topologies.build(topologies.load(one_site({"j": {"count": 200, "interval": 20, "runtime": 1}})))
+    director.run(until=3000)
+    ended = director.records["jobs"]
+    assert len(ended.cells) < 10 * len(ended[0])
+    assert [row.job for row in ended] == [f"j{number}" for number in range(1, 151)]
+
+
+@given(st.lists(COLUMN, min_size=1, max_size=3))
+def test_csv_text_is_that_of_the_csv_module_with_formulas_guarded(columns):
+    table, text, expected = Table.named("abc"[: len(columns)]), io.StringIO(), io.StringIO()
+    table.extend(zip(*columns, strict=True))
+    table.write_csv(text)
+    rows = [[f"'{c}" if isinstance(c, str) and c[:1] in tuple("=+-@\t\r'") else c for c in row] for row in table]
+    csv.writer(expected, lineterminator="\n").writerows([table.columns, *rows])
+    assert text.getvalue() == expected.getvalue()
+
+
+def test_parquet_files_hold_the_tables_with_their_types(cli):
+    assert cli("run", "example:cms-testbed", "--out", "out", "--parquet")[0] == 0
+    results = gridstage.Results.load("out")
+    for name, table in results.tables.items():
+        stored = pyarrow.parquet.read_table(f"out/{name}.parquet")
+        assert stored.to_pydict() == {column: table.column(column) for column in table.columns}, name
+    types = [str(each) for each in pyarrow.parquet.read_schema("out/failures.parquet").types]
+    assert types == ["string", "string", "double", "double"]  # even without a row
+    assert cli("run", "example:heft-paper", "--out", "out", "--force")[0] == 0
+    assert not list(Path("out").glob("*.parquet"))
+
+
+def test_a_plugins_table_and_the_trace_become_parquet_whatever_they_hold(tmp_path):
+    @register
+    class Scribe(GridActor):
+        def on_start(self):
+            for row in (Pair("=a", 1), Pair(2, 2.5), Pair(None, None)):
+                self.record("notes", row)
+
+    scenario = one_site({"j": {"runtime": 1}})
+    scenario["sites"]["a"]["actors"]["scribe"] = {"type": "Scribe"}
+    results = run(scenario, trace=True)
+    results.save(tmp_path / "out", parquet=True)
+    notes = pyarrow.parquet.read_table(tmp_path / "out/notes.parquet").to_pydict()
+    assert notes == {"name": ["=a", "2", None], "value": [1.0, 2.5, None]}
+    assert pyarrow.parquet.read_table(tmp_path / "out/trace.parquet").num_rows == results.summary["tokens"]
+
+
+def test_parquet_is_refused_before_the_run_without_a_folder_or_without_its_library(cli, monkeypatch):
+    assert cli("run", "example:heft-paper", "--parquet") == (
+        2,
+        "gridstage: --parquet writes tables into a folder, and so needs --out\n",
+    )
+    monkeypatch.setattr("gridstage.results.parquet.find_spec", lambda _: None)
+    status, text = cli("run", "example:heft-paper", "--out", "out", "--parquet")
+    assert (status, "gridstage[parquet]" in text, Path("out").exists()) == (2, True, False)
