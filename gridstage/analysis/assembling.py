@@ -2,8 +2,8 @@
 
 import platform
 from collections import Counter
-from collections.abc import Sequence
-from itertools import count, repeat
+from collections.abc import Iterable, Sequence
+from itertools import compress, count, repeat
 from typing import Any
 
 import numpy as np
@@ -29,14 +29,11 @@ def assemble(scenario: Scenario, director: Director) -> tuple[dict[str, Any], di
     tables = _recorded_tables(director)
     written, tables["files"] = tables["files"], file_table(grid)
     tables["files"].extend(written)
-    position = dict(zip(listed, count()))
-    for name in ("jobs", "submissions"):
-        ranks = list(map(position.get, tables[name].column("job"), repeat(len(listed))))
-        tables[name] = tables[name].taken(np.lexsort((ranks, tables[name].column("submit"))).tolist())
+    _put_in_order(tables, listed)
     tables["transfers"] = tables["transfers"].taken(
         np.argsort(tables["transfers"].column("start"), kind="stable").tolist()
     )
-    _count_once(tables["jobs"], tables["attempts"])
+    tables["attempts"] = _counted_once(tables["jobs"], tables["attempts"])
     tables["jobs"] = job_table(grid, tables)
     summary = {
         "format": FORMAT,
@@ -60,13 +57,17 @@ def _recorded_tables(director: Director) -> dict[str, Table[Any]]:
     for name, rows in director.records.items():
         if name in ("trace", *USAGE_TYPES) or ROW_TYPES.get(name, rows.row_type) is not rows.row_type:
             raise SimulationError(f"a plug-in records into {name}, which is a table of Gridstage's own; rename it")
-        columns = rows.columns() if name in ROW_TYPES else [list(map(plain_cell, own)) for own in rows.columns()]
+        columns: Sequence[Iterable[Any]] = (
+            rows.columns() if name in ROW_TYPES else [map(plain_cell, own) for own in rows.columns()]
+        )
         tables[name] = Table.of_columns(rows.row_type, columns)
     return tables
 
 
 def _require_endings(ended: Sequence[str], listed: Sequence[str]) -> None:
     """Figures over only some of the jobs would mislead, so each must be there, and once."""
+    if len(names := set(ended)) == len(ended) and names.issuperset(listed):
+        return
     endings = Counter(ended)
     for name in (*listed, *endings):
         if name not in endings:
@@ -75,13 +76,31 @@ def _require_endings(ended: Sequence[str], listed: Sequence[str]) -> None:
             raise SimulationError(f"job {name} ended twice")
 
 
-def _count_once(jobs: Table[Any], attempts: Table[Any]) -> None:
+def _put_in_order(tables: dict[str, Table[Any]], listed: Sequence[str]) -> None:
+    """Jobs stand in order of submission, and those of one instant as they were listed."""
+    position = dict(zip(listed, count()))
+    for name in ("jobs", "submissions"):
+        ranks = np.fromiter(map(position.get, tables[name].values("job"), repeat(len(listed))), int)
+        order = np.lexsort((ranks, np.fromiter(tables[name].values("submit"), float)))
+        if (order[1:] < order[:-1]).any():
+            tables[name] = tables[name].taken(order.tolist())
+
+
+def _counted_once(jobs: Table[Any], attempts: Table[Any]) -> Table[Any]:
     """An element cannot know that its result came second, or never reached its user."""
+    statuses = attempts.column("status")
+    finishers = Counter(compress(attempts.values("job"), map("done".__eq__, statuses)))
+    # A job that is done and has finished once needs no closer look.
+    finishers.subtract(compress(jobs.values("job"), map("done".__eq__, jobs.values("status"))))
+    doubtful = set(+finishers)
+    if not doubtful:
+        return attempts
     columns = "job", "status", "site", "start", "finish"
-    counted = dict.fromkeys(jobs.zipped(*columns))
-    statuses = attempts.cells[attempts.columns.index("status")]
+    counted = {row for row in jobs.zipped(*columns) if row[0] in doubtful}
     for index, attempt in enumerate(attempts.zipped(*columns)):
-        if attempt[1] == "done" and attempt in counted:
-            del counted[attempt]
-        elif attempt[1] == "done":
+        if attempt in counted:
+            counted.remove(attempt)
+        elif attempt[1] == "done" and attempt[0] in doubtful:
             statuses[index] = "discarded"
+    cells = zip(attempts.columns, attempts.cells, strict=True)
+    return Table.of_columns(attempts.row_type, [statuses if name == "status" else own for name, own in cells])

@@ -5,6 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import chain, groupby, pairwise, repeat
 from math import fsum, inf, nextafter
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,7 @@ from gridstage.results.derived import AvailabilityRow, TimelineRow, VoRow
 from gridstage.results.tables import Table
 
 Interval = tuple[float, float]
+_END = itemgetter(1)
 
 
 def _merged(intervals: Iterable[Interval]) -> list[Interval]:
@@ -65,7 +67,7 @@ class Downtime:
         intervals = (
             self.of.get(name or "", []) if worker is None else self.of_workers.get(name or "", {}).get(worker, [])
         )
-        index = bisect_left(intervals, start, key=lambda interval: interval[1])
+        index = bisect_left(intervals, start, key=_END)
         return intervals[index] if index < len(intervals) and intervals[index][0] <= end else None
 
     def workers_over_time(self, element: Any) -> list[tuple[float, int, int, float]]:
@@ -125,7 +127,7 @@ def failure_figures(grid: Platform, tables: Mapping[str, Table[Any]], begin: flo
     )
     work = tables["attempts"].zipped("status", "cores", "computing")
     uncounted = fsum([cores * computing for status, cores, computing in work if status != "done"])
-    kept = fsum(work_built_on(tables["attempts"])) if any(tables["attempts"].column("resumed")) else 0.0
+    kept = fsum(work_built_on(tables["attempts"])) if any(tables["attempts"].values("resumed")) else 0.0
     first = max(begin, origin)
     span = max(tables["jobs"].column("returned"), default=0.0)
     capacity = max(span - first, 0.0) * sum(element.cores for element in grid.compute.values())
@@ -207,19 +209,25 @@ def _availability(grid: Platform, downtime: Downtime) -> Table[AvailabilityRow]:
 def _timeline(tables: Mapping[str, Table[Any]]) -> Table[TimelineRow]:
     losers = dict.fromkeys(tables["losses"].column("job"), "")
     times: dict[str, tuple[list[float], ...]] = defaultdict(lambda: ([], [], []))
-    for job in tables["jobs"]:
-        submitted, _, done = times[job.user or ""]
-        submitted.append(job.submit)
-        if job.status == "done":
-            done.append(job.returned)
-        if job.job in losers:
-            losers[job.job] = job.user or ""
+    for job, user, status, submit, returned in tables["jobs"].zipped("job", "user", "status", "submit", "returned"):
+        submitted, _, done = times[user or ""]
+        submitted.append(submit)
+        if status == "done":
+            done.append(returned)
+        if job in losers:
+            losers[job] = user or ""
     for loss in tables["losses"]:
         times[losers[loss.job]][1].append(loss.time)
-    rows = Table(TimelineRow)
-    for user, kinds in sorted(times.items()):
-        moments = [time for time, _ in groupby(sorted(chain(*kinds)))]
-        numbers = np.arange(max(map(len, kinds)) + 1).astype(object)  # so that rows share them
-        counts = [numbers[np.searchsorted(np.sort(kind), moments, side="right")] for kind in kinds]
-        rows.extend(map(TimelineRow, repeat(user or None), moments, *counts))
-    return rows
+    users = sorted(times)
+    moments = [np.unique(np.concatenate(times[user])) for user in users]
+
+    def counts(kind: int) -> Iterator[int]:
+        each = (
+            np.searchsorted(np.sort(times[user][kind]), own, "right") for user, own in zip(users, moments, strict=True)
+        )
+        return chain.from_iterable(own.tolist() for own in each)
+
+    names = chain.from_iterable(repeat(user or None, len(own)) for user, own in zip(users, moments, strict=True))
+    when = chain.from_iterable(own.tolist() for own in moments)
+    columns: list[Iterable[Any]] = [names, when, *map(counts, range(3))]
+    return Table.of_columns(TimelineRow, columns)

@@ -4,9 +4,11 @@ from collections import Counter
 from collections.abc import Mapping
 from itertools import compress
 from math import fsum
+from operator import sub
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from actors import Platform
 from director import not_after
@@ -34,7 +36,7 @@ def summarise(
     statuses, is_done = Counter(jobs.column("status")), [status == "done" for status in jobs.column("status")]
 
     def of_done(column: str) -> list[float]:
-        return list(compress(jobs.column(column), is_done))
+        return list(compress(jobs.values(column), is_done))
 
     def mean(column: str) -> float | None:
         return ratio(fsum(of_done(column)), statuses["done"])
@@ -46,7 +48,7 @@ def summarise(
     quantiles = (
         np.percentile(responses, list(_PERCENTILES.values())).tolist() if responses else [None] * len(_PERCENTILES)
     )
-    computing, idle = core_seconds(tables["attempts"])
+    computing, idle = (fsum(each.tolist()) for each in core_seconds(tables["attempts"]))
     moved = tables["transfers"].zipped("bytes", "source", "destination")
     return {
         "jobs_submitted": len(jobs),
@@ -61,11 +63,11 @@ def summarise(
         "mean_queued": mean("queued"),
         "mean_data_wait": mean("data_wait"),
         "mean_bounded_slowdown": mean("bounded_slowdown"),
-        "mean_time_to_return": ratio(fsum(np.subtract(of_done("returned"), of_done("submit"))), statuses["done"]),
+        "mean_time_to_return": ratio(fsum(map(sub, of_done("returned"), of_done("submit"))), statuses["done"]),
         "satisfiability": ratio(on_time, len(deadlines)),
-        "core_seconds": fsum(computing),
-        "utilisation": ratio(fsum(computing), cores * makespan),
-        "idle_core_seconds": fsum(idle),
+        "core_seconds": computing,
+        "utilisation": ratio(computing, cores * makespan),
+        "idle_core_seconds": idle,
         "cache_hit_rate": hit_rate(Counter(tables["inputs"].column("found"))),
         "bytes_moved": sum([size for size, source, destination in moved if source != destination]),
         **data_figures(tables, since),
@@ -73,14 +75,14 @@ def summarise(
     }
 
 
-def core_seconds(attempts: Table[Any]) -> tuple[list[float], list[float]]:
+def core_seconds(attempts: Table[Any]) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
     """For each attempt, its core-seconds of computing and of waiting for data, or 0 if it did not finish its job.
 
     A time-shared job holds no cores while it waits.
     """
-    cores = [cores * (status == "done") for cores, status in attempts.zipped("cores", "status")]
-    times = list(zip(cores, attempts.zipped("computing", "data_wait", "workers"), strict=True))
-    return [own * each[0] for own, each in times], [own * each[1] if each[2] else 0.0 for own, each in times]
+    cores = attempts.numbers("cores") * np.fromiter(map("done".__eq__, attempts.values("status")), bool)
+    holds_cores = np.fromiter(map(bool, attempts.values("workers")), bool)
+    return cores * attempts.numbers("computing"), cores * holds_cores * attempts.numbers("data_wait")
 
 
 def hit_rate(found: Counter[str]) -> float | None:

@@ -42,7 +42,7 @@ def _sites(grid: Platform, tables: Mapping[str, Table[Any]], makespan: float) ->
             received[destination] += size
     found, done = Counter(tables["inputs"].zipped("site", "found")), Counter(attempts.zipped("site", "status"))
     sites = np.array(list(map(number.__getitem__, attempts.column("site"))), dtype=np.intp)
-    figures = np.array([*core_seconds(attempts), attempts.column("arrived"), attempts.column("placed")], dtype=float)
+    figures = np.array([*core_seconds(attempts), attempts.numbers("arrived"), attempts.numbers("placed")])
     shares = np.split(
         figures[:, sites.argsort(kind="stable")], np.bincount(sites, minlength=len(number)).cumsum(), axis=1
     )
@@ -55,9 +55,9 @@ def _sites(grid: Platform, tables: Mapping[str, Table[Any]], makespan: float) ->
             site=site,
             cores=cores[site],
             jobs=done[site, "done"],
-            core_seconds=fsum(computing),
-            idle_core_seconds=fsum(idle),
-            utilisation=ratio(fsum(computing), cores[site] * makespan),
+            core_seconds=(busy := fsum(computing.tolist())),
+            idle_core_seconds=fsum(idle.tolist()),
+            utilisation=ratio(busy, cores[site] * makespan),
             mean_queue=ratio(fsum((placed - arrived)[placed > arrived]), makespan),
             max_queue=int(lengths.max(initial=0)),
             hits=own["hit"],

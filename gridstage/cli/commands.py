@@ -21,6 +21,7 @@ from gridstage.cli.listing import listing
 from gridstage.plugins import load_plugin
 from gridstage.results.folders import OutputError, replacing, require_free
 from gridstage.results.formatting import columns, seconds
+from gridstage.results.parquet import require_parquet
 from gridstage.results.writing import REPORT, require_writable
 from gridstage.running import Results, describe_failure, run
 from topologies import Scenario, ScenarioError
@@ -69,6 +70,10 @@ def _run(options: Namespace) -> None:
         require_writable(options.out, options.force)
     elif options.force:
         raise OutputError("--force replaces the results in a folder, and so needs --out")
+    elif options.parquet:
+        raise OutputError("--parquet writes tables into a folder, and so needs --out")
+    if options.parquet:
+        require_parquet()
     with tqdm(
         total=len(scenario.workload), unit=" jobs", delay=_SECONDS_BEFORE_PROGRESS, disable=None, leave=False
     ) as bar:
@@ -79,7 +84,7 @@ def _run(options: Namespace) -> None:
 
         results = run(scenario, trace=options.trace, progress=show)
     if options.out is not None:
-        results.save(options.out, force=options.force)
+        results.save(options.out, force=options.force, parquet=options.parquet)
     elif results.trace is not None:
         results.trace.write_csv(sys.stdout)
     print(headline(results))

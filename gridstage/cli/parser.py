@@ -67,6 +67,7 @@ def _parser() -> argparse.ArgumentParser:
     run.add_argument("--out", type=Path, metavar="DIR", help="write the result files into this new folder")
     run.add_argument("--force", action="store_true", help="replace earlier results in DIR")
     run.add_argument("--trace", action="store_true", help="keep every token: in DIR/trace.csv, or else printed")
+    run.add_argument("--parquet", action="store_true", help="write each table in DIR as Parquet too")
     study = command("study", "compare settings over many seeds; SCENARIO may also be a study file", scenario=True)
     for flag, purpose in (("--vary", "run each of these values"), ("--with", "change in step with the last --vary")):
         study.add_argument(

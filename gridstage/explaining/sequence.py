@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from director import not_after
-from gridstage.results.tables import unguarded
+from gridstage.results.csv_text import unguarded
 from topologies import ScenarioError
 
 _KEPT_AT_EACH_END = 60

@@ -29,11 +29,9 @@ def test_the_page_is_the_same_whenever_it_is_written(cli, out):
     assert (out / "report.html").read_text() == stored
 
 
-def test_a_large_run_is_audited_only_on_request(cli, monkeypatch):
+def test_a_stored_run_is_audited_whatever_its_size(cli, monkeypatch):
     monkeypatch.setattr("gridstage.pages.run.MOST_JOBS_AUDITED", 0)
     run(JOB).save("out")
-    assert "was not audited" in Path("out/report.html").read_text()
-    cli("report", "out")
     assert "The audit is clean" in Path("out/report.html").read_text()
 
 
