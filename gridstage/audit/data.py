@@ -10,33 +10,39 @@ from gridstage.audit.evidence import Evidence, Violation
 
 def check(evidence: Evidence) -> Iterator[Violation]:
     found = {(row.job, row.attempt, row.file): row for row in evidence.inputs}
-    if len(found) != len(evidence.inputs) or any(
-        row.file not in (file.name for file in evidence.demands[row.job].inputs) for row in evidence.inputs
+    if len(found) != len(evidence.inputs) or not set(evidence.tables["requests"]).issuperset(
+        evidence.tables["inputs"].zipped("job", "file")
     ):
         yield Violation(
             "data", None, ("inputs.csv",), "it has rows that are repeated, or for files that the job does not read"
         )
-    for attempt in evidence.finished.values():
-        files = evidence.demands[attempt.job].inputs
-        if not files or evidence.demands[attempt.job].access == "stream":  # the rule `stream` has those
+    for name, attempt in evidence.finished.items() if evidence.tables["requests"] else ():
+        job = evidence.demands[name]
+        if not job.inputs or job.access == "stream":  # the rule `stream` has those
             continue
-        present = [_present(evidence, attempt, found.get((attempt.job, attempt.attempt, file.name))) for file in files]
-        for file, time in zip(files, present, strict=True):
-            if time == inf:
+        rows, arrivals = [], []
+        for file in job.inputs:
+            row = found.get((name, attempt.attempt, file.name))
+            if row is None or (time := _present(evidence, attempt, row)) == inf:
                 yield Violation(
-                    "data", attempt.start, (attempt.job, file.name), f"the file never reaches it at {attempt.site}"
+                    "data", attempt.start, (name, file.name), f"the file never reaches it at {attempt.site}"
                 )
-        if inf not in present:
-            yield from _check_pace(evidence, attempt, present)
-            for row in (found[attempt.job, attempt.attempt, file.name] for file in files):
+            else:
+                rows.append(row)
+                arrivals.append((time, file.size, file.name))
+        if len(rows) == len(job.inputs):
+            # What has all its files when it starts is judged by the rule `speed`.
+            if max(arrivals)[0] > (attempt.start or 0.0):
+                yield from _check_pace(evidence, attempt, arrivals)
+            for row in rows:
                 if not _is_as_found(evidence, attempt, row):
                     yield Violation("data", row.time, (row.job, row.file), f"it was no {row.found} then")
     yield from _check_outputs(evidence)
 
 
-def _present(evidence: Evidence, attempt: AttemptRow, row: InputRow | None) -> float:
+def _present(evidence: Evidence, attempt: AttemptRow, row: InputRow) -> float:
     """When the job's worker first had the file; infinite if the records do not show that it did."""
-    if row is None or row.site != attempt.site:
+    if row.site != attempt.site:
         return inf
     at_site = 0.0 if evidence.reserves else attempt.placed
     if row.element is not None:
@@ -48,6 +54,8 @@ def _present(evidence: Evidence, attempt: AttemptRow, row: InputRow | None) -> f
             if residence is None or not not_after(row.time, residence.evicted):
                 return inf
             at_site = max(at_site, residence.stored)
+        if row.element not in evidence.linked and attempt.element not in evidence.linked:
+            return at_site if at_site > attempt.placed else attempt.placed
         linked = any(kind.bandwidth or kind.latency for _, _, kind in evidence.workers(attempt)[:1])
         if not (
             any(link.only != "back" for link in storage.links(None))
@@ -73,11 +81,12 @@ def _is_as_found(evidence: Evidence, attempt: AttemptRow, row: InputRow) -> bool
     if evidence.can_fail or not evidence.has_plain_data:
         # A file may then be looked for several times, and a master be passed over.
         return not_after(attempt.placed, row.time) and is_master_as_found(evidence, attempt, row)
-    if not not_after(row.time, attempt.placed) or not not_after(attempt.placed, row.time):
+    if row.time != attempt.placed and not (not_after(row.time, attempt.placed) and not_after(attempt.placed, row.time)):
         return False
-    if any(grid.storage[each].site == row.site for each in grid.masters[row.file]) or row.found == "master":
+    if row.found == "master" or row.site in [grid.storage[each].site for each in grid.masters[row.file]]:
         return row.found == "master" and row.element in grid.masters[row.file]
-    fetched = any(evidence.deliveries.get((row.job, row.file, purpose)) for purpose in ("replica", "scratch"))
+    sent = evidence.deliveries
+    fetched = (row.job, row.file, "replica") in sent or (row.job, row.file, "scratch") in sent
     if fetched or row.found == "miss" or row.element is None:
         return fetched and row.found == "miss"
     residence = evidence.residence_during(row.element, row.file, attempt.placed, attempt.finish)
@@ -92,10 +101,9 @@ def is_master_as_found(evidence: Evidence, attempt: AttemptRow, row: InputRow) -
     return residence is not None and residence.is_protected_between(row.time, row.time)
 
 
-def _check_pace(evidence: Evidence, attempt: AttemptRow, present: list[float]) -> Iterator[Violation]:
-    files = evidence.demands[attempt.job].inputs
-    weights = [file.size for file in files] if any(file.size for file in files) else [1] * len(files)
-    arrivals = sorted(zip(present, weights, (file.name for file in files), strict=True))
+def _check_pace(evidence: Evidence, attempt: AttemptRow, files: list[tuple[float, int, str]]) -> Iterator[Violation]:
+    are_empty = not any(size for _, size, _ in files)
+    arrivals = sorted((time, 1 if are_empty else size, name) for time, size, name in files)
     if evidence.grid.rules.start == "all-inputs":
         time, _, name = arrivals[-1]
     else:
@@ -104,7 +112,7 @@ def _check_pace(evidence: Evidence, attempt: AttemptRow, present: list[float]) -
         yield Violation("data", attempt.start, (attempt.job, name), f"it starts before the file is there, at {time} s")
         return
     # The share of each file and of those after it can only be computed once that file is there.
-    needed, total = evidence.least_time(attempt), sum(weights)
+    needed, total = evidence.least_time(attempt), sum(weight for _, weight, _ in arrivals)
     left = total
     for time, weight, name in arrivals:
         if not not_after(time + needed * (left / total), attempt.finish + 8 * tolerance(attempt.finish)):
@@ -115,7 +123,7 @@ def _check_pace(evidence: Evidence, attempt: AttemptRow, present: list[float]) -
 
 
 def _check_outputs(evidence: Evidence) -> Iterator[Violation]:
-    for row in evidence.jobs:
+    for row in evidence.jobs if any(evidence.tables["submissions"].values("output")) else ():
         if row.status == "done" and (size := evidence.demands[row.job].output):
             home = evidence.grid.services if row.user is None else evidence.grid.users.get(row.user)
             outputs = evidence.deliveries.get((row.job, f"{row.job}.out", "output"), [])

@@ -4,12 +4,14 @@ from bisect import bisect_left, bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from math import inf
+from operator import attrgetter
 
 from actors.records import TransferRow
 from director import not_after, tolerance
 from gridstage.audit.evidence import Evidence, Violation
 from gridstage.audit.precedence import carries_edge
 
+_START = attrgetter("start")
 _STATE_BEFORE = {"admitted": "evicted", "stored": "admitted", "withdrawn": "admitted"}
 _STATE_AFTER = dict.fromkeys(("withdrawn", "lost", "deleted"), "evicted") | {
     "protected": "stored",
@@ -21,16 +23,17 @@ def check(evidence: Evidence) -> Iterator[Violation]:
     yield from _check_caches(evidence)
     for transfer in evidence.transfers:
         yield from _check_source(evidence, transfer)
-    for row in evidence.inputs:
-        attempt = evidence.finished.get(row.job)
-        if attempt is not None and attempt.attempt == row.attempt and row.element is not None:
-            yield from _check_lock(evidence, row.element, row.file, row.time, attempt.finish, f"job {row.job}")
+    for job, number, file, _, _, element, time in evidence.inputs:
+        if element is not None and (element, file) in evidence.residences:
+            attempt = evidence.finished.get(job)
+            if attempt is not None and attempt.attempt == number:
+                yield from _check_lock(evidence, element, file, time, attempt.finish, f"job {job}")
 
 
 def _check_caches(evidence: Evidence) -> Iterator[Violation]:
     grid = evidence.grid
     arrivals = defaultdict(list)
-    for row in sorted(evidence.transfers, key=lambda row: row.start):
+    for row in sorted(evidence.transfers, key=_START):
         if row.purpose in ("replica", "write") and row.status in ("done", "paused"):
             arrivals[row.to_element, row.file].append(row)
     # What is produced at a site needs no transfer, unless its element has links.
@@ -39,7 +42,7 @@ def _check_caches(evidence: Evidence) -> Iterator[Violation]:
     admitted: dict[tuple[str, str], float] = {}
     used = Counter[str]()
     state: dict[tuple[str, str], str] = {}
-    for time, event, file, element, size in sorted(evidence.replicas, key=lambda row: row.time):
+    for time, event, file, element, size in sorted(evidence.replicas, key=attrgetter("time")):
         who = (element, file)
         before = state.get(who, "evicted")
         state[who] = _STATE_AFTER.get(event, event)
@@ -68,8 +71,8 @@ def _check_caches(evidence: Evidence) -> Iterator[Violation]:
 
 def _has_arrived(transfers: list[TransferRow], admitted: float, stored: float, size: int) -> bool:
     """`transfers` are in order of start."""
-    first = bisect_left(transfers, admitted - tolerance(admitted), key=lambda row: row.start)
-    last = bisect_right(transfers, stored + tolerance(stored), key=lambda row: row.start)
+    first = bisect_left(transfers, admitted - tolerance(admitted), key=_START)
+    last = bisect_right(transfers, stored + tolerance(stored), key=_START)
     parts = [row.bytes for row in transfers[first:last] if not_after(row.finish, stored)]
     return bool(parts) and sum(parts) >= size
 
@@ -120,9 +123,9 @@ def _check_lock(
     evidence: Evidence, element: str, file: str, began: float, ended: float, holder: str
 ) -> Iterator[Violation]:
     residence = evidence.residence_during(element, file, began, ended)
-    if residence is None or evidence.downtime.during(
-        element, began - tolerance(began), residence.evicted
-    ):  # locks die with it
+    if residence is None or ended <= residence.evicted:
+        return
+    if evidence.downtime.during(element, began - tolerance(began), residence.evicted):  # locks die with it
         return
     if not_after(began, residence.evicted) and not not_after(ended, residence.evicted):
         yield Violation(
