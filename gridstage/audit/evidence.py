@@ -2,10 +2,12 @@
 
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
-from dataclasses import dataclass
 from functools import cached_property
-from math import ceil, inf
+from math import ceil, fsum, inf
+from operator import attrgetter
 from typing import NamedTuple
+
+from msgspec import Struct
 
 from actors import WorkerGroup
 from actors.records import AttemptRow, EdgeRow, InputRow, ReplicaRow, RouteRow, TransferRow
@@ -29,8 +31,7 @@ class Violation(NamedTuple):
         return f"{self.rule}{when}: {', '.join(self.entities)}: {self.detail}"
 
 
-@dataclass
-class Residence:
+class Residence(Struct):
     """One replica's time in one cache."""
 
     admitted: float
@@ -43,6 +44,10 @@ class Residence:
         return any(not_after(began, last) and not_after(first, ended) for began, ended in self.protections)
 
 
+_NONE: list[Residence] = []
+_ADMITTED, _EVICTED = attrgetter("admitted"), attrgetter("evicted")
+
+
 class Evidence:
     def __init__(self, run: RunData) -> None:
         self._run = run
@@ -51,10 +56,12 @@ class Evidence:
         self.summary = run.summary
         self.is_format_1 = is_from_format_1(run.summary)
         self.jobs: Table[JobRow] = tables["jobs"]
-        self.attempts: Table[AttemptRow] = tables["attempts"]
-        self.inputs: Table[InputRow] = tables["inputs"]
-        self.transfers: Table[TransferRow] = tables["transfers"]
+        # Many rules go through these three, and indexes hold their rows, so each row is made only once.
+        self.attempts: list[AttemptRow] = list(tables["attempts"])
+        self.inputs: list[InputRow] = list(tables["inputs"])
+        self.transfers: list[TransferRow] = list(tables["transfers"])
         self.replicas: Table[ReplicaRow] = tables["replicas"]
+        self._speeds: dict[tuple[str, str], float] = {}
         self._workers: dict[tuple[str, str], list[tuple[int, int, WorkerGroup]]] = {}
 
     @cached_property
@@ -72,6 +79,14 @@ class Evidence:
         """Whether all files are on disk throughout, and jobs alone decide where else they are."""
         has_events = set(self.tables["files"].column("event")) - {"master"} or self.tables["rules"]
         return not (has_events or self.grid.tapes or self.grid.reads_through)
+
+    @cached_property
+    def linked(self) -> set[str]:
+        """The elements that have links of their own on the way from storage to a worker."""
+        storage = {
+            name for name, own in self.grid.storage.items() if any(each.only != "back" for each in own.links(None))
+        }
+        return storage | {name for name, own in self.grid.compute.items() if own.has_links}
 
     @cached_property
     def edges(self) -> dict[str, EdgeRow]:
@@ -94,6 +109,8 @@ class Evidence:
         self, name: str | None, start: float, end: float, worker: int | None = None
     ) -> tuple[float, float] | None:
         """An outage between the two times. At either of them, which came first is not recorded."""
+        if name not in (self.downtime.of if worker is None else self.downtime.of_workers):
+            return None
         start, end = start + 4 * tolerance(start), end - 4 * tolerance(end)
         return self.downtime.during(name, start, end, worker) if start < end else None
 
@@ -125,50 +142,67 @@ class Evidence:
             routes[row.route].append(row)
         return routes
 
+    def latency(self, transfer: TransferRow) -> float:
+        """How long before its finish a transfer had sent all that it did. One that was stopped ends at once."""
+        return self._latencies.get(transfer.route, 0.0) if transfer.status == "done" else 0.0
+
+    @cached_property
+    def _latencies(self) -> dict[int, float]:
+        return {route: fsum([self.grid.link(step.link).latency for step in own]) for route, own in self.routes.items()}
+
     @cached_property
     def residences(self) -> dict[tuple[str, str], list[Residence]]:
         """By element and file, in order. The storage rule reports events that are out of turn."""
         residences: dict[tuple[str, str], list[Residence]] = defaultdict(list)
-        for row in self.replicas:
-            own = residences[row.element, row.file]
-            if row.event == "admitted":
-                own.append(Residence(row.time))
-            elif own and row.event == "protected":
-                own[-1].protections += ((row.time, inf),)
-            elif own and row.event == "released":
-                own[-1].protections = tuple((began, min(ended, row.time)) for began, ended in own[-1].protections)
-            elif own:
-                event = "stored" if row.event == "stored" else "evicted"
-                setattr(own[-1], event, min(row.time, getattr(own[-1], event)))
+        for time, event, file, element, _ in self.replicas:
+            own = residences[element, file]
+            if event == "admitted":
+                own.append(Residence(time))
+            elif not own:
+                continue
+            elif event == "protected":
+                own[-1].protections += ((time, inf),)
+            elif event == "released":
+                own[-1].protections = tuple((began, min(ended, time)) for began, ended in own[-1].protections)
+            elif event == "stored":
+                own[-1].stored = min(time, own[-1].stored)
+            else:
+                own[-1].evicted = min(time, own[-1].evicted)
         return residences
 
     def residence_during(self, element: str, file: str, began: float, ended: float) -> Residence | None:
         """Of the replica's residences admitted by `began`, the first that lasts until `ended`, or else the last."""
-        residences = self.residences.get((element, file), [])
-        admitted = bisect_right(residences, began + tolerance(began), key=lambda residence: residence.admitted)
-        lasting = bisect_left(
-            residences, ended - tolerance(ended), hi=admitted, key=lambda residence: residence.evicted
-        )
+        residences = self.residences.get((element, file), _NONE)
+        admitted = bisect_right(residences, began + tolerance(began), key=_ADMITTED)
+        if admitted < 2:
+            return residences[0] if admitted else None
+        if residences[admitted - 2].evicted < began - 1e-3 and began <= ended:  # the usual case, with no tie
+            return residences[admitted - 1]
+        lasting = bisect_left(residences, ended - tolerance(ended), hi=admitted, key=_EVICTED)
         while (
             lasting < admitted - 1 and residences[lasting].stored == inf
         ):  # withdrawn, and admitted again at that instant
             lasting += 1
-        return residences[min(lasting, admitted - 1)] if admitted else None
+        return residences[min(lasting, admitted - 1)]
 
     def workers(self, attempt: AttemptRow) -> list[tuple[int, int, WorkerGroup]]:
         """Each worker's number, the cores taken and its kind. Raises ValueError if they cannot be read."""
         key = attempt.element, attempt.workers
-        if key not in self._workers:
+        if (workers := self._workers.get(key)) is None:
             shares = [tuple(map(int, share.split("x"))) for share in attempt.workers.split()]
-            self._workers[key] = [(number, cores, self._kind(attempt.element, number)) for number, cores in shares]
-        return self._workers[key]
+            workers = [(number, cores, self._kind(attempt.element, number)) for number, cores in shares]
+            self._workers[key] = workers
+        return workers
 
     def whole_time(self, attempt: AttemptRow) -> float:
         """The computing that all of the job needs on the workers it had."""
-        job, groups = self.demands[attempt.job], self.grid.compute[attempt.element].groups
-        if job.length is not None:
-            return job.length / min((kind.speed for _, _, kind in self.workers(attempt)), default=groups[0].speed)
-        return dict(job.site_runtimes).get(attempt.site, job.runtime or 0.0)
+        job = self.demands[attempt.job]
+        if job.length is None:
+            return dict(job.site_runtimes).get(attempt.site, 0.0) if job.site_runtimes else job.runtime or 0.0
+        if (key := (attempt.element, attempt.workers)) not in self._speeds:
+            kinds = [kind for _, _, kind in self.workers(attempt)] or self.grid.compute[attempt.element].groups[:1]
+            self._speeds[key] = min(kind.speed for kind in kinds)
+        return job.length / self._speeds[key]
 
     def least_time(self, attempt: AttemptRow) -> float:
         """The same for the work that was left, with the checkpoints in it."""

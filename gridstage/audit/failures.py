@@ -1,7 +1,7 @@
 """Rule `dead`: nothing runs on, or moves through, what is down."""
 
 from collections.abc import Iterator
-from math import fsum
+from functools import cache
 
 from actors import Link
 from director import tolerance
@@ -13,27 +13,33 @@ def check(evidence: Evidence) -> Iterator[Violation]:
         return
     downtime = evidence.downtime
     for attempt in evidence.attempts:
-        parts = [(attempt.element, None), *((attempt.element, number) for number, _, _ in evidence.workers(attempt))]
-        for element, worker in parts:
+        element, failed = attempt.element, downtime.of_workers.get(attempt.element, ())
+        workers = [number for number, _, _ in evidence.workers(attempt) if number in failed] if failed else []
+        for worker in [None, *workers] if element in downtime.of else workers:
             if outage := evidence.down_within(element, attempt.placed, attempt.finish, worker):
                 name = element if worker is None else f"{element}/{worker}"
                 yield Violation("dead", max(outage[0], attempt.placed), (attempt.job, name), "it runs on what is down")
     for row in evidence.inputs:
-        outage = downtime.during(row.element, row.time, row.time)
+        outage = downtime.during(row.element, row.time, row.time) if row.element in downtime.of else None
         if outage and outage[0] + tolerance(row.time) < row.time < outage[1] - tolerance(row.time):
             yield Violation("dead", row.time, (row.job, row.element or ""), f"it reads {row.file} from what is down")
+
+    @cache
+    def weak_parts(route: int) -> tuple[list[str], list[Link]]:
+        """The nodes and links on a route that were ever down."""
+        links = [evidence.grid.link(step.link) for step in evidence.routes.get(route, [])]
+        nodes = [end for link in links for end in link.ends or () if end in downtime.of]
+        return nodes, [link for link in links if link.names[0] in downtime.of]
+
     for transfer in evidence.transfers:
-        links = [evidence.grid.link(step.link) for step in evidence.routes.get(transfer.route, [])]
-        sent = transfer.finish - (fsum(link.latency for link in links) if transfer.status == "done" else 0.0)
-        ends = [transfer.from_element, transfer.to_element, transfer.source, transfer.destination]
-        dead = [
-            name
-            for name in (*ends, *(end for link in links for end in link.ends or ()))
-            if evidence.down_within(name, transfer.start, sent)
-        ]
-        dead += [link.name for link in links if _is_cut(evidence, link, transfer.start, sent)]
-        for part in dict.fromkeys(dead):
-            yield Violation("dead", transfer.start, (transfer.file, part or ""), "it moves through what is down")
+        ends = transfer.from_element, transfer.to_element, transfer.source, transfer.destination
+        nodes, links = weak_parts(transfer.route)
+        if nodes or links or not downtime.of.keys().isdisjoint(ends):
+            sent = transfer.finish - evidence.latency(transfer)
+            dead = [name for name in (*ends, *nodes) if evidence.down_within(name, transfer.start, sent)]
+            dead += [link.name for link in links if _is_cut(evidence, link, transfer.start, sent)]
+            for part in dict.fromkeys(dead):
+                yield Violation("dead", transfer.start, (transfer.file, part or ""), "it moves through what is down")
 
 
 def _is_cut(evidence: Evidence, link: Link, start: float, end: float) -> bool:

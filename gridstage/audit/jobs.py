@@ -60,25 +60,21 @@ def _check_ending(row: JobRow, job: Job, attempt: AttemptRow | None, tries: int)
 
 
 def _check_attempt(attempt: AttemptRow, job: Job, site: str) -> Iterator[Violation]:
-    who = (attempt.job, attempt.element)
-    times = (
-        job.submit,
-        attempt.arrived,
-        attempt.placed,
-        attempt.placed if attempt.start is None else attempt.start,
-        attempt.finish,
-    )
-    for step, (earlier, later) in enumerate(pairwise(times)):
-        if later < earlier and not not_after(earlier, later):
-            yield Violation(
-                "submission", later, who, f"its {_STEPS[step + 1]} is before its {_STEPS[step]} at {earlier} s"
-            )
+    start = attempt.placed if attempt.start is None else attempt.start
+    if not job.submit <= attempt.arrived <= attempt.placed <= start <= attempt.finish:
+        times = job.submit, attempt.arrived, attempt.placed, start, attempt.finish
+        for step, (earlier, later) in enumerate(pairwise(times)):
+            if not not_after(earlier, later):
+                detail = f"its {_STEPS[step + 1]} is before its {_STEPS[step]} at {earlier} s"
+                yield Violation("submission", later, (attempt.job, attempt.element), detail)
     if (
         site != attempt.site
         or job.site not in (None, site)
         or (job.site_runtimes and site not in dict(job.site_runtimes))
     ):
-        yield Violation("submission", attempt.arrived, who, f"it cannot have run at {attempt.site}")
+        yield Violation(
+            "submission", attempt.arrived, (attempt.job, attempt.element), f"it cannot have run at {attempt.site}"
+        )
 
 
 _STEPS = ("submission", "arrival", "taking of cores", "start", "finish")

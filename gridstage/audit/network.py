@@ -1,10 +1,10 @@
 """Rules `route` and `bandwidth`."""
 
 from bisect import bisect_right
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Callable, Iterator
+from functools import cache
 from itertools import accumulate, pairwise
-from math import fsum
 
 from actors import Link
 from actors.records import LinkChangeRow, LoadRow, TransferRow
@@ -25,29 +25,41 @@ def check(evidence: Evidence) -> Iterator[Violation]:
             )
         else:
             loads[row.link].append(row)
-    clocks: dict[str, Callable[[float], float]] = {}
+    changes: dict[str, list[LinkChangeRow]] = defaultdict(list)
+    for change in evidence.tables["link_changes"]:
+        changes[change.link].append(change)
+
+    @cache
+    def use_of(name: str, direction: str, crossings: int) -> tuple[list[Demand], Callable[[float], float], float]:
+        """The demands on a link, its clock, and the seconds that one byte of a transfer takes of it."""
+        link = evidence.grid.link(name)
+        free = _FreeTime(least if link.load is None else link.load, loads[name] if link.load is None else [])
+        clock = _rescaled(free.at, link.bandwidth, changes[name]) if name in changes else free.at
+        demands = carried[name, "both" if link.sharing == "shared" else direction]
+        return demands, clock, (1 if link.sharing == "none" else crossings) / link.bandwidth
+
+    @cache
+    def uses_of(route: int) -> list[tuple[list[Demand], Callable[[float], float], float]]:
+        steps = [(step.link, step.direction) for step in evidence.routes.get(route, [])]
+        return [use_of(*step, steps.count(step)) for step in dict.fromkeys(steps)]
+
+    sound, compute = set[tuple[object, ...]](), evidence.grid.compute
     for transfer in evidence.transfers:
-        steps = evidence.routes.get(transfer.route, [])
-        if not _leads_there(evidence, transfer):
-            detail = f"route {transfer.route} does not join its ends, {transfer.source} and {transfer.destination}"
-            yield Violation("route", transfer.start, (transfer.file,), detail)
-        latency = fsum(evidence.grid.link(step.link).latency for step in steps) if transfer.status == "done" else 0.0
-        if not not_after(transfer.start + latency, transfer.finish):
-            yield Violation(
-                "route", transfer.finish, (transfer.file,), f"it arrives sooner than the latency, {latency} s"
-            )
-        for (name, direction), crossings in Counter((step.link, step.direction) for step in steps).items():
-            link = evidence.grid.link(name)
-            if name not in clocks:
-                free = _FreeTime(least if link.load is None else link.load, loads[name] if link.load is None else [])
-                changes = [row for row in evidence.tables["link_changes"] if row.link == name]
-                clocks[name] = _rescaled(free.at, link.bandwidth, changes) if changes else free.at
-            clock = clocks[name]
-            seconds = transfer.bytes / link.bandwidth * (1 if link.sharing == "none" else crossings)
-            rounding = 4 * tolerance(transfer.finish) + 1e-9 * seconds
-            if seconds > rounding:
-                demand = Demand(clock(transfer.finish - latency), clock(transfer.start), seconds - rounding, transfer)
-                carried[name, "both" if link.sharing == "shared" else direction].append(demand)
+        source, destination, size, start, finish = transfer[1:6]
+        ends = transfer.from_element, transfer.to_element
+        if (way := (transfer.route, source, destination, *ends)) not in sound:
+            if not _leads_there(evidence, transfer):
+                detail = f"route {transfer.route} does not join its ends, {source} and {destination}"
+                yield Violation("route", start, (transfer.file,), detail)
+            elif not any(compute[each].has_worker_links for each in ends if each is not None and each in compute):
+                sound.add(way)  # else the way depends on the job's worker
+        latency = evidence.latency(transfer)
+        if not not_after(start + latency, finish):
+            yield Violation("route", finish, (transfer.file,), f"it arrives sooner than the latency, {latency} s")
+        slack = 4 * tolerance(finish)
+        for demands, clock, pace in uses_of(transfer.route):
+            if (seconds := size * pace * (1 - 1e-9) - slack) > 0:
+                demands.append(Demand(clock(finish - latency), clock(start), seconds, transfer))
     for (name, direction), demands in carried.items():
         link = evidence.grid.link(name)
         for sharers in ([each] for each in demands) if link.sharing == "none" else [demands]:
@@ -67,7 +79,7 @@ class _FreeTime:
 
     def at(self, time: float) -> float:
         free = time * (1 - self._least)
-        begun = bisect_right(self._periods, time, key=lambda row: row.start)
+        begun = bisect_right(self._periods, time, key=lambda row: row.start) if self._periods else 0
         if not begun:
             return free
         last = self._periods[begun - 1]

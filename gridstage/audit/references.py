@@ -1,6 +1,7 @@
 """Rule `records`: every row speaks of things that exist."""
 
 from collections.abc import Container, Iterator
+from itertools import filterfalse
 from typing import Any
 
 from actors.records import KEYWORDS
@@ -15,6 +16,7 @@ def check(evidence: Evidence) -> Iterator[Violation]:
         return
     tasks = {name for name, job in jobs.items() if job.task is not None}
     sites, elements = set(grid.sites), {None, *grid.compute, *grid.storage}
+    jobs_or_none = {"", *jobs}
     allowed: dict[str, dict[str, Container[Any]]] = {
         "jobs": {
             "job": jobs,
@@ -40,7 +42,7 @@ def check(evidence: Evidence) -> Iterator[Violation]:
             "element": {None, *grid.storage},
         },
         "transfers": {
-            "job": {"", *jobs},
+            "job": jobs_or_none,
             "source": sites,
             "destination": sites,
             "from_element": elements,
@@ -50,7 +52,7 @@ def check(evidence: Evidence) -> Iterator[Violation]:
             "file": evidence.sizes,
             "element": grid.storage,
         },
-        "reservations": {"job": {"", *jobs}},
+        "reservations": {"job": jobs_or_none},
         "failures": {
             "target": {
                 *sites,
@@ -61,9 +63,8 @@ def check(evidence: Evidence) -> Iterator[Violation]:
     }
     for table in allowed | KEYWORDS:
         for column, known in {**allowed.get(table, {}), **KEYWORDS.get(table, {})}.items():
-            for value in dict.fromkeys(evidence.tables[table].column(column)):
-                if value not in known:
-                    yield Violation("records", None, (f"{table}.csv", str(value)), f"this {column} does not exist")
+            for value in dict.fromkeys(filterfalse(known.__contains__, evidence.tables[table].values(column))):
+                yield Violation("records", None, (f"{table}.csv", str(value)), f"this {column} does not exist")
     for name in dict.fromkeys(
         row.link for table in ("routes", "loads", "link_changes") for row in evidence.tables[table]
     ):
@@ -76,7 +77,7 @@ def check(evidence: Evidence) -> Iterator[Violation]:
             evidence.capacity(resource, aspect)
         except (KeyError, ValueError):
             yield Violation("records", None, ("reservations.csv", resource), "this resource does not exist")
-    for attempt in evidence.attempts:
+    for attempt in {(each.element, each.workers): each for each in evidence.attempts}.values():
         try:
             element = grid.compute.get(attempt.element)
             shares = [cores for _, cores, _ in evidence.workers(attempt)] if element else []
@@ -87,12 +88,15 @@ def check(evidence: Evidence) -> Iterator[Violation]:
             yield Violation(
                 "records", attempt.placed, (attempt.job, attempt.element), f"no workers are {attempt.workers!r}"
             )
+    for attempt in evidence.attempts:
         if attempt.start is None and attempt.status in ("done", "discarded"):
             yield Violation("records", attempt.placed, (attempt.job,), "it has finished without starting")
     for row in evidence.tables["failures"]:
         workers = grid.compute[row.target].workers if row.target in grid.compute else 0
         if not all(each.isdecimal() and len(each) < 10 and int(each) < workers for each in (row.workers or "").split()):
             yield Violation("records", row.start, ("failures.csv", row.target), f"no workers are {row.workers!r}")
-    for job in evidence.jobs:
-        if job.status == "done" and None in (job.site, job.start, job.finish):
-            yield Violation("records", job.submit, (job.job,), "it is done, but lacks a site, a start or a finish")
+    for job, status, submit, site, start, finish in evidence.tables["jobs"].zipped(
+        "job", "status", "submit", "site", "start", "finish"
+    ):
+        if status == "done" and (site is None or start is None or finish is None):
+            yield Violation("records", submit, (job,), "it is done, but lacks a site, a start or a finish")

@@ -1,9 +1,10 @@
 """Rules `overbooking`, `reserved-use`, `leak` and `on-time`."""
 
+from bisect import bisect_left, insort
 from collections import defaultdict
 from collections.abc import Iterator
 from heapq import heappop, heappush
-from math import fsum, inf
+from math import frexp, fsum, inf
 
 from actors.records import AttemptRow, ReservationRow, TransferRow
 from director import not_after, tolerance
@@ -42,11 +43,25 @@ def check(evidence: Evidence) -> Iterator[Violation]:
 def _check_capacity(rows: list[tuple[ReservationRow, float]], capacity: float) -> Iterator[Violation]:
     """Each reservation is judged with those that stood when it was made."""
     standing: list[tuple[float, int, ReservationRow]] = []
+    # Those of like length are kept together, by start. A rival cannot start much before this one, for its length.
+    by_length: defaultdict[int, list[tuple[float, int, ReservationRow]]] = defaultdict(list)
     for number, (row, until) in enumerate(sorted(rows, key=lambda each: each[0].time)):
         while standing and standing[0][0] <= row.time:
-            heappop(standing)
+            _, place, over = heappop(standing)
+            own = by_length[_scale(over)]
+            del own[bisect_left(own, (over.start, place))]
+            if not own:
+                del by_length[_scale(over)]
         heappush(standing, (min(row.end, until), number, row))
-        rivals = [each for _, _, each in standing if each.start < row.end and row.start < each.end]
+        insort(by_length[_scale(row)], (row.start, number, row))
+        rivals = [
+            each
+            for scale, own in by_length.items()
+            for _, _, each in own[bisect_left(own, (row.start - 8.0**scale,)) : bisect_left(own, (row.end,))]
+            if row.start < each.end
+        ]
+        if fsum([each.amount for each in rivals]) <= capacity:
+            continue
         used = 0.0
         for time, change in sorted(
             [(each.start, each.amount) for each in rivals] + [(each.end, -each.amount) for each in rivals]
@@ -57,6 +72,11 @@ def _check_capacity(rows: list[tuple[ReservationRow, float]], capacity: float) -
                     "overbooking", time, (row.resource, row.use), f"{used:.12g} of {capacity:.12g} is reserved"
                 )
                 break
+
+
+def _scale(row: ReservationRow) -> int:
+    """A power of 8 that is at least twice its length."""
+    return frexp(row.end - row.start)[1] // 3 + 1 if row.end < inf else 300
 
 
 def _covers(rows: list[ReservationRow], start: float, end: float, amount: float) -> bool:
@@ -98,6 +118,8 @@ def _check_flow(
 
 def _check_leaks(evidence: Evidence, standing: list[ReservationRow]) -> Iterator[Violation]:
     """What is never cancelled must be used, unless it is for a replica that was on its way when the run ended."""
+    if not standing:
+        return
     used = {transfer.flow for transfer in evidence.transfers}
     stored = {(row.element, row.file) for row in evidence.replicas if row.event == "stored"}
     ended = max(evidence.jobs.column("returned"), default=0.0)
