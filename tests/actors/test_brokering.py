@@ -155,3 +155,11 @@ def test_a_column_that_is_not_one_for_each_offer_stops_the_run():
     scenario = star({"a": site(ce=ce()), "b": site(ce=ce())}, {"j": {"runtime": 1}}, policies={"broker": "filtering"})
     with pytest.raises(SimulationError, match="one value for each of the 2 offers"):
         run(scenario)
+
+
+def test_steady_arrivals_do_not_leave_a_standing_queue_at_the_fast_site():
+    """Each job for itself would queue at the fast site for up to 500 s, and all would then take about 600 s."""
+    sites = {"fast": site(ce=ce(cores=8, speed="6000 MIPS"), se=se()), "slow": site(ce=ce(cores=50), se=se())}
+    jobs = {"j": {"count": 600, "interval": 10, "length": "600000 MI", "inputs": "f"}}
+    results = run(star(sites, jobs, files={"f": {"size": 0, "at": ["fast", "slow"]}}))
+    assert results.summary["mean_response"] < 450

@@ -5,6 +5,7 @@ from statistics import NormalDist
 import pytest
 from grids import ce, link, one_site, refusal, run, site, star
 
+import topologies
 from actors import Detector, register
 
 
@@ -93,3 +94,9 @@ def test_a_detector_can_be_plugged_in():
 
 def test_a_setting_of_another_detector_is_refused():
     assert "threshold" in refusal(watched([], method="poll", threshold=3))
+
+
+def test_a_poll_that_could_never_be_answered_in_time_is_refused():
+    scenario = star({"a": {}, "b": site(ce=ce())}, {}) | {"network": {"links": [link("a", "b", latency=3)]}}
+    assert "takes 6 s" in refusal(scenario | {"detection": {"timeout": 5}})
+    assert topologies.load(scenario | {"detection": {"timeout": 6}})

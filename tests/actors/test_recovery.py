@@ -1,7 +1,7 @@
 """Polls go out at multiples of 30 s, and time out after 5 s."""
 
 import pytest
-from grids import ce, link, one_site, run, se, site, star, store_and_farm
+from grids import audited, by_job, ce, link, one_site, se, site, star, store_and_farm
 
 import topologies
 from actors import FAILURES
@@ -9,12 +9,6 @@ from gridstage import Results
 from tokens import Outage
 
 MODELS = ["edgsim", "gridsim", "dgridsim-1", "dgridsim-2", "dgridsim-3", "dgridsim-4"]
-
-
-def audited(scenario, **more):
-    results = run({**scenario, **more})
-    assert results.audit().violations == ()
-    return results
 
 
 def down(target, at, duration=None, **more):
@@ -189,3 +183,21 @@ def test_checkpoints_that_nobody_resumed_from_are_waste():
     failures, recovery = [down("a.ce", 50)], {"retries": 0, "checkpoint": {"interval": 20}}
     summary = audited(one_site({"j": {"runtime": 100}}), failures=failures, recovery=recovery).summary
     assert (summary["checkpointed_core_seconds"], summary["wasted_core_seconds"]) == (0, 50)
+
+
+def test_a_job_whose_input_is_out_of_reach_gives_its_core_to_the_next():
+    scenario = store_and_farm({"reader": {"runtime": 1, "inputs": "A"}, "other": {"runtime": 20}}, services="farm")
+    results = audited(scenario, failures=[down("store.se", 0, 100)])
+    assert (by_job(results, "start")["other"], by_job(results, "attempts")["reader"]) == (5, 1)
+    assert [row.status for row in results.attempts if row.job == "reader"] == ["requeued", "done"]
+
+
+def test_a_scheduler_hears_of_a_links_repair_only_by_a_token():
+    """The flow that succeeds cannot be booked before news of the repair has crossed 3 s of latency."""
+    sites = {"hq": {}, "store": site(se=se()), "farm": site(ce=ce())}
+    links = [link("hq", "store", latency=3), link("store", "farm"), link("hq", "farm", "1 kB/s", latency=4)]
+    network = {"links": links, "routes": [{"from": "store", "to": "farm", "links": ["store-farm"]}]}
+    scenario = store_and_farm({"j": {"runtime": 1, "inputs": "A"}}) | {"sites": sites, "network": network}
+    results = audited(scenario, model="dgridsim-2", detection={"timeout": 20}, failures=[down("store-farm", 15, 200)])
+    assert results.jobs[0].status == "done"
+    assert max(row.time for row in results.reservations if row.resource == "store-farm") >= 215 + 3

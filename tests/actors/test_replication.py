@@ -1,5 +1,5 @@
 import pytest
-from grids import ce, refusal, run, se, site, star
+from grids import ce, refusal, run, se, site, star, store_and_farm
 
 import topologies
 
@@ -96,3 +96,21 @@ def test_parents_come_from_the_sites_or_the_networks_tiers():
         "u3": "t1",
     }
     assert "cycle" in refusal(star({"a": {"parent": "b"}, "b": {"parent": "a"}}, {}))
+
+
+@pytest.mark.parametrize(("period", "copies"), [(50, 0), (150, 1)])
+def test_mrd_forgets_a_request_after_its_period(period, copies):
+    jobs = {"j": {"count": 3, "interval": 100, "runtime": 1, "inputs": "A"}}
+    policies = {"cache": False, "replication": {"name": "mrd", "threshold": 2, "period": period}}
+    assert len(run(store_and_farm(jobs, policies=policies)).replications) == copies
+
+
+@pytest.mark.parametrize("model", ["dgridsim-1", "dgridsim-2", "dgridsim-3", "dgridsim-4"])
+def test_a_rejected_job_evicts_nothing(model):
+    """The second job's first file would fit in time, and its second would not."""
+    jobs = {
+        "warm": {"runtime": 1, "inputs": "A"},
+        "late": {"submit": 50, "runtime": 1, "deadline": 15, "inputs": ["B", "C"]},
+    }
+    results = run(store_and_farm(jobs, cache="1 GB", model=model, policies={"cache": True}))
+    assert (results.jobs[1].status, results.replicas.column("event")) == ("rejected", ["admitted", "stored"])

@@ -257,3 +257,22 @@ def test_a_restart_before_a_task_was_sent_there_recalls_nothing():
     results = run(scenario | {"workload": {"workflows": {"w": {"tasks": tasks, "edges": edges}}}})
     assert results.summary["bytes_moved"] == 10**9
     assert "missing" not in results.detections.column("event")
+
+
+@pytest.mark.parametrize("planner", ["heft", "min-min", "link-aware"])
+def test_a_planner_avoids_the_cores_that_plain_jobs_hold(planner):
+    scenario = star(
+        {"fast": site(ce=ce(speed="2000 MIPS")), "slow": site(ce=ce())}, {"long": {"runtime": 500, "site": "fast"}}
+    )
+    scenario["workload"]["workflows"] = {"w": {"submit": 1, "tasks": {"t": {"length": "10000 MI"}}}}
+    assert run(scenario | {"policies": {"planner": planner}}).jobs[1].finish == 11
+
+
+def test_a_file_that_two_children_at_one_site_read_is_sent_once(write):
+    uses = '<uses file="f" link="{}" size="1000000000"/>'
+    jobs = "".join(
+        f'<job id="{name}" runtime="1">{uses.format("output" if name == "A" else "input")}</job>' for name in "ABC"
+    )
+    workflow = {"file": str(write("w.dax", f"<adag>{jobs}</adag>")), "placement": {"A": "a", "B": "b", "C": "b"}}
+    scenario = star({name: site(ce=ce(cores=2)) for name in "ab"}, {}) | {"workload": {"workflows": {"w": workflow}}}
+    assert (run(scenario).summary["bytes_moved"], run(scenario).summary["makespan"]) == (1e9, 12)

@@ -102,3 +102,7 @@ def test_copies_of_a_group_draw_their_own_values():
         len({group.speed for group in topologies.load({"sites": {"a": site(ce=element)}}).grid.compute["a.ce"].groups})
         == 5
     )
+
+
+def test_a_composite_that_nothing_uses_is_checked_too():
+    assert "spede" in refusal({"sites": {"a": {}}, "composites": {"idle": site(ce=ce(spede=1))}})
