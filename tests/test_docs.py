@@ -43,3 +43,8 @@ def test_links_lead_somewhere(page):
         if anchor:
             headings = re.findall(r"(?m)^#+ (.*)", path.read_text())
             assert anchor in [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
+
+
+def test_the_reference_of_keys_is_current(cli):
+    """To renew it: gridstage list --markdown > docs/keys.md"""
+    assert cli("list", "--markdown") == (0, (ROOT / "docs" / "keys.md").read_text(encoding="utf-8"))

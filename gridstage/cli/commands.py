@@ -224,6 +224,15 @@ def _require_new_file(target: Path, force: bool) -> None:
         raise OutputError(f"{target} exists; choose another name, or replace a file with --force")
 
 
+def _list(options: Namespace) -> None:
+    if options.markdown:
+        from gridstage.cli.reference import reference
+
+        print(reference())
+    else:
+        print(listing())
+
+
 _COMMANDS: dict[str, Callable[[Namespace], int | None]] = {
     "run": _run,
     "study": _study,
@@ -231,7 +240,7 @@ _COMMANDS: dict[str, Callable[[Namespace], int | None]] = {
     "reproduce": _reproduce,
     "audit": _audit,
     "check": _check,
-    "list": lambda _: print(listing()),
+    "list": _list,
     "schema": lambda _: print(json.dumps(topologies.json_schema(), indent=2)),
     "new": _new,
     "convert": _convert,

@@ -134,7 +134,8 @@ def _parser() -> argparse.ArgumentParser:
     gui.add_argument("--port", type=int, default=0, metavar="N", help="default: any that is free")
     gui.add_argument("--no-browser", action="store_true", help="only print the address")
 
-    command("list", "show the examples, models, actor types and policies, with their settings")
+    listing = command("list", "show the examples, models, actor types and policies, with their settings")
+    listing.add_argument("--markdown", action="store_true", help="print the manual's reference of all keys instead")
     command("schema", "print the JSON Schema of scenario files")
     new = command("new", "copy an example into a new folder", plugins=False)
     new.add_argument("example", metavar="EXAMPLE")
