@@ -5,8 +5,11 @@ The names in `__all__` are public, and the manual lists them. The others are Gri
 
 # ruff: noqa: F401
 
+from actors.compute.cluster import Cluster, RunningJob
 from actors.compute.element import ComputeElement
-from actors.compute.queue_policies import Cluster, QueuePolicy, RunningJob
+from actors.compute.line import QueueEntry
+from actors.compute.ordering import WaitingJobs
+from actors.compute.queue_policies import QueuePolicy
 from actors.data.catalog import ReplicaCatalog
 from actors.data.element import StorageElement
 from actors.data.eviction import CachedFile, EvictionPolicy
@@ -25,10 +28,14 @@ from actors.platform.hardware import ComputeSpec, StorageSpec, WorkerGroup
 from actors.platform.links import Hop, Link, Route
 from actors.platform.rules import Rules
 from actors.platform.topology import Topology
-from actors.plugin.policy import Chosen, Policy
+from actors.plugin.policy import Chosen, JobPolicy, Mismatch, Policy
 from actors.plugin.quantities import Bandwidth, Count, Duration, Length, Number, Period, Size, Speed
 from actors.plugin.registry import PluginError, register
 from actors.plugin.settings import InputFile, Name, Peer, Settings
+from actors.scheduling.pilots.central_queue import PilotQueue
+from actors.scheduling.pilots.factory import PilotFactory
+from actors.scheduling.pilots.policies import PilotPolicy
+from actors.scheduling.queued.base import Broker, JobRequest
 from actors.scheduling.queued.broker import ResourceBroker
 from actors.scheduling.queued.offers import Offer, Offers
 from actors.scheduling.queued.policies import BrokerPolicy
@@ -57,6 +64,7 @@ __all__ = [
     "Bandwidth",
     "Board",
     "BookingBrokerPolicy",
+    "Broker",
     "BrokerPolicy",
     "BuddySchedulerPolicy",
     "CachedFile",
@@ -77,9 +85,12 @@ __all__ = [
     "GridActor",
     "InformationService",
     "InputFile",
+    "JobPolicy",
+    "JobRequest",
     "JobRouter",
     "JobScheduler",
     "Length",
+    "Mismatch",
     "Name",
     "Need",
     "Number",
@@ -88,10 +99,14 @@ __all__ = [
     "Paths",
     "Peer",
     "Period",
+    "PilotFactory",
+    "PilotPolicy",
+    "PilotQueue",
     "Planner",
     "Platform",
     "PluginError",
     "Policy",
+    "QueueEntry",
     "QueuePolicy",
     "ReplicaCatalog",
     "ReplicationPolicy",
@@ -107,6 +122,7 @@ __all__ = [
     "SubmissionService",
     "TapeLibrary",
     "UserInterface",
+    "WaitingJobs",
     "Window",
     "WorkflowBooker",
     "WorkflowManager",

@@ -12,6 +12,8 @@ import numpy as np
 
 import topologies
 from actors import Board, CachedFile, Choices, Cluster, ComputeElement, Need, Paths, Policy, QueuePolicy, SiteOffers
+from actors.compute.line import QueueEntry
+from actors.compute.ordering import WaitingJobs
 from actors.compute.queue import Queue
 from actors.plugin.settings import suggest
 from actors.scheduling.reserved.cores import Cores
@@ -83,16 +85,24 @@ def cluster(*, running: Iterable[Job] = (), now: float = 0.0, **element: Any) ->
 
 
 def started(queue_policy: QueuePolicy, waiting: Sequence[Job], on: Cluster) -> list[str]:
-    """Have a queue policy decide once, and give the names of the jobs that it starts. They then run on the cluster."""
-    return [_start(job, on) for job in queue_policy.select(iter(waiting), on)]
+    """Have a queue policy decide once on jobs that are given in order of arrival, and name those that it starts."""
+    line: WaitingJobs[QueueEntry] = WaitingJobs(on._element, queue_policy.settings)
+    on._waiting, on._executor.usage, entries, names = line, line.usage, {}, []
+    for place, job in enumerate(waiting):
+        entries[job.name] = QueueEntry(job, (line.rank(job, on.expected_time(job)), place), on._demand_of(job))
+        line.add(entries[job.name])
+    for job in queue_policy.select((entry.job for entry in line.in_order()), on):
+        _start(job, on)
+        entries[job.name].is_taken = True
+        names.append(job.name)
+    return names
 
 
-def _start(job: Job, on: Cluster) -> str:
-    placement = on._pool.place(job)
+def _start(job: Job, on: Cluster) -> None:
+    placement = on._placement_for(job)
     if placement is None:
         raise ValueError(f"{job.name} does not fit on the cores that are free")
     on._executor.begin(RunJob(job, (), "", job.name), placement, on.now)
-    return job.name
 
 
 def cached_files(files: Mapping[str, Mapping[str, Any]]) -> list[CachedFile]:

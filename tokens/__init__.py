@@ -53,6 +53,7 @@ from tokens.jobs import (
     Task,
 )
 from tokens.orders import MoveJob, Receipt, Resize
+from tokens.pilots import Disown, PilotStatus, RunPilot
 from tokens.replication import RemoteRequest, Replicate
 from tokens.reservations import (
     Cancel,
@@ -154,14 +155,17 @@ __all__ = [
     "MoveJob",
     "Notice",
     "Outage",
+    "PilotStatus",
     "Receipt",
     "RemoteRequest",
     "ReplicaAdded",
     "ReplicaRemoved",
     "Resize",
     "ResolveFiles",
+    "RunPilot",
     "ServiceToken",
     "SubmitJob",
+    "Suspicion",
     "Tags",
     "Token",
 ]

@@ -82,6 +82,15 @@ class Job(Struct, frozen=True):
     out_of_reach: tuple[str, ...] = ()
     """The sites where it cannot run, since they lack a route to the services, to its inputs or to its user."""
     tags: Tags = NO_TAGS
+    walltime: float | None = None
+    """It is killed when it has held its cores for this long."""
+    priority: int = 0
+    cpu_load: float = 1.0
+    """The share of its cores' power that it draws while it computes."""
+    sites: tuple[str, ...] = ()
+    """If there are any, the sites among which it may run."""
+    worker_group: int | None = None
+    """For a pilot in an element's queue: the group of which it takes one whole worker."""
 
     def copy(self, **changes: Any) -> "Job":
         """A job like this one but for some fields, as in `job.copy(name="again", site="ral")`.
@@ -93,7 +102,8 @@ class Job(Struct, frozen=True):
 
     def may_run_at(self, site: str) -> bool:
         """Whether the job's own keys allow that site. They say nothing of whether it has the cores."""
-        return self.site in (None, site) and (not self.site_runtimes or site in dict(self.site_runtimes))
+        is_named = self.site in (None, site) and (not self.sites or site in self.sites)
+        return is_named and (not self.site_runtimes or site in dict(self.site_runtimes))
 
     def parts_read(self) -> tuple[DataFile, ...]:
         """Its inputs, each with the size of what it reads of it."""
@@ -160,11 +170,13 @@ class RunJob(Message, frozen=True):
     """Those of the holders that the sender suspects, which are asked last."""
     slot: Slot | None = None
     """With one, the job does not queue and its inputs are brought for it."""
+    pilot: str | None = None
+    """With one, the job does not queue, but runs on the worker that this pilot holds."""
 
 
-Ending: TypeAlias = Literal["done", "rejected", "failed", "lost", "late", "unserved", "recalled"]
-"""Only the first three are final. The attempt was lost, or came too late for its reservations; nothing that could
-serve the job is up; or its workflow has taken it back before it began."""
+Ending: TypeAlias = Literal["done", "rejected", "failed", "killed", "lost", "late", "unserved", "recalled"]
+"""Only the first three are final, and a job that is killed at its wall time fails. Otherwise the attempt was lost, or
+came too late for its reservations; nothing can serve the job now; or it has been taken back before it began."""
 
 
 class JobComputed(ServiceMessage, frozen=True):

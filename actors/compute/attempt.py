@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from actors.compute.pace import Alarm
 from actors.compute.pool import Placement
-from director import tolerance
+from director import Timer, tolerance
 from tokens import RunJob, Supply
 
 
@@ -44,6 +44,9 @@ class Attempt(Struct, eq=False):
     """The share of the job that is safe."""
     alarm: Alarm | None = None
     """For its next milestone; None while it has nothing to compute."""
+    killed_at: float = inf
+    timers: tuple[Timer, ...] = ()
+    """For the end of its overhead, and for its wall time."""
 
     def receive(self, supplies: tuple[Supply, ...], now: float, clock: float) -> None:
         """Compute the share of these inputs as soon as what came earlier is through."""

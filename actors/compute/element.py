@@ -1,6 +1,7 @@
 """The ComputeElement."""
 
 from collections import defaultdict
+from math import inf
 from typing import Any
 
 from msgspec import Struct
@@ -8,8 +9,11 @@ from msgspec.structs import replace
 
 from actors.compute.admission import Admission
 from actors.compute.attempt import Attempt
-from actors.compute.executor import Executor, Milestone
+from actors.compute.cluster import DecisionDue
+from actors.compute.executor import CoresFree, Executor, Milestone, OverheadOver, WalltimeOver
+from actors.compute.ordering import Usage
 from actors.compute.pace import PaceDue
+from actors.compute.pilots import PilotDue, Pilots
 from actors.compute.pool import Placement
 from actors.compute.queue import PushDue, Queue, Stranded
 from actors.compute.settings import ComputeSettings
@@ -20,7 +24,7 @@ from actors.compute.workforce import Workforce
 from actors.data.handoff import edges_to_read
 from actors.failures.element import Element
 from actors.plugin.registry import register
-from director import handles
+from director import handles, not_after, tolerance
 from tokens import (
     Address,
     Checkpointed,
@@ -28,6 +32,7 @@ from tokens import (
     DataAvailable,
     DataAwaited,
     DataLost,
+    Disown,
     Ending,
     Entrusted,
     ForgetWorkflow,
@@ -49,6 +54,7 @@ from tokens import (
     Resize,
     Revoke,
     RunJob,
+    RunPilot,
     StageInputs,
     Vacate,
 )
@@ -76,12 +82,13 @@ class ComputeElement(Element):
         self._follow_arrivals, self._follow_starts = self.subscribers(JobDispatched), self.subscribers(JobStarted)
         self._start_afresh()
 
-    def _start_afresh(self) -> None:
+    def _start_afresh(self, usage: Usage | None = None) -> None:
         self._executor = Executor(self, self._workforce)
         self._status = StatusReporter(self, self._executor)
         parts = self, self._executor, self._status, self._start, self._send_back
         service = self.grid.service("ReservationService", self.site)
-        self._admission: Admission = Queue(*parts) if service is None else Slots(*parts, service)
+        self._admission: Admission = Queue(*parts, usage) if service is None else Slots(*parts, service)
+        self._pilots = Pilots(self, self._executor, self._start, self._send_back, self._admission.state_changed)
         self._orders: dict[str, RunJob] = {}
         """Every job that it has, in whatever state, by dispatch."""
         self._latest: defaultdict[Address, dict[str, tuple[str, int]]] = defaultdict(dict)
@@ -103,11 +110,15 @@ class ComputeElement(Element):
     def on_stop(self) -> None:
         for attempt in self._executor.running.values():
             self._executor.record(attempt, "unfinished")
+        self._pilots.record_all("unfinished")
 
     def die(self) -> None:
         for attempt in self._executor.running.values():
             self._executor.record(attempt, "lost")
-        self._start_afresh()
+        self._pilots.record_all("lost")
+        if usage := self._executor.usage:
+            usage.free_all(self.now)
+        self._start_afresh(usage)
 
     def follow(self, condition: Condition, restarted: bool) -> None:
         """The workers that are left say so at once, and return the jobs that the others took with them."""
@@ -117,9 +128,15 @@ class ComputeElement(Element):
         executor, down = self._executor, condition.workers_down
         lost = [each.order for each in executor.running.values() if down.intersection(dict(each.placement.shares))]
         endings = [self._take_off(order, "lost", f"workers of {self.address} failed") for order in lost]
+        self._pilots.lose(down)
+        for name in [name for name in executor.leaving if down.intersection(dict(executor.holds[name][1].shares))]:
+            executor.release(name)
         executor.pool.close(down=down)
         executor.pace.change(cores=executor.pool.cores)
-        lost += (unfit := self._admission.set_down(down))
+        unfit = self._admission.set_down(down)
+        for placeholder in [order for order in unfit if order.job.worker_group is not None]:
+            self._send_back(placeholder, "lost", "")
+        lost += (unfit := [order for order in unfit if order.job.worker_group is None])
         endings += [self._take_off(order, "lost", f"workers of {self.address} failed") for order in unfit]
         self._admission.report()  # first, so that the broker knows of the workers when it gets the jobs again
         for order, ended in zip(lost, endings, strict=True):
@@ -129,7 +146,9 @@ class ComputeElement(Element):
     @handles(RunJob)
     def on_run_job(self, order: RunJob) -> None:
         job, task, own = order.job, order.job.task, self._latest[order.report_to]
-        if order.number:
+        if order.pilot is not None:
+            self._pilots.acknowledge(order, self.sender or "")
+        elif order.number:
             self._status.received[self.sender or ""] = order.number
         if task is not None and not self._is_current(task.workflow, task.round):
             self._admission.state_changed()
@@ -144,13 +163,58 @@ class ComputeElement(Element):
         has_feeds = task is not None and bool(task.feeds)
         if task is not None and (has_feeds or order.slot is not None):
             self._workflows[task.workflow].unstarted[order.dispatch_id] = order
+        if order.pilot is not None and not self._pilots.keep_room(order):
+            return
         if has_feeds or (order.slot is not None and order.slot.transfers):
             self.send(self._nic, GatherData(order))
         if has_feeds and order.slot is None:
             self._awaiting_data.add(order.dispatch_id)
             self._admission.state_changed()
         else:
-            self._admission.add(order)
+            (self._admission if order.pilot is None else self._pilots).add(order)
+
+    @handles(RunPilot)
+    def on_run_pilot(self, request: RunPilot) -> None:
+        spec = self._executor.spec
+        if spec.time_shared or not isinstance(self._admission, Queue) or request.group not in range(len(spec.groups)):
+            raise ValueError("a pilot needs a queue, no time sharing, and a group of workers that exists")
+        self._admission.add(self._pilots.placeholder(request))
+
+    @handles(Disown)
+    def on_disown(self, news: Disown) -> None:
+        """A task that waits for edges which will never come would keep its pilot for ever. Any other job goes on."""
+        dispatch_id, attempt = self._latest[self.sender or ""].get(news.job, ("", 0))
+        if dispatch_id in self._awaiting_data and attempt <= news.attempt and self._orders[dispatch_id].pilot:
+            self._take_off(self._orders[dispatch_id], "recalled", "")
+
+    @handles(PilotDue)
+    def on_pilot_due(self, due: PilotDue) -> None:
+        self._pilots.on_due(due)
+
+    @handles(OverheadOver)
+    def on_overhead_over(self, news: OverheadOver) -> None:
+        self._get_inputs(self._executor.running[news.dispatch_id])
+
+    @handles(WalltimeOver)
+    def on_walltime_over(self, news: WalltimeOver) -> None:
+        """A job that needs exactly its wall time is done."""
+        attempt, clock = self._executor.running[news.dispatch_id], self._executor.pace.now
+        if attempt.has_all and not_after(
+            attempt.stretch_ends, clock + tolerance(self.now) * self._executor.spec.time_shared
+        ):
+            self._finish(attempt)
+        else:
+            reason = f"killed at its wall time, {self.now - attempt.placed:g} s after it took its cores"
+            self._send_back(attempt.order, "killed", reason)
+
+    @handles(CoresFree)
+    def on_cores_free(self, news: CoresFree) -> None:
+        self._executor.release(news.name)
+        self._admission.state_changed()
+
+    @handles(DecisionDue)
+    def on_decision_due(self, _: DecisionDue) -> None:
+        self._admission.state_changed()
 
     @handles(InputsReady)
     def on_inputs_ready(self, ready: InputsReady) -> None:
@@ -198,7 +262,7 @@ class ComputeElement(Element):
         elif news.dispatch_id in self._awaiting_data:
             self._awaiting_data.remove(news.dispatch_id)
             self._commit_to(order := self._orders[news.dispatch_id])
-            self._admission.add(order)
+            (self._admission if order.pilot is None else self._pilots).add(order)
 
     @handles(DataLost)
     def on_data_lost(self, lost: DataLost) -> None:
@@ -244,6 +308,8 @@ class ComputeElement(Element):
         return self.receipt(move, move.job, move.to, refusal)
 
     def _why_not_move(self, job: Job, to: Address) -> str:
+        if job.worker_group is not None:
+            return "it is a pilot"
         if job.task is not None and job.task.is_deployed:
             return "its workflow's plan counts on its running here"
         if to == self.address or to not in self.grid.compute:
@@ -262,6 +328,7 @@ class ComputeElement(Element):
         else:
             before = len(executor.pool.retired)
             executor.resize(int(order.workers))
+            self._pilots.drain(executor.pool.retired)
             self._admission.resized(has_shrunk=len(executor.pool.retired) > before)
         return self.receipt(order, self.address, order.workers, refusal)
 
@@ -310,12 +377,20 @@ class ComputeElement(Element):
         self._take_off(self._orders[dispatch_id], "lost", "")
         return True
 
-    def _start(self, order: RunJob, placement: Placement, arrived: float) -> None:
-        attempt, task = self._executor.begin(order, placement, arrived), order.job.task
+    def _start(self, order: RunJob, placement: Placement, arrived: float, killed_at: float = inf) -> None:
+        if order.job.worker_group is not None:
+            self._pilots.begin(order, placement, arrived)
+            return
+        attempt = self._executor.begin(order, placement, arrived, killed_at)
         if self._follow_starts:
             self.publish(JobStarted(order.job, self.address, self.site, self.now, attempt.expected_end))
-        if task is not None:
+        if order.job.task is not None:
             self._commit_to(order)
+        if attempt.idle_since == attempt.placed:  # else the overhead comes first
+            self._get_inputs(attempt)
+
+    def _get_inputs(self, attempt: Attempt) -> None:
+        order, task, placement = attempt.order, attempt.order.job.task, attempt.placement
         if order.job.inputs or (task and task.feeds and order.slot) or edges_to_read(self.grid, task, self.address):
             self.send(self._nic, StageInputs(order, self._executor.first_worker[placement.shares]))
         else:
@@ -339,6 +414,7 @@ class ComputeElement(Element):
         if attempt.awaits_repair and attempt.alarm is None:
             order = replace(attempt.order, job=replace(attempt.order.job, saved=attempt.saved))
             self._executor.end(attempt, "requeued")
+            self._pilots.remove(order)
             self._orders[order.dispatch_id] = order
             self._awaiting_data.add(order.dispatch_id)
             self.send(self._nic, GatherData(order))
@@ -347,13 +423,15 @@ class ComputeElement(Element):
     def _finish(self, attempt: Attempt) -> None:
         order, job, worker = attempt.order, attempt.order.job, self._executor.first_worker[attempt.placement.shares]
         self._executor.end(attempt, "done")
-        self._admission.state_changed()
+        if order.pilot is None:
+            self._admission.state_changed()
         where = self.address, attempt.start, self.now
         ended = JobEnded(job, "done", "", *where, order.attempt, worker.worker, site=self.site)
-        if self._admission.wants_outcomes:
+        if self._admission.wants_outcomes and order.pilot is None:
             self._admission.note_outcome(ended)
         has_results = job.output or job.outputs
         if has_results:
+            self._pilots.remove(order)
             self._returning[order.dispatch_id] = ended
             self.send(self._nic, Release(order.dispatch_id))
         else:
@@ -363,31 +441,36 @@ class ComputeElement(Element):
         if has_results or job.task is not None:
             self.send(self._nic, KeepResults(order, worker))
         if order.slot is not None and attempt.estimate > attempt.duration:
-            self.send(order.slot.owner, Vacate(order.slot.booking))
+            self.send(order.slot.owner, Vacate(order.slot.booking), delay=self._executor.spec.end_overhead)
         self.send(order.report_to, JobComputed(job.name, order.attempt) if has_results else ended)
 
     def _send_back(self, order: RunJob, status: Ending, reason: str) -> None:
-        self.send(order.report_to, self._take_off(order, status, reason))
+        if order.job.worker_group is None:
+            self.send(order.report_to, self._take_off(order, status, reason))
+        else:
+            self._admission.remove(order)
+            self._admission.state_changed()
+            self._pilots.withdraw(order)
 
     def _take_off(self, order: RunJob, status: Ending, reason: str) -> JobEnded:
         """Drop a job in whatever state it is, and return the news for its tracker."""
         start, latest = None, self._latest[order.report_to][order.job.name][1]
         if attempt := self._executor.running.get(order.dispatch_id):
             start = attempt.start
-            self._executor.end(attempt, "lost")
+            self._executor.end(attempt, "killed" if status == "killed" else "lost")
         self._awaiting_data.discard(order.dispatch_id)
         self._commit_to(order)
         self._forget(order)
         self._admission.state_changed()
         ended = JobEnded(order.job, status, reason, start=start, attempt=latest, site=self.site)
-        if attempt:
-            self._admission.note_outcome(ended)
+        if attempt and order.pilot is None:
+            self._admission.note_outcome(replace(ended, status="failed" if status in ("killed", "failed") else "lost"))
         return ended
 
     def _forget(self, order: RunJob) -> None:
         job = order.job
         del self._orders[order.dispatch_id], self._latest[order.report_to][job.name]
-        self._admission.remove(order)
+        (self._admission if order.pilot is None else self._pilots).remove(order)
         if job.output or job.outputs:
             self._returning.pop(order.dispatch_id, None)
         if job.inputs or job.output or job.outputs or (job.task and job.task.feeds):

@@ -1,14 +1,19 @@
 """The part of a compute element that runs jobs once they have their cores."""
 
+from math import inf
+
 from actors.compute.attempt import Attempt
+from actors.compute.expected_work import ExpectedWork
+from actors.compute.ordering import Usage
 from actors.compute.pace import FullPace, SharedPace
 from actors.compute.pool import Placement, SharedPool, WorkerPool
 from actors.compute.stream import StreamAttempt
 from actors.compute.workforce import Workforce
 from actors.platform.actor import GridActor
 from actors.platform.memo import Memo
-from actors.records import AttemptRow, InputRow
-from tokens import Claim, Endpoint, Message, RunJob, Supply
+from actors.records import AttemptRow, InputRow, StallRow
+from director import Priority, Timer
+from tokens import Claim, Endpoint, Job, Message, RunJob, Supply
 
 
 class Milestone(Message, frozen=True):
@@ -16,6 +21,22 @@ class Milestone(Message, frozen=True):
 
     dispatch_id: str
     is_checkpoint: bool
+
+
+class OverheadOver(Message, frozen=True):
+    """A job has held its cores for the element's overhead at the start, and can get its inputs."""
+
+    dispatch_id: str
+
+
+class WalltimeOver(Message, frozen=True):
+    dispatch_id: str
+
+
+class CoresFree(Message, frozen=True):
+    """The overhead after a job or a pilot is over."""
+
+    name: str
 
 
 class Executor:
@@ -29,34 +50,80 @@ class Executor:
         self.pool.close(retired=workforce.retired)
         workforce.switch_off_drained(sorted(workforce.retired), self.pool)
         self.pace = SharedPace(element, spec.cores) if spec.time_shared else FullPace(element)
+        self.expected_work = ExpectedWork() if spec.time_shared else None
+        self.usage: Usage | None = None
         self.running: dict[str, Attempt] = {}
+        self.holds: dict[str, tuple[Job, Placement, float]] = {}
+        """What holds cores of the pool, and since when: a job, a pilot, or the overhead after either."""
         self.claims: dict[str, Claim] = {}
-        """For each running job, its expected end, the cores that it will free and its share of memory."""
-        self.memory = 0
-        """The sum of those shares."""
+        """For each of those, its expected end, the cores that it will free and its share of memory."""
+        self.cores = self.memory = 0
+        """The sums of the cores held, and of those shares."""
+        self.leaving: dict[str, Timer] = {}
+        """The holds that are in their overhead at the end."""
         self.first_worker = Memo(self._find_first_worker, 4096)
         """By a placement's shares. It reads the job's inputs and writes its output; a time-shared job has none."""
         self._texts = Memo(_text_of, 4096)
         self._record_attempt = element.recorder("attempts", AttemptRow)
         self._record_input = element.recorder("inputs", InputRow)
 
-    def begin(self, order: RunJob, placement: Placement, arrived: float) -> Attempt:
-        job, site, now, clock = order.job, self.spec.site, self._element.now, self.pace.now
+    def hold(self, name: str, job: Job, placement: Placement, now: float, until: float) -> None:
         self.pool.take(placement)
-        duration = job.true_time(site, placement.speed)
-        estimate = duration if job.estimate is None else job.expected_time(site, placement.speed)
-        expected = (order.inputs_due if order.inputs_due > now else now) + estimate
-        attempt = (StreamAttempt if job.access == "stream" and job.inputs else Attempt)(
-            order, placement, arrived, now, duration, estimate, expected, now, clock, clock, saved=job.saved
-        )
         memory = self.spec.memory_share(job.cores, job.memory) if job.memory else 0
-        self.running[order.dispatch_id], self.claims[order.dispatch_id] = attempt, (expected, job.cores, memory)
-        self.memory += memory
+        self.holds[name], self.claims[name] = (job, placement, now), (until, job.cores, memory)
+        self.cores, self.memory = self.cores + job.cores, self.memory + memory
+        if self.usage is not None:
+            self.usage.charge(job.user, job.cores, now)
+
+    def release(self, name: str) -> None:
+        job, placement, _ = self.holds[name]
+        self.pool.give_back(placement)
+        self.cores, self.memory = self.cores - job.cores, self.memory - self.claims[name][2]
+        del self.holds[name], self.claims[name]
+        if name in self.leaving:
+            self.leaving.pop(name).cancel()
+        if self.usage is not None:
+            self.usage.charge(job.user, -job.cores, self._element.now)
+        if self.pool.retired:
+            self._workforce.switch_off_drained(dict(placement.shares), self.pool)
+
+    def release_after_overhead(self, name: str) -> None:
+        if not self.spec.end_overhead:
+            self.release(name)
+            return
+        end = self._element.now + self.spec.end_overhead
+        self.claims[name] = end, *self.claims[name][1:]
+        self.leaving[name] = self._element.set_timer(CoresFree(name), at=end)
+
+    def begin(self, order: RunJob, placement: Placement, arrived: float, killed_at: float = inf) -> Attempt:
+        """A job in a pilot has the pilot's cores and no overheads, and is killed with the pilot at the latest."""
+        job, spec, now, clock = order.job, self.spec, self._element.now, self.pace.now
+        duration = job.true_time(spec.site, placement.speed)
+        estimate = duration if job.estimate is None else job.expected_time(spec.site, placement.speed)
+        ready = now + spec.start_overhead if order.pilot is None else now
+        expected = (order.inputs_due if order.inputs_due > ready else ready) + estimate
+        attempt = (StreamAttempt if job.access == "stream" and job.inputs else Attempt)(
+            order, placement, arrived, now, duration, estimate, expected, ready, clock, clock, saved=job.saved
+        )
+        self.running[order.dispatch_id] = attempt
+        if ready > now:
+            attempt.timers += (self._element.set_timer(OverheadOver(order.dispatch_id), at=ready),)
+        if limit := job.walltime or spec.max_walltime:
+            attempt.killed_at = min(now + limit, killed_at)
+            over = WalltimeOver(order.dispatch_id)
+            attempt.timers += (self._element.set_timer(over, at=attempt.killed_at, priority=Priority.FOLLOWING),)
+        if order.pilot is None:
+            until = (expected if expected < attempt.killed_at else attempt.killed_at) + spec.end_overhead
+            self.hold(order.dispatch_id, job, placement, now, until)
+        if self.expected_work is not None:
+            self._note_work(attempt)
         return attempt
 
     def work_on(self, attempt: Attempt, supplies: tuple[Supply, ...]) -> None:
         """Begin or go on computing, now that these inputs are there."""
         now, dispatch_id = self._element.now, attempt.order.dispatch_id
+        if self.spec.has_power:
+            self._record_stall(attempt)
         attempt.receive(supplies, now, self.pace.now)
         if attempt.alarm is None:
             attempt.data_wait += now - attempt.idle_since
@@ -64,7 +131,11 @@ class Executor:
         else:
             attempt.alarm.cancel()
         self.await_milestone(attempt)
-        self.claims[dispatch_id] = attempt.expected_end, *self.claims[dispatch_id][1:]
+        if attempt.order.pilot is None:
+            end = attempt.expected_end if attempt.expected_end < attempt.killed_at else attempt.killed_at
+            self.claims[dispatch_id] = end + self.spec.end_overhead, *self.claims[dispatch_id][1:]
+        if self.expected_work is not None:
+            self._note_work(attempt)
 
     def await_milestone(self, attempt: Attempt) -> None:
         time, is_checkpoint = attempt.milestone()
@@ -75,32 +146,54 @@ class Executor:
             attempt.alarm.cancel()
             attempt.alarm, attempt.idle_since = None, self._element.now
             self.pace.change(wanted=-attempt.placement.cores)
+            if self.expected_work is not None:
+                self._note_work(attempt)
 
     def end(self, attempt: Attempt, status: str) -> None:
-        """Take the job off its cores."""
+        """Take the job off its cores. They are free at once unless it has run to its end, or to its wall time."""
         dispatch_id = attempt.order.dispatch_id
         self.record(attempt, status)
         self.pause(attempt)
-        self.pool.give_back(attempt.placement)
-        if self.pool.retired:
-            self._workforce.switch_off_drained(dict(attempt.placement.shares), self.pool)
-        self.memory -= self.claims[dispatch_id][2]
-        del self.running[dispatch_id], self.claims[dispatch_id]
+        del self.running[dispatch_id]
+        for timer in attempt.timers:
+            timer.cancel()
+        if self.expected_work is not None:
+            self.expected_work.remove(dispatch_id)
+        if attempt.order.pilot is not None:
+            return
+        if self.spec.end_overhead and status in ("done", "killed"):
+            self.release_after_overhead(dispatch_id)
+        else:
+            self.release(dispatch_id)
 
     def resize(self, workers: int) -> None:
         self._workforce.resize(workers, self.pool)
-        for name, attempt in self.running.items():
+        for name, (_, placement, _) in self.holds.items():
             end, _, memory = self.claims[name]
-            self.claims[name] = end, self.pool.reusable_cores(attempt.placement), memory
+            self.claims[name] = end, self.pool.reusable_cores(placement), memory
+
+    def _note_work(self, attempt: Attempt) -> None:
+        assert self.expected_work is not None
+        order, clock, is_computing = attempt.order, self.pace.now, attempt.alarm is not None
+        left = attempt.estimate - attempt.computed(clock)
+        self.expected_work.set(order.dispatch_id, order.job.cores, left, clock, is_computing=is_computing)
+
+    def _record_stall(self, attempt: Attempt) -> None:
+        """The energy of a job that waits for data after it has begun depends on when it does."""
+        order, now = attempt.order, self._element.now
+        if attempt.alarm is None and attempt.start is not None and attempt.idle_since < now:
+            self._element.record("stalls", StallRow(order.job.name, self.spec.address, attempt.idle_since, now))
 
     def record(self, attempt: Attempt, status: str) -> None:
         order, placement, site, now = attempt.order, attempt.placement, self.spec.site, self._element.now
         who = order.job.name, order.attempt, status, site, self.spec.address, self._texts[placement.shares]
         times = attempt.arrived, attempt.placed, attempt.start, now
         computing = float(attempt.duration if status == "done" else attempt.computed(self.pace.now))
-        data_wait = attempt.data_wait + (now - attempt.idle_since if attempt.alarm is None else 0.0)
+        data_wait = attempt.data_wait + (max(now - attempt.idle_since, 0.0) if attempt.alarm is None else 0.0)
         progress = order.job.saved, attempt.checkpointed, attempt.saved
         self._record_attempt((*who, placement.cores, *times, computing, *progress, data_wait))
+        if self.spec.has_power:
+            self._record_stall(attempt)
         for supply in attempt.supplies if status == "done" else ():
             self._record_input((*who[:2], supply.file.name, site, supply.found, supply.element, supply.time))
 

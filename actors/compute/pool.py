@@ -38,12 +38,14 @@ class WorkerPool:
         self._open = list(range(len(groups)))
         """The ranks of the workers with a free core."""
 
-    def place(self, job: Job) -> Placement | None:
-        """Where the job would go now: the fastest workers with room, then the first listed."""
+    def place(self, job: Job, only: float | None = None) -> Placement | None:
+        """Where the job would go now: the fastest workers with room, or those of one speed, then the first listed."""
         wanted, each = job.cores, job.memory // job.cores
         if wanted > self.free_cores:
             return None
-        shares, only = [], job.task.speed if job.task else None
+        if job.worker_group is not None:
+            return self._whole_worker(job)
+        shares, only = [], only or (job.task.speed if job.task else None)
         for rank in self._open:
             worker = self._by_rank[rank]
             if only is not None and self._speeds[worker] != only:
@@ -57,6 +59,20 @@ class WorkerPool:
                 if not wanted:
                     return Placement(tuple(shares), job.cores, each, self._speeds[worker])
         return None
+
+    def _whole_worker(self, job: Job) -> Placement | None:
+        group = self._spec.workers_of(job.worker_group or 0)
+        for worker in map(self._by_rank.__getitem__, self._open):
+            if worker in group and self._cores[worker] == job.cores:
+                return Placement(((worker, job.cores),), job.cores, 0, self._speeds[worker])
+        return None
+
+    def idle_speed(self, job: Job, without: frozenset[int]) -> float:
+        """The job's speed if all workers were idle, and these were missing; 0 if it could not run."""
+        if job.worker_group is None:
+            return self._spec.speed_for(job.cores, job.memory, without, job.task.speed if job.task else None)
+        is_missing = without.issuperset(self._spec.workers_of(job.worker_group))
+        return 0.0 if is_missing else self._spec.groups[job.worker_group].speed
 
     def place_on(self, job: Job, shares: tuple[tuple[int, int], ...]) -> Placement | None:
         """The job on these very workers, if they have room."""
@@ -111,6 +127,17 @@ class WorkerPool:
         twin._cores, twin._memory, twin._open = list(self._cores), list(self._memory), list(self._open)
         return twin
 
+    def shared_with(self, other: Self) -> Self:
+        """A pool in which only that is free which is free in both."""
+        both = self.copy()
+        both._cores, both._memory = (
+            list(map(min, self._cores, other._cores)),
+            list(map(min, self._memory, other._memory)),
+        )
+        both._open = [rank for rank in self._open if both._cores[self._by_rank[rank]]]
+        both.free_cores = sum([both._cores[self._by_rank[rank]] for rank in both._open])
+        return both
+
 
 class SharedPool(WorkerPool):
     """With time sharing, jobs are on no worker in particular, and only the element's memory limits how many run."""
@@ -119,7 +146,7 @@ class SharedPool(WorkerPool):
         super().__init__(spec)
         self._taken = 0
 
-    def place(self, job: Job) -> Placement | None:
+    def place(self, job: Job, only: float | None = None) -> Placement | None:
         each = job.memory // job.cores
         memory = (
             sum(self._memory) - sum(self._memory[worker] for worker in self.down if self._memory[worker] < inf)

@@ -1,24 +1,25 @@
 """Admitting jobs through a queue."""
 
-from itertools import chain
+from collections import Counter
+from itertools import islice
 from operator import attrgetter
 
-from msgspec import Struct
-from sortedcontainers import SortedDict
-
 from actors.compute.admission import SendBack, Start
+from actors.compute.cluster import Cluster
 from actors.compute.executor import Executor
-from actors.compute.queue_policies import Cluster, QueuePolicy
+from actors.compute.line import QueueEntry
+from actors.compute.ordering import Usage, WaitingJobs
+from actors.compute.queue_policies import QueuePolicy
 from actors.compute.status import StatusReporter
 from actors.platform.actor import GridActor
 from actors.platform.hardware import ALL_MEMORY
 from actors.platform.memo import Memo
 from director import LATE, Timer, not_after
-from tokens import Claim, Ending, Job, JobEnded, Message, Prefetch, RunJob
+from tokens import Claim, Ending, Job, JobEnded, Message, Prefetch, RunJob, Task
 
 # A status details this many waiting jobs and sums the rest, so its cost does not grow with the queue.
 _DETAILED = 32
-_JOB_OF = attrgetter("order.job")
+_JOB_OF, _CLAIM_OF, _TURN_OF = attrgetter("job"), attrgetter("claim"), attrgetter("turn")
 
 
 class PushDue(Message, frozen=True):
@@ -31,24 +32,32 @@ _PUSH_DUE = PushDue()
 class Stranded(Message, frozen=True):
     """A job has waited for `give_up` since too few workers were in service for it."""
 
-    order: RunJob
+    job: str
 
 
-class _Waiting(Struct, eq=False):
+class _Waiting(QueueEntry, kw_only=True, eq=False):
     order: RunJob
     arrived: float
-    place: int
     claim: Claim | None = None
     """The time for which it is expected to hold its cores, the cores, and its share of memory. None while it is new."""
     give_up: Timer | None = None
+    turn: float = 0.0
+    """Lower for a job that is expected to start sooner."""
 
 
 class Queue:
     """Keeps the waiting jobs in order, and lets the queue policy choose among them once in an instant."""
 
     def __init__(
-        self, element: GridActor, executor: Executor, status: StatusReporter, start: Start, send_back: SendBack
+        self,
+        element: GridActor,
+        executor: Executor,
+        status: StatusReporter,
+        start: Start,
+        send_back: SendBack,
+        usage: Usage | None,
     ) -> None:
+        """`usage` is what fair share had counted before the element went down."""
         self._element = element
         self._executor = executor
         self._status = status
@@ -56,18 +65,21 @@ class Queue:
         self._send_back = send_back
         self._policy: QueuePolicy = element.settings.queue.create(element.stream(f"queue{element.now or ''}"))
         self.wants_outcomes = self._policy.wants_outcomes
-        self.cluster = Cluster(element, executor)
+        self._line: WaitingJobs[_Waiting] = WaitingJobs(element, self._policy.settings, usage)
+        executor.usage = self._line.usage
+        self.cluster = Cluster(element, executor, self._line)
         self._prefetches = element.grid.rules.cache and element.grid.rules.prefetch != "none"
         self._speeds = Memo(self._find_speed, 1024)
         self._waiting: dict[str, _Waiting] = {}
         """By the name of the job."""
-        self._line: SortedDict[int, _Waiting] = SortedDict()
         self._arrivals: list[_Waiting] = []
         """Those of this instant. Most start at once, and so never join the line."""
         self._places: dict[str, int] = {}
         """The place in order of arrival that each dispatch keeps, should it have to queue again."""
         self._count = self._cores = self._memory = 0
         self._core_seconds = self._memory_seconds = 0.0
+        self._queued_work: Counter[str | None] = Counter()
+        """Under fair share, the core-seconds that each user has waiting."""
         self._is_deciding = self._is_push_pending = False
         self._next_push = 0.0
 
@@ -77,13 +89,12 @@ class Queue:
         if not self._speed_for(job):
             status: Ending = "lost" if self._executor.pool.down else "rejected"
             self._send_back(order, status, f"{element.address} has too few cores or too little memory")
-        elif order.dispatch_id in self._places:
-            self._waiting[job.name] = entry = _Waiting(order, element.now, self._places[order.dispatch_id])
-            self._join_line(entry)
-        else:
+            return
+        if order.dispatch_id not in self._places:
             self._places[order.dispatch_id] = self._count = self._count + 1
-            self._waiting[job.name] = entry = _Waiting(order, element.now, self._count)
-            self._arrivals.append(entry)
+        entry = _Waiting(job, (0.0, self._places[order.dispatch_id]), order=order, arrived=element.now)
+        self._waiting[job.name] = entry
+        self._arrivals.append(entry)
 
     def remove(self, order: RunJob) -> None:
         self._places.pop(order.dispatch_id, None)
@@ -103,15 +114,11 @@ class Queue:
         self.state_changed()
 
     def on_stranded(self, due: Stranded) -> None:
-        entry, element = self._waiting[due.order.job.name], self._element
+        entry, element = self._waiting[due.job], self._element
         entry.give_up = None
-        if not self.cluster.could_start(due.order.job):
+        if not self.cluster.could_start(entry.job):
             reason = f"{element.address} had too few workers in service for {element.grid.rules.give_up:g} s"
-            self._send_back(due.order, "failed", reason)
-
-    def _give_up_if_stranded(self, entry: _Waiting) -> None:
-        if entry.give_up is None and not self.cluster.could_start(entry.order.job):
-            entry.give_up = self._element.set_timer(Stranded(entry.order), delay=self._element.grid.rules.give_up)
+            self._send_back(entry.order, "failed", reason)
 
     def state_changed(self, has_arrival: bool = False) -> None:
         if not self._is_deciding and (has_arrival or self._waiting or not self._is_push_pending):
@@ -120,17 +127,20 @@ class Queue:
 
     def set_down(self, workers: frozenset[int]) -> list[RunJob]:
         self._speeds.clear()
-        return [entry.order for entry in self._waiting.values() if not self._speed_for(entry.order.job)]
+        unfit = [entry.order for entry in self._waiting.values() if not self._speed_for(entry.job)]
+        for entry in self._waiting.values() if self._executor.pool.retired else ():
+            self._give_up_if_stranded(entry)
+        return unfit
 
     def report(self) -> None:
         spec = self._executor.spec
         self._next_push = self._element.now + self._element.grid.rules.information_period
-        if not self._line:
+        if not self._line.count:
             self._status.push()
             return
-        front = tuple([claim for place in self._line.islice(stop=_DETAILED) if (claim := self._line[place].claim)])
+        front = tuple(map(_CLAIM_OF, islice(self._line.in_order(), _DETAILED)))
         backlog = 0.0
-        if len(front) < len(self._line):
+        if len(front) < self._line.count:
             of_cores = self._core_seconds - sum([time * cores for time, cores, _ in front])
             of_memory = (self._memory_seconds - sum([time * memory for time, _, memory in front])) / ALL_MEMORY
             backlog = max(0.0, of_cores, of_memory * spec.cores) / (self._executor.pool.cores or spec.cores)
@@ -142,13 +152,17 @@ class Queue:
             self.report()
 
     def _decide(self) -> None:
-        if self._waiting and self._executor.pool.free_cores:
-            entries = chain(map(self._line.__getitem__, self._line), self._arrivals) if self._line else self._arrivals
-            for entry in [self._take(job) for job in self._policy.select(map(_JOB_OF, entries), self.cluster)]:
-                self._leave(entry)
-        for entry in self._arrivals:
-            if entry.order.job.name in self._waiting:
+        arrivals, line = self._arrivals, self._line
+        if line.count or arrivals[1:]:
+            for entry in arrivals:
                 self._join_line(entry)
+        if self._waiting and (self._executor.pool.free_cores or self._policy.plans_ahead):
+            jobs = map(_JOB_OF, line.in_order() if line.count else arrivals)
+            for entry in [self._take(job) for job in self._policy.select(jobs, self.cluster)]:
+                self._leave(entry)
+        for entry in sorted(arrivals, key=_TURN_OF) if arrivals[1:] else arrivals:
+            if not entry.is_taken:
+                self._settle_in(entry)
         self._arrivals, self._is_deciding = [], False
         if self._is_push_pending:
             return
@@ -159,46 +173,64 @@ class Queue:
             self._element.set_timer(_PUSH_DUE, at=self._next_push, priority=LATE)
 
     def _take(self, job: Job) -> _Waiting:
-        entry, placement = self._waiting.get(job.name), self._executor.pool.place(job)
-        if (
-            not entry
-            or entry.order.job is not job
-            or entry.order.dispatch_id in self._executor.running
-            or not placement
-        ):
+        entry, placement = self._waiting.get(job.name), self.cluster._placement_for(job)
+        if not entry or entry.job is not job or entry.is_taken or not placement:
             raise ValueError(f"the policy {self._policy.name} chose {job.name}, which is not waiting or does not fit")
+        entry.is_taken = True
         self._start(entry.order, placement, entry.arrived)
         return entry
 
     def _join_line(self, entry: _Waiting) -> None:
-        order, job, spec = entry.order, entry.order.job, self._executor.spec
-        time = order.staging + job.expected_time(spec.site, self._speed_for(job))
-        entry.claim = time, job.cores, spec.memory_share(job.cores, job.memory)
-        self._line[entry.place] = entry
-        self._count_in(entry.claim, 1)
+        order, job, spec = entry.order, entry.job, self._executor.spec
+        expected = job.expected_time(spec.site, self._speed_for(job))
+        entry.claim = (
+            spec.holding_time(job, order.staging + expected),
+            job.cores,
+            spec.memory_share(job.cores, job.memory),
+        )
+        entry.key, entry.demand = (self._line.rank(job, expected), entry.key[1]), self.cluster._demand_of(job)
+        entry.turn = entry.key[0]
+        if usage := self._line.usage:  # Its turn comes when its user has been charged for the work before it.
+            queued = self._queued_work[job.user] / usage.share_of(job.user)
+            entry.turn = usage.standing(job.user, self._element.now)[0] + queued
+        self._line.add(entry)
+        self._count_in(job, entry.claim, 1)
+
+    def _settle_in(self, entry: _Waiting) -> None:
+        """The job has not started at its arrival."""
+        if entry.claim is None:
+            self._join_line(entry)
         if self._executor.pool.retired:
             self._give_up_if_stranded(entry)
-        if job.inputs and self._prefetches:
-            self._element.send(self._element.settings.nic, Prefetch(order))
+        if entry.job.inputs and self._prefetches:
+            self._element.send(self._element.settings.nic, Prefetch(entry.order, entry.turn))
+
+    def _give_up_if_stranded(self, entry: _Waiting) -> None:
+        if entry.give_up is None and not self.cluster.could_start(entry.job):
+            entry.give_up = self._element.set_timer(Stranded(entry.job.name), delay=self._element.grid.rules.give_up)
 
     def _leave(self, entry: _Waiting) -> None:
-        del self._waiting[entry.order.job.name]
+        del self._waiting[entry.job.name]
         if entry.give_up is not None:
             entry.give_up.cancel()
         if entry.claim is not None:
-            del self._line[entry.place]
-            self._count_in(entry.claim, -1)
+            self._line.remove(entry)
+            self._count_in(entry.job, entry.claim, -1)
 
-    def _count_in(self, claim: Claim, sign: int) -> None:
+    def _count_in(self, job: Job, claim: Claim, sign: int) -> None:
         time, cores, memory = claim
         self._cores += sign * cores
         self._memory += sign * memory
         # An empty line starts the sums afresh, so that rounding does not build up.
         self._core_seconds = self._core_seconds + sign * cores * time if self._cores else 0.0
         self._memory_seconds = self._memory_seconds + sign * memory * time if self._cores else 0.0
+        if self._line.usage is not None:
+            self._queued_work[job.user] += sign * round(cores * time)
 
     def _speed_for(self, job: Job) -> float:
-        return self._speeds[job.cores, job.memory, job.task.speed if job.task else None]
+        return self._speeds[job.cores, job.memory, job.task.speed if job.task else None, job.worker_group]
 
-    def _find_speed(self, demand: tuple[int, int, float | None]) -> float:
-        return self._executor.spec.speed_for(demand[0], demand[1], self._executor.pool.down, demand[2])
+    def _find_speed(self, demand: tuple[int, int, float | None, int | None]) -> float:
+        cores, memory, speed, group = demand
+        job = Job("", cores=cores, memory=memory, task=Task("", speed=speed), worker_group=group)
+        return self._executor.pool.idle_speed(job, self._executor.pool.down)

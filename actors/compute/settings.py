@@ -6,16 +6,37 @@ from typing import Annotated, Any, Literal, Self, cast
 
 from pydantic import Field, ValidationInfo, field_validator, model_validator
 
-from actors.compute.queue_policies import QueuePolicy
+from actors.compute.ordering import order_of
 from actors.failures.element import Element
-from actors.platform.hardware import ComputeSpec, WorkerGroup
+from actors.platform.hardware import ComputeSpec, Power, WorkerGroup
 from actors.platform.links import Link, Sharing
-from actors.plugin.policy import Chosen
-from actors.plugin.quantities import COUNT, Bandwidth, Count, Duration, Size, Speed
+from actors.plugin.policy import Chosen, PolicyOf
+from actors.plugin.quantities import COUNT, Bandwidth, Count, Duration, Period, Size, Speed, Watts
 from actors.plugin.settings import Settings, fold, key_error
 from tokens import Address
 
 MOST_GROUPS = 50_000
+
+
+class PowerSettings(Settings):
+    idle: Watts = Field(description="Of one worker, while none of its cores computes.")
+    active: Watts | None = Field(None, description="Under the least load. Default: idle.")
+    busy: Watts = Field(description="While all its cores compute.")
+    off: Watts = Field(0.0, description="While it is down, or out of service.")
+
+    @model_validator(mode="after")
+    def _rises_with_load(self) -> Self:
+        if not self.idle <= self.spec().active <= self.busy:
+            raise ValueError("power must not fall from idle to active to busy")
+        return self
+
+    def spec(self) -> Power:
+        return Power(self.idle, self.idle if self.active is None else self.active, self.busy, self.off)
+
+
+class Overhead(Settings):
+    start: Duration = Field(0.0, description="Before a job gets its inputs.")
+    end: Duration = Field(0.0, description="After it has finished, or has been killed.")
 
 
 class Group(Settings):
@@ -28,6 +49,7 @@ class Group(Settings):
     bandwidth: Bandwidth | None = None
     latency: Duration | None = None
     link_sharing: Sharing | None = None
+    power: PowerSettings | None = None
 
 
 class _Copies(Settings):
@@ -53,7 +75,12 @@ class ComputeSettings(Element.Settings):
     )
     backbone: Backbone | None = Field(None, description="A link that all workers share: bandwidth, latency, sharing.")
     sharing: Literal["space", "time"] = Field("space", description="A job has cores to itself, or all share them all.")
-    queue: Chosen[QueuePolicy] = Field(cast(Any, "fcfs"), description="The order in which waiting jobs start.")
+    queue: Annotated[Chosen[Any], PolicyOf("queue", default="fcfs")] = Field(
+        cast(Any, "fcfs"), description="Which waiting jobs start, and in what order they wait."
+    )
+    overhead: Overhead | None = Field(None, description="For how long each job holds its cores besides: start, end.")
+    max_walltime: Period | None = Field(None, description="A job may ask for no more, and is killed after this.")
+    power: PowerSettings | None = Field(None, description="The watts of each worker: idle, active, busy, off.")
 
     @field_validator("groups", mode="before")
     @classmethod
@@ -83,14 +110,20 @@ class ComputeSettings(Element.Settings):
                 raise key_error(
                     "sharing", "time sharing puts a job on no one worker, so they need one speed and no links"
                 )
-            if self.queue.policy.name != "fcfs":
+            if self.has_own_queue:
                 raise key_error("queue", "with time sharing all jobs run at once, so queue has no effect")
+        if len({group.power is None for group in self.spec("", "").groups}) > 1:
+            raise key_error("groups", "some groups have a power and others none, so the energy would be too low")
         for key in Group.model_fields if self.groups else ():
             if getattr(self, key) != ComputeSettings.model_fields[key].default and all(
                 getattr(group, key) is not None for group in self.groups
             ):
                 raise key_error(key, f"{key} has no effect, since every group gives its own")
         return self
+
+    @property
+    def has_own_queue(self) -> bool:
+        return self.queue.policy.name != "fcfs" or order_of(self.queue.settings) != "arrival"
 
     def spec(self, address: Address, site: str) -> ComputeSpec:
         common: dict[str, Any] = {key: getattr(self, key) for key in Group.model_fields} | {
@@ -99,6 +132,7 @@ class ComputeSettings(Element.Settings):
         own = [{key: value for key, value in group if value is not None} for group in self.groups] or [{}]
         shared = self.backbone
         backbone = None if shared is None else Link(address, shared.bandwidth, shared.latency, shared.sharing)
-        return ComputeSpec(
-            address, site, tuple(WorkerGroup(**common | each) for each in own), backbone, self.sharing == "time"
-        )
+        keys = [common | each for each in own]
+        groups = tuple(WorkerGroup(**each | {"power": each["power"] and each["power"].spec()}) for each in keys)
+        overhead = (self.overhead.start, self.overhead.end) if self.overhead else (0.0, 0.0)
+        return ComputeSpec(address, site, groups, backbone, self.sharing == "time", *overhead, self.max_walltime)

@@ -47,9 +47,8 @@ class StatusReporter:
     def _as_if_queued(self) -> tuple[int, tuple[Claim, ...], int]:
         """A time-shared element's free cores, when the others will be, and the cores wanted beyond all it has."""
         executor, clock = self._executor, self._executor.pace.now
-        running = executor.running.values()
-        wanted = sum([each.placement.cores for each in running])
-        work = sum([each.placement.cores * max(each.estimate - each.computed(clock), 0) for each in running])
+        assert executor.expected_work is not None
+        wanted, work = executor.cores, executor.expected_work.total(clock)
         busy = min(wanted, executor.pool.cores)
         claims = ((self._element.now + work / busy, busy, executor.memory),) if busy else ()
         return executor.pool.cores - busy, claims, wanted - busy

@@ -21,9 +21,17 @@ def require_sound(job: Job, grid: Platform) -> None:
     """Of one that no scenario has validated."""
     if not isinstance(job, Job):
         raise ValueError(f"expected a tokens.Job, but got {job!r}")
-    times = [job.length, job.runtime, job.estimate, job.deadline, *(time for _, time in job.site_runtimes)]
+    times = [
+        job.length,
+        job.runtime,
+        job.estimate,
+        job.deadline,
+        job.walltime,
+        job.cpu_load,
+        *(time for _, time in job.site_runtimes),
+    ]
     figures = [each or 0 for each in (*times, job.memory, job.output, job.cores - 1)]
-    sites = {job.site, job.origin, *(site for site, _ in job.site_runtimes)} - {None}
+    sites = {job.site, job.origin, *job.sites, *(site for site, _ in job.site_runtimes)} - {None}
     known = {file for file in job.inputs if isinstance(file, DataFile) and grid.files.get(file.name, file) == file}
     for sound, wanted in (
         ((job.length is not None) + (job.runtime is not None) + bool(job.site_runtimes) == 1, "a length or a runtime"),
@@ -31,6 +39,7 @@ def require_sound(job: Job, grid: Platform) -> None:
             all(isinstance(each, Real) and 0 <= float(each) < inf for each in figures),
             "figures in range, as plain numbers",
         ),
+        (job.walltime != 0 and (job.cpu_load or 0) <= 1, "a walltime above 0, and a cpu_load from 0 to 1"),
         (sites <= set(grid.sites) and job.user in (None, *grid.users), "sites and a user that exist"),
         (all(isinstance(each, str | int | float) for each in job.tags.values()), "tags that are text or numbers"),
         (len(known) == len(job.inputs), "distinct inputs from grid.files, or files that are written later"),
@@ -86,7 +95,9 @@ class UserInterface(JobTracker):
 
 def _with_plain_numbers(job: Job) -> Job:
     """A job may be a renamed copy of one that is under way, and then starts afresh, outside any workflow."""
-    times = {key: getattr(job, key) for key in ("length", "runtime", "estimate", "estimate_speed", "deadline")}
+    times = {
+        key: getattr(job, key) for key in ("length", "runtime", "estimate", "estimate_speed", "deadline", "walltime")
+    }
     return replace(
         job,
         saved=0.0,
@@ -97,6 +108,10 @@ def _with_plain_numbers(job: Job) -> Job:
         output=round(job.output),
         inputs=tuple(job.inputs),
         tags=Tags(job.tags),
+        sites=tuple(job.sites),
+        priority=int(job.priority),
+        cpu_load=float(job.cpu_load),
+        worker_group=None,
         site_runtimes=tuple((site, float(time)) for site, time in job.site_runtimes),
         **{key: None if time is None else float(time) for key, time in times.items()},
     )

@@ -88,8 +88,9 @@ def submission_cells(job: Job) -> tuple[object, ...]:
     work = job.length, job.runtime, times, job.estimate, job.estimate_speed
     stream = job.read if job.access == "stream" else None
     place = job.site, job.origin, job.user, job.task and job.task.workflow
+    batch = job.walltime, job.priority, job.cpu_load, json.dumps(job.sites, ensure_ascii=False) if job.sites else None
     more = job.recorded_wait, stream, json.dumps(job.tags, ensure_ascii=False) if job.tags else None
-    return job.name, job.submit, job.cores, job.memory, *work, job.output, job.deadline, *place, *more
+    return job.name, job.submit, job.cores, job.memory, *work, job.output, job.deadline, *place, *more, *batch
 
 
 def edge_rows(workflow: Workflow) -> list[EdgeRow]:

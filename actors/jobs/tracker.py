@@ -19,6 +19,7 @@ from tokens import (
     AwaitFiles,
     Cancel,
     Checkpointed,
+    Disown,
     Entrusted,
     FilesThere,
     Job,
@@ -210,7 +211,12 @@ class JobTracker(Watcher):
             tracked.dispatches -= tracked.whereabouts is not None
             self.withdraw(tracked)
             self.on_interrupted(tracked)
+        elif ended.status == "killed":
+            self._move(tracked, None)  # Its reservations have run out, or still cover the overhead at its end.
+            tracked.dispatches = tracked.dispatches or 1
+            self._end(tracked, replace(ended, status="failed"))
         elif ended.status == "unserved":
+            tracked.dispatches -= tracked.whereabouts is not None and tracked.whereabouts.due is not None
             self._try_later(tracked, ended.reason)
         elif ended.status == "rejected" and tracked.dispatches:
             self._fail(tracked, f"lost, and not admitted again: {ended.reason}")
@@ -229,6 +235,8 @@ class JobTracker(Watcher):
             tracked.dispatches += 1
         if tracked is None or not tracked.is_out or news.attempt != tracked.attempt:
             self._cancel(news)
+            if news.due is not None and not news.held:
+                self.send(news.element, Disown(news.job, news.attempt))
         elif (known := tracked.whereabouts) is None or _supersedes(news, known):
             self._move(tracked, news)
             if news.due is not None:

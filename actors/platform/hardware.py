@@ -10,7 +10,7 @@ from typing import Any
 
 from actors.platform.links import Link, Sharing
 from actors.plugin.policy import Chosen
-from tokens import Address, Endpoint
+from tokens import Address, Endpoint, Job
 
 ALL_MEMORY = 2**30
 """Shares of an element's memory are whole numbers out of this, so that their sums are exact."""
@@ -46,6 +46,26 @@ class StorageSpec:
 
 
 @dataclass(frozen=True)
+class Power:
+    """The watts that one worker draws: with no core computing, with the least load, with all cores, and when off."""
+
+    idle: float
+    active: float
+    busy: float
+    off: float
+
+
+@dataclass(frozen=True)
+class Prices:
+    """What a site charges, in any one currency."""
+
+    core_hour: float | None = None
+    gb_month: float | None = None
+    gb_out: float | None = None
+    kwh: float | None = None
+
+
+@dataclass(frozen=True)
 class WorkerGroup:
     """Identical workers. Cores, memory and the link are those of each one."""
 
@@ -56,6 +76,7 @@ class WorkerGroup:
     bandwidth: float | None = None
     latency: float = 0.0
     link_sharing: Sharing = "duplex"
+    power: Power | None = None
 
 
 @dataclass(frozen=True)
@@ -71,6 +92,9 @@ class ComputeSpec:
     groups: tuple[WorkerGroup, ...]
     backbone: Link | None = None
     time_shared: bool = False
+    start_overhead: float = 0.0
+    end_overhead: float = 0.0
+    max_walltime: float | None = None
     _worker_links: dict[int, Link] = field(default_factory=dict, compare=False, repr=False)
 
     @cached_property
@@ -97,6 +121,24 @@ class ComputeSpec:
     def reader(self) -> Endpoint:
         """The worker that would read a job's inputs on the idle element, which estimates go by."""
         return Endpoint(self.site, self.address, self._fastest_first[0][0])
+
+    @cached_property
+    def overhead(self) -> float:
+        """The seconds for which each job holds its cores before and after it runs."""
+        return self.start_overhead + self.end_overhead
+
+    @cached_property
+    def has_power(self) -> bool:
+        """Whether the power of its workers is given."""
+        return any(group.power for group in self.groups)
+
+    def holding_time(self, job: Job, seconds: float) -> float:
+        """How long a job that needs this many seconds holds its cores, with the overheads and up to its wall time."""
+        return min(self.start_overhead + seconds, job.walltime or self.max_walltime or inf) + self.end_overhead
+
+    def workers_of(self, group: int) -> range:
+        """The numbers of the workers in the group at that position."""
+        return range(self._group_ends[group] - self.groups[group].workers, self._group_ends[group])
 
     def memory_share(self, cores: int, memory: int) -> int:
         """How much of `ALL_MEMORY` such a job takes, counting the remainders that are too small for another like it."""

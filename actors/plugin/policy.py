@@ -15,7 +15,7 @@ from tokens import Job, JobEnded
 
 
 class Mismatch(ValueError):
-    """A choice that means nothing in the model. `key` says where the scenario makes it."""
+    """Raised by an actor type's `consults` to refuse a scenario. `key` says where that makes the wrong choice."""
 
     def __init__(self, key: str, reason: str) -> None:
         super().__init__(reason)

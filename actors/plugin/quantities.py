@@ -59,6 +59,7 @@ LENGTH = Quantity(units.LENGTH)
 COUNT = Quantity(units.NUMBER, least=1, most=10**9, whole=True)
 WHOLE = Quantity(units.NUMBER, least=0, most=10**9, whole=True)
 NUMBER = Quantity(units.NUMBER)
+POWER = Quantity(units.POWER, most=1e12)
 LOAD = Quantity(units.SHARE, most=0.999)
 
 Duration = Annotated[float, DURATION]
@@ -77,4 +78,5 @@ Count = Annotated[int, COUNT]
 """A setting that gives a whole number from 1 up."""
 Number = Annotated[float, NUMBER]
 """A setting that gives a number from 0 up."""
+Watts = Annotated[float, POWER]
 Load = Annotated[float, LOAD]

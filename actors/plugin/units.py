@@ -107,5 +107,8 @@ SIZE = Dimension("size", "500 MB or 2 GiB", _bytes, ("PB", "TB", "GB", "MB", "kB
 BANDWIDTH = Dimension("bandwidth", "1 Gb/s (bits) or 100 MB/s (bytes)", _bytes_per_second, ("Gb/s", "Mb/s", "B/s"))
 SPEED = Dimension("speed", "1000 MIPS or 2 Gflop/s", _prefixed("ips|flops|flop/s|f"), ("MIPS", "flop/s"))
 LENGTH = Dimension("length", "60000 MI or 2 Tflop", _prefixed("i|flop"), ("MI", "flop"))
+POWER = Dimension(
+    "power", "250 W or 1.2 kW", lambda unit: {"w": Decimal(1), "kw": Decimal(1000)}.get(unit.lower()), ("W",)
+)
 SHARE = Dimension("share", "0.3 or 30%", {"%": Decimal("0.01")}.get, ("",), needs_unit=False)
 NUMBER = Dimension("number", "4", lambda _: None, ("",), needs_unit=False)

@@ -37,11 +37,13 @@ def check(evidence: Evidence) -> Iterator[Violation]:
         if not workers:
             shared[attempt.element].append(attempt)
         taken = 0 if workers else attempt.cores
+        has_overhead = evidence.grid.compute[attempt.element].end_overhead
+        released = evidence.holding.released(attempt) if has_overhead else attempt.finish
         for number, cores, kind in workers:
             taken += cores
             kinds[attempt.element, number] = kind
             memory = cores * (job.memory // job.cores)
-            holds[attempt.element, number].append(_Hold(attempt.finish, attempt.placed, job.name, cores, memory))
+            holds[attempt.element, number].append(_Hold(released, attempt.placed, job.name, cores, memory))
         if not taken == attempt.cores == job.cores:
             detail = f"it needs {job.cores} cores, but is recorded with {attempt.cores} and holds {taken}"
             yield Violation("cores", attempt.placed, (job.name, attempt.element), detail)

@@ -80,6 +80,6 @@ def _check_service(evidence: Evidence) -> Iterator[Violation]:
                 left, off, _ = own[index]
                 if left > attempt.finish:
                     break
-                if not not_after(attempt.placed, left) or off < finish:
+                if not not_after((evidence.holding.pilot_of(attempt) or attempt).placed, left) or off < finish:
                     who = attempt.job, f"{attempt.element}/{worker}"
                     yield Violation("orders", attempt.placed, who, "it is on a worker that is out of service")

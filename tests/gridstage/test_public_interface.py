@@ -62,6 +62,8 @@ def test_an_example_is_short_and_imports_only_public_names(example):
     ("example", "without", "figure"),
     [
         ("work-stealing", {"sites.hub.actors.stealer": None}, "mean_response"),
+        ("autoscaler", {"sites.farm.actors.scaler": None}, "energy"),
+        ("prefetcher", {"sites.farm.actors.ahead": None}, "mean_data_wait"),
         ("learning-broker", {"policies.broker": "earliest-finish"}, "mean_response"),
     ],
 )

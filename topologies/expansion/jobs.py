@@ -23,7 +23,7 @@ from topologies.reading import count_lines
 from topologies.schema.scenario import ScenarioSpec, WorkloadSpec
 from topologies.schema.workload import JobKeys, JobSpec, Pick, Slack, Work
 
-_PLAIN_KEYS = ("length", "estimate", "cores", "memory", "output", "tags")
+_PLAIN_KEYS = ("length", "estimate", "cores", "memory", "output", "tags", "walltime", "priority", "cpu_load")
 
 
 class _Entry(NamedTuple):
@@ -161,7 +161,10 @@ class JobExpansion:
             columns["site_runtimes"] = [tuple(per_site.items())] * count
         else:
             columns["runtime"] = draws.values("runtime", spec.runtime, count)
-        return columns | {"site": self.choose("site", spec.site, draws, count)}
+        if not isinstance(site := spec.site, list):
+            return columns | {"site": self.choose("site", site, draws, count)}
+        named = tuple(self.sites.all(site))
+        return columns | ({"sites": [named] * count} if named[1:] else {"site": [named[0]] * count})
 
 
 def with_random_origins(
@@ -175,7 +178,8 @@ def with_random_origins(
     task_times = sorted(task.submit for workflow in workflows for task in workflow.tasks)
     turns = np.arange(len(jobs)) + np.searchsorted(task_times, jobs.column("submit"))
     drawn = draws.stream("origins").random(len(jobs) + len(task_times))[turns].tolist()
-    given = zip(jobs.column("origin"), jobs.column("site"), drawn, strict=True)
+    choices = [named or sites for named in jobs.column("sites")]
+    given = zip(jobs.column("origin"), jobs.column("site"), choices, drawn, strict=True)
     return jobs.with_column(
-        "origin", [origin or site or sites[int(share * len(sites))] for origin, site, share in given]
+        "origin", [origin or site or among[int(share * len(among))] for origin, site, among, share in given]
     )

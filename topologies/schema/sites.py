@@ -4,7 +4,7 @@ from typing import Any, Literal
 
 from pydantic import Field
 
-from actors import Count, Name, Settings
+from actors import Count, Name, Number, Settings
 from actors.plugin.settings import Tagging
 
 
@@ -17,12 +17,22 @@ class PartSpec(Settings):
     count: Count | None = Field(None, description="Makes that many, numbered from 1.")
 
 
+class PriceSettings(Settings):
+    """In any one currency."""
+
+    core_hour: Number | None = Field(None, description="For each core, while it is held.")
+    gb_month: Number | None = Field(None, description="For each GB that is stored for 30 days.")
+    gb_out: Number | None = Field(None, description="For each GB that leaves the site.")
+    kwh: Number | None = Field(None, description="For the energy of its workers.")
+
+
 class SiteKeys(Settings):
     """What a site has beyond a group of actors."""
 
     vo: Name | None = Field(None, description="Its virtual organisation.")
     parent: Name | None = Field(None, description="The site above it in a hierarchy. Copies take a group's in turn.")
     reads_through: Name | None = Field(None, description="The site whose cache its jobs' remote reads go through.")
+    prices: PriceSettings | None = Field(None, description="What it charges: core_hour, gb_month, gb_out, kwh.")
     tags: Tagging = Field({}, description="Names with values of your own, for plug-ins to read.")
 
 

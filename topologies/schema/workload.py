@@ -7,11 +7,14 @@ from typing import TYPE_CHECKING, Annotated, Literal, Self
 from pydantic import BeforeValidator, Discriminator, Field, Tag, model_validator
 
 from actors import Count, Duration, Name, Number, Period, Settings, Speed
+from actors.plugin import units
 from actors.plugin.distributions import Distribution, Drawn, by_shape, is_distribution
-from actors.plugin.quantities import COUNT, DURATION, LENGTH, LOAD, NUMBER, SIZE, WHOLE
+from actors.plugin.quantities import COUNT, DURATION, LENGTH, LOAD, NUMBER, PERIOD, SIZE, WHOLE, Quantity
 from actors.plugin.settings import Tagging, as_list, key_error
 from topologies.schema.network import DrawnDuration
 
+PRIORITY = replace(WHOLE, least=-(10**9))
+CPU_LOAD = Quantity(units.SHARE, most=1)
 DrawnSize = Annotated[float | Distribution, Drawn(SIZE)]
 Names = Annotated[list[Name], BeforeValidator(as_list)]
 
@@ -49,9 +52,14 @@ def _has_own_keys(value: object) -> str:
     return "<keyed>" if isinstance(value, Mapping | Slack) and not is_distribution(value) else "<plain>"
 
 
+def _shape_of(value: object) -> str:
+    return "<keyed>" if isinstance(value, Mapping | Pick) else "<listed>" if isinstance(value, list) else "<plain>"
+
+
 if TYPE_CHECKING:
     NameOrPick = str | Pick
     NamesOrPick = list[str] | Pick
+    SiteChoice = str | list[str] | Pick
     Runtime = float | Distribution | dict[str, float]
     Deadline = float | Distribution | Slack
 else:
@@ -60,6 +68,12 @@ else:
     ]
     NameOrPick = by_shape(Name, Pick)
     NamesOrPick = by_shape(Names, Pick)
+    SiteChoice = Annotated[
+        Annotated[Name, Tag("<plain>")]
+        | Annotated[list[Name], Field(min_length=1), Tag("<listed>")]
+        | Annotated[Pick, Tag("<keyed>")],
+        Discriminator(_shape_of),
+    ]
     Runtime = Annotated[
         Annotated[DrawnDuration, Tag("<plain>")] | Annotated[dict[Name, Duration], Tag("<keyed>")],
         Discriminator(_has_own_keys),
@@ -127,7 +141,12 @@ class Work(Settings):
     outputs: dict[Name, OutputSpec] = Field({}, description="The files that it writes, numbered as the jobs are.")
     access: Literal["copy", "stream"] = Field("copy", description="A stream is read while the job computes.")
     read: Annotated[float, replace(LOAD, least=1e-12, most=1)] = Field(1, description="The share that a stream needs.")
-    site: NameOrPick | None = Field(None, description="Pins it.")
+    site: SiteChoice | None = Field(None, description="Pins it or, as a list, names the sites where it may run.")
+    walltime: Annotated[float | Distribution, Drawn(PERIOD)] | None = Field(
+        None, description="It is killed when it has held its cores for this long."
+    )
+    priority: Annotated[float | Distribution, Drawn(PRIORITY)] = Field(0, description="Higher goes first.")
+    cpu_load: Annotated[float | Distribution, Drawn(CPU_LOAD)] = Field(1.0, description="How hard it works its cores.")
     tags: Tagging = Field({}, description="Names with values of your own, for plug-ins to read.")
 
     @model_validator(mode="after")
@@ -176,4 +195,5 @@ class JobSpec(Series, JobKeys):
 class UserSpec(Settings):
     site: Name | None = Field(None, description="Default: the services' site.")
     vo: list[Name] = Field([], description="The VOs whose sites it uses, primary first. Default: all alike.")
+    share: Annotated[float, replace(NUMBER, least=1e-9)] = Field(1.0, description="Its weight under fair share.")
     count: Count | None = Field(None, description="Makes that many, numbered from 1.")

@@ -5,24 +5,10 @@ from collections.abc import Callable, Hashable
 from heapq import heapify, heappop, heappush
 from itertools import count
 
-from msgspec import Struct
-
-from director import Timer
-from tokens import Address, Job, Locations
+from actors.scheduling.queued.base import JobRequest
 
 THOROUGH_REFUSALS = 5_000
 """Until this many repeated questions have been in vain, every held job is offered again at every piece of news."""
-
-
-class Request(Struct, eq=False):
-    """One submission of a job to a broker."""
-
-    job: Job
-    report_to: Address
-    attempt: int
-    locations: tuple[Locations, ...] | None = None
-    give_up: Timer | None = None
-    held_since: float = 0.0
 
 
 class HeldJobs:
@@ -33,40 +19,39 @@ class HeldJobs:
     """
 
     def __init__(self) -> None:
-        self.requests: dict[str, Request] = {}
-        self._lines: dict[Hashable, OrderedDict[str, int]] = {}
+        self._lines: dict[Hashable, OrderedDict[JobRequest, int]] = {}
         """For each kind, its jobs with their places in order of arrival."""
-        self._kinds: dict[str, Hashable] = {}
+        self._kinds: dict[JobRequest, Hashable] = {}
         self._places = count()
         self._refusals = 0
         self._is_choosy = False
 
-    def add(self, request: Request, kind: Hashable) -> None:
-        name = request.job.name
-        self.requests[name], self._kinds[name] = request, kind
-        self._lines.setdefault(kind, OrderedDict())[name] = next(self._places)
+    def add(self, request: JobRequest, kind: Hashable) -> None:
+        self._kinds[request] = kind
+        self._lines.setdefault(kind, OrderedDict())[request] = next(self._places)
 
-    def remove(self, name: str) -> Request:
-        kind = self._kinds.pop(name)
-        del self._lines[kind][name]
+    def remove(self, request: JobRequest) -> None:
+        kind = self._kinds.pop(request)
+        del self._lines[kind][request]
         if not self._lines[kind]:
             del self._lines[kind]
-        return self.requests.pop(name)
 
-    def offer(self, place: Callable[[Request], bool], *, thoroughly: bool) -> tuple[list[Request], Request | None]:
+    def offer(
+        self, place: Callable[[JobRequest], bool], *, thoroughly: bool
+    ) -> tuple[list[JobRequest], JobRequest | None]:
         """Returns those that `place` has accepted, which are to be removed, and the oldest that was passed over."""
         is_thorough = thoroughly or self._is_choosy or self._refusals < THOROUGH_REFUSALS
         lines = [iter(line.items()) for line in self._lines.values()]
-        heads = [(turn, name, line) for line in lines for name, turn in [next(line)]]
+        heads = [(turn, request, line) for line in lines for request, turn in [next(line)]]
         heapify(heads)
         placed, refused, passed_over = [], set(), None
         while heads:
-            _, name, line = heappop(heads)
+            _, request, line = heappop(heads)
             if line in refused and not is_thorough:
-                passed_over = passed_over or self.requests[name]
+                passed_over = passed_over or request
                 continue
-            if place(self.requests[name]):
-                placed.append(self.requests[name])
+            if place(request):
+                placed.append(request)
                 self._is_choosy |= line in refused
             else:
                 refused.add(line)

@@ -24,6 +24,8 @@ class Knowledge:
         self.load = np.zeros(len(self.elements))
         self.queued_since = np.full(len(self.elements), np.inf)
         """Since when each element has reported a queue without a break; infinite if it has none."""
+        overheads = np.array([element.overhead for element in self.elements])
+        self.overheads = overheads if overheads.any() else None
         self.prefetches = np.array(grid.staging_routes.prefetches, dtype=bool)
         self.forecasts = [
             Forecast(element.cores, grid.rules.information_period, grid.rules.give_up) for element in self.elements

@@ -115,6 +115,10 @@ class Offers:
     @once
     def run(self) -> Column:
         """The column of each `Offer.run`."""
+        overheads = self._knowledge.overheads
+        return self._computing() if overheads is None else self._computing() + overheads[self.position]
+
+    def _computing(self) -> Column:
         job = self._job
         if job.site_runtimes:
             return np.array([job.expected_time(offer.site, offer.speed) for offer in self])
@@ -184,7 +188,7 @@ class Offer(Struct, frozen=True):
 
     @property
     def run(self) -> float:
-        """The job's estimate on this element, in seconds."""
+        """The job's estimate on this element, with the element's overheads, in seconds."""
         return float(self.offers.run.item(self.index))
 
     @property

@@ -5,7 +5,7 @@ description: An actor switches idle workers off; copy it with `gridstage new`, a
 sites:
   farm:
     actors:
-      ce: {type: ComputeElement, workers: 16, cores: 4, speed: 1000 MIPS}
+      ce: {type: ComputeElement, workers: 16, cores: 4, speed: 1000 MIPS, power: {idle: 100 W, busy: 250 W, off: 5 W}}
       scaler: {type: Autoscaler, boot: 2 min, policy: {name: headroom, spare: 4}}
 
 workload:

@@ -4,5 +4,5 @@ vary:
   scaling:
     without: {sites.farm.actors.scaler: null}
     with: {}
-metrics: [mean_response, "count(resizes, event=off)"]
+metrics: [mean_response, energy]
 replications: 10

@@ -1,0 +1,171 @@
+"""The future use of an element's workers, for a queue that plans ahead."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from heapq import heapify, heapreplace
+from math import inf
+from typing import NamedTuple, TypeAlias
+
+from actors.compute.pool import Placement, WorkerPool
+from actors.platform.hardware import ComputeSpec
+from actors.platform.timeline import Timeline
+from director import not_after, tolerance
+from tokens import Job
+
+# A job that takes no time still needs its cores at its instant.
+_SHORTEST = 1e-6
+
+
+@dataclass(eq=False)
+class Lot:
+    """Cores among which it does not matter which a job gets: one worker's, or all those of one speed."""
+
+    speed: float
+    worker: int | None
+    cores: int = 0
+    memory: int | None = None
+    cores_taken: Timeline = field(default_factory=Timeline)
+    memory_taken: Timeline = field(default_factory=Timeline)
+
+    def room(self, job: Job, start: float, end: float) -> tuple[int, float]:
+        """How many cores it has for the job from `start` until `end`, and the first start that could have more."""
+        most, until = _peak(self.cores_taken, start, end)
+        room, each = self.cores - round(most), job.memory // job.cores
+        if each and self.memory is not None:
+            most, freed = _peak(self.memory_taken, start, end)
+            if (fitting := (self.memory - round(most)) // each) <= room:
+                room, until = fitting, freed if fitting < room else max(freed, until)
+        return (0 if job.worker_group is not None and room < job.cores else max(room, 0)), until
+
+
+Parts: TypeAlias = tuple[tuple[Lot, int], ...]
+
+
+class Booking(NamedTuple):
+    start: float
+    end: float
+    parts: Parts
+    """Each lot that is used, and how many of its cores."""
+    memory_per_core: int
+
+
+class Lots:
+    """The workers that are up and in service. Only `by_worker` can tell where memory is free, and it is slower."""
+
+    def __init__(self, spec: ComputeSpec, pool: WorkerPool, *, by_worker: bool) -> None:
+        self._spec = spec
+        self._pool = pool
+        self._of_worker: dict[int, Lot] = {}
+        of_speed: dict[float, Lot] = {}
+        for worker in (each for each in range(spec.workers) if each not in pool.closed):
+            group = spec.group_of(worker)
+            own = Lot(group.speed, worker, memory=group.memory) if by_worker else None
+            lot = self._of_worker[worker] = own or of_speed.setdefault(group.speed, Lot(group.speed, None))
+            lot.cores += group.cores
+        self._lots = sorted(dict.fromkeys(self._of_worker.values()), key=lambda lot: -lot.speed)
+        self._speeds = list(dict.fromkeys(lot.speed for lot in self._lots))
+
+    def holding(self, placement: Placement, start: float, end: float) -> Booking:
+        """The booking that stands for cores which are held already."""
+        parts: dict[Lot, int] = {}
+        for worker, cores in placement.shares:
+            if lot := self._of_worker.get(worker):
+                parts[lot] = parts.get(lot, 0) + cores
+        return Booking(start, end, tuple(parts.items()), placement.memory_per_core)
+
+    def enter(self, booking: Booking, now: float, sign: int = 1) -> None:
+        """Take what is left of a booking or, with a sign of -1, give it back."""
+        start = max(booking.start, now)
+        for lot, cores in booking.parts:
+            lot.cores_taken.forget(now)
+            lot.cores_taken.add(start, booking.end, sign * cores)
+            if booking.memory_per_core and lot.memory is not None:
+                lot.memory_taken.forget(now)
+                lot.memory_taken.add(start, booking.end, sign * cores * booking.memory_per_core)
+
+    def book(self, job: Job, time_at: Callable[[Job, float], float], now: float) -> Booking:
+        """Take the earliest time for a job that could run, on the fastest cores that are free then."""
+        best, only = None, job.task.speed if job.task else None
+        group = None if job.worker_group is None else self._spec.workers_of(job.worker_group)
+        for speed in self._speeds:
+            lots = [lot for lot in self._lots if lot.speed >= speed and only in (None, lot.speed)]
+            lots = lots if group is None else [lot for lot in lots if lot.worker in group]
+            found = _earliest(job, lots, now, max(time_at(job, speed), _SHORTEST)) if lots else None
+            if found and (best is None or not not_after(best.start, found.start)):
+                best = found
+        assert best is not None
+        self.enter(best, now)
+        return best
+
+    def advance(self, job: Job, booking: Booking, time_at: Callable[[Job, float], float], now: float) -> Booking:
+        """Move a booking to the earliest time that the others leave for it."""
+        if len(self._lots) == 1 and self._lots[0].worker is None:
+            # Most bookings stay where they are, which can be seen without taking them out.
+            (lot,), duration = self._lots, booking.end - booking.start
+            gaps = lot.cores_taken.gaps(lot.cores - job.cores, now, booking.start)
+            if all(closes < booking.start and closes - opens < duration - _SHORTEST for opens, closes in gaps):
+                return booking
+        self.enter(booking, now, -1)
+        return self.book(job, time_at, now)
+
+    def placement(self, job: Job, booking: Booking) -> Placement | None:
+        """The booked cores, if they are free now."""
+        shares: list[tuple[int, int]] = []
+        for lot, cores in booking.parts:
+            if lot.worker is not None:
+                shares.append((lot.worker, cores))
+            elif found := self._pool.place(Job("", cores=cores), only=lot.speed):
+                shares += found.shares
+            else:
+                return None
+        return self._pool.place_on(job, tuple(shares))
+
+
+def _peak(timeline: Timeline, start: float, end: float) -> tuple[float, float]:
+    """The most that is taken from `start` until `end`, and until when it is taken for the last time."""
+    most, until = 0.0, inf
+    for begins, ends, level in timeline.steps(start):
+        if begins >= end:
+            break
+        if level and level >= most:
+            most, until = level, ends
+    return most, until
+
+
+def _earliest(job: Job, lots: list[Lot], now: float, duration: float) -> Booking | None:
+    each = job.memory // job.cores
+    if len(lots) == 1 and lots[0].worker is None:
+        (lot,) = lots
+        start, closes = lot.cores_taken.first_gap(lot.cores - job.cores, now, duration)
+        return (
+            Booking(start, min(start + duration, closes), ((lot, job.cores),), each) if job.cores <= lot.cores else None
+        )
+    # A lot has at most the room that was last seen in it, until the time when it could have more.
+    rooms, total, start = [0] * len(lots), 0, now
+    changes = [(now, index) for index in range(len(lots))]
+    while start < inf:
+        end = start + duration - tolerance(start + duration) / 2
+        while changes[0][0] <= start:
+            index = changes[0][1]
+            room, until = lots[index].room(job, start, end)
+            total, rooms[index] = total + room - rooms[index], room
+            heapreplace(changes, (until, index))
+        if total >= job.cores:
+            for position, (_, index) in enumerate(changes):
+                if rooms[index]:
+                    rooms[index], until = lots[index].room(job, start, end)
+                    changes[position] = until, index
+            heapify(changes)
+            if (total := sum(rooms)) >= job.cores:
+                return Booking(start, start + duration, _share_out(job.cores, lots, rooms), each)
+        start = changes[0][0]
+    return None
+
+
+def _share_out(wanted: int, lots: list[Lot], rooms: list[int]) -> Parts:
+    parts = []
+    for lot, room in zip(lots, rooms, strict=True):
+        if cores := min(room, wanted):
+            parts.append((lot, cores))
+            wanted -= cores
+    return tuple(parts)

@@ -1,0 +1,129 @@
+"""The orders in which a queue can keep its jobs: by arrival, length, priority or fair share."""
+
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterator, Mapping
+from heapq import heapify, heappop, heappush
+from math import expm1, log
+from typing import Any, Generic, Literal, Self
+
+from pydantic import Field, model_validator
+
+from actors.compute.line import E, Line, Test
+from actors.plugin.policy import Policy
+from actors.plugin.quantities import Period
+from actors.plugin.settings import key_error
+from director import Actor
+from tokens import Job
+
+HALF_LIFE = 7 * 86400.0
+
+
+class OrderSettings(Policy.Settings):
+    order: Literal["arrival", "shortest", "priority", "fair-share"] = Field(
+        "arrival", description="Which waiting job counts as the first."
+    )
+    half_life: Period | None = Field(None, description="For fair share: usage halves in this time. Default: 7 d.")
+
+    @model_validator(mode="after")
+    def _has_effect(self) -> Self:
+        if self.half_life is not None and self.order != "fair-share":
+            raise key_error("half_life", "half_life has no effect without order: fair-share")
+        return self
+
+
+def order_of(settings: object) -> str:
+    """The order that a policy's settings choose. A plug-in may have a setting of that name with another meaning."""
+    if not isinstance(settings, OrderSettings):
+        return "arrival"
+    is_ours = type(settings).model_fields["order"].annotation == OrderSettings.model_fields["order"].annotation
+    return settings.order if is_ours else "arrival"
+
+
+class Usage:
+    """Each user's core-seconds so far, running jobs included, which fade by half in each half-life."""
+
+    def __init__(self, shares: Mapping[str, float], half_life: float) -> None:
+        self._shares = shares
+        self._rate = log(2) / half_life
+        self._accounts: dict[str | None, tuple[float, int, float]] = {}
+        """For each user: the usage, the cores held since, and the time of that reading."""
+
+    def charge(self, user: str | None, cores: int, now: float) -> None:
+        """The user holds this many more cores from now on, or fewer."""
+        used, held = self._read(user, now)
+        self._accounts[user] = used, held + cores, now
+
+    def free_all(self, now: float) -> None:
+        self._accounts = {user: (self._read(user, now)[0], 0, now) for user in self._accounts}
+
+    def standing(self, user: str | None, now: float) -> tuple[float, float]:
+        """The usage for its share and, to break ties, the cores held for its share. The least goes first."""
+        (used, held), share = self._read(user, now), self.share_of(user)
+        return used / share, held / share
+
+    def share_of(self, user: str | None) -> float:
+        return self._shares.get(user or "", 1.0)
+
+    def _read(self, user: str | None, now: float) -> tuple[float, int]:
+        used, held, then = self._accounts.get(user, (0.0, 0, now))
+        return used + (used - held / self._rate) * expm1((then - now) * self._rate), held
+
+
+class WaitingJobs(Generic[E]):
+    """Waiting jobs in the `order` that a policy's settings choose, with each user's `usage` if that is fair share.
+
+    Jobs can be kept apart by a kind, such as the places where they may run, so that a search need not pass the others.
+    """
+
+    def __init__(self, actor: Actor, settings: Any, usage: Usage | None = None) -> None:
+        """`usage` is that of an earlier queue of the same actor, if there was one."""
+        self._actor = actor
+        self.order = order_of(settings)
+        if usage is None and self.order == "fair-share":
+            usage = Usage(actor.context.shares, settings.half_life or HALF_LIFE)
+        self.usage = usage
+        self.count = 0
+        self._lines: defaultdict[tuple[Hashable, str | None], Line[E]] = defaultdict(Line)
+
+    def rank(self, job: Job, expected_time: float) -> float:
+        """The first part of the job's key. Under fair share, it orders the jobs of one user."""
+        return 0.0 if self.order == "arrival" else expected_time if self.order == "shortest" else -job.priority
+
+    def add(self, entry: E, kind: Hashable = None) -> None:
+        """Put a job into its place."""
+        self.count += 1
+        self._lines[kind, entry.job.user if self.usage else None].add(entry)
+
+    def remove(self, entry: E, kind: Hashable = None) -> None:
+        """Take a job out. Do not do so while going through the jobs."""
+        self.count -= 1
+        line = self._lines[key := (kind, entry.job.user if self.usage else None)]
+        line.remove(entry)
+        if not line and (self.count or key != (None, None)):
+            del self._lines[key]
+
+    def in_order(self, test: Test | None = None, kinds: Callable[[Any], bool] | None = None) -> Iterator[E]:
+        """All the jobs, or those whose demand passes the test and whose kind is accepted.
+
+        Under fair share, the order follows what is charged on the way.
+        """
+        lines = [
+            iter(line) if test is None else line.passing(test)
+            for (kind, _), line in self._lines.items()
+            if kinds is None or kinds(kind)
+        ]
+        return lines[0] if len(lines) == 1 else self._merged(lines)
+
+    def _merged(self, lines: list[Iterator[E]]) -> Iterator[E]:
+        usage, now = self.usage, self._actor.now
+
+        def turn(entry: E, line: Iterator[E]) -> tuple[Any, ...]:
+            return (usage.standing(entry.job.user, now) if usage else None), entry.key, entry, line
+
+        heads = [turn(entry, line) for line in lines if (entry := next(line, None))]
+        heapify(heads)
+        while heads:
+            *_, entry, line = heappop(heads)
+            yield entry
+            if following := next(line, None):
+                heappush(heads, turn(following, line))

@@ -1,0 +1,129 @@
+"""The plan of conservative backfilling, in which every waiting job has a start time that no later one may put off."""
+
+from collections.abc import Generator, Iterator
+from math import inf
+
+from actors.compute.cluster import Cluster
+from actors.compute.lots import Booking, Lots
+from director import not_after, tolerance
+from tokens import Claim, Job
+
+
+class Promises:
+    """Books each job for the earliest time that the others leave, and moves bookings forward when cores come free.
+
+    An overrun, a failure or a change of order voids the promises. They are then made anew, and from then on only as
+    far down the queue as is needed to fill the free cores.
+    """
+
+    def __init__(self, cluster: Cluster) -> None:
+        self._cluster = cluster
+        self._executor = executor = cluster._executor
+        self._limits_memory = any(group.memory is not None for group in executor.spec.groups)
+        self._is_by_worker = self._is_lazy = self._may_advance = self._is_unsettled = False
+        self._jobs: list[Job] = []
+        """Those that are booked, in the queue's order."""
+        self.bookings: dict[str, Booking] = {}
+        self._start_afresh()
+
+    def due(self, waiting: list[Job]) -> Iterator[Job]:
+        """Bring the plan up to date, and yield the jobs whose time has come."""
+        cluster, now = self._cluster, self._cluster.now
+        if self._executor.pool.closed:
+            waiting = list(filter(cluster.could_start, waiting))
+        earliest = min([booking.start for booking in self.bookings.values()], default=inf)
+        if self._closed != self._executor.pool.closed or not not_after(now, earliest) or not self._follow_running():
+            self._is_lazy |= bool(self._jobs)
+            self._start_afresh()
+        if waiting[: len(self._jobs)] != self._jobs:
+            self._follow_order(waiting)
+        if self._may_advance and self._is_lazy:
+            self._start_afresh()
+        elif self._may_advance:
+            self._advance()
+        new = waiting[len(self._jobs) :]
+        if not self._is_by_worker and any(self._is_tied(job) for job in new):
+            self._tell_workers_apart()
+        limit, started = now + tolerance(now), False
+        for job in [job for job in self._jobs if self.bookings[job.name].start <= limit]:
+            started |= yield from self._start(job)
+        for job in new:
+            if self._is_lazy and not cluster.free_cores:
+                break
+            self._jobs.append(job)
+            self.bookings[job.name] = self._lots.book(job, cluster._time_at, now)
+            if self.bookings[job.name].start <= limit:
+                started |= yield from self._start(job)
+        if started:
+            self._jobs = [job for job in self._jobs if job.name in self.bookings]
+        cluster.ask_again(min([each.start for each in self.bookings.values() if each.start > limit], default=inf))
+
+    def _start(self, job: Job) -> Generator[Job, None, bool]:
+        if (placement := self._lots.placement(job, self.bookings[job.name])) is None:
+            return False  # A job that has overrun its estimate still has the cores.
+        self._cluster._promised = job, placement
+        yield job
+        self._held[next(reversed(self._executor.claims))] = self.bookings.pop(job.name)
+        return True
+
+    def _start_afresh(self) -> None:
+        executor, now = self._executor, self._cluster.now
+        self._closed, self._seen = executor.pool.closed, dict[str, Claim](executor.claims)
+        self._lots = Lots(executor.spec, executor.pool, by_worker=self._is_by_worker)
+        self._held = {
+            name: self._lots.holding(executor.holds[name][1], now, end) for name, (end, _, _) in self._seen.items()
+        }
+        for booking in self._held.values():
+            self._lots.enter(booking, now)
+        self._jobs, self.bookings, self._may_advance, self._is_unsettled = [], {}, False, False
+
+    def _follow_running(self) -> bool:
+        """Take note of the jobs that have ended, or will end sooner. False if one will end later than was planned."""
+        claims, now = self._executor.claims, self._cluster.now
+        changed = [name for name, _ in claims.items() - self._seen.items()]
+        for name in sorted([*changed, *(self._held.keys() - claims.keys())]):
+            end, held = claims[name][0] if name in claims else now, self._held.get(name)
+            if held is None or (name in claims and not not_after(end, held.end)):
+                return False
+            if not not_after(held.end, end):
+                self._lots.enter(held._replace(start=end), now, -1)
+                self._held[name], self._may_advance = held._replace(end=end), True
+            if name not in claims:
+                del self._held[name]
+                self._may_advance |= self._is_unsettled
+        self._seen = dict(claims)
+        return True
+
+    def _follow_order(self, waiting: list[Job]) -> None:
+        """Drop the bookings of the jobs that have left, and of those that another job has passed in the order."""
+        present = set(map(id, waiting))
+        staying = [job for job in self._jobs if id(job) in present]
+        kept = next((index for index, job in enumerate(staying) if job is not waiting[index]), len(staying))
+        self._is_lazy |= kept < len(staying)
+        self._jobs, self._may_advance = staying[:kept], self._may_advance or len(staying) < len(self._jobs)
+        if not kept:
+            self._start_afresh()
+        names = {job.name for job in self._jobs}
+        for name in [name for name in self.bookings if name not in names]:
+            self._lots.enter(self.bookings.pop(name), self._cluster.now, -1)
+
+    def _advance(self) -> None:
+        """One pass may leave room for another, which follows when the next job ends."""
+        cluster, now = self._cluster, self._cluster.now
+        self._may_advance = self._is_unsettled = False
+        for job in self._jobs:
+            before = self.bookings[job.name]
+            if before.start > now:
+                after = self.bookings[job.name] = self._lots.advance(job, before, cluster._time_at, now)
+                self._is_unsettled |= after.start < before.start
+
+    def _is_tied(self, job: Job) -> bool:
+        return job.worker_group is not None or (self._limits_memory and job.memory >= job.cores)
+
+    def _tell_workers_apart(self) -> None:
+        """Booked again in the order of their starts, the jobs so far keep their promises."""
+        jobs, before, self._is_by_worker = self._jobs, self.bookings, True
+        self._start_afresh()
+        for job in sorted(jobs, key=lambda job: before[job.name].start):
+            self.bookings[job.name] = self._lots.book(job, self._cluster._time_at, self._cluster.now)
+        self._jobs = jobs

@@ -1,0 +1,1 @@
+"""The model `pilot`, which binds jobs late. Its actors use only the names that a plug-in can import."""

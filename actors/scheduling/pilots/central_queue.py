@@ -1,0 +1,363 @@
+"""The PilotQueue."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from itertools import count, islice, takewhile
+from math import inf
+from typing import Any, TypeAlias
+
+from pydantic import Field
+
+from actors.compute.line import QueueEntry
+from actors.compute.ordering import WaitingJobs
+from actors.platform.grid import Platform
+from actors.plugin.policy import Mismatch
+from actors.plugin.registry import register
+from actors.plugin.settings import Peer
+from actors.scheduling.pilots.demand import Demand, DescribeDemand, JobsWaiting, Shape, Wanted
+from actors.scheduling.pilots.policies import PilotPolicy
+from actors.scheduling.queued.base import Broker, JobRequest
+from director import handles, not_after
+from tokens import ComputeStatus, Job, Locations, Notice, PilotStatus, Suspicion
+
+_Kind: TypeAlias = tuple[tuple[Shape, ...], ...]
+"""The kinds of worker that could run a job, for each of its user's VOs."""
+
+
+class _Waiting(QueueEntry, kw_only=True, eq=False):
+    kind: int
+    passed_over: int = 0
+
+
+@dataclass(eq=False)
+class _Pilot:
+    """Its last status, less the room for the jobs that have been sent to it since."""
+
+    status: PilotStatus
+    shape: Shape
+    site: str
+    speed: float
+    free_cores: int = 0
+    free_memory: float = 0.0
+    jobs: dict[str, tuple[Job, int]] = field(default_factory=dict)
+    """Each with the number of its dispatch."""
+    awaits: str = ""
+    """The job for which it lets its cores fall idle, if any."""
+
+
+@register
+class PilotQueue(Broker):
+    """Keeps every job until a pilot has room for it, so that no job waits behind another at a site."""
+
+    policy_type = PilotPolicy
+    way = "pilots ask a central queue for jobs"
+
+    class Settings(Broker.Settings):
+        factory: Peer = Field("factory", description="Who sends pilots for the jobs that wait.")
+
+    @classmethod
+    def consults(cls, settings: Any, grid: Platform) -> Iterable[str]:
+        for element in (each for each in grid.compute.values() if each.time_shared):
+            raise Mismatch(
+                "model", f"a pilot takes a whole worker, which time sharing at {element.address} cannot give"
+            )
+        if grid.rules.planner.policy.plans_ahead:
+            raise Mismatch("planner", "pilots bind tasks late, so they cannot follow a plan; use dynamic")
+        if grid.rules.prefetch != "none":
+            raise Mismatch("prefetch", "a job has no site until it starts, so nothing can be fetched ahead; use none")
+        return super().consults(settings, grid)
+
+    def __init__(self, **given: Any) -> None:
+        super().__init__(**given)
+        self._line: WaitingJobs[_Waiting] = WaitingJobs(self, self.policy.settings)
+        self._entries: dict[str, _Waiting] = {}
+        self._places = count()
+        self._top_speed = max((group.speed for each in self.grid.compute.values() for group in each.groups), default=1)
+        self._has_limits = any(each.max_walltime for each in self.grid.compute.values())
+        self._known_kinds: dict[tuple[Any, ...], int] = {}
+        self._kinds: dict[_Kind, int] = {(): 0}
+        """Each kind with its number. That of the jobs which fit nowhere is 0."""
+        self._usable: dict[int, dict[Shape, None]] = {}
+        """By the number of a kind, its shapes in the first VO that has any up."""
+        self._workers_down: dict[str, frozenset[int]] = {}
+        self._jobs_wanting, self._memory_wanted = Counter[tuple[int, int]](), Counter[tuple[int, int]]()
+        self._pilots: dict[str, _Pilot] = {}
+        self._with_room: dict[Shape, dict[str, _Pilot]] = {}
+        self._where: dict[str, _Pilot] = {}
+        self._draining: dict[str, _Pilot] = {}
+        self._heard_of: list[str] = []
+        self._asking: dict[str, _Pilot] = {}
+        """The pilots that have asked since the last matching. No other has room for a job that was waiting then."""
+        self._is_matching = self._must_try_all = self._is_factory_awake = False
+
+    def place(self, request: JobRequest, locations: tuple[Locations, ...]) -> bool:
+        job = request.job
+        if self._kind_of(job):
+            return False
+        lack = "the cores, the memory or the wall time"
+        self.reject(
+            request, f"a pilot holds one worker, and none can give it {lack}" * bool(self.grid.elements_for(job))
+        )
+        return True
+
+    def on_held(self, request: JobRequest) -> None:
+        job = request.job
+        time = min(job.expected_time(site, self._top_speed) for site in dict(job.site_runtimes) or [""])
+        key, demand = (
+            (self._line.rank(job, time), next(self._places)),
+            (job.cores, job.memory // job.cores, job.walltime or time, False),
+        )
+        entry = self._entries[job.name] = _Waiting(job, key, demand, kind=self._kind_of(job))
+        self._line.add(entry, entry.kind)
+        self._count_wanted(entry, 1)
+        self._match_soon(try_all=True)
+
+    def on_let_go(self, request: JobRequest) -> None:
+        entry = self._entries.pop(request.job.name)
+        self._line.remove(entry, entry.kind)
+        self._count_wanted(entry, -1)
+        if pilot := self._draining.pop(request.job.name, None):
+            pilot.awaits, self._asking[pilot.status.name] = "", pilot
+            self._match_soon()
+
+    def on_resubmitted(self, job: Job) -> None:
+        if pilot := self._where.get(job.name):
+            self._discharge(pilot, job.name)
+
+    def why_held(self, job: Job) -> str:
+        return "no pilot asked for it"
+
+    @handles(PilotStatus)
+    def on_pilot_status(self, status: PilotStatus) -> None:
+        pilot = self._pilots.get(status.name)
+        if pilot is None:
+            self._heard_of.append(status.name)
+            element = self.grid.compute[status.element]
+            speed = element.groups[status.group].speed
+            pilot = self._pilots[status.name] = _Pilot(status, (status.element, status.group), element.site, speed)
+        if status.has_ended:
+            self._forget(pilot)
+        elif status.time >= pilot.status.time:
+            pilot.status, pilot.free_cores, pilot.free_memory = status, status.free_cores, status.free_memory
+            for name, (job, number) in list(pilot.jobs.items()):
+                if number > status.received:
+                    pilot.free_cores, pilot.free_memory = pilot.free_cores - job.cores, pilot.free_memory - job.memory
+                elif name not in status.jobs:
+                    self._discharge(pilot, name)
+            self._file(pilot)
+            self._asking[status.name] = pilot
+            self._match_soon()
+        if status.element in self.suspects:
+            self.on_suspicion(Suspicion(status.element, False, status.time))
+
+    @handles(ComputeStatus)
+    def on_status(self, status: ComputeStatus) -> None:
+        """An element that has been down has lost its pilots without a word."""
+        for pilot in list(self._pilots.values()) if status.up_since else ():
+            if pilot.shape[0] == status.element and pilot.status.time < status.up_since:
+                self._forget(pilot)
+        if status.element in self.suspects or status.workers_down != self._workers_down.get(
+            status.element, frozenset()
+        ):
+            self._workers_down[status.element] = status.workers_down
+            self.on_suspicion(Suspicion(status.element, False, status.time))
+
+    @handles(Suspicion)
+    def on_suspicion(self, news: Suspicion) -> None:
+        self.suspects.learn(news)
+        self._usable.clear()
+        self._match_soon(try_all=True)
+
+    @handles(Notice)
+    def on_notice(self, _: Notice) -> None:
+        """A pilot policy has no view of notices."""
+
+    @handles(DescribeDemand)
+    def on_describe_demand(self, _: DescribeDemand) -> Demand:
+        wanted = [
+            Wanted(tuple(self._usable_shapes(kind)), jobs, cores, self._memory_wanted[kind, cores] / jobs)
+            for (kind, cores), jobs in self._jobs_wanting.items()
+        ]
+        heard_of, self._heard_of, self._is_factory_awake = tuple(self._heard_of), [], bool(wanted)
+        return Demand(tuple(wanted), tuple([pilot.shape for pilot in self._pilots.values()]), heard_of)
+
+    def _match_soon(self, *, try_all: bool = False) -> None:
+        self._must_try_all |= try_all
+        if not self._is_matching:
+            self._is_matching = True
+            self.when_settled(self._match)
+
+    def _match(self) -> None:
+        """Whichever are scarce choose: each job a pilot if there is room for all, and otherwise each pilot its jobs."""
+        every = (pilot for own in self._with_room.values() for pilot in own.values())
+        asking = every if self._must_try_all else self._asking.values()
+        self._asking, self._is_matching, self._must_try_all = {}, False, False
+        room, pilots = 0, []
+        for pilot in asking:
+            room += max(pilot.free_cores, 0)
+            pilots.append(pilot)
+            if room >= self._line.count:
+                jobs = [entry.job.name for entry in self._line.in_order() if self._find_pilot(entry)]
+                for name in jobs:
+                    self.let_go(name)
+                break
+        else:
+            for pilot in pilots:
+                while pilot.free_cores > 0 and (entry := self._find_job(pilot)):
+                    self._send(entry, pilot)
+                    self.let_go(entry.job.name)
+        if self.held and not self._is_factory_awake:
+            self._is_factory_awake = True
+            self.send(self.settings.factory, JobsWaiting())
+
+    def _find_pilot(self, entry: _Waiting) -> bool:
+        usable, job = self._usable_shapes(entry.kind), entry.job
+        firsts = [
+            next((pilot for pilot in own.values() if self._fits(job, pilot)), None)
+            for shape, own in self._with_room.items()
+            if shape in usable
+        ]
+        best = max(filter(None, firsts), key=lambda pilot: (self._merit(job, pilot), pilot.speed), default=None)
+        if best is not None:
+            self._send(entry, best)
+        return best is not None
+
+    def _find_job(self, pilot: _Pilot) -> _Waiting | None:
+        """The best of the first jobs that fit. None if none does, or the pilot is to make room for a wider one."""
+        self._draining.pop(pilot.awaits, None)
+        pilot.awaits, window = "", self.policy.settings.window
+        fitting = self._jobs_for(pilot, pilot.free_cores, pilot.free_memory)
+        if (first := next(fitting, None)) is None:
+            return None
+        wider = next((each for each in self._jobs_for(pilot, inf, inf) if each.job.name not in self._draining), first)
+        if not self._fits(wider.job, pilot):
+            is_owed = self._line.usage is not None and wider.job.user != first.job.user
+            if is_owed or wider.passed_over >= window:
+                pilot.awaits, self._draining[wider.job.name] = wider.job.name, pilot
+                return None
+            wider.passed_over += 1
+        if first.passed_over >= window or (most := self._merit(first.job, pilot)) >= self.policy.best:
+            return first
+
+        def ranks_alike(entry: _Waiting) -> bool:
+            return entry.key[0] == first.key[0] and (self._line.usage is None or entry.job.user == first.job.user)
+
+        best = first
+        for entry in islice(takewhile(ranks_alike, fitting), window - 1):
+            if (merit := self._merit(entry.job, pilot)) > most:
+                best, most = entry, merit
+            if most >= self.policy.best:
+                break
+        first.passed_over += best is not first
+        return best
+
+    def _jobs_for(self, pilot: _Pilot, cores: float, memory: float) -> Iterator[_Waiting]:
+        """In the queue's order, the jobs that the pilot could take if it had this much room."""
+        left = pilot.status.killed_at - self.now
+        small = self._line.in_order(
+            lambda wants: wants[0] <= cores and wants[0] * wants[1] <= memory and not_after(wants[2], left),
+            lambda kind: pilot.shape in self._usable_shapes(kind),
+        )
+        return (entry for entry in small if self._has_time_for(entry.job, pilot))
+
+    def _fits(self, job: Job, pilot: _Pilot) -> bool:
+        has_room = job.cores <= pilot.free_cores and job.memory // job.cores * job.cores <= pilot.free_memory
+        return has_room and self._has_time_for(job, pilot)
+
+    def _has_time_for(self, job: Job, pilot: _Pilot) -> bool:
+        if pilot.status.killed_at == inf:
+            return True
+        arrival = self.now + self.grid.latency(self.address, pilot.shape[0])
+        return not_after(arrival + _time_needed(job, pilot.site, pilot.speed), pilot.status.killed_at)
+
+    def _merit(self, job: Job, pilot: _Pilot) -> float:
+        local, storage = 0, self.grid.storage
+        for file, where in zip(job.inputs, self.locations(job), strict=True):
+            local += file.size * any(storage[each].site == pilot.site for each in where.masters + where.replicas)
+        return float(self.policy.merit(job, pilot.site, local))
+
+    def _send(self, entry: _Waiting, pilot: _Pilot) -> None:
+        job = entry.job
+        self.on_resubmitted(job)
+        self.dispatch(self.held[job.name], pilot.shape[0], self.locations(job), pilot=pilot.status.name)
+        pilot.jobs[job.name], self._where[job.name] = (job, self.dispatches), pilot
+        pilot.free_cores, pilot.free_memory = pilot.free_cores - job.cores, pilot.free_memory - job.memory
+        self._file(pilot)
+        if self._line.usage is not None:
+            self._line.usage.charge(job.user, job.cores, self.now)
+
+    def _discharge(self, pilot: _Pilot, name: str) -> None:
+        job, _ = pilot.jobs.pop(name)
+        del self._where[name]
+        if self._line.usage is not None:
+            self._line.usage.charge(job.user, -job.cores, self.now)
+
+    def _file(self, pilot: _Pilot) -> None:
+        own = self._with_room.setdefault(pilot.shape, {})
+        if pilot.free_cores > 0:
+            own[pilot.status.name] = pilot
+        else:
+            own.pop(pilot.status.name, None)
+        if not own:
+            del self._with_room[pilot.shape]
+
+    def _forget(self, pilot: _Pilot) -> None:
+        for name in list(pilot.jobs):
+            self._discharge(pilot, name)
+        self._draining.pop(pilot.awaits, None)
+        pilot.free_cores = 0
+        self._file(pilot)
+        del self._pilots[pilot.status.name]
+
+    def _count_wanted(self, entry: _Waiting, sign: int) -> None:
+        key = entry.kind, entry.job.cores
+        self._jobs_wanting[key] += sign
+        self._memory_wanted[key] += sign * entry.job.memory
+        if not self._jobs_wanting[key]:
+            del self._jobs_wanting[key], self._memory_wanted[key]
+
+    def _kind_of(self, job: Job) -> int:
+        key = job.cores, job.memory, job.site, job.sites, job.site_runtimes, job.user, job.walltime, job.out_of_reach
+        if self._has_limits or key not in self._known_kinds:
+            tiers = [
+                tuple(
+                    (element.address, position)
+                    for element in elements
+                    for position in range(len(element.groups))
+                    if self._could_hold(job, element.address, position)
+                )
+                for elements in self.grid.elements_for(job)
+            ]
+            self._known_kinds[key] = self._kinds.setdefault(tuple(filter(None, tiers)), len(self._kinds))
+        return self._known_kinds[key]
+
+    def _could_hold(self, job: Job, address: str, position: int) -> bool:
+        """Whether a new pilot on such a worker would take the job."""
+        element = self.grid.compute[address]
+        group = element.groups[position]
+        if job.cores > group.cores or job.memory // job.cores * job.cores > (
+            inf if group.memory is None else group.memory
+        ):
+            return False
+        if element.max_walltime is None:
+            return True
+        lead = element.start_overhead + self.grid.round_trip(self.address, address)
+        return lead + _time_needed(job, element.site, group.speed) <= element.max_walltime
+
+    def _usable_shapes(self, kind: int) -> dict[Shape, None]:
+        if kind not in self._usable:
+            for tiers, number in self._kinds.items():
+                up = (dict.fromkeys(filter(self._is_up, tier)) for tier in tiers)
+                self._usable[number] = next(filter(None, up), {})
+        return self._usable[kind]
+
+    def _is_up(self, shape: Shape) -> bool:
+        address, position = shape
+        down = self._workers_down.get(address, frozenset())
+        return address not in self.suspects and not down.issuperset(self.grid.compute[address].workers_of(position))
+
+
+def _time_needed(job: Job, site: str, speed: float) -> float:
+    """A job that states its wall time asks for that, and any other for its estimate."""
+    return job.walltime or job.expected_time(site, speed)

@@ -1,0 +1,117 @@
+"""The PilotFactory."""
+
+from collections import Counter
+from heapq import heapify, heappop, heappush
+from itertools import count
+from math import ceil
+from typing import Any
+
+from pydantic import Field
+
+from actors.platform.actor import GridActor
+from actors.plugin.quantities import Duration, Period
+from actors.plugin.registry import register
+from actors.plugin.settings import Peer
+from actors.scheduling.pilots.demand import Demand, DescribeDemand, JobsWaiting, Shape, Wanted
+from director import LAST, handles, tolerance
+from tokens import ComputeStatus, Notice, RunPilot, Suspicion
+
+
+@register
+class PilotFactory(GridActor):
+    """In each period, sends as many pilots as the waiting jobs need, spread over the elements that could run them."""
+
+    class Settings(GridActor.Settings):
+        queue: Peer = Field("broker", description="The central queue, which its pilots ask for work.")
+        period: Period = Field(60.0, description="Between two rounds of pilots.")
+        idle: Duration = Field(1200.0, description="A pilot ends when it has had no job for this long.")
+        lifetime: Period = Field(86400.0, description="A pilot of this age takes no more jobs.")
+
+    def __init__(self, **given: Any) -> None:
+        super().__init__(**given)
+        self._numbers = count(1)
+        self._pending: dict[str, tuple[Shape, float]] = {}
+        """The pilots that have not started yet, each with the time when it was sent."""
+        self._workers_down: dict[str, frozenset[int]] = {}
+        self._is_awake = self._is_called = False
+        self._rounds = 0
+        """The first multiple of the period at which no round has been held."""
+
+    @handles(JobsWaiting)
+    async def on_jobs_waiting(self, _: JobsWaiting) -> None:
+        self._is_called = True
+        if self._is_awake:
+            return
+        self._is_awake, period = True, self.settings.period
+        while self._is_called:
+            self._rounds = max(self._rounds, ceil((self.now - tolerance(self.now)) / period)) + 1
+            await self.sleep(at=max((self._rounds - 1) * period, self.now), priority=LAST)
+            self._is_called = False
+            demand: Demand = await self.ask(self.settings.queue, DescribeDemand())
+            self._is_called |= bool(demand.wanted)
+            self._meet(demand)
+        self._is_awake = False
+
+    @handles(ComputeStatus)
+    def on_status(self, status: ComputeStatus) -> None:
+        """An element that has been down has forgotten its queue."""
+        self._workers_down[status.element] = status.workers_down
+        if status.up_since:
+            for name, ((element, _), sent) in list(self._pending.items()):
+                if element == status.element and sent <= status.up_since:
+                    del self._pending[name]
+
+    @handles(Suspicion, Notice)
+    def on_other_news(self, _: Suspicion | Notice) -> None:
+        """The central queue leaves the suspects out of its demand."""
+
+    def _meet(self, demand: Demand) -> None:
+        for name in demand.heard_of:
+            self._pending.pop(name, None)
+        pilots = Counter([*demand.running, *(shape for shape, _ in self._pending.values())])
+        coming = Counter[Shape]()
+        for shape, sent in self._pending.values():
+            # One that is stuck in its site's queue must not keep the jobs from other sites.
+            way = self.grid.latency(self.address, shape[0]) + self.grid.latency(shape[0], self.settings.queue)
+            coming[shape] += self.now <= sent + way + self.grid.compute[shape[0]].overhead + self.settings.period
+        spare: dict[Shape, float] = dict(coming)
+        for wanted in sorted(demand.wanted, key=lambda wanted: (len(wanted.shapes), -wanted.cores)):
+            self._cover(wanted, pilots, spare)
+
+    def _cover(self, wanted: Wanted, pilots: Counter[Shape], spare: dict[Shape, float]) -> None:
+        """`spare` counts the pilots that are coming and that no jobs count on yet, and is updated like `pilots`."""
+        left = float(wanted.jobs)
+
+        def use(shape: Shape) -> float:
+            each = self._jobs_for_one(shape, wanted)
+            jobs = min(left, int(spare.get(shape, 0.0) * each + 1e-9))
+            spare[shape] = spare.get(shape, 0.0) - jobs / each
+            return jobs
+
+        for shape in wanted.shapes:
+            left -= use(shape)
+        turns = [self._turn(shape, pilots, place) for place, shape in enumerate(wanted.shapes)]
+        heapify(turns)
+        while left and turns and turns[0][0] < 1:
+            *_, place, shape = heappop(turns)
+            self._send_pilot(shape)
+            pilots[shape], spare[shape] = pilots[shape] + 1, spare[shape] + 1
+            left -= use(shape)
+            heappush(turns, self._turn(shape, pilots, place))
+
+    def _turn(self, shape: Shape, pilots: Counter[Shape], place: int) -> tuple[float, float, int, Shape]:
+        """Next come the workers of which the least share has pilots, and then the fastest. 1 means that all have."""
+        element = self.grid.compute[shape[0]]
+        workers = element.workers_of(shape[1])
+        up = len(workers) - sum([worker in workers for worker in self._workers_down.get(shape[0], ())])
+        return pilots[shape] / up if up else 1.0, -element.groups[shape[1]].speed, place, shape
+
+    def _jobs_for_one(self, shape: Shape, wanted: Wanted) -> int:
+        group = self.grid.compute[shape[0]].groups[shape[1]]
+        by_cores = group.cores // wanted.cores
+        return max(min(by_cores, int(group.memory // wanted.memory)), 1) if group.memory and wanted.memory else by_cores
+
+    def _send_pilot(self, shape: Shape) -> None:
+        name, settings = f"{self.address}#{next(self._numbers)}", self.settings
+        self._pending[name] = shape, self.now
+        self.send(shape[0], RunPilot(name, shape[1], settings.queue, settings.idle, settings.lifetime))

@@ -1,0 +1,43 @@
+"""Which of the waiting jobs a pilot gets."""
+
+from math import inf
+from typing import ClassVar
+
+from pydantic import Field
+
+from actors.compute.queue_policies import QueuePolicy
+from actors.plugin.policy import JobPolicy
+from actors.plugin.quantities import Count
+from actors.plugin.registry import register
+from tokens import Job
+
+
+class PilotPolicy(JobPolicy):
+    """Says how well a job suits a pilot's site, in the model `pilot`. Its settings give the central queue's order.
+
+    A pilot takes the best of the first `window` jobs that fit it and that the order ranks alike. A job that has been
+    passed over `window` times goes next. Where several pilots have room, a job goes to the best, then the fastest.
+    """
+
+    kind = "broker"
+    best: ClassVar[float] = inf
+    """A merit that no job can beat, if there is one. A pilot then need not look further."""
+
+    class Settings(QueuePolicy.Settings):
+        window: Count = Field(32, description="Among how many jobs a pilot may choose. With 1 it takes the first.")
+
+    def merit(self, job: Job, site: str, local_bytes: int) -> float:
+        """Higher is better. `local_bytes` of the job's inputs are at the site, as far as the catalog has said."""
+        raise NotImplementedError
+
+
+@register
+class LocalData(PilotPolicy):
+    """For pilots: the job that has the largest share of its input bytes at the pilot's site."""
+
+    name = "local-data"
+    best = 1.0
+
+    def merit(self, job: Job, site: str, local_bytes: int) -> float:
+        size = sum([file.size for file in job.inputs])
+        return local_bytes / size if size else 1.0

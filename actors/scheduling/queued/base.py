@@ -1,0 +1,188 @@
+"""What every broker does, however it chooses: taking in jobs, finding their inputs, holding and dispatching them."""
+
+from collections import deque
+from collections.abc import Iterable
+from typing import Any, ClassVar
+
+from msgspec import Struct
+
+from actors.failures.suspects import Suspects
+from actors.jobs.tracker import entrust
+from actors.platform.actor import GridActor
+from actors.platform.fitting import why_nothing_fits
+from actors.platform.grid import Platform
+from actors.plugin.policy import JobPolicy, require
+from actors.plugin.settings import Peer
+from actors.scheduling.queued.feedback import Learner
+from actors.scheduling.queued.file_watch import FileWatch
+from director import Timer, handles
+from tokens import (
+    Address,
+    FilesResolved,
+    Job,
+    JobEnded,
+    Locations,
+    Message,
+    ReplicaAdded,
+    ReplicaRemoved,
+    ResolveFiles,
+    RunJob,
+    SubmitJob,
+)
+
+
+class JobRequest(Struct, eq=False):
+    """One submission of a `job` to a `Broker`. A job that is lost comes again, with a higher `attempt`."""
+
+    job: Job
+    report_to: Address
+    attempt: int
+    locations: tuple[Locations, ...] | None = None
+    """Where the catalog had each input when the job came."""
+    give_up: Timer | None = None
+    held_since: float = 0.0
+
+
+class GiveUp(Message, frozen=True):
+    job: str
+
+
+class Broker(Learner):
+    """The base of an actor to which user interfaces hand their jobs. Define `place`, which may `dispatch` a job.
+
+    It looks up each job's inputs, keeps the jobs that cannot be placed yet in `held`, and fails them after `give_up`.
+    `policy` is the scenario's broker policy, and `suspects` holds the elements that are believed to be down.
+    """
+
+    policy_type: ClassVar[type[JobPolicy]]
+    """The base class of the broker policies that it can follow."""
+    way: ClassVar[str]
+    """How it works, for the message that refuses any other policy."""
+
+    class Settings(GridActor.Settings):
+        catalog: Peer = "catalog"
+
+    @classmethod
+    def consults(cls, settings: Any, grid: Platform) -> Iterable[str]:
+        require("broker", grid.rules.broker, lambda policy: issubclass(policy, cls.policy_type), cls.way)
+        return "broker", "source", "prefetch"
+
+    def __init__(self, **given: Any) -> None:
+        super().__init__(**given)
+        assert self.grid.rules.broker is not None
+        self.policy: Any = self.grid.rules.broker.create(self.stream("policy"))
+        self.suspects = Suspects()
+        self.held: dict[str, JobRequest] = {}
+        self.dispatches = 0
+        """How many jobs it has dispatched, which is also the number of the last dispatch."""
+        self._is_paused = False
+        self._requests: deque[JobRequest] = deque()
+        self._unresolved: deque[JobRequest] = deque()
+        self._files = FileWatch(self, self.settings.catalog)
+        self._wants_outcomes = self.policy.wants_outcomes
+
+    def place(self, request: JobRequest, locations: tuple[Locations, ...]) -> bool:
+        """Dispatch or reject a job that has just come, and return True; or return False to have it held."""
+        raise NotImplementedError
+
+    def on_held(self, request: JobRequest) -> None:
+        """Called when a job has joined `held`."""
+
+    def on_let_go(self, request: JobRequest) -> None:
+        """Called when a job has left `held`, for whatever reason."""
+
+    def on_resubmitted(self, job: Job) -> None:
+        """Called when a job comes again, so that its last dispatch is void."""
+
+    def why_held(self, job: Job) -> str:
+        """The reason that is given when a held job fails."""
+        return "nothing could serve it"
+
+    def locations(self, job: Job) -> tuple[Locations, ...]:
+        """Where each input of a held job is, as far as the catalog has said."""
+        return self._files.locations(job.inputs)
+
+    def let_go(self, job: str) -> JobRequest:
+        """Stop holding a job, once it has been dispatched."""
+        request = self.held.pop(job)
+        assert request.give_up is not None
+        request.give_up.cancel()
+        self._files.unwatch(request.job.inputs)
+        self.on_let_go(request)
+        return request
+
+    def dispatch(
+        self,
+        request: JobRequest,
+        element: Address,
+        locations: tuple[Locations, ...],
+        *,
+        pilot: str | None = None,
+        inputs_due: float = 0.0,
+        staging: float = 0.0,
+    ) -> None:
+        """Send a job to an element's queue, or to one of its pilots, and have its tracker watch that element."""
+        number = self.dispatches = self.dispatches + 1
+        if self.grid.rules.detection is not None:
+            entrust(self, request.report_to, request.job.name, request.attempt, element, via=self.address)
+        names = request.report_to, f"{self.address}#{number}", request.attempt, number
+        self.send(
+            element, RunJob(request.job, locations, *names, inputs_due, staging, tuple(self.suspects), pilot=pilot)
+        )
+
+    def reject(self, request: JobRequest, reason: str = "") -> None:
+        """End a job that can never run. The default reason is that no element is large enough."""
+        ended = JobEnded(request.job, "rejected", reason or why_nothing_fits(request.job), attempt=request.attempt)
+        self.send(request.report_to, ended)
+
+    @handles(SubmitJob)
+    def on_submit(self, submission: SubmitJob) -> None:
+        """Jobs are placed in order of arrival, so one without inputs does not overtake a catalog lookup."""
+        if self.sender is None:
+            raise ValueError("post a job to the user interface, which keeps the run open for it")
+        job = submission.job
+        if submission.attempt > 1:
+            self.on_resubmitted(job)
+            if job.name in self.held:
+                self.let_go(job.name)
+        if self._wants_outcomes:
+            self.await_outcome(job, self.sender)
+        self._requests.append(request := JobRequest(job, self.sender, submission.attempt, None if job.inputs else ()))
+        if job.inputs:
+            self._unresolved.append(request)
+            self.send(self.settings.catalog, ResolveFiles(job.inputs))
+        self._look_around(job)
+        if not job.inputs:
+            self._place_resolved()
+
+    @handles(FilesResolved)
+    def on_files_resolved(self, resolved: FilesResolved) -> None:
+        self._unresolved.popleft().locations = resolved.locations  # the catalog answers in the order it was asked
+        self._place_resolved()
+
+    @handles(ReplicaAdded, ReplicaRemoved)
+    async def on_replicas_changed(self, news: ReplicaAdded | ReplicaRemoved) -> None:
+        await self._files.refresh(news.file)
+
+    @handles(GiveUp)
+    def on_give_up(self, give_up: GiveUp) -> None:
+        request = self.let_go(give_up.job)
+        reason = f"{self.why_held(request.job)} in {self.grid.rules.give_up:g} s"
+        self.send(request.report_to, JobEnded(request.job, "failed", reason, attempt=request.attempt))
+
+    def _look_around(self, job: Job) -> None:
+        """A broker to which nothing is pushed asks for news here, and pauses until it has them."""
+
+    def _place_resolved(self) -> None:
+        while self._requests and not self._is_paused and (locations := self._requests[0].locations) is not None:
+            if not self.place(request := self._requests.popleft(), locations):
+                self._hold_back(request, locations)
+
+    def _hold_back(self, request: JobRequest, locations: tuple[Locations, ...]) -> None:
+        job = request.job
+        if job.name in self.held:  # an earlier attempt, which was still being looked up when this one came
+            self.let_go(job.name)
+        request.held_since, request.give_up = self.now, self.set_timer(GiveUp(job.name), delay=self.grid.rules.give_up)
+        self.held[job.name] = request
+        self._files.watch(job.inputs, locations)
+        self.on_held(request)

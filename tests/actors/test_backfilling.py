@@ -1,0 +1,130 @@
+import gzip
+import random
+from itertools import islice
+
+import plain_backfilling
+import pytest
+from grids import one_site, run, samples
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from actors.compute.line import Line, QueueEntry
+from actors.compute.queue_policies import ConservativeBackfilling
+from tokens import Job
+
+
+def drawn(seed, count, size):
+    draw = random.Random(seed)
+    times = sorted(draw.randrange(count * 8) for _ in range(count))
+    runtimes = [draw.randint(1, 60) for _ in times]
+    return [
+        (time, draw.randint(1, size), own, own + draw.choice([0, 0, 7, 90]))
+        for time, own in zip(times, runtimes, strict=True)
+    ]
+
+
+def starts(jobs, **element):
+    keys = "submit", "cores", "runtime", "estimate"
+    listed = {f"j{number}": dict(zip(keys, job, strict=True)) for number, job in enumerate(jobs)}
+    return run(one_site(listed, **element)).jobs.column("start")
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_conservative_agrees_with_a_plain_implementation(seed):
+    jobs = drawn(seed, 70, 8)
+    assert starts(jobs, workers=2, cores=4, queue="conservative") == plain_backfilling.conservative(jobs, 8)
+
+
+def test_conservative_agrees_with_it_on_the_start_of_the_kth_log():
+    with gzip.open(samples() / "swf" / "kth_sp2.swf.gz", "rt") as file:
+        records = [
+            [float(cell) for cell in line.split()] for line in islice(file, 1500) if line[0] != ";" and line.strip()
+        ]
+    jobs = [
+        (each[1], int(each[7]), min(each[3], each[8]), each[8])
+        for each in records
+        if min(each[3], each[7], each[8]) > 0
+    ]
+    assert starts(jobs, workers=100, queue="conservative") == plain_backfilling.conservative(jobs, 100)
+
+
+@pytest.mark.parametrize(("order", "rank"), [("arrival", lambda job: 0), ("shortest", lambda job: job[3])])
+@pytest.mark.parametrize("seed", range(3))
+def test_easy_agrees_with_a_plain_implementation(seed, order, rank):
+    jobs = drawn(seed, 200, 8)
+    expected = plain_backfilling.easy(jobs, 8, lambda job: (rank(jobs[job]), job))
+    assert starts(jobs, workers=8, queue={"name": "easy", "order": order}) == expected
+
+
+JOB = st.fixed_dictionaries(
+    {"submit": st.integers(0, 40), "length": st.integers(0, 30).map("{} GI".format), "cores": st.integers(1, 4)},
+    optional={"memory": st.sampled_from(["1 GB", "3 GB", "4 GB"]), "estimate": st.sampled_from([30, 77.7])},
+)
+GROUP = st.fixed_dictionaries(
+    {"workers": st.integers(1, 2), "cores": st.integers(2, 4)},
+    optional={"memory": st.just("4 GB"), "speed": st.just("3 GIPS")},
+)
+
+
+@settings(max_examples=60)
+@given(st.lists(JOB, min_size=8, max_size=25), st.lists(GROUP, max_size=2), st.sampled_from([0, 0.7]))
+def test_conservative_never_starts_a_job_later_than_it_promised(jobs, groups, overhead):
+    promised = {}
+
+    class Watched(ConservativeBackfilling):
+        def select(self, waiting, cluster):
+            yield from super().select(waiting, cluster)
+            for name, booking in self.promises.bookings.items():
+                assert booking.start <= promised.setdefault(name, booking.start) + 1e-6
+
+    element = {"groups": [{"cores": 2, "memory": "4 GB"}, *groups], "overhead": {"start": overhead, "end": overhead}}
+    if all("memory" not in job for job in jobs):
+        element["groups"][0].pop("memory")
+    results = run(one_site({f"j{number}": job for number, job in enumerate(jobs)}, queue=Watched, **element))
+    assert all(each.placed <= promised.get(each.job, each.arrived) + 1e-5 for each in results.attempts)
+    assert results.audit().violations == ()
+
+
+def test_a_job_beyond_the_depth_does_not_pass():
+    jobs = [(0, 1, 100, 100), (1, 2, 10, 10), (2, 2, 10, 10), (3, 1, 5, 5)]
+    assert starts(jobs, cores=2, queue="conservative")[3] == 3
+    assert starts(jobs, cores=2, queue={"name": "conservative", "depth": 2})[3] == 120
+
+
+def test_an_overrun_puts_the_plan_off_and_keeps_its_order():
+    jobs = [(0, 1, 100, 10), (1, 2, 10, 10), (2, 2, 10, 10), (30, 1, 50, 50)]
+    assert starts(jobs, cores=2, queue="conservative") == [0, 100, 110, 120]
+
+
+@pytest.mark.parametrize("queue", ["easy", "conservative"])
+def test_a_long_job_passes_on_the_worker_that_the_first_job_will_not_need(queue):
+    jobs = {
+        "a": {"runtime": 10, "memory": "5 GB"},
+        "b": {"runtime": 99, "memory": "5 GB"},
+        "large": {"submit": 1, "runtime": 5, "memory": "8 GB"},
+        "long": {"submit": 2, "runtime": 50, "memory": "3 GB"},
+    }
+    results = run(one_site(jobs, workers=2, cores=4, memory="8 GB", queue=queue))
+    assert results.jobs.column("start") == [0, 0, 10, 2]
+
+
+def test_a_line_finds_what_a_scan_would_and_looks_at_far_less():
+    draw, line, entries, looks = random.Random(1), Line(), {}, 0
+    for number in range(4000):
+        demand = draw.randint(1, 8), draw.randint(0, 3), draw.random(), False
+        line.add(entries.setdefault(number, QueueEntry(Job("j"), (draw.randint(0, 3), number), demand)))
+        if number % 8 == 7:
+            limit = draw.randint(1, 8), draw.randint(0, 3), draw.random() / 4
+
+            def test(demand, limit=limit):
+                nonlocal looks
+                looks += 1
+                return demand[0] <= limit[0] and demand[1] <= limit[1] and demand[2] <= limit[2]
+
+            found = list(line.passing(test))
+            assert found == sorted((each for each in entries.values() if test(each.demand)), key=lambda each: each.key)
+            looks -= len(entries)
+            for entry in found:
+                line.remove(entries.pop(entry.key[1]))
+    assert list(line) == sorted(entries.values(), key=lambda each: each.key)
+    assert looks < 500 * len(entries) / 8  # A scan would look at half of them, on average, in each of the 500 searches.
