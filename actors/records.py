@@ -22,6 +22,10 @@ class SubmissionRow(NamedTuple):
     recorded_wait: float | None
     stream: float | None
     tags: str | None
+    walltime: float | None
+    priority: int
+    cpu_load: float
+    sites: str | None
 
 
 class OutputRow(NamedTuple):
@@ -268,6 +272,27 @@ class ResizeRow(NamedTuple):
     event: str
 
 
+class StallRow(NamedTuple):
+    job: str
+    element: str
+    start: float
+    finish: float
+
+
+class PilotRow(NamedTuple):
+    pilot: str
+    status: str
+    site: str
+    element: str
+    worker: int
+    cores: int
+    arrived: float
+    placed: float
+    finish: float
+    jobs: int
+    idle_core_seconds: float
+
+
 ROW_TYPES: dict[str, type[NamedTuple]] = {
     "submissions": SubmissionRow,
     "requests": RequestRow,
@@ -296,11 +321,13 @@ ROW_TYPES: dict[str, type[NamedTuple]] = {
     "plans": PlanRow,
     "orders": OrderRow,
     "resizes": ResizeRow,
+    "stalls": StallRow,
+    "pilots": PilotRow,
 }
 
 KEYWORDS: dict[str, dict[str, tuple[str, ...]]] = {
     "jobs": {"status": ("done", "rejected", "failed")},
-    "attempts": {"status": ("done", "lost", "requeued", "discarded", "unfinished")},
+    "attempts": {"status": ("done", "killed", "lost", "requeued", "discarded", "unfinished")},
     "inputs": {"found": ("master", "hit", "joined", "miss")},
     "transfers": {
         "status": ("done", "aborted", "error", "paused", "unfinished"),
@@ -312,6 +339,7 @@ KEYWORDS: dict[str, dict[str, tuple[str, ...]]] = {
     "reservations": {"aspect": ("cores", "memory", "space", "forward", "back", "both")},
     "routes": {"direction": ("forward", "back", "both")},
     "orders": {"status": ("done", "refused")},
+    "pilots": {"status": ("idle", "old", "drained", "lost", "unfinished")},
     "resizes": {"event": ("draining", "off", "on")},
 }
 """The columns that hold one of a few words."""

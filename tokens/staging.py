@@ -19,6 +19,8 @@ class Prefetch(Message, frozen=True):
     """The job waits in the queue, so its inputs may be brought to the site's cache."""
 
     order: RunJob
+    rank: float = 0.0
+    """Jobs of a lower rank are expected to start first, and those of one rank in order of arrival."""
 
 
 class StageInputs(Message, frozen=True):

@@ -107,7 +107,9 @@ class NIC(GridActor):
         if request.order.job.access == "stream":
             return
         visit = self._visit(request.order)
-        self._unless_hung(lambda: self._prefetcher.add(visit) if visit.is_open and visit.worker is None else None)
+        self._unless_hung(
+            lambda: self._prefetcher.add(visit, request.rank) if visit.is_open and visit.worker is None else None
+        )
 
     @handles(StageInputs)
     def on_stage_inputs(self, request: StageInputs) -> None:

@@ -1,8 +1,10 @@
 """Fetching the inputs of jobs that still wait in a queue."""
 
-from collections import OrderedDict
 from collections.abc import Callable, Sequence
 from functools import partial
+from itertools import count
+
+from sortedcontainers import SortedDict
 
 from actors.data.mover import Move
 from actors.data.staging import Staging
@@ -17,7 +19,7 @@ class EagerPrefetcher:
     def __init__(self, staging: Staging) -> None:
         self._staging = staging
 
-    def add(self, visit: Visit) -> None:
+    def add(self, visit: Visit, rank: float) -> None:
         """A job has begun to wait."""
         order = visit.order
         stores = self._staging.look_for(visit, self._staging.grid.compute[visit.element].reader, lock=False)
@@ -50,23 +52,27 @@ class AheadPrefetcher:
 
     def __init__(self, staging: Staging) -> None:
         self._staging = staging
-        self._line: OrderedDict[Visit, None] = OrderedDict()
+        self._line: SortedDict[tuple[float, int], Visit] = SortedDict()
+        self._places: dict[Visit, tuple[float, int]] = {}
+        self._arrivals = count()
+        self._first: Visit | None = None
         self._left: list[tuple[DataFile, Locations]] | None = None
         """The inputs of the first job in the line that have yet to be seen to, last first."""
         self._busy_sources: set[str] = set()
         self._lockers: dict[Visit, None] = {}
         """The queued jobs that have been looked at, and so may have locks."""
 
-    def add(self, visit: Visit) -> None:
-        self._line[visit] = None
+    def add(self, visit: Visit, rank: float) -> None:
+        self._line[self._places.setdefault(visit, (rank, next(self._arrivals)))] = visit
         self._advance()
 
     def drop(self, visit: Visit) -> None:
         self._lockers.pop(visit, None)
         if self._line:
-            if visit is next(iter(self._line)):
+            if visit is self._first:
                 self._left = None
-            self._line.pop(visit, None)
+            if visit in self._places:
+                del self._line[self._places.pop(visit)]
             # The jobs that take cores at this instant have the first claim on any room.
             self._staging.nic.when_settled(self._advance)
 
@@ -79,16 +85,17 @@ class AheadPrefetcher:
     def _advance(self) -> None:
         staging = self._staging
         while self._line and staging.hung is None and staging.storage.on_more_room is None:
-            visit = next(iter(self._line))
+            visit = self._line.peekitem(0)[1]
             self._lockers[visit] = None
-            if self._left is None:
+            if self._left is None or visit is not self._first:
+                self._first = visit
                 staging.look_for(visit, staging.grid.compute[visit.element].reader, lock=True)
                 self._left = list(zip(visit.order.job.inputs, visit.order.locations, strict=True))[::-1]
             while self._left and visit.is_open:
                 if not self._see_to(visit, *self._left[-1]):
                     return
                 self._left.pop()
-            del self._line[visit]
+            del self._line[self._places.pop(visit)]
             self._left = None
 
     def _see_to(self, visit: Visit, file: DataFile, where: Locations) -> bool:

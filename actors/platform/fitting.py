@@ -13,8 +13,10 @@ from tokens import Job
 
 Column: TypeAlias = NDArray[np.float64]
 Positions: TypeAlias = NDArray[np.intp]
-Kind: TypeAlias = tuple[int, int, str | None, tuple[str, ...], str | None, tuple[str, ...]]
-"""What decides where a job can run: its cores, memory, site, sites with a runtime, user, and sites out of reach."""
+Sites: TypeAlias = tuple[str, ...]
+Kind: TypeAlias = tuple[int, int, str | None, Sites, str | None, Sites, Sites, float | None]
+"""What decides where a job can run: its cores, memory, site, sites with a runtime, user, sites out of reach, the sites
+that it names, and its wall time."""
 
 
 class Able(NamedTuple):
@@ -36,7 +38,7 @@ NONE_ABLE = Able.of(np.empty(0, np.intp), np.empty(0))
 
 def kind_of(job: Job) -> Kind:
     sites = tuple(dict(job.site_runtimes)) if job.site_runtimes else ()
-    return job.cores, job.memory, job.site, sites, job.user, job.out_of_reach
+    return job.cores, job.memory, job.site, sites, job.user, job.out_of_reach, job.sites, job.walltime
 
 
 class Fitting:
@@ -64,14 +66,18 @@ class Fitting:
         return [(self.elements[position], speed) for own in pairs for position, speed in own]
 
     def _find_able(self, kind: Kind) -> list[Able]:
-        cores, memory, site, sites, user, out_of_reach = kind
+        cores, memory, site, sites, user, out_of_reach, named, walltime = kind
         positions: Sequence[int] = range(len(self.elements))
         if site is not None or sites:
             allowed = sites if site is None else [site] * (not sites or site in sites)
             positions = sorted(position for each in allowed for position in self.at_site[each])
         if out_of_reach:
             positions = sorted(set(positions).difference(*(self.at_site[each] for each in out_of_reach)))
-        vos: Sequence[str | None] = (site is None and self._user_vos.get(user or "")) or [None]
+        if named:
+            positions = [each for each in positions if self.elements[each].site in named]
+        if walltime is not None:
+            positions = [each for each in positions if walltime <= (self.elements[each].max_walltime or walltime)]
+        vos: Sequence[str | None] = (site is None and not named and self._user_vos.get(user or "")) or [None]
         found = []
         for vo in vos:
             own = [each for each in positions if vo in (None, self._vos[self.elements[each].site])]
@@ -82,8 +88,9 @@ class Fitting:
 
 
 def why_nothing_fits(job: Job) -> str:
-    where = f" at {job.site}" if job.site else ""
+    where = f" at {job.site}" if job.site else f" at {' or '.join(job.sites)}" if job.sites else ""
     where += " at a site with a runtime for it" if job.site_runtimes else ""
     where += " with a route to the services, its inputs and its user" if job.out_of_reach else ""
     memory = f" and {units.SIZE.format(job.memory)} of memory" if job.memory else ""
-    return f"no compute element{where} can give {job.cores} core{'s' * (job.cores > 1)}{memory}"
+    time = "" if job.walltime is None else f" for a wall time of {job.walltime:g} s"
+    return f"no compute element{where} can give {job.cores} core{'s' * (job.cores > 1)}{memory}{time}"

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple, TypeAlias
 
-from actors.platform.fitting import Fitting
-from actors.platform.hardware import ComputeSpec, StorageSpec
+from actors.platform.fitting import Fitting, kind_of
+from actors.platform.hardware import ComputeSpec, Prices, StorageSpec
 from actors.platform.links import Link
 from actors.platform.memo import Memo
 from actors.platform.rules import Rules
@@ -70,6 +70,10 @@ class Platform:
     user_vos: Mapping[str, Sequence[str]]
     """For the users that have any, primary first."""
     site_tags: Mapping[str, Tags]
+    prices: Mapping[str, Prices] = field(default_factory=dict)
+    """For the sites that have any."""
+    shares: Mapping[str, float] = field(default_factory=dict)
+    """For the users whose fair share is not 1."""
     reads_through: Mapping[str, str] = field(default_factory=dict)
     """For a site whose remote reads go through another site's cache, that site."""
     short_lived: frozenset[str] = frozenset()
@@ -118,6 +122,11 @@ class Platform:
     def storage_at(self, site: str) -> list[Address]:
         """Its storage elements, without its tape libraries."""
         return [element.address for element in self._storage_by_site[site]]
+
+    def elements_for(self, job: Job) -> list[list[ComputeSpec]]:
+        """The compute elements that could ever run the job: a list for each of its user's VOs, primary first."""
+        elements = self.fitting.elements
+        return [[elements[each] for each in own.positions.tolist()] for own in self.fitting.by_vo[kind_of(job)]]
 
     def home_of(self, job: Job) -> str:
         """The site of the job's user."""

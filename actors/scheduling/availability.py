@@ -4,6 +4,7 @@ from actors.failures.suspects import Suspects
 from actors.platform.fitting import NONE_ABLE, Able, Kind, kind_of
 from actors.platform.grid import Platform
 from actors.platform.memo import Memo
+from director import not_after
 from tokens import ComputeStatus, Job
 
 
@@ -13,6 +14,7 @@ class Availability:
         self.workers_down: dict[int, frozenset[int]] = {}
         """By the position of each element that has any."""
         self._fitting = grid.fitting
+        self._has_limits = any(element.max_walltime for element in grid.compute.values())
         self._status_times: dict[int, float] = {}
         self._candidates = Memo(self._find_candidates, 2048)
 
@@ -32,7 +34,17 @@ class Availability:
 
     def candidates(self, job: Job) -> Able:
         """Those that are believed to be up, in the first of its user's VOs that has any."""
-        return self._candidates[kind_of(job), tuple(self.suspects)]
+        able = self._candidates[kind_of(job), tuple(self.suspects)]
+        return self._with_time_for(job, able) if self._has_limits and job.walltime is None else able
+
+    def _with_time_for(self, job: Job, able: Able) -> Able:
+        """Leave out those whose `max_walltime` is expected to kill the job, unless all would."""
+        speeds = able.speeds.copy()
+        for index, (position, speed) in enumerate(zip(able.positions.tolist(), speeds.tolist(), strict=True)):
+            element = self._fitting.elements[position]
+            if (limit := element.max_walltime) is not None:
+                speeds[index] *= not_after(element.start_overhead + job.expected_time(element.site, speed), limit)
+        return Able.of(able.positions, speeds) if speeds.any() else able
 
     def _find_candidates(self, key: tuple[Kind, tuple[str, ...]]) -> Able:
         kind, suspects = key

@@ -10,6 +10,7 @@ import numpy as np
 
 from actors.records import ROW_TYPES
 from director import Director, SimulationError
+from gridstage.analysis.accounts import account_figures
 from gridstage.analysis.jobs import file_table, job_table
 from gridstage.analysis.summary import first_submission, summarise
 from gridstage.analysis.usage import usage_tables
@@ -47,6 +48,7 @@ def assemble(scenario: Scenario, director: Director) -> tuple[dict[str, Any], di
         "versions": {"gridstage": VERSION, "python": platform.python_version(), "numpy": np.__version__},
     }
     tables |= usage_tables(grid, tables, first_submission(tables), summary["makespan"])
+    summary |= account_figures(grid, tables["accounts"])
     order = {workflow.name: number for number, workflow in enumerate(scenario.workload.workflows)}
     tables["workflows"].sort(key=lambda row: order[row.workflow])
     return summary, tables

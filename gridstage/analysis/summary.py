@@ -12,8 +12,10 @@ from numpy.typing import NDArray
 
 from actors import Platform
 from director import not_after
+from gridstage.analysis.accounts import account_figures
 from gridstage.analysis.outages import failure_figures
 from gridstage.analysis.storage import data_figures
+from gridstage.results.derived import AccountRow
 from gridstage.results.tables import Table
 
 _PERCENTILES = {"response_p50": 50, "response_p90": 90, "response_p95": 95, "response_p99": 99, "max_response": 100}
@@ -50,11 +52,13 @@ def summarise(
     )
     computing, idle = (fsum(each.tolist()) for each in core_seconds(tables["attempts"]))
     moved = tables["transfers"].zipped("bytes", "source", "destination")
+    accounts = tables["accounts"] if "accounts" in tables else Table(AccountRow)
     return {
         "jobs_submitted": len(jobs),
         "jobs_done": statuses["done"],
         "jobs_rejected": statuses["rejected"],
         "jobs_failed": statuses["failed"],
+        "jobs_killed": _killed(tables),
         "makespan": makespan,
         "last_return": max(jobs.column("returned"), default=origin) - origin,
         "mean_response": mean("response"),
@@ -68,11 +72,21 @@ def summarise(
         "core_seconds": computing,
         "utilisation": ratio(computing, cores * makespan),
         "idle_core_seconds": idle,
+        "pilot_idle_core_seconds": fsum(tables["pilots"].column("idle_core_seconds")),
         "cache_hit_rate": hit_rate(Counter(tables["inputs"].column("found"))),
         "bytes_moved": sum([size for size, source, destination in moved if source != destination]),
         **data_figures(tables, since),
         **failure_figures(grid, tables, since, origin),
+        **account_figures(grid, accounts),
     }
+
+
+def _killed(tables: Mapping[str, Table[Any]]) -> int:
+    attempts = tables["attempts"]
+    if "killed" not in attempts.column("status"):
+        return 0
+    killed = {job for job, status in attempts.zipped("job", "status") if status == "killed"}
+    return sum(job in killed and status == "failed" for job, status in tables["jobs"].zipped("job", "status"))
 
 
 def core_seconds(attempts: Table[Any]) -> tuple[NDArray[np.float64], NDArray[np.float64]]:

@@ -10,7 +10,7 @@ from textwrap import shorten
 from typing import Any
 
 from gridstage.analysis.storage import unwritten_files
-from gridstage.results.formatting import columns, percent, seconds, size
+from gridstage.results.formatting import columns, figure, percent, seconds, size
 from gridstage.results.run import RunData
 
 _LISTED_JOBS = 1000
@@ -35,6 +35,7 @@ def headline(results: RunData) -> str:
         ("Utilisation", percent(summary["utilisation"])),
         ("Data moved", size(summary["bytes_moved"])),
         *_data(results),
+        *_batch(results),
         *_failures(summary) * (results.grid.rules.detection is not None),
         *_workflow_figures(results),
         ("Digest", summary["digest"]),
@@ -54,13 +55,29 @@ def _mean_job(results: RunData) -> list[tuple[str, str]]:
     summary = results.summary
     if not summary["jobs_done"]:
         return []
+    has_overheads = any(element.start_overhead for element in results.grid.compute.values())
     parts = {
         "queueing": summary["mean_queued"],
         "waiting for data": summary["mean_data_wait"],
-        "computing": summary["mean_response"] - summary["mean_queued"] - summary["mean_data_wait"],
+        "computing" + " and in overheads" * has_overheads: summary["mean_response"]
+        - summary["mean_queued"]
+        - summary["mean_data_wait"],
         "returning": summary["mean_time_to_return"] - summary["mean_response"],
     }
     return [("The mean job", ", ".join(f"{seconds(abs(round(time, 6)))} {what}" for what, time in parts.items()))]
+
+
+def _batch(results: RunData) -> list[tuple[str, str]]:
+    """Only the figures that the run has."""
+    summary = results.summary
+    pilots = f"{len(results.pilots):,}, idle for {summary['pilot_idle_core_seconds']:,.1f} core-seconds"
+    rows = [
+        ("Killed", f"{summary['jobs_killed']:,} at their wall time", summary["jobs_killed"]),
+        ("Pilots", pilots, len(results.pilots)),
+        ("Energy", figure((summary["energy"] or 0) / 3.6e6, "kWh"), summary["energy"] is not None),
+        ("Cost", f"{summary['cost'] or 0:,.2f}", summary["cost"] is not None),
+    ]
+    return [(label, text) for label, text, is_shown in rows if is_shown]
 
 
 def _data(results: RunData) -> list[tuple[str, str]]:

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from actors import Platform
+from gridstage.analysis.accounts import account_tables
 from gridstage.analysis.outages import failure_tables
 from gridstage.analysis.storage import lost_file_table, occupancy_table
 from gridstage.analysis.summary import core_seconds, hit_rate, ratio
@@ -28,6 +29,7 @@ def usage_tables(
         "workflows": workflow_table(tables),
         "occupancy": occupancy_table(tables["replicas"]),
         "lost_files": lost_file_table(tables),
+        **account_tables(grid, tables, origin, origin + makespan),
     }
 
 

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 from gridstage.audit import (
+    batch,
     compute,
     data,
     failures,
@@ -31,6 +32,8 @@ RULES = (
     "speed",
     "cores",
     "memory",
+    "walltime",
+    "overhead",
     "data",
     "stream",
     "existence",
@@ -53,6 +56,7 @@ RULES = (
 _CHECKS: tuple[Callable[[Evidence], Iterable[Violation]], ...] = (
     jobs.check,
     compute.check,
+    batch.check,
     data.check,
     streams.check,
     files.check,

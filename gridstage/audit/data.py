@@ -81,7 +81,9 @@ def _is_as_found(evidence: Evidence, attempt: AttemptRow, row: InputRow) -> bool
     if evidence.can_fail or not evidence.has_plain_data:
         # A file may then be looked for several times, and a master be passed over.
         return not_after(attempt.placed, row.time) and is_master_as_found(evidence, attempt, row)
-    if row.time != attempt.placed and not (not_after(row.time, attempt.placed) and not_after(attempt.placed, row.time)):
+    overhead = grid.compute[attempt.element].start_overhead
+    asked = attempt.placed + overhead if overhead and not evidence.holding.pilot_of(attempt) else attempt.placed
+    if row.time != asked and not (not_after(row.time, asked) and not_after(asked, row.time)):
         return False
     if row.found == "master" or row.site in [grid.storage[each].site for each in grid.masters[row.file]]:
         return row.found == "master" and row.element in grid.masters[row.file]
@@ -89,8 +91,8 @@ def _is_as_found(evidence: Evidence, attempt: AttemptRow, row: InputRow) -> bool
     fetched = (row.job, row.file, "replica") in sent or (row.job, row.file, "scratch") in sent
     if fetched or row.found == "miss" or row.element is None:
         return fetched and row.found == "miss"
-    residence = evidence.residence_during(row.element, row.file, attempt.placed, attempt.finish)
-    return row.found == "joined" or (residence is not None and not_after(residence.stored, attempt.placed))
+    residence = evidence.residence_during(row.element, row.file, asked, attempt.finish)
+    return row.found == "joined" or (residence is not None and not_after(residence.stored, asked))
 
 
 def is_master_as_found(evidence: Evidence, attempt: AttemptRow, row: InputRow) -> bool:

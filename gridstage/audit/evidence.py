@@ -12,6 +12,7 @@ from msgspec import Struct
 from actors import WorkerGroup
 from actors.records import AttemptRow, EdgeRow, InputRow, ReplicaRow, RouteRow, TransferRow
 from director import not_after, tolerance
+from gridstage.analysis.holding import Holding
 from gridstage.analysis.outages import Downtime
 from gridstage.results.derived import JobRow
 from gridstage.results.formats import is_from_format_1
@@ -104,6 +105,10 @@ class Evidence:
     @cached_property
     def downtime(self) -> Downtime:
         return Downtime(self.grid, self.tables["failures"])
+
+    @cached_property
+    def holding(self) -> Holding:
+        return Holding(self.grid, self.tables)
 
     def down_within(
         self, name: str | None, start: float, end: float, worker: int | None = None

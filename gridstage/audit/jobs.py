@@ -70,6 +70,7 @@ def _check_attempt(attempt: AttemptRow, job: Job, site: str) -> Iterator[Violati
     if (
         site != attempt.site
         or job.site not in (None, site)
+        or (job.sites and site not in job.sites)
         or (job.site_runtimes and site not in dict(job.site_runtimes))
     ):
         yield Violation(

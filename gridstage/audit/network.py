@@ -138,7 +138,8 @@ def _own_links(evidence: Evidence, transfer: TransferRow, element: str | None, w
         job = edge.parent or "" if edge else transfer.job
         tries = (each for each in evidence.tries.get(job, ()) if each.element == element)
         firsts = [first for each in tries for first in evidence.workers(each)[:1]]
-        if evidence.reserves and evidence.can_fail:  # a booking may have been lost before it became an attempt
+        # A booking may have been lost, or its workflow have failed, before it became an attempt.
+        if evidence.reserves and (evidence.can_fail or (job not in evidence.finished and not firsts)):
             names: list[str | None] = [None, *(name for name in crossed if name.startswith(f"{element}/"))]
         else:
             names = [f"{element}/{number}" if kind.bandwidth or kind.latency else None for number, _, kind in firsts]

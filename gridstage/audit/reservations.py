@@ -140,8 +140,11 @@ def _check_leaks(evidence: Evidence, standing: list[ReservationRow]) -> Iterator
 
 
 def _check_promises(evidence: Evidence) -> Iterator[Violation]:
+    killed = {job for job, status in evidence.attempts.zipped("job", "status") if status == "killed"}
+    workflows = {task.workflow for job in killed if (task := evidence.demands[job].task)}
+    killed |= {name for name, job in evidence.demands.items() if job.task and job.task.workflow in workflows}
     for row in evidence.jobs if evidence.reserves else ():
-        if row.status == "failed" and not evidence.can_fail and evidence.has_plain_data:
+        if row.status == "failed" and not evidence.can_fail and evidence.has_plain_data and row.job not in killed:
             yield Violation("on-time", row.returned, (row.job,), "it was not rejected, but is not done")
         elif row.finish is not None and row.deadline is not None and not not_after(row.finish, row.deadline):
             yield Violation(

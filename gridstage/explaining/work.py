@@ -22,6 +22,7 @@ _FATES = {
     "unfinished": "was left unfinished",
 }
 _UNCOUNTED = {
+    "killed": "It was killed at its wall time on {element}, after {computed} of computing.",
     "lost": "It was thrown off {element} after {computed} of computing{saved}.",
     "requeued": "It gave its cores at {element} back after {computed} of computing, since an input was out of reach.",
     "discarded": "It finished at {element} after {computed} of computing, but this result is not the one that counted.",
@@ -147,7 +148,8 @@ def _cores(results: RunData, attempt: Any, is_booked: bool) -> Moment:
 def _computing(attempt: Any, may_pause: bool) -> Iterator[Moment]:
     if attempt.start is not None:
         idle = attempt.start - attempt.placed
-        waited = "" if not_after(attempt.start, attempt.placed) else f" after waiting {exactly(idle)} for input"
+        cause = "for input" if not_after(idle, attempt.data_wait) else "for the site's overhead and any input"
+        waited = "" if not_after(attempt.start, attempt.placed) else f" after waiting {exactly(idle)} {cause}"
         resumed = f", from a checkpoint at {percent(attempt.resumed)} of its work" if attempt.resumed else ""
         yield Moment(attempt.start, Stage.START, f"It began to compute{waited}{resumed}.")
     computed = exactly(attempt.computing)

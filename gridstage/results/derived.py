@@ -93,6 +93,21 @@ class WorkflowRow(NamedTuple):
     critical_path: str
 
 
+class PowerRow(NamedTuple):
+    time: float
+    site: str
+    watts: float
+
+
+class AccountRow(NamedTuple):
+    site: str
+    user: str | None
+    item: str
+    quantity: float
+    energy: float | None
+    cost: float | None
+
+
 class OccupancyRow(NamedTuple):
     element: str
     time: float
@@ -116,4 +131,6 @@ USAGE_TYPES: dict[str, type[NamedTuple]] = {
     "timeline": TimelineRow,
     "workflows": WorkflowRow,
     **DATA_TYPES,
+    "power": PowerRow,
+    "accounts": AccountRow,
 }

@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from actors import NIC, ComputeSpec, Hop, Link, Platform, StorageSpec, Topology, WorkerGroup
 from actors.platform.grid import Masters
-from actors.platform.hardware import TapeSpec
+from actors.platform.hardware import Prices, TapeSpec
 from actors.platform.links import Sharing
 from gridstage.results.tables import Table
 from tokens import DataFile, Tags
@@ -58,6 +58,8 @@ class _Compute(Struct):
     groups: tuple[WorkerGroup, ...]
     backbone: _Link | None
     time_shared: bool
+    times: tuple[float, float, float | None] = (0.0, 0.0, None)
+    """Its overheads at the start and at the end, and its longest wall time."""
 
 
 class _Storage(Struct):
@@ -101,6 +103,8 @@ class PlatformRecord(Struct):
     actors: list[WiredActor]
     reads_through: dict[str, str] = {}
     site_tags: dict[str, dict[str, Any]] = {}
+    prices: dict[str, Prices] = {}
+    shares: dict[str, float] = {}
 
     @classmethod
     def of(cls, scenario: Scenario, transfers: Iterable[tuple[Any, ...]]) -> "PlatformRecord":
@@ -117,7 +121,14 @@ class PlatformRecord(Struct):
             users=dict(grid.users),
             user_vos={user: list(vos) for user, vos in grid.user_vos.items()},
             compute=[
-                _Compute(each.address, each.site, each.groups, _recorded(each.backbone), each.time_shared)
+                _Compute(
+                    each.address,
+                    each.site,
+                    each.groups,
+                    _recorded(each.backbone),
+                    each.time_shared,
+                    (each.start_overhead, each.end_overhead, each.max_walltime),
+                )
                 for each in grid.compute.values()
             ],
             storage=list(map(_Storage.of, grid.storage.values())),
@@ -130,6 +141,8 @@ class PlatformRecord(Struct):
             actors=wiring_of(scenario),
             reads_through=dict(grid.reads_through),
             site_tags={site: dict(tags) for site, tags in grid.site_tags.items() if tags},
+            prices=dict(grid.prices),
+            shares=dict(grid.shares),
         )
 
     def built(self, scenario: Scenario, files: Table[Any]) -> Platform:
@@ -140,7 +153,9 @@ class PlatformRecord(Struct):
             for route in self.routes
         }
         compute = {
-            each.address: ComputeSpec(each.address, each.site, each.groups, _built(each.backbone), each.time_shared)
+            each.address: ComputeSpec(
+                each.address, each.site, each.groups, _built(each.backbone), each.time_shared, *each.times
+            )
             for each in self.compute
         }
         storage = {each.address: each.built() for each in self.storage}
@@ -161,6 +176,8 @@ class PlatformRecord(Struct):
             files={name: DataFile(name, size) for name, size in sizes.items()},
             masters=masters,
             users=self.users,
+            prices=self.prices,
+            shares=self.shares,
             rules=rules_of(scenario.spec),
             parents=self.parents,
             roles=(),

@@ -123,7 +123,7 @@ def _shared_text(cell: str) -> str:
 
 
 def _whole(cell: str) -> int:
-    return int(cell) if cell.isdecimal() and len(cell) < 40 else _not_a_number(cell, "whole number")
+    return int(cell) if cell.removeprefix("-").isdecimal() and len(cell) < 40 else _not_a_number(cell, "whole number")
 
 
 def _finite(cell: str) -> float:

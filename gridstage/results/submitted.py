@@ -49,6 +49,9 @@ def _job(row: Any, inputs: tuple[DataFile, ...]) -> Job:
     place = row.deadline, row.site, row.origin, row.user
     task = None if row.workflow is None else Task(row.workflow)
     rare: dict[str, Any] = {"task": task, "recorded_wait": row.recorded_wait}
+    rare |= {"walltime": row.walltime, "priority": row.priority, "cpu_load": row.cpu_load}
+    if row.sites:
+        rare["sites"] = msgspec.json.decode(row.sites, type=tuple[str, ...])
     if row.tags:
         rare["tags"] = Tags(msgspec.json.decode(row.tags, type=dict))
     if row.stream is not None:

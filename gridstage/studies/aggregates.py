@@ -46,6 +46,8 @@ class Aggregate(Metric):
         is_about_jobs = self.table == "jobs" and self.function != "count"
         self.unit = "s" if is_about_jobs and self.column in _DELAYS_OF_JOBS else ""
         self.better = "lower" if is_about_jobs and self.column in _COSTS_OF_JOBS else None
+        if self.table == "accounts" and self.function != "count" and self.column in ("energy", "cost"):
+            self.unit, self.better = "J" * (self.column == "energy"), "lower"
         self.of_absent_group = _FUNCTIONS[self.function]([])
 
     def name_of_group(self, group: str) -> str:

@@ -50,7 +50,7 @@ class Figure(Metric):
 
     def __init__(self, name: str) -> None:
         self.name = name
-        self.unit = "s" if _SECONDS.fullmatch(name) else "B" if name == "bytes_moved" else ""
+        self.unit = "s" if _SECONDS.fullmatch(name) else {"bytes_moved": "B", "energy": "J"}.get(name, "")
         self.better = (
             "higher" if _HIGHER_IS_BETTER.fullmatch(name) else "lower" if _LOWER_IS_BETTER.fullmatch(name) else None
         )

@@ -5,11 +5,12 @@ from itertools import compress
 from math import fsum
 from typing import Any
 
+from gridstage.analysis.accounts import account_figures, account_tables
 from gridstage.analysis.summary import first_submission, ratio, summarise
 from gridstage.results.tables import Table
 from gridstage.running import Results
 
-_TIME_COLUMNS = ("time", "submit", "due", "requested", "start")
+_TIME_COLUMNS = ("time", "submit", "due", "requested", "start", "placed")
 _NOT_OF_JOBS = ("transfers", "transfer_queue", "reservations", "files")
 """The tables in which a row need not belong to any job."""
 _NEEDED_WHOLE = ("failures", "detections", "files", "replicas")
@@ -36,6 +37,8 @@ def after(results: Results, warm_up: float) -> Results:
     last_finish = max((job.finish or 0.0 for job in results.jobs if job.status == "done"), default=0.0)
     span = max(last_finish - origin, 0.0)
     summary["utilisation"] = ratio(busy, span * sum(element.cores for element in grid.compute.values()))
+    tables |= account_tables(grid, results.tables, origin, origin + span)
+    summary |= account_figures(grid, tables["accounts"])
     return Results(results.scenario, summary if kept else dict.fromkeys(summary), tables)
 
 

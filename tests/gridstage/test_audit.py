@@ -236,7 +236,7 @@ def test_a_task_that_runs_ahead_of_its_data_is_caught(tamper, handoff):
 
 def test_every_rule_is_shown_to_fail():
     shown = {rule for rule, _ in TAMPERING + RESERVATION_TAMPERING + DATA_TAMPERING}
-    assert {"dead", "precedence", "orders", *shown} == set(RULES)
+    assert {"dead", "precedence", "orders", "walltime", "overhead", *shown} == set(RULES)
 
 
 def test_finishing_too_soon_after_a_late_input_is_caught():

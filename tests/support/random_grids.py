@@ -45,12 +45,21 @@ WORKER = {
     "latency": LATENCY,
     "link_sharing": SHARING,
 }
+ORDER = pick("arrival", "shortest", "priority", "fair-share")
+QUEUE = policy("queue") | keys({"name": policy("queue"), "order": ORDER}) | pick({"name": "conservative", "depth": 2})
+BATCH = {
+    "overhead": keys(start=pick(0.1, 2), end=pick(0.2, 3)),
+    "max_walltime": pick(10, 25, 1000),
+    "power": keys({"idle": pick("100 W"), "busy": pick("0.3 kW")}, active=pick("140 W"), off=pick("5 W")),
+}
+PRICES = keys(core_hour=pick(0.05), gb_month=pick(0.02), gb_out=pick(0, 0.1), kwh=pick(0.3))
 GROUPS = st.lists(keys(workers=pick(1, 2), speed=SPEED, **WORKER), min_size=1, max_size=2)
 COMPUTE = st.one_of(
     keys(
-        {"type": pick("ComputeElement"), "speed": SPEED, "queue": policy("queue"), **size},
+        {"type": pick("ComputeElement"), "speed": SPEED, "queue": QUEUE, **size},
         backbone=keys({"bandwidth": BANDWIDTH}, latency=LATENCY, sharing=SHARING),
         **WORKER,
+        **BATCH,
     )
     for size in ({"workers": pick(1, 2, 3)}, {"groups": GROUPS})
 )
@@ -66,7 +75,9 @@ TIME_SHARED = keys(
     {"type": pick("ComputeElement"), "sharing": pick("time"), "speed": SPEED, "workers": pick(1, 3)},
     cores=WORKER["cores"],
     memory=WORKER["memory"],
+    **BATCH,
 )
+SHARED = {"type": "ComputeElement", "sharing": "time", "speed": "1 MIPS"}
 STORAGE = keys(
     {"type": pick("StorageElement"), "capacity": pick("1 GB", "2 GB", "3 GB", "1 TB", 0)},
     bandwidth=BANDWIDTH,
@@ -94,6 +105,7 @@ def legal(model):
     options |= {"prefetch": ["ahead", "none", "eager"]}
     options |= {"handoff": ["direct", "via-broker"], "planner": sorted({*options["planner"]} - {"given"})}
     options["data_scheduler"] += [{"name": name, "period": 4} for name in options["data_scheduler"]]
+    options["broker"] += [{"name": "local-data", "order": order} for order in ("fair-share", "shortest", "priority")]
     options["replication"] += [{"name": name, "period": 15} for name in options["replication"] if name != "none"]
     accepted = {
         key: [each for each in values if accepts(model, policies={key: each})] for key, values in options.items()
@@ -148,9 +160,12 @@ def jobs(sites, files):
         cores=pick(2, 3, uniform(1, 4)),
         memory=pick("1 GB", "3 GB"),
         output=SIZE,
-        site=site,
+        site=site | st.lists(pick(*sites), min_size=1, unique=True),
+        walltime=pick(3, 10, 25, uniform(1, 60)),
+        priority=pick(5, uniform(-2, 2)),
+        cpu_load=pick("50%", 0),
         origin=site,
-        user=pick("u"),
+        user=pick("u", "v", {"among": ["u", "v"]}),
         tags=pick({"kind": "x y", "Year": 7}),
     )
     return st.tuples(work, series, rest).map(lambda parts: parts[0] | parts[1] | parts[2])
@@ -159,7 +174,7 @@ def jobs(sites, files):
 @st.composite
 def workflows(draw, sites, files):
     tasks = draw(st.lists(jobs(sites, files), min_size=1, max_size=5))
-    own = ("length", "runtime", "estimate", "cores", "memory", "inputs", "output", "site", "count")
+    own = ("length", "runtime", "estimate", "cores", "memory", "inputs", "output", "site", "count", "walltime")
     tasks = {name: {key: task[key] for key in own if key in task} for name, task in zip("vwxyz", tasks, strict=False)}
     for task in tasks.values():  # or most workflows would be rejected for one task that fits nowhere
         for key in draw(pick((), *[("cores", "memory", "site")] * 3)):
@@ -218,16 +233,19 @@ def scenarios(draw, with_data=None, *, must_fail=False):
     services = read_document(topologies.models()[model], "model")["grid"]
     for role in draw(st.lists(pick(*services), unique=True, max_size=3)):
         sites[draw(pick(*names))]["actors"][role] = {"type": services[role]["type"]}
+    if "factory" in services and not any("factory" in site["actors"] for site in sites.values()):
+        short = keys({"type": pick("PilotFactory")}, period=pick(7), idle=pick(0, 5), lifetime=pick(1, 20))
+        sites[draw(pick(*names))]["actors"]["factory"] = draw(short)
     for index, name in enumerate(names[1:], 1):
         sites[name] |= draw(keys(parent=pick(*names[:index])))
     if "data_scheduler" in legal(model):
         for actor in (actor for site in sites.values() for actor in site["actors"].values()):
             actor.pop("queue", None)
-    else:
+    elif accepts(model, sites={"a": {"actors": {"ce": SHARED}}}):
         for actors in (site["actors"] for site in sites.values() if "ce2" in site["actors"] and draw(st.booleans())):
             actors["ce2"] = draw(TIME_SHARED)
     for name in names:
-        sites[name] |= draw(keys(vo=pick("north", "south"), tags=pick({"tier": 1.5})))
+        sites[name] |= draw(keys(vo=pick("north", "south"), tags=pick({"tier": 1.5}), prices=PRICES))
     if draw(st.booleans()):
         sites[draw(pick(*names))]["actors"]["meddler"] = {"type": Meddler}
     vos = sorted({site["vo"] for site in sites.values() if "vo" in site and "dgridsim" not in model})
@@ -244,7 +262,10 @@ def scenarios(draw, with_data=None, *, must_fail=False):
         **draw(troubles(sites, network) if must_fail else st.just({}) | troubles(sites, network)),
         "files": files,
         "workload": {
-            "users": {"u": {"site": draw(pick(*names)), "vo": draw(st.permutations(vos))[: draw(st.integers(0, 2))]}},
+            "users": {
+                "u": {"site": draw(pick(*names)), "vo": draw(st.permutations(vos))[: draw(st.integers(0, 2))]},
+                "v": {"share": 3},
+            },
             "jobs": dict(zip("jklmno", draw(st.lists(jobs(names, list(files)), min_size=1, max_size=6)), strict=False)),
             "workflows": draw(keys(f=workflows(names, list(files)), g=workflows(names, list(files)))),
         },

@@ -1,6 +1,7 @@
 """Refusing what would mean nothing in the model. The actors say what they follow, so no model is named here."""
 
-from actors import ComputeElement, GridActor, InformationService, Platform, ResourceBroker, WorkflowManager
+from actors import GridActor, InformationService, Platform, ResourceBroker, WorkflowManager
+from actors.compute.settings import ComputeSettings
 from actors.information.service import watched_by
 from actors.jobs.tracker import JobTracker
 from actors.jobs.workload import Workload
@@ -51,9 +52,7 @@ def refuse_mismatches(grid: Platform, workload: Workload, actors: list[PlacedAct
             cause = f"this model offers every user every site, so the vo of {user} would have no effect"
             raise ScenarioError(f"workload.users: {cause}", place_of(document, "workload", "users"))
         for actor in actors:
-            if issubclass(actor.type, ComputeElement) and (
-                dict(actor.settings)["queue"].policy.name != "fcfs" or dict(actor.settings)["sharing"] == "time"
-            ):
+            if isinstance(own := actor.settings, ComputeSettings) and (own.has_own_queue or own.sharing == "time"):
                 cause = (
                     "in this model jobs have cores reserved and never queue, so it takes no queue and no time sharing"
                 )

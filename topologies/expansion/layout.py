@@ -9,6 +9,7 @@ from actors.compute.settings import MOST_GROUPS, ComputeSettings
 from actors.failures.sources import FailureSource
 from actors.jobs.workload import Workload
 from actors.platform.grid import DEFAULT_VO
+from actors.platform.hardware import Prices
 from actors.platform.rules import RecoverySettings
 from actors.plugin.registry import REGISTRY, Registry
 from actors.plugin.settings import fold
@@ -16,6 +17,7 @@ from tokens import Tags
 from topologies import limits
 from topologies.documents.tree import Map, place_of
 from topologies.errors import ScenarioError, blaming
+from topologies.expansion.batch import idle_batch_settings
 from topologies.expansion.combinations import refuse_hopeless_polls, refuse_mismatches
 from topologies.expansion.composites import check_unused_composites
 from topologies.expansion.data import data_plan, refuse_impossible_data, remote_caches
@@ -112,6 +114,10 @@ def expand(spec: ScenarioSpec, document: Map, model: Map, registry: Registry, no
         vos=vos,
         user_vos=users.vos,
         site_tags={site: Tags(own.tags) for members, own, _ in expansion.keys for site in members},
+        prices={
+            site: Prices(**dict(own.prices)) for members, own, _ in expansion.keys if own.prices for site in members
+        },
+        shares=users.shares,
         rules=rules_of(spec),
         parents=expansion.parents(spec.network.tiers),
         roles=tuple(wiring.roles.values()),
@@ -124,6 +130,7 @@ def expand(spec: ScenarioSpec, document: Map, model: Map, registry: Registry, no
     if registry is REGISTRY:  # a stand-in for a plug-in cannot say what it fits
         refuse_mismatches(grid, work, actors, document, model)
         refuse_impossible_data(grid, work, actors, document)
+        notes += idle_batch_settings(grid, work, actors)
         if not is_format_1(document):  # which accepted these
             check_unused_composites(document, expansion.used_composites, spec.seed, registry)
             refuse_hopeless_polls(grid, actors, document)

@@ -17,6 +17,7 @@ class UserExpansion:
         self.names = Namespace("user")
         self.sites: dict[str, str] = {}
         self.vos: dict[str, list[str]] = {}
+        self.shares: dict[str, float] = {}
         known = dict.fromkeys(vos.values())
         for name, spec in specs.items():
             place = place_of(document, "workload", "users", name)
@@ -27,3 +28,4 @@ class UserExpansion:
                 users = self.names.define(name, spec.count, place)
                 self.sites |= dict.fromkeys(users, sites.one(spec.site or services))
                 self.vos |= dict.fromkeys(users if spec.vo else (), spec.vo)
+                self.shares |= dict.fromkeys(users if spec.share != 1 else (), spec.share)

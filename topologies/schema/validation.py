@@ -49,7 +49,7 @@ def _refusal(errors: list[ErrorDetails], tree: Any, where: str, place: Place | N
 
 
 def _describe(error: ErrorDetails, tree: Any, where: str, fallback: Place | None) -> Problem:
-    path = [step for step in error["loc"] if step not in ("<plain>", "<keyed>", "[key]")]
+    path = [step for step in error["loc"] if step not in ("<plain>", "<keyed>", "<listed>", "[key]")]
     key = [error["ctx"]["key"]] if error["type"] == "bad_key" else []
     place = (place_of(tree, *path, *key) if path or key else fallback) or place_of(tree) or fallback
     got = "nothing" if error["input"] is None else repr(error["input"])[:60]

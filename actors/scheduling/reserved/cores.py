@@ -113,6 +113,8 @@ class Cores:
         """A reservation is a guarantee, so it covers a job that will overrun its estimate."""
         true = job.true_time(self.element.site, speed)
         longest = true if job.estimate is None else max(true, job.expected_time(self.element.site, speed))
+        if job.walltime or self.element.overhead or self.element.max_walltime:
+            longest = self.element.holding_time(job, longest)
         return longest if longest >= _SHORTEST else _SHORTEST
 
     def load(self, now: float) -> float:

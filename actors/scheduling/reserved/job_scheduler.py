@@ -287,7 +287,8 @@ class JobScheduler(Scheduler, Learner):
         self.send(order.to, order.token)
         if self._buddies is not None:
             self._count_load(request.job.cores)
-            finish = window.start + request.job.true_time(window.site, window.speed)  # as its element will tell
+            time = request.job.true_time(window.site, window.speed)  # as its element will tell
+            finish = window.start + window.element.holding_time(request.job, time)
             self.set_timer(WindowOver(request.job.cores), at=finish)
         return True
 

@@ -155,7 +155,7 @@ class Scheduler(Booker):
             for element in (self.grid.compute.values() if suspects else ())
             if job.may_run_at(element.site)
             and (speed := element.speed_for(job.cores, job.memory))
-            and self.now + job.expected_time(element.site, speed) < deadline
+            and self.now + element.overhead + job.expected_time(element.site, speed) < deadline
         ]
         needed = [timely, *filter(None, (self.grid.masters[file.name] for file in job.inputs))]
         return bool(timely) and any(all(each in suspects for each in any_of) for any_of in needed)

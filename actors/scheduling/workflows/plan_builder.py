@@ -48,13 +48,16 @@ class PlanBuilder:
         positions = np.array([pool.position for pool in pools], dtype=np.intp)
         speeds: dict[object, Column] = {}
         for task, job in request.tasks:
-            if (kind := kind_of(job)) not in speeds:
+            if (kind := (kind_of(job), self._availability.candidates(job).positions.tobytes())) not in speeds:
                 speeds[kind] = self._speeds(job, pools, request.avoid)
             if not speeds[kind].any():
                 return WorkflowPlan(refusal=f"no core: no element that could run {job.name} is up", can_wait=True)
             own = zip(pools, speeds[kind].tolist(), strict=True)
             times[task] = np.array(
-                [job.expected_time(pool.element.site, speed) if speed else inf for pool, speed in own]
+                [
+                    job.expected_time(pool.element.site, speed) + pool.element.overhead if speed else inf
+                    for pool, speed in own
+                ]
             )
             if job.inputs:
                 where = [locations[file.name] for file in job.inputs]

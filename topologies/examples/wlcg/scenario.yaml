@@ -6,25 +6,50 @@ services: t0
 
 sites:
   t0:
+    prices: {gb_month: 0.005}
     actors:
       disk: {type: StorageElement, capacity: 4 TB, read_bandwidth: 2 GB/s, write_bandwidth: 2 GB/s}
       tape: {type: TapeLibrary, drives: 2, rate: 300 MB/s, mount: 60 s, seek: 20 s, unmount: 60 s, cartridge: 1 TB, buffer: disk}
   tier1-:
     count: 3
+    prices: {core_hour: 0.01, gb_month: 0.01, kwh: 0.25}
     actors:
-      ce: {type: ComputeElement, workers: 6, cores: 8, speed: 10 Gflop/s}
+      ce:
+        type: ComputeElement
+        workers: 6
+        cores: 8
+        speed: 10 Gflop/s
+        queue: {name: easy, order: fair-share}
+        max_walltime: 2 d
+        power: {idle: 100 W, busy: 250 W}
       disk: {type: StorageElement, capacity: 8 TB}
   tier2-:
     count: 6
+    prices: {core_hour: 0.01, gb_month: 0.01, kwh: 0.25}
     actors:
-      ce: {type: ComputeElement, workers: 2, cores: 8, speed: 10 Gflop/s}
+      ce:
+        type: ComputeElement
+        workers: 2
+        cores: 8
+        speed: 10 Gflop/s
+        queue: {name: easy, order: fair-share}
+        max_walltime: 1 d
+        power: {idle: 100 W, busy: 250 W}
       disk: {type: StorageElement, capacity: 300 GB}
   # These two Tier-2s have no disk. They read through a neighbour's cache, as sites behind an XCache do.
   diskless:
     count: 2
     reads_through: tier2-1
+    prices: {core_hour: 0.01, kwh: 0.25}
     actors:
-      ce: {type: ComputeElement, workers: 2, cores: 8, speed: 10 Gflop/s}
+      ce:
+        type: ComputeElement
+        workers: 2
+        cores: 8
+        speed: 10 Gflop/s
+        queue: {name: easy, order: fair-share}
+        max_walltime: 1 d
+        power: {idle: 100 W, busy: 250 W}
 
 network:
   routers: [backbone]
@@ -51,16 +76,25 @@ rules:
   spread: {data: aod, copies: 2, at: tier1-}
 
 workload:
+  # Two experiments share the cores. The first also takes the data.
+  users:
+    alpha: {share: 60}
+    beta: {share: 40}
   jobs:
     reco:
       for_each: raw
+      user: alpha
+      walltime: 8 h
       runtime: {distribution: lognormal, mean: 2 h, sd: 30 min}
       site: {among: tier1-, popularity: in-turn}
       outputs: {aod: {size: 1 GB}}
-    rereco: {for_each: old, submit: 1 d, runtime: 1 h, site: {among: tier1-}}
+    rereco: {for_each: old, user: beta, submit: 1 d, runtime: 1 h, walltime: 12 h, site: {among: tier1-}}
     analysis:
       submit: 3 h
       count: 7500
+      user: {among: [alpha, beta]}
+      walltime: 3 h
+      cpu_load: 80%
       interval: {distribution: exponential, mean: 22 s}
       runtime: {distribution: lognormal, mean: 20 min, sd: 10 min}
       inputs: {among: aod, popularity: recent, exponent: 0.8}
@@ -68,6 +102,9 @@ workload:
     skim:
       submit: 3 h
       count: 1000
+      user: beta
+      walltime: 1 h
+      cpu_load: 40%
       interval: {distribution: exponential, mean: 160 s}
       runtime: 10 min
       access: stream

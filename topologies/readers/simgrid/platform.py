@@ -16,6 +16,7 @@ from topologies.documents.safe_xml import Element, place_in, read_xml
 from topologies.documents.tree import Map, tree_of
 from topologies.errors import Place, blaming
 from topologies.readers.simgrid.grammar import keyword, require_modelled, required, tag_of
+from topologies.readers.simgrid.power import gives_power, power_of
 from topologies.readers.simgrid.units import measure
 from topologies.readers.simgrid.zones import Leg, Node, NoRoute, ShortestPathZone, StarZone, Zone, route
 
@@ -93,7 +94,7 @@ class SimGridPlatform:
                 self._unused["disks left out; give a site's se a capacity and a bandwidth under sites"] += 1
             case "prop" if (parent := element.getparent()) is not None and parent.tag == "config":
                 self._unused[f"setting of SimGrid's own left out: {element.get('id')}"] += 1
-            case "prop":
+            case "prop" if not gives_power(element):
                 self._unused["properties left out"] += 1
 
     def _add_node(self, node: Node) -> Node:
@@ -115,7 +116,8 @@ class SimGridPlatform:
             raise ValueError(f"pstate is {state}, but there are {len(speeds)} speeds, counted from 0")
         if len(speeds) > 1:
             self._unused["hosts or clusters with several power states kept in their initial one"] += 1
-        return {"speed": SPEED.write(measure(speeds[state], SPEED)), "cores": COUNT.read(element.get("core", "1"))}
+        keys = {"speed": SPEED.write(measure(speeds[state], SPEED)), "cores": COUNT.read(element.get("core", "1"))}
+        return keys | power_of(element, state, len(speeds))
 
     def _add_site(self, element: Element, gateway: Node, settings: dict[str, Any]) -> None:
         actors = {"ce": {"type": "ComputeElement", **settings}, "se": {"type": "StorageElement", "capacity": 0}}
