@@ -97,7 +97,8 @@ class Executor:
 
     def begin(self, order: RunJob, placement: Placement, arrived: float, killed_at: float = inf) -> Attempt:
         """A job in a pilot has the pilot's cores and no overheads, and is killed with the pilot at the latest."""
-        job, spec, now, clock = order.job, self.spec, self._element.now, self.pace.now
+        job, spec, now = order.job, self.spec, self._element.now
+        clock = self.pace.now if spec.time_shared else now
         duration = job.true_time(spec.site, placement.speed)
         estimate = duration if job.estimate is None else job.expected_time(spec.site, placement.speed)
         ready = now + spec.start_overhead if order.pilot is None else now
@@ -124,10 +125,11 @@ class Executor:
         now, dispatch_id = self._element.now, attempt.order.dispatch_id
         if self.spec.has_power:
             self._record_stall(attempt)
-        attempt.receive(supplies, now, self.pace.now)
+        attempt.receive(supplies, now, self.pace.now if self.spec.time_shared else now)
         if attempt.alarm is None:
             attempt.data_wait += now - attempt.idle_since
-            self.pace.change(wanted=attempt.placement.cores)
+            if self.spec.time_shared:
+                self.pace.change(wanted=attempt.placement.cores)
         else:
             attempt.alarm.cancel()
         self.await_milestone(attempt)
@@ -145,15 +147,16 @@ class Executor:
         if attempt.alarm is not None:
             attempt.alarm.cancel()
             attempt.alarm, attempt.idle_since = None, self._element.now
-            self.pace.change(wanted=-attempt.placement.cores)
-            if self.expected_work is not None:
+            if self.spec.time_shared:
+                self.pace.change(wanted=-attempt.placement.cores)
                 self._note_work(attempt)
 
     def end(self, attempt: Attempt, status: str) -> None:
         """Take the job off its cores. They are free at once unless it has run to its end, or to its wall time."""
         dispatch_id = attempt.order.dispatch_id
         self.record(attempt, status)
-        self.pause(attempt)
+        if status != "done" or attempt.timers or self.spec.time_shared:  # else its alarm has rung, and nothing is left
+            self.pause(attempt)
         del self.running[dispatch_id]
         for timer in attempt.timers:
             timer.cancel()

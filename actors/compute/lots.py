@@ -108,6 +108,13 @@ class Lots:
         self.enter(booking, now, -1)
         return self.book(job, time_at, now)
 
+    def has_room_now(self, job: Job, time: float, now: float) -> bool:
+        """Whether the job might start now, if it took this long. A further booking can only make it less likely."""
+        end = now + max(time, _SHORTEST) - tolerance(now + time)
+        if len(self._lots) == 1:
+            return self._lots[0].cores_taken.peak(now, end) + job.cores <= self._lots[0].cores
+        return sum([lot.room(job, now, end)[0] for lot in self._lots]) >= job.cores
+
     def placement(self, job: Job, booking: Booking) -> Placement | None:
         """The booked cores, if they are free now."""
         shares: list[tuple[int, int]] = []

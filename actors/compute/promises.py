@@ -47,8 +47,9 @@ class Promises:
         limit, started = now + tolerance(now), False
         for job in [job for job in self._jobs if self.bookings[job.name].start <= limit]:
             started |= yield from self._start(job)
-        for job in new:
-            if self._is_lazy and not cluster.free_cores:
+        hopeful = 0
+        for position, job in enumerate(new):
+            if self._is_lazy and (hopeful := self._first_hopeful(new, max(position, hopeful))) == len(new):
                 break
             self._jobs.append(job)
             self.bookings[job.name] = self._lots.book(job, cluster._time_at, now)
@@ -57,6 +58,16 @@ class Promises:
         if started:
             self._jobs = [job for job in self._jobs if job.name in self.bookings]
         cluster.ask_again(min([each.start for each in self.bookings.values() if each.start > limit], default=inf))
+
+    def _first_hopeful(self, jobs: list[Job], first: int) -> int:
+        """The position, from `first` on, of a job that the bookings so far would let start now; else past the last."""
+        cluster, pool = self._cluster, self._executor.pool
+        for position in range(first, len(jobs) if pool.free_cores else 0):
+            job = jobs[position]
+            fits = job.cores <= pool.free_cores and cluster.fits(job)
+            if fits and self._lots.has_room_now(job, cluster._time_at(job, cluster._top_speed), cluster.now):
+                return position
+        return len(jobs)
 
     def _start(self, job: Job) -> Generator[Job, None, bool]:
         if (placement := self._lots.placement(job, self.bookings[job.name])) is None:

@@ -158,7 +158,7 @@ class Queue:
                 self._join_line(entry)
         if self._waiting and (self._executor.pool.free_cores or self._policy.plans_ahead):
             jobs = map(_JOB_OF, line.in_order() if line.count else arrivals)
-            for entry in [self._take(job) for job in self._policy.select(jobs, self.cluster)]:
+            for entry in list(map(self._take, self._policy.select(jobs, self.cluster))):
                 self._leave(entry)
         for entry in sorted(arrivals, key=_TURN_OF) if arrivals[1:] else arrivals:
             if not entry.is_taken:
@@ -173,7 +173,8 @@ class Queue:
             self._element.set_timer(_PUSH_DUE, at=self._next_push, priority=LATE)
 
     def _take(self, job: Job) -> _Waiting:
-        entry, placement = self._waiting.get(job.name), self.cluster._placement_for(job)
+        place = self.cluster._placement_for if self.cluster._promised else self._executor.pool.place
+        entry, placement = self._waiting.get(job.name), place(job)
         if not entry or entry.job is not job or entry.is_taken or not placement:
             raise ValueError(f"the policy {self._policy.name} chose {job.name}, which is not waiting or does not fit")
         entry.is_taken = True

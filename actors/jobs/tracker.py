@@ -328,7 +328,9 @@ class JobTracker(Watcher):
             returned = max(ended.output_arrived, dict(tracked.computed).get(ended.attempt, returned))
         if not tracked.dispatches and (ended.status == "done" or self.sender in self.grid.compute):
             tracked.dispatches = 1
-        self._leave(tracked)
+        tracked.is_out = False
+        if where is not None or tracked.timer is not None:
+            self._leave(tracked)
         del self._tracked[tracked.job.name]
         if self.book.is_followed:
             self.book.announce(ended)

@@ -173,6 +173,7 @@ def test_a_list_of_sites_is_kept_to_and_a_list_of_one_pins(model):
     assert set(clean(scenario).jobs.column("site")) == {"b", "c"}
     digests = {clean(scenario, **{"workload.jobs.j.site": value}).summary["digest"] for value in ("b", ["b"])}
     assert len(digests) == 1
+    assert clean(scenario, **{"workload.jobs.j.site": "b, c"}).jobs == clean(scenario).jobs
 
 
 @pytest.mark.parametrize(

@@ -161,7 +161,14 @@ class JobExpansion:
             columns["site_runtimes"] = [tuple(per_site.items())] * count
         else:
             columns["runtime"] = draws.values("runtime", spec.runtime, count)
-        if not isinstance(site := spec.site, list):
+        site = spec.site
+        if (
+            isinstance(site, str)
+            and self.sites.spelt(site) not in self.sites
+            and len(words := site.replace(",", " ").split()) > 1
+        ):
+            site = words  # as a table's cell lists them
+        if not isinstance(site, list):
             return columns | {"site": self.choose("site", site, draws, count)}
         named = tuple(self.sites.all(site))
         return columns | ({"sites": [named] * count} if named[1:] else {"site": [named[0]] * count})

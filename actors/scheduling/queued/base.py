@@ -75,7 +75,7 @@ class Broker(Learner):
         self.held: dict[str, JobRequest] = {}
         self.dispatches = 0
         """How many jobs it has dispatched, which is also the number of the last dispatch."""
-        self._is_paused = False
+        self._asks = self._is_paused = False
         self._requests: deque[JobRequest] = deque()
         self._unresolved: deque[JobRequest] = deque()
         self._files = FileWatch(self, self.settings.catalog)
@@ -151,7 +151,8 @@ class Broker(Learner):
         if job.inputs:
             self._unresolved.append(request)
             self.send(self.settings.catalog, ResolveFiles(job.inputs))
-        self._look_around(job)
+        if self._asks:
+            self._look_around(job)
         if not job.inputs:
             self._place_resolved()
 

@@ -52,7 +52,7 @@ class ResourceBroker(Broker):
         super().__init__(**given)
         self._knowledge = Knowledge(self.grid, self.suspects)
         self._news: dict[tuple[type, str], Token] = {}
-        self._is_looking_again = False
+        self._asks, self._is_looking_again = self.settings.asks, False
         self._lines = HeldJobs()
         self._review: Timer | None = None
 
@@ -119,7 +119,7 @@ class ResourceBroker(Broker):
             self._knowledge.notices[type(news), news.site] = news
 
     def _look_around(self, job: Job) -> None:
-        if self.settings.asks and not self._is_paused:
+        if not self._is_paused:
             self.spawn(self._ask_and_place(job))
 
     async def _ask_and_place(self, job: Job) -> None:

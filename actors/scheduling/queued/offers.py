@@ -51,7 +51,7 @@ class Offers:
         """The offer that is least in the first column. Ties go to the next column, and last to the first listed."""
         tied = None
         for column in columns:
-            values = np.asarray(column)
+            values = column if type(column) is np.ndarray else np.asarray(column)
             if values.shape != self.position.shape:
                 raise ValueError(f"a column has one value for each of the {len(self)} offers, unlike {values.shape}")
             values = values if tied is None else values[tied]
