@@ -57,6 +57,7 @@ class JobPolicy(Policy):
 
     @property
     def wants_outcomes(self) -> bool:
+        """Whether it defines `on_job_ended`. If not, its actor need not be sent the news."""
         return getattr(self.on_job_ended, "__func__", None) is not JobPolicy.on_job_ended
 
 

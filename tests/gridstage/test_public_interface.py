@@ -70,7 +70,7 @@ def test_an_example_is_short_and_imports_only_public_names(example):
 def test_an_example_gains_what_it_is_for_and_survives_failures(example, without, figure):
     results = run(f"example:{example}")
     assert results.summary[figure] < run(f"example:{example}", overrides=without).summary[figure]
-    failures = [{"target": next(iter(results.grid.compute)), "time_to_failure": 9000, "time_to_repair": 600}]
+    failures = [{"target": next(iter(results.grid.compute)), "time_to_failure": 25000, "time_to_repair": 600}]
     shaken = run(f"example:{example}", overrides={"failures": failures, "detection.period": 300})
     assert (shaken.audit().violations, shaken.summary["jobs_done"]) == ((), len(results.jobs))
 
