@@ -31,7 +31,7 @@ class TaggedFile(DataFile, frozen=True, gc=False):
 
 
 class Locations(Struct, frozen=True, gc=False):
-    """The elements that hold a logical file."""
+    """The storage elements and tape libraries that hold a logical file, as the catalog knows them."""
 
     masters: tuple[Address, ...]
     """The disks with a master or a protected copy. Without any, the other disks; and without those, the tapes."""
