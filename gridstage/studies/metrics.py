@@ -19,7 +19,7 @@ Better: TypeAlias = Literal["lower", "higher"] | None
 _SECONDS = re.compile(r"makespan|.*response.*|.*_(wait|queued|return|delay|time)")
 _HIGHER_IS_BETTER = re.compile(r"jobs_done|satisfiability|.*_hit_rate|availability|rules_met")
 _LOWER_IS_BETTER = re.compile(
-    rf"{_SECONDS.pattern}|.*_(rejected|failed|killed|lost|unwritten|unmet|errors|slowdown)|(idle|wasted)_.*"
+    rf"{_SECONDS.pattern}|.*_(rejected|failed|killed|lost|unwritten|unmet|errors|slowdown)|(pilot_idle|idle|wasted)_.*"
     r"|bytes_moved|false_suspicions|tape_mounts|energy|cost"
 )
 """A figure that is in neither list has no winner, which is the safe verdict for one that is added later."""
