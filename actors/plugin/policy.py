@@ -15,7 +15,7 @@ from tokens import Job, JobEnded
 
 
 class Mismatch(ValueError):
-    """A choice that means nothing in the model. `key` says where the scenario makes it."""
+    """Raised by an actor type's `consults` to refuse a scenario. `key` says where that makes the wrong choice."""
 
     def __init__(self, key: str, reason: str) -> None:
         super().__init__(reason)
@@ -57,6 +57,7 @@ class JobPolicy(Policy):
 
     @property
     def wants_outcomes(self) -> bool:
+        """Whether it defines `on_job_ended`. If not, its actor need not be sent the news."""
         return getattr(self.on_job_ended, "__func__", None) is not JobPolicy.on_job_ended
 
 
