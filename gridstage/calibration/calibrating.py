@@ -123,5 +123,9 @@ def _warnings(calibration: Calibration) -> Iterator[str]:
         yield "No job is held out, so the error is on the jobs that were fitted to, and flatters the fit."
     elif calibration.after.jobs < _FEW_JOBS:
         yield "Few jobs are held out, so their error is only a rough guide."
-    if calibration.after.error > calibration.before.error * 1.01 + 1e-3:
+    before, after = calibration.scores["before"], calibration.scores["after"]
+    worse = {part for part in before if after[part].error > before[part].error * 1.01 + 1e-3}
+    if ("fitting" if "fitting" in before else "all") in worse:
         yield "The fit is worse than the scenario as it was given. Do the bounds include its own values?"
+    elif "held_out" in worse:
+        yield "The fit helps only the jobs that it saw, so do not rely on it. These settings may not be what is wrong."

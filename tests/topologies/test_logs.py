@@ -225,6 +225,7 @@ def test_batsims_profiles(write, profile, job, seconds):
         ("batsim", batsim({"type": "composed", "seq": ["p"]}), "contains itself"),
         ("batsim", batsim({"type": "delay", "delay": 1}, profile="tenn"), "did you mean 'ten'"),
         ("batsim", batsim({"type": "delay", "delay": -1}), "delay"),
+        ("swf", "JobID Submit State\n" + swf(1) + swf(2, runtime="x"), "t:3: the run time"),
         ("swf", SACCT, "format: sacct"),
         ("swf", as_long("\n"), "format: htcondor"),
         ("swf", batsim({}), "format: batsim"),

@@ -49,7 +49,9 @@ _FORMATS = (
     _Format("dax", "a DAX workflow", r"<adag\b", "name it under workload.workflows, ending in .xml or .dax"),
     _Format("batsim", "a Batsim workload", r'"(nb_res|subtime)" *:', _AS_TRACE.format("batsim")),
     _Format("htcondor", "HTCondor's history", r"\b(QDate|RemoteWallClockTime)\b", _AS_TRACE.format("htcondor")),
-    _Format("sacct", "the output of sacct", r"^(?![;#]).*\bJobID(Raw)?\b", _AS_TRACE.format("sacct")),
+    _Format(
+        "sacct", "the output of sacct", r"^(?=.*\bJobID).*\b(Elapsed|NCPUS|AllocCPUS|State)", _AS_TRACE.format("sacct")
+    ),
     _Format("swf", "an SWF trace", r"^ *(-?[\d.]+[ \t]+){16}", _AS_TRACE.format("swf")),
 )
 
@@ -62,8 +64,9 @@ def naming_other_formats(path: Path, reader: str) -> Iterator[None]:
     except ValueError:
         with open_table(path, errors="replace") as file:
             beginning = file.read(_CHARACTERS_SEEN)
-        found = next((each for each in _FORMATS if re.search(each.sign, beginning, re.MULTILINE)), None)
-        if found is None or found.reader == reader:
+        alike = [each for each in _FORMATS if re.search(each.sign, beginning, re.MULTILINE)]
+        if not alike or (alike[0].reader is not None and any(each.reader == reader for each in alike)):
             raise
+        found = alike[0]
         verdict = "which is not read" + " here" * bool(found.reader)
         raise ScenarioError(f"this looks like {found.name}, {verdict}; {found.mend}", Place(str(path))) from None
