@@ -3,6 +3,7 @@
 usage: python benchmarks/measured.py FOLDER [oar] [pegasus]
 
 docs/validation.md says what FOLDER holds. No run is ever scored with values that were fitted to its own workload.
+A run's twin is the other real run of that workload, which shows how well the system repeats itself.
 """
 
 import argparse
@@ -81,11 +82,12 @@ def cross_validate(
     fitted = [
         gridstage.calibrate(run.scenario, run.observed, fit, hold_out=0, max_trials=TRIALS).fitted for run in fitted_to
     ]
-    rows, errors = [("run", "real", "not fitted", "predicted", "with overheads of")], []
+    rows, errors = [("run", "real", "its twin", "not fitted", "predicted", "with overheads of")], []
     for run in runs:
         others = [values for other, values in zip(fitted_to, fitted, strict=True) if other.workload != run.workload]
         values = {key: fmean(each[key] for each in others) for key in others[0]}
-        figures = [gridstage.run(run.scenario, overrides=keys).summary[figure] for keys in ({}, values)]
+        figures = [fmean(other.real for other in runs if other.workload == run.workload and other is not run)]
+        figures += [gridstage.run(run.scenario, overrides=keys).summary[figure] for keys in ({}, values)]
         errors.append([error(each, run.real) for each in figures])
         overheads = ", ".join(f"{values[key]:.2f} s" for key in (START, END) if key in values)
         rows.append((run.name, *(f"{each:.1f} s" for each in (run.real, *figures)), overheads))
