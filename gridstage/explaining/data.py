@@ -21,7 +21,7 @@ def data_moments(results: RunData, job: Any) -> Iterator[Moment]:
         ):
             yield _recall(recall)
     setup = results.grid.rules.transfers.setup
-    for row in (row for row in results.transfer_queue if row.admitted > row.requested and row.admitted >= job.submit):
+    for row in (row for row in results.transfer_queue if not not_after(row.admitted, max(row.requested, job.submit))):
         is_joined = any(
             (each.file, each.destination, each.job) == (row.file, row.destination, row.job)
             and not_after(row.admitted + setup, each.start)

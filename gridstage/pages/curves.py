@@ -69,7 +69,7 @@ def _line(name: str, order: int, points: list[Any], seeds: list[Any], lines: int
             "showlegend": False,
             "x": [x for x, _, _ in runs],
             "y": [value for _, value, _ in runs],
-            "marker": {"color": look["color"], "symbol": symbol, "size": 5, "opacity": 0.35},
+            "marker": {"color": look["color"], "symbol": symbol, "size": 6, "opacity": 0.45},
             "hovertext": [f"{name}<br>seed {seed}: {number(value)}" for _, value, seed in runs],
         },
         {
@@ -80,7 +80,14 @@ def _line(name: str, order: int, points: list[Any], seeds: list[Any], lines: int
             "y": [each[1] for each in points],
             "line": look,
             "marker": {"symbol": symbol, "size": 8},
-            "error_y": {"type": "data", "array": above, "arrayminus": below, "color": look["color"], "thickness": 1.2},
+            "error_y": {
+                "type": "data",
+                "array": above,
+                "arrayminus": below,
+                "color": look["color"],
+                "thickness": 1,
+                "width": 7,
+            },
             "hovertext": [f"{name}<br>mean: {number(each[1])}" for each in points],
         },
     ]

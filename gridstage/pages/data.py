@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from director import not_after
 from gridstage.analysis.storage import unwritten_files
 from gridstage.pages.figures import (
     BLUE,
@@ -106,13 +107,15 @@ def rule_panels(findings: Findings) -> Iterator[Panel]:
         for name, own in list(rules.items())[:_MOST_LISTED]
     ]
     if rows:
-        header = ("rule", "met", "data", "mean time", "longest", "why the first was not met")
-        yield Panel("Rules", first_of(len(rows), len(rules)), table=[header, *rows])
+        header = ("rule", "met", "data", "mean time", "longest", "why not met")
+        yield Panel("Rules", first_of(len(rows), len(rules)), table=[header, *rows], wide=False)
 
 
 def queue_panels(findings: Findings) -> Iterator[Panel]:
     table, span = findings.results.transfer_queue, findings.span
     requested, admitted = numbers(table, "requested"), numbers(table, "admitted")
+    # What happens within one instant of the clock may differ by an error of rounding, which is no wait.
+    admitted = np.where(list(map(not_after, admitted, requested)), requested, admitted)
     if not (admitted > requested).any():
         return
     ends = list(table.zipped("source", "destination"))

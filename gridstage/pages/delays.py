@@ -17,6 +17,8 @@ from gridstage.results.formatting import percent
 _SLOWEST = 10
 _MOST_CAUSES = 12
 _SLIGHT = 0.01
+"""A share of the response time that is not worth naming."""
+_MINOR = 0.05
 """A share of the response time that is not worth calling a bottleneck."""
 _DOMINANT = 0.4
 """The share of all waiting that makes one cause the bottleneck."""
@@ -47,7 +49,10 @@ def bottleneck(findings: Findings) -> Iterator[str]:
         yield f"Nothing held up the jobs that ran: they spent {share} waiting for cores, data or a decision."
         return
     top = totals[0]
-    if top.seconds >= _DOMINANT * lost:
+    if lost <= _MINOR * response:
+        yield f"Jobs spent only {percent(lost / response)} of their response time waiting."
+        yield f"At the worst place, {_waited(top)} ({percent(top.seconds / response)})."
+    elif top.seconds >= _DOMINANT * lost:
         share = percent(top.seconds / response)
         yield f"The bottleneck: {_waited(top)}, which is {share} of all response time."
     else:

@@ -26,6 +26,7 @@ from gridstage.results.run import RunData
 
 _LOOKS = {"rejected": fill(ORANGE, "/"), "failed": fill(RED, "x"), "late": fill(PURPLE)}
 _WORDS = re.compile(r"([,:;()]?(?:\s+|$)\(?)")
+_ANYWHERE = "no one site"
 _MOST_ROWS = 12
 _MOST_LISTED = 50
 _MOST_SITES_NAMED = 4
@@ -51,16 +52,13 @@ class Ending:
 
 
 def endings_of(results: RunData) -> list[Ending]:
-    """Give each cause, commonest first. A job's site is where it ran, or the one that its reason names, or its own."""
+    """Give each cause, commonest first. A job's site is where it ran, or is named in its reason, or is its own."""
     summary, grid = results.summary, results.grid
     if summary["jobs_done"] == len(results.jobs) and summary["satisfiability"] in (None, 1):
         return []
     blanks = dict.fromkeys(results.jobs.column("job"), "a task") | dict.fromkeys(results.files.column("file"), "a file")
     blanks |= dict.fromkeys([*grid.compute, *grid.storage], "an element") | dict.fromkeys(grid.sites, "a site")
-    homes = {
-        job: site or origin or grid.users.get(user)
-        for job, site, origin, user in results.submissions.zipped("job", "site", "origin", "user")
-    }
+    pins = {job: site or origin for job, site, origin in results.submissions.zipped("job", "site", "origin")}
     causes: dict[tuple[str, ...], Ending] = {}
     for job, status, reason, site, finish, deadline in results.jobs.zipped(
         "job", "status", "reason", "site", "finish", "deadline"
@@ -80,7 +78,7 @@ def endings_of(results: RunData) -> list[Ending]:
             for word in reversed(words)
             if blanks.get(word) in ("a site", "an element")
         )
-        cause.sites[site or next(named, None) or homes.get(job) or grid.services] += 1
+        cause.sites[site or next(named, None) or pins.get(job) or _ANYWHERE] += 1
     return sorted(causes.values(), key=lambda cause: -cause.jobs)
 
 
@@ -88,7 +86,11 @@ def ending_panels(findings: Findings) -> Iterator[Panel]:
     if not (causes := endings_of(findings.results)):
         return
     sites = sum((cause.sites for cause in causes), Counter[str]())
-    yield _by_site(causes, [site for site, _ in sites.most_common()]) if len(sites) > 1 else _by_cause(causes)
+    yield (
+        _by_site(causes, [site for site, _ in sites.most_common()])
+        if len(sites.keys() - {_ANYWHERE}) > 1
+        else _by_cause(causes)
+    )
     rows = [
         (f"{each.jobs:,}", each.status, each.reason, _sites_of(each), JobName(each.first_job))
         for each in causes[:_MOST_LISTED]
@@ -134,5 +136,5 @@ def _by_site(causes: list[Ending], sites: list[str]) -> Panel:
         for index, (reason, jobs) in enumerate(series)
     ]
     drawn = figure(traces, axis("Jobs"), rows_axis(top), rows_height(len(top)) + 20 * len(series), barmode="stack")
-    caption = "A job counts at the site where it ran, or that its reason names, or else where it was submitted."
+    caption = "A job counts at the site where it ran, or that its reason names, or its own site or origin."
     return Panel("Causes by site", f"{caption} {first_of(len(top), len(sites), 'worst')}", drawn)

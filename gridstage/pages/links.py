@@ -54,7 +54,9 @@ def link_panels(findings: Findings) -> Iterator[Panel]:
     ]
     if rows:
         caption = f"Shares of the bandwidth over the whole run. {first_of(len(rows), len(uses), 'busiest')}"
-        yield Panel("Busiest links", caption, table=[("link", "data", "transfers", "background", "together"), *rows])
+        columns = 5 if any(use.background for use in top) else 3
+        table = [row[:columns] for row in (("link", "data", "transfers", "background", "together"), *rows)]
+        yield Panel("Busiest links", caption, table=table)
 
 
 def _over_time(findings: Findings, hop: Hop) -> Figure:

@@ -16,6 +16,8 @@ from gridstage.results.run import RunData
 
 _FINDINGS = {"hit": fill(GREEN), "joined": fill(SKY, "."), "miss": fill(ORANGE, "/")}
 _CACHE_BINS = 40
+_LEAST_QUEUE = 0.02
+"""A mean of fewer jobs than this is only the latency of messages, and not worth a figure."""
 
 
 def load_panels(findings: Findings) -> Iterator[Panel]:
@@ -56,7 +58,7 @@ def load_panels(findings: Findings) -> Iterator[Panel]:
     means = f"means over {briefly(span / BINS)} each"
     caption = f"Of all cores, lost attempts included; {means}."
     yield choice("Utilisation", caption, names, lambda index: over_time(used, "Cores (%)", index), wide=False)
-    if queues.any():
+    if queues.max() >= _LEAST_QUEUE:
         wanted = "their reserved cores" if results.reservations else "cores"
         caption = f"Jobs that waited at an element for {wanted} and for nothing else; {means}."
         caption += " Those that a failure took out of a queue left no record of their wait, and are missing." * bool(

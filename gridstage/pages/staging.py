@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from actors.platform.links import Hop
+from director import not_after
 from gridstage.pages.causes import NOTHING, Cause, Share
 from gridstage.pages.phases import Phases
 from gridstage.pages.series import Floats, Positions, numbers, positions_in
@@ -59,6 +60,8 @@ class Staging:
         grid = self._results.grid
         if (owner := owner_of(hop.link, grid)) in grid.storage:
             return f"data {'into' if hop.direction == 'back' else 'from'} the store {owner}"
+        if owner is not None:
+            return f"data over the links inside {owner}"
         return f"data over the link {name_of(hop, grid)}"
 
     def _before_moving(self) -> Iterator[Share]:
@@ -76,7 +79,7 @@ class Staging:
                     (row.requested, row.admitted, f"the transfer queue {row.source} → {row.destination}"),
                 )
                 for row in results.transfer_queue
-                if row.admitted > row.requested
+                if not not_after(row.admitted, row.requested)
             ),
         )
         yield from self._during(

@@ -1,5 +1,6 @@
 """What each job that is done waited for: a queue, a link, a store, a failure or its broker."""
 
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from functools import cached_property
 from typing import NamedTuple
@@ -43,12 +44,14 @@ class Waits:
     @cached_property
     def totals(self) -> list[Total]:
         """Each cause that held any job up, greatest first."""
-        totals = []
+        seconds, jobs = defaultdict[Cause, float](float), Counter[Cause]()
         for share in self._shares:
             waited = share.seconds > NOTHING
             sums, counts = (np.bincount(share.which[waited], each) for each in (share.seconds[waited], None))
-            totals += [Total(share.causes[i], float(sums[i]), int(counts[i])) for i in counts.nonzero()[0]]
-        return sorted(totals, key=lambda total: -total.seconds)
+            for index in counts.nonzero()[0]:
+                seconds[share.causes[index]] += float(sums[index])
+                jobs[share.causes[index]] += int(counts[index])
+        return sorted((Total(cause, seconds[cause], jobs[cause]) for cause in jobs), key=lambda total: -total.seconds)
 
     def main_data_wait_at(self, element: str) -> Cause | None:
         """Give what kept the cores of an element waiting for data the longest."""

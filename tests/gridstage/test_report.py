@@ -80,7 +80,7 @@ def test_late_and_rejected_jobs_are_counted_by_reason():
     jobs = {"slow": {"count": 2, "runtime": 10, "deadline": 5}, "wide": {"runtime": 1, "cores": 2}}
     assert page_of(one_site(jobs)).table("Reasons") == [
         ["2", "late", "finished after its deadline", "a (2)", "slow1"],
-        ["1", "rejected", "no compute element can give 2 cores", "a (1)", "wide"],
+        ["1", "rejected", "no compute element can give 2 cores", "no one site (1)", "wide"],
     ]
 
 

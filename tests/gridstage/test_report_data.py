@@ -40,7 +40,8 @@ def test_asking_the_catalog_is_no_wait_for_a_file():
     scenario = grid(files, {"j": {"submit": 50, "runtime": 5, "inputs": ["A"], "origin": "farm"}})
     scenario["network"]["links"][0]["latency"] = 1
     scenario["sites"]["store"]["actors"]["catalog"] = {"type": "ReplicaCatalog"}
-    assert run(scenario := scenario | {"services": "farm"}).file_waits == [("j", 50, 52)]
+    scenario["services"] = "farm"
+    assert run(scenario).file_waits == [("j", 50, 52)]
     page, story = page_and_story(scenario, "j")
     assert "waiting for files" not in page.traces("Timeline")
     assert "did not exist" not in story
