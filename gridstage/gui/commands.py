@@ -8,6 +8,7 @@ from typing import Any, Concatenate, ParamSpec
 
 from nicegui import ui
 
+from actors.plugin.settings import as_list
 from gridstage.gui.canvas import Arrangement, Selection
 from gridstage.gui.dialogs import ask, decide, telling_refusals
 from gridstage.gui.editing import building
@@ -144,15 +145,17 @@ class Commands:
 
     @_command
     async def remove(self, key: Key) -> None:
-        before, where = self._document, self.session.check.where
+        before, where = self._document, self._called
         plan = removal(before, self._names, key)
         lines = [f"{where(each)} would go too." for each in plan.removed]
         lines += [f"{where(each)} would no longer name it." for each in plan.shortened]
         verbs = ("Delete only this", "Delete these too") if lines else ("Delete",)
         if len(lines) > _MOST_LISTED:
             lines[_MOST_LISTED:] = [f"There are {len(lines) - _MOST_LISTED:,} more."]
+        if len(copies := self._names.sketch.groups.get(str(key[-1]), ())) > 1 and key[:-1] == ("sites",):
+            lines.insert(0, f"All its {len(copies):,} sites would go. To delete one, split it off first.")
         lines += errors_left(self.session.check, await self.session.check_aside(plan.together))
-        title = f"Other things depend on {key[-1] if isinstance(key[-1], str) else where(key)}"
+        title = f"Delete {key[-1] if isinstance(key[-1], str) else where(key)}?"
         answer = await decide(title, lines, *verbs) if lines else "Delete"
         if answer is None:
             return
@@ -161,6 +164,11 @@ class Commands:
         if chosen and (chosen.kind == "link" or is_within(chosen.key, key)):
             self.session.selected = None
         await self._apply(before, plan.alone if answer == "Delete only this" else plan.together)
+
+    def _called(self, key: Key) -> str:
+        """A listed link is known by its ends, and anything else by the way to it."""
+        ends = as_list(mapping_at(self._document, key).get("between"))
+        return f"The link between {' and '.join(map(str, ends))}" if ends else self.session.check.where(key)
 
     async def _is_welcome(self, document: Document, verb: str) -> bool:
         before = self.session.check

@@ -6,6 +6,7 @@ from functools import partial
 from nicegui import ui
 
 from actors.plugin.registry import ACTOR, REGISTRY
+from actors.plugin.settings import as_list
 from gridstage.gui.canvas import Selection
 from gridstage.gui.dialogs import button, once
 from gridstage.gui.editing.building import LINKS
@@ -14,6 +15,7 @@ from gridstage.gui.editing.keys import ABSENT, Key, value_at
 from gridstage.gui.editing.renaming import ROUTERS
 from gridstage.gui.forms import inheriting
 from gridstage.gui.parts import PartsForm
+from topologies.documents.tree import text_of
 from topologies.schema.network import LinkSpec, NetworkSpec
 
 _FIRST_STEPS = (
@@ -98,10 +100,12 @@ class Inspector(PartsForm):
             self._heading(chosen.name, (), Make_it_a_router=partial(commands.define_router, chosen.name))
             ui.label("A link names it, but there is no such site or router.").classes("fault")
             return
+        if key == ROUTERS and chosen.name not in map(text_of, as_list(self.draft.get(ROUTERS))):
+            key, maker = ("include",), "include"
         self._heading(
             f"Router {chosen.name}" if chosen.kind == "router" else chosen.name,
             (),
-            Rename=partial(commands.rename, entry) if maker not in ("random", "platform") else None,
+            Rename=partial(commands.rename, entry) if maker not in ("random", "platform", "include") else None,
             Delete=partial(commands.remove, entry) if key == ROUTERS else None,
             Put_a_site_here=partial(commands.put_site_at, chosen.name) if maker == "file" else None,
         )

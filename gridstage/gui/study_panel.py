@@ -96,6 +96,8 @@ class StudyPanel:
         self._failure.set_text("")
         try:
             scenario = await session.scenario()
+            if scenario.spec.positions is not None:  # Dragging a site must not keep a study from resuming.
+                scenario = await asyncio.to_thread(scenario.varied, {"positions": None})
             document = session.check.document
             arguments = await asyncio.to_thread(session.study_form.arguments, session.workspace, scenario)
         except REFUSALS as error:

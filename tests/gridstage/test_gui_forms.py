@@ -6,6 +6,7 @@ from nicegui import Client, ui
 
 import topologies
 from actors.plugin.registry import ACTOR, REGISTRY, settings_of
+from gridstage.gui.canvas import Selection
 from gridstage.gui.commands import Commands
 from gridstage.gui.editing.declared import declared
 from gridstage.gui.editing.workspace import Workspace
@@ -24,11 +25,11 @@ def keys_in(value, key=()):
         yield from keys_in(item, (*key, step))
 
 
-def fields_of(session):
+def fields_of(session, tabs=TABS[:-1]):
     keys = [(), *(key for key, _ in keys_in(session.draft.document))]
     session.unfolded = {each: True for key in keys for each in (key, (*key, MORE))}
     with Client(ui.page("")) as client:
-        for name in TABS[:-1]:
+        for name in tabs:
             Tab(Commands(session, lambda _: None)).build(name)
     fields = {each.props["data-key"]: each for each in client.elements.values() if "data-key" in each.props}
     client.delete()
@@ -90,3 +91,21 @@ def test_every_declared_setting_of_the_scenario_and_of_each_actor_has_a_field(tm
     session.check.offered = {}  # as while the model is unknown, when every policy is offered
     drawn_or_listed = {"positions", "sites", "composites.one.actors", "composites.one.parameters"}
     assert expected - fields_of(session).keys() == drawn_or_listed
+
+
+@pytest.mark.parametrize(
+    ("example", "key"),
+    [
+        ("cms-testbed", "network.links.30.bandwidth"),
+        ("heft-paper", "network.star.bandwidth"),
+        ("dgridsim-slack", "network.random.routers"),
+    ],
+)
+def test_whatever_is_on_the_canvas_has_a_form(example, key):
+    session = Session(Workspace(ROOT), f"example:{example}")
+    sketch, keys = session.check.sketch, set()
+    selections = {node.key: Selection(node.kind, node.name, node.key) for node in sketch.nodes.values()}
+    for chosen in [*selections.values(), Selection("link", sketch.edges[-1].name, sketch.edges[-1].key)]:
+        session.selected = chosen
+        keys |= fields_of(session, ["Grid"]).keys()
+    assert {key, *(f"sites.{name}.count" for name in sketch.groups)} <= {each.partition(".dist")[0] for each in keys}

@@ -137,7 +137,7 @@ def test_typing_goes_on_through_a_passing_error(user, opened):
 def test_a_finished_runs_results_are_kept_and_saved_under_their_own_name(user, opened):
     file = opened(NOTES, "Execute")
     controls = user.page.locator(".controls")
-    user.press("Run", controls)
+    user.page.keyboard.press("Control+Enter")
     user.reads("state", "Done")
     user.press("Step")
     user.sees("Its results have not been saved")

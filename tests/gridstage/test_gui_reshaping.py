@@ -123,6 +123,21 @@ def test_a_rename_says_which_draws_will_change_and_what_it_cannot_reach(editor, 
     assert "jobs.csv:2" in effect
 
 
+def test_data_that_is_made_during_a_run_is_renamed_and_deleted_with_what_uses_it(editor):
+    text = GRID.replace("size: 1 GB, at", "interval: 9 s, size: 1 GB, at").replace(
+        "  workflows:",
+        "    cut: {for_each: raw, runtime: {distribution: exponential, mean: 9}, outputs: {slim: {size: 1 MB}}}\n"
+        "  workflows:",
+    )
+    before = editor.open(text + "rules: {safe: {data: slim, at: uni}}")
+    after = editor.rename(before, ("workload", "jobs", "cut", "outputs", "slim"), "other")
+    assert (after.document["rules"]["safe"]["data"], side_effects(before, after)) == ("other", [])
+    [effect] = side_effects(before, editor.rename(before, ("workload", "jobs", "cut"), "other"))
+    assert effect.endswith("the jobs.")
+    removed = removal(before.document, before.names, ("files", "raw")).removed
+    assert {("workload", "jobs", "cut"), ("rules", "safe")} < set(removed)
+
+
 def test_deleting_lists_all_that_depends_on_the_thing_and_can_remove_it_too(editor):
     before = editor.open(GRID)
     plan = removal(before.document, before.names, ("sites", "hub"))

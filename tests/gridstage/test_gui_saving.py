@@ -16,7 +16,7 @@ from gridstage.results.folders import OutputError
 YAML = """\
 # A grid, with notes. Größe 😀
 ---
-Name:   'mine'      # quoted, and spaced by hand
+Name:   'mine'\t    # quoted, and spaced by hand
 description: |
     Two lines
     of text.

@@ -11,7 +11,7 @@ from types import SimpleNamespace
 from browser import watched_page
 from grids import ROOT
 
-PATIENCE = int(os.environ.get("GRIDSTAGE_PATIENCE", 60))
+PATIENCE = 60
 
 
 @contextmanager

@@ -11,15 +11,19 @@ const OUTSIDE_FIELDS = {
   escape: "escape",
 };
 
-document.addEventListener("keydown", (event) => {
+function pressed(event) {
   const modifiers = (event.ctrlKey || event.metaKey ? "mod+" : "") + (event.shiftKey ? "shift+" : "");
   const keys = modifiers + event.key?.toLowerCase();
   const inField = event.target.closest?.("input, textarea, .q-field, .cm-editor");
   const shortcut = ANYWHERE[keys] ?? (inField ? undefined : OUTSIDE_FIELDS[keys]);
   if (!shortcut || document.querySelector(".q-dialog, .q-menu")) return;
   event.preventDefault();
+  event.stopPropagation();
   if (!event.repeat || shortcut === "undo" || shortcut === "redo") emitEvent("shortcut", shortcut);
-});
+}
+
+// Before the button that has the focus, which would take Enter for itself.
+document.addEventListener("keydown", pressed, { capture: true });
 
 // A report says which of its jobs was clicked.
 window.addEventListener("message", (event) => {

@@ -1,13 +1,15 @@
 """What a change that should only rename or regroup things would also do to the grid."""
 
-from collections.abc import Callable, Iterator
-from itertools import islice
+from collections.abc import Callable, Iterator, Mapping
+from itertools import chain, islice
 from typing import Any
+
+from msgspec import Struct, structs
 
 from gridstage.gui.editing.checking import Check
 from topologies import Scenario
 
-_JOBS_COMPARED = 500
+_MOST_COMPARED = 2000
 
 
 def side_effects(before: Check, after: Check) -> list[str]:
@@ -64,13 +66,31 @@ def _places(scenario: Scenario) -> Any:
 def _files(scenario: Scenario) -> Any:
     grid = scenario.grid
     number = {address: index for index, address in enumerate(grid.storage)}
-    return [(file.size, [number.get(each) for each in grid.masters.get(name, ())]) for name, file in grid.files.items()]
+    first = [
+        (file.size, [number.get(each) for each in grid.masters.get(name, ())]) for name, file in grid.files.items()
+    ]
+    return first, _nameless(list(scenario.workload.production[:_MOST_COMPARED]), {})
 
 
 def _jobs(scenario: Scenario) -> Any:
     workload = scenario.workload
-    jobs = [*islice(workload.jobs, _JOBS_COMPARED), *islice(workload.tasks(), _JOBS_COMPARED)]
-    return len(workload), [(job.submit, job.length, job.cores, job.memory, job.deadline) for job in jobs]
+    jobs = islice(
+        chain(workload.jobs, workload.tasks(), workload.triggered), 0, None, 1 + len(workload) // _MOST_COMPARED
+    )
+    return len(workload), _nameless(list(jobs), {})
+
+
+def _nameless(value: Any, numbers: dict[str, int]) -> Any:
+    """Put in place of each name the order in which it first appears. That is the same after a rename."""
+    if isinstance(value, str):
+        return numbers.setdefault(value, len(numbers))
+    if isinstance(value, Struct):
+        value = structs.astuple(value)
+    if isinstance(value, Mapping):
+        value = list(value.items())
+    if isinstance(value, list | tuple):
+        return [_nameless(each, numbers) for each in value]
+    return value if isinstance(value, int | float) else None
 
 
 _FIGURES: dict[str, Callable[[Scenario], Any]] = {

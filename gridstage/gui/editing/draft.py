@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import shutil
 from collections.abc import Callable
+from contextlib import suppress
 from itertools import count
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -84,7 +85,9 @@ class Draft:
     @property
     def has_changed_on_disk(self) -> bool:
         """Whether another program has written the file since it was opened or saved here."""
-        return self.file is not None and self.file.is_file() and self.file.read_bytes() != self._source.content
+        with suppress(OSError):  # An editor may be replacing it at this moment.
+            return self.file is not None and self.file.read_bytes() != self._source.content
+        return False
 
     def runs_unlike(self, document: Document) -> bool:
         """Whether it differs from `document` in more than where things are drawn."""

@@ -40,6 +40,8 @@ _KINDS = {
 }
 """What the names in a setting stand for, where that is known. Those in any other setting may stand for anything."""
 _LABELS = ("name", "rename.keys")
+_ESSENTIAL = ("runtime", "for_each")
+"""Optional settings without which a job would be another job."""
 _USE = Setting("use", required=True, holds_names=True)
 
 
@@ -108,8 +110,8 @@ def _within(mapping: Any, key: Key, settings: Iterable[Setting], owner: Key) -> 
     is_fragile = bool(key) and (isinstance(key[-1], int) or (len(key) > 1 and key[0] == "network"))
     for setting in settings:
         if (name := find_key(mapping, setting.key)) is not None and (*key, name) not in (("sites",), ("composites",)):
-            inner = (*key, name)
-            yield from _at(mapping[name], inner, setting, owner if setting.required or is_fragile else inner)
+            inner, is_needed = (*key, name), setting.required or is_fragile or setting.key in _ESSENTIAL
+            yield from _at(mapping[name], inner, setting, owner if is_needed else inner)
 
 
 def _at(value: Any, key: Key, setting: Setting, owner: Key) -> Iterator[Reference]:
@@ -134,7 +136,7 @@ def _in_mapping(value: dict[str, Any], key: Key, setting: Setting, owner: Key) -
         return
     role = f"{setting.key}.keys"
     if setting.is_keyed_by_names and role not in _LABELS and (kinds := _KINDS.get(role, kinds_at(key))):
-        yield Reference(key, kinds, key[:-1] if setting.key == "runtime" else owner, in_keys=True)
+        yield Reference(key, kinds, owner, in_keys=True)
     for name in value if setting.holds_names else ():
         yield Reference((*key, name), kinds_at(key), (*key, name))
 

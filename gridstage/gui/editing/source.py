@@ -9,6 +9,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+from yaml import YAMLError
+
 from gridstage.gui.editing.keys import Document, is_same
 from gridstage.gui.editing.xml_text import amended_xml
 from gridstage.gui.editing.yaml_text import amended_yaml, fresh_yaml
@@ -50,7 +52,7 @@ class Source:
         """
         if is_same(document, self.document):
             return self
-        with suppress(ValueError, SyntaxError, LookupError):
+        with suppress(ValueError, SyntaxError, LookupError, YAMLError):
             text = self.content.decode(self._encoding)
             text = amended_xml(text, self.document, document) if self.is_xml else amended_yaml(text, document)
             result = Source(text.encode(self._encoding), document, self.is_xml)

@@ -31,7 +31,7 @@ _LAST_BREAK = re.compile(r"\r?\n[ \t]*\Z")
 def amended_yaml(text: str, document: dict[str, Any]) -> str:
     """Give `text` with the least changes that make it say `document`."""
     body = text.removeprefix("\ufeff")
-    nodes = _nodes(yaml.parse(body, yaml.BaseLoader), body)
+    nodes = _nodes(yaml.parse(body, getattr(yaml, "CBaseLoader", yaml.BaseLoader)), body)
     root = next(node for node in nodes if node.entries is not None)
     amender = _Amender(body)
     new = amender.amend(root, plain(parse_yaml(body, "")), document, SCENARIO) or _flow(document)
