@@ -22,7 +22,7 @@ CASES = ROOT / "tests" / "cases"
 def test_a_job_queues_stages_and_computes():
     jobs = {"first": {"runtime": 20}, "second": {"runtime": 90, "inputs": ["A"]}}
     page = page_of(store_and_farm(jobs, policies={"cache": False}))  # so A takes its 10 s once the core is free
-    assert page.sections == ["Delays", "Grid", "Jobs", "Links", "Sites"]
+    assert page.sections == ["Delays", "Grid", "Jobs", "Data", "Links", "Sites"]
     assert page.bars("Timeline", "second") == [(0, 20, "queueing"), (20, 30, "staging"), (30, 120, "computing")]
     means = {name: trace["x"][0] for name, trace in page.traces("Where the time went").items()}
     assert means == {"queueing": 20 / 2, "staging": 10 / 2, "computing": 110 / 2}
