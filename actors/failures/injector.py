@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence
 
-from actors.failures.quiet import Enrol, Reach, Rest, Touched
+from actors.failures.quiet import Enrol, JobMoves, Reach, Rest, Touched
 from actors.failures.sources import FailureSource
 from actors.platform.grid import NETWORK, Platform
 from actors.records import FailureRow
@@ -31,7 +31,6 @@ class FailureInjector(Actor):
         self._is_quiet = True
         self._reach = Reach(self._grid, hubs)
         self._watchers: list[Address] = []
-        self._dead: set[str] = set()
         self._down: Counter[str] = Counter()
         self._workers_down: defaultdict[str, Counter[int]] = defaultdict(Counter)
         self._elements_at: dict[str, list[str]] = {site: [] for site in self._grid.sites}
@@ -58,6 +57,10 @@ class FailureInjector(Actor):
         assert self.sender is not None
         self._watchers.append(self.sender)
         return Touched(tuple(self._reach.until.items()))
+
+    @handles(JobMoves)
+    def on_job_moves(self, _: JobMoves) -> None:
+        self._tell_watchers(self._reach.widen())
 
     @handles(Rest)
     def on_rest(self, rest: Rest) -> None:
@@ -86,6 +89,11 @@ class FailureInjector(Actor):
     def on_repair(self, repair: Repair) -> None:
         self._change(repair.outage, -1)
 
+    def _tell_watchers(self, touched: Touched | None) -> None:
+        if touched is not None:
+            for watcher in self._watchers:
+                self.send(watcher, touched)
+
     def _await_next(self, source: int) -> None:
         if coming := next(self._sources[source], None):
             self.set_timer(OutageDue(source, coming[1]), at=coming[0])
@@ -99,11 +107,8 @@ class FailureInjector(Actor):
             workers, element = frozenset(+self._workers_down[target]), self._grid.compute.get(target)
             dead = self._down[target] > 0 or (element is not None and len(workers) == element.workers)
             condition = Condition(target, dead, workers, outage.wipe and step > 0)
-            if dead != (target in self._dead):
-                self._dead ^= {target}
-                touched = self._reach.change(target, dead, self.now)
-                for watcher in self._watchers:  # first, since the polls that are under way left before the failure
-                    self.send(watcher, touched)
+            # This goes first, since the polls that are under way left before the failure.
+            self._tell_watchers(self._reach.change(target, dead, self.now))
             self.send(NETWORK, condition)
             if spec := self._grid.topology.inside.get(target):
                 self.send(self._grid.nics[spec.site], condition)

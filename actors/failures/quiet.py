@@ -6,7 +6,7 @@ This belongs to the physical world. It only tells watchers which tokens must be 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable
 from functools import cached_property
-from itertools import product
+from itertools import chain, product
 from math import floor, fsum, inf
 
 from actors.platform.grid import Platform
@@ -31,6 +31,10 @@ class Touched(Message, frozen=True):
     """Until when the polls of these elements must be played, at the least."""
 
     until: tuple[tuple[Address, float], ...]
+
+
+class JobMoves(Message, frozen=True):
+    """A compute element tells the injector that it sends a job straight to another."""
 
 
 class Rest(Message, frozen=True):
@@ -66,35 +70,54 @@ class Reach:
         """`hubs` are the sites of the actors that may watch elements or pass jobs on."""
         self._grid = grid
         self._hubs = hubs
+        self._dead: dict[str, list[Address]] = {}
+        """What is down, each with the elements that it touches."""
         self._failures = Counter[Address]()
         self._aftermath = _LEGS * fsum(link.latency for link in grid.topology.links) + 1e-6
         """No token that a failure has held up is still on its way this long after the repair."""
+        self._is_wide = len(hubs) * len(grid.sites) > _MOST_ROUTES
+        """Whether every cut is taken to touch every element."""
+        self._calm = -inf
+        """When the aftermath of the latest change is over."""
         self.until: dict[Address, float] = {}
 
-    def change(self, target: str, is_dead: bool, now: float) -> Touched:
-        """Something has died, or come back."""
-        changed = []
-        for element in self._touched_by(target):
-            self._failures[element] += 1 if is_dead else -1
-            if self._failures[element] == is_dead:
-                self.until[element] = inf if is_dead else now + self._aftermath
-                changed.append((element, self.until[element]))
-        return Touched(tuple(changed))
+    def change(self, target: str, is_dead: bool, now: float) -> Touched | None:
+        """Take note of something's state. None if that is no news."""
+        if is_dead == (target in self._dead):
+            return None
+        if is_dead:
+            self._dead[target] = list(self._touched_by(target))
+        elements = self._dead[target] if is_dead else self._dead.pop(target)
+        self._failures.update(dict.fromkeys(elements, 1 if is_dead else -1))
+        return self._touch(elements, now + self._aftermath)
+
+    def widen(self) -> Touched | None:
+        """Jobs also go from one element to another, so any cut may touch any element. None if that is no news."""
+        if self._is_wide:
+            return None
+        self._is_wide = True
+        self._dead = {target: list(self._touched_by(target)) for target in self._dead}
+        self._failures = Counter(chain.from_iterable(self._dead.values()))
+        return self._touch(self._grid.topology.inside, self._calm)
+
+    def _touch(self, elements: Iterable[Address], calm: float) -> Touched:
+        self._calm = calm
+        until = {element: inf if self._failures[element] else calm for element in elements}
+        self.until |= until
+        return Touched(tuple(until.items()))
 
     def _touched_by(self, target: str) -> Iterable[Address]:
         inside = self._grid.topology.inside
         if target in inside:
             return [target]
-        if self._sites_behind is None or None in (sites := self._sites_behind[target]):
+        if self._is_wide or None in (sites := self._sites_behind[target]):
             return inside
         return [address for address, element in inside.items() if element.site in sites]
 
     @cached_property
-    def _sites_behind(self) -> defaultdict[str, set[str | None]] | None:
+    def _sites_behind(self) -> defaultdict[str, set[str | None]]:
         """For each link and site, the sites that hubs need it to reach. None stands for another hub."""
         grid, behind = self._grid, defaultdict[str, set[str | None]](set)
-        if len(self._hubs) * len(grid.sites) > _MOST_ROUTES:
-            return None
         for hub, site in product(self._hubs, grid.sites):
             hops = grid.topology.between(hub, site).hops + grid.topology.between(site, hub).hops
             names = [name for link, _ in hops for name in (*link.names, *(link.ends or ()))]

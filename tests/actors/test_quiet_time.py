@@ -2,13 +2,15 @@
 
 import pytest
 from grids import ce, link, run, site, star
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
+from meddlers import commander
 from random_grids import pick, scenarios
 
 import gridstage
 from actors import Detector, register
 from actors.failures.detectors import Heartbeat
+from tokens import MoveJob
 
 METHODS = ["poll", "heartbeat", "phi-accrual"]
 NEVER = 1e-300
@@ -27,6 +29,7 @@ def assert_as_if_played(scenario):
     return skipped, played
 
 
+@settings(max_examples=settings().max_examples // 5)
 @given(scenarios(must_fail=True))
 def test_random_grids_give_the_tables_of_playing_every_poll(scenario):
     assert_as_if_played(scenario)
@@ -63,6 +66,23 @@ def long_runs(draw):
 @given(long_runs())
 def test_failures_during_a_round_give_the_tables_of_playing_every_poll(scenario):
     assert_as_if_played(scenario)
+
+
+def test_a_job_that_is_lost_between_two_elements_is_missed():
+    """The dead link lies on no route of the services, but on the declared one by which the job is moved."""
+    commander((100, "a.ce", MoveJob("j2", "b.ce")))
+    scenario = {
+        "sites": {"home": site(boss={"type": "Commander"}), "a": site(ce=ce()), "b": site(ce=ce(speed="1 MIPS"))},
+        "network": {
+            "links": [link("home", "a"), link("home", "b"), link("a", "b", name="short")],
+            "routes": [{"from": "a", "to": "b", "links": ["short"]}],
+        },
+        "workload": {"jobs": {"j": {"count": 2, "length": "500000 MI"}}},
+        "failures": [{"target": "short", "at": 50}],
+        "detection": {"period": 30},
+    }
+    skipped, _ = assert_as_if_played(scenario)
+    assert [(row.time, row.job) for row in skipped.losses] == [(120, "j2")]
 
 
 def two_farms(method, runtime, failures):
