@@ -19,6 +19,8 @@ from actors.compute.stream import StreamAttempt
 from actors.compute.workforce import Workforce
 from actors.data.handoff import edges_to_read
 from actors.failures.element import Element
+from actors.failures.quiet import JobMoves
+from actors.platform.grid import FAILURES
 from actors.plugin.registry import register
 from director import handles
 from tokens import (
@@ -237,6 +239,7 @@ class ComputeElement(Element):
         if order is not None and not refusal:
             attempt = self._take_off(order, "recalled", "").attempt
             if self.grid.rules.detection is not None:
+                self.send(FAILURES, JobMoves())
                 due = self.now + self.grid.latency(self.address, move.to)
                 self.send(order.report_to, Entrusted(move.job, attempt, move.to, self.now, due, is_move=True))
             names = order.report_to, f"{order.dispatch_id}>", attempt
