@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Annotated, Any
 
 from pydantic_core import core_schema
@@ -33,6 +34,8 @@ class Quantity:
         return self.dimension.format(value) if self.dimension.written_as[-1] else value
 
     def _validate(self, value: object, info: core_schema.ValidationInfo) -> float:
+        if type(value) in (str, int):
+            return _read_again(self, value)
         draw = getattr(info.context, "draw", None)
         if draw is not None and isinstance(value, Mapping):
             return self.read(self.write(draw(value, self, info.field_name)))
@@ -49,6 +52,9 @@ class Quantity:
         with_unit = {"type": "string", "pattern": r"^\s*\+?[0-9.]"}
         return {"anyOf": [with_unit, bare], "x-unit": self.dimension.name}
 
+
+# Every row of a table and every copy of a site has mostly the same few values, its defaults among them.
+_read_again = lru_cache(1024)(Quantity.read)
 
 DURATION = Quantity(units.TIME, most=1e12)
 PERIOD = Quantity(units.TIME, least=1e-9, most=1e12)

@@ -88,6 +88,8 @@ class Dimension:
 
 def _plain_digits(digits: str) -> str:
     """Drop thousands separators and turn a decimal comma into a point, where that has only one reading."""
+    if digits.replace(".", "", 1).isdecimal():
+        return digits
     digits = re.sub(r"(?<=\d)[ _'](?=\d{3})", "", digits)
     if re.fullmatch(r"[-+]?[1-9]\d{0,2},\d{3}", digits):
         raise ValueError(

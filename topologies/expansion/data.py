@@ -2,8 +2,6 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 
-import networkx as nx
-
 from actors import Platform, StorageElement, TapeLibrary
 from actors.data.managing.plan import DataPlan, Pool, Rule, Unit
 from actors.data.results import default_element
@@ -52,6 +50,8 @@ def remote_caches(keys: Iterable[tuple[list[str], SiteKeys, Map]], sites: Namesp
             with blaming(place_of(written, "reads_through"), "reads_through"):
                 others = sites.all([own.reads_through])
                 caches |= {site: others[number % len(others)] for number, site in enumerate(members)}
+                import networkx as nx  # here, since it would slow every start
+
                 if not nx.is_directed_acyclic_graph(nx.DiGraph(list(caches.items()))):
                     raise ValueError("a site would read through itself")
     return caches
@@ -88,6 +88,8 @@ def _refuse_with_reservations(grid: Platform, workload: Workload, document: Map)
 
 def _check_outputs(grid: Platform, jobs: list[Job]) -> None:
     """Every output needs a place, and no job can wait for a file that waits for it. A workflow waits as a whole."""
+    import networkx as nx  # here, since it would slow every start
+
     diskless = {each.site for each in grid.compute.values() if default_element(grid, [each.site]) is None}
     needs: nx.DiGraph[tuple[str, str]] = nx.DiGraph()
     for job in jobs:
