@@ -9,7 +9,7 @@ from functools import cached_property
 from itertools import chain, islice
 from tempfile import TemporaryFile
 from threading import Lock
-from typing import IO, Any, NamedTuple, overload
+from typing import IO, Any, NamedTuple, TypeAlias, overload
 
 from msgspec import msgpack
 
@@ -29,6 +29,15 @@ class _Written(NamedTuple):
     """Whether it holds a few texts many times, each of which should be one object again when it is read."""
 
 
+class _Same(NamedTuple):
+    """Many columns have one value in most rows."""
+
+    cell: Any
+
+
+_Block: TypeAlias = list[Any] | _Written | _Same
+
+
 class Scratch:
     """A temporary file that is made when it is first needed, and goes with the last column that is in it."""
 
@@ -41,11 +50,13 @@ class Scratch:
         weakref.finalize(self, file.close)
         return file
 
-    def write(self, cells: list[Any]) -> _Written | list[Any]:
+    def write(self, cells: list[Any]) -> _Block:
         """Cells that would not read back the same stay as they are."""
         kinds = set(map(type, cells))
         if not kinds <= _PLAIN:
             return cells
+        if len(kinds) == 1 and float not in kinds and cells[0] == cells[-1] and cells.count(cells[0]) == len(cells):
+            return _Same(cells[0])
         try:
             data = msgpack.encode(cells)
         except (OverflowError, UnicodeError):
@@ -72,7 +83,7 @@ class Column(Sequence[Any]):
 
     def __init__(self, cells: Iterable[Any] = (), scratch: Scratch | None = None) -> None:
         self._scratch = scratch or Scratch()
-        self._blocks: list[_Written | list[Any]] = []
+        self._blocks: list[_Block] = []
         self._tail: list[Any] = []
         self._open: tuple[int, list[Any]] = -1, []
         self._written = self._reads = 0
@@ -126,5 +137,7 @@ class Column(Sequence[Any]):
     def __reduce__(self) -> tuple[Any, ...]:
         return Column, (list(self),)
 
-    def _cells_of(self, block: _Written | list[Any]) -> list[Any]:
+    def _cells_of(self, block: _Block) -> list[Any]:
+        if isinstance(block, _Same):
+            return [block.cell] * BLOCK
         return block if isinstance(block, list) else self._scratch.read(block)

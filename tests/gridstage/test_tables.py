@@ -42,7 +42,28 @@ def short_blocks(monkeypatch):
 
 def test_a_column_in_a_file_gives_back_exactly_what_it_was_given(short_blocks):
     short_blocks()
-    cells = [1, 1.0, True, None, "a", "a", -0.0, 0.0, (1, 2), 2**70, "\ud800", {"x"}, *range(9), float("inf")]
+    cells = [
+        *"ssss",
+        1,
+        1.0,
+        True,
+        1,
+        0.0,
+        -0.0,
+        0.0,
+        0.0,
+        None,
+        "a",
+        "a",
+        -0.0,
+        0.0,
+        (1, 2),
+        2**70,
+        "\ud800",
+        {"x"},
+        *range(9),
+        float("inf"),
+    ]
     column = Column(cells)
     for copy in (column, pickle.loads(pickle.dumps(column)), [column[each] for each in range(len(cells))]):
         assert list(map(repr, copy)) == list(map(repr, cells))
