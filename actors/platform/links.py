@@ -3,9 +3,10 @@
 from collections import Counter
 from collections.abc import Container
 from dataclasses import dataclass
-from functools import cached_property
 from math import fsum, inf
 from typing import Literal, NamedTuple, TypeAlias
+
+from actors.platform.memo import once
 
 Sharing: TypeAlias = Literal["duplex", "shared", "none"]
 
@@ -60,11 +61,11 @@ class Hop(NamedTuple):
 class Route:
     hops: tuple[Hop, ...]
 
-    @cached_property
+    @once
     def latency(self) -> float:
         return fsum(hop.link.latency for hop in self.hops)
 
-    @cached_property
+    @once
     def bandwidth(self) -> float:
         """What one flow would get with only the constant background load for company."""
         return min((link.idle_bandwidth for link, _ in self.hops), default=inf)
@@ -73,12 +74,12 @@ class Route:
         """The picoseconds in which it would deliver that many bytes if it were idle."""
         return picoseconds(self.latency + size / self.bandwidth)
 
-    @cached_property
+    @once
     def crossings(self) -> tuple[tuple[Hop, int], ...]:
         """Each hop, and how many times over a flow on this route uses its bandwidth."""
         return tuple((hop, 1 if hop.link.sharing == "none" else times) for hop, times in Counter(self.hops).items())
 
-    @cached_property
+    @once
     def distance(self) -> tuple[int, int, float]:
         """Orders routes: least latency, then fewest hops, then widest."""
         width = min((hop.link.bandwidth for hop in self.hops), default=inf)

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from actors.platform.fan import Fan
 from actors.platform.fitting import Column, Fitting
 from actors.platform.hardware import ComputeSpec, StorageSpec
 from actors.platform.links import Hop, Route
@@ -47,18 +48,6 @@ class Ways(NamedTuple):
         return Ways(np.where(rows, other.latency, self.latency), np.where(rows, other.pace, self.pace), hops)
 
 
-class _FromGates(NamedTuple):
-    """The last part of the way to each element, which is the same from all other sites."""
-
-    gates: list[Endpoint]
-    rows: NDArray[np.intp]
-    """Which of those each element's is."""
-    ways: Ways
-    first_pace: Column
-    """As far as the cache, or all the way if there is none."""
-    second_pace: Column
-
-
 class StagingRoutes:
     def __init__(
         self,
@@ -71,7 +60,6 @@ class StagingRoutes:
         """`caches` has the largest storage element of each site that keeps what its jobs fetch."""
         self._topology = topology
         self._elements = elements = fitting.elements
-        self._at_site = fitting.at_site
         self._storage = storage
         self._caches = caches
         links = [*topology.links, *(link for element in topology.inside.values() for link in element.links(None))]
@@ -95,15 +83,16 @@ class StagingRoutes:
         source = Endpoint(holder.site, holder.address)
         if holder.site == element.site:
             return self._way(self._topology.route(source, element.reader))
-        return self._way(*self._legs(source, element))
+        first_end, second_leg = self._legs(element)
+        return self._way(self._topology.route(source, first_end), second_leg)
 
-    def _legs(self, source: Endpoint, element: ComputeSpec) -> tuple[Route, Route]:
-        """From another site to the element's cache and on to its worker. Without a cache, the second has no hops."""
+    def _legs(self, element: ComputeSpec) -> tuple[Endpoint, Route]:
+        """Where a file from another site goes first, and its route from there to the worker."""
         cache = self._caches.get(element.site)
         if cache is None or not cache.capacity:
-            return self._topology.route(source, element.reader), Route(())
+            return element.reader, Route(())
         middle = Endpoint(cache.site, cache.address)
-        return self._topology.route(source, middle), self._topology.route(middle, element.reader)
+        return middle, self._topology.route(middle, element.reader)
 
     def _way(self, *legs: Route) -> Way:
         return Way(
@@ -113,28 +102,23 @@ class StagingRoutes:
         )
 
     @cached_property
-    def _from_gates(self) -> _FromGates:
-        gates = [self._topology.gate(element.site) for element in self._elements]
-        legs = [self._legs(Endpoint(gate), element) for gate, element in zip(gates, self._elements, strict=True)]
-        numbers = {gate: number for number, gate in enumerate(dict.fromkeys(gates))}
-        paces = np.array([[1 / leg.bandwidth for leg in own] for own in legs]).reshape(-1, 2)
-        return _FromGates(
-            [Endpoint(gate) for gate in numbers],
-            np.array([numbers[gate] for gate in gates], dtype=np.intp),
-            _columns([self._way(*own) for own in legs]),
-            paces[:, 0].copy(),
-            paces[:, 1].copy(),
-        )
+    def _last_parts(self) -> tuple[Fan, Ways, NDArray[np.intp]]:
+        """What is the same from all other sites: the first legs, the second legs, and the hops past the gates."""
+        legs = list(map(self._legs, self._elements))
+        fan = Fan(self._topology, [end for end, _ in legs])
+        hops = _columns([self._way(tail, second) for tail, (_, second) in zip(fan.tails, legs, strict=True)]).hops
+        return fan, _columns([self._way(second) for _, second in legs]), hops
 
     def _find_ways(self, holder: Address) -> Ways:
-        """Only the ways to the gates depend on the holder, and those are few."""
-        site, (gates, rows, rest, first_pace, second_pace) = self._storage[holder].site, self._from_gates
-        heads = _columns([self._way(self._topology.route(Endpoint(site, holder), gate)) for gate in gates])
-        hops = np.zeros((len(rows), max(heads.hops.shape[1] + rest.hops.shape[1], _LOCAL_HOPS)), np.intp, order="F")
-        for column, own in zip(hops.T, [*heads.hops.T.take(rows, axis=1), *rest.hops.T], strict=False):
+        site, (fan, second, last_hops) = self._storage[holder].site, self._last_parts
+        latency, pace = fan.columns(heads := fan.heads(Endpoint(site, holder)))
+        first_hops = _columns(list(map(self._way, heads))).hops
+        width = max(first_hops.shape[1] + last_hops.shape[1], _LOCAL_HOPS)
+        hops = np.zeros((len(fan.rows), width), np.intp, order="F")
+        for column, own in zip(hops.T, [*first_hops.T.take(fan.rows, axis=1), *last_hops.T], strict=False):
             column[:] = own
-        ways = Ways(heads.latency[rows] + rest.latency, np.maximum(heads.pace[rows], first_pace) + second_pace, hops)
-        for position in self._at_site[site]:
+        ways = Ways(latency + second.latency, pace + second.pace, hops)
+        for position in fan.at[site]:
             local, hops[position] = self._find_way((holder, position)), 0
             ways.latency[position], ways.pace[position], hops[position, : len(local.hops)] = local
         return ways

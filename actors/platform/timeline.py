@@ -13,6 +13,8 @@ from director import tolerance
 
 # Sums of rates carry rounding, which must neither refuse an exact fit nor linger after a cancellation.
 _ROUNDING = 1e-11
+_NEARLY = 1.0
+"""Seconds that are more than the tolerance of any time."""
 _FEW_STEPS = 96
 """Up to this many steps are quicker to walk than to hand to numpy. It has a bearing only on speed."""
 
@@ -141,12 +143,13 @@ class Timeline:
         ends, levels, opens = self._ends, self._levels, start
         first = bisect_right(ends, start)
         is_long = len(ends) - first > _FEW_STEPS
-        for step in range(first, first + 4 if is_long else len(ends)):
-            if levels[step] > most:
-                if opens < start and _lasts(opens, start, duration):
+        last, nearly = first + 4 if is_long else len(ends), duration - _NEARLY
+        for end, level in zip(ends[first:last], levels[first:last]):  # noqa: B905
+            if level > most:
+                if start - opens > nearly and opens < start and _lasts(opens, start, duration):
                     return opens, start
-                opens = ends[step]
-            start = ends[step]
+                opens = end
+            start = end
         if not is_long:
             return opens, inf
         return next(

@@ -1,13 +1,19 @@
 """A window policy's view of where one job could run."""
 
 from collections.abc import Callable, Iterator, Sequence
+from itertools import count
 from math import inf
+
+import numpy as np
 
 from actors.platform.grid import Platform
 from actors.platform.links import Route
 from actors.scheduling.reserved.cores import Cores, Window
 from actors.scheduling.reserved.paths import Need, Paths
+from director import tolerance
 from tokens import DataFile, Endpoint, Job, Locations
+
+_FEW_ELEMENTS = 4
 
 
 class Choices:
@@ -56,23 +62,38 @@ class Choices:
 
     def soonest(self) -> Window | None:
         """The earliest finish, counting the wait for each input's route and then their sending one after another."""
-        fits = []
-        for cores, start in self._elements:
-            element, clear, sending = cores.element, start, 0.0
-            destination, position = (
-                Endpoint(element.site, element.address),
-                self._grid.fitting.position[element.address],
-            )
-            for file in self._job.inputs:
-                holders = self._holders(file)
-                own = [each for each in holders if self._grid.storage[each].site == element.site]
-                source = self._grid.quickest_first(file, own or holders, element.reader)[0]
-                flow = self.paths.soonest(Need(file, (source,), destination, start, inf))
-                sending += file.size * self._grid.staging_routes.to_one[source, position].pace
-                if flow is not None:
-                    clear = max(clear, flow.end - file.size / self.paths.usual(source, destination).bandwidth)
-            fits.append(cores.earliest(self._job, clear + sending))
-        return min(filter(None, fits), key=lambda window: window.end, default=None)
+        best: tuple[float, int, Window] | None = None
+        for bound, index in sorted(zip(self._least_ends(), count())):
+            if best is not None and bound > best[0] + 4 * tolerance(best[0]):
+                break
+            window = self._soonest_on(*self._elements[index])
+            if window is not None and (best is None or (window.end, index) < best[:2]):
+                best = window.end, index, window
+        return best and best[2]
+
+    def _least_ends(self) -> list[float]:
+        """When the job would end at each element if nothing were reserved. Most need no closer look."""
+        job, grid, sending = self._job, self._grid, np.zeros(len(self._grid.compute))
+        for file in job.inputs if len(self._elements) > _FEW_ELEMENTS else ():
+            sending += file.size * np.min([grid.staging_routes.to_all[each].pace for each in self._holders(file)], 0)
+        position = grid.fitting.position
+        return [
+            start + sending.item(position[cores.element.address]) + cores.shortest(job)
+            for cores, start in self._elements
+        ]
+
+    def _soonest_on(self, cores: Cores, start: float) -> Window | None:
+        element, clear, sending = cores.element, start, 0.0
+        destination, position = Endpoint(element.site, element.address), self._grid.fitting.position[element.address]
+        for file in self._job.inputs:
+            holders = self._holders(file)
+            own = [each for each in holders if self._grid.storage[each].site == element.site]
+            source = self._grid.quickest_first(file, own or holders, element.reader)[0]
+            flow = self.paths.soonest(Need(file, (source,), destination, start, inf))
+            sending += file.size * self._grid.staging_routes.to_one[source, position].pace
+            if flow is not None:
+                clear = max(clear, flow.end - file.size / self.paths.usual(source, destination).bandwidth)
+        return cores.earliest(self._job, clear + sending)
 
     def _best(self, merit: Callable[[Window], tuple[float, float]], any_speed: bool) -> list[Window]:
         best: dict[str, Window] = {}

@@ -115,6 +115,10 @@ class Cores:
         longest = true if job.estimate is None else max(true, job.expected_time(self.element.site, speed))
         return longest if longest >= _SHORTEST else _SHORTEST
 
+    def shortest(self, job: Job) -> float:
+        """Its duration on the fastest cores."""
+        return self.duration(job, self._workers[0].speed)
+
     def load(self, now: float) -> float:
         """The seconds that are reserved from now on, for each core."""
         return sum(self._view[each.cores_key].area(now) for each in self._workers) / self.element.cores

@@ -138,8 +138,7 @@ class WorkflowBooker(Booker):
 
     def _lead(self, manager: Address, owners: list[Address]) -> float:
         """To reserve, to tell the manager, to deploy, and for a task's request to reach its parent."""
-        latency, costs = self.grid.latency, self._builder.costs
-        asking = max((float(costs.delays(each)[0].max()) for each in range(-1, len(self.grid.compute))), default=0.0)
+        latency, asking = self.grid.latency, self._builder.costs.longest_request
         deploying = max(latency(manager, owner) for owner in owners)
         return max(map(self.round_trip, owners)) + latency(self.address, manager) + deploying + asking
 

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from actors.data.handoff import legs
+from actors.platform.fan import Fan
 from actors.platform.fitting import Column
 from actors.platform.grid import Platform
 from actors.platform.hardware import ComputeSpec
@@ -40,18 +41,25 @@ class Costs:
         ]
         self._reads = np.array([[route.latency for route in reads], [1 / route.bandwidth for route in reads]])
         self._pools = Memo(self._find_pools)
-        self._rows: dict[int, tuple[list[Route], Column]] = {}
+        entries = [Endpoint(each.site, None if each.has_worker_links else each.address) for each in self._elements]
+        self._fan = Fan(grid.topology, entries)
+        self._delays = Memo(self._find_delays, grid.staging_routes.remembered)
+        self._routes = Memo(self._find_route)
 
     def pools(self, down: Mapping[int, frozenset[int]]) -> list[Pool]:
         return [pool for position in range(len(self._elements)) for pool in self._pools[position, down.get(position)]]
 
-    def routes(self, source: int) -> list[Route]:
-        """To each element."""
-        return self._row(source)[0]
+    def route(self, source: int, element: int) -> Route:
+        return self._routes[source, element]
 
     def delays(self, source: int) -> Column:
         """Three rows, with a column for each element: its request's latency, the data's, and seconds a byte."""
-        return self._row(source)[1]
+        return self._delays[source]
+
+    @cached_property
+    def longest_request(self) -> float:
+        """The most that a task's request for an edge can take."""
+        return max(float(self.delays(each)[0].max(initial=0.0)) for each in range(-1, len(self._elements)))
 
     def reading(self, size: int) -> Column:
         """How long a task at each element holds its cores to read edges of that size over its worker's own link."""
@@ -77,17 +85,17 @@ class Costs:
             for speed, own in workers.items()
         ]
 
-    def _row(self, source: int) -> tuple[list[Route], Column]:
-        if source not in self._rows:
-            topology, start, ends = self._grid.topology, self._ends[source], self._ends[:-1]
-            routes = [self._route(start, element.address) for element in self._elements]
-            asking = [topology.between(end.site, start.site).latency for end in ends]
-            delays = [asking, [route.latency for route in routes], [1 / route.bandwidth for route in routes]]
-            self._rows[source] = routes, np.array(delays)
-        return self._rows[source]
+    def _find_delays(self, source: int) -> Column:
+        start, fan = self._ends[source], self._fan
+        delays = np.array([fan.latencies_to(start.site), *fan.columns(fan.heads(start))])
+        for element in fan.at[start.site]:
+            route = self.route(source, element)
+            delays[1:, element] = route.latency, 1 / route.bandwidth
+        return delays
 
-    def _route(self, start: Endpoint, element: str) -> Route:
-        way = legs(self._grid, start, 1, element)
+    def _find_route(self, key: tuple[int, int]) -> Route:
+        start = self._ends[key[0]]
+        way = legs(self._grid, start, 1, self._elements[key[1]].address)
         hops = self._grid.topology.route(start, way[-1][1]).hops if way else ()
         # A plan does not say which worker will send, so edges are not taken to be in each other's way on its link.
         own = f"{start.element}/{start.worker}"

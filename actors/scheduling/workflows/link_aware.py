@@ -63,7 +63,7 @@ def _bring(
     ready = deployed = float(board.deployed[element])
     uses, own = [], dict[Hop, float]()
     for made, source, size in sources:
-        route = board.costs.routes(source)[element]
+        route = board.costs.route(source, element)
         start = max(made, deployed + board.costs.delays(source).item(0, element))
         end = start + size / route.bandwidth
         for hop in route.hops if size else ():

@@ -1,14 +1,14 @@
 """Where and in what order a workflow's tasks run."""
 
-from collections.abc import Callable
 from math import inf
 from typing import ClassVar
 
 import numpy as np
+from sortedcontainers import SortedList
 
 from actors.plugin.policy import Policy
 from actors.plugin.registry import register
-from actors.scheduling.workflows.board import Board
+from actors.scheduling.workflows.board import Board, Fit
 from director import tolerance
 
 
@@ -74,24 +74,32 @@ class Cpop(Planner):
         return board
 
 
-def _by_best_finish(board: Board, merit: Callable[[float], float]) -> Board:
-    unplaced = {task: len(board.parents(task)) for task in board.jobs}
-    ready = {task: board.ready(task) for task, count in unplaced.items() if not count}
-    fits = {task: board.best(task, times) for task, times in ready.items()}
-    while fits:
-        chosen = fits.pop(first_with_most({task: merit(fit.finish) for task, fit in fits.items()}))
-        board.take(chosen)
-        for task in [
-            task for task, fit in fits.items() if fit.pool == chosen.pool or len(fit.cores + chosen.cores) > 2
-        ]:
-            if not board.is_free(fits[task]):
-                fits[task] = board.best(task, ready[task])
-        for child, _ in board.children(chosen.task):
-            unplaced[child] -= 1
-            if not unplaced[child]:
-                ready[child] = board.ready(child)
-                fits[child] = board.best(child, ready[child])
-    return board
+class _Frontier:
+    """The tasks whose parents are placed, each with the best fit that it had when that was last worked out."""
+
+    def __init__(self, board: Board) -> None:
+        self._board = board
+        self._unplaced = {task: len(board.parents(task)) for task in board.jobs}
+        self._ready = {task: board.ready(task) for task, count in self._unplaced.items() if not count}
+        self.fits = {task: board.best(task, times) for task, times in self._ready.items()}
+
+    def fresh(self, task: int) -> Fit:
+        """Cores are only ever taken, so a fit that is still free is still the best."""
+        if not self._board.is_free(self.fits[task]):
+            self.fits[task] = self._board.best(task, self._ready[task])
+        return self.fits[task]
+
+    def place(self, task: int) -> list[int]:
+        """Give the task its fit. Returns the children that join the frontier."""
+        self._board.take(self.fits.pop(task))
+        joined = []
+        for child, _ in self._board.children(task):
+            self._unplaced[child] -= 1
+            if not self._unplaced[child]:
+                self._ready[child] = self._board.ready(child)
+                self.fits[child] = self._board.best(child, self._ready[child])
+                joined.append(child)
+        return joined
 
 
 @register
@@ -101,7 +109,20 @@ class MinMin(Planner):
     name = "min-min"
 
     def plan(self, board: Board) -> Board:
-        return _by_best_finish(board, lambda finish: -finish)
+        frontier = _Frontier(board)
+        # A stale finish is too early if anything, so only the tasks at the front need their fits again.
+        line = SortedList((fit.finish, task) for task, fit in frontier.fits.items())
+        while line:
+            front, limit = {}, inf
+            while line and line[0][0] <= limit:
+                task = line.pop(0)[1]
+                front[task] = finish = frontier.fresh(task).finish
+                limit = min(limit, finish + tolerance(finish))
+            chosen = min(task for task, finish in front.items() if finish <= limit)
+            del front[chosen]
+            front |= {child: frontier.fits[child].finish for child in frontier.place(chosen)}
+            line.update((finish, task) for task, finish in front.items())
+        return board
 
 
 @register
@@ -111,7 +132,18 @@ class MaxMin(Planner):
     name = "max-min"
 
     def plan(self, board: Board) -> Board:
-        return _by_best_finish(board, lambda finish: finish)
+        frontier = _Frontier(board)
+        while frontier.fits:
+            chosen = frontier.fits[first_with_most({task: fit.finish for task, fit in frontier.fits.items()})]
+            rivals = [
+                task
+                for task, fit in frontier.fits.items()
+                if fit is not chosen and (fit.pool == chosen.pool or len(fit.cores + chosen.cores) > 2)
+            ]
+            frontier.place(chosen.task)
+            for task in rivals:
+                frontier.fresh(task)
+        return board
 
 
 @register

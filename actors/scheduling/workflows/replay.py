@@ -19,7 +19,7 @@ def replayed(board: Board, limit: float) -> dict[int, Fit] | None:
 
     def send(source: int, task: int, size: int, made: float) -> None:
         element = board.pools[fits[task].pool].position
-        route = board.costs.routes(source)[element]
+        route = board.costs.route(source, element)
         start = max(made, float(board.deployed[element] + board.costs.delays(source)[0, element]))
         is_flow = size and route.bandwidth < inf
         heappush(
