@@ -1,5 +1,6 @@
 """The InformationService."""
 
+from functools import cached_property
 from typing import Any
 
 from pydantic import Field
@@ -68,7 +69,14 @@ class InformationService(Watcher):
     def on_cleared(self, news: Suspicion) -> None:
         self.on_peers_news(news)
         self.pass_on(news)
-        for service in self.grid.roles:
-            is_peer = issubclass(service.type, InformationService) and service.address != self.address
-            if is_peer or service.role in self.settings.site_subscribers:
-                self.send(service.address, news)
+        for address in self._told_of_suspects:
+            self.send(address, news)
+
+    @cached_property
+    def _told_of_suspects(self) -> list[Address]:
+        return [
+            service.address
+            for service in self.grid.roles
+            if (issubclass(service.type, InformationService) and service.address != self.address)
+            or service.role in self.settings.site_subscribers
+        ]

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from actors.plugin.settings import clean_name, suggest
-from gridstage.results.tables import unguarded
+from gridstage.results.csv_text import unguarded
 from topologies import Scenario, ScenarioError
 from topologies.errors import Place, blaming
 from topologies.readers.recognising import naming_other_formats

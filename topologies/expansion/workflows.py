@@ -1,17 +1,18 @@
 """Writing out the workflows."""
 
 from collections.abc import Mapping
-from functools import cache
-from itertools import permutations
+from functools import cache, cached_property
 from pathlib import Path
 from statistics import fmean
 from typing import Any
 
+import numpy as np
 from msgspec.structs import replace
 
 from actors import ComputeSpec, Topology
+from actors.platform.fan import Fan
 from actors.plugin.quantities import SIZE
-from tokens import Edge, Job, Task, Workflow
+from tokens import Edge, Endpoint, Job, Task, Workflow
 from topologies import limits
 from topologies.documents.tree import Map, place_of
 from topologies.errors import Place, blaming
@@ -133,7 +134,7 @@ class WorkflowExpansion:
         tasks = self._jobs.write_out(names.define("t", graphs.task_count(spec), place), spec.task, draws, place)
         pairs, size = graphs.generated_pairs(spec, draws), 0.0
         if spec.ccr:
-            size = spec.ccr * fmean(map(self._mean_time, tasks)) * (spec.bandwidth or self._mean_bandwidth())
+            size = spec.ccr * fmean(map(self._mean_time, tasks)) * (spec.bandwidth or self._mean_bandwidth)
             limits.within(int(SIZE.most), size, "bytes on an edge", place)
         shares = draws.stream("sizes").random(len(pairs))
         sizes = (shares * (size * len(pairs) / shares.sum())).tolist() if pairs else []
@@ -146,11 +147,14 @@ class WorkflowExpansion:
         times = [task.whole_time(site, group.speed) for site, group in kinds]
         return fmean(times, [group.workers * group.cores for _, group in kinds]) if kinds else 0.0
 
+    @cached_property
     def _mean_bandwidth(self) -> float:
         sites = dict.fromkeys(each.site for each in self._compute.values())
         if len(sites) < 2:
             raise ValueError("a ccr needs two sites with cores, or a bandwidth")
-        return 1 / fmean(1 / self._topology.between(*pair).bandwidth for pair in permutations(sites, 2))
+        fan = Fan(self._topology, list(map(Endpoint, sites)))
+        paces = (np.delete(fan.columns(fan.heads(Endpoint(site)))[1], fan.at[site]).mean() for site in sites)
+        return 1 / fmean(paces)
 
     def _task_count(self, spec: WorkflowSpec) -> int:
         if spec.file is not None:
