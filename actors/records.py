@@ -92,6 +92,7 @@ class TapeRow(NamedTuple):
     taken: float
     start: float
     finish: float
+    status: str
 
 
 class EndingRow(NamedTuple):
@@ -335,7 +336,7 @@ KEYWORDS: dict[str, dict[str, tuple[str, ...]]] = {
     },
     "replicas": {"event": ("admitted", "stored", "evicted", "withdrawn", "lost", "deleted", "protected", "released")},
     "files": {"event": ("master", "written", "unwritten", "abandoned", "deleted")},
-    "tape": {"action": ("recall", "write")},
+    "tape": {"action": ("recall", "write"), "status": ("done", "aborted", "unfinished")},
     "reservations": {"aspect": ("cores", "memory", "space", "forward", "back", "both")},
     "routes": {"direction": ("forward", "back", "both")},
     "orders": {"status": ("done", "refused")},

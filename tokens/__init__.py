@@ -112,6 +112,7 @@ from tokens.storage import (
 )
 from tokens.tags import NO_TAGS, Tags
 from tokens.transfers import (
+    Abort,
     CallOff,
     Endpoint,
     Hurry,

@@ -87,6 +87,10 @@ class AwaitFiles(ServiceMessage, frozen=True):
     job: str
     files: tuple[DataFile, ...]
     choice: Choice | None = None
+    wants_disk: bool = False
+    """Whether the files must also have been recalled from tape. They then stay on disk until `InputsUsed`."""
+    is_maker: bool = False
+    """Whether other jobs may in turn wait for this one's outputs."""
 
 
 class FilesThere(ServiceMessage, frozen=True):

@@ -206,7 +206,7 @@ class JobEnded(ServiceMessage, frozen=True):
     """The worker that wrote its results."""
     output_arrived: float | None = None
     unwritten: tuple[str, ...] = ()
-    """Those of its `outputs` that found no room."""
+    """Those of its `outputs` that could not be written."""
     site: str | None = None
 
 

@@ -39,6 +39,8 @@ class DataAwaited(Message, frozen=True):
     """No holder of one of the job's inputs can be reached, so the job should not keep its cores."""
 
     dispatch_id: str
+    share_read: float = 0.0
+    """For a job that streams, how much of the current part it has read."""
 
 
 class DataAvailable(Message, frozen=True):
@@ -69,7 +71,7 @@ class KeepResults(Message, frozen=True):
 
 
 class OutputDelivered(Message, frozen=True):
-    """The job's output has reached its user, and each of its `outputs` is stored or has found no room."""
+    """The job's output has reached its user, and each of its `outputs` is stored or cannot be."""
 
     dispatch_id: str
     arrived: float
@@ -86,6 +88,8 @@ class ReadPart(Message, frozen=True):
     size: int
     seconds: float
     """The computing that goes with it. It is read no faster."""
+    is_continued: bool = False
+    """Whether it follows another part of the same input."""
 
 
 class PartRead(Message, frozen=True):

@@ -25,7 +25,7 @@ class CreateFile(ServiceMessage, frozen=True):
 
     file: DataFile
     element: Address | None = None
-    """The storage element or tape library to write to. Default: the site's first storage element."""
+    """The storage element or tape library to write to. Default: the site's storage element with most room."""
     keep: float | None = None
     """For how many seconds this copy is protected from eviction. Default: for ever."""
     lifetime: float | None = None

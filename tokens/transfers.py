@@ -66,12 +66,16 @@ class Transfer(Message, frozen=True):
     """For a stream, the bytes a second that it must not exceed."""
     origins: tuple[Endpoint, ...] = ()
     """For one that is read through another site's cache, the holders that the cache asks if it lacks the file."""
+    asked: float | None = None
+    """For a recall that had to wait for room in the buffer, since when."""
+    is_continued: bool = False
+    """Whether it goes on with a stream that was cut at a checkpoint, and so needs no set-up."""
     found: str = "miss"
     """How that cache found the file."""
 
 
 class CallOff(ServiceMessage, frozen=True):
-    """Withdraws the request for a transfer that still waits for its file to be made."""
+    """Withdraws the request for a transfer that nothing waits for any longer."""
 
     transfer: Transfer
 
@@ -96,6 +100,12 @@ class LetThrough(Message, frozen=True):
 
     name: str
     is_whole: bool
+
+
+class Abort(Message, frozen=True):
+    """Has the network stop a transfer for good."""
+
+    name: str
 
 
 class Pause(Message, frozen=True):

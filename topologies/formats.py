@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any
 
 from actors.plugin.settings import fold
-from topologies.documents.files import input_files
 from topologies.documents.tree import Map, find_key, tree_of
 
 FORMAT = 2
@@ -27,7 +26,8 @@ def is_format_1(document: Map) -> bool:
 
 
 def imports_as_format_1(document: Map) -> bool:
-    """Whether logs, workflow files and graphs are to be read as format 1 read them, faults included.
+    """Whether logs, workflow files and graphs are to be read as format 1 read them, faults included, and
+    what it failed to refuse is to be accepted.
 
     Its results did not record their jobs or their links, so they can be audited only against that reading.
     """
@@ -39,7 +39,7 @@ def migrated(document: Map, model: Map) -> Map:
     if not is_format_1(document) or not isinstance(document.get("policies") or Map(document.place), Map):
         return document
     result: Map = tree_of(document, document.place)
-    if any(key == "file" for _, key in input_files(result)) and "imports" not in result:
+    if "imports" not in result:
         result.put("imports", 1, document.place)
     policies = result.get("policies") or Map(document.place)
     has_reservations = "data_scheduler" in (model.get("policies") or ())

@@ -37,6 +37,8 @@ class Attempt(Struct, eq=False):
     has_all: bool = False
     awaits_repair: bool = False
     """Whether an input is out of reach, so that it must give its cores back when it runs out of work."""
+    share_read: float = 0.0
+    """For a job that streams and awaits a repair, how much of its current part it has read."""
     checkpoints: int = 0
     checkpointed: float = 0.0
     """Seconds of work that its checkpoints have made safe."""
@@ -76,6 +78,19 @@ class Attempt(Struct, eq=False):
         self.checkpoints += 1
         self.checkpointed = self.checkpoints * job.checkpoints[0]
         self.saved = job.saved + self.checkpointed / job.whole_time(site, self.placement.speed)
+
+    def suspend(self, site: str) -> None:
+        """Keep the work that is done, for when the job gets cores at this element again."""
+        job, seconds = self.order.job, self.computed_on_data()
+        interval, cost = job.checkpoints or (inf, 0.0)
+        work = min(seconds - self.checkpoints * cost, self.checkpointed + interval)
+        if work > self.checkpointed:
+            self.checkpointed = work
+            self.saved = min(job.saved + work / job.whole_time(site, self.placement.speed), 1.0)
+
+    def computed_on_data(self) -> float:
+        """Seconds of computing for which it has had the data."""
+        return self.duration * self.present / self.total
 
     def computed(self, clock: float) -> float:
         """Seconds of computing so far."""

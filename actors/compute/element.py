@@ -254,7 +254,7 @@ class ComputeElement(Element):
     @handles(DataAwaited)
     def on_data_awaited(self, news: DataAwaited) -> None:
         if attempt := self._executor.running.get(news.dispatch_id):
-            attempt.awaits_repair = True
+            attempt.awaits_repair, attempt.share_read = True, news.share_read
             self._give_way_if_stalled(attempt)
 
     @handles(DataAvailable)
@@ -413,8 +413,9 @@ class ComputeElement(Element):
         self.send(attempt.order.report_to, Checkpointed(attempt.order.job.name, attempt.saved))
 
     def _give_way_if_stalled(self, attempt: Attempt) -> None:
-        """A job whose input cannot be had gives its cores back, and queues again once the input can."""
+        """A job whose input cannot be had gives its cores back, and later goes on where it stopped."""
         if attempt.awaits_repair and attempt.alarm is None:
+            attempt.suspend(self.site)
             order = replace(attempt.order, job=replace(attempt.order.job, saved=attempt.saved))
             self._executor.end(attempt, "requeued")
             self._pilots.remove(order)

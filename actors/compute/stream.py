@@ -28,13 +28,18 @@ class StreamAttempt(Attempt, eq=False):
 
     def next_request(self) -> ReadPart | None:
         """Go on to the next part, or to the first. Returns None if there is none."""
+        last = None
         if self.parts is None:
             self.parts = self._cut()
         else:
-            self.through += self.parts.popleft().seconds
+            last = self.parts.popleft()
+            self.through += last.seconds
             self.stretch_began = self.stretch_ends
         self.is_reading = bool(self.parts)
-        return ReadPart(self.order.dispatch_id, *self.parts[0][:3]) if self.parts else None
+        if not self.parts:
+            return None
+        position, size, seconds, _ = self.parts[0]
+        return ReadPart(self.order.dispatch_id, position, size, seconds, last is not None and last.position == position)
 
     @property
     def ends_in_checkpoint(self) -> bool:
@@ -49,6 +54,9 @@ class StreamAttempt(Attempt, eq=False):
 
     def computed(self, clock: float) -> float:
         return self.through + min(clock, self.stretch_ends) - self.stretch_began
+
+    def computed_on_data(self) -> float:
+        return self.through + (self.parts[0].seconds * self.share_read if self.parts else 0.0)
 
     def milestone(self) -> tuple[float, bool]:
         return self.stretch_ends, False

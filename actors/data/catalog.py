@@ -6,11 +6,11 @@ from typing import Any
 
 from pydantic import Field
 
-from actors.data.managing.manager import DataManager, KeepEnds, LifetimeEnds
+from actors.data.managing.manager import ChoiceOverdue, DataManager, KeepEnds, LifetimeEnds
 from actors.data.managing.plan import DataPlan
 from actors.data.managing.protection import OrderAgain
 from actors.data.managing.register import Register
-from actors.data.managing.rules import RuleExpires, RuleOverdue
+from actors.data.managing.rules import RuleExpires
 from actors.platform.actor import GridActor
 from actors.plugin.registry import register
 from actors.plugin.settings import Peer
@@ -109,9 +109,13 @@ class ReplicaCatalog(GridActor):
     def on_abandon_files(self, news: AbandonFiles) -> None:
         self._manager.abandon(news)
 
+    @handles(ChoiceOverdue)
+    def on_choice_overdue(self, due: ChoiceOverdue) -> None:
+        due.give_up()
+
     @handles(InputsUsed)
     def on_inputs_used(self, news: InputsUsed) -> None:
-        self._manager.release_recalls(news.job)
+        self._manager.recalls.release(news.job)
 
     @handles(ProtectionChanged)
     def on_protection_changed(self, news: ProtectionChanged) -> None:
@@ -137,10 +141,6 @@ class ReplicaCatalog(GridActor):
     def on_expiry(self, due: KeepEnds | LifetimeEnds | RuleExpires) -> None:
         self._manager.on_expiry(due)
         self._manager.keep_open_for_room()
-
-    @handles(RuleOverdue)
-    def on_rule_overdue(self, due: RuleOverdue) -> None:
-        self._manager.rules.on_overdue(due.duty)
 
     @handles(Ping)
     def on_ping(self, ping: Ping) -> Ping:

@@ -14,7 +14,7 @@ from actors.data.results import Results
 from actors.data.room import RoomOverdue, RoomQueue
 from actors.data.sending import FlowDue, Sender
 from actors.data.staging import Staging
-from actors.data.storage import ALREADY_THERE, SiteStorage
+from actors.data.storage import ALREADY_THERE, DELETED, SiteStorage
 from actors.data.streaming import StreamedPart
 from actors.data.transfer_queue import SetupOver
 from actors.data.visits import Visit
@@ -52,6 +52,7 @@ from tokens import (
     ResolveFiles,
     RunJob,
     StageInputs,
+    StartTransfer,
     StorageHeld,
     Token,
     Transfer,
@@ -94,6 +95,7 @@ class NIC(GridActor):
         if visit.worker is not None:  # it has given its cores back
             visit.worker, visit.round, visit.ready, visit.supplies = None, visit.round + 1, [], {}
             self._storage.release(order.dispatch_id)
+            self._call_off_moves(visit)
             self._prefetcher.drop(visit)
             visit.say_if_available()
             return
@@ -121,7 +123,9 @@ class NIC(GridActor):
         self._prefetcher.drop(visit)
         if order.job.task is not None:
             self._handoff.read(visit, worker)
-        if order.job.access == "stream":  # it asks for each part when it needs it, once its edges have been read
+        if self._storage.has_deleted and (expired := self._storage.first_expired(order.job.inputs)):
+            visit.lose("failed", DELETED.format(expired.name))
+        elif order.job.access == "stream":  # it asks for each part when it needs it, once its edges have been read
             self._staging.look_for(visit, worker, lock=True)
             visit.hand_over()
         elif self._staging.hung is None:
@@ -141,6 +145,8 @@ class NIC(GridActor):
         if visit := self._visits.pop(release.dispatch_id, None):
             visit.is_open = False
             self._prefetcher.drop(visit)
+            if visit.moves:
+                self._call_off_moves(visit)
             if visit.order.job.task is not None:
                 self._handoff.drop(visit)
 
@@ -189,6 +195,7 @@ class NIC(GridActor):
 
     @handles(DeleteFile)
     def on_delete_file(self, order: DeleteFile) -> None:
+        self._prefetcher.let_go_of(order.file)
         self._storage.delete(order.file, self._storage.stores[order.element])
 
     @handles(RoomOverdue)
@@ -228,6 +235,10 @@ class NIC(GridActor):
         elif self._sender.queue is None or not self._sender.queue.will_try_again(ended):
             self._storage.release(ended.transfer.name)
             self._mover.on_ended(ended)
+
+    @handles(StartTransfer)
+    def on_drive_ready(self, start: StartTransfer) -> None:
+        self._sender.outlet.let_out(start)
 
     @handles(TransferBegan)
     def on_transfer_began(self, news: TransferBegan) -> None:
@@ -295,6 +306,12 @@ class NIC(GridActor):
             self._reply(question, partial(Receipt, refusal))
 
         return answer
+
+    def _call_off_moves(self, visit: Visit) -> None:
+        """What was on its way to a worker that the job has left would only take bandwidth from others."""
+        moves, visit.moves = visit.moves, ()
+        for move in moves:
+            self._mover.call_off(move)
 
     def _unless_hung(self, work: Callable[[], None]) -> None:
         if self._staging.hung is None:

@@ -6,7 +6,7 @@ from functools import partial
 from actors.data.errands import Errand
 from actors.data.fetching import Fetcher
 from actors.data.mover import Mover
-from actors.data.room import NO_ROOM, RoomQueue
+from actors.data.room import NO_ROOM, Patience, RoomQueue
 from actors.data.storage import SiteStorage
 from actors.data.store import Replica, Store
 from actors.platform.actor import GridActor
@@ -86,7 +86,7 @@ class Orders:
         def buffered(replica: Replica | None, refusal: str) -> None:
             disk = replica.store if replica is not None else self.storage.find(file, tape.endpoint)
             if refusal or disk is None:
-                done(None, refusal)
+                done(None, refusal or "its disk does not answer")
                 return
             if replica is not None:
                 self.storage.lock(replica, holder)
@@ -99,7 +99,9 @@ class Orders:
         grid, file = self.nic.grid, order.file
         if not isinstance(file, DataFile) or not isinstance(file.size, int) or file.size < 0 or file.name in grid.files:
             raise ValueError(f"CreateFile needs a DataFile with a new name and a whole size, but got {file!r}")
-        element = order.element or next(iter(self.storage.stores), None)
+        disks = (each for each in self.storage.stores.values() if not each.spec.tape)
+        roomiest = max(disks, key=lambda each: (not each.is_down, each.capacity - each.protected), default=None)
+        element = order.element or (roomiest.address if roomiest else None)
         if element not in self.storage.stores:
             raise ValueError(f"{self.nic.site} has no storage element {order.element or ''} to write {file.name} to")
         tape = self.storage.stores[element].spec.tape
@@ -128,6 +130,8 @@ _Done = Callable[[Replica | None, str], None]
 class _Copy(Errand):
     """Brings a file into an element, waiting for room if need be; or without an element, into any that has room."""
 
+    patience: Patience = "protection"
+
     def __init__(self, orders: Orders, file: DataFile, store: Store | None, where: Locations, done: _Done) -> None:
         super().__init__(file.name, {})
         self.where = where
@@ -145,7 +149,9 @@ class _Copy(Errand):
     def begin(self) -> None:
         orders, file = self._orders, self._file
         store = self._store or orders.storage.find(file, Endpoint(orders.nic.site))
-        if store is not None and orders.storage.has_master(store, file):
+        if store is not None and store.is_down and self.patience != "repair":
+            self._end(None, f"{store.address} does not answer")
+        elif store is not None and orders.storage.has_master(store, file):
             self._end(None, "")
         elif store is not None and file.name in store.replicas:
             self._take(store.replicas[file.name], ())
@@ -153,7 +159,7 @@ class _Copy(Errand):
             if store is None:
                 self._take(orders.fetcher.admit(file, sources), sources)
             else:
-                orders.room.ask(store, file, lambda replica: self._take(replica, sources))
+                orders.room.ask(store, file, self.patience, lambda replica: self._take(replica, sources))
 
     def arrived(self, transfer: Transfer | None = None) -> None:
         self._end(self._replica, "")
@@ -204,6 +210,8 @@ class _Archiving(_Copy):
 
 class _Write(_Copy):
     """Writes a new file, whose bytes come from a job's worker or from the site's gateway."""
+
+    patience = "repair"
 
     def __init__(self, orders: Orders, order: CreateFile, store: Store, done: _Done) -> None:
         super().__init__(orders, order.file, store, Locations(()), done)

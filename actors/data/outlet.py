@@ -1,39 +1,47 @@
 """The last step of a transfer at its source: handing it to the network, or to a tape library."""
 
+from collections.abc import Callable
+
 from msgspec.structs import replace
 
 from actors.data.storage import SiteStorage
 from actors.platform.actor import GridActor
 from actors.platform.grid import NETWORK
-from tokens import Address, LetThrough, StartTransfer, TransferEnded
+from tokens import Address, LetThrough, StartTransfer, Transfer, TransferEnded
 
 
 class Outlet:
-    def __init__(self, nic: GridActor, storage: SiteStorage) -> None:
+    def __init__(self, nic: GridActor, storage: SiteStorage, is_there: Callable[[Transfer], bool]) -> None:
         self._nic = nic
         self._storage = storage
+        self._is_there = is_there
         self._tapes = {address for address, store in storage.stores.items() if store.spec.tape}
         self._at_libraries: dict[str, tuple[Address, StartTransfer]] = {}
 
+    def library_of(self, transfer: Transfer) -> Address | None:
+        """The site's tape library that must give the transfer a drive, if any."""
+        ends = () if transfer.purpose == "probe" else (transfer.source.element, transfer.destination.element)
+        return next((end for end in ends if end in self._tapes), None)
+
     def send(self, start: StartTransfer) -> None:
-        """A transfer to or from tape must wait for a drive. One from a replica that is still coming is held back."""
+        if (library := self.library_of(start.transfer)) is None:
+            self.let_out(start)
+            return
+        self._at_libraries[start.transfer.name] = library, start
+        self._nic.send(library, start)
+        if self._storage.stores[library].is_down:
+            self.lose_library(library)
+
+    def let_out(self, start: StartTransfer) -> None:
+        """Have the bytes move now. A transfer from a replica that is still coming is held back until that is whole."""
         transfer, nic = start.transfer, self._nic
-        for end in (transfer.source, transfer.destination) if self._tapes and transfer.purpose != "probe" else ():
-            if end.element in self._tapes:
-                self._at_libraries[transfer.name] = end.element, start
-                nic.send(end.element, start)
-                if self._storage.stores[end.element].is_down:
-                    self.lose_library(end.element)
-                return
-        if transfer.origins:
-            store = self._storage.stores[transfer.source.element or ""]
-            replica = store.replicas.get(transfer.file.name)
-            if replica is None and not self._storage.has_master(store, transfer.file):
-                self._tell(start, TransferEnded(transfer, "absent"))
-                return
-            if replica is not None and replica.state != "stored":
-                start = replace(start, is_held=True)
-                replica.waiters += (lambda is_whole: nic.send(NETWORK, LetThrough(transfer.name, is_whole)),)
+        if not self._is_there(transfer):
+            self._tell(start, TransferEnded(transfer, "absent"))
+            return
+        store = self._storage.stores[transfer.source.element or ""] if transfer.origins else None
+        if store and (replica := store.replicas.get(transfer.file.name)) and replica.state != "stored":
+            start = replace(start, is_held=True)
+            replica.waiters += (lambda is_whole: nic.send(NETWORK, LetThrough(transfer.name, is_whole)),)
         nic.send(NETWORK, start)
 
     def pass_on(self, ended: TransferEnded) -> None:

@@ -36,6 +36,9 @@ class EagerPrefetcher:
         """Unlock what the last of the queued jobs has prefetched, and say whether there was any such job."""
         return False
 
+    def let_go_of(self, file: DataFile) -> None:
+        """Unlock a file that is to be deleted. The queued jobs that want it will fail."""
+
     def _fetch(self, visit: Visit, file: DataFile, where: Locations) -> None:
         fetcher, order = self._staging.fetcher, visit.order
         sources = fetcher.reachable(fetcher.holders(where))
@@ -81,6 +84,12 @@ class AheadPrefetcher:
             return False
         self._staging.storage.release(self._lockers.popitem()[0].order.dispatch_id)
         return True
+
+    def let_go_of(self, file: DataFile) -> None:
+        stores = self._staging.storage.stores.values()
+        if any(file.name in store.replicas and store.replicas[file.name].locks for store in stores):
+            for visit in (each for each in self._lockers if file in each.order.job.inputs):
+                self._staging.storage.release(visit.order.dispatch_id)
 
     def _advance(self) -> None:
         staging = self._staging

@@ -1,6 +1,7 @@
 """Sending a file that must first come to one of the site's disks: from tape, or from another site for a cache."""
 
 from functools import partial
+from math import inf
 
 from msgspec.structs import replace
 
@@ -47,12 +48,12 @@ class Relay:
         elif is_direct or not (file.name in tape.replicas or storage.has_master(tape, file)):
             self._sender.start(transfer)
         else:
-            self._room.ask(buffer, file, partial(self._recall, transfer, tape))
+            self._room.ask(buffer, file, "locks", partial(self._recall, replace(transfer, asked=self._nic.now), tape))
 
     def _recall(self, transfer: Transfer, tape: Store, replica: Replica | None) -> None:
         """Without room in the buffer, the drive reads straight to the destination."""
         if replica is not None and replica.is_new:
-            self._fetcher.fetch(transfer.file, [tape.endpoint], replica, transfer.job)
+            self._fetcher.fetch(transfer.file, [tape.endpoint], replica, transfer.job, asked=transfer.asked)
         move = None if replica is None else self._fetcher.incoming.get(replica)
         if replica is not None and replica.state == "stored":
             self._after_recall(transfer, replica, True)
@@ -83,6 +84,9 @@ class Relay:
             sources = fetcher.ranked(file, sources, replica.store.endpoint, ())
             manner = {"is_spare": transfer.is_spare, "is_urgent": transfer.is_urgent, "is_watched": True}
             fetcher.fetch(file, sources, replica, transfer.job, None, None, **manner)
+            # The file leaves no faster than it can come.
+            pace = self._nic.grid.topology.route(sources[0], replica.store.endpoint).bandwidth
+            transfer = replace(transfer, rate=min(pace, transfer.rate or inf) if pace < inf else transfer.rate)
         elif transfer.is_urgent:
             fetcher.hurry(replica)
         storage.use(replica, transfer.name, is_use=found == "joined")

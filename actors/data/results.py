@@ -8,12 +8,13 @@ from actors.data.room import NO_ROOM
 from actors.data.sending import Sender
 from actors.data.visits import JobErrand, Visit
 from actors.platform.grid import Platform
+from actors.records import FileRow
 from tokens import Address, CreateFile, DataFile, Endpoint, NewFile, OutputDelivered, Receipt, Transfer
 
 
-def default_element(grid: Platform, sites: Iterable[str]) -> Address | None:
-    """Where an output that names no place is stored: in the first storage element with any capacity at these sites."""
-    return next((each for site in sites for each in grid.storage_at(site) if grid.storage[each].capacity), None)
+def default_site(grid: Platform, sites: Iterable[str]) -> str | None:
+    """Where an output that names no place is stored: at the first of these sites that has any room for files."""
+    return next((site for site in sites if any(grid.storage[each].capacity for each in grid.storage_at(site))), None)
 
 
 class Results:
@@ -26,40 +27,39 @@ class Results:
         self._arrived = visit.nic.now
         self._written: set[str] = set()
         job, grid = visit.order.job, visit.nic.grid
-        sites = worker.site, grid.home_of(job)
-        writes = [(new, at) for new in job.outputs for at in new.at or [default_element(grid, sites)]]
+        writes = [(new, at) for new in job.outputs for at in new.at or [None]]
         self._missing = len(writes) + bool(job.output)
         if job.output:
+            sender.outputs[f"{job.name}.out", worker] = visit
             _Output(visit, worker, mover, self).begin()
         for new, element in writes:
-            assert element is not None
-            visit.nic.spawn(self._write(new, element))
+            site = grid.storage[element].site if element else default_site(grid, (worker.site, grid.home_of(job)))
+            assert site is not None
+            visit.nic.spawn(self._write(new, site, element))
 
     def output_arrived(self) -> None:
         self._arrived = self._visit.nic.now
         self._count_off()
 
-    async def _write(self, new: NewFile, element: Address) -> None:
-        visit, grid = self._visit, self._visit.nic.grid
-        order = CreateFile(
-            new.file, element, new.keep, new.lifetime, visit.order.job.name, self._worker, visit.order.dispatch_id
-        )
-        self._sender.outputs[new.file.name, self._worker] = visit
-        answer: Receipt | None = await ask_while_reachable(visit.nic, grid.nics[grid.storage[element].site], order)
+    async def _write(self, new: NewFile, site: str, element: Address | None) -> None:
+        visit, nic, file, job = self._visit, self._visit.nic, new.file, self._visit.order.job.name
+        order = CreateFile(file, element, new.keep, new.lifetime, job, self._worker, visit.order.dispatch_id)
+        self._sender.outputs[file.name, self._worker] = visit
+        answer: Receipt | None = await ask_while_reachable(nic, nic.grid.nics[site], order)
         if not visit.is_open:
             return
-        if answer is None or answer.refusal not in ("", NO_ROOM):
-            visit.lose("failed", f"{new.file.name} could not be brought to {element} for {grid.rules.give_up:g} s")
-            return
-        if not answer.refusal:
-            self._written.add(new.file.name)
+        if answer:
+            self._written.add(file.name)
+        elif answer is None or answer.refusal != NO_ROOM:
+            reason = f"{element or site} could not be reached"
+            nic.record("files", FileRow(file.name, file.size, nic.now, element, "unwritten", job, reason))
         self._count_off()
 
     def _count_off(self) -> None:
         self._missing -= 1
         if not self._missing:
             visit, names = self._visit, [new.file.name for new in self._visit.order.job.outputs]
-            for name in names:
+            for name in (*names, f"{visit.order.job.name}.out"):
                 self._sender.outputs.pop((name, self._worker), None)
             unwritten = tuple([name for name in names if name not in self._written])
             visit.nic.send(visit.element, OutputDelivered(visit.order.dispatch_id, self._arrived, unwritten))

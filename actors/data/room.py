@@ -2,9 +2,11 @@
 
 from collections import OrderedDict
 from collections.abc import Callable
+from itertools import count
+from typing import Literal, TypeAlias
 
 from msgspec import Struct
-from sortedcontainers import SortedList
+from sortedcontainers import SortedDict
 
 from actors.data.storage import SiteStorage
 from actors.data.store import Replica, Store
@@ -13,12 +15,16 @@ from director import Timer
 from tokens import DataFile, Message, RoomWanted
 
 NO_ROOM = "there is no room"
+Patience: TypeAlias = Literal["locks", "protection", "repair"]
+"""What a write will wait for, each including those before it. A recall and a rule have other places to turn to."""
 
 
 class _Wish(Struct, eq=False):
     store: Store
     file: DataFile
+    patience: Patience
     grant: Callable[[Replica | None], None]
+    number: int
     timer: Timer | None = None
 
     def __repr__(self) -> str:
@@ -31,12 +37,13 @@ class RoomOverdue(Message, frozen=True):
 
 class _Line(Struct):
     wishes: OrderedDict[_Wish, None]
-    sizes: SortedList[int]
+    by_size: SortedDict[tuple[int, int], _Wish]
+    impatient: dict[_Wish, None] = {}
     reported: _Wish | None = None
 
 
 class RoomQueue:
-    """Writes get room in the order in which they asked, except that one that fits passes one that does not."""
+    """Writes get room in the order in which they asked. If the first does not fit, the smallest may pass it."""
 
     def __init__(self, nic: GridActor, storage: SiteStorage) -> None:
         self.free_up: Callable[[], bool] = lambda: False
@@ -44,19 +51,21 @@ class RoomQueue:
         self._nic = nic
         self._storage = storage
         self._lines: dict[Store, _Line] = {}
+        self._numbers = count()
         self._will_look = False
 
-    def ask(self, store: Store, file: DataFile, grant: Callable[[Replica | None], None]) -> None:
+    def ask(self, store: Store, file: DataFile, patience: Patience, grant: Callable[[Replica | None], None]) -> None:
         """`grant` gets the element's replica of the file, which is newly admitted unless there was one already.
 
-        It gets None if no room has come within `give_up`, and at once if none ever can.
+        It gets None if no room has come within `give_up`, and as soon as none can come within its patience.
         """
-        wish = _Wish(store, file, grant)
-        if store in self._lines or not self._is_settled(wish):
+        wish = _Wish(store, file, patience, grant, next(self._numbers))
+        if (store in self._lines and not _is_hopeless(wish)) or not self._is_settled(wish):
             wish.timer = self._nic.set_timer(RoomOverdue(wish), delay=self._nic.grid.rules.give_up)
-            line = self._lines.setdefault(store, _Line(OrderedDict(), SortedList()))
-            line.wishes[wish] = None
-            line.sizes.add(file.size)
+            line = self._lines.setdefault(store, _Line(OrderedDict(), SortedDict()))
+            line.wishes[wish], line.by_size[file.size, wish.number] = None, wish
+            if patience != "repair":
+                line.impatient[wish] = None
             self._storage.on_more_room = self._look_soon
             self._look_soon()
 
@@ -67,12 +76,10 @@ class RoomQueue:
 
     def _is_settled(self, wish: _Wish) -> bool:
         store, file = wish.store, wish.file
-        if store.is_down:
-            return False
-        replica = store.replicas.get(file.name)
-        if replica is not None or file.size <= store.capacity - store.permanent:
-            while replica is None and (replica := self._storage.admit(file, (), store)) is None:
-                if not self.free_up():
+        replica = None if store.is_down else store.replicas.get(file.name)
+        if replica is None and not _is_hopeless(wish):
+            while store.is_down or (replica := self._storage.admit(file, (), store)) is None:
+                if store.is_down or not self.free_up():
                     return False
         if wish.timer is not None:
             self._leave(wish)
@@ -81,8 +88,8 @@ class RoomQueue:
 
     def _leave(self, wish: _Wish) -> None:
         line = self._lines[wish.store]
-        del line.wishes[wish]
-        line.sizes.remove(wish.file.size)
+        del line.wishes[wish], line.by_size[wish.file.size, wish.number]
+        line.impatient.pop(wish, None)
         if wish.timer is not None:
             wish.timer.cancel()
 
@@ -94,10 +101,12 @@ class RoomQueue:
     def _look(self) -> None:
         self._will_look = False
         for store, line in list(self._lines.items()):
-            while line.wishes and self._is_settled(first := next(iter(line.wishes))):
+            while line.impatient and _is_hopeless(first := next(iter(line.impatient))):
+                self._is_settled(first)
+            while line.wishes and self._is_settled(next(iter(line.wishes))):
                 pass
-            if line.wishes and line.sizes[0] < first.file.size:
-                self._let_smaller_pass(line, first.file.size)
+            while line.wishes and self._is_settled(line.by_size.peekitem(0)[1]):
+                pass
             head = next(iter(line.wishes), None)
             if head is not line.reported and self._nic.grid.catalog is not None:
                 line.reported = head
@@ -107,9 +116,9 @@ class RoomQueue:
         if not self._lines:
             self._storage.on_more_room = None
 
-    def _let_smaller_pass(self, line: _Line, too_large: int) -> None:
-        for wish in list(line.wishes):
-            if wish.file.size < too_large and not self._is_settled(wish):
-                too_large = wish.file.size
-                if too_large <= line.sizes[0]:
-                    return
+
+def _is_hopeless(wish: _Wish) -> bool:
+    store = wish.store
+    if store.is_down:
+        return wish.patience != "repair"
+    return wish.file.size > store.capacity - (store.protected if wish.patience == "locks" else store.permanent)

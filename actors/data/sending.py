@@ -11,8 +11,9 @@ from actors.data.storage import SiteStorage
 from actors.data.transfer_queue import TransferQueue
 from actors.data.visits import Visit
 from actors.platform.actor import GridActor
+from actors.platform.grid import NETWORK
 from director import Priority, not_after
-from tokens import Address, Endpoint, Message, Outcome, StartTransfer, Transfer, TransferEnded
+from tokens import Abort, Address, Endpoint, Message, Outcome, StartTransfer, Transfer, TransferEnded
 
 # An empty file's way to the cache and its way from there to the worker may be reserved for one instant.
 _READING = Priority.FOLLOWING + 1
@@ -39,7 +40,8 @@ class Sender:
         self._workflows: defaultdict[str, _TaskData] = defaultdict(_TaskData)
         self.outputs: dict[tuple[str, Endpoint], Visit] = {}
         """The files that finished jobs keep at their workers until they are written, each with its job."""
-        self.outlet = Outlet(nic, storage)
+        self.outlet = Outlet(nic, storage, self._is_still_there)
+        self._called_off: set[str] = set()
         self.queue = TransferQueue(nic, self.outlet) if nic.grid.rules.transfers.has_effect else None
         self.relay: Callable[[Transfer], None] = self.start
         """Gets the transfers whose files must first come to one of the site's disks."""
@@ -71,19 +73,16 @@ class Sender:
         elif store is not None and store.is_down:
             ended = TransferEnded(transfer, "unreachable", (store.address,))
             return nic.send(transfer.requester, ended, delay=nic.grid.rules.timeout)
-        elif transfer.purpose == "write" and element is not None:
-            visit = self.outputs.get((transfer.file.name, transfer.source))
-            if visit is None or not visit.is_open:
-                return self.answer(transfer, "absent")
         elif store and transfer.purpose != "probe" and element in nic.grid.masters[transfer.file.name]:
             if transfer.file.name in store.deleted_masters and transfer.flow is None:
                 return self.answer(transfer, "absent")
         elif store and transfer.purpose != "probe":
             replica = store.replicas.get(transfer.file.name)
-            if replica is None or replica.state != "stored":
-                return self.answer(transfer, "absent")
             # A reservation has counted its use already, and a job has counted the use of what its worker reads.
-            if transfer.flow is None and transfer.purpose != "read":
+            is_new_read = transfer.flow is None and transfer.purpose != "read"
+            if replica is None or replica.state != "stored" or (replica.is_expired and is_new_read):
+                return self.answer(transfer, "absent")
+            if is_new_read:
                 self._storage.use(replica, None, is_use=True)
             self._storage.lock(replica, transfer.name)
             is_locked = True
@@ -94,11 +93,19 @@ class Sender:
         own, requester, queue = self._nic.address, transfer.requester, self.queue
         if queue is not None and not queue.takes(transfer):
             queue = None
+        if queue is None and transfer.purpose == "write" and not self._is_still_there(transfer):
+            self.answer(transfer, "absent")
+            return
         tells_itself = (is_locked or transfer.flow is not None or queue is not None) and requester != own
         start = StartTransfer(
             transfer, (own, requester) if tells_itself else (requester,), transfer.part, transfer.rate
         )
-        (self.outlet.send if queue is None else queue.add)(start)
+        if queue is not None:
+            queue.add(start)
+        elif transfer.origins or (self._nic.grid.tapes and self.outlet.library_of(transfer)):
+            self.outlet.send(start)
+        else:
+            self._nic.send(NETWORK, start)
 
     def keep_edges(self, workflow: str, task: str, worker: Endpoint) -> None:
         """A task has finished at this worker, so the data of its edges can go to whoever has asked for it."""
@@ -108,7 +115,10 @@ class Sender:
             self.start(transfer)
 
     def call_off(self, transfer: Transfer) -> None:
-        if transfer.maker is not None and (data := self._workflows.get(transfer.maker[0])):
+        if transfer.purpose != "edge":
+            self._called_off.add(transfer.name)
+            self._nic.send(NETWORK, Abort(transfer.name))
+        elif transfer.maker is not None and (data := self._workflows.get(transfer.maker[0])):
             data.requests.get((transfer.maker[1], transfer.source.element), {}).pop(transfer.name, None)
 
     def forget_workflow(self, workflow: str) -> None:
@@ -117,6 +127,25 @@ class Sender:
     def lose_element(self, element: Address) -> None:
         for data in self._workflows.values():
             data.made = {key: worker for key, worker in data.made.items() if worker.element != element}
+
+    def _is_still_there(self, transfer: Transfer) -> bool:
+        """While a transfer waited for its turn or for a drive, a failure may have taken its file."""
+        file, source = transfer.file, transfer.source
+        if transfer.name in self._called_off:
+            return False
+        if transfer.maker is not None:
+            data = self._workflows.get(transfer.maker[0])
+            return data is not None and (transfer.maker[1], source.element) in data.made
+        if transfer.purpose in ("write", "output") and source.element is not None:
+            return (file.name, source) in self.outputs and self.outputs[file.name, source].is_open
+        store = self._storage.stores.get(source.element or "")
+        if store is None or store.is_down or transfer.purpose == "probe" or transfer.flow is not None:
+            return True
+        if (replica := store.replicas.get(file.name)) is None:
+            return self._storage.has_master(store, file)
+        # It may be another replica than the one that was locked.
+        self._storage.lock(replica, transfer.name)
+        return replica.state == "stored" or bool(transfer.origins)
 
     def answer(self, transfer: Transfer, outcome: Outcome) -> None:
         self._storage.release(transfer.name)

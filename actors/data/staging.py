@@ -138,7 +138,9 @@ class _Input(JobErrand):
                 staging.storage.lock(replica, order.dispatch_id)
             last = (*order.suspects, self.last_broken and self.last_broken.element)
             sources = staging.fetcher.ranked(file, sources, self._cache.endpoint if self._cache else self._worker, last)
-            staging.fetcher.fetch(file, sources, replica or self._worker, order.job.name, self, is_urgent=True)
+            move = staging.fetcher.fetch(file, sources, replica or self._worker, order.job.name, self, is_urgent=True)
+            if replica is None:
+                self.visit.moves += (move,)
 
     def arrived(self, transfer: Transfer | None = None) -> None:
         if transfer is not None and transfer.origins and self._supply.found == "miss":

@@ -9,6 +9,7 @@ from actors.records import ReplicaRow
 from tokens import Address, Condition, DataFile, Endpoint, Lock, ReplicaAdded, ReplicaRemoved, Space, StorageHeld
 
 ALREADY_THERE = "already there"
+DELETED = "{} was deleted at the end of its lifetime"
 
 
 class SiteStorage:
@@ -22,6 +23,7 @@ class SiteStorage:
         for spec in (grid.storage[address] for address in (*grid.storage_at(nic.site), *tapes)):
             random = nic.stream("eviction", of=spec.address)
             self.stores[spec.address] = Store(spec, (spec.eviction or grid.rules.eviction).create(random))
+        self.has_deleted = False
         self.on_more_room: Callable[[], None] | None = None
         """While writes wait for room, this is called whenever some may have come free."""
         self._up = [each for each in self.stores.values() if not each.spec.tape]
@@ -64,9 +66,15 @@ class SiteStorage:
     def has_master(self, store: Store, file: DataFile) -> bool:
         return store.address in self._grid.masters[file.name] and file.name not in store.deleted_masters
 
+    def first_expired(self, files: Iterable[DataFile]) -> DataFile | None:
+        """One of the files whose copy here is still in use, but is to be deleted."""
+        replicas = (store.replicas.get(file.name) for file in files for store in self._up)
+        return next((replica.file for replica in replicas if replica is not None and replica.is_expired), None)
+
     def protect(self, replica: Replica, is_protected: bool, *, is_permanent: bool = False) -> None:
         """Keep a stored replica from eviction, or no longer."""
         store = replica.store
+        store.protected += (is_protected - replica.is_protected) * replica.file.size
         store.permanent += (is_permanent - replica.is_permanent) * replica.file.size
         if is_protected != replica.is_protected:
             event = "protected" if is_protected else "released"
@@ -77,6 +85,7 @@ class SiteStorage:
 
     def delete(self, file: DataFile, store: Store) -> None:
         """Delete a copy now or, if it is still being written or read, as soon as that is over."""
+        self.has_deleted = True
         if store.address in self._grid.masters[file.name]:
             store.deleted_masters.add(file.name)
         if replica := store.replicas.get(file.name):

@@ -63,8 +63,8 @@ class Store:
         self.address = spec.address
         self.endpoint = Endpoint(spec.site, spec.address)
         self.capacity = self.free = _ENDLESS if spec.tape else spec.capacity
-        self.permanent = 0
-        """The bytes that are protected for ever."""
+        self.protected = self.permanent = 0
+        """The bytes that are protected now, and those of them that are for ever."""
         self.deleted_masters: set[str] = set()
         self.is_down = False
         self.replicas: dict[str, Replica] = {}
@@ -84,6 +84,7 @@ class Store:
     def remove(self, replica: Replica) -> None:
         del self.replicas[replica.file.name]
         replica.state = "gone"
+        self.protected -= replica.is_protected * replica.file.size
         self.permanent -= replica.is_permanent * replica.file.size
         self.unsorted[replica] = None
 

@@ -22,7 +22,8 @@ class StreamedPart(JobErrand):
         self.where = visit.order.locations[request.index]
         self._worker = visit.worker
         self._staging = staging
-        self._left = request.size
+        self._left = self._size = request.size
+        self._is_continued = request.is_continued
         self._rate = request.size / request.seconds if request.seconds and request.size else None
         self._supply = Supply(self._file, "miss", None)
         self._has_begun = False
@@ -40,7 +41,9 @@ class StreamedPart(JobErrand):
             last = (*order.suspects, self.last_broken and self.last_broken.element)
             sources = staging.fetcher.ranked(file, sources, self._worker, last)
             manner = {"part": self._left, "rate": self._rate, "is_urgent": True, "is_watched": True}
-            staging.fetcher.fetch(file, sources, self._worker, order.job.name, self, "stream", **manner)
+            manner["is_continued"] = self._is_continued and self.last_broken is None
+            move = staging.fetcher.fetch(file, sources, self._worker, order.job.name, self, "stream", **manner)
+            self.visit.moves = (move,)
 
     def began(self, transfer: Transfer | None = None) -> None:
         if not self._has_begun:
@@ -52,6 +55,7 @@ class StreamedPart(JobErrand):
 
     def broke_off(self, sent: int) -> None:
         self._left -= sent
+        self.share_read = 1 - self._left / self._size if self._size else 0.0
 
     def arrived(self, transfer: Transfer | None = None) -> None:
         self.began(transfer)

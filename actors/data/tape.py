@@ -8,7 +8,6 @@ from msgspec.structs import replace
 from pydantic import Field
 
 from actors.failures.element import Element
-from actors.platform.grid import NETWORK
 from actors.platform.hardware import StorageSpec, TapeSpec
 from actors.plugin.quantities import Bandwidth, Count, Duration, Size
 from actors.plugin.registry import register
@@ -23,7 +22,7 @@ class _Request(Struct):
     cartridge: int
     requested: float
     taken: float = 0.0
-    began: float = 0.0
+    began: float | None = None
     mounts: int = 0
 
 
@@ -66,11 +65,17 @@ class TapeLibrary(Element):
         for name, holders in self.grid.masters.items():
             if self.address in holders:
                 self._place(self.grid.files[name])
+        self._drives: list[_Drive] = []
         self.die()
+
+    def on_stop(self) -> None:
+        for drive in self._drives:
+            self._free(drive, "unfinished")
 
     def die(self) -> None:
         """Its drives are emptied and its requests forgotten. The site's NIC tells those who waited."""
-        self._drives: list[_Drive] = []
+        while self._drives:
+            self._free(self._drives.pop(), "aborted")
         self._mounted: dict[int | None, _Drive] = {}
         self._moving: dict[str, _Drive] = {}
         self._waiting: OrderedDict[int, deque[_Request]] = OrderedDict()
@@ -85,7 +90,9 @@ class TapeLibrary(Element):
         file = start.transfer.file
         is_write = start.transfer.destination.element == self.address
         cartridge = self._place(file) if is_write else self._cartridge_of[file.name]
-        self._waiting.setdefault(cartridge, deque()).append(_Request(start, cartridge, self.now))
+        self._waiting.setdefault(cartridge, deque()).append(
+            _Request(start, cartridge, self.now if start.transfer.asked is None else start.transfer.asked)
+        )
         self.when_settled(self._put_drives_to_work)
 
     @handles(HeadInPlace)
@@ -95,21 +102,25 @@ class TapeLibrary(Element):
         start, drive.request.began = drive.request.start, self.now
         self._moving[start.transfer.name] = drive
         rate = min(self.settings.rate, start.rate or self.settings.rate)
-        self.send(NETWORK, replace(start, ends=(self.address,), rate=rate))
+        self.send(self.settings.nic, replace(start, ends=(self.address,), rate=rate))
 
     @handles(TransferEnded)
     def on_transfer_ended(self, ended: TransferEnded) -> None:
         drive = self._moving.get(ended.transfer.name)
         if drive is None or drive.request is None or drive.request.start.transfer is not ended.transfer:
             return  # it began before the library failed
-        request, drive.request = drive.request, None
         del self._moving[ended.transfer.name]
-        action = "write" if ended.transfer.destination.element == self.address else "recall"
-        times = request.requested, request.taken, request.began, self.now
-        where = request.cartridge, drive.number, request.mounts
-        self.record("tape", TapeRow(ended.transfer.file.name, self.address, action, *where, *times))
+        self._free(drive, "done" if ended.outcome == "arrived" else "aborted")
         self.send(self.settings.nic, ended)
         self.when_settled(self._put_drives_to_work)
+
+    def _free(self, drive: _Drive, status: str) -> None:
+        if (request := drive.request) is not None:
+            drive.request, transfer = None, request.start.transfer
+            action = "write" if transfer.destination.element == self.address else "recall"
+            times = request.requested, request.taken, self.now if request.began is None else request.began, self.now
+            where = request.cartridge, drive.number, request.mounts
+            self.record("tape", TapeRow(transfer.file.name, self.address, action, *where, *times, status))
 
     def _place(self, file: DataFile) -> int:
         """Files lie in the order written. One that does not fit on the last cartridge begins the next."""

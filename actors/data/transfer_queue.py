@@ -146,7 +146,7 @@ class TransferQueue:
         if entry.rank == _SPARE:
             channel.prefetches[entry] = None
         self._record((transfer.file.name, nic.site, transfer.destination.site, transfer.job, entry.requested, nic.now))
-        if self._settings.setup:
+        if self._settings.setup and not transfer.is_continued:
             entry.setup = nic.set_timer(SetupOver(transfer.name), delay=self._settings.setup)
         else:
             self._send(entry)

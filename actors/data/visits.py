@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 from msgspec import Struct
 
 from actors.data.errands import Errand
@@ -31,6 +33,8 @@ class Visit(Struct, eq=False):
     """How it found the files that it fetched, or joined, while it queued."""
     failing_since: dict[str, float] = {}
     stalled: dict[Errand, None] = {}
+    moves: tuple[Any, ...] = ()
+    """Those that bring files straight to its worker, and are of no use to any other job."""
     supplies: dict[str, Supply] = {}
     """For a job that streams, how it found each input that it has begun to read."""
 
@@ -53,6 +57,9 @@ class Visit(Struct, eq=False):
 class JobErrand(Errand):
     """One piece of data that a job waits for."""
 
+    share_read = 0.0
+    """For a part of a stream, how much of it has come."""
+
     def __init__(self, visit: Visit, name: str) -> None:
         super().__init__(name, visit.failing_since)
         self.visit = visit
@@ -70,7 +77,7 @@ class JobErrand(Errand):
         visit = self.visit
         visit.stalled[self] = None
         if visit.worker is not None:
-            visit.nic.send(visit.element, DataAwaited(visit.order.dispatch_id))
+            visit.nic.send(visit.element, DataAwaited(visit.order.dispatch_id, self.share_read))
 
     def resume(self) -> None:
         self.is_stalled = False

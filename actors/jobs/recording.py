@@ -63,7 +63,7 @@ class JobBook:
         self._actor.release(f"job {job.name}")
         if job.outputs:
             self._report_on_outputs(job, ended)
-        if self._grid.recalls_first and job.inputs:
+        if self._grid.recalls_first:
             self._actor.send(self._grid.catalog or "", InputsUsed(job.name))
         site = None if ended.element is None else self._grid.compute[ended.element].site
         times = job.submit, ended.start, ended.finish, None if job.deadline is None else job.submit + job.deadline
@@ -77,7 +77,7 @@ class JobBook:
         if ended.status != "done":
             self._actor.send(catalog, AbandonFiles(names, f"its job {job.name} {_ENDINGS[ended.status]}"))
         elif ended.unwritten:
-            self._actor.send(catalog, AbandonFiles(ended.unwritten, f"its job {job.name} found no room for it"))
+            self._actor.send(catalog, AbandonFiles(ended.unwritten, f"its job {job.name} could not write it"))
         if self._grid.rules.timeout is not None:
             self._actor.send(PRODUCTION, AbandonFiles(names, f"no news of it came after its job {job.name} had ended"))
 

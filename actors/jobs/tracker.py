@@ -147,12 +147,11 @@ class JobTracker(Watcher):
     def must_await_inputs(self, job: Job) -> bool:
         return job.choice is not None or not self.grid.lasting_files.issuperset(job.inputs)
 
-    async def with_inputs(self, job: Job) -> tuple[Job, str]:
+    async def with_inputs(self, job: Job, *, on_disk: bool) -> tuple[Job, str]:
         """Wait until a job's inputs exist. Returns the job with any that were picked, and why if one never will."""
         catalog, asked = self.grid.catalog or "", self.now
-        there: FilesThere | None = await ask_while_reachable(
-            self, catalog, AwaitFiles(job.name, job.inputs, job.choice)
-        )
+        question = AwaitFiles(job.name, job.inputs, job.choice, on_disk, bool(job.outputs or job.task))
+        there: FilesThere | None = await ask_while_reachable(self, catalog, question)
         if self.now > asked:
             self.record("file_waits", FileWaitRow(job.name, asked, self.now))
         if there is None:
@@ -162,7 +161,7 @@ class JobTracker(Watcher):
 
     async def _hand_over_when_ready(self, tracked: TrackedJob) -> None:
         attempt = tracked.attempt
-        job, refusal = await self.with_inputs(tracked.job)
+        job, refusal = await self.with_inputs(tracked.job, on_disk=self.grid.recalls_first)
         if not tracked.is_out or tracked.attempt != attempt:
             return
         tracked.job, tracked.sent = replace(tracked.job, inputs=job.inputs, choice=None), self.now
@@ -308,6 +307,8 @@ class JobTracker(Watcher):
     def _try_later(self, tracked: TrackedJob, reason: str) -> None:
         since = tracked.unserved_since = self.now if tracked.unserved_since is None else tracked.unserved_since
         if pause := self.pause_before_asking_again(since):
+            if tracked.job.deadline is not None and self.grid.rules.data_scheduler is not None:
+                pause = min(pause, max(pause_after(tracked.job.submit + tracked.job.deadline - self.now), _FIRST_PAUSE))
             self._retry_after(tracked, pause)
         else:
             self._fail(tracked, f"nothing could serve it for {self.grid.rules.give_up:g} s: {reason}")

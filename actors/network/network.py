@@ -14,6 +14,7 @@ from actors.platform.memo import Memo
 from actors.records import LinkChangeRow, RouteRow, TransferRow
 from director import Actor, SimulationError, Timer, handles, tolerance
 from tokens import (
+    Abort,
     Address,
     Condition,
     Hurry,
@@ -147,6 +148,10 @@ class Network(Actor):
         self._hurried.add(hurry.name)  # its request may still be on its way to the source
         if flow := self._spare_flows.pop(hurry.name, None):
             self._join(self._ordinary, flow, self._leave_spare(flow))
+
+    @handles(Abort)
+    def on_abort(self, order: Abort) -> None:
+        self._abort(lambda flow: flow.transfer.name == order.name)
 
     @handles(Pause)
     def on_pause(self, pause: Pause) -> None:

@@ -75,7 +75,7 @@ def data_figures(tables: Mapping[str, Table[Any]], since: float) -> dict[str, An
     files, rules, queue = tables["files"], tables["rules"], tables["transfer_queue"]
     events = files.zipped("file", "event", "time")
     delays = [met - due for due, met in rules.zipped("due", "met") if met is not None]
-    recalls = [row.finish - row.requested for row in tables["tape"] if row.action == "recall"]
+    recalls = [row.finish - row.requested for row in tables["tape"] if (row.action, row.status) == ("recall", "done")]
     return {
         "byte_hit_rate": _byte_hit_rate(tables),
         "files_written": len({file for file, event, time in events if event == "written" and time >= since}),

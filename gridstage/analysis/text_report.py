@@ -9,7 +9,6 @@ from statistics import fmean
 from textwrap import shorten
 from typing import Any
 
-from gridstage.analysis.storage import unwritten_files
 from gridstage.results.formatting import columns, figure, percent, seconds, size
 from gridstage.results.run import RunData
 
@@ -105,7 +104,8 @@ def _data(results: RunData) -> list[tuple[str, str]]:
 def _missing_data(results: RunData) -> list[str]:
     """What could not be written, what was lost, and which rules were not met, each by its most common causes."""
     causes: defaultdict[str, list[tuple[str, int]]] = defaultdict(list)
-    for row in unwritten_files(results.files):
+    has_unwritten = "unwritten" in results.files.column("event")
+    for row in (each for each in results.files if each.event == "unwritten") if has_unwritten else ():
         causes[f"not written, since {row.reason}"].append((row.file, row.bytes))
     for row in results.lost_files:
         causes[f"lost at {row.element}"].append((row.file, row.bytes))

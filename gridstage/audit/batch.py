@@ -17,7 +17,7 @@ def check(evidence: Evidence) -> Iterator[Violation]:
     is_timed = any(each.overhead or each.max_walltime for each in compute.values()) or any(
         submissions.column("walltime")
     )
-    for attempt in evidence.attempts if is_timed or "killed" in evidence.attempts.column("status") else ():
+    for attempt in evidence.attempts if is_timed or "killed" in evidence.tables["attempts"].column("status") else ():
         element, job, pilot = (
             compute[attempt.element],
             evidence.demands[attempt.job],

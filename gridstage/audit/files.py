@@ -30,6 +30,13 @@ def _check_existence(evidence: Evidence) -> Iterator[Violation]:
                 yield Violation(
                     "existence", attempt.arrived, (attempt.job, file.name), "it is sent before its input exists"
                 )
+    deleted = {row.file: row.time for row in evidence.tables["files"] if row.event == "deleted"}
+    # The order to delete travels like any token, and a booking keeps its files.
+    longest_way = sum(link.latency for link in evidence.grid.topology.links)
+    for attempt in evidence.finished.values() if not (evidence.can_fail or evidence.reserves) else ():
+        for file in evidence.demands[attempt.job].inputs:
+            if not not_after(attempt.placed, deleted.get(file.name, inf) + longest_way):
+                yield Violation("existence", attempt.placed, (attempt.job, file.name), "its input has been deleted")
     unwritten = {file for file, event in evidence.tables["files"].zipped("file", "event") if event == "unwritten"}
     for file, job in makers.items():
         if job in evidence.finished and file not in born and file not in unwritten:

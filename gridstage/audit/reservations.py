@@ -140,7 +140,7 @@ def _check_leaks(evidence: Evidence, standing: list[ReservationRow]) -> Iterator
 
 
 def _check_promises(evidence: Evidence) -> Iterator[Violation]:
-    killed = {job for job, status in evidence.attempts.zipped("job", "status") if status == "killed"}
+    killed = {job for job, status in evidence.tables["attempts"].zipped("job", "status") if status == "killed"}
     workflows = {task.workflow for job in killed if (task := evidence.demands[job].task)}
     killed |= {name for name, job in evidence.demands.items() if job.task and job.task.workflow in workflows}
     for row in evidence.jobs if evidence.reserves else ():

@@ -123,7 +123,7 @@ def test_a_job_whose_output_finds_no_room_is_done_and_its_reader_fails():
     scenario["sites"]["a"] = site(ce=ce(), se=se("1 MB"))
     results = audited(scenario)
     assert by_job(results, "status") == {"make": "done", "use": "failed"}
-    assert results.jobs[1].reason == "made will never exist: its job make found no room for it"
+    assert results.jobs[1].reason == "made will never exist: its job make could not write it"
     assert (results.summary["files_unwritten"], results.jobs[1].returned) == (1, 50)
 
 

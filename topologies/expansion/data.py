@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from actors import Platform, StorageElement, TapeLibrary
 from actors.data.managing.plan import DataPlan, Pool, Rule, Unit
-from actors.data.results import default_element
+from actors.data.results import default_site
 from actors.jobs.workload import Workload
 from tokens import Job
 from topologies import limits
@@ -72,7 +72,7 @@ def refuse_impossible_data(grid: Platform, workload: Workload, actors: list[Plac
         _refuse_with_reservations(grid, workload, document)
     if workload.data is not None and any(workload.column("outputs")):
         with blaming(place_of(document, "workload"), "workload"):
-            _check_outputs(grid, [*workload.jobs, *workload.tasks(), *workload.triggered])
+            _check_outputs(grid, [*workload.jobs, *workload.tasks(), *workload.triggered], workload.data.pools)
 
 
 def _refuse_with_reservations(grid: Platform, workload: Workload, document: Map) -> None:
@@ -86,20 +86,26 @@ def _refuse_with_reservations(grid: Platform, workload: Workload, document: Map)
         raise ScenarioError(f"transfers: {cause}", place_of(document, "transfers"))
 
 
-def _check_outputs(grid: Platform, jobs: list[Job]) -> None:
+def _check_outputs(grid: Platform, jobs: list[Job], pools: Sequence[Pool]) -> None:
     """Every output needs a place, and no job can wait for a file that waits for it. A workflow waits as a whole."""
     import networkx as nx  # here, since it would slow every start
 
-    diskless = {each.site for each in grid.compute.values() if default_element(grid, [each.site]) is None}
+    diskless = {each.site for each in grid.compute.values() if default_site(grid, [each.site]) is None}
     needs: nx.DiGraph[tuple[str, str]] = nx.DiGraph()
+    made = {new.file.name for job in jobs for new in job.outputs}
+    outputs_in = [[file.name for file in pool.files if file.name in made] for pool in pools]
+    for number, names in enumerate(outputs_in):
+        needs.add_edges_from((("choice", str(number + 1)), ("file", name)) for name in names)
     for job in jobs:
         node = ("job", job.name) if job.task is None else ("workflow", job.task.workflow)
         for new in job.outputs:
             needs.add_edge(("file", new.file.name), node)
             site = next(filter(job.may_run_at, sorted(diskless)), None) if diskless and not new.at else None
-            if site is not None and default_element(grid, [grid.home_of(job)]) is None:
+            if site is not None and default_site(grid, [grid.home_of(job)]) is None:
                 raise ValueError(f"neither {site} nor the site of its user could store {new.file.name}; give it an at")
         needs.add_edges_from((node, ("file", file.name)) for file in job.inputs if job.outputs or job.task)
+        if (choice := job.choice) and len(choice.draws) > len(pools[choice.pool].files) - len(outputs_in[choice.pool]):
+            needs.add_edge(node, ("choice", str(choice.pool + 1)))
     if not nx.is_directed_acyclic_graph(needs):
         circle = ", ".join(" ".join(edge[0]) for edge in nx.find_cycle(needs))
         raise ValueError(f"these wait for each other: {circle}; within a workflow, pass data on by edges")

@@ -15,6 +15,7 @@ from actors.plugin.registry import REGISTRY, Registry
 from actors.plugin.settings import fold
 from tokens import Tags
 from topologies import limits
+from topologies.documents.files import input_files
 from topologies.documents.tree import Map, place_of
 from topologies.errors import ScenarioError, blaming
 from topologies.expansion.batch import idle_batch_settings
@@ -131,12 +132,12 @@ def expand(spec: ScenarioSpec, document: Map, model: Map, registry: Registry, no
         refuse_mismatches(grid, work, actors, document, model)
         refuse_impossible_data(grid, work, actors, document)
         notes += idle_batch_settings(grid, work, actors)
-        if not is_format_1(document):  # which accepted these
+        if not imports_as_format_1(document):  # which accepted these
             check_unused_composites(document, expansion.used_composites, spec.seed, registry)
             refuse_hopeless_polls(grid, actors, document)
     if grid.rules.prefetch == "eager" and not grid.rules.cache and not is_format_1(document):
         notes.append("policies.prefetch has no effect, since policies.cache is off")
-    if imports_as_format_1(document):
+    if imports_as_format_1(document) and any(key == "file" for _, key in input_files(document)):
         notes.append("logs, workflow files and graphs are read as format 1 read them; imports: 2 corrects that")
     return Layout(grid, work, failures, tuple(actors), routers, links, tuple(notes))
 

@@ -21,23 +21,30 @@ class Chooser:
         self._existing: SortedDict[int, DataFile] = SortedDict()
         self._keys: dict[Entry, int] = {}
         self._arrivals = count()
-        self._coming = 0
-        self._waiting: list[tuple[Sequence[float], Callable[[list[DataFile], str], None]]] = []
+        self.coming = 0
+        self._waiting: dict[Callable[[list[DataFile], str], None], Sequence[float]] = {}
         for position, entry in enumerate(register[file.name] for file in pool.files):
             entry.observers += (partial(self._follow, position),)
             self._follow(position, entry)
             if entry.is_coming:
-                self._coming += 1
+                self.coming += 1
                 entry.waiters += (self._on_settled,)
 
     def choose(self, draws: Sequence[float], then: Callable[[list[DataFile], str], None]) -> None:
         """`then` gets a different file for each draw as soon as enough exist, or a refusal if they never will."""
         if len(draws) <= len(self._existing):
             then([self._existing.peekitem(rank)[1] for rank in self._ranks(draws)], "")
-        elif len(draws) <= len(self._existing) + self._coming:
-            self._waiting.append((draws, then))
+        elif len(draws) <= len(self._existing) + self.coming:
+            self._waiting[then] = draws
         else:
             then([], f"it chooses {len(draws)} of some files of which only {len(self._existing)} exist or ever will")
+
+    def keeps_waiting(self, then: Callable[[list[DataFile], str], None]) -> bool:
+        return then in self._waiting
+
+    def turn_away(self, then: Callable[[list[DataFile], str], None], refusal: str) -> None:
+        if self._waiting.pop(then, None) is not None:
+            then([], refusal)
 
     def _follow(self, position: int, entry: Entry) -> None:
         if entry.exists and entry not in self._keys:
@@ -47,9 +54,9 @@ class Chooser:
             del self._existing[self._keys.pop(entry)]
 
     def _on_settled(self, _: Entry) -> None:
-        self._coming -= 1
-        waiting, self._waiting = self._waiting, []
-        for draws, then in waiting:
+        self.coming -= 1
+        waiting, self._waiting = self._waiting, {}
+        for then, draws in waiting.items():
             self.choose(draws, then)
 
     def _ranks(self, draws: Sequence[float]) -> list[int]:

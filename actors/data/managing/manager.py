@@ -6,8 +6,10 @@ from functools import partial
 from actors.data.managing.choosing import Chooser
 from actors.data.managing.plan import DataPlan
 from actors.data.managing.protection import Claim, Keeper
+from actors.data.managing.recalls import Recalls
 from actors.data.managing.register import Entry, Register
 from actors.data.managing.rules import RuleExpires, Rules
+from actors.data.storage import DELETED
 from actors.platform.actor import GridActor
 from actors.records import FileRow
 from tokens import (
@@ -35,12 +37,20 @@ class LifetimeEnds(Message, frozen=True):
     file: str
 
 
+class ChoiceOverdue(Message, frozen=True):
+    give_up: Callable[[], None]
+
+    def __repr__(self) -> str:
+        return "ChoiceOverdue()"
+
+
 class DataManager:
     """The part of the grid's catalog that protects and deletes copies, and tells jobs when their files exist."""
 
     def __init__(self, catalog: GridActor, register: Register) -> None:
         self.keeper = Keeper(catalog, register)
         self.rules = Rules(catalog, register, self.keeper, self._expect_room)
+        self.recalls = Recalls(catalog.grid, self.keeper)
         self._catalog = catalog
         self._grid = catalog.grid
         self._register = register
@@ -48,7 +58,6 @@ class DataManager:
         self._planned: set[Entry] = set()
         """The files of the scenario that are still to come."""
         self._keeps: dict[tuple[str, Address], Claim] = {}
-        self._recalls: dict[str, list[Claim]] = {}
         self._expiries = 0
         """How many protections and lifetimes have yet to end, each of which may free room."""
         self._is_open_for_room = False
@@ -128,10 +137,10 @@ class DataManager:
             entries = [self._register[file.name] for file in files]
             refusal = refusal or next((each.gone for each in entries if each.gone), "")
             there = partial(FilesThere, tuple(files if refusal else [each.file for each in entries]))
-            if refusal or not self._grid.recalls_first:
+            if refusal or not request.wants_disk:
                 answer(there(refusal))
             else:
-                self._recall(request.job, entries, lambda failure: answer(there(failure)))
+                self.recalls.ask(request.job, entries, lambda failure: answer(there(failure)))
 
         for file in request.files:
             if self._register[file.name].is_coming and self._register[file.name] not in self._planned:
@@ -139,12 +148,23 @@ class DataManager:
                 self._catalog.set_timer(unheard_of, delay=self._grid.rules.give_up)
         if request.choice is None:
             on_chosen([], "")
-        else:
-            self._choosers[request.choice.pool].choose(request.choice.draws, on_chosen)
+            return
+        chooser = self._choosers[request.choice.pool]
+        chooser.choose(request.choice.draws, on_chosen)
+        if request.is_maker and chooser.keeps_waiting(on_chosen):
+            self._limit_wait(chooser, on_chosen, chooser.coming)
 
-    def release_recalls(self, job: str) -> None:
-        for claim in self._recalls.pop(job, ()):
-            self.keeper.drop(claim)
+    def _limit_wait(self, chooser: Chooser, then: Callable[[list[DataFile], str], None], coming: int) -> None:
+        """Jobs that choose among each other's outputs could wait for ever, if the files that they start from are gone."""
+        give_up = self._grid.rules.give_up
+
+        def look() -> None:
+            if chooser.keeps_waiting(then) and chooser.coming != coming:
+                self._limit_wait(chooser, then, chooser.coming)
+            else:
+                chooser.turn_away(then, f"none of the files that it chooses among has come to exist for {give_up:g} s")
+
+        self._catalog.set_timer(ChoiceOverdue(look), delay=give_up)
 
     def keep_open_for_room(self) -> None:
         """A run lasts for a rule that lacks room only while something that takes room has yet to expire."""
@@ -152,34 +172,6 @@ class DataManager:
         if is_open != self._is_open_for_room:
             self._is_open_for_room = is_open
             (self._catalog.hold if is_open else self._catalog.release)(_ROOM_TO_COME)
-
-    def _recall(self, job: str, entries: list[Entry], then: Callable[[str], None]) -> None:
-        """Have a job's files on disk before it is booked, and keep those that are also on tape there until it ends."""
-        awaited: dict[Entry, Address] = {}
-
-        def end(refusal: str) -> None:
-            if awaited:
-                awaited.clear()
-                then(refusal and f"its files could not be recalled from tape: {refusal}")
-
-        def follow(entry: Entry) -> None:
-            if entry in awaited and (entry.gone or entry.replicas.get(awaited[entry])):
-                if entry.gone or len(awaited) == 1:
-                    end(entry.gone)
-                awaited.pop(entry, None)
-
-        self.release_recalls(job)
-        for entry in entries:
-            first = self._grid.storage[entry.where.masters[0]]
-            if first.tape is None and (not entry.where.tapes or first.address in entry.masters):
-                continue
-            element = first.address if first.tape is None else first.tape.buffer
-            self._recalls.setdefault(job, []).append(self.keeper.claim(Claim(entry, element, False, end)))
-            if not entry.replicas.get(element):
-                awaited[entry] = element
-                entry.observers += (follow,)
-        if not awaited:
-            then("")
 
     def _announce(self, source: Address, name: str, refusal: str) -> None:
         self._catalog.send(source, DataAppeared(name, refusal))
@@ -202,7 +194,7 @@ class DataManager:
 
     def _delete(self, entry: Entry) -> None:
         entry.is_deleted, entry.exists = True, False
-        entry.gone = f"{entry.file.name} was deleted at the end of its lifetime"
+        entry.gone = DELETED.format(entry.file.name)
         self._record(entry, "deleted", "")
         for element in (*entry.masters, *entry.replicas):
             self._delete_at(entry, element)

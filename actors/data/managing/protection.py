@@ -10,7 +10,7 @@ from msgspec import Struct
 from actors.data.managing.register import Entry, Register
 from actors.platform.actor import GridActor
 from actors.platform.rules import pause_after
-from tokens import Address, Message, Protect, ProtectionChanged, Unprotect
+from tokens import Address, Message, Ping, Protect, ProtectionChanged, Unprotect
 
 _LEAST_PAUSE = 1.0
 
@@ -48,12 +48,15 @@ class Keeper:
 
     def __init__(self, catalog: GridActor, register: Register) -> None:
         self.committed = Counter[Address]()
-        """The bytes that are claimed or protected at each element."""
-        self.on_more_room: Callable[[], None] = lambda: None
+        """The bytes at each element that cannot make way, since they are claimed or are last copies."""
+        self.on_more_room: Callable[[Address], None] = lambda _: None
         self._catalog = catalog
         self._grid = catalog.grid
         self._register = register
         self._files: dict[Entry, _File] = {}
+        self._awaited: defaultdict[Address, dict[tuple[Entry, Address], None]] = defaultdict(dict)
+        """By NIC, the copies that it has been ordered to make, if anything can fail."""
+        self._watched: set[Address] = set()
         self._wanted: dict[Address, int] = {}
         self._freeing = Counter[Address | None]()
         """The bytes whose protection has been moved away since the element last asked for room."""
@@ -84,12 +87,11 @@ class Keeper:
     def on_changed(self, news: ProtectionChanged) -> None:
         entry, element = self._register[news.file], news.element
         file = self._files[entry]
+        self._awaited[self._nic_of(element)].pop((entry, element), None)
         if news.refusal:
             waited = self._catalog.now - file.refused_since.setdefault(element, self._catalog.now)
             self._catalog.set_timer(OrderAgain(news.file, element), delay=max(pause_after(waited), _LEAST_PAUSE))
-            for claim in list(file.claims.get(element, ())):
-                if claim.on_refused is not None:
-                    claim.on_refused(news.refusal)
+            self._tell_refusal(entry, element, news.refusal)
             return
         file.refused_since.pop(element, None)
         file.ordered.remove(element)
@@ -142,16 +144,42 @@ class Keeper:
 
     def _order(self, file: _File, order: Protect | Unprotect) -> None:
         file.ordered.add(order.element)
-        nic = self._grid.nics[self._grid.storage[order.element].site]
-        if isinstance(order, Protect):
-            self._catalog.send_acknowledged(nic, order, timeout=self._catalog.patience(nic))
-        else:
+        nic = self._nic_of(order.element)
+        if isinstance(order, Unprotect):
             self._catalog.send(nic, order)
+            return
+        self._catalog.send_acknowledged(nic, order, timeout=self._catalog.patience(nic))
+        if self._grid.rules.timeout is not None:
+            self._awaited[nic][self._register[order.file.name], order.element] = None
+            if nic not in self._watched:
+                self._catalog.spawn(self._watch(nic))
+
+    async def _watch(self, nic: Address) -> None:
+        """A site that is cut off while it copies cannot say so."""
+        catalog, heard = self._catalog, self._catalog.now
+        self._watched.add(nic)
+        while self._awaited[nic]:
+            await catalog.sleep(max(self._grid.rules.user_period, pause_after(catalog.now - heard)))
+            if self._awaited[nic] and (await catalog.try_asking_all([nic], Ping())) == [None]:
+                for entry, element in list(self._awaited[nic]):
+                    self._tell_refusal(entry, element, f"{element} cannot be reached")
+            else:
+                heard = catalog.now
+        self._watched.remove(nic)
+
+    def _tell_refusal(self, entry: Entry, element: Address, reason: str) -> None:
+        for claim in list(self._files[entry].claims.get(element, ())):
+            if claim.on_refused is not None:
+                claim.on_refused(reason)
+
+    def _nic_of(self, element: Address) -> Address:
+        return self._grid.nics[self._grid.storage[element].site]
 
     def _count(self, entry: Entry, file: _File) -> None:
-        protected = (each for each, is_protected in entry.replicas.items() if is_protected)
-        before, file.counted = file.counted, frozenset([*file.claims, *protected]).difference(entry.masters)
+        # The protection of a copy that nothing claims can be moved away, unless there is no other copy.
+        last = entry.replicas if len(entry.replicas) == 1 and not (entry.masters or entry.gone) else ()
+        before, file.counted = file.counted, frozenset([*file.claims, *last]).difference(entry.masters)
         for element in before ^ file.counted:
             self.committed[element] += entry.file.size if element in file.counted else -entry.file.size
-        if before - file.counted:
-            self.on_more_room()
+        for element in sorted(before - file.counted):
+            self.on_more_room(element)

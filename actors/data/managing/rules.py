@@ -2,19 +2,20 @@
 
 from __future__ import annotations
 
-from collections import OrderedDict
+from collections import defaultdict
 from collections.abc import Callable
 from functools import partial
+from itertools import count
 from math import inf
 
 from msgspec import Struct
+from sortedcontainers import SortedList
 
 from actors.data.managing.plan import Rule, Unit
 from actors.data.managing.protection import Claim, Keeper
 from actors.data.managing.register import Entry, Register
 from actors.platform.actor import GridActor
 from actors.records import RuleRow
-from director import Timer
 from tokens import Address, Message
 
 _Place = tuple[Address, ...]
@@ -37,8 +38,12 @@ class _Duty(Struct, eq=False):
     by_file: dict[Entry, list[Claim]] = {}
     refused: dict[_Place, None] = {}
     """The places that have failed it, the latest last."""
-    overdue: Timer | None = None
-    """While it keeps the run open."""
+    progressed: float = 0.0
+    """When a copy was last made for it."""
+    is_held: bool = False
+    """Whether it keeps the run open."""
+    wishes: dict[_Place, tuple[int, int, _Duty]] = {}
+    """While it lacks room, its entry in the line of each place."""
     is_over: bool = False
 
     def __repr__(self) -> str:
@@ -46,10 +51,6 @@ class _Duty(Struct, eq=False):
 
 
 class RuleExpires(Message, frozen=True):
-    duty: _Duty
-
-
-class RuleOverdue(Message, frozen=True):
     duty: _Duty
 
 
@@ -65,18 +66,20 @@ class Rules:
         self._register = register
         self._keeper = keeper
         self._duties: list[_Duty] = []
-        self._lacking_room: dict[str, OrderedDict[_Duty, None]] = {}
-        """By rule."""
+        self._lacking_room: set[_Duty] = set()
+        self._lines: defaultdict[_Place, SortedList[tuple[int, int, _Duty]]] = defaultdict(SortedList)
+        """Those that lack room, by the bytes that they need at each place."""
+        self._places_of: defaultdict[Address, dict[_Place, None]] = defaultdict(dict)
+        self._freed: dict[_Place, None] = {}
+        self._numbers = count()
         self._on_tape: set[tuple[Entry, Address]] = set()
-        self._will_look = False
         keeper.on_more_room = self._look_for_room_soon
 
     @property
     def waits_for_room(self) -> bool:
-        return any(self._lacking_room.values())
+        return bool(self._lacking_room)
 
     def add(self, rule: Rule) -> None:
-        self._lacking_room[rule.name] = OrderedDict()
         for unit in rule.units:
             self._register.when_there(unit.files, partial(self._begin, rule, unit))
 
@@ -84,18 +87,12 @@ class Rules:
         """A file that is written to a tape library has a rule of its own, which is named after the library."""
         if (entry, tape) not in self._on_tape:
             self._on_tape.add((entry, tape))
-            self._lacking_room.setdefault(tape, OrderedDict())
             self._begin(Rule(tape, (), 1, ((tape,),), None), Unit(entry.file.name, (entry.file,)), "")
 
     def on_expiry(self, duty: _Duty) -> None:
         self._end(duty, duty.reason or "it expired first")
         for claim in (claim for claims in duty.claims.values() for claim in claims):
             self._keeper.drop(claim)
-
-    def on_overdue(self, duty: _Duty) -> None:
-        """Its copies are still tried for, but the run no longer lasts for them."""
-        duty.reason = duty.reason or f"no copy was made for {self._catalog.grid.rules.give_up:g} s"
-        self._keep_open(duty, False)
 
     def record(self) -> None:
         for duty in self._duties:
@@ -112,10 +109,12 @@ class Rules:
         for entry in duty.entries:
             self._keeper.look_after(entry)
             entry.observers += (partial(self._follow, duty),)
-        self._choose_places(duty)
+        duty.progressed = duty.due
+        self._choose_places(duty, next((entry.gone for entry in duty.entries if entry.gone), ""))
 
-    def _choose_places(self, duty: _Duty) -> bool:
-        """Claim copies at as many more places as the rule asks for. False if too few have room."""
+    def _choose_places(self, duty: _Duty, missing: str = "") -> None:
+        """Claim copies at as many more places as the rule asks for. With a file `missing`, it cannot be met."""
+        self._stop_wishing(duty)
         refused = list(duty.refused)
         ranked = sorted(
             (place for place in duty.rule.places if place not in duty.claims),
@@ -124,14 +123,33 @@ class Rules:
         for place in ranked:
             if len(duty.claims) < duty.rule.copies and (elements := self._elements_at(duty, place)) is not None:
                 self._claim(duty, place, elements)
-        line = self._lacking_room[duty.rule.name]
+        if missing:
+            self._end(duty, missing)
+            return
         if len(duty.claims) < duty.rule.copies:
-            line[duty], duty.reason = None, _NO_ROOM
-        else:
-            line.pop(duty, None)
-            duty.reason = "" if duty.reason == _NO_ROOM else duty.reason
-        self._take_stock(duty, has_progressed=False)
-        return duty not in line
+            self._wish_for_room(duty, [place for place in ranked if place not in duty.claims])
+        duty.reason = _NO_ROOM if duty.wishes else "" if duty.reason == _NO_ROOM else duty.reason
+        self._take_stock(duty)
+
+    def _wish_for_room(self, duty: _Duty, places: list[_Place]) -> None:
+        self._lacking_room.add(duty)
+        for place in places:
+            lacking = (each for each in duty.entries if not any(self._keeper.is_counted(each, at) for at in place))
+            # If the bytes would fit but the files do not divide among the elements, any more room is worth a try.
+            needed = max(sum(each.file.size for each in lacking if each.exists), self._room_at(place) + 1)
+            duty.wishes[place] = needed, next(self._numbers), duty
+            self._lines[place].add(duty.wishes[place])
+            for element in place:
+                self._places_of[element][place] = None
+
+    def _stop_wishing(self, duty: _Duty) -> None:
+        self._lacking_room.discard(duty)
+        while duty.wishes:
+            place, wish = duty.wishes.popitem()
+            self._lines[place].remove(wish)
+
+    def _room_at(self, place: _Place) -> int:
+        return sum(self._storage[each].capacity - self._keeper.committed[each] for each in place)
 
     def _merit(self, duty: _Duty, place: _Place) -> tuple[float, float]:
         """A place that has more of the data comes first, and then one that is less full."""
@@ -170,9 +188,16 @@ class Rules:
 
     def _on_refused(self, duty: _Duty, place: _Place, reason: str) -> None:
         """Go to another place if there is one. Otherwise the copy is simply ordered again."""
-        duty.reason = reason
-        if len(duty.rule.places) == duty.rule.copies or place not in duty.claims:
+        if duty.is_over:
             return
+        duty.reason = reason
+        if len(duty.rule.places) > duty.rule.copies and place in duty.claims:
+            self._leave(duty, place)
+        # Its copies are still tried for, but the run no longer lasts for them.
+        if self._catalog.now - duty.progressed >= self._catalog.grid.rules.give_up:
+            self._keep_open(duty, False)
+
+    def _leave(self, duty: _Duty, place: _Place) -> None:
         duty.refused.pop(place, None)
         duty.refused[place] = None
         for claim in duty.claims.pop(place):
@@ -190,40 +215,40 @@ class Rules:
         if entry.gone and (duty.met is None or not any(each.exists for each in duty.entries)):
             self._end(duty, entry.gone)
         elif len(duty.unmet) != before:
-            self._take_stock(duty, has_progressed=True)
+            duty.progressed = self._catalog.now
+            self._take_stock(duty)
 
-    def _take_stock(self, duty: _Duty, *, has_progressed: bool) -> None:
+    def _take_stock(self, duty: _Duty) -> None:
         if duty.met is None and not duty.unmet and len(duty.claims) == duty.rule.copies:
             duty.met = self._catalog.now
-        if has_progressed or not duty.unmet or not duty.refused:
-            self._keep_open(duty, bool(duty.unmet))
+        self._keep_open(duty, bool(duty.unmet))
 
-    def _keep_open(self, duty: _Duty, is_open: bool) -> None:
-        """Keep the run open for it, but for no longer than `give_up` without progress."""
-        catalog, was_open = self._catalog, duty.overdue is not None
-        if duty.overdue is not None:
-            duty.overdue.cancel()
-        duty.overdue = catalog.set_timer(RuleOverdue(duty), delay=catalog.grid.rules.give_up) if is_open else None
-        if is_open != was_open:
-            (catalog.hold if is_open else catalog.release)(f"the rule {duty.rule.name} for {duty.unit.name}")
+    def _keep_open(self, duty: _Duty, is_held: bool) -> None:
+        if is_held != duty.is_held:
+            duty.is_held, catalog = is_held, self._catalog
+            (catalog.hold if is_held else catalog.release)(f"the rule {duty.rule.name} for {duty.unit.name}")
 
     def _end(self, duty: _Duty, reason: str) -> None:
         if not duty.is_over:
             duty.is_over, duty.reason = True, reason
-            self._lacking_room[duty.rule.name].pop(duty, None)
+            self._stop_wishing(duty)
             self._keep_open(duty, False)
 
-    def _look_for_room_soon(self) -> None:
-        if self.waits_for_room and not self._will_look:
-            self._will_look = True
-            self._catalog.hold(_LOOKING)
-            self._catalog.when_settled(self._look_for_room)
+    def _look_for_room_soon(self, element: Address) -> None:
+        if places := [place for place in self._places_of[element] if self._lines[place]]:
+            if not self._freed:
+                self._catalog.hold(_LOOKING)
+                self._catalog.when_settled(self._look_for_room)
+            self._freed.update(dict.fromkeys(places))
 
     def _look_for_room(self) -> None:
-        self._will_look = False
-        for line in self._lacking_room.values():
-            while line and self._choose_places(next(iter(line))):
-                pass
+        """Those that need least come first, so that one which cannot fit holds up no other."""
+        while self._freed:
+            line = self._lines[place := next(iter(self._freed))]
+            if line and line[0][0] <= self._room_at(place):
+                self._choose_places(line[0][2])
+            else:
+                del self._freed[place]
         self._catalog.release(_LOOKING)
 
 

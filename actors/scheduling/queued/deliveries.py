@@ -64,6 +64,10 @@ class Deliveries:
         self._has_inner_links = any(each.has_links for each in grid.storage.values()) or any(
             each.has_links for each in self._elements
         )
+        self._caches = {
+            position: cache for site, cache in grid.reads_through.items() for position in grid.fitting.at_site[site]
+        }
+        """For each element that reads through another site's cache, that site."""
         self._clear_at = array("d", bytes(8 * len(routes.hop_paces)))
         """When each hop is expected to have carried all that it was given."""
         self._all_clear_at = 0.0
@@ -126,7 +130,10 @@ class Deliveries:
             if not is_there and (arrival := self._on_way.arrivals.get(file.name, {}).get(site, 0.0)) > now:
                 due = max(due, arrival - now)
                 continue
-            way = self._quickest[file.size, self._sources(where, site if is_there else None), position]
+            sources = self._sources(where, site if is_there else None)
+            if not is_there and position in self._caches:
+                sources = self._sources(where, self._caches[position]) or sources
+            way = self._quickest[file.size, sources, position]
             latency, sending = max(latency, way.latency), sending + file.size * way.pace
             arrival = self._send(file.size, way, now)
             due = max(due, arrival - now, latency + sending)
@@ -175,8 +182,16 @@ class Deliveries:
             best = best.where_quicker(other, size)
         is_remote = self._holding[where] == 0
         best = Ways(best.latency * is_remote, best.pace * is_remote, best.hops * is_remote[:, None])
-        for position in (~is_remote).nonzero()[0].tolist() if self._has_inner_links else ():
-            way = self._quickest[size, self._sources(where, self._elements[position].site), position]
+        nearby = {position: cache for position, cache in self._caches.items() if is_remote[position]}
+        if self._has_inner_links:
+            nearby |= {position: self._elements[position].site for position in (~is_remote).nonzero()[0].tolist()}
+        for position, site in nearby.items():
+            if not (sources := self._sources(where, site)):
+                continue
+            way = self._quickest[size, sources, position]
+            missing = max(len(way.hops) - best.hops.shape[1], 0)
+            best = best._replace(hops=np.pad(best.hops, ((0, 0), (0, missing)))) if missing else best
+            best.hops[position] = 0
             best.latency[position], best.pace[position] = way.latency, way.pace
             best.hops[position, : len(way.hops)] = way.hops
         return best

@@ -143,22 +143,25 @@ class Scheduler(Booker):
     def turn_down(self, request: PlaceJob, reason: str, may_pass: bool) -> None:
         """If what is in its way `may_pass`, a job waits for that; one with a deadline only if it is an outage."""
         job = request.job
-        can_wait = may_pass and (job.deadline is None or self._awaits_recovery(job, job.submit + job.deadline))
+        can_wait = may_pass and (job.deadline is None or self._awaits_recovery(job, job.submit + job.deadline, reason))
         ended = JobEnded(job, "unserved" if can_wait else "rejected", reason, attempt=request.attempt)
         self.send(request.report_to, ended)
 
-    def _awaits_recovery(self, job: Job, deadline: float) -> bool:
-        """Whether all elements that could still be in time are suspects, or else all masters of an input."""
-        suspects = self.view.suspects
+    def _awaits_recovery(self, job: Job, deadline: float, reason: str) -> bool:
+        """Whether all elements that could still be in time are suspects, or else all masters of an input.
+
+        If a lost job finds no path, what it was lost to may be known only to the scheduler of its data.
+        """
+        suspects, is_cut_off = self.view.suspects, job.is_retry and reason.startswith("no path")
         timely = [
             element.address
-            for element in (self.grid.compute.values() if suspects else ())
+            for element in (self.grid.compute.values() if suspects or is_cut_off else ())
             if job.may_run_at(element.site)
             and (speed := element.speed_for(job.cores, job.memory))
             and self.now + element.overhead + job.expected_time(element.site, speed) < deadline
         ]
         needed = [timely, *filter(None, (self.grid.masters[file.name] for file in job.inputs))]
-        return bool(timely) and any(all(each in suspects for each in any_of) for any_of in needed)
+        return bool(timely) and (is_cut_off or any(all(each in suspects for each in any_of) for any_of in needed))
 
     async def _look_around(self, batch: Sequence[Queued]) -> dict[str, Locations]:
         files = {file.name: file for each in batch for file in self.files_to_locate(each.request)}

@@ -75,7 +75,10 @@ class WorkflowManager(JobTracker):
         tasks, refusal = list(workflow.tasks), ""
         for number, job in enumerate(tasks):
             if not refusal and self.must_await_inputs(job):
-                tasks[number], refusal = await self.with_inputs(job)
+                tasks[number], refusal = await self.with_inputs(job, on_disk=False)
+        if self.grid.recalls_first and not refusal:
+            inputs = tuple(dict.fromkeys(file for job in tasks for file in job.inputs))
+            _, refusal = await self.with_inputs(replace(tasks[0], inputs=inputs), on_disk=True)
         self._begin(Workflow(workflow.name, tuple(tasks), workflow.edges, workflow.order), refusal)
 
     def _begin(self, workflow: Workflow, refusal: str) -> None:
