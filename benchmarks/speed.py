@@ -12,16 +12,19 @@ import subprocess
 import sys
 import tempfile
 import time
-from itertools import permutations
+from itertools import permutations, product
 from pathlib import Path
 from statistics import median
 from typing import NamedTuple
 
+import yaml
+
+import gridstage
 import topologies
 
 PROGRAMS, GRIDS = Path(__file__).parent / "programs", Path(__file__).parent / "grids"
 GRIDSTAGE = (sys.executable, "-m", "gridstage")
-PUBLISHED = {"federative": (23, 17, 18, 37), "hierarchical": (25, 79, 115, 50)}
+JOBS, RESERVED = 100_000, "example:dgridsim-federative"
 
 
 class Timing(NamedTuple):
@@ -34,13 +37,13 @@ class Timing(NamedTuple):
 
 
 def timed(*command):
-    began = time.perf_counter()
+    """By processor time, which other work on the machine disturbs least."""
     with subprocess.Popen(list(map(str, command)), stdout=subprocess.PIPE, text=True) as child:
         output = child.stdout.read()
         _, status, usage = os.wait4(child.pid, 0)
     if status:
         sys.exit(f"{' '.join(map(str, command))} failed:\n{output}")
-    return Timing(time.perf_counter() - began, usage.ru_maxrss / 1000, output)
+    return Timing(usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1000, output)
 
 
 def in_turn(options, *commands):
@@ -59,16 +62,29 @@ def tokens(options):
 
 
 def caches(options):
-    yield from beside_simgrid(options, (*GRIDSTAGE, "run", GRIDS / "caches.yaml"), (PROGRAMS / "simgrid_grid.py",))
+    """The jobs are read from a table, as a user's own would be."""
+    jobs = topologies.load(GRIDS / "caches.yaml", overrides={"workload.jobs.job.count": JOBS}).workload.jobs
+    rows = (f"{job.name},{job.submit},{job.length:.0f} flop,{' '.join(f.name for f in job.inputs)}" for job in jobs)
+    (options.scratch / "jobs.csv").write_text("\n".join(["name,submit,length,inputs", *rows]))
+    scenario = yaml.safe_load((GRIDS / "caches.yaml").read_text()) | {"workload": {"table": "jobs.csv"}}
+    (file := options.scratch / "caches.yaml").write_text(json.dumps(scenario))
+    yield from beside_simgrid(options, (*GRIDSTAGE, "run", file), (PROGRAMS / "simgrid_grid.py", JOBS))
 
 
 def beside_simgrid(options, ours, theirs):
-    """SimGrid's Python actors are threads, which take turns much faster on one core. Returns each side's output."""
-    one_core = ("taskset", "--cpu-list", min(os.sched_getaffinity(0)), options.simgrid)
-    own, *others = in_turn(options, ours, (options.simgrid, *theirs), (*one_core, *theirs))
-    for name, other in zip(("SimGrid", "SimGrid held to one core"), others, strict=True):
-        yield f"{own}; {name} {other}; {other.seconds / own.seconds:.2f} times as fast"
-    return own.output, others[0].output
+    """Both on one core, where SimGrid's actors, which are threads, take turns fastest. Returns each side's output."""
+    one_core = ("taskset", "--cpu-list", min(os.sched_getaffinity(0)))
+    own, other = in_turn(options, (*one_core, *ours), (*one_core, options.simgrid, *theirs))
+    yield f"{own}; SimGrid {other}; {other.seconds / own.seconds:.2f} times as fast"
+    return own.output, other.output
+
+
+def beside_earlier(options, *arguments):
+    if options.earlier is None:
+        return str(*in_turn(options, (*GRIDSTAGE, *arguments)))
+    earlier = ("env", f"PYTHONPATH={options.earlier.resolve()}", sys.executable, "-P", "-m", "gridstage")
+    own, other = in_turn(options, (*GRIDSTAGE, *arguments), (*earlier, *arguments))
+    return f"{own}; the earlier version {other}; {other.seconds / own.seconds:.2f} times as fast"
 
 
 def transfers(options):
@@ -97,11 +113,9 @@ def transfers(options):
 
 
 def dgridsim(options):
-    for organization, more in (("federative", "sites.site.count=100"), ("hierarchical", "sites.tier2-.count=95")):
-        for model, published in enumerate(PUBLISHED[organization], 1):
-            command = (*GRIDSTAGE, "run", f"example:dgridsim-{organization}", "--set", f"model=dgridsim-{model}")
-            usual, wide = (each.seconds for each in in_turn(options, command, (*command, "--set", more)))
-            yield f"{organization} {model}: {usual:.2f} s (published {published} s); 100 sites {wide / usual:.1f} times"
+    for organization, model in product(("federative", "hierarchical"), "1234"):
+        arguments = "run", f"example:dgridsim-{organization}", "--set", f"model=dgridsim-{model}"
+        yield f"{organization} {model}: {beside_earlier(options, *arguments)}"
 
 
 def lcg(options):
@@ -113,22 +127,28 @@ def lcg(options):
         "workload": {"trace": {"file": str(options.trace.resolve())}},
     }
     (file := options.scratch / "lcg.yaml").write_text(json.dumps(scenario))
-    yield from stored_and_audited(options, file)
+    yield beside_earlier(options, "run", file)
 
 
 def million(options):
-    tenth = timed(*GRIDSTAGE, "run", GRIDS / "million.yaml", "--set", "workload.jobs.job.count=100000")
-    yield f"100,000 jobs: {tenth}"
-    yield from stored_and_audited(options, GRIDS / "million.yaml", tenth)
+    yield str(timed(*GRIDSTAGE, "run", GRIDS / "million.yaml"))
 
 
-def stored_and_audited(options, file, smaller=None):
-    out = options.scratch / file.stem
-    alone = timed(*GRIDSTAGE, "run", file)
-    yield f"{alone}" + (f"; {alone.seconds / smaller.seconds:.1f} times as long" if smaller else "")
-    yield f"with --out: {timed(*GRIDSTAGE, 'run', file, '--out', out)}"
-    audit = timed(*GRIDSTAGE, "audit", out)
-    yield f"audit: {audit}. {audit.output.strip()}"
+def stored(options):
+    """A fifth of `million`, with its files, its report and its audit."""
+    fifth = [f"--set={key}.count=200000" for key in ("workload.jobs.job", "files.data")]
+    yield f"with --out: {timed(*GRIDSTAGE, 'run', GRIDS / 'million.yaml', *fifth, '--out', options.scratch / 'out')}"
+
+
+def audit(options):
+    """As a share of loading, running and assembling the results, in one process."""
+    smaller = {"workload.jobs.job.count": 50_000, "files.data.count": 50_000}
+    for source, overrides in ((GRIDS / "caches.yaml", {}), (GRIDS / "million.yaml", smaller), (RESERVED, {})):
+        began = time.process_time()
+        results = gridstage.run(source, overrides=overrides)
+        ran = time.process_time()
+        verdict = results.audit()
+        yield f"{results.scenario.name}: {(time.process_time() - ran) / (ran - began):.0%} of the run. {verdict}"
 
 
 def start(options):
@@ -136,7 +156,8 @@ def start(options):
     yield f"--help {asking.seconds:.2f} s; one job {running.seconds:.2f} s"
 
 
-ROWS = {tokens: (), caches: (), transfers: ("geant",), dgridsim: (), lcg: ("geant", "trace"), start: (), million: ()}
+ROWS = dict.fromkeys([tokens, caches, transfers, dgridsim, lcg, audit, start, stored, million], ())
+ROWS |= {transfers: ("geant",), lcg: ("geant", "trace")}
 
 
 def main():
@@ -145,7 +166,8 @@ def main():
     parser.add_argument("--geant", type=Path, help="the Internet Topology Zoo's Geant2012.graphml")
     parser.add_argument("--trace", type=Path, help="the Parallel Workloads Archive's LCG trace")
     parser.add_argument("--simgrid", default="/usr/bin/python3", help="an interpreter that can import simgrid")
-    parser.add_argument("--repeats", type=int, default=5, help="of the short rows")
+    parser.add_argument("--earlier", type=Path, help="a folder with the source of an earlier version, to compare with")
+    parser.add_argument("--repeats", type=int, default=3, help="of the rows that have a peer")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         options.scratch = Path(scratch)

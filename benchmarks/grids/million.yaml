@@ -1,4 +1,4 @@
-# 100,000 cores at about 80% load. Each job reads one file, and ten workers of each site fail about once a day.
+# 100,000 cores at about 80% load. Each job reads one file, which most must fetch, and ten workers of each site fail about once a day.
 sites:
   site:
     count: 200
@@ -16,6 +16,7 @@ workload:
       interval: {distribution: exponential, mean: 0.045 s}
       length: {distribution: exponential, mean: 3600000 MI}
       inputs: {among: [data], count: 1, popularity: zipf}
+policies: {broker: least-loaded}
 failures:
   - target: site.ce
     workers: 10

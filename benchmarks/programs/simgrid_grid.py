@@ -1,13 +1,17 @@
-"""grids/caches.yaml for SimGrid. Each core is one lasting actor, and the broker reads the sites' state directly."""
+"""grids/caches.yaml for SimGrid, with the number of jobs as its argument.
+
+Each core is one lasting actor, and the broker reads the sites' state directly.
+"""
 
 import random
+import sys
 from collections import OrderedDict, deque
 from itertools import accumulate
 
 from simgrid import Actor, Comm, Engine, LinkInRoute, NetZone, Semaphore, this_actor
 from simgrid_flows import PLAIN_MAX_MIN
 
-SITES, CORES, FILES, CACHE, JOBS, GB = 10, 8, 200, 20, 20_000, 10**9
+SITES, CORES, FILES, CACHE, JOBS, GB = 10, 8, 200, 20, int(sys.argv[1]), 10**9
 responses = []
 
 
