@@ -18,12 +18,13 @@ PHASES = (
     "being placed",
     "awaiting its turn",
     "queueing",
+    "site overhead",
     "staging",
     "computing",
 )
 # A task may wait again for parents that must be run again. Reserved transfers and a task's edges bring data before
 # the job has cores, and so cut the wait for those in two.
-STRETCHES = (*PHASES[:3], PHASES[1], *PHASES[3:7], *PHASES[3:])
+STRETCHES = (*PHASES[:3], PHASES[1], *PHASES[3:6], "staging", *PHASES[3:])
 
 
 @dataclass(frozen=True)
@@ -69,9 +70,12 @@ class Phases:
             np.maximum(turn, last),
             np.maximum(queued, last),
         )
-        bounds = np.column_stack([submit, born, ready, retried, again, *early, placed, computing, finish])
-        sites = positions_in(results.grid.sites, attempts.column("site"))[done]
         elements = positions_in(list(results.grid.compute), attempts.column("element"))[done]
+        # A job that runs in a pilot pays no overhead, since the pilot has paid it.
+        overheads = np.array([0.0 if results.pilots else each.start_overhead for each in results.grid.compute.values()])
+        prepared = np.minimum(placed + overheads[elements], computing)
+        bounds = np.column_stack([submit, born, ready, retried, again, *early, placed, prepared, computing, finish])
+        sites = positions_in(results.grid.sites, attempts.column("site"))[done]
         pauses = bool((computing > start).any())
         return cls(owners[done], sites, elements, np.maximum.accumulate(bounds, axis=1), pauses)
 

@@ -20,13 +20,14 @@ from gridstage.pages.links import link_panels, network_panels
 from gridstage.pages.load import cache_panels, can_cache, load_panels
 from gridstage.pages.page import Panel, choice, first_of, render
 from gridstage.pages.workflows import workflow_panels
-from gridstage.results.formatting import percent, size
+from gridstage.results.formatting import figure, percent, size
 from gridstage.results.run import RunData
 
 Part = TypeVar("Part")
 
 MOST_JOBS_AUDITED = 20_000
 _MOST_SITES = 500
+_JOULES_IN_A_KWH = 3.6e6
 
 
 def run_page(results: RunData, audit: Audit | None = None) -> str:
@@ -96,6 +97,10 @@ def _tiles(results: RunData) -> Iterator[tuple[str, str, str]]:
     if results.rules:
         mean = "" if summary["mean_rule_delay"] is None else f", in {briefly(summary['mean_rule_delay'])} on average"
         yield "Rules met", f"{summary['rules_met']:,}", f"of {len(results.rules):,}{mean}"
+    if summary.get("energy") is not None:
+        yield "Energy", figure(summary["energy"] / _JOULES_IN_A_KWH, "kWh"), "over the makespan"
+    if summary.get("cost") is not None:
+        yield "Cost", figure(summary["cost"]), "in the currency of the prices"
     if summary["failures"] or summary["attempts_lost"]:
         yield "Failures", f"{summary['failures']:,}", f"attempts lost: {summary['attempts_lost']:,}"
         yield "Availability", percent(summary["availability"]), "of core-time was up"

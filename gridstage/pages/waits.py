@@ -65,11 +65,12 @@ class Waits:
         for phase, words in (
             ("waiting for files", "files that did not exist yet"),
             ("waiting for parents", "parent tasks"),
-            ("being placed", "a decision on where to run"),
+            ("being placed", "a pilot" if self._results.pilots else "a decision on where to run"),
         ):
             yield Share.of_one(self._phases.seconds(phase), Cause(words, phase))
-        turns = [Cause(f"tasks planned earlier on {name}", "awaiting its turn") for name in self._results.grid.compute]
-        yield Share(self._phases.seconds("awaiting its turn"), turns, self._phases.elements)
+        for phase, words in (("awaiting its turn", "tasks planned earlier on"), ("site overhead", "the overhead of")):
+            causes = [Cause(f"{words} {name}", phase) for name in self._results.grid.compute]
+            yield Share(self._phases.seconds(phase), causes, self._phases.elements)
 
     def _queueing(self) -> Share:
         words = "reserved cores at {}" if self._results.reservations else "cores in the queue of {}"

@@ -156,7 +156,7 @@ def test_one_fault_brings_no_false_ones_with_it_and_the_picture_stays(workspace,
         ("cores", {"distribution": "empirical", "values": [4, 8]}, 4),
         ("length", {"distribution": "normal", "mean": "5 MI", "sd": "1 MI"}, "5 MI"),
         ("inputs", {"among": ["a", "b"]}, ["a", "b"]),
-        ("site", {"among": "a, b"}, "a"),
+        ("user", {"among": "a, b"}, "a"),
     ],
 )
 def test_a_plain_value_takes_over_from_a_random_one(key, shaped, value):

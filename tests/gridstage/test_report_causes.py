@@ -69,6 +69,24 @@ def test_staging_is_put_down_to_the_fullest_link_and_not_the_narrowest(scenario,
     assert {row[0]: row[3] for row in rows} == causes
 
 
+def test_a_sites_overhead_is_not_taken_for_a_wait_for_data():
+    page = page_of(
+        linked({"j": {"runtime": 5, "inputs": ["A"]}}),
+        sites__farm__actors__ce__overhead={"start": 20},
+        policies__cache=False,
+    )
+    assert page.bars("Timeline", "j") == [(0, 20, "site overhead"), (20, 30, "staging"), (30, 35, "computing")]
+    assert [row[0] for row in page.table("What held jobs up")] == [
+        "the overhead of farm.ce",
+        "data over the link store → farm",
+    ]
+
+
+def test_a_job_waits_for_a_pilot_which_pays_the_overhead():
+    page = page_of(one_site({"j": {"runtime": 5}}, overhead={"start": 20}) | {"model": "pilot"})
+    assert [row[0] for row in page.table("What held jobs up")] == ["a pilot"]
+
+
 def test_a_job_that_joins_anothers_transfer_waits_for_the_same_link():
     jobs = {name: {"submit": at, "runtime": 1, "inputs": ["A"]} for name, at in (("j", 0), ("k", 4))}
     [row] = page_of(linked(jobs, workers=2)).table("What held jobs up")
