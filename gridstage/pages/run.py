@@ -98,7 +98,7 @@ def _tiles(results: RunData) -> Iterator[tuple[str, str, str]]:
         mean = "" if summary["mean_rule_delay"] is None else f", in {briefly(summary['mean_rule_delay'])} on average"
         yield "Rules met", f"{summary['rules_met']:,}", f"of {len(results.rules):,}{mean}"
     if summary.get("energy") is not None:
-        yield "Energy", figure(summary["energy"] / _JOULES_IN_A_KWH, "kWh"), "over the makespan"
+        yield "Energy", figure(summary["energy"] / _JOULES_IN_A_KWH), "kWh"
     if summary.get("cost") is not None:
         yield "Cost", figure(summary["cost"]), "in the currency of the prices"
     if summary["failures"] or summary["attempts_lost"]:
