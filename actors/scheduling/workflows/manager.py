@@ -101,7 +101,9 @@ class WorkflowManager(JobTracker):
     def conclude(self, tracked: TrackedJob, ended: JobEnded, returned: float) -> None:
         run, task = self._tasks[tracked.job.name]
         if ended.element is None:
-            self._end_workflow(run, "failed", f"{ended.reason}, for {ended.job.name}")
+            is_first = not any(each.attempt for each in run.tasks if each is not tracked)
+            is_refused = is_first and ended.status == "rejected"
+            self._end_workflow(run, "rejected" if is_refused else "failed", f"{ended.reason}, for {ended.job.name}")
             return
         self._use(run, ended.element, tracked.sent)
         run.done[task] = ended, returned
