@@ -75,9 +75,11 @@ def _check_resumption(evidence: Evidence, attempt: AttemptRow) -> Iterator[Viola
             (each.resumed + each.checkpointed / evidence.whole_time(each) for each in earlier if each is not attempt),
             default=0.0,
         )
-        may_checkpoint, whole = evidence.grid.rules.recovery.checkpoint is not None, evidence.whole_time(attempt)
+        whole = evidence.whole_time(attempt)
+        # A job that gives its cores back keeps its work without any checkpoint.
+        may_keep_work = evidence.grid.rules.recovery.checkpoint is not None or attempt.status == "requeued"
         if (
-            not may_checkpoint
+            (attempt.checkpointed and not may_keep_work)
             or attempt.resumed > safe + 1e-9
             or abs((attempt.saved - attempt.resumed) * whole - attempt.checkpointed) > 1e-9 * whole
             or attempt.checkpointed > attempt.computing + 8 * tolerance(attempt.finish)

@@ -117,7 +117,7 @@ def _before_cores(results: RunData, done: Positions, placed: Floats) -> Floats:
     times = np.full((6, len(done)), np.nan)
     ready, retried, again, planned, first, last = times
     early = [row for row in results.transfers if row.purpose == "edge" or row.flow]
-    if not (early or results.losses or results.graphs):
+    if not (early or results.losses or results.graphs or len(done) < len(results.attempts)):
         return times
     own = [results.attempts[index] for index in done.tolist()]
     position = {attempt.job: index for index, attempt in enumerate(own)}

@@ -90,7 +90,7 @@ class Waits:
         last = dict(self._results.losses.zipped("job", "element"))
         elements = list(self._results.grid.compute)
         which = positions_in(elements, map(last.get, self._names)) + 1 if last else np.zeros_like(self._phases.jobs)
-        words = ["earlier attempts that did not count", *(f"attempts that were lost at {name}" for name in elements)]
+        words = ["earlier attempts that did not finish", *(f"attempts that were lost at {name}" for name in elements)]
         return Share(
             self._phases.seconds("earlier attempts"), [Cause(each, "earlier attempts") for each in words], which
         )

@@ -20,8 +20,11 @@ def caveats(measure: Measure, compared: Sequence[Series]) -> Iterator[str]:
     shared = min(len(series.outcomes) for series in compared)
     counts = [(series.total("jobs_done", shared), series.total("jobs_submitted", shared)) for series in compared]
     shares = [done / submitted for done, submitted in counts if submitted]
-    if len(set(shares)) > 1 and not measure.name.startswith(_ABOUT_FINISHING):
-        yield f"Take care: the cells finished from {min(shares):.1%} to {max(shares):.1%} of their jobs."
+    if not measure.name.startswith(_ABOUT_FINISHING):
+        if len(set(shares)) > 1:
+            yield f"Take care: the cells finished from {min(shares):.1%} to {max(shares):.1%} of their jobs."
+        elif _left_different_jobs(compared):
+            yield "Take care: the cells left different jobs unfinished."
     if changed := _files_that_changed(compared):
         yield f"Take care: the runs did not all read the same {changed[0]}."
 
@@ -82,6 +85,11 @@ def _about_chance(labelled: Sequence[tuple[str, Series]], rule: Rule) -> Iterato
     fewest = min((len(series.outcomes) for _, series in labelled if not series.is_exact), default=USUAL_LEAST_RUNS)
     if 1 < fewest < USUAL_LEAST_RUNS:
         yield f"{fewest} runs can miss rare events; an interval needs about {USUAL_LEAST_RUNS} to keep its level"
+
+
+def _left_different_jobs(compared: Sequence[Series]) -> bool:
+    by_seed = zip(*(series.outcomes for series in compared), strict=False)
+    return any(len({outcome.unfinished for outcome in outcomes} - {None}) > 1 for outcomes in by_seed)
 
 
 def _files_that_changed(all_series: Sequence[Series]) -> list[str]:

@@ -33,6 +33,8 @@ class Outcome:
     """False if the run drew no random number, so that every seed would give the same."""
     files_read: Mapping[str, str] = field(default_factory=dict)
     """The fingerprint of each file that a plug-in opened by itself, by its path."""
+    unfinished: str | None = None
+    """A fingerprint of the jobs that were not done, if it is known."""
 
     def count(self, figure: str) -> float:
         """Give a count of the summary, such as `jobs_done`, which is 0 for a run that failed."""

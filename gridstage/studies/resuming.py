@@ -14,7 +14,8 @@ def begin(plan: Design, journal: Journal, engine: Engine, folder: Path | None, *
     Raises `OutputError` if that would mix them with runs of something else, or replace the tables of another study.
     """
     # Further values and runs extend a study, but other keys make another one.
-    fingerprints = {"what is varied": repr(sorted(plan.columns)), **plan.inputs.fingerprints}
+    fingerprints = {"what is varied": repr(sorted(plan.columns)), "the first seed": str(plan.seed)}
+    fingerprints |= plan.inputs.fingerprints
     # A plug-in may find its files from its own path, so in a copy of the user's folder it would read other ones.
     files = [Path(file).resolve() for file in (*plan.inputs.code.plugin_files, plan.inputs.code.script) if file]
     places = {f"the folder of the plug-in {_name_of(path)}": str(path.parent) for path in files}

@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import cache
+from hashlib import sha256
 from pathlib import Path
 
 from gridstage.running import describe_failure, run
@@ -77,7 +78,10 @@ class _Worker:
             except SystemExit as error:
                 return Outcome(digest=digest, error=f"a plug-in called exit({error.code!r})")
         figures = {**figures_of(results.summary), **measurements}
-        return Outcome(figures, digest, seconds, list(whole.tables), "", chance.has_drawn(), self._files.take())
+        undone = sorted(job for job, status in results.jobs.zipped("job", "status") if status != "done")
+        unfinished = sha256(repr(undone).encode()).hexdigest()
+        tables = list(whole.tables)
+        return Outcome(figures, digest, seconds, tables, "", chance.has_drawn(), self._files.take(), unfinished)
 
     def members_from_files(self) -> list[bool]:
         code = self._inputs.code

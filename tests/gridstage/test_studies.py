@@ -339,3 +339,13 @@ def test_every_published_cell_of_dgridsim_has_a_case(tmp_path):
     assert len(table) == 20 * (5 + 5 + 3) + 2 * 8 * 5
     assert "of 220 distinct cells" in lines[-4]
     assert lines[-3].endswith("allow: 33.")
+
+
+def test_cells_that_leave_different_jobs_unfinished_have_no_winner():
+    jobs = {"deep": {"runtime": 1000, "memory": "32 GB"}, "wide": {"runtime": 10, "cores": 8}}
+    machines = {
+        "wide": {"sites.a.actors.ce.cores": 16, "sites.a.actors.ce.memory": "4 GB"},
+        "deep": {"sites.a.actors.ce.cores": 4, "sites.a.actors.ce.memory": "64 GB"},
+    }
+    study = gridstage.study(one_site(jobs), vary={"machine": machines}, workers=1)
+    assert "the cells left different jobs unfinished" in study.report()

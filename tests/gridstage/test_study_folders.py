@@ -243,3 +243,11 @@ def test_what_a_module_read_from_a_file_is_not_sent_to_a_cluster(write):
     sent = pickle.dumps(_without_contents_of_files(design(grid, {}, [], {}).inputs))
     assert b"a private text" not in sent
     assert b"changed by the script" in sent
+
+
+def test_a_study_from_another_first_seed_does_not_replace_a_finished_one():
+    study()
+    before = contents()
+    with pytest.raises(OutputError, match="the first seed has changed"):
+        study(seed=500)
+    assert contents() == before

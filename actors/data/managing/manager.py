@@ -155,7 +155,7 @@ class DataManager:
             self._limit_wait(chooser, on_chosen, chooser.coming)
 
     def _limit_wait(self, chooser: Chooser, then: Callable[[list[DataFile], str], None], coming: int) -> None:
-        """Jobs that choose among each other's outputs could wait for ever, if the files that they start from are gone."""
+        """Jobs that choose among each other's outputs could wait for ever, if their first files are gone."""
         give_up = self._grid.rules.give_up
 
         def look() -> None:
