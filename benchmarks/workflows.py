@@ -6,10 +6,10 @@ usage: python benchmarks/workflows.py speed Montage_1000.xml
 """
 
 import json
+import resource
 import subprocess
 import sys
 import tempfile
-import time
 from itertools import combinations
 from math import isclose
 from pathlib import Path
@@ -42,15 +42,21 @@ def layered(layers, width, ccr):
     return {"generate": {"shape": "layered", "layers": layers, "width": width, "ccr": ccr, "task": task}}
 
 
+def _spent():
+    """The processor time of the commands that have ended."""
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
+
+
 def speed(montage):
     runs = [(Path(montage).stem, from_file(montage), planner) for planner in PLANNERS]
     with tempfile.TemporaryDirectory() as folder:
         for name, workflow, planner in [*runs, ("10,000 tasks", layered(50, 200, 0.02), "heft")]:
             (path := Path(folder, "s.yaml")).write_text(json.dumps(grid(workflow, 20, "1 Gb/s")))
             command = [sys.executable, "-m", "gridstage", "run", path, "--set", f"policies.planner={planner}"]
-            began = time.perf_counter()
+            began = _spent()
             subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
-            print(f"{name:14}{planner:12}{time.perf_counter() - began:6.1f} s", flush=True)
+            print(f"{name:14}{planner:12}{_spent() - began:6.1f} s", flush=True)
 
 
 def contention(*files):
