@@ -1,5 +1,6 @@
 import ast
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 from grids import ROOT, ce, one_site, refusal, run, se, site, star
@@ -145,3 +146,12 @@ def test_its_actors_import_only_public_names():
             if isinstance(node, ast.ImportFrom) and ".pilots" not in node.module:
                 names = public.get(node.module.partition(".")[0])
                 assert names is None or {each.name for each in node.names} <= set(names), source.name
+
+
+@pytest.mark.parametrize("model", ["pilot", "edgsim", "dgridsim-2"])
+def test_a_killed_job_is_explained_and_reported(cli, model):
+    scenario = one_site({"j": {"runtime": 100, "walltime": 60}}, overhead={"start": 5}) | {"model": model}
+    run(scenario).save("out")
+    status, story = cli("explain", "out", "j")
+    assert (status, "killed at its wall time" in story) == (0, True)
+    assert "1 at their wall time" in Path("out/report.txt").read_text()
