@@ -1,6 +1,7 @@
 """Keeping track of a job until it has ended: watching where it is, and trying again if it is lost."""
 
 from functools import cached_property
+from math import inf
 from typing import Any
 
 from msgspec import Struct
@@ -83,6 +84,7 @@ class TrackedJob(Struct, eq=False):
     retry_at: float = 0.0
     whereabouts: Entrusted | None = None
     unserved_since: float | None = None
+    turned_away_since: float = inf
     computed: tuple[tuple[int, float], ...] = ()
     """The attempts that are known to have finished while their outputs are on their way, and since when."""
     timer: Timer | None = None
@@ -214,8 +216,9 @@ class JobTracker(Watcher):
             self._move(tracked, None)  # Its reservations have run out, or still cover the overhead at its end.
             tracked.dispatches = tracked.dispatches or 1
             self._end(tracked, replace(ended, status="failed"))
+        elif ended.status == "unserved" and ended.site is not None:
+            self._take_back(tracked, ended.reason)
         elif ended.status == "unserved":
-            tracked.dispatches -= tracked.whereabouts is not None and tracked.whereabouts.due is not None
             self._try_later(tracked, ended.reason)
         elif ended.status == "rejected" and tracked.dispatches:
             self._fail(tracked, f"lost, and not admitted again: {ended.reason}")
@@ -293,7 +296,7 @@ class JobTracker(Watcher):
         self.record(
             "losses", LossRow(self.now, tracked.job.name, tracked.attempt, where.element if where else None, reason)
         )
-        tracked.losses += 1
+        tracked.losses, tracked.turned_away_since = tracked.losses + 1, inf
         if tracked.losses > rules.recovery.retries:
             self._fail(tracked, f"lost with no retries left: {reason}")
             return
@@ -310,6 +313,15 @@ class JobTracker(Watcher):
             if tracked.job.deadline is not None and self.grid.rules.data_scheduler is not None:
                 pause = min(pause, max(pause_after(tracked.job.submit + tracked.job.deadline - self.now), _FIRST_PAUSE))
             self._retry_after(tracked, pause)
+        else:
+            self._fail(tracked, f"nothing could serve it for {self.grid.rules.give_up:g} s: {reason}")
+
+    def _take_back(self, tracked: TrackedJob, reason: str) -> None:
+        """A job that its pilot has turned away queues again at once, and that counts as no attempt."""
+        tracked.dispatches -= tracked.whereabouts is not None
+        since = tracked.turned_away_since = min(tracked.turned_away_since, self.now)
+        if self.now - since < self.grid.rules.give_up:
+            self._retry_after(tracked, 0.0)
         else:
             self._fail(tracked, f"nothing could serve it for {self.grid.rules.give_up:g} s: {reason}")
 

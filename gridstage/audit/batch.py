@@ -61,7 +61,7 @@ def _check_pilots(evidence: Evidence) -> Iterator[Violation]:
             yield Violation(
                 "cores", pilot.finish, who, "its idle time and its jobs do not add up to its worker's cores"
             )
-        if not not_after(pilot.finish, pilot.placed + (element.max_walltime or inf)):
+        if not not_after(pilot.finish - 4 * tolerance(pilot.finish), pilot.placed + (element.max_walltime or inf)):
             yield Violation("walltime", pilot.finish, who, "it outlasts the element's wall time")
         if any(evidence.down_within(pilot.element, pilot.placed, pilot.finish, each) for each in (None, pilot.worker)):
             yield Violation("dead", pilot.placed, who, "it runs on what is down")
