@@ -5,7 +5,7 @@ from math import inf, isclose
 
 import pytest
 from hypothesis import given
-from random_grids import scenarios, with_short_times
+from random_grids import legal, scenarios, with_short_times
 
 import gridstage
 import topologies
@@ -50,7 +50,7 @@ def test_a_one_task_workflow_ends_as_the_job_does(scenario):
     """All services stand at one site, or the two would differ by the latencies between them."""
     scenario = without_workflows(without_failures(scenario))
     for site in scenario["sites"].values():
-        site["actors"] = {name: own for name, own in site["actors"].items() if "Element" in own["type"]}
+        site["actors"] = {name: own for name, own in site["actors"].items() if "Element" in str(own["type"])}
     job = next(iter(scenario["workload"]["jobs"].values()))
     site, actors = next((name, site["actors"]) for name, site in scenario["sites"].items() if "ce" in site["actors"])
     actors.pop("ce2", None)
@@ -105,7 +105,7 @@ def test_no_token_crosses_a_cut(scenario):
 def test_a_cache_adds_no_traffic_for_files_read_once(scenario):
     scenario = without_workflows(without_failures(scenario))
     scenario["policies"] |= {"replication": "none"} | (
-        {"prefetch": "ahead"} if "prefetch" in scenario["policies"] else {}
+        {"prefetch": "ahead"} if "ahead" in legal(scenario["model"]).get("prefetch", ()) else {}
     )
     sites = [name for name, site in scenario["sites"].items() if "ce" in site["actors"]]
     jobs, files = {}, {}
