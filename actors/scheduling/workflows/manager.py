@@ -101,7 +101,8 @@ class WorkflowManager(JobTracker):
     def conclude(self, tracked: TrackedJob, ended: JobEnded, returned: float) -> None:
         run, task = self._tasks[tracked.job.name]
         if ended.element is None:
-            self._end_workflow(run, "failed", f"{ended.reason}, for {ended.job.name}")
+            is_refused = ended.status == "rejected" and not any(each.dispatches for each in run.tasks)
+            self._end_workflow(run, "rejected" if is_refused else "failed", f"{ended.reason}, for {ended.job.name}")
             return
         self._use(run, ended.element, tracked.sent)
         run.done[task] = ended, returned
