@@ -158,10 +158,11 @@ def test_a_class_that_is_no_plugin_is_refused():
     assert "subclass of Actor or of a policy" in refusal(one_site({}), overrides={"policies.broker": dict})
 
 
-def test_results_and_studies_show_as_html_and_keep_names_as_text():
-    class Last(BrokerPolicy):
-        def choose(self, job, offers):
-            return offers[-1]
+def test_results_and_studies_show_as_html_and_keep_names_as_text(write, monkeypatch):
+    # A study sends a class's whole package to its workers, so one defined here would take every test along.
+    source = "import actors\nclass Last(actors.BrokerPolicy):\n    def choose(self, job, offers): return offers[-1]"
+    monkeypatch.syspath_prepend(write("last.py", source).parent)
+    from last import Last
 
     scenario = one_site({"j": {"runtime": 1234}}) | {"name": "<script>"}
     study = gridstage.study(scenario, vary={"policies.broker": ["fastest", Last]}, metrics=["makespan"], workers=1)
