@@ -101,7 +101,8 @@ class WorkflowManager(JobTracker):
     def conclude(self, tracked: TrackedJob, ended: JobEnded, returned: float) -> None:
         run, task = self._tasks[tracked.job.name]
         if ended.element is None:
-            is_refused = ended.status == "rejected" and not any(each.dispatches for each in run.tasks)
+            is_first = not any(each.attempt for each in run.tasks if each is not tracked)
+            is_refused = is_first and ended.status == "rejected"
             self._end_workflow(run, "rejected" if is_refused else "failed", f"{ended.reason}, for {ended.job.name}")
             return
         self._use(run, ended.element, tracked.sent)
