@@ -161,6 +161,16 @@ def test_data_lost_in_a_restart_between_two_polls_is_made_again():
     }
 
 
+def test_a_late_result_ends_the_back_off_of_its_task():
+    """p is cut off, so a is given up for lost at 35 s. Its result comes all the same, and b need wait no longer."""
+    sites = {"hq": site(), "p": site(ce=ce())}
+    scenario = star(sites, {}, services="hq", policies={"planner": "dynamic"}, recovery={"backoff": 500})
+    scenario["workload"] = {"workflows": {"w": graph({"a": 50, "b": 10}, "ab", size=0)}}
+    results = run(scenario | {"failures": [{"target": "p-backbone", "at": 5, "for": 40}]})
+    assert (len(results.tables["losses"]) > 0, results.jobs.column("status")) == (True, ["done", "done"])
+    assert results.workflows[0].turnaround == 50 + 10
+
+
 def test_a_workflow_that_nothing_can_serve_fails_and_keeps_what_is_done():
     workflow = graph({"a": 1, "b": 100}, "ab", placement={"a": "p", "b": "q"})
     results = audited(workflow, failures=[{"target": "q.ce", "at": 5}], give_up=500)

@@ -113,6 +113,9 @@ class WorkflowManager(JobTracker):
             self._end_workflow(run, "done")
         elif run.unsent:
             self._submit_ready(run, [edge.child for edge in run.workflow.out_of[task]])
+        if tracked.retry_at > self.now:  # A late result has ended the back-off, for which the task's children wait too.
+            tracked.retry_at = 0.0
+            self._wake(run, is_troubled=False)
 
     def accepts(self, tracked: TrackedJob, ended: JobEnded) -> bool:
         """Once a task has been planned anew, its children expect its data from there."""
