@@ -26,7 +26,7 @@ def test_a_write_to_tape_goes_on_once_its_disk_is_back():
     assert 170 + 10 <= met(audited(scenario, failures=[{"target": "a.se", "at": 70, "for": 100}]))["f"] < 400
 
 
-@pytest.mark.parametrize("at, keys", [("a.tape", {}), ("a", {"transfers": {"active": 1}})])
+@pytest.mark.parametrize(("at", "keys"), [("a.tape", {}), ("a", {"transfers": {"active": 1}})])
 def test_a_lost_file_does_not_arrive_from_a_queue(at, keys):
     files = {"f": made("10 GB", at, count=3)}
     scenario = grid({"j": {"submit": 1000, "runtime": 5, "inputs": "f3"}}, archive(), files=files, **keys)
