@@ -47,4 +47,6 @@ def test_links_lead_somewhere(page):
 
 def test_the_reference_of_keys_is_current(cli):
     """To renew it: gridstage list --markdown > docs/keys.md"""
-    assert cli("list", "--markdown") == (0, (ROOT / "docs" / "keys.md").read_text(encoding="utf-8"))
+    page = (ROOT / "docs" / "keys.md").read_text(encoding="utf-8")
+    assert cli("list", "--markdown") == (0, page)
+    assert not re.findall(r"(?m)^.*\| +\|$", page), "give these settings a description where they are declared"

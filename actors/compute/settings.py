@@ -42,14 +42,14 @@ class Overhead(Settings):
 class Group(Settings):
     """Workers that differ from the rest. What a group leaves out it takes from the element."""
 
-    workers: Count = 1
-    cores: Count | None = None
-    speed: Speed | None = None
-    memory: Size | None = None
-    bandwidth: Bandwidth | None = None
-    latency: Duration | None = None
-    link_sharing: Sharing | None = None
-    power: PowerSettings | None = None
+    workers: Count = Field(1, description="How many machines the group has.")
+    cores: Count | None = Field(None, description="In each worker. Default: the element's.")
+    speed: Speed | None = Field(None, description="Of each core. Default: the element's.")
+    memory: Size | None = Field(None, description="Of each worker. Default: the element's.")
+    bandwidth: Bandwidth | None = Field(None, description="Of each worker's own link. Default: the element's.")
+    latency: Duration | None = Field(None, description="Of each worker's own link. Default: the element's.")
+    link_sharing: Sharing | None = Field(None, description="Of each worker's own link. Default: the element's.")
+    power: PowerSettings | None = Field(None, description="The watts of each worker. Default: the element's.")
 
 
 class _Copies(Settings):
@@ -57,9 +57,9 @@ class _Copies(Settings):
 
 
 class Backbone(Settings):
-    bandwidth: Bandwidth
-    latency: Duration = 0.0
-    sharing: Sharing = "duplex"
+    bandwidth: Bandwidth = Field(description="Of the link between all workers and the site's gateway.")
+    latency: Duration = Field(0.0, description="Of that link, one way.")
+    sharing: Sharing = Field("duplex", description="shared: both directions share; none: each flow has it all.")
 
 
 class ComputeSettings(Element.Settings):

@@ -34,7 +34,7 @@ class StorageElement(Element):
         eviction: Annotated[Chosen[EvictionPolicy], PolicyOf("eviction")] | None = Field(
             None, description="In place of policies.eviction."
         )
-        catalog: Peer = "catalog"
+        catalog: Peer = Field("catalog", description="Who is told of the files that it gains and loses.")
 
         def spec(self, address: Address, site: str) -> StorageSpec:
             link = Link(address, self.bandwidth or inf, self.latency) if self.bandwidth or self.latency else None

@@ -51,7 +51,7 @@ class ReplicationService(GridActor):
         data: Peer | None = Field(
             None, description="Whom it asks for a reserved transfer. Without, the site's NIC fetches."
         )
-        catalog: Peer = "catalog"
+        catalog: Peer = Field("catalog", description="Whom it asks where files are.")
 
     @classmethod
     def consults(cls, settings: Any, grid: Platform) -> Iterable[str]:

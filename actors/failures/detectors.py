@@ -66,7 +66,9 @@ class PhiAccrual(Detector):
     name = "phi-accrual"
 
     class Settings(Detector.Settings):
-        threshold: Annotated[float, replace(NUMBER, least=0.5, most=15)] = 8
+        threshold: Annotated[float, replace(NUMBER, least=0.5, most=15)] = Field(
+            8, description="Suspects when the silence has a chance below 10 to the minus this."
+        )
         window: Count = Field(100, le=1000, description="How many gaps it learns from.")
         least_sd: Period | None = Field(None, description="A floor under their spread. Default: a tenth of the period.")
 

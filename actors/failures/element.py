@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from pydantic import Field
+
 from actors.failures.quiet import ROUND, Rest, rounds_gone, unless_late
 from actors.platform.actor import GridActor
 from actors.plugin.settings import Peer
@@ -19,8 +21,8 @@ class Element(GridActor):
     """While it is dead it sends nothing and hears nothing."""
 
     class Settings(GridActor.Settings):
-        nic: Peer = "nic"
-        information: Peer = "information"
+        nic: Peer = Field("nic", description="The network interface that handles its transfers.")
+        information: Peer = Field("information", description="The information service that it reports to.")
 
     def __init__(self, **given: Any) -> None:
         super().__init__(**given)

@@ -22,7 +22,9 @@ class RecoverySettings(Settings):
     retries: Annotated[int, WHOLE] = Field(100, description="How often a lost job is submitted again.")
     backoff: Duration = Field(0.0, description="The wait before its first resubmission.")
     factor: Annotated[float, replace(NUMBER, least=1, most=1000)] = Field(2, description="By which that wait grows.")
-    checkpoint: Checkpoint | None = None
+    checkpoint: Checkpoint | None = Field(
+        None, description="Jobs pause to save their progress, and resume from there after a loss."
+    )
 
     @model_validator(mode="after")
     def _has_effect(self) -> Self:

@@ -12,6 +12,6 @@ class DatasetSpec(Settings):
 
 class RuleSpec(Settings):
     data: list[Name] = Field(min_length=1, description="The files or datasets that it applies to, each by itself.")
-    copies: Count = 1
+    copies: Count = Field(1, description="How many of those places must hold the data.")
     at: list[Name] = Field(min_length=1, description="The sites, storage elements or tape libraries to choose among.")
     lifetime: Period | None = Field(None, description="Counted from when the data appeared. Default: for ever.")

@@ -34,11 +34,13 @@ class FailureSpec(Settings):
     """A script (`at`), a burst (`at` and `count`), a recurring process (`time_to_failure`) or a `trace`."""
 
     target: NamesOrPick | None = Field(None, description="Sites, elements or links; or, for a burst, a choice of them.")
-    at: DrawnDuration | None = None
+    at: DrawnDuration | None = Field(None, description="When the target fails.")
     duration: DrawnDuration | None = Field(None, alias="for", description="Default: for ever.")
     count: DrawnWhole | None = Field(None, description="How many failures a burst has.")
-    time_to_failure: Annotated[float | Distribution, Drawn(PERIOD)] | None = None
-    time_to_repair: DrawnDuration | None = None
+    time_to_failure: Annotated[float | Distribution, Drawn(PERIOD)] | None = Field(
+        None, description="For how long each target is up, counted from its last repair."
+    )
+    time_to_repair: DrawnDuration | None = Field(None, description="For how long it is then down.")
     workers: Workers | None = Field(
         None, description="How many of an element's, at random, or a list of their numbers."
     )

@@ -15,8 +15,8 @@ DrawnLoad = Annotated[float | Distribution, Drawn(LOAD)]
 
 
 class LinkKind(Settings):
-    bandwidth: DrawnBandwidth
-    latency: DrawnDuration = 0.0
+    bandwidth: DrawnBandwidth = Field(description="The rate that a link can carry.")
+    latency: DrawnDuration = Field(0.0, description="A link's delay, one way.")
     sharing: Sharing = Field("duplex", description="shared: both directions share; none: each flow has it all.")
     load: DrawnLoad | None = Field(None, description="The share that other traffic takes, in place of `background`.")
 
@@ -27,8 +27,8 @@ class LinkSpec(LinkKind):
 
 
 class RouteSpec(Settings):
-    source: Name = Field(alias="from")
-    destination: Name = Field(alias="to")
+    source: Name = Field(alias="from", description="The site where it starts.")
+    destination: Name = Field(alias="to", description="The site where it ends.")
     links: list[Name] = Field(min_length=1, description="Their names, in order.")
     symmetric: bool = Field(True, description="The way back takes the same links.")
 
@@ -40,7 +40,7 @@ class AccessSpec(LinkKind):
 
 
 class StarSpec(AccessSpec):
-    router: Name = "backbone"
+    router: Name = Field("backbone", description="The name of the router at its centre.")
 
 
 class AttachSpec(AccessSpec):
@@ -52,14 +52,16 @@ class AttachSpec(AccessSpec):
 class TierSpec(LinkKind):
     """Sites that are linked in turn to those of the tier above. The top tier has only `sites`."""
 
-    sites: list[Name] = Field(min_length=1)
-    bandwidth: DrawnBandwidth | None = None  # type: ignore[assignment]
+    sites: list[Name] = Field(min_length=1, description="The sites of this tier.")
+    bandwidth: DrawnBandwidth | None = Field(  # type: ignore[assignment]
+        None, description="Of each link to the tier above. Required, except in the top tier."
+    )
 
 
 class RandomSpec(LinkKind):
     """A connected random graph of routers, with each site linked to a random one."""
 
-    routers: Annotated[float | Distribution, Drawn(COUNT)]
+    routers: Annotated[float | Distribution, Drawn(COUNT)] = Field(description="How many routers, numbered from 1.")
     links: Annotated[float | Distribution, Drawn(WHOLE)] | None = Field(
         None, description="Among the routers. Default: a tree."
     )
@@ -83,14 +85,20 @@ class NetworkSpec(Settings):
     file: str | None = Field(None, description="A Topology Zoo graph, in GraphML or GML.")
     default_bandwidth: Bandwidth | None = Field(None, description="For that file's links without a speed.")
     rename: dict[Name, Name] | None = Field(None, description="New names for that file's nodes, as {OLD: NEW}.")
-    routers: list[Name] = Field([])
-    links: list[LinkSpec] = Field([])
-    routes: list[RouteSpec] = Field([])
-    star: StarSpec | None = None
-    tiers: list[TierSpec] = Field([])
-    random: RandomSpec | None = None
-    attach: AttachSpec | None = None
-    background: BackgroundSpec | None = None
+    routers: list[Name] = Field([], description="Nodes that join links and are not sites.")
+    links: list[LinkSpec] = Field([], description="Each joins two sites or routers.")
+    routes: list[RouteSpec] = Field([], description="Each fixes the links from one site to another.")
+    star: StarSpec | None = Field(None, description="One router with a link to each site.")
+    tiers: list[TierSpec] = Field(
+        [], description="A tree, from the top: each site is linked to one of the tier above, in turn."
+    )
+    random: RandomSpec | None = Field(
+        None, description="A connected random graph of routers, with each site linked to a random one."
+    )
+    attach: AttachSpec | None = Field(None, description="Links sites to routers in turn.")
+    background: BackgroundSpec | None = Field(
+        None, description="Other traffic, on every link between sites and routers that gives no `load` of its own."
+    )
 
     @model_validator(mode="after")
     def _leaves_nothing_unused(self) -> Self:

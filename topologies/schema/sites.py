@@ -38,7 +38,7 @@ class SiteKeys(Settings):
 
 class CompositeSpec(Settings):
     parameters: dict[str, Any] = Field({}, description="Names for $name, with their defaults.")
-    actors: dict[Name, Any] = Field({})
+    actors: dict[Name, Any] = Field({}, description="The actors that each copy has.")
 
 
 class ModelSpec(Settings):

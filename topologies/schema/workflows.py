@@ -19,13 +19,15 @@ class TaskSpec(Work):
 
 class EdgeSpec(Settings):
     source: list[Name] = Field(alias="from", min_length=1, description="With several at an end, every pair is joined.")
-    to: list[Name] = Field(min_length=1)
-    size: DrawnSize = 0
+    to: list[Name] = Field(min_length=1, description="The tasks that wait for those in `from`.")
+    size: DrawnSize = Field(0, description="The data that passes along each edge.")
 
 
 class GeneratorSpec(Settings):
-    shape: Literal["layered", "fork-join"]
-    layers: Count
+    shape: Literal["layered", "fork-join"] = Field(
+        description="Random edges from layer to layer, or one task before, between and after the layers."
+    )
+    layers: Count = Field(description="How many layers of tasks.")
     width: Count = Field(description="Tasks in each layer.")
     task: Work = Field(description="What each task is like.")
     parents: Annotated[float | Distribution, Drawn(COUNT)] | None = Field(
@@ -46,17 +48,17 @@ class GeneratorSpec(Settings):
 class WorkflowSpec(Series):
     """One workflow or, with a count or a duration, a series of them numbered from 1."""
 
-    tasks: dict[Name, TaskSpec] = Field({})
-    edges: list[EdgeSpec] = Field([])
+    tasks: dict[Name, TaskSpec] = Field({}, description="Its tasks, unless `file` or `generate` gives them.")
+    edges: list[EdgeSpec] = Field([], description="Which tasks wait for which; without any it is a bag of tasks.")
     file: str | None = Field(None, description="Pegasus DAX, or WfFormat if its name ends in .json.")
     speed: RecordedSpeed | None = Field(
         None, description="Of the cores that the file's run times are for, or `recorded`."
     )
-    generate: GeneratorSpec | None = None
+    generate: GeneratorSpec | None = Field(None, description="In place of tasks: a generated graph.")
     placement: dict[Name, Name] = Field({}, description="Pins tasks to sites, by their names or a file's types.")
-    submit: DrawnDuration = 0.0
+    submit: DrawnDuration = Field(0.0, description="When it is submitted; with an interval, when the first is.")
     deadline: DrawnDuration | None = Field(None, description="For all its tasks, counted from submit.")
-    user: NameOrPick | None = None
+    user: NameOrPick | None = Field(None, description="Who submits it. Default: a user at the services' site.")
 
     @model_validator(mode="after")
     def _has_one_source(self) -> Self:

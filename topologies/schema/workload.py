@@ -24,7 +24,9 @@ class Pick(Settings):
 
     among: list[Name] = Field(min_length=1, description="An entry with a count stands for all its copies.")
     count: Annotated[float | Distribution, Drawn(WHOLE)] = Field(1, description="How many different ones.")
-    popularity: Literal["uniform", "zipf", "geometric", "in-turn", "recent"] = "uniform"
+    popularity: Literal["uniform", "zipf", "geometric", "in-turn", "recent"] = Field(
+        "uniform", description="How likely each name is; in-turn takes them in order."
+    )
     exponent: Number | None = Field(
         None, description="For zipf: the k-th has weight 1 / k^exponent. For recent: the k-th newest. Default: 1."
     )
@@ -44,8 +46,8 @@ class Pick(Settings):
 class Slack(Settings):
     """A deadline of the job's length at a speed, plus some slack."""
 
-    speed: Speed
-    slack: DrawnDuration
+    speed: Speed = Field(description="The job's length is divided by this, to give a time.")
+    slack: DrawnDuration = Field(description="Added to that time, to give the deadline.")
 
 
 def _has_own_keys(value: object) -> str:
@@ -81,7 +83,7 @@ else:
 
 
 class Series(Settings):
-    count: Count | None = None
+    count: Count | None = Field(None, description="Makes a series of at most that many, numbered from 1.")
     duration: Period | None = Field(None, description="For how long the series goes on.")
     interval: Annotated[float | Distribution, Drawn(DURATION)] | None = Field(
         None, description="From each to the next."
@@ -103,7 +105,7 @@ class Series(Settings):
 class OutputSpec(Settings):
     """A file that each job writes, for other jobs to read."""
 
-    size: DrawnSize
+    size: DrawnSize = Field(description="Of each file.")
     at: NamesOrPick | None = Field(None, description="Default: the job's site or, if that has no storage, its user's.")
     keep: Duration | None = Field(None, description="For how long its first copy is protected. Default: for ever.")
     lifetime: Period | None = Field(None, description="After this, all its copies are deleted.")
@@ -134,9 +136,9 @@ class Work(Settings):
     length: Annotated[float | Distribution, Drawn(LENGTH)] | None = Field(None, description="Work for each core.")
     runtime: Runtime | None = Field(None, description="In place of length: a time anywhere, or one for each site.")
     estimate: DrawnDuration | None = Field(None, description="The time that schedulers expect. Default: the true one.")
-    cores: Annotated[float | Distribution, Drawn(COUNT)] = 1
+    cores: Annotated[float | Distribution, Drawn(COUNT)] = Field(1, description="How many cores it needs at once.")
     memory: DrawnSize = Field(0, description="For the whole job, divided evenly among its cores.")
-    inputs: NamesOrPick = Field([])
+    inputs: NamesOrPick = Field([], description="The files that it reads.")
     output: DrawnSize = Field(0, description="Sent to its user's site when it has finished.")
     outputs: dict[Name, OutputSpec] = Field({}, description="The files that it writes, numbered as the jobs are.")
     access: Literal["copy", "stream"] = Field("copy", description="A stream is read while the job computes.")
@@ -168,10 +170,10 @@ class Work(Settings):
 class JobKeys(Work):
     """What a single job has. These are also the columns of a job table."""
 
-    submit: DrawnDuration = 0.0
+    submit: DrawnDuration = Field(0.0, description="When it is submitted; with an interval, when the first is.")
     deadline: Deadline | None = Field(None, description="Counted from submit.")
     origin: NameOrPick | None = Field(None, description="Where it is submitted. Default: its user's site.")
-    user: NameOrPick | None = None
+    user: NameOrPick | None = Field(None, description="Who submits it. Default: a user at the services' site.")
 
     @model_validator(mode="after")
     def _can_have_its_deadline(self) -> Self:

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from typing import Any, ClassVar
 
 from msgspec import Struct
+from pydantic import Field
 
 from actors.failures.suspects import Suspects
 from actors.jobs.tracker import entrust
@@ -60,7 +61,7 @@ class Broker(Learner):
     """How it works, for the message that refuses any other policy."""
 
     class Settings(GridActor.Settings):
-        catalog: Peer = "catalog"
+        catalog: Peer = Field("catalog", description="Whom it asks where files are.")
 
     @classmethod
     def consults(cls, settings: Any, grid: Platform) -> Iterable[str]:

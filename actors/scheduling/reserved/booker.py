@@ -5,6 +5,8 @@ from functools import cached_property
 from itertools import count
 from typing import Any
 
+from pydantic import Field
+
 from actors.data.replication import report_demand
 from actors.failures.quiet import next_multiple
 from actors.platform.actor import GridActor
@@ -42,7 +44,7 @@ class Booker(GridActor):
     """Reserves a plan with all its owners at once, and takes it back from all if one refuses."""
 
     class Settings(GridActor.Settings):
-        catalog: Peer = "catalog"
+        catalog: Peer = Field("catalog", description="Whom it asks where files are.")
 
     @classmethod
     def consults(cls, settings: Any, grid: Platform) -> Iterable[str]:

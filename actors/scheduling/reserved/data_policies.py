@@ -77,7 +77,7 @@ class DisjointPaths(DataPolicy):
     name = "kdp-bsmp"
 
     class Settings(DataPolicy.Settings):
-        k: Count = 3
+        k: Count = Field(3, description="The most paths over which one file is split.")
 
     def route(self, needs: Sequence[Need], paths: Paths) -> None:
         for need in needs:

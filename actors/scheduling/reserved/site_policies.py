@@ -3,6 +3,8 @@
 from collections.abc import Callable, Iterator, Sequence
 from math import inf
 
+from pydantic import Field
+
 from actors.plugin.policy import JobPolicy
 from actors.plugin.quantities import Period
 from actors.plugin.registry import register
@@ -28,7 +30,7 @@ class BookingBrokerPolicy(JobPolicy):
 
 class _Periodic(BookingBrokerPolicy):
     class Settings(BookingBrokerPolicy.Settings):
-        period: Period = 10.0
+        period: Period = Field(10.0, description="Jobs are gathered and placed as a batch this often.")
 
 
 class _MinMin(_Periodic):

@@ -88,7 +88,7 @@ class BatchFastestCoreWithData(FastestCoreWithData):
     name = "bfacef-wdp"
 
     class Settings(CoreBrokerPolicy.Settings):
-        period: Period = 10.0
+        period: Period = Field(10.0, description="Jobs are gathered and placed as a batch this often.")
 
     def order(self, jobs: Sequence[Job]) -> Iterable[Job]:
         return by_deadline(jobs)

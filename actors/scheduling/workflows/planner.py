@@ -5,6 +5,7 @@ from itertools import count
 from typing import Any
 
 import numpy as np
+from pydantic import Field
 
 from actors.failures.suspects import Suspects
 from actors.information.service import InformationService
@@ -39,7 +40,7 @@ class WorkflowPlanner(GridActor):
     """Plans each workflow around its own earlier plans, and around the jobs that the broker knows of."""
 
     class Settings(GridActor.Settings):
-        catalog: Peer = "catalog"
+        catalog: Peer = Field("catalog", description="Whom it asks where files are.")
 
     def __init__(self, **given: Any) -> None:
         super().__init__(**given)
