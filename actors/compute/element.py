@@ -206,7 +206,10 @@ class ComputeElement(Element):
         ):
             self._finish(attempt)
         else:
-            reason = f"killed at its wall time, {self.now - attempt.placed:g} s after it took its cores"
+            limit = attempt.order.job.walltime or inf
+            is_own = attempt.order.pilot is None or not_after(attempt.placed + limit, self.now)
+            whose = "at its wall time" if is_own else "with its pilot at the site's wall time"
+            reason = f"killed {whose}, {self.now - attempt.placed:g} s after it took its cores"
             self._send_back(attempt.order, "killed", reason)
 
     @handles(CoresFree)

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterator, Mapping
 from heapq import heapify, heappop, heappush
-from math import expm1, log
+from math import expm1, inf, log
 from typing import Any, Generic, Literal, Self
 
 from pydantic import Field, model_validator
@@ -87,7 +87,9 @@ class WaitingJobs(Generic[E]):
 
     def rank(self, job: Job, expected_time: float) -> float:
         """The first part of the job's key. Under fair share, it orders the jobs of one user."""
-        return 0.0 if self.order == "arrival" else expected_time if self.order == "shortest" else -job.priority
+        if self.order == "shortest":
+            return min(expected_time, job.walltime or inf)
+        return 0.0 if self.order == "arrival" else -job.priority
 
     def add(self, entry: E, kind: Hashable = None) -> None:
         """Put a job into its place."""
@@ -113,6 +115,13 @@ class WaitingJobs(Generic[E]):
             if kinds is None or kinds(kind)
         ]
         return lines[0] if len(lines) == 1 else self._merged(lines)
+
+    def _has_tie(self) -> bool:
+        """Whether two waiting users have the same usage for their shares, so that a start may change the order."""
+        if self.usage is None:
+            return False
+        users, now = {user for (_, user), line in self._lines.items() if line}, self._actor.now
+        return len({self.usage.standing(user, now)[0] for user in users}) < len(users)
 
     def _merged(self, lines: list[Iterator[E]]) -> Iterator[E]:
         usage, now = self.usage, self._actor.now

@@ -1,7 +1,7 @@
 """Which of its waiting jobs a compute element starts."""
 
 from collections.abc import Iterator
-from itertools import islice
+from itertools import chain, islice
 from typing import ClassVar
 
 from pydantic import Field
@@ -73,6 +73,13 @@ class ConservativeBackfilling(QueuePolicy):
         depth: Count = Field(500, description="How many waiting jobs are planned. The others wait their turn.")
 
     def select(self, waiting: Iterator[Job], cluster: Cluster) -> Iterator[Job]:
+        if cluster.free_cores and cluster._waiting._has_tie():
+            # Each start decides whose turn is next, so the order cannot be read ahead until a job has to wait.
+            for job in waiting:
+                if not cluster.fits(job):
+                    waiting = chain([job], waiting)
+                    break
+                yield job
         self.promises = self.promises or Promises(cluster)
         jobs = list(islice(waiting, self.settings.depth))
         while jobs:

@@ -130,6 +130,23 @@ def test_fair_share_divides_the_cores_by_the_shares(queue):
     assert used[0] / sum(used) == pytest.approx(0.75, abs=0.02)
 
 
+@pytest.mark.parametrize("busy_until", [0, 50])
+@pytest.mark.parametrize("queue", QUEUES)
+def test_users_with_equal_usage_divide_the_free_cores_by_their_shares(queue, busy_until):
+    jobs = {"first": {"runtime": busy_until, "cores": 6}} if busy_until else {}
+    jobs |= {user: {"count": 6, "submit": 1, "runtime": 100, "user": user} for user in "xy"}
+    scenario = one_site(jobs, cores=6, queue={"name": queue, "order": "fair-share"})
+    results = clean(scenario, **{"workload.users": {"x": {"share": 2}, "y": {"share": 1}}})
+    assert [job.user for job in results.jobs if job.user and job.start < 100] == list("xxxxyy")
+
+
+@pytest.mark.parametrize(("model", "key"), [("edgsim", "sites.a.actors.ce.queue"), ("pilot", "policies.broker")])
+def test_the_shortest_estimate_is_capped_at_the_wall_time(model, key):
+    jobs = {"plain": {"runtime": 200}, "capped": {"runtime": 100, "estimate": 1000, "walltime": 150}}
+    results = clean(one_site(jobs) | {"model": model}, **{key: {"order": "shortest"}})
+    assert results.jobs.column("start") == [100, 0]
+
+
 def test_usage_halves_in_each_half_life_and_counts_running_jobs():
     usage = Usage({"u": 2}, half_life=100)
     usage.charge("u", 4, 0)

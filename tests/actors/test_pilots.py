@@ -46,6 +46,14 @@ def test_an_idle_pilot_takes_a_new_job_at_once_and_pays_the_overhead_only_once()
     assert (results.jobs.column("start"), len(results.pilots)) == ([30, 500], 1)
 
 
+def test_the_reason_for_a_kill_says_whose_wall_time_it_was():
+    jobs = {"own": {"runtime": 300, "walltime": 50}, "pilots": {"runtime": 300, "estimate": 10}}
+    assert piloted(one_site(jobs, max_walltime=250)).jobs.column("reason") == [
+        "killed at its wall time, 50 s after it took its cores",
+        "killed with its pilot at the site's wall time, 200 s after it took its cores",
+    ]
+
+
 def test_an_old_pilot_finishes_its_job_and_is_replaced():
     results = piloted(one_site({"j": {"count": 3, "runtime": 70}}), {"lifetime": 100})
     assert list(results.pilots.zipped("placed", "finish", "status")) == [(0, 140, "old"), (180, 280, "old")]
