@@ -19,8 +19,9 @@ _Use = defaultdict[tuple[str, str | None], float]
 """An amount for each site and user."""
 
 
-def account_tables(grid: Platform, tables: Mapping[str, Table[Any]], begin: float, end: float) -> dict[str, Table[Any]]:
-    """Energy and storage count from `begin` until `end`. Cores and transfers count from `begin` on."""
+def account_tables(grid: Platform, tables: Mapping[str, Table[Any]], begin: float) -> dict[str, Table[Any]]:
+    """All counts from `begin` on. Energy and storage count until the last attempt has ended, even a killed one."""
+    end = float(tables["attempts"].numbers("finish").max(initial=begin))
     accounts, power = Table(AccountRow), Table(PowerRow)
     if any(element.has_power for element in grid.compute.values()):
         energy = Energy(grid, tables, begin, end)

@@ -29,7 +29,7 @@ def usage_tables(
         "workflows": workflow_table(tables),
         "occupancy": occupancy_table(tables["replicas"]),
         "lost_files": lost_file_table(tables),
-        **account_tables(grid, tables, origin, origin + makespan),
+        **account_tables(grid, tables, origin),
     }
 
 

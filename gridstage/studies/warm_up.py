@@ -37,7 +37,7 @@ def after(results: Results, warm_up: float) -> Results:
     last_finish = max((job.finish or 0.0 for job in results.jobs if job.status == "done"), default=0.0)
     span = max(last_finish - origin, 0.0)
     summary["utilisation"] = ratio(busy, span * sum(element.cores for element in grid.compute.values()))
-    tables |= account_tables(grid, results.tables, origin, origin + span)
+    tables |= account_tables(grid, results.tables, origin)
     summary |= account_figures(grid, tables["accounts"])
     return Results(results.scenario, summary if kept else dict.fromkeys(summary), tables)
 

@@ -17,7 +17,7 @@ def clean(scenario, **overrides):
     results = run(scenario, overrides=overrides)
     assert results.audit().violations == ()
     if results.power:
-        end = results.jobs[0].submit + results.summary["makespan"]
+        end = max(results.attempts.column("finish"))
         steps = pairwise([*results.power.zipped("time", "watts"), (end, 0)])
         assert sum(watts * (later - time) for (time, watts), (later, _) in steps) == pytest.approx(
             results.summary["energy"]
@@ -117,4 +117,11 @@ def test_a_simgrid_host_brings_the_power_of_its_state(write, state, expected):
     scenario = topologies.load({"platform": str(write("p.xml", text))})
     assert tuple(vars(scenario.grid.compute["h.ce"].groups[0].power).values()) == expected
     assert not any("properties" in note for note in scenario.notes)
-    assert "has 1 states" in refusal({"platform": str(write("q.xml", text.replace(", 93:170", "")))})
+    lacking = text.replace(", 93:170", "").replace('pstate="0"', 'pstate="1"')
+    assert "has 1 states" in refusal({"platform": str(write("q.xml", lacking))})
+
+
+def test_a_job_that_is_killed_after_the_last_finish_still_uses_energy():
+    jobs = {"short": {"runtime": "1 h"}, "killed": {"runtime": "20 h", "walltime": "9 h"}}
+    results = clean(one_site(jobs, power={"idle": "100 W", "busy": "1000 W"}))
+    assert results.summary["energy"] == 1000 * 10 * 3600

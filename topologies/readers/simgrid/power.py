@@ -20,7 +20,7 @@ def power_of(owner: Element, state: int, states: int) -> dict[str, Any]:
     if _STATES not in given:
         return {}
     listed = given[_STATES].split(",")
-    if len(listed) != states:
+    if len(listed) <= state:
         raise ValueError(f"{_STATES} has {len(listed)} states, and speed has {states}")
     watts = listed[state].split(":")
     if len(watts) not in (2, 3):
