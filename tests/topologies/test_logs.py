@@ -50,6 +50,12 @@ def test_swf_memory_is_in_kilobytes_for_each_processor_and_makes_jobs_wait(write
     assert column(traced(path, ignore="users"), "user") == {"1": None, "2": None}
 
 
+def test_an_swf_job_that_was_cancelled_in_the_queue_is_not_replayed(write):
+    cancelled = "2 5 500 0 -1 -1 -1 16 200 -1 5 2 1 -1 1 -1 -1 -1\n"
+    jobs, notes = read(write("t.swf", swf(1) + cancelled + swf(3, status=5)))
+    assert ([job[0] for job in jobs], "1 record skipped for never having started" in notes) == (["1", "3"], True)
+
+
 def test_swf_memory_in_another_unit_is_left_out_with_a_note(write):
     jobs, notes = read(write("t.swf", swf(1, asked=4 * GIB)))
     assert (jobs[0][-1], "1 record with memory left out" in notes) == (0, True)
@@ -123,6 +129,31 @@ def test_sacct_with_raw_columns_and_unix_times(write):
     assert jobs == [("5", 0, 75, 3, 120, None, "42", 1.5 * GIB)]
 
 
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_job_that_was_running_in_one_of_two_exports_has_its_whole_time(write, order):
+    export = "JobID|Submit|Start|Elapsed|NCPUS|State\n1|1700000000|1700000005|{}|4|{}\n"
+    exports = [export.format("01:00:00", "RUNNING"), export.format("09:00:00", "COMPLETED")]
+    jobs, notes = read(write("t", "".join(exports[::order])), format="sacct")
+    assert ([job[2] for job in jobs], "still running" in notes) == ([9 * 3600], False)
+    assert "1 record still running" in read(write("t", exports[0]), format="sacct")[1]
+
+
+def test_what_sacct_cuts_short_at_its_default_widths(write):
+    text = """\
+JobID            Submit    Elapsed  Timelimit      NCPUS  AllocTRES      State
+------------ ---------- ---------- ---------- ---------- ---------- ----------
+12345678     1700000000   02:00:00 Partition+          4 billing=4+  COMPLETED
+12345678.ba+ 1700000000   02:00:00                     4 cpu=4,mem+  COMPLETED
+12345679_[1+ 1700000000   00:00:00   01:00:00          4               PENDING
+"""
+    jobs, notes = read(write("t", text), format="sacct")
+    assert jobs == [("12345678", 0, 7200, 4, None, None, None, 0)]
+    assert "1 record without memory, since sacct has cut" in notes
+    assert "cut 14-00:00:+ short" in refusal(
+        traced(write("t", text.replace("Partition+", "14-00:00:+")), format="sacct")
+    )
+
+
 def test_slurms_partitions_pin_by_name(write):
     scenario = star({"a": site(ce=ce(cores=8)), "b": site(ce=ce(cores=8))}, {})
     trace = {"file": str(write("t", SACCT)), "format": "sacct", "partitions": {"cpu": "b", "gpu": "b"}}
@@ -183,6 +214,11 @@ def test_htcondor_without_ids_or_wall_times_and_with_expressions(write):
     assert ("given one core" in notes, "is an expression" in notes) == (True, True)
 
 
+def test_htcondors_reals_may_have_an_exponent(write):
+    text = "QDate = 100\nRemoteWallClockTime = 1.230000000000000E+02\nRequestMemory = 2.048000000000000E+03\n"
+    assert read(write("history", text), format="htcondor")[0] == [("1", 0, 123, 1, None, None, None, 2 * GIB)]
+
+
 def batsim(profile, /, **job):
     profiles = {"p": profile, "ten": {"type": "delay", "delay": 10}}
     return json.dumps({"jobs": [{"id": "w!1", "subtime": 5, "res": 4, "profile": "p", **job}], "profiles": profiles})
@@ -194,6 +230,11 @@ def batsim(profile, /, **job):
         ({"type": "DelayProfile", "delay": 20.25}, {"walltime": -1}, 20.25),
         ({"type": "delay", "delay": 20}, {"walltime": 15}, 15),
         ({"type": "composed", "seq": ["ten", "ten"], "repeat": 3}, {}, 60),
+        ({"type": "composed", "seq": ["ten", "ten"], "nb": 4}, {}, 80),
+        ({"type": "sequential_composition", "seq": ["ten"]}, {}, 10),
+        ({"type": "ptask", "cpu": [1e9, 3e9, 0, 0]}, {}, 3),
+        ({"type": "ptask_homogeneous", "cpu": 8e9}, {}, 8),
+        ({"type": "ptask_homogeneous", "cpu": 8e9, "generation_strategy": "defined_amount_spread_uniformly"}, {}, 2),
         ({"type": "parallel_homogeneous", "cpu": 8e9, "com": 5}, {}, 8),
         ({"type": "parallel_homogeneous_total", "cpu": 8e9, "com": 0}, {}, 2),
         ({"type": "ParallelTaskProfile", "cpu": [1e9, 3e9, 0, 0]}, {}, 3),

@@ -41,6 +41,13 @@ def test_a_dax_edge_carries_what_the_parent_writes_and_repairs_are_counted(tmp_p
     assert [note.split()[1:3] for note in whole.notes] == [["1", "negative"], ["1", "reads"]]
 
 
+def test_a_dax_reader_need_not_repeat_the_size_that_the_writer_gives(tmp_path):
+    text = """<adag><job id="A" runtime="1"><uses name="f" link="output" size="200"/></job>
+    <job id="B" runtime="1"><uses name="f" link="input"/></job><child ref="B"><parent ref="A"/></child></adag>"""
+    whole = topologies.load(scenario(saved(tmp_path, "w.dax", text)))
+    assert (edges(whole.workload.workflows[0]), whole.notes) == (((0, 1, 200),), ())
+
+
 def test_edges_are_inferred_only_if_none_is_declared(tmp_path):
     text = DAX.replace('<child ref="B"><parent ref="A"/></child>', "")
     assert edges(loaded(saved(tmp_path, "w.dax", text))) == ((0, 1, 100), (0, 2, 5), (None, 0, 7))

@@ -90,7 +90,7 @@ class TraceExpansion:
         spec, tally = self._spec, self._tally
         with naming_other_formats(self._path, spec.format):
             if spec.format == "swf":
-                records = read_swf(self._path, tally, joins_parts=not as_format_1)
+                records = read_swf(self._path, tally, as_format_1=as_format_1)
             else:
                 records = _READERS[spec.format](self._path, tally)
             if not records:

@@ -34,6 +34,13 @@ class _Catalogs:
 
     def __init__(self, elements: list[Element]) -> None:
         self.sizes = {each.get("name"): _size(each) for each in elements if each.tag == "file"}
+        uses = (use for each in elements if each.tag == "job" for use in each.iter("uses"))
+        self.written = {
+            use.get("file") or use.get("name"): size
+            for use in uses
+            if use.get("link", "").lower() == "output" and (size := _size(use))
+        }
+        """The sizes that jobs give their outputs, which the readers need not repeat."""
         self._executables: dict[str | None, list[Element]] = {}
         for each in elements:
             if each.tag == "executable":
@@ -61,6 +68,8 @@ def _read_job(builder: GraphBuilder, job: Element, catalogs: _Catalogs, path: Pa
     for use in job.iter("uses"):
         name, link = use.get("file") or _name(use, "name"), (use.get("link") or "").lower()
         size = use.get("size") if builder.as_format_1 else _size(use) or catalogs.sizes.get(name)
+        if size is None and link == "input":
+            size = catalogs.written.get(name)
         if link not in ("input", "output", "inout"):
             builder.tally["files left out, as they are neither input nor output"] += 1
         for files, links in ((task.reads, ("input", "inout")), (task.writes, ("output", "inout"))):

@@ -15,13 +15,14 @@ from topologies.reading import read_large_text
 
 _Seconds = Annotated[float, Meta(ge=0, le=DURATION.most)]
 _Amount = Annotated[float, Meta(ge=0, le=LENGTH.most)]
-# Each type has had up to three names: before version 3, in versions 3 and 4, and since.
+_Repeats = Annotated[int, Meta(ge=0, le=int(COUNT.most))]
+# Each type has had up to four names: before version 3, in versions 3 and 4, and two since.
 _DELAY = ("delay", "DelayProfile")
-_SEQUENCE = ("composed", "SequentialCompositionProfile")
+_SEQUENCE = ("composed", "sequential_composition", "SequentialCompositionProfile")
 _TOTAL = ("msg_par_hg_tot", "parallel_homogeneous_total")
 _PARALLEL = (
-    *("msg_par", "parallel", "ParallelTaskProfile"),
-    *("msg_par_hg", "parallel_homogeneous", "ParallelTaskHomogeneousProfile"),
+    *("msg_par", "parallel", "ptask", "ParallelTaskProfile"),
+    *("msg_par_hg", "parallel_homogeneous", "ptask_homogeneous", "ParallelTaskHomogeneousProfile"),
 )
 
 
@@ -41,7 +42,9 @@ class _Profile(Struct):
     com: _Amount | list[_Amount] = 0.0
     generation_strategy: str = ""
     seq: list[str] = []
-    repeat: Annotated[int, Meta(ge=0, le=int(COUNT.most))] = 1
+    repeat: _Repeats | None = None
+    nb: _Repeats = 1
+    """What early versions call `repeat`."""
 
 
 class _Workload(Struct):
@@ -109,8 +112,9 @@ def _work(name: str, profiles: dict[str, _Profile], known: dict[str, _Work], dep
         work = _Work(seconds=profile.delay)
     elif profile.type in _SEQUENCE:
         steps = [_work(each, profiles, known, depth + 1) for each in profile.seq]
-        work = _Work(*(profile.repeat * sum(amounts) for amounts in zip(*steps, strict=True)))
-    elif profile.type in _TOTAL or (profile.type in _PARALLEL and "Spread" in profile.generation_strategy):
+        repeat = profile.nb if profile.repeat is None else profile.repeat
+        work = _Work(*(repeat * sum(amounts) for amounts in zip(*steps, strict=True)))
+    elif profile.type in _TOTAL or (profile.type in _PARALLEL and "spread" in profile.generation_strategy.lower()):
         work = _Work(flop_in_all=flop, bytes_sent=sent)
     elif profile.type in _PARALLEL:
         work = _Work(flop_each=flop, bytes_sent=sent)

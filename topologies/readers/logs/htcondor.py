@@ -54,6 +54,7 @@ _LAYOUT = TableLayout(
 _SPELLINGS = {column.lower(): column for column in _LAYOUT.columns}
 _ON_THE_SUBMIT_HOST = (7, 12)
 """The scheduler and local universes."""
+_NUMBER = re.compile(r"[\d.,' ]+([eE][-+]?\d\d?)?")
 _RUNNING = 2
 _CHARACTERS_SEEN = 10_000
 
@@ -157,5 +158,5 @@ def _record(name: str, cells: Mapping[str, str], calendar: Calendar, tally: Tall
 
 def _number(cells: Mapping[str, str], columns: tuple[str, ...]) -> float | None:
     """Give the first of these attributes that is a number. A request may also be an expression."""
-    numbers = {column: cells[column] for column in columns if re.fullmatch(r"[\d.,' ]+", cells.get(column, ""))}
+    numbers = {column: cells[column] for column in columns if _NUMBER.fullmatch(cells.get(column, ""))}
     return first_of(numbers, lambda text: min(float(text) if text.isdecimal() else NUMBER.read(text), 1e9), *columns)

@@ -1,6 +1,7 @@
 """What Slurm's `sacct` prints, with whichever columns its user chose."""
 
 import re
+from collections import Counter
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -38,7 +39,7 @@ _LAYOUT = TableLayout(
     ),
     is_open=True,
     free_text=("JobName", "Comment", "AdminComment", "SystemComment", "Constraints", "SubmitLine", "WorkDir", "Extra"),
-    blanks=("none", "unknown", "unlimited", "partition_limit", "invalid", "n/a", "nan"),
+    blanks=("none", "unknown", "unlimited", "partition_limit", "partition+", "invalid", "n/a", "nan"),
 )
 _MEMORY = re.compile(r"(\d{1,18}(?:[.,]\d{1,9})?)([KMGTP]?)([NC]?)\??")
 _SECONDS_HELD = 60
@@ -47,24 +48,30 @@ _SECONDS_HELD = 60
 def read_sacct(path: Path, tally: Tally) -> list[Record]:
     """Give the jobs that started. Their steps, which have rows of their own, are not jobs."""
     count_lines(path)
-    calendar, records = Calendar(), []
-    seen: set[tuple[str | None, ...]] = set()
+    calendar = Calendar()
+    records: dict[tuple[str | None, ...], Record] = {}
+    running: set[tuple[str | None, ...]] = set()
     for cells, place in read_table(path, _LAYOUT):
         try:
-            name = first_of(cells, _whole, "JobID", "JobIDRaw")
+            name = first_of(cells, _job_id, "JobID", "JobIDRaw")
             if name is None:
                 raise ValueError("the row has no JobID")
             identity = name, cells.get("Submit"), cells.get("Start")
             if "." in name:
                 tally["passed over as steps of a job"] += 1
-            elif identity in seen:
-                tally["skipped for repeating an earlier row"] += 1
-            elif (record := _record(name, cells, calendar, tally)) is not None:
-                seen.add(identity)
-                records.append(record)
+                continue
+            earlier = records.get(identity)
+            tally["skipped for repeating an earlier row"] += earlier is not None
+            record = _record(name, cells, calendar, tally if earlier is None else Counter())
+            # Of two exports that overlap, the earlier one has only the time that a job had used by then.
+            if record is not None and (earlier is None or (record.runtime or 0) > (earlier.runtime or 0)):
+                records[identity] = record
+                is_running = cells.get("State", "").upper().startswith(("RUNNING", "SUSPENDED"))
+                (running.add if is_running else running.discard)(identity)
         except ValueError as error:
             raise ScenarioError(str(error), place) from None
-    return records
+    tally[UNFINISHED] = len(running)
+    return list(records.values())
 
 
 def _record(name: str, cells: Mapping[str, str], calendar: Calendar, tally: Tally) -> Record | None:
@@ -86,8 +93,6 @@ def _record(name: str, cells: Mapping[str, str], calendar: Calendar, tally: Tall
     elif not cores:
         tally[NO_CORES] += 1
     else:
-        if state.startswith("RUNNING"):
-            tally[UNFINISHED] += 1
         if eligible is not None and eligible - submit > _SECONDS_HELD:
             tally["held or waiting for other jobs after submission; here they can start at once"] += 1
         if span is not None and abs(span - runtime) == 3600:
@@ -103,15 +108,24 @@ def _record(name: str, cells: Mapping[str, str], calendar: Calendar, tally: Tall
     return None
 
 
+def _job_id(text: str) -> str:
+    """A step, or the part of an array that has not started, is no job, so its id may have been cut short."""
+    return clean_name(text) if "." in text or "[" in text else _whole(text)
+
+
 def _whole(text: str) -> str:
+    return clean_name(_uncut(text))
+
+
+def _uncut(text: str) -> str:
     if text.endswith("+"):
         raise ValueError(f"sacct has cut {text} short; write the log with sacct -P")
-    return clean_name(text)
+    return text
 
 
 def _duration(text: str) -> float:
     """Slurm's two parts are minutes and seconds."""
-    return seconds(f"0:{text:0>5}" if re.fullmatch(r"\d\d?:[\d.]+", text) else text)
+    return seconds(f"0:{text:0>5}" if re.fullmatch(r"\d\d?:[\d.]+", text) else _uncut(text))
 
 
 def _cpus(text: str) -> int:
@@ -128,6 +142,8 @@ def _resources(text: str) -> dict[str, str]:
 def _memory(text: str | None, cores: int, cells: Mapping[str, str], resources: Mapping[str, str], tally: Tally) -> int:
     """Before Slurm 21.08, a request ends in `c` if it is for each core, and in `n` if it is for each node."""
     if text is None:
+        is_cut = any(cells.get(column, "").endswith("+") for column in ("AllocTRES", "ReqTRES"))
+        tally["without memory, since sacct has cut the list of resources short; use sacct -P"] += is_cut
         return 0
     if (amount := _MEMORY.fullmatch(text.upper())) is None:
         raise ValueError(f"the memory cannot be {text[:30]!r}; sacct writes it as in 500M or 4G")

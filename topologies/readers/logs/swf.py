@@ -8,7 +8,7 @@ from statistics import median
 from actors.plugin.quantities import COUNT, DURATION, SIZE
 from actors.plugin.settings import clean_name
 from topologies.errors import Place, ScenarioError
-from topologies.readers.logs.records import NO_CORES, NO_RUNTIME, NO_SUBMIT, Record, Tally
+from topologies.readers.logs.records import NEVER_STARTED, NO_CORES, NO_RUNTIME, NO_SUBMIT, Record, Tally
 from topologies.reading import count_lines, open_table
 
 _FIELDS = 18
@@ -16,18 +16,19 @@ _NEEDED = {"submit time": 1, "run time": 3, "allocated processors": 4, "requeste
 _WAIT, _USED_MEMORY, _REQUESTED_MEMORY, _STATUS, _USER, _PARTITION, _PRECEDING, _THINK = 2, 6, 9, 10, 11, 15, 16, 17
 _PARTS = (2, 3, 4)
 """The statuses of a part of a preempted job: one that was continued, and the last of a job that ended well or not."""
+_CANCELLED = 5
 _LINES_ABOVE_RECORDS = 50
 _MOST_USUAL_MEMORY = 256 * 2**30
 """If a log's usual job asks for more than this for each processor, the log does not count in kB for each."""
 
 
-def read_swf(path: Path, tally: Tally, *, joins_parts: bool = True) -> list[Record]:
+def read_swf(path: Path, tally: Tally, *, as_format_1: bool = False) -> list[Record]:
     """Give the usable records. Failed and cancelled jobs are among them, since those used processors too."""
     count_lines(path)
     # Comments are often in older encodings, and are not used.
     with open_table(path, errors="replace") as file:
-        usable = _usable(_lines(file, str(path)), str(path), tally)
-        records = _joined(usable, tally) if joins_parts else [record for record, _ in usable]
+        usable = _usable(_lines(file, str(path)), str(path), tally, as_format_1)
+        records = [record for record, _ in usable] if as_format_1 else _joined(usable, tally)
     memories = [record.memory / record.cores for record in records if record.memory]
     if memories and median(memories) > _MOST_USUAL_MEMORY:
         tally["with memory left out, since the log's values are too large to be kB for each processor"] = len(memories)
@@ -53,7 +54,9 @@ def _lines(file: Iterable[str], source: str) -> Iterator[tuple[int, list[str]]]:
         yield number, fields
 
 
-def _usable(lines: Iterable[tuple[int, list[str]]], source: str, tally: Tally) -> Iterator[tuple[Record, float]]:
+def _usable(
+    lines: Iterable[tuple[int, list[str]]], source: str, tally: Tally, as_format_1: bool
+) -> Iterator[tuple[Record, float]]:
     """Give each record that has a run time and processors, with its status."""
     previous = None
     for number, fields in lines:
@@ -69,6 +72,8 @@ def _usable(lines: Iterable[tuple[int, list[str]]], source: str, tally: Tally) -
             tally[NO_RUNTIME] += 1
         elif allocated <= 0 and requested <= 0:
             tally[NO_CORES] += 1
+        elif status == _CANCELLED and not runtime and allocated <= 0 and not as_format_1:
+            tally[NEVER_STARTED] += 1
         else:
             if submit < 0 and status not in _PARTS:
                 tally["given the submit time of the one before, for lack of their own"] += 1
