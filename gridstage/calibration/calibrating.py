@@ -73,8 +73,9 @@ def calibrate(
         raise OutputError("force replaces an earlier calibration, and so needs out")
     scenario = resolved(source, seed, overrides)
     unknowns = read_unknowns(fit or {}, scenario)
-    sightings = recorded_sightings(scenario) if observed is None else read_sightings(Path(observed))
-    inputs, notes = inputs_of(scenario), list[str]()
+    notes: list[str] = []
+    sightings = recorded_sightings(scenario) if observed is None else read_sightings(Path(observed), notes)
+    inputs = inputs_of(scenario)
     with engines.cluster(inputs, scheduler) if scheduler else engines.local(inputs, options.workers) as engine:
         seeds = range(scenario.seed, scenario.seed + options.replications)
         runner = Runner(engine, seeds, progress or (lambda _: None))

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
-from math import nan
+from math import isnan, nan
 from pathlib import Path
 from typing import NamedTuple, TypeAlias
 
@@ -24,8 +24,8 @@ Mask: TypeAlias = NDArray[np.bool_]
 
 TIMES = ("start", "finish")
 _LAYOUT = TableLayout(
-    columns=("job", "submit", *TIMES),
-    text=("job",),
+    columns=("job", "status", "submit", *TIMES),
+    text=("job", "status"),
     wanted="job, and start or finish",
     key="job",
     needed=(TIMES,),
@@ -72,11 +72,12 @@ class Observations:
         return ranks < int(share * len(self.jobs))
 
 
-def read_sightings(path: Path) -> dict[str, Sighting]:
+def read_sightings(path: Path, notes: list[str]) -> dict[str, Sighting]:
     """Read a table of observed jobs. A row with neither time, as of a job that never ran, is passed over."""
     require_file(path, Place("--observed"))
     count_lines(path)
     calendar, sightings = Calendar(), dict[str, Sighting]()
+    like_a_clock, failed = None, 0
     with naming_other_formats(path, "table"):
         for cells, place in read_table(path, _LAYOUT):
             times = dict.fromkeys(Sighting._fields, nan)
@@ -85,8 +86,14 @@ def read_sightings(path: Path) -> dict[str, Sighting]:
                     times[column] = calendar.moment(cells[column])
             if cells.keys().isdisjoint(TIMES):
                 continue
+            # As in a run's jobs.csv. A scenario that rightly fails the job too must not be charged for that.
+            if cells.get("status", "").lower() == "failed" and "finish" not in cells:
+                failed += 1
+                continue
             with suppress(KeyError, ValueError):  # It serves only to compare the clocks.
                 times["submit"] = calendar.moment(cells["submit"])
+            if not calendar.has_dates and isnan(times["submit"]):
+                like_a_clock = like_a_clock or next((cells[key] for key in TIMES if ":" in cells.get(key, "")), None)
             with blaming(place, "job"):
                 name = clean_name(unguarded(cells["job"]))
             if name in sightings:
@@ -95,7 +102,17 @@ def read_sightings(path: Path) -> dict[str, Sighting]:
                 raise ScenarioError(f"{name} finishes before it starts; both are moments, not durations", place)
             sightings[name] = Sighting(**times)
     if not sightings:
-        raise ScenarioError("no row has a start or a finish", Place(str(path)))
+        cause = "no row has a start or a finish" + ", but those of failed jobs" * bool(failed)
+        raise ScenarioError(cause, Place(str(path)))
+    if failed:
+        notes.append(f"Observed jobs that failed and have no finish are left out: {failed:,}.")
+    if like_a_clock:
+        notes.append(
+            f"Observed times such as {like_a_clock} are taken as the time since the scenario began. "
+            "If they are times of day, write dates, and add a column submit."
+        )
+    if all(isnan(each.finish) for each in sightings.values()):
+        notes.append("Only starts are compared, since no time stands under a column called finish.")
     return sightings
 
 

@@ -106,6 +106,17 @@ class TestScoring:
         text = "Our jobs\n\n" + table(rows, "Job,Submit,Finish").replace(",", ";")
         assert gridstage.calibrate(grid(), write("seen.csv", text)).after.bias == pytest.approx(-4)
 
+    def test_times_of_day_and_finishes_under_another_name_are_noted(self, write):
+        first, second = gridstage.calibrate(grid(), write("seen.csv", "job,start,end\nj1,08:00:32,08:01:22")).notes
+        assert ("such as 08:00:32" in first, "Only starts are compared" in second) == (True, True)
+
+    def test_a_runs_own_table_has_no_error_if_a_job_was_killed(self, tmp_path):
+        jobs = {"j": {"runtime": 100}, "k": {"runtime": 100, "walltime": 50}}
+        scenario = {"sites": {"a": site(ce=ce())}, "workload": {"jobs": jobs}}
+        run(scenario).save(tmp_path / "run")
+        scored = gridstage.calibrate(scenario, tmp_path / "run/jobs.csv")
+        assert (scored.after.jobs, scored.after.error, "no finish are left out: 1." in str(scored)) == (1, 0, True)
+
     def test_a_log_is_its_own_observation(self, write):
         log = "JobID|Submit|Start|Elapsed|NCPUS\n1|1700000000|1700000002|01:00|1\n2|1700000010|1700000066|00:30|1\n"
         trace = {"file": str(write("log", log)), "format": "sacct"}
