@@ -214,6 +214,11 @@ def test_htcondor_without_ids_or_wall_times_and_with_expressions(write):
     assert ("given one core" in notes, "is an expression" in notes) == (True, True)
 
 
+def test_a_job_in_two_joined_htcondor_exports_counts_once(write):
+    once, twice = (write(f"{times}.txt", as_long("\n") * times) for times in (1, 2))
+    assert read(twice, format="htcondor") == read(once, format="htcondor")
+
+
 def test_htcondors_reals_may_have_an_exponent(write):
     text = "QDate = 100\nRemoteWallClockTime = 1.230000000000000E+02\nRequestMemory = 2.048000000000000E+03\n"
     assert read(write("history", text), format="htcondor")[0] == [("1", 0, 123, 1, None, None, None, 2 * GIB)]

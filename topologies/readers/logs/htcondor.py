@@ -61,15 +61,18 @@ _CHARACTERS_SEEN = 10_000
 
 def read_htcondor(path: Path, tally: Tally) -> list[Record]:
     """Give the jobs that started, by their ids. A history lists the latest first, which must not decide ties."""
-    calendar, records = Calendar(), []
+    calendar = Calendar()
+    records: dict[object, Record] = {}
     for number, (cells, place) in enumerate(_ads(path), 1):
         limits.within(limits.JOBS, number, "jobs", place)
         try:
             if (record := _record(_name(cells, number), cells, calendar, tally)) is not None:
-                records.append(record)
+                # Exports that overlap repeat a job. Two submit hosts may use one id, but hardly in the same second.
+                identity = (record.name, record.submit, record.user)
+                records[identity] = max(records.get(identity, record), record, key=lambda each: each.runtime or 0)
         except ValueError as error:
             raise ScenarioError(f"job {number}: {error}" if place.line is None else str(error), place) from None
-    return sorted(records, key=lambda record: [int(part) for part in re.findall(r"\d+", record.name)])
+    return sorted(records.values(), key=lambda record: [int(part) for part in re.findall(r"\d+", record.name)])
 
 
 def _ads(path: Path) -> Iterator[tuple[Mapping[str, str], Place]]:
