@@ -12,7 +12,7 @@ from actors.plugin.settings import as_list
 from gridstage.gui.canvas import Arrangement, Selection
 from gridstage.gui.dialogs import ask, decide, telling_refusals
 from gridstage.gui.editing import building
-from gridstage.gui.editing.consequences import errors_left, side_effects
+from gridstage.gui.editing.consequences import errors_left, others_moved, side_effects
 from gridstage.gui.editing.keys import ABSENT, Document, Key, is_within, mapping_at, with_value
 from gridstage.gui.editing.names import Names
 from gridstage.gui.editing.renaming import ROUTERS, removal, renamed
@@ -110,9 +110,14 @@ class Commands:
 
     @_command
     async def duplicate(self, key: Key) -> None:
-        document, copy = building.duplicated(self._document, self._names, key)
+        before = self._document
+        document, copy = building.duplicated(before, self._names, key)
+        if key[:-1] == ("sites",):
+            moves = others_moved(self.session.check, await self.session.check_aside(document))
+            if moves and await decide("That changes other sites too", moves, "Duplicate") is None:
+                return
         self.session.unfolded[copy] = True
-        await self._apply(self._document, document)
+        await self._apply(before, document)
         self._follow(key, copy)
 
     @_command
@@ -154,7 +159,8 @@ class Commands:
             lines[_MOST_LISTED:] = [f"There are {len(lines) - _MOST_LISTED:,} more."]
         if len(copies := self._names.sketch.groups.get(str(key[-1]), ())) > 1 and key[:-1] == ("sites",):
             lines.insert(0, f"All its {len(copies):,} sites would go. To delete one, split it off first.")
-        lines += errors_left(self.session.check, await self.session.check_aside(plan.together))
+        now, after = self.session.check, await self.session.check_aside(plan.together)
+        lines += others_moved(now, after) + errors_left(now, after)
         title = f"Delete {key[-1] if isinstance(key[-1], str) else where(key)}?"
         answer = await decide(title, lines, *verbs) if lines else "Delete"
         if answer is None:

@@ -170,3 +170,13 @@ def test_a_missing_file_is_no_error_once_it_has_come_and_can_be_picked(user, ope
     user.press("Choose Table of jobs from a list")
     user.page.locator(".picker").get_by_text("other.csv").click()
     user.reads("jobs", "5")
+
+
+def test_a_duplicate_asks_before_it_moves_other_sites(user, opened):
+    opened("sites: {a: {}, b: {}}\nnetwork: {routers: [r1, r2], attach: {bandwidth: 1 Gb/s}}", "Grid")
+    user.node("a").click()
+    user.sees("Site a")
+    user.press("Duplicate")
+    user.sees("would link sites anew: b to r1")
+    user.press("Duplicate", user.dialog)
+    user.sees("Site a-copy")

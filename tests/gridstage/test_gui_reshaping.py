@@ -5,7 +5,7 @@ import pytest
 import gridstage
 from gridstage.gui.editing import building
 from gridstage.gui.editing.checking import check
-from gridstage.gui.editing.consequences import errors_left, side_effects
+from gridstage.gui.editing.consequences import errors_left, others_moved, side_effects
 from gridstage.gui.editing.draft import Draft
 from gridstage.gui.editing.keys import with_value
 from gridstage.gui.editing.renaming import ROUTERS, removal, renamed
@@ -213,3 +213,18 @@ def test_a_duplicate_of_a_site_is_linked_as_the_site_is(editor):
     document, key = building.duplicated(before.document, before.names, ("sites", "hub"))
     assert (key, list(document["sites"])) == (("sites", "hub-copy"), ["hub", "hub-copy", "uni"])
     assert ends(editor.check(document)) == sorted([*ends(before), ("hub-copy", "core", 125e6)])
+
+
+def test_deleting_or_duplicating_a_site_says_what_else_would_move(editor):
+    network = "{routers: [r1, r2], links: [{between: [r1, r2], bandwidth: 8 b/s}], attach: {bandwidth: 8 b/s}}"
+    before = editor.open("sites: {a: {}, b: {}, c: {}}\nnetwork: " + network)
+
+    def deleting(site):
+        return others_moved(before, editor.check(removal(before.document, before.names, ("sites", site)).together))
+
+    assert deleting("c") == []
+    assert deleting("b") == ["A generator would link sites anew: c to r2."]
+    assert deleting("a")[1] == "The grid's services would move from a to b."
+    listed = editor.open(GRID)
+    copied, _ = building.duplicated(listed.document, listed.names, ("sites", "hub"))
+    assert others_moved(listed, editor.check(copied)) == []

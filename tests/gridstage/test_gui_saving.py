@@ -179,3 +179,27 @@ def test_undo_and_redo_reach_across_a_save_in_another_folder(workspace, write):
     assert draft.document == {"workload": {"table": "../old/jobs.csv"}}
     draft.redo()
     assert (draft.get(("seed",)), draft.is_edited, draft.can_redo) == (2, False, False)
+
+
+def test_undo_brings_back_the_comments_and_anchors_that_a_save_dropped(tmp_path):
+    file = tmp_path / "grid.yaml"
+    file.write_bytes(YAML.encode())
+    draft = Draft(Workspace(tmp_path), file.name)
+    draft.set(("sites", "cern"), ABSENT)
+    draft.save(file.name)
+    without = file.read_bytes()
+    for travel, content in ((draft.undo, YAML.encode()), (draft.redo, without)):
+        travel()
+        assert not draft.has_changed_on_disk
+        draft.save(file.name)
+        assert file.read_bytes() == content
+
+
+def test_a_scenario_whose_file_is_gone_counts_as_unsaved(tmp_path):
+    file = tmp_path / "grid.yaml"
+    file.write_bytes(YAML.encode())
+    draft = Draft(Workspace(tmp_path), file.name)
+    file.unlink()
+    assert draft.is_edited
+    draft.save(file.name)
+    assert (file.read_bytes(), draft.is_edited) == (YAML.encode(), False)

@@ -1,5 +1,6 @@
 """What a change that should only rename or regroup things would also do to the grid."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from itertools import chain, islice
 from typing import Any
@@ -7,9 +8,11 @@ from typing import Any
 from msgspec import Struct, structs
 
 from gridstage.gui.editing.checking import Check
+from gridstage.gui.editing.sketch import Sketch
 from topologies import Scenario
 
 _MOST_COMPARED = 2000
+_MOST_NAMED = 5
 
 
 def side_effects(before: Check, after: Check) -> list[str]:
@@ -31,6 +34,30 @@ def errors_left(before: Check, after: Check) -> list[str]:
     faults = [fault for fault in after.faults if before.scenario and not fault.message.startswith("no route")]
     said = (": ".join(filter(None, [after.where(fault.key), fault.message])) for fault in faults[:3])
     return [f"It leaves an error to mend: {each}." for each in said]
+
+
+def others_moved(before: Check, after: Check) -> list[str]:
+    """Say what adding or removing one thing would move elsewhere, because it is placed by the order of the sites."""
+    old, new = _neighbours(before.sketch), _neighbours(after.sketch)
+    moves = [
+        f"{site} to {' and '.join(sorted(gained))}"
+        for site in before.sketch.names("site")
+        if (gained := {each for each in new[site] - old[site] if each in before.sketch.nodes})
+    ]
+    if len(moves) > _MOST_NAMED:
+        moves[_MOST_NAMED:] = [f"and {len(moves) - _MOST_NAMED:,} more"]
+    said = [f"A generator would link sites anew: {', '.join(moves)}."] * bool(moves)
+    if before.scenario and after.scenario and (host := after.scenario.grid.services) != before.scenario.grid.services:
+        said.append(f"The grid's services would move from {before.scenario.grid.services} to {host}.")
+    return said
+
+
+def _neighbours(sketch: Sketch) -> defaultdict[str, set[str]]:
+    neighbours = defaultdict(set)
+    for one, other in (edge.ends for edge in sketch.edges):
+        neighbours[one].add(other)
+        neighbours[other].add(one)
+    return neighbours
 
 
 def _drawn_during_a_run(scenario: Scenario) -> Iterator[str]:

@@ -34,6 +34,13 @@ class Loss(NamedTuple):
     consequence: str
 
 
+class _State(NamedTuple):
+    """What Undo goes back to. The text is part of it, since a save in between may have dropped an entry's comments."""
+
+    document: Document
+    source: Source
+
+
 class Draft:
     """An edit makes a new `document` and leaves the old one as it was, so other threads may go on reading that."""
 
@@ -56,8 +63,9 @@ class Draft:
         if self._example is not None:
             self.document = _relocated(self.document, self._example.joinpath)
         self._saved = self.document
-        self._past: list[Document] = []
-        self._future: list[Document] = []
+        self._on_disk = self._source.content
+        self._past: list[_State] = []
+        self._future: list[_State] = []
         self.typing: Key | None = None
         """The field that the last edit was typed into."""
 
@@ -72,7 +80,8 @@ class Draft:
 
     @property
     def is_edited(self) -> bool:
-        return not is_same(self.document, self._saved)
+        """Whether it says something that no file does, as it also would if its file had been deleted."""
+        return not is_same(self.document, self._saved) or (self.file is not None and not os.path.exists(self.file))
 
     @property
     def can_undo(self) -> bool:
@@ -86,7 +95,7 @@ class Draft:
     def has_changed_on_disk(self) -> bool:
         """Whether another program has written the file since it was opened or saved here."""
         with suppress(OSError):  # An editor may be replacing it at this moment.
-            return self.file is not None and self.file.read_bytes() != self._source.content
+            return self.file is not None and self.file.read_bytes() != self._on_disk
         return False
 
     def runs_unlike(self, document: Document) -> bool:
@@ -99,10 +108,10 @@ class Draft:
     def set(self, key: Key, value: Any, *, typing: bool = False) -> None:
         """ABSENT removes the key. What is typed into one field is undone in one step."""
         if not typing or key != self.typing:
-            self._past.append(self.document)
+            self._past.append(_State(self.document, self._source))
         self.typing, self._future = key if typing else None, []
         # Starting from before the typing keeps the key in its place, though the field was empty for a moment.
-        self.document = with_value(self._past[-1], key, value)
+        self.document = with_value(self._past[-1].document, key, value)
 
     def add(self, key: Key, value: Any, name: str | None = None) -> Key:
         """Make a new last entry of a list or, with a name, of a mapping."""
@@ -123,10 +132,10 @@ class Draft:
     def redo(self) -> None:
         self._travel(self._future, self._past)
 
-    def _travel(self, origin: list[Document], other: list[Document]) -> None:
+    def _travel(self, origin: list[_State], other: list[_State]) -> None:
         if origin:
-            other.append(self.document)
-            self.document, self.typing = origin.pop(), None
+            other.append(_State(self.document, self._source))
+            (self.document, self._source), self.typing = origin.pop(), None
 
     def merge_includes(self) -> None:
         own = tidied(tree_of(self.document, Place(self.file_name)), SCENARIO)
@@ -168,8 +177,13 @@ class Draft:
             new.write_bytes(source.content)
             if target.exists():
                 shutil.copymode(target, new)
-        self._past, self._future = ([_relocated(each, move) for each in way] for way in (self._past, self._future))
+        for way in (self._past, self._future):
+            way[:] = [
+                _State(_relocated(each.document, move), each.source if each.source.is_xml == source.is_xml else source)
+                for each in way
+            ]
         self.document = self._saved = document
+        self._on_disk = source.content
         self.name, self.file, self._source, self.typing = target.stem, target, source, None
         return [self.workspace.name_of(copy) for copy in move.copies.values()]
 
