@@ -22,25 +22,40 @@ _MINOR = 0.05
 """A share of the response time that is not worth calling a bottleneck."""
 _DOMINANT = 0.4
 """The share of all waiting that makes one cause the bottleneck."""
+_SLOW_RETURN = 0.2
+"""The share of the response time from which the time to return is worth naming."""
 _POINTS_OF_THE_TAIL = 200
 
 
 def bottleneck(findings: Findings) -> Iterator[str]:
     """Say in a few sentences what held the jobs up most."""
     results = findings.results
-    if refused := [each for each in endings_of(results) if each.status != "late"]:
-        status = "were rejected" if refused[0].status == "rejected" else "failed"
-        count = sum(each.jobs for each in refused if each.status == refused[0].status)
-        whose = "all" if refused[0].jobs == count else f"{refused[0].jobs:,} of them"
-        yield f"{count:,} of {len(results.jobs):,} jobs {status}, {whose} with the reason “{refused[0].reason}”."
+    endings = endings_of(results)
+    for status, fate in (("rejected", "were rejected"), ("failed", "failed")):
+        if causes := [each for each in endings if each.status == status]:
+            count = sum(each.jobs for each in causes)
+            whose = "all" if causes[0].jobs == count else f"{causes[0].jobs:,} of them"
+            yield f"{count:,} of {len(results.jobs):,} jobs {fate}, {whose} with the reason “{causes[0].reason}”."
     missing = {
         "could not be written": results.summary.get("files_unwritten"),
         "were lost": results.summary.get("files_lost"),
     }
     if any(missing.values()):
         yield f"Of the new files, {' and '.join(f'{count:,} {fate}' for fate, count in missing.items() if count)}."
-    if not len(findings.phases.jobs):
-        return
+    if len(findings.phases.jobs):
+        yield from _waiting(findings)
+        yield from _returning(findings)
+
+
+def _returning(findings: Findings) -> Iterator[str]:
+    """Response time ends when a job finishes, so it hides a link that is full of outputs on their way back."""
+    summary = findings.results.summary
+    delay = (summary.get("mean_time_to_return") or 0) - summary["mean_response"]
+    if delay > max(_SLOW_RETURN * summary["mean_response"], NOTHING):
+        yield f"After their response time, jobs took another {briefly(delay)} on average to return to their users."
+
+
+def _waiting(findings: Findings) -> Iterator[str]:
     response = float(_responses(findings).sum())
     totals = [total for total in findings.waits.totals if total.cause.phase != "waiting for parents"]
     lost = sum(total.seconds for total in totals)

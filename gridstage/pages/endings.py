@@ -59,6 +59,7 @@ def endings_of(results: RunData) -> list[Ending]:
     blanks = dict.fromkeys(results.jobs.column("job"), "a task") | dict.fromkeys(results.files.column("file"), "a file")
     blanks |= dict.fromkeys([*grid.compute, *grid.storage], "an element") | dict.fromkeys(grid.sites, "a site")
     pins = {job: site or origin for job, site, origin in results.submissions.zipped("job", "site", "origin")}
+    last_ran = dict(results.attempts.zipped("job", "site"))
     causes: dict[tuple[str, ...], Ending] = {}
     for job, status, reason, site, finish, deadline in results.jobs.zipped(
         "job", "status", "reason", "site", "finish", "deadline"
@@ -78,7 +79,7 @@ def endings_of(results: RunData) -> list[Ending]:
             for word in reversed(words)
             if blanks.get(word) in ("a site", "an element")
         )
-        cause.sites[site or next(named, None) or pins.get(job) or _ANYWHERE] += 1
+        cause.sites[site or next(named, None) or last_ran.get(job) or pins.get(job) or _ANYWHERE] += 1
     return sorted(causes.values(), key=lambda cause: -cause.jobs)
 
 

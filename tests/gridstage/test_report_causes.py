@@ -179,3 +179,26 @@ def test_the_network_is_drawn_where_the_scenario_says():
     page = page_of(linked({}), positions={"store": [0, 0], "farm": [300, 100]})
     sites = page.traces("Network")["site, sized by cores"]
     assert (sites["x"], sites["y"]) == ([300], [-100])
+
+
+def test_jobs_killed_at_their_wall_time_are_in_the_opening_and_count_at_their_site():
+    jobs = {
+        "short": {"runtime": 10},
+        "long": {"count": 2, "runtime": 1000, "walltime": 490},
+        "wide": {"count": 3, "runtime": 1, "cores": 9},
+    }
+    page = page_of({"sites": {"a": site(ce=ce())}, "workload": {"jobs": jobs}})
+    assert "3 of 6 jobs were rejected" in page.lead
+    assert "2 of 6 jobs failed" in page.lead
+    assert page.table("Reasons")[-1][3] == "a (2)"
+    # They queue for 10 s and 500 s, long after the only finish at 10 s.
+    assert list(page.table("Sites")[-1][4:6]) == ["1.02", "2"]
+
+
+def test_the_opening_says_when_outputs_are_slow_to_return():
+    scenario = {
+        "sites": {"home": site(), "a": site(ce=ce())},
+        "network": {"links": [link("home", "a")]},
+        "workload": {"jobs": {"j": {"runtime": 10, "output": "5 GB"}}},
+    }
+    assert page_of(scenario).lead.endswith("jobs took another 50 s on average to return to their users.")
