@@ -140,6 +140,8 @@ class Commands:
             return name, renamed(before, names, key, name, lambda each: self.session.check_of(each).sketch)
 
         before, names = self._document, self._names
+        if await self._is_included(key):
+            raise ValueError(f"{key[-1]} comes from an included file; copy that into this one first, under General")
         answer = await ask(f"Rename {key[-1]}", "Name", str(key[-1]), "Rename", attempt, _RENAMING)
         if answer is None or answer[1] is before or not await self._is_welcome(answer[1], "Rename"):
             return
@@ -151,6 +153,11 @@ class Commands:
     @_command
     async def remove(self, key: Key) -> None:
         before, where = self._document, self._called
+        if await self._is_included(key):
+            stays = "An included file defines it, so it stays. Only what this file says of it goes."
+            if await decide(f"Delete the changes to {key[-1]}?", [stays], "Delete"):
+                await self._apply(before, with_value(before, key, ABSENT), removes=True)
+            return
         plan = removal(before, self._names, key)
         lines = [f"{where(each)} would go too." for each in plan.removed]
         lines += [f"{where(each)} would no longer name it." for each in plan.shortened]
@@ -169,7 +176,14 @@ class Commands:
         # A link is known by its position in the list, which any removal may shift.
         if chosen and (chosen.kind == "link" or is_within(chosen.key, key)):
             self.session.selected = None
-        await self._apply(before, plan.alone if answer == "Delete only this" else plan.together)
+        await self._apply(before, plan.alone if answer == "Delete only this" else plan.together, removes=True)
+
+    async def _is_included(self, key: Key) -> bool:
+        """Whether a named entry would still be there without what the draft itself says of it."""
+        if "include" not in self._document or isinstance(key[-1], int) or key[:-1] == ROUTERS:
+            return False
+        without = await self.session.check_aside(with_value(self._document, key, ABSENT))
+        return key[-1] in mapping_at(without.names.whole, key[:-1])
 
     def _called(self, key: Key) -> str:
         """A listed link is known by its ends, and anything else by the way to it."""
@@ -181,11 +195,16 @@ class Commands:
         effects = side_effects(before, await self.session.check_aside(document))
         return not effects or await decide("That changes more than names", effects, verb) is not None
 
-    async def _apply(self, before: Document, document: Document, chosen: Selection | None = None) -> None:
+    async def _apply(
+        self, before: Document, document: Document, chosen: Selection | None = None, *, removes: bool = False
+    ) -> None:
         session = self.session
         if self._document is not before:
             raise ValueError("The scenario was changed in another window meanwhile, so this was not done.")
-        session.draft.set((), document)
+        if removes:
+            session.draft.shorten(document)
+        else:
+            session.draft.set((), document)
         if chosen is not None:
             session.selected, session.tab = chosen, "Grid"
         await session.settle()

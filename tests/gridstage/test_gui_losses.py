@@ -180,3 +180,30 @@ def test_a_duplicate_asks_before_it_moves_other_sites(user, opened):
     user.sees("would link sites anew: b to r1")
     user.press("Duplicate", user.dialog)
     user.sees("Site a-copy")
+
+
+def test_a_deleted_entry_does_not_hand_its_comment_to_an_edited_neighbour(user, opened):
+    failures = "failures:\n  - {target: lab, at: 5 s}  # power\n  - {target: lab, at: 9 s}  # cooling\n"
+    file = opened(NOTES + failures, "Failures")
+    user.page.locator('[data-entry="failures.1"]').get_by_text("2", exact=True).click()
+    user.type("failures.1.at", "10 s")
+    user.press("Delete failures.0")
+    user.expect(user.page.locator('[data-entry="failures.1"]')).to_have_count(0)
+    user.save()
+    assert file.read_text() == NOTES + "failures:\n  - {target: lab, at: 10 s}  # cooling\n"
+
+
+def test_an_included_site_keeps_its_name_and_what_depends_on_it(user, opened):
+    (user.folder / "base.yaml").write_text(NOTES)
+    failures = "failures: [{target: lab, at: 5 s}]\n"
+    file = opened("include: base.yaml\nsites: {lab: {vo: cms}}\n" + failures, "Grid")
+    user.node("lab").click()
+    user.sees("Site lab")
+    user.page.keyboard.press("F2")
+    user.sees("lab comes from an included file")
+    user.page.keyboard.press("Delete")
+    user.sees("An included file defines it, so it stays")
+    user.press("Delete", user.dialog)
+    user.save()
+    assert "cms" not in file.read_text()
+    assert file.read_text().endswith(failures)

@@ -113,6 +113,15 @@ class Draft:
         # Starting from before the typing keeps the key in its place, though the field was empty for a moment.
         self.document = with_value(self._past[-1].document, key, value)
 
+    def shorten(self, document: Document) -> None:
+        """Make an edit that removes entries, and take them out of the text at once.
+
+        Left until a save, a removal beside another edit would look like one changed entry, with the wrong comments.
+        """
+        before = self._source.amended(self.document)
+        self.set((), document)
+        self._source = (before and before.amended(document)) or self._source
+
     def add(self, key: Key, value: Any, name: str | None = None) -> Key:
         """Make a new last entry of a list or, with a name, of a mapping."""
         entries = self.get(key)
