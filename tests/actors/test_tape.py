@@ -50,7 +50,7 @@ def test_a_job_reads_more_from_tape_than_the_buffer_holds():
 
 def test_remote_recalls_wait_for_room_in_the_buffer():
     jobs = {"j": {"inputs": ["cold1", "cold2"], "site": "far"}}
-    assert audited(archive(jobs, buffer="1 GB")).tape.column("requested") == [0, 85]
+    assert audited(archive(jobs, buffer="1 GB")).tape.column("taken") == [0, 85]
 
 
 def test_queued_jobs_ask_for_their_files_together():

@@ -5,9 +5,9 @@ from pathlib import Path
 
 import pytest
 from grids import refusal, run
-from gridstage.gui.workspace import Workspace
 
 import topologies
+from gridstage.gui.editing.workspace import Workspace
 from gridstage.plugins import load_plugin
 from topologies.scenario import read_source
 

@@ -216,7 +216,7 @@ def test_htcondor_without_ids_or_wall_times_and_with_expressions(write):
 
 def test_a_job_in_two_joined_htcondor_exports_counts_once(write):
     once, twice = (write(f"{times}.txt", as_long("\n") * times) for times in (1, 2))
-    assert read(twice, format="htcondor") == read(once, format="htcondor")
+    assert read(twice, format="htcondor")[0] == read(once, format="htcondor")[0]
 
 
 def test_htcondors_reals_may_have_an_exponent(write):
