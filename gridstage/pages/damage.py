@@ -4,6 +4,7 @@ from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from math import inf
 from typing import Any
 
@@ -50,6 +51,35 @@ def _kept_of(stay: Any, own: list[Any]) -> float:
     return sum(work_built_on([each if each is stay else each._replace(cores=0) for each in own])) if stay.saved else 0.0
 
 
+class Dependencies:
+    """What a job needs beyond the site that runs it."""
+
+    def __init__(self, results: RunData) -> None:
+        self._results = results
+
+    @cached_property
+    def _inputs(self) -> dict[str, list[str]]:
+        inputs = defaultdict(list)
+        for job, file in self._results.requests.zipped("job", "file"):
+            inputs[job].append(file)
+        return inputs
+
+    @cached_property
+    def _homes(self) -> dict[str, str | None]:
+        submissions = self._results.submissions.zipped("job", "origin", "user")
+        return {job: origin or self._results.grid.users.get(user) for job, origin, user in submissions}
+
+    def of(self, job: str, site: str | None) -> Iterator[str]:
+        """Yield the other sites, stores and links that an attempt at `site` depends on."""
+        grid = self._results.grid
+        stores = [store for file in self._inputs[job] for store in grid.masters.get(file, ())]
+        yield from stores
+        for other in dict.fromkeys([grid.services, self._homes.get(job), *map(grid.site_of, stores)]):
+            if other and site and other != site:
+                yield other
+                yield from (name for hop in grid.topology.between(other, site).hops for name in hop.link.names)
+
+
 class _Ledger:
     def __init__(self, results: RunData) -> None:
         self._results = results
@@ -57,17 +87,7 @@ class _Ledger:
         self._by_target: dict[str, list[tuple[FailureRow, Damage]]] = defaultdict(list)
         for failure, row in zip(results.failures, self.rows, strict=False):
             self._by_target[failure.target].append((failure, row))
-        self._inputs = defaultdict(list)
-        for job, file in results.requests if results.losses else ():
-            self._inputs[job].append(file)
-        self._homes = (
-            {
-                job: origin or results.grid.users.get(user)
-                for job, origin, user in results.submissions.zipped("job", "origin", "user")
-            }
-            if results.losses
-            else {}
-        )
+        self._dependencies = Dependencies(results)
 
     def behind(self, job: str, element: str | None, since: float, until: float, stay: Any) -> Damage:
         """Find the failure that threw the attempt off its cores, or else the nearest one between these times."""
@@ -81,18 +101,8 @@ class _Ledger:
                 if is_hit and abs(failure.start - stay.finish) <= tolerance(stay.finish):
                     return row
         whole = [each for each in at_the_element if not each[0].workers]
-        found = whole or self._overlapping(self._further(job, site), since, until) or at_the_element
+        found = whole or self._overlapping(self._dependencies.of(job, site), since, until) or at_the_element
         return found[0][1] if found else self.rows[-1]
-
-    def _further(self, job: str, site: str | None) -> Iterator[str]:
-        """Yield the other sites, stores and links that an attempt at `site` depends on."""
-        grid = self._results.grid
-        stores = [store for file in self._inputs[job] for store in grid.masters.get(file, ())]
-        yield from stores
-        for other in dict.fromkeys([grid.services, self._homes.get(job), *map(grid.site_of, stores)]):
-            if other and site and other != site:
-                yield other
-                yield from (name for hop in grid.topology.between(other, site).hops for name in hop.link.names)
 
     def _overlapping(self, targets: Iterable[str], since: float, until: float) -> list[tuple[FailureRow, Damage]]:
         """Give the latest first."""

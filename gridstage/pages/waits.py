@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gridstage.pages.blocking import blocked
 from gridstage.pages.causes import NOTHING, Cause, Share
 from gridstage.pages.phases import Phases
 from gridstage.pages.series import numbers, positions_in
@@ -30,6 +31,7 @@ class Waits:
         self._names = [names[job] for job in phases.jobs.tolist()]
         self._shares = [
             *self._plain(),
+            *self._placing(),
             self._queueing(),
             self._failures(),
             *Staging(results, phases, traffic, self._names).shares(),
@@ -38,8 +40,9 @@ class Waits:
 
     def of_job(self, row: int) -> list[tuple[Cause, float]]:
         """Give the waits of the job in that row of the phases, longest first."""
-        own = ((share.causes[share.which[row]], float(share.seconds[row])) for share in self._shares)
-        return sorted((each for each in own if each[1] > NOTHING), key=lambda each: -each[1])
+        waited = (share for share in self._shares if share.seconds[row] > NOTHING)
+        own = ((share.causes[share.which[row]], float(share.seconds[row])) for share in waited)
+        return sorted(own, key=lambda each: -each[1])
 
     @cached_property
     def totals(self) -> list[Total]:
@@ -65,12 +68,17 @@ class Waits:
         for phase, words in (
             ("waiting for files", "files that did not exist yet"),
             ("waiting for parents", "parent tasks"),
-            ("being placed", "a pilot" if self._results.pilots else "a decision on where to run"),
         ):
             yield Share.of_one(self._phases.seconds(phase), Cause(words, phase))
         for phase, words in (("awaiting its turn", "tasks planned earlier on"), ("site overhead", "the overhead of")):
             causes = [Cause(f"{words} {name}", phase) for name in self._results.grid.compute]
             yield Share(self._phases.seconds(phase), causes, self._phases.elements)
+
+    def _placing(self) -> Iterator[Share]:
+        outages = blocked(self._results, self._phases, self._names)
+        words = "a pilot" if self._results.pilots else "a decision on where to run"
+        yield Share.of_one(self._phases.seconds("being placed") - outages.seconds, Cause(words, "being placed"))
+        yield outages
 
     def _queueing(self) -> Share:
         words = "reserved cores at {}" if self._results.reservations else "cores in the queue of {}"

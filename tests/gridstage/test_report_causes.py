@@ -202,3 +202,12 @@ def test_the_opening_says_when_outputs_are_slow_to_return():
         "workload": {"jobs": {"j": {"runtime": 10, "output": "5 GB"}}},
     }
     assert page_of(scenario).lead.endswith("jobs took another 50 s on average to return to their users.")
+
+
+def test_an_outage_before_placement_is_not_blamed_on_the_broker():
+    scenario = linked({"j": {"submit": 100, "runtime": 10}}) | {
+        "failures": [{"target": "store-farm", "at": 20, "for": 300}]
+    }
+    waited = "the end of an outage of store-farm"  # It stands in the way from 100 s until 20 + 300 s.
+    assert f"1 job waited 220.0 s for {waited}" in page_of(scenario).lead
+    assert f"{waited} (220 s)" in str(explain(run(scenario), "j"))
