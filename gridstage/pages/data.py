@@ -36,13 +36,13 @@ _UNITS = {"PB": 1e15, "TB": 1e12, "GB": 1e9, "MB": 1e6, "kB": 1e3, "B": 0}
 
 def storage_panels(findings: Findings) -> Iterator[Panel]:
     results, span = findings.results, findings.span
-    table, clock = results.occupancy, Clock.spanning(span)
+    table, clock = results.occupancy, Clock.spanning(span.length)
     elements = list(dict.fromkeys(table.column("element")))
     if not elements:
         return
     where, times = positions_in(elements, table.column("element")), numbers(table, "time")
     # The rows of one element follow each other, and each holds until the next.
-    until = np.where(np.diff(where, append=-1) == 0, np.append(times[1:], span), span)
+    until = np.where(np.diff(where, append=-1) == 0, np.append(times[1:], span.end), span.end)
     means = {
         kind: time_means(times, until, span, numbers(table, kind), where, len(elements))
         for kind in ("protected", "cached")
@@ -124,14 +124,14 @@ def queue_panels(findings: Findings) -> Iterator[Panel]:
     waited = np.bincount(which, admitted - requested)
     worst = np.argsort(-waited, kind="stable")[: min(_MOST_PAIRS, np.count_nonzero(waited))]
     rows = {"All pairs of sites": which >= 0} | {" → ".join(pairs[pair]): which == pair for pair in worst}
-    names, clock = list(rows), Clock.spanning(span)
+    names, clock = list(rows), Clock.spanning(span.length)
 
     def draw(index: int) -> Figure:
         own = rows[names[index]]
         waiting = clock.area("waiting", time_means(requested[own], admitted[own], span)[0], span, fill(ORANGE, "/"))
         return figure([waiting], clock.axis(), axis("Transfers", rangemode="tozero"), hovermode="x unified")
 
-    caption = f"Transfers that waited for one of the active places; means over {briefly(span / BINS)} each."
+    caption = f"Transfers that waited for one of the active places; means over {briefly(span.length / BINS)} each."
     yield choice("Transfer queues", caption, names, draw, wide=False)
     listed = [
         (
@@ -155,7 +155,7 @@ def tape_panels(findings: Findings) -> Iterator[Panel]:
     libraries, span = _grouped(findings.results.tape, "library"), findings.span
     if not libraries:
         return
-    names, clock = list(libraries), Clock.spanning(span)
+    names, clock = list(libraries), Clock.spanning(span.length)
     recalls = {
         name: np.array([row.finish - row.requested for row in own if row.action == "recall"])
         for name, own in libraries.items()
@@ -163,16 +163,14 @@ def tape_panels(findings: Findings) -> Iterator[Panel]:
 
     def mounts(index: int) -> Figure:
         traces: list[Trace] = []
-        width = span / _MOUNT_BINS / clock.seconds
+        width = span.length / _MOUNT_BINS / clock.seconds
         for number, (action, own) in enumerate(sorted(_grouped(libraries[names[index]], "action").items())):
-            counts = np.histogram(
-                [row.taken for row in own], _MOUNT_BINS, (0, span), weights=[row.mounts for row in own]
-            )[0]
+            counts = np.histogram([row.taken for row in own], _MOUNT_BINS, span, weights=[row.mounts for row in own])[0]
             traces.append(
                 {
                     "type": "bar",
                     "name": f"for a {action}",
-                    "x0": width / 2,
+                    "x0": span.start / clock.seconds + width / 2,
                     "dx": width,
                     "y": plain(counts),
                     "marker": shade(number),
@@ -183,7 +181,9 @@ def tape_panels(findings: Findings) -> Iterator[Panel]:
             traces, clock.axis(), axis("Mounts", **({"dtick": 1} if most < 8 else {})), barmode="stack", bargap=0.1
         )
 
-    yield choice("Tape mounts", f"Cartridges mounted in each {briefly(span / _MOUNT_BINS)}.", names, mounts, wide=False)
+    yield choice(
+        "Tape mounts", f"Cartridges mounted in each {briefly(span.length / _MOUNT_BINS)}.", names, mounts, wide=False
+    )
     if read := [name for name in names if len(recalls[name])]:
         caption = (
             "From the request until the file was in the buffer, with the wait for a drive, the mount and the seek."

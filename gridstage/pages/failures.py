@@ -27,7 +27,7 @@ from gridstage.pages.figures import (
 )
 from gridstage.pages.findings import Findings
 from gridstage.pages.page import Panel, choice, first_of
-from gridstage.pages.series import BINS, plain, spread, time_means
+from gridstage.pages.series import BINS, Span, plain, spread, time_means
 from gridstage.results.formatting import figure as number
 from gridstage.results.formatting import percent, seconds
 from gridstage.results.run import RunData
@@ -57,7 +57,7 @@ def failure_panels(findings: Findings) -> Iterator[Panel]:
         yield Panel("Spread of detection delays", caption, _delays(noticed))
     yield from _availability(results, downtime, span)
     if results.losses:
-        yield _users(results)
+        yield _users(results, span.start)
 
 
 def _damage(results: RunData, downtime: Downtime, noticed: Noticed) -> Panel:
@@ -106,8 +106,8 @@ def _cost(rows: list[Damage]) -> tuple[str, str]:
     return f"{sum(row.attempts for row in rows):,}", work if wasted > 1e-6 else "-"
 
 
-def _outages(results: RunData, noticed: Noticed, span: float) -> Panel:
-    grid, clock = results.grid, Clock.spanning(span)
+def _outages(results: RunData, noticed: Noticed, span: Span) -> Panel:
+    grid, clock = results.grid, Clock.spanning(span.length)
     targets = list(dict.fromkeys(results.failures.column("target")))[:_MOST_TARGETS]
     line = {target: index for index, target in enumerate(targets)}
     shown = [row for row in results.failures if row.target in line][:_MOST_OUTAGES]
@@ -118,7 +118,7 @@ def _outages(results: RunData, noticed: Noticed, span: float) -> Panel:
         hint = text(
             row.target, *workers, f"from {seconds(row.start)}", "for ever" if end == inf else f"until {seconds(end)}"
         )
-        pieces[bool(workers)].append((line[row.target], row.start, max(row.start, min(end, span)), hint))
+        pieces[bool(workers)].append((line[row.target], row.start, max(row.start, min(end, span.end)), hint))
     began = {(row.target, row.start) for row in shown}
     seen = [
         (line[target], time)
@@ -133,7 +133,7 @@ def _outages(results: RunData, noticed: Noticed, span: float) -> Panel:
     ]
     drawn = figure(
         traces,
-        clock.axis(range=[0, span / clock.seconds]),
+        clock.axis(range=[min(span.start, *(row.start for row in shown)) / clock.seconds, span.end / clock.seconds]),
         rows_axis(targets),
         rows_height(len(targets)),
         barmode="overlay",
@@ -152,8 +152,8 @@ def _delays(noticed: Noticed) -> Figure:
     return figure([trace], clock.axis("Delay"), y, 280, bargap=0.1, showlegend=False)
 
 
-def _availability(results: RunData, downtime: Downtime, span: float) -> Iterator[Panel]:
-    grid, clock = results.grid, Clock.spanning(span)
+def _availability(results: RunData, downtime: Downtime, span: Span) -> Iterator[Panel]:
+    grid, clock = results.grid, Clock.spanning(span.length)
     shares = {}
     members = defaultdict(list)
     for element in grid.compute.values():
@@ -162,14 +162,14 @@ def _availability(results: RunData, downtime: Downtime, span: float) -> Iterator
         changes = np.array([each for element in elements for each in downtime.workers_over_time(element)]).reshape(
             -1, 4
         )
-        lost = time_means(changes[:, 0], np.full(len(changes), span), span, changes[:, 2])[0]
+        lost = time_means(changes[:, 0], np.full(len(changes), span.end), span, changes[:, 2])[0]
         shares[vo] = 1 + lost / sum(element.cores for element in elements)
     if not shares:
         return
     least = sorted(shares, key=lambda vo: shares[vo].mean())[:_MOST_VOS]
     traces = [clock.steps(label(vo), 100 * shares[vo], span, stroke(index)) for index, vo in enumerate(sorted(least))]
     drawn = figure(traces, clock.axis(), axis("Cores up (%)", range=[-3, 103]), hovermode="x unified")
-    caption = f"Means over {briefly(span / BINS)} each. {first_of(len(least), len(shares), 'least available')}"
+    caption = f"Means over {briefly(span.length / BINS)} each. {first_of(len(least), len(shares), 'least available')}"
     yield Panel("Availability of each VO", caption, drawn, wide=False)
     rows = [
         (
@@ -185,7 +185,7 @@ def _availability(results: RunData, downtime: Downtime, span: float) -> Iterator
     yield Panel("Virtual organisations", first_of(len(rows), len(results.vos)), table=[header, *rows], wide=False)
 
 
-def _users(results: RunData) -> Panel:
+def _users(results: RunData, start: float) -> Panel:
     steps = defaultdict(list)
     for row in results.timeline:
         steps[row.user or "the default user"].append(row)
@@ -193,15 +193,18 @@ def _users(results: RunData) -> Panel:
 
     def draw(index: int) -> Figure:
         rows = spread(steps[users[index]], _MOST_STEPS)
-        clock, is_whole = Clock.spanning(rows[-1].time), len(rows) < _MOST_STEPS
-        times = plain([0, *(row.time / clock.seconds for row in rows)])
+        clock, is_whole = Clock.spanning(rows[-1].time - start), len(rows) < _MOST_STEPS
+        times = plain([start / clock.seconds, *(row.time / clock.seconds for row in rows)], 12)
         traces = [
             {"type": "scatter", "mode": "lines", "name": name, "x": times, "y": [0, *(row[2 + number] for row in rows)]}
             | {"line": {**stroke(number), "shape": "hv" if is_whole else "linear"}}
             for number, name in enumerate(("jobs submitted", "attempts lost", "jobs done"))
         ]
-        x, y = (times[-1] or 1, max(rows[-1][2:]))
-        axes = clock.axis(range=[-0.01 * x, 1.03 * x]), axis("Number so far", range=[-0.04 * y, 1.06 * y])
+        x, y = (times[-1] - times[0] or 1, max(rows[-1][2:]))
+        axes = (
+            clock.axis(range=[times[0] - 0.01 * x, times[0] + 1.03 * x]),
+            axis("Number so far", range=[-0.04 * y, 1.06 * y]),
+        )
         return figure(traces, *axes, 300, hovermode="x unified")
 
     return choice("A user's jobs", "Users who lost most come first.", users, draw)

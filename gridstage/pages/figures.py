@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from gridstage.pages.series import BINS, Floats, plain
+from gridstage.pages.series import BINS, Floats, Span, plain
 from gridstage.results.formatting import seconds
 
 Figure: TypeAlias = dict[str, Any]
@@ -119,12 +119,16 @@ class Clock(NamedTuple):
     def axis(self, title: str = "Time", **more: Any) -> dict[str, Any]:
         return axis(f"{title} ({self.unit})", **more)
 
-    def steps(self, name: str, means: Floats, span: float, line: dict[str, Any]) -> Trace:
+    def steps(self, name: str, means: Floats, span: Span, line: dict[str, Any]) -> Trace:
         """What `time_means` gave, each mean held from the start of its part to the end."""
-        along = {"x0": 0, "dx": span / BINS / self.seconds, "y": plain([*means, means[-1]], 5)}
+        along = {
+            "x0": span.start / self.seconds,
+            "dx": span.length / BINS / self.seconds,
+            "y": plain([*means, means[-1]], 5),
+        }
         return {"type": "scatter", "mode": "lines", "name": name, "line": {**line, "shape": "hv"}, **along}
 
-    def area(self, name: str, means: Floats, span: float, look: dict[str, Any]) -> Trace:
+    def area(self, name: str, means: Floats, span: Span, look: dict[str, Any]) -> Trace:
         """Like `steps`, but filled, and stacked on the figure's earlier areas."""
         filled = {"fillcolor": look["color"], "fillpattern": look["pattern"], "stackgroup": "areas"}
         return {**self.steps(name, means, span, {"width": 0}), **filled}

@@ -5,19 +5,24 @@ from functools import cached_property
 import numpy as np
 
 from gridstage.pages.phases import Phases
-from gridstage.pages.series import Floats, Positions, numbers, positions_in
+from gridstage.pages.series import Floats, Positions, Span, numbers, positions_in
 from gridstage.pages.traffic import Traffic
 from gridstage.pages.waits import Waits
 from gridstage.results.run import RunData
 
 
+def _span_of(results: RunData) -> Span:
+    """Series begin with the first submission, or with data that was written or moved before it."""
+    written = (time for event, time in results.files.zipped("event", "time") if event == "written")
+    start = min([*results.jobs.column("submit"), *results.transfers.column("start"), *written], default=0.0)
+    end = max([*results.jobs.column("returned"), *results.transfers.column("finish")], default=0.0)
+    return Span(start, end if end > start else start + 1.0)
+
+
 class Findings:
     def __init__(self, results: RunData) -> None:
         self.results = results
-        self.span: float = (
-            max([*results.jobs.column("returned"), *results.transfers.column("finish")], default=0) or 1.0
-        )
-        """The seconds that a series over time covers."""
+        self.span = _span_of(results)
 
     @cached_property
     def phases(self) -> Phases:

@@ -28,7 +28,7 @@ from gridstage.pages.figures import (
 from gridstage.pages.findings import Findings
 from gridstage.pages.page import Panel
 from gridstage.pages.phases import PHASES, Phases
-from gridstage.pages.series import BINS, plain, spread, time_means
+from gridstage.pages.series import BINS, Span, plain, spread, time_means
 from gridstage.results.formatting import seconds
 from gridstage.results.run import RunData
 
@@ -69,7 +69,7 @@ def job_panels(findings: Findings) -> Iterator[Panel]:
         caption += " On a time-shared element, computing is all the time from start to finish."
     yield Panel(
         "Jobs in each phase",
-        f"All jobs that are done; means over {briefly(span / BINS)} each.",
+        f"All jobs that are done; means over {briefly(span.length / BINS)} each.",
         _population(phases, shown, span),
         wide=False,
     )
@@ -116,8 +116,8 @@ def _timeline(results: RunData, phases: Phases, shown: list[str]) -> Figure:
     )
 
 
-def _population(phases: Phases, shown: list[str], span: float) -> Figure:
-    clock, traces = Clock.spanning(span), []
+def _population(phases: Phases, shown: list[str], span: Span) -> Figure:
+    clock, traces = Clock.spanning(span.length), []
     for phase in reversed(shown):
         means = np.sum([time_means(*stretch, span)[0] for stretch in phases.stretches(phase)], axis=0)
         traces.append({**clock.area(phase, means, span, _FILLS[phase]), "legendrank": PHASES.index(phase) + 1})

@@ -43,7 +43,9 @@ def link_panels(findings: Findings) -> Iterator[Panel]:
         uses.append(_Use(Hop(link, row.direction), row, findings.traffic.background.mean(link)))
     top = sorted(uses, key=lambda use: (-(use.total or 0), -use.row.bytes))[:_MOST_LINKS]
     if limited := [use.hop for use in top if use.total is not None]:
-        caption = f"Means over {briefly(findings.span / BINS)} each. A transfer counts as if its rate had been even."
+        caption = (
+            f"Means over {briefly(findings.span.length / BINS)} each. A transfer counts as if its rate had been even."
+        )
         if findings.results.loads:
             caption += " Background load that varies is recorded only while a transfer meets it."
         names = [name_of(hop, grid) for hop in limited]
@@ -60,7 +62,7 @@ def link_panels(findings: Findings) -> Iterator[Panel]:
 
 
 def _over_time(findings: Findings, hop: Hop) -> Figure:
-    span, clock = findings.span, Clock.spanning(findings.span)
+    span, clock = findings.span, Clock.spanning(findings.span.length)
     background = findings.traffic.background.over_time(hop.link, span)
     own = np.minimum(findings.traffic.over_time(hop, span), 1 - background)
     traces = [

@@ -10,7 +10,7 @@ from gridstage.pages.figures import BLUE, GREEN, ORANGE, SKY, Clock, Figure, axi
 from gridstage.pages.findings import Findings
 from gridstage.pages.page import Panel, choice
 from gridstage.pages.phases import computing_from
-from gridstage.pages.series import BINS, Floats, Positions, numbers, plain, positions_in, time_means
+from gridstage.pages.series import BINS, Floats, Positions, Span, numbers, plain, positions_in, time_means
 from gridstage.results.formatting import size
 from gridstage.results.run import RunData
 
@@ -22,7 +22,7 @@ _LEAST_QUEUE = 0.02
 
 def load_panels(findings: Findings) -> Iterator[Panel]:
     results, span = findings.results, findings.span
-    attempts, clock = results.attempts, Clock.spanning(span)
+    attempts, clock = results.attempts, Clock.spanning(span.length)
     if not attempts:
         return
     sites = [row for row in results.sites if row.cores]
@@ -55,7 +55,7 @@ def load_panels(findings: Findings) -> Iterator[Panel]:
         for name, since in (("computing", computing), ("held by a job", placed))
         if name == "computing" or (computing > placed).any()
     }
-    means = f"means over {briefly(span / BINS)} each"
+    means = f"means over {briefly(span.length / BINS)} each"
     caption = f"Of all cores, lost attempts included; {means}."
     yield choice("Utilisation", caption, names, lambda index: over_time(used, "Cores (%)", index), wide=False)
     if queues.max() >= _LEAST_QUEUE:
@@ -68,7 +68,7 @@ def load_panels(findings: Findings) -> Iterator[Panel]:
 
 
 def _time_shared(
-    results: RunData, starts: Floats, ends: Floats, cores: Floats, span: float
+    results: RunData, starts: Floats, ends: Floats, cores: Floats, span: Span
 ) -> Iterator[tuple[str, Floats]]:
     """Such an element uses as many cores as its jobs want, up to those that are up."""
     grid = results.grid
@@ -98,12 +98,12 @@ def cache_panels(findings: Findings) -> Iterator[Panel]:
     found = positions_in(list(_FINDINGS), results.inputs.column("found"))
     if not (found >= 0).any() or not can_cache(results):
         return
-    clock, times = Clock.spanning(span), numbers(results.inputs, "time")
-    width = span / _CACHE_BINS / clock.seconds
+    clock, times = Clock.spanning(span.length), numbers(results.inputs, "time")
+    width = span.length / _CACHE_BINS / clock.seconds
 
     def shares(noun: str, weights: Floats, word: Callable[[float], str]) -> Figure:
         sums = [
-            np.histogram(times, _CACHE_BINS, (0, span), weights=weights * (found == each))[0]
+            np.histogram(times, _CACHE_BINS, span, weights=weights * (found == each))[0]
             for each in range(len(_FINDINGS))
         ]
         totals = np.sum(sums, axis=0)
@@ -111,7 +111,7 @@ def cache_panels(findings: Findings) -> Iterator[Panel]:
             {
                 "type": "bar",
                 "name": name,
-                "x0": width / 2,
+                "x0": span.start / clock.seconds + width / 2,
                 "dx": width,
                 "y": plain(100 * own / np.maximum(totals, 1)),
                 "marker": look,

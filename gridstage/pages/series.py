@@ -1,7 +1,7 @@
 """Records as arrays, and arrays as series of a bounded length."""
 
 from collections.abc import Iterable, Sequence
-from typing import Any, TypeAlias, TypeVar
+from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -13,6 +13,17 @@ Positions: TypeAlias = NDArray[np.intp]
 Item = TypeVar("Item")
 
 BINS = 120
+
+
+class Span(NamedTuple):
+    """The time that a series covers."""
+
+    start: float
+    end: float
+
+    @property
+    def length(self) -> float:
+        return self.end - self.start
 
 
 def numbers(table: Table[Any], column: str) -> Floats:
@@ -27,12 +38,12 @@ def positions_in(known: Sequence[object], names: Iterable[object]) -> Positions:
 
 
 def time_means(
-    starts: Floats, ends: Floats, span: float, weights: ArrayLike = 1.0, groups: ArrayLike = 0, count: int = 1
+    starts: Floats, ends: Floats, span: Span, weights: ArrayLike = 1.0, groups: ArrayLike = 0, count: int = 1
 ) -> Floats:
     """For each of `count` groups and each of `BINS` equal parts of `span`, the mean weight of the open intervals."""
     means = np.zeros((count, BINS + 1))
     for times, sign in ((starts, 1), (ends, -1)):
-        scaled = np.clip(times * (BINS / span), 0, BINS)
+        scaled = np.clip((times - span.start) * (BINS / span.length), 0, BINS)
         bins = scaled.astype(np.intp)
         cells, weight = np.asarray(groups) * (BINS + 1) + bins, sign * np.broadcast_to(weights, bins.shape)
         means += np.bincount(cells, weight, means.size).reshape(means.shape).cumsum(axis=1)

@@ -13,7 +13,7 @@ import numpy as np
 from actors import Platform
 from actors.platform.links import Hop, Link
 from actors.records import LoadRow
-from gridstage.pages.series import BINS, Floats, Positions, numbers, time_means
+from gridstage.pages.series import BINS, Floats, Positions, Span, numbers, time_means
 from gridstage.results.run import RunData
 
 
@@ -56,7 +56,7 @@ class Background:
         starts, _, loads = np.array(self._periods[link.name]).T
         return np.asarray(loads[np.maximum(np.searchsorted(starts, times, side="right") - 1, 0)])
 
-    def over_time(self, link: Link, span: float) -> Floats:
+    def over_time(self, link: Link, span: Span) -> Floats:
         """Give the mean over the recorded time in each part of the run, or 0 where none is recorded."""
         if link.name not in self._periods:
             return np.full(BINS, link.load or 0.0)
@@ -66,9 +66,9 @@ class Background:
 
 
 class Traffic:
-    def __init__(self, results: RunData, span: float) -> None:
+    def __init__(self, results: RunData, span: Span) -> None:
         self._results = results
-        self.loads = [row._replace(finish=min(row.finish, span)) for row in results.loads]
+        self.loads = [row._replace(finish=min(row.finish, span.end)) for row in results.loads]
         self.background = Background(self.loads)
         self._routes: dict[Hop, list[int]] = defaultdict(list)
         latencies: dict[int, float] = defaultdict(float)
@@ -94,7 +94,7 @@ class Traffic:
         parts = [self._by_route[low:high] for low, high in zip(lows, highs, strict=True)]
         return np.concatenate(parts) if parts else np.empty(0, dtype=np.intp)
 
-    def over_time(self, hop: Hop, span: float) -> Floats:
+    def over_time(self, hop: Hop, span: Span) -> Floats:
         """Give the share of the hop's bandwidth that transfers took in each part of the run."""
         own, link = self._crossing(hop), hop.link
         changes = [
@@ -102,7 +102,7 @@ class Traffic:
             *((row.time, row.bandwidth) for row in self._results.link_changes if row.link == link.name),
         ]
         since, widths = np.array(changes).T
-        bandwidth = time_means(since, np.append(since[1:], span), span, widths)[0]
+        bandwidth = time_means(since, np.append(since[1:], span.end), span, widths)[0]
         return np.asarray(time_means(self._start[own], self._end[own], span, self._rate[own])[0] / bandwidth)
 
     @cached_property

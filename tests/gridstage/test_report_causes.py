@@ -211,3 +211,9 @@ def test_an_outage_before_placement_is_not_blamed_on_the_broker():
     waited = "the end of an outage of store-farm"  # It stands in the way from 100 s until 20 + 300 s.
     assert f"1 job waited 220.0 s for {waited}" in page_of(scenario).lead
     assert f"{waited} (220 s)" in str(explain(run(scenario), "j"))
+
+
+def test_series_begin_at_the_first_submission():
+    page = page_of(one_site({"j": {"submit": 10_000, "runtime": 60}}))
+    busy = page.traces("Jobs in each phase")["computing"]
+    assert (busy["x0"], busy["dx"], set(busy["y"])) == (10_000, 60 / 120, {1})
