@@ -45,7 +45,7 @@ _MOST_STEPS = 400
 
 def failure_panels(findings: Findings) -> Iterator[Panel]:
     results, span = findings.results, findings.span
-    if not results.failures and not results.losses:
+    if not (results.failures or results.losses or results.summary["wasted_core_seconds"]):
         return
     downtime = Downtime(results.grid, results.failures)
     noticed = {outage: row.time for outage, row in first_noticed(downtime, results.detections).items()}
@@ -55,7 +55,8 @@ def failure_panels(findings: Findings) -> Iterator[Panel]:
     if len(noticed) > _MOST_UNCHARTED:
         caption = "From an element's going down until a watcher first suspected it or missed a job there."
         yield Panel("Spread of detection delays", caption, _delays(noticed))
-    yield from _availability(results, downtime, span)
+    if results.failures or results.losses:
+        yield from _availability(results, downtime, span)
     if results.losses:
         yield _users(results, span.start)
 

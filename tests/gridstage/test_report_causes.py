@@ -217,3 +217,8 @@ def test_series_begin_at_the_first_submission():
     page = page_of(one_site({"j": {"submit": 10_000, "runtime": 60}}))
     busy = page.traces("Jobs in each phase")["computing"]
     assert (busy["x0"], busy["dx"], set(busy["y"])) == (10_000, 60 / 120, {1})
+
+
+def test_work_wasted_by_a_wall_time_is_shown_though_nothing_failed():
+    page = page_of(one_site({"k": {"runtime": 1000, "walltime": 500}}))
+    assert page.table("Each failure") == [["no failure that the records show", "", "", "", "0", "500 core-seconds"]]
