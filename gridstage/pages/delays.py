@@ -119,7 +119,9 @@ def delay_panels(findings: Findings) -> Iterator[Panel]:
             )
             for each in totals[:_MOST_CAUSES]
         ]
-        caption = f"Over the jobs that are done. {first_of(len(rows), len(totals), 'greatest')}"
+        caption = (
+            f"Over the jobs that are done, before and after their start. {first_of(len(rows), len(totals), 'greatest')}"
+        )
         header = ("waited for", "phase", "jobs", "mean wait of those", "share of all response time")
         yield Panel("What held jobs up", caption, table=[header, *rows])
     yield _slowest(findings, responses)

@@ -87,7 +87,7 @@ def _tiles(results: RunData) -> Iterator[tuple[str, str, str]]:
     if summary["jobs_done"]:
         yield "Makespan", briefly(summary["makespan"]), "until the last finish"
         yield "Mean response", briefly(summary["mean_response"]), f"95% ≤ {briefly(summary['response_p95'])}"
-        yield "Mean wait", briefly(summary["mean_wait"]), "until computing"
+        yield "Mean wait to start", briefly(summary["mean_wait"]), "without later pauses"
         yield "Utilisation", percent(summary["utilisation"]), "of all core-time"
     if summary["bytes_moved"]:
         yield "Data moved", size(summary["bytes_moved"]), "between sites"

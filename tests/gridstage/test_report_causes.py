@@ -6,7 +6,7 @@ from report_page import Page, page_of
 
 import gridstage
 from gridstage.explaining import explain
-from gridstage.pages import study_page
+from gridstage.pages import run_page, study_page
 from topologies import ScenarioError
 
 
@@ -222,3 +222,11 @@ def test_series_begin_at_the_first_submission():
 def test_work_wasted_by_a_wall_time_is_shown_though_nothing_failed():
     page = page_of(one_site({"k": {"runtime": 1000, "walltime": 500}}))
     assert page.table("Each failure") == [["no failure that the records show", "", "", "", "0", "500 core-seconds"]]
+
+
+def test_the_wait_to_start_is_told_from_later_waits():
+    results = run(one_site({"j": {"count": 2, "runtime": 10}}, sharing="time"))
+    assert results.summary["mean_wait"] == 0  # Both start at once, and then lose 10 s each.
+    html = run_page(results)
+    assert "Mean wait to start" in html
+    assert "before and after their start" in html
