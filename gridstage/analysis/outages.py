@@ -4,7 +4,7 @@ from bisect import bisect_left
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import chain, groupby, pairwise, repeat
-from math import fsum, inf, nextafter
+from math import fsum, inf, isclose, nextafter
 from operator import itemgetter
 from typing import Any
 
@@ -140,7 +140,7 @@ def failure_figures(grid: Platform, tables: Mapping[str, Table[Any]], begin: flo
         else None,
         "mean_detection_delay": fsum(delays) / len(delays) if delays else None,
         "false_suspicions": false_suspicions,
-        "wasted_core_seconds": uncounted - kept,
+        "wasted_core_seconds": 0.0 if isclose(uncounted, kept, rel_tol=1e-12) else uncounted - kept,
         "checkpointed_core_seconds": kept,
     }
 

@@ -104,7 +104,7 @@ def _check_source(evidence: Evidence, transfer: TransferRow) -> Iterator[Violati
             yield Violation(
                 "source", transfer.start, who, f"it is sent to {transfer.destination}, but is not held there"
             )
-        else:
+        elif transfer.bytes:  # A transfer of no bytes reads nothing that would have to stay.
             reader = f"the transfer to {transfer.destination}"
             yield from _check_lock(evidence, element or "", file, transfer.start, transfer.finish, reader)
 

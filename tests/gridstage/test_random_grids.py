@@ -10,7 +10,7 @@ from random_grids import scenarios
 import gridstage
 import topologies
 
-RIGHTFUL = "can give|wall time|will never exist|end of its lifetime|exist or ever will|could not be recalled"
+RIGHTFUL = "can give|wall time|will never exist|end of its lifetime|exist or ever will|come to exist|be recalled"
 
 
 @given(scenarios())

@@ -51,3 +51,11 @@ def test_results_of_format_1_are_audited_against_their_files_as_those_were_read_
     assert run("new/scenario.yaml").summary["digest"] == again.summary["digest"]
     corrected = run("old/scenario.yaml", overrides={"imports": 2, "workload.trace.ignore": "memory"})
     assert corrected.summary["core_seconds"] == 400 + 20 + 40 + 20 + 3
+
+
+def test_results_of_format_2(cli):
+    shutil.copytree(STORED / "results-2", "old")
+    results = Results.load("old")
+    assert results.audit().ok
+    assert [results.summary[key] for key in ("jobs_done", "jobs_killed", "files_written", "rules_met")] == [3, 1, 6, 3]
+    assert cli("report", "old")[0] == cli("explain", "old", "reco1")[0] == 0

@@ -113,6 +113,8 @@ class Paths:
 
     def soonest(self, need: Need) -> Flow | None:
         """Over the usual route from any source, or around suspects, the start and rate that arrive first."""
+        if need.start == inf:  # The order to send it cannot reach its source.
+            return None
         ways = [(each, self.usual(each, need.destination)) for each in need.sources]
         ways = [way for way in ways if all(self._share_up(hop.link) for hop in way[1].hops)]
         ways = ways or list(filter(None, [self.least_delay(need, lambda hop: self._share_up(hop.link) > 0)]))
