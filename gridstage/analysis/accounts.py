@@ -20,7 +20,7 @@ _Use = defaultdict[tuple[str, str | None], float]
 
 
 def account_tables(grid: Platform, tables: Mapping[str, Table[Any]], begin: float) -> dict[str, Table[Any]]:
-    """All counts from `begin` on. Energy and storage count until the last attempt has ended, even a killed one."""
+    """Give what was used from `begin` on. Energy and storage count until the last attempt ends, even a killed one."""
     end = float(tables["attempts"].numbers("finish").max(initial=begin))
     accounts, power = Table(AccountRow), Table(PowerRow)
     if any(element.has_power for element in grid.compute.values()):
