@@ -1,6 +1,6 @@
 """Actors on simulated time: the clock, the event queue, timers, conversations and random streams."""
 
-from director.actor import Actor, handles
+from director.actor import Actor, handles, port_of
 from director.clock import LAST, LATE, NORMAL, Priority, not_after, tolerance
 from director.composite import Composite
 from director.conversations import Question, Unacknowledged
@@ -26,6 +26,7 @@ __all__ = [
     "Unacknowledged",
     "handles",
     "not_after",
+    "port_of",
     "stream",
     "tolerance",
 ]

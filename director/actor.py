@@ -12,12 +12,13 @@ from typing import Any, ClassVar, TypeVar, cast
 
 import numpy as np
 
-from director.clock import LAST, LATE, NORMAL, tolerance
+from director.clock import LAST, NORMAL
 from director.conversations import Answer, Question, Wait, Wake
 from director.errors import AskTimeout, SimulationError
 from director.events import Timer
 from director.hiding import SharedName, hides_by_accident
-from director.process import TOKEN_TYPES, Process
+from director.port import Port
+from director.process import TOKEN_TYPES, Process, checked
 from director.pykka_runtime import SimulatedActor
 from director.streams import stream
 from tokens import Address, Message, Token
@@ -69,7 +70,7 @@ class Actor(SimulatedActor):
             cls._handler_names.update(marked)
 
     # Read several times for each token, and an attrgetter is quicker than a method.
-    now = cast(float, property(attrgetter("_process.director.now"), doc="Simulated seconds since the run began."))
+    now = cast(float, property(attrgetter("_process.clock.now"), doc="Simulated seconds since the run began."))
 
     @property
     def context(self) -> Any:
@@ -94,39 +95,35 @@ class Actor(SimulatedActor):
         self, to: Address, token: Token, *, delay: float | None = None, at: float | None = None, priority: int = NORMAL
     ) -> None:
         """Send a token now, after `delay` or at `at`. The transport's delay comes on top, or it loses the token."""
-        process = self._process
-        director = process.director
-        time = now = director.now
-        # This runs for every token, so the usual ways of giving a time are checked here, and the rest in `_when`.
+        port = self._process.port
+        queue = port.queue
+        time = now = queue.now
+        # This runs for every token of a plug-in, so the usual cases are dealt with here, without a further call.
         if at is not None or (delay is not None and not (type(time := now + delay) is float and now <= time < inf)):
-            time = director._when(delay, at)
-        way = process.ways.get(to)
-        if way is not None and type(token) in TOKEN_TYPES and way[0] is not process:
-            receiver, latency = way
+            time = self._process.director._when(delay, at)
+        if to == port.address:
+            port.set_timer(checked(token), time, priority)
+        elif to in port.ways and type(token) in TOKEN_TYPES and not priority:
+            receiver, latency = port.ways[to]
             time += latency
-            queue = director._queue
-            if time == now and not priority:
-                queue.at_once.append((receiver, token, process.address, None))
-            elif priority or time > queue.horizon:
-                queue.push(time, priority, receiver, token, process.address, None)
-            else:
+            if time > now and time <= queue.horizon:
                 queue.order = order = queue.order + 1
-                heappush(queue.heap, (time, NORMAL, order, time, receiver, token, process.address, None))
-        elif to == process.address:
-            process.start_timer(token, time, priority, None)
+                heappush(queue.heap, (time, NORMAL, order, time, receiver, token, port.address, None))
+            else:
+                queue.push(time, NORMAL, receiver, token, port.address, None)
         else:
-            process.send(to, token, time, priority, None)
+            port.send_at(to, checked(token), time, priority)
 
     def send_acknowledged(self, to: Address, token: Token, *, timeout: float | None) -> None:
         """Send a token, and get `Unacknowledged` after the timeout if the transport loses it.
 
         The acknowledgement of a token that does arrive would change nothing, so it is not played.
         """
-        self._process.send(to, token, self.now, NORMAL, None, timeout)
+        self._process.port.send_at(to, checked(token), self._process.clock.now, NORMAL, None, timeout)
 
     def send_as_of(self, time: float, to: Address, token: Token, priority: float) -> None:
         """Send a token as if it had left at a time that is past. It must not have been due to arrive yet."""
-        self._process.send(to, token, time, priority, None)
+        self._process.port.send_at(to, checked(token), time, priority)
 
     def has_passed(self, time: float, priority: float) -> bool:
         """Whether a token that was due at that time, with that priority, would have been delivered by now."""
@@ -134,31 +131,31 @@ class Actor(SimulatedActor):
 
     def when_settled(self, method: Callable[[], object]) -> None:
         """Call a method of this actor after the ordinary tokens of this instant, to decide once on all they changed."""
-        director = self._process.director
-        queue = director._queue
-        queue.order += 1
-        queue.settling.append((director.now + tolerance(director.now), LATE, queue.order, self._process, method))
+        self._process.port.when_settled(method)
 
     def set_timer(
         self, token: Token, *, delay: float | None = None, at: float | None = None, priority: float = NORMAL
     ) -> Timer:
         """Send a token to this actor itself, in a way that can be cancelled."""
-        director = self._process.director
-        time = director.now if delay is None and at is None else director._when(delay, at)
-        return self._process.start_timer(token, time, priority, None)
+        return self._process.port.set_timer(checked(token), self._process.director._when(delay, at), priority)
 
     def every(self, period: float, token: Token) -> Timer:
         """Receive `token` every `period` seconds from now on. This alone never keeps a run going."""
         if not period > 0:
             raise ValueError(f"a period must be above 0, not {period}")
-        return self._process.start_timer(token, self._process.director._when(period, None), NORMAL, period)
+        timer = Actor.set_timer(self, token, delay=period)
+        timer.period = period
+        self._process.port.queue.periodic += 1
+        return timer
 
     async def ask(self, to: Address, token: Token, *, timeout: float | None = None) -> Any:
         """Send a token and wait for what its handler returns. Raises `AskTimeout`; a later answer is dropped."""
         wait = Wait()
         if timeout is not None:
             wait.timer = Actor.set_timer(self, Wake(wait), delay=timeout, priority=LAST)
-        self._process.send(to, token, self.now, NORMAL, Question(self.address, Answer(wait)))
+        self._process.port.send_at(
+            to, checked(token), self._process.clock.now, NORMAL, Question(self.address, Answer(wait))
+        )
         answer = await wait
         if answer is None:
             raise AskTimeout(f"{to} did not answer {type(token).__name__} within {timeout} s")
@@ -172,7 +169,9 @@ class Actor(SimulatedActor):
             if timeout is not None:
                 wait.timer = Actor.set_timer(self, Wake(wait), delay=timeout, priority=LAST)
             for index, (to, token) in enumerate(questions):
-                self._process.send(to, token, self.now, NORMAL, Question(self.address, Answer(wait, index)))
+                self._process.port.send_at(
+                    to, checked(token), self._process.clock.now, NORMAL, Question(self.address, Answer(wait, index))
+                )
             await wait
         return answers
 
@@ -183,7 +182,7 @@ class Actor(SimulatedActor):
 
     def answer(self, question: Question, token: Token) -> None:
         """Answer an `ask` for which `defer` gave this handle."""
-        self._process.send(question.sender, token, self.now, NORMAL, question.answer)
+        self._process.port.send_at(question.sender, checked(token), self._process.clock.now, NORMAL, question.answer)
 
     def subscribe(self, *token_types: type[Token], of: Address | None = None) -> None:
         """From now on, get a copy of each token of exactly these types that any actor publishes, or only `of` does.
@@ -208,7 +207,7 @@ class Actor(SimulatedActor):
         by_publisher = self._process.director._subscribers.get(type(token), {})
         for subscriber in by_publisher.get(None, {}) | by_publisher.get(self.address, {}):
             if subscriber != self.address:
-                self._process.send(subscriber, token, self.now, NORMAL, None)
+                self._process.port.send_at(subscriber, checked(token), self._process.clock.now, NORMAL, None)
 
     def spawn(self, conversation: Coroutine[Any, Any, object]) -> None:
         """Begin another conversation, and go on with this one as soon as that first waits."""
@@ -246,11 +245,11 @@ class Actor(SimulatedActor):
     def crash(self, *, heeding: tuple[type[Token], ...] | None = None) -> None:
         """Cancel this actor's timers and conversations. With `heeding`, it gets only such tokens until `revive`."""
         self._process.cancel_all()
-        self._process.heeds = heeding
+        self._process.heed(heeding)
 
     def revive(self) -> None:
         """Hear all tokens again, after a `crash`."""
-        self._process.heeds = None
+        self._process.heed(None)
 
     def retransmit(self) -> None:
         """For whoever supplies the transport: a way has opened, so the reliable tokens that were lost go again."""
@@ -259,6 +258,11 @@ class Actor(SimulatedActor):
     def on_receive(self, message: Any) -> Any:
         """Gets what no `@handles` method takes. Unless overridden, that is an error."""
         raise SimulationError(f"{type(self).__name__} has no handler for {type(message).__name__}")
+
+
+def port_of(actor: Actor) -> Port:
+    """Give a built-in actor, or a part of one, the unchecked way to send tokens and to read the clock."""
+    return actor._process.port
 
 
 @cache

@@ -2,6 +2,14 @@
 
 from enum import IntEnum
 from math import ulp
+from typing import Protocol
+
+
+class Clock(Protocol):
+    """Shows the simulated time."""
+
+    @property
+    def now(self) -> float: ...
 
 
 class Priority(IntEnum):
@@ -38,7 +46,7 @@ _COARSE = 2.0**21
 
 def tolerance(time: float) -> float:
     """Times this close to `time` count as equal to it."""
-    return 1e-9 if -_COARSE < time < _COARSE else 4 * ulp(time)
+    return 1e-9 if time < _COARSE and time > -_COARSE else 4 * ulp(time)
 
 
 def turn_of(time: float, priority: float) -> float:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import reprlib
 import sys
 from collections.abc import Callable, Iterable, Mapping
+from functools import cache
 from heapq import heappop
 from math import inf
 from types import MappingProxyType
@@ -16,7 +17,8 @@ from director.columns import Scratch
 from director.composite import Composite, flatten
 from director.errors import SimulationError
 from director.events import Event, EventQueue, Ticket, Timer
-from director.process import Process, Ways
+from director.port import Ways
+from director.process import Process
 from director.pykka_runtime import SimulatedFuture
 from director.recording import Recording
 from tokens import Address, Token
@@ -24,7 +26,8 @@ from tokens import Address, Token
 Transport: TypeAlias = Callable[[Address, Address], float | None]
 """The delay of a token from one actor to another, or None if it is lost."""
 
-_LOOP_SAMPLE = 1000
+_BATCH = 1000
+"""So many tokens are delivered between two checks of the run's health and memory."""
 _TOKENS_BETWEEN_WRITES = 50_000
 
 
@@ -53,7 +56,6 @@ class Director:
     ) -> None:
         self.seed = seed
         self.context = context
-        self.now = 0.0
         self.delivered = 0
         """How many tokens have been delivered."""
         self.records: dict[str, Recording] = {}
@@ -63,7 +65,7 @@ class Director:
         self.trace_sending: Callable[[Event], object] | None = None
         """If set before the run, called as each token is sent, whether or not it will arrive."""
         self._transport = transport or (lambda *_: 0.0)
-        self._varies = (
+        self._varies = cache(
             transport_varies if callable(transport_varies) else lambda *_: transport_varies and transport is not None
         )
         self._common_ways: Ways | None = {} if transport is None else None
@@ -88,9 +90,18 @@ class Director:
         """The latest turn and priority that a token has had, of those that do not go as ordinary ones."""
         self._drained = -inf
         """A time through which the run has been played to the last token."""
-        self._instant_began = 0
-        self._looping: dict[str, None] = {}
+        self._standstill = 0
+        """How many tokens have been delivered in whole batches since the clock last moved."""
         self._failure: SimulationError | None = None
+
+    @property
+    def now(self) -> float:
+        """The simulated time, in seconds since the run began."""
+        return self._queue.now
+
+    @now.setter
+    def now(self, time: float) -> None:
+        self._queue.now = time
 
     @property
     def actors(self) -> Mapping[Address, Actor]:
@@ -99,7 +110,7 @@ class Director:
 
     def pending(self) -> list[Event]:
         """The queue, in order of delivery."""
-        return self._queue.events(self.now)
+        return self._queue.events()
 
     def add(self, name: str, part: type[Actor] | Composite, /, **settings: Any) -> Address:
         """Create an actor, or all those of a composite. `on_start` runs before the next delivery."""
@@ -122,16 +133,16 @@ class Director:
     def run(self, until: float | None = None) -> None:
         """Run to the end or, if `until` is given, through every token due by then, leaving the clock there."""
         if until is None or until == inf:
-            self._deliver(inf, sys.maxsize)
+            self._play(inf, sys.maxsize)
         else:
             until = self._when(None, until)
-            self._deliver(until, sys.maxsize)
-            self.now = self._drained = until
+            self._play(until, sys.maxsize)
+            self._queue.now = self._drained = until
 
     def step(self, tokens: int = 1) -> bool:
         """Deliver the next token, or that many. False if the run was over and there was none."""
         before = self.delivered
-        self._deliver(inf, before + tokens)
+        self._play(inf, before + tokens)
         return self.delivered > before
 
     def stop(self) -> None:
@@ -143,73 +154,87 @@ class Director:
             except Exception as error:
                 self._fail_in(process, "on_stop", error)
 
-    def _deliver(self, until: float, last_count: int) -> None:
-        """The main loop: take what comes next, move the clock to it, and call its receiver's handler."""
+    def _play(self, until: float, last_count: int) -> None:
+        """Deliver tokens in batches, until that time or that count of them, and keep house between the batches."""
         if self._failure is not None:
             raise self._failure
         self._start_actors()
-        queue = self._queue
-        heap, at_once, settling = queue.heap, queue.at_once, queue.settling
-        horizon = queue.reach(self.now)
         while self.delivered < last_count:
-            if at_once and not (heap and heap[0][0] <= self.now and heap[0][1] <= NORMAL):
-                process, token, sender, ticket = at_once.popleft()
-            elif settling and not (heap and heap[0] < settling[0]):
-                _, _, _, process, method = settling.popleft()
-                self._call(process, method)
-                continue
-            elif heap or queue.refill():
-                turn, priority, _, time, process, token, sender, ticket = heap[0]
-                if time > self.now and (ticket is None or type(ticket) is not Timer or ticket.active):
-                    if time > until or (until == inf and not self._held and self._is_over(time)):
-                        self._drained = self.now
-                        return
-                    if queue.periodic and self._held and queue.only_periodic():
-                        self._count_idle(time - self.now)
-                    self.now = time
-                    self._instant_began = self.delivered
-                    if time > horizon:
-                        horizon = queue.reach(time)
-                        if self.delivered > self._put_away_at:
-                            self._put_records_away()
-                heappop(heap)
-                if priority and (turn, priority) > self._last_turn and (type(ticket) is not Timer or ticket.active):
-                    self._last_turn = turn, priority
-            elif self._held and until == inf:
-                self._fail(f"nothing is left to happen, yet still open: {_some(self._held)}")
-            else:
+            began, before = self.now, self.delivered
+            goes_on = self._deliver(until, min(last_count - before, _BATCH), self.trace)
+            self._standstill = self._standstill + self.delivered - before if self.now == began else 0
+            if not goes_on:
                 self._drained = self.now
                 return
-            if ticket is not None and type(ticket) is Timer:
-                if not ticket.active:
-                    queue.cancelled -= 1
+            if self._standstill > self._instant_limit:
+                self._look_for_loop(until)
+            if self.delivered > self._put_away_at:
+                self._put_records_away()
+            self._queue.thin_out()
+
+    def _deliver(self, until: float, most: int, trace: Callable[[Event], object] | None) -> bool:
+        """Take what comes next, move the clock to it, and call its receiver's handler: the main loop.
+
+        Return True after `most` tokens, and False if the run has ended or come to `until` before that.
+        """
+        queue, count = self._queue, 0
+        heap, at_once, settling, now = queue.heap, queue.at_once, queue.settling, queue.now
+        try:
+            while count < most:
+                if at_once and not (heap and heap[0][0] <= now and heap[0][1] <= NORMAL):
+                    process, token, sender, ticket = at_once.popleft()
+                elif not (heap or queue.refill() or settling):
+                    if self._held and until == inf:
+                        self._fail(f"nothing is left to happen, yet still open: {_some(self._held)}")
+                    return False
+                elif settling and not (heap and heap[0] < settling[0]):
+                    _, _, _, process, method = settling.popleft()
+                    self._call(process, method)
                     continue
-                if ticket.period is None:
-                    ticket.active = False
-                    del process.timers[ticket]
                 else:
-                    queue.push(time + ticket.period, priority, process, token, sender, ticket)
-                ticket = None
-            if process.stopped:
-                continue
-            self.delivered += 1
-            if self.delivered - self._instant_began > self._instant_limit:
-                self._watch_for_loop(process, token)
-            if self.trace is not None:
-                self.trace(Event(self.now, sender, process.address, token))
-            self._active = process
-            try:
-                if ticket is None and process.heeds is None:
-                    process.actor.sender = sender
-                    process.ticket = None
-                    if (result := process.handlers[type(token)](token)) is not None:
-                        process.conclude(result, sender, None)
-                else:
-                    process.receive(token, sender, ticket)
-            except Exception as error:
-                self._fail_in(process, _brief(token), error)
-            finally:
-                self._active = None
+                    turn, priority, _, time, process, token, sender, ticket = heap[0]
+                    if ticket is None or type(ticket) is not Timer or ticket.active:
+                        if time > now:
+                            if time > until or (not self._held and until == inf and self._is_over(time)):
+                                return False
+                            if queue.periodic and self._held and queue.only_periodic():
+                                self._count_idle(time - now)
+                            queue.now = now = time
+                        if priority and (turn, priority) > self._last_turn:
+                            self._last_turn = turn, priority
+                    heappop(heap)
+                if ticket is not None and type(ticket) is Timer:
+                    if not ticket.active:
+                        queue.cancelled -= 1
+                        continue
+                    if ticket.period is None:
+                        ticket.active = False
+                        del ticket._owned[ticket]
+                    else:
+                        queue.push(now + ticket.period, NORMAL, process, token, sender, ticket)
+                    ticket = None
+                if trace is not None and not process.stopped:
+                    trace(Event(now, sender, process.address, token))
+                self._active = process
+                try:
+                    if ticket is None and process.hears_all:
+                        count += 1
+                        process.actor.sender = sender
+                        try:
+                            handler = process.handlers[type(token)]
+                        except KeyError:
+                            handler = process.find_handler(type(token))
+                        result = handler(token)
+                        if result is not None:
+                            process.conclude(result, sender, None)
+                    elif not process.stopped:
+                        count += 1
+                        process.receive(token, sender, ticket)
+                except Exception as error:
+                    self._fail_in(process, _brief(token), error)
+            return True
+        finally:
+            self.delivered, self._active = self.delivered + count, None
 
     def _call(self, process: Process, method: Callable[[], object]) -> None:
         """Run an actor's method that is no handler."""
@@ -239,13 +264,19 @@ class Director:
             self._fail(f"only periodic timers have run for {self._patience:g} s, yet still open: {_some(self._held)}")
         self._idle += seconds
 
-    def _watch_for_loop(self, process: Process, token: Any) -> None:
-        excess = self.delivered - self._instant_began - self._instant_limit
-        if excess == 1:
-            self._looping.clear()
-        self._looping[f"{process.address} ({type(token).__name__})"] = None
-        if excess > _LOOP_SAMPLE:
-            self._fail(f"time stands still after {self._instant_limit:,} tokens, in a loop of {_some(self._looping)}")
+    def _look_for_loop(self, until: float) -> None:
+        """Deliver one more batch, and name its receivers if the clock still does not move."""
+        looping: dict[str, None] = {}
+        began = self.now
+
+        def note(event: Event) -> None:
+            looping[f"{event.receiver} ({type(event.token).__name__})"] = None
+            if self.trace is not None:
+                self.trace(event)
+
+        if self._deliver(until, _BATCH, note) and self.now == began:
+            self._fail(f"time stands still after {self._instant_limit:,} tokens, in a loop of {_some(looping)}")
+        self._standstill = 0
 
     def _fail_in(self, process: Process, doing: str, error: Exception) -> NoReturn:
         try:
@@ -261,17 +292,18 @@ class Director:
     # The rest serves Actor's methods.
 
     def _when(self, delay: float | None, at: float | None) -> float:
+        now = self._queue.now
         if at is None:
             if delay is None:
-                return self.now
-            at = self.now + delay
+                return now
+            at = now + delay
         elif delay is not None:
             raise ValueError("give delay= or at=, not both")
-        if self.now <= at < inf:
+        if now <= at < inf:
             return float(at)
-        if at < inf and not_after(self.now, at):
-            return self.now
-        raise ValueError(f"a token cannot be due at {at} s when the clock shows {self.now} s")
+        if at < inf and not_after(now, at):
+            return now
+        raise ValueError(f"a token cannot be due at {at} s when the clock shows {now} s")
 
     def _has_passed(self, time: float, priority: float) -> bool:
         turn = turn_of(time, priority)
@@ -297,12 +329,9 @@ class Director:
             if not 0.0 <= delay < inf:
                 raise ValueError(f"the transport gave a delay of {delay} s from {sender} to {to}")
             if self.trace_sending is None and to != sender and not self._varies(sender, to):
-                self._processes[sender].ways[to] = receiver, delay
+                self._processes[sender].port.ways[to] = receiver, delay
             time += delay
-        if time == self.now and priority == NORMAL:
-            self._queue.at_once.append((receiver, token, sender, ticket))
-        else:
-            self._queue.push(time, priority, receiver, token, sender, ticket)
+        self._queue.push(time, priority, receiver, token, sender, ticket)
         return True
 
     def _retransmit(self) -> None:

@@ -24,8 +24,9 @@ Delivery: TypeAlias = "tuple[Process, Any, Address | None, Ticket]"
 # The turn is the time to sort by, and the other time is the one at which the token is due.
 Entry: TypeAlias = "tuple[float, float, int, float, Process, Any, Address | None, Ticket]"
 
-_SOON = 10.0
-"""Seconds to the horizon. It has a bearing only on speed."""
+# These two have a bearing only on speed.
+_CROWDED = 2048
+_NEAREST = 32
 
 
 class Event(NamedTuple):
@@ -42,7 +43,7 @@ class Timer(Struct, eq=False):
 
     _queue: EventQueue
     _owned: dict[Timer, None]
-    period: float | None
+    period: float | None = None
     active: bool = True
 
     def cancel(self) -> None:
@@ -62,13 +63,14 @@ def _is_live(entry: Entry) -> bool:
 
 
 class EventQueue:
-    """A heap in which cancelled timers stay until they surface or outnumber the rest.
+    """The clock, and a heap in which cancelled timers stay until they surface or outnumber the rest.
 
     Most tokens are ordinary ones for the present instant. They come in their order already, and so skip the heap.
-    Most others are due very soon. To keep their heap small, what lies past a horizon waits in a second one.
+    Most others are due very soon. To keep their heap small in a large run, what lies past a horizon waits in another.
     """
 
     def __init__(self) -> None:
+        self.now = 0.0
         self.periodic = 0
         self.cancelled = 0
         self.order = 0
@@ -76,31 +78,35 @@ class EventQueue:
         self.at_once: deque[Delivery] = deque()
         self.settling: deque[tuple[float, int, int, Process, Callable[[], object]]] = deque()
         """The methods to call when the present instant has settled, with the keys by which entries are sorted."""
-        self.horizon = -inf
+        self.horizon = inf
         self._beyond: list[Entry] = []
 
     def push(
         self, time: float, priority: float, receiver: Process, token: Any, sender: Address | None, ticket: Ticket
     ) -> None:
+        if time == self.now and not priority:
+            self.at_once.append((receiver, token, sender, ticket))
+            return
         turn = time if priority < LATE else turn_of(time, priority)
-        self.order += 1
-        entry = turn, priority, self.order, time, receiver, token, sender, ticket
-        heappush(self.heap if turn <= self.horizon else self._beyond, entry)
+        self.order = order = self.order + 1
+        heap = self.heap if turn <= self.horizon else self._beyond
+        heappush(heap, (turn, priority, order, time, receiver, token, sender, ticket))
 
-    def reach(self, time: float) -> float:
-        """Move the horizon past that time. Returns when it must be moved again, to stay ahead of the clock."""
-        if time + _SOON > self.horizon:
-            self.horizon = time + _SOON
-        beyond, heap, horizon = self._beyond, self.heap, self.horizon
-        while beyond and beyond[0][0] <= horizon:
-            heappush(heap, heappop(beyond))
-        return horizon - _SOON / 8
+    def thin_out(self) -> None:
+        """If the heap has grown large, bring the horizon closer."""
+        if len(self.heap) > _CROWDED and (horizon := max(self.heap[_NEAREST][0], self.now)) < self.horizon:
+            entries, self.horizon = self.heap.copy(), horizon
+            self.heap.clear()
+            for entry in entries:
+                heappush(self.heap if entry[0] <= horizon else self._beyond, entry)
 
     def refill(self) -> bool:
-        """Fill the heap, which is empty, from beyond the horizon. False if nothing at all is left."""
-        if self._beyond:
-            self.reach(self._beyond[0][0])
-        return bool(self.heap)
+        """Fill the heap, which is empty, by moving the horizon on. Return False if nothing was beyond it."""
+        heap, beyond = self.heap, self._beyond
+        while beyond and (len(heap) < _NEAREST or beyond[0][0] == heap[-1][0]):
+            heap.append(heappop(beyond))
+        self.horizon = heap[-1][0] if beyond else inf
+        return bool(heap)
 
     def note_cancelled(self, timer: Timer) -> None:
         self.cancelled += 1
@@ -113,10 +119,11 @@ class EventQueue:
                 heapify(heap)
 
     def only_periodic(self) -> bool:
-        """Whether nothing but periodic timers is left."""
+        """Say whether nothing but periodic timers is left."""
         return len(self.heap) + len(self._beyond) + len(self.at_once) - self.cancelled == self.periodic
 
-    def events(self, now: float) -> list[Event]:
-        at_once: list[Entry] = [(now, 0, self.order + 1, now, *delivery) for delivery in self.at_once]
+    def events(self) -> list[Event]:
+        """List the tokens that are still to be delivered, in order."""
+        at_once: list[Entry] = [(self.now, 0, self.order + 1, self.now, *delivery) for delivery in self.at_once]
         entries = sorted(filter(_is_live, [*self.heap, *self._beyond, *at_once]), key=lambda entry: entry[:3])
         return [Event(time, sender, receiver.address, token) for _, _, _, time, receiver, token, sender, _ in entries]

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Callable, Coroutine
 from types import CoroutineType
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any
 
-from director.clock import LAST, NORMAL
-from director.conversations import Answer, Asker, Conversation, Depart, Question, Unacknowledged, Wait, Wake
+from director.clock import NORMAL
+from director.conversations import Answer, Asker, Conversation, Depart, Question, Wait, Wake
 from director.errors import SimulationError
-from director.events import Ticket, Timer
+from director.events import Ticket
+from director.port import Port
 from director.pykka_runtime import SimulatedFuture, StopMessage
 from tokens import Address, Token
 
@@ -17,43 +18,32 @@ if TYPE_CHECKING:
     from director.actor import Actor
     from director.engine import Director
 
-
-Ways: TypeAlias = "dict[Address, tuple[Process, float]]"
 TOKEN_TYPES: set[type] = set()
 """The types that are known to be tokens, and so need no second check."""
 
 
-class _Handlers(dict[type, Callable[[Any], Any]]):
-    def __init__(self, actor: Actor) -> None:
-        self._actor = actor
-
-    def __missing__(self, token_type: type) -> Callable[[Any], Any]:
-        names = self._actor._handler_names
-        name = next((names[each] for each in token_type.__mro__ if each in names), "on_receive")
-        self[token_type] = getattr(self._actor, name)
-        return self[token_type]
-
-
 class Process:
-    """Finds an actor's handlers, drives its conversations and owns its timers."""
+    """Finds an actor's handlers, and drives its conversations."""
 
     def __init__(self, director: Director, actor: Actor, address: Address) -> None:
         self.director = director
         self.actor = actor
         self.address = address
         self.stopped = False
-        self.heeds: tuple[type, ...] | None = None
+        self.hears_all = True
+        """False once the actor has stopped, and while it has crashed and heeds only some tokens."""
         self.ticket: Ticket = None
-        """Of the token being handled."""
-        self.ways: Ways = {} if director._common_ways is None else director._common_ways
-        """The receivers to which the delay never changes, each with that delay."""
+        """The ticket of the token that is being handled, if it has one."""
+        self.port = Port(self, {} if director._common_ways is None else director._common_ways)
+        self.clock = self.port.clock
+        self.handlers: dict[type, Callable[[Any], Any]] = {
+            Wake: lambda wake: self._resume(wake.wait, None),
+            Depart: self._depart,
+            StopMessage: lambda _: self.halt(),
+        }
+        self._heeds: tuple[type, ...] | None = None
         self._crashes = 0
-        self.timers: dict[Timer, None] = {}
         self._conversations: dict[Wait, Conversation] = {}
-        self.handlers = _Handlers(actor)
-        self.handlers[Wake] = lambda wake: self._resume(wake.wait, None)
-        self.handlers[Depart] = self._depart
-        self.handlers[StopMessage] = lambda _: self.halt()
         actor._process, actor.address, actor.sender = self, address, None
         actor._join_runtime(address, lambda message, future: director._tell(address, message, future))
 
@@ -63,13 +53,18 @@ class Process:
 
     def halt(self, *, cleanly: bool = True) -> None:
         if not self.stopped:
-            self.stopped = True
+            self.stopped, self.hears_all = True, False
             self.actor.actor_stopped.set()
             if cleanly:
                 self.actor.on_stop()
             self.cancel_all()
 
+    def heed(self, token_types: tuple[type, ...] | None) -> None:
+        """From now on drop all tokens but those of these types. None lets all through again."""
+        self._heeds, self.hears_all = token_types, token_types is None and not self.stopped
+
     def cancel_all(self) -> None:
+        """Drop the actor's timers, its conversations, and the lost tokens that would have been sent again."""
         self._crashes += 1
         self.director._parked = [each for each in self.director._parked if each[0] != self.address]
         settling = self.director._queue.settling
@@ -77,61 +72,41 @@ class Process:
             settling.remove(call)
         while self._conversations:
             self._conversations.popitem()[1].coroutine.close()
-        for timer in list(self.timers):
+        for timer in list(self.port.timers):
             timer.cancel()
 
-    def send(
-        self, to: Address, token: Token, time: float, priority: float, ticket: Ticket, timeout: float | None = None
-    ) -> None:
-        """With a timeout, the actor is told after that long if the transport has lost the token."""
-        if type(token) not in TOKEN_TYPES:
-            _require_token(token)
-        director = self.director
-        if (way := self.ways.get(to)) is not None:
-            time += way[1]
-            if time == director.now and not priority:
-                director._queue.at_once.append((way[0], token, self.address, ticket))
-            else:
-                director._queue.push(time, priority, way[0], token, self.address, ticket)
-        elif time > director.now and director._varies(self.address, to):
-            self.start_timer(Depart(to, token, priority), time, priority, None)
-        elif not director._transmit(self.address, to, token, time, priority, ticket) and timeout is not None:
-            self.start_timer(Unacknowledged(to, token), time + timeout, LAST, None)
-
-    def start_timer(self, token: Token, time: float, priority: float, period: float | None) -> Timer:
-        if type(token) not in TOKEN_TYPES:
-            _require_token(token)
-        queue = self.director._queue
-        timer = Timer(queue, self.timers, period)
-        self.timers[timer] = None
-        if period is not None:
-            queue.periodic += 1
-        elif time == self.director.now and priority == NORMAL:
-            queue.at_once.append((self, token, self.address, timer))
-            return timer
-        queue.push(time, priority, self, token, self.address, timer)
-        return timer
+    def find_handler(self, token_type: type) -> Callable[[Any], Any]:
+        """Find the handler for a type of token that the actor has not had before, and remember it."""
+        names = self.actor._handler_names
+        name = next((names[each] for each in token_type.__mro__ if each in names), "on_receive")
+        self.handlers[token_type] = getattr(self.actor, name)
+        return self.handlers[token_type]
 
     def receive(self, token: Any, sender: Address | None, ticket: Ticket) -> None:
-        if self.heeds is not None and not isinstance(token, self.heeds):
+        """Handle a question, an answer, or a token for an actor that may not hear it."""
+        if self._heeds is not None and not isinstance(token, self._heeds):
             return
         if type(ticket) is Answer:
             self._answered(ticket, token)
             return
         self.actor.sender = sender
         self.ticket = ticket
-        result = self.handlers[type(token)](token)
+        result = (self.handlers.get(type(token)) or self.find_handler(type(token)))(token)
         if result is not None or type(ticket) is SimulatedFuture:
             self.conclude(result, sender, ticket if isinstance(ticket, (Question, SimulatedFuture)) else None)
+        self.ticket = None
 
     def conclude(self, result: Any, sender: Address | None, asker: Asker | None) -> None:
         """Act on what a handler returned."""
         if type(result) is CoroutineType:
             self._converse(Conversation(result, sender, asker), None)
+        elif asker is None:
+            if isinstance(result, Token) and sender is not None:
+                self.port.send(sender, result)
         elif isinstance(asker, SimulatedFuture):
             asker.set(result)
-        elif result is not None and sender is not None and (asker is not None or isinstance(result, Token)):
-            self.send(sender, result, self.director.now, NORMAL, asker and asker.answer)
+        elif result is not None and sender is not None:
+            self.port.send_at(sender, checked(result), self.clock.now, NORMAL, asker.answer)
 
     def spawn(self, coroutine: Coroutine[Wait, Token | None, Any]) -> None:
         sender, ticket = self.actor.sender, self.ticket
@@ -140,7 +115,7 @@ class Process:
         self.actor.sender, self.ticket = sender, ticket
 
     def _depart(self, later: Depart) -> None:
-        self.send(later.to, later.token, self.director.now, later.priority, None)
+        self.port.send_at(later.to, later.token, self.clock.now, later.priority)
 
     def _answered(self, answer: Answer, token: Token) -> None:
         wait = answer.wait
@@ -155,6 +130,7 @@ class Process:
         if conversation is not None:
             self.actor.sender, self.ticket = conversation.sender, conversation.asker
             self._converse(conversation, answer)
+            self.ticket = None
 
     def _end(self, wait: Wait) -> Conversation | None:
         if wait.timer is not None:
@@ -176,7 +152,10 @@ class Process:
             conversation.coroutine.close()
 
 
-def _require_token(value: object) -> None:
-    if not isinstance(value, Token):
-        raise TypeError(f"actors exchange only instances of Token, not {value!r}")
-    TOKEN_TYPES.add(type(value))
+def checked(token: Token) -> Token:
+    """Return the token, or raise TypeError if it is none."""
+    if type(token) not in TOKEN_TYPES:
+        if not isinstance(token, Token):
+            raise TypeError(f"actors exchange only instances of Token, not {token!r}")
+        TOKEN_TYPES.add(type(token))
+    return token

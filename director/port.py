@@ -1,0 +1,77 @@
+"""The way in which an actor's tokens and timers enter the event queue."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, TypeAlias
+
+from director.clock import LAST, LATE, NORMAL, Clock, tolerance
+from director.conversations import Depart, Unacknowledged
+from director.events import Ticket, Timer
+from tokens import Address, Token
+
+if TYPE_CHECKING:
+    from director.process import Process
+
+Ways: TypeAlias = "dict[Address, tuple[Process, float]]"
+"""The receivers to which the delay never changes, each with that delay."""
+
+
+class Port:
+    """Sends tokens and sets timers for one actor, and does not check its arguments.
+
+    `Actor.send` and its like check theirs and then come here. The built-in actors skip those checks on the path that
+    every job takes. They must pass tokens, and times that are finite and not past.
+    """
+
+    def __init__(self, process: Process, ways: Ways) -> None:
+        self.address = process.address
+        self.ways = ways
+        self.queue = process.director._queue
+        self.clock: Clock = self.queue
+        self.timers: dict[Timer, None] = {}
+        self._process = process
+        self._director = process.director
+        self._at_once = self.queue.at_once
+
+    def send(self, to: Address, token: Token) -> None:
+        """Send an ordinary token to another actor now."""
+        if to not in self.ways:
+            self.send_at(to, token, self.queue.now)
+            return
+        receiver, latency = self.ways[to]
+        if latency:
+            self.queue.push(self.queue.now + latency, NORMAL, receiver, token, self.address, None)
+        else:
+            self._at_once.append((receiver, token, self.address, None))
+
+    def send_at(
+        self,
+        to: Address,
+        token: Token,
+        time: float,
+        priority: float = NORMAL,
+        ticket: Ticket = None,
+        timeout: float | None = None,
+    ) -> None:
+        """Let a token leave at `time`. With a timeout, the actor is told after that long if the token was lost."""
+        if to in self.ways:
+            receiver, latency = self.ways[to]
+            self.queue.push(time + latency, priority, receiver, token, self.address, ticket)
+        elif time > self.queue.now and self._director._varies(self.address, to):
+            self.set_timer(Depart(to, token, priority), time, priority)
+        elif not self._director._transmit(self.address, to, token, time, priority, ticket) and timeout is not None:
+            self.set_timer(Unacknowledged(to, token), time + timeout, LAST)
+
+    def set_timer(self, token: Token, time: float, priority: float = NORMAL) -> Timer:
+        """Have a token come to the actor itself at `time`."""
+        timer = Timer(self.queue, self.timers)
+        self.timers[timer] = None
+        self.queue.push(time, priority, self._process, token, self.address, timer)
+        return timer
+
+    def when_settled(self, method: Callable[[], object]) -> None:
+        """Have a method called after the ordinary tokens of this instant."""
+        queue = self.queue
+        queue.order += 1
+        queue.settling.append((queue.now + tolerance(queue.now), LATE, queue.order, self._process, method))
