@@ -221,18 +221,11 @@ class Actor(SimulatedActor):
 
     def hold(self, work: str) -> None:
         """Keep the run open until `release(work)`. The name appears in the error if that never comes."""
-        director = self._process.director
-        if work in director._held:
-            raise ValueError(f"{work} is open already")
-        director._held[work], director._ever_held, director._idle = None, True, 0.0
+        self._process.port.hold(work)
 
     def release(self, work: str) -> None:
         """End a piece of work that this actor or another has opened with `hold`."""
-        director = self._process.director
-        if work not in director._held:
-            raise ValueError(f"{work} is not open")
-        del director._held[work]
-        director._idle = 0.0
+        self._process.port.release(work)
 
     def record(self, table: str, row: tuple[Any, ...]) -> None:
         """Append a NamedTuple to one of the Director's `records`."""

@@ -39,6 +39,7 @@ class Priority(IntEnum):
 
 # Plain numbers are quicker to compare than the members of an enum.
 NORMAL, LATE, LAST = Priority.NORMAL.value, Priority.LATE.value, Priority.LAST.value
+SUBMISSION = Priority.SUBMISSION.value
 
 _COARSE = 2.0**21
 """From here on, 4 ulp are more than a nanosecond."""

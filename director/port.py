@@ -75,3 +75,16 @@ class Port:
         queue = self.queue
         queue.order += 1
         queue.settling.append((queue.now + tolerance(queue.now), LATE, queue.order, self._process, method))
+
+    def hold(self, work: str) -> None:
+        """Keep the run open for a piece of work."""
+        director = self._director
+        if work in director._held:
+            raise ValueError(f"{work} is open already")
+        director._held[work], director._ever_held, director._idle = None, True, 0.0
+
+    def release(self, work: str) -> None:
+        """End a piece of work that any actor has opened."""
+        if self._director._held.pop(work, True):
+            raise ValueError(f"{work} is not open")
+        self._director._idle = 0.0

@@ -30,7 +30,7 @@ class TaggedFile(DataFile, frozen=True, gc=False):
         return self.labels
 
 
-class Locations(Struct, frozen=True, gc=False):
+class Locations(Struct, frozen=True, gc=False, cache_hash=True):
     """The storage elements and tape libraries that hold a logical file, as the catalog knows them."""
 
     masters: tuple[Address, ...]

@@ -44,6 +44,7 @@ class ReplicaCatalog(GridActor):
 
     def __init__(self, **given: Any) -> None:
         super().__init__(**given)
+        self._parent: Address | None = self.settings.parent
         self._register = Register(self.grid)
         self._passed_on: deque[tuple[Address, Question | None]] = deque()
         self._subscribers = {kind: self.subscribers(kind) for kind in (ReplicaAdded, ReplicaRemoved)}
@@ -58,11 +59,11 @@ class ReplicaCatalog(GridActor):
     @handles(ResolveFiles)
     def on_resolve(self, request: ResolveFiles) -> FilesResolved | None:
         """A site's catalog asks the grid's about files that come and go. It answers in the order it was asked."""
-        if self.settings.parent is None or (not self._passed_on and self.grid.lasting_files.issuperset(request.files)):
+        if self._parent is None or (not self._passed_on and self.grid.lasting_files.issuperset(request.files)):
             known = self._register
             return FilesResolved(tuple([known[file.name].where for file in request.files]))
         self._passed_on.append((self.sender or "", self.defer()))
-        self.send(self.settings.parent, request)
+        self.send(self._parent, request)
         return None
 
     @handles(FilesResolved)
@@ -79,18 +80,18 @@ class ReplicaCatalog(GridActor):
         entry.replicas.pop(news.element, None)
         if type(news) is ReplicaAdded:
             entry.replicas[news.element] = False
-        if self.settings.parent is not None:
-            self.send(self.settings.parent, news)
+        if self._parent is not None:
+            self.send(self._parent, news)
         elif entry.observers or entry.has_lifetime:
             self._manager.on_copy_changed(entry, news.element)
-        if self.settings.parent is None and self._subscribers[type(news)]:
+        if self._parent is None and self._subscribers[type(news)]:
             self.publish(news)
         self._register.changed(entry)
 
     @handles(FileWritten)
     def on_file_written(self, news: FileWritten) -> None:
-        if self.settings.parent is not None:
-            self.send(self.settings.parent, news)
+        if self._parent is not None:
+            self.send(self._parent, news)
         else:
             self._manager.on_written(news)
             self._manager.keep_open_for_room()

@@ -17,6 +17,8 @@ class Suspects(dict[str, float]):
             self[news.target] = max(news.time, self.get(news.target, 0.0))
 
     def hear(self, target: str, time: float) -> None:
-        self._heard[target] = max(time, self._heard.get(target, 0.0))
-        if time >= self.get(target, time + 1):
+        """Note a sign of life that the target gave at `time`."""
+        if time > self._heard.get(target, -1.0):
+            self._heard[target] = time
+        if target in self and time >= self[target]:
             del self[target]

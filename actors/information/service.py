@@ -9,7 +9,7 @@ from actors.failures.watcher import Watcher
 from actors.platform.grid import Platform
 from actors.plugin.registry import register
 from actors.plugin.settings import Peer, Role
-from director import handles
+from director import handles, port_of
 from tokens import Address, BeginWatching, ComputeStatus, ListResources, Notice, Resources, Suspicion, Tables, Token
 
 
@@ -30,7 +30,8 @@ class InformationService(Watcher):
     def __init__(self, **given: Any) -> None:
         super().__init__(**given)
         self._subscribers: list[Address] = self.settings.subscribers
-        self._latest: dict[tuple[type, str], Token] = {}
+        self._port = port_of(self)
+        self._latest: dict[object, Token] = {}
 
     @handles(BeginWatching)
     def on_begin_watching(self, _: BeginWatching) -> None:
@@ -40,9 +41,10 @@ class InformationService(Watcher):
     @handles(ComputeStatus)
     def on_status(self, status: ComputeStatus) -> None:
         """After a failure this is also the element's registration."""
-        self._latest[ComputeStatus, status.element] = status
+        self._latest[status.element] = status
         self.pass_on(status)
-        self.hear(status.element, status.time)
+        if self._watched:
+            self.hear(status.element, status.time)
 
     @handles(Notice)
     def on_notice(self, notice: Notice) -> None:
@@ -52,7 +54,7 @@ class InformationService(Watcher):
     @handles(Tables)
     def pass_on(self, news: Token) -> None:
         for subscriber in self._subscribers:
-            self.send(subscriber, news)
+            self._port.send(subscriber, news)
 
     @handles(Suspicion)
     def on_peers_news(self, news: Suspicion) -> None:

@@ -6,10 +6,11 @@ from typing import Any
 
 from actors.platform.grid import PRODUCTION, Platform
 from actors.records import EdgeRow, EndingRow, OutputRow, RequestRow, SubmissionRow
-from director import Actor
+from director import Actor, port_of
 from tokens import AbandonFiles, DataFile, InputsUsed, Job, JobEnded, JobsDue, Workflow, WorkflowsDue
 
 _ENDINGS = {"rejected": "was rejected", "failed": "failed"}
+_as_json = json.JSONEncoder(ensure_ascii=False).encode
 
 
 class JobBook:
@@ -17,7 +18,9 @@ class JobBook:
 
     def __init__(self, actor: Actor) -> None:
         self._actor = actor
+        self._port = port_of(actor)
         self._grid: Platform = actor.context
+        self._recalls_first = self._grid.recalls_first
         self._record_submission = actor.recorder("submissions", SubmissionRow)
         self._record_request = actor.recorder("requests", RequestRow)
         self._record_ending = actor.recorder("jobs", EndingRow)
@@ -25,7 +28,8 @@ class JobBook:
         self._announced: set[str] = set()
 
     def open(self, job: Job) -> None:
-        self._actor.hold(f"job {job.name}")
+        """Record a job's submission, and keep the run open for it."""
+        self._port.hold("job " + job.name)
         self._record_submission(submission_cells(job))
         for file in job.inputs:
             self._record_request((job.name, file.name))
@@ -57,19 +61,24 @@ class JobBook:
             self._actor.publish(ended)
 
     def close(self, job: Job, ended: JobEnded, attempts: int, returned: float) -> None:
+        """Record how a job has ended, and no longer keep the run open for it."""
         if self.is_followed:
             self.announce(ended)
             self._announced.remove(job.name)
-        self._actor.release(f"job {job.name}")
+        self._port.release("job " + job.name)
         if job.outputs:
             self._report_on_outputs(job, ended)
-        if self._grid.recalls_first:
+        if self._recalls_first:
             self._actor.send(self._grid.catalog or "", InputsUsed(job.name))
         site = None if ended.element is None else self._grid.compute[ended.element].site
-        times = job.submit, ended.start, ended.finish, None if job.deadline is None else job.submit + job.deadline
+        deadline = None if job.deadline is None else job.submit + job.deadline
         self._record_ending(
-            (job.name, ended.status, ended.reason, site, job.cores, *times, attempts, job.user, returned)
-        )
+            (
+                job.name, ended.status, ended.reason, site, job.cores,
+                job.submit, ended.start, ended.finish, deadline,
+                attempts, job.user, returned,
+            )
+        )  # fmt: skip
 
     def _report_on_outputs(self, job: Job, ended: JobEnded) -> None:
         """Jobs that wait for files which this one has not written must not wait for ever."""
@@ -83,14 +92,31 @@ class JobBook:
 
 
 def submission_cells(job: Job) -> tuple[object, ...]:
-    """The cells of a job's `SubmissionRow`."""
-    times = json.dumps(dict(job.site_runtimes), ensure_ascii=False) if job.site_runtimes else None
-    work = job.length, job.runtime, times, job.estimate, job.estimate_speed
-    stream = job.read if job.access == "stream" else None
-    place = job.site, job.origin, job.user, job.task and job.task.workflow
-    batch = job.walltime, job.priority, job.cpu_load, json.dumps(job.sites, ensure_ascii=False) if job.sites else None
-    more = job.recorded_wait, stream, json.dumps(job.tags, ensure_ascii=False) if job.tags else None
-    return job.name, job.submit, job.cores, job.memory, *work, job.output, job.deadline, *place, *more, *batch
+    """Give the cells of a job's `SubmissionRow`."""
+    return (
+        job.name,
+        job.submit,
+        job.cores,
+        job.memory,
+        job.length,
+        job.runtime,
+        _as_json(dict(job.site_runtimes)) if job.site_runtimes else None,
+        job.estimate,
+        job.estimate_speed,
+        job.output,
+        job.deadline,
+        job.site,
+        job.origin,
+        job.user,
+        job.task and job.task.workflow,
+        job.recorded_wait,
+        job.read if job.access == "stream" else None,
+        _as_json(job.tags) if job.tags else None,
+        job.walltime,
+        job.priority,
+        job.cpu_load,
+        _as_json(job.sites) if job.sites else None,
+    )
 
 
 def edge_rows(workflow: Workflow) -> list[EdgeRow]:

@@ -1,7 +1,7 @@
 """The actors that submit a scenario's jobs and workflows when they are due."""
 
 from itertools import groupby, islice
-from operator import attrgetter, itemgetter
+from operator import attrgetter
 from typing import Any
 
 from actors.jobs.recording import JobBook
@@ -9,7 +9,7 @@ from actors.jobs.workload import JobList, Workload
 from actors.platform.grid import Platform, Scope
 from actors.platform.memo import Memo
 from actors.platform.rules import pause_after
-from director import Actor, Priority, Unacknowledged, handles
+from director import SUBMISSION, Actor, Unacknowledged, handles, port_of
 from tokens import Address, JobEnded, JobsDue, Message, Workflow, WorkflowsDue
 
 _INSTANTS_AHEAD = 64
@@ -20,7 +20,7 @@ class MoreDue(Message, frozen=True):
 
 
 class SetOut(Message, frozen=True):
-    """The work of one instant, in the order listed, each part with the site that it sets out from."""
+    """The work of one instant is due. Its parts are in the order listed, each with the site that it sets out from."""
 
     to: Address
     parts: tuple[tuple[str, JobsDue | WorkflowsDue], ...]
@@ -37,7 +37,7 @@ class Outbox:
     """Opens work and sends it from where its users are to a user interface or a workflow manager."""
 
     def __init__(self, source: Actor, receiver: Address) -> None:
-        self._source = source
+        self._port = port_of(source)
         self._grid: Platform = source.context
         self._receiver = receiver
         self._book = JobBook(source)
@@ -45,13 +45,14 @@ class Outbox:
         self._origins = Memo(self._find_origin)
 
     def submit(self, work: list[Any], time: float) -> None:
-        origins = [self._origins[each.origin, each.user] for each in work]
-        if set(origins) == {self._site}:
-            self._source.send(self._receiver, self._book.open_all(work), at=time, priority=Priority.SUBMISSION)
-            return
-        runs = groupby(zip(origins, work, strict=True), itemgetter(0))
-        parts = tuple((site, self._book.open_all([each for _, each in own])) for site, own in runs)
-        self._source.set_timer(SetOut(self._receiver, parts), at=time, priority=Priority.SUBMISSION)
+        """Have some jobs or some workflows set out at `time`, which must not be past."""
+        for each in work:
+            if (each.origin or each.user) and self._origins[each.origin, each.user] != self._site:
+                runs = groupby(work, lambda each: self._origins[each.origin, each.user])
+                parts = tuple((site, self._book.open_all(list(own))) for site, own in runs)
+                self._port.set_timer(SetOut(self._receiver, parts), float(time), SUBMISSION)
+                return
+        self._port.send_at(self._receiver, self._book.open_all(work), float(time), SUBMISSION)
 
     def _find_origin(self, key: tuple[str | None, str | None]) -> str:
         return submitted_from(self._grid, self._receiver, *key)
@@ -126,13 +127,13 @@ def submitted_from(grid: Platform, receiver: Address, origin: str | None, user: 
 
 
 def receiver_for(grid: Platform, kind: str, origin: str | None, user: str | None) -> Address | None:
-    """The user interface or the workflow manager that takes such work."""
+    """Find the user interface or the workflow manager that takes such work."""
     scopes: list[Scope] = [("user", user), origin or grid.users.get(user or "", grid.services), None]
     return next(filter(None, (grid.service(kind, scope) for scope in scopes)), None)
 
 
 def share_out(grid: Platform, workload: Workload) -> dict[Address, JobList | list[Workflow]]:
-    """The work of each receiver, in order of submission. Work that no actor of the model takes is left out."""
+    """Divide the work among its receivers, in order of submission. Work that no actor takes is left out."""
     keys = list(zip(workload.jobs.column("origin"), workload.jobs.column("user"), strict=True))
     receivers = {key: receiver_for(grid, "UserInterface", *key) for key in dict.fromkeys(keys)}
     positions: dict[Address | None, list[int]] = {receiver: [] for receiver in receivers.values()}

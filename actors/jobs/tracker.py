@@ -11,9 +11,10 @@ from actors.data.asking import ask_while_reachable
 from actors.failures.watcher import Watcher
 from actors.jobs.recording import JobBook
 from actors.platform.actor import GridActor
+from actors.platform.memo import Memo
 from actors.platform.rules import pause_after, widened
 from actors.records import DetectionRow, FileWaitRow, LossRow
-from director import LAST, Priority, Timer, handles, tolerance
+from director import LAST, Priority, Timer, handles, port_of, tolerance
 from tokens import (
     Address,
     Alive,
@@ -98,9 +99,15 @@ class JobTracker(Watcher):
 
     def __init__(self, **given: Any) -> None:
         super().__init__(**given)
+        self._port = port_of(self)
+        self._clock = self._port.clock
         self.book = JobBook(self)
         self.broker: Address | None = self.settings.broker
         self._follow_submissions = self.subscribers(JobSubmitted)
+        saving = self.grid.rules.recovery.checkpoint
+        self._checkpoints = saving and (saving.interval, saving.cost)
+        self._lasting_files = self.grid.lasting_files
+        self._waits_for_broker = Memo(self._find_wait_for)
         self._tracked: dict[str, TrackedJob] = {}
         self._at: dict[Address, dict[str, TrackedJob]] = {}
 
@@ -128,15 +135,14 @@ class JobTracker(Watcher):
         return self.grid.rules.user_period
 
     def track(self, job: Job) -> TrackedJob:
+        """Take in a job that has just been submitted."""
         if self._follow_submissions:
             self.publish(JobSubmitted(job))
-        if (saving := self.grid.rules.recovery.checkpoint) is not None:
-            job = replace(job, checkpoints=(saving.interval, saving.cost))
-        return TrackedJob(job)
+        return TrackedJob(job if self._checkpoints is None else replace(job, checkpoints=self._checkpoints))
 
     def begin_attempt(self, tracked: TrackedJob) -> None:
         self._tracked[tracked.job.name] = tracked
-        tracked.attempt, tracked.is_out, tracked.sent = tracked.attempt + 1, True, self.now
+        tracked.attempt, tracked.is_out, tracked.sent = tracked.attempt + 1, True, self._clock.now
 
     def submit(self, tracked: TrackedJob) -> None:
         """Begin an attempt by handing the job to the broker, as soon as its inputs exist."""
@@ -147,7 +153,7 @@ class JobTracker(Watcher):
             self._hand_over(tracked)
 
     def must_await_inputs(self, job: Job) -> bool:
-        return job.choice is not None or not self.grid.lasting_files.issuperset(job.inputs)
+        return job.choice is not None or not self._lasting_files.issuperset(job.inputs)
 
     async def with_inputs(self, job: Job, *, on_disk: bool) -> tuple[Job, str]:
         """Wait until a job's inputs exist. Returns the job with any that were picked, and why if one never will."""
@@ -174,10 +180,13 @@ class JobTracker(Watcher):
 
     def _hand_over(self, tracked: TrackedJob) -> None:
         assert self.broker is not None
-        self.send(self.broker, SubmitJob(tracked.job, tracked.attempt))
-        if self.grid.rules.timeout is not None:  # else the broker is sure to answer
-            wait = self.grid.rules.give_up + self.grid.round_trip(self.address, self.broker)
-            self._set_timer(tracked, self.set_timer(NoNews(tracked.job.name), delay=wait, priority=LAST))
+        self._port.send(self.broker, SubmitJob(tracked.job, tracked.attempt))
+        if self.grid.rules.detection is not None:  # Otherwise the broker is sure to answer.
+            due = self._clock.now + self._waits_for_broker[self.broker]
+            self._set_timer(tracked, self._port.set_timer(NoNews(tracked.job.name), due, LAST))
+
+    def _find_wait_for(self, broker: Address) -> float:
+        return self.grid.rules.give_up + self.grid.round_trip(self.address, broker)
 
     def withdraw(self, tracked: TrackedJob) -> None:
         """Stop tracking a job, and give back what is reserved for it."""
@@ -334,7 +343,7 @@ class JobTracker(Watcher):
         self._end(tracked, JobEnded(tracked.job, "failed", reason))
 
     def _end(self, tracked: TrackedJob, ended: JobEnded) -> None:
-        where, returned = tracked.whereabouts, self.now
+        where, returned = tracked.whereabouts, self._clock.now
         if where is not None and (ended.status != "done" or ended.attempt != where.attempt):
             self._cancel(where)
         if ended.output_arrived is not None:

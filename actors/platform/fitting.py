@@ -1,7 +1,7 @@
 """Which compute elements could ever run a job."""
 
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,6 +17,11 @@ Sites: TypeAlias = tuple[str, ...]
 Kind: TypeAlias = tuple[int, int, str | None, Sites, str | None, Sites, Sites, float | None]
 """What decides where a job can run: its cores, memory, site, sites with a runtime, user, sites out of reach, the sites
 that it names, and its wall time."""
+
+
+def cells_of(column: Column) -> Any:
+    """Give a view of a column, whose single cells are much quicker to read and to write than the array's."""
+    return column.data
 
 
 class Able(NamedTuple):

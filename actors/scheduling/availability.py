@@ -9,19 +9,21 @@ from tokens import ComputeStatus, Job
 
 
 class Availability:
+    """Keeps what a scheduler has heard of failed workers and silent elements, and leaves those out of its choices."""
+
     def __init__(self, grid: Platform, suspects: Suspects) -> None:
         self.suspects = suspects
         self.workers_down: dict[int, frozenset[int]] = {}
         """By the position of each element that has any."""
         self._fitting = grid.fitting
         self._has_limits = any(element.max_walltime for element in grid.compute.values())
-        self._status_times: dict[int, float] = {}
+        self._status_times = [0.0] * len(grid.compute)
         self._candidates = Memo(self._find_candidates, 2048)
 
     def learn(self, status: ComputeStatus) -> int | None:
-        """Returns the element's position, or None if a later status has come already."""
+        """Take in a status. Return the element's position, or None if a later status has come already."""
         position = self._fitting.position[status.element]
-        if position in self._status_times and status.time < self._status_times[position]:
+        if status.time < self._status_times[position]:
             return None
         self._status_times[position] = status.time
         self.suspects.hear(status.element, status.time)
@@ -33,8 +35,8 @@ class Availability:
         return position
 
     def candidates(self, job: Job) -> Able:
-        """Those that are believed to be up, in the first of its user's VOs that has any."""
-        able = self._candidates[kind_of(job), tuple(self.suspects)]
+        """Give the elements that could run the job and seem to be up, in the first of its user's VOs that has any."""
+        able = self._candidates[kind_of(job), tuple(self.suspects) if self.suspects else ()]
         return self._with_time_for(job, able) if self._has_limits and job.walltime is None else able
 
     def _with_time_for(self, job: Job, able: Able) -> Able:

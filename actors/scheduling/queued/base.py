@@ -16,7 +16,7 @@ from actors.plugin.policy import JobPolicy, require
 from actors.plugin.settings import Peer
 from actors.scheduling.queued.feedback import Learner
 from actors.scheduling.queued.file_watch import FileWatch
-from director import Timer, handles
+from director import Timer, handles, port_of
 from tokens import (
     Address,
     FilesResolved,
@@ -76,10 +76,13 @@ class Broker(Learner):
         self.held: dict[str, JobRequest] = {}
         self.dispatches = 0
         """How many jobs it has dispatched, which is also the number of the last dispatch."""
+        self._port = port_of(self)
+        self._clock = self._port.clock
+        self._catalog: Address = self.settings.catalog
         self._asks = self._is_paused = False
         self._requests: deque[JobRequest] = deque()
         self._unresolved: deque[JobRequest] = deque()
-        self._files = FileWatch(self, self.settings.catalog)
+        self._files = FileWatch(self, self._catalog)
         self._wants_outcomes = self.policy.wants_outcomes
 
     def place(self, request: JobRequest, locations: tuple[Locations, ...]) -> bool:
@@ -126,10 +129,12 @@ class Broker(Learner):
         number = self.dispatches = self.dispatches + 1
         if self.grid.rules.detection is not None:
             entrust(self, request.report_to, request.job.name, request.attempt, element, via=self.address)
-        names = request.report_to, f"{self.address}#{number}", request.attempt, number
-        self.send(
-            element, RunJob(request.job, locations, *names, inputs_due, staging, tuple(self.suspects), pilot=pilot)
-        )
+        name, suspects = f"{self.address}#{number}", tuple(self.suspects) if self.suspects else ()
+        order = RunJob(
+            request.job, locations, request.report_to, name, request.attempt, number, inputs_due, staging, suspects,
+            None, pilot,
+        )  # fmt: skip
+        self._port.send(element, order)
 
     def reject(self, request: JobRequest, reason: str = "") -> None:
         """End a job that can never run. The default reason is that no element is large enough."""
@@ -151,7 +156,7 @@ class Broker(Learner):
         self._requests.append(request := JobRequest(job, self.sender, submission.attempt, None if job.inputs else ()))
         if job.inputs:
             self._unresolved.append(request)
-            self.send(self.settings.catalog, ResolveFiles(job.inputs))
+            self._port.send(self._catalog, ResolveFiles(job.inputs))
         if self._asks:
             self._look_around(job)
         if not job.inputs:

@@ -1,6 +1,6 @@
 """The ResourceBroker."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Hashable
 from typing import Any
 
 from pydantic import Field
@@ -51,18 +51,19 @@ class ResourceBroker(Broker):
     def __init__(self, **given: Any) -> None:
         super().__init__(**given)
         self._knowledge = Knowledge(self.grid, self.suspects)
-        self._news: dict[tuple[type, str], Token] = {}
+        self._news: dict[Hashable, Token] = {}
         self._asks, self._is_looking_again = self.settings.asks, False
+        self._prefetches = self.grid.staging_routes.prefetches
         self._lines = HeldJobs()
         self._review: Timer | None = None
 
     def place(self, request: JobRequest, locations: tuple[Locations, ...]) -> bool:
         job = request.job
-        offers = Offers(job, locations, self._knowledge, self.now)
-        if not offers.position.size and not self.grid.fitting.could_run(job):
-            self.reject(request)
-        elif (index := offers.chosen_by(self.policy)) is not None:
+        offers = Offers(job, locations, self._knowledge, self._clock.now)
+        if (index := offers.chosen_by(self.policy)) is not None:
             self._send_to(request, locations, offers.position.item(index), offers.speed.item(index))
+        elif not offers and not self.grid.fitting.could_run(job):
+            self.reject(request)
         else:
             return False
         return True
@@ -110,11 +111,11 @@ class ResourceBroker(Broker):
 
     def _learn(self, news: Token) -> None:
         if isinstance(news, ComputeStatus):
-            self._knowledge.learn(news, self.address, self.now)
-            self._news[ComputeStatus, news.element] = news
+            self._knowledge.learn(news, self.address, self._clock.now)
+            self._news[news.element] = news
         elif isinstance(news, Suspicion):
             self.suspects.learn(news)
-            self._news[Suspicion, f"{news.target} {news.suspected}"] = news
+            self._news[news.target, news.suspected] = news
         elif isinstance(news, Notice):
             self._knowledge.notices[type(news), news.site] = news
 
@@ -163,7 +164,7 @@ class ResourceBroker(Broker):
         return self.place(request, self.locations(request.job))
 
     def _send_to(self, request: JobRequest, locations: tuple[Locations, ...], position: int, speed: float) -> None:
-        job, now, element = request.job, self.now, self._knowledge.elements[position]
+        job, now, element = request.job, self._clock.now, self._knowledge.elements[position]
         staging = due = 0.0
         run = job.expected_time(element.site, speed)
         if job.access == "stream":
@@ -171,9 +172,9 @@ class ResourceBroker(Broker):
             staging = due = max(reading - run, 0.0)
         elif job.inputs:
             staging, due = self._knowledge.deliveries.count(job.inputs, locations, position, now)
-            staging = 0.0 if self.grid.staging_routes.prefetches[position] else staging
+            staging = 0.0 if self._prefetches[position] else staging
         held, end = staging + run, now + due + run
-        if job.walltime or element.overhead or element.max_walltime:
+        if job.walltime or element.start_overhead or element.end_overhead or element.max_walltime:
             held = element.holding_time(job, held)
             end = now + element.holding_time(job, due + run)
         memory = element.memory_share(job.cores, job.memory) if job.memory else 0

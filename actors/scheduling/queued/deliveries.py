@@ -2,9 +2,9 @@
 
 from array import array
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from heapq import heappop, heappush
-from itertools import filterfalse
+from itertools import chain, filterfalse
 from typing import NamedTuple
 
 import numpy as np
@@ -77,12 +77,17 @@ class Deliveries:
         self._wanted: dict[str, None] = {}
         """Every file that a dispatched job has read."""
         self._wanted_bytes = self._requests = 0
+        self._beside = {address: grid.fitting.at_site[each.site] for address, each in grid.storage.items()}
+        """For each storage element, the positions of the compute elements at its site."""
+        self._stores_at: dict[str, set[Address]] = {site: set() for site in grid.sites}
+        for each in grid.storage.values():
+            self._stores_at[each.site].add(each.address)
         self._holding = Memo(self._find_holding, routes.remembered)
         self._ways = Memo(self._find_ways, routes.remembered)
         self._quickest = Memo(self._find_quickest, _REMEMBERED)
 
-    def holding(self, where: Locations) -> Column:
-        """1 for each element whose site has the file, and else 0."""
+    def holding(self, where: Locations) -> Collection[int]:
+        """Give the positions of the elements whose sites have the file."""
         return self._holding[self._trusted(where) if self._suspects else where]
 
     def estimate(self, files: Sequence[DataFile], locations: Sequence[Locations], now: float) -> Estimate:
@@ -113,18 +118,18 @@ class Deliveries:
         locations: Sequence[Locations],
         position: int,
         now: float,
-        *,
         is_kept: bool = True,
     ) -> tuple[float, float]:
-        """A job has been sent to an element. Returns its `Estimate.idle` and `Estimate.loaded` there."""
+        """Count the inputs of a job that has been sent to an element. Return its `Estimate.idle` and `loaded` there."""
         latency = sending = due = 0.0
         site = self._elements[position].site
-        for file, where in zip(files, locations, strict=True):
-            where = self._trusted(where) if self._suspects else where
-            self._requests += 1
+        lacks = self._stores_at[site].isdisjoint
+        self._requests += len(files)
+        for index, file in enumerate(files):
+            where = self._trusted(locations[index]) if self._suspects else locations[index]
             if file.name not in self._wanted:
                 self._wanted[file.name], self._wanted_bytes = None, self._wanted_bytes + file.size
-            is_there = self._holding[where][position]
+            is_there = not lacks(where.masters + where.replicas)
             if is_there and not self._has_inner_links:
                 continue
             if not is_there and (arrival := self._on_way.arrivals.get(file.name, {}).get(site, 0.0)) > now:
@@ -150,7 +155,9 @@ class Deliveries:
         return sent + way.latency
 
     def _trusted(self, where: Locations) -> Locations:
-        """Without the suspects, unless no master would be left to go by."""
+        """Leave out the holders that are suspected, unless no master would be left to go by."""
+        if self._suspects.keys().isdisjoint(where.masters + where.replicas):
+            return where
         masters, replicas = (
             tuple(filterfalse(self._suspects.__contains__, each)) for each in (where.masters, where.replicas)
         )
@@ -162,12 +169,8 @@ class Deliveries:
             return tuple([each for each in where.masters + where.replicas if self._grid.storage[each].site == site])
         return where.masters if self._grid.rules.source == "master" else where.masters + where.replicas
 
-    def _find_holding(self, where: Locations) -> Column:
-        holding, storage, at_site = np.zeros(len(self._elements)), self._grid.storage, self._grid.fitting.at_site
-        holding.put(
-            [position for each in where.masters + where.replicas for position in at_site[storage[each].site]], 1
-        )
-        return holding
+    def _find_holding(self, where: Locations) -> Collection[int]:
+        return set(chain.from_iterable(map(self._beside.__getitem__, where.masters + where.replicas)))
 
     def _find_quickest(self, key: tuple[int, tuple[Address, ...], int]) -> Way:
         size, sources, position = key
@@ -180,7 +183,8 @@ class Deliveries:
         best, *others = [self._routes.to_all[source] for source in self._sources(where, None)]
         for other in others:
             best = best.where_quicker(other, size)
-        is_remote = self._holding[where] == 0
+        is_remote = np.ones(len(self._elements), bool)
+        is_remote[list(self._holding[where])] = False
         best = Ways(best.latency * is_remote, best.pace * is_remote, best.hops * is_remote[:, None])
         nearby = {position: cache for position, cache in self._caches.items() if is_remote[position]}
         if self._has_inner_links:

@@ -6,7 +6,8 @@ from math import inf
 from msgspec import Struct
 
 from actors.platform.hardware import ALL_MEMORY
-from tokens import Claim, ComputeStatus
+from actors.platform.rules import Rules
+from tokens import Address, Claim, ComputeStatus
 
 # Behind an overdue job the forecast slips as time passes. It is played again when it may be out by this share.
 _DRIFT = 0.02
@@ -62,7 +63,9 @@ class Forecast:
     Backfilling is left out.
     """
 
-    def __init__(self, cores: int, period: float, give_up: float) -> None:
+    def __init__(self, position: int, cores: int, rules: Rules, unreported_at: dict[str, "Forecast"]) -> None:
+        """All of a broker's forecasts share `unreported_at`, where each enters the jobs that no status includes yet."""
+        self.position = position
         self.cores = cores
         """Of the workers that are up and in service."""
         self.demand = 0
@@ -70,26 +73,30 @@ class Forecast:
         self._all_cores = cores
         self._memory_wanted = 0
         self._status: ComputeStatus | None = None
-        self._period = period
-        self._give_up = give_up
+        self._period = rules.information_period
+        self._give_up = rules.give_up
+        self._unreported_at = unreported_at
         self._latency = 0.0
         self._good_until = inf
         self._unreported: dict[str, Dispatched] = {}
         self._playback: _Playback | None = None
 
-    def update(self, status: ComputeStatus, received: int, now: float) -> list[str]:
-        """`received` is the last of the broker's dispatches that the status includes. Returns the jobs it settles."""
-        self.cores, self._status, self._latency, self._playback = status.cores, status, now - status.time, None
-        self.demand, self._memory_wanted = status.cores - status.free_cores + status.waiting_cores, status.wanted_memory
-        settled = [job for job, own in self._unreported.items() if own.number <= received or own.time < status.up_since]
-        for job in settled:
-            del self._unreported[job]
-        for each in self._unreported.values():
-            self.demand, self._memory_wanted = self.demand + each.cores, self._memory_wanted + each.memory
-        return settled
+    def update(self, status: ComputeStatus, broker: Address, now: float) -> None:
+        """Start afresh from a status, and keep only those of the broker's dispatches that it does not include."""
+        self.cores = status.cores
+        self.demand = status.cores - status.free_cores + status.waiting_cores
+        self._memory_wanted = status.wanted_memory
+        self._status, self._latency, self._playback = status, now - status.time, None
+        if self._unreported:
+            received = dict(status.received).get(broker, 0)
+            for job, own in self._unreported.copy().items():
+                if own.number <= received or own.time < status.up_since:
+                    del self._unreported[job], self._unreported_at[job]
+                else:
+                    self.demand, self._memory_wanted = self.demand + own.cores, self._memory_wanted + own.memory
 
     def add(self, job: str, dispatched: Dispatched) -> None:
-        self._unreported[job] = dispatched
+        self._unreported[job], self._unreported_at[job] = dispatched, self
         self.demand += dispatched.cores
         self._memory_wanted += dispatched.memory
         if self._playback is not None:
@@ -98,12 +105,15 @@ class Forecast:
     def forget(self, job: str) -> None:
         """Its dispatch was lost, so no status will ever include it."""
         lost = self._unreported.pop(job)
+        del self._unreported_at[job]
         self.demand, self._memory_wanted = self.demand - lost.cores, self._memory_wanted - lost.memory
         self._playback = None
 
     def ready_at(self, cores: int, memory: int, now: float) -> tuple[float, float]:
         """When a new job could take its cores (0 if at once), and until when that answer holds."""
-        has_room = self.demand + cores <= self.cores and self._memory_wanted + memory <= self._memory
+        has_room = self.demand + cores <= self.cores and (
+            not (wanted := self._memory_wanted + memory) or wanted <= self._memory
+        )
         if has_room and not (self._status and self._status.waiting_cores):
             return 0.0, inf
         if cores > self.cores:  # nobody can say when more workers will be put in service

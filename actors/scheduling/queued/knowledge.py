@@ -1,9 +1,12 @@
 """All that a broker knows about the compute elements, in arrays with an entry for each."""
 
+from math import inf
+
 import numpy as np
+from msgspec import Struct
 
 from actors.failures.suspects import Suspects
-from actors.platform.fitting import Column
+from actors.platform.fitting import Column, cells_of
 from actors.platform.grid import Platform
 from actors.platform.memo import Memo
 from actors.scheduling.availability import Availability
@@ -14,7 +17,19 @@ from tokens import Address, ComputeStatus, Job, Notice
 _KINDS_OF_JOB = 16
 
 
+class _ReadyTimes(Struct):
+    """When each element could start one kind of job, and until when each of those answers holds."""
+
+    times: Column
+    good_until: Column
+    stale: set[int]
+    """The positions of the elements of which the broker has learnt something since."""
+    soonest_expiry: float = inf
+
+
 class Knowledge:
+    """A broker's beliefs about the compute elements: their last statuses, and what it has sent them since."""
+
     def __init__(self, grid: Platform, suspects: Suspects) -> None:
         self.grid = grid
         self.elements = grid.fitting.elements
@@ -27,45 +42,59 @@ class Knowledge:
         overheads = np.array([element.overhead for element in self.elements])
         self.overheads = overheads if overheads.any() else None
         self.prefetches = np.array(grid.staging_routes.prefetches, dtype=bool)
+        self._unreported_at: dict[str, Forecast] = {}
         self.forecasts = [
-            Forecast(element.cores, grid.rules.information_period, grid.rules.give_up) for element in self.elements
+            Forecast(position, element.cores, grid.rules, self._unreported_at)
+            for position, element in enumerate(self.elements)
         ]
+        self._load, self._queued_since = cells_of(self.load), cells_of(self.queued_since)
         self._limits_memory = any(group.memory for element in self.elements for group in element.groups)
-        self._unreported_at: dict[str, int] = {}
-        self._ready = Memo(self._blank_columns, _KINDS_OF_JOB)
+        self._ready = Memo(self._unknown_times, _KINDS_OF_JOB)
 
     def learn(self, status: ComputeStatus, broker: Address, now: float) -> None:
-        if (position := self.availability.learn(status)) is not None:
-            for job in self.forecasts[position].update(status, dict(status.received).get(broker, 0), now):
-                del self._unreported_at[job]
-            if not status.waiting_cores or self.queued_since[position] > status.time:
-                self.queued_since[position] = status.time if status.waiting_cores else np.inf
-            self._changed(position)
+        """Take in an element's status, unless a later one has come already."""
+        position = self.availability.learn(status)
+        if position is None:
+            return
+        self.forecasts[position].update(status, broker, now)
+        if not status.waiting_cores:
+            self._queued_since[position] = inf
+        elif self._queued_since[position] > status.time:
+            self._queued_since[position] = status.time
+        self._changed(position)
 
     def count_dispatch(self, job: str, position: int, dispatched: Dispatched) -> None:
         self.forecasts[position].add(job, dispatched)
-        self._unreported_at[job] = position
         self._changed(position)
 
     def forget_dispatch(self, job: str) -> None:
-        if (position := self._unreported_at.pop(job, None)) is not None:
-            self.forecasts[position].forget(job)
-            self._changed(position)
+        """Stop counting a dispatch that was lost, if no status has included it."""
+        if (forecast := self._unreported_at.get(job)) is not None:
+            forecast.forget(job)
+            self._changed(forecast.position)
 
     def ready_at(self, job: Job, now: float) -> Column:
-        """When each element is expected to have the cores and the memory for a new job."""
+        """Say when each element is expected to have the cores and the memory for a new job."""
         cores, memory = job.cores, job.memory if self._limits_memory else 0
-        ready, good_until = self._ready[cores, memory]
-        for position in (good_until < now).nonzero()[0].tolist():
+        known = self._ready[cores, memory]
+        if known.soonest_expiry < now:
+            known.stale.update((known.good_until < now).nonzero()[0].tolist())
+        soonest_expiry, times, expiries = known.soonest_expiry, cells_of(known.times), cells_of(known.good_until)
+        for position in known.stale:
             share = self.elements[position].memory_share(cores, memory) if memory else 0
-            ready[position], good_until[position] = self.forecasts[position].ready_at(cores, share, now)
-        return ready
+            times[position], expiry = self.forecasts[position].ready_at(cores, share, now)
+            expiries[position] = expiry
+            soonest_expiry = expiry if expiry < soonest_expiry else soonest_expiry
+        known.stale.clear()
+        known.soonest_expiry = soonest_expiry if soonest_expiry >= now else known.good_until.min()
+        return known.times
 
-    def _blank_columns(self, _: tuple[int, int]) -> tuple[Column, Column]:
-        return np.zeros(len(self.elements)), np.full(len(self.elements), -1.0)
+    def _unknown_times(self, _: tuple[int, int]) -> _ReadyTimes:
+        count = len(self.elements)
+        return _ReadyTimes(np.zeros(count), np.full(count, inf), set(range(count)))
 
     def _changed(self, position: int) -> None:
-        for _, good_until in self._ready.values() if self._ready else ():
-            good_until[position] = -1.0
+        for known in self._ready.values():
+            known.stale.add(position)
         forecast = self.forecasts[position]
-        self.load[position] = forecast.demand / forecast.cores if forecast.cores else forecast.demand + 1
+        self._load[position] = forecast.demand / forecast.cores if forecast.cores else forecast.demand + 1

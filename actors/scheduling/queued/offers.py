@@ -7,7 +7,7 @@ import numpy as np
 from msgspec import Struct
 from numpy.typing import ArrayLike
 
-from actors.platform.fitting import Column
+from actors.platform.fitting import Column, cells_of
 from actors.platform.memo import once
 from actors.scheduling.queued.deliveries import Estimate
 from actors.scheduling.queued.knowledge import Knowledge
@@ -15,7 +15,23 @@ from director import tolerance
 from tokens import Address, Job, Locations, Notice, Tags
 
 _FOLLOWERS = 2
+_FEW = 16
+"""Among up to so many values, plain Python finds the least sooner than numpy does."""
 N = TypeVar("N", bound=Notice)
+
+
+def _least_among(indices: Any, values: Column) -> Any:
+    """Keep those of the indices whose values are least, rounding aside."""
+    if len(values) <= _FEW:
+        cells = values.tolist()
+        best = min(map(cells.__getitem__, indices))
+        limit = best + tolerance(best)
+        return [index for index in indices if cells[index] <= limit]
+    is_all = len(indices) == len(values)
+    values = values if is_all else values[indices]
+    best = values.item(values.argmin())
+    least = (values <= best + tolerance(best)).nonzero()[0]
+    return least if is_all else indices[least]
 
 
 class Offers:
@@ -38,29 +54,31 @@ class Offers:
         return (Offer(self, index) for index in range(len(self)))
 
     def chosen_by(self, policy: Any) -> int | None:
-        """The index of the offer that a policy takes, if any. It is not asked about a pinned job with one offer."""
+        """Give the index of the offer that a policy takes, if any. A pinned job with one offer takes that."""
         job, count = self._job, self.position.size
         if not count or (job.site is not None and count == 1):
             return 0 if count else None
         offer = policy.choose(job, self)
         if offer is not None and (type(offer) is not Offer or offer.offers is not self):
             raise ValueError(f"the policy {policy.name} returned {offer!r}, not one of its offers for {job.name}")
-        return None if offer is None else int(offer.index)
+        return None if offer is None else offer.index
 
     def least(self, *columns: ArrayLike) -> "Offer":
-        """The offer that is least in the first column. Ties go to the next column, and last to the first listed."""
-        tied = None
+        """Return the offer that is least in the first column.
+
+        Ties go to the next column, and last to the offer that is listed first. Raises ValueError for a column that
+        does not have one value for each offer.
+        """
+        shape = self.position.shape
+        tied: Any = range(shape[0])
         for column in columns:
             values = column if type(column) is np.ndarray else np.asarray(column)
-            if values.shape != self.position.shape:
+            if values.shape != shape:
                 raise ValueError(f"a column has one value for each of the {len(self)} offers, unlike {values.shape}")
-            values = values if tied is None else values[tied]
-            best = values.item(values.argmin())
-            least = (values <= best + tolerance(best)).nonzero()[0]
-            tied = least if tied is None else tied[least]
-            if tied.size == 1:
+            tied = _least_among(tied, values)
+            if len(tied) == 1:
                 break
-        return Offer(self, 0 if tied is None else tied.item(0))
+        return Offer(self, int(tied[0]))
 
     @once
     def load(self) -> Column:
@@ -129,9 +147,11 @@ class Offers:
     @once
     def data(self) -> Column:
         """The column of each `Offer.data`."""
-        total = np.zeros(self._knowledge.load.size)
-        for file, where in zip(self._job.inputs, self._locations, strict=True):
-            total += file.size * self._knowledge.deliveries.holding(where)
+        total, holding = np.zeros(len(self._knowledge.elements)), self._knowledge.deliveries.holding
+        cells = cells_of(total)
+        for index, file in enumerate(self._job.inputs):
+            for position in holding(self._locations[index]):
+                cells[position] += file.size
         return total[self.position]
 
 

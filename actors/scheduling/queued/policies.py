@@ -79,4 +79,4 @@ class EarliestFinish(BrokerPolicy):
     name = "earliest-finish"
 
     def choose(self, job: Job, offers: Offers) -> Offer:
-        return offers.least(offers.finish + offers.burden, offers.load)
+        return offers.least(offers.finish + offers.burden if job.inputs else offers.finish, offers.load)
