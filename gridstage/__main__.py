@@ -1,4 +1,4 @@
-"""`python -m gridstage`."""
+"""Runs the command line for `python -m gridstage`."""
 
 from gridstage.cli import main
 

@@ -1,4 +1,4 @@
-"""A run as a Gymnasium environment, in which an agent takes the broker's decisions."""
+"""Offers a run as a Gymnasium environment, in which an agent takes the broker's decisions."""
 
 from __future__ import annotations
 
@@ -39,9 +39,12 @@ class BrokerEnv(gymnasium.Env[Observation, np.int64]):
     """
 
     JOB_FEATURES = ("cores", "memory", "input_bytes", "output", "age")
-    """The entries of the observation's `job`."""
+    """These name the entries of the observation's `job`."""
     OFFER_FEATURES = ("speed", "load", "wait", "staging", "run", "finish", "burden", "data")
-    """The columns of its `offers`, which has a row for each element, of zeros if that cannot run the job."""
+    """These name the columns of the observation's `offers`.
+
+    It has a row for each element, which is all zeros if the element cannot run the job.
+    """
 
     def __init__(self, scenario: Scenario | Source, *, overrides: Overrides = ()) -> None:
         """Raises `topologies.ScenarioError` for bad input, or for a model whose broker does not choose elements."""
@@ -58,10 +61,10 @@ class BrokerEnv(gymnasium.Env[Observation, np.int64]):
         mask = gymnasium.spaces.MultiBinary(len(self.elements))
         self.observation_space = cast(Any, gymnasium.spaces.Dict({**boxes, "action_mask": mask}))
         self.job: Job | None = None
-        """The job to place. It and `offers` are what a broker policy would get, and are None when the run is over."""
+        """This is the job to place. It and `offers` are what a broker policy would get, and are None after the run."""
         self.offers: Offers | None = None
         self.results: Results | None = None
-        """The results of the run, after its last step."""
+        """These are the results of the run, once its last step has been taken."""
         self._director: Director | None = None
         self._running: greenlet | None = None
         self._rewarded = 0
@@ -106,16 +109,16 @@ class BrokerEnv(gymnasium.Env[Observation, np.int64]):
         return self._observe(), reward, self.results is not None, False, info
 
     def reward(self, ended: Sequence[EndingRow]) -> float:
-        """The reward for the jobs that have ended since the last step. Override it to pursue another aim.
+        """Return the reward for the jobs that have ended since the last step. Override it to pursue another aim.
 
-        Each has the first columns of the table `jobs`. One that is not done counts as the scenario's `give_up`, so
-        that losing a job never pays.
+        Each row has the first columns of the table `jobs`. A job that is not done counts as taking the scenario's
+        `give_up`, so that losing a job never pays.
         """
         give_up = self.scenario.grid.rules.give_up
         return -fsum([give_up if job.finish is None else job.finish - job.submit for job in ended])
 
     def action_masks(self) -> NDArray[np.bool_]:
-        """For each element, whether the job may be sent there."""
+        """Return for each element whether the job may be sent there."""
         mask = np.zeros(len(self.elements), dtype=bool)
         mask[[] if self.offers is None else self.offers.position] = True
         return mask
@@ -128,6 +131,7 @@ class BrokerEnv(gymnasium.Env[Observation, np.int64]):
             running.throw()
 
     def _go_on(self, *answer: Offer | None) -> None:
+        """Hand the waiting broker its answer, and run until it asks again or the run is over."""
         assert self._running is not None
         self._running.parent = getcurrent()
         try:
@@ -161,7 +165,7 @@ def _run(scenario: Scenario, director: Director) -> Results:
 
 
 class _Agent(BookingBrokerPolicy):
-    """Asks the agent before the scenario's policy, which still orders batches and hears of outcomes."""
+    """This policy asks the agent first. The scenario's own policy still orders batches and hears of outcomes."""
 
     def __init__(self, policy: BrokerPolicy | BookingBrokerPolicy) -> None:
         super().__init__(policy.settings, policy.random)

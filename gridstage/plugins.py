@@ -1,4 +1,4 @@
-"""`--plugin FILE`."""
+"""Loads the Python files that are named with `--plugin`."""
 
 import sys
 import traceback
@@ -11,7 +11,11 @@ from actors import PluginError
 
 
 def load_plugin(path: Path) -> None:
-    """Run a Python file under a name of its own, so that even `actors.py` hides nothing."""
+    """Import a Python file, so that the actors, policies and metrics in it are registered.
+
+    If its name is taken, it is imported under another, so that even `actors.py` hides nothing. A file that is imported
+    already is left alone. Raises `PluginError` if the file is missing or raises an exception.
+    """
     if not path.is_file():
         raise PluginError(f"there is no plug-in file {path}")
     file = str(path.resolve())

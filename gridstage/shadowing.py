@@ -1,4 +1,4 @@
-"""Our packages have generic names, which a user's own module can hide."""
+"""Checks that none of Gridstage's packages, which have generic names, is hidden by a user's own module."""
 
 import sys
 from importlib.util import find_spec
@@ -6,6 +6,7 @@ from pathlib import Path
 
 
 def refuse_shadowed_packages() -> None:
+    """Raise `ImportError` if importing one of the packages would find another module of the same name."""
     root = Path(__file__).resolve().parent.parent
     for name in ("tokens", "director", "actors", "topologies"):
         spec = getattr(sys.modules[name], "__spec__", None) if name in sys.modules else find_spec(name)

@@ -99,6 +99,7 @@ def started(queue_policy: QueuePolicy, waiting: Sequence[Job], on: Cluster) -> l
 
 
 def _start(job: Job, on: Cluster) -> None:
+    """Give a job its cores on the cluster now. Raises `ValueError` if it does not fit."""
     placement = on._placement_for(job)
     if placement is None:
         raise ValueError(f"{job.name} does not fit on the cores that are free")

@@ -1,4 +1,4 @@
-"""Intervening in a run, and comparing it with the run that was left alone."""
+"""Lets a program intervene in a run, and compares the result with the run that was left alone."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -23,6 +23,8 @@ from topologies.scenario import Overrides, Source
 
 
 class DifferenceRow(NamedTuple):
+    """This row has one figure of the summary in both runs, and the changed value minus the undisturbed one."""
+
     metric: str
     undisturbed: float | None
     changed: float | None
@@ -31,12 +33,14 @@ class DifferenceRow(NamedTuple):
 
 @dataclass(frozen=True)
 class Comparison:
+    """This holds the results of a run with interventions, and those of the same run without them."""
+
     undisturbed: Results
     changed: Results
 
     @property
     def differences(self) -> Table[DifferenceRow]:
-        """Each figure of the summary: changed minus undisturbed."""
+        """Return a table with each figure of the summary in both runs, and the difference."""
         before, after = figures_of(self.undisturbed.summary), figures_of(self.changed.summary)
         rows = ((key, old, after[key]) for key, old in before.items())
         return Table(
@@ -50,16 +54,17 @@ class Comparison:
 
 
 class WhatIf:
-    """A run that can be stopped and interfered with. Each intervention takes effect at the time it has reached."""
+    """This run can be stopped and interfered with. Each intervention takes effect at the time that it has reached."""
 
     def __init__(self, scenario: Scenario | Source, *, seed: int | None = None, overrides: Overrides = ()) -> None:
         self.scenario = resolved(scenario, seed, overrides)
         self.director: Director = topologies.build(self.scenario)
-        """To inspect. The first `fail` may replace it."""
+        """This is the engine, for inspecting the run. The first call of `fail` may replace it."""
         self._interventions: list[tuple[float, Address, Token, str]] = []
         self._is_over = False
 
     def run(self, until: float | str) -> None:
+        """Run up to a simulated time, given in seconds or with a unit as in `"2 h"`."""
         self._require_open()
         with blaming(None, "until"):
             self.director.run(until=DURATION.read(until))
@@ -81,7 +86,10 @@ class WhatIf:
         )
 
     def set_bandwidth(self, link: str, bandwidth: str) -> None:
-        """Transfers feel it at once. Brokers and routes go on assuming the bandwidth of the scenario."""
+        """Change a link's bandwidth. Transfers feel it at once, but brokers and routes go on assuming the old one.
+
+        Raises `ScenarioError` for an unknown link, and in a model that reserves bandwidth.
+        """
         grid = self.scenario.grid
         _require_known("link", link, [each.name for each in grid.topology.links if each.bandwidth < inf])
         if grid.rules.data_scheduler is not None:
@@ -90,6 +98,7 @@ class WhatIf:
             self._post(NETWORK, SetBandwidth(link, BANDWIDTH.read(bandwidth)), f"{link} was set to {bandwidth}")
 
     def submit(self, *jobs: Job) -> None:
+        """Submit further jobs now. Raises `ScenarioError` for one that is not valid, or whose name is taken."""
         grid = self.scenario.grid
         taken = set(self.scenario.workload.column("name"))
         taken |= {token.job.name for _, _, token, _ in self._interventions if isinstance(token, SubmitJob)}
@@ -124,7 +133,10 @@ class WhatIf:
             raise ScenarioError("this run has been compared, and so is over; make a new WhatIf")
 
     def _replay_with_detection(self) -> None:
-        """Nobody would notice a failure where nothing is watched, so both runs get the default detector from time 0."""
+        """Repeat the run so far with the default failure detector, which both compared runs then have from time 0.
+
+        Nobody would notice a failure in a grid where nothing is watched.
+        """
         now = self.director.now
         self.scenario = self.scenario.varied({"detection": {}})
         self.director = topologies.build(self.scenario)

@@ -1,4 +1,4 @@
-"""How bad input is reported."""
+"""Defines how bad input is reported."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 
 class Place(NamedTuple):
-    """A file and a line in it, or a command-line option."""
+    """A place says where some input was written: a file and a line in it, or a command-line option."""
 
     source: str
     line: int | None = None
@@ -19,20 +19,20 @@ class Place(NamedTuple):
 
 
 class Problem(NamedTuple):
-    """One fault in the input, in parts, so that an editor can show it where it belongs."""
+    """A problem is one fault in the input. It is kept in parts, so that an editor can show it where it belongs."""
 
     cause: str
     place: Place | None = None
     subject: str = ""
     missing: str | None = None
-    """The key that the mapping at `place` lacks."""
+    """This is the key that the mapping at `place` lacks, if that is the fault."""
 
     def __str__(self) -> str:
         return ": ".join(filter(None, [self.place and str(self.place), self.subject, self.cause]))
 
 
 class ScenarioError(ValueError):
-    """Bad input. The message gives the file, the line, the cause and the likely mend."""
+    """This is raised for bad input. The message gives the file, the line, the cause and the likely remedy."""
 
     def __init__(self, cause: str, place: Place | None = None, problems: Sequence[Problem] = ()) -> None:
         super().__init__(cause if place is None else f"{place}: {cause}")
@@ -41,7 +41,7 @@ class ScenarioError(ValueError):
 
 @contextmanager
 def blaming(place: Place | None, subject: str) -> Iterator[None]:
-    """Report a ValueError as bad input at `place`."""
+    """Turn a `ValueError` in the block into a `ScenarioError` about `subject` at `place`."""
     try:
         yield
     except ScenarioError:

@@ -1,4 +1,4 @@
-"""The versions of the scenario format, and reading what earlier ones wrote."""
+"""Knows the versions of the scenario format, and reads what earlier ones wrote."""
 
 import json
 from contextlib import suppress
@@ -12,7 +12,10 @@ FORMAT = 2
 
 
 def is_stored_by_format_1(path: Path) -> bool:
-    """Whether a file that names no format is the scenario of a stored run or study. Later ones do name theirs."""
+    """Say whether a file that names no format is the scenario of a stored run or study, and so of format 1.
+
+    Later formats name themselves.
+    """
     with suppress(OSError, ValueError, TypeError, KeyError):
         if path.name == "scenario.yaml":
             return bool(json.loads(path.with_name("summary.json").read_bytes())["format"] == 1)
@@ -26,16 +29,16 @@ def is_format_1(document: Map) -> bool:
 
 
 def imports_as_format_1(document: Map) -> bool:
-    """Whether logs, workflow files and graphs are to be read as format 1 read them, faults included, and
-    what it failed to refuse is to be accepted.
+    """Say whether logs, workflow files and graphs are to be read as format 1 read them.
 
-    Its results did not record their jobs or their links, so they can be audited only against that reading.
+    That includes its faults, and accepts what it failed to refuse. Its results did not record their jobs or their
+    links, so they can be audited only against that reading.
     """
     return document.get("imports") in (1, "1")
 
 
 def migrated(document: Map, model: Map) -> Map:
-    """A document of format 1, with what it then meant written out in today's terms."""
+    """Return a document of format 1 with what it then meant written out in today's terms, and any other as it is."""
     if not is_format_1(document) or not isinstance(document.get("policies") or Map(document.place), Map):
         return document
     result: Map = tree_of(document, document.place)
@@ -59,7 +62,10 @@ def migrated(document: Map, model: Map) -> Map:
 
 
 def without_idle_settings(tree: Any, notes: list[str]) -> Any:
-    """A WorkflowBooker once had to be given two settings that it never used, so model files have them."""
+    """Return a model without the two settings that a WorkflowBooker once required and never used.
+
+    Older model files still have them, and a remark on each is added to `notes`.
+    """
     if isinstance(tree, Map):
         if fold(tree.get("type")) == fold("WorkflowBooker"):
             idle = [key for key in tree if fold(key) in ("dispatch", "reservation")]

@@ -1,4 +1,4 @@
-"""Finding a scenario's model, and taking defaults from it."""
+"""Finds a scenario's model, and takes defaults from it."""
 
 from pathlib import Path
 
@@ -14,6 +14,7 @@ from topologies.shipped import find_shipped, models
 
 
 def read_model(document: Map) -> Map:
+    """Read and validate the model that a scenario names, whether shipped or a file. Raises `ScenarioError`."""
     name = text_of(document.get("model", ScenarioSpec.model_fields["model"].default))
     path = Path(name) if is_document(Path(name)) else find_shipped("model", name, models(), place_of(document, "model"))
     model = read_document(path, "model")
@@ -22,6 +23,7 @@ def read_model(document: Map) -> Map:
 
 
 def with_defaults(document: Map, model: Map) -> Map:
+    """Return a copy of the scenario in which the model fills in what `policies` and `information` leave out."""
     result = document.without()
     for key in ("policies", "information"):
         defaults, own = section(model, key).without(), section(document, key)

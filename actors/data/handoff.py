@@ -1,4 +1,4 @@
-"""Passing a task's edges on to its children."""
+"""Brings the data of a workflow's edges from the tasks that make it to the tasks that read it."""
 
 from collections import defaultdict
 from dataclasses import dataclass, field
@@ -11,9 +11,10 @@ from tokens import Address, DataFile, Endpoint, Feed, Task, Transfer
 
 
 def legs(grid: Platform, source: Endpoint, size: int, element: Address) -> list[tuple[Endpoint, Endpoint]]:
-    """The way of an edge's data from where it is made to its child's site. It may have no legs inside one site.
+    """Return the start and the end of each transfer that takes an edge's data to the site of the child's `element`.
 
-    Where workers have links of their own it ends at the site's gateway, from which the child's worker reads it.
+    Inside one site there may be none. Where workers have links of their own, the last leg ends at the site's gateway,
+    from which the child's worker reads the data.
     """
     child = grid.compute[element]
     if source.site == child.site:
@@ -25,7 +26,7 @@ def legs(grid: Platform, source: Endpoint, size: int, element: Address) -> list[
 
 
 def edges_to_read(grid: Platform, task: Task | None, element: Address) -> list[DataFile]:
-    """The edges that a task reads over its worker's own link once it has its cores."""
+    """Return the files of the edges that a task reads over its worker's own link once it has its cores."""
     if task is None or not grid.compute[element].has_worker_links:
         return []
     return [feed.file for feed in task.feeds if feed.file.size]
@@ -33,14 +34,16 @@ def edges_to_read(grid: Platform, task: Task | None, element: Address) -> list[D
 
 @dataclass
 class _EdgeData:
-    """What has come to the site for one workflow's tasks, and what is on its way."""
+    """This records which of one workflow's edge data has reached the site, and which is on its way."""
 
     landed: dict[str, Address] = field(default_factory=dict)
-    """By file, the compute element that keeps it."""
+    """This maps each file that has arrived to the compute element that keeps it."""
     moves: dict[tuple[str, Endpoint, object], Move] = field(default_factory=dict)
 
 
 class Handoff:
+    """This part of a NIC fetches the data of the edges into the tasks at its site."""
+
     def __init__(self, mover: Mover) -> None:
         self._mover = mover
         self._workflows: defaultdict[str, _EdgeData] = defaultdict(_EdgeData)
@@ -56,13 +59,14 @@ class Handoff:
             edge.begin()
 
     def read(self, visit: Visit, worker: Endpoint) -> None:
+        """Start the reads of a task's edges over the link of the `worker` on which it has got its cores."""
         files = edges_to_read(visit.nic.grid, visit.order.job.task, visit.element)
         visit.edges_unread = len(files)
         for file in files:
             _EdgeRead(visit, file, worker, self._mover).begin()
 
     def drop(self, visit: Visit) -> None:
-        """A task has left, so what was asked for it alone need no longer be sent."""
+        """Cancel the transfers that only this task was waiting for, since it has left the site."""
         for edge in self._edges.pop(visit, ()):
             edge.call_off()
 
@@ -70,11 +74,14 @@ class Handoff:
         self._workflows.pop(workflow, None)
 
     def lose_element(self, element: Address) -> None:
+        """Forget the edge data that was kept at a compute element which has failed."""
         for data in self._workflows.values():
             data.landed = {file: keeper for file, keeper in data.landed.items() if keeper != element}
 
 
 class _Edge(JobErrand):
+    """A task waits for one of these for each incoming edge, until the edge's data is at the site."""
+
     def __init__(self, visit: Visit, feed: Feed, data: _EdgeData, mover: Mover) -> None:
         super().__init__(visit, feed.file.name)
         self._feed = feed
@@ -104,11 +111,13 @@ class _Edge(JobErrand):
         self.visit.lose("failed", f"{self.name} could not be brought for {after:g} s")
 
     def call_off(self) -> None:
+        """Cancel the edge's transfer, unless another task still waits for it."""
         move = self._data.moves.get(self._key)
         if move is not None and not any(errand.is_open for errand in move.errands):
             self._mover.call_off(self._data.moves.pop(self._key))
 
     def _settle(self, has_arrived: bool) -> bool:
+        """Note that the transfer has ended. Data that arrived is kept at the element of a task that waits for it."""
         move = self._data.moves.pop(self._key)
         if has_arrived and (keeper := next((each for each in move.errands if each.is_open), None)):
             assert isinstance(keeper, _Edge)
@@ -116,7 +125,10 @@ class _Edge(JobErrand):
         return True
 
     def _transfer(self) -> Transfer:
-        """Its first leg, which holds the next. With no legs it only waits for the file to be made."""
+        """Return the transfer of the first leg, in which that of the next leg is nested.
+
+        An edge with no legs still gets one transfer, which only waits for the file to be made.
+        """
         feed, grid, job = self._feed, self.visit.nic.grid, self.visit.order.job
         assert job.task is not None
         name, transfer = self._mover.new_name(), None
@@ -131,6 +143,8 @@ class _Edge(JobErrand):
 
 
 class _EdgeRead(JobErrand):
+    """A task that has its cores waits for this while an edge's data goes from the gateway to its worker."""
+
     def __init__(self, visit: Visit, file: DataFile, worker: Endpoint, mover: Mover) -> None:
         super().__init__(visit, file.name)
         self._file = file

@@ -1,4 +1,4 @@
-"""Sending a file that must first come to one of the site's disks: from tape, or from another site for a cache."""
+"""Sends a file that must first come to one of the site's disks, from tape or from another site."""
 
 from functools import partial
 from math import inf
@@ -15,6 +15,8 @@ from tokens import Transfer
 
 
 class Relay:
+    """This part of a NIC serves the requests for files on tape, and the reads that pass through the site's cache."""
+
     def __init__(self, nic: GridActor, storage: SiteStorage, room: RoomQueue, sender: Sender, fetcher: Fetcher) -> None:
         self._nic = nic
         self._storage = storage
@@ -22,9 +24,10 @@ class Relay:
         self._sender = sender
         self._fetcher = fetcher
         self._awaited: dict[str, Replica] = {}
-        """For each transfer through the cache that waits for a replica, that replica."""
+        """This maps the name of each transfer that waits for a replica in the cache to that replica."""
 
     def serve(self, transfer: Transfer) -> None:
+        """Serve a transfer whose source is the site's tape library, or its cache on behalf of other holders."""
         store = self._storage.stores[transfer.source.element or ""]
         if store.is_down:
             self._sender.start(transfer)
@@ -34,10 +37,12 @@ class Relay:
             self._from_tape(transfer, store)
 
     def hurry(self, name: str) -> None:
+        """Make the fetch urgent that the transfer of this name waits for, if there is one."""
         if name in self._awaited:
             self._fetcher.hurry(self._awaited[name])
 
     def _from_tape(self, transfer: Transfer, tape: Store) -> None:
+        """Send the file from a disk that has it, or recall it to the buffer first, or read it straight from tape."""
         assert tape.spec.tape is not None
         storage, file, buffer = self._storage, transfer.file, self._storage.stores[tape.spec.tape.buffer]
         # The site's own jobs and copies have looked at its disks already, and have taken room in one if there is any.
@@ -51,7 +56,10 @@ class Relay:
             self._room.ask(buffer, file, "locks", partial(self._recall, replace(transfer, asked=self._nic.now), tape))
 
     def _recall(self, transfer: Transfer, tape: Store, replica: Replica | None) -> None:
-        """Without room in the buffer, the drive reads straight to the destination."""
+        """Recall a file to its `replica` in the buffer, and then send it on.
+
+        If the buffer had no room, there is no replica, and the drive reads straight to the destination.
+        """
         if replica is not None and replica.is_new:
             self._fetcher.fetch(transfer.file, [tape.endpoint], replica, transfer.job, asked=transfer.asked)
         move = None if replica is None else self._fetcher.incoming.get(replica)
@@ -66,7 +74,11 @@ class Relay:
         self._sender.start(replace(transfer, source=replica.store.endpoint) if is_stored else transfer)
 
     def _through_cache(self, transfer: Transfer) -> None:
-        """If the cache can neither get nor keep the file, it says that it lacks it, and the reader asks the holders."""
+        """Send a file from the cache, and fetch it from its holders first if the cache lacks it.
+
+        If the cache cannot get the file or cannot keep it, it answers that the file is absent, and the reader asks the
+        holders itself.
+        """
         storage, fetcher, file = self._storage, self._fetcher, transfer.file
         store = storage.find(file, transfer.destination)
         replica, found = None if store is None else store.replicas.get(file.name), "joined"
@@ -93,7 +105,11 @@ class Relay:
         self._pass_on(replace(transfer, source=replica.store.endpoint, found=found), replica)
 
     def _pass_on(self, transfer: Transfer, replica: Replica) -> None:
-        """The file is sent on from its first byte, where the cache is told of that, and otherwise once it is stored."""
+        """Send on a file that is coming into the cache.
+
+        The transfer begins with the file's first byte if the cache is told of that, and otherwise once the file is
+        stored.
+        """
         is_waiting = True
 
         def set_out(is_coming: bool = True) -> None:

@@ -1,4 +1,4 @@
-"""The ReplicationService."""
+"""Defines the service that copies files to sites ahead of their use, as a replication policy decides."""
 
 from collections.abc import Iterable
 from functools import cached_property
@@ -55,6 +55,7 @@ class ReplicationService(GridActor):
 
     @classmethod
     def consults(cls, settings: Any, grid: Platform) -> Iterable[str]:
+        """Name the policy that this service uses. Raises `Mismatch` if the model cannot carry that policy out."""
         policy = grid.rules.replication.policy
         if policy.level == "grid" and not grid.service(ReplicationService, None):
             raise Mismatch(
@@ -80,6 +81,7 @@ class ReplicationService(GridActor):
 
     @handles(RemoteRequest)
     async def on_remote_request(self, request: RemoteRequest) -> None:
+        """Pass a request on to the policy, and then ask the policy in each period until it has nothing left to do."""
         above, site, masters = [], request.site, self.grid.masters[request.file.name]
         while site := self.grid.parents.get(site, ""):
             elements = self.grid.storage_at(site)
@@ -98,6 +100,7 @@ class ReplicationService(GridActor):
             self._ticking = copies is not None
 
     def _make(self, copies: Iterable[Copy]) -> None:
+        """Start each copy, unless its site has a master. Raises `ValueError` for one that names no site or file."""
         for copy in copies:
             if copy.site not in self.grid.vos or not isinstance(copy.file, DataFile):
                 raise ValueError(
@@ -113,11 +116,13 @@ class ReplicationService(GridActor):
             self.record("replications", ReplicationRow(self.now, copy.file.name, copy.site, status, verdict.refusal))
 
     async def _unreserved(self, copy: Copy) -> DataVerdict:
+        """Look the file up, and have the NIC of the copy's site fetch it."""
         resolved: FilesResolved = await self.ask(self.settings.catalog, ResolveFiles((copy.file,)))
         verdict: DataVerdict = await self.ask(self.grid.nics[copy.site], Replicate(copy.file, resolved.locations[0]))
         return verdict
 
     async def _reserved(self, copy: Copy) -> DataVerdict:
+        """Ask for a reserved transfer that is due within one period, and send out its orders if it is granted."""
         request = RequestData(
             "", "", (copy.file,), Endpoint(copy.site), self.now + self._policy.period, self.address, 0.0
         )

@@ -1,4 +1,4 @@
-"""When a file is copied to a site without a job asking for it."""
+"""Defines the policies that decide when a file is copied to a site without a job asking for it."""
 
 from collections import defaultdict, deque
 from collections.abc import Iterable
@@ -18,7 +18,7 @@ _FORGOTTEN = 1 / 256
 
 
 class Copy(NamedTuple):
-    """A replication policy's decision that this `file` is to be copied to the cache of this `site`."""
+    """A replication policy returns this to have the `file` copied to the cache of the `site`."""
 
     file: DataFile
     site: str
@@ -29,7 +29,7 @@ class ReplicationPolicy(Policy):
 
     kind = "replication"
     level: ClassVar[Literal["grid", "requester", "holder"] | None] = "grid"
-    """Whose service hears of a remote request: the grid's, or that of the site that wants or that has the file."""
+    """This says whose service hears of a request: the grid's, or that of the site that wants or has the file."""
 
     class Settings(Policy.Settings):
         threshold: Number = Field(1, description="The weight of requests at which a file is copied.")
@@ -37,15 +37,18 @@ class ReplicationPolicy(Policy):
 
     @property
     def period(self) -> float:
-        """The seconds between two calls of `on_period`."""
+        """Return the seconds between two calls of `on_period`."""
         return self.settings.period or _PERIOD
 
     def on_request(self, request: RemoteRequest, above: list[str], now: float) -> Iterable[Copy]:
-        """The copies to make now. `above` has the sites over the requester in the hierarchy, nearest first."""
+        """Return the copies to make now that a job wants a file from another site.
+
+        `above` lists the sites over the requester in the hierarchy, nearest first, that could hold the file.
+        """
         return ()
 
     def on_period(self) -> Iterable[Copy] | None:
-        """The copies to make at a multiple of the period. None: not to be asked again until the next request."""
+        """Return the copies to make at a multiple of the period, or None to be left alone until the next request."""
         return None
 
 

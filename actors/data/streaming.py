@@ -1,4 +1,4 @@
-"""Reading a job's inputs while it computes."""
+"""Reads a job's inputs while the job computes."""
 
 from msgspec.structs import replace
 
@@ -10,9 +10,9 @@ from tokens import InputsReady, PartRead, ReadPart, Supply, Transfer
 
 
 class StreamedPart(JobErrand):
-    """A part of an input, read from the site's storage if that has the file, and otherwise from another site.
+    """This reads a part of an input from the site's storage if that has the file, and otherwise from another site.
 
-    Nothing is kept. If its source fails, it goes on from another where it stopped.
+    Nothing is kept. If the source fails, the read goes on from another source where it stopped.
     """
 
     def __init__(self, visit: Visit, request: ReadPart, staging: Staging) -> None:
@@ -46,6 +46,7 @@ class StreamedPart(JobErrand):
             self.visit.moves = (move,)
 
     def began(self, transfer: Transfer | None = None) -> None:
+        """Tell the compute element, once, that bytes are flowing, so that the job can compute."""
         if not self._has_begun:
             self._has_begun, visit, own = True, self.visit, self._supply
             found = transfer.found if transfer is not None and transfer.origins else own.found
@@ -54,6 +55,7 @@ class StreamedPart(JobErrand):
             visit.nic.send(visit.element, InputsReady(visit.order.dispatch_id, (supply,) if is_new else ()))
 
     def broke_off(self, sent: int) -> None:
+        """Take the bytes that were `sent` before the transfer broke off from those that are left to read."""
         self._left -= sent
         self.share_read = 1 - self._left / self._size if self._size else 0.0
 
@@ -62,6 +64,7 @@ class StreamedPart(JobErrand):
         self.visit.nic.send(self.visit.element, PartRead(self.visit.order.dispatch_id))
 
     def _read_at_site(self, store: Store) -> None:
+        """Read from one of the site's own stores. If the file is still coming to it, wait for that first."""
         staging, file, order = self._staging, self._file, self.visit.order
         replica = store.replicas.get(file.name)
         if replica is not None:

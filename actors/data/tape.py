@@ -1,4 +1,4 @@
-"""The TapeLibrary."""
+"""Defines the tape library, with its drives and cartridges."""
 
 from collections import OrderedDict, deque
 from typing import Any
@@ -18,6 +18,8 @@ from tokens import Address, Alive, Condition, DataFile, Message, StartTransfer, 
 
 
 class _Request(Struct):
+    """This is one read or write, with the times at which it was requested, taken by a drive and begun."""
+
     start: StartTransfer
     cartridge: int
     requested: float
@@ -73,15 +75,16 @@ class TapeLibrary(Element):
             self._free(drive, "unfinished")
 
     def die(self) -> None:
-        """Its drives are emptied and its requests forgotten. The site's NIC tells those who waited."""
+        """Empty the drives and forget all requests. The site's NIC tells those who waited."""
         while self._drives:
             self._free(self._drives.pop(), "aborted")
         self._mounted: dict[int | None, _Drive] = {}
         self._moving: dict[str, _Drive] = {}
         self._waiting: OrderedDict[int, deque[_Request]] = OrderedDict()
-        """By cartridge, in the order of their oldest requests."""
+        """The requests wait here by cartridge, and the cartridge with the oldest request comes first."""
 
     def follow(self, condition: Condition, restarted: bool) -> None:
+        """Tell the information service when the library has come back up."""
         if restarted:
             self.send(self.settings.information, Alive(self.address, self.now, self.now, ()))
 
@@ -115,6 +118,7 @@ class TapeLibrary(Element):
         self.when_settled(self._put_drives_to_work)
 
     def _free(self, drive: _Drive, status: str) -> None:
+        """Take a drive's request away, if it has one, and record it in the table `tape` with this status."""
         if (request := drive.request) is not None:
             drive.request, transfer = None, request.start.transfer
             action = "write" if transfer.destination.element == self.address else "recall"
@@ -123,7 +127,10 @@ class TapeLibrary(Element):
             self.record("tape", TapeRow(transfer.file.name, self.address, action, *where, *times, status))
 
     def _place(self, file: DataFile) -> int:
-        """Files lie in the order written. One that does not fit on the last cartridge begins the next."""
+        """Put a file after the last one written, and return the number of its cartridge.
+
+        A file that does not fit on the last cartridge begins the next.
+        """
         if self._written and self._written + file.size > self.settings.cartridge:
             self._last_cartridge, self._written = self._last_cartridge + 1, 0
         self._written += file.size
@@ -131,6 +138,7 @@ class TapeLibrary(Element):
         return self._last_cartridge
 
     def _put_drives_to_work(self) -> None:
+        """Give each idle drive a request for the cartridge that it holds, or else the next unmounted cartridge."""
         for drive in self._drives:
             if drive.request is None and drive.cartridge in self._waiting:
                 self._serve(drive, drive.cartridge or 0)
@@ -144,6 +152,7 @@ class TapeLibrary(Element):
             self._serve(idle, cartridge)
 
     def _serve(self, drive: _Drive, cartridge: int) -> None:
+        """Have a drive take a cartridge's oldest request, and set a timer for its mounting and seeking."""
         request = drive.request = self._waiting[cartridge].popleft()
         if not self._waiting[cartridge]:
             del self._waiting[cartridge]

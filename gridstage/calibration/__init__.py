@@ -1,1 +1,1 @@
-"""Scoring a scenario against observed times, and fitting its settings to them."""
+"""Scores a scenario against observed times, and fits its settings to them."""

@@ -1,4 +1,4 @@
-"""Conducting a calibration."""
+"""Conducts a calibration, from its options to its stored result."""
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
@@ -101,6 +101,7 @@ def calibrate(
 
 
 def _read_options(**given: Any) -> _Options:
+    """Validate the options that were given. An error names the option as the command line spells it."""
     keys = Map(Place("calibrate"))
     for key, value in given.items():
         if value is not None:
@@ -109,6 +110,7 @@ def _read_options(**given: Any) -> _Options:
 
 
 def _warnings(calibration: Calibration) -> Iterator[str]:
+    """Yield the reasons why the scores or the fit should be read with care."""
     for estimate in calibration.estimates:
         yield from estimate.warnings()
     for stage in ("before", "after") if calibration.estimates else ("after",):

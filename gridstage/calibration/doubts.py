@@ -1,4 +1,4 @@
-"""How firmly the observations pin down each fitted value."""
+"""Judges how firmly the observations determine each fitted value."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -21,23 +21,24 @@ _MOST_ROUNDS = 3
 
 
 class Estimate(NamedTuple):
-    """One fitted value, and the least and the greatest that were tried and fit about as well."""
+    """This holds one fitted value, and the least and the greatest that were tried and fit about as well."""
 
     unknown: Unknown
     value: float
     least: float
     greatest: float
     traded_with: tuple[str, ...]
-    """The other unknowns that can undo a change of this one."""
+    """These other unknowns can undo a change of this one."""
 
     @property
     def bound(self) -> str | None:
-        """The bound at which the value has ended, if it has."""
+        """Return `lower` or `upper` if the value has ended at that bound, and otherwise None."""
         position = self.unknown.position_of(self.value)
         return "lower" if position <= _AT_BOUND else "upper" if position >= 1 - _AT_BOUND else None
 
     @property
     def is_loose(self) -> bool:
+        """Say whether values far apart fit about as well."""
         unknown = self.unknown
         width = unknown.position_of(self.greatest) - unknown.position_of(self.least)
         return width > _WIDEST_SHARE or (unknown.is_geometric and self.greatest > _WIDEST_FACTOR * self.least)
@@ -47,6 +48,7 @@ class Estimate(NamedTuple):
         return not self.is_loose and not self.traded_with
 
     def warnings(self) -> Iterator[str]:
+        """Yield a sentence if the data do not determine the value, and one if it has ended at a bound."""
         name, shown = self.unknown.name, self.unknown.shown
         if self.is_loose:
             span = f"values from {shown(self.least)} to {shown(self.greatest)} fit about as well"
@@ -77,6 +79,7 @@ def estimates(trials: Trials) -> list[Estimate]:
 
 
 def _about_as_good(trials: Trials) -> float:
+    """Return the largest error that still counts as about as good as the best trial's."""
     return trials.errors[trials.best] * (1 + AS_GOOD) + EXACT * trials.scale
 
 

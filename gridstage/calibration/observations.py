@@ -1,4 +1,4 @@
-"""The times at which a real system started and finished jobs."""
+"""Reads the times at which a real system started and finished jobs, and matches them with a scenario's jobs."""
 
 from collections.abc import Mapping
 from contextlib import suppress
@@ -37,7 +37,7 @@ _SECONDS_TO_ANOTHER_CLOCK = 10**8
 
 
 class Sighting(NamedTuple):
-    """One job's observed times. What was not observed is NaN."""
+    """These are one job's observed times. A time that was not observed is NaN."""
 
     submit: float
     start: float
@@ -46,20 +46,20 @@ class Sighting(NamedTuple):
 
 @dataclass(frozen=True)
 class Observations:
-    """The observed jobs that the scenario has, in order of submission and on the scenario's clock."""
+    """These are the observed jobs that the scenario has, in order of submission and on the scenario's clock."""
 
     jobs: list[str]
     submits: Floats
     times: Floats
-    """A row for each job, with its start and its finish, either of which may be NaN."""
+    """This has a row for each job, with its start and its finish, either of which may be NaN."""
 
     @property
     def since_submit(self) -> Floats:
-        """The waits and the responses."""
+        """Return a row for each job, with its observed wait and response."""
         return self.times - self.submits[:, None]
 
     def errors(self, simulated: Floats) -> Floats:
-        """Give simulated minus observed, or NaN where nothing was observed.
+        """Return simulated minus observed, or NaN where nothing was observed.
 
         A job that the simulation did not finish is as late as the observations are long, so that no fit gains by it.
         """
@@ -67,13 +67,17 @@ class Observations:
         return np.where(np.isnan(simulated), self.times + span, simulated) - self.times
 
     def held_out(self, share: float, seed: int) -> Mask:
-        """Choose the jobs that the fit does not see."""
+        """Choose at random the share of the jobs that the fit does not see, and return a mask that marks them."""
         ranks = np.random.default_rng(seed).permutation(len(self.jobs))
         return ranks < int(share * len(self.jobs))
 
 
 def read_sightings(path: Path, notes: list[str]) -> dict[str, Sighting]:
-    """Read a table of observed jobs. A row with neither time, as of a job that never ran, is passed over."""
+    """Read a table of observed jobs, and return their times by name. Remarks on the table are added to `notes`.
+
+    A row with neither a start nor a finish, as of a job that never ran, is passed over. Raises `ScenarioError` for a
+    table that cannot be used.
+    """
     require_file(path, Place("--observed"))
     count_lines(path)
     calendar, sightings = Calendar(), dict[str, Sighting]()
@@ -117,7 +121,7 @@ def read_sightings(path: Path, notes: list[str]) -> dict[str, Sighting]:
 
 
 def recorded_sightings(scenario: Scenario) -> dict[str, Sighting]:
-    """Give the times that the scenario's own log has."""
+    """Return the times in the scenario's own log. Raises `ScenarioError` if it has none that can be compared."""
     sightings = {}
     for job in (*scenario.workload.jobs, *scenario.workload.tasks()):
         if job.recorded_wait is not None:
@@ -133,7 +137,10 @@ def recorded_sightings(scenario: Scenario) -> dict[str, Sighting]:
 
 
 def matched(sightings: Mapping[str, Sighting], submits: Mapping[str, float], notes: list[str]) -> Observations:
-    """Keep the observed jobs that are among those submitted in a run of the scenario."""
+    """Keep the observed jobs that a run of the scenario submits, and put their times on the scenario's clock.
+
+    `submits` has the time at which the run submitted each job. Remarks are added to `notes`.
+    """
     jobs = sorted((job for job in submits if job in sightings), key=submits.__getitem__)
     if stranger := next((job for job in sightings if job not in submits), None):
         if not jobs:
@@ -149,7 +156,7 @@ def matched(sightings: Mapping[str, Sighting], submits: Mapping[str, float], not
 
 
 def _clock_offset(seen: Floats, submits: Floats, notes: list[str]) -> float:
-    """Give how far dates or Unix times are ahead of the scenario's clock, which the submissions show."""
+    """Return how far observed dates or Unix times are ahead of the scenario's clock, as the submissions show."""
     offsets = (seen[:, 0] - submits)[~np.isnan(seen[:, 0])]
     offset = float(np.median(offsets)) if len(offsets) else 0.0
     if abs(np.nanmedian(seen[:, 1:] - submits[:, None])) > _SECONDS_TO_ANOTHER_CLOCK:

@@ -1,4 +1,4 @@
-"""What a calibration found, and its folder."""
+"""Holds what a calibration found, and writes its folder."""
 
 import json
 from collections.abc import Mapping, Sequence
@@ -27,6 +27,8 @@ _PARTS = {"held_out": "held out", "fitting": "fitted to", "all": "in all"}
 
 
 class ComparisonRow(NamedTuple):
+    """This row of comparison.csv has one job's observed times, and its simulated times before and after the fit."""
+
     job: str
     part: str
     submit: float
@@ -40,46 +42,46 @@ class ComparisonRow(NamedTuple):
 
 @dataclass(frozen=True, repr=False)
 class Calibration:
-    """The fitted `scenario`, and its agreement with the observations before and after the fit."""
+    """This holds the fitted `scenario`, and its agreement with the observations before and after the fit."""
 
     scenario: Scenario
     estimates: Sequence[Estimate]
     observations: Observations
     is_held_out: Mask
     first: Trial
-    """The simulated times before the fit."""
+    """This trial has the simulated times before the fit, and `last` has those after it."""
     last: Trial
     runs: int
     notes: Sequence[str]
 
     @property
     def fitted(self) -> dict[str, float]:
-        """The value of each fitted key, in seconds, bytes or flop."""
+        """Return the value of each fitted key, in seconds, bytes or flop."""
         return {key: each.value for each in self.estimates for key in each.unknown.keys}
 
     @property
     def at_bound(self) -> list[str]:
-        """The keys whose values ended at a bound."""
+        """Return the keys whose values ended at a bound."""
         return [key for each in self.estimates if each.bound for key in each.unknown.keys]
 
     @property
     def undetermined(self) -> list[str]:
-        """The keys whose values the observations do not determine."""
+        """Return the keys whose values the observations do not determine."""
         return [key for each in self.estimates if not each.is_determined for key in each.unknown.keys]
 
     @property
     def before(self) -> Score:
-        """The score of the scenario as it was given, on the held-out jobs or, if there are none, on all."""
+        """Return the score of the scenario as it was given, on the held-out jobs or, if there are none, on all."""
         return next(iter(self.scores["before"].values()))
 
     @property
     def after(self) -> Score:
-        """The score of the fitted scenario on the same jobs."""
+        """Return the score of the fitted scenario, on the same jobs as `before`."""
         return next(iter(self.scores["after"].values()))
 
     @cached_property
     def scores(self) -> Mapping[str, Mapping[str, Score]]:
-        """The scores `before` and `after`, each on the parts `held_out`, `fitting` and `all`, or on `all` alone."""
+        """Return the scores `before` and `after`, each on `held_out`, `fitting` and `all`, or on `all` alone."""
         parts = {"held_out": self.is_held_out, "fitting": ~self.is_held_out} if self.is_held_out.any() else {}
         parts["all"] = np.ones_like(self.is_held_out)
         return {
@@ -89,7 +91,7 @@ class Calibration:
 
     @property
     def jobs(self) -> Table[ComparisonRow]:
-        """Each observed job with its simulated times."""
+        """Return a table of the observed jobs with their simulated times."""
         seen = self.observations
         parts = np.where(self.is_held_out, "held_out", "fitting" if self.estimates else "all").tolist()
         times = np.column_stack([seen.submits, seen.times, self.first.times, self.last.times]).T.tolist()
@@ -98,12 +100,13 @@ class Calibration:
 
     @property
     def verdict(self) -> str:
-        """The main finding, in one sentence."""
+        """Return the main finding, in one sentence."""
         jobs = f"{self.after.jobs:,} {'held-out' if self.is_held_out.any() else 'observed'} job"
         change = f", against {seconds(self.before.error)} before fitting" * bool(self.estimates)
         return f"On {jobs}{'s' * (self.after.jobs > 1)} the mean error is {seconds(self.after.error)}{change}."
 
     def settings_as_text(self) -> list[Sequence[str]]:
+        """Return the report's table of fitted settings, as rows of text with the header first."""
         rows: list[Sequence[str]] = [("Setting", "Fitted", "About as good", "Bounds")]
         for unknown, value, least, greatest, _ in self.estimates:
             spans = (" to ".join(map(unknown.shown, ends)) for ends in ((least, greatest), (unknown.low, unknown.high)))
@@ -111,6 +114,7 @@ class Calibration:
         return rows
 
     def scores_as_text(self) -> list[Sequence[str]]:
+        """Return the report's table of scores, as rows of text with the header first."""
         rows: list[Sequence[str]] = [("Jobs", "", "Mean error", "Bias", "Mean wait", "Mean response")]
         stages = {"before": "before", "after": "after"} if self.estimates else {"after": "simulated"}
         for part, seen in self.scores["before"].items():
@@ -124,7 +128,7 @@ class Calibration:
         return rows
 
     def report(self) -> str:
-        """The text of report.txt."""
+        """Return the text of report.txt."""
         parts = [
             [f"{self.scenario.name}: {self.verdict}"],
             columns(self.settings_as_text()) if self.estimates else [],

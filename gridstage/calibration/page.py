@@ -1,4 +1,4 @@
-"""The report of a calibration, which draws observed against simulated."""
+"""Makes the report of a calibration, which draws observed times against simulated ones."""
 
 from collections.abc import Iterator
 
@@ -16,7 +16,7 @@ _QUANTILES = np.linspace(0, 1, 201)
 
 
 def calibration_page(calibration: Calibration) -> str:
-    """The text of a calibration's report.html."""
+    """Return the text of a calibration's report.html."""
     about_as_good = f"Values are about as good if a trial with them came within {AS_GOOD:.0%} of the least error."
     errors = "The error is over each job's start and finish. The bias is above 0 if the simulation is late."
     settings = Panel("Fitted settings", about_as_good, table=calibration.settings_as_text())
@@ -41,6 +41,7 @@ def _comparisons(calibration: Calibration) -> Iterator[Panel]:
 
 
 def _intervals(times: Floats, submits: Floats) -> Floats:
+    """Turn each job's start and finish into its wait, its run time and its response."""
     return np.column_stack([times[:, 0] - submits, times[:, 1] - times[:, 0], times[:, 1] - submits])
 
 

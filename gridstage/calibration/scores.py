@@ -1,4 +1,4 @@
-"""How far simulated times are from observed ones."""
+"""Measures how far simulated times are from observed ones."""
 
 from typing import NamedTuple
 
@@ -8,15 +8,15 @@ from gridstage.calibration.observations import Floats, Mask, Observations
 
 
 class Score(NamedTuple):
-    """The agreement on some jobs, in seconds. A figure is None if the times that it needs were not observed."""
+    """A score gives the agreement on some jobs, in seconds. A figure is None if its times were not observed."""
 
     jobs: int
     unfinished: int
-    """How many of them the simulation did not finish."""
+    """This many of the jobs did not finish in the simulation."""
     error: float
-    """The mean absolute difference of the starts and finishes, which is what a fit makes least."""
+    """This is the mean absolute difference of the starts and finishes, which a fit minimises."""
     bias: float
-    """The mean of simulated minus observed."""
+    """This is the mean of simulated minus observed."""
     observed_wait: float | None
     simulated_wait: float | None
     observed_response: float | None
@@ -24,6 +24,7 @@ class Score(NamedTuple):
 
     @classmethod
     def of(cls, observations: Observations, simulated: Floats, chosen: Mask) -> "Score":
+        """Score the `simulated` starts and finishes of the jobs that the mask `chosen` marks."""
         errors, observed = observations.errors(simulated)[chosen], observations.since_submit[chosen]
         is_finished = ~np.isnan(simulated[chosen]).any(axis=1)
         means = [_mean(times[is_finished, column]) for column in (0, 1) for times in (observed, observed + errors)]

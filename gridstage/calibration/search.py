@@ -1,4 +1,4 @@
-"""Finding the values with the least error.
+"""Finds the values with the least error.
 
 A small change can reorder a queue, so the error has steps and many dips. The search therefore samples the whole range,
 follows slopes from the best samples, goes on with a method that needs no slopes, and repeats that near the best point.
@@ -20,7 +20,7 @@ EXACT = 1e-5
 _SAMPLES_FOR_EACH = 8
 _STARTS = 2
 _HORIZONS = (0.2, 1.0)
-"""The shares of the jobs that are fitted in turn. The earliest come first, since two runs part ways only with time."""
+"""These shares of the jobs are fitted in turn. The earliest come first, since two runs part ways only with time."""
 _STEPS = 10
 _SLOPE_STEP = 0.002
 _WIDTHS = (0.2, 0.08, 0.03)
@@ -32,11 +32,14 @@ _CLOSE = 0.001
 
 
 class _Over(Exception):
-    """The error is as good as none, or the trials are used up."""
+    """This ends the search when the error is as good as none, or the trials are used up."""
 
 
 def search(trials: Trials, most: int) -> bool:
-    """Make about `most` trials at most, and say whether the search ended by itself."""
+    """Search with about `most` trials at most, and say whether the search ended before they were used up.
+
+    The best values are then in `trials.best`.
+    """
 
     def is_exact() -> bool:
         return trials.errors[trials.best] <= EXACT * trials.scale
@@ -73,7 +76,7 @@ def search(trials: Trials, most: int) -> bool:
 
 
 def neighbours(trials: Trials, point: Floats, step: float) -> list[Floats]:
-    """Give a point beside this one along each axis. It is within the bounds, and a count differs by at least 1."""
+    """Return a point beside this one along each axis. It is within the bounds, and a count differs by at least 1."""
     points = []
     for axis, unknown in enumerate(trials.unknowns):
         sign, other = 1 if point[axis] < 0.5 else -1, point.copy()
@@ -84,7 +87,11 @@ def neighbours(trials: Trials, point: Floats, step: float) -> list[Floats]:
 
 
 def _follow_slopes(trials: Trials, start: Floats, horizon: float, check: Callable[[], None]) -> Floats:
-    """Least squares on starts and on durations, which weigh alike. Durations hardly depend on the order of a queue."""
+    """Descend from `start` by least squares, and return the point that is reached.
+
+    It fits the starts and the durations of the earliest share `horizon` of the jobs, and weighs both alike. Durations
+    help because they hardly depend on the order of a queue. `check` raises when the search is to end.
+    """
     check()
     first = _starts_and_durations(trials.deviations([start])[0])
     first[ceil(horizon * len(first)) :] = np.nan
@@ -108,12 +115,15 @@ def _follow_slopes(trials: Trials, start: Floats, horizon: float, check: Callabl
 
 
 def _starts_and_durations(errors: Floats) -> Floats:
-    """Where no start was observed, the finish stands for the duration."""
+    """Turn errors of starts and finishes into those of starts and durations.
+
+    Where no start was observed, the finish stands for the duration.
+    """
     return np.column_stack([errors[:, 0], errors[:, 1] - np.nan_to_num(errors[:, 0])])
 
 
 def _polish(trials: Trials, width: float, check: Callable[[], None]) -> None:
-    """Nelder and Mead's method, on the error itself."""
+    """Improve the best point by the Nelder-Mead method, which needs no slopes and works on the error itself."""
 
     def error(point: Floats) -> float:
         check()

@@ -1,4 +1,4 @@
-"""Running the scenario with trial values, on the studies' engine."""
+"""Runs the scenario with trial values, on the engine that studies use."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import Future
@@ -24,7 +24,7 @@ _MOST_KEPT = 64
 
 
 class JobTimes(Metric):
-    """One time of each job, and of each workflow as a whole."""
+    """This metric reports one time, such as the start, for each job and for each workflow as a whole."""
 
     def __init__(self, column: str) -> None:
         self.name = f"each {column}"
@@ -42,6 +42,7 @@ class JobTimes(Metric):
 
 
 def inputs_of(scenario: Scenario) -> StudyInputs:
+    """Pack the scenario for the workers, with metrics that report each job's submission, start and finish."""
     packer = InputPacker()
     packer.add("the scenario", scenario)
     plugins = [REGISTRY.find(kind, name) for kind, names in scenario.plugins().items() for name in names]
@@ -49,7 +50,7 @@ def inputs_of(scenario: Scenario) -> StudyInputs:
 
 
 class Runner:
-    """Makes the runs of a trial: one for each seed."""
+    """The runner makes the runs of each trial, one for each seed, and counts them."""
 
     def __init__(self, engine: Engine, seeds: Sequence[int], progress: Callable[[int], object]) -> None:
         self.runs = 0
@@ -58,7 +59,10 @@ class Runner:
         self._progress = progress
 
     def perform(self, trials: Sequence[tuple[tuple[str, Any], ...]]) -> Iterator[list[Outcome]]:
-        """Run each set of overrides, side by side. Raises `SimulationError` if a run fails."""
+        """Run all sets of overrides in parallel, and yield the outcomes of each in turn, one for each seed.
+
+        Raises `SimulationError` if a run fails.
+        """
         futures = [[self._engine.submit(Run(0, seed, overrides)) for seed in self._seeds] for overrides in trials]
         for overrides in trials:
             yield list(map(partial(self._outcome, overrides), futures.pop(0)))
@@ -74,16 +78,19 @@ class Runner:
 
 
 def times_in(outcome: Outcome, column: str) -> Mapping[str, Any]:
+    """Return each job's `submit`, `start` or `finish` in one run, by the job's name."""
     times = outcome.figures[f"each {column}"]
     assert isinstance(times, Mapping)
     return times
 
 
 class Trial(NamedTuple):
+    """A trial holds the simulated times for one set of values."""
+
     times: Floats
-    """The start and the finish of each observed job, as means over the seeds. NaN if it did not finish."""
+    """These are each observed job's start and finish, as means over the seeds, or NaN if it did not finish."""
     digest: str
-    """Of the run on the first seed."""
+    """This is the digest of the run on the first seed."""
 
     @classmethod
     def of(cls, outcomes: Sequence[Outcome], jobs: Sequence[str]) -> "Trial":
@@ -92,14 +99,17 @@ class Trial(NamedTuple):
 
 
 class Trials:
-    """Tries positions of the unknowns, and remembers the error of each on the jobs that the fit may see."""
+    """This tries values of the unknowns, and remembers the error of each trial on the jobs that the fit may see.
+
+    The search deals in points, which give each unknown a position from 0 to 1 between its bounds.
+    """
 
     def __init__(self, runner: Runner, unknowns: Sequence[Unknown], observations: Observations, seen: Mask) -> None:
         self.unknowns = unknowns
         self.errors: dict[Values, float] = {}
-        """The mean absolute error of each set of values that has been tried."""
+        """This has the mean absolute error of each set of values that has been tried."""
         self.scale = float(np.nanmean(abs(observations.since_submit[seen]))) or 1.0
-        """The usual size of an observation, against which an error is small or not."""
+        """This is the usual size of an observation, against which an error is judged to be small or not."""
         self._runner = runner
         self._observations = observations
         self._seen = seen
@@ -116,16 +126,17 @@ class Trials:
         return np.array([each.position_of(value) for each, value in zip(self.unknowns, values, strict=True)])
 
     def scores(self, points: Sequence[Floats]) -> list[float]:
-        """Give the mean absolute error at each point."""
+        """Return the mean absolute error at each point."""
         wanted = list(map(self.values_at, points))
         self._try([values for values in wanted if values not in self.errors])
         return [self.errors[values] for values in wanted]
 
     def deviations(self, points: Sequence[Floats]) -> list[Floats]:
-        """Give, at each of a few points, the error of each start and finish that the fit may see."""
+        """Return, for each of a few points, the error of each start and finish that the fit may see."""
         return list(map(self._deviation, self.whole(list(map(self.values_at, points)))))
 
     def whole(self, wanted: Sequence[Values]) -> list[Trial]:
+        """Return the trial of each set of values. Only the latest trials are kept, so an older one is run again."""
         found = {values: self._kept[values] for values in wanted if values in self._kept}
         self._try([values for values in wanted if values not in found])
         return [found.get(values) or self._kept[values] for values in wanted]

@@ -1,4 +1,4 @@
-"""The settings to fit, each between two bounds."""
+"""Reads the settings that are to be fitted, each with its two bounds."""
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
@@ -20,7 +20,7 @@ _DIGITS = 6
 
 @dataclass(frozen=True)
 class Unknown:
-    """One value to find, in seconds, bytes or flop, which one or more keys take.
+    """An unknown is one value to find, in seconds, bytes or flop, which one or more keys take.
 
     The search sees it as a position from 0, at `low`, to 1, at `high`.
     """
@@ -37,11 +37,11 @@ class Unknown:
 
     @property
     def is_geometric(self) -> bool:
-        """Whether equal steps are equal factors, so that wide bounds are searched as well at their low end."""
+        """Say whether equal steps are equal factors, so that wide bounds are searched as well at their low end."""
         return self.low > 0 and self.high / self.low >= _LEAST_RATIO_FOR_FACTORS
 
     def value_at(self, position: float) -> float:
-        """Give the value, rounded so that a scenario file can state it briefly."""
+        """Return the value at a position, rounded so that a scenario file can state it briefly."""
         low, high = self.low, self.high
         value = low * (high / low) ** position if self.is_geometric else low + (high - low) * position
         digits = 0 if self.is_whole else _DIGITS - 1 - floor(log10(min(value or high, high - low)))
@@ -53,17 +53,18 @@ class Unknown:
         return (value - self.low) / (self.high - self.low)
 
     def written(self, value: float) -> str | float:
-        """Give the value as a scenario has it."""
+        """Return the value as it would be written in a scenario, with its unit if it has one."""
         if self.dimension.written_as[-1]:
             return self.dimension.format(value)
         return int(value) if self.is_whole else value
 
     def shown(self, value: float) -> str:
-        """Give the value to four digits, for people."""
+        """Return the value to four digits, for people."""
         return str(self.written(value if self.is_whole else float(f"{value:.4g}")))
 
 
 def overrides_for(unknowns: Sequence[Unknown], values: Iterable[float]) -> tuple[tuple[str, Any], ...]:
+    """Return the dotted keys and values that give each unknown its value in the scenario."""
     return tuple((key, each.written(value)) for each, value in zip(unknowns, values, strict=True) for key in each.keys)
 
 
@@ -78,7 +79,10 @@ def parse_fit(texts: Iterable[str]) -> dict[str, str]:
 
 
 def read_unknowns(fit: Mapping[str, Any], scenario: Scenario) -> list[Unknown]:
-    """Check that the scenario takes both bounds of each key, so that a mistake does not wait for a run."""
+    """Return an unknown for each entry of `fit`, or raise `ScenarioError`.
+
+    The scenario must take both bounds of each key, so that a mistake does not wait for a run.
+    """
     if len(fit) > MOST_UNKNOWNS:
         raise ScenarioError(f"too many settings to fit: the limit is {MOST_UNKNOWNS}")
     unknowns, seen = [], set()
@@ -99,6 +103,7 @@ def read_unknowns(fit: Mapping[str, Any], scenario: Scenario) -> list[Unknown]:
 
 
 def _bounds(given: Any) -> tuple[float, float, units.Dimension]:
+    """Read `"LOW..HIGH"` or a pair, and return both amounts and their dimension. Raises `ValueError`."""
     ends = given.split("..") if isinstance(given, str) else list(given) if isinstance(given, Iterable) else []
     if len(ends) != 2:
         raise ValueError("give two bounds, as in KEY=500MIPS..2000MIPS")
@@ -120,7 +125,7 @@ def _bounds(given: Any) -> tuple[float, float, units.Dimension]:
 
 
 def _is_count(unknown: Unknown, scenario: Scenario) -> bool:
-    """Only the scenario knows whether a bare number is a count, as of workers. It then refuses a fraction."""
+    """Say whether the unknown is a count, as of workers, which shows in that the scenario refuses a fraction."""
     if unknown.dimension is not units.NUMBER or not (unknown.low.is_integer() and unknown.high.is_integer()):
         return False
     with suppress(ScenarioError):

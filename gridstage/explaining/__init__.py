@@ -1,4 +1,4 @@
-"""One job's story, from the records of a run and from its tokens."""
+"""Tells one job's story, from the records of a run and from its tokens."""
 
 from gridstage.explaining.story import Story, explain
 

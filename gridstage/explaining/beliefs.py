@@ -1,4 +1,4 @@
-"""What one broker or scheduler has been told, put together from the tokens that reached it."""
+"""Rebuilds what a broker or scheduler knew, from the tokens that reached it."""
 
 from collections import defaultdict, deque
 from collections.abc import Iterator
@@ -33,25 +33,32 @@ _OF_TABLES = ("reserved now", "free from now on", "last change heard")
 
 
 class Beliefs:
+    """This follows one broker's tokens during a replay, so that it can say what the broker knew when it decided."""
+
     def __init__(self, grid: Platform, address: Address, books: bool, site: str | None) -> None:
-        """One that `books` goes by reservation tables and not by queues. With a `site`, it chooses only there."""
+        """If the broker `books`, it goes by reservation tables and not by queues.
+
+        With a `site`, it chooses only there.
+        """
         self._grid, self._address, self._books, self._site = grid, address, books, site
         self._suspects = Suspects()
         self._statuses: dict[Address, ComputeStatus] = {}
         self._unreported: dict[Address, list[int]] = defaultdict(list)
         self._view = View()
         self._heard: dict[Address, tuple[int, float]] = {}
-        """The latest version of each reservation service's tables, and when it came."""
+        """This has the latest version of each reservation service's tables, and the time when it came."""
         self._lookups: deque[tuple[DataFile, ...]] = deque()
         self._locations: dict[DataFile, tuple[float, Locations]] = {}
 
     def sends(self, to: Address, token: Any) -> None:
+        """Take note of a token that the broker sends."""
         if isinstance(token, ResolveFiles):
             self._lookups.append(token.files)
         elif isinstance(token, RunJob):
             self._unreported[to].append(token.number)
 
     def gets(self, token: Any, now: float, job: Job) -> None:
+        """Take note of a token that reaches the broker. Of the catalog's answers, only those on `job` are kept."""
         match token:
             case ComputeStatus(element=element, time=time) if time >= self._statuses.get(element, token).time:
                 self._statuses[element] = token
@@ -73,7 +80,7 @@ class Beliefs:
                     self.gets(each, now, job)
 
     def about(self, job: Job, now: float, chosen: Address | None) -> Iterator[str]:
-        """Lines on the elements that could run the job, the chosen one first, and on the job's inputs."""
+        """Yield lines on the elements that could run the job, with the chosen one first, and on the job's inputs."""
         elements = [(each, speed) for each, speed in self._grid.fitting.able(job) if self._site in (None, each.site)]
         elements.sort(key=lambda each: (each[0].address != chosen, -self._free(each[0], now)))
         if elements:
@@ -109,6 +116,7 @@ class Beliefs:
         return element.address, cores, exactly(takes), *told, "suspected" * (element.address in self._suspects)
 
     def _free(self, element: ComputeSpec, now: float) -> int:
+        """Return how many of the element's cores the broker had been told were free."""
         if not self._books:
             return self._statuses[element.address].free_cores if element.address in self._statuses else element.cores
         return element.cores - round(sum(timeline.peak(now, inf) for timeline in self._timelines(element)))

@@ -1,4 +1,4 @@
-"""What the records show of a job's waits for files that did not exist yet, for tape and for transfer queues."""
+"""Tells of a job's waits for files that did not exist yet, for tape and for transfer queues."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -10,7 +10,7 @@ from gridstage.results.run import RunData
 
 
 def data_moments(results: RunData, job: Any) -> Iterator[Moment]:
-    """`job` is its row of the table of jobs."""
+    """Yield the moments at which a job waited for data in those ways. `job` is its row of the table `jobs`."""
     files = {file for name, file in results.requests.zipped("job", "file") if name == job.job}
     yield from _births(results, job.job, files)
     moves = list(transfers_for(results, job.job))
@@ -32,7 +32,10 @@ def data_moments(results: RunData, job: Any) -> Iterator[Moment]:
 
 
 def _births(results: RunData, job: str, files: set[str]) -> Iterator[Moment]:
-    """A wait is recorded for any question to the catalog, so it counts only if a file was not there when it began."""
+    """Yield the moments of a job's waits for files that had yet to be written.
+
+    A wait is recorded for any question to the catalog, so it counts only if a file was not there when it began.
+    """
     for wait in (row for row in results.file_waits if row.job == job):
         own = [row for row in results.files if row.file in files]
         there = {row.file for row in own if row.event in ("master", "written") and row.time <= wait.start}

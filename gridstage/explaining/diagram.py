@@ -1,4 +1,4 @@
-"""A sequence diagram as SVG."""
+"""Draws a job's tokens as a sequence diagram."""
 
 from xml.etree.ElementTree import Element, SubElement, tostring
 
@@ -13,7 +13,7 @@ _LONGEST_LABEL = 40
 
 
 def draw(sequence: Sequence) -> str:
-    """A line down from each actor, and an arrow for each token in order of delivery."""
+    """Return SVG with a line down from each actor, and an arrow for each token in order of delivery."""
     skipped = sequence.count - len(sequence.first) - len(sequence.last)
     rows = [*sequence.first, *[None] * (skipped > 0), *sequence.last]
     actors = dict.fromkeys(actor for arrow in rows if arrow for actor in (arrow.sender, arrow.receiver))

@@ -1,4 +1,4 @@
-"""What a story is made of."""
+"""Defines the moments of which a story is made, and how they word times, counts and lists."""
 
 from collections.abc import Iterable
 from enum import IntEnum, auto
@@ -8,7 +8,7 @@ _MOST_NAMED = 5
 
 
 class Stage(IntEnum):
-    """Orders the moments of one instant."""
+    """The stage puts the moments of one instant in order."""
 
     SUBMISSION = auto()
     OUTAGE = auto()
@@ -29,6 +29,8 @@ class Stage(IntEnum):
 
 
 class Moment(NamedTuple):
+    """A moment is one sentence of a story's timeline, with any lines of detail that stand under it."""
+
     time: float
     stage: Stage
     sentence: str
@@ -36,19 +38,22 @@ class Moment(NamedTuple):
 
 
 def arrival(time: float, attempt: int, element: str) -> Moment:
+    """Return the moment at which an attempt reached a compute element."""
     return Moment(time, Stage.ARRIVAL, f"{f'Attempt {attempt}' if attempt > 1 else 'It'} reached {element}.")
 
 
 def exactly(time: float) -> str:
-    """Seconds to the millisecond, as latencies need."""
+    """Write a time in seconds, to the millisecond as latencies need, or to two digits if it is shorter."""
     return f"{time:.2g} s" if 1e-9 < time < 0.001 else f"{abs(time):,.3f}".rstrip("0").removesuffix(".") + " s"
 
 
 def counted(count: float, noun: str) -> str:
+    """Write a count with its noun, as in `1 core` or `4 cores`."""
     return f"{count:,.0f} {noun}{'s' * (count != 1)}"
 
 
 def some(names: Iterable[str]) -> str:
+    """List the first few names, and say how many more there are."""
     listed = list(names)
     rest = len(listed) - _MOST_NAMED
     return ", ".join(listed[:_MOST_NAMED]) + f" and {rest:,} more" * (rest > 0)

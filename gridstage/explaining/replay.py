@@ -1,4 +1,4 @@
-"""Running a scenario again to watch one job's tokens."""
+"""Runs a scenario again to watch one job's tokens."""
 
 from typing import Any
 
@@ -29,11 +29,14 @@ from topologies import Scenario, ScenarioError
 
 
 class NoReplay(Exception):
-    """The run cannot be had again; the message says why."""
+    """The run cannot be repeated, and the message says why."""
 
 
 class Replay:
-    """Holds only what concerns the job, and what each broker has last heard. Raises `NoReplay`."""
+    """A replay repeats a run, and keeps the `moments` and the token `sequence` of one job.
+
+    Making one raises `NoReplay` if the run fails or gives another digest than before.
+    """
 
     def __init__(self, results: RunData, job: Job, returned: float) -> None:
         self.moments: list[Moment] = []
@@ -65,7 +68,7 @@ class Replay:
             )
 
     def _on_sending(self, event: Event) -> None:
-        """What a broker knew counts when it sent its decision, which may never arrive."""
+        """Note a broker's decision and what it knew then. This is done on sending, since it may never arrive."""
         now, sender, to, token = event
         if sender not in self._beliefs or not not_after(now, self._returned):
             return
@@ -78,7 +81,10 @@ class Replay:
         self._beliefs[sender].sends(to, token)
 
     def _decision(self, to: Address, token: Any) -> tuple[str, Address | None] | None:
-        """What a broker does about the job by sending this, and the element that it means."""
+        """Return in words what a broker does about the job by sending this token, and the element that it means.
+
+        Return None if the token decides nothing about the job.
+        """
         name = self._job.name
         match token:
             case RunJob(job=job, slot=None) if job.name == name:
@@ -142,6 +148,7 @@ class Replay:
                 self.moments.append(Moment(now, Stage.DETECTION, f"{receiver} heard from {sender}: {token.reason}."))
 
     def _take_up(self, broker: Address, job: Job) -> None:
+        """Note that the job has reached a broker, whose next decision on it is to show what the broker knew."""
         self._job = job  # with what checkpoints have saved of it
         self._deciding.add(broker)
 
@@ -150,7 +157,10 @@ _VERDICTS = {"rejected": "rejected it", "unserved": "could not place it yet", "f
 
 
 def _runnable(results: RunData) -> Scenario:
-    """Stored results are read with stand-ins for their plug-ins."""
+    """Return the scenario with its real plug-ins, since stored results are read with stand-ins for them.
+
+    Raises `NoReplay` if a plug-in is not loaded.
+    """
     scenario, plugins = results.scenario, results.summary["plugins"]
     if scenario.registry is REGISTRY or not plugins:
         return scenario

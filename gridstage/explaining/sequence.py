@@ -1,4 +1,4 @@
-"""One job's tokens, picked by their text so that a replay and trace.csv give the same."""
+"""Picks out one job's tokens. It goes by their text, so that a replay and trace.csv give the same."""
 
 import csv
 import re
@@ -15,6 +15,7 @@ _KEPT_AT_EACH_END = 60
 _LONGEST_CELL = 2**31 - 1
 _QUOTED = r"""('(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")"""
 _HANDLE = re.compile(rf"\b(?:dispatch_id|stay|ticket|booking|holder|lock_for|transfer|Transfer\(name)={_QUOTED}")
+"""This finds the names of dispatches, bookings and transfers. `stay` and `lock_for` occur in traces of format 1."""
 _SUBJECT = re.compile(rf"\b(?:status=|file=DataFile\(name=){_QUOTED}")
 # Each of these is about one job, so the names in it are that job's.
 _NAMING = {"RunJob", "RequestData", "Reserve", "SendFile", "StartTransfer", "Transfer"}
@@ -24,6 +25,8 @@ _NEWS = {"ComputeStatus", "Resources", "LoadDescribed", "Tables", "Reserved", "P
 
 
 class Arrow(NamedTuple):
+    """An arrow stands for one delivered token in the diagram."""
+
     time: float
     sender: str
     receiver: str
@@ -31,7 +34,10 @@ class Arrow(NamedTuple):
 
 
 class Sequence:
-    """The tokens from `since` to `until` that name the job, or one of its dispatches, bookings or fetches."""
+    """This collects the tokens that name a job, or one of its dispatches, bookings or fetches.
+
+    It looks at those delivered from `since` to `until`. Of a long sequence it keeps only the `first` and the `last`.
+    """
 
     def __init__(self, job: str, since: float, until: float) -> None:
         self.job, self._since, self._until = job, since, until
@@ -42,6 +48,7 @@ class Sequence:
         self._handles: set[str] = set()
 
     def add(self, time: float, sender: str | None, receiver: str, kind: str, content: object) -> None:
+        """Keep a delivered token if it concerns the job. `kind` is its type's name, and `content` it or its text."""
         if kind in _NEWS or time < self._since or not not_after(time, self._until):
             return
         text = str(content)
@@ -55,6 +62,7 @@ class Sequence:
         self.count += 1
 
     def read(self, trace: Path) -> None:
+        """Add the tokens of a trace.csv. Raises `ScenarioError` if the file cannot be read."""
         limit = csv.field_size_limit(_LONGEST_CELL)
         try:
             with trace.open(encoding="utf-8-sig", newline="") as file:

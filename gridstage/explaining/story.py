@@ -1,4 +1,4 @@
-"""Putting a story together."""
+"""Puts a job's story together."""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -25,11 +25,11 @@ from topologies import ScenarioError
 
 _KEPT_AT_EACH_END = 50
 _NOTABLE = 0.01
-"""The least share of a job's response time for which a wait is named."""
+"""A wait is named only if it takes at least this share of the job's response time."""
 
 
 def explain(results: RunData, job: str) -> "Story":
-    """Give the story of the job with that name. Raises `ScenarioError` if there is none.
+    """Return the story of the job with that name. Raises `ScenarioError` if there is none.
 
     Unless a job is called so, `slowest` stands for the job that is done and had the longest response time.
     """
@@ -47,7 +47,10 @@ def explain(results: RunData, job: str) -> "Story":
 
 
 class Story:
-    """`str` gives the text. The run is replayed when tokens are first needed, and only once."""
+    """A story says what happened to one job and why, and `str` gives its text.
+
+    The run is replayed when its tokens are first needed, and only once.
+    """
 
     def __init__(self, results: RunData, index: int) -> None:
         self._results, self._index = results, index
@@ -62,7 +65,10 @@ class Story:
         return "\n".join(lines)
 
     def diagram(self) -> str:
-        """Its tokens as an SVG sequence diagram: from a trace if one was kept, and else from the replay."""
+        """Return the job's tokens as an SVG sequence diagram, from a trace if one was kept, or else from the replay.
+
+        Raises `ScenarioError` if neither can be had.
+        """
         sequence = Sequence(self._row.job, self._row.submit, self._row.returned)
         if self._results.trace is not None:
             for delivery in self._results.trace:
@@ -83,6 +89,7 @@ class Story:
             return obstacle
 
     def _outcome(self) -> Iterator[str]:
+        """Yield the opening lines: how the job ended, what its time went on, and whether it met its deadline."""
         row = self._row
         if row.status != "done" or row.finish is None:
             verdict = "was rejected" if row.status == "rejected" else "failed"
@@ -120,6 +127,7 @@ class Story:
             yield f"It was {exactly(row.finish - row.deadline)} late. Its deadline allowed {exactly(allowed)}; {why}."
 
     def _timeline(self) -> Iterator[str]:
+        """Yield the lines of all moments in order of time. The middle of a very long story is left out."""
         replayed = [] if isinstance(self._replay, NoReplay) else self._replay.moments
         arrivals = {moment for moment in replayed if moment.stage == Stage.ARRIVAL}  # which records may show too
         recorded = work_moments(self._results, self._row, len(self._job.inputs))
@@ -141,6 +149,7 @@ class Story:
                 yield f"{'...':>{width}}  ({counted(skipped, 'event')} left out)"
 
     def _ends(self) -> Iterator[Moment]:
+        """Yield the moments of the job's submission and of its end."""
         row, job = self._row, self._job
         asked = [
             counted(row.cores, "core"),
@@ -155,6 +164,7 @@ class Story:
 
 
 def _without_repeats(moments: list[Moment]) -> Iterator[Moment]:
+    """Fold each run of moments with the same sentence into the first, with a line that counts the others."""
     for _, alike in groupby(moments, key=lambda moment: moment.sentence):
         first, *others = alike
         again = (
@@ -166,7 +176,7 @@ def _without_repeats(moments: list[Moment]) -> Iterator[Moment]:
 
 
 def _stored_trace(results: RunData) -> Path | None:
-    """The trace.csv of the folder that these results were read from."""
+    """Return the path of trace.csv in the folder that these results were read from, if it belongs to them."""
     folder = Path(results.scenario.document.place.source).parent
     with suppress(OSError, ValueError, LookupError, TypeError):
         summary = loads((folder / "summary.json").read_bytes())

@@ -1,4 +1,4 @@
-"""What the records show of the failures around a job."""
+"""Tells of the failures around a job, as the records show them."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -13,7 +13,10 @@ from tokens import Job
 
 
 def trouble_moments(results: RunData, row: Any, job: Job) -> Iterator[Moment]:
-    """Its losses, and the outages of whatever it depended on, while it did. Nothing is said of what caused what."""
+    """Yield the job's losses, and the outages of whatever it depended on at the time, with their detection.
+
+    `row` is its row of the table `jobs`. Nothing is said of what caused what.
+    """
     grid = results.grid
     downtime = Downtime(grid, results.failures)
     noticed = first_noticed(downtime, results.detections)
@@ -53,7 +56,7 @@ def trouble_moments(results: RunData, row: Any, job: Job) -> Iterator[Moment]:
 
 
 def _dependencies(results: RunData, row: Any, job: Job, downtime: Downtime) -> Iterator[tuple[str, float, float]]:
-    """Each element, site or link, and from when until when."""
+    """Yield each element, site or link that the job depended on, with the times from and until which it did."""
     grid = results.grid
     attempts = [each for each in results.attempts if each.job == job.name]
     since = row.submit

@@ -1,4 +1,4 @@
-"""What the records show of a job's plans, waits, data and computing."""
+"""Tells of a job's plans, waits, transfers and computing, as the records show them."""
 
 from collections.abc import Container, Iterator
 from operator import attrgetter
@@ -31,7 +31,7 @@ _UNCOUNTED = {
 
 
 def work_moments(results: RunData, job: Any, inputs: int) -> Iterator[Moment]:
-    """`job` is its row of the table of jobs, and `inputs` how many it has."""
+    """Yield those moments for one job. `job` is its row of the table `jobs`, and `inputs` how many it has."""
     attempts = [row for row in results.attempts if row.job == job.job]
     siblings: set[str] = set()
     for workflow in results.graphs:
@@ -55,7 +55,10 @@ def work_moments(results: RunData, job: Any, inputs: int) -> Iterator[Moment]:
 
 
 def transfers_for(results: RunData, job: str) -> Iterator[Any]:
-    """Those that it caused, and those of others that brought an input which it waited for."""
+    """Yield the rows of the transfers that a job caused, and of others' transfers of inputs that it waited for.
+
+    The latter get the purpose `joined`.
+    """
     joined = {(row.file, row.element) for row in results.inputs if row.job == job and row.found == "joined"}
     stay = next((row for row in results.attempts if row.job == job and row.status == "done"), None)
     for row in results.transfers:
@@ -66,6 +69,7 @@ def transfers_for(results: RunData, job: str) -> Iterator[Any]:
 
 
 def _as_task(results: RunData, job: Any, parents: list[str]) -> Iterator[Moment]:
+    """Yield the moments at which a task was planned, and at which its last parent finished."""
     planner = results.grid.rules.planner.policy.name
     for plan in (row for row in results.plans if row.job == job.job):
         where = f"on {plan.element} from {exactly(plan.start)} to {exactly(plan.finish)}"
@@ -87,6 +91,7 @@ def _as_task(results: RunData, job: Any, parents: list[str]) -> Iterator[Moment]
 
 
 def _turn(results: RunData, attempt: Any, siblings: Container[str]) -> Moment:
+    """Return the moment at which a task was free to take cores. `siblings` are the tasks of its workflow."""
     before = [
         row.job
         for row in results.attempts
@@ -115,6 +120,7 @@ def _transfer(row: Any) -> Moment:
 
 
 def _cores(results: RunData, attempt: Any, is_booked: bool) -> Moment:
+    """Return the moment at which an attempt got its cores, with who had held them and how it found its inputs."""
     element, waited = results.grid.compute[attempt.element], not not_after(attempt.placed, attempt.arrived)
     wait = f"after waiting {exactly(attempt.placed - attempt.arrived)}" if waited else "at once"
     others = [row for row in results.attempts if row.element == attempt.element and row.job != attempt.job]
@@ -146,6 +152,7 @@ def _cores(results: RunData, attempt: Any, is_booked: bool) -> Moment:
 
 
 def _computing(attempt: Any, may_pause: bool) -> Iterator[Moment]:
+    """Yield the moments at which an attempt began to compute and at which it ended."""
     if attempt.start is not None:
         idle = attempt.start - attempt.placed
         cause = "for input" if not_after(idle, attempt.data_wait) else "for the site's overhead and any input"

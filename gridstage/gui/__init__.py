@@ -1,4 +1,4 @@
-"""`gridstage gui`: edit and run scenarios in a browser."""
+"""Serves `gridstage gui`, with which scenarios are edited and run in a browser."""
 
 from gridstage.gui.server import serve
 

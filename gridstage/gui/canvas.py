@@ -1,4 +1,4 @@
-"""The browser's canvas, and the pictures that it is given: the grid, or the inside of one site."""
+"""Makes the pictures that the browser's canvas draws: the grid, or the inside of one site."""
 
 from __future__ import annotations
 
@@ -29,29 +29,37 @@ _LEAST_SIDE = 400
 
 
 class Canvas(ui.element, component="assets/canvas.js"):
+    """This element draws a picture of nodes and edges, and reports clicks and drags. Its code is assets/canvas.js."""
+
     def __init__(self) -> None:
         super().__init__()
         self.classes("canvas").props.update(tool="select", picture={"nodes": [], "edges": [], "view": ""})
 
 
 def library_style() -> str:
-    """Give the style sheet of the Leaflet that NiceGUI ships."""
+    """Return the style sheet of the Leaflet that NiceGUI ships."""
     return Path(inspect.getfile(ui.leaflet)).with_name("dist").joinpath("leaflet/leaflet.css").read_text("utf-8")
 
 
 class Selection(NamedTuple):
+    """This says what is selected on the canvas. `key` leads to the part of the draft that makes it."""
+
     kind: Literal["site", "router", "missing", "hop", "link", "actor"]
     name: str
     key: Key
 
 
 class Arrangement:
-    """Where each node is drawn: where the draft says, or else where it was before, or else near its neighbours."""
+    """An arrangement remembers where each node is drawn, so that the picture holds still during edits."""
 
     def __init__(self) -> None:
         self.at: dict[str, list[float]] = {}
 
     def place(self, nodes: Sequence[str], edges: list[tuple[str, str]], saved: Document) -> dict[str, list[float]]:
+        """Return a position for each node: the `saved` one, or else its last one, or else one near its neighbours.
+
+        If nothing is saved and at least half of the nodes are new, the whole graph is laid out afresh.
+        """
         given = {node: saved[node] for node in nodes if _is_point(saved.get(node))}
         known = {node: self.at[node] for node in nodes if node in self.at} | given
         if given or 2 * len(known) > len(nodes):
@@ -73,7 +81,10 @@ def _is_point(value: Any) -> bool:
 
 
 def grid_picture(check: Check, valid: Scenario | None, arrangement: Arrangement, chosen: Selection | None) -> Picture:
-    """`valid` is the draft as it was when last valid, which gives the figures that only a valid one has."""
+    """Return the picture of the draft's sites, routers and links, with faults and the selection marked.
+
+    `valid` is the scenario as it was when the draft was last valid. Cores and capacities are taken from it.
+    """
     sketch, faults = check.sketch, [fault.key for fault in check.faults]
     nodes = list(sketch.nodes.values())[:MOST_NODES]
     shown = {node.name for node in nodes}
@@ -117,6 +128,7 @@ def grid_picture(check: Check, valid: Scenario | None, arrangement: Arrangement,
 
 
 def _width(edge: Edge, widths: dict[str, float]) -> str:
+    """Return a link's bandwidth as the draft writes it, or else as the last valid scenario had it."""
     if edge.bandwidth is not ABSENT and not isinstance(edge.bandwidth, dict | list):
         return text_of(edge.bandwidth)
     return "?" if edge.name not in widths else f"{size(widths[edge.name] * 8).replace('B', 'b')}/s"
@@ -125,7 +137,10 @@ def _width(edge: Edge, widths: dict[str, float]) -> str:
 def site_picture(
     check: Check, valid: Scenario | None, site: str, arrangement: Arrangement, chosen: Selection | None
 ) -> tuple[Picture, dict[str, Key]]:
-    """Draw the actors that the draft lists, and those that the model adds. Also give the key of each that is listed."""
+    """Return the picture of one site's actors, and the key of each actor that the draft lists, by address.
+
+    The picture also has the actors that the model adds.
+    """
     part = check.sketch.nodes[site].key
     listed = check.names.actors(part)
     wired = site_wiring(valid.grid, wiring_of(valid), site) if valid and site in valid.grid.sites else None

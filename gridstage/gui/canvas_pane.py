@@ -1,4 +1,4 @@
-"""The canvas with its tools, and the scenario's text below it."""
+"""Shows the canvas with its tools, and the scenario's text below it."""
 
 from __future__ import annotations
 
@@ -26,7 +26,10 @@ _INSIDE = "Click an actor to edit it. An arrow leads to each actor that its sett
 
 
 class CanvasPane:
+    """This pane keeps the canvas in step with the session, and turns its clicks and drags into commands."""
+
     def __init__(self, commands: Commands, picked: Callable[[], None]) -> None:
+        """`picked` is called when a click on the canvas should bring up the form of the selection."""
         self._commands = commands
         self._session = commands.session
         self._picked = picked
@@ -62,6 +65,7 @@ class CanvasPane:
         self.use("select")
 
     def use(self, tool: str) -> None:
+        """Make `select`, `site`, `router` or `link` the active tool."""
         self._canvas.props["tool"] = tool
         for name, control in self._tools.items():
             control.props["aria-pressed"] = "true" if name == tool else "false"
@@ -117,6 +121,7 @@ class CanvasPane:
         return picture
 
     async def _write(self) -> None:
+        """Show the text that Save would write, if the user has asked to see it."""
         session, draft = self._session, self._session.draft
         self._text.set_visibility(session.shows_text)
         if session.shows_text and self._written != (state := (id(draft.document), draft.document, draft.file)):
@@ -151,7 +156,10 @@ class CanvasPane:
         self._commands.move({**self._shown_positions(), moved["node"]: moved["at"]})
 
     def _shown_positions(self) -> dict[str, list[int]]:
-        """One change saves every position in view, so that the picture is the same when the file is opened again."""
+        """Return the position of every node in view.
+
+        An edit saves them all, so that the picture is the same when the file is opened again.
+        """
         saved = self._commands.positions()
         return {
             node["id"]: saved.get(node["id"], [node["x"], node["y"]]) for node in self._canvas.props["picture"]["nodes"]
@@ -166,6 +174,7 @@ class CanvasPane:
 
 
 def figure(name: str, value: str = "") -> ui.label:
+    """Add a large value with its name below it, and return the label that holds the value."""
     with ui.element():
         shown = ui.label(value).classes("value")
         shown.props["data-figure"] = name

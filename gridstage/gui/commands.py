@@ -1,4 +1,4 @@
-"""The edits that take more than one field: each asks what it must, changes the draft in one step, and says so."""
+"""Defines the edits that take more than one field, such as adding a site or renaming a file."""
 
 from __future__ import annotations
 
@@ -28,7 +28,10 @@ _RENAMING = "All that names it is changed too. Policies that choose at random ma
 def _command(
     method: Callable[Concatenate[Commands, Arguments], Awaitable[None]],
 ) -> Callable[Concatenate[Commands, Arguments], Coroutine[Any, Any, None]]:
-    """Run with the draft's names up to date, and at the top of the page, since the form that asked may be rebuilt."""
+    """Wrap a command so that it waits for the draft's check, and shows any refusal to the user.
+
+    It runs at the top of the page, since the form that called it may be rebuilt meanwhile.
+    """
 
     @wraps(method)
     async def run(self: Commands, /, *arguments: Arguments.args, **more: Arguments.kwargs) -> None:
@@ -40,11 +43,14 @@ def _command(
 
 
 class Commands:
+    """Each command asks the user what it must, changes the draft in one step of Undo, and tells the page."""
+
     def __init__(self, session: Session, changed: Callable[[bool], None]) -> None:
-        """`changed` is told of each edit, and whether it calls for other fields."""
+        """`changed` is called after each edit, with whether the forms must be built again."""
         self.session = session
         self.changed = changed
         self.top = ui.context.client.content
+        """This is the page's outermost element, which outlives every form."""
 
     @property
     def _document(self) -> Document:
@@ -55,9 +61,11 @@ class Commands:
         return self.session.check.names
 
     def positions(self) -> Document:
+        """Return the positions on the canvas that the draft itself has saved."""
         return mapping_at(self._document, _POSITIONS)
 
     def move(self, positions: dict[str, list[int]]) -> None:
+        """Save these positions of nodes in the draft."""
         self.session.draft.set(_POSITIONS, self.positions() | positions)
         self.changed(False)
 
@@ -71,6 +79,7 @@ class Commands:
 
     @_command
     async def arrange(self, shown: list[str]) -> None:
+        """Forget the positions of the nodes in view, so that they are laid out afresh."""
         kept = {name: at for name, at in self.positions().items() if name not in shown}
         if self.positions():
             await self._apply(self._document, with_value(self._document, _POSITIONS, kept or ABSENT))
@@ -78,6 +87,7 @@ class Commands:
 
     @_command
     async def add_node(self, kind: str, at: list[int], others: dict[str, list[int]]) -> None:
+        """Add a `site` or a `router` at a position, and save the positions of the `others` with it."""
         document, name = (building.with_site if kind == "site" else building.with_router)(self._document, self._names)
         document = with_value(document, _POSITIONS, self.positions() | others | {name: at})
         chosen = Selection("site", name, ("sites", name)) if kind == "site" else Selection("router", name, ROUTERS)
@@ -90,7 +100,11 @@ class Commands:
 
     @_command
     async def add_actor(self, part: Key, name: str, keys: dict[str, Any], site: str | None = None) -> None:
-        """With a `site`, the new actor is also selected on that site's canvas."""
+        """Add an actor with these keys to the site, composite or group at `part`.
+
+        A number is added to its name if that is taken. With a `site`, the new actor is also selected on that site's
+        canvas.
+        """
         taken = {*self._names.actors(part), *mapping_at(self._document, (*part, "actors"))}
         key = (*part, "actors", name := building.free_name(name, taken) if name in taken else name)
         self.session.unfolded[key] = True
@@ -99,17 +113,20 @@ class Commands:
 
     @_command
     async def put_site_at(self, node: str) -> None:
+        """Add a site with the name of an imported graph's node, which puts it at that node."""
         document, name = building.with_site(self._document, self._names)
         document = with_value(self._document, ("sites", node), document["sites"][name])
         await self._apply(self._document, document, Selection("site", node, ("sites", node)))
 
     @_command
     async def define_router(self, name: str) -> None:
+        """Add a router with a name that a link uses but nothing defines."""
         document, _ = building.with_router(self._document, self._names, name)
         await self._apply(self._document, document, Selection("router", name, ROUTERS))
 
     @_command
     async def duplicate(self, key: Key) -> None:
+        """Copy an entry. The user is asked first if the copy of a site would change other sites."""
         before = self._document
         document, copy = building.duplicated(before, self._names, key)
         if key[:-1] == ("sites",):
@@ -122,6 +139,7 @@ class Commands:
 
     @_command
     async def separate_links(self, key: Key) -> None:
+        """Replace the generator or the link to a group at `key` with a listed link for each that it makes."""
         before = self._document
         if await self._is_welcome(document := building.as_separate_links(before, self._names, key), "Separate"):
             self.session.selected = None
@@ -129,6 +147,7 @@ class Commands:
 
     @_command
     async def split_off(self, site: str) -> None:
+        """Give one copy of a counted site an entry of its own."""
         before, valid = self._document, self.session.last_valid
         document = building.split_off(before, self._names, site, dict(valid.grid.parents) if valid else {})
         if await self._is_welcome(document, "Split"):
@@ -136,6 +155,8 @@ class Commands:
 
     @_command
     async def rename(self, key: Key) -> None:
+        """Ask for an entry's new name, and change it wherever it is used."""
+
         def attempt(name: str) -> tuple[str, Document]:
             return name, renamed(before, names, key, name, lambda each: self.session.check_of(each).sketch)
 
@@ -152,6 +173,7 @@ class Commands:
 
     @_command
     async def remove(self, key: Key) -> None:
+        """Delete an entry. If anything else names it or would change, the user is asked first."""
         before, where = self._document, self._called
         if await self._is_included(key):
             stays = "An included file defines it, so it stays. Only what this file says of it goes."
@@ -179,18 +201,19 @@ class Commands:
         await self._apply(before, plan.alone if answer == "Delete only this" else plan.together, removes=True)
 
     async def _is_included(self, key: Key) -> bool:
-        """Whether a named entry would still be there without what the draft itself says of it."""
+        """Say whether an included file defines the entry, so that it would exist without the draft's own keys."""
         if "include" not in self._document or isinstance(key[-1], int) or key[:-1] == ROUTERS:
             return False
         without = await self.session.check_aside(with_value(self._document, key, ABSENT))
         return key[-1] in mapping_at(without.names.whole, key[:-1])
 
     def _called(self, key: Key) -> str:
-        """A listed link is known by its ends, and anything else by the way to it."""
+        """Name an entry for the user: a listed link by its ends, and anything else by the path to it."""
         ends = as_list(mapping_at(self._document, key).get("between"))
         return f"The link between {' and '.join(map(str, ends))}" if ends else self.session.check.where(key)
 
     async def _is_welcome(self, document: Document, verb: str) -> bool:
+        """Say whether to go on with a change. The user is asked only if it has side effects."""
         before = self.session.check
         effects = side_effects(before, await self.session.check_aside(document))
         return not effects or await decide("That changes more than names", effects, verb) is not None
@@ -198,6 +221,10 @@ class Commands:
     async def _apply(
         self, before: Document, document: Document, chosen: Selection | None = None, *, removes: bool = False
     ) -> None:
+        """Make `document` the draft, select `chosen`, and have the forms built again.
+
+        Raises `ValueError` if the draft is no longer `before`, since another window has changed it meanwhile.
+        """
         session = self.session
         if self._document is not before:
             raise ValueError("The scenario was changed in another window meanwhile, so this was not done.")

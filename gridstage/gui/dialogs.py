@@ -1,4 +1,4 @@
-"""Asking the user, and telling them what was refused."""
+"""Provides the buttons and the dialogs with which the GUI asks the user, and tells them what was refused."""
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -11,10 +11,12 @@ from gridstage.results.folders import OutputError
 
 T = TypeVar("T")
 REFUSALS = (ValueError, OutputError, OSError)
+"""These exceptions carry a message for the user, and are not faults of the program."""
 
 
 @contextmanager
 def telling_refusals() -> Iterator[None]:
+    """Catch a refusal in the block, and show its message as a notification."""
     try:
         yield
     except REFUSALS as error:
@@ -23,7 +25,7 @@ def telling_refusals() -> Iterator[None]:
 
 @contextmanager
 def dialog(title: str, width: str = "") -> Iterator[ui.dialog]:
-    """At the top of the page, where it outlives a form that is built again."""
+    """Open a dialog with what the block puts in it. It belongs to the top of the page, so it outlives any form."""
     # Without the backdrop's own click, the second half of a double click would close what the first has opened.
     window_props = "no-backdrop-dismiss transition-duration=100"
     with ui.context.client.content, ui.dialog().props(window_props) as window, ui.card().classes(f"dialog {width}"):
@@ -48,20 +50,21 @@ def once(control: ui.button, action: Callable[..., object]) -> ui.button:
 
 
 def icon_button(icon: str, meaning: str, action: Callable[..., object] | None = None) -> ui.button:
+    """Add a button that shows only an icon. `meaning` is its tooltip, and its label for screen readers."""
     made = ui.button(icon=icon, color="grey-7").props("flat round dense size=sm")
     made.props.update({"aria-label": meaning, "title": meaning})
     return made if action is None else once(made, action)
 
 
 def small_button(text: str, meaning: str, action: Callable[..., object]) -> ui.button:
-    """`meaning` says what it acts on, for those who cannot see where it stands."""
+    """Add a small button. `meaning` tells a screen reader what the button acts on."""
     made = button(text, None).props("dense size=12px")
     made.props["aria-label"] = meaning
     return once(made, action)
 
 
 async def decide(title: str, lines: Sequence[str], *verbs: str) -> str | None:
-    """Give the verb that the user chooses, or None for Cancel. The last verb stands out."""
+    """Return the verb that the user chooses, or None for Cancel. The last verb stands out."""
     with dialog(title, "medium" if len(verbs) > 1 or len(lines) > 1 else "") as window:
         with ui.element():
             for line in lines:
@@ -79,7 +82,10 @@ async def confirm(title: str, consequence: str, verb: str) -> bool:
 
 
 async def ask(title: str, label: str, value: str, verb: str, use: Callable[[str], T], hint: str = "") -> T | None:
-    """What `use` makes of the answer. What it refuses is shown at the field, to be tried again."""
+    """Ask for a line of text, and return what `use` makes of it, or None for Cancel.
+
+    If `use` refuses the text, its message is shown at the field, and the user can try again.
+    """
 
     def submit() -> None:
         try:

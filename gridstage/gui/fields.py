@@ -1,4 +1,4 @@
-"""The field for one setting, and the faults shown at it."""
+"""Makes the field for one setting, and shows faults at their fields."""
 
 import os
 from collections.abc import Callable, Sequence
@@ -23,7 +23,7 @@ _ANY_KIND = ("site", "actor", "file", "dataset", "user")
 
 
 class Fields:
-    """Makes fields that edit the draft."""
+    """This base of all forms makes single fields that edit the draft, and remembers where faults can be shown."""
 
     def __init__(self, commands: Commands) -> None:
         self.commands = commands
@@ -33,10 +33,13 @@ class Fields:
         self._marks: dict[Key, Callable[[str | None], object]] = {}
 
     def restructure(self, key: Key, value: Any) -> None:
+        """Set a value that changes which fields are needed, and have the forms built again."""
         self.draft.set(key, value)
         self.changed(True)
 
     def text(self, key: Key, setting: Setting, store: Callable[[Any], None] | None = None) -> ui.input:
+        """Add a text field for the value at `key`. What is typed goes to `store` if given, or else to the draft."""
+
         def edit(text: str | None) -> None:
             (store or (lambda value: self.draft.set(key, value, typing=True)))(setting.read(text or ""))
             self.changed(False)
@@ -86,13 +89,14 @@ class Fields:
         menu.on("before-show", fill)
 
     def _files(self) -> list[str]:
+        """Return the paths of the workspace's other files, relative to the draft's folder."""
         workspace = self.session.workspace
         found = (workspace.root / name for name in workspace.find(lambda path: path != self.draft.file))
         paths = (Path(os.path.relpath(path, self.draft.folder)).as_posix() for path in found)
         return sorted(paths, key=lambda path: path.count("/"))
 
     def choice(self, key: Key, setting: Setting, value: Any, choose: Callable[[Any], None], hint: str = "") -> None:
-        """A value that is not among the choices is shown all the same."""
+        """Add a drop-down list that calls `choose` with the choice. A value outside the choices is shown too."""
         choices = {text_of(choice): choice for choice in setting.choices}
         if key[0] == "composites" and isinstance(parameters := self.draft.get((*key[:2], "parameters")), dict):
             choices |= {f"${name}": f"${name}" for name in parameters}
@@ -107,13 +111,13 @@ class Fields:
         self._dress(field, key, setting, hint or setting.description)
 
     def fault_line(self, key: Key) -> None:
-        """For what is wrong with a group of fields as a whole."""
+        """Add a line that shows what is wrong with the group of fields at `key` as a whole."""
         label = ui.label().classes("fault")
         label.props["data-fault"] = dotted(key)
         self._marks[key] = lambda message: label.set_text(message or "")
 
     def show_faults(self) -> None:
-        """Each at its own field or, if that is not in view, at the nearest group around it."""
+        """Show each fault at its own field or, if that is not in view, at the nearest group around it."""
         messages: dict[Key, list[str]] = {}
         for key, message in self.session.check.faults:
             depth = next((depth for depth in range(len(key), 0, -1) if key[:depth] in self._marks), 0)
@@ -123,6 +127,7 @@ class Fields:
             mark("\n".join(messages.get(key, ())) or None)
 
     def _dress(self, field: ui.input | ui.select, key: Key, setting: Setting, hint: str) -> None:
+        """Give a field its label, its hint and its style, and register it as the place for its faults."""
         field.props("outlined dense stack-label hide-bottom-space no-error-icon")
         is_needed = setting.required and setting.default is ABSENT
         field.props.update({"label": label_of(key) + " *" * is_needed, "data-key": dotted(key)})

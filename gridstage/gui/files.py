@@ -1,4 +1,4 @@
-"""The dialogs that open and save a scenario."""
+"""Provides the dialogs that open and save a scenario."""
 
 from functools import partial
 
@@ -14,6 +14,8 @@ _FILES_LISTED = 200
 
 
 def choose_scenario(session: Session) -> None:
+    """Show the dialog that opens an example, a file of the workspace or a new scenario."""
+
     async def choose(source: str | None) -> None:
         loss = f"The edits to {session.draft.name} have not been saved."
         if not session.draft.is_edited or await confirm("Discard your edits?", loss, "Discard"):
@@ -51,6 +53,7 @@ def choose_scenario(session: Session) -> None:
 
 
 async def read_again(session: Session) -> None:
+    """Open the draft's file again, after asking whether any unsaved edits may be discarded."""
     draft = session.draft
     if not draft.is_edited or await confirm("Discard your edits?", "Those made here have not been saved.", "Discard"):
         with telling_refusals():
@@ -58,6 +61,10 @@ async def read_again(session: Session) -> None:
 
 
 async def save_scenario(session: Session, *, ask_name: bool) -> None:
+    """Save the draft, after asking for a name if `ask_name` is set or it has no file yet.
+
+    If saving would destroy something, the user is asked first.
+    """
     draft = session.draft
 
     def tried(name: str) -> str:

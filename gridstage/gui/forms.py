@@ -1,4 +1,4 @@
-"""Forms, generated from declared settings."""
+"""Generates forms from declared settings."""
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -32,10 +32,12 @@ MORE = "(more)"
 
 
 class Form(Fields):
+    """A form lays out the fields for any declared settings, with their sections, lists and named entries."""
+
     def __init__(self, commands: Commands) -> None:
         super().__init__(commands)
         self._quantities: dict[Key, Quantity | None] = {}
-        """What each distribution in the form is a distribution of."""
+        """This has the quantity, such as a size, of each distribution in the form."""
 
     def fields(
         self,
@@ -47,7 +49,11 @@ class Form(Fields):
         skip: Sequence[str] = (),
         unfolded: bool = False,
     ) -> None:
-        """The mapping at `key`, with any keys that it should not have. `base` holds what it inherits."""
+        """Add the fields for the mapping at `key`, with those for any keys that it should not have.
+
+        `base` holds the values that the mapping inherits, and `skip` names the keys that are shown elsewhere. With
+        `drawn`, any number may be a distribution. Rarely used settings are folded away, unless `unfolded` is set.
+        """
         own = self.draft.get(key)
         known = {fold(each) for each in (*skip, *(setting.key for setting in settings))}
         strays = [Setting(name) for name in (own if isinstance(own, dict) else ()) if fold(name) not in known]
@@ -64,6 +70,8 @@ class Form(Fields):
         return not (is_given or is_faulty or setting.required or is_common(key, setting.key))
 
     def _fold(self, key: Key, settings: list[Setting], drawn: bool) -> None:
+        """Put settings under a heading "More", whose fields are built only when it is first unfolded."""
+
         def fill() -> None:
             self.session.unfolded[*key, MORE] = more.value
             if more.value and not body.default_slot.children:
@@ -96,6 +104,7 @@ class Form(Fields):
                     self.group(inner, setting, drawn=drawn)
 
     def field(self, key: Key, setting: Setting) -> None:
+        """Add the field for one setting: a policy, a choice, a box for a distribution, or text."""
         value = self.draft.get(key)
         if setting.policy is not None:
             self._policy(key, setting, setting.policy)
@@ -116,7 +125,7 @@ class Form(Fields):
                         ui.menu_item(meaning or summary_of(each), lambda shape=each: self._reshape(key, shape))
 
     def group(self, key: Key, setting: Setting, *, drawn: bool = False) -> None:
-        """A section's fields, or the entries of a list or of a mapping of names."""
+        """Add the fields of a section, or the entries of a list or of a mapping of names."""
         settings = [*[COPIES] * (setting.inner is Group), *declared(setting.inner)]
         if about := setting.description or (summary_of(setting.inner) if setting.kind == "section" else ""):
             ui.label(about).classes("note")
@@ -134,7 +143,7 @@ class Form(Fields):
         self._adder(key, setting)
 
     def has_shape(self, key: Key, shape: type) -> bool:
-        """If it has not, it is shown as text, to be mended."""
+        """Say whether the value at `key` is absent or of the type `shape`. If not, add a text field to mend it."""
         value = self.draft.get(key)
         if fits := value in (ABSENT, None) or isinstance(value, shape):
             return fits
@@ -143,6 +152,7 @@ class Form(Fields):
 
     @contextmanager
     def card(self, title: str, about: str = "", key: Key = ()) -> Iterator[None]:
+        """Put what the block adds on a card with a title. With a `key`, the card shows that key's faults."""
         with ui.element("section").classes("card stack"):
             with ui.row().classes("heading"):
                 ui.label(title).classes("title")
@@ -152,6 +162,7 @@ class Form(Fields):
             yield
 
     def box(self, key: Key, action: tuple[str, Callable[[], object]] | None = None, about: str = "") -> ui.element:
+        """Return a frame for the fields under `key`. `action` is the text and the handler of a button on it."""
         with ui.element().classes("box stack") as box:
             with ui.row().classes("heading"):
                 ui.label(label_of(key)).classes("name")
@@ -162,7 +173,7 @@ class Form(Fields):
         return box
 
     def entries(self, key: Key, build: Callable[[Key], None], inherited: Any = None) -> None:
-        """A line for each, which unfolds to its form."""
+        """Add a line for each entry at `key`. When one is unfolded, `build` is called with its key to make its form."""
         own = self.draft.get(key)
         names: list[Any] = list(own if isinstance(own, dict) else range(len(own)) if isinstance(own, list) else ())
         if isinstance(inherited, dict | list) and inherited:
@@ -188,7 +199,7 @@ class Form(Fields):
         show(0)
 
     async def add(self, key: Key, noun: str, value: Any, name: str | None = None) -> None:
-        """With a `name` to suggest, the user is asked for one."""
+        """Add an entry at `key`, and unfold it. With a `name` to suggest, the user is first asked for its name."""
         if name is None:
             added: Key | None = self.draft.add(key, value)
         else:
@@ -239,6 +250,7 @@ class Form(Fields):
             self.changed(True)
 
     def _choose(self, key: Key, choice: Any) -> None:
+        """Set a choice. A new kind of distribution keeps the parameters that apply to it, and drops the others."""
         if fold(key[-1]) != "distribution" or choice is ABSENT:
             return self.restructure(key, choice)
         quantity = self._quantities.get(key[:-1])
@@ -249,7 +261,7 @@ class Form(Fields):
         return self.restructure(key[:-1], {name: value for name, value in kept.items() if value is not ABSENT})
 
     def _reshape(self, key: Key, shape: type[Settings]) -> None:
-        """The plain value is carried over as a start."""
+        """Replace a plain value with a distribution or another mapping, which starts from that value."""
         value = self.draft.get(key)
         is_random = issubclass(shape, Distribution)
         carried = ["min", "max"] if is_random else ["among"] * ("among" in shape.model_fields)
@@ -257,7 +269,10 @@ class Form(Fields):
         self.restructure(key, {"distribution": "uniform", **start} if is_random else start)
 
     def _change_policy(self, key: Key, kind: PolicyOf, name: Any) -> None:
-        """The settings that the new one has too are kept, or comparing the two would change more than the name."""
+        """Choose another policy, and keep the settings that it shares with the old one.
+
+        Otherwise a comparison of the two would differ in more than the policy.
+        """
         old, kept = self.draft.get(key), {}
         with suppress(ValueError):
             if isinstance(old, dict) and name is not ABSENT:
@@ -266,6 +281,8 @@ class Form(Fields):
         self.restructure(key, {kind.selector: name, **kept} if kept else name)
 
     def _policy(self, key: Key, setting: Setting, kind: PolicyOf) -> None:
+        """Add the choice of a policy, and a field for each setting of the policy that is in effect."""
+
         def name_in(value: Any) -> Any:
             return lookup(value, kind.selector) if isinstance(value, dict) else value
 
@@ -296,15 +313,18 @@ class Form(Fields):
 
 
 def inheriting(setting: Setting, base: Any) -> Setting:
+    """Return the setting with the value that `base` has for it, if any, as its default."""
     inherited = lookup(base, setting.key)
     return setting if inherited is ABSENT else replace(setting, default=inherited, required=False)
 
 
 def _if_alike(base: Any, own: Any, selector: str) -> Any:
+    """Return `base` if it agrees with `own` on the key `selector`, and otherwise None."""
     return base if lookup(base, selector) == lookup(own, selector) else None
 
 
 def gist_of(value: Any) -> str:
+    """Sum a value up in one line, for an entry that is folded."""
     if isinstance(value, list):
         return ", ".join(map(gist_of, value[:20]))
     if not isinstance(value, dict):

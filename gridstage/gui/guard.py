@@ -1,4 +1,4 @@
-"""Who may talk to the server: only the browser that was given its address.
+"""Lets only the browser that was given the server's address talk to it.
 
 The secret is the first part of every path. A cookie would not do, since a browser sends it to every port of a host.
 """
@@ -31,7 +31,10 @@ def new_secret() -> str:
 
 
 class Guard:
-    """ASGI middleware for both HTTP and the websocket. Other users of the machine can reach loopback too."""
+    """This ASGI middleware refuses any HTTP request or websocket that lacks the secret or comes from another page.
+
+    Listening on loopback is not enough, since other users of the machine can reach that too.
+    """
 
     def __init__(self, app: ASGIApp, secret: str) -> None:
         self.app = app
@@ -39,7 +42,7 @@ class Guard:
         self._tickets: set[str] = set()
 
     def ticket(self) -> str:
-        """Give a secret that works once, for a browser's command line, which other users can read."""
+        """Return a secret that works once, for a browser's command line, which other users can read."""
         self._tickets.add(ticket := new_secret())
         return ticket
 
@@ -58,6 +61,7 @@ class Guard:
             await (answer or self.app)(scope, receive, send_guarded)
 
     def _intercept(self, connection: HTTPConnection) -> Response | None:
+        """Return the refusal or the redirection that answers a request, or None to let it through."""
         host = connection.headers.get("host", "")
         if not _LOOPBACK.fullmatch(host) or connection.headers.get("origin") not in (None, f"http://{host}"):
             return PlainTextResponse("Gridstage answers only its own page, on 127.0.0.1 or localhost.", 403)

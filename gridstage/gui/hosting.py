@@ -1,4 +1,4 @@
-"""A run on a thread of its own, so that the page stays responsive."""
+"""Performs a run on a thread of its own, so that the page stays responsive."""
 
 from __future__ import annotations
 
@@ -32,7 +32,7 @@ State = Literal["running", "paused", "reporting", "done", "cancelled", "failed"]
 
 
 class Shown(NamedTuple):
-    """An event as text, which later events cannot change."""
+    """This is an event as text, which later events cannot change."""
 
     time: float
     sender: str
@@ -43,15 +43,17 @@ class Shown(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Status:
+    """A status is a snapshot of a run, which the page can read while the run goes on."""
+
     state: State
     now: float = 0.0
     delivered: int = 0
     jobs_ended: int = 0
     queued: int = 0
     queue: tuple[Shown, ...] = ()
-    """While paused, the first of those queued."""
+    """While the run is paused, these are the first events in its queue."""
     stepped: tuple[Shown, ...] = ()
-    """While paused, the last of those stepped through, latest first."""
+    """While the run is paused, these are the last events that were stepped through, latest first."""
     loads: Loads | None = None
     message: str = ""
     results: Results | None = None
@@ -63,7 +65,7 @@ class Status:
 
 
 class Run:
-    """The page's side: it gives orders, and reads the `status`, which only the host replaces."""
+    """The page controls a run through this. Its orders return at once, and the run's thread replaces `status`."""
 
     def __init__(self, scenario: Scenario, *, paused: bool) -> None:
         self.scenario = scenario
@@ -90,18 +92,22 @@ class Run:
 
 
 class _Step(NamedTuple):
+    """This orders the host to deliver that many tokens and then pause. With 0 it only pauses."""
+
     tokens: int
 
 
 class _Resume:
-    pass
+    """This orders the host to run on to the end."""
 
 
 class _Slice:
-    """The host sends itself one after another, so that an order never waits for more than one."""
+    """The host sends itself one of these for each batch of tokens, so that an order waits for one batch at most."""
 
 
 class _Host(pykka.ThreadingActor):
+    """This pykka actor owns the Director, and carries out the page's orders on its own thread."""
+
     use_daemon_thread = True  # a plug-in that never returns must not outlive Ctrl-C
 
     def __init__(self, run: Run) -> None:
@@ -159,6 +165,7 @@ class _Host(pykka.ThreadingActor):
         self.stop()
 
     def _show(self, state: State, **more: Any) -> None:
+        """Publish a new status. Loads cost time to work out, so a running grid's are renewed only now and then."""
         director, loads = self._director, self._run.status.loads
         if state == "paused" or monotonic() > self._next_look:
             loads, self._next_look = loads_of(director, self._run.scenario.grid), monotonic() + _SECONDS_BETWEEN_LOADS
@@ -174,7 +181,7 @@ def _shown(events: Iterable[Event]) -> tuple[Shown, ...]:
 
 
 def _content(value: Any) -> str:
-    """Give its fields, but for those at their defaults."""
+    """Write a token's fields as text, leaving out those that have their defaults."""
     defaults = _defaults_of(value)
     if defaults is None:
         return repr(value)
@@ -183,14 +190,17 @@ def _content(value: Any) -> str:
 
 
 def _defaults_of(value: Any) -> dict[str, Any] | None:
-    """Built-in tokens are structs, and those of plug-ins are dataclasses."""
+    """Return the default of each field of a struct or a dataclass, or None for any other value.
+
+    Built-in tokens are structs, and those of plug-ins are dataclasses.
+    """
     if isinstance(value, Struct):
         return {each.name: each.default for each in structs.fields(value)}
     return {each.name: each.default for each in fields(value)} if is_dataclass(value) else None
 
 
 def _brief(value: Any) -> str:
-    """A job or a file goes by its name."""
+    """Write a field's value briefly. A job or a file goes by its name, and a long list is cut."""
     if isinstance(name := getattr(value, "name", None), str):
         return name
     if isinstance(value, tuple | list):

@@ -1,4 +1,4 @@
-"""The form for whatever is selected on the canvas."""
+"""Makes the form for whatever is selected on the canvas."""
 
 from collections.abc import Callable
 from functools import partial
@@ -34,7 +34,7 @@ _KEYS = {
 
 
 def entry_of(chosen: Selection | None) -> Key | None:
-    """Give the entry that renaming, duplicating or deleting the selection would act on."""
+    """Return the entry that renaming, duplicating or deleting the selection would act on."""
     if chosen is None or chosen.kind in ("missing", "hop"):
         return None
     if chosen.kind == "router":
@@ -43,7 +43,10 @@ def entry_of(chosen: Selection | None) -> Key | None:
 
 
 class Inspector(PartsForm):
+    """The inspector shows the settings of the selected site, router, link or actor, and what can be done to it."""
+
     def inspect(self) -> None:
+        """Add the form for the selection or, if nothing is selected, the first steps for a new user."""
         chosen, nodes = self.session.selected, self.session.check.sketch.nodes
         if chosen is None or (chosen.kind not in ("link", "actor") and chosen.name not in nodes):
             return self._first_steps()
@@ -61,6 +64,7 @@ class Inspector(PartsForm):
                 ui.label(meaning)
 
     def _heading(self, title: str, key: Key, **actions: Callable[[], object] | None) -> None:
+        """Add a title, and a button for each action that is not None. A keyword is its button's text."""
         ui.label(title).classes("title")
         with ui.row().classes("adders"):
             for text, action in actions.items():
@@ -70,7 +74,10 @@ class Inspector(PartsForm):
             self.fault_line(key)
 
     def _own_actions(self, key: Key) -> dict[str, Callable[[], object]]:
-        """What an included file defines can be amended here, but it can be renamed or deleted only there."""
+        """Return the actions Rename, Duplicate and Delete, as far as they apply to the entry.
+
+        An entry that only an included file defines has none, since it can be renamed or deleted only there.
+        """
         commands = self.commands
         if self.draft.get(key) is ABSENT:
             return {}

@@ -1,4 +1,4 @@
-"""How busy the sites and links of a run are at this moment. Looking changes nothing in the run."""
+"""Measures how busy the sites and links of a run are at this moment. Looking changes nothing in the run."""
 
 from collections import defaultdict
 from math import inf
@@ -10,7 +10,7 @@ from director import Director
 
 
 class Loads(NamedTuple):
-    """For each site, compute element and busy link, the share that is in use and a few words."""
+    """This has the share in use, and a label, for each site, compute element and busy link."""
 
     nodes: dict[str, tuple[float, str]]
     edges: dict[str, tuple[float, str]]

@@ -1,4 +1,4 @@
-"""The page: its header, its tabs, its keys, and keeping them in step with the session."""
+"""Makes the page with its header, tabs and shortcuts, and keeps them in step with the session."""
 
 from collections.abc import Awaitable, Callable
 from functools import partial
@@ -22,6 +22,8 @@ _SECONDS_BETWEEN_LOOKS = 0.2
 
 
 class Page:
+    """Each browser window has a page of its own, and all of them show the one session."""
+
     def __init__(self, session: Session) -> None:
         self.session = session
         self._commands = Commands(session, self._changed)
@@ -90,6 +92,7 @@ class Page:
                 await outcome
 
     async def _travel(self, way: Callable[[], None]) -> None:
+        """Undo or redo, as `way` does, and then build the forms again."""
         way()
         await self.session.settle()
         self._changed(True)
@@ -115,6 +118,7 @@ class Page:
         self._body.client.run_javascript(f"getHtmlElement({self._body.id}).scrollTop = 0")
 
     def _changed(self, needs_other_fields: bool) -> None:
+        """Show the state of the draft after an edit, and build the forms again if the edit needs other fields."""
         self._document = self.session.draft.document
         self._show_state()
         if needs_other_fields and self._tabs.value != self.session.tab:
@@ -134,6 +138,7 @@ class Page:
         self._show_state()
 
     def _execute(self) -> None:
+        """Build the tab Execute, with its choice of a run, a study or the stored reports."""
         panels = {"Run": RunPanel, "Study": StudyPanel, "Reports": reports_panel}
 
         def show() -> None:
@@ -147,6 +152,7 @@ class Page:
         show()
 
     async def _look(self) -> None:
+        """Catch up with the session, several times a second. The draft is checked only once typing has paused."""
         session = self.session
         is_typing, self._settled = self._settled is not session.draft.document, session.draft.document
         if self._form is not None and (self._document is not self._settled or self._form.draft is not session.draft):
@@ -163,6 +169,7 @@ class Page:
         await self._canvas.refresh()
 
     def _show_state(self) -> None:
+        """Update the header, and whether the canvas is in view."""
         session, faults = self.session, len(self._check.faults)
         draft = session.draft
         self._name.set_text(draft.file_name if draft.file else draft.name)
@@ -182,6 +189,7 @@ class Page:
         self._canvas.pane.set_visibility(self._form is not None or has_no_report)
 
     def _show_check(self) -> None:
+        """List the draft's faults above the forms, and mark them at their fields."""
         self._show_state()
         if self._form is not None:
             self._form.show_faults()
@@ -196,10 +204,12 @@ class Page:
                         button("Show", partial(self._reveal, fault)).props("dense")
 
     def _reset(self, fault: Fault) -> None:
+        """Remove a faulty choice of policy, so that its default applies."""
         self.session.draft.set(fault.key[:2], ABSENT)
         self._changed(True)
 
     def _reveal(self, fault: Fault) -> None:
+        """Go to the tab of a fault, unfold the entries around it, and scroll to the first fault there."""
         self.session.unfolded |= {fault.key[:depth]: True for depth in range(len(fault.key) + 1)}
         self.session.tab = tab_of(fault.key)
         self._changed(True)

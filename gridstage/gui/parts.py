@@ -1,4 +1,4 @@
-"""Forms for sites, composites and the actors in them."""
+"""Makes the forms for sites, for composites and for the actors in them."""
 
 import re
 from collections.abc import Callable
@@ -23,6 +23,8 @@ from topologies.schema.sites import SiteKeys
 
 
 class PartsForm(Form):
+    """This form edits sites, composites and actors, which can inherit from composites and from included files."""
+
     def sites(self) -> None:
         self._named("sites", "site", self.site)
 
@@ -55,7 +57,7 @@ class PartsForm(Form):
         self._actors((*key, "actors"), _mapping(self._inherited((*key, "actors"))))
 
     def _group(self, key: Key, base: Any, *more: Setting) -> None:
-        """A site, or a group of actors inside one."""
+        """Add the form for a site, or for a group of actors inside one. `base` holds what it inherits."""
         composites = _overlaid(self._inherited(("composites",)), self.draft.get(("composites",)))
         use = Setting("use", "choice", "A composite to copy.", choices=tuple(composites))
         self.fields(key, [use, COPIES.drawn(), *more], base, skip=("with", "actors"))
@@ -74,7 +76,7 @@ class PartsForm(Form):
         self._actors((*key, "actors"), _overlaid(composite.get("actors"), lookup(base, "actors")))
 
     def inherited_actors(self, site: Key) -> dict[str, Any]:
-        """Give the actors that a site has from its composite and from included files."""
+        """Return the actors that a site has from its composite and from included files."""
         names = self.session.check.names
         composite = names.composites.get(text_of(value_at(names.whole, (*site, "use"))))
         return _overlaid(lookup(composite, "actors"), self._inherited((*site, "actors")))
@@ -90,6 +92,8 @@ class PartsForm(Form):
             actor_menu(partial(self.commands.add_actor, key[:-1]))
 
     def _inherited_actor(self, key: Key, entry: Any) -> None:
+        """Add a line for an actor that is only inherited, with buttons to amend it or leave it out."""
+
         def amend() -> None:
             self.session.unfolded[key] = True
             self.restructure(key, {})
@@ -101,6 +105,7 @@ class PartsForm(Form):
             small_button("Leave out", f"Leave out {dotted(key)}", lambda: self.restructure(key, None))
 
     def actor(self, key: Key, base: Any) -> None:
+        """Add the form for one actor, or for a group of them. `base` holds what it inherits."""
         own = self.draft.get(key)
         if own is None and base is not None:
             ui.label("Left out here. Remove this entry to inherit it again.").classes("note")
@@ -148,16 +153,18 @@ def _mapping(value: Any) -> dict[str, Any]:
 
 
 def _overlaid(base: Any, over: Any) -> dict[str, Any]:
+    """Merge two mappings at every depth, with the values of `over` on top. Anything else counts as empty."""
     below, above = _mapping(base), _mapping(over)
     both = {name: _overlaid(below.get(name), value) for name, value in above.items() if isinstance(value, dict)}
     return below | above | both
 
 
 def _rank(actor_type: type) -> int:
-    """Elements first, then plug-ins, then the services that a model adds anyway."""
+    """Order the menu of actor types: elements first, then plug-ins, then the services that a model adds anyway."""
     return 0 if issubclass(actor_type, Element) else 1 + actor_type.__module__.startswith("actors.")
 
 
 def _short_name(type_name: str) -> str:
+    """Suggest a name for an actor of a type, such as `ce` for `ComputeElement`."""
     capitals = re.findall("[A-Z]", type_name)
     return ("".join(capitals) if len(capitals) > 1 else type_name).lower()

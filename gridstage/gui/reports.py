@@ -1,4 +1,4 @@
-"""Reports, served into a sandbox since a file in the folder could hold any script, and the stories of their jobs."""
+"""Shows reports and the stories of their jobs. A stored report could hold any script, so each is sandboxed."""
 
 import asyncio
 from pathlib import Path
@@ -26,6 +26,7 @@ _HEADERS = {
 
 
 def report_routes(session: Session) -> APIRouter:
+    """Return the route that serves each report of the session at its own secret address."""
     routes = APIRouter()
 
     @routes.get(f"/{REPORTS}/{{secret}}")
@@ -47,6 +48,7 @@ def report_routes(session: Session) -> APIRouter:
 
 
 def _results_with(session: Session, digest: str) -> Results | None:
+    """Return the results of the session's run if they have this digest, and otherwise None."""
     results = session.run.status.results if session.run else None
     return results if results is not None and results.summary["digest"] == digest else None
 
@@ -81,6 +83,7 @@ def listen_for_jobs(session: Session) -> None:
 
 
 def _story(session: Session, subject: Path | str | None, job: str) -> str:
+    """Return the story of a job in a report's run, or the reason why it cannot be told."""
     try:
         if isinstance(subject, Path):
             workspace = session.workspace
@@ -94,6 +97,8 @@ def _story(session: Session, subject: Path | str | None, job: str) -> str:
 
 
 def reports_panel(session: Session) -> None:
+    """Add the panel in which the user picks one of the workspace's stored reports to view."""
+
     def show() -> None:
         with holder.clear():
             report_frame(session, Path(choice.value))

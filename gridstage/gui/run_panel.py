@@ -1,4 +1,4 @@
-"""Running the draft, and stepping through its tokens."""
+"""Runs the draft, and steps through its tokens."""
 
 import asyncio
 from collections.abc import Callable, Sequence
@@ -19,6 +19,8 @@ _COLUMNS = {"time": "Time (s)", "sender": "From", "receiver": "To", "token": "To
 
 
 class RunPanel:
+    """This panel has the controls of a run, and shows its progress, its events while paused, and its report."""
+
     def __init__(self, session: Session) -> None:
         self.session = session
         self._status: Status | None = None
@@ -65,6 +67,7 @@ class RunPanel:
             await start_run(self.session, paused=True)
 
     def _look(self) -> None:
+        """Bring the controls and the figures up to date with the run's latest status."""
         run = self.session.run
         status = run.status if run else None
         state = status.state if status else None
@@ -124,6 +127,8 @@ async def start_run(session: Session, *, paused: bool) -> None:
 
 
 async def save_results(session: Session) -> None:
+    """Ask for a folder, and save the finished run's results there. Earlier ones are replaced only if confirmed."""
+
     def is_taken(name: str) -> tuple[str, bool]:
         folder = workspace.writable(name)
         require_writable(folder, force=True)

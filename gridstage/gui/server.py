@@ -1,4 +1,4 @@
-"""Starting and stopping the web server."""
+"""Starts and stops the web server."""
 
 import socket
 import threading
@@ -24,7 +24,10 @@ _SECONDS_TO_RECONNECT = 30  # long, since a busy run can keep the server from an
 
 
 def serve(scenario: str | None, *, port: int, open_browser: bool) -> None:
-    """Serve the working directory on loopback until Ctrl-C. Port 0 is any that is free."""
+    """Serve the working directory on loopback until Ctrl-C, with `scenario` open if one is given.
+
+    Port 0 stands for any that is free. Raises `OutputError` if the port cannot be used.
+    """
     load_entry_points()
     session = Session(Workspace(Path.cwd()), scenario)
     if not 0 <= port < 2**16:

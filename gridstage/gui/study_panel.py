@@ -1,4 +1,4 @@
-"""Launching a study of the draft."""
+"""Launches a study of the draft."""
 
 import asyncio
 from pathlib import Path
@@ -23,6 +23,8 @@ _IF_AFRESH = {
 
 
 class StudyPanel:
+    """This panel has the form for a study, and shows its progress and then its report."""
+
     def __init__(self, session: Session) -> None:
         self.session = session
         self._shown: object = None
@@ -63,6 +65,8 @@ class StudyPanel:
         ui.timer(0.2, self._look)
 
     def _show_varied(self) -> None:
+        """Build a row of fields for each varied key."""
+
         def change(varied: list[Varied]) -> None:
             form.varied = varied
             self._show_varied()
@@ -110,6 +114,7 @@ class StudyPanel:
             session.study, session.study_document = Study(scenario, arguments), document
 
     def _look(self) -> None:
+        """Bring the controls and the figures up to date with the study's progress."""
         study = self.session.study
         state = study.state if study else None
         self._launch.set_enabled(state != "running")

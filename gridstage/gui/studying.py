@@ -1,4 +1,4 @@
-"""A study of the draft, on a thread of its own."""
+"""Conducts a study of the draft on a thread of its own."""
 
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -16,15 +16,17 @@ from topologies.documents.tree import scalar
 
 @dataclass
 class Varied:
+    """This is one row of the study's form: a dotted key, and its values with commas between them."""
+
     key: str = ""
     values: str = ""
     in_step: bool = False
-    """With the one before it, as `--with` is."""
+    """This says whether the key changes in step with the one before it, as with `--with`."""
 
 
 @dataclass
 class StudyForm:
-    """As typed. What is left empty takes the command line's default."""
+    """This holds a study's options as they were typed. What is left empty takes the command line's default."""
 
     varied: list[Varied] = field(default_factory=lambda: [Varied()])
     metrics: list[str] = field(default_factory=list)
@@ -34,7 +36,10 @@ class StudyForm:
     afresh: bool = False
 
     def arguments(self, workspace: Workspace, scenario: Scenario) -> dict[str, Any]:
-        """For `gridstage.study`. Every file that a cell names is checked here, before the study reads it."""
+        """Return the keyword arguments for `gridstage.study`, or raise one of the `REFUSALS`.
+
+        Every file that a cell names is checked here to lie in the workspace, before the study reads it.
+        """
         given = [each for each in self.varied if each.key or each.values]
         vary = read_varied(("--with" if each.in_step else "--vary", f"{each.key}={each.values}") for each in given)
         for cell in cells_of(read_factors(vary, workspace.root), ()):
@@ -56,15 +61,17 @@ class StudyForm:
 
 
 class _Cancelled(Exception):
-    pass
+    """The progress callback raises this to stop the study."""
 
 
 class Study:
+    """This starts a study on a thread of its own, and holds the state and the progress that the page shows."""
+
     def __init__(self, scenario: Scenario, arguments: dict[str, Any]) -> None:
         self.folder: Path = arguments["out"]
         self.state: Literal["running", "done", "cancelled", "failed"] = "running"
         self.progress = 0, 0
-        """The runs done, and those expected."""
+        """These are the numbers of runs done and of runs expected."""
         self.message = ""
         self.results: StudyResults | None = None
         self._cancelled = Event()
@@ -72,6 +79,7 @@ class Study:
         self._thread.start()
 
     def cancel(self, *, wait: bool = False) -> None:
+        """Have the study stop when it next reports its progress. With `wait`, return only once it has."""
         self._cancelled.set()
         if wait:
             self._thread.join()

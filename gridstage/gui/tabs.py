@@ -1,4 +1,4 @@
-"""Which settings stand on which tab."""
+"""Lays a scenario's settings out on the tabs."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -31,13 +31,17 @@ _HOMES = {
 
 
 def tab_of(key: Key) -> str:
+    """Return the name of the tab on which the field for `key` stands."""
     return "General" if key[0] == "positions" else _HOMES.get(str(key[0]), "General")
 
 
 class Tab(Inspector):
+    """This is the form that fills one tab. A new one is made whenever the fields must be built again."""
+
     _policies_holder: ui.element | None = None
 
     def build(self, name: str) -> None:
+        """Add the fields of the tab with this name, and mark their faults."""
         builders: dict[str, Callable[[], None]] = {
             "Grid": self.inspect,
             "Data": self._data,
@@ -145,7 +149,7 @@ class Tab(Inspector):
             self.group(("recovery",), self._top("recovery"))
 
     def _cards(self, section: str, spec: type, about: dict[str, str], rest: str) -> None:
-        """A card for each of the keys in `about`, and one for the rest of the section."""
+        """Add a card for each of the section's keys in `about`, and one titled `rest` for all its other keys."""
         if not self.has_shape((section,), dict):
             return
         base = self._top(section).default
@@ -162,6 +166,7 @@ class Tab(Inspector):
             )
 
     def _top(self, key: str) -> Setting:
+        """Return a setting at the top of the scenario, with any value that it inherits as its default."""
         setting = next(each for each in declared(ScenarioSpec) if each.key == key)
         return inheriting(setting, self.session.check.inherited)
 

@@ -1,4 +1,4 @@
-"""`gridstage reproduce`: the papers' experiments, from the study files in `papers/`, beside their published values."""
+"""Repeats the papers' experiments from the study files in `papers/`, and sets them beside the published values."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -18,7 +18,11 @@ _EXPERIMENTS: dict[str, Callable[[Conduct, bool, Path], Findings]] = {
 
 
 def reproduce(paper: str, *, out: Path, quick: bool, **running: Any) -> tuple[str, bool]:
-    """Give the text for people, and whether every run succeeded. Each study has a folder of its own in `out`."""
+    """Run one paper's experiments, and return the text for people and whether every run succeeded.
+
+    Each study gets a folder of its own in `out`, and `running` holds further arguments of `gridstage.study`. Raises
+    `OutputError` if `out` holds something else.
+    """
     if not is_free(out) and not any(out.glob(f"{paper}*/{JOURNAL}")):
         raise OutputError(f"{out} holds something other than a reproduction of {paper}; choose another folder")
     studies: list[StudyResults] = []

@@ -1,4 +1,4 @@
-"""What the papers' experiments share."""
+"""Defines what the papers' experiments share."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -10,6 +10,6 @@ from gridstage.results.tables import Table
 PAPERS = Path(__file__).parent / "papers"
 
 Conduct: TypeAlias = Callable[..., StudyResults]
-"""Runs the study file of that name."""
+"""Such a function runs the study file of a given name, with further arguments of `gridstage.study`."""
 Findings: TypeAlias = tuple[Table[Any], list[str]]
-"""Ours beside the published values, as a table and as lines for people."""
+"""This has our values beside the published ones, as a table and as lines for people."""

@@ -1,4 +1,4 @@
-"""DGridSim's Tables 2 to 6."""
+"""Reproduces DGridSim's Tables 2 to 6."""
 
 from itertools import groupby
 from pathlib import Path
@@ -32,6 +32,7 @@ _ATTAINABLE = 0.5
 
 
 def tables(conduct: Conduct, quick: bool, _: Path) -> Findings:
+    """Run the studies, or only a small one if `quick`, and set each cell beside its published value."""
     studies = [conduct(name) for name in (["dgridsim-quick"] if quick else ["dgridsim", "dgridsim-sites"])]
     cells = {(cell.case, cell.algorithm): cell for each in studies for cell in each.cells if cell.n}
     seconds = {label: time for each in studies for label, time in each.seconds.items()}
@@ -52,6 +53,7 @@ def tables(conduct: Conduct, quick: bool, _: Path) -> Findings:
 
 
 def _layout(rows: list[Any]) -> list[str]:
+    """Lay one of the paper's tables out as text, with a row for each algorithm and a column for each setting."""
     lines: list[list[Any]] = []
     for organization in dict.fromkeys(row.organization for row in rows):
         own = [row for row in rows if row.organization == organization]
@@ -70,6 +72,7 @@ def _layout(rows: list[Any]) -> list[str]:
 
 
 def _agreement(table: Table[Any]) -> list[str]:
+    """Return the lines that say how close our cells are to the paper's. A cell in several tables counts once."""
     distinct = [
         row for row in table if row.table == 2 or (row.algorithm and (row.parameter, row.setting) not in _USUAL)
     ]

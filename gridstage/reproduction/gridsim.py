@@ -1,4 +1,4 @@
-"""The failure paper's Table 3 and Figure 7, and GridSim4Dag's two makespans."""
+"""Reproduces Table 3 and Figure 7 of GridSim's failure paper, and the two makespans of GridSim4Dag."""
 
 from pathlib import Path
 from typing import Any
@@ -15,6 +15,7 @@ _STEPS_SHOWN = 12
 
 
 def workflow(conduct: Conduct, quick: bool, _: Path) -> Findings:
+    """Compare the makespans of both kinds of hand-off with GridSim4Dag's, and count their transfer errors."""
     results = conduct("gridsim4dag")
     table = Table.named(["handoff", "published", "ours"])
     for cell in results.cells:
@@ -34,6 +35,7 @@ def workflow(conduct: Conduct, quick: bool, _: Path) -> Findings:
 
 
 def failures(conduct: Conduct, quick: bool, out: Path) -> Findings:
+    """Compare our runs with the failure paper's Table 3, and store one run in `out` to compare with Figure 7."""
     results = conduct("gridsim-failures", replications=_QUICK_RUNS if quick else None)
     cells = {cell.metric: cell for cell in results.cells}
     table = Table.named(["metric", "published", "ours", "low", "high", "n", "least", "most"])

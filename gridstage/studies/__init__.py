@@ -1,1 +1,1 @@
-"""Many runs of a scenario's variants on shared seeds, and what can be concluded from them."""
+"""Runs the variants of a scenario many times on shared seeds, and says what can be concluded from them."""

@@ -1,4 +1,4 @@
-"""Metrics that are written as an expression over a result table."""
+"""Defines the metrics that are written as an expression over a result table."""
 
 import re
 from collections.abc import Callable, Mapping, Sequence
@@ -33,7 +33,10 @@ _COSTS_OF_JOBS = (*_DELAYS_OF_JOBS, "bounded_slowdown")
 
 @dataclass
 class Aggregate(Metric):
-    """A function of a table's column, as in `mean(jobs.finish, site=ral) by user`. Empty cells are left out."""
+    """This metric is a function of a table's column, as in `mean(jobs.finish, site=ral) by user`.
+
+    Rows that have no value in the column are left out.
+    """
 
     name: str
     function: str
@@ -59,6 +62,7 @@ class Aggregate(Metric):
         return groups if self.by else groups.get("", self.of_absent_group)
 
     def _grouped(self, results: Results) -> dict[str, list[Any]]:
+        """Return the values of the rows that meet the conditions, by group. Without `by`, the one group is ""."""
         table = results.tables.get(self.table)
         if table is None:  # It is a plug-in's table, and has no row in this run.
             return {}
@@ -106,7 +110,7 @@ class Aggregate(Metric):
 
 
 def parse_aggregate(text: str) -> Aggregate | None:
-    """Give the metric that the text describes, or None if it is no expression. Raises ValueError for a bad one."""
+    """Return the metric that the text describes, or None if it is no expression. Raises ValueError for a bad one."""
     match = _EXPRESSION.fullmatch(name := text.strip())
     if match is None:
         return None

@@ -1,4 +1,4 @@
-"""A study's cells: one scenario for each combination of the varied values."""
+"""Makes a study's cells. A cell is the scenario for one combination of the varied values."""
 
 import json
 from collections.abc import Iterable, Mapping, Sequence
@@ -22,30 +22,36 @@ _OWN_COLUMNS = ("seed", "digest", "metric", "n", "mean", "low", "high")
 
 
 class Change(NamedTuple):
+    """A change sets one dotted key of the scenario, as `--set` does."""
+
     key: str
     value: Any
     folder: Path
-    """The folder from which a path in the value counts."""
+    """A path in the value counts from this folder."""
     may_be_absent: bool = False
-    """Whether this removes a key that other cells set. It is then no mistake if the scenario lacks the key."""
+    """This is True if the change removes a key that other cells set. The scenario may then lack the key."""
 
 
 class Level(NamedTuple):
-    """One of a factor's settings: what the tables show for it, and what it changes."""
+    """A level is one setting of a factor, with the values that the tables show for it and the changes that it makes."""
 
     shown: tuple[Any, ...]
     changes: tuple[Change, ...]
 
 
 class Factor(NamedTuple):
+    """A factor is one thing that a study varies. It has several columns if several keys change in step."""
+
     columns: tuple[str, ...]
     levels: tuple[Level, ...]
 
 
 @dataclass(frozen=True)
 class Cell:
+    """A cell combines one level of each factor."""
+
     settings: Mapping[str, Any]
-    """The cell's value in each of the varied columns."""
+    """This has the cell's value in each of the varied columns."""
     changes: tuple[Change, ...]
 
     @property
@@ -54,6 +60,7 @@ class Cell:
 
 
 def describe(settings: Mapping[str, Any]) -> str:
+    """Write settings as `key=value` with commas between them, which is how a cell is labelled."""
     return ", ".join(f"{key}={value}" for key, value in settings.items())
 
 
@@ -87,6 +94,7 @@ def read_factors(vary: Mapping[Any, Any], folder: Path) -> list[Factor]:
 
 
 def cells_of(factors: Sequence[Factor], common: Sequence[Change]) -> list[Cell]:
+    """Return a cell for each combination of the factors' levels. The `common` changes are made in all of them."""
     limits.within(MOST_CELLS, prod(len(factor.levels) for factor in factors), "cells", None)
     columns = [column for factor in factors for column in factor.columns]
     for column in columns:
@@ -104,6 +112,7 @@ def cells_of(factors: Sequence[Factor], common: Sequence[Change]) -> list[Cell]:
 
 
 def scenario_of(cell: Cell, base: Scenario | Source | None, seed: int | None) -> Scenario:
+    """Return a cell's validated scenario, with this seed if one is given. A `ScenarioError` names the cell."""
     try:
         return Scenario(overridden(document_of(cell, base), [] if seed is None else [("seed", seed)]))
     except ScenarioError as error:
@@ -114,6 +123,7 @@ def scenario_of(cell: Cell, base: Scenario | Source | None, seed: int | None) ->
 
 
 def document_of(cell: Cell, base: Scenario | Source | None) -> Map:
+    """Return the document of `base` with a cell's changes made. `base` is None if the scenario itself is varied."""
     keys = [fold(change.key) for change in cell.changes]
     if twice := next((key for key in keys if keys.count(key) > 1), None):
         raise ScenarioError(f"{twice} is set or varied twice, so one would have no effect")
@@ -135,10 +145,12 @@ def document_of(cell: Cell, base: Scenario | Source | None) -> Map:
 
 
 def located(scenario: str, folder: Path) -> str | Path:
+    """Return a scenario's path as it counts from `folder`, or `example:NAME` as it is."""
     return scenario if scenario.startswith(EXAMPLE_PREFIX) else folder / scenario
 
 
 def _with_lenient_removals(levels: Sequence[Level]) -> tuple[Level, ...]:
+    """Mark each removal of a key that another level sets, so that it is no error if the scenario lacks the key."""
     set_somewhere = {change.key for level in levels for change in level.changes if change.value is not None}
     return tuple(
         Level(

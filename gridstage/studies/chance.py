@@ -1,4 +1,4 @@
-"""Finding out whether a run draws random numbers.
+"""Finds out whether a run draws random numbers.
 
 A run is the same for every seed up to its first draw. So a run that draws nothing stands for all seeds. That cannot be
 told from a scenario's text, since any policy or plug-in may draw from the generator that it is given.
@@ -14,7 +14,7 @@ import numpy as np
 
 
 class ChanceWatch:
-    """Tells whether any of the watched generators has moved on from the state in which it was first seen."""
+    """This tells whether any watched generator has moved on from the state in which it was first seen."""
 
     def __init__(self) -> None:
         self._global_states = _global_states()
@@ -52,10 +52,10 @@ def watching_chance() -> Iterator[ChanceWatch]:
 
 
 def _state(generator: np.random.Generator) -> object:
-    """The pickle also counts the generators that were spawned from this one."""
+    """Return a generator's state as a pickle, which also counts the generators that were spawned from it."""
     return pickle.dumps(generator.bit_generator)
 
 
 def _global_states() -> object:
-    """A plug-in should not draw from the global generators, but one that does is no less random."""
+    """Return the states of the global generators. A plug-in should not draw from them, but it may."""
     return random.getstate(), pickle.dumps(np.random.get_state())

@@ -1,4 +1,4 @@
-"""Cells that run on the same seeds and stop together."""
+"""Schedules the runs of cells that share their seeds and stop together."""
 
 from collections import defaultdict
 from collections.abc import Mapping
@@ -9,7 +9,11 @@ from gridstage.studies.stopping import Rule
 
 
 class Cohort:
-    """It ends at the fewest seeds, taken in order, that meet the rule. When each run was performed plays no part."""
+    """A cohort is a set of cells that run on the same seeds until the stopping rule is met for all of them.
+
+    It ends at the fewest seeds, taken in order, that meet the rule. So the order in which runs happen to finish has no
+    effect on the result.
+    """
 
     def __init__(
         self,
@@ -19,7 +23,7 @@ class Cohort:
         first_seed: int,
         stored: Mapping[Run, Outcome],
     ) -> None:
-        """`series` is empty at first, and is filled by cell. The runs in `stored` are not performed again."""
+        """`runs_by_cell` is filled as outcomes come to count. The runs in `stored` are not performed again."""
         self.is_over = False
         self._series = series
         self._rule = rule
@@ -28,7 +32,7 @@ class Cohort:
         self._seeds_counted = 0
         self._needs_many_runs = not rule.once_if_exact
         self._ahead: defaultdict[int, dict[int, Outcome]] = defaultdict(dict)
-        """The outcomes that do not count yet, by their seed's position and their cell."""
+        """These outcomes do not count yet. They are kept by their seed's position and their cell."""
         names = {metric.name for metric in measures.metrics}
         usable = {run: outcome for run, outcome in stored.items() if outcome.figures.keys() >= names}
         every_run = (Run(cell, seed) for seed in range(first_seed, first_seed + rule.most) for cell in series)
@@ -39,12 +43,12 @@ class Cohort:
 
     @property
     def expected(self) -> int:
-        """The number of runs that will count, at least."""
+        """Return the least number of runs that will count in the end."""
         return self._seeds_expected * len(self._series)
 
     @property
     def done(self) -> int:
-        """The number of the expected runs that have ended."""
+        """Return how many of the expected runs have ended."""
         expected = self._seeds_expected
         ahead = sum(len(outcomes) for position, outcomes in self._ahead.items() if position < expected)
         return self._seeds_counted * len(self._series) + ahead
@@ -67,7 +71,7 @@ class Cohort:
         return None if beyond_need and not self._needs_many_runs else (beyond_need, position)
 
     def take_run(self) -> Run:
-        """Give the run that `urgency` ranked."""
+        """Return the run that `urgency` ranked."""
         assert self._next is not None
         run, self._next = self._next, next(self._unstarted, None)
         return run

@@ -1,4 +1,4 @@
-"""From the runs of every cell to a study's tables and verdicts."""
+"""Turns the runs of every cell into a study's tables and verdicts."""
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -17,7 +17,7 @@ from gridstage.studies.verdicts import verdict
 
 
 def conclude(plan: Design, all_series: Sequence[Series], folder: Path | None) -> StudyResults:
-    """Give the results of a study whose runs are over. `folder` is where they will be stored, if anywhere."""
+    """Return the results of a study whose runs are over. `folder` is where they will be stored, if anywhere."""
     found = Measures(plan.metrics, plan.most_groups)
     found.learn_from(outcome for series in all_series for outcome in series.outcomes)
     measures = found.listed()
@@ -51,7 +51,7 @@ def conclude(plan: Design, all_series: Sequence[Series], folder: Path | None) ->
 
 
 def _runs(plan: Design, all_series: Sequence[Series], measures: Sequence[Measure]) -> Table[Any]:
-    """After the metrics come the summary's other figures, which cost nothing to keep."""
+    """Return the table `runs`. After the metrics come the summary's other figures, which cost nothing to keep."""
     taken = {*plan.columns, *(measure.name for measure in measures)}
     shown = [*measures, *(Measure(Figure(name)) for name in plan.figures if name not in taken)]
     runs = Table.named([*plan.columns, "seed", *(measure.name for measure in shown), "digest"])
@@ -63,6 +63,7 @@ def _runs(plan: Design, all_series: Sequence[Series], measures: Sequence[Measure
 
 
 def _compare(plan: Design, all_series: Sequence[Series], measures: Sequence[Measure]) -> tuple[Table[Any], list[str]]:
+    """Return the table of paired differences, and a verdict for each measure and each group of compared cells."""
     # This is Bonferroni's correction, which also holds for runs that share their seeds.
     level = 1 - (1 - plan.rule.level) / max(len(measures) * plan.pairs, 1)
     comparisons, verdicts = Table.named(["metric", "a", "b", "difference", "low", "high", "n"]), []
@@ -82,6 +83,7 @@ def _compare(plan: Design, all_series: Sequence[Series], measures: Sequence[Meas
 
 
 def _shared_and_own_settings(cells: Sequence[Cell]) -> tuple[str, list[str]]:
+    """Return in words the settings that these cells share, and those in which each differs from the others."""
     first = cells[0].settings
     shared = {key: value for key, value in first.items() if all(cell.settings[key] == value for cell in cells)}
     own = [{key: value for key, value in cell.settings.items() if key not in shared} for cell in cells]
@@ -89,6 +91,7 @@ def _shared_and_own_settings(cells: Sequence[Cell]) -> tuple[str, list[str]]:
 
 
 def _failures(plan: Design, all_series: Sequence[Series], folder: Path | None) -> Iterator[Failure]:
+    """Yield each run that failed, with a command or a Python call that repeats it."""
     plugins = [word for file in plan.inputs.code.plugin_files for word in ("--plugin", file)]
     metrics, warm_up = [metric.name for metric in plan.metrics], plan.inputs.warm_up
     for cell, series, scenario in zip(plan.cells, all_series, plan.inputs.scenarios, strict=True):

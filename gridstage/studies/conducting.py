@@ -1,4 +1,4 @@
-"""Running a study to its end."""
+"""Runs a study to its end."""
 
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import FIRST_COMPLETED, CancelledError, Future, wait
@@ -82,7 +82,7 @@ def study(
 
 
 def _perform_runs(plan: Design, engine: engines.Engine, journal: Journal, progress: Progress) -> list[Series]:
-    """Keep the workers busy until every cohort is over, and give each cell's runs."""
+    """Keep the workers busy until every cohort is over, and return each cell's runs."""
     all_series = [Series(can_fail) for can_fail in plan.can_fail]
     cohorts = [_cohort({cell: all_series[cell] for cell in cells}, plan, journal) for cells in plan.cohorts]
     running: dict[Future[Outcome], tuple[Cohort, Run]] = {}
@@ -112,6 +112,7 @@ def _cohort(series: Mapping[int, Series], plan: Design, journal: Journal) -> Coh
 
 
 def _outcome(future: Future[Outcome]) -> Outcome:
+    """Return a run's outcome, or a failed one if the engine gave it up. An error of the whole study is raised."""
     try:
         return future.result()
     except (CancelledError, ModuleNotFoundError, ScenarioError):  # These concern the whole study.
@@ -121,7 +122,7 @@ def _outcome(future: Future[Outcome]) -> Outcome:
 
 
 def _publish(plan: Design, results: StudyResults, journal: Journal, folder: Path, source: Path | None) -> None:
-    """Until now, the folder has held the earlier tables, with the scenarios that they name."""
+    """Replace the folder's tables, report and scenarios. Until now it has held those of the earlier study."""
     from gridstage.pages import study_page
 
     page = study_page(results)

@@ -1,4 +1,4 @@
-"""Text for a Python value that changes if the value does, and is the same in every process."""
+"""Writes a Python value as text that changes if the value does, and is the same in every process."""
 
 import dis
 import sys
@@ -18,7 +18,11 @@ PACKAGES = ("tokens", "director", "actors", "topologies", "gridstage")
 
 
 def describe(root: Any, meet: Callable[[str], object] = lambda _: None) -> str:
-    """`meet` gets the name of each module that the value depends on. What a module defines is only named."""
+    """Return such a text for a value, following all that it refers to.
+
+    `meet` is called with the name of each module that the value depends on. A class or a function that can be imported
+    is only named.
+    """
     seen: dict[int, object] = {}
 
     def text(value: Any) -> str:
@@ -53,6 +57,7 @@ def is_common(module: str) -> bool:
 
 
 def codes_in(code: CodeType) -> Iterator[CodeType]:
+    """Yield a code object and all that are nested in it."""
     yield code
     for inner in code.co_consts:
         if isinstance(inner, CodeType):
@@ -60,6 +65,7 @@ def codes_in(code: CodeType) -> Iterator[CodeType]:
 
 
 def _parts(value: Any) -> Any:
+    """Return the values that make up a function, a class or another object, so that they can be written in turn."""
     if isinstance(value, FunctionType):
         own = value.__defaults__, value.__kwdefaults__, [cell.cell_contents for cell in value.__closure__ or ()]
         if value.__globals__.get("__name__") != "__main__" and value.__module__ in sys.modules:
@@ -80,11 +86,15 @@ def _parts(value: Any) -> Any:
 
 
 def _is_written_by_hand(name: str, member: object) -> bool:
-    """From Python 3.14 on, a class has a function for its annotations, which holds the class's whole namespace."""
+    """Say whether a member of a class is one that its author wrote, and not one that Python added.
+
+    From Python 3.14 on, a class has a function for its annotations, which holds the class's whole namespace.
+    """
     return "__" not in name or (isinstance(member, FunctionType) and not name.startswith("__annotate"))
 
 
 def _imported(code: CodeType) -> Iterator[str]:
+    """Yield the names of the modules that a code object may import."""
     module = ""
     for instruction in dis.get_instructions(code):
         if instruction.opname == "IMPORT_NAME":

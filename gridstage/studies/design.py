@@ -1,4 +1,4 @@
-"""A study, checked and ready to run."""
+"""Checks a study and works out its design, before any run is made."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -25,22 +25,22 @@ MOST_GROUPS = 1000
 
 @dataclass(frozen=True)
 class Design:
-    """All that is known of a study before its first run. A cell is named by its position in `cells`."""
+    """A design holds all that is known of a study before its first run. A cell goes by its position in `cells`."""
 
     name: str
     cells: Sequence[Cell]
     groups: Sequence[Sequence[int]]
-    """The cells that are compared with each other."""
+    """The cells of each group are compared with each other."""
     cohorts: Sequence[Sequence[int]]
-    """The cells that stop together."""
+    """The cells of each cohort stop together."""
     can_fail: Sequence[bool]
-    """For each cell, whether its scenario has a source of failures."""
+    """This says for each cell whether its scenario has a source of failures."""
     metrics: Sequence[Metric]
     rule: Rule
     seed: int
-    """The first seed, from which the others count up."""
+    """This is the first seed, from which the others count up."""
     figures: Sequence[str]
-    """The keys of a run's summary."""
+    """These are the numeric keys of a run's summary."""
     inputs: StudyInputs
     notes: Sequence[str]
 
@@ -50,24 +50,28 @@ class Design:
 
     @property
     def scenarios(self) -> dict[str, str]:
-        """The name of each cell's scenario file, by the cell's label."""
+        """Return the name of each cell's scenario file, by the cell's label."""
         return {cell.label: file for cell, file in zip(self.cells, self.inputs.scenarios, strict=True)}
 
     @property
     def pairs(self) -> int:
-        """The number of comparisons for each metric."""
+        """Return the number of comparisons that are made for each metric."""
         return _pairs_in(self.groups)
 
     @property
     def most_groups(self) -> int:
-        """The number of groups that one metric may have."""
+        """Return the number of groups, such as users, by which one metric may be broken down."""
         return min(MOST_GROUPS, MOST_COMPARISONS // max(self.pairs * len(self.metrics), 1))
 
 
 def design(
     source: Scenario | Source, vary: Mapping[Any, Any], overrides: Sequence[tuple[str, Any]], keys: Mapping[str, Any]
 ) -> Design:
-    """Validate every cell, so that a mistake in the last does not wait for the runs of the first."""
+    """Return the design of a study, from a study file or a scenario and the arguments of `gridstage.study`.
+
+    Every cell is validated here, so that a mistake in the last does not wait for the runs of the first. Raises
+    `ScenarioError`.
+    """
     load_entry_points()
     document = study_document(source)
     spec = read_spec(document, keys)
@@ -122,6 +126,7 @@ def design(
 
 
 def _groups(cells: Sequence[Cell], factors: Sequence[Factor], compare: str | None) -> list[list[int]]:
+    """Return the groups of cells that differ only in the factor `compare`, or one group of all without it."""
     if compare is None:
         return [list(range(len(cells)))]
     compared = next((factor.columns for factor in factors if compare in factor.columns), None)
@@ -139,6 +144,7 @@ def _pairs_in(groups: Sequence[Sequence[int]]) -> int:
 
 
 def _find_metric(text: str, grid: Platform) -> Metric:
+    """Return the metric that a text names: an expression, a plug-in or a summary's key. Raises `ValueError`."""
     if aggregate := parse_aggregate(text):
         return aggregate
     figures, own = figure_names(grid), REGISTRY.of_kind(METRIC)
@@ -155,6 +161,7 @@ def _find_metric(text: str, grid: Platform) -> Metric:
 
 
 def _require_measurable(metric: Metric, warm_up: float, has_plugins: bool, cell: Cell) -> None:
+    """Raise `ValueError` if the metric cannot be measured in this study, or its name is taken by a column."""
     source = metric.table if isinstance(metric, Aggregate) else metric.name if isinstance(metric, Figure) else None
     if warm_up and source in TIMELESS:
         raise ValueError(f"{metric.name} is a total from time 0, so a warm-up cannot be left out of it")

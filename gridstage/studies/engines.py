@@ -1,4 +1,4 @@
-"""Where runs are performed. Both engines hand each run to a `ProcessPool`, so their results cannot differ."""
+"""Performs runs here or on a Dask cluster. Both hand each run to a `ProcessPool`, so results cannot differ."""
 
 import logging
 import multiprocessing
@@ -25,13 +25,13 @@ _SECONDS_TO_CONNECT = 10
 
 
 class Engine(NamedTuple):
-    """What a study can ask of its workers, wherever they are."""
+    """An engine offers what a study can ask of its workers, wherever they are."""
 
     submit: Callable[[Run], Future[Outcome]]
     room: Callable[[], int]
-    """Gives the number of runs that the engine should have in hand."""
+    """This returns the number of runs that the engine should have in hand."""
     fingerprints_of: Callable[[Sequence[str]], Mapping[str, str]]
-    """Gives the fingerprints of files as the workers see them."""
+    """This returns the fingerprints of files as the workers see them."""
 
 
 @contextmanager
@@ -88,11 +88,12 @@ def _without_contents_of_files(inputs: StudyInputs) -> StudyInputs:
 
 
 _POOLS: WeakKeyDictionary[StudyInputs, ProcessPool] = WeakKeyDictionary()
-"""The pools of a Dask worker. Dask drops a study's inputs when it ends, however it does, and that closes its pool."""
+"""These are a Dask worker's pools. Dask drops a study's inputs however it ends, and that closes its pool."""
 _POOLS_LOCK = Lock()
 
 
 def _perform_there(inputs: StudyInputs, *order: Any) -> Outcome:
+    """Perform one run on a Dask worker, in the pool that the worker keeps for this study."""
     from distributed import get_worker
 
     if inputs.fingerprints[SIMULATOR] != simulator_fingerprint():

@@ -1,4 +1,4 @@
-"""All that a worker needs for any run of a study, as plain values, and the fingerprints by which a change shows."""
+"""Packs all that a worker needs for any run of a study, with the fingerprints by which a change shows."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -21,16 +21,16 @@ SIMULATOR = "the installed Gridstage or numpy"
 
 @dataclass(frozen=True, eq=False)
 class StudyInputs:
-    """The scenarios, input files and code of a study."""
+    """This holds the scenarios, input files and code of a study, as values that can be sent to a worker."""
 
     files: Mapping[str, bytes]
-    """Each cell's scenario and the inputs that they name, by relative path."""
+    """This has the content of each cell's scenario and of the inputs that they name, by relative path."""
     scenarios: Sequence[str]
-    """The path of each cell's scenario."""
+    """This has the relative path of each cell's scenario."""
     code: PluginCode
     warm_up: float
     fingerprints: Mapping[str, str]
-    """The fingerprint of each thing that the runs depend on, by what a message would call it."""
+    """This has the fingerprint of each thing that the runs depend on, by what a message would call it."""
 
     def unpack(self, folder: Path) -> None:
         """Write the files into a new folder."""
@@ -40,7 +40,7 @@ class StudyInputs:
 
 
 class InputPacker:
-    """Collects the scenarios of a study's cells, one after another."""
+    """The packer collects the scenarios of a study's cells, one after another."""
 
     def __init__(self) -> None:
         self._files: dict[str, bytes] = {}
@@ -48,6 +48,8 @@ class InputPacker:
         self._fingerprints: dict[str, str] = {}
 
     def add(self, label: str, scenario: Scenario) -> None:
+        """Add the next cell's scenario, without its seed, and copies of the input files that it names."""
+
         def pack(path: Path) -> Path:
             content = scenario.inputs[path]
             name = input_name(path.name, content)
@@ -64,6 +66,7 @@ class InputPacker:
         self._fingerprints[f"the scenario ({label})"] = _hash(text)
 
     def pack(self, plugins: list[type], metrics: Sequence[Metric], warm_up: float) -> StudyInputs:
+        """Return the collected files together with the code of the plug-ins and the metrics."""
         code = PluginCode.of(plugins, metrics)
         fingerprints = {SIMULATOR: simulator_fingerprint(), "the warm-up": repr(warm_up), **code.fingerprints}
         return StudyInputs(self._files, self._scenarios, code, warm_up, fingerprints | self._fingerprints)
@@ -75,18 +78,22 @@ def scenario_name(text: bytes) -> str:
 
 
 def input_name(file_name: str, content: bytes) -> str:
-    """Give the path of an input's copy, in a folder that is named after its content."""
+    """Return the path of an input's copy, in a folder that is named after its content."""
     return f"inputs/{_hash(content)}/{file_name}"
 
 
 @cache
 def simulator_fingerprint() -> str:
-    """A version number would miss an edited checkout. numpy's random streams may change with its own."""
+    """Return a hash of Gridstage's source and models, and of numpy's version.
+
+    Gridstage's version number would miss an edited checkout, and numpy's random streams may change from one version to
+    the next.
+    """
     return _hash(b"\0".join([np.__version__.encode(), *_sources()]))
 
 
 def package_folders() -> list[Path]:
-    """Give the folders of Gridstage's own packages."""
+    """Return the folders of Gridstage's own packages."""
     return [Path(import_module(package).__path__[0]) for package in PACKAGES]
 
 

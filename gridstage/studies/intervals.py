@@ -1,4 +1,4 @@
-"""Confidence intervals for a mean over runs."""
+"""Works out confidence intervals for a mean over runs."""
 
 from collections.abc import Iterable, Sequence
 from math import fsum, sqrt
@@ -9,30 +9,33 @@ _RUNS_PER_SQUARED_SKEWNESS = 25
 
 
 class Estimate(NamedTuple):
-    """A mean over `n` runs. `low` and `high` are None without an interval, and equal only if the mean is exact."""
+    """This is a mean over `n` runs with its confidence interval.
+
+    `low` and `high` are None if there is no interval, and equal only if the mean is exact.
+    """
 
     n: int
     mean: float | None
     low: float | None
     high: float | None
     skewness: float = 0.0
-    """The skewness of the values, where the interval allows for it."""
+    """This is the skewness of the values if the interval allows for it, and otherwise 0."""
 
     @property
     def never_varied(self) -> bool:
-        """Whether several runs gave one value, although chance could have given another."""
+        """Say whether several runs gave one value, although chance could have given another."""
         return self.n > 1 and self.low is None
 
     @property
     def is_settled(self) -> bool:
-        """Whether the runs have varied, and are enough for their skewness by Cochran's rule.
+        """Say whether the runs have varied, and are enough for their skewness by Cochran's rule.
 
         A sample with one or two outliers is not. It may look precise only because its outliers happened to be small.
         """
         return not self.never_varied and self.n >= _RUNS_PER_SQUARED_SKEWNESS * self.skewness**2
 
     def negated(self) -> "Estimate":
-        """Give the estimate of the same values with the opposite sign."""
+        """Return the estimate of the same values with the opposite sign."""
         mean, high, low = (None if each is None else 0 - each for each in (self.mean, self.low, self.high))
         return Estimate(self.n, mean, low, high, -self.skewness)
 
@@ -65,11 +68,12 @@ def estimate_difference(
 
 
 def _rounding(values: Sequence[float]) -> float:
-    """Give the largest difference between such values that may be due to floating-point arithmetic alone."""
+    """Return the largest difference between such values that may be due to floating-point arithmetic alone."""
     return _RELATIVE_ROUNDING * max(map(abs, values), default=0.0)
 
 
 def _estimate(values: Sequence[float], level: float, rounding: float, is_exact: bool, allow_for_skew: bool) -> Estimate:
+    """Return the mean with Student's interval, which is widened towards the long tail if `allow_for_skew` is set."""
     from scipy.special import stdtrit
 
     count = len(values)

@@ -1,4 +1,4 @@
-"""The finished runs of a study, each on disk as soon as it is known."""
+"""Stores each finished run of a study on disk as soon as it is known, so that the study can be resumed."""
 
 import json
 import sqlite3
@@ -23,31 +23,31 @@ _SCHEMA = """
 
 
 class Journal:
-    """The stored runs, by their scenario's file name and their seed, and the fingerprints of what they depend on."""
+    """The journal keeps runs by their scenario's file name and seed, with fingerprints of what they depend on."""
 
     def __init__(self, database: sqlite3.Connection) -> None:
         self._database = database
 
     def scenarios(self) -> set[str]:
-        """Give the scenarios that have a stored run."""
+        """Return the scenarios that have a stored run."""
         return {scenario for (scenario,) in self._database.execute("SELECT DISTINCT scenario FROM runs")}
 
     def finished_cells(self) -> dict[str, str]:
-        """Give the scenario of each cell in the study's latest tables, by its label."""
+        """Return the scenario of each cell in the study's latest tables, by its label."""
         return dict(self._database.execute("SELECT label, scenario FROM finished_cells"))
 
     def changed(self, fingerprints: Mapping[str, str]) -> list[str]:
-        """Give the things that are no longer as they were for the stored runs."""
+        """Return the things that are no longer as they were for the stored runs."""
         stored = dict(self._database.execute("SELECT thing, fingerprint FROM fingerprints"))
         return [thing for thing, now in fingerprints.items() if stored.get(thing, now) != now]
 
     def files_read(self) -> set[tuple[str, str]]:
-        """Give the path and fingerprint of each file that a plug-in opened by itself in a stored run."""
+        """Return the path and fingerprint of each file that a plug-in opened by itself in a stored run."""
         rows = self._database.execute("SELECT outcome FROM runs")
         return {file for (text,) in rows for file in _outcome(text).files_read.items()}
 
     def outcomes(self, scenario: str) -> dict[int, Outcome]:
-        """Give a scenario's stored runs by their seeds."""
+        """Return a scenario's stored runs by their seeds."""
         rows = self._database.execute("SELECT seed, outcome FROM runs WHERE scenario = ?", [scenario])
         return {seed: _outcome(text) for seed, text in rows}
 

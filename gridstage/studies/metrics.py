@@ -1,4 +1,4 @@
-"""What a study measures in each run."""
+"""Defines what a study measures in each run."""
 
 import re
 from collections.abc import Mapping
@@ -26,15 +26,18 @@ _LOWER_IS_BETTER = re.compile(
 
 
 class Metric:
-    """One number for each run, or one for each group in it. Subclass it, give it a `name`, and `@register` it."""
+    """A metric gives one number for each run, or one for each group in it.
+
+    To define one, subclass this, give it a `name` and a `measure`, and `@register` it.
+    """
 
     kind: ClassVar[str] = METRIC
     name: str
     unit: str = ""
     better: Better = None
-    """Without it, a verdict says which setting is higher, and not which wins."""
+    """This says which way is better. Without it, a verdict says which setting is higher, and not which wins."""
     of_absent_group: float | None = None
-    """The value of a group in a run that does not have it. With None, that run is left out of the group's mean."""
+    """A group has this value in a run that lacks it. With None, that run is left out of the group's mean."""
 
     def measure(self, results: Results) -> float | Mapping[Any, float | None] | None:
         """Return the run's figure, or a mapping from each group to its figure, or None if the run has none."""
@@ -46,7 +49,7 @@ class Metric:
 
 
 class Figure(Metric):
-    """A key of the summary."""
+    """This metric is one key of a run's summary, such as `makespan`."""
 
     def __init__(self, name: str) -> None:
         self.name = name
@@ -60,7 +63,7 @@ class Figure(Metric):
 
 
 class Measure(NamedTuple):
-    """A figure that a study estimates and compares: a metric, or one group of a grouped metric."""
+    """A measure is one number that a study estimates and compares: a metric, or one group of a grouped metric."""
 
     metric: Metric
     group: str | None = None
@@ -70,7 +73,7 @@ class Measure(NamedTuple):
         return self.metric.name if self.group is None else self.metric.name_of_group(self.group)
 
     def value_in(self, outcome: Outcome) -> float | None:
-        """Give its value in one run, or None if it has none there."""
+        """Return its value in one run, or None if it has none there."""
         value = outcome.figures.get(self.metric.name)
         if value is None or isinstance(value, int | float):
             return value if self.group is None else None
@@ -78,7 +81,7 @@ class Measure(NamedTuple):
 
 
 def measured(metric: Metric, results: Results) -> Measurement:
-    """Measure a run, and give plain values that can be stored. Raises ValueError for one that is not finite."""
+    """Measure a run, and return plain values that can be stored. Raises `ValueError` for one that is not finite."""
     value = metric.measure(results)
     if isinstance(value, Mapping):
         return {text_of(group): _plain_number(each, metric) for group, each in value.items()}
@@ -92,18 +95,18 @@ def _plain_number(value: float | None, metric: Metric) -> float | None:
 
 
 def figures_of(summary: Mapping[str, Any]) -> dict[str, float | None]:
-    """Give the keys of a summary that can be metrics, with their values."""
+    """Return the keys of a summary that can be metrics, with their values."""
     numbers = {key: value for key, value in summary.items() if value is None or isinstance(value, int | float)}
     figures = {key: value for key, value in numbers.items() if key not in ("format", "seed")}
     return figures if figures["jobs_done"] else figures | {"makespan": None}
 
 
 def figure_names(grid: Platform) -> list[str]:
-    """Give the names of the figures that a run of this grid will have."""
+    """Return the names of the figures that a run of this grid will have."""
     return [*figures_of(summarise(built_in_tables(), grid)), "tokens"]
 
 
 @cache
 def built_in_tables() -> Mapping[str, Table[Any]]:
-    """Give the tables of a run without jobs, which show what tables and columns every run has."""
+    """Return the tables of a run without jobs, which show what tables and columns every run has."""
     return run({"sites": {"site": {"actors": {"ce": {"type": "ComputeElement", "speed": "1 MIPS"}}}}}).tables

@@ -1,4 +1,4 @@
-"""What a reader should know before trusting a study's figures and verdicts."""
+"""Words what a reader should know before trusting a study's figures and verdicts."""
 
 from collections.abc import Iterator, Sequence
 from itertools import combinations
@@ -49,6 +49,7 @@ def notes(plan: Design, all_series: Sequence[Series], measures: Sequence[Measure
 
 
 def _about_precision(label: str, series: Series, rule: Rule, measures: Sequence[Measure]) -> Iterator[str]:
+    """Yield the notes on a cell whose means are imprecise, lack values, never varied, or met too few failures."""
     runs = len(series.successes)
     means = [(measure, rule.mean_of(series, measure)) for measure in measures]
     imprecise = [measure.name for measure, mean in means if not (rule.is_precise(mean) or mean.never_varied)]
@@ -69,6 +70,7 @@ def _about_precision(label: str, series: Series, rule: Rule, measures: Sequence[
 
 
 def _about_empty_aggregates(plan: Design, all_series: Sequence[Series], measures: Sequence[Measure]) -> Iterator[str]:
+    """Yield a note for each expression that found nothing in any run, since it may be misspelt."""
     tables = {name for series in all_series for outcome in series.outcomes for name in outcome.tables}
     for metric in (metric for metric in plan.metrics if isinstance(metric, Aggregate)):
         own = [measure for measure in measures if measure.metric is metric]
@@ -79,6 +81,7 @@ def _about_empty_aggregates(plan: Design, all_series: Sequence[Series], measures
 
 
 def _about_chance(labelled: Sequence[tuple[str, Series]], rule: Rule) -> Iterator[str]:
+    """Yield the notes on cells that draw no random numbers, and on too few runs of cells that do."""
     exact = [label for label, series in labelled if series.is_exact and series.successes]
     for subject in ["the scenario"] if len(exact) == len(labelled) else exact:
         yield f"{subject} draws no random numbers, so every seed gives the same run, and one run is exact"
@@ -88,12 +91,13 @@ def _about_chance(labelled: Sequence[tuple[str, Series]], rule: Rule) -> Iterato
 
 
 def _left_different_jobs(compared: Sequence[Series]) -> bool:
+    """Say whether, on any seed, the cells differ in which jobs they left unfinished."""
     by_seed = zip(*(series.outcomes for series in compared), strict=False)
     return any(len({outcome.unfinished for outcome in outcomes} - {None}) > 1 for outcomes in by_seed)
 
 
 def _files_that_changed(all_series: Sequence[Series]) -> list[str]:
-    """Give the files that plug-ins opened and that differed between runs, whether over time or between machines."""
+    """Return the files that plug-ins opened and that differed between runs, whether over time or between machines."""
     fingerprints: dict[str, set[str]] = {}
     for outcome in (outcome for series in all_series for outcome in series.outcomes):
         for path, fingerprint in outcome.files_read.items():

@@ -1,4 +1,4 @@
-"""Noticing the files that plug-ins open by themselves. Only a file's path and a hash of it leave the worker."""
+"""Notices the files that plug-ins open by themselves. Only a file's path and a hash of it leave the worker."""
 
 import os
 import sys
@@ -18,7 +18,10 @@ _SYSTEM_FOLDERS = ("/proc", "/sys")
 
 
 class FileWatch:
-    """Hears of every file that this process opens from Python, through an audit hook, which cannot be removed."""
+    """While `is_on` is set, this notes every file that the process opens from Python.
+
+    It listens through an audit hook, which cannot be removed, so it is only for a worker process.
+    """
 
     def __init__(self, is_covered: Callable[[Path], bool]) -> None:
         """`is_covered` says whether a change in a file would be noticed anyway, or is of no concern."""
@@ -31,7 +34,7 @@ class FileWatch:
         sys.addaudithook(self._hear)
 
     def take(self) -> dict[str, str]:
-        """Give the fingerprint of each file that was read since the last call. A plug-in's own output is left out."""
+        """Return the fingerprint of each file that was read since the last call. A plug-in's own output is left out."""
         read, self._read = self._read, {}
         return {path: each for path, each in read.items() if self._absolute(path) not in self._written}
 
@@ -71,12 +74,12 @@ class FileWatch:
 
 
 def fingerprints_of(paths: Iterable[str]) -> dict[str, str]:
-    """Give the fingerprint that `FileWatch` would give each file now, on this machine."""
+    """Return the fingerprint that `OpenedFiles` would give each file now, on this machine."""
     return {path: _fingerprint(Path(path)) for path in paths}
 
 
 def _fingerprint(path: Path) -> str:
-    """A file that is missing has a fingerprint too, since a plug-in may act on that."""
+    """Return the hash of a file. One that is missing has a fingerprint too, since a plug-in may act on that."""
     try:
         status = path.stat()
         version = status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
@@ -87,6 +90,6 @@ def _fingerprint(path: Path) -> str:
 
 @cache
 def _hash_of(path: Path, version: object) -> str:
-    """A large file is not read again for each run, as long as its `version` stays."""
+    """Hash a file's content. The cache spares a large file from being read again while its `version` is the same."""
     with path.open("rb") as file:
         return file_digest(file, "sha256").hexdigest()

@@ -1,4 +1,4 @@
-"""`--vary KEY=A,B` and `--with KEY=C,D`."""
+"""Reads the command line's `--vary KEY=A,B` and `--with KEY=C,D`."""
 
 from collections.abc import Iterable
 from typing import Any

@@ -1,4 +1,4 @@
-"""The worker processes of one study on one machine, which loky manages."""
+"""Keeps the worker processes of one study on one machine, which loky manages."""
 
 import os
 import re
@@ -28,7 +28,7 @@ _SAFE_PATH = {"PYTHONSAFEPATH": "1"}
 
 
 class ProcessPool:
-    """Performs runs for up to `size` threads at a time. Its processes start with the first run."""
+    """The pool performs runs for up to `size` threads at a time. Its processes start with the first run."""
 
     def __init__(self, inputs: StudyInputs, size: int) -> None:
         self._size = size

@@ -1,4 +1,4 @@
-"""Deciding whether a study continues the one that is stored in its folder."""
+"""Decides whether a study continues the one that is stored in its folder."""
 
 from pathlib import Path
 
@@ -33,6 +33,7 @@ def _name_of(module: Path) -> str:
 
 
 def _changed_files(journal: Journal, engine: Engine, places: dict[str, str]) -> list[str]:
+    """Name the files that plug-ins opened in the stored runs and that have changed, or the plug-ins that have moved."""
     read = sorted(journal.files_read())
     if not read:
         return []

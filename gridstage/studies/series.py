@@ -1,4 +1,4 @@
-"""The runs of one cell, and the figures that they have."""
+"""Collects the runs of one cell, and the measures that they have."""
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
@@ -11,10 +11,10 @@ from topologies import ScenarioError
 
 @dataclass
 class Series:
-    """The outcomes of one cell that count, in order of seed."""
+    """This holds the outcomes of one cell that count, in order of seed."""
 
     can_fail: bool = False
-    """Whether the cell's scenario has a source of failures."""
+    """This says whether the cell's scenario has a source of failures."""
     outcomes: list[Outcome] = field(default_factory=list)
 
     @property
@@ -23,7 +23,7 @@ class Series:
 
     @property
     def is_exact(self) -> bool:
-        """Whether the cell draws no random numbers. Runs that differ show that it does, from whatever source."""
+        """Say whether the cell draws no random numbers. Runs that differ show that it does, from whatever source."""
         if any(outcome.is_random for outcome in self.outcomes):
             return False
         successes = self.successes
@@ -31,7 +31,7 @@ class Series:
 
     @property
     def runs_with_failures(self) -> int:
-        """The number of runs in which some part of the grid went down."""
+        """Return the number of runs in which some part of the grid went down."""
         return sum(outcome.count("failures") > 0 for outcome in self.outcomes)
 
     def values(self, measure: Measure) -> list[float | None]:
@@ -43,7 +43,7 @@ class Series:
 
 
 class Measures:
-    """The figures that a study estimates. The groups of a grouped metric become known as runs show them."""
+    """This lists the measures that a study estimates. A grouped metric's groups become known as runs show them."""
 
     def __init__(self, metrics: Sequence[Metric], most_groups: int) -> None:
         self.metrics = metrics
@@ -61,7 +61,7 @@ class Measures:
                     raise ScenarioError(f"metrics: {cause}; group by a column with fewer values")
 
     def listed(self) -> list[Measure]:
-        """Give each metric or, in its place, its groups in order of name."""
+        """Return each metric or, in its place, its groups in order of name."""
         measures: list[Measure] = []
         for metric in self.metrics:
             groups = sorted(self._groups[metric.name], key=_natural_order)

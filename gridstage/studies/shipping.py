@@ -1,4 +1,4 @@
-"""Sending users' code to a process that shares no disk with this one.
+"""Sends users' code to a process that shares no disk with this one.
 
 A module goes as its source, with its own helpers and whatever a script has changed in it since it was imported. What
 has no module to come from, such as a class of a script or a notebook, goes by cloudpickle.
@@ -38,7 +38,7 @@ class _Module(NamedTuple):
 
 
 class _Member(NamedTuple):
-    """A member of a module or of one of its classes, as it is in the study's process."""
+    """This is a member of a module or of one of its classes, as it is in the study's process."""
 
     module: str
     path: tuple[str, ...]
@@ -50,6 +50,7 @@ class _Member(NamedTuple):
         return _hash(describe(vars(self._holder()).get(self.path[-1], ...))) == self.fingerprint
 
     def restore(self) -> None:
+        """Give the member the study's value in this process. Raises `PluginError` if that could not be sent."""
         if self.is_in_place():
             return
         if self.pickled is None:
@@ -63,18 +64,19 @@ class _Member(NamedTuple):
 
 @dataclass(frozen=True)
 class PluginCode(MetaPathFinder, Loader):
-    """A study's plug-ins and metrics. In a worker, it is also the importer of their modules."""
+    """This holds a study's plug-ins and metrics. In a worker, it is also the importer of their modules."""
 
     modules: Mapping[str, _Module]
     members: Sequence[_Member]
     plugin_files: Sequence[str]
     script: str | None
-    """The path of the user's script, if it defines one of the plug-ins."""
+    """This is the path of the user's script, if that defines one of the plug-ins."""
     pickled: bytes
     fingerprints: Mapping[str, str]
 
     @classmethod
     def of(cls, plugins: Sequence[type], metrics: Sequence[object]) -> "PluginCode":
+        """Collect the code that these plug-ins and metrics need. Raises `PluginError` if it cannot be sent."""
         own = [each for each in (*plugins, *map(type, metrics)) if not is_common(each.__module__)]
         collector = _ModuleCollector({each.__module__.partition(".")[0] for each in own})
         described = {_title(each): describe(each, collector.collect) for each in own}
@@ -108,7 +110,7 @@ class PluginCode(MetaPathFinder, Loader):
         return [member.is_in_place() for member in self.members]
 
     def withholding(self, withheld: Sequence[bool]) -> "PluginCode":
-        """Give a copy without the values of some members. A worker must then arrive at those by itself."""
+        """Return a copy without the values of some members. A worker must then arrive at those by itself."""
         pairs = zip(self.members, withheld, strict=True)
         return replace(self, members=[member._replace(pickled=None) if gone else member for member, gone in pairs])
 
@@ -139,6 +141,8 @@ class PluginCode(MetaPathFinder, Loader):
 
 
 class _ModuleCollector:
+    """This gathers the source and the members of users' modules, and of the users' modules that they import."""
+
     def __init__(self, plugin_packages: set[str]) -> None:
         self.modules: dict[str, _Module] = {}
         self.members: list[_Member] = []
@@ -146,6 +150,7 @@ class _ModuleCollector:
         self._met = {"__main__"}
 
     def collect(self, name: str) -> None:
+        """Add a module and all that it needs, unless it belongs to Python, to Gridstage or to another library."""
         if name in self._met or is_common(name):
             return
         self._met.add(name)
@@ -198,6 +203,7 @@ def _imports(source: str, package: str) -> Iterator[str]:
 
 
 def _members(name: str) -> Iterator[tuple[tuple[str, ...], Any]]:
+    """Yield the path and the value of each member of an imported module, and of the classes that it defines."""
     for key, value in list(vars(sys.modules[name]).items()) if name in sys.modules else ():
         if key.isidentifier() and not key.startswith("__"):
             yield (key,), value

@@ -1,4 +1,4 @@
-"""The keys of a study file, which are also the arguments of `gridstage.study`."""
+"""Declares the keys of a study file, which are also the arguments of `gridstage.study`."""
 
 from collections.abc import Mapping
 from os import PathLike
@@ -20,11 +20,13 @@ from topologies.reading import read_bytes
 from topologies.schema.validation import validate
 
 MOST_RUNS = 100_000
-"""The most runs that one cell may have."""
+"""One cell may have this many runs at most."""
 _LEAST_RUNS_OF_DGRIDSIM = 10
 
 
 class StudySpec(Settings):
+    """These are the validated keys of a study. docs/studies.md says what each means."""
+
     name: Name | None = None
     scenario: str | None = None
     overrides: dict[str, Any] = Field({}, alias="set")
@@ -51,7 +53,7 @@ class StudySpec(Settings):
         return self
 
     def stopping_rule(self) -> Rule:
-        """Give the rule that these keys describe. A number of runs that was asked for is always made."""
+        """Return the rule that these keys describe. A number of runs that was asked for is always made."""
         allow_for_skew = self.rule != "dgridsim"
         if self.replications is not None:
             return Rule(self.replications, self.replications, self.level, None, allow_for_skew=allow_for_skew)
@@ -64,7 +66,7 @@ STOPPING_KEYS = ("precision", "min_runs", "max_runs")
 
 
 def study_document(source: object) -> Map | None:
-    """Give the keys of a study file, or None if `source` is a scenario."""
+    """Return the keys of a study file, or None if `source` is a scenario."""
     if not isinstance(source, str | PathLike) or Path(source).suffix.lower() not in (".yaml", ".yml"):
         return None
     tree = parse_yaml(read_bytes(Path(source)), str(source))
@@ -73,7 +75,11 @@ def study_document(source: object) -> Map | None:
 
 
 def read_spec(document: Map | None, arguments: Mapping[str, Any]) -> StudySpec:
-    """The arguments replace the file's keys, and a rule given as arguments replaces the file's other rule."""
+    """Validate a study file's keys with the arguments laid over them.
+
+    Raises `ScenarioError`. An argument `replications` replaces the file's keys for stopping by precision, and the other
+    way round.
+    """
     given = {key: value for key, value in arguments.items() if value is not None}
     replaced = [*STOPPING_KEYS] * ("replications" in given) + ["replications"] * bool(given.keys() & STOPPING_KEYS)
     whole = Map(Place("study")) if document is None else document.without(*replaced)

@@ -1,4 +1,4 @@
-"""The rule that says when cells have been run often enough."""
+"""Defines the rule that says when cells have been run often enough."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -16,25 +16,26 @@ LEAST_RUNS_WITH_FAILURES = 5
 
 @dataclass(frozen=True)
 class Rule:
-    """Make from `least` to `most` runs, until both ends of each interval are within `precision` of the mean."""
+    """The rule asks for `least` to `most` runs, until both ends of each interval are within `precision` of the mean."""
 
     least: int
     most: int
     level: float
     precision: float | None
-    """None if the number of runs is fixed."""
+    """This is a share of the mean, or None if the number of runs is fixed."""
     once_if_exact: bool = False
-    """Whether one run is enough for cells that draw no random numbers."""
+    """This says whether one run is enough for cells that draw no random numbers."""
     allow_for_skew: bool = True
 
     def mean_of(self, series: Series, measure: Measure) -> Estimate:
+        """Estimate the mean of a measure over a cell's runs, at the rule's level of confidence."""
         values = series.values(measure)
         return estimate(values, self.level, is_exact=series.is_exact, allow_for_skew=self.allow_for_skew)
 
     def differences(
         self, compared: Sequence[Series], measure: Measure, level: float
     ) -> dict[tuple[int, int], Estimate]:
-        """Estimate the paired difference of every two series, by their positions in `compared`."""
+        """Estimate the paired difference of every two cells, by their positions in `compared`."""
         values, is_exact = [each.values(measure) for each in compared], [each.is_exact for each in compared]
         return {
             (a, b): estimate_difference(

@@ -1,4 +1,4 @@
-"""A study's folder `scenarios/`, in which the user may keep files too.
+"""Keeps a study's folder `scenarios/`, in which the user may keep files too.
 
 Gridstage names each file there after its content. So a file is known to be ours, and unedited, by its name alone.
 """
@@ -56,6 +56,7 @@ def _is_our_scenario(path: Path) -> bool:
 
 
 def _our_inputs(scenario: Path) -> Iterator[str]:
+    """Yield the input files of a stored scenario that Gridstage wrote and that nobody has edited."""
     with suppress(ScenarioError):  # The inputs of a scenario that this version cannot read are left where they are.
         for holder, key in input_files(read_document(scenario)):
             path = scenario.parent / str(holder[key])

@@ -1,4 +1,4 @@
-"""What the paired differences between cells show, in words."""
+"""Says in words what the paired differences between cells show."""
 
 from collections.abc import Mapping, Sequence
 from enum import IntEnum
@@ -12,7 +12,7 @@ _MOST_NAMED = 5
 
 
 class _Standing(IntEnum):
-    """How a rival stands to the cell with the best mean. The closer it is, the lower the number."""
+    """This says how a rival stands to the cell with the best mean. The closer it is, the lower the number."""
 
     UNDECIDED = 0
     TIED = 1

@@ -1,4 +1,4 @@
-"""Leaving the start of a run out of its figures."""
+"""Leaves the start of a run out of its figures."""
 
 from collections.abc import Mapping
 from itertools import compress
@@ -12,14 +12,14 @@ from gridstage.running import Results
 
 _TIME_COLUMNS = ("time", "submit", "due", "requested", "start", "placed")
 _NOT_OF_JOBS = ("transfers", "transfer_queue", "reservations", "files")
-"""The tables in which a row need not belong to any job."""
+"""In these tables, a row need not belong to any job."""
 _NEEDED_WHOLE = ("failures", "detections", "files", "replicas")
 TIMELESS = ("sites", "links", "vos", "routes", "timeline", "tokens")
-"""The tables and figures that are totals from time 0."""
+"""These tables and figures are totals from time 0, so no warm-up can be left out of them."""
 
 
 def after(results: Results, warm_up: float) -> Results:
-    """Give the results with only the jobs submitted from the warm-up's end on, and the rows dated from then on."""
+    """Return the results with only the jobs submitted from the warm-up's end on, and the rows dated from then on."""
     kept = {job.job for job in results.jobs if job.submit >= warm_up}
     tables = {
         name: cut
@@ -43,6 +43,7 @@ def after(results: Results, warm_up: float) -> Results:
 
 
 def _cut(name: str, table: Table[Any], kept: set[str], warm_up: float) -> Table[Any] | None:
+    """Return a table without the rows of the warm-up, or None if it has no column by which to tell them."""
     if "job" in table.columns and name not in _NOT_OF_JOBS:
         is_kept = [job in kept for job in table.column("job")]
     elif column := next((column for column in _TIME_COLUMNS if column in table.columns), None):

@@ -1,4 +1,4 @@
-"""What a worker process does for a study, one run after another."""
+"""Performs a study's runs in a worker process, one after another."""
 
 import gc
 import os
@@ -50,6 +50,8 @@ def _worker(folder: Path) -> "_Worker":
 
 
 class _Worker:
+    """This holds what one process keeps between the runs of a study."""
+
     def __init__(self, folder: Path) -> None:
         self._folder = folder
         self._inputs: StudyInputs = pickle.loads((folder / _PICKLED_INPUTS).read_bytes())

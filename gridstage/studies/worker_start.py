@@ -1,4 +1,4 @@
-"""The first steps of a worker process. This module imports little, so that they are taken at once."""
+"""Takes the first steps of a worker process. This module imports little, so that they are taken at once."""
 
 import os
 import shutil
@@ -17,7 +17,10 @@ def start_worker(lifeline: Connection, scratch: Path) -> None:
 
 
 def _end_with_parent(lifeline: Connection, scratch: Path) -> None:
-    """Nothing is ever sent, so the wait ends only when the parent is gone, however that came about."""
+    """Wait until the parent is gone, however that came about, and then remove its scratch folder and exit.
+
+    Nothing is ever sent over the lifeline, so only its closing ends the wait.
+    """
     with suppress(EOFError, OSError):
         lifeline.recv_bytes()
     shutil.rmtree(scratch, ignore_errors=True)

@@ -1,1 +1,1 @@
-"""Scenario files as trees of plain values that remember their lines."""
+"""Reads and writes scenario files as documents: trees of plain values that remember their lines."""

@@ -1,4 +1,4 @@
-"""Reading and writing a document in the format that its name gives."""
+"""Reads and writes a document in the format that its file's name gives, and finds the other files that it names."""
 
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
@@ -16,10 +16,12 @@ _INPUT_KEYS = (("model",), ("platform",), ("network", "file"), ("workload", "tab
 
 
 def is_document(path: Path) -> bool:
+    """Say whether the path has the suffix of a YAML or XML file."""
     return path.suffix.lower() in (*_YAML, ".xml")
 
 
 def read_document(path: Path, kind: str = "scenario") -> Map:
+    """Read a `scenario` or a `model`, with its keywords in standard form. Raises `ScenarioError`."""
     if path.suffix.lower() == ".xml":
         from topologies.documents.xml_format import parse_xml
 
@@ -34,6 +36,7 @@ def read_document(path: Path, kind: str = "scenario") -> Map:
 
 
 def document_text(document: Any, path: Path) -> str:
+    """Return the document as YAML or XML, by the suffix of `path`. Raises `ScenarioError` for any other suffix."""
     if not is_document(path):
         raise ScenarioError(f"cannot tell the format of {path}; end its name in .yaml or .xml")
     if path.suffix.lower() in _YAML:
@@ -44,7 +47,7 @@ def document_text(document: Any, path: Path) -> str:
 
 
 def input_files(document: Any) -> Iterator[tuple[dict[str, Any], str]]:
-    """Each mapping and key whose value is the path of another file."""
+    """Yield each mapping and key whose value is the path of an input file. Includes are not among them."""
     for *sections, key in _INPUT_KEYS:
         holder = document
         for section in sections:
@@ -84,7 +87,10 @@ def _part_settings(part: Any, *, is_actor: bool) -> Iterator[Any]:
 
 
 def _files_within(setting: Any) -> Iterator[tuple[dict[str, Any], str]]:
-    """An `InputFile` is known by its form, `{file: PATH}`, so a scenario's inputs are found without its plug-ins."""
+    """Yield the mapping and key of each `{file: PATH}` in a setting.
+
+    An `InputFile` is known by that form alone, so a scenario's inputs can be found without its plug-ins.
+    """
     if isinstance(setting, dict) and len(setting) == 1 and (key := find_key(setting, "file")) is not None:
         if isinstance(setting[key], str | int | float) and not text_of(setting[key]).startswith("$"):
             yield setting, key
@@ -98,5 +104,6 @@ def _values(mapping: Any) -> Iterable[Any]:
 
 
 def relocate_inputs(document: Any, move: Callable[[Path], Path]) -> None:
+    """Replace the path of each input file in the document, in place, with what `move` returns for it."""
     for holder, key in input_files(document):
         holder[key] = move(Path(text_of(holder[key]))).as_posix()

@@ -1,4 +1,4 @@
-"""A pandas DataFrame, as the entries of a section such as `workload.jobs` or `files`."""
+"""Turns a pandas DataFrame into the entries of a section such as `workload.jobs` or `files`."""
 
 from numbers import Real
 from typing import Any
@@ -7,9 +7,10 @@ _SIZES = ("size", "memory", "output")
 
 
 def frame_entries(frame: Any) -> dict[str, dict[str, Any]]:
-    """Each row is an entry, and each column one of its keys. A missing value takes the default.
+    """Return an entry for each row, with a key for each column. A missing value is left out, to take its default.
 
     Entries are named by the column `name`, or else by the index. Plain numbers are seconds and bytes, as in results.
+    Raises `ValueError` if a name is missing, or if a name or a column is there twice.
     """
     if frame.columns.has_duplicates:
         raise ValueError(f"the column {frame.columns[frame.columns.duplicated()][0]} is there twice")

@@ -1,4 +1,4 @@
-"""A networkx graph, as the keys of a workflow."""
+"""Turns a networkx graph into the keys of a workflow."""
 
 from numbers import Real
 from typing import Any
@@ -7,7 +7,10 @@ _SIZES = ("size", "memory", "output")
 
 
 def workflow_keys(graph: Any) -> dict[str, Any]:
-    """Nodes' attributes are the keys of tasks, edges' those of edges, and the graph's own those of the workflow."""
+    """Return a workflow whose keys are the graph's attributes, with a task for each node and an edge for each edge.
+
+    The attributes of nodes and edges become their keys, and a size that is a plain number is in bytes.
+    """
     return {
         **{key: value for key, value in graph.graph.items() if key != "name"},
         "tasks": {str(node): _in_bytes(keys) for node, keys in graph.nodes(data=True)},

@@ -1,4 +1,4 @@
-"""Following `include`."""
+"""Merges the files that a scenario names under `include`."""
 
 from pathlib import Path
 from typing import Any
@@ -25,13 +25,17 @@ _NAMED = (
 
 
 class Includer:
-    """Makes one tree, with the paths of other inputs absolute. A file reached twice is included once."""
+    """This merges a scenario and its includes into one tree, in which the paths of input files are absolute.
+
+    A file that is reached twice is included once.
+    """
 
     def __init__(self) -> None:
         self._seen: set[Path] = set()
         self._bytes = 0
 
     def read(self, path: Path, chain: tuple[Path, ...] = ()) -> Map:
+        """Read a file and merge its includes. `chain` lists the files that led to it, so that a cycle is noticed."""
         own = read_document(path)
         self._seen.add(path.resolve())
         self._bytes += path.stat().st_size
@@ -39,6 +43,11 @@ class Includer:
         return self.complete(own, path.parent, (*chain, path.resolve()))
 
     def complete(self, own: Map, folder: Path, chain: tuple[Path, ...] = ()) -> Map:
+        """Return a document that is already read, laid over its includes.
+
+        Its paths count from `folder`. Raises `ScenarioError` for a missing file, a cycle, or a name that two included
+        files define.
+        """
         relocate_inputs(own, lambda named: folder.absolute() / named)
         result = Map(own.place)
         for index, name in enumerate(as_list(own.get("include"))):
@@ -58,6 +67,7 @@ class Includer:
 
 
 def _combined(base: Map, over: Map) -> Map:
+    """Lay one document over another. Their lists of routers, links, routes and failures are joined."""
     result: Map = merged(base, over, SCENARIO)
     for *path, key in _ADDED_UP:
         first, second = _section(base, tuple(path)), _section(over, tuple(path))
@@ -74,7 +84,7 @@ def _as_items(value: Any, place: Place) -> Any:
 
 
 def _refuse_repeated_names(earlier: Map, later: Map) -> None:
-    """A file may amend what it includes, but two included files that define one name are a mistake."""
+    """Raise `ScenarioError` if two included files define one name. Only an including file may amend an entry."""
     for path in _NAMED:
         first, second = _section(earlier, path).without(), _section(later, path)
         for name in second:

@@ -1,4 +1,4 @@
-"""`--set KEY=VALUE`."""
+"""Changes single values of a document, as `--set KEY=VALUE` does."""
 
 from pathlib import Path
 from typing import Any
@@ -13,6 +13,7 @@ from topologies.errors import Place, ScenarioError
 
 
 def parse_override(text: str) -> tuple[str, Any]:
+    """Split `KEY=VALUE` into the dotted key and the value, which is read as YAML."""
     key, equals, value = text.partition("=")
     if not equals:
         raise ScenarioError("write KEY=VALUE, as in policies.broker=fastest", Place(f"--set {text}"))
@@ -20,7 +21,10 @@ def parse_override(text: str) -> tuple[str, Any]:
 
 
 def overridden(document: Map, overrides: list[tuple[str, Any]], folder: Path = Path()) -> Map:
-    """A copy with each value at its dotted key. None removes the key. Paths count from `folder`."""
+    """Return a copy of the document with each value at its dotted key.
+
+    None removes the key. Paths count from `folder`. Raises `ScenarioError` for a key that cannot be set or removed.
+    """
     result: Map = tree_of(document, document.place)
     for key, value in overrides:
         place, steps = Place(f"--set {key}"), key.split(".")
@@ -36,7 +40,10 @@ def overridden(document: Map, overrides: list[tuple[str, Any]], folder: Path = P
 
 
 def _replace_table(document: Map, jobs: Map, place: Place) -> None:
-    """A DataFrame has no file, so its rows join the listed jobs, and are stored with them."""
+    """Put the rows of a DataFrame in place of `workload.table`.
+
+    A DataFrame has no file, so its rows join the listed jobs, and are stored with them.
+    """
     _set(document, ["workload", "table"], "", place, SCENARIO)
     _set(document, ["workload", "table"], None, place, SCENARIO)
     listed = document["workload"].get("jobs") or Map(place)
@@ -66,6 +73,7 @@ def _set(node: Map | Seq, steps: list[str], value: Any, place: Place, shape: Sha
 
 
 def _first_step(node: Map | Seq, steps: list[str], place: Place, shape: Shape) -> tuple[str | int, list[str]]:
+    """Split a dotted key's steps into the key or position within `node`, and the steps that remain."""
     if isinstance(node, Seq):
         if not (steps[0].isdecimal() and len(steps[0]) < 10 and int(steps[0]) < len(node)):
             raise ScenarioError(f"{steps[0]!r} is not a position in a list of {len(node)}, counted from 0", place)

@@ -1,4 +1,4 @@
-"""Parsing XML without entities, a DTD or the network."""
+"""Parses XML without entities, a DTD or the network."""
 
 import re
 from collections.abc import Iterator
@@ -23,7 +23,10 @@ _HINTS = {
 
 
 def read_xml(path: Path, root_tag: str) -> Element:
-    """The root element, with namespaces taken off all tags."""
+    """Return the root element of a file, with namespaces taken off all tags.
+
+    Raises `ScenarioError` if the file is not valid, passes a limit, has entities, or has another root than `root_tag`.
+    """
     events = etree.iterparse(
         BytesIO(_LATE_DECLARATION.sub(rb"\2\1", read_bytes(path), count=1)),
         events=("start", "end"),
@@ -60,7 +63,7 @@ def place_in(path: Path, element: Element) -> Place:
 
 
 def attributes(element: Element) -> Iterator[tuple[str, str]]:
-    """Its own, without those of other vocabularies such as xsi:schemaLocation."""
+    """Yield the element's own attributes, without those of other vocabularies such as xsi:schemaLocation."""
     return ((str(key), str(value)) for key, value in element.items() if not str(key).startswith("{"))
 
 

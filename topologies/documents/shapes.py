@@ -1,4 +1,4 @@
-"""Which mappings of a document hold keywords, whose case is free, and which hold the user's names."""
+"""Says which mappings of a document hold keywords, whose letter case is free, and which hold the user's names."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -9,14 +9,17 @@ from topologies.documents.tree import Map
 
 @dataclass(eq=False)
 class Shape:
+    """A shape says whether a mapping's keys are keywords or names, and what shapes its values have."""
+
     keywords: dict[str, "Shape"] | None = None
-    """The inner shapes of a mapping of keywords. Others hold plain values."""
+    """For a mapping of keywords, this has the shapes of their values. A keyword not listed has a plain value."""
     each: "Shape | None" = None
-    """The shape of each entry of a mapping of names."""
+    """For a mapping of names, this is the shape of each entry."""
     selectors: tuple[str, ...] = ()
-    """Keys that say what kind of thing this is. A change of kind starts afresh, without the old kind's settings."""
+    """These keys say what kind of thing this is. A change of kind drops the old kind's settings in a merge."""
 
     def inner(self, key: str) -> "Shape":
+        """Return the shape of the value at `key`."""
         return self.each or (self.keywords or {}).get(key, VALUE)
 
 
@@ -61,7 +64,7 @@ MODEL = Shape(
 
 
 def tidied(tree: Any, shape: Shape) -> Any:
-    """With its keywords in standard form."""
+    """Return the tree with its keywords in standard form. The user's own names keep their spelling."""
     if not isinstance(tree, Map) or shape is VALUE:
         return tree
     tidy = Map(tree.place)
@@ -72,7 +75,7 @@ def tidied(tree: Any, shape: Shape) -> Any:
 
 
 def merged(base: Any, over: Any, shape: Shape) -> Any:
-    """`over` laid on `base`: mappings merge key by key, and anything else replaces."""
+    """Return `over` laid on `base`. Mappings merge key by key, and any other value replaces the one below."""
     if isinstance(base, Map) and over is None and shape is not VALUE:
         return base  # an empty section
     if not (isinstance(base, Map) and isinstance(over, Map)):

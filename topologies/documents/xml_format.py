@@ -1,4 +1,4 @@
-"""XML, as another spelling of the same tree. docs/scenarios.md gives the rules."""
+"""Reads and writes XML, which is another spelling of the same tree as YAML. docs/scenarios.md gives the rules."""
 
 import re
 from collections.abc import Mapping
@@ -33,11 +33,16 @@ _FREE_FORM = ("actor", "parameter", "with", "policies")
 
 
 def parse_xml(path: Path, root: str) -> Any:
+    """Read a file whose outer element is `root` into a tree. Raises `ScenarioError`."""
     return _value(read_xml(path, root), path, root)
 
 
 def _value(element: Element, path: Path, role: str, label: str = "") -> Any:
-    """`role` is the element's tag if it is one of the scenario's own, and `label` the attribute that names it."""
+    """Return the value that an element stands for.
+
+    `role` is the element's tag if that is one of the scenario's own, and `label` is the attribute that holds the
+    element's name.
+    """
     place = place_in(path, element)
     given = {key: value for key, value in attributes(element) if fold(key) != label}
     text = "".join([element.text or "", *(child.tail or "" for child in element)]).strip()
@@ -89,12 +94,14 @@ def _label(element: Element, attribute: str, path: Path) -> str:
 
 
 def write_xml(document: Mapping[str, Any]) -> str:
+    """Return the XML text of a scenario."""
     root = etree.Element("scenario")
     _fill(root, document, "scenario", free_form=False)
     return '<?xml version="1.0" encoding="UTF-8"?>\n' + etree.tostring(root, encoding="unicode", pretty_print=True)
 
 
 def _fill(element: Element, value: Any, role: str, free_form: bool) -> None:
+    """Write a value into an element. In a `free_form` part, no list is shortened to words with commas."""
     free_form = free_form or fold(element.tag) in _FREE_FORM
     if isinstance(value, list) and value:
         for item in value:
@@ -136,7 +143,7 @@ def _are_words(items: list[Any]) -> bool:
 
 
 def _is_free_name(parent: Element, key: str, role: str, is_scalar: bool) -> bool:
-    """Whether the key can stand as an attribute or tag without being read as something else."""
+    """Say whether the key can stand as an attribute or a tag without being read as something else."""
     if not re.fullmatch(r"(?!(?i:xml))[A-Za-z_][A-Za-z0-9_.-]*", key):
         return False
     if is_scalar:

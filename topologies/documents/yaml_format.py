@@ -1,4 +1,4 @@
-"""YAML. The tree is built from the parser's events, which is where lines, depth and aliases can be seen."""
+"""Reads and writes YAML. The tree is built from the parser's events, which show lines, depth and aliases."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -15,6 +15,7 @@ _DUMPER = getattr(yaml, "CSafeDumper", yaml.SafeDumper)
 
 
 def parse_yaml(content: bytes | str, source: str, *, numbered: bool = True) -> Any:
+    """Read YAML into a tree whose places name `source` and, if `numbered`, a line. Raises `ScenarioError`."""
     try:
         return _Builder(yaml.parse(content, _LOADER), source, numbered).document()
     except yaml.MarkedYAMLError as error:
@@ -39,6 +40,8 @@ def write_yaml(document: Any) -> str:
 
 
 class _Builder:
+    """This builds a tree from the parser's events, and refuses one that is too large or too deep."""
+
     def __init__(self, events: Iterator[Any], source: str, numbered: bool) -> None:
         self._events = events
         self._source = source
@@ -46,6 +49,7 @@ class _Builder:
         self._values = 0
         self._deepest = 0
         self._anchors: dict[str, tuple[Any, int, int]] = {}
+        """This maps each anchor to its value, the number of values in that, and their depth."""
 
     def document(self) -> Any:
         found = None

@@ -1,4 +1,4 @@
-"""Picking a job's inputs among the files that exist when it is submitted."""
+"""Picks a job's inputs among the files that exist when the job is submitted."""
 
 from bisect import bisect_right
 from collections.abc import Callable, Sequence
@@ -13,7 +13,7 @@ from tokens import DataFile
 
 
 class Chooser:
-    """Keeps the files of one pool that exist, in the order of their popularity."""
+    """A chooser keeps the existing files of one pool in order of popularity, and draws jobs' inputs from them."""
 
     def __init__(self, pool: Pool, register: Register) -> None:
         self._pool = pool
@@ -22,6 +22,7 @@ class Chooser:
         self._keys: dict[Entry, int] = {}
         self._arrivals = count()
         self.coming = 0
+        """This many of the pool's files have yet to be written."""
         self._waiting: dict[Callable[[list[DataFile], str], None], Sequence[float]] = {}
         for position, entry in enumerate(register[file.name] for file in pool.files):
             entry.observers += (partial(self._follow, position),)
@@ -31,7 +32,10 @@ class Chooser:
                 entry.waiters += (self._on_settled,)
 
     def choose(self, draws: Sequence[float], then: Callable[[list[DataFile], str], None]) -> None:
-        """`then` gets a different file for each draw as soon as enough exist, or a refusal if they never will."""
+        """Call `then` with a different file for each draw, as soon as enough files exist.
+
+        Its second argument is empty on success. If there will never be enough files, it gets no file and the reason.
+        """
         if len(draws) <= len(self._existing):
             then([self._existing.peekitem(rank)[1] for rank in self._ranks(draws)], "")
         elif len(draws) <= len(self._existing) + self.coming:
@@ -40,13 +44,16 @@ class Chooser:
             then([], f"it chooses {len(draws)} of some files of which only {len(self._existing)} exist or ever will")
 
     def keeps_waiting(self, then: Callable[[list[DataFile], str], None]) -> bool:
+        """Say whether the request with this callback still waits for files."""
         return then in self._waiting
 
     def turn_away(self, then: Callable[[list[DataFile], str], None], refusal: str) -> None:
+        """Refuse the request with this callback, if it still waits."""
         if self._waiting.pop(then, None) is not None:
             then([], refusal)
 
     def _follow(self, position: int, entry: Entry) -> None:
+        """Add the file to those that can be chosen, or remove it, according to whether it exists now."""
         if entry.exists and entry not in self._keys:
             self._keys[entry] = -next(self._arrivals) if self._pool.popularity == "recent" else position
             self._existing[self._keys[entry]] = entry.file
@@ -54,13 +61,14 @@ class Chooser:
             del self._existing[self._keys.pop(entry)]
 
     def _on_settled(self, _: Entry) -> None:
+        """Try the waiting requests again, since a file has appeared or is known never to."""
         self.coming -= 1
         waiting, self._waiting = self._waiting, {}
         for then, draws in waiting.items():
             self.choose(draws, then)
 
     def _ranks(self, draws: Sequence[float]) -> list[int]:
-        """Each is drawn by weight from those not yet taken."""
+        """Turn the draws into ranks among the existing files. Each is drawn by weight from those not yet taken."""
         size, totals, weights = len(self._existing), self._totals, self._pool.weights
         if self._pool.popularity == "in-turn":
             return [int(turn) % size for turn in draws]

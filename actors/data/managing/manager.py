@@ -1,4 +1,4 @@
-"""The life of each file, from its first copy to its deletion."""
+"""Follows the life of each file, from its first copy to its deletion."""
 
 from collections.abc import Callable
 from functools import partial
@@ -29,15 +29,21 @@ _ROOM_TO_COME = "the rules that wait for room"
 
 
 class KeepEnds(Message, frozen=True):
+    """This timer ends the protection that a written copy has for the time given by `keep`."""
+
     file: str
     element: Address
 
 
 class LifetimeEnds(Message, frozen=True):
+    """This timer has all copies of a file deleted."""
+
     file: str
 
 
 class ChoiceOverdue(Message, frozen=True):
+    """This timer checks on a job that still waits for enough files to choose its inputs from."""
+
     give_up: Callable[[], None]
 
     def __repr__(self) -> str:
@@ -45,7 +51,7 @@ class ChoiceOverdue(Message, frozen=True):
 
 
 class DataManager:
-    """The part of the grid's catalog that protects and deletes copies, and tells jobs when their files exist."""
+    """This part of the grid's catalog protects and deletes copies, and tells jobs when their files exist."""
 
     def __init__(self, catalog: GridActor, register: Register) -> None:
         self.keeper = Keeper(catalog, register)
@@ -56,13 +62,14 @@ class DataManager:
         self._register = register
         self._choosers: list[Chooser] = []
         self._planned: set[Entry] = set()
-        """The files of the scenario that are still to come."""
+        """These are the scenario's files that have yet to be written."""
         self._keeps: dict[tuple[str, Address], Claim] = {}
         self._expiries = 0
-        """How many protections and lifetimes have yet to end, each of which may free room."""
+        """This counts the protections and lifetimes that have yet to end. Each end may free room."""
         self._is_open_for_room = False
 
     def follow_plan(self, plan: DataPlan, source: Address) -> None:
+        """Take on the scenario's coming files, lifetimes and rules. `source` is told when each trigger appears."""
         catalog, register = self._catalog, self._register
         for file in plan.coming:
             register[file.name].file = file
@@ -79,7 +86,11 @@ class DataManager:
         self.keep_open_for_room()
 
     def on_written(self, news: FileWritten) -> None:
-        """A file that is written to tape comes by the buffer, where it is kept only until it is on the tape."""
+        """Register a copy that has been written, and protect it for as long as its `keep` says.
+
+        A file that is written to tape passes through the library's buffer. Without a `keep`, it is protected there only
+        until it is on the tape.
+        """
         entry, tape = self._register[news.file.name], self._grid.storage[news.element].tape
         element, is_new = news.element if tape is None else tape.buffer, not entry.exists and not entry.is_deleted
         self.keeper.look_after(entry)
@@ -100,7 +111,10 @@ class DataManager:
             self._settle(entry)
 
     def on_copy_changed(self, entry: Entry, element: Address) -> None:
-        """A copy of a file that is not sure to last has come or gone."""
+        """Update whether a file exists, after its copy at `element` has been added or removed.
+
+        A copy that turns up after the file was deleted is deleted too.
+        """
         if entry.is_deleted:
             if element in entry.replicas:
                 self._delete_at(entry, element)
@@ -113,6 +127,7 @@ class DataManager:
             self.keeper.drop(keep)
 
     def on_expiry(self, due: KeepEnds | LifetimeEnds | RuleExpires) -> None:
+        """End the rule, the file or the protection whose time is up."""
         self._expiries -= 1
         if isinstance(due, RuleExpires):
             self.rules.on_expiry(due.duty)
@@ -122,6 +137,7 @@ class DataManager:
             self.keeper.drop(keep)
 
     def abandon(self, news: AbandonFiles) -> None:
+        """Record that some awaited files will never be written, and tell whoever waits for them."""
         for entry in (each for each in map(self._register.__getitem__, news.files) if each.is_coming):
             entry.gone = f"{entry.file.name} will never exist: {news.reason}"
             self._record(entry, "abandoned", news.reason)
@@ -129,6 +145,12 @@ class DataManager:
             self._settle(entry)
 
     def await_files(self, request: AwaitFiles, answer: Callable[[FilesThere], None]) -> None:
+        """Call `answer` once all of a job's inputs exist, or with the reason why one never will.
+
+        Inputs that the job draws from a pool are chosen first. If the request wants the files on disk, the answer also
+        waits for their recall from tape.
+        """
+
         def on_chosen(chosen: list[DataFile], refusal: str) -> None:
             files = list({file.name: file for file in (*request.files, *chosen)}.values())
             self._register.when_there([] if refusal else files, lambda gone: on_there(files, refusal or gone))
@@ -155,7 +177,10 @@ class DataManager:
             self._limit_wait(chooser, on_chosen, chooser.coming)
 
     def _limit_wait(self, chooser: Chooser, then: Callable[[list[DataFile], str], None], coming: int) -> None:
-        """Jobs that choose among each other's outputs could wait for ever, if their first files are gone."""
+        """Refuse a choice if none of its pool's files appears or is abandoned within the time `give_up`.
+
+        Otherwise jobs that choose among each other's outputs could wait for ever, once their first files are gone.
+        """
         give_up = self._grid.rules.give_up
 
         def look() -> None:
@@ -167,7 +192,7 @@ class DataManager:
         self._catalog.set_timer(ChoiceOverdue(look), delay=give_up)
 
     def keep_open_for_room(self) -> None:
-        """A run lasts for a rule that lacks room only while something that takes room has yet to expire."""
+        """Keep the run going for a rule that lacks room, but only while something that takes room will expire."""
         is_open = bool(self._expiries) and self.rules.waits_for_room
         if is_open != self._is_open_for_room:
             self._is_open_for_room = is_open
@@ -177,6 +202,7 @@ class DataManager:
         self._catalog.send(source, DataAppeared(name, refusal))
 
     def _settle(self, entry: Entry) -> None:
+        """Tell those who wait for a file that it has appeared or never will, and stop expecting it."""
         self._register.settle(entry)
         if entry in self._planned:
             self._planned.remove(entry)
@@ -184,6 +210,7 @@ class DataManager:
                 self._catalog.release(_FILES_TO_COME)
 
     def _expect_room(self, expiry: KeepEnds | LifetimeEnds | RuleExpires, delay: float) -> None:
+        """Set the timer for an expiry, and count it among those that may free room."""
         self._expiries += 1
         self._catalog.set_timer(expiry, delay=delay)
 

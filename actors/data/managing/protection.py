@@ -1,4 +1,4 @@
-"""Deciding which copies are protected from eviction."""
+"""Decides which copies are protected from eviction."""
 
 from __future__ import annotations
 
@@ -16,31 +16,35 @@ _LEAST_PAUSE = 1.0
 
 
 class Claim(Struct, eq=False):
-    """One reason for an element to hold a file."""
+    """A claim is one reason why an element must hold a protected copy of a file, such as a rule or a recall."""
 
     entry: Entry
     element: Address
     is_permanent: bool
     on_refused: Callable[[str], None] | None = None
-    """Gets the reason each time that the element could not get the file."""
+    """This is called with the reason each time that the element could not get the file."""
 
 
 class OrderAgain(Message, frozen=True):
+    """This timer ends the pause after an element has refused to make or protect a copy."""
+
     file: str
     element: Address
 
 
 class _File(Struct):
+    """This holds the claims on one file, and the state of the orders that carry them out."""
+
     claims: dict[Address, dict[Claim, None]] = {}
     ordered: set[Address] = set()
-    """The elements whose answers are awaited. Each has one order at a time, so that no two can cross."""
+    """These elements have yet to answer an order. Each has one at a time, so that no two can cross."""
     refused_since: dict[Address, float] = {}
     counted: frozenset[Address] = frozenset()
-    """The elements whose committed bytes include it."""
+    """The file counts among the committed bytes of these elements."""
 
 
 class Keeper:
-    """Has every claimed copy made and protected, and always keeps one copy of each file protected.
+    """The keeper has every claimed copy made and protected, and always keeps one copy of each file protected.
 
     A copy is released only when another is known to be safe, so stale news cannot cost the last one. If a write needs
     the room of a copy that is protected only as the last safe one, the protection moves to another copy.
@@ -48,32 +52,36 @@ class Keeper:
 
     def __init__(self, catalog: GridActor, register: Register) -> None:
         self.committed = Counter[Address]()
-        """The bytes at each element that cannot make way, since they are claimed or are last copies."""
+        """This counts each element's bytes that cannot be evicted, since they are claimed or are last copies."""
         self.on_more_room: Callable[[Address], None] = lambda _: None
+        """This is called with an element whenever a file ceases to count among its committed bytes."""
         self._catalog = catalog
         self._grid = catalog.grid
         self._register = register
         self._files: dict[Entry, _File] = {}
         self._awaited: defaultdict[Address, dict[tuple[Entry, Address], None]] = defaultdict(dict)
-        """By NIC, the copies that it has been ordered to make, if anything can fail."""
+        """These are the copies that each NIC has been ordered to make. They are kept only if anything can fail."""
         self._watched: set[Address] = set()
         self._wanted: dict[Address, int] = {}
         self._freeing = Counter[Address | None]()
-        """The bytes whose protection has been moved away since the element last asked for room."""
+        """This counts the bytes whose protection has been moved away since each element last asked for room."""
         self._movable: defaultdict[Address, dict[Entry, None]] = defaultdict(dict)
 
     def look_after(self, entry: Entry) -> _File:
+        """Follow the file's copies from now on, if that is not yet done, and return what is kept about it."""
         if entry not in self._files:
             self._files[entry] = _File()
             entry.observers += (self._reconcile,)
         return self._files[entry]
 
     def claim(self, claim: Claim) -> Claim:
+        """Add a claim, order its copy if that is needed, and return the claim."""
         self.look_after(claim.entry).claims.setdefault(claim.element, {})[claim] = None
         self._reconcile(claim.entry)
         return claim
 
     def drop(self, claim: Claim) -> None:
+        """Withdraw a claim, if it still stands. Its copy is released unless something else needs it."""
         claims = self._files[claim.entry].claims
         if claim in claims.get(claim.element, ()):
             del claims[claim.element][claim]
@@ -82,9 +90,11 @@ class Keeper:
             self._reconcile(claim.entry)
 
     def is_counted(self, entry: Entry, element: Address) -> bool:
+        """Say whether a further claim on the file at this element would commit no more room."""
         return element in entry.masters or element in self.look_after(entry).counted
 
     def on_changed(self, news: ProtectionChanged) -> None:
+        """Take note of an element's answer to an order. After a refusal, the order is repeated later."""
         entry, element = self._register[news.file], news.element
         file = self._files[entry]
         self._awaited[self._nic_of(element)].pop((entry, element), None)
@@ -105,12 +115,14 @@ class Keeper:
         self._reconcile(entry)
 
     def on_room_wanted(self, element: Address, size: int) -> None:
+        """Try to free `size` bytes at an element by moving the protection of files to their other copies."""
         self._wanted[element], self._freeing[element] = size, 0
         for entry in list(self._movable[element]):
             if size > self._freeing[element]:
                 self._reconcile(entry)
 
     def _reconcile(self, entry: Entry) -> None:
+        """Send the orders that protect the file's claimed copies and release the rest, all but one safe copy."""
         file, replicas = self._files[entry], entry.replicas
         if entry.gone:
             file.claims.clear()
@@ -155,7 +167,7 @@ class Keeper:
                 self._catalog.spawn(self._watch(nic))
 
     async def _watch(self, nic: Address) -> None:
-        """A site that is cut off while it copies cannot say so."""
+        """Ping a NIC while it owes answers, since a site that is cut off while it copies cannot say so."""
         catalog, heard = self._catalog, self._catalog.now
         self._watched.add(nic)
         while self._awaited[nic]:
@@ -176,6 +188,7 @@ class Keeper:
         return self._grid.nics[self._grid.storage[element].site]
 
     def _count(self, entry: Entry, file: _File) -> None:
+        """Bring the elements' committed bytes up to date with the file's claims and copies."""
         # The protection of a copy that nothing claims can be moved away, unless there is no other copy.
         last = entry.replicas if len(entry.replicas) == 1 and not (entry.masters or entry.gone) else ()
         before, file.counted = file.counted, frozenset([*file.claims, *last]).difference(entry.masters)

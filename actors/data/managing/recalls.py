@@ -1,4 +1,4 @@
-"""Having a job's files on disk before it is booked, since a tape drive cannot be reserved."""
+"""Brings a job's files to disk before the job is booked, since a tape drive cannot be reserved."""
 
 from collections import Counter, deque
 from collections.abc import Callable
@@ -18,7 +18,10 @@ class _Request(Struct):
 
 
 class Recalls:
-    """Jobs get room in the buffers in turn, each for all its files at once, and keep it until they end."""
+    """This has files recalled from tape for the jobs that need them on disk before they can be booked.
+
+    Jobs get room in the buffers in turn, each for all its files at once, and keep it until they end.
+    """
 
     def __init__(self, grid: Platform, keeper: Keeper) -> None:
         self._storage = grid.storage
@@ -27,7 +30,7 @@ class Recalls:
         self._waiting: deque[_Request] = deque()
 
     def ask(self, job: str, entries: list[Entry], then: Callable[[str], None]) -> None:
-        """`then` gets no refusal once every file is on disk."""
+        """Call `then` with an empty string once all the job's files are on disk, or else with the reason why not."""
         request = _Request(job, entries, then)
         if self._places(request):
             self._waiting.append(request)
@@ -36,6 +39,7 @@ class Recalls:
         self.release(job)
 
     def release(self, job: str) -> None:
+        """Give up the room that a job holds, and serve the waiting jobs in order for as long as they fit."""
         for claim in self._claims.pop(job, ()):
             self._keeper.drop(claim)
         while self._waiting:
@@ -50,7 +54,7 @@ class Recalls:
                 request.then(f"its files could not be recalled from tape: {full} has too little room for them")
 
     def _places(self, request: _Request) -> dict[Entry, Address]:
-        """For each file that could end up on tape alone, the disk that must keep it."""
+        """Map each file that could end up on tape alone to the disk that must keep it for the job."""
         places = {}
         for entry in (each for each in request.entries if each.exists):
             first = self._storage[entry.where.masters[0]]
@@ -61,6 +65,7 @@ class Recalls:
         return places
 
     def _first_full(self, places: dict[Entry, Address]) -> Address | None:
+        """Return an element that lacks the room for its share of the files, or None if all fit."""
         needed = Counter[Address]()
         for entry, element in places.items():
             needed[element] += 0 if self._keeper.is_counted(entry, element) else entry.file.size
@@ -68,6 +73,7 @@ class Recalls:
         return next((each for each, size in needed.items() if size > max(room[each], 0)), None)
 
     def _claim(self, request: _Request, places: dict[Entry, Address]) -> None:
+        """Claim the copies on disk, and answer the request when all are protected or one cannot be had."""
         awaited = {entry: element for entry, element in places.items() if not entry.replicas.get(element)}
 
         def end(refusal: str) -> None:

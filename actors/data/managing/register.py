@@ -1,4 +1,4 @@
-"""What a catalog knows of each file, and who waits for it."""
+"""Holds what a catalog knows of each file, and who waits for it."""
 
 from __future__ import annotations
 
@@ -13,23 +13,26 @@ _NOWHERE: tuple[Address, ...] = ()
 
 
 class Entry(Struct, eq=False):
+    """An entry holds what a catalog knows of one file: whether it exists, and where its copies are."""
+
     file: DataFile
     masters: tuple[Address, ...]
-    """The disks and tapes that have held it from the start."""
+    """These disks and tapes have held the file from the start."""
     where: Locations
+    """This is the catalog's answer to a lookup of the file."""
     exists: bool
     replicas: dict[Address, bool] = {}
-    """The other holders, as they were registered, each with whether its copy is protected."""
+    """This maps the other holders, in the order of their registration, to whether their copies are protected."""
     appeared: float | None = None
-    """For a file that was written during the run, when the catalog heard of that."""
+    """For a file that was written during the run, this is when the catalog heard of that."""
     gone: str = ""
-    """Why it no longer exists, or never will."""
+    """This says why the file no longer exists, or never will. It is empty otherwise."""
     has_lifetime: bool = False
     is_deleted: bool = False
     waiters: tuple[Callable[[Entry], None], ...] = ()
-    """Each is called once, when it appears or is known never to."""
+    """Each is called once, when the file appears or is known never to."""
     observers: tuple[Callable[[Entry], None], ...] = ()
-    """Each is called whenever its copies change."""
+    """Each is called whenever the file's copies change."""
 
     @property
     def is_coming(self) -> bool:
@@ -37,7 +40,7 @@ class Entry(Struct, eq=False):
 
 
 class Register(dict[str, Entry]):
-    """The entries by name. Each is made when it is first needed."""
+    """The register maps a file's name to its entry, which it makes when that is first needed."""
 
     def __init__(self, grid: Platform) -> None:
         super().__init__()
@@ -51,7 +54,7 @@ class Register(dict[str, Entry]):
         return entry
 
     def changed(self, entry: Entry) -> None:
-        """Work out its locations again, and tell its observers."""
+        """Work out a file's locations again after its copies have changed, and tell its observers."""
         masters, replicas, tapes = entry.masters, tuple(entry.replicas), _NOWHERE
         if entry.observers or not masters or self._grid.tapes:
             masters, replicas, tapes = self._sorted(entry)
@@ -70,7 +73,7 @@ class Register(dict[str, Entry]):
             waiter(entry)
 
     def when_there(self, files: Sequence[DataFile], then: Callable[[str], None]) -> None:
-        """Call `then` once: with no refusal when the last of the files has appeared, or with why one never will."""
+        """Call `then` once: with an empty string when all the files exist, or with the reason why one never will."""
         entries = [self[file.name] for file in files]
         coming = {entry for entry in entries if entry.is_coming}
 
@@ -89,7 +92,7 @@ class Register(dict[str, Entry]):
                 entry.waiters += (on_settled,)
 
     def _sorted(self, entry: Entry) -> tuple[tuple[Address, ...], tuple[Address, ...], tuple[Address, ...]]:
-        """The holders to ask first, the others on disk, and the tapes to fall back on."""
+        """Return the holders to ask first, the other holders on disk, and the tapes to fall back on."""
         holders, tapes = dict.fromkeys(entry.masters, True) | entry.replicas, self._grid.tapes
         on_tape = tuple([each for each in holders if each in tapes])
         first = tuple([each for each, is_protected in holders.items() if is_protected and each not in tapes])

@@ -1,4 +1,4 @@
-"""Following replication rules, as Rucio does."""
+"""Carries out replication rules, as Rucio does."""
 
 from __future__ import annotations
 
@@ -25,7 +25,7 @@ _NO_ROOM = "too few of its places have room"
 
 
 class _Duty(Struct, eq=False):
-    """What one rule demands for one file or dataset."""
+    """A duty is one rule applied to one file or dataset, with how far it has been met."""
 
     rule: Rule
     unit: Unit
@@ -37,13 +37,13 @@ class _Duty(Struct, eq=False):
     unmet: set[Claim] = set()
     by_file: dict[Entry, list[Claim]] = {}
     refused: dict[_Place, None] = {}
-    """The places that have failed it, the latest last."""
+    """These places have failed to make a copy. The latest to do so is last."""
     progressed: float = 0.0
-    """When a copy was last made for it."""
+    """This is when the duty began, or when the number of its missing copies last changed."""
     is_held: bool = False
-    """Whether it keeps the run open."""
+    """This says whether the duty keeps the run from ending."""
     wishes: dict[_Place, tuple[int, int, _Duty]] = {}
-    """While it lacks room, its entry in the line of each place."""
+    """While the duty lacks room, this holds its entry in the waiting line of each place."""
     is_over: bool = False
 
     def __repr__(self) -> str:
@@ -51,15 +51,18 @@ class _Duty(Struct, eq=False):
 
 
 class RuleExpires(Message, frozen=True):
+    """This timer ends a rule for one file or dataset, so that its copies are no longer protected by it."""
+
     duty: _Duty
 
 
 class Rules:
-    """Chooses the places for each file or dataset as it appears, and claims copies there until the rule expires."""
+    """The engine chooses places for each file or dataset as it appears, and claims copies until the rule expires."""
 
     def __init__(
         self, catalog: GridActor, register: Register, keeper: Keeper, expire: Callable[[RuleExpires, float], None]
     ) -> None:
+        """`expire` is given a timer and its delay for each duty whose rule has a lifetime."""
         self._catalog = catalog
         self._expire = expire
         self._storage = catalog.grid.storage
@@ -68,7 +71,7 @@ class Rules:
         self._duties: list[_Duty] = []
         self._lacking_room: set[_Duty] = set()
         self._lines: defaultdict[_Place, SortedList[tuple[int, int, _Duty]]] = defaultdict(SortedList)
-        """Those that lack room, by the bytes that they need at each place."""
+        """The duties that lack room wait here for each place, in order of the bytes that they need there."""
         self._places_of: defaultdict[Address, dict[_Place, None]] = defaultdict(dict)
         self._freed: dict[_Place, None] = {}
         self._numbers = count()
@@ -80,11 +83,12 @@ class Rules:
         return bool(self._lacking_room)
 
     def add(self, rule: Rule) -> None:
+        """Apply a rule to each of its files and datasets as soon as that exists."""
         for unit in rule.units:
             self._register.when_there(unit.files, partial(self._begin, rule, unit))
 
     def keep_on_tape(self, entry: Entry, tape: Address) -> None:
-        """A file that is written to a tape library has a rule of its own, which is named after the library."""
+        """Give a file that is written to a tape library a rule of its own, which is named after the library."""
         if (entry, tape) not in self._on_tape:
             self._on_tape.add((entry, tape))
             self._begin(Rule(tape, (), 1, ((tape,),), None), Unit(entry.file.name, (entry.file,)), "")
@@ -95,6 +99,7 @@ class Rules:
             self._keeper.drop(claim)
 
     def record(self) -> None:
+        """Write a row of the table `rules` for each duty. This is done once, at the end of the run."""
         for duty in self._duties:
             size, reason = sum(file.size for file in duty.unit.files), "" if duty.met is not None else duty.reason
             self._catalog.record("rules", RuleRow(duty.rule.name, duty.unit.name, size, duty.due, duty.met, reason))
@@ -132,6 +137,7 @@ class Rules:
         self._take_stock(duty)
 
     def _wish_for_room(self, duty: _Duty, places: list[_Place]) -> None:
+        """Put the duty in the waiting line of each of these places, to be tried again when one has more room."""
         self._lacking_room.add(duty)
         for place in places:
             lacking = (each for each in duty.entries if not any(self._keeper.is_counted(each, at) for at in place))
@@ -152,7 +158,7 @@ class Rules:
         return sum(self._storage[each].capacity - self._keeper.committed[each] for each in place)
 
     def _merit(self, duty: _Duty, place: _Place) -> tuple[float, float]:
-        """A place that has more of the data comes first, and then one that is less full."""
+        """Return a place's sort key. One that has more of the data comes first, and then one that is less full."""
         held = sum(
             max(entry.file.size, 1)
             for entry in duty.entries
@@ -162,7 +168,10 @@ class Rules:
         return -held, sum(self._keeper.committed[each] for each in place) / max(capacity, 1)
 
     def _elements_at(self, duty: _Duty, place: _Place) -> dict[Entry, Address] | None:
-        """For each file, the element there that has it, or else the one with most room. None if they do not fit."""
+        """Choose an element of the place for each file, or return None if the files do not fit.
+
+        A file goes to the element that has it already, or else to the one with the most room.
+        """
         keeper, elements = self._keeper, {}
         room = {
             each: inf if self._storage[each].tape else self._storage[each].capacity - keeper.committed[each]
@@ -187,7 +196,7 @@ class Rules:
             self._keeper.claim(claim)
 
     def _on_refused(self, duty: _Duty, place: _Place, reason: str) -> None:
-        """Go to another place if there is one. Otherwise the copy is simply ordered again."""
+        """Move a failed copy to another place, if there is one. Otherwise the keeper simply orders it again."""
         if duty.is_over:
             return
         duty.reason = reason
@@ -198,6 +207,7 @@ class Rules:
             self._keep_open(duty, False)
 
     def _leave(self, duty: _Duty, place: _Place) -> None:
+        """Withdraw the duty's claims at a place that has failed it, and choose anew with that place ranked last."""
         duty.refused.pop(place, None)
         duty.refused[place] = None
         for claim in duty.claims.pop(place):
@@ -207,6 +217,7 @@ class Rules:
         self._choose_places(duty)
 
     def _follow(self, duty: _Duty, entry: Entry) -> None:
+        """Update which of the duty's claims are met, after the copies of one of its files have changed."""
         if duty.is_over:
             return
         before = len(duty.unmet)
@@ -219,6 +230,7 @@ class Rules:
             self._take_stock(duty)
 
     def _take_stock(self, duty: _Duty) -> None:
+        """Note the time at which the duty is first met, and keep the run going while a claimed copy is missing."""
         if duty.met is None and not duty.unmet and len(duty.claims) == duty.rule.copies:
             duty.met = self._catalog.now
         self._keep_open(duty, bool(duty.unmet))
@@ -242,7 +254,10 @@ class Rules:
             self._freed.update(dict.fromkeys(places))
 
     def _look_for_room(self) -> None:
-        """Those that need least come first, so that one which cannot fit holds up no other."""
+        """Retry the duties that wait at places with more room.
+
+        Those that need least come first, so that one which cannot fit holds up no other.
+        """
         while self._freed:
             line = self._lines[place := next(iter(self._freed))]
             if line and line[0][0] <= self._room_at(place):

@@ -1,4 +1,4 @@
-"""The PilotQueue."""
+"""Defines the central queue, which holds jobs until pilots ask for them."""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -22,17 +22,19 @@ from director import handles, not_after
 from tokens import ComputeStatus, Job, Locations, Notice, PilotStatus, Suspicion
 
 _Kind: TypeAlias = tuple[tuple[Shape, ...], ...]
-"""The kinds of worker that could run a job, for each of its user's VOs."""
+"""A job's class lists the types of worker that could run it, for each of its user's VOs in turn."""
 
 
 class _Waiting(QueueEntry, kw_only=True, eq=False):
+    """This is a job in the central queue, with the number of its class and how often it has been passed over."""
+
     kind: int
     passed_over: int = 0
 
 
 @dataclass(eq=False)
 class _Pilot:
-    """Its last status, less the room for the jobs that have been sent to it since."""
+    """This is the queue's view of a pilot: its last status, less the room for the jobs sent to it since."""
 
     status: PilotStatus
     shape: Shape
@@ -41,9 +43,9 @@ class _Pilot:
     free_cores: int = 0
     free_memory: float = 0.0
     jobs: dict[str, tuple[Job, int]] = field(default_factory=dict)
-    """Each with the number of its dispatch."""
+    """This maps the name of each job on the pilot to the job and the number of its dispatch."""
     awaits: str = ""
-    """The job for which it lets its cores fall idle, if any."""
+    """This names the wider job for which the pilot lets its cores fall idle, if there is one."""
 
 
 @register
@@ -58,6 +60,7 @@ class PilotQueue(Broker):
 
     @classmethod
     def consults(cls, settings: Any, grid: Platform) -> Iterable[str]:
+        """Name the policies that the queue uses. Raises `Mismatch` for settings that late binding rules out."""
         for element in (each for each in grid.compute.values() if each.time_shared):
             raise Mismatch(
                 "model", f"a pilot takes a whole worker, which time sharing at {element.address} cannot give"
@@ -77,9 +80,9 @@ class PilotQueue(Broker):
         self._has_limits = any(each.max_walltime for each in self.grid.compute.values())
         self._known_kinds: dict[tuple[Any, ...], int] = {}
         self._kinds: dict[_Kind, int] = {(): 0}
-        """Each kind with its number. That of the jobs which fit nowhere is 0."""
+        """This numbers the classes of job. The jobs that fit nowhere have the number 0."""
         self._usable: dict[int, dict[Shape, None]] = {}
-        """By the number of a kind, its shapes in the first VO that has any up."""
+        """This maps the number of a class to its worker types that are up, in the first VO that has any."""
         self._workers_down: dict[str, frozenset[int]] = {}
         self._jobs_wanting, self._memory_wanted = Counter[tuple[int, int]](), Counter[tuple[int, int]]()
         self._pilots: dict[str, _Pilot] = {}
@@ -88,10 +91,11 @@ class PilotQueue(Broker):
         self._draining: dict[str, _Pilot] = {}
         self._heard_of: list[str] = []
         self._asking: dict[str, _Pilot] = {}
-        """The pilots that have asked since the last matching. No other has room for a job that was waiting then."""
+        """These pilots have asked since the last matching. No other has room for a job that was waiting then."""
         self._is_matching = self._must_try_all = self._is_factory_awake = False
 
     def place(self, request: JobRequest, locations: tuple[Locations, ...]) -> bool:
+        """Reject a job that no pilot could ever run, and return True. Return False to have any other job held."""
         job = request.job
         if self._kind_of(job):
             return False
@@ -130,6 +134,7 @@ class PilotQueue(Broker):
 
     @handles(PilotStatus)
     def on_pilot_status(self, status: PilotStatus) -> None:
+        """Update the view of a pilot, allowing for the jobs that were still on their way to it, and match again."""
         pilot = self._pilots.get(status.name)
         if pilot is None:
             self._heard_of.append(status.name)
@@ -153,7 +158,7 @@ class PilotQueue(Broker):
 
     @handles(ComputeStatus)
     def on_status(self, status: ComputeStatus) -> None:
-        """An element that has been down has lost its pilots without a word."""
+        """Forget the pilots that an element lost silently while it was down, and note which workers are down."""
         for pilot in list(self._pilots.values()) if status.up_since else ():
             if pilot.shape[0] == status.element and pilot.status.time < status.up_since:
                 self._forget(pilot)
@@ -171,10 +176,11 @@ class PilotQueue(Broker):
 
     @handles(Notice)
     def on_notice(self, _: Notice) -> None:
-        """A pilot policy has no view of notices."""
+        """Ignore the notice, since a pilot policy has no view of notices."""
 
     @handles(DescribeDemand)
     def on_describe_demand(self, _: DescribeDemand) -> Demand:
+        """Tell the factory which jobs wait, and which pilots are running."""
         wanted = [
             Wanted(tuple(self._usable_shapes(kind)), jobs, cores, self._memory_wanted[kind, cores] / jobs)
             for (kind, cores), jobs in self._jobs_wanting.items()
@@ -183,13 +189,18 @@ class PilotQueue(Broker):
         return Demand(tuple(wanted), tuple([pilot.shape for pilot in self._pilots.values()]), heard_of)
 
     def _match_soon(self, *, try_all: bool = False) -> None:
+        """Match jobs and pilots once this instant has settled. With `try_all`, every pilot with room is tried."""
         self._must_try_all |= try_all
         if not self._is_matching:
             self._is_matching = True
             self.when_settled(self._match)
 
     def _match(self) -> None:
-        """Whichever are scarce choose: each job a pilot if there is room for all, and otherwise each pilot its jobs."""
+        """Send waiting jobs to pilots, and wake the factory if any are left.
+
+        If the pilots have at least as many free cores as there are jobs, each job chooses a pilot. Otherwise each pilot
+        chooses its jobs.
+        """
         every = (pilot for own in self._with_room.values() for pilot in own.values())
         asking = every if self._must_try_all else self._asking.values()
         self._asking, self._is_matching, self._must_try_all = {}, False, False
@@ -212,6 +223,7 @@ class PilotQueue(Broker):
             self.send(self.settings.factory, JobsWaiting())
 
     def _find_pilot(self, entry: _Waiting) -> bool:
+        """Send the job to the best pilot that has room for it, and say whether there was one."""
         usable, job = self._usable_shapes(entry.kind), entry.job
         firsts = [
             next((pilot for pilot in own.values() if self._fits(job, pilot)), None)
@@ -224,7 +236,10 @@ class PilotQueue(Broker):
         return best is not None
 
     def _find_job(self, pilot: _Pilot) -> _Waiting | None:
-        """The best of the first jobs that fit. None if none does, or the pilot is to make room for a wider one."""
+        """Return the best of the first jobs that fit the pilot.
+
+        Return None if no job fits, or if the pilot is to let its cores fall idle for a wider job.
+        """
         self._draining.pop(pilot.awaits, None)
         pilot.awaits, window = "", self.policy.settings.window
         fitting = self._jobs_for(pilot, pilot.free_cores, pilot.free_memory)
@@ -253,7 +268,7 @@ class PilotQueue(Broker):
         return best
 
     def _jobs_for(self, pilot: _Pilot, cores: float, memory: float) -> Iterator[_Waiting]:
-        """In the queue's order, the jobs that the pilot could take if it had this much room."""
+        """Yield, in the queue's order, the jobs that the pilot could take if it had this much room."""
         left = pilot.status.killed_at - self.now
         small = self._line.in_order(
             lambda wants: wants[0] <= cores and wants[0] * wants[1] <= memory and not_after(wants[2], left),
@@ -272,6 +287,7 @@ class PilotQueue(Broker):
         return not_after(arrival + _time_needed(job, pilot.site, pilot.speed), pilot.status.killed_at)
 
     def _merit(self, job: Job, pilot: _Pilot) -> float:
+        """Ask the policy how well the job suits the pilot, given how many of its input bytes are at that site."""
         local, storage = 0, self.grid.storage
         for file, where in zip(job.inputs, self.locations(job), strict=True):
             local += file.size * any(storage[each].site == pilot.site for each in where.masters + where.replicas)
@@ -288,12 +304,14 @@ class PilotQueue(Broker):
             self._line.usage.charge(job.user, job.cores, self.now)
 
     def _discharge(self, pilot: _Pilot, name: str) -> None:
+        """Take a job off a pilot, and stop charging its user for the cores."""
         job, _ = pilot.jobs.pop(name)
         del self._where[name]
         if self._line.usage is not None:
             self._line.usage.charge(job.user, -job.cores, self.now)
 
     def _file(self, pilot: _Pilot) -> None:
+        """List the pilot among those with room if it has a free core, and take it off that list otherwise."""
         own = self._with_room.setdefault(pilot.shape, {})
         if pilot.free_cores > 0:
             own[pilot.status.name] = pilot
@@ -311,6 +329,7 @@ class PilotQueue(Broker):
         del self._pilots[pilot.status.name]
 
     def _count_wanted(self, entry: _Waiting, sign: int) -> None:
+        """Add a job to the demand that is reported to the factory or, with a `sign` of -1, take it out."""
         key = entry.kind, entry.job.cores
         self._jobs_wanting[key] += sign
         self._memory_wanted[key] += sign * entry.job.memory
@@ -318,6 +337,7 @@ class PilotQueue(Broker):
             del self._jobs_wanting[key], self._memory_wanted[key]
 
     def _kind_of(self, job: Job) -> int:
+        """Return the number of the job's class, which is 0 if no worker could run it."""
         key = job.cores, job.memory, job.site, job.sites, job.site_runtimes, job.user, job.walltime, job.out_of_reach
         if self._has_limits or key not in self._known_kinds:
             tiers = [
@@ -333,7 +353,7 @@ class PilotQueue(Broker):
         return self._known_kinds[key]
 
     def _could_hold(self, job: Job, address: str, position: int) -> bool:
-        """Whether a new pilot on such a worker would take the job."""
+        """Say whether a new pilot on a worker of the element's group at `position` would take the job."""
         element = self.grid.compute[address]
         group = element.groups[position]
         if job.cores > group.cores or job.memory // job.cores * job.cores > (
@@ -346,6 +366,7 @@ class PilotQueue(Broker):
         return lead + _time_needed(job, element.site, group.speed) <= element.max_walltime
 
     def _usable_shapes(self, kind: int) -> dict[Shape, None]:
+        """Return the worker types that are up for a class of jobs, in the first of its VOs that has any."""
         if kind not in self._usable:
             for tiers, number in self._kinds.items():
                 up = (dict.fromkeys(filter(self._is_up, tier)) for tier in tiers)
@@ -359,5 +380,5 @@ class PilotQueue(Broker):
 
 
 def _time_needed(job: Job, site: str, speed: float) -> float:
-    """A job that states its wall time asks for that, and any other for its estimate."""
+    """Return the time that a job asks of a pilot: its wall time if it states one, and otherwise its estimate."""
     return job.walltime or job.expected_time(site, speed)

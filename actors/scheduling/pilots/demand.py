@@ -1,4 +1,4 @@
-"""What the central queue and the factory tell each other."""
+"""Defines the tokens that the central queue and the factory exchange."""
 
 from dataclasses import dataclass
 from typing import NamedTuple, TypeAlias
@@ -6,33 +6,35 @@ from typing import NamedTuple, TypeAlias
 from tokens import Address, ServiceToken
 
 Shape: TypeAlias = tuple[Address, int]
-"""A kind of worker: its compute element, and the position of its group there."""
+"""A type of worker is given by its compute element, and by the position of its group there."""
 
 
 class Wanted(NamedTuple):
-    """Waiting jobs that need the same cores, and that fit the same kinds of worker."""
+    """The jobs of one group all wait, need the same number of cores, and fit the same types of worker."""
 
     shapes: tuple[Shape, ...]
     jobs: int
     cores: int
     memory: float
-    """Their mean."""
+    """This is the mean memory of the jobs."""
 
 
 @dataclass(frozen=True, slots=True)
 class JobsWaiting(ServiceToken):
-    """Wakes the factory, which does not ask while nothing waits."""
+    """This wakes the factory, which does not ask the queue while no job waits."""
 
 
 @dataclass(frozen=True, slots=True)
 class DescribeDemand(ServiceToken):
-    """Answered by `Demand`."""
+    """The factory sends this to the central queue in each period, and is answered with a `PilotDemand`."""
 
 
 @dataclass(frozen=True, slots=True)
 class Demand(ServiceToken):
+    """The central queue answers with the jobs that wait and the pilots that it knows of."""
+
     wanted: tuple[Wanted, ...]
     running: tuple[Shape, ...]
-    """An entry for each pilot that holds a worker."""
+    """This has the worker type of each pilot that holds a worker."""
     heard_of: tuple[str, ...]
-    """The pilots that have started or been turned away since the factory last asked."""
+    """These pilots have started or been turned away since the factory last asked."""

@@ -1,4 +1,4 @@
-"""The PilotFactory."""
+"""Defines the factory, which sends pilots through the sites' own queues."""
 
 from collections import Counter
 from heapq import heapify, heappop, heappush
@@ -31,14 +31,15 @@ class PilotFactory(GridActor):
         super().__init__(**given)
         self._numbers = count(1)
         self._pending: dict[str, tuple[Shape, float]] = {}
-        """The pilots that have not started yet, each with the time when it was sent."""
+        """This maps each pilot that has not started yet to its worker type and the time when it was sent."""
         self._workers_down: dict[str, frozenset[int]] = {}
         self._is_awake = self._is_called = False
         self._rounds = 0
-        """The first multiple of the period at which no round has been held."""
+        """This is the first multiple of the period at which no round has been held."""
 
     @handles(JobsWaiting)
     async def on_jobs_waiting(self, _: JobsWaiting) -> None:
+        """Hold a round at each multiple of the period, until the central queue has no waiting jobs."""
         self._is_called = True
         if self._is_awake:
             return
@@ -54,7 +55,7 @@ class PilotFactory(GridActor):
 
     @handles(ComputeStatus)
     def on_status(self, status: ComputeStatus) -> None:
-        """An element that has been down has forgotten its queue."""
+        """Note which workers are down, and forget the pilots that an element lost from its queue in an outage."""
         self._workers_down[status.element] = status.workers_down
         if status.up_since:
             for name, ((element, _), sent) in list(self._pending.items()):
@@ -63,9 +64,10 @@ class PilotFactory(GridActor):
 
     @handles(Suspicion, Notice)
     def on_other_news(self, _: Suspicion | Notice) -> None:
-        """The central queue leaves the suspects out of its demand."""
+        """Ignore the news, since the central queue leaves suspected elements out of its demand."""
 
     def _meet(self, demand: Demand) -> None:
+        """Send the pilots that the waiting jobs need, beginning with the jobs that fit the fewest worker types."""
         for name in demand.heard_of:
             self._pending.pop(name, None)
         pilots = Counter([*demand.running, *(shape for shape, _ in self._pending.values())])
@@ -79,7 +81,11 @@ class PilotFactory(GridActor):
             self._cover(wanted, pilots, spare)
 
     def _cover(self, wanted: Wanted, pilots: Counter[Shape], spare: dict[Shape, float]) -> None:
-        """`spare` counts the pilots that are coming and that no jobs count on yet, and is updated like `pilots`."""
+        """Send pilots for one group of jobs, until all are provided for or each suitable worker has a pilot.
+
+        `pilots` counts all pilots by worker type, and `spare` those that are coming and that no jobs count on yet. Both
+        are updated.
+        """
         left = float(wanted.jobs)
 
         def use(shape: Shape) -> float:
@@ -100,13 +106,17 @@ class PilotFactory(GridActor):
             heappush(turns, self._turn(shape, pilots, place))
 
     def _turn(self, shape: Shape, pilots: Counter[Shape], place: int) -> tuple[float, float, int, Shape]:
-        """Next come the workers of which the least share has pilots, and then the fastest. 1 means that all have."""
+        """Return the key by which worker types take turns: the least share with pilots first, and then the fastest.
+
+        A share of 1 means that every worker of the type that is up has a pilot.
+        """
         element = self.grid.compute[shape[0]]
         workers = element.workers_of(shape[1])
         up = len(workers) - sum([worker in workers for worker in self._workers_down.get(shape[0], ())])
         return pilots[shape] / up if up else 1.0, -element.groups[shape[1]].speed, place, shape
 
     def _jobs_for_one(self, shape: Shape, wanted: Wanted) -> int:
+        """Return how many jobs of the group one pilot on such a worker can run at once."""
         group = self.grid.compute[shape[0]].groups[shape[1]]
         by_cores = group.cores // wanted.cores
         return max(min(by_cores, int(group.memory // wanted.memory)), 1) if group.memory and wanted.memory else by_cores

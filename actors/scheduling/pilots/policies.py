@@ -1,4 +1,4 @@
-"""Which of the waiting jobs a pilot gets."""
+"""Defines the policies that decide which of the waiting jobs a pilot gets."""
 
 from math import inf
 from typing import ClassVar
@@ -21,13 +21,16 @@ class PilotPolicy(JobPolicy):
 
     kind = "broker"
     best: ClassVar[float] = inf
-    """A merit that no job can beat, if there is one. A pilot then need not look further."""
+    """No job has a higher merit than this, so a pilot that finds such a job need not look further."""
 
     class Settings(QueuePolicy.Settings):
         window: Count = Field(32, description="Among how many jobs a pilot may choose. With 1 it takes the first.")
 
     def merit(self, job: Job, site: str, local_bytes: int) -> float:
-        """Higher is better. `local_bytes` of the job's inputs are at the site, as far as the catalog has said."""
+        """Return how well the job suits a pilot at the site.
+
+        A higher number is better. `local_bytes` of the job's inputs are at the site, as far as the catalog has said.
+        """
         raise NotImplementedError
 
 

@@ -1,1 +1,1 @@
-"""A scenario as it is being edited. Nothing in this folder knows of the page."""
+"""Holds, checks and changes a scenario while it is edited. Nothing in this folder knows of the page."""

@@ -1,4 +1,4 @@
-"""The changes that are made on the canvas. Each adds what was asked for, and leaves the rest of the grid as it was."""
+"""Makes the edits of the canvas. Each returns a new document, in which the rest of the grid is as it was."""
 
 from __future__ import annotations
 
@@ -21,22 +21,28 @@ STARTING_SETTINGS: dict[str, dict[str, Any]] = {
     "ComputeElement": {"workers": 4, "speed": "1000 MIPS"},
     "StorageElement": {"capacity": "1 TB"},
 }
-"""What a new element is given, so that the grid can run before anything is typed."""
+"""A new element gets these settings, so that the grid can run before anything is typed."""
 _ACCESS = {"star": ("network", "star"), "attach": ("network", "attach"), "random": ("network", "random", "access")}
 
 
 def free_name(stem: str, taken: Container[str]) -> str:
+    """Return the stem with the lowest number, from 1, that gives a name which is not taken."""
     return next(name for number in count(1) if (name := f"{stem}{number}") not in taken)
 
 
 def with_site(document: Document, names: Names) -> tuple[Document, str]:
+    """Return the document with a new site that has one compute element, and the site's name."""
     name = free_name("site", names.of(["site", "router"]))
     site = {"actors": {"ce": {"type": "ComputeElement", **STARTING_SETTINGS["ComputeElement"]}}}
     return with_value(document, ("sites", name), site), name
 
 
 def with_router(document: Document, names: Names, name: str = "") -> tuple[Document, str]:
-    """Sites are attached to all routers in turn unless `to` says which, and a new one must not shift them."""
+    """Return the document with a new router, and the router's name.
+
+    `attach` deals sites out to all routers in turn, unless its `to` says which. So `to` is filled in with the present
+    routers, or the new one would shift the sites.
+    """
     name = name or free_name("router", names.of(["site", "router"]))
     attach = mapping_at(names.whole, _ACCESS["attach"])
     if attach and lookup(attach, "to") is ABSENT and (routers := names.sketch.names("router")):
@@ -45,7 +51,7 @@ def with_router(document: Document, names: Names, name: str = "") -> tuple[Docum
 
 
 def with_link(document: Document, names: Names, one: str, other: str) -> tuple[Document, Key]:
-    """A new link is like the last that was listed."""
+    """Return the document with a new link, and the link's key. It gets the bandwidth of the last listed link."""
     last = lookup(next(reversed(_listed(document, LINKS)), None), "bandwidth")
     link = {"between": [one, other], "bandwidth": "1 Gb/s" if last is ABSENT else last}
     document = _appended(_keeping_generated(document, names, {one, other}), LINKS, [link])
@@ -53,7 +59,11 @@ def with_link(document: Document, names: Names, one: str, other: str) -> tuple[D
 
 
 def _keeping_generated(document: Document, names: Names, sites: set[str]) -> Document:
-    """A generator links the sites that have no other link. Naming them keeps a new link from taking its place."""
+    """Return the document with a generator's sites written out, if it links one of these `sites`.
+
+    By default a generator links only the sites that have no other link, so a new link would take the generated one's
+    place.
+    """
     for generator, key in _ACCESS.items():
         edges = [edge for edge in names.sketch.edges if edge.key[:2] == ("network", generator)]
         members = [edge.ends[0] for edge in edges if names.sketch.nodes[edge.ends[0]].kind == "site"]
@@ -65,12 +75,13 @@ def _keeping_generated(document: Document, names: Names, sites: set[str]) -> Doc
 
 
 def _grouped(sites: list[str], sketch: Sketch) -> list[str]:
+    """Return the sites, with a group's name in place of its members where all of them are there."""
     whole = {group for group, members in sketch.groups.items() if set(members) <= set(sites)}
     return list(dict.fromkeys(group if (group := str(sketch.nodes[site].key[1])) in whole else site for site in sites))
 
 
 def as_separate_links(document: Document, names: Names, key: Key) -> Document:
-    """Put in place of a star, of `attach` or of a link to a group, a listed link for each that it makes."""
+    """Return the document with a listed link for each that the star, `attach` or link to a group at `key` makes."""
     settings, edges = _link_settings(value_at(document, key)), [each for each in names.sketch.edges if each.key == key]
     links = [{"between": list(edge.ends), **settings, **_name_if_own(edge)} for edge in edges]
     if key[:2] == LINKS:
@@ -85,7 +96,7 @@ def _name_if_own(edge: Edge) -> dict[str, str]:
 
 
 def duplicated(document: Document, names: Names, key: Key) -> tuple[Document, Key]:
-    """Put a copy after the entry. A site's copy is linked as the site is."""
+    """Return the document with a copy after the entry, and the copy's key. A site's copy is linked as the site is."""
     value, old = value_at(document, key), key[-1]
     if isinstance(old, int):
         copy = {name: item for name, item in mapping_at(value).items() if fold(name) != "name"}
@@ -115,9 +126,10 @@ def duplicated(document: Document, names: Names, key: Key) -> tuple[Document, Ke
 
 
 def split_off(document: Document, names: Names, site: str, parents: dict[str, str]) -> Document:
-    """Give one copy of a counted site an entry of its own. Every site keeps its name, and so its random draws.
+    """Return the document with an entry of its own for one copy of a counted site.
 
-    Copies are numbered from 1, so those after it get entries of their own too.
+    Every site keeps its name, and so its random draws. Copies are numbered from 1, so those after it get entries of
+    their own too. `parents` has each site's parent. Raises `ValueError` if the group cannot be split.
     """
     key = names.sketch.nodes[site].key
     group, keys = str(key[1]), mapping_at(document, key)
@@ -151,6 +163,7 @@ def split_off(document: Document, names: Names, site: str, parents: dict[str, st
 def _with_links_spread(
     document: Document, reference: Reference, spread: Callable[[str], list[str]], still_a_group: str | None
 ) -> Document:
+    """Replace a link that names a split group with links between the entries that the group has become."""
     ends = [spread(end) for end in reference.names(document)]
     if len(ends) != 2 or [each for end in ends for each in end] == reference.names(document):
         return document

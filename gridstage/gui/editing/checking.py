@@ -1,4 +1,4 @@
-"""Validating a draft: what is wrong at which field, what empty fields stand for, and which policies fit."""
+"""Validates a draft, and finds which fields are wrong, what empty ones stand for, and which policies fit."""
 
 from __future__ import annotations
 
@@ -29,33 +29,40 @@ from topologies.schema.scenario import PoliciesSpec
 
 @dataclass
 class Check:
+    """A check holds all that was found out about one `document`. It has a `scenario` only if that is valid."""
+
     document: Document
     scenario: Scenario | None = None
     faults: list[Fault] = field(default_factory=list)
     inherited: dict[str, Any] = field(default_factory=dict)
-    """What the included files and the model give where the draft says nothing."""
+    """This has the values that the included files and the model give where the draft says nothing."""
     offered: dict[str, tuple[Any, ...]] = field(default_factory=dict)
-    """For each key under `policies`, the choices that fit. Empty while the model is unknown."""
+    """This has the choices that fit for each key under `policies`. It is empty while the model is unknown."""
     names: Names = field(default_factory=lambda: Names({}, Sketch()))
     files: dict[Path, object] = field(default_factory=dict)
-    """Each file that the draft names, with a sign of the state that it was in."""
+    """This maps each file that the draft names to its times and size, by which a change is noticed."""
 
     @property
     def sketch(self) -> Sketch:
         return self.names.sketch
 
     def choices_differ(self, other: Check) -> bool:
+        """Say whether the other check offers other policies, or other defaults for them."""
         return (self.offered, self.inherited.get("policies")) != (other.offered, other.inherited.get("policies"))
 
     def files_have_changed(self) -> bool:
         return any(_state_of(path) != state for path, state in self.files.items())
 
     def where(self, key: Key, known: int = 0) -> str:
-        """Give the way to a field in words, without its first `known` steps."""
+        """Return the path to a field in words, without its first `known` steps."""
         return whereabouts(key, self.names.entry_keys, known)
 
 
 def check(workspace: Workspace, document: Document, folder: Path, name: str) -> Check:
+    """Validate a document whose paths count from `folder`.
+
+    Errors become the check's faults, and are not raised. The scenario is called `name` unless it has a name of its own.
+    """
     result, places = Check(document), Places()
     watching = workspace.watched(lambda path: result.files.setdefault(path, _state_of(path)))
     whole = places.tree(document)
@@ -105,7 +112,11 @@ def _only(tree: Map, *keys: str) -> Map:
 
 
 def _model_defaults(chosen: Map, own: Map) -> dict[str, Any]:
-    """One policy's default can depend on another's choice, as the source does on replication."""
+    """Return the defaults of `policies` and `information`, from the model and the included files.
+
+    Each policy's default is worked out with the draft's `own` other choices, since it can depend on them, as the source
+    does on replication.
+    """
     model = read_model(chosen)
     policies = {}
     for key in PoliciesSpec.model_fields:
@@ -116,7 +127,7 @@ def _model_defaults(chosen: Map, own: Map) -> dict[str, Any]:
 
 
 def _smallest(chosen: Map, has_workflows: bool) -> Scenario:
-    """A valid scenario of the chosen model, to ask in place of a draft that is not valid."""
+    """Return a tiny valid scenario of the chosen model, to ask in place of a draft that is not valid."""
     grid = {
         **_only(chosen, "model"),
         "name": "smallest",
@@ -129,6 +140,7 @@ def _smallest(chosen: Map, has_workflows: bool) -> Scenario:
 
 
 def _fitting(scenario: Scenario) -> dict[str, tuple[Any, ...]]:
+    """Return, for each key under `policies`, the choices that the scenario would accept."""
     return {
         setting.key: tuple(choice for choice in setting.choices if _fits(scenario, setting, choice))
         for setting in declared(PoliciesSpec)

@@ -1,4 +1,4 @@
-"""What a change that should only rename or regroup things would also do to the grid."""
+"""Finds the side effects of an edit, so that the user can be warned before it is made."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
@@ -16,7 +16,7 @@ _MOST_NAMED = 5
 
 
 def side_effects(before: Check, after: Check) -> list[str]:
-    """Give a sentence for each thing that the user should know first."""
+    """Return a sentence for each thing that a renaming or a regrouping would change besides names."""
     if before.scenario is None:
         may_draw = any(word in repr(before.names.whole) for word in ("'distribution'", "'among'", "'random'"))
         return ["Random draws follow names. While there are errors, it cannot be said which will change."] * may_draw
@@ -30,7 +30,10 @@ def side_effects(before: Check, after: Check) -> list[str]:
 
 
 def errors_left(before: Check, after: Check) -> list[str]:
-    """Give the errors that a change brings to a valid draft. A site that it cuts off is plain to see on the canvas."""
+    """Return a sentence for each of the first errors that a change brings to a valid draft.
+
+    A site that it cuts off is not mentioned, since that is plain to see on the canvas.
+    """
     faults = [fault for fault in after.faults if before.scenario and not fault.message.startswith("no route")]
     said = (": ".join(filter(None, [after.where(fault.key), fault.message])) for fault in faults[:3])
     return [f"It leaves an error to mend: {each}." for each in said]
@@ -61,6 +64,7 @@ def _neighbours(sketch: Sketch) -> defaultdict[str, set[str]]:
 
 
 def _drawn_during_a_run(scenario: Scenario) -> Iterator[str]:
+    """Yield the things that are drawn only while the scenario runs, and so cannot be compared beforehand."""
     if scenario.grid.topology.background is not None:
         yield "the background load of its links"
     if any(failure.time_to_failure is not None for failure in scenario.spec.failures):
@@ -82,7 +86,7 @@ def _links(scenario: Scenario) -> Any:
 
 
 def _places(scenario: Scenario) -> Any:
-    """Routers are known only by their order of appearance, since their names may be what has changed."""
+    """Return the shape of the network and of the hierarchy, with numbers in place of names that may have changed."""
     grid = scenario.grid
     number = {site: index for index, site in enumerate(grid.sites)}
     ends = [link.ends for link in grid.topology.links if link.ends]

@@ -1,4 +1,4 @@
-"""What a form needs to know of a declared setting, and how its value is written in a field."""
+"""Describes a declared setting as a form needs it, and converts between its value and the text in its field."""
 
 from __future__ import annotations
 
@@ -28,6 +28,12 @@ from topologies.documents.yaml_format import parse_yaml
 
 @dataclass(frozen=True)
 class Setting:
+    """This describes one key of a `Settings` class, for a form or for the reference of keys.
+
+    Its `kind` says how it is edited. A `section` holds further settings, and `listed` and `named` stand for a list and
+    a mapping of entries that do. The other kinds fit in one field.
+    """
+
     key: str
     kind: Literal["value", "text", "list", "choice", "section", "listed", "named"] = "value"
     description: str = ""
@@ -37,28 +43,30 @@ class Setting:
     choices: tuple[Any, ...] = ()
     policy: PolicyOf | None = None
     inner: type[Settings] = Settings
-    """The keys of a section, or of each entry that is listed or named."""
+    """This class declares the keys of a section, or of each entry that is listed or named."""
     shapes: tuple[type[Settings], ...] = ()
-    """What may stand in place of a plain value, such as a distribution."""
+    """These mappings, such as a distribution, may stand in place of a plain value."""
     holds_names: bool = False
-    """Whether its value is a name, a list of names, or a mapping whose values are names."""
+    """This says whether the value is a name, a list of names, or a mapping whose values are names."""
     is_keyed_by_names: bool = False
 
     @property
     def example(self) -> str:
-        """With its unit; empty for a plain number."""
+        """Return an example of a value with its unit, or an empty string if the setting has no unit."""
         written = self.quantity.dimension.example if self.quantity else ""
         return "" if written.isdecimal() else re.split(r",| or | \(", written)[0]
 
     def drawn(self) -> Setting:
-        """As it is among an actor's settings, where any number may be random."""
+        """Return the setting as it is among an actor's settings, where any number may be a distribution."""
         return replace(self, shapes=(distribution_of(self.quantity),)) if self.quantity else self
 
     def shape_of(self, value: Any) -> type[Settings] | None:
+        """Return the one of `shapes` in which the value is written, or None for a plain value."""
         fitting = (shape for shape in self.shapes if issubclass(shape, Distribution) == is_distribution(value))
         return next(fitting, None) if isinstance(value, dict) else None
 
     def write(self, value: Any) -> str:
+        """Return the text that a field shows for a value."""
         if value is ABSENT:
             return ""
         if not isinstance(value, list | dict):
@@ -68,7 +76,10 @@ class Setting:
         return yaml.safe_dump(value, default_flow_style=True, sort_keys=False, allow_unicode=True, width=1e9).strip()
 
     def read(self, text: str) -> Any:
-        """What cannot be understood stays text, for validation to refuse."""
+        """Return the value that a field's text stands for, or ABSENT if it is empty.
+
+        What cannot be understood is returned as text, for validation to refuse.
+        """
         text = text.strip()
         if not text or self.kind == "text":
             return text or ABSENT
@@ -82,7 +93,7 @@ class Setting:
 
 
 def declared(settings: type[Settings]) -> tuple[Setting, ...]:
-    """Give the settings of a class, with the policies that are registered now as their choices."""
+    """Return the settings of a class, with the policies that are registered now as their choices."""
     return tuple(
         replace(each, choices=tuple(REGISTRY.of_kind(each.policy.kind))) if each.policy else each
         for each in _declared(settings)
@@ -98,7 +109,7 @@ def _declared(settings: type[Settings]) -> tuple[Setting, ...]:
 
 
 def applying(settings: type[Settings], value: Any) -> list[Setting]:
-    """Its settings, but of a distribution only the parameters of the kind that `value` has."""
+    """Return the settings of a class. Of a distribution's, only those apply that the kind in `value` has."""
     if not issubclass(settings, Distribution):
         return list(declared(settings))
     wanted = {"distribution"}.union(*PARAMETERS.get(fold(lookup(value, "distribution")), ()))
@@ -106,13 +117,13 @@ def applying(settings: type[Settings], value: Any) -> list[Setting]:
 
 
 def lookup(mapping: Any, keyword: str) -> Any:
-    """In any letter case."""
+    """Return the value of a keyword that is written in any letter case, or ABSENT."""
     key = find_key(mapping, keyword)
     return ABSENT if key is None else mapping[key]
 
 
 def plain_value(setting: Setting, shaped: Any) -> Any:
-    """Give the value that best stands for a distribution or a choice: its middle, or the names to choose among."""
+    """Return the value that best stands for a distribution or a choice: its middle, or the names to choose among."""
     if (among := lookup(shaped, "among")) is not ABSENT:
         names = as_list(among)
         return names if setting.kind == "list" or not names else names[0]
@@ -126,10 +137,12 @@ def plain_value(setting: Setting, shaped: Any) -> Any:
 
 
 def summary_of(cls: type) -> str:
+    """Return the first line of a class's docstring as plain text."""
     return inspect.cleandoc(cls.__doc__ or "").partition("\n")[0].replace("`", "")
 
 
 def _setting(key: str, field: FieldInfo, default: Any) -> Setting:
+    """Work out from a pydantic field's type how the setting is edited."""
     parts = list(_parts(field.rebuild_annotation()))
     types = [part for part in parts if (isinstance(part, type) or get_origin(part)) and part is not NoneType]
     quantities = [part.quantity if isinstance(part, Drawn) else part for part in parts]
@@ -156,7 +169,7 @@ def _setting(key: str, field: FieldInfo, default: Any) -> Setting:
 
 
 def _parts(annotation: Any) -> Iterator[Any]:
-    """Each alternative of a type, and all that they are annotated with."""
+    """Yield each alternative of a type, and everything that they are annotated with."""
     if get_origin(annotation) in (Annotated, Union, UnionType):
         for argument in get_args(annotation):
             yield from _parts(argument)
@@ -165,6 +178,7 @@ def _parts(annotation: Any) -> Iterator[Any]:
 
 
 def _holds_names(annotation: Any) -> bool:
+    """Say whether a type is or contains `Name`. The keys of a mapping do not count."""
     if getattr(annotation, "func", None) is clean_name:
         return True
     arguments = get_args(annotation)

@@ -1,4 +1,4 @@
-"""A scenario file as it is being edited. It holds all that the file said, whether or not a form shows it."""
+"""Holds a scenario file while it is edited, with all that the file said, whether or not a form shows it."""
 
 from __future__ import annotations
 
@@ -28,21 +28,24 @@ _STARTER = {
 
 
 class Loss(NamedTuple):
-    """What a save would destroy, as a question to put to the user."""
+    """This says what a save would destroy, as a question to put to the user."""
 
     question: str
     consequence: str
 
 
 class _State(NamedTuple):
-    """What Undo goes back to. The text is part of it, since a save in between may have dropped an entry's comments."""
+    """Undo goes back to such a state. It includes the text, since a save may have dropped an entry's comments."""
 
     document: Document
     source: Source
 
 
 class Draft:
-    """An edit makes a new `document` and leaves the old one as it was, so other threads may go on reading that."""
+    """A draft is a scenario that is being edited, with its file and its history for Undo. It need not be valid.
+
+    An edit makes a new `document` and leaves the old one as it was, so other threads may go on reading that.
+    """
 
     def __init__(self, workspace: Workspace, source: str | None = None) -> None:
         """`source` is a file, `example:NAME`, or None for a new scenario."""
@@ -67,11 +70,11 @@ class Draft:
         self._past: list[_State] = []
         self._future: list[_State] = []
         self.typing: Key | None = None
-        """The field that the last edit was typed into."""
+        """This is the key of the field that the last edit was typed into, if it was typed."""
 
     @property
     def folder(self) -> Path:
-        """Where its paths count from."""
+        """Return the folder from which the draft's relative paths count."""
         return self.file.parent if self.file else self.workspace.root
 
     @property
@@ -80,7 +83,7 @@ class Draft:
 
     @property
     def is_edited(self) -> bool:
-        """Whether it says something that no file does, as it also would if its file had been deleted."""
+        """Say whether the draft has unsaved changes, or its file has been deleted."""
         return not is_same(self.document, self._saved) or (self.file is not None and not os.path.exists(self.file))
 
     @property
@@ -93,20 +96,24 @@ class Draft:
 
     @property
     def has_changed_on_disk(self) -> bool:
-        """Whether another program has written the file since it was opened or saved here."""
+        """Say whether another program has written the file since it was opened or saved here."""
         with suppress(OSError):  # An editor may be replacing it at this moment.
             return self.file is not None and self.file.read_bytes() != self._on_disk
         return False
 
     def runs_unlike(self, document: Document) -> bool:
-        """Whether it differs from `document` in more than where things are drawn."""
+        """Say whether the draft differs from `document` in more than where things are drawn."""
         return not is_same(*(with_value(each, ("positions",), ABSENT) for each in (self.document, document)))
 
     def get(self, key: Key) -> Any:
+        """Return the value at `key`, or ABSENT."""
         return value_at(self.document, key)
 
     def set(self, key: Key, value: Any, *, typing: bool = False) -> None:
-        """ABSENT removes the key. What is typed into one field is undone in one step."""
+        """Set the value at `key`, or remove the key if the value is ABSENT.
+
+        Edits in a row that are made by `typing` into one field are undone in one step.
+        """
         if not typing or key != self.typing:
             self._past.append(_State(self.document, self._source))
         self.typing, self._future = key if typing else None, []
@@ -123,7 +130,10 @@ class Draft:
         self._source = (before and before.amended(document)) or self._source
 
     def add(self, key: Key, value: Any, name: str | None = None) -> Key:
-        """Make a new last entry of a list or, with a name, of a mapping."""
+        """Add a last entry to the list at `key` or, with a name, to the mapping there, and return the entry's key.
+
+        Raises `ValueError` if the name is taken or not valid.
+        """
         entries = self.get(key)
         if name is None:
             entries = entries if isinstance(entries, list) else []
@@ -142,23 +152,25 @@ class Draft:
         self._travel(self._future, self._past)
 
     def _travel(self, origin: list[_State], other: list[_State]) -> None:
+        """Go to the last state of `origin`, if it has one, and keep the present state in `other`."""
         if origin:
             other.append(_State(self.document, self._source))
             (self.document, self._source), self.typing = origin.pop(), None
 
     def merge_includes(self) -> None:
+        """Copy all that the included files say into the draft, which then includes nothing."""
         own = tidied(tree_of(self.document, Place(self.file_name)), SCENARIO)
         merged = plain(self.workspace.complete(own, self.folder))
         self.set((), _relocated(merged, lambda path: path if self._is_shipped(path) else _relative(path, self.folder)))
 
     def text(self) -> str:
-        """Give what Save would write."""
+        """Return the text that Save would write."""
         target = self.folder / Path(self.file_name).name
         document = _relocated(self.document, _Move(self, target.parent))
         return (self._amended(document, target) or Source.fresh(document, as_xml=is_xml(target))).text
 
     def loss_in_saving(self, name: str) -> Loss | None:
-        """Say what a save under that name would destroy. Raises `OutputError` if the name cannot be used."""
+        """Return what a save under this name would destroy, or None. Raises `OutputError` for an unusable name."""
         target = self._target(name)
         if not target.exists():
             return None
@@ -172,7 +184,10 @@ class Draft:
         return None
 
     def save(self, name: str, *, replace: bool = False) -> list[str]:
-        """Write the file, and give the names of an example's files that were copied beside it."""
+        """Write the file, and return the names of an example's files that were copied beside it.
+
+        Raises `OutputError` if the name cannot be used, or if something would be lost and `replace` is not set.
+        """
         target = self._target(name)
         if not replace and (loss := self.loss_in_saving(name)):
             raise OutputError(f"{name} was not saved. {loss.consequence}")
@@ -197,6 +212,7 @@ class Draft:
         return [self.workspace.name_of(copy) for copy in move.copies.values()]
 
     def _amended(self, document: Document, target: Path) -> Source | None:
+        """Return the original text changed to say `document`, or None if it has to be written afresh."""
         return self._source.amended(document) if is_xml(target) == self._source.is_xml else None
 
     def _target(self, name: str) -> Path:
@@ -212,9 +228,10 @@ class Draft:
 
 
 class _Move:
-    """Gives each of a draft's paths as it reads from another folder.
+    """This callable rewrites each of a draft's paths so that it holds from another folder.
 
-    An example's own files lie in the installation, which an upgrade replaces. They are copied beside the scenario.
+    An example's own files lie in the installation, which an upgrade replaces. So they are listed in `copies`, to be
+    copied beside the scenario.
     """
 
     def __init__(self, draft: Draft, folder: Path) -> None:
@@ -230,6 +247,7 @@ class _Move:
         return _relative(self._draft.folder / path, self._folder)
 
     def _home_for(self, shipped: Path) -> Path:
+        """Return the path for a copy of a shipped file: one that is free, or has the same content already."""
         numbered = (self._folder / f"{shipped.stem}{f'-{n}' * (n > 1)}{shipped.suffix}" for n in count(1))
         return next(
             path
@@ -239,7 +257,7 @@ class _Move:
 
 
 def _relocated(document: Document, move: Callable[[Path], Path]) -> Document:
-    """Give the document with the paths of its inputs and includes moved, or itself if none of them moves."""
+    """Return the document with the paths of its inputs and includes moved, or itself if none of them moves."""
     moved: Document = plain(document)
     unmoved: Document = plain(document)
     for copy, change in ((moved, move), (unmoved, Path)):

@@ -1,4 +1,4 @@
-"""Finding all that is wrong with a draft. Loading a scenario stops at the first stage that fails, so this goes on."""
+"""Finds all that is wrong with a draft, where loading a scenario would stop at the first stage that fails."""
 
 from __future__ import annotations
 
@@ -30,8 +30,10 @@ _FAULTS_AT_A_TIME = 10
 
 
 class Fault(NamedTuple):
+    """A fault is one error in the draft, with the key of the field at which it is shown."""
+
     key: Key
-    """Empty if no field is to blame, as when the fault is in another file."""
+    """This is empty if no field is to blame, as when the fault is in another file."""
     message: str
 
     def __str__(self) -> str:
@@ -39,6 +41,7 @@ class Fault(NamedTuple):
 
 
 def fault_of(problem: Problem, places: Places) -> Fault:
+    """Trace a problem that loading reported back to its field, and reword it for the GUI."""
     key = places.key_of(problem.place)
     if not key:
         return Fault((), reworded(str(problem if key is None else problem._replace(place=None))))
@@ -50,7 +53,7 @@ def fault_of(problem: Problem, places: Places) -> Fault:
 
 
 def all_faults(first: list[Fault], document: Document, whole: Map, places: Places, names: Names) -> list[Fault]:
-    """Add to the faults that loading found those that are wrong by themselves, whatever becomes of the first."""
+    """Return the `first` faults, which loading found, with those that are wrong whatever becomes of the first."""
     problems = [*_in_settings(whole), *_in_actors(whole)]
     further = [*(fault_of(problem, places) for problem in problems), *_undefined(document, names), *_cut_off(names)]
     # Loading blames a whole entry for a name in it that is not defined, and here its field is known.
@@ -64,13 +67,14 @@ def all_faults(first: list[Fault], document: Document, whole: Map, places: Place
 
 
 def _in_settings(whole: Map) -> Iterator[Problem]:
+    """Yield the problems in the scenario's own settings, with the model's defaults filled in."""
     with suppress(ScenarioError):  # Loading has reported a model that cannot be read.
         tree = with_defaults(whole, read_model(whole))
         yield from _problems(ScenarioSpec, tree, "", whole.place, SimpleNamespace(registry=REGISTRY), set())
 
 
 def _in_actors(whole: Map) -> Iterator[Problem]:
-    """Each site is written out alone, so that one site's fault hides no other's."""
+    """Yield the problems in the sites' actors. Each site is expanded alone, so that its fault hides no other's."""
     for name, keys in mapping_at(whole, ("sites",)).items() if "platform" not in whole else ():
         alone = whole.without("sites")
         alone.put("sites", Map(whole.place), whole.place)
@@ -85,7 +89,10 @@ def _in_actors(whole: Map) -> Iterator[Problem]:
 
 
 def _in_actor(actor: ActorEntry) -> Iterator[Problem]:
-    """The model may supply the settings of a service, and an actor's peers, so those are not missed."""
+    """Yield the problems in one actor's settings.
+
+    The model may supply a service's settings and an actor's peers, so those are not reported as missing.
+    """
     settings, is_service = settings_of(actor.type), actor.type.__module__.startswith("actors.")
     excused = {(each.key,) for each in declared(settings) if each.holds_names or (is_service and not each.quantity)}
     context = DrawingContext(1, actor.address, REGISTRY)
@@ -95,7 +102,10 @@ def _in_actor(actor: ActorEntry) -> Iterator[Problem]:
 def _problems(
     settings: type[Settings], tree: Any, where: str, place: Place, context: Any, may_be_missing: set[tuple[str]]
 ) -> Iterator[Problem]:
-    """Validation reports only so many errors at once, so it is asked again for those that it has not yet told."""
+    """Yield the problems that validating `tree` finds.
+
+    Validation reports only so many errors at once, so it is asked again for those that it has not yet told.
+    """
     told: set[object] = set()
     batch: list[object] = []
 
@@ -116,6 +126,7 @@ def _problems(
 
 
 def _undefined(document: Document, names: Names) -> Iterator[Fault]:
+    """Yield a fault for each name that the draft uses but does not define."""
     for reference in references(document, names.composites):
         if reference.key[0] not in ("positions", "composites") and "rename" not in reference.key:
             for written in reference.names(document):
@@ -125,6 +136,7 @@ def _undefined(document: Document, names: Names) -> Iterator[Fault]:
 
 
 def _noun_if_undefined(written: str, reference: Reference, names: Names) -> str | None:
+    """Return what a name should have been, such as `site`, or None if it is defined or cannot be judged."""
     kinds = reference.kinds
     if kinds == ("user",) or kinds == DATA:
         return None if names.entry_in(written, kinds) else kinds[0]
@@ -136,6 +148,7 @@ def _noun_if_undefined(written: str, reference: Reference, names: Names) -> str 
 
 
 def _cut_off(names: Names) -> Iterator[Fault]:
+    """Yield a fault for each site that no links join to the first."""
     sketch = names.sketch
     if sketch.is_whole and not sketch.names("missing"):
         for site in sketch.cut_off():

@@ -1,4 +1,4 @@
-"""Reading and changing a document by the way to one of its values. A change makes a copy, and leaves the old one."""
+"""Reads and changes a document by the path to one of its values. A change makes a copy, and leaves the old one."""
 
 from collections.abc import Iterator
 from typing import Any, TypeAlias
@@ -7,15 +7,16 @@ from topologies.documents.tree import Map, Seq, dotted
 from topologies.errors import Place
 
 Key: TypeAlias = tuple[str | int, ...]
-"""The way from the top of a document to one of its values."""
+"""A key path lists the names and positions that lead from the top of a document to one of its values."""
 
 Document: TypeAlias = dict[str, Any]
 
 ABSENT: Any = object()
-"""No value at all. None is a value: it removes a composite's actor."""
+"""This stands for no value at all. None cannot, since it is a value: it removes a composite's actor."""
 
 
 def value_at(tree: Any, key: Key) -> Any:
+    """Return the value at `key`, or ABSENT if there is none."""
     for step in key:
         there = step in tree if isinstance(tree, dict) else isinstance(tree, list) and step in range(len(tree))
         tree = tree[step] if there else ABSENT
@@ -23,7 +24,7 @@ def value_at(tree: Any, key: Key) -> Any:
 
 
 def mapping_at(tree: Any, key: Key = ()) -> dict[str, Any]:
-    """Give the mapping at `key`, or an empty one if the draft has anything else there."""
+    """Return the mapping at `key`, or an empty one if the draft has anything else there."""
     value = value_at(tree, key)
     return value if isinstance(value, dict) else {}
 
@@ -34,7 +35,7 @@ def children(value: Any) -> Iterator[tuple[Any, Any]]:
 
 
 def with_value(tree: Any, key: Key, value: Any) -> Any:
-    """Give a copy that has `value` at `key`. ABSENT removes the key."""
+    """Return a copy that has `value` at `key`. ABSENT removes the key."""
     if not key:
         return value
     step, old = key[0], value_at(tree, key[:1])
@@ -50,28 +51,33 @@ def with_value(tree: Any, key: Key, value: Any) -> Any:
 
 
 def with_entries(tree: Any, key: Key, entries: list[tuple[Any, Any]]) -> Any:
-    """Give a copy in which these names and values stand where the entry at `key` did. A list ignores the names."""
+    """Return a copy in which these names and values stand where the entry at `key` did. A list ignores the names."""
     holder = value_at(tree, key[:-1])
     spliced = [new for old in children(holder) for new in (entries if old[0] == key[-1] else [old])]
     return with_value(tree, key[:-1], dict(spliced) if isinstance(holder, dict) else [value for _, value in spliced])
 
 
 def is_same(one: object, other: object) -> bool:
-    """Compare as text, since the order of sites and jobs matters, and 1 is not true."""
+    """Say whether two values are the same. They are compared as text, since order matters and 1 is not true."""
     return one is other or repr(one) == repr(other)
 
 
 def is_within(key: Key, outer: Key) -> bool:
+    """Say whether `key` is `outer`, or leads to something inside it."""
     return key[: len(outer)] == outer
 
 
 class Places:
-    """Gives each value its own key as its place, where a file would give a line. Errors then lead to their fields."""
+    """This gives each value of a document a place that stands for its key, where a file would give a line.
+
+    An error's place can then be traced back to its field.
+    """
 
     def __init__(self) -> None:
         self._keys: dict[Place | None, Key] = {}
 
     def tree(self, value: Any, key: Key = ()) -> Any:
+        """Copy a document into a tree with such places."""
         place = self._place(key)
         if isinstance(value, dict):
             mapping = Map(place)
@@ -86,7 +92,7 @@ class Places:
         return value
 
     def key_of(self, place: Place | None) -> Key | None:
-        """Give None for a place in another file."""
+        """Return the key that a place stands for, or None for a place in another file."""
         return self._keys.get(place)
 
     def _place(self, key: Key) -> Place:

@@ -1,4 +1,4 @@
-"""The words in which the GUI speaks of a scenario's keys and errors. A key that is not listed speaks for itself."""
+"""Holds the words that the GUI uses for a scenario's keys and errors."""
 
 import re
 
@@ -59,6 +59,7 @@ _REWORDED = {
 
 
 def label_of(key: Key) -> str:
+    """Return the label of the field at `key`. A key that has no label of its own is shown much as it is written."""
     if key[-2:-1] in (("with",), ("parameters",)):
         return str(key[-1])  # The user has named it.
     own = fold(key[-1])
@@ -71,9 +72,10 @@ def is_common(holder: Key, setting: str) -> bool:
 
 
 def whereabouts(key: Key, entries: frozenset[Key], known: int) -> str:
-    """Give the way to a field as the page shows it, from its site or job down to its own label.
+    """Return the path to a field as the page shows it, from its site or job down to its own label.
 
-    `entries` are the keys of the draft's named entries, beyond its sites and actors.
+    `entries` are the keys of the draft's named entries, beyond its sites and actors. The first `known` steps are left
+    out.
     """
     steps: list[str] = []
     for depth, step in enumerate(key[known:], known + 1):
@@ -88,7 +90,7 @@ def whereabouts(key: Key, entries: frozenset[Key], known: int) -> str:
 
 
 def reworded(message: str) -> str:
-    """A file's errors say what to type under which key. Here the field is in view, and there is a canvas."""
+    """Adapt an error message to the GUI, where the field is in view and links are drawn on a canvas."""
     for pattern, words in _REWORDED.items():
         message = re.sub(pattern, words, message)
     return message

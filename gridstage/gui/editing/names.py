@@ -1,4 +1,4 @@
-"""The names that a draft defines, for picking one from a list and for finding what a written name stands for."""
+"""Lists the names that a draft defines, for picking one from a list and for finding what a written name means."""
 
 from __future__ import annotations
 
@@ -16,6 +16,8 @@ from topologies.documents.tree import text_of
 
 
 class Names:
+    """This indexes the sites, routers, links, actors, files and other entries that a draft defines."""
+
     def __init__(self, whole: Document, sketch: Sketch) -> None:
         """`whole` is the draft with its includes merged."""
         self.whole = whole
@@ -24,7 +26,7 @@ class Names:
 
     @cached_property
     def entries(self) -> dict[str, list[Key]]:
-        """The keys of the named entries of each kind, sites and actors aside."""
+        """Return the keys of the named entries of each kind, apart from sites and actors."""
         found = defaultdict(list)
         for kind, key in definitions(self.whole):
             found[kind].append(key)
@@ -35,7 +37,10 @@ class Names:
         return frozenset(key for keys in self.entries.values() for key in keys)
 
     def of(self, kinds: Iterable[str], near: Key = ()) -> list[str]:
-        """List what a field may name. A group stands before its copies, and only a task `near` the field will do."""
+        """List the names of these kinds, with a group before its copies.
+
+        Tasks are listed only for the workflow in which the key `near` lies.
+        """
         return list(dict.fromkeys(name for kind in kinds for name in self._of(kind, near)))
 
     def _of(self, kind: str, near: Key) -> Iterator[str]:
@@ -57,7 +62,7 @@ class Names:
             yield from (str(key[-1]) for key in self.entries.get(kind, ()) if kind != "task" or key[:3] == near[:3])
 
     def actors(self, part: Key) -> dict[str, Any]:
-        """Give the actors of a site as they are written, those of its composite included."""
+        """Return the actors of a site as they are written, those of its composite included."""
         own = mapping_at(self.whole, (*part, "actors"))
         inherited = mapping_at(self.composites.get(text_of(value_at(self.whole, (*part, "use")))), ("actors",))
         both = {name: mapping_at(inherited, (name,)) | mapping_at(own, (name,)) for name in inherited | own}
@@ -84,7 +89,10 @@ class Names:
 
 
 def spelt(written: str, known: dict[str, None]) -> str | None:
-    """As in a scenario, a name in another letter case is understood where it can mean only one."""
+    """Return the known name that a written one stands for, or None.
+
+    As in a scenario, a name in another letter case is understood where it can mean only one.
+    """
     if written in known:
         return written
     alike = [name for name in known if name.casefold() == written.casefold()]

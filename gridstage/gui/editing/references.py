@@ -1,6 +1,6 @@
-"""The places where a draft names its own sites, files, users and so on.
+"""Finds the places where a draft names its own sites, files, users and so on.
 
-They are found by walking the declared settings, so a new setting or a plug-in's is found too if its type is `Name`.
+It walks the declared settings, so a new setting or a plug-in's is found too if its type is `Name`.
 """
 
 from __future__ import annotations
@@ -38,34 +38,40 @@ _KINDS = {
     "use": ("composite",),
     "vo": ("vo",),
 }
-"""What the names in a setting stand for, where that is known. Those in any other setting may stand for anything."""
+"""This says what the names in a setting stand for. Those in any other setting may stand for anything."""
 _LABELS = ("name", "rename.keys")
 _ESSENTIAL = ("runtime", "for_each")
-"""Optional settings without which a job would be another job."""
+"""These settings are optional, but without them a job would be another job."""
 _USE = Setting("use", required=True, holds_names=True)
 
 
 @dataclass(frozen=True)
 class Reference:
+    """A reference is a setting in the draft whose value names other things, such as a link's two ends."""
+
     key: Key
     kinds: tuple[str, ...]
-    """Empty if the names may stand for anything."""
+    """These are the kinds of thing that it may name. With none, it may name anything."""
     owner: Key
-    """What has to go when its last name does: the setting itself if that is optional, or else the entry around it."""
+    """This must be deleted with the last name: the setting itself if it is optional, or else the entry around it."""
     is_list: bool = False
     in_keys: bool = False
-    """Whether the names are the keys of a mapping, as in a run time for each site."""
+    """This says whether the names are the keys of a mapping, as in a run time for each site."""
 
     def may_name(self, kind: str) -> bool:
         return not self.kinds or kind in self.kinds
 
     def names(self, document: Document) -> list[str]:
+        """Return the names that the setting holds in this document."""
         value = value_at(document, self.key)
         items = list(value) if self.in_keys else as_list(value) if self.is_list else [value]
         return [text_of(item) for item in items]
 
     def rewritten(self, document: Document, change: Callable[[str], list[str]]) -> Document:
-        """Put in place of each name those that `change` gives for it. The value keeps the form it was written in."""
+        """Return the document with each of these names replaced by those that `change` returns for it.
+
+        The value keeps the form that it was written in.
+        """
         old, value = self.names(document), value_at(document, self.key)
         if (new := [each for name in old for each in change(name)]) == old:
             return document
@@ -84,6 +90,7 @@ def kinds_at(key: Key) -> tuple[str, ...]:
 
 
 def is_reference(setting: Setting) -> bool:
+    """Say whether a setting names other things, and does not merely give its own entry a name."""
     return setting.holds_names and setting.key not in _LABELS
 
 
@@ -96,7 +103,7 @@ def names_a_file(key: Key) -> bool:
 
 
 def references(document: Document, composites: dict[str, Any]) -> list[Reference]:
-    """`composites` are all that the draft can use, those of included files too."""
+    """Return all references in a document. `composites` are all that it can use, those of included files too."""
     found = list(_within(document, (), declared(ScenarioSpec), ()))
     for section in ("sites", "composites"):
         for name, part in mapping_at(document, (section,)).items():
@@ -106,7 +113,11 @@ def references(document: Document, composites: dict[str, Any]) -> list[Reference
 
 
 def _within(mapping: Any, key: Key, settings: Iterable[Setting], owner: Key) -> Iterator[Reference]:
-    """Without its names, an item of a list or a generator would mean something else, so those go as a whole."""
+    """Yield the references among these settings of a mapping.
+
+    An item of a list or a generator would mean something else without its names, so such an entry is the owner of its
+    references.
+    """
     is_fragile = bool(key) and (isinstance(key[-1], int) or (len(key) > 1 and key[0] == "network"))
     for setting in settings:
         if (name := find_key(mapping, setting.key)) is not None and (*key, name) not in (("sites",), ("composites",)):
@@ -142,7 +153,10 @@ def _in_mapping(value: dict[str, Any], key: Key, setting: Setting, owner: Key) -
 
 
 def _in_part(part: Any, key: Key, base: Any, composites: dict[str, Any]) -> Iterator[Reference]:
-    """A part is a site, a composite, a group of actors or an actor. `base` is the composite's entry that it amends."""
+    """Yield the references in a site, a composite, a group of actors or an actor.
+
+    `base` is the composite's entry that this part amends, if any.
+    """
     whole = mapping_at(base) | mapping_at(part)
     with suppress(ValueError):
         actor: type[Settings] = settings_of(REGISTRY.find(ACTOR, text_of(whole.get("type"))))
@@ -173,5 +187,5 @@ def _entries_in(mapping: Any, key: Key, settings: type[Settings]) -> Iterator[tu
 
 
 def kind_of(entry: Key) -> str:
-    """An entry is of the kind that its section is named for: one under `files` is a file."""
+    """Return the kind of an entry, after which its section is named: one under `files` is a `file`."""
     return str(entry[-2]).removesuffix("s")

@@ -1,4 +1,4 @@
-"""Renaming and removing things, together with all that names them."""
+"""Renames and removes entries, together with all that names them."""
 
 from __future__ import annotations
 
@@ -18,11 +18,15 @@ ROUTERS = ("network", "routers")
 _WHOLE_LISTS = ("between", "links")
 
 Finder = Callable[[Reference, str], "tuple[str, str] | None"]
-"""Says whether a written name stands for a certain thing and, if so, what comes before and after the thing's name."""
+"""If a written name stands for a certain entry, this returns the text before and after the entry's own name."""
 
 
 def renamed(document: Document, names: Names, key: Key, name: str, sketch: Callable[[Document], Sketch]) -> Document:
-    """Give the entry at `key` another name, everywhere. Raises `ValueError` if it cannot have that name."""
+    """Return the document with another name for the entry at `key`, wherever it is used.
+
+    `sketch` makes the sketch of a document, which shows how links' names change. Raises `ValueError` if the entry
+    cannot have that name.
+    """
     old, name = str(key[-1]), clean_name(name)
     if name == old:
         return document
@@ -48,6 +52,7 @@ def renamed(document: Document, names: Names, key: Key, name: str, sketch: Calla
 
 
 def rewritten(document: Document, names: Names, change: Callable[[Reference, str], list[str]]) -> Document:
+    """Return the document with each name in each reference replaced by those that `change` returns for it."""
     # Last first, since a mapping's keys are listed before its values, whose way leads through those keys.
     for reference in reversed(references(document, names.composites)):
         document = reference.rewritten(document, lambda written, each=reference: change(each, written))  # type: ignore[misc]
@@ -55,6 +60,7 @@ def rewritten(document: Document, names: Names, change: Callable[[Reference, str
 
 
 def _require_free(document: Document, names: Names, key: Key, name: str) -> None:
+    """Raise `ValueError` if the name is taken, or if the entry cannot be renamed here."""
     kind = kind_of(key)
     if kind == "router" and names.sketch.nodes[str(key[-1])].key == ("network", "random"):
         raise ValueError("the routers of a random network are numbered, and cannot be renamed")
@@ -71,7 +77,10 @@ def _require_free(document: Document, names: Names, key: Key, name: str) -> None
 
 
 def _keeping_their_nodes(document: Document, names: Names, key: Key, name: str) -> Document:
-    """A site stands at an imported graph's node because it has that node's name, so the node is renamed too."""
+    """Rename the star's router or the imported graph's nodes along with a site or a router.
+
+    A site stands at a graph's node only because it has that node's name.
+    """
     old, sketch = str(key[-1]), names.sketch
     if key[:2] == ROUTERS and sketch.nodes[old].key == ("network", "star"):
         document = with_value(document, ("network", "star", "router"), name)
@@ -86,16 +95,18 @@ def _keeping_their_nodes(document: Document, names: Names, key: Key, name: str) 
 
 
 def _amendments(names: Names, key: Key) -> list[Key]:
-    """Give the entries with which sites amend a composite's actor."""
+    """Return the entries with which sites amend a composite's actor."""
     return [("sites", site, *key[2:]) for site in _sites_of(names, key)] if key[0] == "composites" and key[2:] else []
 
 
 def _sites_of(names: Names, key: Key) -> list[str]:
+    """Return the entries under `sites` that have the actor at `key`, whether by themselves or from a composite."""
     sites = mapping_at(names.whole, ("sites",))
     return [str(key[1])] if key[0] == "sites" else [name for name in sites if lookup(sites[name], "use") == key[1]]
 
 
 def _finder(names: Names, key: Key) -> Finder:
+    """Return the function that recognises the entry at `key` in a written name, such as a site in an address."""
     kind, own = kind_of(key), str(key[-1])
 
     def site(reference: Reference, written: str) -> tuple[str, str] | None:
@@ -133,19 +144,20 @@ def _finder(names: Names, key: Key) -> Finder:
 
 @dataclass
 class Removal:
-    """What removing an entry would do."""
+    """This says what removing an entry would do, and holds both documents that the user can choose between."""
 
     alone: Document
-    """The draft without the entry, but with all that names it."""
+    """This is the draft without the entry, in which references to it are left as they are."""
     together: Document
-    """The draft without what names it, too."""
+    """This is the draft without the entry and without the references to it."""
     removed: list[Key] = field(default_factory=list)
-    """The entries and settings that cannot stay without it."""
+    """These entries and settings cannot remain without it."""
     shortened: list[Key] = field(default_factory=list)
-    """The lists that lose a name, and keep others."""
+    """These lists lose a name, and keep others."""
 
 
 def removal(document: Document, names: Names, key: Key) -> Removal:
+    """Work out what removing the entry at `key` would do. Raises `ValueError` for a router that is generated."""
     if key[:-1] == ROUTERS and names.sketch.nodes[str(key[-1])].key != ROUTERS:
         raise ValueError("a generator or a file makes this router, so it cannot be deleted by itself")
     every = references(document, names.composites)
@@ -176,7 +188,7 @@ def removal(document: Document, names: Names, key: Key) -> Removal:
 
 
 def _losses(names: Names, entry: Key, gone: list[Key]) -> Callable[[Reference, str], bool]:
-    """Give a test of whether a written name stands for something that goes with `entry`."""
+    """Return a test of whether a written name stands for something that goes with `entry`."""
     sketch = names.sketch
     is_named = entry[:-1] in (("sites",), ROUTERS) or entry[-2:-1] == ("actors",)
     inner = [each for each in names.entry_keys if is_within(each, entry)]
@@ -190,6 +202,7 @@ def _losses(names: Names, entry: Key, gone: list[Key]) -> Callable[[Reference, s
 
 
 def _without(document: Document, gone: list[Key], dropped: dict[Reference, set[str]]) -> Document:
+    """Return the document without the entries in `gone`, and without the names in `dropped`."""
     for reference, lost in reversed(dropped.items()):
         if value_at(document, reference.key) is not ABSENT:
             document = reference.rewritten(document, lambda name, lost=lost: [name] * (name not in lost))  # type: ignore[misc]

@@ -1,4 +1,4 @@
-"""The sites, routers and links of a draft, as far as they can be made out while it has errors."""
+"""Makes out the sites, routers and links of a draft, as far as that can be done while it has errors."""
 
 from __future__ import annotations
 
@@ -28,33 +28,39 @@ _MARK = 1e-3
 
 @dataclass(frozen=True)
 class Node:
+    """This is a site, a router or another node of the sketched network."""
+
     name: str
     kind: Literal["site", "router", "missing", "hop"]
     """A missing node is one that a link names but nothing defines. A hop is a platform's link that has no ends."""
     key: Key
-    """What in the draft makes it. The copies of a counted site share one key."""
+    """This leads to the part of the draft that makes the node. The copies of a counted site share one key."""
 
 
 @dataclass(frozen=True)
 class Edge:
+    """This is a link between two nodes of the sketched network."""
+
     name: str
     ends: tuple[str, str]
     key: Key
-    """The listed link or the generator that makes it. It is `include` for a link that another file lists."""
+    """This leads to the listed link or the generator that makes it, or is `include` if another file lists it."""
     bandwidth: Any = ABSENT
-    """As it is written."""
+    """This is the bandwidth as the draft writes it, or ABSENT."""
 
 
 @dataclass(frozen=True)
 class Sketch:
+    """A sketch is the graph of a draft's network, in which each node and link knows what in the draft makes it."""
+
     nodes: dict[str, Node] = field(default_factory=dict)
     edges: list[Edge] = field(default_factory=list)
     is_whole: bool = False
-    """False if a part had to be left out, so that what seems to be missing may not be."""
+    """This is False if a part had to be left out, so that what seems to be missing may not be."""
 
     @cached_property
     def groups(self) -> dict[str, list[str]]:
-        """The sites that each entry under `sites` makes."""
+        """Return the names of the sites that each entry under `sites` makes."""
         groups = defaultdict(list)
         for node in self.nodes.values():
             if node.kind == "site":
@@ -65,7 +71,7 @@ class Sketch:
         return [node.name for node in self.nodes.values() if node.kind == kind]
 
     def cut_off(self) -> list[str]:
-        """Give the sites that no links join to the first."""
+        """Return the sites that no links join to the first."""
         graph: nx.Graph[str] = nx.Graph([edge.ends for edge in self.edges])
         graph.add_nodes_from(sites := self.names("site"))
         reached = nx.node_connected_component(graph, sites[0]) if sites else ()
@@ -73,7 +79,7 @@ class Sketch:
 
 
 def sketch_of(whole: Map, places: Places) -> Sketch:
-    """`whole` is the draft with its includes merged, and `places` leads back to the draft's own keys."""
+    """Sketch `whole`, which is the draft with its includes merged. `places` leads back to the draft's own keys."""
     if "platform" in whole:
         with suppress(ScenarioError):
             return _of_platform(whole)
@@ -92,7 +98,7 @@ def _of_platform(whole: Map) -> Sketch:
 
 
 class _Sketcher:
-    """Expands a bare copy of the network by the scenario's own rules, and leaves out any part that is refused.
+    """This expands a bare copy of the network by the scenario's own rules, and leaves out any part that is refused.
 
     In that copy each link or generator has a bandwidth of its own, by which its links are traced back to it.
     """
@@ -124,6 +130,7 @@ class _Sketcher:
         return network
 
     def _marked(self, value: Any, key: Key) -> dict[str, Any]:
+        """Return a link's or a generator's keys with a unique bandwidth in place of its link settings."""
         mark = _MARK * (1 + len(self._origins))
         self._origins[round(mark, 6)] = self._own_key(key), lookup(value, "bandwidth")
         own = {fold(name): item for name, item in mapping_at(value).items() if fold(name) not in LinkKind.model_fields}
@@ -131,7 +138,7 @@ class _Sketcher:
         return {**own, **inner, "bandwidth": f"{mark:.6f} B/s"}
 
     def _own_key(self, key: Key) -> Key:
-        """Included files' links come first in the merged list, so a position there is not the draft's own."""
+        """Turn a key of the merged document into the draft's own. Included files' links come first in its list."""
         if key[1] != "links":
             return key
         return self._places.key_of(place_of(self._whole, *key)) or ("include",)
@@ -179,6 +186,7 @@ class _Sketcher:
         return Node(name, "router", ("network", "random" if is_random else "file"))
 
     def _despite_errors(self, expand: Any) -> Any:
+        """Call `expand` on the bare copy until it succeeds, each time without the parts that it refused."""
         while True:
             places = Places()
             try:
@@ -190,7 +198,7 @@ class _Sketcher:
                     self._bare = with_value(self._bare, part, ABSENT)
 
     def _part_at(self, key: Key) -> Key:
-        """Give the least part to leave out for an error at `key`. It always exists, so the retries come to an end."""
+        """Return the least part to leave out for an error at `key`. It always exists, so the retries come to an end."""
         if key[:1] == ("sites",) and len(key) > 1:
             return key[:3] if value_at(self._bare, key[:3]) is not ABSENT else key[:2]
         if len(key) > 1:

@@ -1,4 +1,4 @@
-"""The text that a draft was read from, which a save changes as little as it can."""
+"""Keeps the text that a draft was read from, so that a save changes it as little as it can."""
 
 from __future__ import annotations
 
@@ -24,6 +24,8 @@ _ENCODINGS = {BOM_UTF16_LE: "utf-16-le", BOM_UTF16_BE: "utf-16-be"}
 
 @dataclass(frozen=True)
 class Source:
+    """This holds the bytes of a scenario file, together with the document that they say."""
+
     content: bytes
     document: Document
     is_xml: bool
@@ -34,6 +36,7 @@ class Source:
 
     @classmethod
     def fresh(cls, document: Document, *, as_xml: bool) -> Source:
+        """Write a document out anew, without any earlier layout or comments."""
         text = document_text(document, Path("scenario.xml")) if as_xml else fresh_yaml(document)
         return cls(text.encode(), document, as_xml)
 
@@ -46,7 +49,7 @@ class Source:
         return _ENCODINGS.get(self.content[:2], "utf-8")
 
     def amended(self, document: Document) -> Source | None:
-        """Give this text changed to say `document`, or None if that cannot be done.
+        """Return this text changed to say `document`, or None if that cannot be done.
 
         The result is read back before it is trusted, since a file that says something else would be the worst loss.
         """
@@ -61,6 +64,7 @@ class Source:
         return None
 
     def _meaning(self) -> Any:
+        """Read the bytes back as a scenario file is read, and return the result in a form to compare."""
         with TemporaryDirectory() as folder:
             path = Path(folder, "scenario.xml" if self.is_xml else "scenario.yaml")
             path.write_bytes(self.content)
@@ -72,7 +76,7 @@ def is_xml(path: Path) -> bool:
 
 
 def _ordered(value: Any, shape: Shape = SCENARIO) -> Any:
-    """Give a form to compare, in which the order of named entries counts and that of settings does not."""
+    """Return a form to compare, in which the order of named entries counts and that of settings does not."""
     if isinstance(value, dict):
         pairs = [(name, _ordered(item, shape.inner(name))) for name, item in value.items()]
         return pairs if shape.each else dict(pairs)

@@ -1,4 +1,4 @@
-"""The folder that the GUI was started in. It reads and writes nothing outside, shipped files aside."""
+"""Confines the GUI to the folder that it was started in."""
 
 import os
 from collections.abc import Callable
@@ -19,6 +19,11 @@ _MOST_FOLDERS_SEARCHED = 2000
 
 
 class Workspace:
+    """The workspace is the folder `root` that the GUI may read and write. Shipped files may also be read.
+
+    Symbolic links are followed before a path is judged, so none can lead outside.
+    """
+
     def __init__(self, root: Path) -> None:
         self.root = root.resolve()
         shipped = (*topologies.examples().values(), *topologies.models().values())
@@ -26,19 +31,23 @@ class Workspace:
         self._notice: Callable[[Path], object] = lambda path: None
 
     def watched(self, notice: Callable[[Path], object]) -> "Workspace":
-        """Give the same workspace, but one that calls `notice` with each file that is about to be read."""
+        """Return the same workspace, but one that calls `notice` with each file that is about to be read."""
         other = copy(self)
         other._notice = notice
         return other
 
     def readable(self, path: Path, named_at: Place | None = None) -> Path:
+        """Return the absolute path of a file that may be read, or raise `ScenarioError` at `named_at`."""
         if not any(_is_under(self.root / path, folder) for folder in self._readable):
             raise ScenarioError(self._refusal(path), named_at)
         self._notice(self.root / path)
         return self.root / path
 
     def writable(self, name: str) -> Path:
-        """A file, or a folder with all that is in it."""
+        """Return the absolute path of a file or a folder that may be written.
+
+        Raises `OutputError` if it is the root itself, or if it or anything in it leads outside.
+        """
         path = self.root / name
         if _is_under(path, self.root) and path.resolve() == self.root:
             raise OutputError(f"give a name inside {self.root}")
@@ -47,17 +56,22 @@ class Workspace:
         return path
 
     def complete(self, own: Map, folder: Path) -> Map:
-        """With its includes merged. Each of them, and each other file that they name, is checked before it is read."""
+        """Return a document with its includes merged.
+
+        Its paths count from `folder`. Raises `ScenarioError` for an include or an input file outside the workspace,
+        before that is read.
+        """
         document = _ConfinedIncluder(self).complete(own, folder)
         self.require_inputs(document)
         return document
 
     def require_inputs(self, document: Map) -> None:
+        """Raise `ScenarioError` if the document names an input file that may not be read."""
         for holder, key in input_files(document):
             self.readable(Path(holder[key]), place_of(holder, key))
 
     def find(self, wanted: Callable[[Path], bool]) -> list[str]:
-        """Files under the folder, hidden ones aside."""
+        """Return the relative paths of the files that are `wanted`. Hidden files and folders are passed over."""
         found = []
         for folder, inner, names in islice(os.walk(self.root), _MOST_FOLDERS_SEARCHED):
             inner[:] = sorted(name for name in inner if not name.startswith("."))
@@ -66,6 +80,7 @@ class Workspace:
         return found
 
     def name_of(self, path: Path) -> str:
+        """Return a path relative to the root, as the user is shown it."""
         return Path(os.path.relpath(path, self.root)).as_posix()
 
     def _refusal(self, path: Path) -> str:
@@ -73,6 +88,8 @@ class Workspace:
 
 
 class _ConfinedIncluder(Includer):
+    """This includer has the workspace approve each included file before it is read."""
+
     def __init__(self, workspace: Workspace) -> None:
         super().__init__()
         self._workspace = workspace

@@ -1,4 +1,4 @@
-"""Changing the values in an XML file, while its comments, its indentation and the order of its elements stay."""
+"""Changes the values in an XML file, and keeps its comments, its indentation and the order of its elements."""
 
 import re
 from collections import defaultdict
@@ -16,7 +16,7 @@ _EPILOGUE = re.compile(r"(?:\s+|<!--(?:(?!-->).)*-->)*\Z", re.DOTALL)
 
 
 def amended_xml(text: str, old: dict[str, Any], new: dict[str, Any]) -> str:
-    """Give `text`, which says `old`, changed to say `new`. Inside a tag, spacing and quotes become the usual ones."""
+    """Return `text`, which says `old`, changed to say `new`. Inside a tag, spacing and quotes become the usual ones."""
     prologue, epilogue = _PROLOGUE.match(text), _EPILOGUE.search(text, text.rfind("</") + 1)
     assert prologue is not None
     assert epilogue is not None
@@ -28,7 +28,11 @@ def amended_xml(text: str, old: dict[str, Any], new: dict[str, Any]) -> str:
 
 
 def _amend(element: Element, old: Element | None, new: Element) -> None:
-    """`old` and `new` are how Gridstage would write the element. Where they agree, the user's own spelling stays."""
+    """Change an element in place to say what `new` does.
+
+    `old` and `new` are how Gridstage would write it before and after the edit. Where they agree, the user's own
+    spelling is kept.
+    """
     if old is not None and _content(old) == _content(new):
         return
     spelt = {fold(name): name for name, _ in attributes(element)}
@@ -44,7 +48,10 @@ def _amend(element: Element, old: Element | None, new: Element) -> None:
 
 
 def _amend_children(parent: Element, own: list[Element], olds: list[Element], news: list[Element]) -> None:
-    """These all have one tag. Those that are unchanged at either end stay, and the rest are amended in turn."""
+    """Change the user's `own` children of one tag to say what `news` do.
+
+    Those that are unchanged at either end are kept, and the rest are amended in turn, removed or added.
+    """
     known = len(olds) == len(own)
     end = 0
     while known and end < min(len(own), len(news)) and _content(olds[-1 - end]) == _content(news[-1 - end]):
@@ -60,6 +67,7 @@ def _amend_children(parent: Element, own: list[Element], olds: list[Element], ne
 
 
 def _insert(parent: Element, child: Element, before: Element | None) -> None:
+    """Add a child before another or, without one, at the end, indented as its siblings are."""
     depth = len(list(parent.iterancestors()))
     inner, outer = parent.text if len(parent) else "\n" + "  " * (depth + 1), "\n" + "  " * depth
     if before is None:

@@ -1,4 +1,4 @@
-"""Changing the values in a YAML file, and no other character of it.
+"""Changes the values in a YAML file, and no other character of it.
 
 Libraries that keep comments write the whole file anew, which joins wrapped lines and changes indentation and spacing.
 Here the parser says where each value stands, and only that stretch of the text is replaced.
@@ -29,7 +29,7 @@ _LAST_BREAK = re.compile(r"\r?\n[ \t]*\Z")
 
 
 def amended_yaml(text: str, document: dict[str, Any]) -> str:
-    """Give `text` with the least changes that make it say `document`."""
+    """Return `text` with the least changes that make it say `document`."""
     body = text.removeprefix("\ufeff")
     nodes = _nodes(yaml.parse(body, getattr(yaml, "CBaseLoader", yaml.BaseLoader)), body)
     root = next(node for node in nodes if node.entries is not None)
@@ -39,12 +39,13 @@ def amended_yaml(text: str, document: dict[str, Any]) -> str:
 
 
 def fresh_yaml(document: dict[str, Any]) -> str:
+    """Write a whole document in the style of the examples."""
     return "\n\n".join("\n".join(_block_entry(key, value, _WIDTH)) for key, value in document.items()) + "\n"
 
 
 @dataclass
 class _Node:
-    """Where a value stands in the text. A collection in block style runs to the end of its last line."""
+    """A node says where a value stands in the text. A collection in block style runs to the end of its last line."""
 
     start: int
     end: int
@@ -57,8 +58,10 @@ class _Node:
 
 
 class _Entry(NamedTuple):
+    """This says where one item of a list, or one key of a mapping with its value, stands in the text."""
+
     start: int
-    """Where its key or its dash begins."""
+    """This is where its key or its dash begins."""
     end: int
     key: _Node | None
     value: _Node
@@ -100,14 +103,16 @@ def _past(pattern: re.Pattern[str], text: str, start: int) -> int:
 
 
 class _Amender:
+    """This works out the new text of each node, and reuses the old text wherever the value is unchanged."""
+
     def __init__(self, text: str) -> None:
         self._text = text
         self._newline = "\r\n" if "\r\n" in text else "\n"
         self._anchored: dict[str | None, Any] = {}
-        """What each anchor stands for in the new text. An alias is kept only if that is still the right value."""
+        """This has each anchor's value in the new text. An alias is kept only if that is still the right value."""
 
     def amend(self, node: _Node, old: Any, new: Any, shape: Shape) -> str | None:
-        """Give the node's new text, or None if it has to be written afresh."""
+        """Return the node's new text, or None if it has to be written afresh."""
         if node.is_alias:
             return self._as_written(node) if is_same(self._anchored.get(node.anchor, ABSENT), new) else None
         if node.entries and new and type(old) is type(new) and self._has_its_brackets(node):
@@ -126,10 +131,14 @@ class _Amender:
         return self._text[node.start : node.end]
 
     def _has_its_brackets(self, node: _Node) -> bool:
-        """A single pair in a list, as in `[a: 1]`, has none, so nothing can be added to it."""
+        """Say whether entries can be added to a collection.
+
+        A single pair in a list, as in `[a: 1]`, has no brackets.
+        """
         return not (node.is_flow and node.entries and node.entries[0].start == node.start)
 
     def _collection(self, node: _Node, entries: list[_Entry], old: Any, new: Any, shape: Shape) -> str:
+        """Return the new text of a mapping or a list, entry by entry."""
         column = entries[0].start - self._text.rfind("\n", 0, entries[0].start) - 1
         pieces: list[tuple[int | None, str | None]] = []
         for index, name in (self._keyed if node.is_mapping else _listed)(entries, old, new, shape):
@@ -167,7 +176,7 @@ class _Amender:
                 yield index, name
 
     def _merged(self, node: _Node) -> dict[str, Any] | None:
-        """Give what `<<` brings in, unless one of its anchors is gone."""
+        """Return what `<<` brings in, unless one of its anchors is gone."""
         aliases = [node] if node.is_alias or node.is_mapping else [entry.value for entry in node.entries or ()]
         sources = [self._anchored.get(alias.anchor) if alias.is_alias else None for alias in reversed(aliases)]
         mappings = [source for source in sources if isinstance(source, dict)]
@@ -176,6 +185,7 @@ class _Amender:
     def _entry(
         self, entry: _Entry, name: Any, kept_key: bool, old: Any, new: Any, shape: Shape, holder: _Node, column: int
     ) -> str:
+        """Return the new text of an entry that was there before, with any comment on its line."""
         text, value = self._text, entry.value
         after_key = entry.key.end if entry.key else entry.start
         key = text[entry.start : after_key] if kept_key else _flow(name)
@@ -195,7 +205,7 @@ class _Amender:
         return (self._newline + " " * column).join(_block_entry(name, value, _WIDTH - column))
 
     def _in_block(self, entries: list[_Entry], pieces: list[tuple[int | None, str | None]], column: int) -> str:
-        """The comments and blank lines above an entry stay, even if it goes."""
+        """Join the entries of a block. The comments and blank lines above an entry are kept, even if it goes."""
         parts = []
         for index, text in pieces:
             gap = self._text[entries[index - 1].end : entries[index].start] if index else self._newline + " " * column
@@ -203,6 +213,7 @@ class _Amender:
         return "".join(parts).lstrip()
 
     def _in_flow(self, node: _Node, entries: list[_Entry], pieces: list[tuple[int | None, str | None]]) -> str:
+        """Join the entries of a collection in brackets with their old separators, and close it."""
         gaps = {index: self._text[one.end : entries[index + 1].start] for index, one in enumerate(entries[:-1])}
         closing = self._text[entries[-1].end : node.end]
         *others, (last, last_text) = [(index, text) for index, text in pieces if text is not None]
