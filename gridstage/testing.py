@@ -1,4 +1,4 @@
-"""Views for policies, built from plain values, so that a policy can be tested without a run.
+"""Builds the views that policies get from plain values, so that a policy can be tested without a run.
 
 Times are seconds, sizes bytes and speeds flop/s. Keys that are a scenario's take its units, as in `speed="2 GIPS"`.
 """

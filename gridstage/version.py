@@ -1,3 +1,3 @@
-"""The release of Gridstage."""
+"""Names the release of Gridstage."""
 
 VERSION = "0.2.0"

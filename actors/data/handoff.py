@@ -90,6 +90,7 @@ class _Edge(JobErrand):
         self._key = feed.file.name, feed.source, feed.flows and feed.flows[0].name
 
     def begin(self) -> None:
+        """Finish at once if the data is at the site, or join a transfer of it, or request one, or wait for a repair."""
         feed, nic = self._feed, self.visit.nic
         if self.name in self._data.landed or (feed.parent is None and feed.source.site == nic.site):
             self.arrived()

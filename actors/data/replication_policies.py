@@ -25,7 +25,10 @@ class Copy(NamedTuple):
 
 
 class ReplicationPolicy(Policy):
-    """Decides when a file is copied to a site without a job asking for it. Define `on_request` or `on_period`."""
+    """Such a policy decides when a file is copied to a site without a job asking for it.
+
+    A subclass defines `on_request`, `on_period` or both.
+    """
 
     kind = "replication"
     level: ClassVar[Literal["grid", "requester", "holder"] | None] = "grid"

@@ -29,6 +29,7 @@ class StreamedPart(JobErrand):
         self._has_begun = False
 
     def begin(self) -> None:
+        """Start reading what is left of the part, from the site's own storage or else from the best holder."""
         staging, file, order = self._staging, self._file, self.visit.order
         if not self.is_open:
             return

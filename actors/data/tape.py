@@ -90,6 +90,7 @@ class TapeLibrary(Element):
 
     @handles(StartTransfer)
     def on_request(self, start: StartTransfer) -> None:
+        """Queue a read or a write for its cartridge. A file that is written gets its place on the tape now."""
         file = start.transfer.file
         is_write = start.transfer.destination.element == self.address
         cartridge = self._place(file) if is_write else self._cartridge_of[file.name]
@@ -100,6 +101,7 @@ class TapeLibrary(Element):
 
     @handles(HeadInPlace)
     def on_head_in_place(self, news: HeadInPlace) -> None:
+        """Have the NIC start the drive's transfer, at no more than the drive's rate."""
         drive = self._drives[news.drive - 1]
         assert drive.request is not None
         start, drive.request.began = drive.request.start, self.now
@@ -109,6 +111,7 @@ class TapeLibrary(Element):
 
     @handles(TransferEnded)
     def on_transfer_ended(self, ended: TransferEnded) -> None:
+        """Free the transfer's drive for the next request, and pass the news on to the NIC."""
         drive = self._moving.get(ended.transfer.name)
         if drive is None or drive.request is None or drive.request.start.transfer is not ended.transfer:
             return  # it began before the library failed

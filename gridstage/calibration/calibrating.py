@@ -11,11 +11,11 @@ from pydantic import Field
 from actors import Count, Settings
 from actors.plugin import units
 from actors.plugin.quantities import Quantity
-from gridstage.calibration.doubts import estimates
-from gridstage.calibration.observations import matched, read_sightings, recorded_sightings
+from gridstage.calibration.observations import matched, read_observed_times, recorded_times
 from gridstage.calibration.outcome import MANIFEST, Calibration
 from gridstage.calibration.search import search
-from gridstage.calibration.trials import Runner, Trial, Trials, inputs_of, times_in
+from gridstage.calibration.trials import Trial, TrialRunner, Trials, inputs_of, times_in
+from gridstage.calibration.uncertainty import estimates
 from gridstage.calibration.unknowns import overrides_for, read_unknowns
 from gridstage.results.folders import OutputError
 from gridstage.results.writing import require_writable
@@ -74,13 +74,13 @@ def calibrate(
     scenario = resolved(source, seed, overrides)
     unknowns = read_unknowns(fit or {}, scenario)
     notes: list[str] = []
-    sightings = recorded_sightings(scenario) if observed is None else read_sightings(Path(observed), notes)
+    by_job = recorded_times(scenario) if observed is None else read_observed_times(Path(observed), notes)
     inputs = inputs_of(scenario)
     with engines.cluster(inputs, scheduler) if scheduler else engines.local(inputs, options.workers) as engine:
         seeds = range(scenario.seed, scenario.seed + options.replications)
-        runner = Runner(engine, seeds, progress or (lambda _: None))
+        runner = TrialRunner(engine, seeds, progress or (lambda _: None))
         (outcomes,) = runner.perform([()])
-        observations = matched(sightings, times_in(outcomes[0], "submit"), notes)
+        observations = matched(by_job, times_in(outcomes[0], "submit"), notes)
         if outcomes[0].is_random and len(seeds) == 1:
             notes.append("The scenario draws at random, and only one seed was run; replications averages over more.")
         first = last = Trial.of(outcomes, observations.jobs)

@@ -36,7 +36,7 @@ _SECONDS_OF_ROUNDING = 2
 _SECONDS_TO_ANOTHER_CLOCK = 10**8
 
 
-class Sighting(NamedTuple):
+class ObservedTimes(NamedTuple):
     """These are one job's observed times. A time that was not observed is NaN."""
 
     submit: float
@@ -72,7 +72,7 @@ class Observations:
         return ranks < int(share * len(self.jobs))
 
 
-def read_sightings(path: Path, notes: list[str]) -> dict[str, Sighting]:
+def read_observed_times(path: Path, notes: list[str]) -> dict[str, ObservedTimes]:
     """Read a table of observed jobs, and return their times by name. Remarks on the table are added to `notes`.
 
     A row with neither a start nor a finish, as of a job that never ran, is passed over. Raises `ScenarioError` for a
@@ -80,11 +80,11 @@ def read_sightings(path: Path, notes: list[str]) -> dict[str, Sighting]:
     """
     require_file(path, Place("--observed"))
     count_lines(path)
-    calendar, sightings = Calendar(), dict[str, Sighting]()
+    calendar, by_job = Calendar(), dict[str, ObservedTimes]()
     like_a_clock, failed = None, 0
     with naming_other_formats(path, "table"):
         for cells, place in read_table(path, _LAYOUT):
-            times = dict.fromkeys(Sighting._fields, nan)
+            times = dict.fromkeys(ObservedTimes._fields, nan)
             for column in filter(cells.__contains__, TIMES):
                 with blaming(place, column):
                     times[column] = calendar.moment(cells[column])
@@ -100,12 +100,12 @@ def read_sightings(path: Path, notes: list[str]) -> dict[str, Sighting]:
                 like_a_clock = like_a_clock or next((cells[key] for key in TIMES if ":" in cells.get(key, "")), None)
             with blaming(place, "job"):
                 name = clean_name(unguarded(cells["job"]))
-            if name in sightings:
+            if name in by_job:
                 raise ScenarioError(f"the job {name} is there twice; remove one", place)
             if times["finish"] < times["start"]:
                 raise ScenarioError(f"{name} finishes before it starts; both are moments, not durations", place)
-            sightings[name] = Sighting(**times)
-    if not sightings:
+            by_job[name] = ObservedTimes(**times)
+    if not by_job:
         cause = "no row has a start or a finish" + ", but those of failed jobs" * bool(failed)
         raise ScenarioError(cause, Place(str(path)))
     if failed:
@@ -115,40 +115,40 @@ def read_sightings(path: Path, notes: list[str]) -> dict[str, Sighting]:
             f"Observed times such as {like_a_clock} are taken as the time since the scenario began. "
             "If they are times of day, write dates, and add a column submit."
         )
-    if all(isnan(each.finish) for each in sightings.values()):
+    if all(isnan(each.finish) for each in by_job.values()):
         notes.append("Only starts are compared, since no time stands under a column called finish.")
-    return sightings
+    return by_job
 
 
-def recorded_sightings(scenario: Scenario) -> dict[str, Sighting]:
+def recorded_times(scenario: Scenario) -> dict[str, ObservedTimes]:
     """Return the times in the scenario's own log. Raises `ScenarioError` if it has none that can be compared."""
-    sightings = {}
+    by_job = {}
     for job in (*scenario.workload.jobs, *scenario.workload.tasks()):
         if job.recorded_wait is not None:
             start = job.submit + job.recorded_wait
             runtime = (job.length or 0) / (job.estimate_speed or nan) if job.runtime is None else job.runtime
-            sightings[job.name] = Sighting(job.submit, start, start + runtime)
+            by_job[job.name] = ObservedTimes(job.submit, start, start + runtime)
     trace = scenario.spec.workload.trace
-    if trace is None or not sightings:
+    if trace is None or not by_job:
         raise ScenarioError("the scenario has no log with recorded waits, so give the observed times with --observed")
     if trace.load != 1:
         raise ScenarioError("the log's waits were recorded at its own load; remove workload.trace.load")
-    return sightings
+    return by_job
 
 
-def matched(sightings: Mapping[str, Sighting], submits: Mapping[str, float], notes: list[str]) -> Observations:
+def matched(by_job: Mapping[str, ObservedTimes], submits: Mapping[str, float], notes: list[str]) -> Observations:
     """Keep the observed jobs that a run of the scenario submits, and put their times on the scenario's clock.
 
     `submits` has the time at which the run submitted each job. Remarks are added to `notes`.
     """
-    jobs = sorted((job for job in submits if job in sightings), key=submits.__getitem__)
-    if stranger := next((job for job in sightings if job not in submits), None):
+    jobs = sorted((job for job in submits if job in by_job), key=submits.__getitem__)
+    if stranger := next((job for job in by_job if job not in submits), None):
         if not jobs:
             raise ScenarioError(f"the scenario has no observed job, such as {stranger!r}; {suggest(stranger, submits)}")
         notes.append(
-            f"Observed jobs that the scenario lacks are left out: {len(sightings) - len(jobs):,}, such as {stranger}."
+            f"Observed jobs that the scenario lacks are left out: {len(by_job) - len(jobs):,}, such as {stranger}."
         )
-    seen, own = np.array([sightings[job] for job in jobs]), np.array([submits[job] for job in jobs], dtype=float)
+    seen, own = np.array([by_job[job] for job in jobs]), np.array([submits[job] for job in jobs], dtype=float)
     observations = Observations(jobs, own, seen[:, 1:] - _clock_offset(seen, own, notes))
     if early := int((observations.since_submit < -_SECONDS_OF_ROUNDING).any(axis=1).sum()):
         notes.append(f"Jobs that were observed before the scenario submits them: {early:,}. Do the clocks agree?")

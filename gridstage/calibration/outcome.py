@@ -11,10 +11,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from gridstage.calibration.doubts import Estimate
 from gridstage.calibration.observations import Mask, Observations
 from gridstage.calibration.scores import Score
 from gridstage.calibration.trials import Trial
+from gridstage.calibration.uncertainty import FittedValue
 from gridstage.results.folders import replacing
 from gridstage.results.formats import FORMAT
 from gridstage.results.formatting import columns, seconds
@@ -45,7 +45,7 @@ class Calibration:
     """This holds the fitted `scenario`, and its agreement with the observations before and after the fit."""
 
     scenario: Scenario
-    estimates: Sequence[Estimate]
+    estimates: Sequence[FittedValue]
     observations: Observations
     is_held_out: Mask
     first: Trial
@@ -154,6 +154,7 @@ class Calibration:
             require_writable(Path(folder), force, MANIFEST)  # Something may have appeared meanwhile.
 
     def _manifest(self) -> dict[str, Any]:
+        """Return the content of calibration.json, without its list of files."""
         keyed = [(key, each) for each in self.estimates for key in each.unknown.keys]
         return {
             "format": FORMAT,

@@ -15,7 +15,7 @@ from gridstage.running import Results
 from gridstage.studies.engines import Engine
 from gridstage.studies.inputs import InputPacker, StudyInputs
 from gridstage.studies.metrics import Metric
-from gridstage.studies.outcomes import Outcome, Run
+from gridstage.studies.outcomes import RunOutcome, RunRequest
 from topologies import Scenario
 
 Values: TypeAlias = tuple[float, ...]
@@ -31,6 +31,7 @@ class JobTimes(Metric):
         self._column = column
 
     def measure(self, results: Results) -> Mapping[str, float | None]:
+        """Return the time by name. A workflow has the last finish of its tasks, or their first submission or start."""
         rows = results.jobs.zipped("job", "status", self._column)
         times = {job: time if status == "done" or self._column == "submit" else None for job, status, time in rows}
         tasks: dict[str, list[Any]] = {}
@@ -49,7 +50,7 @@ def inputs_of(scenario: Scenario) -> StudyInputs:
     return packer.pack(plugins, [JobTimes(column) for column in ("submit", *TIMES)], 0.0)
 
 
-class Runner:
+class TrialRunner:
     """The runner makes the runs of each trial, one for each seed, and counts them."""
 
     def __init__(self, engine: Engine, seeds: Sequence[int], progress: Callable[[int], object]) -> None:
@@ -58,16 +59,18 @@ class Runner:
         self._seeds = seeds
         self._progress = progress
 
-    def perform(self, trials: Sequence[tuple[tuple[str, Any], ...]]) -> Iterator[list[Outcome]]:
+    def perform(self, trials: Sequence[tuple[tuple[str, Any], ...]]) -> Iterator[list[RunOutcome]]:
         """Run all sets of overrides in parallel, and yield the outcomes of each in turn, one for each seed.
 
         Raises `SimulationError` if a run fails.
         """
-        futures = [[self._engine.submit(Run(0, seed, overrides)) for seed in self._seeds] for overrides in trials]
+        futures = [
+            [self._engine.submit(RunRequest(0, seed, overrides)) for seed in self._seeds] for overrides in trials
+        ]
         for overrides in trials:
             yield list(map(partial(self._outcome, overrides), futures.pop(0)))
 
-    def _outcome(self, overrides: tuple[tuple[str, Any], ...], future: Future[Outcome]) -> Outcome:
+    def _outcome(self, overrides: tuple[tuple[str, Any], ...], future: Future[RunOutcome]) -> RunOutcome:
         outcome = future.result()
         if outcome.error:
             settings = "".join(f"with {key}={value}: " for key, value in overrides)
@@ -77,7 +80,7 @@ class Runner:
         return outcome
 
 
-def times_in(outcome: Outcome, column: str) -> Mapping[str, Any]:
+def times_in(outcome: RunOutcome, column: str) -> Mapping[str, Any]:
     """Return each job's `submit`, `start` or `finish` in one run, by the job's name."""
     times = outcome.figures[f"each {column}"]
     assert isinstance(times, Mapping)
@@ -93,7 +96,7 @@ class Trial(NamedTuple):
     """This is the digest of the run on the first seed."""
 
     @classmethod
-    def of(cls, outcomes: Sequence[Outcome], jobs: Sequence[str]) -> "Trial":
+    def of(cls, outcomes: Sequence[RunOutcome], jobs: Sequence[str]) -> "Trial":
         times = [[list(map(times_in(each, column).get, jobs)) for column in TIMES] for each in outcomes]
         return cls(np.array(times, dtype=float).mean(axis=0).T, outcomes[0].digest)
 
@@ -104,7 +107,9 @@ class Trials:
     The search deals in points, which give each unknown a position from 0 to 1 between its bounds.
     """
 
-    def __init__(self, runner: Runner, unknowns: Sequence[Unknown], observations: Observations, seen: Mask) -> None:
+    def __init__(
+        self, runner: TrialRunner, unknowns: Sequence[Unknown], observations: Observations, seen: Mask
+    ) -> None:
         self.unknowns = unknowns
         self.errors: dict[Values, float] = {}
         """This has the mean absolute error of each set of values that has been tried."""

@@ -9,7 +9,7 @@ from actors import ComputeSpec, Platform, ReservationService
 from actors.failures.suspects import Suspects
 from actors.platform.timeline import Timeline
 from actors.scheduling.reserved.view import View
-from gridstage.explaining.moments import exactly, some
+from gridstage.explaining.moments import first_few, in_seconds
 from gridstage.results.formatting import columns
 from tokens import (
     Address,
@@ -93,12 +93,13 @@ class Beliefs:
         if len(elements) > _MOST_ELEMENTS:
             yield f"  and {len(elements) - _MOST_ELEMENTS:,} more"
         if self._suspects:
-            yield f"It suspected {some(self._suspects)}."
+            yield f"It suspected {first_few(self._suspects)}."
         for file in job.inputs[:_MOST_ELEMENTS]:
             if file in self._locations:
                 time, where = self._locations[file]
-                copies = f", with replicas at {some(where.replicas)}" if where.replicas else ""
-                yield f"The catalog's answer of {exactly(time)} had {file.name} at {some(where.masters)}{copies}."
+                copies = f", with replicas at {first_few(where.replicas)}" if where.replicas else ""
+                masters = first_few(where.masters)
+                yield f"The catalog's answer of {in_seconds(time)} had {file.name} at {masters}{copies}."
 
     def _row(self, element: ComputeSpec, takes: float, now: float) -> tuple[object, ...]:
         told: tuple[object, ...]
@@ -106,14 +107,14 @@ class Beliefs:
         if self._books:
             reserved = sum(timeline.at(now) for timeline in self._timelines(element))
             last = self._heard.get(self._grid.service(ReservationService, element.site) or "")
-            heard = f"{exactly(now - last[1])} ago" if last else "none"
+            heard = f"{in_seconds(now - last[1])} ago" if last else "none"
             told = round(reserved), self._free(element, now), heard
         elif status is None:
             told = "-", "-", "never", unreported
         else:
-            told = status.free_cores, status.waiting_cores, f"{exactly(now - status.time)} ago", unreported
+            told = status.free_cores, status.waiting_cores, f"{in_seconds(now - status.time)} ago", unreported
         cores = element.cores if status is None or not status.workers_down else f"{status.cores} of {element.cores} up"
-        return element.address, cores, exactly(takes), *told, "suspected" * (element.address in self._suspects)
+        return element.address, cores, in_seconds(takes), *told, "suspected" * (element.address in self._suspects)
 
     def _free(self, element: ComputeSpec, now: float) -> int:
         """Return how many of the element's cores the broker had been told were free."""

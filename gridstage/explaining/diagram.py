@@ -2,8 +2,8 @@
 
 from xml.etree.ElementTree import Element, SubElement, tostring
 
-from gridstage.explaining.moments import exactly
-from gridstage.explaining.sequence import Sequence
+from gridstage.explaining.moments import in_seconds
+from gridstage.explaining.sequence import TokenSequence
 from gridstage.pages.figures import BLUE, GREY, INK, PALE, shortened
 
 _LEFT, _TOP, _HEAD, _ROW = 120, 112, 148, 28
@@ -12,7 +12,7 @@ _LONGEST_NAME = 20
 _LONGEST_LABEL = 40
 
 
-def draw(sequence: Sequence) -> str:
+def draw(sequence: TokenSequence) -> str:
     """Return SVG with a line down from each actor, and an arrow for each token in order of delivery."""
     skipped = sequence.count - len(sequence.first) - len(sequence.last)
     rows = [*sequence.first, *[None] * (skipped > 0), *sequence.last]
@@ -60,9 +60,9 @@ def draw(sequence: Sequence) -> str:
         if arrow is None:
             add("text", f"… {skipped:,} tokens are left out …", x=_LEFT, y=y - 4, font_weight="bold", **halo)
             continue
-        if exactly(arrow.time) != before:
+        if in_seconds(arrow.time) != before:
             add("path", d=f"M12 {y - 20}H{width - 12}", stroke=PALE)
-            add("text", before := exactly(arrow.time), x=_LEFT - 12, y=y, text_anchor="end")
+            add("text", before := in_seconds(arrow.time), x=_LEFT - 12, y=y, text_anchor="end")
         start, end = across[arrow.sender], across[arrow.receiver]
         way = 1 if end > start else -1
         line = f"M{start} {y - 10}h20v10H{end}" if start == end else f"M{start} {y}H{end}"

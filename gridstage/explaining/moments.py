@@ -42,7 +42,7 @@ def arrival(time: float, attempt: int, element: str) -> Moment:
     return Moment(time, Stage.ARRIVAL, f"{f'Attempt {attempt}' if attempt > 1 else 'It'} reached {element}.")
 
 
-def exactly(time: float) -> str:
+def in_seconds(time: float) -> str:
     """Write a time in seconds, to the millisecond as latencies need, or to two digits if it is shorter."""
     return f"{time:.2g} s" if 1e-9 < time < 0.001 else f"{abs(time):,.3f}".rstrip("0").removesuffix(".") + " s"
 
@@ -52,7 +52,7 @@ def counted(count: float, noun: str) -> str:
     return f"{count:,.0f} {noun}{'s' * (count != 1)}"
 
 
-def some(names: Iterable[str]) -> str:
+def first_few(names: Iterable[str]) -> str:
     """List the first few names, and say how many more there are."""
     listed = list(names)
     rest = len(listed) - _MOST_NAMED

@@ -7,8 +7,8 @@ from actors import JobRouter, JobScheduler, PluginError, ResourceBroker, Workflo
 from actors.plugin.registry import REGISTRY, load_entry_points
 from director import Event, SimulationError, not_after
 from gridstage.explaining.beliefs import Beliefs
-from gridstage.explaining.moments import Moment, Stage, arrival, counted, exactly, some
-from gridstage.explaining.sequence import Sequence
+from gridstage.explaining.moments import Moment, Stage, arrival, counted, first_few, in_seconds
+from gridstage.explaining.sequence import TokenSequence
 from gridstage.results.run import RunData
 from gridstage.running import Results
 from tokens import (
@@ -40,7 +40,7 @@ class Replay:
 
     def __init__(self, results: RunData, job: Job, returned: float) -> None:
         self.moments: list[Moment] = []
-        self.sequence = Sequence(job.name, job.submit, returned)
+        self.sequence = TokenSequence(job.name, job.submit, returned)
         self._job, self._returned = job, returned
         self._granted = {(row.owner, row.booking) for row in results.reservations if row.job == job.name}
         self._beliefs: dict[Address, Beliefs] = {}
@@ -100,18 +100,19 @@ class Replay:
             case Reserve(job=job_name) if job_name == name:
                 if cores := [each for each in token.reservations if each.resource[1] == "cores"]:
                     element = cores[0].resource[0].rpartition("/")[0]
-                    window = f"from {exactly(cores[0].start)} to {exactly(cores[0].end)}"
+                    window = f"from {in_seconds(cores[0].start)} to {in_seconds(cores[0].end)}"
                     answer = "granted" if (to, token.booking) in self._granted else "not granted"
                     wanted = counted(sum(each.amount for each in cores), "core")
                     return f"asked {to} for {wanted} of {element} {window}, which was {answer}", element
             case RequestData(job=job_name, destination=destination, due=due) if job_name == name:
-                when = "as early as could be" if due is None else f"by {exactly(due)}"
+                when = "as early as could be" if due is None else f"by {in_seconds(due)}"
                 return f"asked {to} to have its inputs at {destination.site} {when}", destination.element
             case JobEnded(job=job, status=status) if job.name == name:
                 return f"{_VERDICTS.get(status, status)}: {token.reason}", None
         return None
 
     def _on_delivery(self, event: Event) -> None:
+        """Pass a delivered token to the broker's beliefs and to the sequence, and note any moment that it marks."""
         now, sender, receiver, token = event
         if not not_after(now, self._returned):
             return
@@ -130,7 +131,7 @@ class Replay:
                         self._take_up(receiver, request.job)
             case PlanWorkflow(tasks=tasks, avoid=avoid) if any(task.name == name for _, task in tasks):
                 self._deciding.add(receiver)
-                without = f", without the suspected {some(avoid)}" if avoid else ""
+                without = f", without the suspected {first_few(avoid)}" if avoid else ""
                 self.moments.append(Moment(now, Stage.PARENTS, f"{receiver} was asked for a plan{without}."))
             case RunJob(job=job) if job.name == name:
                 self._dispatches.add(token.dispatch_id)
@@ -138,7 +139,7 @@ class Replay:
             case InputsReady(dispatch_id=dispatch_id, supplies=supplies) if (
                 dispatch_id in self._dispatches and supplies
             ):
-                files = some(supply.file.name for supply in supplies)
+                files = first_few(supply.file.name for supply in supplies)
                 self.moments.append(
                     Moment(now, Stage.INPUT, f"{files} {'were' if supplies[1:] else 'was'} ready for it.")
                 )
@@ -166,5 +167,5 @@ def _runnable(results: RunData) -> Scenario:
         return scenario
     load_entry_points()
     if missing := [name for kind, names in plugins.items() for name in names if name not in REGISTRY.of_kind(kind)]:
-        raise NoReplay(f"it needs {some(missing)} from a plug-in; name its file with --plugin")
+        raise NoReplay(f"it needs {first_few(missing)} from a plug-in; name its file with --plugin")
     return Scenario(scenario.document)

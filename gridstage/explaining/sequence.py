@@ -33,7 +33,7 @@ class Arrow(NamedTuple):
     label: str
 
 
-class Sequence:
+class TokenSequence:
     """This collects the tokens that name a job, or one of its dispatches, bookings or fetches.
 
     It looks at those delivered from `since` to `until`. Of a long sequence it keeps only the `first` and the `last`.

@@ -12,9 +12,9 @@ from director import not_after
 from gridstage.analysis.outages import work_built_on
 from gridstage.explaining.data import data_moments
 from gridstage.explaining.diagram import draw
-from gridstage.explaining.moments import Moment, Stage, counted, exactly, some
+from gridstage.explaining.moments import Moment, Stage, counted, first_few, in_seconds
 from gridstage.explaining.replay import NoReplay, Replay
-from gridstage.explaining.sequence import Sequence
+from gridstage.explaining.sequence import TokenSequence
 from gridstage.explaining.troubles import trouble_moments
 from gridstage.explaining.work import work_moments
 from gridstage.pages.findings import Findings
@@ -69,7 +69,7 @@ class Story:
 
         Raises `ScenarioError` if neither can be had.
         """
-        sequence = Sequence(self._row.job, self._row.submit, self._row.returned)
+        sequence = TokenSequence(self._row.job, self._row.submit, self._row.returned)
         if self._results.trace is not None:
             for delivery in self._results.trace:
                 sequence.add(*delivery)
@@ -93,38 +93,42 @@ class Story:
         row = self._row
         if row.status != "done" or row.finish is None:
             verdict = "was rejected" if row.status == "rejected" else "failed"
-            yield f"{row.job} {verdict} at {exactly(row.returned)}: {row.reason}."
+            yield f"{row.job} {verdict} at {in_seconds(row.returned)}: {row.reason}."
             times = [
                 self._job.expected_time(each.site, speed) for each, speed in self._results.grid.fitting.able(self._job)
             ]
             if times and row.deadline is not None and not not_after(row.submit + min(times), row.deadline):
-                allows = f"Its deadline allowed {exactly(row.deadline - row.submit)}"
-                yield f"{allows}, and even on the fastest cores it was expected to compute for {exactly(min(times))}."
+                allows = f"Its deadline allowed {in_seconds(row.deadline - row.submit)}"
+                least = in_seconds(min(times))
+                yield f"{allows}, and even on the fastest cores it was expected to compute for {least}."
             return
         response = row.finish - row.submit
-        yield f"{row.job} finished on {row.site} at {exactly(row.finish)}, {exactly(response)} after submission."
+        yield f"{row.job} finished on {row.site} at {in_seconds(row.finish)}, {in_seconds(response)} after submission."
         findings = Findings(self._results)
         phases = findings.phases
         own = phases.jobs == self._index
         spent = {phase: time for phase in PHASES if (time := float(phases.seconds(phase)[own].sum())) > 1e-9}
         if spent:
-            yield f"That time went on: {', '.join(f'{phase} {exactly(time)}' for phase, time in spent.items())}."
+            yield f"That time went on: {', '.join(f'{phase} {in_seconds(time)}' for phase, time in spent.items())}."
         waits = findings.waits.of_job(int(own.argmax()))
-        if notable := [f"{cause.words} ({exactly(time)})" for cause, time in waits if time >= _NOTABLE * response]:
+        if notable := [f"{cause.words} ({in_seconds(time)})" for cause, time in waits if time >= _NOTABLE * response]:
             yield f"It waited for {'; '.join(notable)}."
         last = next(each for each in self._results.attempts if each.job == row.job and each.status == "done")
         if last.resumed:
             yield f"Checkpoints of its earlier attempts had kept {percent(last.resumed)} of its work."
         if row.deadline is not None and not_after(row.finish, row.deadline):
-            yield f"It met its deadline with {exactly(row.deadline - row.finish)} to spare."
+            yield f"It met its deadline with {in_seconds(row.deadline - row.finish)} to spare."
         elif row.deadline is not None:
             allowed = row.deadline - row.submit
             own_work = [each for each in self._results.attempts if each.job == row.job]
             computing = last.computing + sum(work_built_on(own_work)) / row.cores
-            why = f"its work left {exactly(allowed - computing)}, and the rest took {exactly(response - computing)}"
-            why = why if not_after(computing, allowed) else f"its work alone took {exactly(computing)}"
+            why = (
+                f"its work left {in_seconds(allowed - computing)}, and the rest took {in_seconds(response - computing)}"
+            )
+            why = why if not_after(computing, allowed) else f"its work alone took {in_seconds(computing)}"
             why += "" if last.workers else ", sharing cores included" * not_after(computing, allowed)
-            yield f"It was {exactly(row.finish - row.deadline)} late. Its deadline allowed {exactly(allowed)}; {why}."
+            late = in_seconds(row.finish - row.deadline)
+            yield f"It was {late} late. Its deadline allowed {in_seconds(allowed)}; {why}."
 
     def _timeline(self) -> Iterator[str]:
         """Yield the lines of all moments in order of time. The middle of a very long story is left out."""
@@ -140,10 +144,10 @@ class Story:
             *troubles,
         ]
         moments = list(_without_repeats(sorted(told, key=lambda moment: (round(moment.time, 9), moment.stage))))
-        width, skipped = max(len(exactly(moment.time)) for moment in moments), len(moments) - 2 * _KEPT_AT_EACH_END
+        width, skipped = max(len(in_seconds(moment.time)) for moment in moments), len(moments) - 2 * _KEPT_AT_EACH_END
         for index, moment in enumerate(moments):
             if not 0 <= index - _KEPT_AT_EACH_END < skipped:
-                yield f"{exactly(moment.time):>{width}}  {moment.sentence}"
+                yield f"{in_seconds(moment.time):>{width}}  {moment.sentence}"
                 yield from (f"{'':{width}}    {line}" for line in moment.details)
             elif index == _KEPT_AT_EACH_END:
                 yield f"{'...':>{width}}  ({counted(skipped, 'event')} left out)"
@@ -155,9 +159,9 @@ class Story:
             counted(row.cores, "core"),
             *[f"{size(job.memory)} of memory"] * (job.memory > 0),
             *[f"the site {job.site}"] * (job.site is not None),
-            *([] if row.deadline is None else [f"to finish by {exactly(row.deadline)}"]),
+            *([] if row.deadline is None else [f"to finish by {in_seconds(row.deadline)}"]),
         ]
-        inputs = f"Its inputs: {some(f'{file.name} ({size(file.size)})' for file in job.inputs)}."
+        inputs = f"Its inputs: {first_few(f'{file.name} ({size(file.size)})' for file in job.inputs)}."
         sentence = f"It was submitted{f' by {row.user}' if row.user else ''}, asking for {', '.join(asked)}."
         yield Moment(row.submit, Stage.SUBMISSION, sentence, (inputs,) * bool(job.inputs))
         yield Moment(row.returned, Stage.END, f"It was recorded as {row.status}.")
@@ -168,7 +172,7 @@ def _without_repeats(moments: list[Moment]) -> Iterator[Moment]:
     for _, alike in groupby(moments, key=lambda moment: moment.sentence):
         first, *others = alike
         again = (
-            f"The same happened {counted(len(others), 'more time')}, last at {exactly(others[-1].time)}."
+            f"The same happened {counted(len(others), 'more time')}, last at {in_seconds(others[-1].time)}."
             if others
             else ""
         )

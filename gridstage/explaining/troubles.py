@@ -6,7 +6,7 @@ from math import inf
 from typing import Any
 
 from gridstage.analysis.outages import Downtime, first_noticed
-from gridstage.explaining.moments import Moment, Stage, counted, exactly
+from gridstage.explaining.moments import Moment, Stage, counted, in_seconds
 from gridstage.explaining.work import transfers_for
 from gridstage.results.run import RunData
 from tokens import Job
@@ -44,12 +44,14 @@ def trouble_moments(results: RunData, row: Any, job: Job) -> Iterator[Moment]:
             what = f"The site {outage.target}" if outage.target in grid.sites else what
             what = f"{counted(len(outage.workers.split()), 'worker')} of {what}" if outage.workers else what
             yield Moment(
-                outage.start, Stage.OUTAGE, f"{what} went down {'for good' if end == inf else f'until {exactly(end)}'}."
+                outage.start,
+                Stage.OUTAGE,
+                f"{what} went down {'for good' if end == inf else f'until {in_seconds(end)}'}.",
             )
             down = downtime.during(target, outage.start, outage.start)
             if down and (first := noticed.get((target, down[0]))) and first.time <= row.returned:
                 how = f"suspect {target}" if first.event == "suspected" else f"miss a job at {target}"
-                delay = exactly(first.time - down[0])
+                delay = in_seconds(first.time - down[0])
                 yield Moment(
                     first.time, Stage.DETECTION, f"{first.watcher} was the first to {how}, {delay} after it went down."
                 )

@@ -5,7 +5,7 @@ from operator import attrgetter
 from typing import Any
 
 from director import not_after, tolerance
-from gridstage.explaining.moments import Moment, Stage, arrival, counted, exactly, some
+from gridstage.explaining.moments import Moment, Stage, arrival, counted, first_few, in_seconds
 from gridstage.results.formatting import percent, size
 from gridstage.results.run import RunData
 
@@ -60,11 +60,11 @@ def transfers_for(results: RunData, job: str) -> Iterator[Any]:
     The latter get the purpose `joined`.
     """
     joined = {(row.file, row.element) for row in results.inputs if row.job == job and row.found == "joined"}
-    stay = next((row for row in results.attempts if row.job == job and row.status == "done"), None)
+    final = next((row for row in results.attempts if row.job == job and row.status == "done"), None)
     for row in results.transfers:
         if row.job == job:
             yield row
-        elif stay and (row.file, row.to_element) in joined and stay.arrived <= row.finish <= stay.finish:
+        elif final and (row.file, row.to_element) in joined and final.arrived <= row.finish <= final.finish:
             yield row._replace(purpose="joined")
 
 
@@ -72,11 +72,11 @@ def _as_task(results: RunData, job: Any, parents: list[str]) -> Iterator[Moment]
     """Yield the moments at which a task was planned, and at which its last parent finished."""
     planner = results.grid.rules.planner.policy.name
     for plan in (row for row in results.plans if row.job == job.job):
-        where = f"on {plan.element} from {exactly(plan.start)} to {exactly(plan.finish)}"
+        where = f"on {plan.element} from {in_seconds(plan.start)} to {in_seconds(plan.finish)}"
         yield Moment(plan.time, Stage.DECISION, f"The planner {planner} put it{' anew' * (plan.round > 0)} {where}.")
     wanted = set(parents)
     if undone := [row.job for row in results.jobs if row.job in wanted and row.status != "done"]:
-        yield Moment(job.returned, Stage.PARENTS, f"Of its parents, these were not done: {some(undone)}.")
+        yield Moment(job.returned, Stage.PARENTS, f"Of its parents, these were not done: {first_few(undone)}.")
         return
     # A parent may run again for another child, so what counts is the last to finish before each of its own attempts.
     runs = [row for row in results.attempts if row.job in wanted and row.status in ("done", "discarded")]
@@ -98,11 +98,12 @@ def _turn(results: RunData, attempt: Any, siblings: Container[str]) -> Moment:
         if row.job in siblings and row.element == attempt.element and row.job != attempt.job
         if abs(row.finish - attempt.arrived) <= 2 * tolerance(attempt.arrived)
     ]
-    details = (f"{some(before)}, of the same workflow, had just finished there.",) * bool(before)
+    details = (f"{first_few(before)}, of the same workflow, had just finished there.",) * bool(before)
     return Moment(attempt.arrived, Stage.QUEUE, f"It was free to take cores at {attempt.element}.", details)
 
 
 def _transfer(row: Any) -> Moment:
+    """Return the moment at which a transfer arrived or broke off."""
     what = {"output": "its output", "edge": f"the edge {row.file}", "write": f"its output {row.file}"}.get(
         row.purpose, row.file
     )
@@ -113,22 +114,22 @@ def _transfer(row: Any) -> Moment:
     if row.status == "done":
         stage = Stage.OUTPUT if row.purpose in ("output", "write") else Stage.DATA
         return Moment(
-            row.finish, stage, f"{size(row.bytes)} of {what} came {way}, in {exactly(row.finish - row.start)}."
+            row.finish, stage, f"{size(row.bytes)} of {what} came {way}, in {in_seconds(row.finish - row.start)}."
         )
     fate = f"{_FATES[row.status]} after {size(row.bytes)}"
-    return Moment(row.finish, Stage.DAMAGE, f"The transfer of {what} {way}, begun at {exactly(row.start)}, {fate}.")
+    return Moment(row.finish, Stage.DAMAGE, f"The transfer of {what} {way}, begun at {in_seconds(row.start)}, {fate}.")
 
 
 def _cores(results: RunData, attempt: Any, is_booked: bool) -> Moment:
     """Return the moment at which an attempt got its cores, with who had held them and how it found its inputs."""
     element, waited = results.grid.compute[attempt.element], not not_after(attempt.placed, attempt.arrived)
-    wait = f"after waiting {exactly(attempt.placed - attempt.arrived)}" if waited else "at once"
+    wait = f"after waiting {in_seconds(attempt.placed - attempt.arrived)}" if waited else "at once"
     others = [row for row in results.attempts if row.element == attempt.element and row.job != attempt.job]
     details = []
     if element.time_shared:
         sharing = {row.job for row in others if row.placed < attempt.finish and row.finish > attempt.placed}
         sentence = f"It began to share the {counted(element.cores, 'core')} of {element.address}."
-        details.append(f"Also there during its stay: {some(sorted(sharing)) or 'no other job'}.")
+        details.append(f"Also there while it ran: {first_few(sorted(sharing)) or 'no other job'}.")
     elif is_booked:
         sentence = f"Its reservation of {counted(attempt.cores, 'core')} at {element.address} began {wait}."
     else:
@@ -141,12 +142,12 @@ def _cores(results: RunData, attempt: Any, is_booked: bool) -> Moment:
         if ahead := [
             row.job for row in others if not not_after(row.placed, attempt.arrived) and row.placed < attempt.placed
         ]:
-            details.append(f"While it waited, cores went to {some(ahead)}.")
+            details.append(f"While it waited, cores went to {first_few(ahead)}.")
         if left := [row.job for row in others if abs(row.finish - attempt.placed) <= tolerance(attempt.placed)]:
-            details.append(f"Cores had just been freed by {some(left)}.")
+            details.append(f"Cores had just been freed by {first_few(left)}.")
     inputs = [row for row in results.inputs if row.job == attempt.job and row.attempt == attempt.attempt]
     for found, words in _FOUND.items() if attempt.status == "done" else ():
-        if files := some(row.file for row in inputs if row.found == found):
+        if files := first_few(row.file for row in inputs if row.found == found):
             details.append(f"{words}: {files}.")
     return Moment(attempt.placed, Stage.CORES, sentence, tuple(details))
 
@@ -156,10 +157,10 @@ def _computing(attempt: Any, may_pause: bool) -> Iterator[Moment]:
     if attempt.start is not None:
         idle = attempt.start - attempt.placed
         cause = "for input" if not_after(idle, attempt.data_wait) else "for the site's overhead and any input"
-        waited = "" if not_after(attempt.start, attempt.placed) else f" after waiting {exactly(idle)} {cause}"
+        waited = "" if not_after(attempt.start, attempt.placed) else f" after waiting {in_seconds(idle)} {cause}"
         resumed = f", from a checkpoint at {percent(attempt.resumed)} of its work" if attempt.resumed else ""
         yield Moment(attempt.start, Stage.START, f"It began to compute{waited}{resumed}.")
-    computed = exactly(attempt.computing)
+    computed = in_seconds(attempt.computing)
     if attempt.status != "done":
         saved = f", with {percent(attempt.saved)} of its work checkpointed" if attempt.saved else ""
         sentence = _UNCOUNTED[attempt.status].format(element=attempt.element, computed=computed, saved=saved)
@@ -167,5 +168,7 @@ def _computing(attempt: Any, may_pause: bool) -> Iterator[Moment]:
         return
     more = attempt.finish - attempt.start - attempt.computing
     causes = ["sharing cores"] * (not attempt.workers) + ["pauses for later inputs"] * may_pause
-    extra = f"; {' or '.join(causes)} added {exactly(more)}" if causes and more > 2 * tolerance(attempt.finish) else ""
+    extra = (
+        f"; {' or '.join(causes)} added {in_seconds(more)}" if causes and more > 2 * tolerance(attempt.finish) else ""
+    )
     yield Moment(attempt.finish, Stage.FINISH, f"It finished after {computed} of computing{extra}.")

@@ -12,8 +12,8 @@ from typing import Any, Literal, NamedTuple, TypeAlias
 from nicegui import ui
 
 from gridstage.gui.editing.checking import Check
-from gridstage.gui.editing.keys import ABSENT, Document, Key, is_within, mapping_at
-from gridstage.gui.editing.sketch import Edge
+from gridstage.gui.editing.keys import ABSENT, Document, KeyPath, is_within, mapping_at
+from gridstage.gui.editing.sketch import SketchLink
 from gridstage.pages.drawings import hardware_of, site_wiring
 from gridstage.pages.placing import CANVAS_ROOM, arranged, completed
 from gridstage.results.formatting import size
@@ -46,7 +46,7 @@ class Selection(NamedTuple):
 
     kind: Literal["site", "router", "missing", "hop", "link", "actor"]
     name: str
-    key: Key
+    key: KeyPath
 
 
 class Arrangement:
@@ -127,7 +127,7 @@ def grid_picture(check: Check, valid: Scenario | None, arrangement: Arrangement,
     return {"nodes": drawn, "edges": lines}
 
 
-def _width(edge: Edge, widths: dict[str, float]) -> str:
+def _width(edge: SketchLink, widths: dict[str, float]) -> str:
     """Return a link's bandwidth as the draft writes it, or else as the last valid scenario had it."""
     if edge.bandwidth is not ABSENT and not isinstance(edge.bandwidth, dict | list):
         return text_of(edge.bandwidth)
@@ -136,7 +136,7 @@ def _width(edge: Edge, widths: dict[str, float]) -> str:
 
 def site_picture(
     check: Check, valid: Scenario | None, site: str, arrangement: Arrangement, chosen: Selection | None
-) -> tuple[Picture, dict[str, Key]]:
+) -> tuple[Picture, dict[str, KeyPath]]:
     """Return the picture of one site's actors, and the key of each actor that the draft lists, by address.
 
     The picture also has the actors that the model adds.
@@ -144,7 +144,7 @@ def site_picture(
     part = check.sketch.nodes[site].key
     listed = check.names.actors(part)
     wired = site_wiring(valid.grid, wiring_of(valid), site) if valid and site in valid.grid.sites else None
-    keys: dict[str, Key] = {}
+    keys: dict[str, KeyPath] = {}
     looks: dict[str, tuple[str, str]] = {}
     if wired and valid:
         for address, kind in wired.kinds.items():

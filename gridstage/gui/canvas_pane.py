@@ -12,9 +12,9 @@ from nicegui import ui
 from gridstage.gui.canvas import MOST_NODES, Canvas, Picture, Selection, grid_picture, site_picture
 from gridstage.gui.commands import Commands
 from gridstage.gui.dialogs import button
-from gridstage.gui.editing.keys import Key
+from gridstage.gui.editing.keys import KeyPath
 from gridstage.gui.loads import Loads
-from gridstage.gui.parts import actor_menu
+from gridstage.gui.site_forms import actor_menu
 
 _TOOLS = {
     "select": ("Select", "near_me", "Click anything to edit it, and drag to move it. Double-click a site to open it."),
@@ -36,7 +36,7 @@ class CanvasPane:
         self._drawn: object = None
         self._written: object = None
         self._loads: Loads | None = None
-        self._actor_keys: dict[str, Key] = {}
+        self._actor_keys: dict[str, KeyPath] = {}
         self._is_drawing = False
         with ui.element("aside").classes("card stack") as self.pane:
             with ui.row().classes("toolbar"):
@@ -88,6 +88,7 @@ class CanvasPane:
             self._canvas.run_method("showLoads", loads and loads._asdict())
 
     async def _draw(self) -> None:
+        """Make the picture on another thread and show it, if the check, the selection or the view has changed."""
         session, check = self._session, self._session.check
         site = session.opened_site if session.opened_site in check.sketch.names("site") else None
         state = id(check), check.document, site, session.selected, session.arrangement
@@ -109,7 +110,7 @@ class CanvasPane:
         with self._counts.clear():
             for name, count in session.last_valid.counts().items() if session.last_valid else ():
                 if count:
-                    figure(name if count > 1 else name.removesuffix("s"), f"{count:,}")
+                    value_tile(name if count > 1 else name.removesuffix("s"), f"{count:,}")
 
     def _picture(self, site: str | None) -> Picture:
         session = self._session
@@ -173,7 +174,7 @@ class CanvasPane:
             await self._commands.add_actor(node.key, name, keys, node.name)
 
 
-def figure(name: str, value: str = "") -> ui.label:
+def value_tile(name: str, value: str = "") -> ui.label:
     """Add a large value with its name below it, and return the label that holds the value."""
     with ui.element():
         shown = ui.label(value).classes("value")

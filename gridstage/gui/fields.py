@@ -12,7 +12,7 @@ from actors.plugin.settings import as_list, fold
 from gridstage.gui.commands import Commands
 from gridstage.gui.dialogs import icon_button
 from gridstage.gui.editing.declared import Setting
-from gridstage.gui.editing.keys import ABSENT, Key
+from gridstage.gui.editing.keys import ABSENT, KeyPath
 from gridstage.gui.editing.labels import label_of
 from gridstage.gui.editing.references import is_reference, kinds_at, names_a_file
 from topologies.documents.tree import dotted, text_of
@@ -30,14 +30,14 @@ class Fields:
         self.session = commands.session
         self.draft = commands.session.draft
         self.changed = commands.changed
-        self._marks: dict[Key, Callable[[str | None], object]] = {}
+        self._marks: dict[KeyPath, Callable[[str | None], object]] = {}
 
-    def restructure(self, key: Key, value: Any) -> None:
+    def restructure(self, key: KeyPath, value: Any) -> None:
         """Set a value that changes which fields are needed, and have the forms built again."""
         self.draft.set(key, value)
         self.changed(True)
 
-    def text(self, key: Key, setting: Setting, store: Callable[[Any], None] | None = None) -> ui.input:
+    def text(self, key: KeyPath, setting: Setting, store: Callable[[Any], None] | None = None) -> ui.input:
         """Add a text field for the value at `key`. What is typed goes to `store` if given, or else to the draft."""
 
         def edit(text: str | None) -> None:
@@ -52,7 +52,7 @@ class Fields:
         field.props("spellcheck=false autocomplete=off")
         if max(len(text), len(default)) > _LONG_TEXT:
             field.classes("wide")
-        self._dress(field, key, setting, setting.description)
+        self._decorate(field, key, setting, setting.description)
         with field.add_slot("append"):
             if names_a_file(key):
                 self._picker(field, key, setting, self._files)
@@ -60,7 +60,7 @@ class Fields:
                 self._picker(field, key, setting, lambda: self.session.check.names.of(kinds_at(key) or _ANY_KIND, key))
         return field
 
-    def _picker(self, field: ui.input, key: Key, setting: Setting, names: Callable[[], Sequence[str]]) -> None:
+    def _picker(self, field: ui.input, key: KeyPath, setting: Setting, names: Callable[[], Sequence[str]]) -> None:
         """Offer what the field could name. The list is made when it is opened, so it is never out of date."""
 
         def chosen() -> list[str]:
@@ -95,7 +95,7 @@ class Fields:
         paths = (Path(os.path.relpath(path, self.draft.folder)).as_posix() for path in found)
         return sorted(paths, key=lambda path: path.count("/"))
 
-    def choice(self, key: Key, setting: Setting, value: Any, choose: Callable[[Any], None], hint: str = "") -> None:
+    def choice(self, key: KeyPath, setting: Setting, value: Any, choose: Callable[[Any], None], hint: str = "") -> None:
         """Add a drop-down list that calls `choose` with the choice. A value outside the choices is shown too."""
         choices = {text_of(choice): choice for choice in setting.choices}
         if key[0] == "composites" and isinstance(parameters := self.draft.get((*key[:2], "parameters")), dict):
@@ -108,9 +108,9 @@ class Fields:
         options = ({} if setting.required and current else {"": unset}) | {name: name for name in choices}
         field = ui.select(options, value=current, on_change=lambda event: choose(choices.get(event.value, ABSENT)))
         field.props("options-dense").classes("" if current else "unset")
-        self._dress(field, key, setting, hint or setting.description)
+        self._decorate(field, key, setting, hint or setting.description)
 
-    def fault_line(self, key: Key) -> None:
+    def fault_line(self, key: KeyPath) -> None:
         """Add a line that shows what is wrong with the group of fields at `key` as a whole."""
         label = ui.label().classes("fault")
         label.props["data-fault"] = dotted(key)
@@ -118,15 +118,15 @@ class Fields:
 
     def show_faults(self) -> None:
         """Show each fault at its own field or, if that is not in view, at the nearest group around it."""
-        messages: dict[Key, list[str]] = {}
-        for key, message in self.session.check.faults:
+        messages: dict[KeyPath, list[str]] = {}
+        for fault in self.session.check.faults:
+            key = fault.key
             depth = next((depth for depth in range(len(key), 0, -1) if key[:depth] in self._marks), 0)
-            said = ": ".join(filter(None, [self.session.check.where(key, depth), message]))
-            messages.setdefault(key[:depth], []).append(said)
+            messages.setdefault(key[:depth], []).append(self.session.check.describe(fault, depth))
         for key, mark in self._marks.items():
             mark("\n".join(messages.get(key, ())) or None)
 
-    def _dress(self, field: ui.input | ui.select, key: Key, setting: Setting, hint: str) -> None:
+    def _decorate(self, field: ui.input | ui.select, key: KeyPath, setting: Setting, hint: str) -> None:
         """Give a field its label, its hint and its style, and register it as the place for its faults."""
         field.props("outlined dense stack-label hide-bottom-space no-error-icon")
         is_needed = setting.required and setting.default is ABSENT

@@ -18,7 +18,7 @@ from actors.plugin.settings import fold
 from gridstage.gui.commands import Commands
 from gridstage.gui.dialogs import ask, button, icon_button, once, small_button
 from gridstage.gui.editing.declared import Setting, applying, declared, lookup, plain_value, summary_of
-from gridstage.gui.editing.keys import ABSENT, Key, is_within
+from gridstage.gui.editing.keys import ABSENT, KeyPath, is_within
 from gridstage.gui.editing.labels import is_common, label_of
 from gridstage.gui.fields import Fields
 from topologies.documents.tree import dotted, find_key, text_of
@@ -36,12 +36,12 @@ class Form(Fields):
 
     def __init__(self, commands: Commands) -> None:
         super().__init__(commands)
-        self._quantities: dict[Key, Quantity | None] = {}
+        self._quantities: dict[KeyPath, Quantity | None] = {}
         """This has the quantity, such as a size, of each distribution in the form."""
 
     def fields(
         self,
-        key: Key,
+        key: KeyPath,
         settings: Sequence[Setting],
         base: Any = None,
         *,
@@ -64,12 +64,12 @@ class Form(Fields):
         if rare:
             self._fold(key, rare, drawn)
 
-    def _is_rare(self, key: Key, setting: Setting, base: Any) -> bool:
+    def _is_rare(self, key: KeyPath, setting: Setting, base: Any) -> bool:
         is_given = any(lookup(each, setting.key) is not ABSENT for each in (self.draft.get(key), base))
         is_faulty = any(is_within(fault.key, (*key, setting.key)) for fault in self.session.check.faults)
         return not (is_given or is_faulty or setting.required or is_common(key, setting.key))
 
-    def _fold(self, key: Key, settings: list[Setting], drawn: bool) -> None:
+    def _fold(self, key: KeyPath, settings: list[Setting], drawn: bool) -> None:
         """Put settings under a heading "More", whose fields are built only when it is first unfolded."""
 
         def fill() -> None:
@@ -87,7 +87,8 @@ class Form(Fields):
         more.on_value_change(fill)
         fill()
 
-    def _lay_out(self, key: Key, settings: list[Setting], drawn: bool) -> None:
+    def _lay_out(self, key: KeyPath, settings: list[Setting], drawn: bool) -> None:
+        """Add the plain fields first, then a box for each group, and last a button for each group that is absent."""
         plain, groups = ui.element().classes("fields"), ui.element().classes("stack")
         absent = ui.row().classes("adders")
         for setting in settings:
@@ -103,7 +104,7 @@ class Form(Fields):
                 with groups, self.box(inner, removal):
                     self.group(inner, setting, drawn=drawn)
 
-    def field(self, key: Key, setting: Setting) -> None:
+    def field(self, key: KeyPath, setting: Setting) -> None:
         """Add the field for one setting: a policy, a choice, a box for a distribution, or text."""
         value = self.draft.get(key)
         if setting.policy is not None:
@@ -124,7 +125,7 @@ class Form(Fields):
                         meaning = "A random value, from a distribution" if issubclass(each, Distribution) else ""
                         ui.menu_item(meaning or summary_of(each), lambda shape=each: self._reshape(key, shape))
 
-    def group(self, key: Key, setting: Setting, *, drawn: bool = False) -> None:
+    def group(self, key: KeyPath, setting: Setting, *, drawn: bool = False) -> None:
         """Add the fields of a section, or the entries of a list or of a mapping of names."""
         settings = [*[COPIES] * (setting.inner is Group), *declared(setting.inner)]
         if about := setting.description or (summary_of(setting.inner) if setting.kind == "section" else ""):
@@ -135,14 +136,14 @@ class Form(Fields):
             self.fields(key, settings, setting.default, drawn=drawn)
             return
 
-        def entry(inner: Key) -> None:
+        def entry(inner: KeyPath) -> None:
             if self.has_shape(inner, dict):
                 self.fields(inner, settings, lookup(setting.default, str(inner[-1])), drawn=drawn)
 
         self.entries(key, entry, setting.default)
         self._adder(key, setting)
 
-    def has_shape(self, key: Key, shape: type) -> bool:
+    def has_shape(self, key: KeyPath, shape: type) -> bool:
         """Say whether the value at `key` is absent or of the type `shape`. If not, add a text field to mend it."""
         value = self.draft.get(key)
         if fits := value in (ABSENT, None) or isinstance(value, shape):
@@ -151,7 +152,7 @@ class Form(Fields):
         return False
 
     @contextmanager
-    def card(self, title: str, about: str = "", key: Key = ()) -> Iterator[None]:
+    def card(self, title: str, about: str = "", key: KeyPath = ()) -> Iterator[None]:
         """Put what the block adds on a card with a title. With a `key`, the card shows that key's faults."""
         with ui.element("section").classes("card stack"):
             with ui.row().classes("heading"):
@@ -161,7 +162,7 @@ class Form(Fields):
                 self.fault_line(key)
             yield
 
-    def box(self, key: Key, action: tuple[str, Callable[[], object]] | None = None, about: str = "") -> ui.element:
+    def box(self, key: KeyPath, action: tuple[str, Callable[[], object]] | None = None, about: str = "") -> ui.element:
         """Return a frame for the fields under `key`. `action` is the text and the handler of a button on it."""
         with ui.element().classes("box stack") as box:
             with ui.row().classes("heading"):
@@ -172,7 +173,7 @@ class Form(Fields):
             self.fault_line(key)
         return box
 
-    def entries(self, key: Key, build: Callable[[Key], None], inherited: Any = None) -> None:
+    def entries(self, key: KeyPath, build: Callable[[KeyPath], None], inherited: Any = None) -> None:
         """Add a line for each entry at `key`. When one is unfolded, `build` is called with its key to make its form."""
         own = self.draft.get(key)
         names: list[Any] = list(own if isinstance(own, dict) else range(len(own)) if isinstance(own, list) else ())
@@ -198,15 +199,15 @@ class Form(Fields):
 
         show(0)
 
-    async def add(self, key: Key, noun: str, value: Any, name: str | None = None) -> None:
+    async def add(self, key: KeyPath, noun: str, value: Any, name: str | None = None) -> None:
         """Add an entry at `key`, and unfold it. With a `name` to suggest, the user is first asked for its name."""
         if name is None:
-            added: Key | None = self.draft.add(key, value)
+            added: KeyPath | None = self.draft.add(key, value)
         else:
             added = await ask(f"Add {noun}", "Name", name, "Add", lambda given: self.draft.add(key, value, given))
         self._unfold(added)
 
-    def _adder(self, key: Key, setting: Setting) -> None:
+    def _adder(self, key: KeyPath, setting: Setting) -> None:
         if setting.kind == "section":
             made = once(button(label_of(key), None, "add"), lambda: self.restructure(key, {}))
         else:
@@ -214,7 +215,9 @@ class Form(Fields):
             made = once(button(f"Add {noun}", None, "add"), lambda: self.add(key, noun, {}, name))
         made.props("dense").props["title"] = setting.description or summary_of(setting.inner) or None
 
-    def _entry(self, key: Key, build: Callable[[Key], None], is_alone: bool) -> None:
+    def _entry(self, key: KeyPath, build: Callable[[KeyPath], None], is_alone: bool) -> None:
+        """Add an entry's heading with its buttons. Its form is built only when it is first unfolded."""
+
         def fill() -> None:
             self.session.unfolded[key] = entry.value
             if entry.value and not body.default_slot.children:
@@ -244,12 +247,12 @@ class Form(Fields):
         entry.on_value_change(fill)
         fill()
 
-    def _unfold(self, key: Key | None) -> None:
+    def _unfold(self, key: KeyPath | None) -> None:
         if key is not None:
             self.session.unfolded[key] = True
             self.changed(True)
 
-    def _choose(self, key: Key, choice: Any) -> None:
+    def _choose(self, key: KeyPath, choice: Any) -> None:
         """Set a choice. A new kind of distribution keeps the parameters that apply to it, and drops the others."""
         if fold(key[-1]) != "distribution" or choice is ABSENT:
             return self.restructure(key, choice)
@@ -260,7 +263,7 @@ class Form(Fields):
         kept |= {name: middle for name in ("value", "mean", "min", "max") if kept.get(name) is ABSENT}
         return self.restructure(key[:-1], {name: value for name, value in kept.items() if value is not ABSENT})
 
-    def _reshape(self, key: Key, shape: type[Settings]) -> None:
+    def _reshape(self, key: KeyPath, shape: type[Settings]) -> None:
         """Replace a plain value with a distribution or another mapping, which starts from that value."""
         value = self.draft.get(key)
         is_random = issubclass(shape, Distribution)
@@ -268,7 +271,7 @@ class Form(Fields):
         start = {} if value is ABSENT else dict.fromkeys(carried, value)
         self.restructure(key, {"distribution": "uniform", **start} if is_random else start)
 
-    def _change_policy(self, key: Key, kind: PolicyOf, name: Any) -> None:
+    def _change_policy(self, key: KeyPath, kind: PolicyOf, name: Any) -> None:
         """Choose another policy, and keep the settings that it shares with the old one.
 
         Otherwise a comparison of the two would differ in more than the policy.
@@ -280,7 +283,7 @@ class Form(Fields):
                 kept = {each: value for each, value in old.items() if fold(each) in shared}
         self.restructure(key, {kind.selector: name, **kept} if kept else name)
 
-    def _policy(self, key: Key, setting: Setting, kind: PolicyOf) -> None:
+    def _policy(self, key: KeyPath, setting: Setting, kind: PolicyOf) -> None:
         """Add the choice of a policy, and a field for each setting of the policy that is in effect."""
 
         def name_in(value: Any) -> Any:

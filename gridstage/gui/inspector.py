@@ -9,12 +9,12 @@ from actors.plugin.registry import ACTOR, REGISTRY
 from actors.plugin.settings import as_list
 from gridstage.gui.canvas import Selection
 from gridstage.gui.dialogs import button, once
-from gridstage.gui.editing.building import LINKS
+from gridstage.gui.editing.canvas_edits import LINKS
 from gridstage.gui.editing.declared import declared, summary_of
-from gridstage.gui.editing.keys import ABSENT, Key, value_at
+from gridstage.gui.editing.keys import ABSENT, KeyPath, value_at
 from gridstage.gui.editing.renaming import ROUTERS
 from gridstage.gui.forms import inheriting
-from gridstage.gui.parts import PartsForm
+from gridstage.gui.site_forms import SiteForm
 from topologies.documents.tree import text_of
 from topologies.schema.network import LinkSpec, NetworkSpec
 
@@ -33,7 +33,7 @@ _KEYS = {
 }
 
 
-def entry_of(chosen: Selection | None) -> Key | None:
+def entry_of(chosen: Selection | None) -> KeyPath | None:
     """Return the entry that renaming, duplicating or deleting the selection would act on."""
     if chosen is None or chosen.kind in ("missing", "hop"):
         return None
@@ -42,7 +42,7 @@ def entry_of(chosen: Selection | None) -> Key | None:
     return chosen.key if chosen.kind != "link" or chosen.key[:2] == LINKS else None
 
 
-class Inspector(PartsForm):
+class Inspector(SiteForm):
     """The inspector shows the settings of the selected site, router, link or actor, and what can be done to it."""
 
     def inspect(self) -> None:
@@ -63,7 +63,7 @@ class Inspector(PartsForm):
                 ui.label(keys).classes("name")
                 ui.label(meaning)
 
-    def _heading(self, title: str, key: Key, **actions: Callable[[], object] | None) -> None:
+    def _heading(self, title: str, key: KeyPath, **actions: Callable[[], object] | None) -> None:
         """Add a title, and a button for each action that is not None. A keyword is its button's text."""
         ui.label(title).classes("title")
         with ui.row().classes("adders"):
@@ -73,7 +73,7 @@ class Inspector(PartsForm):
         if key:
             self.fault_line(key)
 
-    def _own_actions(self, key: Key) -> dict[str, Callable[[], object]]:
+    def _own_actions(self, key: KeyPath) -> dict[str, Callable[[], object]]:
         """Return the actions Rename, Duplicate and Delete, as far as they apply to the entry.
 
         An entry that only an included file defines has none, since it can be renamed or deleted only there.
@@ -138,7 +138,7 @@ class Inspector(PartsForm):
         elif is_own and self.has_shape(key, dict):
             self.fields(key, declared(LinkSpec))
 
-    def _maker(self, key: Key) -> None:
+    def _maker(self, key: KeyPath) -> None:
         """Show the generator or the file that a link or a router comes from."""
         if key[0] != "network":
             ui.label(f"It is defined in {'an included' if key == ('include',) else 'the platform'} file.")

@@ -17,6 +17,7 @@ class Loads(NamedTuple):
 
 
 def loads_of(director: Director, grid: Platform) -> Loads:
+    """Read the loads from the actors of a run. Call it only on the thread that runs the Director."""
     actors = director.actors
     totals: dict[str, list[int]] = defaultdict(lambda: [0, 0, 0])
     for address, spec in grid.compute.items():

@@ -10,7 +10,7 @@ from gridstage.gui.commands import Commands
 from gridstage.gui.dialogs import button
 from gridstage.gui.editing.faults import Fault
 from gridstage.gui.editing.keys import ABSENT
-from gridstage.gui.files import choose_scenario, read_again, save_scenario
+from gridstage.gui.file_dialogs import choose_scenario, read_again, save_scenario
 from gridstage.gui.inspector import entry_of
 from gridstage.gui.reports import listen_for_jobs, reports_panel
 from gridstage.gui.run_panel import RunPanel, start_run
@@ -197,7 +197,7 @@ class Page:
             for fault in self._check.faults:
                 with ui.row().classes("heading"):
                     ui.icon("error_outline", size="xs")
-                    ui.label(": ".join(filter(None, [self._check.where(fault.key), fault.message]))).classes("grow")
+                    ui.label(self._check.describe(fault)).classes("grow")
                     if len(fault.key) > 1 and fault.key[0] == "policies":
                         button("Use the default", partial(self._reset, fault)).props("dense")
                     if fault.key:

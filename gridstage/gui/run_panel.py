@@ -5,9 +5,9 @@ from collections.abc import Callable, Sequence
 
 from nicegui import ui
 
-from gridstage.gui.canvas_pane import figure
+from gridstage.gui.canvas_pane import value_tile
 from gridstage.gui.dialogs import ask, button, confirm, decide, telling_refusals
-from gridstage.gui.hosting import Run, Shown, Status
+from gridstage.gui.live_run import EventText, LiveRun, RunStatus
 from gridstage.gui.reports import report_frame
 from gridstage.gui.session import Session
 from gridstage.results.formatting import seconds
@@ -23,19 +23,19 @@ class RunPanel:
 
     def __init__(self, session: Session) -> None:
         self.session = session
-        self._status: Status | None = None
+        self._status: RunStatus | None = None
         with ui.element().classes("card stack"):
             with ui.row().classes("controls"):
                 self._run = button("Run", self._go, "play_arrow", main=True)
-                self._pause = button("Pause", lambda: self._order(Run.pause), "pause")
+                self._pause = button("Pause", lambda: self._order(LiveRun.pause), "pause")
                 self._step = button("Step", self._advance, "skip_next")
                 self._stride = ui.select(_TOKENS_IN_A_STEP, label="Tokens a step", value=1)
                 self._stride.props("outlined dense options-dense").classes("short")
-                self._cancel = button("Cancel", lambda: self._order(Run.cancel), "stop")
+                self._cancel = button("Cancel", lambda: self._order(LiveRun.cancel), "stop")
                 self._save = button("Save results", lambda: save_results(session), "save")
                 with ui.element().classes("figures ending") as self._figures:
                     names = ("state", "simulated time", "jobs ended", "tokens delivered")
-                    self._state, self._now, self._jobs, self._tokens = map(figure, names)
+                    self._state, self._now, self._jobs, self._tokens = map(value_tile, names)
             self._bar = ui.linear_progress(0, show_value=False, size="6px").props("rounded instant-feedback")
             self._about = ui.label().classes("note")
             self._outdated = ui.label("The scenario has changed since this run began; what is shown is from before.")
@@ -49,11 +49,11 @@ class RunPanel:
         ui.timer(0.1, self._look)
 
     @property
-    def _active(self) -> Run | None:
+    def _active(self) -> LiveRun | None:
         run = self.session.run
         return None if run is None or run.status.is_over else run
 
-    def _order(self, order: Callable[[Run], None]) -> None:
+    def _order(self, order: Callable[[LiveRun], None]) -> None:
         if run := self._active:
             order(run)
 
@@ -87,7 +87,7 @@ class RunPanel:
             self._status = status
             self._show(run, status)
 
-    def _show(self, run: Run, status: Status) -> None:
+    def _show(self, run: LiveRun, status: RunStatus) -> None:
         jobs = len(run.scenario.workload)
         self._state.set_text(_STATES.get(status.state, status.state.title()))
         self._now.set_text(seconds(status.now))
@@ -159,5 +159,5 @@ def _event_table(name: str) -> tuple[ui.label, ui.table]:
     return title, table
 
 
-def _rows(events: Sequence[Shown]) -> list[dict[str, object]]:
+def _rows(events: Sequence[EventText]) -> list[dict[str, object]]:
     return [{**event._asdict(), "row": row, "time": f"{event.time:,.6f}"} for row, event in enumerate(events)]

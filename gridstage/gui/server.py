@@ -54,6 +54,8 @@ def serve(scenario: str | None, *, port: int, open_browser: bool) -> None:
 
 
 def _application(session: Session, secret: str) -> FastAPI:
+    """Return the web application, with the page under the path `secret` and the reports beside it."""
+
     @ui.page("/")
     def index() -> None:
         Page(session)

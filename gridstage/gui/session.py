@@ -6,10 +6,10 @@ from pathlib import Path
 from gridstage.gui.canvas import Arrangement, Selection
 from gridstage.gui.editing.checking import Check, check
 from gridstage.gui.editing.draft import Draft
-from gridstage.gui.editing.keys import Document, Key
+from gridstage.gui.editing.keys import Document, KeyPath
 from gridstage.gui.editing.workspace import Workspace
-from gridstage.gui.hosting import Run
-from gridstage.gui.studying import Study, StudyForm
+from gridstage.gui.live_run import LiveRun
+from gridstage.gui.live_study import LiveStudy, StudyForm
 from topologies import Scenario, ScenarioError
 
 
@@ -28,12 +28,12 @@ class Session:
         self.activity = "Run"
         """This names the panel that the tab Execute shows."""
         self.shows_text = False
-        self.run: Run | None = None
+        self.run: LiveRun | None = None
         self.run_document: Document = {}
         """This is the draft as it was when the run began, by which the page notices that the run is outdated."""
         self.asks_before_discarding = True
         self.study_form = StudyForm()
-        self.study: Study | None = None
+        self.study: LiveStudy | None = None
         self.study_document: Document = {}
         self.reports: dict[str, Path | str] = {}
         """This maps the secret in each shown report's address to the report's folder, or to its run's digest."""
@@ -44,7 +44,7 @@ class Session:
     def _begin(self, draft: Draft, first: Check) -> None:
         self.draft, self.check = draft, first
         self.last_valid: Scenario | None = first.scenario
-        self.unfolded: dict[Key, bool] = {}
+        self.unfolded: dict[KeyPath, bool] = {}
         """This says for each entry that the user has met whether its form is unfolded."""
         self.arrangement = Arrangement()
         self.selected: Selection | None = None
@@ -66,7 +66,7 @@ class Session:
         draft = draft or self.draft
         return check(self.workspace, document, draft.folder, draft.name)
 
-    async def check_aside(self, document: Document) -> Check:
+    async def check_in_thread(self, document: Document) -> Check:
         """Check a document on another thread without making it the draft, as for a change that is only proposed."""
         return await asyncio.to_thread(self.check_of, document)
 
@@ -74,7 +74,7 @@ class Session:
         """Check the draft again if it, or a file that it names, has changed since the last check."""
         async with self._checking:
             if even_if_unchanged or not self.is_checked or self.check.files_have_changed():
-                new, old = await self.check_aside(self.draft.document), self.check
+                new, old = await self.check_in_thread(self.draft.document), self.check
                 if new.scenario is None and old.offered and new.document.get("model") == old.document.get("model"):
                     new.offered = old.offered  # A passing error must not change the lists of policies.
                 self.check, self.last_valid = new, new.scenario or self.last_valid
@@ -92,17 +92,14 @@ class Session:
         """
         await self.recheck(even_if_unchanged=True)
         if self.check.scenario is None:
-            fault = self.check.faults[0]
-            raise ScenarioError(
-                ": ".join(filter(None, ["Mend this first", self.check.where(fault.key), fault.message]))
-            )
+            raise ScenarioError(f"Mend this first: {self.check.describe(self.check.faults[0])}")
         return self.check.scenario
 
     async def start_run(self, *, paused: bool) -> None:
         """Begin a run of the draft, unless one is under way."""
         scenario = await self.scenario()
         if self.run is None or self.run.status.is_over:
-            self.run, self.run_document = Run(scenario, paused=paused), self.check.document
+            self.run, self.run_document = LiveRun(scenario, paused=paused), self.check.document
 
     def close(self) -> None:
         """Cancel any run and any study, and wait for the study to end."""

@@ -6,11 +6,11 @@ from pathlib import Path
 from nicegui import ui
 
 from actors.plugin.registry import METRIC, REGISTRY
-from gridstage.gui.canvas_pane import figure
+from gridstage.gui.canvas_pane import value_tile
 from gridstage.gui.dialogs import REFUSALS, button, confirm, icon_button
+from gridstage.gui.live_study import LiveStudy, Varied
 from gridstage.gui.reports import report_frame
 from gridstage.gui.session import Session
-from gridstage.gui.studying import Study, Varied
 from gridstage.results.study import JOURNAL
 from gridstage.studies.metrics import figure_names
 from topologies.documents.tree import text_of
@@ -56,7 +56,7 @@ class StudyPanel:
                 self._cancel = button("Cancel", lambda: session.study.cancel() if session.study else None, "stop")
                 self._failure = ui.label().classes("fault grow")
                 with ui.element().classes("figures") as self._figures:
-                    self._state, self._runs = figure("state"), figure("runs")
+                    self._state, self._runs = value_tile("state"), value_tile("runs")
             self._bar = ui.linear_progress(0, show_value=False, size="6px").props("rounded instant-feedback")
             self._outdated = ui.label("The scenario has changed since this study began; what is shown is from before.")
             self._outdated.classes("warning")
@@ -96,6 +96,7 @@ class StudyPanel:
             button("Vary a key", lambda: change([*form.varied, Varied()]), "add").props("dense")
 
     async def _start(self) -> None:
+        """Check the form and launch the study, after asking about any study that its folder already holds."""
         session = self.session
         self._failure.set_text("")
         try:
@@ -111,7 +112,7 @@ class StudyPanel:
         if (arguments["out"] / JOURNAL).exists() and not await confirm(f"{verb} that study?", consequence, verb):
             return
         if session.study is None or session.study.state != "running":
-            session.study, session.study_document = Study(scenario, arguments), document
+            session.study, session.study_document = LiveStudy(scenario, arguments), document
 
     def _look(self) -> None:
         """Bring the controls and the figures up to date with the study's progress."""

@@ -10,7 +10,7 @@ from nicegui import ui
 import topologies
 from gridstage.gui.dialogs import button, telling_refusals
 from gridstage.gui.editing.declared import Setting, declared, lookup
-from gridstage.gui.editing.keys import ABSENT, Key
+from gridstage.gui.editing.keys import ABSENT, KeyPath
 from gridstage.gui.editing.labels import label_of
 from gridstage.gui.forms import inheriting
 from gridstage.gui.inspector import Inspector
@@ -30,7 +30,7 @@ _HOMES = {
 """A key that is not listed here stands under General."""
 
 
-def tab_of(key: Key) -> str:
+def tab_of(key: KeyPath) -> str:
     """Return the name of the tab on which the field for `key` stands."""
     return "General" if key[0] == "positions" else _HOMES.get(str(key[0]), "General")
 

@@ -5,12 +5,12 @@ from pathlib import Path
 from typing import Any
 
 from gridstage.reproduction import dgridsim, gridsim
-from gridstage.reproduction.common import PAPERS, Conduct, Findings
+from gridstage.reproduction.common import PAPERS, BesidePublished, RunStudy
 from gridstage.results.folders import OutputError, is_free, replacing
 from gridstage.results.study import JOURNAL, StudyResults
 from gridstage.studies.conducting import study
 
-_EXPERIMENTS: dict[str, Callable[[Conduct, bool, Path], Findings]] = {
+_EXPERIMENTS: dict[str, Callable[[RunStudy, bool, Path], BesidePublished]] = {
     "dgridsim": dgridsim.tables,
     "gridsim-failures": gridsim.failures,
     "gridsim4dag": gridsim.workflow,
@@ -27,11 +27,11 @@ def reproduce(paper: str, *, out: Path, quick: bool, **running: Any) -> tuple[st
         raise OutputError(f"{out} holds something other than a reproduction of {paper}; choose another folder")
     studies: list[StudyResults] = []
 
-    def conduct(name: str, **keys: Any) -> StudyResults:
+    def run_study(name: str, **keys: Any) -> StudyResults:
         studies.append(study(PAPERS / f"{name}.yaml", out=out / name, **keys, **running))
         return studies[-1]
 
-    table, lines = _EXPERIMENTS[paper](conduct, quick, out)
+    table, lines = _EXPERIMENTS[paper](run_study, quick, out)
     lines += [f"Note: {note}" for each in studies for note in each.notes if " hit the cap " in note]
     lines += [
         f"Failed: {each.cell}: {each.error}\n  Repeat it with: {each.repeat}"

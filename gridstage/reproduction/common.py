@@ -9,7 +9,7 @@ from gridstage.results.tables import Table
 
 PAPERS = Path(__file__).parent / "papers"
 
-Conduct: TypeAlias = Callable[..., StudyResults]
+RunStudy: TypeAlias = Callable[..., StudyResults]
 """Such a function runs the study file of a given name, with further arguments of `gridstage.study`."""
-Findings: TypeAlias = tuple[Table[Any], list[str]]
+BesidePublished: TypeAlias = tuple[Table[Any], list[str]]
 """This has our values beside the published ones, as a table and as lines for people."""

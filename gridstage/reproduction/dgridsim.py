@@ -5,7 +5,7 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any
 
-from gridstage.reproduction.common import PAPERS, Conduct, Findings
+from gridstage.reproduction.common import PAPERS, BesidePublished, RunStudy
 from gridstage.results.formatting import columns
 from gridstage.results.reading import read_table
 from gridstage.results.tables import Table
@@ -31,9 +31,9 @@ _CLOSE = 0.05
 _ATTAINABLE = 0.5
 
 
-def tables(conduct: Conduct, quick: bool, _: Path) -> Findings:
+def tables(run_study: RunStudy, quick: bool, _: Path) -> BesidePublished:
     """Run the studies, or only a small one if `quick`, and set each cell beside its published value."""
-    studies = [conduct(name) for name in (["dgridsim-quick"] if quick else ["dgridsim", "dgridsim-sites"])]
+    studies = [run_study(name) for name in (["dgridsim-quick"] if quick else ["dgridsim", "dgridsim-sites"])]
     cells = {(cell.case, cell.algorithm): cell for each in studies for cell in each.cells if cell.n}
     seconds = {label: time for each in studies for label, time in each.seconds.items()}
     published = read_table(PAPERS / "dgridsim-published.csv")

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any
 
-from gridstage.reproduction.common import PAPERS, Conduct, Findings
+from gridstage.reproduction.common import PAPERS, BesidePublished, RunStudy
 from gridstage.results.formatting import columns, figure, seconds
 from gridstage.results.reading import read_table
 from gridstage.results.tables import Table
@@ -14,14 +14,14 @@ _MAKESPANS = {"direct": 80.0, "via-broker": 123.0}
 _STEPS_SHOWN = 12
 
 
-def workflow(conduct: Conduct, quick: bool, _: Path) -> Findings:
+def workflow(run_study: RunStudy, quick: bool, _: Path) -> BesidePublished:
     """Compare the makespans of both kinds of hand-off with GridSim4Dag's, and count their transfer errors."""
-    results = conduct("gridsim4dag")
+    results = run_study("gridsim4dag")
     table = Table.named(["handoff", "published", "ours"])
     for cell in results.cells:
         table.add(cell.policies_handoff, _MAKESPANS[cell.policies_handoff], cell.mean)
     rows = [(row.handoff, seconds(row.ours), seconds(row.published)) for row in table]
-    faulty = conduct("gridsim4dag-errors", replications=_QUICK_RUNS if quick else None)
+    faulty = run_study("gridsim4dag-errors", replications=_QUICK_RUNS if quick else None)
     errors = [
         (cell.policies_handoff, figure(cell.mean), f"{figure(cell.low)} to {figure(cell.high)}", cell.n)
         for cell in faulty.cells
@@ -34,9 +34,9 @@ def workflow(conduct: Conduct, quick: bool, _: Path) -> Findings:
     ]
 
 
-def failures(conduct: Conduct, quick: bool, out: Path) -> Findings:
+def failures(run_study: RunStudy, quick: bool, out: Path) -> BesidePublished:
     """Compare our runs with the failure paper's Table 3, and store one run in `out` to compare with Figure 7."""
-    results = conduct("gridsim-failures", replications=_QUICK_RUNS if quick else None)
+    results = run_study("gridsim-failures", replications=_QUICK_RUNS if quick else None)
     cells = {cell.metric: cell for cell in results.cells}
     table = Table.named(["metric", "published", "ours", "low", "high", "n", "least", "most"])
     for metric, published in read_table(PAPERS / "gridsim-failures-published.csv"):
@@ -69,6 +69,7 @@ def failures(conduct: Conduct, quick: bool, out: Path) -> Findings:
 
 
 def _figure_7(results: Results, folder: Path) -> list[str]:
+    """Return the lines that set one run's VOs and one user's jobs beside the paper's Figure 7."""
     vos: list[tuple[Any, ...]] = [("VO", "MIPS at first", "at the lowest", "first failure", "last repair")]
     for vo in results.vos.column("vo"):
         own = [row for row in results.availability if row.vo == vo]

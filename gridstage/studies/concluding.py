@@ -8,30 +8,30 @@ from typing import Any
 
 from gridstage.results.study import SCENARIOS, Failure, StudyResults
 from gridstage.results.tables import Table
+from gridstage.studies.cell_runs import CellRuns, Measures
 from gridstage.studies.cells import Cell, describe
 from gridstage.studies.design import Design
-from gridstage.studies.metrics import Figure, Measure
+from gridstage.studies.metrics import Measure, SummaryMetric
 from gridstage.studies.notes import caveats, notes
-from gridstage.studies.series import Measures, Series
 from gridstage.studies.verdicts import verdict
 
 
-def conclude(plan: Design, all_series: Sequence[Series], folder: Path | None) -> StudyResults:
+def conclude(plan: Design, all_runs: Sequence[CellRuns], folder: Path | None) -> StudyResults:
     """Return the results of a study whose runs are over. `folder` is where they will be stored, if anywhere."""
     found = Measures(plan.metrics, plan.most_groups)
-    found.learn_from(outcome for series in all_series for outcome in series.outcomes)
+    found.learn_from(outcome for cell_runs in all_runs for outcome in cell_runs.outcomes)
     measures = found.listed()
     cells = Table.named([*plan.columns, "metric", "n", "mean", "low", "high"])
     seconds = {}
-    for cell, series in zip(plan.cells, all_series, strict=True):
+    for cell, cell_runs in zip(plan.cells, all_runs, strict=True):
         for measure in measures:
-            runs, mean, low, high, _ = plan.rule.mean_of(series, measure)
+            runs, mean, low, high, _ = plan.rule.mean_of(cell_runs, measure)
             cells.add(*cell.settings.values(), measure.name, runs, mean, low, high)
-        if series.successes:
-            seconds[cell.label] = fmean(outcome.seconds for outcome in series.successes)
-    comparisons, verdicts = _compare(plan, all_series, measures)
-    remarks = [*notes(plan, all_series, measures), *plan.notes]
-    if len(comparisons) > 1 and not all(series.is_exact for series in all_series):
+        if cell_runs.successes:
+            seconds[cell.label] = fmean(outcome.seconds for outcome in cell_runs.successes)
+    comparisons, verdicts = _compare(plan, all_runs, measures)
+    remarks = [*notes(plan, all_runs, measures), *plan.notes]
+    if len(comparisons) > 1 and not all(cell_runs.is_exact for cell_runs in all_runs):
         remarks.append(f"the intervals of all {len(comparisons):,} differences are widened so that they hold together")
     return StudyResults(
         name=plan.name,
@@ -42,39 +42,39 @@ def conclude(plan: Design, all_series: Sequence[Series], folder: Path | None) ->
         seconds=seconds,
         verdicts=verdicts,
         notes=remarks,
-        failures=list(_failures(plan, all_series, folder)),
-        exact=[cell.label for cell, series in zip(plan.cells, all_series, strict=True) if series.is_exact],
-        runs=_runs(plan, all_series, measures),
+        failures=list(_failures(plan, all_runs, folder)),
+        exact=[cell.label for cell, cell_runs in zip(plan.cells, all_runs, strict=True) if cell_runs.is_exact],
+        runs=_runs(plan, all_runs, measures),
         cells=cells,
         comparisons=comparisons,
     )
 
 
-def _runs(plan: Design, all_series: Sequence[Series], measures: Sequence[Measure]) -> Table[Any]:
+def _runs(plan: Design, all_runs: Sequence[CellRuns], measures: Sequence[Measure]) -> Table[Any]:
     """Return the table `runs`. After the metrics come the summary's other figures, which cost nothing to keep."""
     taken = {*plan.columns, *(measure.name for measure in measures)}
-    shown = [*measures, *(Measure(Figure(name)) for name in plan.figures if name not in taken)]
+    shown = [*measures, *(Measure(SummaryMetric(name)) for name in plan.figures if name not in taken)]
     runs = Table.named([*plan.columns, "seed", *(measure.name for measure in shown), "digest"])
-    for cell, series in zip(plan.cells, all_series, strict=True):
-        for seed, outcome in enumerate(series.outcomes, plan.seed):
+    for cell, cell_runs in zip(plan.cells, all_runs, strict=True):
+        for seed, outcome in enumerate(cell_runs.outcomes, plan.seed):
             if not outcome.error:
                 runs.add(*cell.settings.values(), seed, *(each.value_in(outcome) for each in shown), outcome.digest)
     return runs
 
 
-def _compare(plan: Design, all_series: Sequence[Series], measures: Sequence[Measure]) -> tuple[Table[Any], list[str]]:
+def _compare(plan: Design, all_runs: Sequence[CellRuns], measures: Sequence[Measure]) -> tuple[Table[Any], list[str]]:
     """Return the table of paired differences, and a verdict for each measure and each group of compared cells."""
     # This is Bonferroni's correction, which also holds for runs that share their seeds.
     level = 1 - (1 - plan.rule.level) / max(len(measures) * plan.pairs, 1)
     comparisons, verdicts = Table.named(["metric", "a", "b", "difference", "low", "high", "n"]), []
     for measure in measures:
         for group in (group for group in plan.groups if len(group) > 1):
-            cells, compared = [plan.cells[index] for index in group], [all_series[index] for index in group]
+            cells, compared = [plan.cells[index] for index in group], [all_runs[index] for index in group]
             differences = plan.rule.differences(compared, measure, level)
             for (a, b), (runs, difference, low, high, _) in differences.items():
                 comparisons.add(measure.name, cells[a].label, cells[b].label, difference, low, high, runs)
             shared, labels = _shared_and_own_settings(cells)
-            means = [plan.rule.mean_of(series, measure).mean for series in compared]
+            means = [plan.rule.mean_of(cell_runs, measure).mean for cell_runs in compared]
             doubts = list(caveats(measure, compared))
             words = verdict(measure.metric, labels, means, differences, level, is_fair=not doubts)
             subject = f"{measure.name} with {shared}" if shared else measure.name
@@ -90,12 +90,12 @@ def _shared_and_own_settings(cells: Sequence[Cell]) -> tuple[str, list[str]]:
     return describe(shared), list(map(describe, own))
 
 
-def _failures(plan: Design, all_series: Sequence[Series], folder: Path | None) -> Iterator[Failure]:
+def _failures(plan: Design, all_runs: Sequence[CellRuns], folder: Path | None) -> Iterator[Failure]:
     """Yield each run that failed, with a command or a Python call that repeats it."""
     plugins = [word for file in plan.inputs.code.plugin_files for word in ("--plugin", file)]
     metrics, warm_up = [metric.name for metric in plan.metrics], plan.inputs.warm_up
-    for cell, series, scenario in zip(plan.cells, all_series, plan.inputs.scenarios, strict=True):
-        for seed, outcome in ((seed, each) for seed, each in enumerate(series.outcomes, plan.seed) if each.error):
+    for cell, cell_runs, scenario in zip(plan.cells, all_runs, plan.inputs.scenarios, strict=True):
+        for seed, outcome in ((seed, each) for seed, each in enumerate(cell_runs.outcomes, plan.seed) if each.error):
             # Only a study measures, so a run that ended and then failed in a metric is repeated by one.
             if folder is None:
                 overrides = {change.key: change.value for change in cell.changes}

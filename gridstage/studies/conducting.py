@@ -10,16 +10,16 @@ from gridstage.results.folders import OutputError
 from gridstage.results.study import SCENARIOS, StudyResults
 from gridstage.results.writing import require_no_other_report
 from gridstage.studies import engines, resuming, stored_scenarios
+from gridstage.studies.cell_runs import CellRuns, Measures
 from gridstage.studies.cohort import Cohort
 from gridstage.studies.concluding import conclude
 from gridstage.studies.design import Design, design
 from gridstage.studies.journal import Journal, open_journal
-from gridstage.studies.outcomes import Outcome, Run
-from gridstage.studies.series import Measures, Series
+from gridstage.studies.outcomes import RunOutcome, RunRequest
 from topologies import Scenario, ScenarioError
 from topologies.scenario import Overrides, Source
 
-Progress: TypeAlias = Callable[[int, int], object]
+ProgressCallback: TypeAlias = Callable[[int, int], object]
 
 MOST_WORKERS = 1024
 _SECONDS_BETWEEN_REPORTS = 1
@@ -43,7 +43,7 @@ def study(
     scheduler: str | None = None,
     out: str | PathLike[str] | None = None,
     force: bool = False,
-    progress: Progress | None = None,
+    progress: ProgressCallback | None = None,
 ) -> StudyResults:
     """Run every combination of the varied values on shared seeds, and compare them.
 
@@ -74,22 +74,22 @@ def study(
             stored_scenarios.require_room(plan.inputs, folder / SCENARIOS)
         with engines.cluster(plan.inputs, scheduler) if scheduler else engines.local(plan.inputs, workers) as engine:
             resuming.begin(plan, journal, engine, folder, force=force)
-            all_series = _perform_runs(plan, engine, journal, progress or (lambda *_: None))
-        results = conclude(plan, all_series, folder)
+            all_runs = _perform_runs(plan, engine, journal, progress or (lambda *_: None))
+        results = conclude(plan, all_runs, folder)
         if folder is not None:
             _publish(plan, results, journal, folder, Path(source) if isinstance(source, str | PathLike) else None)
     return results
 
 
-def _perform_runs(plan: Design, engine: engines.Engine, journal: Journal, progress: Progress) -> list[Series]:
+def _perform_runs(plan: Design, engine: engines.Engine, journal: Journal, progress: ProgressCallback) -> list[CellRuns]:
     """Keep the workers busy until every cohort is over, and return each cell's runs."""
-    all_series = [Series(can_fail) for can_fail in plan.can_fail]
-    cohorts = [_cohort({cell: all_series[cell] for cell in cells}, plan, journal) for cells in plan.cohorts]
-    running: dict[Future[Outcome], tuple[Cohort, Run]] = {}
+    all_runs = [CellRuns(can_fail) for can_fail in plan.can_fail]
+    cohorts = [_cohort({cell: all_runs[cell] for cell in cells}, plan, journal) for cells in plan.cohorts]
+    running: dict[Future[RunOutcome], tuple[Cohort, RunRequest]] = {}
     while True:
         progress(sum(each.done for each in cohorts), sum(each.expected for each in cohorts))
         if all(each.is_over for each in cohorts):
-            return all_series
+            return all_runs
         for _ in range(engine.room() - len(running)):
             if waiting := [(urgency, index) for index, each in enumerate(cohorts) if (urgency := each.urgency())]:
                 cohort = cohorts[min(waiting)[1]]
@@ -102,23 +102,23 @@ def _perform_runs(plan: Design, engine: engines.Engine, journal: Journal, progre
             cohort.add(run, outcome)
 
 
-def _cohort(series: Mapping[int, Series], plan: Design, journal: Journal) -> Cohort:
+def _cohort(runs_by_cell: Mapping[int, CellRuns], plan: Design, journal: Journal) -> Cohort:
     stored = {
-        Run(cell, seed): outcome
-        for cell in series
+        RunRequest(cell, seed): outcome
+        for cell in runs_by_cell
         for seed, outcome in journal.outcomes(plan.inputs.scenarios[cell]).items()
     }
-    return Cohort(series, plan.rule, Measures(plan.metrics, plan.most_groups), plan.seed, stored)
+    return Cohort(runs_by_cell, plan.rule, Measures(plan.metrics, plan.most_groups), plan.seed, stored)
 
 
-def _outcome(future: Future[Outcome]) -> Outcome:
+def _outcome(future: Future[RunOutcome]) -> RunOutcome:
     """Return a run's outcome, or a failed one if the engine gave it up. An error of the whole study is raised."""
     try:
         return future.result()
     except (CancelledError, ModuleNotFoundError, ScenarioError):  # These concern the whole study.
         raise
     except Exception as error:  # Dask gives up on a run that several workers died with.
-        return Outcome(error=f"{type(error).__name__}: {error}")
+        return RunOutcome(error=f"{type(error).__name__}: {error}")
 
 
 def _publish(plan: Design, results: StudyResults, journal: Journal, folder: Path, source: Path | None) -> None:

@@ -11,9 +11,9 @@ from actors.plugin.settings import fold, suggest
 from gridstage.studies.aggregates import Aggregate, parse_aggregate
 from gridstage.studies.cells import Cell, Change, Factor, cells_of, located, read_factors, scenario_of
 from gridstage.studies.inputs import InputPacker, StudyInputs
-from gridstage.studies.metrics import Figure, Metric, built_in_tables, figure_names
+from gridstage.studies.metrics import Metric, SummaryMetric, built_in_tables, figure_names
 from gridstage.studies.spec import read_spec, study_document
-from gridstage.studies.stopping import Rule
+from gridstage.studies.stopping import StoppingRule
 from gridstage.studies.warm_up import TIMELESS
 from topologies import Scenario, ScenarioError, limits
 from topologies.errors import blaming
@@ -36,7 +36,7 @@ class Design:
     can_fail: Sequence[bool]
     """This says for each cell whether its scenario has a source of failures."""
     metrics: Sequence[Metric]
-    rule: Rule
+    rule: StoppingRule
     seed: int
     """This is the first seed, from which the others count up."""
     figures: Sequence[str]
@@ -157,12 +157,14 @@ def _find_metric(text: str, grid: Platform) -> Metric:
     if fold(text) not in figures:
         other_ways = "or write one as in mean(jobs.finish) by user, or load a plug-in"
         raise ValueError(f"unknown metric {text!r}; {suggest(text, [*own, *figures])} ({other_ways})")
-    return Figure(fold(text))
+    return SummaryMetric(fold(text))
 
 
 def _require_measurable(metric: Metric, warm_up: float, has_plugins: bool, cell: Cell) -> None:
     """Raise `ValueError` if the metric cannot be measured in this study, or its name is taken by a column."""
-    source = metric.table if isinstance(metric, Aggregate) else metric.name if isinstance(metric, Figure) else None
+    source = (
+        metric.table if isinstance(metric, Aggregate) else metric.name if isinstance(metric, SummaryMetric) else None
+    )
     if warm_up and source in TIMELESS:
         raise ValueError(f"{metric.name} is a total from time 0, so a warm-up cannot be left out of it")
     if isinstance(metric, Aggregate) and not has_plugins and source not in built_in_tables():

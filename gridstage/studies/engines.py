@@ -16,8 +16,8 @@ from loky import cpu_count
 from director import SimulationError
 from gridstage.studies.inputs import SIMULATOR, StudyInputs, simulator_fingerprint
 from gridstage.studies.opened_files import fingerprints_of
-from gridstage.studies.outcomes import Outcome, Run
-from gridstage.studies.pool import ProcessPool
+from gridstage.studies.outcomes import RunOutcome, RunRequest
+from gridstage.studies.process_pool import ProcessPool
 from gridstage.studies.worker import members_from_files
 from topologies import ScenarioError
 
@@ -27,7 +27,7 @@ _SECONDS_TO_CONNECT = 10
 class Engine(NamedTuple):
     """An engine offers what a study can ask of its workers, wherever they are."""
 
-    submit: Callable[[Run], Future[Outcome]]
+    submit: Callable[[RunRequest], Future[RunOutcome]]
     room: Callable[[], int]
     """This returns the number of runs that the engine should have in hand."""
     fingerprints_of: Callable[[Sequence[str]], Mapping[str, str]]
@@ -92,7 +92,7 @@ _POOLS: WeakKeyDictionary[StudyInputs, ProcessPool] = WeakKeyDictionary()
 _POOLS_LOCK = Lock()
 
 
-def _perform_there(inputs: StudyInputs, *order: Any) -> Outcome:
+def _perform_there(inputs: StudyInputs, *order: Any) -> RunOutcome:
     """Perform one run on a Dask worker, in the pool that the worker keeps for this study."""
     from distributed import get_worker
 
@@ -104,4 +104,4 @@ def _perform_there(inputs: StudyInputs, *order: Any) -> Outcome:
             multiprocessing.current_process().daemon = False
             _POOLS[inputs] = ProcessPool(inputs, get_worker().state.nthreads)
             finalize(inputs, _POOLS[inputs].close)
-    return _POOLS[inputs].perform(Run(*order))
+    return _POOLS[inputs].perform(RunRequest(*order))

@@ -9,9 +9,9 @@ from pathlib import Path
 
 import numpy as np
 
-from gridstage.studies.describing import PACKAGES
 from gridstage.studies.metrics import Metric
-from gridstage.studies.shipping import PluginCode
+from gridstage.studies.plugin_code import PluginCode
+from gridstage.studies.value_text import PACKAGES
 from topologies import Scenario
 from topologies.documents.files import document_text, relocate_inputs
 from topologies.documents.tree import plain

@@ -8,7 +8,7 @@ _RELATIVE_ROUNDING = 1e-9
 _RUNS_PER_SQUARED_SKEWNESS = 25
 
 
-class Estimate(NamedTuple):
+class MeanEstimate(NamedTuple):
     """This is a mean over `n` runs with its confidence interval.
 
     `low` and `high` are None if there is no interval, and equal only if the mean is exact.
@@ -34,15 +34,15 @@ class Estimate(NamedTuple):
         """
         return not self.never_varied and self.n >= _RUNS_PER_SQUARED_SKEWNESS * self.skewness**2
 
-    def negated(self) -> "Estimate":
+    def negated(self) -> "MeanEstimate":
         """Return the estimate of the same values with the opposite sign."""
         mean, high, low = (None if each is None else 0 - each for each in (self.mean, self.low, self.high))
-        return Estimate(self.n, mean, low, high, -self.skewness)
+        return MeanEstimate(self.n, mean, low, high, -self.skewness)
 
 
 def estimate(
     observations: Iterable[float | None], level: float, *, is_exact: bool = False, allow_for_skew: bool = True
-) -> Estimate:
+) -> MeanEstimate:
     """Estimate the mean of the observations that have a value.
 
     `is_exact` says that no chance went into them. Otherwise, values that are all equal give no interval: they cannot
@@ -59,7 +59,7 @@ def estimate_difference(
     *,
     is_exact: bool = False,
     allow_for_skew: bool = True,
-) -> Estimate:
+) -> MeanEstimate:
     """Estimate the mean of `first` minus `second`, over the positions at which both have a value."""
     both = [(x, y) for x, y in zip(first, second, strict=False) if x is not None and y is not None]
     rounding = _rounding([x for x, _ in both])
@@ -72,17 +72,19 @@ def _rounding(values: Sequence[float]) -> float:
     return _RELATIVE_ROUNDING * max(map(abs, values), default=0.0)
 
 
-def _estimate(values: Sequence[float], level: float, rounding: float, is_exact: bool, allow_for_skew: bool) -> Estimate:
+def _estimate(
+    values: Sequence[float], level: float, rounding: float, is_exact: bool, allow_for_skew: bool
+) -> MeanEstimate:
     """Return the mean with Student's interval, which is widened towards the long tail if `allow_for_skew` is set."""
     from scipy.special import stdtrit
 
     count = len(values)
     if not count:
-        return Estimate(0, None, None, None)
+        return MeanEstimate(0, None, None, None)
     spread = max(values) - min(values)
     mean = fsum(values) / count if spread else float(values[0])
     if spread <= rounding:
-        return Estimate(count, mean, mean, mean) if is_exact else Estimate(count, mean, None, None)
+        return MeanEstimate(count, mean, mean, mean) if is_exact else MeanEstimate(count, mean, None, None)
     deviation = sqrt(fsum((each - mean) ** 2 for each in values) / (count - 1))
     skewness = 0.0
     if allow_for_skew and count > 2:
@@ -94,4 +96,4 @@ def _estimate(values: Sequence[float], level: float, rounding: float, is_exact: 
     shift = skewness * (2 * quantile**2 + 1) / (6 * sqrt(count))
     error = deviation / sqrt(count)
     low, high = mean - (quantile - min(shift, 0)) * error, mean + (quantile + max(shift, 0)) * error
-    return Estimate(count, mean, low, high, skewness)
+    return MeanEstimate(count, mean, low, high, skewness)

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from gridstage.results.folders import OutputError, is_free
 from gridstage.results.study import JOURNAL
-from gridstage.studies.outcomes import Outcome
+from gridstage.studies.outcomes import RunOutcome
 
 # A journal of format 1 lacks only the table finished_cells, and gets it here.
 _SCHEMA = """
@@ -46,7 +46,7 @@ class Journal:
         rows = self._database.execute("SELECT outcome FROM runs")
         return {file for (text,) in rows for file in _outcome(text).files_read.items()}
 
-    def outcomes(self, scenario: str) -> dict[int, Outcome]:
+    def outcomes(self, scenario: str) -> dict[int, RunOutcome]:
         """Return a scenario's stored runs by their seeds."""
         rows = self._database.execute("SELECT seed, outcome FROM runs WHERE scenario = ?", [scenario])
         return {seed: _outcome(text) for seed, text in rows}
@@ -58,7 +58,7 @@ class Journal:
                 self._database.execute(f"DELETE FROM {table}")
             self._database.executemany("REPLACE INTO fingerprints VALUES (?, ?)", fingerprints.items())
 
-    def add(self, scenario: str, seed: int, outcome: Outcome) -> None:
+    def add(self, scenario: str, seed: int, outcome: RunOutcome) -> None:
         """Store a run. If it was repeated for a further metric, it keeps the earlier metrics too."""
         key = [scenario, seed]
         with self._database:
@@ -79,8 +79,8 @@ class Journal:
             self._database.executemany("INSERT INTO finished_cells VALUES (?, ?)", scenarios.items())
 
 
-def _outcome(text: str) -> Outcome:
-    return Outcome(**json.loads(text))
+def _outcome(text: str) -> RunOutcome:
+    return RunOutcome(**json.loads(text))
 
 
 @contextmanager

@@ -11,7 +11,7 @@ from actors.plugin.registry import METRIC
 from gridstage.analysis.summary import summarise
 from gridstage.results.tables import Table
 from gridstage.running import Results, run
-from gridstage.studies.outcomes import Measurement, Outcome
+from gridstage.studies.outcomes import Measurement, RunOutcome
 from topologies.documents.tree import text_of
 
 Better: TypeAlias = Literal["lower", "higher"] | None
@@ -48,7 +48,7 @@ class Metric:
         return f"{self.name}({group})"
 
 
-class Figure(Metric):
+class SummaryMetric(Metric):
     """This metric is one key of a run's summary, such as `makespan`."""
 
     def __init__(self, name: str) -> None:
@@ -72,7 +72,7 @@ class Measure(NamedTuple):
     def name(self) -> str:
         return self.metric.name if self.group is None else self.metric.name_of_group(self.group)
 
-    def value_in(self, outcome: Outcome) -> float | None:
+    def value_in(self, outcome: RunOutcome) -> float | None:
         """Return its value in one run, or None if it has none there."""
         value = outcome.figures.get(self.metric.name)
         if value is None or isinstance(value, int | float):

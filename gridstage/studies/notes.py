@@ -5,20 +5,22 @@ from itertools import combinations
 
 from gridstage.results.formatting import figure
 from gridstage.studies.aggregates import Aggregate
+from gridstage.studies.cell_runs import CellRuns
 from gridstage.studies.design import Design
-from gridstage.studies.metrics import Figure, Measure
-from gridstage.studies.series import Series
-from gridstage.studies.stopping import USUAL_LEAST_RUNS, Rule, lacks_failures
+from gridstage.studies.metrics import Measure, SummaryMetric
+from gridstage.studies.stopping import USUAL_LEAST_RUNS, StoppingRule, lacks_failures
 
 _ABOUT_FINISHING = ("jobs_", "satisfiability", "count(jobs")
 
 
-def caveats(measure: Measure, compared: Sequence[Series]) -> Iterator[str]:
+def caveats(measure: Measure, compared: Sequence[CellRuns]) -> Iterator[str]:
     """Yield the reasons why a lower or higher figure may not be a better one. With any, a verdict names no winner."""
-    if any(outcome.error for series in compared for outcome in series.outcomes):
+    if any(outcome.error for cell_runs in compared for outcome in cell_runs.outcomes):
         yield "Failed runs are left out, which may bias this."
-    shared = min(len(series.outcomes) for series in compared)
-    counts = [(series.total("jobs_done", shared), series.total("jobs_submitted", shared)) for series in compared]
+    shared = min(len(cell_runs.outcomes) for cell_runs in compared)
+    counts = [
+        (cell_runs.total("jobs_done", shared), cell_runs.total("jobs_submitted", shared)) for cell_runs in compared
+    ]
     shares = [done / submitted for done, submitted in counts if submitted]
     if not measure.name.startswith(_ABOUT_FINISHING):
         if len(set(shares)) > 1:
@@ -29,35 +31,35 @@ def caveats(measure: Measure, compared: Sequence[Series]) -> Iterator[str]:
         yield f"Take care: the runs did not all read the same {changed[0]}."
 
 
-def notes(plan: Design, all_series: Sequence[Series], measures: Sequence[Measure]) -> Iterator[str]:
+def notes(plan: Design, all_runs: Sequence[CellRuns], measures: Sequence[Measure]) -> Iterator[str]:
     """Yield the study's notes, with those that bear most on its figures first."""
-    labelled = [(cell.label, series) for cell, series in zip(plan.cells, all_series, strict=True)]
-    for path in _files_that_changed(all_series):
+    labelled = [(cell.label, cell_runs) for cell, cell_runs in zip(plan.cells, all_runs, strict=True)]
+    for path in _files_that_changed(all_runs):
         yield f"the runs did not all read the same {path}; leave it unchanged, and run the study again with --force"
-    for label, series in labelled:
-        yield from _about_precision(label, series, plan.rule, measures)
-    yield from _about_empty_aggregates(plan, all_series, measures)
-    if any(isinstance(metric, Figure | Aggregate) and metric.unit == "s" for metric in plan.metrics):
-        for label, series in labelled:
-            if (done := series.total("jobs_done")) < (submitted := series.total("jobs_submitted")):
+    for label, cell_runs in labelled:
+        yield from _about_precision(label, cell_runs, plan.rule, measures)
+    yield from _about_empty_aggregates(plan, all_runs, measures)
+    if any(isinstance(metric, SummaryMetric | Aggregate) and metric.unit == "s" for metric in plan.metrics):
+        for label, cell_runs in labelled:
+            if (done := cell_runs.total("jobs_done")) < (submitted := cell_runs.total("jobs_submitted")):
                 yield f"times count only finished jobs, and {label} finished {done:,} of {submitted:,}"
     for group in plan.groups:
-        for (label, series), (other_label, other) in combinations([labelled[cell] for cell in group], 2):
-            if all(x.digest and x.digest == y.digest for x, y in zip(series.outcomes, other.outcomes, strict=False)):
+        for (label, cell_runs), (other_label, other) in combinations([labelled[cell] for cell in group], 2):
+            if all(x.digest and x.digest == y.digest for x, y in zip(cell_runs.outcomes, other.outcomes, strict=False)):
                 yield f"{label} and {other_label} gave identical runs"
     yield from _about_chance(labelled, plan.rule)
 
 
-def _about_precision(label: str, series: Series, rule: Rule, measures: Sequence[Measure]) -> Iterator[str]:
+def _about_precision(label: str, cell_runs: CellRuns, rule: StoppingRule, measures: Sequence[Measure]) -> Iterator[str]:
     """Yield the notes on a cell whose means are imprecise, lack values, never varied, or met too few failures."""
-    runs = len(series.successes)
-    means = [(measure, rule.mean_of(series, measure)) for measure in measures]
+    runs = len(cell_runs.successes)
+    means = [(measure, rule.mean_of(cell_runs, measure)) for measure in measures]
     imprecise = [measure.name for measure, mean in means if not (rule.is_precise(mean) or mean.never_varied)]
     if imprecise and rule.precision is not None:
         aim = f"{', '.join(imprecise)} was within {rule.precision * 100:g}%"
         yield f"{label} hit the cap of {rule.most} runs before {aim}; raise max_runs to go on"
-    if lacks_failures(series):
-        seen = f"a failure came in only {series.runs_with_failures} of the {runs} runs of {label}"
+    if lacks_failures(cell_runs):
+        seen = f"a failure came in only {cell_runs.runs_with_failures} of the {runs} runs of {label}"
         yield f"{seen}, which is too few to show what failures cost; make more runs"
     for measure, mean in means:
         if mean.n < runs:
@@ -69,37 +71,39 @@ def _about_precision(label: str, series: Series, rule: Rule, measures: Sequence[
             yield f"{seen}, which gives no interval; by chance, up to {unseen * 100:.2g}% of runs could still differ"
 
 
-def _about_empty_aggregates(plan: Design, all_series: Sequence[Series], measures: Sequence[Measure]) -> Iterator[str]:
+def _about_empty_aggregates(plan: Design, all_runs: Sequence[CellRuns], measures: Sequence[Measure]) -> Iterator[str]:
     """Yield a note for each expression that found nothing in any run, since it may be misspelt."""
-    tables = {name for series in all_series for outcome in series.outcomes for name in outcome.tables}
+    tables = {name for cell_runs in all_runs for outcome in cell_runs.outcomes for name in outcome.tables}
     for metric in (metric for metric in plan.metrics if isinstance(metric, Aggregate)):
         own = [measure for measure in measures if measure.metric is metric]
         if tables and metric.table not in tables:
             yield f"no run recorded a table {metric.table}; is it spelt right?"
-        elif own and metric.where and not any(any(series.values(each)) for series in all_series for each in own):
+        elif own and metric.where and not any(any(cell_runs.values(each)) for cell_runs in all_runs for each in own):
             yield f"{metric.name} found nothing in any run; are its conditions spelt right?"
 
 
-def _about_chance(labelled: Sequence[tuple[str, Series]], rule: Rule) -> Iterator[str]:
+def _about_chance(labelled: Sequence[tuple[str, CellRuns]], rule: StoppingRule) -> Iterator[str]:
     """Yield the notes on cells that draw no random numbers, and on too few runs of cells that do."""
-    exact = [label for label, series in labelled if series.is_exact and series.successes]
+    exact = [label for label, cell_runs in labelled if cell_runs.is_exact and cell_runs.successes]
     for subject in ["the scenario"] if len(exact) == len(labelled) else exact:
         yield f"{subject} draws no random numbers, so every seed gives the same run, and one run is exact"
-    fewest = min((len(series.outcomes) for _, series in labelled if not series.is_exact), default=USUAL_LEAST_RUNS)
+    fewest = min(
+        (len(cell_runs.outcomes) for _, cell_runs in labelled if not cell_runs.is_exact), default=USUAL_LEAST_RUNS
+    )
     if 1 < fewest < USUAL_LEAST_RUNS:
         yield f"{fewest} runs can miss rare events; an interval needs about {USUAL_LEAST_RUNS} to keep its level"
 
 
-def _left_different_jobs(compared: Sequence[Series]) -> bool:
+def _left_different_jobs(compared: Sequence[CellRuns]) -> bool:
     """Say whether, on any seed, the cells differ in which jobs they left unfinished."""
-    by_seed = zip(*(series.outcomes for series in compared), strict=False)
+    by_seed = zip(*(cell_runs.outcomes for cell_runs in compared), strict=False)
     return any(len({outcome.unfinished for outcome in outcomes} - {None}) > 1 for outcomes in by_seed)
 
 
-def _files_that_changed(all_series: Sequence[Series]) -> list[str]:
+def _files_that_changed(all_runs: Sequence[CellRuns]) -> list[str]:
     """Return the files that plug-ins opened and that differed between runs, whether over time or between machines."""
     fingerprints: dict[str, set[str]] = {}
-    for outcome in (outcome for series in all_series for outcome in series.outcomes):
+    for outcome in (outcome for cell_runs in all_runs for outcome in cell_runs.outcomes):
         for path, fingerprint in outcome.files_read.items():
             fingerprints.setdefault(path, set()).add(fingerprint)
     return sorted(path for path, seen in fingerprints.items() if len(seen) > 1)

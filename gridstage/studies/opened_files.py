@@ -17,7 +17,7 @@ _OUTPUT_FLAGS = os.O_WRONLY | os.O_APPEND | os.O_TRUNC | os.O_EXCL
 _SYSTEM_FOLDERS = ("/proc", "/sys")
 
 
-class FileWatch:
+class OpenedFiles:
     """While `is_on` is set, this notes every file that the process opens from Python.
 
     It listens through an audit hook, which cannot be removed, so it is only for a worker process.
@@ -39,6 +39,7 @@ class FileWatch:
         return {path: each for path, each in read.items() if self._absolute(path) not in self._written}
 
     def _hear(self, event: str, arguments: tuple[Any, ...]) -> None:
+        """Note a file that is opened or renamed. This is the audit hook, so it gets every audited event."""
         if event not in ("open", "os.rename", "sqlite3.connect") or not self.is_on:
             return
         # Python itself reads a script's source through tokenize to print a warning, and no run depends on that.
@@ -56,6 +57,7 @@ class FileWatch:
             self._note_read(path)
 
     def _note_read(self, path: str) -> None:
+        """Take the fingerprint of a file that is about to be read, unless it is covered or already noted."""
         with suppress(ValueError):  # For a module's bytecode, its source is what the user edits.
             path = source_from_cache(path) if path.endswith(".pyc") else path
         # A relative path stays so, since a study that is resumed from another folder would open another file.

@@ -8,7 +8,7 @@ Measurement: TypeAlias = float | Mapping[str, float | None] | None
 """For one run, a metric gives a number, a number for each group, or nothing."""
 
 
-class Run(NamedTuple):
+class RunRequest(NamedTuple):
     """This asks a worker to run one cell, given by its position in the study, on one seed."""
 
     cell: int
@@ -18,7 +18,7 @@ class Run(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Outcome:
+class RunOutcome:
     """An outcome holds what came of one run. A run that failed has an `error` and no figures."""
 
     figures: Mapping[str, Measurement] = field(default_factory=dict)

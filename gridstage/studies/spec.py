@@ -11,7 +11,7 @@ from actors import Count, Duration, Name, Settings
 from actors.plugin import units
 from actors.plugin.quantities import Quantity
 from actors.plugin.settings import key_error
-from gridstage.studies.stopping import USUAL_LEAST_RUNS, Rule
+from gridstage.studies.stopping import USUAL_LEAST_RUNS, StoppingRule
 from topologies.documents.shapes import KEYS, tidied
 from topologies.documents.tree import Map, tree_of
 from topologies.documents.yaml_format import parse_yaml
@@ -52,14 +52,14 @@ class StudySpec(Settings):
             raise key_error("max_runs", f"min_runs is {self.min_runs} and max_runs only {self.max_runs}; change one")
         return self
 
-    def stopping_rule(self) -> Rule:
+    def stopping_rule(self) -> StoppingRule:
         """Return the rule that these keys describe. A number of runs that was asked for is always made."""
         allow_for_skew = self.rule != "dgridsim"
         if self.replications is not None:
-            return Rule(self.replications, self.replications, self.level, None, allow_for_skew=allow_for_skew)
+            return StoppingRule(self.replications, self.replications, self.level, None, allow_for_skew=allow_for_skew)
         usual = _LEAST_RUNS_OF_DGRIDSIM if self.rule == "dgridsim" else USUAL_LEAST_RUNS
         least = self.min_runs or min(usual, self.max_runs)
-        return Rule(least, self.max_runs, self.level, self.precision, self.min_runs is None, allow_for_skew)
+        return StoppingRule(least, self.max_runs, self.level, self.precision, self.min_runs is None, allow_for_skew)
 
 
 STOPPING_KEYS = ("precision", "min_runs", "max_runs")

@@ -4,18 +4,18 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import combinations
 
-from gridstage.studies.intervals import Estimate, estimate, estimate_difference
+from gridstage.studies.cell_runs import CellRuns
+from gridstage.studies.intervals import MeanEstimate, estimate, estimate_difference
 from gridstage.studies.metrics import Measure
-from gridstage.studies.series import Series
 
 USUAL_LEAST_RUNS = 30
-"""With fewer runs, a sample too often misses the long tail of a skewed figure."""
+"""With fewer runs than this, a sample too often misses the long tail of a skewed figure."""
 LEAST_RUNS_WITH_FAILURES = 5
-"""With fewer, the runs say little about what a failure costs."""
+"""If fewer runs than this meet a failure, they say little about what one costs."""
 
 
 @dataclass(frozen=True)
-class Rule:
+class StoppingRule:
     """The rule asks for `least` to `most` runs, until both ends of each interval are within `precision` of the mean."""
 
     least: int
@@ -27,14 +27,14 @@ class Rule:
     """This says whether one run is enough for cells that draw no random numbers."""
     allow_for_skew: bool = True
 
-    def mean_of(self, series: Series, measure: Measure) -> Estimate:
+    def mean_of(self, cell_runs: CellRuns, measure: Measure) -> MeanEstimate:
         """Estimate the mean of a measure over a cell's runs, at the rule's level of confidence."""
-        values = series.values(measure)
-        return estimate(values, self.level, is_exact=series.is_exact, allow_for_skew=self.allow_for_skew)
+        values = cell_runs.values(measure)
+        return estimate(values, self.level, is_exact=cell_runs.is_exact, allow_for_skew=self.allow_for_skew)
 
     def differences(
-        self, compared: Sequence[Series], measure: Measure, level: float
-    ) -> dict[tuple[int, int], Estimate]:
+        self, compared: Sequence[CellRuns], measure: Measure, level: float
+    ) -> dict[tuple[int, int], MeanEstimate]:
         """Estimate the paired difference of every two cells, by their positions in `compared`."""
         values, is_exact = [each.values(measure) for each in compared], [each.is_exact for each in compared]
         return {
@@ -44,21 +44,21 @@ class Rule:
             for a, b in combinations(range(len(compared)), 2)
         }
 
-    def is_met(self, cohort: Sequence[Series], measures: Sequence[Measure]) -> bool:
+    def is_met(self, cohort: Sequence[CellRuns], measures: Sequence[Measure]) -> bool:
         """Say whether these cells, which have all been run on the same seeds, can stop."""
         runs = len(cohort[0].outcomes)
-        if runs >= self.most or (self.once_if_exact and all(series.is_exact for series in cohort)):
+        if runs >= self.most or (self.once_if_exact and all(cell_runs.is_exact for cell_runs in cohort)):
             return True
         if runs < self.least or any(map(lacks_failures, cohort)):
             return False
-        means = (self.mean_of(series, measure) for series in cohort for measure in measures)
+        means = (self.mean_of(cell_runs, measure) for cell_runs in cohort for measure in measures)
         if not all(mean.is_settled and self.is_precise(mean) for mean in means):
             return False
         # Two cells may differ only in a rare event, which few of their runs have met so far.
         differences = (self.differences(cohort, measure, self.level).values() for measure in measures)
         return all(difference.is_settled for each in differences for difference in each)
 
-    def is_precise(self, estimated: Estimate) -> bool:
+    def is_precise(self, estimated: MeanEstimate) -> bool:
         """Say whether an interval is narrow enough. It is if no run gave a value, as more would hardly help."""
         count, mean, low, high, _ = estimated
         if self.precision is None or mean is None:
@@ -68,7 +68,7 @@ class Rule:
         return low == high or (count >= self.least and max(high - mean, mean - low) <= self.precision * abs(mean))
 
 
-def lacks_failures(series: Series) -> bool:
+def lacks_failures(cell_runs: CellRuns) -> bool:
     """Say whether the cell's grid can fail by chance, and too few of its runs have shown what happens then."""
-    wanted = min(LEAST_RUNS_WITH_FAILURES, len(series.successes))
-    return series.can_fail and not series.is_exact and series.runs_with_failures < wanted
+    wanted = min(LEAST_RUNS_WITH_FAILURES, len(cell_runs.successes))
+    return cell_runs.can_fail and not cell_runs.is_exact and cell_runs.runs_with_failures < wanted

@@ -5,7 +5,7 @@ from enum import IntEnum
 
 from gridstage.results.formatting import figure
 from gridstage.results.study import interval_text
-from gridstage.studies.intervals import Estimate
+from gridstage.studies.intervals import MeanEstimate
 from gridstage.studies.metrics import Metric
 
 _MOST_NAMED = 5
@@ -25,7 +25,7 @@ def verdict(
     metric: Metric,
     labels: Sequence[str],
     means: Sequence[float | None],
-    differences: Mapping[tuple[int, int], Estimate],
+    differences: Mapping[tuple[int, int], MeanEstimate],
     level: float,
     *,
     is_fair: bool = True,
@@ -71,7 +71,7 @@ def verdict(
     return f"{words}. {detail}"
 
 
-def _standing(lead: Estimate) -> _Standing:
+def _standing(lead: MeanEstimate) -> _Standing:
     """Judge a rival by how far the other cell is ahead of it."""
     if lead.low is not None and lead.low > 0:
         return _Standing.BEATEN
@@ -80,11 +80,11 @@ def _standing(lead: Estimate) -> _Standing:
     return _Standing.ALWAYS_BEHIND if lead.never_varied and (lead.mean or 0) > 0 else _Standing.UNDECIDED
 
 
-def _shows_a_difference(gap: Estimate) -> bool:
+def _shows_a_difference(gap: MeanEstimate) -> bool:
     return max(_standing(gap), _standing(gap.negated())) >= _Standing.ALWAYS_BEHIND
 
 
-def _gap_text(gap: Estimate, unit: str, level: float) -> str:
+def _gap_text(gap: MeanEstimate, unit: str, level: float) -> str:
     if gap.mean is None:
         return "is unknown, since no seed gave both a value"
     if gap.low is None:

@@ -14,12 +14,12 @@ from pathlib import Path
 
 from gridstage.running import describe_failure, run
 from gridstage.studies.aggregates import Aggregate
-from gridstage.studies.chance import watching_chance
 from gridstage.studies.inputs import StudyInputs, package_folders
 from gridstage.studies.metrics import figures_of, measured
-from gridstage.studies.opened_files import FileWatch
-from gridstage.studies.outcomes import Outcome, Run
-from gridstage.studies.shipping import is_installed
+from gridstage.studies.opened_files import OpenedFiles
+from gridstage.studies.outcomes import RunOutcome, RunRequest
+from gridstage.studies.plugin_code import is_installed
+from gridstage.studies.randomness import watching_randomness
 from gridstage.studies.warm_up import after
 
 _PICKLED_INPUTS = "study.pickle"
@@ -31,9 +31,9 @@ def hand_over(inputs: StudyInputs, folder: Path) -> None:
     (folder / _PICKLED_INPUTS).write_bytes(pickle.dumps(replace(inputs, files={})))
 
 
-def perform(folder: Path, order: Run) -> Outcome:
+def perform(folder: Path, request: RunRequest) -> RunOutcome:
     """Make and measure one run. An exception in it becomes the outcome's `error`."""
-    outcome = _worker(folder).perform(order)
+    outcome = _worker(folder).perform(request)
     sys.stdout.flush()
     gc.collect()
     return outcome
@@ -56,18 +56,19 @@ class _Worker:
         self._folder = folder
         self._inputs: StudyInputs = pickle.loads((folder / _PICKLED_INPUTS).read_bytes())
         self._covered_folders = [folder, *package_folders()]
-        self._files = FileWatch(self._is_covered)
+        self._files = OpenedFiles(self._is_covered)
         gc.freeze()  # Collecting after each run then looks only at what the run made.
 
-    def perform(self, order: Run) -> Outcome:
+    def perform(self, request: RunRequest) -> RunOutcome:
+        """Install the plug-ins afresh, and make and measure the run. Random draws and opened files are noted."""
         digest = ""
-        with watching_chance() as chance:
+        with watching_randomness() as randomness:
             try:
                 with self._watching_files():
                     metrics = self._inputs.code.install()
                     began = time.process_time()
-                    path = self._folder / self._inputs.scenarios[order.cell]
-                    whole = run(path, seed=order.seed, overrides=order.overrides)
+                    path = self._folder / self._inputs.scenarios[request.cell]
+                    whole = run(path, seed=request.seed, overrides=request.overrides)
                     seconds, digest = time.process_time() - began, whole.summary["digest"]
                     results = after(whole, self._inputs.warm_up) if self._inputs.warm_up else whole
                     left_out = whole.tables.keys() - results.tables.keys()
@@ -76,14 +77,14 @@ class _Worker:
                     measurements = {metric.name: measured(metric, results) for metric in metrics}
             except Exception as error:
                 cause = describe_failure(error).replace(f"{self._folder}{os.sep}", "")
-                return Outcome(digest=digest, error=cause, is_random=chance.has_drawn())
+                return RunOutcome(digest=digest, error=cause, is_random=randomness.has_drawn())
             except SystemExit as error:
-                return Outcome(digest=digest, error=f"a plug-in called exit({error.code!r})")
+                return RunOutcome(digest=digest, error=f"a plug-in called exit({error.code!r})")
         figures = {**figures_of(results.summary), **measurements}
         undone = sorted(job for job, status in results.jobs.zipped("job", "status") if status != "done")
         unfinished = sha256(repr(undone).encode()).hexdigest()
         tables = list(whole.tables)
-        return Outcome(figures, digest, seconds, tables, "", chance.has_drawn(), self._files.take(), unfinished)
+        return RunOutcome(figures, digest, seconds, tables, "", randomness.has_drawn(), self._files.take(), unfinished)
 
     def members_from_files(self) -> list[bool]:
         code = self._inputs.code

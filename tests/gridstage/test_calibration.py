@@ -14,7 +14,7 @@ import gridstage
 from gridstage.results.folders import OutputError
 from gridstage.studies import engines
 from gridstage.studies.metrics import measured
-from gridstage.studies.outcomes import Outcome
+from gridstage.studies.outcomes import RunOutcome
 from topologies import ScenarioError
 
 SPEED, BANDWIDTH, WORKERS = "sites.farm.actors.ce.speed", "network.links.0.bandwidth", "sites.farm.actors.ce.workers"
@@ -33,7 +33,7 @@ def in_process(monkeypatch, tmp_path_factory):
         def submit(order):
             results, future = run(folder / inputs.scenarios[0], seed=order.seed, overrides=order.overrides), Future()
             figures = {metric.name: measured(metric, results) for metric in metrics}
-            future.set_result(Outcome(figures, results.summary["digest"], is_random=False))
+            future.set_result(RunOutcome(figures, results.summary["digest"], is_random=False))
             return future
 
         yield engines.Engine(submit, lambda: 1, dict)

@@ -10,7 +10,7 @@ from gridstage.gui.editing.declared import Setting, declared, plain_value
 from gridstage.gui.editing.draft import Draft
 from gridstage.gui.editing.keys import ABSENT
 from gridstage.gui.editing.workspace import Workspace
-from gridstage.gui.studying import StudyForm, Varied
+from gridstage.gui.live_study import StudyForm, Varied
 from gridstage.results.folders import OutputError
 from topologies import ScenarioError
 from topologies.schema.failures import FailureSpec

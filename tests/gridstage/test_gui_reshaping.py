@@ -3,7 +3,7 @@
 import pytest
 
 import gridstage
-from gridstage.gui.editing import building
+from gridstage.gui.editing import canvas_edits
 from gridstage.gui.editing.checking import check
 from gridstage.gui.editing.consequences import errors_left, others_moved, side_effects
 from gridstage.gui.editing.draft import Draft
@@ -180,7 +180,7 @@ def test_a_site_that_is_split_off_runs_as_before(editor, site):
         "runtime: 5 s", "length: 9 MI"
     )
     before = editor.open(text)
-    after = editor.check(building.split_off(before.document, before.names, site, before.scenario.grid.parents))
+    after = editor.check(canvas_edits.split_off(before.document, before.names, site, before.scenario.grid.parents))
     assert after.sketch.nodes[site].key == ("sites", site)
     assert side_effects(before, after) == []
     assert gridstage.run(after.scenario).summary["digest"] == gridstage.run(before.scenario).summary["digest"]
@@ -196,21 +196,21 @@ def test_a_site_that_is_split_off_runs_as_before(editor, site):
 )
 def test_a_new_link_or_router_takes_no_generated_link_away(editor, network):
     before = editor.open(f"sites: {{s: {{count: 4}}}}\nnetwork: {network}")
-    middle = editor.check(building.with_router(before.document, before.names)[0])
-    document, key = building.with_link(middle.document, middle.names, "s1", "s2")
+    middle = editor.check(canvas_edits.with_router(before.document, before.names)[0])
+    document, key = canvas_edits.with_link(middle.document, middle.names, "s1", "s2")
     after = editor.check(with_value(document, (*key, "bandwidth"), "16 b/s"))
     assert ends(after) == sorted([*ends(before), ("s1", "s2", 2)])
 
 
 def test_a_generators_links_can_be_listed_one_by_one(editor):
     before = editor.open("sites: {s: {count: 3}}\nnetwork: {star: {bandwidth: 8 b/s, latency: 1 ms}}")
-    after = editor.check(building.as_separate_links(before.document, before.names, ("network", "star")))
+    after = editor.check(canvas_edits.as_separate_links(before.document, before.names, ("network", "star")))
     assert (ends(after), len({edge.key for edge in after.sketch.edges})) == (ends(before), 3)
 
 
 def test_a_duplicate_of_a_site_is_linked_as_the_site_is(editor):
     before = editor.open(GRID)
-    document, key = building.duplicated(before.document, before.names, ("sites", "hub"))
+    document, key = canvas_edits.duplicated(before.document, before.names, ("sites", "hub"))
     assert (key, list(document["sites"])) == (("sites", "hub-copy"), ["hub", "hub-copy", "uni"])
     assert ends(editor.check(document)) == sorted([*ends(before), ("hub-copy", "core", 125e6)])
 
@@ -226,5 +226,5 @@ def test_deleting_or_duplicating_a_site_says_what_else_would_move(editor):
     assert deleting("b") == ["A generator would link sites anew: c to r2."]
     assert deleting("a")[1] == "The grid's services would move from a to b."
     listed = editor.open(GRID)
-    copied, _ = building.duplicated(listed.document, listed.names, ("sites", "hub"))
+    copied, _ = canvas_edits.duplicated(listed.document, listed.names, ("sites", "hub"))
     assert others_moved(listed, editor.check(copied)) == []

@@ -9,7 +9,7 @@ import gridstage
 import topologies
 from gridstage.gui.editing.draft import Draft
 from gridstage.gui.editing.keys import ABSENT, children, value_at, with_entries, with_value
-from gridstage.gui.editing.source import Source
+from gridstage.gui.editing.scenario_text import ScenarioText
 from gridstage.gui.editing.workspace import Workspace
 from gridstage.results.folders import OutputError
 
@@ -138,7 +138,7 @@ def edited(document, draw):
 def test_any_edits_fit_into_the_text_and_keep_the_comments_at_its_top_level(write, name):
     """`amended` reads its result back, and gives None unless that says what was asked."""
     own = {"own.yaml": YAML, "own.xml": XML}
-    source = Source.read(write(name, own[name]) if name in own else topologies.examples()[name])
+    source = ScenarioText.read(write(name, own[name]) if name in own else topologies.examples()[name])
     draw = random.Random(1)
     for _ in range(40):
         document = edited(edited(source.document, draw), draw)

@@ -10,15 +10,15 @@ from scipy import stats
 
 from gridstage.results.study import interval_text
 from gridstage.studies.aggregates import parse_aggregate
+from gridstage.studies.cell_runs import CellRuns, Measures
 from gridstage.studies.cohort import Cohort
 from gridstage.studies.intervals import estimate, estimate_difference
-from gridstage.studies.metrics import Figure, Measure
-from gridstage.studies.outcomes import Outcome, Run
-from gridstage.studies.series import Measures, Series
-from gridstage.studies.stopping import Rule
+from gridstage.studies.metrics import Measure, SummaryMetric
+from gridstage.studies.outcomes import RunOutcome, RunRequest
+from gridstage.studies.stopping import StoppingRule
 from gridstage.studies.verdicts import verdict
 
-RULE = Rule(4, 20, 0.9, 0.05)
+RULE = StoppingRule(4, 20, 0.9, 0.05)
 STEADY = [100, 100.1, 99.9, 100] * 5
 
 
@@ -59,10 +59,10 @@ def test_a_narrow_interval_is_not_printed_as_having_no_width():
 
 def runs_made(*cells, failures=None, order=list):
     """Feed each cell's values to a cohort, and give the number of runs that count. `failures` lists their seeds."""
-    series = {cell: Series(can_fail=failures is not None) for cell in range(len(cells))}
-    cohort = Cohort(series, RULE, Measures([Figure("x")], 1), 0, {})
-    for run in order([Run(cell, seed) for seed in range(RULE.most) for cell in series]):
-        cohort.add(run, Outcome({"x": cells[run.cell][run.seed], "failures": int(run.seed in (failures or ()))}))
+    series = {cell: CellRuns(can_fail=failures is not None) for cell in range(len(cells))}
+    cohort = Cohort(series, RULE, Measures([SummaryMetric("x")], 1), 0, {})
+    for run in order([RunRequest(cell, seed) for seed in range(RULE.most) for cell in series]):
+        cohort.add(run, RunOutcome({"x": cells[run.cell][run.seed], "failures": int(run.seed in (failures or ()))}))
     assert cohort.is_over
     (count,) = {len(each.outcomes) for each in series.values()}
     return count
@@ -120,11 +120,11 @@ def test_a_grid_that_can_fail_runs_until_five_runs_have_met_a_failure():
     ],
 )
 def test_a_verdict_leads_with_the_best_mean(metric, values, words):
-    assert words in verdict_on(Figure(metric), values)
+    assert words in verdict_on(SummaryMetric(metric), values)
 
 
 def test_exact_cells_can_tie():
-    words = verdict_on(Figure("makespan"), [[7], [5], [5]], is_random=False)
+    words = verdict_on(SummaryMetric("makespan"), [[7], [5], [5]], is_random=False)
     assert words.startswith("b has the lowest mean, jointly with c. It is shown to be lower than 1 of the 2 others.")
 
 
@@ -134,6 +134,6 @@ def test_a_shorter_wait_of_jobs_is_better():
 
 
 def verdict_on(metric, values, is_random=True):
-    compared = [Series(outcomes=[Outcome({metric.name: x}, is_random=is_random) for x in own]) for own in values]
+    compared = [CellRuns(outcomes=[RunOutcome({metric.name: x}, is_random=is_random) for x in own]) for own in values]
     means = [RULE.mean_of(series, Measure(metric)).mean for series in compared]
     return verdict(metric, "abc"[: len(values)], means, RULE.differences(compared, Measure(metric), 0.9), 0.9)

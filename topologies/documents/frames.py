@@ -1,9 +1,8 @@
 """Turns a pandas DataFrame into the entries of a section such as `workload.jobs` or `files`."""
 
-from numbers import Real
 from typing import Any
 
-_SIZES = ("size", "memory", "output")
+from topologies.documents.graphs import with_unit
 
 
 def frame_entries(frame: Any) -> dict[str, dict[str, Any]]:
@@ -31,8 +30,6 @@ def frame_entries(frame: Any) -> dict[str, dict[str, Any]]:
 def _value(key: object, cell: Any) -> Any:
     if hasattr(cell, "total_seconds"):
         return cell.total_seconds()
-    if isinstance(cell, Real) and str(key).lower() in _SIZES:
-        return f"{float(cell):.0f} B"
     if isinstance(cell, str) and str(key).lower() == "inputs":
         return cell.replace(",", " ").split()
-    return cell
+    return with_unit(str(key).lower(), cell)

@@ -21,7 +21,9 @@ def workflow_keys(graph: Any) -> dict[str, Any]:
 
 
 def _in_bytes(keys: dict[str, Any]) -> dict[str, Any]:
-    return {
-        key: f"{float(value):.0f} B" if key in _SIZES and isinstance(value, Real) else value
-        for key, value in keys.items()
-    }
+    return {key: with_unit(key, value) for key, value in keys.items()}
+
+
+def with_unit(key: str, value: Any) -> Any:
+    """Write a size that is a plain number in bytes, since a scenario needs a unit. Return any other value as it is."""
+    return f"{float(value):.0f} B" if key in _SIZES and isinstance(value, Real) else value

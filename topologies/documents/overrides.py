@@ -53,6 +53,7 @@ def _replace_table(document: Map, jobs: Map, place: Place) -> None:
 
 
 def _set(node: Map | Seq, steps: list[str], value: Any, place: Place, shape: Shape) -> None:
+    """Set or remove the value that the steps lead to, in place, and make any mappings that are missing on the way."""
     key: Any
     key, rest = _first_step(node, steps, place, shape)
     exists = isinstance(node, Seq) or key in node

@@ -70,6 +70,7 @@ def _attribute(text: str) -> Any:
 
 
 def _add_child(mapping: Map, child: Element, path: Path, role: str) -> None:
+    """Add a child element to its parent's mapping. A tag that repeats, such as `site`, joins its section."""
     tag, place = fold(child.tag), place_in(path, child)
     section = _NAMED.get(role, {}).get(tag) or _LISTED.get(role, {}).get(tag)
     if section is None:
@@ -116,6 +117,7 @@ def _fill(element: Element, value: Any, role: str, free_form: bool) -> None:
 
 
 def _write_entry(parent: Element, key: str, value: Any, role: str, free_form: bool) -> None:
+    """Write one key with its value: as repeated tags, an attribute, a child, or an `entry` if the key is no tag."""
     named = next((tag for tag, section in _NAMED.get(role, {}).items() if section == fold(key)), None)
     listed = next((tag for tag, section in _LISTED.get(role, {}).items() if section == fold(key)), None)
     if value is None and (named or listed):

@@ -10,14 +10,14 @@ from topologies.documents.tree import Map, Seq, plain, scalar
 from topologies.errors import Place, ScenarioError
 
 # PyYAML has its quicker classes only if it was built with libyaml.
-_LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
+LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 _DUMPER = getattr(yaml, "CSafeDumper", yaml.SafeDumper)
 
 
 def parse_yaml(content: bytes | str, source: str, *, numbered: bool = True) -> Any:
     """Read YAML into a tree whose places name `source` and, if `numbered`, a line. Raises `ScenarioError`."""
     try:
-        return _Builder(yaml.parse(content, _LOADER), source, numbered).document()
+        return _Builder(yaml.parse(content, LOADER), source, numbered).document()
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark and numbered else None
         begun = f" {error.context} from line {error.context_mark.line + 1}" if error.context_mark else ""
@@ -29,6 +29,7 @@ def parse_yaml(content: bytes | str, source: str, *, numbered: bool = True) -> A
 
 
 def write_yaml(document: Any) -> str:
+    """Return the YAML text of a document, with its keys in their order."""
     return yaml.dump(
         plain(document),
         Dumper=_DUMPER,
@@ -52,6 +53,7 @@ class _Builder:
         """This maps each anchor to its value, the number of values in that, and their depth."""
 
     def document(self) -> Any:
+        """Return the file's one document, or None if the file is empty."""
         found = None
         for event in self._events:
             if isinstance(event, yaml.NodeEvent):
@@ -71,6 +73,7 @@ class _Builder:
         limits.within(limits.NESTING, depth, "levels of nesting", place)
 
     def _value(self, event: Any, depth: int) -> Any:
+        """Build the value that begins with this event. An alias counts against the limits as if it were written out."""
         place = self._place(event)
         if isinstance(event, yaml.AliasEvent):
             if event.anchor not in self._anchors:
@@ -98,6 +101,10 @@ class _Builder:
         return value
 
     def _mapping(self, place: Place, depth: int) -> Map:
+        """Build a mapping from the events up to its end.
+
+        Its own keys take precedence over those that `<<` brings in.
+        """
         mapping, inherited = Map(place), []
         while not isinstance(key := next(self._events), yaml.MappingEndEvent):
             if not isinstance(key, yaml.ScalarEvent):

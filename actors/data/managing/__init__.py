@@ -1,1 +1,1 @@
-"""What the grid's replica catalog does beyond listing copies: protecting them, and following rules."""
+"""Does the catalog's work beyond listing copies: it protects them, deletes them, and follows rules."""

@@ -7,19 +7,19 @@ from itertools import accumulate, count
 
 from sortedcontainers import SortedDict
 
-from actors.data.managing.plan import Pool
-from actors.data.managing.register import Entry, Register
+from actors.data.managing.plan import InputPool
+from actors.data.managing.register import CatalogEntry, Register
 from tokens import DataFile
 
 
-class Chooser:
+class InputChooser:
     """A chooser keeps the existing files of one pool in order of popularity, and draws jobs' inputs from them."""
 
-    def __init__(self, pool: Pool, register: Register) -> None:
+    def __init__(self, pool: InputPool, register: Register) -> None:
         self._pool = pool
         self._totals = [0.0, *accumulate(pool.weights)]
         self._existing: SortedDict[int, DataFile] = SortedDict()
-        self._keys: dict[Entry, int] = {}
+        self._keys: dict[CatalogEntry, int] = {}
         self._arrivals = count()
         self.coming = 0
         """This many of the pool's files have yet to be written."""
@@ -52,7 +52,7 @@ class Chooser:
         if self._waiting.pop(then, None) is not None:
             then([], refusal)
 
-    def _follow(self, position: int, entry: Entry) -> None:
+    def _follow(self, position: int, entry: CatalogEntry) -> None:
         """Add the file to those that can be chosen, or remove it, according to whether it exists now."""
         if entry.exists and entry not in self._keys:
             self._keys[entry] = -next(self._arrivals) if self._pool.popularity == "recent" else position
@@ -60,7 +60,7 @@ class Chooser:
         elif not entry.exists and entry in self._keys:
             del self._existing[self._keys.pop(entry)]
 
-    def _on_settled(self, _: Entry) -> None:
+    def _on_settled(self, _: CatalogEntry) -> None:
         """Try the waiting requests again, since a file has appeared or is known never to."""
         self.coming -= 1
         waiting, self._waiting = self._waiting, {}

@@ -3,12 +3,12 @@
 from collections.abc import Callable
 from functools import partial
 
-from actors.data.managing.choosing import Chooser
+from actors.data.managing.choosing import InputChooser
 from actors.data.managing.plan import DataPlan
-from actors.data.managing.protection import Claim, Keeper
+from actors.data.managing.protection import CopyClaim, CopyKeeper
 from actors.data.managing.recalls import Recalls
-from actors.data.managing.register import Entry, Register
-from actors.data.managing.rules import RuleExpires, Rules
+from actors.data.managing.register import CatalogEntry, Register
+from actors.data.managing.rule_engine import RuleEngine, RuleExpires
 from actors.data.storage import DELETED
 from actors.platform.actor import GridActor
 from actors.records import FileRow
@@ -54,16 +54,16 @@ class DataManager:
     """This part of the grid's catalog protects and deletes copies, and tells jobs when their files exist."""
 
     def __init__(self, catalog: GridActor, register: Register) -> None:
-        self.keeper = Keeper(catalog, register)
-        self.rules = Rules(catalog, register, self.keeper, self._expect_room)
+        self.keeper = CopyKeeper(catalog, register)
+        self.rules = RuleEngine(catalog, register, self.keeper, self._expect_room)
         self.recalls = Recalls(catalog.grid, self.keeper)
         self._catalog = catalog
         self._grid = catalog.grid
         self._register = register
-        self._choosers: list[Chooser] = []
-        self._planned: set[Entry] = set()
+        self._choosers: list[InputChooser] = []
+        self._planned: set[CatalogEntry] = set()
         """These are the scenario's files that have yet to be written."""
-        self._keeps: dict[tuple[str, Address], Claim] = {}
+        self._keeps: dict[tuple[str, Address], CopyClaim] = {}
         self._expiries = 0
         """This counts the protections and lifetimes that have yet to end. Each end may free room."""
         self._is_open_for_room = False
@@ -78,7 +78,7 @@ class DataManager:
             catalog.hold(_FILES_TO_COME)
         for name, lifetime in plan.lifetimes:
             self._limit_life(register[name], lifetime)
-        self._choosers = [Chooser(pool, register) for pool in plan.pools]
+        self._choosers = [InputChooser(pool, register) for pool in plan.pools]
         for rule in plan.rules:
             self.rules.add(rule)
         for unit in plan.triggers:
@@ -100,7 +100,7 @@ class DataManager:
         if element in entry.replicas:
             entry.replicas[element] = True
         if (news.keep is not None or tape is None) and (news.file.name, element) not in self._keeps:
-            self._keeps[news.file.name, element] = Claim(entry, element, False)
+            self._keeps[news.file.name, element] = CopyClaim(entry, element, False)
             self.keeper.claim(self._keeps[news.file.name, element])
             if news.keep is not None:
                 self._expect_room(KeepEnds(news.file.name, element), news.keep)
@@ -110,7 +110,7 @@ class DataManager:
         if is_new:
             self._settle(entry)
 
-    def on_copy_changed(self, entry: Entry, element: Address) -> None:
+    def on_copy_changed(self, entry: CatalogEntry, element: Address) -> None:
         """Update whether a file exists, after its copy at `element` has been added or removed.
 
         A copy that turns up after the file was deleted is deleted too.
@@ -176,7 +176,7 @@ class DataManager:
         if request.is_maker and chooser.keeps_waiting(on_chosen):
             self._limit_wait(chooser, on_chosen, chooser.coming)
 
-    def _limit_wait(self, chooser: Chooser, then: Callable[[list[DataFile], str], None], coming: int) -> None:
+    def _limit_wait(self, chooser: InputChooser, then: Callable[[list[DataFile], str], None], coming: int) -> None:
         """Refuse a choice if none of its pool's files appears or is abandoned within the time `give_up`.
 
         Otherwise jobs that choose among each other's outputs could wait for ever, once their first files are gone.
@@ -201,7 +201,7 @@ class DataManager:
     def _announce(self, source: Address, name: str, refusal: str) -> None:
         self._catalog.send(source, DataAppeared(name, refusal))
 
-    def _settle(self, entry: Entry) -> None:
+    def _settle(self, entry: CatalogEntry) -> None:
         """Tell those who wait for a file that it has appeared or never will, and stop expecting it."""
         self._register.settle(entry)
         if entry in self._planned:
@@ -214,12 +214,12 @@ class DataManager:
         self._expiries += 1
         self._catalog.set_timer(expiry, delay=delay)
 
-    def _limit_life(self, entry: Entry, lifetime: float | None) -> None:
+    def _limit_life(self, entry: CatalogEntry, lifetime: float | None) -> None:
         if lifetime is not None and not entry.has_lifetime:
             entry.has_lifetime = True
             self._expect_room(LifetimeEnds(entry.file.name), lifetime)
 
-    def _delete(self, entry: Entry) -> None:
+    def _delete(self, entry: CatalogEntry) -> None:
         entry.is_deleted, entry.exists = True, False
         entry.gone = DELETED.format(entry.file.name)
         self._record(entry, "deleted", "")
@@ -227,9 +227,9 @@ class DataManager:
             self._delete_at(entry, element)
         self._register.changed(entry)
 
-    def _delete_at(self, entry: Entry, element: Address) -> None:
+    def _delete_at(self, entry: CatalogEntry, element: Address) -> None:
         self._catalog.send(self._grid.nics[self._grid.storage[element].site], DeleteFile(entry.file, element))
 
-    def _record(self, entry: Entry, event: str, reason: str) -> None:
+    def _record(self, entry: CatalogEntry, event: str, reason: str) -> None:
         file = entry.file
         self._catalog.record("files", FileRow(file.name, file.size, self._catalog.now, None, event, None, reason))

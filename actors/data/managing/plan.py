@@ -12,7 +12,7 @@ class Unit(NamedTuple):
     files: tuple[DataFile, ...]
 
 
-class Rule(NamedTuple):
+class ReplicationRule(NamedTuple):
     """A rule demands `copies` replicas of each unit among the `places`, until `lifetime` after the unit appears."""
 
     name: str
@@ -23,7 +23,7 @@ class Rule(NamedTuple):
     lifetime: float | None
 
 
-class Pool(NamedTuple):
+class InputPool(NamedTuple):
     """Some jobs choose their inputs among these files, of which not all exist for the whole run."""
 
     files: tuple[DataFile, ...]
@@ -39,8 +39,8 @@ class DataPlan(Message, frozen=True):
     """These files are to be written during the run."""
     lifetimes: tuple[tuple[str, float], ...] = ()
     """These are the names and lifetimes of the files that exist from the start and have a lifetime."""
-    rules: tuple[Rule, ...] = ()
-    pools: tuple[Pool, ...] = ()
+    rules: tuple[ReplicationRule, ...] = ()
+    pools: tuple[InputPool, ...] = ()
     triggers: tuple[Unit, ...] = ()
     """The sender is told when each of these appears, so that it can submit jobs for it."""
 

@@ -7,7 +7,7 @@ from collections.abc import Callable
 
 from msgspec import Struct
 
-from actors.data.managing.register import Entry, Register
+from actors.data.managing.register import CatalogEntry, Register
 from actors.platform.actor import GridActor
 from actors.platform.rules import pause_after
 from tokens import Address, Message, Ping, Protect, ProtectionChanged, Unprotect
@@ -15,10 +15,10 @@ from tokens import Address, Message, Ping, Protect, ProtectionChanged, Unprotect
 _LEAST_PAUSE = 1.0
 
 
-class Claim(Struct, eq=False):
+class CopyClaim(Struct, eq=False):
     """A claim is one reason why an element must hold a protected copy of a file, such as a rule or a recall."""
 
-    entry: Entry
+    entry: CatalogEntry
     element: Address
     is_permanent: bool
     on_refused: Callable[[str], None] | None = None
@@ -35,7 +35,7 @@ class OrderAgain(Message, frozen=True):
 class _File(Struct):
     """This holds the claims on one file, and the state of the orders that carry them out."""
 
-    claims: dict[Address, dict[Claim, None]] = {}
+    claims: dict[Address, dict[CopyClaim, None]] = {}
     ordered: set[Address] = set()
     """These elements have yet to answer an order. Each has one at a time, so that no two can cross."""
     refused_since: dict[Address, float] = {}
@@ -43,7 +43,7 @@ class _File(Struct):
     """The file counts among the committed bytes of these elements."""
 
 
-class Keeper:
+class CopyKeeper:
     """The keeper has every claimed copy made and protected, and always keeps one copy of each file protected.
 
     A copy is released only when another is known to be safe, so stale news cannot cost the last one. If a write needs
@@ -58,29 +58,29 @@ class Keeper:
         self._catalog = catalog
         self._grid = catalog.grid
         self._register = register
-        self._files: dict[Entry, _File] = {}
-        self._awaited: defaultdict[Address, dict[tuple[Entry, Address], None]] = defaultdict(dict)
+        self._files: dict[CatalogEntry, _File] = {}
+        self._awaited: defaultdict[Address, dict[tuple[CatalogEntry, Address], None]] = defaultdict(dict)
         """These are the copies that each NIC has been ordered to make. They are kept only if anything can fail."""
         self._watched: set[Address] = set()
         self._wanted: dict[Address, int] = {}
         self._freeing = Counter[Address | None]()
         """This counts the bytes whose protection has been moved away since each element last asked for room."""
-        self._movable: defaultdict[Address, dict[Entry, None]] = defaultdict(dict)
+        self._movable: defaultdict[Address, dict[CatalogEntry, None]] = defaultdict(dict)
 
-    def look_after(self, entry: Entry) -> _File:
+    def look_after(self, entry: CatalogEntry) -> _File:
         """Follow the file's copies from now on, if that is not yet done, and return what is kept about it."""
         if entry not in self._files:
             self._files[entry] = _File()
             entry.observers += (self._reconcile,)
         return self._files[entry]
 
-    def claim(self, claim: Claim) -> Claim:
+    def claim(self, claim: CopyClaim) -> CopyClaim:
         """Add a claim, order its copy if that is needed, and return the claim."""
         self.look_after(claim.entry).claims.setdefault(claim.element, {})[claim] = None
         self._reconcile(claim.entry)
         return claim
 
-    def drop(self, claim: Claim) -> None:
+    def drop(self, claim: CopyClaim) -> None:
         """Withdraw a claim, if it still stands. Its copy is released unless something else needs it."""
         claims = self._files[claim.entry].claims
         if claim in claims.get(claim.element, ()):
@@ -89,7 +89,7 @@ class Keeper:
                 del claims[claim.element]
             self._reconcile(claim.entry)
 
-    def is_counted(self, entry: Entry, element: Address) -> bool:
+    def is_counted(self, entry: CatalogEntry, element: Address) -> bool:
         """Say whether a further claim on the file at this element would commit no more room."""
         return element in entry.masters or element in self.look_after(entry).counted
 
@@ -121,7 +121,7 @@ class Keeper:
             if size > self._freeing[element]:
                 self._reconcile(entry)
 
-    def _reconcile(self, entry: Entry) -> None:
+    def _reconcile(self, entry: CatalogEntry) -> None:
         """Send the orders that protect the file's claimed copies and release the rest, all but one safe copy."""
         file, replicas = self._files[entry], entry.replicas
         if entry.gone:
@@ -144,7 +144,7 @@ class Keeper:
             self._secure_last_copy(entry, file, safe[0] if safe else None)
         self._count(entry, file)
 
-    def _secure_last_copy(self, entry: Entry, file: _File, keeper: Address | None) -> None:
+    def _secure_last_copy(self, entry: CatalogEntry, file: _File, keeper: Address | None) -> None:
         """Protect another copy, if none is protected or a write needs the room of the one that is."""
         others = [each for each in entry.replicas if each != keeper]
         others = [each for each in others if not self._wanted.get(each)] or ([] if keeper else others)
@@ -179,7 +179,7 @@ class Keeper:
                 heard = catalog.now
         self._watched.remove(nic)
 
-    def _tell_refusal(self, entry: Entry, element: Address, reason: str) -> None:
+    def _tell_refusal(self, entry: CatalogEntry, element: Address, reason: str) -> None:
         for claim in list(self._files[entry].claims.get(element, ())):
             if claim.on_refused is not None:
                 claim.on_refused(reason)
@@ -187,7 +187,7 @@ class Keeper:
     def _nic_of(self, element: Address) -> Address:
         return self._grid.nics[self._grid.storage[element].site]
 
-    def _count(self, entry: Entry, file: _File) -> None:
+    def _count(self, entry: CatalogEntry, file: _File) -> None:
         """Bring the elements' committed bytes up to date with the file's claims and copies."""
         # The protection of a copy that nothing claims can be moved away, unless there is no other copy.
         last = entry.replicas if len(entry.replicas) == 1 and not (entry.masters or entry.gone) else ()

@@ -5,15 +5,15 @@ from collections.abc import Callable
 
 from msgspec import Struct
 
-from actors.data.managing.protection import Claim, Keeper
-from actors.data.managing.register import Entry
+from actors.data.managing.protection import CopyClaim, CopyKeeper
+from actors.data.managing.register import CatalogEntry
 from actors.platform.grid import Platform
 from tokens import Address
 
 
 class _Request(Struct):
     job: str
-    entries: list[Entry]
+    entries: list[CatalogEntry]
     then: Callable[[str], None]
 
 
@@ -23,13 +23,13 @@ class Recalls:
     Jobs get room in the buffers in turn, each for all its files at once, and keep it until they end.
     """
 
-    def __init__(self, grid: Platform, keeper: Keeper) -> None:
+    def __init__(self, grid: Platform, keeper: CopyKeeper) -> None:
         self._storage = grid.storage
         self._keeper = keeper
-        self._claims: dict[str, list[Claim]] = {}
+        self._claims: dict[str, list[CopyClaim]] = {}
         self._waiting: deque[_Request] = deque()
 
-    def ask(self, job: str, entries: list[Entry], then: Callable[[str], None]) -> None:
+    def ask(self, job: str, entries: list[CatalogEntry], then: Callable[[str], None]) -> None:
         """Call `then` with an empty string once all the job's files are on disk, or else with the reason why not."""
         request = _Request(job, entries, then)
         if self._places(request):
@@ -53,7 +53,7 @@ class Recalls:
             else:
                 request.then(f"its files could not be recalled from tape: {full} has too little room for them")
 
-    def _places(self, request: _Request) -> dict[Entry, Address]:
+    def _places(self, request: _Request) -> dict[CatalogEntry, Address]:
         """Map each file that could end up on tape alone to the disk that must keep it for the job."""
         places = {}
         for entry in (each for each in request.entries if each.exists):
@@ -64,7 +64,7 @@ class Recalls:
                 places[entry] = first.address
         return places
 
-    def _first_full(self, places: dict[Entry, Address]) -> Address | None:
+    def _first_full(self, places: dict[CatalogEntry, Address]) -> Address | None:
         """Return an element that lacks the room for its share of the files, or None if all fit."""
         needed = Counter[Address]()
         for entry, element in places.items():
@@ -72,7 +72,7 @@ class Recalls:
         room = {each: self._storage[each].capacity - self._keeper.committed[each] for each in needed}
         return next((each for each, size in needed.items() if size > max(room[each], 0)), None)
 
-    def _claim(self, request: _Request, places: dict[Entry, Address]) -> None:
+    def _claim(self, request: _Request, places: dict[CatalogEntry, Address]) -> None:
         """Claim the copies on disk, and answer the request when all are protected or one cannot be had."""
         awaited = {entry: element for entry, element in places.items() if not entry.replicas.get(element)}
 
@@ -81,7 +81,7 @@ class Recalls:
                 awaited.clear()
                 request.then(refusal and f"its files could not be recalled from tape: {refusal}")
 
-        def follow(entry: Entry) -> None:
+        def follow(entry: CatalogEntry) -> None:
             if entry in awaited and (entry.gone or entry.replicas.get(awaited[entry])):
                 if entry.gone or len(awaited) == 1:
                     end(entry.gone)
@@ -89,7 +89,7 @@ class Recalls:
 
         is_ready = not awaited
         for entry, element in places.items():
-            self._claims.setdefault(request.job, []).append(self._keeper.claim(Claim(entry, element, False, end)))
+            self._claims.setdefault(request.job, []).append(self._keeper.claim(CopyClaim(entry, element, False, end)))
             entry.observers += (follow,) if entry in awaited else ()
         if is_ready:
             request.then(next((entry.gone for entry in request.entries if entry.gone), ""))

@@ -12,7 +12,7 @@ from tokens import Address, DataFile, Locations
 _NOWHERE: tuple[Address, ...] = ()
 
 
-class Entry(Struct, eq=False):
+class CatalogEntry(Struct, eq=False):
     """An entry holds what a catalog knows of one file: whether it exists, and where its copies are."""
 
     file: DataFile
@@ -29,9 +29,9 @@ class Entry(Struct, eq=False):
     """This says why the file no longer exists, or never will. It is empty otherwise."""
     has_lifetime: bool = False
     is_deleted: bool = False
-    waiters: tuple[Callable[[Entry], None], ...] = ()
+    waiters: tuple[Callable[[CatalogEntry], None], ...] = ()
     """Each is called once, when the file appears or is known never to."""
-    observers: tuple[Callable[[Entry], None], ...] = ()
+    observers: tuple[Callable[[CatalogEntry], None], ...] = ()
     """Each is called whenever the file's copies change."""
 
     @property
@@ -39,21 +39,21 @@ class Entry(Struct, eq=False):
         return not self.exists and not self.gone
 
 
-class Register(dict[str, Entry]):
+class Register(dict[str, CatalogEntry]):
     """The register maps a file's name to its entry, which it makes when that is first needed."""
 
     def __init__(self, grid: Platform) -> None:
         super().__init__()
         self._grid = grid
 
-    def __missing__(self, name: str) -> Entry:
+    def __missing__(self, name: str) -> CatalogEntry:
         masters, file = self._grid.masters[name], self._grid.files.get(name)
-        entry = self[name] = Entry(file or DataFile(name, 0), masters, Locations(masters), file is not None)
+        entry = self[name] = CatalogEntry(file or DataFile(name, 0), masters, Locations(masters), file is not None)
         if self._grid.tapes or file is None:
             self.changed(entry)
         return entry
 
-    def changed(self, entry: Entry) -> None:
+    def changed(self, entry: CatalogEntry) -> None:
         """Work out a file's locations again after its copies have changed, and tell its observers."""
         masters, replicas, tapes = entry.masters, tuple(entry.replicas), _NOWHERE
         if entry.observers or not masters or self._grid.tapes:
@@ -66,7 +66,7 @@ class Register(dict[str, Entry]):
         for observer in entry.observers:
             observer(entry)
 
-    def settle(self, entry: Entry) -> None:
+    def settle(self, entry: CatalogEntry) -> None:
         """Tell those who wait for a file that it has appeared, or never will."""
         waiters, entry.waiters = entry.waiters, ()
         for waiter in waiters:
@@ -77,7 +77,7 @@ class Register(dict[str, Entry]):
         entries = [self[file.name] for file in files]
         coming = {entry for entry in entries if entry.is_coming}
 
-        def on_settled(entry: Entry) -> None:
+        def on_settled(entry: CatalogEntry) -> None:
             if entry in coming:
                 coming.difference_update([entry] if entry.exists else list(coming))
                 if not coming:
@@ -91,7 +91,7 @@ class Register(dict[str, Entry]):
             for entry in coming:
                 entry.waiters += (on_settled,)
 
-    def _sorted(self, entry: Entry) -> tuple[tuple[Address, ...], tuple[Address, ...], tuple[Address, ...]]:
+    def _sorted(self, entry: CatalogEntry) -> tuple[tuple[Address, ...], tuple[Address, ...], tuple[Address, ...]]:
         """Return the holders to ask first, the other holders on disk, and the tapes to fall back on."""
         holders, tapes = dict.fromkeys(entry.masters, True) | entry.replicas, self._grid.tapes
         on_tape = tuple([each for each in holders if each in tapes])

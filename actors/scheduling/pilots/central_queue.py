@@ -15,20 +15,20 @@ from actors.platform.grid import Platform
 from actors.plugin.policy import Mismatch
 from actors.plugin.registry import register
 from actors.plugin.settings import Peer
-from actors.scheduling.pilots.demand import Demand, DescribeDemand, JobsWaiting, Shape, Wanted
+from actors.scheduling.pilots.demand import DescribeDemand, JobGroup, JobsWaiting, PilotDemand, WorkerType
 from actors.scheduling.pilots.policies import PilotPolicy
 from actors.scheduling.queued.base import Broker, JobRequest
 from director import handles, not_after
 from tokens import ComputeStatus, Job, Locations, Notice, PilotStatus, Suspicion
 
-_Kind: TypeAlias = tuple[tuple[Shape, ...], ...]
+_JobClass: TypeAlias = tuple[tuple[WorkerType, ...], ...]
 """A job's class lists the types of worker that could run it, for each of its user's VOs in turn."""
 
 
 class _Waiting(QueueEntry, kw_only=True, eq=False):
     """This is a job in the central queue, with the number of its class and how often it has been passed over."""
 
-    kind: int
+    job_class: int
     passed_over: int = 0
 
 
@@ -37,7 +37,7 @@ class _Pilot:
     """This is the queue's view of a pilot: its last status, less the room for the jobs sent to it since."""
 
     status: PilotStatus
-    shape: Shape
+    worker_type: WorkerType
     site: str
     speed: float
     free_cores: int = 0
@@ -78,15 +78,15 @@ class PilotQueue(Broker):
         self._places = count()
         self._top_speed = max((group.speed for each in self.grid.compute.values() for group in each.groups), default=1)
         self._has_limits = any(each.max_walltime for each in self.grid.compute.values())
-        self._known_kinds: dict[tuple[Any, ...], int] = {}
-        self._kinds: dict[_Kind, int] = {(): 0}
+        self._known_classes: dict[tuple[Any, ...], int] = {}
+        self._classes: dict[_JobClass, int] = {(): 0}
         """This numbers the classes of job. The jobs that fit nowhere have the number 0."""
-        self._usable: dict[int, dict[Shape, None]] = {}
+        self._usable: dict[int, dict[WorkerType, None]] = {}
         """This maps the number of a class to its worker types that are up, in the first VO that has any."""
         self._workers_down: dict[str, frozenset[int]] = {}
         self._jobs_wanting, self._memory_wanted = Counter[tuple[int, int]](), Counter[tuple[int, int]]()
         self._pilots: dict[str, _Pilot] = {}
-        self._with_room: dict[Shape, dict[str, _Pilot]] = {}
+        self._with_room: dict[WorkerType, dict[str, _Pilot]] = {}
         self._where: dict[str, _Pilot] = {}
         self._draining: dict[str, _Pilot] = {}
         self._heard_of: list[str] = []
@@ -97,7 +97,7 @@ class PilotQueue(Broker):
     def place(self, request: JobRequest, locations: tuple[Locations, ...]) -> bool:
         """Reject a job that no pilot could ever run, and return True. Return False to have any other job held."""
         job = request.job
-        if self._kind_of(job):
+        if self._class_of(job):
             return False
         lack = "the cores, the memory or the wall time"
         self.reject(
@@ -106,20 +106,22 @@ class PilotQueue(Broker):
         return True
 
     def on_held(self, request: JobRequest) -> None:
+        """Put a job in the queue, in the order that the policy's settings give, and match soon."""
         job = request.job
         time = min(job.expected_time(site, self._top_speed) for site in dict(job.site_runtimes) or [""])
         key, demand = (
             (self._line.rank(job, time), next(self._places)),
             (job.cores, job.memory // job.cores, job.walltime or time, False),
         )
-        entry = self._entries[job.name] = _Waiting(job, key, demand, kind=self._kind_of(job))
-        self._line.add(entry, entry.kind)
+        entry = self._entries[job.name] = _Waiting(job, key, demand, job_class=self._class_of(job))
+        self._line.add(entry, entry.job_class)
         self._count_wanted(entry, 1)
         self._match_soon(try_all=True)
 
     def on_let_go(self, request: JobRequest) -> None:
+        """Take a job out of the queue. A pilot that kept cores idle for it looks for other work."""
         entry = self._entries.pop(request.job.name)
-        self._line.remove(entry, entry.kind)
+        self._line.remove(entry, entry.job_class)
         self._count_wanted(entry, -1)
         if pilot := self._draining.pop(request.job.name, None):
             pilot.awaits, self._asking[pilot.status.name] = "", pilot
@@ -127,7 +129,7 @@ class PilotQueue(Broker):
 
     def on_resubmitted(self, job: Job) -> None:
         if pilot := self._where.get(job.name):
-            self._discharge(pilot, job.name)
+            self._remove_job(pilot, job.name)
 
     def why_held(self, job: Job) -> str:
         return "no pilot asked for it"
@@ -139,8 +141,8 @@ class PilotQueue(Broker):
         if pilot is None:
             self._heard_of.append(status.name)
             element = self.grid.compute[status.element]
-            speed = element.groups[status.group].speed
-            pilot = self._pilots[status.name] = _Pilot(status, (status.element, status.group), element.site, speed)
+            worker_type, speed = WorkerType(status.element, status.group), element.groups[status.group].speed
+            pilot = self._pilots[status.name] = _Pilot(status, worker_type, element.site, speed)
         if status.has_ended:
             self._forget(pilot)
         elif status.time >= pilot.status.time:
@@ -149,8 +151,8 @@ class PilotQueue(Broker):
                 if number > status.received:
                     pilot.free_cores, pilot.free_memory = pilot.free_cores - job.cores, pilot.free_memory - job.memory
                 elif name not in status.jobs:
-                    self._discharge(pilot, name)
-            self._file(pilot)
+                    self._remove_job(pilot, name)
+            self._update_room(pilot)
             self._asking[status.name] = pilot
             self._match_soon()
         if status.element in self.suspects:
@@ -160,7 +162,7 @@ class PilotQueue(Broker):
     def on_status(self, status: ComputeStatus) -> None:
         """Forget the pilots that an element lost silently while it was down, and note which workers are down."""
         for pilot in list(self._pilots.values()) if status.up_since else ():
-            if pilot.shape[0] == status.element and pilot.status.time < status.up_since:
+            if pilot.worker_type.element == status.element and pilot.status.time < status.up_since:
                 self._forget(pilot)
         if status.element in self.suspects or status.workers_down != self._workers_down.get(
             status.element, frozenset()
@@ -179,14 +181,14 @@ class PilotQueue(Broker):
         """Ignore the notice, since a pilot policy has no view of notices."""
 
     @handles(DescribeDemand)
-    def on_describe_demand(self, _: DescribeDemand) -> Demand:
+    def on_describe_demand(self, _: DescribeDemand) -> PilotDemand:
         """Tell the factory which jobs wait, and which pilots are running."""
         wanted = [
-            Wanted(tuple(self._usable_shapes(kind)), jobs, cores, self._memory_wanted[kind, cores] / jobs)
-            for (kind, cores), jobs in self._jobs_wanting.items()
+            JobGroup(tuple(self._usable_types(job_class)), jobs, cores, self._memory_wanted[job_class, cores] / jobs)
+            for (job_class, cores), jobs in self._jobs_wanting.items()
         ]
         heard_of, self._heard_of, self._is_factory_awake = tuple(self._heard_of), [], bool(wanted)
-        return Demand(tuple(wanted), tuple([pilot.shape for pilot in self._pilots.values()]), heard_of)
+        return PilotDemand(tuple(wanted), tuple([pilot.worker_type for pilot in self._pilots.values()]), heard_of)
 
     def _match_soon(self, *, try_all: bool = False) -> None:
         """Match jobs and pilots once this instant has settled. With `try_all`, every pilot with room is tried."""
@@ -224,11 +226,11 @@ class PilotQueue(Broker):
 
     def _find_pilot(self, entry: _Waiting) -> bool:
         """Send the job to the best pilot that has room for it, and say whether there was one."""
-        usable, job = self._usable_shapes(entry.kind), entry.job
+        usable, job = self._usable_types(entry.job_class), entry.job
         firsts = [
             next((pilot for pilot in own.values() if self._fits(job, pilot)), None)
-            for shape, own in self._with_room.items()
-            if shape in usable
+            for worker_type, own in self._with_room.items()
+            if worker_type in usable
         ]
         best = max(filter(None, firsts), key=lambda pilot: (self._merit(job, pilot), pilot.speed), default=None)
         if best is not None:
@@ -272,7 +274,7 @@ class PilotQueue(Broker):
         left = pilot.status.killed_at - self.now
         small = self._line.in_order(
             lambda wants: wants[0] <= cores and wants[0] * wants[1] <= memory and not_after(wants[2], left),
-            lambda kind: pilot.shape in self._usable_shapes(kind),
+            lambda job_class: pilot.worker_type in self._usable_types(job_class),
         )
         return (entry for entry in small if self._has_time_for(entry.job, pilot))
 
@@ -283,7 +285,7 @@ class PilotQueue(Broker):
     def _has_time_for(self, job: Job, pilot: _Pilot) -> bool:
         if pilot.status.killed_at == inf:
             return True
-        arrival = self.now + self.grid.latency(self.address, pilot.shape[0])
+        arrival = self.now + self.grid.latency(self.address, pilot.worker_type.element)
         return not_after(arrival + _time_needed(job, pilot.site, pilot.speed), pilot.status.killed_at)
 
     def _merit(self, job: Job, pilot: _Pilot) -> float:
@@ -296,61 +298,61 @@ class PilotQueue(Broker):
     def _send(self, entry: _Waiting, pilot: _Pilot) -> None:
         job = entry.job
         self.on_resubmitted(job)
-        self.dispatch(self.held[job.name], pilot.shape[0], self.locations(job), pilot=pilot.status.name)
+        self.dispatch(self.held[job.name], pilot.worker_type.element, self.locations(job), pilot=pilot.status.name)
         pilot.jobs[job.name], self._where[job.name] = (job, self.dispatches), pilot
         pilot.free_cores, pilot.free_memory = pilot.free_cores - job.cores, pilot.free_memory - job.memory
-        self._file(pilot)
+        self._update_room(pilot)
         if self._line.usage is not None:
             self._line.usage.charge(job.user, job.cores, self.now)
 
-    def _discharge(self, pilot: _Pilot, name: str) -> None:
+    def _remove_job(self, pilot: _Pilot, name: str) -> None:
         """Take a job off a pilot, and stop charging its user for the cores."""
         job, _ = pilot.jobs.pop(name)
         del self._where[name]
         if self._line.usage is not None:
             self._line.usage.charge(job.user, -job.cores, self.now)
 
-    def _file(self, pilot: _Pilot) -> None:
+    def _update_room(self, pilot: _Pilot) -> None:
         """List the pilot among those with room if it has a free core, and take it off that list otherwise."""
-        own = self._with_room.setdefault(pilot.shape, {})
+        own = self._with_room.setdefault(pilot.worker_type, {})
         if pilot.free_cores > 0:
             own[pilot.status.name] = pilot
         else:
             own.pop(pilot.status.name, None)
         if not own:
-            del self._with_room[pilot.shape]
+            del self._with_room[pilot.worker_type]
 
     def _forget(self, pilot: _Pilot) -> None:
         for name in list(pilot.jobs):
-            self._discharge(pilot, name)
+            self._remove_job(pilot, name)
         self._draining.pop(pilot.awaits, None)
         pilot.free_cores = 0
-        self._file(pilot)
+        self._update_room(pilot)
         del self._pilots[pilot.status.name]
 
     def _count_wanted(self, entry: _Waiting, sign: int) -> None:
         """Add a job to the demand that is reported to the factory or, with a `sign` of -1, take it out."""
-        key = entry.kind, entry.job.cores
+        key = entry.job_class, entry.job.cores
         self._jobs_wanting[key] += sign
         self._memory_wanted[key] += sign * entry.job.memory
         if not self._jobs_wanting[key]:
             del self._jobs_wanting[key], self._memory_wanted[key]
 
-    def _kind_of(self, job: Job) -> int:
+    def _class_of(self, job: Job) -> int:
         """Return the number of the job's class, which is 0 if no worker could run it."""
         key = job.cores, job.memory, job.site, job.sites, job.site_runtimes, job.user, job.walltime, job.out_of_reach
-        if self._has_limits or key not in self._known_kinds:
+        if self._has_limits or key not in self._known_classes:
             tiers = [
                 tuple(
-                    (element.address, position)
+                    WorkerType(element.address, position)
                     for element in elements
                     for position in range(len(element.groups))
                     if self._could_hold(job, element.address, position)
                 )
                 for elements in self.grid.elements_for(job)
             ]
-            self._known_kinds[key] = self._kinds.setdefault(tuple(filter(None, tiers)), len(self._kinds))
-        return self._known_kinds[key]
+            self._known_classes[key] = self._classes.setdefault(tuple(filter(None, tiers)), len(self._classes))
+        return self._known_classes[key]
 
     def _could_hold(self, job: Job, address: str, position: int) -> bool:
         """Say whether a new pilot on a worker of the element's group at `position` would take the job."""
@@ -365,16 +367,16 @@ class PilotQueue(Broker):
         lead = element.start_overhead + self.grid.round_trip(self.address, address)
         return lead + _time_needed(job, element.site, group.speed) <= element.max_walltime
 
-    def _usable_shapes(self, kind: int) -> dict[Shape, None]:
+    def _usable_types(self, job_class: int) -> dict[WorkerType, None]:
         """Return the worker types that are up for a class of jobs, in the first of its VOs that has any."""
-        if kind not in self._usable:
-            for tiers, number in self._kinds.items():
+        if job_class not in self._usable:
+            for tiers, number in self._classes.items():
                 up = (dict.fromkeys(filter(self._is_up, tier)) for tier in tiers)
                 self._usable[number] = next(filter(None, up), {})
-        return self._usable[kind]
+        return self._usable[job_class]
 
-    def _is_up(self, shape: Shape) -> bool:
-        address, position = shape
+    def _is_up(self, worker_type: WorkerType) -> bool:
+        address, position = worker_type
         down = self._workers_down.get(address, frozenset())
         return address not in self.suspects and not down.issuperset(self.grid.compute[address].workers_of(position))
 

@@ -1,18 +1,22 @@
 """Defines the tokens that the central queue and the factory exchange."""
 
 from dataclasses import dataclass
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 from tokens import Address, ServiceToken
 
-Shape: TypeAlias = tuple[Address, int]
-"""A type of worker is given by its compute element, and by the position of its group there."""
+
+class WorkerType(NamedTuple):
+    """A type of worker is given by its compute element, and by the position of its group there."""
+
+    element: Address
+    group: int
 
 
-class Wanted(NamedTuple):
+class JobGroup(NamedTuple):
     """The jobs of one group all wait, need the same number of cores, and fit the same types of worker."""
 
-    shapes: tuple[Shape, ...]
+    worker_types: tuple[WorkerType, ...]
     jobs: int
     cores: int
     memory: float
@@ -30,11 +34,11 @@ class DescribeDemand(ServiceToken):
 
 
 @dataclass(frozen=True, slots=True)
-class Demand(ServiceToken):
+class PilotDemand(ServiceToken):
     """The central queue answers with the jobs that wait and the pilots that it knows of."""
 
-    wanted: tuple[Wanted, ...]
-    running: tuple[Shape, ...]
+    wanted: tuple[JobGroup, ...]
+    running: tuple[WorkerType, ...]
     """This has the worker type of each pilot that holds a worker."""
     heard_of: tuple[str, ...]
     """These pilots have started or been turned away since the factory last asked."""

@@ -12,7 +12,7 @@ from actors.platform.actor import GridActor
 from actors.plugin.quantities import Duration, Period
 from actors.plugin.registry import register
 from actors.plugin.settings import Peer
-from actors.scheduling.pilots.demand import Demand, DescribeDemand, JobsWaiting, Shape, Wanted
+from actors.scheduling.pilots.demand import DescribeDemand, JobGroup, JobsWaiting, PilotDemand, WorkerType
 from director import LAST, handles, tolerance
 from tokens import ComputeStatus, Notice, RunPilot, Suspicion
 
@@ -30,7 +30,7 @@ class PilotFactory(GridActor):
     def __init__(self, **given: Any) -> None:
         super().__init__(**given)
         self._numbers = count(1)
-        self._pending: dict[str, tuple[Shape, float]] = {}
+        self._pending: dict[str, tuple[WorkerType, float]] = {}
         """This maps each pilot that has not started yet to its worker type and the time when it was sent."""
         self._workers_down: dict[str, frozenset[int]] = {}
         self._is_awake = self._is_called = False
@@ -48,7 +48,7 @@ class PilotFactory(GridActor):
             self._rounds = max(self._rounds, ceil((self.now - tolerance(self.now)) / period)) + 1
             await self.sleep(at=max((self._rounds - 1) * period, self.now), priority=LAST)
             self._is_called = False
-            demand: Demand = await self.ask(self.settings.queue, DescribeDemand())
+            demand: PilotDemand = await self.ask(self.settings.queue, DescribeDemand())
             self._is_called |= bool(demand.wanted)
             self._meet(demand)
         self._is_awake = False
@@ -66,21 +66,22 @@ class PilotFactory(GridActor):
     def on_other_news(self, _: Suspicion | Notice) -> None:
         """Ignore the news, since the central queue leaves suspected elements out of its demand."""
 
-    def _meet(self, demand: Demand) -> None:
+    def _meet(self, demand: PilotDemand) -> None:
         """Send the pilots that the waiting jobs need, beginning with the jobs that fit the fewest worker types."""
         for name in demand.heard_of:
             self._pending.pop(name, None)
-        pilots = Counter([*demand.running, *(shape for shape, _ in self._pending.values())])
-        coming = Counter[Shape]()
-        for shape, sent in self._pending.values():
+        pilots = Counter([*demand.running, *(worker_type for worker_type, _ in self._pending.values())])
+        coming = Counter[WorkerType]()
+        for worker_type, sent in self._pending.values():
             # One that is stuck in its site's queue must not keep the jobs from other sites.
-            way = self.grid.latency(self.address, shape[0]) + self.grid.latency(shape[0], self.settings.queue)
-            coming[shape] += self.now <= sent + way + self.grid.compute[shape[0]].overhead + self.settings.period
-        spare: dict[Shape, float] = dict(coming)
-        for wanted in sorted(demand.wanted, key=lambda wanted: (len(wanted.shapes), -wanted.cores)):
+            element = worker_type.element
+            way = self.grid.latency(self.address, element) + self.grid.latency(element, self.settings.queue)
+            coming[worker_type] += self.now <= sent + way + self.grid.compute[element].overhead + self.settings.period
+        spare: dict[WorkerType, float] = dict(coming)
+        for wanted in sorted(demand.wanted, key=lambda wanted: (len(wanted.worker_types), -wanted.cores)):
             self._cover(wanted, pilots, spare)
 
-    def _cover(self, wanted: Wanted, pilots: Counter[Shape], spare: dict[Shape, float]) -> None:
+    def _cover(self, wanted: JobGroup, pilots: Counter[WorkerType], spare: dict[WorkerType, float]) -> None:
         """Send pilots for one group of jobs, until all are provided for or each suitable worker has a pilot.
 
         `pilots` counts all pilots by worker type, and `spare` those that are coming and that no jobs count on yet. Both
@@ -88,40 +89,44 @@ class PilotFactory(GridActor):
         """
         left = float(wanted.jobs)
 
-        def use(shape: Shape) -> float:
-            each = self._jobs_for_one(shape, wanted)
-            jobs = min(left, int(spare.get(shape, 0.0) * each + 1e-9))
-            spare[shape] = spare.get(shape, 0.0) - jobs / each
+        def use(worker_type: WorkerType) -> float:
+            each = self._jobs_for_one(worker_type, wanted)
+            jobs = min(left, int(spare.get(worker_type, 0.0) * each + 1e-9))
+            spare[worker_type] = spare.get(worker_type, 0.0) - jobs / each
             return jobs
 
-        for shape in wanted.shapes:
-            left -= use(shape)
-        turns = [self._turn(shape, pilots, place) for place, shape in enumerate(wanted.shapes)]
+        for worker_type in wanted.worker_types:
+            left -= use(worker_type)
+        turns = [self._turn(worker_type, pilots, place) for place, worker_type in enumerate(wanted.worker_types)]
         heapify(turns)
         while left and turns and turns[0][0] < 1:
-            *_, place, shape = heappop(turns)
-            self._send_pilot(shape)
-            pilots[shape], spare[shape] = pilots[shape] + 1, spare[shape] + 1
-            left -= use(shape)
-            heappush(turns, self._turn(shape, pilots, place))
+            *_, place, worker_type = heappop(turns)
+            self._send_pilot(worker_type)
+            pilots[worker_type], spare[worker_type] = pilots[worker_type] + 1, spare[worker_type] + 1
+            left -= use(worker_type)
+            heappush(turns, self._turn(worker_type, pilots, place))
 
-    def _turn(self, shape: Shape, pilots: Counter[Shape], place: int) -> tuple[float, float, int, Shape]:
+    def _turn(
+        self, worker_type: WorkerType, pilots: Counter[WorkerType], place: int
+    ) -> tuple[float, float, int, WorkerType]:
         """Return the key by which worker types take turns: the least share with pilots first, and then the fastest.
 
         A share of 1 means that every worker of the type that is up has a pilot.
         """
-        element = self.grid.compute[shape[0]]
-        workers = element.workers_of(shape[1])
-        up = len(workers) - sum([worker in workers for worker in self._workers_down.get(shape[0], ())])
-        return pilots[shape] / up if up else 1.0, -element.groups[shape[1]].speed, place, shape
+        element = self.grid.compute[worker_type.element]
+        workers = element.workers_of(worker_type.group)
+        up = len(workers) - sum([worker in workers for worker in self._workers_down.get(worker_type.element, ())])
+        return pilots[worker_type] / up if up else 1.0, -element.groups[worker_type.group].speed, place, worker_type
 
-    def _jobs_for_one(self, shape: Shape, wanted: Wanted) -> int:
+    def _jobs_for_one(self, worker_type: WorkerType, wanted: JobGroup) -> int:
         """Return how many jobs of the group one pilot on such a worker can run at once."""
-        group = self.grid.compute[shape[0]].groups[shape[1]]
+        group = self.grid.compute[worker_type.element].groups[worker_type.group]
         by_cores = group.cores // wanted.cores
         return max(min(by_cores, int(group.memory // wanted.memory)), 1) if group.memory and wanted.memory else by_cores
 
-    def _send_pilot(self, shape: Shape) -> None:
+    def _send_pilot(self, worker_type: WorkerType) -> None:
         name, settings = f"{self.address}#{next(self._numbers)}", self.settings
-        self._pending[name] = shape, self.now
-        self.send(shape[0], RunPilot(name, shape[1], settings.queue, settings.idle, settings.lifetime))
+        self._pending[name] = worker_type, self.now
+        self.send(
+            worker_type.element, RunPilot(name, worker_type.group, settings.queue, settings.idle, settings.lifetime)
+        )

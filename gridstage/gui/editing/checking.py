@@ -13,9 +13,9 @@ from actors.plugin.policy import Chosen
 from actors.plugin.registry import REGISTRY
 from gridstage.gui.editing.declared import Setting, declared
 from gridstage.gui.editing.faults import Fault, all_faults, fault_of
-from gridstage.gui.editing.keys import Document, Key, Places
+from gridstage.gui.editing.keys import Document, KeyPath, Places
 from gridstage.gui.editing.labels import whereabouts
-from gridstage.gui.editing.names import Names
+from gridstage.gui.editing.names import DefinedNames
 from gridstage.gui.editing.sketch import Sketch, sketch_of
 from gridstage.gui.editing.workspace import Workspace
 from topologies import Scenario, ScenarioError
@@ -38,7 +38,7 @@ class Check:
     """This has the values that the included files and the model give where the draft says nothing."""
     offered: dict[str, tuple[Any, ...]] = field(default_factory=dict)
     """This has the choices that fit for each key under `policies`. It is empty while the model is unknown."""
-    names: Names = field(default_factory=lambda: Names({}, Sketch()))
+    names: DefinedNames = field(default_factory=lambda: DefinedNames({}, Sketch()))
     files: dict[Path, object] = field(default_factory=dict)
     """This maps each file that the draft names to its times and size, by which a change is noticed."""
 
@@ -53,9 +53,13 @@ class Check:
     def files_have_changed(self) -> bool:
         return any(_state_of(path) != state for path, state in self.files.items())
 
-    def where(self, key: Key, known: int = 0) -> str:
+    def where(self, key: KeyPath, known: int = 0) -> str:
         """Return the path to a field in words, without its first `known` steps."""
         return whereabouts(key, self.names.entry_keys, known)
+
+    def describe(self, fault: Fault, known: int = 0) -> str:
+        """Return a fault's message with the path to its field before it, without the path's first `known` steps."""
+        return ": ".join(filter(None, [self.where(fault.key, known), fault.message]))
 
 
 def check(workspace: Workspace, document: Document, folder: Path, name: str) -> Check:
@@ -84,7 +88,7 @@ def check(workspace: Workspace, document: Document, folder: Path, name: str) -> 
         result.scenario, result.faults = None, [Fault((), f"{type(error).__name__}: {error}")]
     is_confined = _is_confined(workspace, whole)
     drawn = whole if is_confined else _only(whole, "sites", "seed")
-    result.names = Names(plain(whole), sketch_of(drawn, places))
+    result.names = DefinedNames(plain(whole), sketch_of(drawn, places))
     if result.faults and is_confined:
         with suppress(Exception):  # as above
             result.faults = all_faults(result.faults, document, whole, places, result.names)
@@ -148,6 +152,7 @@ def _fitting(scenario: Scenario) -> dict[str, tuple[Any, ...]]:
 
 
 def _fits(scenario: Scenario, setting: Setting, choice: Any) -> bool:
+    """Say whether the scenario would be accepted with this choice for one key under `policies`."""
     if setting.policy is not None:
         policy = REGISTRY.find(setting.policy.kind, choice)
         try:

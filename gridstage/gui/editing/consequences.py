@@ -35,8 +35,7 @@ def errors_left(before: Check, after: Check) -> list[str]:
     A site that it cuts off is not mentioned, since that is plain to see on the canvas.
     """
     faults = [fault for fault in after.faults if before.scenario and not fault.message.startswith("no route")]
-    said = (": ".join(filter(None, [after.where(fault.key), fault.message])) for fault in faults[:3])
-    return [f"It leaves an error to mend: {each}." for each in said]
+    return [f"It leaves an error to mend: {after.describe(fault)}." for fault in faults[:3]]
 
 
 def others_moved(before: Check, after: Check) -> list[str]:

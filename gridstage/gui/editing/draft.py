@@ -11,8 +11,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from actors.plugin.settings import as_list, clean_name
-from gridstage.gui.editing.keys import ABSENT, Document, Key, is_same, value_at, with_value
-from gridstage.gui.editing.source import Source, is_xml
+from gridstage.gui.editing.keys import ABSENT, Document, KeyPath, is_same, value_at, with_value
+from gridstage.gui.editing.scenario_text import ScenarioText, is_xml
 from gridstage.gui.editing.workspace import Workspace
 from gridstage.results.folders import OutputError, replacing
 from topologies.documents.files import is_document, relocate_inputs
@@ -27,7 +27,7 @@ _STARTER = {
 }
 
 
-class Loss(NamedTuple):
+class SaveWarning(NamedTuple):
     """This says what a save would destroy, as a question to put to the user."""
 
     question: str
@@ -38,7 +38,7 @@ class _State(NamedTuple):
     """Undo goes back to such a state. It includes the text, since a save may have dropped an entry's comments."""
 
     document: Document
-    source: Source
+    source: ScenarioText
 
 
 class Draft:
@@ -54,10 +54,10 @@ class Draft:
         self.file: Path | None = None
         self._example: Path | None = None
         if source is None:
-            self._source = Source.fresh(_STARTER, as_xml=False)
+            self._source = ScenarioText.fresh(_STARTER, as_xml=False)
         else:
             path = workspace.readable(scenario_path(source))
-            self._source = Source.read(path)
+            self._source = ScenarioText.read(path)
             if source.startswith(EXAMPLE_PREFIX):
                 self.name, self._example = path.parent.name, path.parent
             else:
@@ -69,7 +69,7 @@ class Draft:
         self._on_disk = self._source.content
         self._past: list[_State] = []
         self._future: list[_State] = []
-        self.typing: Key | None = None
+        self.typing: KeyPath | None = None
         """This is the key of the field that the last edit was typed into, if it was typed."""
 
     @property
@@ -105,11 +105,11 @@ class Draft:
         """Say whether the draft differs from `document` in more than where things are drawn."""
         return not is_same(*(with_value(each, ("positions",), ABSENT) for each in (self.document, document)))
 
-    def get(self, key: Key) -> Any:
+    def get(self, key: KeyPath) -> Any:
         """Return the value at `key`, or ABSENT."""
         return value_at(self.document, key)
 
-    def set(self, key: Key, value: Any, *, typing: bool = False) -> None:
+    def set(self, key: KeyPath, value: Any, *, typing: bool = False) -> None:
         """Set the value at `key`, or remove the key if the value is ABSENT.
 
         Edits in a row that are made by `typing` into one field are undone in one step.
@@ -129,7 +129,7 @@ class Draft:
         self.set((), document)
         self._source = (before and before.amended(document)) or self._source
 
-    def add(self, key: Key, value: Any, name: str | None = None) -> Key:
+    def add(self, key: KeyPath, value: Any, name: str | None = None) -> KeyPath:
         """Add a last entry to the list at `key` or, with a name, to the mapping there, and return the entry's key.
 
         Raises `ValueError` if the name is taken or not valid.
@@ -167,20 +167,22 @@ class Draft:
         """Return the text that Save would write."""
         target = self.folder / Path(self.file_name).name
         document = _relocated(self.document, _Move(self, target.parent))
-        return (self._amended(document, target) or Source.fresh(document, as_xml=is_xml(target))).text
+        return (self._amended(document, target) or ScenarioText.fresh(document, as_xml=is_xml(target))).text
 
-    def loss_in_saving(self, name: str) -> Loss | None:
+    def loss_in_saving(self, name: str) -> SaveWarning | None:
         """Return what a save under this name would destroy, or None. Raises `OutputError` for an unusable name."""
         target = self._target(name)
         if not target.exists():
             return None
         if self.file is None or not self.file.exists() or not target.samefile(self.file):
-            return Loss(f"Replace {name}?", "That is another file, and all that it holds now would be lost.")
+            return SaveWarning(f"Replace {name}?", "That is another file, and all that it holds now would be lost.")
         if self.has_changed_on_disk:
             cause = "Another program has written it since it was opened here. Saving would undo those changes."
-            return Loss(f"{name} has changed", cause)
+            return SaveWarning(f"{name} has changed", cause)
         if self._source.amended(self.document) is None:
-            return Loss(f"Write {name} afresh?", "These edits do not fit its layout, so its comments would be lost.")
+            return SaveWarning(
+                f"Write {name} afresh?", "These edits do not fit its layout, so its comments would be lost."
+            )
         return None
 
     def save(self, name: str, *, replace: bool = False) -> list[str]:
@@ -193,7 +195,7 @@ class Draft:
             raise OutputError(f"{name} was not saved. {loss.consequence}")
         move = _Move(self, target.parent)
         document = _relocated(self.document, move)
-        source = self._amended(document, target) or Source.fresh(document, as_xml=is_xml(target))
+        source = self._amended(document, target) or ScenarioText.fresh(document, as_xml=is_xml(target))
         for shipped, copy in move.copies.items():
             with replacing(copy) as new:
                 shutil.copyfile(shipped, new)
@@ -211,7 +213,7 @@ class Draft:
         self.name, self.file, self._source, self.typing = target.stem, target, source, None
         return [self.workspace.name_of(copy) for copy in move.copies.values()]
 
-    def _amended(self, document: Document, target: Path) -> Source | None:
+    def _amended(self, document: Document, target: Path) -> ScenarioText | None:
         """Return the original text changed to say `document`, or None if it has to be written afresh."""
         return self._source.amended(document) if is_xml(target) == self._source.is_xml else None
 

@@ -13,9 +13,9 @@ from actors import Settings
 from actors.plugin.registry import REGISTRY, settings_of
 from actors.plugin.settings import suggest
 from gridstage.gui.editing.declared import declared
-from gridstage.gui.editing.keys import Document, Key, Places, mapping_at
+from gridstage.gui.editing.keys import Document, KeyPath, Places, mapping_at
 from gridstage.gui.editing.labels import reworded
-from gridstage.gui.editing.names import Names
+from gridstage.gui.editing.names import DefinedNames
 from gridstage.gui.editing.references import DATA, Reference, references
 from topologies import ScenarioError
 from topologies.documents.tree import Map, dotted
@@ -32,12 +32,9 @@ _FAULTS_AT_A_TIME = 10
 class Fault(NamedTuple):
     """A fault is one error in the draft, with the key of the field at which it is shown."""
 
-    key: Key
+    key: KeyPath
     """This is empty if no field is to blame, as when the fault is in another file."""
     message: str
-
-    def __str__(self) -> str:
-        return f"{dotted(self.key)}: {self.message}" if self.key else self.message
 
 
 def fault_of(problem: Problem, places: Places) -> Fault:
@@ -52,7 +49,7 @@ def fault_of(problem: Problem, places: Places) -> Fault:
     return Fault((*key, missing) if missing and missing.isidentifier() else key, reworded(cause))
 
 
-def all_faults(first: list[Fault], document: Document, whole: Map, places: Places, names: Names) -> list[Fault]:
+def all_faults(first: list[Fault], document: Document, whole: Map, places: Places, names: DefinedNames) -> list[Fault]:
     """Return the `first` faults, which loading found, with those that are wrong whatever becomes of the first."""
     problems = [*_in_settings(whole), *_in_actors(whole)]
     further = [*(fault_of(problem, places) for problem in problems), *_undefined(document, names), *_cut_off(names)]
@@ -125,7 +122,7 @@ def _problems(
         batch.clear()
 
 
-def _undefined(document: Document, names: Names) -> Iterator[Fault]:
+def _undefined(document: Document, names: DefinedNames) -> Iterator[Fault]:
     """Yield a fault for each name that the draft uses but does not define."""
     for reference in references(document, names.composites):
         if reference.key[0] not in ("positions", "composites") and "rename" not in reference.key:
@@ -135,7 +132,7 @@ def _undefined(document: Document, names: Names) -> Iterator[Fault]:
                     yield Fault(reference.key, f"there is no {noun} {written!r}; {suggest(written, known)}")
 
 
-def _noun_if_undefined(written: str, reference: Reference, names: Names) -> str | None:
+def _noun_if_undefined(written: str, reference: Reference, names: DefinedNames) -> str | None:
     """Return what a name should have been, such as `site`, or None if it is defined or cannot be judged."""
     kinds = reference.kinds
     if kinds == ("user",) or kinds == DATA:
@@ -147,7 +144,7 @@ def _noun_if_undefined(written: str, reference: Reference, names: Names) -> str 
     return "site or router" if "router" in kinds else "site, element or link" if "link" in kinds else "site"
 
 
-def _cut_off(names: Names) -> Iterator[Fault]:
+def _cut_off(names: DefinedNames) -> Iterator[Fault]:
     """Yield a fault for each site that no links join to the first."""
     sketch = names.sketch
     if sketch.is_whole and not sketch.names("missing"):

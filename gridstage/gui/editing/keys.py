@@ -1,12 +1,12 @@
 """Reads and changes a document by the path to one of its values. A change makes a copy, and leaves the old one."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any, TypeAlias
 
 from topologies.documents.tree import Map, Seq, dotted
 from topologies.errors import Place
 
-Key: TypeAlias = tuple[str | int, ...]
+KeyPath: TypeAlias = tuple[str | int, ...]
 """A key path lists the names and positions that lead from the top of a document to one of its values."""
 
 Document: TypeAlias = dict[str, Any]
@@ -15,7 +15,7 @@ ABSENT: Any = object()
 """This stands for no value at all. None cannot, since it is a value: it removes a composite's actor."""
 
 
-def value_at(tree: Any, key: Key) -> Any:
+def value_at(tree: Any, key: KeyPath) -> Any:
     """Return the value at `key`, or ABSENT if there is none."""
     for step in key:
         there = step in tree if isinstance(tree, dict) else isinstance(tree, list) and step in range(len(tree))
@@ -23,7 +23,7 @@ def value_at(tree: Any, key: Key) -> Any:
     return tree
 
 
-def mapping_at(tree: Any, key: Key = ()) -> dict[str, Any]:
+def mapping_at(tree: Any, key: KeyPath = ()) -> dict[str, Any]:
     """Return the mapping at `key`, or an empty one if the draft has anything else there."""
     value = value_at(tree, key)
     return value if isinstance(value, dict) else {}
@@ -34,7 +34,7 @@ def children(value: Any) -> Iterator[tuple[Any, Any]]:
     yield from value.items() if isinstance(value, dict) else enumerate(value) if isinstance(value, list) else ()
 
 
-def with_value(tree: Any, key: Key, value: Any) -> Any:
+def with_value(tree: Any, key: KeyPath, value: Any) -> Any:
     """Return a copy that has `value` at `key`. ABSENT removes the key."""
     if not key:
         return value
@@ -50,7 +50,7 @@ def with_value(tree: Any, key: Key, value: Any) -> Any:
     return copy
 
 
-def with_entries(tree: Any, key: Key, entries: list[tuple[Any, Any]]) -> Any:
+def with_entries(tree: Any, key: KeyPath, entries: list[tuple[Any, Any]]) -> Any:
     """Return a copy in which these names and values stand where the entry at `key` did. A list ignores the names."""
     holder = value_at(tree, key[:-1])
     spliced = [new for old in children(holder) for new in (entries if old[0] == key[-1] else [old])]
@@ -62,9 +62,14 @@ def is_same(one: object, other: object) -> bool:
     return one is other or repr(one) == repr(other)
 
 
-def is_within(key: Key, outer: Key) -> bool:
+def is_within(key: KeyPath, outer: KeyPath) -> bool:
     """Say whether `key` is `outer`, or leads to something inside it."""
     return key[: len(outer)] == outer
+
+
+def last_first(keys: Iterable[KeyPath]) -> list[KeyPath]:
+    """Sort keys so that removing each in turn shifts no position in a list that a later one relies on."""
+    return sorted(keys, key=lambda key: [str(step).zfill(9) for step in key], reverse=True)
 
 
 class Places:
@@ -74,9 +79,9 @@ class Places:
     """
 
     def __init__(self) -> None:
-        self._keys: dict[Place | None, Key] = {}
+        self._keys: dict[Place | None, KeyPath] = {}
 
-    def tree(self, value: Any, key: Key = ()) -> Any:
+    def tree(self, value: Any, key: KeyPath = ()) -> Any:
         """Copy a document into a tree with such places."""
         place = self._place(key)
         if isinstance(value, dict):
@@ -91,11 +96,11 @@ class Places:
             return sequence
         return value
 
-    def key_of(self, place: Place | None) -> Key | None:
+    def key_of(self, place: Place | None) -> KeyPath | None:
         """Return the key that a place stands for, or None for a place in another file."""
         return self._keys.get(place)
 
-    def _place(self, key: Key) -> Place:
+    def _place(self, key: KeyPath) -> Place:
         place = Place(dotted(key) or "the scenario")
         self._keys[place] = key
         return place

@@ -3,7 +3,7 @@
 import re
 
 from actors.plugin.settings import fold
-from gridstage.gui.editing.keys import Key
+from gridstage.gui.editing.keys import KeyPath
 
 _LABELS = {
     "attach": "Attached sites",
@@ -58,7 +58,7 @@ _REWORDED = {
 }
 
 
-def label_of(key: Key) -> str:
+def label_of(key: KeyPath) -> str:
     """Return the label of the field at `key`. A key that has no label of its own is shown much as it is written."""
     if key[-2:-1] in (("with",), ("parameters",)):
         return str(key[-1])  # The user has named it.
@@ -66,12 +66,12 @@ def label_of(key: Key) -> str:
     return _LABELS.get(f"{key[0]}.{own}") or _LABELS.get(own) or own.replace("_", " ").capitalize()
 
 
-def is_common(holder: Key, setting: str) -> bool:
+def is_common(holder: KeyPath, setting: str) -> bool:
     """Say whether a setting is in view even while it is optional and has no value."""
     return setting in _COMMON or (setting == "latency" and holder[:1] == ("network",))
 
 
-def whereabouts(key: Key, entries: frozenset[Key], known: int) -> str:
+def whereabouts(key: KeyPath, entries: frozenset[KeyPath], known: int) -> str:
     """Return the path to a field as the page shows it, from its site or job down to its own label.
 
     `entries` are the keys of the draft's named entries, beyond its sites and actors. The first `known` steps are left

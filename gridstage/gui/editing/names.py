@@ -9,13 +9,13 @@ from typing import Any
 
 from actors.plugin.settings import as_list
 from gridstage.gui.editing.declared import lookup
-from gridstage.gui.editing.keys import ABSENT, Document, Key, mapping_at, value_at
+from gridstage.gui.editing.keys import ABSENT, Document, KeyPath, mapping_at, value_at
 from gridstage.gui.editing.references import definitions
 from gridstage.gui.editing.sketch import Sketch
 from topologies.documents.tree import text_of
 
 
-class Names:
+class DefinedNames:
     """This indexes the sites, routers, links, actors, files and other entries that a draft defines."""
 
     def __init__(self, whole: Document, sketch: Sketch) -> None:
@@ -25,7 +25,7 @@ class Names:
         self.composites = mapping_at(whole, ("composites",))
 
     @cached_property
-    def entries(self) -> dict[str, list[Key]]:
+    def entries(self) -> dict[str, list[KeyPath]]:
         """Return the keys of the named entries of each kind, apart from sites and actors."""
         found = defaultdict(list)
         for kind, key in definitions(self.whole):
@@ -33,17 +33,17 @@ class Names:
         return dict(found)
 
     @cached_property
-    def entry_keys(self) -> frozenset[Key]:
+    def entry_keys(self) -> frozenset[KeyPath]:
         return frozenset(key for keys in self.entries.values() for key in keys)
 
-    def of(self, kinds: Iterable[str], near: Key = ()) -> list[str]:
+    def of(self, kinds: Iterable[str], near: KeyPath = ()) -> list[str]:
         """List the names of these kinds, with a group before its copies.
 
         Tasks are listed only for the workflow in which the key `near` lies.
         """
         return list(dict.fromkeys(name for kind in kinds for name in self._of(kind, near)))
 
-    def _of(self, kind: str, near: Key) -> Iterator[str]:
+    def _of(self, kind: str, near: KeyPath) -> Iterator[str]:
         sketch = self.sketch
         if kind == "site":
             yield from (name for group, members in sketch.groups.items() for name in (group, *members))
@@ -61,7 +61,7 @@ class Names:
         else:
             yield from (str(key[-1]) for key in self.entries.get(kind, ()) if kind != "task" or key[:3] == near[:3])
 
-    def actors(self, part: Key) -> dict[str, Any]:
+    def actors(self, part: KeyPath) -> dict[str, Any]:
         """Return the actors of a site as they are written, those of its composite included."""
         own = mapping_at(self.whole, (*part, "actors"))
         inherited = mapping_at(self.composites.get(text_of(value_at(self.whole, (*part, "use")))), ("actors",))
@@ -79,7 +79,7 @@ class Names:
     def _sites(self) -> dict[str, None]:
         return dict.fromkeys(self.of(["site"]))
 
-    def entry_in(self, written: str, kinds: Iterable[str], near: Key = ()) -> tuple[str, str] | None:
+    def entry_in(self, written: str, kinds: Iterable[str], near: KeyPath = ()) -> tuple[str, str] | None:
         """Split a name into the entry that makes it and the number of the copy, as `run` and `7` for `run7`."""
         known = dict.fromkeys(self.of(kinds, near))
         for cut in range(len(written), len(written.rstrip("0123456789")) - 1, -1):

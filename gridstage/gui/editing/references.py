@@ -14,7 +14,7 @@ from actors import Settings
 from actors.plugin.registry import ACTOR, REGISTRY, settings_of
 from actors.plugin.settings import as_list, fold
 from gridstage.gui.editing.declared import Setting, declared, lookup
-from gridstage.gui.editing.keys import Document, Key, children, mapping_at, value_at, with_value
+from gridstage.gui.editing.keys import Document, KeyPath, children, mapping_at, value_at, with_value
 from topologies.documents.files import input_files
 from topologies.documents.tree import find_key, text_of
 from topologies.schema.scenario import ScenarioSpec
@@ -49,10 +49,10 @@ _USE = Setting("use", required=True, holds_names=True)
 class Reference:
     """A reference is a setting in the draft whose value names other things, such as a link's two ends."""
 
-    key: Key
+    key: KeyPath
     kinds: tuple[str, ...]
     """These are the kinds of thing that it may name. With none, it may name anything."""
-    owner: Key
+    owner: KeyPath
     """This must be deleted with the last name: the setting itself if it is optional, or else the entry around it."""
     is_list: bool = False
     in_keys: bool = False
@@ -83,7 +83,7 @@ class Reference:
         return changed
 
 
-def kinds_at(key: Key) -> tuple[str, ...]:
+def kinds_at(key: KeyPath) -> tuple[str, ...]:
     """Say what the names in the setting at `key` stand for."""
     *outer, own = [fold(step) for step in key if isinstance(step, str) and fold(step) != "among"]
     return _KINDS.get(f"{outer[-1] if outer else ''}.{own}", _KINDS.get(own, ()))
@@ -94,7 +94,7 @@ def is_reference(setting: Setting) -> bool:
     return setting.holds_names and setting.key not in _LABELS
 
 
-def names_a_file(key: Key) -> bool:
+def names_a_file(key: KeyPath) -> bool:
     """Ask the scenario's own rules whether the value at `key` would be read as the path of a file."""
     trial: Any = "trial.yaml"
     for step in reversed(key):
@@ -112,7 +112,7 @@ def references(document: Document, composites: dict[str, Any]) -> list[Reference
     return found
 
 
-def _within(mapping: Any, key: Key, settings: Iterable[Setting], owner: Key) -> Iterator[Reference]:
+def _within(mapping: Any, key: KeyPath, settings: Iterable[Setting], owner: KeyPath) -> Iterator[Reference]:
     """Yield the references among these settings of a mapping.
 
     An item of a list or a generator would mean something else without its names, so such an entry is the owner of its
@@ -125,7 +125,8 @@ def _within(mapping: Any, key: Key, settings: Iterable[Setting], owner: Key) -> 
             yield from _at(mapping[name], inner, setting, owner if is_needed else inner)
 
 
-def _at(value: Any, key: Key, setting: Setting, owner: Key) -> Iterator[Reference]:
+def _at(value: Any, key: KeyPath, setting: Setting, owner: KeyPath) -> Iterator[Reference]:
+    """Yield the references in the value of one setting, at any depth."""
     if setting.policy is not None:
         with suppress(ValueError):
             chosen = REGISTRY.find(setting.policy.kind, text_of(lookup(value, setting.policy.selector)))
@@ -141,7 +142,7 @@ def _at(value: Any, key: Key, setting: Setting, owner: Key) -> Iterator[Referenc
         yield Reference(key, kinds_at(key), owner, setting.kind == "list")
 
 
-def _in_mapping(value: dict[str, Any], key: Key, setting: Setting, owner: Key) -> Iterator[Reference]:
+def _in_mapping(value: dict[str, Any], key: KeyPath, setting: Setting, owner: KeyPath) -> Iterator[Reference]:
     if shape := setting.shape_of(value):
         yield from _within(value, key, declared(shape), owner)
         return
@@ -152,7 +153,7 @@ def _in_mapping(value: dict[str, Any], key: Key, setting: Setting, owner: Key) -
         yield Reference((*key, name), kinds_at(key), (*key, name))
 
 
-def _in_part(part: Any, key: Key, base: Any, composites: dict[str, Any]) -> Iterator[Reference]:
+def _in_part(part: Any, key: KeyPath, base: Any, composites: dict[str, Any]) -> Iterator[Reference]:
     """Yield the references in a site, a composite, a group of actors or an actor.
 
     `base` is the composite's entry that this part amends, if any.
@@ -171,12 +172,12 @@ def _in_part(part: Any, key: Key, base: Any, composites: dict[str, Any]) -> Iter
         yield from _in_part(inner, (*key, "actors", name), inherited.get(name), composites)
 
 
-def definitions(document: Document) -> Iterator[tuple[str, Key]]:
+def definitions(document: Document) -> Iterator[tuple[str, KeyPath]]:
     """Yield the kind and the key of each named entry, such as a file or a job's output."""
-    yield from _entries_in(document, (), ScenarioSpec)
+    return _entries_in(document, (), ScenarioSpec)
 
 
-def _entries_in(mapping: Any, key: Key, settings: type[Settings]) -> Iterator[tuple[str, Key]]:
+def _entries_in(mapping: Any, key: KeyPath, settings: type[Settings]) -> Iterator[tuple[str, KeyPath]]:
     for setting in declared(settings):
         value, inner = lookup(mapping, setting.key), (*key, setting.key)
         if setting.kind == "section":
@@ -186,6 +187,6 @@ def _entries_in(mapping: Any, key: Key, settings: type[Settings]) -> Iterator[tu
             yield from _entries_in(entry, (*inner, name), setting.inner)
 
 
-def kind_of(entry: Key) -> str:
+def kind_of(entry: KeyPath) -> str:
     """Return the kind of an entry, after which its section is named: one under `files` is a `file`."""
     return str(entry[-2]).removesuffix("s")

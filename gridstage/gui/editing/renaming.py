@@ -7,8 +7,18 @@ from dataclasses import dataclass, field
 
 from actors.plugin.settings import clean_name
 from gridstage.gui.editing.declared import lookup
-from gridstage.gui.editing.keys import ABSENT, Document, Key, is_within, mapping_at, value_at, with_entries, with_value
-from gridstage.gui.editing.names import Names
+from gridstage.gui.editing.keys import (
+    ABSENT,
+    Document,
+    KeyPath,
+    is_within,
+    last_first,
+    mapping_at,
+    value_at,
+    with_entries,
+    with_value,
+)
+from gridstage.gui.editing.names import DefinedNames
 from gridstage.gui.editing.references import DATA, Reference, kind_of, references
 from gridstage.gui.editing.sketch import Sketch
 from topologies.documents.tree import text_of
@@ -21,7 +31,9 @@ Finder = Callable[[Reference, str], "tuple[str, str] | None"]
 """If a written name stands for a certain entry, this returns the text before and after the entry's own name."""
 
 
-def renamed(document: Document, names: Names, key: Key, name: str, sketch: Callable[[Document], Sketch]) -> Document:
+def renamed(
+    document: Document, names: DefinedNames, key: KeyPath, name: str, sketch: Callable[[Document], Sketch]
+) -> Document:
     """Return the document with another name for the entry at `key`, wherever it is used.
 
     `sketch` makes the sketch of a document, which shows how links' names change. Raises `ValueError` if the entry
@@ -51,7 +63,7 @@ def renamed(document: Document, names: Names, key: Key, name: str, sketch: Calla
     )
 
 
-def rewritten(document: Document, names: Names, change: Callable[[Reference, str], list[str]]) -> Document:
+def rewritten(document: Document, names: DefinedNames, change: Callable[[Reference, str], list[str]]) -> Document:
     """Return the document with each name in each reference replaced by those that `change` returns for it."""
     # Last first, since a mapping's keys are listed before its values, whose way leads through those keys.
     for reference in reversed(references(document, names.composites)):
@@ -59,7 +71,7 @@ def rewritten(document: Document, names: Names, change: Callable[[Reference, str
     return document
 
 
-def _require_free(document: Document, names: Names, key: Key, name: str) -> None:
+def _require_free(document: Document, names: DefinedNames, key: KeyPath, name: str) -> None:
     """Raise `ValueError` if the name is taken, or if the entry cannot be renamed here."""
     kind = kind_of(key)
     if kind == "router" and names.sketch.nodes[str(key[-1])].key == ("network", "random"):
@@ -76,7 +88,7 @@ def _require_free(document: Document, names: Names, key: Key, name: str) -> None
         raise ValueError(f"the name {each!r} is taken")
 
 
-def _keeping_their_nodes(document: Document, names: Names, key: Key, name: str) -> Document:
+def _keeping_their_nodes(document: Document, names: DefinedNames, key: KeyPath, name: str) -> Document:
     """Rename the star's router or the imported graph's nodes along with a site or a router.
 
     A site stands at a graph's node only because it has that node's name.
@@ -94,18 +106,18 @@ def _keeping_their_nodes(document: Document, names: Names, key: Key, name: str) 
     return document
 
 
-def _amendments(names: Names, key: Key) -> list[Key]:
+def _amendments(names: DefinedNames, key: KeyPath) -> list[KeyPath]:
     """Return the entries with which sites amend a composite's actor."""
     return [("sites", site, *key[2:]) for site in _sites_of(names, key)] if key[0] == "composites" and key[2:] else []
 
 
-def _sites_of(names: Names, key: Key) -> list[str]:
+def _sites_of(names: DefinedNames, key: KeyPath) -> list[str]:
     """Return the entries under `sites` that have the actor at `key`, whether by themselves or from a composite."""
     sites = mapping_at(names.whole, ("sites",))
     return [str(key[1])] if key[0] == "sites" else [name for name in sites if lookup(sites[name], "use") == key[1]]
 
 
-def _finder(names: Names, key: Key) -> Finder:
+def _finder(names: DefinedNames, key: KeyPath) -> Finder:
     """Return the function that recognises the entry at `key` in a written name, such as a site in an address."""
     kind, own = kind_of(key), str(key[-1])
 
@@ -150,13 +162,13 @@ class Removal:
     """This is the draft without the entry, in which references to it are left as they are."""
     together: Document
     """This is the draft without the entry and without the references to it."""
-    removed: list[Key] = field(default_factory=list)
+    removed: list[KeyPath] = field(default_factory=list)
     """These entries and settings cannot remain without it."""
-    shortened: list[Key] = field(default_factory=list)
+    shortened: list[KeyPath] = field(default_factory=list)
     """These lists lose a name, and keep others."""
 
 
-def removal(document: Document, names: Names, key: Key) -> Removal:
+def removal(document: Document, names: DefinedNames, key: KeyPath) -> Removal:
     """Work out what removing the entry at `key` would do. Raises `ValueError` for a router that is generated."""
     if key[:-1] == ROUTERS and names.sketch.nodes[str(key[-1])].key != ROUTERS:
         raise ValueError("a generator or a file makes this router, so it cannot be deleted by itself")
@@ -187,7 +199,7 @@ def removal(document: Document, names: Names, key: Key) -> Removal:
     return result
 
 
-def _losses(names: Names, entry: Key, gone: list[Key]) -> Callable[[Reference, str], bool]:
+def _losses(names: DefinedNames, entry: KeyPath, gone: list[KeyPath]) -> Callable[[Reference, str], bool]:
     """Return a test of whether a written name stands for something that goes with `entry`."""
     sketch = names.sketch
     is_named = entry[:-1] in (("sites",), ROUTERS) or entry[-2:-1] == ("actors",)
@@ -201,13 +213,12 @@ def _losses(names: Names, entry: Key, gone: list[Key]) -> Callable[[Reference, s
     )
 
 
-def _without(document: Document, gone: list[Key], dropped: dict[Reference, set[str]]) -> Document:
+def _without(document: Document, gone: list[KeyPath], dropped: dict[Reference, set[str]]) -> Document:
     """Return the document without the entries in `gone`, and without the names in `dropped`."""
     for reference, lost in reversed(dropped.items()):
         if value_at(document, reference.key) is not ABSENT:
             document = reference.rewritten(document, lambda name, lost=lost: [name] * (name not in lost))  # type: ignore[misc]
-    # Last first, so that the positions of the others in a list still hold.
-    for key in sorted(set(gone), key=lambda key: [str(step).zfill(9) for step in key], reverse=True):
+    for key in last_first(set(gone)):
         if key[:-1] != ROUTERS:
             document = with_value(document, key, ABSENT)
     return document

@@ -13,7 +13,7 @@ import networkx as nx
 from actors.plugin.registry import REGISTRY
 from actors.plugin.settings import as_list, fold
 from gridstage.gui.editing.declared import declared, lookup
-from gridstage.gui.editing.keys import ABSENT, Key, Places, mapping_at, value_at, with_value
+from gridstage.gui.editing.keys import ABSENT, KeyPath, Places, last_first, mapping_at, value_at, with_value
 from gridstage.pages.drawings import joins_of
 from topologies import Scenario, ScenarioError
 from topologies.documents.tree import Map, place_of, plain, text_of, tree_of
@@ -27,23 +27,23 @@ _MARK = 1e-3
 
 
 @dataclass(frozen=True)
-class Node:
+class SketchNode:
     """This is a site, a router or another node of the sketched network."""
 
     name: str
     kind: Literal["site", "router", "missing", "hop"]
     """A missing node is one that a link names but nothing defines. A hop is a platform's link that has no ends."""
-    key: Key
+    key: KeyPath
     """This leads to the part of the draft that makes the node. The copies of a counted site share one key."""
 
 
 @dataclass(frozen=True)
-class Edge:
+class SketchLink:
     """This is a link between two nodes of the sketched network."""
 
     name: str
     ends: tuple[str, str]
-    key: Key
+    key: KeyPath
     """This leads to the listed link or the generator that makes it, or is `include` if another file lists it."""
     bandwidth: Any = ABSENT
     """This is the bandwidth as the draft writes it, or ABSENT."""
@@ -53,8 +53,8 @@ class Edge:
 class Sketch:
     """A sketch is the graph of a draft's network, in which each node and link knows what in the draft makes it."""
 
-    nodes: dict[str, Node] = field(default_factory=dict)
-    edges: list[Edge] = field(default_factory=list)
+    nodes: dict[str, SketchNode] = field(default_factory=dict)
+    edges: list[SketchLink] = field(default_factory=list)
     is_whole: bool = False
     """This is False if a part had to be left out, so that what seems to be missing may not be."""
 
@@ -88,12 +88,12 @@ def sketch_of(whole: Map, places: Places) -> Sketch:
 
 def _of_platform(whole: Map) -> Sketch:
     grid = Scenario(tree_of({"name": "platform", "platform": whole["platform"]}, whole.place)).grid
-    nodes, edges = {site: Node(site, "site", ("sites", site)) for site in grid.sites}, []
+    nodes, edges = {site: SketchNode(site, "site", ("sites", site)) for site in grid.sites}, []
     for *ends, link in joins_of(grid):
         one, other = names = [end if isinstance(end, str) else f"link {end.name}" for end in ends]
         for name, end in zip(names, ends, strict=True):
-            nodes.setdefault(name, Node(name, "router" if isinstance(end, str) else "hop", ("platform",)))
-        edges.append(Edge(link.name, (one, other), ("platform",)))
+            nodes.setdefault(name, SketchNode(name, "router" if isinstance(end, str) else "hop", ("platform",)))
+        edges.append(SketchLink(link.name, (one, other), ("platform",)))
     return Sketch(nodes, edges)
 
 
@@ -107,12 +107,13 @@ class _Sketcher:
         self._whole = whole
         self._places = places
         self._seed = seed if type(seed := whole.get("seed")) is int and seed >= 0 else 1
-        self._origins: dict[float, tuple[Key, Any]] = {}
+        self._origins: dict[float, tuple[KeyPath, Any]] = {}
         self._is_whole = "platform" not in whole
         sites = {name: _only(keys, "count") for name, keys in mapping_at(whole, ("sites",)).items()}
         self._bare: dict[str, Any] = {"sites": sites, "network": self._bare_network()}
 
     def _bare_network(self) -> dict[str, Any]:
+        """Return the parts of the draft's network that decide its shape, with their bandwidths marked."""
         network = {}
         for setting in declared(NetworkSpec):
             value, key = plain(lookup(self._whole.get("network"), setting.key)), ("network", setting.key)
@@ -129,7 +130,7 @@ class _Sketcher:
             network["tiers"][0].pop("bandwidth")
         return network
 
-    def _marked(self, value: Any, key: Key) -> dict[str, Any]:
+    def _marked(self, value: Any, key: KeyPath) -> dict[str, Any]:
         """Return a link's or a generator's keys with a unique bandwidth in place of its link settings."""
         mark = _MARK * (1 + len(self._origins))
         self._origins[round(mark, 6)] = self._own_key(key), lookup(value, "bandwidth")
@@ -137,17 +138,18 @@ class _Sketcher:
         inner = {"access": self._marked(own["access"], (*key, "access"))} if own.get("access") else {}
         return {**own, **inner, "bandwidth": f"{mark:.6f} B/s"}
 
-    def _own_key(self, key: Key) -> Key:
+    def _own_key(self, key: KeyPath) -> KeyPath:
         """Turn a key of the merged document into the draft's own. Included files' links come first in its list."""
         if key[1] != "links":
             return key
         return self._places.key_of(place_of(self._whole, *key)) or ("include",)
 
     def sketch(self) -> Sketch:
+        """Expand the sites and then the links. A name that a link uses but nothing defines becomes a missing node."""
         sites: SiteExpansion = self._despite_errors(lambda tree: SiteExpansion(tree, None, self._seed, REGISTRY))
         names = list(self._bare["sites"])
         nodes = {
-            site: Node(site, "site", ("sites", name))
+            site: SketchNode(site, "site", ("sites", name))
             for name, (members, _, _) in zip(names, sites.keys, strict=True)
             for site in members
         }
@@ -163,7 +165,9 @@ class _Sketcher:
         links: LinkExpansion = self._despite_errors(expand)
         nodes |= {name: self._router(name, name in missing) for name in links.routers}
         edges = [
-            Edge(link.name, link.ends, *self._origins.get(round(link.bandwidth, 6), (("network", "file"), ABSENT)))
+            SketchLink(
+                link.name, link.ends, *self._origins.get(round(link.bandwidth, 6), (("network", "file"), ABSENT))
+            )
             for link in links.links.values()
             if link.ends
         ]
@@ -176,14 +180,14 @@ class _Sketcher:
         routers = LinkExpansion(spec.model_copy(update={"links": []}), tree, sites, self._seed, []).routers
         return [end for end in ends if end not in routers]
 
-    def _router(self, name: str, is_missing: bool) -> Node:
+    def _router(self, name: str, is_missing: bool) -> SketchNode:
         network = self._bare["network"]
         if is_missing or name in map(text_of, as_list(network.get("routers"))):
-            return Node(name, "missing" if is_missing else "router", ("network", "routers"))
+            return SketchNode(name, "missing" if is_missing else "router", ("network", "routers"))
         if "star" in network and name == text_of(network["star"].get("router", "backbone")):
-            return Node(name, "router", ("network", "star"))
+            return SketchNode(name, "router", ("network", "star"))
         is_random = "random" in network and name.removeprefix("router").isdecimal()
-        return Node(name, "router", ("network", "random" if is_random else "file"))
+        return SketchNode(name, "router", ("network", "random" if is_random else "file"))
 
     def _despite_errors(self, expand: Any) -> Any:
         """Call `expand` on the bare copy until it succeeds, each time without the parts that it refused."""
@@ -194,10 +198,10 @@ class _Sketcher:
             except ScenarioError as error:
                 self._is_whole = False
                 parts = {self._part_at(places.key_of(problem.place) or ()) for problem in error.problems}
-                for part in sorted(parts, key=lambda part: [(str(step).zfill(9)) for step in part], reverse=True):
+                for part in last_first(parts):
                     self._bare = with_value(self._bare, part, ABSENT)
 
-    def _part_at(self, key: Key) -> Key:
+    def _part_at(self, key: KeyPath) -> KeyPath:
         """Return the least part to leave out for an error at `key`. It always exists, so the retries come to an end."""
         if key[:1] == ("sites",) and len(key) > 1:
             return key[:3] if value_at(self._bare, key[:3]) is not ABSENT else key[:2]

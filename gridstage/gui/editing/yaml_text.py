@@ -19,7 +19,7 @@ from actors.plugin.settings import fold
 from gridstage.gui.editing.keys import ABSENT, children, is_same
 from topologies.documents.shapes import SCENARIO, VALUE, Shape
 from topologies.documents.tree import plain
-from topologies.documents.yaml_format import parse_yaml
+from topologies.documents.yaml_format import LOADER, parse_yaml
 
 _WIDTH = 120
 _MERGE = "<<"
@@ -31,7 +31,7 @@ _LAST_BREAK = re.compile(r"\r?\n[ \t]*\Z")
 def amended_yaml(text: str, document: dict[str, Any]) -> str:
     """Return `text` with the least changes that make it say `document`."""
     body = text.removeprefix("\ufeff")
-    nodes = _nodes(yaml.parse(body, getattr(yaml, "CBaseLoader", yaml.BaseLoader)), body)
+    nodes = _nodes(yaml.parse(body, LOADER), body)
     root = next(node for node in nodes if node.entries is not None)
     amender = _Amender(body)
     new = amender.amend(root, plain(parse_yaml(body, "")), document, SCENARIO) or _flow(document)

@@ -1,4 +1,4 @@
-"""An actor that keeps as many workers in service as there is work for, by a kind of policy of its own."""
+"""Defines an actor that keeps as many workers in service as there is work for, by a kind of policy of its own."""
 
 from math import ceil
 
@@ -47,11 +47,13 @@ class Autoscaler(GridActor):
         self.spawn(self.resize(self.wanted))
 
     def workers_for(self, busy: int, waiting: int) -> int:
+        """Return how many workers the policy wants while this many cores are busy and this many are waited for."""
         share = self.policy.cores_wanted(busy, waiting) / self.spec.cores
         return min(ceil(float(share * self.spec.workers)), self.spec.workers)
 
     @handles(ComputeStatus)
     async def on_status(self, status: ComputeStatus) -> None:
+        """Shrink the element at once, or grow it after the time to boot if the workers are then still wanted."""
         wanted = self.wanted = self.workers_for(status.cores - status.free_cores, status.waiting_cores)
         if wanted < self.workers:
             await self.resize(wanted)

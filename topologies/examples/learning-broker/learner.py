@@ -1,4 +1,4 @@
-"""A broker policy that learns from finished jobs how far each site's estimates are out."""
+"""Defines a broker policy that learns from finished jobs how far each site's estimates are out."""
 
 from collections import defaultdict
 from typing import Any
@@ -29,6 +29,7 @@ class Learner(BrokerPolicy):
         return chosen
 
     def on_job_ended(self, job: Job, outcome: JobEnded) -> None:
+        """Move the site's slowness for this kind of job towards what the job has just shown."""
         estimate = self.estimates.pop(job.name, None)  # It is not asked about a pinned job, but hears of its end.
         if estimate and outcome.site and outcome.start is not None and outcome.finish is not None:
             key = outcome.site, job.tags.get("kind", "")

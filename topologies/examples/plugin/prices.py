@@ -9,6 +9,8 @@ from tokens import Job, Notice, Token
 
 @dataclass(frozen=True, slots=True)
 class Price(Notice):
+    """This notice gives a site's price for an hour of computing."""
+
     per_hour: float
 
 

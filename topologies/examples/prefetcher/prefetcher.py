@@ -1,4 +1,4 @@
-"""An actor that guesses which files a site's jobs will read next, and fetches them before those jobs exist."""
+"""Defines an actor that guesses which files a site's jobs will read next, and fetches them before those jobs exist."""
 
 from actors import Count, GridActor, register
 from director import handles

@@ -1,4 +1,4 @@
-"""An actor that moves waiting jobs to the elements that have run out of work."""
+"""Defines an actor that moves waiting jobs to the elements that have run out of work."""
 
 from collections import defaultdict
 
@@ -31,6 +31,7 @@ class Stealer(GridActor):
             self.steal_for(thief)
 
     def steal_for(self, thief: str) -> None:
+        """Order jobs to move to the element `thief`, for as long as they fit on its idle cores."""
         full = [element for element, cores in self.idle_cores.items() if not cores]
         while full and self.idle_cores[thief]:
             victim = max(full, key=lambda element: len(self.waiting[element]))

@@ -5,20 +5,20 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from gridstage.studies.metrics import Measure, Metric
-from gridstage.studies.outcomes import Outcome
+from gridstage.studies.outcomes import RunOutcome
 from topologies import ScenarioError
 
 
 @dataclass
-class Series:
+class CellRuns:
     """This holds the outcomes of one cell that count, in order of seed."""
 
     can_fail: bool = False
     """This says whether the cell's scenario has a source of failures."""
-    outcomes: list[Outcome] = field(default_factory=list)
+    outcomes: list[RunOutcome] = field(default_factory=list)
 
     @property
-    def successes(self) -> list[Outcome]:
+    def successes(self) -> list[RunOutcome]:
         return [outcome for outcome in self.outcomes if not outcome.error]
 
     @property
@@ -50,7 +50,7 @@ class Measures:
         self._most_groups = most_groups
         self._groups: dict[str, set[str]] = {metric.name: set() for metric in metrics}
 
-    def learn_from(self, outcomes: Iterable[Outcome]) -> None:
+    def learn_from(self, outcomes: Iterable[RunOutcome]) -> None:
         """Add the groups that these runs have. Raises `ScenarioError` if a metric has too many."""
         for outcome in outcomes:
             for name, groups in self._groups.items():

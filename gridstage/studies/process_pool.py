@@ -18,10 +18,10 @@ from loky.process_executor import TerminatedWorkerError
 from gridstage.results.folders import scratch_in
 from gridstage.studies import worker
 from gridstage.studies.inputs import StudyInputs
-from gridstage.studies.outcomes import Outcome, Run
+from gridstage.studies.outcomes import RunOutcome, RunRequest
 from gridstage.studies.worker_start import start_worker
 
-Answer = TypeVar("Answer")
+T = TypeVar("T")
 
 _SAFE_PATH = {"PYTHONSAFEPATH": "1"}
 """Without it, a user's `queue.py` in the working folder would hide Python's own module from a new process."""
@@ -42,7 +42,7 @@ class ProcessPool:
             worker.hand_over(inputs, self._folder)
             self._resources = resources.pop_all()
 
-    def perform(self, run: Run) -> Outcome:
+    def perform(self, run: RunRequest) -> RunOutcome:
         """Wait for a worker to make this run.
 
         The death of one process ends the runs of all the others too. Each is then repeated in a process of its own, so
@@ -53,20 +53,20 @@ class ProcessPool:
         except TerminatedWorkerError:
             alone = self._start(1)
         try:
-            outcome: Outcome = alone.submit(worker.perform, self._folder, run).result()
+            outcome: RunOutcome = alone.submit(worker.perform, self._folder, run).result()
             return outcome
         except TerminatedWorkerError as error:
             status = "".join(f" with status {code}" for code in re.findall(r"\((-?\d+)\)", str(error)))
-            return Outcome(error=f"its process ended{status}, perhaps for lack of memory")
+            return RunOutcome(error=f"its process ended{status}, perhaps for lack of memory")
         finally:
             self._stop(alone)
 
-    def call(self, task: Callable[..., Answer], *arguments: object) -> Answer:
+    def call(self, task: Callable[..., T], *arguments: object) -> T:
         """Wait for a worker to call a function of `worker` with the study's folder and these arguments."""
         with self._lock:
             executor = self._shared = self._shared or self._start(self._size)
         try:
-            answer: Answer = executor.submit(task, self._folder, *arguments).result()
+            answer: T = executor.submit(task, self._folder, *arguments).result()
             return answer
         except TerminatedWorkerError:
             self._stop(executor)

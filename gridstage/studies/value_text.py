@@ -17,7 +17,7 @@ from actors import PluginError
 PACKAGES = ("tokens", "director", "actors", "topologies", "gridstage")
 
 
-def describe(root: Any, meet: Callable[[str], object] = lambda _: None) -> str:
+def value_text(root: Any, meet: Callable[[str], object] = lambda _: None) -> str:
     """Return such a text for a value, following all that it refers to.
 
     `meet` is called with the name of each module that the value depends on. A class or a function that can be imported

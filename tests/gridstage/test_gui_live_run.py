@@ -8,7 +8,7 @@ import pytest
 import gridstage
 import topologies
 from actors import GridActor, register
-from gridstage.gui.hosting import Run
+from gridstage.gui.live_run import LiveRun
 
 ENDLESS = {"workload.jobs.job.duration": "100 h"}
 
@@ -28,7 +28,7 @@ def until(condition):
 
 def test_steps_follow_the_queue_and_leave_the_results_as_they_were():
     scenario = topologies.load("example:fifth-model", overrides={"workload.jobs.job.count": 100})
-    run = Run(scenario, paused=True)
+    run = LiveRun(scenario, paused=True)
     until(lambda: run.status.queue)
     for delivered in range(1, 20):
         first = run.status.queue[0]
@@ -43,7 +43,7 @@ def test_steps_follow_the_queue_and_leave_the_results_as_they_were():
 
 
 def test_stepping_past_the_last_token_ends_the_run():
-    run = Run(topologies.load("example:heft-paper"), paused=True)
+    run = LiveRun(topologies.load("example:heft-paper"), paused=True)
     run.step(10_000)
     run.step()
     until(lambda: run.status.is_over)
@@ -51,7 +51,7 @@ def test_stepping_past_the_last_token_ends_the_run():
 
 
 def test_a_paused_run_stands_still_and_a_cancelled_one_has_no_results():
-    run = Run(topologies.load("example:edgsim", overrides=ENDLESS), paused=False)
+    run = LiveRun(topologies.load("example:edgsim", overrides=ENDLESS), paused=False)
     until(lambda: run.status.delivered)
     run.pause()
     until(lambda: run.status.state == "paused")
@@ -70,7 +70,7 @@ def test_a_failed_run_gives_its_message(method, message):
         raise RuntimeError("out of order")
 
     register(type("Broken", (GridActor,), {method: fail}))
-    run = Run(topologies.load({"sites": {"a": {"actors": {"x": {"type": "Broken"}}}}}), paused=False)
+    run = LiveRun(topologies.load({"sites": {"a": {"actors": {"x": {"type": "Broken"}}}}}), paused=False)
     until(lambda: run.status.is_over)
     assert run.status.state == "failed"
     assert f"a.x {message}: RuntimeError: out of order" in run.status.message

@@ -11,9 +11,9 @@ from math import inf
 from msgspec import Struct
 from sortedcontainers import SortedList
 
-from actors.data.managing.plan import Rule, Unit
-from actors.data.managing.protection import Claim, Keeper
-from actors.data.managing.register import Entry, Register
+from actors.data.managing.plan import ReplicationRule, Unit
+from actors.data.managing.protection import CopyClaim, CopyKeeper
+from actors.data.managing.register import CatalogEntry, Register
 from actors.platform.actor import GridActor
 from actors.records import RuleRow
 from tokens import Address, Message
@@ -27,22 +27,22 @@ _NO_ROOM = "too few of its places have room"
 class _Duty(Struct, eq=False):
     """A duty is one rule applied to one file or dataset, with how far it has been met."""
 
-    rule: Rule
+    rule: ReplicationRule
     unit: Unit
-    entries: list[Entry]
+    entries: list[CatalogEntry]
     due: float
     met: float | None = None
     reason: str = ""
-    claims: dict[_Place, list[Claim]] = {}
-    unmet: set[Claim] = set()
-    by_file: dict[Entry, list[Claim]] = {}
+    claims: dict[_Place, list[CopyClaim]] = {}
+    unmet: set[CopyClaim] = set()
+    by_file: dict[CatalogEntry, list[CopyClaim]] = {}
     refused: dict[_Place, None] = {}
     """These places have failed to make a copy. The latest to do so is last."""
     progressed: float = 0.0
     """This is when the duty began, or when the number of its missing copies last changed."""
     is_held: bool = False
     """This says whether the duty keeps the run from ending."""
-    wishes: dict[_Place, tuple[int, int, _Duty]] = {}
+    in_line: dict[_Place, tuple[int, int, _Duty]] = {}
     """While the duty lacks room, this holds its entry in the waiting line of each place."""
     is_over: bool = False
 
@@ -56,11 +56,11 @@ class RuleExpires(Message, frozen=True):
     duty: _Duty
 
 
-class Rules:
+class RuleEngine:
     """The engine chooses places for each file or dataset as it appears, and claims copies until the rule expires."""
 
     def __init__(
-        self, catalog: GridActor, register: Register, keeper: Keeper, expire: Callable[[RuleExpires, float], None]
+        self, catalog: GridActor, register: Register, keeper: CopyKeeper, expire: Callable[[RuleExpires, float], None]
     ) -> None:
         """`expire` is given a timer and its delay for each duty whose rule has a lifetime."""
         self._catalog = catalog
@@ -75,23 +75,23 @@ class Rules:
         self._places_of: defaultdict[Address, dict[_Place, None]] = defaultdict(dict)
         self._freed: dict[_Place, None] = {}
         self._numbers = count()
-        self._on_tape: set[tuple[Entry, Address]] = set()
+        self._on_tape: set[tuple[CatalogEntry, Address]] = set()
         keeper.on_more_room = self._look_for_room_soon
 
     @property
     def waits_for_room(self) -> bool:
         return bool(self._lacking_room)
 
-    def add(self, rule: Rule) -> None:
+    def add(self, rule: ReplicationRule) -> None:
         """Apply a rule to each of its files and datasets as soon as that exists."""
         for unit in rule.units:
             self._register.when_there(unit.files, partial(self._begin, rule, unit))
 
-    def keep_on_tape(self, entry: Entry, tape: Address) -> None:
+    def keep_on_tape(self, entry: CatalogEntry, tape: Address) -> None:
         """Give a file that is written to a tape library a rule of its own, which is named after the library."""
         if (entry, tape) not in self._on_tape:
             self._on_tape.add((entry, tape))
-            self._begin(Rule(tape, (), 1, ((tape,),), None), Unit(entry.file.name, (entry.file,)), "")
+            self._begin(ReplicationRule(tape, (), 1, ((tape,),), None), Unit(entry.file.name, (entry.file,)), "")
 
     def on_expiry(self, duty: _Duty) -> None:
         self._end(duty, duty.reason or "it expired first")
@@ -104,7 +104,7 @@ class Rules:
             size, reason = sum(file.size for file in duty.unit.files), "" if duty.met is not None else duty.reason
             self._catalog.record("rules", RuleRow(duty.rule.name, duty.unit.name, size, duty.due, duty.met, reason))
 
-    def _begin(self, rule: Rule, unit: Unit, refusal: str) -> None:
+    def _begin(self, rule: ReplicationRule, unit: Unit, refusal: str) -> None:
         duty = _Duty(rule, unit, [self._register[file.name] for file in unit.files], self._catalog.now, None, refusal)
         self._duties.append(duty)
         if refusal:
@@ -119,7 +119,7 @@ class Rules:
 
     def _choose_places(self, duty: _Duty, missing: str = "") -> None:
         """Claim copies at as many more places as the rule asks for. With a file `missing`, it cannot be met."""
-        self._stop_wishing(duty)
+        self._stop_waiting(duty)
         refused = list(duty.refused)
         ranked = sorted(
             (place for place in duty.rule.places if place not in duty.claims),
@@ -132,27 +132,27 @@ class Rules:
             self._end(duty, missing)
             return
         if len(duty.claims) < duty.rule.copies:
-            self._wish_for_room(duty, [place for place in ranked if place not in duty.claims])
-        duty.reason = _NO_ROOM if duty.wishes else "" if duty.reason == _NO_ROOM else duty.reason
+            self._wait_for_room(duty, [place for place in ranked if place not in duty.claims])
+        duty.reason = _NO_ROOM if duty.in_line else "" if duty.reason == _NO_ROOM else duty.reason
         self._take_stock(duty)
 
-    def _wish_for_room(self, duty: _Duty, places: list[_Place]) -> None:
+    def _wait_for_room(self, duty: _Duty, places: list[_Place]) -> None:
         """Put the duty in the waiting line of each of these places, to be tried again when one has more room."""
         self._lacking_room.add(duty)
         for place in places:
             lacking = (each for each in duty.entries if not any(self._keeper.is_counted(each, at) for at in place))
             # If the bytes would fit but the files do not divide among the elements, any more room is worth a try.
             needed = max(sum(each.file.size for each in lacking if each.exists), self._room_at(place) + 1)
-            duty.wishes[place] = needed, next(self._numbers), duty
-            self._lines[place].add(duty.wishes[place])
+            duty.in_line[place] = needed, next(self._numbers), duty
+            self._lines[place].add(duty.in_line[place])
             for element in place:
                 self._places_of[element][place] = None
 
-    def _stop_wishing(self, duty: _Duty) -> None:
+    def _stop_waiting(self, duty: _Duty) -> None:
         self._lacking_room.discard(duty)
-        while duty.wishes:
-            place, wish = duty.wishes.popitem()
-            self._lines[place].remove(wish)
+        while duty.in_line:
+            place, entry = duty.in_line.popitem()
+            self._lines[place].remove(entry)
 
     def _room_at(self, place: _Place) -> int:
         return sum(self._storage[each].capacity - self._keeper.committed[each] for each in place)
@@ -167,7 +167,7 @@ class Rules:
         capacity = sum(_ENDLESS if self._storage[each].tape else self._storage[each].capacity for each in place)
         return -held, sum(self._keeper.committed[each] for each in place) / max(capacity, 1)
 
-    def _elements_at(self, duty: _Duty, place: _Place) -> dict[Entry, Address] | None:
+    def _elements_at(self, duty: _Duty, place: _Place) -> dict[CatalogEntry, Address] | None:
         """Choose an element of the place for each file, or return None if the files do not fit.
 
         A file goes to the element that has it already, or else to the one with the most room.
@@ -186,11 +186,11 @@ class Rules:
                     return None
         return elements
 
-    def _claim(self, duty: _Duty, place: _Place, elements: dict[Entry, Address]) -> None:
+    def _claim(self, duty: _Duty, place: _Place, elements: dict[CatalogEntry, Address]) -> None:
         claims = duty.claims[place] = []
         for entry, element in elements.items():
             is_permanent = duty.rule.lifetime is None and not entry.has_lifetime
-            claims.append(claim := Claim(entry, element, is_permanent, partial(self._on_refused, duty, place)))
+            claims.append(claim := CopyClaim(entry, element, is_permanent, partial(self._on_refused, duty, place)))
             duty.by_file.setdefault(entry, []).append(claim)
             duty.unmet.update(() if _is_met(claim) else (claim,))
             self._keeper.claim(claim)
@@ -216,7 +216,7 @@ class Rules:
             self._keeper.drop(claim)
         self._choose_places(duty)
 
-    def _follow(self, duty: _Duty, entry: Entry) -> None:
+    def _follow(self, duty: _Duty, entry: CatalogEntry) -> None:
         """Update which of the duty's claims are met, after the copies of one of its files have changed."""
         if duty.is_over:
             return
@@ -243,7 +243,7 @@ class Rules:
     def _end(self, duty: _Duty, reason: str) -> None:
         if not duty.is_over:
             duty.is_over, duty.reason = True, reason
-            self._stop_wishing(duty)
+            self._stop_waiting(duty)
             self._keep_open(duty, False)
 
     def _look_for_room_soon(self, element: Address) -> None:
@@ -267,5 +267,5 @@ class Rules:
         self._catalog.release(_LOOKING)
 
 
-def _is_met(claim: Claim) -> bool:
+def _is_met(claim: CopyClaim) -> bool:
     return bool(claim.entry.replicas.get(claim.element)) or claim.element in claim.entry.masters

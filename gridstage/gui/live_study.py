@@ -64,7 +64,7 @@ class _Cancelled(Exception):
     """The progress callback raises this to stop the study."""
 
 
-class Study:
+class LiveStudy:
     """This starts a study on a thread of its own, and holds the state and the progress that the page shows."""
 
     def __init__(self, scenario: Scenario, arguments: dict[str, Any]) -> None:

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 
-class ChanceWatch:
+class RandomnessWatch:
     """This tells whether any watched generator has moved on from the state in which it was first seen."""
 
     def __init__(self) -> None:
@@ -33,12 +33,12 @@ class ChanceWatch:
 
 
 @contextmanager
-def watching_chance() -> Iterator[ChanceWatch]:
+def watching_randomness() -> Iterator[RandomnessWatch]:
     """Watch the generators that `numpy.random.default_rng` makes in the block, which include all streams of a run.
 
     That function is replaced meanwhile, so this is only for a worker process.
     """
-    watch, default_rng = ChanceWatch(), np.random.default_rng
+    watch, default_rng = RandomnessWatch(), np.random.default_rng
 
     def watched_default_rng(seed: Any = None) -> np.random.Generator:
         watch.add(generator := default_rng(seed))

@@ -23,7 +23,7 @@ _ENCODINGS = {BOM_UTF16_LE: "utf-16-le", BOM_UTF16_BE: "utf-16-be"}
 
 
 @dataclass(frozen=True)
-class Source:
+class ScenarioText:
     """This holds the bytes of a scenario file, together with the document that they say."""
 
     content: bytes
@@ -31,11 +31,11 @@ class Source:
     is_xml: bool
 
     @classmethod
-    def read(cls, path: Path) -> Source:
+    def read(cls, path: Path) -> ScenarioText:
         return cls(read_bytes(path), plain(read_document(path)), is_xml(path))
 
     @classmethod
-    def fresh(cls, document: Document, *, as_xml: bool) -> Source:
+    def fresh(cls, document: Document, *, as_xml: bool) -> ScenarioText:
         """Write a document out anew, without any earlier layout or comments."""
         text = document_text(document, Path("scenario.xml")) if as_xml else fresh_yaml(document)
         return cls(text.encode(), document, as_xml)
@@ -48,7 +48,7 @@ class Source:
     def _encoding(self) -> str:
         return _ENCODINGS.get(self.content[:2], "utf-8")
 
-    def amended(self, document: Document) -> Source | None:
+    def amended(self, document: Document) -> ScenarioText | None:
         """Return this text changed to say `document`, or None if that cannot be done.
 
         The result is read back before it is trusted, since a file that says something else would be the worst loss.
@@ -58,8 +58,8 @@ class Source:
         with suppress(ValueError, SyntaxError, LookupError, YAMLError):
             text = self.content.decode(self._encoding)
             text = amended_xml(text, self.document, document) if self.is_xml else amended_yaml(text, document)
-            result = Source(text.encode(self._encoding), document, self.is_xml)
-            if result._meaning() in (_ordered(document), Source.fresh(document, as_xml=self.is_xml)._meaning()):
+            result = ScenarioText(text.encode(self._encoding), document, self.is_xml)
+            if result._meaning() in (_ordered(document), ScenarioText.fresh(document, as_xml=self.is_xml)._meaning()):
                 return result
         return None
 

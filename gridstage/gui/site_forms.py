@@ -14,15 +14,15 @@ from actors.plugin.distributions import Distribution
 from actors.plugin.registry import ACTOR, REGISTRY, settings_of
 from actors.plugin.settings import fold
 from gridstage.gui.dialogs import button, small_button
-from gridstage.gui.editing.building import STARTING_SETTINGS
+from gridstage.gui.editing.canvas_edits import STARTING_SETTINGS
 from gridstage.gui.editing.declared import Setting, declared, lookup, summary_of
-from gridstage.gui.editing.keys import ABSENT, Key, value_at
+from gridstage.gui.editing.keys import ABSENT, KeyPath, mapping_at, value_at
 from gridstage.gui.forms import COPIES, Form, gist_of, inheriting
 from topologies.documents.tree import dotted, text_of
 from topologies.schema.sites import SiteKeys
 
 
-class PartsForm(Form):
+class SiteForm(Form):
     """This form edits sites, composites and actors, which can inherit from composites and from included files."""
 
     def sites(self) -> None:
@@ -31,16 +31,16 @@ class PartsForm(Form):
     def composites(self) -> None:
         self._named("composites", "composite", self._composite)
 
-    def _named(self, section: str, noun: str, build: Callable[[Key], None]) -> None:
+    def _named(self, section: str, noun: str, build: Callable[[KeyPath], None]) -> None:
         if self.has_shape((section,), dict):
             self.entries((section,), build, self._inherited((section,)))
             button(f"Add {noun}", lambda: self.add((section,), noun, {}, ""), "add").props("dense")
 
-    def site(self, key: Key) -> None:
+    def site(self, key: KeyPath) -> None:
         if self.has_shape(key, dict):
             self._group(key, self._inherited(key), *declared(SiteKeys))
 
-    def _composite(self, key: Key) -> None:
+    def _composite(self, key: KeyPath) -> None:
         if not self.has_shape(key, dict):
             return
         self.fields(key, [], skip=("parameters", "actors"))
@@ -51,19 +51,19 @@ class PartsForm(Form):
         ):
             if self.has_shape(parameters, dict):
                 with ui.element().classes("fields"):
-                    for name in _mapping(self.draft.get(parameters)):
+                    for name in mapping_at(self.draft.get(parameters)):
                         self.field((*parameters, name), Setting(name, shapes=(Distribution,)))
                 button("Add parameter", lambda: self.add(parameters, "parameter", None, ""), "add").props("dense")
-        self._actors((*key, "actors"), _mapping(self._inherited((*key, "actors"))))
+        self._actors((*key, "actors"), mapping_at(self._inherited((*key, "actors"))))
 
-    def _group(self, key: Key, base: Any, *more: Setting) -> None:
+    def _group(self, key: KeyPath, base: Any, *more: Setting) -> None:
         """Add the form for a site, or for a group of actors inside one. `base` holds what it inherits."""
         composites = _overlaid(self._inherited(("composites",)), self.draft.get(("composites",)))
         use = Setting("use", "choice", "A composite to copy.", choices=tuple(composites))
         self.fields(key, [use, COPIES.drawn(), *more], base, skip=("with", "actors"))
         whole = _overlaid(base, self.draft.get(key))
-        composite = _mapping(composites.get(text_of(whole.get("use"))))
-        parameters, arguments = _mapping(composite.get("parameters")), (*key, "with")
+        composite = mapping_at(composites.get(text_of(whole.get("use"))))
+        parameters, arguments = mapping_at(composite.get("parameters")), (*key, "with")
         if parameters or self.draft.get(arguments) not in (ABSENT, {}):
             with self.box(arguments, about="Values for the composite's parameters."):
                 if self.has_shape(arguments, dict):
@@ -75,13 +75,13 @@ class PartsForm(Form):
                     self.fields(arguments, drawn, lookup(base, "with"), unfolded=True)
         self._actors((*key, "actors"), _overlaid(composite.get("actors"), lookup(base, "actors")))
 
-    def inherited_actors(self, site: Key) -> dict[str, Any]:
+    def inherited_actors(self, site: KeyPath) -> dict[str, Any]:
         """Return the actors that a site has from its composite and from included files."""
         names = self.session.check.names
         composite = names.composites.get(text_of(value_at(names.whole, (*site, "use"))))
         return _overlaid(lookup(composite, "actors"), self._inherited((*site, "actors")))
 
-    def _actors(self, key: Key, inherited: dict[str, Any]) -> None:
+    def _actors(self, key: KeyPath, inherited: dict[str, Any]) -> None:
         with self.box(key):
             if not self.has_shape(key, dict):
                 return
@@ -91,7 +91,7 @@ class PartsForm(Form):
             self.entries(key, lambda inner: self.actor(inner, inherited.get(str(inner[-1]))))
             actor_menu(partial(self.commands.add_actor, key[:-1]))
 
-    def _inherited_actor(self, key: Key, entry: Any) -> None:
+    def _inherited_actor(self, key: KeyPath, entry: Any) -> None:
         """Add a line for an actor that is only inherited, with buttons to amend it or leave it out."""
 
         def amend() -> None:
@@ -104,7 +104,7 @@ class PartsForm(Form):
             small_button("Amend", f"Amend {dotted(key)}", amend)
             small_button("Leave out", f"Leave out {dotted(key)}", lambda: self.restructure(key, None))
 
-    def actor(self, key: Key, base: Any) -> None:
+    def actor(self, key: KeyPath, base: Any) -> None:
         """Add the form for one actor, or for a group of them. `base` holds what it inherits."""
         own = self.draft.get(key)
         if own is None and base is not None:
@@ -128,7 +128,7 @@ class PartsForm(Form):
         copies = [COPIES] * all(setting.key != "count" for setting in settings)
         self.fields(key, [inheriting(choice, base), *settings, *copies], base, drawn=True)
 
-    def _inherited(self, key: Key) -> Any:
+    def _inherited(self, key: KeyPath) -> Any:
         return value_at(self.session.check.inherited, key)
 
 
@@ -148,13 +148,9 @@ def actor_menu(add: Callable[[str, dict[str, Any]], object]) -> None:
         menu = ui.menu().classes("types").on("before-show", fill)
 
 
-def _mapping(value: Any) -> dict[str, Any]:
-    return value if isinstance(value, dict) else {}
-
-
 def _overlaid(base: Any, over: Any) -> dict[str, Any]:
     """Merge two mappings at every depth, with the values of `over` on top. Anything else counts as empty."""
-    below, above = _mapping(base), _mapping(over)
+    below, above = mapping_at(base), mapping_at(over)
     both = {name: _overlaid(below.get(name), value) for name, value in above.items() if isinstance(value, dict)}
     return below | above | both
 

@@ -8,11 +8,11 @@ from typing import Any
 
 from actors.plugin.settings import as_list, fold
 from gridstage.gui.editing.declared import lookup
-from gridstage.gui.editing.keys import ABSENT, Document, Key, mapping_at, value_at, with_entries, with_value
-from gridstage.gui.editing.names import Names
+from gridstage.gui.editing.keys import ABSENT, Document, KeyPath, mapping_at, value_at, with_entries, with_value
+from gridstage.gui.editing.names import DefinedNames
 from gridstage.gui.editing.references import Reference, references
 from gridstage.gui.editing.renaming import ROUTERS, rewritten
-from gridstage.gui.editing.sketch import Edge, Sketch
+from gridstage.gui.editing.sketch import Sketch, SketchLink
 from topologies.documents.tree import text_of
 from topologies.schema.network import LinkKind
 
@@ -30,14 +30,14 @@ def free_name(stem: str, taken: Container[str]) -> str:
     return next(name for number in count(1) if (name := f"{stem}{number}") not in taken)
 
 
-def with_site(document: Document, names: Names) -> tuple[Document, str]:
+def with_site(document: Document, names: DefinedNames) -> tuple[Document, str]:
     """Return the document with a new site that has one compute element, and the site's name."""
     name = free_name("site", names.of(["site", "router"]))
     site = {"actors": {"ce": {"type": "ComputeElement", **STARTING_SETTINGS["ComputeElement"]}}}
     return with_value(document, ("sites", name), site), name
 
 
-def with_router(document: Document, names: Names, name: str = "") -> tuple[Document, str]:
+def with_router(document: Document, names: DefinedNames, name: str = "") -> tuple[Document, str]:
     """Return the document with a new router, and the router's name.
 
     `attach` deals sites out to all routers in turn, unless its `to` says which. So `to` is filled in with the present
@@ -50,7 +50,7 @@ def with_router(document: Document, names: Names, name: str = "") -> tuple[Docum
     return _appended(document, ROUTERS, [name]), name
 
 
-def with_link(document: Document, names: Names, one: str, other: str) -> tuple[Document, Key]:
+def with_link(document: Document, names: DefinedNames, one: str, other: str) -> tuple[Document, KeyPath]:
     """Return the document with a new link, and the link's key. It gets the bandwidth of the last listed link."""
     last = lookup(next(reversed(_listed(document, LINKS)), None), "bandwidth")
     link = {"between": [one, other], "bandwidth": "1 Gb/s" if last is ABSENT else last}
@@ -58,7 +58,7 @@ def with_link(document: Document, names: Names, one: str, other: str) -> tuple[D
     return document, (*LINKS, len(value_at(document, LINKS)) - 1)
 
 
-def _keeping_generated(document: Document, names: Names, sites: set[str]) -> Document:
+def _keeping_generated(document: Document, names: DefinedNames, sites: set[str]) -> Document:
     """Return the document with a generator's sites written out, if it links one of these `sites`.
 
     By default a generator links only the sites that have no other link, so a new link would take the generated one's
@@ -80,7 +80,7 @@ def _grouped(sites: list[str], sketch: Sketch) -> list[str]:
     return list(dict.fromkeys(group if (group := str(sketch.nodes[site].key[1])) in whole else site for site in sites))
 
 
-def as_separate_links(document: Document, names: Names, key: Key) -> Document:
+def as_separate_links(document: Document, names: DefinedNames, key: KeyPath) -> Document:
     """Return the document with a listed link for each that the star, `attach` or link to a group at `key` makes."""
     settings, edges = _link_settings(value_at(document, key)), [each for each in names.sketch.edges if each.key == key]
     links = [{"between": list(edge.ends), **settings, **_name_if_own(edge)} for edge in edges]
@@ -91,11 +91,11 @@ def as_separate_links(document: Document, names: Names, key: Key) -> Document:
     return _appended(_appended(with_value(document, key, ABSENT), ROUTERS, routers), LINKS, links)
 
 
-def _name_if_own(edge: Edge) -> dict[str, str]:
+def _name_if_own(edge: SketchLink) -> dict[str, str]:
     return {} if edge.name.startswith("-".join(edge.ends)) else {"name": edge.name}
 
 
-def duplicated(document: Document, names: Names, key: Key) -> tuple[Document, Key]:
+def duplicated(document: Document, names: DefinedNames, key: KeyPath) -> tuple[Document, KeyPath]:
     """Return the document with a copy after the entry, and the copy's key. A site's copy is linked as the site is."""
     value, old = value_at(document, key), key[-1]
     if isinstance(old, int):
@@ -125,7 +125,7 @@ def duplicated(document: Document, names: Names, key: Key) -> tuple[Document, Ke
     return rewritten(document, names, joined), ("sites", name)
 
 
-def split_off(document: Document, names: Names, site: str, parents: dict[str, str]) -> Document:
+def split_off(document: Document, names: DefinedNames, site: str, parents: dict[str, str]) -> Document:
     """Return the document with an entry of its own for one copy of a counted site.
 
     Every site keeps its name, and so its random draws. Copies are numbered from 1, so those after it get entries of
@@ -181,10 +181,10 @@ def _link_settings(link: Any) -> dict[str, Any]:
     return {name: value for name, value in mapping_at(link).items() if fold(name) in LinkKind.model_fields}
 
 
-def _listed(document: Document, key: Key) -> list[Any]:
+def _listed(document: Document, key: KeyPath) -> list[Any]:
     return [] if (value := value_at(document, key)) is ABSENT else list(as_list(value))
 
 
-def _appended(document: Document, key: Key, items: list[Any]) -> Document:
+def _appended(document: Document, key: KeyPath, items: list[Any]) -> Document:
     changed: Document = with_value(document, key, [*_listed(document, key), *items]) if items else document
     return changed

@@ -20,7 +20,7 @@ _LEAST_OWN_EFFECT = 0.02
 _MOST_ROUNDS = 3
 
 
-class Estimate(NamedTuple):
+class FittedValue(NamedTuple):
     """This holds one fitted value, and the least and the greatest that were tried and fit about as well."""
 
     unknown: Unknown
@@ -61,7 +61,7 @@ class Estimate(NamedTuple):
             yield f"{name} ended at its {self.bound} bound, {shown(self.value)}; {mend}."
 
 
-def estimates(trials: Trials) -> list[Estimate]:
+def estimates(trials: Trials) -> list[FittedValue]:
     """Probe each axis around the best point, and judge each value by all the trials made."""
     for _ in range(_MOST_ROUNDS):
         before, axes = trials.best, np.eye(len(trials.unknowns))
@@ -75,7 +75,7 @@ def estimates(trials: Trials) -> list[Estimate]:
     cases = zip(
         trials.unknowns, trials.best, good.min(axis=0).tolist(), good.max(axis=0).tolist(), trading, strict=True
     )
-    return [Estimate(*case) for case in cases]
+    return [FittedValue(*case) for case in cases]
 
 
 def _about_as_good(trials: Trials) -> float:

@@ -29,7 +29,7 @@ from pydantic import BaseModel
 from actors import PluginError
 from actors.plugin.registry import REGISTRY
 from director import Actor
-from gridstage.studies.describing import codes_in, describe, is_common
+from gridstage.studies.value_text import codes_in, is_common, value_text
 
 
 class _Module(NamedTuple):
@@ -47,7 +47,7 @@ class _Member(NamedTuple):
 
     def is_in_place(self) -> bool:
         """Say whether this process has the same value."""
-        return _hash(describe(vars(self._holder()).get(self.path[-1], ...))) == self.fingerprint
+        return _hash(value_text(vars(self._holder()).get(self.path[-1], ...))) == self.fingerprint
 
     def restore(self) -> None:
         """Give the member the study's value in this process. Raises `PluginError` if that could not be sent."""
@@ -79,7 +79,7 @@ class PluginCode(MetaPathFinder, Loader):
         """Collect the code that these plug-ins and metrics need. Raises `PluginError` if it cannot be sent."""
         own = [each for each in (*plugins, *map(type, metrics)) if not is_common(each.__module__)]
         collector = _ModuleCollector({each.__module__.partition(".")[0] for each in own})
-        described = {_title(each): describe(each, collector.collect) for each in own}
+        described = {_title(each): value_text(each, collector.collect) for each in own}
         for name, module in collector.modules.items():
             values = [(each.path, each.fingerprint) for each in collector.members if each.module == name]
             described[f"the plug-in module {name}"] = repr([module.source, values])
@@ -171,7 +171,7 @@ class _ModuleCollector:
             is_own = isinstance(value, FunctionType) and value.__code__.co_filename == file
             if is_own and value.__code__ not in codes and type(sys.modules[name].__loader__) is SourceFileLoader:
                 raise PluginError(f"{file} has changed since it was imported; import it again")
-            self.members.append(_Member(name, path, _hash(describe(value, self.collect)), _pickled(value)))
+            self.members.append(_Member(name, path, _hash(value_text(value, self.collect)), _pickled(value)))
 
 
 def _title(plugin: Any) -> str:

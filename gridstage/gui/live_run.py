@@ -31,7 +31,7 @@ _LONGEST_CONTENT = 200
 State = Literal["running", "paused", "reporting", "done", "cancelled", "failed"]
 
 
-class Shown(NamedTuple):
+class EventText(NamedTuple):
     """This is an event as text, which later events cannot change."""
 
     time: float
@@ -42,7 +42,7 @@ class Shown(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Status:
+class RunStatus:
     """A status is a snapshot of a run, which the page can read while the run goes on."""
 
     state: State
@@ -50,9 +50,9 @@ class Status:
     delivered: int = 0
     jobs_ended: int = 0
     queued: int = 0
-    queue: tuple[Shown, ...] = ()
+    queue: tuple[EventText, ...] = ()
     """While the run is paused, these are the first events in its queue."""
-    stepped: tuple[Shown, ...] = ()
+    stepped: tuple[EventText, ...] = ()
     """While the run is paused, these are the last events that were stepped through, latest first."""
     loads: Loads | None = None
     message: str = ""
@@ -64,12 +64,12 @@ class Status:
         return self.state in ("done", "cancelled", "failed")
 
 
-class Run:
+class LiveRun:
     """The page controls a run through this. Its orders return at once, and the run's thread replaces `status`."""
 
     def __init__(self, scenario: Scenario, *, paused: bool) -> None:
         self.scenario = scenario
-        self.status = Status("paused" if paused else "running")
+        self.status = RunStatus("paused" if paused else "running")
         self.is_saved = False
         self._host = _Host.start(self)
         self._order(_Step(0) if paused else _Resume())
@@ -110,7 +110,7 @@ class _Host(pykka.ThreadingActor):
 
     use_daemon_thread = True  # a plug-in that never returns must not outlive Ctrl-C
 
-    def __init__(self, run: Run) -> None:
+    def __init__(self, run: LiveRun) -> None:
         super().__init__()
         self._run = run
         self._slice: _Slice | None = None
@@ -122,6 +122,7 @@ class _Host(pykka.ThreadingActor):
         return topologies.build(self._run.scenario)
 
     def on_receive(self, message: Any) -> None:
+        """Carry out an order. A slice that was sent before a pause is ignored, and any exception fails the run."""
         if self._run.status.is_over:
             return
         try:
@@ -170,12 +171,12 @@ class _Host(pykka.ThreadingActor):
         if state == "paused" or monotonic() > self._next_look:
             loads, self._next_look = loads_of(director, self._run.scenario.grid), monotonic() + _SECONDS_BETWEEN_LOADS
         ended = len(director.records.get("jobs", ()))
-        self._run.status = Status(state, director.now, director.delivered, ended, loads=loads, **more)
+        self._run.status = RunStatus(state, director.now, director.delivered, ended, loads=loads, **more)
 
 
-def _shown(events: Iterable[Event]) -> tuple[Shown, ...]:
+def _shown(events: Iterable[Event]) -> tuple[EventText, ...]:
     return tuple(
-        Shown(time, sender or "", receiver, type(token).__name__, shorten(_content(token), _LONGEST_CONTENT))
+        EventText(time, sender or "", receiver, type(token).__name__, shorten(_content(token), _LONGEST_CONTENT))
         for time, sender, receiver, token in events
     )
 
