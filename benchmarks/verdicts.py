@@ -15,16 +15,16 @@ from typing import NamedTuple
 import numpy as np
 
 import gridstage
+from gridstage.studies.cell_runs import CellRuns, Measures
 from gridstage.studies.cohort import Cohort
-from gridstage.studies.intervals import Estimate, estimate
-from gridstage.studies.metrics import Figure, Measure
-from gridstage.studies.outcomes import Outcome
-from gridstage.studies.series import Measures, Series
+from gridstage.studies.intervals import MeanEstimate, estimate
+from gridstage.studies.metrics import Measure, SummaryMetric
+from gridstage.studies.outcomes import RunOutcome
 from gridstage.studies.spec import StudySpec
 from gridstage.studies.verdicts import verdict
 
 RULE = StudySpec().stopping_rule()
-RESPONSE = Measure(Figure("mean_response"))
+RESPONSE = Measure(SummaryMetric("mean_response"))
 STOCK = 5000
 SITES = {"a": {"actors": {"ce": {"type": "ComputeElement", "speed": "1000 MIPS"}}}}
 random = np.random.default_rng(1)
@@ -32,12 +32,12 @@ random = np.random.default_rng(1)
 
 class Shape(NamedTuple):
     mean: float
-    draw: Callable[[], Outcome]
+    draw: Callable[[], RunOutcome]
     can_fail: bool = False
 
 
 def drawn(mean: float, value: Callable[[], float]) -> Shape:
-    return Shape(mean, lambda: Outcome({RESPONSE.name: float(value())}))
+    return Shape(mean, lambda: RunOutcome({RESPONSE.name: float(value())}))
 
 
 def normal(mean: float, sd: float) -> Shape:
@@ -59,7 +59,7 @@ def simulated(name: str, job: dict, failing_every: float | None = None, **keys: 
     if failing_every:
         scenario["failures"] = [{"target": "a.ce", "time_to_failure": exponential(failing_every), "time_to_repair": 60}]
     runs = gridstage.study(scenario, replications=STOCK, **keys).runs
-    stock = [Outcome({RESPONSE.name: run.mean_response, "failures": run.failures}) for run in runs]
+    stock = [RunOutcome({RESPONSE.name: run.mean_response, "failures": run.failures}) for run in runs]
     _, mean, low, high, _ = estimate(runs.column(RESPONSE.name), RULE.level)
     print(f"{name}: {STOCK:,} simulated runs have a mean of {mean:.3f} s ({low:.3f} to {high:.3f})", flush=True)
     return Shape(mean, lambda: stock[random.integers(STOCK)], can_fail=bool(failing_every))
@@ -69,9 +69,9 @@ def exponential(mean: object) -> dict:
     return {"distribution": "exponential", "mean": mean}
 
 
-def play(*shapes: Shape) -> tuple[list[Estimate], str]:
+def play(*shapes: Shape) -> tuple[list[MeanEstimate], str]:
     """Play one study of one or two cells of these shapes, and give the cells' means and the verdict."""
-    compared = [Series(shape.can_fail) for shape in shapes]
+    compared = [CellRuns(shape.can_fail) for shape in shapes]
     cohort = Cohort(dict(enumerate(compared)), RULE, Measures([RESPONSE.metric], 1), 0, {})
     while not cohort.is_over:
         run = cohort.take_run()

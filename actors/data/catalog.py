@@ -10,7 +10,7 @@ from actors.data.managing.manager import ChoiceOverdue, DataManager, KeepEnds, L
 from actors.data.managing.plan import DataPlan
 from actors.data.managing.protection import OrderAgain
 from actors.data.managing.register import Register
-from actors.data.managing.rules import RuleExpires
+from actors.data.managing.rule_engine import RuleExpires
 from actors.platform.actor import GridActor
 from actors.plugin.registry import register
 from actors.plugin.settings import Peer

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 
 from actors import Platform, StorageElement, TapeLibrary
-from actors.data.managing.plan import DataPlan, Pool, Rule, Unit
+from actors.data.managing.plan import DataPlan, InputPool, ReplicationRule, Unit
 from actors.data.results import default_site
 from actors.jobs.workload import Workload
 from tokens import Job
@@ -18,7 +18,11 @@ from topologies.schema.sites import SiteKeys
 
 
 def data_plan(
-    specs: Mapping[str, RuleSpec], files: FileExpansion, pools: Sequence[Pool], triggers: Iterable[Unit], document: Map
+    specs: Mapping[str, RuleSpec],
+    files: FileExpansion,
+    pools: Sequence[InputPool],
+    triggers: Iterable[Unit],
+    document: Map,
 ) -> DataPlan | None:
     rules, copies = [], 0
     for name, spec in specs.items():
@@ -32,14 +36,14 @@ def data_plan(
     return None if plan == DataPlan() else plan
 
 
-def _rule(name: str, spec: RuleSpec, files: FileExpansion) -> Rule:
+def _rule(name: str, spec: RuleSpec, files: FileExpansion) -> ReplicationRule:
     places = files.places(spec.at)
     elements = [element for place in places for element in place]
     if len(set(elements)) < len(elements):
         raise ValueError("at names one storage element twice")
     if spec.copies > len(places):
         raise ValueError(f"it asks for {spec.copies} copies, but at names only {len(places)} places for them")
-    return Rule(name, tuple(files.units(spec.data)), spec.copies, tuple(places), spec.lifetime)
+    return ReplicationRule(name, tuple(files.units(spec.data)), spec.copies, tuple(places), spec.lifetime)
 
 
 def remote_caches(keys: Iterable[tuple[list[str], SiteKeys, Map]], sites: Namespace) -> dict[str, str]:
@@ -86,7 +90,7 @@ def _refuse_with_reservations(grid: Platform, workload: Workload, document: Map)
         raise ScenarioError(f"transfers: {cause}", place_of(document, "transfers"))
 
 
-def _check_outputs(grid: Platform, jobs: list[Job], pools: Sequence[Pool]) -> None:
+def _check_outputs(grid: Platform, jobs: list[Job], pools: Sequence[InputPool]) -> None:
     """Every output needs a place, and no job can wait for a file that waits for it. A workflow waits as a whole."""
     import networkx as nx  # here, since it would slow every start
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from actors.data.managing.plan import Pool
+from actors.data.managing.plan import InputPool
 from tokens import Choice, DataFile
 from topologies import limits
 from topologies.errors import Place
@@ -16,7 +16,7 @@ from topologies.schema.workload import Pick
 
 class InputExpansion:
     def __init__(self, files: FileExpansion) -> None:
-        self.pools: dict[Pool, int] = {}
+        self.pools: dict[InputPool, int] = {}
         self._files = files
         self._total = 0
 
@@ -38,7 +38,7 @@ class InputExpansion:
     def _choices(self, pick: Pick, files: tuple[DataFile, ...], sizes: list[int], draws: Draws) -> list[Choice | None]:
         if max(sizes, default=0) > len(files):
             raise ValueError(f"inputs asks for {max(sizes)} different ones among only {len(files)}")
-        pool = Pool(files, pick.popularity, tuple(np.exp(log_weights_of(pick, len(files))).tolist()))
+        pool = InputPool(files, pick.popularity, tuple(np.exp(log_weights_of(pick, len(files))).tolist()))
         number, total = self.pools.setdefault(pool, len(self.pools)), sum(sizes)
         drawn = range(total) if pick.popularity == "in-turn" else draws.stream("inputs").random(total).tolist()
         bounds = pairwise([0, *accumulate(sizes)])
