@@ -76,7 +76,10 @@ def test_a_file_that_another_job_was_fetching():
 def test_pauses_and_shared_cores():
     tells(CASES / "core" / "first-input.yaml", "j", "12 s of computing; pauses for later inputs added 4 s.")
     tells(
-        CASES / "failures" / "time-shared.yaml", "short", "stay: long.", "10 s of computing; sharing cores added 10 s."
+        CASES / "failures" / "time-shared.yaml",
+        "short",
+        "while it ran: long.",
+        "10 s of computing; sharing cores added 10 s.",
     )
 
 
