@@ -83,10 +83,17 @@ class Fields:
                 if not found or len(found) > _MOST_OFFERED:
                     ui.label("Search to see the others." if found else "There is none.").classes("note")
 
+        async def fill_once_checked() -> None:
+            # The names come from the draft's check, which lags behind the latest edit.
+            listed.clear()
+            await self.session.settle()
+            if not listed.is_deleted:
+                fill()
+
         with icon_button("arrow_drop_down", f"Choose {label_of(key)} from a list"), ui.menu().classes("picker") as menu:
             search = ui.input(placeholder="Search", on_change=lambda: fill()).props("dense outlined")
             listed = ui.element().classes("choices")
-        menu.on("before-show", fill)
+        menu.on("before-show", fill_once_checked)
 
     def _files(self) -> list[str]:
         """Return the paths of the workspace's other files, relative to the draft's folder."""

@@ -1,5 +1,7 @@
 """The GUI's forms, built on the server alone, with every entry unfolded."""
 
+import asyncio
+
 import pytest
 from grids import ROOT
 from nicegui import Client, ui
@@ -8,7 +10,7 @@ import topologies
 from actors.plugin.registry import ACTOR, REGISTRY, settings_of
 from gridstage.gui.canvas import Selection
 from gridstage.gui.commands import Commands
-from gridstage.gui.editing.declared import declared
+from gridstage.gui.editing.declared import Setting, declared
 from gridstage.gui.editing.workspace import Workspace
 from gridstage.gui.forms import MORE
 from gridstage.gui.session import Session
@@ -109,3 +111,18 @@ def test_whatever_is_on_the_canvas_has_a_form(example, key):
         session.selected = chosen
         keys |= fields_of(session, ["Grid"]).keys()
     assert {key, *(f"sites.{name}.count" for name in sketch.groups)} <= {each.partition(".dist")[0] for each in keys}
+
+
+def test_a_list_of_names_offers_one_that_was_added_since_the_last_check(tmp_path):
+    session = Session(Workspace(tmp_path), None)
+    session.draft.set(("files",), {"data": {"size": "1 GB", "at": "home"}})
+    assert not session.is_checked
+    with Client(ui.page("")) as client:
+        inputs = Setting("inputs", "list", holds_names=True)
+        Tab(Commands(session, lambda _: None)).text(("workload", "jobs", "job", "inputs"), inputs)
+    [menu] = (each for each in client.elements.values() if isinstance(each, ui.menu))
+    [opening] = (each.handler for each in menu._event_listeners.values() if each.type == "beforeShow")
+    asyncio.run(opening())
+    offered = [each.text for each in client.elements.values() if isinstance(each, ui.checkbox)]
+    client.delete()
+    assert offered == ["data"]
