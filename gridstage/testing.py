@@ -1,4 +1,4 @@
-"""Views for policies, built from plain values, so that a policy can be tested without a run.
+"""Builds the views that policies get from plain values, so that a policy can be tested without a run.
 
 Times are seconds, sizes bytes and speeds flop/s. Keys that are a scenario's take its units, as in `speed="2 GIPS"`.
 """
@@ -99,6 +99,7 @@ def started(queue_policy: QueuePolicy, waiting: Sequence[Job], on: Cluster) -> l
 
 
 def _start(job: Job, on: Cluster) -> None:
+    """Give a job its cores on the cluster now. Raises `ValueError` if it does not fit."""
     placement = on._placement_for(job)
     if placement is None:
         raise ValueError(f"{job.name} does not fit on the cores that are free")

@@ -1,12 +1,12 @@
-"""The report of a calibration, which draws observed against simulated."""
+"""Makes the report of a calibration, which draws observed times against simulated ones."""
 
 from collections.abc import Iterator
 
 import numpy as np
 
-from gridstage.calibration.doubts import AS_GOOD
 from gridstage.calibration.observations import Floats, Mask
 from gridstage.calibration.outcome import Calibration
+from gridstage.calibration.uncertainty import AS_GOOD
 from gridstage.pages.figures import BLUE, GREY, INK, ORANGE, Clock, Trace, axis, figure, text
 from gridstage.pages.page import Panel, first_of, render
 from gridstage.pages.series import plain, spread
@@ -16,7 +16,7 @@ _QUANTILES = np.linspace(0, 1, 201)
 
 
 def calibration_page(calibration: Calibration) -> str:
-    """The text of a calibration's report.html."""
+    """Return the text of a calibration's report.html."""
     about_as_good = f"Values are about as good if a trial with them came within {AS_GOOD:.0%} of the least error."
     errors = "The error is over each job's start and finish. The bias is above 0 if the simulation is late."
     settings = Panel("Fitted settings", about_as_good, table=calibration.settings_as_text())
@@ -41,10 +41,12 @@ def _comparisons(calibration: Calibration) -> Iterator[Panel]:
 
 
 def _intervals(times: Floats, submits: Floats) -> Floats:
+    """Turn each job's start and finish into its wait, its run time and its response."""
     return np.column_stack([times[:, 0] - submits, times[:, 1] - times[:, 0], times[:, 1] - submits])
 
 
 def _scatter(calibration: Calibration, title: str, observed: Floats, before: Floats, after: Floats) -> Panel:
+    """Return the panel that draws each job's simulated time against its observed one."""
     clock, names = Clock.spanning(float(np.nanmax(observed))), calibration.observations.jobs
     drawn = np.zeros(len(names), dtype=bool)
     drawn[spread(range(len(names)), _MOST_POINTS)] = True
@@ -69,6 +71,7 @@ def _scatter(calibration: Calibration, title: str, observed: Floats, before: Flo
 
 
 def _distribution(calibration: Calibration, title: str, observed: Floats, before: Floats, after: Floats) -> Panel:
+    """Return the panel that compares the cumulative distributions of the observed and the simulated times."""
     clock = Clock.spanning(float(observed.max()))
     curves = [("observed", observed, INK, "solid"), ("simulated", after, BLUE, "dash")]
     curves += [("before fitting", before, GREY, "dot")] * bool(calibration.estimates)

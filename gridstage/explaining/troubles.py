@@ -1,4 +1,4 @@
-"""What the records show of the failures around a job."""
+"""Tells of the failures around a job, as the records show them."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -6,14 +6,17 @@ from math import inf
 from typing import Any
 
 from gridstage.analysis.outages import Downtime, first_noticed
-from gridstage.explaining.moments import Moment, Stage, counted, exactly
+from gridstage.explaining.moments import Moment, Stage, counted, in_seconds
 from gridstage.explaining.work import transfers_for
 from gridstage.results.run import RunData
 from tokens import Job
 
 
 def trouble_moments(results: RunData, row: Any, job: Job) -> Iterator[Moment]:
-    """Its losses, and the outages of whatever it depended on, while it did. Nothing is said of what caused what."""
+    """Yield the job's losses, and the outages of whatever it depended on at the time, with their detection.
+
+    `row` is its row of the table `jobs`. Nothing is said of what caused what.
+    """
     grid = results.grid
     downtime = Downtime(grid, results.failures)
     noticed = first_noticed(downtime, results.detections)
@@ -41,19 +44,21 @@ def trouble_moments(results: RunData, row: Any, job: Job) -> Iterator[Moment]:
             what = f"The site {outage.target}" if outage.target in grid.sites else what
             what = f"{counted(len(outage.workers.split()), 'worker')} of {what}" if outage.workers else what
             yield Moment(
-                outage.start, Stage.OUTAGE, f"{what} went down {'for good' if end == inf else f'until {exactly(end)}'}."
+                outage.start,
+                Stage.OUTAGE,
+                f"{what} went down {'for good' if end == inf else f'until {in_seconds(end)}'}.",
             )
             down = downtime.during(target, outage.start, outage.start)
             if down and (first := noticed.get((target, down[0]))) and first.time <= row.returned:
                 how = f"suspect {target}" if first.event == "suspected" else f"miss a job at {target}"
-                delay = exactly(first.time - down[0])
+                delay = in_seconds(first.time - down[0])
                 yield Moment(
                     first.time, Stage.DETECTION, f"{first.watcher} was the first to {how}, {delay} after it went down."
                 )
 
 
 def _dependencies(results: RunData, row: Any, job: Job, downtime: Downtime) -> Iterator[tuple[str, float, float]]:
-    """Each element, site or link, and from when until when."""
+    """Yield each element, site or link that the job depended on, with the times from and until which it did."""
     grid = results.grid
     attempts = [each for each in results.attempts if each.job == job.name]
     since = row.submit

@@ -1,4 +1,4 @@
-"""The canvas with its tools, and the scenario's text below it."""
+"""Shows the canvas with its tools, and the scenario's text below it."""
 
 from __future__ import annotations
 
@@ -12,9 +12,9 @@ from nicegui import ui
 from gridstage.gui.canvas import MOST_NODES, Canvas, Picture, Selection, grid_picture, site_picture
 from gridstage.gui.commands import Commands
 from gridstage.gui.dialogs import button
-from gridstage.gui.editing.keys import Key
+from gridstage.gui.editing.keys import KeyPath
 from gridstage.gui.loads import Loads
-from gridstage.gui.parts import actor_menu
+from gridstage.gui.site_forms import actor_menu
 
 _TOOLS = {
     "select": ("Select", "near_me", "Click anything to edit it, and drag to move it. Double-click a site to open it."),
@@ -26,14 +26,17 @@ _INSIDE = "Click an actor to edit it. An arrow leads to each actor that its sett
 
 
 class CanvasPane:
+    """This pane keeps the canvas in step with the session, and turns its clicks and drags into commands."""
+
     def __init__(self, commands: Commands, picked: Callable[[], None]) -> None:
+        """`picked` is called when a click on the canvas should bring up the form of the selection."""
         self._commands = commands
         self._session = commands.session
         self._picked = picked
         self._drawn: object = None
         self._written: object = None
         self._loads: Loads | None = None
-        self._actor_keys: dict[str, Key] = {}
+        self._actor_keys: dict[str, KeyPath] = {}
         self._is_drawing = False
         with ui.element("aside").classes("card stack") as self.pane:
             with ui.row().classes("toolbar"):
@@ -62,6 +65,7 @@ class CanvasPane:
         self.use("select")
 
     def use(self, tool: str) -> None:
+        """Make `select`, `site`, `router` or `link` the active tool."""
         self._canvas.props["tool"] = tool
         for name, control in self._tools.items():
             control.props["aria-pressed"] = "true" if name == tool else "false"
@@ -84,6 +88,7 @@ class CanvasPane:
             self._canvas.run_method("showLoads", loads and loads._asdict())
 
     async def _draw(self) -> None:
+        """Make the picture on another thread and show it, if the check, the selection or the view has changed."""
         session, check = self._session, self._session.check
         site = session.opened_site if session.opened_site in check.sketch.names("site") else None
         state = id(check), check.document, site, session.selected, session.arrangement
@@ -105,7 +110,7 @@ class CanvasPane:
         with self._counts.clear():
             for name, count in session.last_valid.counts().items() if session.last_valid else ():
                 if count:
-                    figure(name if count > 1 else name.removesuffix("s"), f"{count:,}")
+                    value_tile(name if count > 1 else name.removesuffix("s"), f"{count:,}")
 
     def _picture(self, site: str | None) -> Picture:
         session = self._session
@@ -117,6 +122,7 @@ class CanvasPane:
         return picture
 
     async def _write(self) -> None:
+        """Show the text that Save would write, if the user has asked to see it."""
         session, draft = self._session, self._session.draft
         self._text.set_visibility(session.shows_text)
         if session.shows_text and self._written != (state := (id(draft.document), draft.document, draft.file)):
@@ -151,7 +157,10 @@ class CanvasPane:
         self._commands.move({**self._shown_positions(), moved["node"]: moved["at"]})
 
     def _shown_positions(self) -> dict[str, list[int]]:
-        """One change saves every position in view, so that the picture is the same when the file is opened again."""
+        """Return the position of every node in view.
+
+        An edit saves them all, so that the picture is the same when the file is opened again.
+        """
         saved = self._commands.positions()
         return {
             node["id"]: saved.get(node["id"], [node["x"], node["y"]]) for node in self._canvas.props["picture"]["nodes"]
@@ -165,7 +174,8 @@ class CanvasPane:
             await self._commands.add_actor(node.key, name, keys, node.name)
 
 
-def figure(name: str, value: str = "") -> ui.label:
+def value_tile(name: str, value: str = "") -> ui.label:
+    """Add a large value with its name below it, and return the label that holds the value."""
     with ui.element():
         shown = ui.label(value).classes("value")
         shown.props["data-figure"] = name

@@ -1,4 +1,4 @@
-"""How busy the sites and links of a run are at this moment. Looking changes nothing in the run."""
+"""Measures how busy the sites and links of a run are at this moment. Looking changes nothing in the run."""
 
 from collections import defaultdict
 from math import inf
@@ -10,13 +10,14 @@ from director import Director
 
 
 class Loads(NamedTuple):
-    """For each site, compute element and busy link, the share that is in use and a few words."""
+    """This has the share in use, and a label, for each site, compute element and busy link."""
 
     nodes: dict[str, tuple[float, str]]
     edges: dict[str, tuple[float, str]]
 
 
 def loads_of(director: Director, grid: Platform) -> Loads:
+    """Read the loads from the actors of a run. Call it only on the thread that runs the Director."""
     actors = director.actors
     totals: dict[str, list[int]] = defaultdict(lambda: [0, 0, 0])
     for address, spec in grid.compute.items():

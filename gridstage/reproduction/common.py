@@ -1,4 +1,4 @@
-"""What the papers' experiments share."""
+"""Defines what the papers' experiments share."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -9,7 +9,7 @@ from gridstage.results.tables import Table
 
 PAPERS = Path(__file__).parent / "papers"
 
-Conduct: TypeAlias = Callable[..., StudyResults]
-"""Runs the study file of that name."""
-Findings: TypeAlias = tuple[Table[Any], list[str]]
-"""Ours beside the published values, as a table and as lines for people."""
+RunStudy: TypeAlias = Callable[..., StudyResults]
+"""Such a function runs the study file of a given name, with further arguments of `gridstage.study`."""
+BesidePublished: TypeAlias = tuple[Table[Any], list[str]]
+"""This has our values beside the published ones, as a table and as lines for people."""

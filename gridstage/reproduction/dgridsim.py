@@ -1,11 +1,11 @@
-"""DGridSim's Tables 2 to 6."""
+"""Reproduces DGridSim's Tables 2 to 6."""
 
 from itertools import groupby
 from pathlib import Path
 from statistics import fmean
 from typing import Any
 
-from gridstage.reproduction.common import PAPERS, Conduct, Findings
+from gridstage.reproduction.common import PAPERS, BesidePublished, RunStudy
 from gridstage.results.formatting import columns
 from gridstage.results.reading import read_table
 from gridstage.results.tables import Table
@@ -31,8 +31,9 @@ _CLOSE = 0.05
 _ATTAINABLE = 0.5
 
 
-def tables(conduct: Conduct, quick: bool, _: Path) -> Findings:
-    studies = [conduct(name) for name in (["dgridsim-quick"] if quick else ["dgridsim", "dgridsim-sites"])]
+def tables(run_study: RunStudy, quick: bool, _: Path) -> BesidePublished:
+    """Run the studies, or only a small one if `quick`, and set each cell beside its published value."""
+    studies = [run_study(name) for name in (["dgridsim-quick"] if quick else ["dgridsim", "dgridsim-sites"])]
     cells = {(cell.case, cell.algorithm): cell for each in studies for cell in each.cells if cell.n}
     seconds = {label: time for each in studies for label, time in each.seconds.items()}
     published = read_table(PAPERS / "dgridsim-published.csv")
@@ -52,6 +53,7 @@ def tables(conduct: Conduct, quick: bool, _: Path) -> Findings:
 
 
 def _layout(rows: list[Any]) -> list[str]:
+    """Lay one of the paper's tables out as text, with a row for each algorithm and a column for each setting."""
     lines: list[list[Any]] = []
     for organization in dict.fromkeys(row.organization for row in rows):
         own = [row for row in rows if row.organization == organization]
@@ -70,6 +72,7 @@ def _layout(rows: list[Any]) -> list[str]:
 
 
 def _agreement(table: Table[Any]) -> list[str]:
+    """Return the lines that say how close our cells are to the paper's. A cell in several tables counts once."""
     distinct = [
         row for row in table if row.table == 2 or (row.algorithm and (row.parameter, row.setting) not in _USUAL)
     ]

@@ -1,4 +1,4 @@
-"""The finished runs of a study, each on disk as soon as it is known."""
+"""Stores each finished run of a study on disk as soon as it is known, so that the study can be resumed."""
 
 import json
 import sqlite3
@@ -9,7 +9,7 @@ from pathlib import Path
 
 from gridstage.results.folders import OutputError, is_free
 from gridstage.results.study import JOURNAL
-from gridstage.studies.outcomes import Outcome
+from gridstage.studies.outcomes import RunOutcome
 
 # A journal of format 1 lacks only the table finished_cells, and gets it here.
 _SCHEMA = """
@@ -23,31 +23,31 @@ _SCHEMA = """
 
 
 class Journal:
-    """The stored runs, by their scenario's file name and their seed, and the fingerprints of what they depend on."""
+    """The journal keeps runs by their scenario's file name and seed, with fingerprints of what they depend on."""
 
     def __init__(self, database: sqlite3.Connection) -> None:
         self._database = database
 
     def scenarios(self) -> set[str]:
-        """Give the scenarios that have a stored run."""
+        """Return the scenarios that have a stored run."""
         return {scenario for (scenario,) in self._database.execute("SELECT DISTINCT scenario FROM runs")}
 
     def finished_cells(self) -> dict[str, str]:
-        """Give the scenario of each cell in the study's latest tables, by its label."""
+        """Return the scenario of each cell in the study's latest tables, by its label."""
         return dict(self._database.execute("SELECT label, scenario FROM finished_cells"))
 
     def changed(self, fingerprints: Mapping[str, str]) -> list[str]:
-        """Give the things that are no longer as they were for the stored runs."""
+        """Return the things that are no longer as they were for the stored runs."""
         stored = dict(self._database.execute("SELECT thing, fingerprint FROM fingerprints"))
         return [thing for thing, now in fingerprints.items() if stored.get(thing, now) != now]
 
     def files_read(self) -> set[tuple[str, str]]:
-        """Give the path and fingerprint of each file that a plug-in opened by itself in a stored run."""
+        """Return the path and fingerprint of each file that a plug-in opened by itself in a stored run."""
         rows = self._database.execute("SELECT outcome FROM runs")
         return {file for (text,) in rows for file in _outcome(text).files_read.items()}
 
-    def outcomes(self, scenario: str) -> dict[int, Outcome]:
-        """Give a scenario's stored runs by their seeds."""
+    def outcomes(self, scenario: str) -> dict[int, RunOutcome]:
+        """Return a scenario's stored runs by their seeds."""
         rows = self._database.execute("SELECT seed, outcome FROM runs WHERE scenario = ?", [scenario])
         return {seed: _outcome(text) for seed, text in rows}
 
@@ -58,7 +58,7 @@ class Journal:
                 self._database.execute(f"DELETE FROM {table}")
             self._database.executemany("REPLACE INTO fingerprints VALUES (?, ?)", fingerprints.items())
 
-    def add(self, scenario: str, seed: int, outcome: Outcome) -> None:
+    def add(self, scenario: str, seed: int, outcome: RunOutcome) -> None:
         """Store a run. If it was repeated for a further metric, it keeps the earlier metrics too."""
         key = [scenario, seed]
         with self._database:
@@ -79,8 +79,8 @@ class Journal:
             self._database.executemany("INSERT INTO finished_cells VALUES (?, ?)", scenarios.items())
 
 
-def _outcome(text: str) -> Outcome:
-    return Outcome(**json.loads(text))
+def _outcome(text: str) -> RunOutcome:
+    return RunOutcome(**json.loads(text))
 
 
 @contextmanager

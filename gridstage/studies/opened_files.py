@@ -1,4 +1,4 @@
-"""Noticing the files that plug-ins open by themselves. Only a file's path and a hash of it leave the worker."""
+"""Notices the files that plug-ins open by themselves. Only a file's path and a hash of it leave the worker."""
 
 import os
 import sys
@@ -17,8 +17,11 @@ _OUTPUT_FLAGS = os.O_WRONLY | os.O_APPEND | os.O_TRUNC | os.O_EXCL
 _SYSTEM_FOLDERS = ("/proc", "/sys")
 
 
-class FileWatch:
-    """Hears of every file that this process opens from Python, through an audit hook, which cannot be removed."""
+class OpenedFiles:
+    """While `is_on` is set, this notes every file that the process opens from Python.
+
+    It listens through an audit hook, which cannot be removed, so it is only for a worker process.
+    """
 
     def __init__(self, is_covered: Callable[[Path], bool]) -> None:
         """`is_covered` says whether a change in a file would be noticed anyway, or is of no concern."""
@@ -31,11 +34,12 @@ class FileWatch:
         sys.addaudithook(self._hear)
 
     def take(self) -> dict[str, str]:
-        """Give the fingerprint of each file that was read since the last call. A plug-in's own output is left out."""
+        """Return the fingerprint of each file that was read since the last call. A plug-in's own output is left out."""
         read, self._read = self._read, {}
         return {path: each for path, each in read.items() if self._absolute(path) not in self._written}
 
     def _hear(self, event: str, arguments: tuple[Any, ...]) -> None:
+        """Note a file that is opened or renamed. This is the audit hook, so it gets every audited event."""
         if event not in ("open", "os.rename", "sqlite3.connect") or not self.is_on:
             return
         # Python itself reads a script's source through tokenize to print a warning, and no run depends on that.
@@ -53,6 +57,7 @@ class FileWatch:
             self._note_read(path)
 
     def _note_read(self, path: str) -> None:
+        """Take the fingerprint of a file that is about to be read, unless it is covered or already noted."""
         with suppress(ValueError):  # For a module's bytecode, its source is what the user edits.
             path = source_from_cache(path) if path.endswith(".pyc") else path
         # A relative path stays so, since a study that is resumed from another folder would open another file.
@@ -71,12 +76,12 @@ class FileWatch:
 
 
 def fingerprints_of(paths: Iterable[str]) -> dict[str, str]:
-    """Give the fingerprint that `FileWatch` would give each file now, on this machine."""
+    """Return the fingerprint that `OpenedFiles` would give each file now, on this machine."""
     return {path: _fingerprint(Path(path)) for path in paths}
 
 
 def _fingerprint(path: Path) -> str:
-    """A file that is missing has a fingerprint too, since a plug-in may act on that."""
+    """Return the hash of a file. One that is missing has a fingerprint too, since a plug-in may act on that."""
     try:
         status = path.stat()
         version = status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
@@ -87,6 +92,6 @@ def _fingerprint(path: Path) -> str:
 
 @cache
 def _hash_of(path: Path, version: object) -> str:
-    """A large file is not read again for each run, as long as its `version` stays."""
+    """Hash a file's content. The cache spares a large file from being read again while its `version` is the same."""
     with path.open("rb") as file:
         return file_digest(file, "sha256").hexdigest()

@@ -1,15 +1,15 @@
-"""A pandas DataFrame, as the entries of a section such as `workload.jobs` or `files`."""
+"""Turns a pandas DataFrame into the entries of a section such as `workload.jobs` or `files`."""
 
-from numbers import Real
 from typing import Any
 
-_SIZES = ("size", "memory", "output")
+from topologies.documents.graphs import with_unit
 
 
 def frame_entries(frame: Any) -> dict[str, dict[str, Any]]:
-    """Each row is an entry, and each column one of its keys. A missing value takes the default.
+    """Return an entry for each row, with a key for each column. A missing value is left out, to take its default.
 
     Entries are named by the column `name`, or else by the index. Plain numbers are seconds and bytes, as in results.
+    Raises `ValueError` if a name is missing, or if a name or a column is there twice.
     """
     if frame.columns.has_duplicates:
         raise ValueError(f"the column {frame.columns[frame.columns.duplicated()][0]} is there twice")
@@ -30,8 +30,6 @@ def frame_entries(frame: Any) -> dict[str, dict[str, Any]]:
 def _value(key: object, cell: Any) -> Any:
     if hasattr(cell, "total_seconds"):
         return cell.total_seconds()
-    if isinstance(cell, Real) and str(key).lower() in _SIZES:
-        return f"{float(cell):.0f} B"
     if isinstance(cell, str) and str(key).lower() == "inputs":
         return cell.replace(",", " ").split()
-    return cell
+    return with_unit(str(key).lower(), cell)

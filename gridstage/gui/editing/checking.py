@@ -1,4 +1,4 @@
-"""Validating a draft: what is wrong at which field, what empty fields stand for, and which policies fit."""
+"""Validates a draft, and finds which fields are wrong, what empty ones stand for, and which policies fit."""
 
 from __future__ import annotations
 
@@ -13,9 +13,9 @@ from actors.plugin.policy import Chosen
 from actors.plugin.registry import REGISTRY
 from gridstage.gui.editing.declared import Setting, declared
 from gridstage.gui.editing.faults import Fault, all_faults, fault_of
-from gridstage.gui.editing.keys import Document, Key, Places
+from gridstage.gui.editing.keys import Document, KeyPath, Places
 from gridstage.gui.editing.labels import whereabouts
-from gridstage.gui.editing.names import Names
+from gridstage.gui.editing.names import DefinedNames
 from gridstage.gui.editing.sketch import Sketch, sketch_of
 from gridstage.gui.editing.workspace import Workspace
 from topologies import Scenario, ScenarioError
@@ -29,33 +29,44 @@ from topologies.schema.scenario import PoliciesSpec
 
 @dataclass
 class Check:
+    """A check holds all that was found out about one `document`. It has a `scenario` only if that is valid."""
+
     document: Document
     scenario: Scenario | None = None
     faults: list[Fault] = field(default_factory=list)
     inherited: dict[str, Any] = field(default_factory=dict)
-    """What the included files and the model give where the draft says nothing."""
+    """This has the values that the included files and the model give where the draft says nothing."""
     offered: dict[str, tuple[Any, ...]] = field(default_factory=dict)
-    """For each key under `policies`, the choices that fit. Empty while the model is unknown."""
-    names: Names = field(default_factory=lambda: Names({}, Sketch()))
+    """This has the choices that fit for each key under `policies`. It is empty while the model is unknown."""
+    names: DefinedNames = field(default_factory=lambda: DefinedNames({}, Sketch()))
     files: dict[Path, object] = field(default_factory=dict)
-    """Each file that the draft names, with a sign of the state that it was in."""
+    """This maps each file that the draft names to its times and size, by which a change is noticed."""
 
     @property
     def sketch(self) -> Sketch:
         return self.names.sketch
 
     def choices_differ(self, other: Check) -> bool:
+        """Say whether the other check offers other policies, or other defaults for them."""
         return (self.offered, self.inherited.get("policies")) != (other.offered, other.inherited.get("policies"))
 
     def files_have_changed(self) -> bool:
         return any(_state_of(path) != state for path, state in self.files.items())
 
-    def where(self, key: Key, known: int = 0) -> str:
-        """Give the way to a field in words, without its first `known` steps."""
+    def where(self, key: KeyPath, known: int = 0) -> str:
+        """Return the path to a field in words, without its first `known` steps."""
         return whereabouts(key, self.names.entry_keys, known)
+
+    def describe(self, fault: Fault, known: int = 0) -> str:
+        """Return a fault's message with the path to its field before it, without the path's first `known` steps."""
+        return ": ".join(filter(None, [self.where(fault.key, known), fault.message]))
 
 
 def check(workspace: Workspace, document: Document, folder: Path, name: str) -> Check:
+    """Validate a document whose paths count from `folder`.
+
+    Errors become the check's faults, and are not raised. The scenario is called `name` unless it has a name of its own.
+    """
     result, places = Check(document), Places()
     watching = workspace.watched(lambda path: result.files.setdefault(path, _state_of(path)))
     whole = places.tree(document)
@@ -77,7 +88,7 @@ def check(workspace: Workspace, document: Document, folder: Path, name: str) -> 
         result.scenario, result.faults = None, [Fault((), f"{type(error).__name__}: {error}")]
     is_confined = _is_confined(workspace, whole)
     drawn = whole if is_confined else _only(whole, "sites", "seed")
-    result.names = Names(plain(whole), sketch_of(drawn, places))
+    result.names = DefinedNames(plain(whole), sketch_of(drawn, places))
     if result.faults and is_confined:
         with suppress(Exception):  # as above
             result.faults = all_faults(result.faults, document, whole, places, result.names)
@@ -105,7 +116,11 @@ def _only(tree: Map, *keys: str) -> Map:
 
 
 def _model_defaults(chosen: Map, own: Map) -> dict[str, Any]:
-    """One policy's default can depend on another's choice, as the source does on replication."""
+    """Return the defaults of `policies` and `information`, from the model and the included files.
+
+    Each policy's default is worked out with the draft's `own` other choices, since it can depend on them, as the source
+    does on replication.
+    """
     model = read_model(chosen)
     policies = {}
     for key in PoliciesSpec.model_fields:
@@ -116,7 +131,7 @@ def _model_defaults(chosen: Map, own: Map) -> dict[str, Any]:
 
 
 def _smallest(chosen: Map, has_workflows: bool) -> Scenario:
-    """A valid scenario of the chosen model, to ask in place of a draft that is not valid."""
+    """Return a tiny valid scenario of the chosen model, to ask in place of a draft that is not valid."""
     grid = {
         **_only(chosen, "model"),
         "name": "smallest",
@@ -129,6 +144,7 @@ def _smallest(chosen: Map, has_workflows: bool) -> Scenario:
 
 
 def _fitting(scenario: Scenario) -> dict[str, tuple[Any, ...]]:
+    """Return, for each key under `policies`, the choices that the scenario would accept."""
     return {
         setting.key: tuple(choice for choice in setting.choices if _fits(scenario, setting, choice))
         for setting in declared(PoliciesSpec)
@@ -136,6 +152,7 @@ def _fitting(scenario: Scenario) -> dict[str, tuple[Any, ...]]:
 
 
 def _fits(scenario: Scenario, setting: Setting, choice: Any) -> bool:
+    """Say whether the scenario would be accepted with this choice for one key under `policies`."""
     if setting.policy is not None:
         policy = REGISTRY.find(setting.policy.kind, choice)
         try:

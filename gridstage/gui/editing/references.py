@@ -1,6 +1,6 @@
-"""The places where a draft names its own sites, files, users and so on.
+"""Finds the places where a draft names its own sites, files, users and so on.
 
-They are found by walking the declared settings, so a new setting or a plug-in's is found too if its type is `Name`.
+It walks the declared settings, so a new setting or a plug-in's is found too if its type is `Name`.
 """
 
 from __future__ import annotations
@@ -14,7 +14,7 @@ from actors import Settings
 from actors.plugin.registry import ACTOR, REGISTRY, settings_of
 from actors.plugin.settings import as_list, fold
 from gridstage.gui.editing.declared import Setting, declared, lookup
-from gridstage.gui.editing.keys import Document, Key, children, mapping_at, value_at, with_value
+from gridstage.gui.editing.keys import Document, KeyPath, children, mapping_at, value_at, with_value
 from topologies.documents.files import input_files
 from topologies.documents.tree import find_key, text_of
 from topologies.schema.scenario import ScenarioSpec
@@ -38,34 +38,40 @@ _KINDS = {
     "use": ("composite",),
     "vo": ("vo",),
 }
-"""What the names in a setting stand for, where that is known. Those in any other setting may stand for anything."""
+"""This says what the names in a setting stand for. Those in any other setting may stand for anything."""
 _LABELS = ("name", "rename.keys")
 _ESSENTIAL = ("runtime", "for_each")
-"""Optional settings without which a job would be another job."""
+"""These settings are optional, but without them a job would be another job."""
 _USE = Setting("use", required=True, holds_names=True)
 
 
 @dataclass(frozen=True)
 class Reference:
-    key: Key
+    """A reference is a setting in the draft whose value names other things, such as a link's two ends."""
+
+    key: KeyPath
     kinds: tuple[str, ...]
-    """Empty if the names may stand for anything."""
-    owner: Key
-    """What has to go when its last name does: the setting itself if that is optional, or else the entry around it."""
+    """These are the kinds of thing that it may name. With none, it may name anything."""
+    owner: KeyPath
+    """This must be deleted with the last name: the setting itself if it is optional, or else the entry around it."""
     is_list: bool = False
     in_keys: bool = False
-    """Whether the names are the keys of a mapping, as in a run time for each site."""
+    """This says whether the names are the keys of a mapping, as in a run time for each site."""
 
     def may_name(self, kind: str) -> bool:
         return not self.kinds or kind in self.kinds
 
     def names(self, document: Document) -> list[str]:
+        """Return the names that the setting holds in this document."""
         value = value_at(document, self.key)
         items = list(value) if self.in_keys else as_list(value) if self.is_list else [value]
         return [text_of(item) for item in items]
 
     def rewritten(self, document: Document, change: Callable[[str], list[str]]) -> Document:
-        """Put in place of each name those that `change` gives for it. The value keeps the form it was written in."""
+        """Return the document with each of these names replaced by those that `change` returns for it.
+
+        The value keeps the form that it was written in.
+        """
         old, value = self.names(document), value_at(document, self.key)
         if (new := [each for name in old for each in change(name)]) == old:
             return document
@@ -77,17 +83,18 @@ class Reference:
         return changed
 
 
-def kinds_at(key: Key) -> tuple[str, ...]:
+def kinds_at(key: KeyPath) -> tuple[str, ...]:
     """Say what the names in the setting at `key` stand for."""
     *outer, own = [fold(step) for step in key if isinstance(step, str) and fold(step) != "among"]
     return _KINDS.get(f"{outer[-1] if outer else ''}.{own}", _KINDS.get(own, ()))
 
 
 def is_reference(setting: Setting) -> bool:
+    """Say whether a setting names other things, and does not merely give its own entry a name."""
     return setting.holds_names and setting.key not in _LABELS
 
 
-def names_a_file(key: Key) -> bool:
+def names_a_file(key: KeyPath) -> bool:
     """Ask the scenario's own rules whether the value at `key` would be read as the path of a file."""
     trial: Any = "trial.yaml"
     for step in reversed(key):
@@ -96,7 +103,7 @@ def names_a_file(key: Key) -> bool:
 
 
 def references(document: Document, composites: dict[str, Any]) -> list[Reference]:
-    """`composites` are all that the draft can use, those of included files too."""
+    """Return all references in a document. `composites` are all that it can use, those of included files too."""
     found = list(_within(document, (), declared(ScenarioSpec), ()))
     for section in ("sites", "composites"):
         for name, part in mapping_at(document, (section,)).items():
@@ -105,8 +112,12 @@ def references(document: Document, composites: dict[str, Any]) -> list[Reference
     return found
 
 
-def _within(mapping: Any, key: Key, settings: Iterable[Setting], owner: Key) -> Iterator[Reference]:
-    """Without its names, an item of a list or a generator would mean something else, so those go as a whole."""
+def _within(mapping: Any, key: KeyPath, settings: Iterable[Setting], owner: KeyPath) -> Iterator[Reference]:
+    """Yield the references among these settings of a mapping.
+
+    An item of a list or a generator would mean something else without its names, so such an entry is the owner of its
+    references.
+    """
     is_fragile = bool(key) and (isinstance(key[-1], int) or (len(key) > 1 and key[0] == "network"))
     for setting in settings:
         if (name := find_key(mapping, setting.key)) is not None and (*key, name) not in (("sites",), ("composites",)):
@@ -114,7 +125,8 @@ def _within(mapping: Any, key: Key, settings: Iterable[Setting], owner: Key) -> 
             yield from _at(mapping[name], inner, setting, owner if is_needed else inner)
 
 
-def _at(value: Any, key: Key, setting: Setting, owner: Key) -> Iterator[Reference]:
+def _at(value: Any, key: KeyPath, setting: Setting, owner: KeyPath) -> Iterator[Reference]:
+    """Yield the references in the value of one setting, at any depth."""
     if setting.policy is not None:
         with suppress(ValueError):
             chosen = REGISTRY.find(setting.policy.kind, text_of(lookup(value, setting.policy.selector)))
@@ -130,7 +142,7 @@ def _at(value: Any, key: Key, setting: Setting, owner: Key) -> Iterator[Referenc
         yield Reference(key, kinds_at(key), owner, setting.kind == "list")
 
 
-def _in_mapping(value: dict[str, Any], key: Key, setting: Setting, owner: Key) -> Iterator[Reference]:
+def _in_mapping(value: dict[str, Any], key: KeyPath, setting: Setting, owner: KeyPath) -> Iterator[Reference]:
     if shape := setting.shape_of(value):
         yield from _within(value, key, declared(shape), owner)
         return
@@ -141,8 +153,11 @@ def _in_mapping(value: dict[str, Any], key: Key, setting: Setting, owner: Key) -
         yield Reference((*key, name), kinds_at(key), (*key, name))
 
 
-def _in_part(part: Any, key: Key, base: Any, composites: dict[str, Any]) -> Iterator[Reference]:
-    """A part is a site, a composite, a group of actors or an actor. `base` is the composite's entry that it amends."""
+def _in_part(part: Any, key: KeyPath, base: Any, composites: dict[str, Any]) -> Iterator[Reference]:
+    """Yield the references in a site, a composite, a group of actors or an actor.
+
+    `base` is the composite's entry that this part amends, if any.
+    """
     whole = mapping_at(base) | mapping_at(part)
     with suppress(ValueError):
         actor: type[Settings] = settings_of(REGISTRY.find(ACTOR, text_of(whole.get("type"))))
@@ -157,12 +172,12 @@ def _in_part(part: Any, key: Key, base: Any, composites: dict[str, Any]) -> Iter
         yield from _in_part(inner, (*key, "actors", name), inherited.get(name), composites)
 
 
-def definitions(document: Document) -> Iterator[tuple[str, Key]]:
+def definitions(document: Document) -> Iterator[tuple[str, KeyPath]]:
     """Yield the kind and the key of each named entry, such as a file or a job's output."""
-    yield from _entries_in(document, (), ScenarioSpec)
+    return _entries_in(document, (), ScenarioSpec)
 
 
-def _entries_in(mapping: Any, key: Key, settings: type[Settings]) -> Iterator[tuple[str, Key]]:
+def _entries_in(mapping: Any, key: KeyPath, settings: type[Settings]) -> Iterator[tuple[str, KeyPath]]:
     for setting in declared(settings):
         value, inner = lookup(mapping, setting.key), (*key, setting.key)
         if setting.kind == "section":
@@ -172,6 +187,6 @@ def _entries_in(mapping: Any, key: Key, settings: type[Settings]) -> Iterator[tu
             yield from _entries_in(entry, (*inner, name), setting.inner)
 
 
-def kind_of(entry: Key) -> str:
-    """An entry is of the kind that its section is named for: one under `files` is a file."""
+def kind_of(entry: KeyPath) -> str:
+    """Return the kind of an entry, after which its section is named: one under `files` is a `file`."""
     return str(entry[-2]).removesuffix("s")

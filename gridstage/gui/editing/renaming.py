@@ -1,4 +1,4 @@
-"""Renaming and removing things, together with all that names them."""
+"""Renames and removes entries, together with all that names them."""
 
 from __future__ import annotations
 
@@ -7,8 +7,18 @@ from dataclasses import dataclass, field
 
 from actors.plugin.settings import clean_name
 from gridstage.gui.editing.declared import lookup
-from gridstage.gui.editing.keys import ABSENT, Document, Key, is_within, mapping_at, value_at, with_entries, with_value
-from gridstage.gui.editing.names import Names
+from gridstage.gui.editing.keys import (
+    ABSENT,
+    Document,
+    KeyPath,
+    is_within,
+    last_first,
+    mapping_at,
+    value_at,
+    with_entries,
+    with_value,
+)
+from gridstage.gui.editing.names import DefinedNames
 from gridstage.gui.editing.references import DATA, Reference, kind_of, references
 from gridstage.gui.editing.sketch import Sketch
 from topologies.documents.tree import text_of
@@ -18,11 +28,17 @@ ROUTERS = ("network", "routers")
 _WHOLE_LISTS = ("between", "links")
 
 Finder = Callable[[Reference, str], "tuple[str, str] | None"]
-"""Says whether a written name stands for a certain thing and, if so, what comes before and after the thing's name."""
+"""If a written name stands for a certain entry, this returns the text before and after the entry's own name."""
 
 
-def renamed(document: Document, names: Names, key: Key, name: str, sketch: Callable[[Document], Sketch]) -> Document:
-    """Give the entry at `key` another name, everywhere. Raises `ValueError` if it cannot have that name."""
+def renamed(
+    document: Document, names: DefinedNames, key: KeyPath, name: str, sketch: Callable[[Document], Sketch]
+) -> Document:
+    """Return the document with another name for the entry at `key`, wherever it is used.
+
+    `sketch` makes the sketch of a document, which shows how links' names change. Raises `ValueError` if the entry
+    cannot have that name.
+    """
     old, name = str(key[-1]), clean_name(name)
     if name == old:
         return document
@@ -47,14 +63,16 @@ def renamed(document: Document, names: Names, key: Key, name: str, sketch: Calla
     )
 
 
-def rewritten(document: Document, names: Names, change: Callable[[Reference, str], list[str]]) -> Document:
+def rewritten(document: Document, names: DefinedNames, change: Callable[[Reference, str], list[str]]) -> Document:
+    """Return the document with each name in each reference replaced by those that `change` returns for it."""
     # Last first, since a mapping's keys are listed before its values, whose way leads through those keys.
     for reference in reversed(references(document, names.composites)):
         document = reference.rewritten(document, lambda written, each=reference: change(each, written))  # type: ignore[misc]
     return document
 
 
-def _require_free(document: Document, names: Names, key: Key, name: str) -> None:
+def _require_free(document: Document, names: DefinedNames, key: KeyPath, name: str) -> None:
+    """Raise `ValueError` if the name is taken, or if the entry cannot be renamed here."""
     kind = kind_of(key)
     if kind == "router" and names.sketch.nodes[str(key[-1])].key == ("network", "random"):
         raise ValueError("the routers of a random network are numbered, and cannot be renamed")
@@ -70,8 +88,11 @@ def _require_free(document: Document, names: Names, key: Key, name: str) -> None
         raise ValueError(f"the name {each!r} is taken")
 
 
-def _keeping_their_nodes(document: Document, names: Names, key: Key, name: str) -> Document:
-    """A site stands at an imported graph's node because it has that node's name, so the node is renamed too."""
+def _keeping_their_nodes(document: Document, names: DefinedNames, key: KeyPath, name: str) -> Document:
+    """Rename the star's router or the imported graph's nodes along with a site or a router.
+
+    A site stands at a graph's node only because it has that node's name.
+    """
     old, sketch = str(key[-1]), names.sketch
     if key[:2] == ROUTERS and sketch.nodes[old].key == ("network", "star"):
         document = with_value(document, ("network", "star", "router"), name)
@@ -85,17 +106,19 @@ def _keeping_their_nodes(document: Document, names: Names, key: Key, name: str) 
     return document
 
 
-def _amendments(names: Names, key: Key) -> list[Key]:
-    """Give the entries with which sites amend a composite's actor."""
+def _amendments(names: DefinedNames, key: KeyPath) -> list[KeyPath]:
+    """Return the entries with which sites amend a composite's actor."""
     return [("sites", site, *key[2:]) for site in _sites_of(names, key)] if key[0] == "composites" and key[2:] else []
 
 
-def _sites_of(names: Names, key: Key) -> list[str]:
+def _sites_of(names: DefinedNames, key: KeyPath) -> list[str]:
+    """Return the entries under `sites` that have the actor at `key`, whether by themselves or from a composite."""
     sites = mapping_at(names.whole, ("sites",))
     return [str(key[1])] if key[0] == "sites" else [name for name in sites if lookup(sites[name], "use") == key[1]]
 
 
-def _finder(names: Names, key: Key) -> Finder:
+def _finder(names: DefinedNames, key: KeyPath) -> Finder:
+    """Return the function that recognises the entry at `key` in a written name, such as a site in an address."""
     kind, own = kind_of(key), str(key[-1])
 
     def site(reference: Reference, written: str) -> tuple[str, str] | None:
@@ -133,19 +156,20 @@ def _finder(names: Names, key: Key) -> Finder:
 
 @dataclass
 class Removal:
-    """What removing an entry would do."""
+    """This says what removing an entry would do, and holds both documents that the user can choose between."""
 
     alone: Document
-    """The draft without the entry, but with all that names it."""
+    """This is the draft without the entry, in which references to it are left as they are."""
     together: Document
-    """The draft without what names it, too."""
-    removed: list[Key] = field(default_factory=list)
-    """The entries and settings that cannot stay without it."""
-    shortened: list[Key] = field(default_factory=list)
-    """The lists that lose a name, and keep others."""
+    """This is the draft without the entry and without the references to it."""
+    removed: list[KeyPath] = field(default_factory=list)
+    """These entries and settings cannot remain without it."""
+    shortened: list[KeyPath] = field(default_factory=list)
+    """These lists lose a name, and keep others."""
 
 
-def removal(document: Document, names: Names, key: Key) -> Removal:
+def removal(document: Document, names: DefinedNames, key: KeyPath) -> Removal:
+    """Work out what removing the entry at `key` would do. Raises `ValueError` for a router that is generated."""
     if key[:-1] == ROUTERS and names.sketch.nodes[str(key[-1])].key != ROUTERS:
         raise ValueError("a generator or a file makes this router, so it cannot be deleted by itself")
     every = references(document, names.composites)
@@ -175,8 +199,8 @@ def removal(document: Document, names: Names, key: Key) -> Removal:
     return result
 
 
-def _losses(names: Names, entry: Key, gone: list[Key]) -> Callable[[Reference, str], bool]:
-    """Give a test of whether a written name stands for something that goes with `entry`."""
+def _losses(names: DefinedNames, entry: KeyPath, gone: list[KeyPath]) -> Callable[[Reference, str], bool]:
+    """Return a test of whether a written name stands for something that goes with `entry`."""
     sketch = names.sketch
     is_named = entry[:-1] in (("sites",), ROUTERS) or entry[-2:-1] == ("actors",)
     inner = [each for each in names.entry_keys if is_within(each, entry)]
@@ -189,12 +213,12 @@ def _losses(names: Names, entry: Key, gone: list[Key]) -> Callable[[Reference, s
     )
 
 
-def _without(document: Document, gone: list[Key], dropped: dict[Reference, set[str]]) -> Document:
+def _without(document: Document, gone: list[KeyPath], dropped: dict[Reference, set[str]]) -> Document:
+    """Return the document without the entries in `gone`, and without the names in `dropped`."""
     for reference, lost in reversed(dropped.items()):
         if value_at(document, reference.key) is not ABSENT:
             document = reference.rewritten(document, lambda name, lost=lost: [name] * (name not in lost))  # type: ignore[misc]
-    # Last first, so that the positions of the others in a list still hold.
-    for key in sorted(set(gone), key=lambda key: [str(step).zfill(9) for step in key], reverse=True):
+    for key in last_first(set(gone)):
         if key[:-1] != ROUTERS:
             document = with_value(document, key, ABSENT)
     return document

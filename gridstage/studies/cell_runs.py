@@ -1,29 +1,29 @@
-"""The runs of one cell, and the figures that they have."""
+"""Collects the runs of one cell, and the measures that they have."""
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from gridstage.studies.metrics import Measure, Metric
-from gridstage.studies.outcomes import Outcome
+from gridstage.studies.outcomes import RunOutcome
 from topologies import ScenarioError
 
 
 @dataclass
-class Series:
-    """The outcomes of one cell that count, in order of seed."""
+class CellRuns:
+    """This holds the outcomes of one cell that count, in order of seed."""
 
     can_fail: bool = False
-    """Whether the cell's scenario has a source of failures."""
-    outcomes: list[Outcome] = field(default_factory=list)
+    """This says whether the cell's scenario has a source of failures."""
+    outcomes: list[RunOutcome] = field(default_factory=list)
 
     @property
-    def successes(self) -> list[Outcome]:
+    def successes(self) -> list[RunOutcome]:
         return [outcome for outcome in self.outcomes if not outcome.error]
 
     @property
     def is_exact(self) -> bool:
-        """Whether the cell draws no random numbers. Runs that differ show that it does, from whatever source."""
+        """Say whether the cell draws no random numbers. Runs that differ show that it does, from whatever source."""
         if any(outcome.is_random for outcome in self.outcomes):
             return False
         successes = self.successes
@@ -31,7 +31,7 @@ class Series:
 
     @property
     def runs_with_failures(self) -> int:
-        """The number of runs in which some part of the grid went down."""
+        """Return the number of runs in which some part of the grid went down."""
         return sum(outcome.count("failures") > 0 for outcome in self.outcomes)
 
     def values(self, measure: Measure) -> list[float | None]:
@@ -43,14 +43,14 @@ class Series:
 
 
 class Measures:
-    """The figures that a study estimates. The groups of a grouped metric become known as runs show them."""
+    """This lists the measures that a study estimates. A grouped metric's groups become known as runs show them."""
 
     def __init__(self, metrics: Sequence[Metric], most_groups: int) -> None:
         self.metrics = metrics
         self._most_groups = most_groups
         self._groups: dict[str, set[str]] = {metric.name: set() for metric in metrics}
 
-    def learn_from(self, outcomes: Iterable[Outcome]) -> None:
+    def learn_from(self, outcomes: Iterable[RunOutcome]) -> None:
         """Add the groups that these runs have. Raises `ScenarioError` if a metric has too many."""
         for outcome in outcomes:
             for name, groups in self._groups.items():
@@ -61,7 +61,7 @@ class Measures:
                     raise ScenarioError(f"metrics: {cause}; group by a column with fewer values")
 
     def listed(self) -> list[Measure]:
-        """Give each metric or, in its place, its groups in order of name."""
+        """Return each metric or, in its place, its groups in order of name."""
         measures: list[Measure] = []
         for metric in self.metrics:
             groups = sorted(self._groups[metric.name], key=_natural_order)

@@ -1,4 +1,4 @@
-"""A run on a thread of its own, so that the page stays responsive."""
+"""Performs a run on a thread of its own, so that the page stays responsive."""
 
 from __future__ import annotations
 
@@ -31,8 +31,8 @@ _LONGEST_CONTENT = 200
 State = Literal["running", "paused", "reporting", "done", "cancelled", "failed"]
 
 
-class Shown(NamedTuple):
-    """An event as text, which later events cannot change."""
+class EventText(NamedTuple):
+    """This is an event as text, which later events cannot change."""
 
     time: float
     sender: str
@@ -42,16 +42,18 @@ class Shown(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Status:
+class RunStatus:
+    """A status is a snapshot of a run, which the page can read while the run goes on."""
+
     state: State
     now: float = 0.0
     delivered: int = 0
     jobs_ended: int = 0
     queued: int = 0
-    queue: tuple[Shown, ...] = ()
-    """While paused, the first of those queued."""
-    stepped: tuple[Shown, ...] = ()
-    """While paused, the last of those stepped through, latest first."""
+    queue: tuple[EventText, ...] = ()
+    """While the run is paused, these are the first events in its queue."""
+    stepped: tuple[EventText, ...] = ()
+    """While the run is paused, these are the last events that were stepped through, latest first."""
     loads: Loads | None = None
     message: str = ""
     results: Results | None = None
@@ -62,12 +64,12 @@ class Status:
         return self.state in ("done", "cancelled", "failed")
 
 
-class Run:
-    """The page's side: it gives orders, and reads the `status`, which only the host replaces."""
+class LiveRun:
+    """The page controls a run through this. Its orders return at once, and the run's thread replaces `status`."""
 
     def __init__(self, scenario: Scenario, *, paused: bool) -> None:
         self.scenario = scenario
-        self.status = Status("paused" if paused else "running")
+        self.status = RunStatus("paused" if paused else "running")
         self.is_saved = False
         self._host = _Host.start(self)
         self._order(_Step(0) if paused else _Resume())
@@ -90,21 +92,25 @@ class Run:
 
 
 class _Step(NamedTuple):
+    """This orders the host to deliver that many tokens and then pause. With 0 it only pauses."""
+
     tokens: int
 
 
 class _Resume:
-    pass
+    """This orders the host to run on to the end."""
 
 
 class _Slice:
-    """The host sends itself one after another, so that an order never waits for more than one."""
+    """The host sends itself one of these for each batch of tokens, so that an order waits for one batch at most."""
 
 
 class _Host(pykka.ThreadingActor):
+    """This pykka actor owns the Director, and carries out the page's orders on its own thread."""
+
     use_daemon_thread = True  # a plug-in that never returns must not outlive Ctrl-C
 
-    def __init__(self, run: Run) -> None:
+    def __init__(self, run: LiveRun) -> None:
         super().__init__()
         self._run = run
         self._slice: _Slice | None = None
@@ -116,6 +122,7 @@ class _Host(pykka.ThreadingActor):
         return topologies.build(self._run.scenario)
 
     def on_receive(self, message: Any) -> None:
+        """Carry out an order. A slice that was sent before a pause is ignored, and any exception fails the run."""
         if self._run.status.is_over:
             return
         try:
@@ -159,22 +166,23 @@ class _Host(pykka.ThreadingActor):
         self.stop()
 
     def _show(self, state: State, **more: Any) -> None:
+        """Publish a new status. Loads cost time to work out, so a running grid's are renewed only now and then."""
         director, loads = self._director, self._run.status.loads
         if state == "paused" or monotonic() > self._next_look:
             loads, self._next_look = loads_of(director, self._run.scenario.grid), monotonic() + _SECONDS_BETWEEN_LOADS
         ended = len(director.records.get("jobs", ()))
-        self._run.status = Status(state, director.now, director.delivered, ended, loads=loads, **more)
+        self._run.status = RunStatus(state, director.now, director.delivered, ended, loads=loads, **more)
 
 
-def _shown(events: Iterable[Event]) -> tuple[Shown, ...]:
+def _shown(events: Iterable[Event]) -> tuple[EventText, ...]:
     return tuple(
-        Shown(time, sender or "", receiver, type(token).__name__, shorten(_content(token), _LONGEST_CONTENT))
+        EventText(time, sender or "", receiver, type(token).__name__, shorten(_content(token), _LONGEST_CONTENT))
         for time, sender, receiver, token in events
     )
 
 
 def _content(value: Any) -> str:
-    """Give its fields, but for those at their defaults."""
+    """Write a token's fields as text, leaving out those that have their defaults."""
     defaults = _defaults_of(value)
     if defaults is None:
         return repr(value)
@@ -183,14 +191,17 @@ def _content(value: Any) -> str:
 
 
 def _defaults_of(value: Any) -> dict[str, Any] | None:
-    """Built-in tokens are structs, and those of plug-ins are dataclasses."""
+    """Return the default of each field of a struct or a dataclass, or None for any other value.
+
+    Built-in tokens are structs, and those of plug-ins are dataclasses.
+    """
     if isinstance(value, Struct):
         return {each.name: each.default for each in structs.fields(value)}
     return {each.name: each.default for each in fields(value)} if is_dataclass(value) else None
 
 
 def _brief(value: Any) -> str:
-    """A job or a file goes by its name."""
+    """Write a field's value briefly. A job or a file goes by its name, and a long list is cut."""
     if isinstance(name := getattr(value, "name", None), str):
         return name
     if isinstance(value, tuple | list):
