@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from math import inf
 from typing import TYPE_CHECKING, TypeAlias
 
 from director.clock import LAST, LATE, NORMAL, Clock, tolerance
@@ -18,10 +19,10 @@ Ways: TypeAlias = "dict[Address, tuple[Process, float]]"
 
 
 class Port:
-    """Sends tokens and sets timers for one actor, and does not check its arguments.
+    """Sends tokens and sets timers for one actor, with few checks of its arguments.
 
     `Actor.send` and its like check theirs and then come here. The built-in actors skip those checks on the path that
-    every job takes. They must pass tokens, and times that are finite and not past.
+    every job takes. They must pass tokens, and send none at a time that is past.
     """
 
     def __init__(self, process: Process, ways: Ways) -> None:
@@ -65,6 +66,8 @@ class Port:
 
     def set_timer(self, token: Token, time: float, priority: float = NORMAL) -> Timer:
         """Have a token come to the actor itself at `time`."""
+        if not (time >= self.queue.now and time < inf):
+            time = self._director._when(None, time)
         timer = Timer(self.queue, self.timers)
         self.timers[timer] = None
         self.queue.push(time, priority, self._process, token, self.address, timer)

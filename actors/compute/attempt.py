@@ -27,6 +27,8 @@ class Attempt(Struct, eq=False):
     idle_since: float
     stretch_began: float
     stretch_ends: float
+    saved: float
+    """The share of the job that is safe."""
     stretch: int = 0
     present: int = 0
     total: int = 1
@@ -42,8 +44,6 @@ class Attempt(Struct, eq=False):
     checkpoints: int = 0
     checkpointed: float = 0.0
     """Seconds of work that its checkpoints have made safe."""
-    saved: float = 0.0
-    """The share of the job that is safe."""
     alarm: Alarm | None = None
     """For its next milestone; None while it has nothing to compute."""
     killed_at: float = inf

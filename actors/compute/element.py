@@ -4,7 +4,6 @@ from collections import defaultdict
 from math import inf
 from typing import Any
 
-from msgspec import Struct
 from msgspec.structs import replace
 
 from actors.compute.admission import Admission
@@ -12,6 +11,7 @@ from actors.compute.attempt import Attempt
 from actors.compute.cluster import DecisionDue
 from actors.compute.executor import CoresFree, Executor, Milestone, OverheadOver, WalltimeOver
 from actors.compute.ordering import Usage
+from actors.compute.orders import move_job, resize
 from actors.compute.pace import PaceDue
 from actors.compute.pilots import PilotDue, Pilots
 from actors.compute.pool import Placement
@@ -20,13 +20,12 @@ from actors.compute.settings import ComputeSettings
 from actors.compute.slots import SlotDue, Slots
 from actors.compute.status import StatusReporter
 from actors.compute.stream import StreamAttempt
+from actors.compute.tasks import TaskBook
 from actors.compute.workforce import Workforce
 from actors.data.handoff import edges_to_read
 from actors.failures.element import Element
-from actors.failures.quiet import JobMoves
-from actors.platform.grid import FAILURES
 from actors.plugin.registry import register
-from director import handles, not_after, tolerance
+from director import handles, not_after, port_of, tolerance
 from tokens import (
     Address,
     Checkpointed,
@@ -36,12 +35,10 @@ from tokens import (
     DataLost,
     Disown,
     Ending,
-    Entrusted,
     ForgetWorkflow,
     GatherData,
     Holdings,
     InputsReady,
-    Job,
     JobComputed,
     JobDispatched,
     JobEnded,
@@ -62,15 +59,6 @@ from tokens import (
 )
 
 
-class _Workflow(Struct):
-    """What the element has of one workflow."""
-
-    round: int = 0
-    made: set[str] = set()
-    unstarted: dict[str, RunJob] = {}
-    """The tasks that still wait for their edges or their slots, and so can be recalled."""
-
-
 @register
 class ComputeElement(Element):
     """Gives jobs cores and memory, by a queue or by their reservations, and runs them as their inputs arrive."""
@@ -79,6 +67,7 @@ class ComputeElement(Element):
 
     def __init__(self, **given: Any) -> None:
         super().__init__(**given)
+        self._port = port_of(self)
         self._nic: Address = self.settings.nic
         self._workforce = Workforce(self)
         self._follow_arrivals, self._follow_starts = self.subscribers(JobDispatched), self.subscribers(JobStarted)
@@ -97,7 +86,7 @@ class ComputeElement(Element):
         """For each tracker's jobs, that dispatch and the latest attempt that has been sent here."""
         self._awaiting_data: set[str] = set()
         self._returning: dict[str, JobEnded] = {}
-        self._workflows: defaultdict[str, _Workflow] = defaultdict(_Workflow)
+        self._tasks = TaskBook(self._send_back)
 
     def jobs_of(self, tracker: Address) -> tuple[str, ...]:
         return tuple(self._latest[tracker])
@@ -152,7 +141,7 @@ class ComputeElement(Element):
             self._pilots.acknowledge(order, self.sender or "")
         elif order.number:
             self._status.received[self.sender or ""] = order.number
-        if task is not None and not self._is_current(task.workflow, task.round):
+        if task is not None and not self._tasks.is_current(task.workflow, task.round):
             self._admission.state_changed()
             self.send(order.report_to, JobEnded(job, "recalled", attempt=order.attempt))
             return
@@ -162,13 +151,21 @@ class ComputeElement(Element):
         self._orders[order.dispatch_id], own[job.name] = order, (order.dispatch_id, order.attempt)
         if self._follow_arrivals:
             self.publish(JobDispatched(job, self.address, self.site, self.now))
+        if task is None and order.slot is None and order.pilot is None:
+            self._admission.add(order)
+        else:
+            self._prepare(order)
+
+    def _prepare(self, order: RunJob) -> None:
+        """Take in a job that may need its edges, its reserved transfers or room in its pilot before it has cores."""
+        task = order.job.task
         has_feeds = task is not None and bool(task.feeds)
         if task is not None and (has_feeds or order.slot is not None):
-            self._workflows[task.workflow].unstarted[order.dispatch_id] = order
+            self._tasks.allow_recall(task, order)
         if order.pilot is not None and not self._pilots.keep_room(order):
             return
         if has_feeds or (order.slot is not None and order.slot.transfers):
-            self.send(self._nic, GatherData(order))
+            self._port.send(self._nic, GatherData(order))
         if has_feeds and order.slot is None:
             self._awaiting_data.add(order.dispatch_id)
             self._admission.state_changed()
@@ -226,11 +223,8 @@ class ComputeElement(Element):
         attempt = self._executor.running.get(ready.dispatch_id)
         if type(attempt) is StreamAttempt and attempt.parts is None:
             self._read_on(attempt)
-        elif attempt is not None:
-            expected = attempt.expected_end
-            self._executor.work_on(attempt, ready.supplies)
-            if attempt.expected_end != expected:
-                self._admission.state_changed()
+        elif attempt is not None and self._executor.work_on(attempt, ready.supplies):
+            self._admission.state_changed()
 
     @handles(Milestone)
     def on_milestone(self, milestone: Milestone) -> None:
@@ -266,7 +260,7 @@ class ComputeElement(Element):
             attempt.awaits_repair = False
         elif news.dispatch_id in self._awaiting_data:
             self._awaiting_data.remove(news.dispatch_id)
-            self._commit_to(order := self._orders[news.dispatch_id])
+            self._tasks.commit_to(order := self._orders[news.dispatch_id])
             (self._admission if order.pilot is None else self._pilots).add(order)
 
     @handles(DataLost)
@@ -282,12 +276,12 @@ class ComputeElement(Element):
 
     @handles(Recall)
     def on_recall(self, recall: Recall) -> Holdings | None:
-        self._is_current(recall.workflow, recall.round)
-        workflow = self._workflows[recall.workflow]
+        self._tasks.is_current(recall.workflow, recall.round)
+        finished = self._tasks.finished(recall.workflow)
         if recall.is_over:
-            workflow.made.clear()
+            finished.clear()
             self.send(self._nic, ForgetWorkflow(recall.workflow))
-        return Holdings(frozenset(self._latest[self.sender or ""]), frozenset(workflow.made)) if self.defer() else None
+        return Holdings(frozenset(self._latest[self.sender or ""]), frozenset(finished)) if self.defer() else None
 
     @handles(Revoke)
     def on_revoke(self, revoke: Revoke) -> None:
@@ -299,43 +293,11 @@ class ComputeElement(Element):
 
     @handles(MoveJob)
     def on_move_job(self, move: MoveJob) -> Receipt | None:
-        if not isinstance(self._admission, Queue):
-            return self.receipt(move, move.job, move.to, "its cores are reserved, so it waits in no queue")
-        order = self._admission.waiting_order(move.job)
-        refusal = f"it is not waiting at {self.address}" if order is None else self._why_not_move(order.job, move.to)
-        if order is not None and not refusal:
-            attempt = self._take_off(order, "recalled", "").attempt
-            if self.grid.rules.detection is not None:
-                self.send(FAILURES, JobMoves())
-                due = self.now + self.grid.latency(self.address, move.to)
-                self.send(order.report_to, Entrusted(move.job, attempt, move.to, self.now, due, is_move=True))
-            names = order.report_to, f"{order.dispatch_id}>", attempt
-            self.send(move.to, RunJob(order.job, order.locations, *names, suspects=order.suspects))
-        return self.receipt(move, move.job, move.to, refusal)
-
-    def _why_not_move(self, job: Job, to: Address) -> str:
-        if job.worker_group is not None:
-            return "it is a pilot"
-        if job.task is not None and job.task.is_deployed:
-            return "its workflow's plan counts on its running here"
-        if to == self.address or to not in self.grid.compute:
-            return f"{to} is no other compute element"
-        return "" if any(each.address == to for each, _ in self.grid.fitting.able(job)) else f"{to} cannot run it"
+        return self.receipt(move, move.job, move.to, move_job(move, self, self._admission, self._take_off))
 
     @handles(Resize)
     def on_resize(self, order: Resize) -> Receipt | None:
-        executor, refusal = self._executor, ""
-        if not isinstance(self._admission, Queue):
-            refusal = "its cores are reserved ahead, so its workers must stay in service"
-        elif executor.spec.time_shared:
-            refusal = "with time sharing every job uses all its workers, so none can be drained"
-        elif order.workers not in range(executor.spec.workers + 1):
-            refusal = f"it can have from 0 to {executor.spec.workers} workers in service"
-        else:
-            before = len(executor.pool.retired)
-            executor.resize(int(order.workers))
-            self._pilots.drain(executor.pool.retired)
-            self._admission.resized(has_shrunk=len(executor.pool.retired) > before)
+        refusal = resize(order, self._executor, self._admission, self._pilots)
         return self.receipt(order, self.address, order.workers, refusal)
 
     @handles(Stranded)
@@ -359,20 +321,6 @@ class ComputeElement(Element):
             assert isinstance(token, Milestone)
             self.on_milestone(token)
 
-    def _is_current(self, name: str, round: int) -> bool:
-        """Whether that is the workflow's latest round. A new one recalls the tasks of earlier ones that still wait."""
-        workflow = self._workflows[name]
-        if round > workflow.round:
-            workflow.round = round
-            for order in list(workflow.unstarted.values()):
-                self._send_back(order, "recalled", "")
-        return round == workflow.round
-
-    def _commit_to(self, order: RunJob) -> None:
-        """A task that queues or runs is no longer recalled."""
-        if order.job.task is not None:
-            self._workflows[order.job.task.workflow].unstarted.pop(order.dispatch_id, None)
-
     def _replaces_earlier(self, order: RunJob, dispatch_id: str, attempt: int) -> bool:
         """A job that was wrongly given up for lost simply goes on, but a new reservation takes the place of the old."""
         if attempt > order.attempt:
@@ -391,14 +339,14 @@ class ComputeElement(Element):
         if self._follow_starts:
             self.publish(JobStarted(order.job, self.address, self.site, self.now, attempt.expected_end))
         if order.job.task is not None:
-            self._commit_to(order)
+            self._tasks.commit_to(order)
         if attempt.idle_since == attempt.placed:  # else the overhead comes first
             self._get_inputs(attempt)
 
     def _get_inputs(self, attempt: Attempt) -> None:
-        order, task, placement = attempt.order, attempt.order.job.task, attempt.placement
-        if order.job.inputs or (task and task.feeds and order.slot) or edges_to_read(self.grid, task, self.address):
-            self.send(self._nic, StageInputs(order, self._executor.first_worker[placement.shares]))
+        order, task = attempt.order, attempt.order.job.task
+        if order.job.inputs or (task and ((task.feeds and order.slot) or edges_to_read(self.grid, task, self.address))):
+            self._port.send(self._nic, StageInputs(order, self._executor.first_worker[attempt.placement.shares]))
         else:
             self._executor.work_on(attempt, ())
 
@@ -432,24 +380,26 @@ class ComputeElement(Element):
         self._executor.end(attempt, "done")
         if order.pilot is None:
             self._admission.state_changed()
-        where = self.address, attempt.start, self.now
-        ended = JobEnded(job, "done", "", *where, order.attempt, worker.worker, site=self.site)
+        ended = JobEnded(
+            job, "done", "", self.address, attempt.start, self._port.clock.now, order.attempt, worker.worker,
+            site=self.site,
+        )  # fmt: skip
         if self._admission.wants_outcomes and order.pilot is None:
             self._admission.note_outcome(ended)
         has_results = job.output or job.outputs
         if has_results:
             self._pilots.remove(order)
             self._returning[order.dispatch_id] = ended
-            self.send(self._nic, Release(order.dispatch_id))
+            self._port.send(self._nic, Release(order.dispatch_id))
         else:
             self._forget(order)
         if job.task is not None:
-            self._workflows[job.task.workflow].made.add(job.name)
+            self._tasks.finished(job.task.workflow).add(job.name)
         if has_results or job.task is not None:
-            self.send(self._nic, KeepResults(order, worker))
+            self._port.send(self._nic, KeepResults(order, worker))
         if order.slot is not None and attempt.estimate > attempt.duration:
             self.send(order.slot.owner, Vacate(order.slot.booking), delay=self._executor.spec.end_overhead)
-        self.send(order.report_to, JobComputed(job.name, order.attempt) if has_results else ended)
+        self._port.send(order.report_to, JobComputed(job.name, order.attempt) if has_results else ended)
 
     def _send_back(self, order: RunJob, status: Ending, reason: str) -> None:
         if order.job.worker_group is None:
@@ -466,7 +416,7 @@ class ComputeElement(Element):
             start = attempt.start
             self._executor.end(attempt, "killed" if status == "killed" else "lost")
         self._awaiting_data.discard(order.dispatch_id)
-        self._commit_to(order)
+        self._tasks.commit_to(order)
         self._forget(order)
         self._admission.state_changed()
         ended = JobEnded(order.job, status, reason, start=start, attempt=latest, site=self.site)
@@ -481,4 +431,4 @@ class ComputeElement(Element):
         if job.output or job.outputs:
             self._returning.pop(order.dispatch_id, None)
         if job.inputs or job.output or job.outputs or (job.task and job.task.feeds):
-            self.send(self._nic, Release(order.dispatch_id))
+            self._port.send(self._nic, Release(order.dispatch_id))

@@ -12,7 +12,7 @@ from actors.compute.workforce import Workforce
 from actors.platform.actor import GridActor
 from actors.platform.memo import Memo
 from actors.records import AttemptRow, InputRow, StallRow
-from director import Priority, Timer
+from director import Priority, Timer, port_of
 from tokens import Claim, Endpoint, Job, Message, RunJob, Supply
 
 
@@ -44,8 +44,10 @@ class Executor:
 
     def __init__(self, element: GridActor, workforce: Workforce) -> None:
         self._element = element
+        self._clock = port_of(element).clock
         self._workforce = workforce
         self.spec = spec = element.grid.compute[element.address]
+        self._has_power = spec.has_power
         self.pool = SharedPool(spec) if spec.time_shared else WorkerPool(spec)
         self.pool.close(retired=workforce.retired)
         workforce.switch_off_drained(sorted(workforce.retired), self.pool)
@@ -70,20 +72,23 @@ class Executor:
     def hold(self, name: str, job: Job, placement: Placement, now: float, until: float) -> None:
         self.pool.take(placement)
         memory = self.spec.memory_share(job.cores, job.memory) if job.memory else 0
-        self.holds[name], self.claims[name] = (job, placement, now), (until, job.cores, memory)
-        self.cores, self.memory = self.cores + job.cores, self.memory + memory
+        self.holds[name] = job, placement, now
+        self.claims[name] = until, job.cores, memory
+        self.cores += job.cores
+        self.memory += memory
         if self.usage is not None:
             self.usage.charge(job.user, job.cores, now)
 
     def release(self, name: str) -> None:
-        job, placement, _ = self.holds[name]
+        """Free the cores and the memory that are held under that name."""
+        job, placement, _ = self.holds.pop(name)
         self.pool.give_back(placement)
-        self.cores, self.memory = self.cores - job.cores, self.memory - self.claims[name][2]
-        del self.holds[name], self.claims[name]
+        self.cores -= job.cores
+        self.memory -= self.claims.pop(name)[2]
         if name in self.leaving:
             self.leaving.pop(name).cancel()
         if self.usage is not None:
-            self.usage.charge(job.user, -job.cores, self._element.now)
+            self.usage.charge(job.user, -job.cores, self._clock.now)
         if self.pool.retired:
             self._workforce.switch_off_drained(dict(placement.shares), self.pool)
 
@@ -91,20 +96,20 @@ class Executor:
         if not self.spec.end_overhead:
             self.release(name)
             return
-        end = self._element.now + self.spec.end_overhead
+        end = self._clock.now + self.spec.end_overhead
         self.claims[name] = end, *self.claims[name][1:]
         self.leaving[name] = self._element.set_timer(CoresFree(name), at=end)
 
     def begin(self, order: RunJob, placement: Placement, arrived: float, killed_at: float = inf) -> Attempt:
         """A job in a pilot has the pilot's cores and no overheads, and is killed with the pilot at the latest."""
-        job, spec, now = order.job, self.spec, self._element.now
+        job, spec, now = order.job, self.spec, self._clock.now
         clock = self.pace.now if spec.time_shared else now
         duration = job.true_time(spec.site, placement.speed)
         estimate = duration if job.estimate is None else job.expected_time(spec.site, placement.speed)
         ready = now + spec.start_overhead if order.pilot is None else now
         expected = (order.inputs_due if order.inputs_due > ready else ready) + estimate
         attempt = (StreamAttempt if job.access == "stream" and job.inputs else Attempt)(
-            order, placement, arrived, now, duration, estimate, expected, ready, clock, clock, saved=job.saved
+            order, placement, arrived, now, duration, estimate, expected, ready, clock, clock, job.saved
         )
         self.running[order.dispatch_id] = attempt
         if ready > now:
@@ -120,10 +125,10 @@ class Executor:
             self._note_work(attempt)
         return attempt
 
-    def work_on(self, attempt: Attempt, supplies: tuple[Supply, ...]) -> None:
-        """Begin or go on computing, now that these inputs are there."""
-        now, dispatch_id = self._element.now, attempt.order.dispatch_id
-        if self.spec.has_power:
+    def work_on(self, attempt: Attempt, supplies: tuple[Supply, ...]) -> bool:
+        """Begin or go on computing, now that these inputs are there. Return whether the expected end has moved."""
+        now, expected = self._clock.now, attempt.expected_end
+        if self._has_power:
             self._record_stall(attempt)
         attempt.receive(supplies, now, self.pace.now if self.spec.time_shared else now)
         if attempt.alarm is None:
@@ -133,11 +138,14 @@ class Executor:
         else:
             attempt.alarm.cancel()
         self.await_milestone(attempt)
-        if attempt.order.pilot is None:
-            end = attempt.expected_end if attempt.expected_end < attempt.killed_at else attempt.killed_at
-            self.claims[dispatch_id] = end + self.spec.end_overhead, *self.claims[dispatch_id][1:]
         if self.expected_work is not None:
             self._note_work(attempt)
+        if attempt.expected_end == expected:
+            return False
+        if attempt.order.pilot is None:
+            name, end = attempt.order.dispatch_id, min(attempt.expected_end, attempt.killed_at)
+            self.claims[name] = end + self.spec.end_overhead, *self.claims[name][1:]
+        return True
 
     def await_milestone(self, attempt: Attempt) -> None:
         time, is_checkpoint = attempt.milestone()
@@ -146,7 +154,7 @@ class Executor:
     def pause(self, attempt: Attempt) -> None:
         if attempt.alarm is not None:
             attempt.alarm.cancel()
-            attempt.alarm, attempt.idle_since = None, self._element.now
+            attempt.alarm, attempt.idle_since = None, self._clock.now
             if self.spec.time_shared:
                 self.pace.change(wanted=-attempt.placement.cores)
                 self._note_work(attempt)
@@ -183,22 +191,27 @@ class Executor:
 
     def _record_stall(self, attempt: Attempt) -> None:
         """The energy of a job that waits for data after it has begun depends on when it does."""
-        order, now = attempt.order, self._element.now
+        order, now = attempt.order, self._clock.now
         if attempt.alarm is None and attempt.start is not None and attempt.idle_since < now:
             self._element.record("stalls", StallRow(order.job.name, self.spec.address, attempt.idle_since, now))
 
     def record(self, attempt: Attempt, status: str) -> None:
-        order, placement, site, now = attempt.order, attempt.placement, self.spec.site, self._element.now
-        who = order.job.name, order.attempt, status, site, self.spec.address, self._texts[placement.shares]
-        times = attempt.arrived, attempt.placed, attempt.start, now
+        """Record an attempt that is over and, if it is done, how it got its inputs."""
+        order, placement, now = attempt.order, attempt.placement, self._clock.now
+        name, number, site = order.job.name, order.attempt, self.spec.site
         computing = float(attempt.duration if status == "done" else attempt.computed(self.pace.now))
         data_wait = attempt.data_wait + (max(now - attempt.idle_since, 0.0) if attempt.alarm is None else 0.0)
-        progress = order.job.saved, attempt.checkpointed, attempt.saved
-        self._record_attempt((*who, placement.cores, *times, computing, *progress, data_wait))
-        if self.spec.has_power:
+        self._record_attempt(
+            (
+                name, number, status, site, self.spec.address, self._texts[placement.shares], placement.cores,
+                attempt.arrived, attempt.placed, attempt.start, now, computing,
+                order.job.saved, attempt.checkpointed, attempt.saved, data_wait,
+            )
+        )  # fmt: skip
+        if self._has_power:
             self._record_stall(attempt)
         for supply in attempt.supplies if status == "done" else ():
-            self._record_input((*who[:2], supply.file.name, site, supply.found, supply.element, supply.time))
+            self._record_input((name, number, supply.file.name, site, supply.found, supply.element, supply.time))
 
     def _find_first_worker(self, shares: tuple[tuple[int, int], ...]) -> Endpoint:
         return Endpoint(self.spec.site, self.spec.address, shares[0][0] if shares else None)

@@ -5,7 +5,7 @@ from heapq import heappop, heappush
 from itertools import count
 from typing import Protocol
 
-from director import Actor, Timer, tolerance
+from director import Actor, Timer, port_of, tolerance
 from tokens import Message, Token
 
 
@@ -22,13 +22,15 @@ class FullPace:
 
     def __init__(self, element: Actor) -> None:
         self._element = element
+        self._port = port_of(element)
 
     @property
     def now(self) -> float:
         return self._element.now
 
     def alarm(self, time: float, token: Token) -> Alarm:
-        return self._element.set_timer(token, at=time)
+        """Have the token come to the element when this clock shows `time`."""
+        return self._port.set_timer(token, time)
 
     def change(self, *, wanted: int = 0, cores: int | None = None) -> None:
         """That many more cores are wanted by jobs that compute, or fewer; or the element now has `cores`."""

@@ -8,6 +8,7 @@ from typing import Self
 from msgspec import Struct
 
 from actors.platform.hardware import ComputeSpec
+from actors.platform.memo import Memo
 from tokens import Job
 
 
@@ -37,14 +38,20 @@ class WorkerPool:
         self._ranks = sorted(range(len(groups)), key=self._by_rank.__getitem__)
         self._open = list(range(len(groups)))
         """The ranks of the workers with a free core."""
+        self._single_cores = Memo(self._one_core_of)
 
     def place(self, job: Job, only: float | None = None) -> Placement | None:
-        """Where the job would go now: the fastest workers with room, or those of one speed, then the first listed."""
-        wanted, each = job.cores, job.memory // job.cores
-        if wanted > self.free_cores:
+        """Find where the job would go now: to the fastest workers with room, and then to those that are listed first.
+
+        `only` keeps it to the workers of one speed. Returns None if it does not fit.
+        """
+        if job.cores > self.free_cores:
             return None
         if job.worker_group is not None:
             return self._whole_worker(job)
+        if job.cores == 1 and not (job.memory or job.task or only):  # Any free core will do for most jobs.
+            return self._single_cores[self._open[0]]
+        wanted, each = job.cores, job.memory // job.cores
         shares, only = [], only or (job.task.speed if job.task else None)
         for rank in self._open:
             worker = self._by_rank[rank]
@@ -59,6 +66,10 @@ class WorkerPool:
                 if not wanted:
                     return Placement(tuple(shares), job.cores, each, self._speeds[worker])
         return None
+
+    def _one_core_of(self, rank: int) -> Placement:
+        worker = self._by_rank[rank]
+        return Placement(((worker, 1),), 1, 0, self._speeds[worker])
 
     def _whole_worker(self, job: Job) -> Placement | None:
         group = self._spec.workers_of(job.worker_group or 0)
@@ -84,7 +95,8 @@ class WorkerPool:
     def take(self, placement: Placement) -> None:
         for worker, cores in placement.shares:
             self._cores[worker] -= cores
-            self._memory[worker] -= cores * placement.memory_per_core
+            if placement.memory_per_core:
+                self._memory[worker] -= cores * placement.memory_per_core
             if worker not in self.closed:
                 self.free_cores -= cores
                 if not self._cores[worker]:
@@ -97,7 +109,8 @@ class WorkerPool:
                 if not self._cores[worker]:
                     insort(self._open, self._ranks[worker])
             self._cores[worker] += cores
-            self._memory[worker] += cores * placement.memory_per_core
+            if placement.memory_per_core:
+                self._memory[worker] += cores * placement.memory_per_core
 
     def close(self, *, down: frozenset[int] | None = None, retired: frozenset[int] | None = None) -> None:
         """Say which workers are down, or which are out of service. Neither kind gets a new job."""

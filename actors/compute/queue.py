@@ -14,7 +14,7 @@ from actors.compute.status import StatusReporter
 from actors.platform.actor import GridActor
 from actors.platform.hardware import ALL_MEMORY
 from actors.platform.memo import Memo
-from director import LATE, Timer, not_after
+from director import LATE, Timer, not_after, port_of
 from tokens import Claim, Ending, Job, JobEnded, Message, Prefetch, RunJob, Task
 
 # A status details this many waiting jobs and sums the rest, so its cost does not grow with the queue.
@@ -59,6 +59,9 @@ class Queue:
     ) -> None:
         """`usage` is what fair share had counted before the element went down."""
         self._element = element
+        self._port = port_of(element)
+        self._clock = self._port.clock
+        self._period = element.grid.rules.information_period
         self._executor = executor
         self._status = status
         self._start = start
@@ -84,16 +87,15 @@ class Queue:
         self._next_push = 0.0
 
     def add(self, order: RunJob) -> None:
-        job, element = order.job, self._element
-        self.state_changed(has_arrival=True)
+        job = order.job
+        self.state_changed(True)
         if not self._speed_for(job):
             status: Ending = "lost" if self._executor.pool.down else "rejected"
-            self._send_back(order, status, f"{element.address} has too few cores or too little memory")
+            self._send_back(order, status, f"{self._element.address} has too few cores or too little memory")
             return
-        if order.dispatch_id not in self._places:
-            self._places[order.dispatch_id] = self._count = self._count + 1
-        entry = _Waiting(job, (0.0, self._places[order.dispatch_id]), order=order, arrived=element.now)
-        self._waiting[job.name] = entry
+        self._count += 1
+        place = self._places.setdefault(order.dispatch_id, self._count)
+        entry = self._waiting[job.name] = _Waiting(job, (0.0, place), order=order, arrived=self._clock.now)
         self._arrivals.append(entry)
 
     def remove(self, order: RunJob) -> None:
@@ -123,7 +125,7 @@ class Queue:
     def state_changed(self, has_arrival: bool = False) -> None:
         if not self._is_deciding and (has_arrival or self._waiting or not self._is_push_pending):
             self._is_deciding = True
-            self._element.when_settled(self._decide)
+            self._port.when_settled(self._decide)
 
     def set_down(self, workers: frozenset[int]) -> list[RunJob]:
         self._speeds.clear()
@@ -133,11 +135,11 @@ class Queue:
         return unfit
 
     def report(self) -> None:
-        spec = self._executor.spec
-        self._next_push = self._element.now + self._element.grid.rules.information_period
+        self._next_push = self._clock.now + self._period
         if not self._line.count:
             self._status.push()
             return
+        spec = self._executor.spec
         front = tuple(map(_CLAIM_OF, islice(self._line.in_order(), _DETAILED)))
         backlog = 0.0
         if len(front) < self._line.count:
@@ -152,30 +154,39 @@ class Queue:
             self.report()
 
     def _decide(self) -> None:
-        arrivals, line = self._arrivals, self._line
-        if line.count or arrivals[1:]:
-            for entry in arrivals:
-                self._join_line(entry)
-        if self._waiting and (self._executor.pool.free_cores or self._policy.plans_ahead):
-            jobs = map(_JOB_OF, line.in_order() if line.count else arrivals)
-            for entry in list(map(self._take, self._policy.select(jobs, self.cluster))):
-                self._leave(entry)
-        for entry in sorted(arrivals, key=_TURN_OF) if arrivals[1:] else arrivals:
-            if not entry.is_taken:
-                self._settle_in(entry)
-        self._arrivals, self._is_deciding = [], False
+        """Start what the policy chooses, and then report the element's state, or do so when the period is over."""
+        if self._waiting:
+            self._start_chosen()
+        self._is_deciding = False
         if self._is_push_pending:
             return
-        if not_after(self._next_push, self._element.now):
+        if not_after(self._next_push, self._clock.now):
             self.report()
         else:
             self._is_push_pending = True
-            self._element.set_timer(_PUSH_DUE, at=self._next_push, priority=LATE)
+            self._port.set_timer(_PUSH_DUE, self._next_push, LATE)
+
+    def _start_chosen(self) -> None:
+        arrivals, line = self._arrivals, self._line
+        if line.count or len(arrivals) > 1:
+            for entry in arrivals:
+                self._join_line(entry)
+        if self._executor.pool.free_cores or self._policy.plans_ahead:
+            jobs, taken = map(_JOB_OF, line.in_order() if line.count else arrivals), []
+            for job in self._policy.select(jobs, self.cluster):
+                taken.append(self._take(job))
+            for entry in taken:
+                self._leave(entry)
+        if self._waiting:
+            for entry in sorted(arrivals, key=_TURN_OF):
+                if not entry.is_taken:
+                    self._settle_in(entry)
+        self._arrivals = []
 
     def _take(self, job: Job) -> _Waiting:
-        place = self.cluster._placement_for if self.cluster._promised else self._executor.pool.place
-        entry, placement = self._waiting.get(job.name), place(job)
-        if not entry or entry.job is not job or entry.is_taken or not placement:
+        placement = self.cluster._placement_for(job) if self.cluster._promised else self._executor.pool.place(job)
+        entry = self._waiting.get(job.name)
+        if entry is None or entry.job is not job or entry.is_taken or placement is None:
             raise ValueError(f"the policy {self._policy.name} chose {job.name}, which is not waiting or does not fit")
         entry.is_taken = True
         self._start(entry.order, placement, entry.arrived)
@@ -193,7 +204,7 @@ class Queue:
         entry.turn = entry.key[0]
         if usage := self._line.usage:  # Its turn comes when its user has been charged for the work before it.
             queued = self._queued_work[job.user] / usage.share_of(job.user)
-            entry.turn = usage.standing(job.user, self._element.now)[0] + queued
+            entry.turn = usage.standing(job.user, self._clock.now)[0] + queued
         self._line.add(entry)
         self._count_in(job, entry.claim, 1)
 
@@ -204,7 +215,7 @@ class Queue:
         if self._executor.pool.retired:
             self._give_up_if_stranded(entry)
         if entry.job.inputs and self._prefetches:
-            self._element.send(self._element.settings.nic, Prefetch(entry.order, entry.turn))
+            self._port.send(self._element.settings.nic, Prefetch(entry.order, entry.turn))
 
     def _give_up_if_stranded(self, entry: _Waiting) -> None:
         if entry.give_up is None and not self.cluster.could_start(entry.job):

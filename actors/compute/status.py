@@ -2,13 +2,16 @@
 
 from actors.compute.executor import Executor
 from actors.platform.actor import GridActor
+from director import port_of
 from tokens import Address, Claim, ComputeStatus
 
 
 class StatusReporter:
     def __init__(self, element: GridActor, executor: Executor) -> None:
         self._element = element
+        self._port = port_of(element)
         self._executor = executor
+        self._workers = executor.spec.workers
         self._information: Address = element.settings.information
         self.is_followed = element.subscribers(ComputeStatus)
         self.up_since = 0.0
@@ -18,19 +21,19 @@ class StatusReporter:
     def push(self, next_up: tuple[Claim, ...] = (), backlog: float = 0.0, cores: int = 0, memory: int = 0) -> None:
         """The arguments describe the queue: its front, the seconds of work behind that, and what all of it wants."""
         status = self.describe(next_up, backlog, cores, memory)
-        self._element.send(self._information, status)
+        self._port.send(self._information, status)
         if self.is_followed:
             self._element.publish(status)
 
     def describe(self, next_up: tuple[Claim, ...], backlog: float, cores: int, memory: int) -> ComputeStatus:
-        element, executor, pool = self._element, self._executor, self._executor.pool
+        executor, pool = self._executor, self._executor.pool
         if executor.spec.time_shared:
             free, running, excess = self._as_if_queued()
         else:
             free, running, excess = pool.free_cores, tuple(executor.claims.values()), 0
         return ComputeStatus(
-            element=element.address,
-            time=element.now,
+            element=self._port.address,
+            time=self._port.clock.now,
             received=tuple(self.received.items()),
             up_since=self.up_since,
             workers_down=pool.down,
@@ -41,7 +44,7 @@ class StatusReporter:
             backlog=backlog,
             waiting_cores=cores + excess,
             wanted_memory=memory + executor.memory,
-            workers=executor.spec.workers - len(pool.retired),
+            workers=self._workers - len(pool.retired),
         )
 
     def _as_if_queued(self) -> tuple[int, tuple[Claim, ...], int]:

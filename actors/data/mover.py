@@ -10,8 +10,9 @@ from msgspec.structs import replace
 from actors.data.errands import Errand
 from actors.data.sending import Sender
 from actors.platform.actor import GridActor
+from actors.platform.memo import Memo
 from actors.platform.rules import pause_after
-from director import LAST, Timer, not_after
+from director import LAST, Timer, not_after, port_of
 from tokens import CallOff, DataFile, Endpoint, Message, Outcome, Suspicion, Transfer, TransferEnded
 
 _NOTHING = DataFile("", 0)
@@ -52,6 +53,8 @@ class Mover:
     def __init__(self, nic: GridActor, sender: Sender) -> None:
         self._nic = nic
         self._grid = nic.grid
+        self._port = port_of(nic)
+        self._patience = Memo(nic.patience)
         self._sender = sender
         self._moves: dict[str, Move] = {}
         self._blockages: dict[tuple[Endpoint, str], _Blockage] = {}
@@ -72,7 +75,7 @@ class Mover:
         if source == self._nic.address:
             self._sender.serve(move.transfer)
         else:
-            self._nic.send_acknowledged(source, move.transfer, timeout=self._nic.patience(source))
+            self._port.send_at(source, move.transfer, self._port.clock.now, timeout=self._patience[source])
 
     def expect(self, move: Move, arrival: float) -> None:
         """Wait for a reserved transfer, and take it as too late if it has not come at its time."""

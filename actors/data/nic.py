@@ -22,7 +22,7 @@ from actors.platform.actor import GridActor
 from actors.platform.grid import PRODUCTION
 from actors.plugin.registry import register
 from actors.records import OrderRow
-from director import Question, Timer, Unacknowledged, handles
+from director import Question, Timer, Unacknowledged, handles, port_of
 from tokens import (
     Address,
     Booking,
@@ -75,6 +75,7 @@ class NIC(GridActor):
 
     def __init__(self, **given: Any) -> None:
         super().__init__(**given)
+        self._port = port_of(self)
         self._storage = SiteStorage(self)
         self._sender = Sender(self, self._storage)
         self._mover = Mover(self, self._sender)
@@ -291,9 +292,10 @@ class NIC(GridActor):
                 work()
 
     def _visit(self, order: RunJob) -> Visit:
-        if order.dispatch_id not in self._visits:
-            self._visits[order.dispatch_id] = Visit(self, order, self.sender or "")
-        return self._visits[order.dispatch_id]
+        if order.dispatch_id in self._visits:
+            return self._visits[order.dispatch_id]
+        visit = self._visits[order.dispatch_id] = Visit(self, self._port, order, self.sender or "")
+        return visit
 
     def _later_receipt(self, order: CreateFile | Fetch, *, is_recorded: bool) -> Callable[[str], None]:
         """A function that takes the refusal, if any, and answers the order that is being handled now."""

@@ -12,7 +12,7 @@ from actors.data.transfer_queue import TransferQueue
 from actors.data.visits import Visit
 from actors.platform.actor import GridActor
 from actors.platform.grid import NETWORK
-from director import Priority, not_after
+from director import Priority, not_after, port_of
 from tokens import Abort, Address, Endpoint, Message, Outcome, StartTransfer, Transfer, TransferEnded
 
 # An empty file's way to the cache and its way from there to the worker may be reserved for one instant.
@@ -36,6 +36,7 @@ class Sender:
 
     def __init__(self, nic: GridActor, storage: SiteStorage) -> None:
         self._nic = nic
+        self._port = port_of(nic)
         self._storage = storage
         self._workflows: defaultdict[str, _TaskData] = defaultdict(_TaskData)
         self.outputs: dict[tuple[str, Endpoint], Visit] = {}
@@ -105,7 +106,7 @@ class Sender:
         elif transfer.origins or (self._nic.grid.tapes and self.outlet.library_of(transfer)):
             self.outlet.send(start)
         else:
-            self._nic.send(NETWORK, start)
+            self._port.send(NETWORK, start)
 
     def keep_edges(self, workflow: str, task: str, worker: Endpoint) -> None:
         """A task has finished at this worker, so the data of its edges can go to whoever has asked for it."""
@@ -117,7 +118,7 @@ class Sender:
     def call_off(self, transfer: Transfer) -> None:
         if transfer.purpose != "edge":
             self._called_off.add(transfer.name)
-            self._nic.send(NETWORK, Abort(transfer.name))
+            self._port.send(NETWORK, Abort(transfer.name))
         elif transfer.maker is not None and (data := self._workflows.get(transfer.maker[0])):
             data.requests.get((transfer.maker[1], transfer.source.element), {}).pop(transfer.name, None)
 
@@ -149,4 +150,4 @@ class Sender:
 
     def answer(self, transfer: Transfer, outcome: Outcome) -> None:
         self._storage.release(transfer.name)
-        self._nic.send(transfer.requester, TransferEnded(transfer, outcome))
+        self._port.send(transfer.requester, TransferEnded(transfer, outcome))

@@ -11,6 +11,8 @@ from actors.data.storage import SiteStorage
 from actors.data.store import Replica, Store
 from actors.data.visits import JobErrand, Visit
 from actors.platform.actor import GridActor
+from actors.platform.hardware import ComputeSpec, StorageSpec
+from director import port_of
 from tokens import DataFile, Endpoint, Locations, Slot, Supply, Transfer
 
 
@@ -27,37 +29,44 @@ class Staging:
     def __init__(self, nic: GridActor, storage: SiteStorage, mover: Mover, fetcher: Fetcher) -> None:
         self.nic = nic
         self.grid = nic.grid
+        self.clock = port_of(nic).clock
         self.storage = storage
         self.mover = mover
         self.fetcher = fetcher
+        self._reports_demand = bool(self.grid.rules.replication.policy.level)
+        elements = [self.grid.fitting.elements[each] for each in self.grid.fitting.at_site[nic.site]]
+        specs: list[ComputeSpec | StorageSpec] = [*elements, *(store.spec for store in storage.stores.values())]
+        self._linked = {spec.address for spec in specs if spec.has_links}
+        """The site's elements that have links of their own, over which even a local input must be read."""
         self.hung: list[Callable[[], None]] | None = None
         """While a storage element has died but not yet timed out, the work that hangs on it."""
 
-    def look_for(self, visit: Visit, reader: Endpoint, *, lock: bool) -> list[Store | None]:
-        """Where the site has each input. All are marked as used first, so that room for one evicts no other."""
-        order, stores = visit.order, []
+    def look_for(self, visit: Visit, reader: Endpoint, lock: bool) -> list[Store | None]:
+        """Find where the site has each input. All are marked as used first, so that room for one evicts no other."""
+        order = visit.order
+        stores: list[Store | None] = []
         is_demand, visit.has_looked = not (visit.has_looked or order.job.is_retry), True
-        for index, file in enumerate(order.job.inputs):
+        for file in order.job.inputs:
             store = self.storage.find(file, reader)
-            if store is None and is_demand:
-                report_demand(self.nic, file, order.locations[index], reader)
-            elif store is not None and file.name in store.replicas:
+            if store is None:
+                if is_demand and self._reports_demand:
+                    report_demand(self.nic, file, order.locations[len(stores)], reader)
+            elif file.name in store.replicas:
                 self.storage.use(store.replicas[file.name], order.dispatch_id if lock else None, is_demand)
             stores.append(store)
         return stores
 
     def stage(self, visit: Visit, worker: Endpoint) -> None:
-        """The job has its cores. What the site has at hand is ready at once, and each other input is an errand."""
+        """Serve a job that has its cores. What the site has at hand is ready at once; each other input is an errand."""
         order, errands = visit.order, []
-        is_linked = self.grid.compute[visit.element].has_links
-        stores = self.look_for(visit, worker, lock=True)
-        for file, where, store in zip(order.job.inputs, order.locations, stores, strict=True):
-            if store is None or is_linked or store.spec.has_links:
-                errands.append(_Input(visit, file, where, self))
-            elif (replica := store.replicas.get(file.name)) is None or replica.state == "stored":
-                visit.ready.append(Supply(file, how_found(visit, file, replica), store.address, self.nic.now))
-            else:
-                errands.append(_Input(visit, file, where, self))
+        for index, store in enumerate(self.look_for(visit, worker, True)):
+            file = order.job.inputs[index]
+            if store is not None and store.address not in self._linked and visit.element not in self._linked:
+                replica = store.replicas.get(file.name)
+                if replica is None or replica.state == "stored":
+                    visit.ready.append(Supply(file, how_found(visit, file, replica), store.address, self.clock.now))
+                    continue
+            errands.append(_Input(visit, file, order.locations[index], self))
         visit.inputs_missing = len(errands)
         if errands and self.mover.has_blockages:
             # If one input cannot be had, the job will give its cores back, so nothing else should set out for it.
@@ -80,7 +89,7 @@ class Staging:
         if visit.before_cores or not all(map(self._is_present, slot.supplies)):
             visit.lose("late" if visit.before_cores else "lost", "its data was not there in time")
         else:
-            visit.ready = [replace(each, time=self.nic.now, found=self._as_found(each)) for each in slot.supplies]
+            visit.ready = [replace(each, time=self.clock.now, found=self._as_found(each)) for each in slot.supplies]
             visit.hand_over()
 
     def _as_found(self, supply: Supply) -> str:
@@ -133,7 +142,7 @@ class _Input(JobErrand):
             is_kept = staging.grid.rules.cache or staging.fetcher.buffer_for(sources)
             replica = staging.fetcher.admit(file, sources, order.job.inputs) if is_kept else None
             self._cache = None if replica is None else replica.store
-            self._supply = Supply(file, "miss", self._cache.address if self._cache else None, staging.nic.now)
+            self._supply = Supply(file, "miss", self._cache.address if self._cache else None, staging.clock.now)
             if replica is not None:
                 staging.storage.lock(replica, order.dispatch_id)
             last = (*order.suspects, self.last_broken and self.last_broken.element)
@@ -154,7 +163,7 @@ class _Input(JobErrand):
 
     def _take_from(self, store: Store, replica: Replica | None) -> None:
         staging = self._staging
-        self._supply = Supply(self._file, how_found(self.visit, self._file, replica), store.address, staging.nic.now)
+        self._supply = Supply(self._file, how_found(self.visit, self._file, replica), store.address, staging.clock.now)
         if replica is not None:
             staging.storage.lock(replica, self.visit.order.dispatch_id)
         if replica is None or replica.state == "stored":

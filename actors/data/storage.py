@@ -6,17 +6,20 @@ from operator import attrgetter
 from actors.data.store import Replica, Store
 from actors.platform.actor import GridActor
 from actors.records import ReplicaRow
+from director import port_of
 from tokens import Address, Condition, DataFile, Endpoint, Lock, ReplicaAdded, ReplicaRemoved, Space, StorageHeld
 
 ALREADY_THERE = "already there"
 DELETED = "{} was deleted at the end of its lifetime"
+_FREE_OF = attrgetter("free")
 
 
 class SiteStorage:
     """Finds, locks, admits and evicts replicas, and registers every change with the catalog."""
 
     def __init__(self, nic: GridActor) -> None:
-        self._nic = nic
+        self._port = port_of(nic)
+        self._clock = self._port.clock
         self._grid = grid = nic.grid
         self.stores: dict[Address, Store] = {}
         tapes = sorted(each for each in grid.tapes if grid.storage[each].site == nic.site)
@@ -34,10 +37,9 @@ class SiteStorage:
 
     def find(self, file: DataFile, reader: Endpoint) -> Store | None:
         """The element that is up and holds or awaits the file. Of several, the one that is quickest for the reader."""
-        name, masters = file.name, self._grid.masters[file.name]
-        found = None
+        name, found = file.name, None
         for store in self._up:
-            if name in store.replicas or (store.address in masters and name not in store.deleted_masters):
+            if name in store.replicas or self.has_master(store, file):
                 if found is not None:
                     store = self.stores[self._grid.quickest_first(file, (found.address, store.address), reader)[0]]
                 found = store
@@ -45,7 +47,11 @@ class SiteStorage:
 
     def use(self, replica: Replica, holder: str | None, is_use: bool) -> None:
         """Mark a replica as just used, and lock it for the holder if there is one. `is_use` counts it as a new use."""
-        replica.store.touch(replica, self._nic.now, is_use)
+        store = replica.store
+        store.counter += 1
+        replica.last_used, replica.recency = self._clock.now, store.counter
+        replica.uses += is_use
+        store.unsorted[replica] = None
         if holder is not None:
             self.lock(replica, holder)
 
@@ -78,7 +84,7 @@ class SiteStorage:
         store.permanent += (is_permanent - replica.is_permanent) * replica.file.size
         if is_protected != replica.is_protected:
             event = "protected" if is_protected else "released"
-            self._record((self._nic.now, event, replica.file.name, store.address, replica.file.size))
+            self._record((self._clock.now, event, replica.file.name, store.address, replica.file.size))
         replica.is_protected, replica.is_permanent = is_protected, is_permanent
         store.unsorted[replica] = None
         self._tell_of_room()
@@ -92,16 +98,16 @@ class SiteStorage:
             replica.is_expired = True
             if replica.state == "stored" and not replica.locks:
                 self._remove(replica, "deleted")
-                self._nic.send(store.spec.catalog, ReplicaRemoved(file.name, store.address))
+                self._port.send(store.spec.catalog, ReplicaRemoved(file.name, store.address))
 
     def could_ever_keep(self, file: DataFile) -> bool:
         return any(file.size <= store.spec.capacity for store in self._up)
 
     def admit(self, file: DataFile, sparing: Collection[DataFile] = (), only: Store | None = None) -> Replica | None:
         """Make room for a file in the element with most free room that will take it, without evicting `sparing`."""
-        for store in sorted(self._up, key=attrgetter("free"), reverse=True) if only is None else (only,):
+        for store in sorted(self._up, key=_FREE_OF, reverse=True) if only is None else (only,):
             if (victims := store.victims_for(file.size, sparing)) is not None:
-                replica = store.add(file, self._nic.now)
+                replica = store.add(file, self._clock.now)
                 self._take_room(replica, victims)
                 return replica
         return None
@@ -116,8 +122,8 @@ class SiteStorage:
                 replica.state = "stored"
                 self._tickets.pop(replica.ticket, None)
                 replica.store.unsorted[replica] = None
-                self._record((self._nic.now, "stored", replica.file.name, replica.store.address, replica.file.size))
-                self._nic.send(replica.store.spec.catalog, ReplicaAdded(replica.file.name, replica.store.address))
+                self._record((self._clock.now, "stored", replica.file.name, replica.store.address, replica.file.size))
+                self._port.send(replica.store.spec.catalog, ReplicaAdded(replica.file.name, replica.store.address))
                 if replica.waiters or self.on_more_room:
                     self._tell_waiters(replica, True)
         return replica.state != "gone"
@@ -137,7 +143,7 @@ class SiteStorage:
                 return self.free(locks, spaces, ALREADY_THERE, (element, file.name))
             if store.is_down or (victims := store.victims_for(file.size, ())) is None:
                 return self.free(locks, spaces, f"no space for {file.name} at {element}", (element, file.name))
-            replica = self._tickets[ticket] = store.add(file, self._nic.now)
+            replica = self._tickets[ticket] = store.add(file, self._clock.now)
             self.use(replica, keeper, is_use=False)
             replica.victims, replica.ticket = victims, ticket
             self._set_aside(replica, 1)
@@ -181,17 +187,17 @@ class SiteStorage:
             self._remove(replica, "lost")
             self._wiped.setdefault(store.address, []).append(replica.file.name)
         for name in () if store.is_down else self._wiped.pop(store.address, ()):
-            self._nic.send(store.spec.catalog, ReplicaRemoved(name, store.address))
+            self._port.send(store.spec.catalog, ReplicaRemoved(name, store.address))
         self._tell_of_room()
 
     def _take_room(self, replica: Replica, victims: Iterable[Replica]) -> None:
         store = replica.store
         for victim in victims:
             self._remove(victim, "evicted")
-            self._nic.send(store.spec.catalog, ReplicaRemoved(victim.file.name, store.address))
+            self._port.send(store.spec.catalog, ReplicaRemoved(victim.file.name, store.address))
         store.free -= replica.file.size
         replica.state = "incoming"
-        self._record((self._nic.now, "admitted", replica.file.name, store.address, replica.file.size))
+        self._record((self._clock.now, "admitted", replica.file.name, store.address, replica.file.size))
 
     def _set_aside(self, replica: Replica, step: int) -> Collection[Replica]:
         """Keep others from the room and the victims of a promised replica or, with a step of -1, no longer."""
@@ -214,7 +220,7 @@ class SiteStorage:
     def _remove(self, replica: Replica, event: str) -> None:
         replica.store.remove(replica)
         replica.store.free += replica.file.size
-        self._record((self._nic.now, event, replica.file.name, replica.store.address, replica.file.size))
+        self._record((self._clock.now, event, replica.file.name, replica.store.address, replica.file.size))
         if event != "evicted":
             self._tell_waiters(replica, False)
 

@@ -49,7 +49,8 @@ class Replica(Struct, eq=False):
         return self.state == "incoming" and not self.parts
 
     def view(self) -> CachedFile:
-        return CachedFile(self.file.name, self.file.size, self.arrival, self.last_used, self.uses, self.file.tags)
+        file = self.file
+        return CachedFile(file.name, file.size, self.arrival, self.last_used, self.uses, file.tags)
 
     def __repr__(self) -> str:
         return f"<{self.state} replica of {self.file.name}>"
@@ -73,12 +74,13 @@ class Store:
         self._policy = policy
         self._evictable: SortedList[tuple[Any, int, Replica]] = SortedList()
         self._evictable_bytes = 0
-        self._clock = 0
+        self.counter = 0
+        """Goes up with each admission and each use, and so orders those of one instant too."""
 
     def add(self, file: DataFile, now: float) -> Replica:
         """Enter a replica as promised. The caller sees to its room."""
-        self._clock += 1
-        replica = self.replicas[file.name] = Replica(file, self, "promised", self._clock, now, self._clock)
+        self.counter += 1
+        replica = self.replicas[file.name] = Replica(file, self, "promised", self.counter, now, self.counter)
         return replica
 
     def remove(self, replica: Replica) -> None:
@@ -86,11 +88,6 @@ class Store:
         replica.state = "gone"
         self.protected -= replica.is_protected * replica.file.size
         self.permanent -= replica.is_permanent * replica.file.size
-        self.unsorted[replica] = None
-
-    def touch(self, replica: Replica, now: float, is_use: bool) -> None:
-        self._clock += 1
-        replica.last_used, replica.recency, replica.uses = now, self._clock, replica.uses + is_use
         self.unsorted[replica] = None
 
     def victims_for(self, size: int, sparing: Collection[DataFile]) -> list[Replica] | None:

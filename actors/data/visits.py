@@ -8,6 +8,7 @@ from msgspec import Struct
 
 from actors.data.errands import Errand
 from actors.platform.actor import GridActor
+from director.port import Port
 from tokens import Address, DataAvailable, DataAwaited, DataLost, Ending, Endpoint, InputsReady, RunJob, Supply
 
 
@@ -15,6 +16,7 @@ class Visit(Struct, eq=False):
     """One dispatch of a job to one of the site's compute elements."""
 
     nic: GridActor
+    port: Port
     order: RunJob
     element: Address
     worker: Endpoint | None = None
@@ -40,18 +42,19 @@ class Visit(Struct, eq=False):
 
     def hand_over(self) -> None:
         """Tell the element of the inputs that are ready, if the job can begin on them."""
-        may_begin = self.ready and self.nic.grid.rules.start == "first-input"
-        if not self.edges_unread and (may_begin or not self.inputs_missing):
-            self.nic.send(self.element, InputsReady(self.order.dispatch_id, tuple(self.ready)))
+        if self.edges_unread:
+            return
+        if not self.inputs_missing or (self.ready and self.nic.grid.rules.start == "first-input"):
+            self.port.send(self.element, InputsReady(self.order.dispatch_id, tuple(self.ready)))
             self.ready = []
 
     def say_if_available(self) -> None:
         if not self.before_cores and not self.stalled and self.order.slot is None:
-            self.nic.send(self.element, DataAvailable(self.order.dispatch_id))
+            self.port.send(self.element, DataAvailable(self.order.dispatch_id))
 
     def lose(self, status: Ending, reason: str) -> None:
         self.is_open = False
-        self.nic.send(self.element, DataLost(self.order.dispatch_id, status, reason))
+        self.port.send(self.element, DataLost(self.order.dispatch_id, status, reason))
 
 
 class JobErrand(Errand):
@@ -77,7 +80,7 @@ class JobErrand(Errand):
         visit = self.visit
         visit.stalled[self] = None
         if visit.worker is not None:
-            visit.nic.send(visit.element, DataAwaited(visit.order.dispatch_id, self.share_read))
+            visit.port.send(visit.element, DataAwaited(visit.order.dispatch_id, self.share_read))
 
     def resume(self) -> None:
         self.is_stalled = False

@@ -12,7 +12,7 @@ from actors.platform.grid import Platform
 from actors.platform.links import NO_ROUTE, Hop, Link, Route
 from actors.platform.memo import Memo
 from actors.records import LinkChangeRow, RouteRow, TransferRow
-from director import Actor, SimulationError, Timer, handles, tolerance
+from director import Actor, SimulationError, Timer, handles, port_of, tolerance
 from tokens import (
     Abort,
     Address,
@@ -76,6 +76,8 @@ class Network(Actor):
     def __init__(self) -> None:
         super().__init__()
         self._grid: Platform = self.context
+        self._port = port_of(self)
+        self._clock = self._port.clock
         self._topology = self._grid.topology
         self._condition = NetworkCondition(self._grid)
         self._capacities = Capacities(self, self._topology, self._condition)
@@ -100,7 +102,7 @@ class Network(Actor):
 
     def delay(self, sender: Address, receiver: Address) -> float | None:
         """The Director's transport: how long a token takes now, or None if it has no way."""
-        return self._condition.delay(sender, receiver, self.now)
+        return self._condition.delay(sender, receiver, self._clock.now)
 
     def shares_in_use(self) -> dict[Hop, float]:
         """Give the share of each busy hop that flows and background load take. It is for a viewer of the run."""
@@ -124,7 +126,9 @@ class Network(Actor):
         route = self._topology.route(source, destination) if reserved is None else self._paths[reserved.hops]
         if route.bandwidth <= NO_ROUTE.bandwidth and NO_ROUTE.hop(True) in route.hops:
             raise SimulationError(f"no route leads from {source.site} to {destination.site} for {transfer.file.name}")
-        flow = _Flow(transfer, request, transfer.file.size if request.size is None else request.size, route, self.now)
+        flow = _Flow(
+            transfer, request, transfer.file.size if request.size is None else request.size, route, self._clock.now
+        )
         if self._condition.dead and not self._find_way(flow):
             self._tell_failure(flow, "broken" if destination.element in self._condition.dead else "unreachable")
             return
@@ -177,7 +181,7 @@ class Network(Actor):
     def on_flows_due(self, _: FlowsDue) -> None:
         self._catch_up()
         for traffic in (self._ordinary, self._spare):
-            for _route, flow in traffic.take_finished(tolerance(self.now)) if traffic.lanes else ():
+            for _route, flow in traffic.take_finished(tolerance(self._clock.now)) if traffic.lanes else ():
                 self._land(flow)
         self._reshare_soon()
 
@@ -189,7 +193,7 @@ class Network(Actor):
         if transfer.purpose != "probe":
             self._record(arrival.flow, arrival.flow.size, "done")
         for end in arrival.flow.request.ends:
-            self.send(end, TransferEnded(transfer, "arrived"))
+            self._port.send(end, TransferEnded(transfer, "arrived"))
 
     @handles(Condition)
     def on_condition(self, condition: Condition) -> None:
@@ -207,7 +211,7 @@ class Network(Actor):
         assert self.sender is not None
         trip = self._condition.round_trip(self._grid.site_of(self.sender) or "", probe.target)
         if trip is not None:
-            self.send(self.sender, Suspicion(probe.target, False, self.now), delay=trip)
+            self.send(self.sender, Suspicion(probe.target, False, self._clock.now), delay=trip)
 
     @handles(StopFlows)
     def on_stop_flows(self, order: StopFlows) -> None:
@@ -217,7 +221,7 @@ class Network(Actor):
     @handles(SetBandwidth)
     def on_set_bandwidth(self, change: SetBandwidth) -> None:
         self._capacities.bandwidths[self._grid.link(change.link)] = change.bandwidth
-        self.record("link_changes", LinkChangeRow(self.now, change.link, change.bandwidth))
+        self.record("link_changes", LinkChangeRow(self._clock.now, change.link, change.bandwidth))
         self._capacities_changed()
 
     def _find_way(self, flow: _Flow) -> bool:
@@ -242,7 +246,9 @@ class Network(Actor):
         """What was reserved may no longer be there, if one of several parallel links is down."""
         for hop, times in route.crossings if self._condition.dead else ():
             if hop.link.parts and (share := self._condition.share_up(hop.link)) < 1:
-                rivals = [own for flow, own in self._reserved.values() if hop in flow.route.hops and own.end > self.now]
+                rivals = [
+                    own for flow, own in self._reserved.values() if hop in flow.route.hops and own.end > self._clock.now
+                ]
                 taken = 0.0 if hop.link.sharing == "none" else sum(each.rate for each in rivals)
                 if taken + times * rate > self._topology.reservable(hop.link) * share * (1 + 1e-9):
                     return False
@@ -269,7 +275,7 @@ class Network(Actor):
         elif flow.transfer.name in self._held:
             self._parked[flow] = None
         elif flow.route.latency:
-            self.set_timer(LastByte(flow), delay=flow.route.latency)
+            self._port.set_timer(LastByte(flow), self._clock.now + flow.route.latency)
         else:
             self.on_last_byte(LastByte(flow))
 
@@ -304,7 +310,7 @@ class Network(Actor):
             if flow.timer and is_hit(flow):
                 del self._reserved[reserved.name]
                 flow.timer.cancel()
-                taken.append((flow, reserved.rate * (self.now - flow.start)))
+                taken.append((flow, reserved.rate * (self._clock.now - flow.start)))
         self._reshare_soon()
         return [(flow, _whole_bytes(flow, sent)) for flow, sent in taken]
 
@@ -320,12 +326,21 @@ class Network(Actor):
             self._route_numbers[hops] = len(self._route_numbers) + 1
             for link, direction in hops:
                 self.record("routes", RouteRow(self._route_numbers[hops], link.name, direction))
-        what = transfer.file.name, source.site, destination.site, sent, flow.start, self.now, status, transfer.purpose
+        what = (
+            transfer.file.name,
+            source.site,
+            destination.site,
+            sent,
+            flow.start,
+            self._clock.now,
+            status,
+            transfer.purpose,
+        )
         way = source.element, destination.element, self._route_numbers[hops], transfer.flow and transfer.flow.name
         self._record_transfer((*what, transfer.job, *way))
 
     def _catch_up(self) -> None:
-        elapsed, self._updated = self.now - self._updated, self.now
+        elapsed, self._updated = self._clock.now - self._updated, self._clock.now
         for traffic in (self._ordinary, self._spare):
             if elapsed and traffic.lanes:
                 traffic.advance(elapsed)
@@ -338,7 +353,7 @@ class Network(Actor):
     def _reshare_soon(self) -> None:
         if not self._reshare_pending and (self._ordinary.lanes or self._spare.lanes):
             self._reshare_pending = True
-            self.when_settled(self._reshare)
+            self._port.when_settled(self._reshare)
 
     def _reshare(self) -> None:
         self._catch_up()
@@ -352,10 +367,10 @@ class Network(Actor):
             self._spare.capacities_changed(changed)
             self._spare.reshare()
             soonest = min(soonest, self._spare.soonest())
-        due = min(self.now + max(soonest, 0.0), self._capacities.good_until)
+        due = min(self._clock.now + max(soonest, 0.0), self._capacities.good_until)
         # If nothing is due, reservations take all the bandwidth, and the end of one leads here again.
         if (self._ordinary.lanes or self._spare.lanes) and due < inf:
-            self._due = self.set_timer(_FLOWS_DUE, at=due)
+            self._due = self._port.set_timer(_FLOWS_DUE, due)
         self._reshare_pending = False
 
 
