@@ -15,23 +15,7 @@ from director import tolerance
 from tokens import Address, Job, Locations, Notice, Tags
 
 _FOLLOWERS = 2
-_FEW = 16
-"""Among up to so many values, plain Python finds the least sooner than numpy does."""
 N = TypeVar("N", bound=Notice)
-
-
-def _least_among(indices: Any, values: Column) -> Any:
-    """Keep those of the indices whose values are least, rounding aside."""
-    if len(values) <= _FEW:
-        cells = values.tolist()
-        best = min(map(cells.__getitem__, indices))
-        limit = best + tolerance(best)
-        return [index for index in indices if cells[index] <= limit]
-    is_all = len(indices) == len(values)
-    values = values if is_all else values[indices]
-    best = values.item(values.argmin())
-    least = (values <= best + tolerance(best)).nonzero()[0]
-    return least if is_all else indices[least]
 
 
 class Offers:
@@ -69,16 +53,18 @@ class Offers:
         Ties go to the next column, and last to the offer that is listed first. Raises ValueError for a column that
         does not have one value for each offer.
         """
-        shape = self.position.shape
-        tied: Any = range(shape[0])
+        tied, shape = None, self.position.shape
         for column in columns:
             values = column if type(column) is np.ndarray else np.asarray(column)
             if values.shape != shape:
                 raise ValueError(f"a column has one value for each of the {len(self)} offers, unlike {values.shape}")
-            tied = _least_among(tied, values)
+            values = values if tied is None else values[tied]
+            best = values.item(values.argmin())
+            least = (values <= best + tolerance(best)).nonzero()[0]
+            tied = least if tied is None else tied[least]
             if len(tied) == 1:
                 break
-        return Offer(self, int(tied[0]))
+        return Offer(self, 0 if tied is None else tied.item(0))
 
     @once
     def load(self) -> Column:
