@@ -57,9 +57,8 @@ class Timer(Struct, eq=False):
         return "<timer>"
 
 
-def _is_live(entry: Entry) -> bool:
-    ticket = entry[7]
-    return type(ticket) is not Timer or ticket.active
+def _live(entries: list[Entry]) -> list[Entry]:
+    return [entry for entry in entries if type(entry[7]) is not Timer or entry[7].active]
 
 
 class EventQueue:
@@ -113,7 +112,7 @@ class EventQueue:
         self.periodic -= timer.period is not None
         if not self.cancelled % 64 and self.cancelled > (len(self.heap) + len(self._beyond)) // 2:
             for heap in (self.heap, self._beyond):
-                live = [entry for entry in heap if _is_live(entry)]
+                live = _live(heap)
                 self.cancelled -= len(heap) - len(live)
                 heap[:] = live
                 heapify(heap)
@@ -125,5 +124,5 @@ class EventQueue:
     def events(self) -> list[Event]:
         """List the tokens that are still to be delivered, in order."""
         at_once: list[Entry] = [(self.now, 0, self.order + 1, self.now, *delivery) for delivery in self.at_once]
-        entries = sorted(filter(_is_live, [*self.heap, *self._beyond, *at_once]), key=lambda entry: entry[:3])
+        entries = sorted(_live([*self.heap, *self._beyond, *at_once]), key=lambda entry: entry[:3])
         return [Event(time, sender, receiver.address, token) for _, _, _, time, receiver, token, sender, _ in entries]

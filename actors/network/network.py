@@ -326,24 +326,20 @@ class Network(Actor):
             self._route_numbers[hops] = len(self._route_numbers) + 1
             for link, direction in hops:
                 self.record("routes", RouteRow(self._route_numbers[hops], link.name, direction))
-        what = (
-            transfer.file.name,
-            source.site,
-            destination.site,
-            sent,
-            flow.start,
-            self._clock.now,
-            status,
-            transfer.purpose,
-        )
-        way = source.element, destination.element, self._route_numbers[hops], transfer.flow and transfer.flow.name
-        self._record_transfer((*what, transfer.job, *way))
+        self._record_transfer(
+            (
+                transfer.file.name, source.site, destination.site, sent, flow.start, self._clock.now, status,
+                transfer.purpose, transfer.job, source.element, destination.element, self._route_numbers[hops],
+                transfer.flow and transfer.flow.name,
+            )
+        )  # fmt: skip
 
     def _catch_up(self) -> None:
-        elapsed, self._updated = self._clock.now - self._updated, self._clock.now
-        for traffic in (self._ordinary, self._spare):
-            if elapsed and traffic.lanes:
-                traffic.advance(elapsed)
+        if elapsed := self._clock.now - self._updated:
+            self._updated = self._clock.now
+            self._ordinary.advance(elapsed)
+            if self._spare.lanes:
+                self._spare.advance(elapsed)
 
     def _capacities_changed(self) -> None:
         self._ordinary.capacities_changed()
@@ -359,7 +355,8 @@ class Network(Actor):
         self._catch_up()
         if self._due is not None:
             self._due.cancel()
-        if self._capacities.update([(flow.route, own.rate) for flow, own in self._reserved.values()]):
+        reserved = [(flow.route, own.rate) for flow, own in self._reserved.values()] if self._reserved else []
+        if self._capacities.update(reserved):
             self._capacities_changed()
         changed = self._ordinary.reshare()
         soonest = self._ordinary.soonest()

@@ -10,6 +10,7 @@ from typing import Any, Generic, TypeVar
 from actors.platform.links import Hop, Route
 
 T = TypeVar("T")
+_HOP_OF = attrgetter("hop")
 
 
 class _Lane(Generic[T]):
@@ -131,7 +132,11 @@ class Traffic(Generic[T]):
 
     def soonest(self) -> float:
         """Seconds until the next flow is through."""
-        return min([(each.goal - each.sent) / each.rate for each in self._bottlenecks if each.rate] or [inf])
+        soonest = inf
+        for channel in self._bottlenecks:
+            if channel.rate and (seconds := (channel.goal - channel.sent) / channel.rate) < soonest:
+                soonest = seconds
+        return soonest
 
     def capacities_changed(self, hops: Iterable[Hop] | None = None) -> None:
         """The capacity of these shared hops, or of any hop, may be another now."""
@@ -143,17 +148,22 @@ class Traffic(Generic[T]):
     def reshare(self) -> Iterator[Hop]:
         """Work out the rates again, and give the hops on which any may have changed."""
         # Only lanes that are joined to a change, by however many others, can get another rate.
-        affected, frontier, self._changed = self._changed, self._changed, set()
-        while frontier := set[_Channel]().union(*[each.neighbours for each in frontier]) - affected:
-            affected |= frontier
-        self._fill(sorted([each for each in affected if each.flows], key=attrgetter("rank")))
-        return map(attrgetter("hop"), affected)
+        affected, self._changed = self._changed, set()
+        reached = list(affected)
+        for channel in reached:
+            if not affected.issuperset(channel.neighbours):
+                reached += channel.neighbours.keys() - affected
+                affected.update(channel.neighbours)
+        self._fill(reached)
+        return map(_HOP_OF, reached)
 
     def _fill(self, channels: Iterable[_Channel]) -> None:
         """All rates rise together. When a channel is full its flows stay as they are, and the others go on rising."""
         self._round = this_round = self._round + 1
         shares = []
         for channel in channels:
+            if not channel.flows:
+                continue
             if channel.capacity is None:
                 channel.capacity = self._capacity(channel.hop)
             channel.rising = channel.flows

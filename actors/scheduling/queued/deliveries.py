@@ -2,7 +2,7 @@
 
 from array import array
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from heapq import heappop, heappush
 from itertools import chain, filterfalse
 from typing import NamedTuple
@@ -82,13 +82,17 @@ class Deliveries:
         self._stores_at: dict[str, set[Address]] = {site: set() for site in grid.sites}
         for each in grid.storage.values():
             self._stores_at[each.site].add(each.address)
-        self._holding = Memo(self._find_holding, routes.remembered)
+        self._at_hand = Memo(self._find_at_hand, routes.remembered)
         self._ways = Memo(self._find_ways, routes.remembered)
-        self._quickest = Memo(self._find_quickest, _REMEMBERED)
+        self._quickest_of_several = Memo(self._find_quickest, _REMEMBERED)
 
-    def holding(self, where: Locations) -> Collection[int]:
-        """Give the positions of the elements whose sites have the file."""
-        return self._holding[self._trusted(where) if self._suspects else where]
+    def bytes_at_hand(self, files: Sequence[DataFile], locations: Sequence[Locations]) -> Column:
+        """Give how many bytes of these files each element's site has."""
+        total = None
+        for index, file in enumerate(files):
+            own = self._at_hand[file.size, self._trusted(locations[index]) if self._suspects else locations[index]]
+            total = own if total is None else total + own
+        return np.zeros(len(self._elements)) if total is None else total
 
     def estimate(self, files: Sequence[DataFile], locations: Sequence[Locations], now: float) -> Estimate:
         latency, sending, queueing, joining = np.zeros((4, len(self._elements)))
@@ -123,13 +127,13 @@ class Deliveries:
         """Count the inputs of a job that has been sent to an element. Return its `Estimate.idle` and `loaded` there."""
         latency = sending = due = 0.0
         site = self._elements[position].site
-        lacks = self._stores_at[site].isdisjoint
+        stores = self._stores_at[site]
         self._requests += len(files)
         for index, file in enumerate(files):
             where = self._trusted(locations[index]) if self._suspects else locations[index]
             if file.name not in self._wanted:
                 self._wanted[file.name], self._wanted_bytes = None, self._wanted_bytes + file.size
-            is_there = not lacks(where.masters + where.replicas)
+            is_there = not stores.isdisjoint(where.masters + where.replicas)
             if is_there and not self._has_inner_links:
                 continue
             if not is_there and (arrival := self._on_way.arrivals.get(file.name, {}).get(site, 0.0)) > now:
@@ -138,7 +142,7 @@ class Deliveries:
             sources = self._sources(where, site if is_there else None)
             if not is_there and position in self._caches:
                 sources = self._sources(where, self._caches[position]) or sources
-            way = self._quickest[file.size, sources, position]
+            way = self._quickest(file.size, sources, position)
             latency, sending = max(latency, way.latency), sending + file.size * way.pace
             arrival = self._send(file.size, way, now)
             due = max(due, arrival - now, latency + sending)
@@ -169,13 +173,21 @@ class Deliveries:
             return tuple([each for each in where.masters + where.replicas if self._grid.storage[each].site == site])
         return where.masters if self._grid.rules.source == "master" else where.masters + where.replicas
 
-    def _find_holding(self, where: Locations) -> Collection[int]:
-        return set(chain.from_iterable(map(self._beside.__getitem__, where.masters + where.replicas)))
+    def _find_at_hand(self, key: tuple[int, Locations]) -> Column:
+        size, where = key
+        column = np.zeros(len(self._elements))
+        column.put(list(chain.from_iterable(map(self._beside.__getitem__, where.masters + where.replicas))), size)
+        return column
+
+    def _quickest(self, size: int, sources: tuple[Address, ...], position: int) -> Way:
+        if len(sources) == 1:
+            return self._routes.to_one[sources[0], position]
+        return self._quickest_of_several[size, sources, position]
 
     def _find_quickest(self, key: tuple[int, tuple[Address, ...], int]) -> Way:
         size, sources, position = key
         ways = [self._routes.to_one[source, position] for source in sources]
-        return min(ways, key=lambda way: way.latency + size * way.pace) if len(ways) > 1 else ways[0]
+        return min(ways, key=lambda way: way.latency + size * way.pace)
 
     def _find_ways(self, key: tuple[int, Locations]) -> Ways:
         """To each element from its site's own copy, or else from the quickest source."""
@@ -183,8 +195,7 @@ class Deliveries:
         best, *others = [self._routes.to_all[source] for source in self._sources(where, None)]
         for other in others:
             best = best.where_quicker(other, size)
-        is_remote = np.ones(len(self._elements), bool)
-        is_remote[list(self._holding[where])] = False
+        is_remote = self._find_at_hand((1, where)) == 0
         best = Ways(best.latency * is_remote, best.pace * is_remote, best.hops * is_remote[:, None])
         nearby = {position: cache for position, cache in self._caches.items() if is_remote[position]}
         if self._has_inner_links:
@@ -192,7 +203,7 @@ class Deliveries:
         for position, site in nearby.items():
             if not (sources := self._sources(where, site)):
                 continue
-            way = self._quickest[size, sources, position]
+            way = self._quickest(size, sources, position)
             missing = max(len(way.hops) - best.hops.shape[1], 0)
             best = best._replace(hops=np.pad(best.hops, ((0, 0), (0, missing)))) if missing else best
             best.hops[position] = 0

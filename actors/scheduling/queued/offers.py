@@ -7,7 +7,7 @@ import numpy as np
 from msgspec import Struct
 from numpy.typing import ArrayLike
 
-from actors.platform.fitting import Column, cells_of
+from actors.platform.fitting import Column
 from actors.platform.memo import once
 from actors.scheduling.queued.deliveries import Estimate
 from actors.scheduling.queued.knowledge import Knowledge
@@ -133,12 +133,7 @@ class Offers:
     @once
     def data(self) -> Column:
         """The column of each `Offer.data`."""
-        total, holding = np.zeros(len(self._knowledge.elements)), self._knowledge.deliveries.holding
-        cells = cells_of(total)
-        for index, file in enumerate(self._job.inputs):
-            for position in holding(self._locations[index]):
-                cells[position] += file.size
-        return total[self.position]
+        return self._knowledge.deliveries.bytes_at_hand(self._job.inputs, self._locations)[self.position]
 
 
 class Offer(Struct, frozen=True):
