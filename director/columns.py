@@ -111,7 +111,7 @@ class Column(Sequence[Any]):
         return len(self._blocks) * BLOCK + len(self._tail)
 
     def __iter__(self) -> Iterator[Any]:
-        return chain.from_iterable(map(self._cells_of, [*self._blocks, self._tail]))
+        return chain.from_iterable(self._cells_of(block) for block in [*self._blocks, self._tail])
 
     @overload
     def __getitem__(self, index: int) -> Any: ...
@@ -141,3 +141,11 @@ class Column(Sequence[Any]):
         if isinstance(block, _Same):
             return [block.cell] * BLOCK
         return block if isinstance(block, list) else self._scratch.read(block)
+
+
+def stored(cells: Iterable[Any], scratch: Scratch) -> Sequence[Any]:
+    """Return the cells as a list if they are few, and else as a column in the temporary file."""
+    if isinstance(cells, list) and len(cells) < LONG:
+        return cells
+    column = cells if isinstance(cells, Column) else Column(cells, scratch)
+    return column if len(column) >= LONG else list(column)

@@ -15,6 +15,7 @@ from actors import InputFile, Platform
 from actors.jobs.workload import Workload
 from actors.plugin.policy import Chosen
 from actors.plugin.registry import REGISTRY, Lineage, Registry, ancestry, load_entry_points
+from director.garbage import rare_collections
 from topologies.documents.files import input_files
 from topologies.documents.includes import Includer
 from topologies.documents.overrides import overridden
@@ -65,6 +66,7 @@ class Scenario:
     def layout(self) -> Layout:
         return self._expand()
 
+    @rare_collections()
     def _expand(self) -> Layout:
         return expand(self.spec, self._meant, self.model, self.registry, list(self._notes))
 

@@ -10,16 +10,20 @@ import numpy as np
 from msgspec.structs import fields
 
 from actors.data.managing.plan import DataPlan
+from director.columns import Scratch, stored
 from tokens import Job, NewFile, Workflow
 
 _DEFAULTS = {each.name: each.default for each in fields(Job)}
 
 
 class JobList:
-    """Jobs by column. A `Job` is made only when it is reached, and a column of nothing but defaults is left out."""
+    """Jobs by column. A `Job` is made only when it is reached, and a column of nothing but defaults is left out.
+
+    Once the jobs are in order, long columns lie in a temporary file, so that they take no memory before they are due.
+    """
 
     def __init__(self) -> None:
-        self._columns: dict[str, list[Any]] = {"name": []}
+        self._columns: dict[str, Sequence[Any]] = {"name": []}
 
     def __len__(self) -> int:
         return len(self._columns["name"])
@@ -28,7 +32,8 @@ class JobList:
         return map(Job, *(self._columns.get(key, repeat(default)) for key, default in _DEFAULTS.items()))
 
     def column(self, key: str) -> list[Any]:
-        return self._columns[key] if key in self._columns else [_DEFAULTS[key]] * len(self)
+        """Return one field of every job, as a new list."""
+        return list(self._columns[key]) if key in self._columns else [_DEFAULTS[key]] * len(self)
 
     def extend(self, columns: Mapping[str, Sequence[Any]]) -> None:
         """Add jobs that are given as a column for `name` and for any other fields."""
@@ -37,31 +42,42 @@ class JobList:
             key for key, own in columns.items() if key not in self._columns and own.count(_DEFAULTS[key]) < count
         ]:
             self._columns[key] = self.column(key)
-        for key, own in self._columns.items():
+        for key, own in self._lists().items():
             own.extend(columns[key] if key in columns else [_DEFAULTS[key]] * count)
 
-    def extend_with(self, jobs: Sequence[Job]) -> None:
-        self.extend({key: list(map(attrgetter(key), jobs)) for key in _DEFAULTS})
-
     def with_column(self, key: str, values: list[Any]) -> "JobList":
-        other = JobList()
-        other._columns = self._columns | {key: values}
-        return other
+        """Return these jobs with other values for one field."""
+        return self._of(self._columns | {key: values})
 
     def selected(self, positions: Sequence[int]) -> "JobList":
-        other = JobList()
-        other._columns = {key: list(map(own.__getitem__, positions)) for key, own in self._columns.items()}
-        return other
+        """Return the jobs at these positions."""
+        return self._of({key: list(map(own.__getitem__, positions)) for key, own in self._lists().items()})
 
     def in_order_of_submission(self) -> "JobList":
-        """Those of one instant stay as they were listed."""
-        return self.selected(np.argsort(self.column("submit"), kind="stable").tolist())
+        """Return the jobs sorted by `submit`. Those of one instant stay as they were listed."""
+        times, scratch = np.array(self.column("submit")), Scratch()
+        jobs = self.selected(times.argsort(kind="stable").tolist()) if (times[1:] < times[:-1]).any() else self
+        return self._of({key: stored(own, scratch) for key, own in jobs._columns.items()})
+
+    @staticmethod
+    def _of(columns: dict[str, Sequence[Any]]) -> "JobList":
+        jobs = JobList()
+        jobs._columns = columns
+        return jobs
+
+    def _lists(self) -> dict[str, list[Any]]:
+        """Bring the columns into memory, to be changed or read in any order."""
+        lists = {key: own if isinstance(own, list) else list(own) for key, own in self._columns.items()}
+        self._columns = dict(lists)
+        return lists
 
 
 @dataclass(frozen=True)
 class Workload:
+    """All the work of a scenario, and the files that will appear during its run."""
+
     jobs: JobList
-    """Those that belong to no workflow, in order of submission."""
+    """The jobs that belong to no workflow, in order of submission."""
     workflows: Sequence[Workflow]
     triggered: JobList = field(default_factory=JobList)
     """The jobs that are submitted when some data appears, though not before their `submit`."""
@@ -76,7 +92,7 @@ class Workload:
         return len(self.jobs) + sum(len(workflow.tasks) for workflow in self.workflows) + len(self.triggered)
 
     def column(self, key: str) -> list[Any]:
-        """One field of every job, then of every task, and then of every triggered job."""
+        """Return one field of every job, then of every task, and then of every triggered job."""
         return [*self.jobs.column(key), *map(attrgetter(key), self.tasks()), *self.triggered.column(key)]
 
     def tasks(self) -> Iterable[Job]:

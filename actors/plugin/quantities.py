@@ -1,6 +1,6 @@
 """The types that settings are declared with: a number, its unit and its range."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Annotated, Any
@@ -20,6 +20,7 @@ class Quantity:
     whole: bool = False
 
     def read(self, value: object) -> float:
+        """Return the value in the base unit. Raises ValueError if it cannot be read or is out of range."""
         number = self.dimension.parse(value)
         if self.whole and not self.dimension.needs_unit and number != number.to_integral_value():
             raise ValueError(f"expected a whole number, but got {value}")
@@ -30,7 +31,18 @@ class Quantity:
             raise ValueError(f"is {value}, past the limit of {self.write(self.most)}")
         return round(number) if self.whole else float(number)
 
+    def read_all(self, texts: Sequence[str]) -> list[float]:
+        """Return what `read` gives for each text, but several times as fast."""
+        exact = self.dimension.parse_all(texts)
+        numbers = list(map(float, exact))
+        wholes: list[float] = list(map(round, exact)) if self.whole else []
+        is_in_range = self.least <= min(numbers, default=self.least) and max(numbers, default=0) <= self.most
+        if not is_in_range or (self.whole and not self.dimension.needs_unit and wholes != list[object](exact)):
+            return list(map(self.read, texts))  # This raises the error.
+        return wholes if self.whole else numbers
+
     def write(self, value: float) -> str | float:
+        """Return the value as a scenario would give it, with a unit if it has one."""
         return self.dimension.format(value) if self.dimension.written_as[-1] else value
 
     def _validate(self, value: object, info: core_schema.ValidationInfo) -> float:
@@ -53,7 +65,7 @@ class Quantity:
         return {"anyOf": [with_unit, bare], "x-unit": self.dimension.name}
 
 
-# Every row of a table and every copy of a site has mostly the same few values, its defaults among them.
+# Every copy of a site has mostly the same few values, its defaults among them.
 _read_again = lru_cache(1024)(Quantity.read)
 
 DURATION = Quantity(units.TIME, most=1e12)
@@ -85,4 +97,6 @@ Count = Annotated[int, COUNT]
 Number = Annotated[float, NUMBER]
 """A setting that gives a number from 0 up."""
 Watts = Annotated[float, POWER]
+"""A setting such as `250 W`, which gives watts."""
 Load = Annotated[float, LOAD]
+"""A setting such as `30%`, which gives a share below 1."""

@@ -1,11 +1,16 @@
 """Reading and writing numbers with units. Inside the simulator all are seconds, bytes and flop."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
+from operator import mul
 
 _NUMBER = re.compile(r"([-+]?(?:\d(?:[\d.,_']| (?=\d{3}))*|\.\d+))(?:[eE]([-+]?\d{1,3}))?\s*(\D*)")
+_PLAIN_LINE = re.compile(
+    r"(?am)^(?:(\d{1,20}+(?:\.\d{1,20}+|,(?!\d{3}\D|\d{3}$)\d{1,20}+)?(?:[eE][-+]?\d{1,3})?) ?([A-Za-z%/]{0,20}+)|.*)$"
+)
+"""Gives the number and the unit of a line as programs write it, and two empty groups for any other line."""
 _DECIMAL = {prefix: Decimal(1000) ** power for power, prefix in enumerate(["", *"kmgtpe"])}
 _BINARY = {prefix + "i": Decimal(1024) ** power for power, prefix in enumerate("kmgtpe", 1)}
 _SECONDS = {
@@ -57,11 +62,11 @@ class Dimension:
     example: str
     factor: Callable[[str], Decimal | None]
     written_as: tuple[str, ...]
-    """Units for output, largest first. The last is the base unit."""
+    """The units for output, largest first. The last is the base unit."""
     needs_unit: bool = True
 
     def parse(self, value: object) -> Decimal:
-        """The value in the base unit, exactly. Raises ValueError with the cause and a mend."""
+        """Return the exact value in the base unit. Raises ValueError, which says how to mend the text."""
         text = " ".join(str(value).replace("\N{MINUS SIGN}", "-").split())
         match = _NUMBER.fullmatch(text) if len(text) < 100 and not isinstance(value, bool) else None
         if match is None:
@@ -77,8 +82,23 @@ class Dimension:
             raise ValueError(f"{unit!r} is not a unit of {self.name}; write it as in {self.example}")
         return number * factor
 
+    def parse_all(self, texts: Sequence[str]) -> list[Decimal]:
+        """Return what `parse` gives for each text. A table's column has few units, so each is looked up once."""
+        parts = _PLAIN_LINE.findall("\n".join(texts))
+        if len(parts) != len(texts):
+            return list(map(self.parse, texts))
+        numbers, units = [number.replace(",", ".") for number, _ in parts], [unit for _, unit in parts]
+        factors = {unit: self.factor(unit) if unit else None if self.needs_unit else Decimal(1) for unit in set(units)}
+        scales = list(map(factors.__getitem__, units))
+        if all(numbers) and all(factors.values()):
+            return list(map(mul, map(Decimal, numbers), scales))
+        return [
+            Decimal(number) * scale if number and scale else self.parse(text)
+            for text, number, scale in zip(texts, numbers, scales, strict=True)
+        ]
+
     def format(self, value: float) -> str:
-        """Text that `parse` turns back into exactly this value."""
+        """Return text that `parse` turns back into exactly this value."""
         for unit in self.written_as[:-1]:
             text = f"{value / float(self.factor(unit) or 1):.6g} {unit}"
             if not text.startswith("0") and "e-" not in text and float(self.parse(text)) == value:

@@ -15,7 +15,7 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from director.columns import BLOCK, LONG, Column, Scratch
+from director.columns import BLOCK, LONG, Column, Scratch, stored
 from gridstage.results.csv_text import Writable, write_csv
 
 Row = TypeVar("Row", bound=tuple[Any, ...])
@@ -38,7 +38,7 @@ class Table(MutableSequence[Row]):
     def of_columns(row_type: type[Row], cells: Iterable[Iterable[Any]]) -> Table[Row]:
         """A table that takes these columns as its own. They are gone through one after the other."""
         table, scratch = Table(row_type), Scratch()
-        table.cells = [_stored(own, scratch) for own in cells]
+        table.cells = [stored(own, scratch) for own in cells]
         return table
 
     @staticmethod
@@ -149,13 +149,6 @@ class Table(MutableSequence[Row]):
         lists = [own if isinstance(own, list) else list(own) for own in self.cells]
         self.cells = list(lists)
         return lists
-
-
-def _stored(cells: Iterable[Any], scratch: Scratch) -> Sequence[Any]:
-    if isinstance(cells, list) and len(cells) < LONG:
-        return cells
-    column = cells if isinstance(cells, Column) else Column(cells, scratch)
-    return column if len(column) >= LONG else list(column)
 
 
 def plain_cell(value: object) -> Any:

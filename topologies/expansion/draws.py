@@ -1,11 +1,12 @@
 """Random values for generators. Every purpose has its own stream, so changing one leaves the others as they were."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import cycle, islice
+from itertools import chain, cycle, islice
 from typing import Any, TypeVar
 
 import numpy as np
 
+from actors.platform.memo import Memo
 from actors.plugin.distributions import Distribution
 from director import stream
 from topologies.schema.workload import Pick
@@ -37,19 +38,24 @@ class Draws:
         """For each size, that many different items, each drawn by popularity from those not yet taken."""
         if max(sizes, default=0) > len(among):
             raise ValueError(f"{purpose} asks for {max(sizes)} different ones among only {len(among)}")
+        is_single = set(sizes) == {1}
         if pick.popularity == "in-turn":
-            turns = cycle(among)
-            return _shared(tuple(islice(turns, size)) for size in sizes)
+            turns = cycle(range(len(among)))
+            return _items(
+                among, zip(islice(turns, len(sizes))) if is_single else (tuple(islice(turns, n)) for n in sizes)
+            )
         random = self.stream(purpose)
         log_weights = log_weights_of(pick, len(among))[:: -1 if pick.popularity == "recent" else 1]
-        draws = _independent_draws(log_weights, random)
-        return _shared(tuple([among[index] for index in _distinct(size, draws, log_weights, random)]) for size in sizes)
+        draws = chain.from_iterable(_independent_draws(log_weights, random))
+        if is_single:
+            return _items(among, zip(islice(draws, len(sizes))))
+        return _items(among, (_distinct(size, draws, log_weights, random) for size in sizes))
 
 
-def _shared(picks: Iterable[tuple[T, ...]]) -> list[tuple[T, ...]]:
-    """Equal picks become one object, which saves much with a million of them."""
-    first: dict[tuple[T, ...], tuple[T, ...]] = {}
-    return [first.setdefault(each, each) for each in picks]
+def _items(among: Sequence[T], picks: Iterable[tuple[int, ...]]) -> list[tuple[T, ...]]:
+    """Turn positions into items. Equal picks become one object, which saves much with a million of them."""
+    items = Memo[tuple[int, ...], tuple[T, ...]](lambda positions: tuple([among[each] for each in positions]))
+    return list(map(items.__getitem__, picks))
 
 
 def log_weights_of(pick: Pick, count: int) -> np.ndarray:
@@ -60,13 +66,13 @@ def log_weights_of(pick: Pick, count: int) -> np.ndarray:
     return np.asarray(ranks * np.log1p(-(pick.p or 0.0)))
 
 
-def _independent_draws(log_weights: np.ndarray, random: np.random.Generator) -> Iterator[int]:
+def _independent_draws(log_weights: np.ndarray, random: np.random.Generator) -> Iterator[list[int]]:
     totals = np.exp(log_weights).cumsum()
     while True:
-        yield from np.searchsorted(totals, random.random(1024) * totals[-1]).tolist()
+        yield np.searchsorted(totals, random.random(1024) * totals[-1]).tolist()
 
 
-def _distinct(size: int, draws: Iterator[int], log_weights: np.ndarray, random: np.random.Generator) -> list[int]:
+def _distinct(size: int, draws: Iterator[int], log_weights: np.ndarray, random: np.random.Generator) -> tuple[int, ...]:
     taken: dict[int, None] = {}
     for index in islice(draws, size + _PATIENCE if size else 0):
         taken[index] = None
@@ -77,4 +83,4 @@ def _distinct(size: int, draws: Iterator[int], log_weights: np.ndarray, random: 
         keys = log_weights + random.gumbel(size=len(log_weights))
         keys[list(taken)] = -np.inf
         taken |= dict.fromkeys(np.argsort(-keys)[: size - len(taken)].tolist())
-    return list(taken)
+    return tuple(taken)

@@ -31,7 +31,16 @@ class InputExpansion:
             return {"inputs": draws.picks("inputs", inputs, files, sizes)}
         return {"inputs": [()] * count, "choice": self._choices(inputs, files, sizes, draws)}
 
+    def count_each(self, inputs: list[int], places: list[Place]) -> None:
+        """Count the inputs of several jobs, so that an error names the job which passes the limit."""
+        if self._total + sum(inputs) <= limits.INPUTS:
+            self._total += sum(inputs)
+            return
+        for own, place in zip(inputs, places, strict=True):
+            self.count(own, place)
+
     def count(self, inputs: int, place: Place | None) -> None:
+        """Add to the number of all jobs' inputs. Raises ScenarioError past its limit."""
         self._total += inputs
         limits.within(limits.INPUTS, self._total, "inputs, over all jobs", place)
 

@@ -1,6 +1,7 @@
 """Writing out the workload."""
 
 from collections.abc import Mapping, Sequence
+from itertools import repeat
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -9,6 +10,7 @@ import numpy as np
 from actors import ComputeSpec
 from actors.data.managing.plan import Unit
 from actors.jobs.workload import JobList
+from actors.platform.memo import Memo
 from tokens import Job, NewFile, Workflow
 from topologies import limits
 from topologies.documents.tree import Map, place_of
@@ -24,6 +26,7 @@ from topologies.schema.scenario import ScenarioSpec, WorkloadSpec
 from topologies.schema.workload import JobKeys, JobSpec, Pick, Slack, Work
 
 _PLAIN_KEYS = ("length", "estimate", "cores", "memory", "output", "tags", "walltime", "priority", "cpu_load")
+_PIN_KEYS = ("site", "sites")
 
 
 class _Entry(NamedTuple):
@@ -37,7 +40,7 @@ class _Entry(NamedTuple):
 
 
 class JobExpansion:
-    def __init__(self, sites: Namespace, users: Namespace, files: FileExpansion, seed: int, notes: list[str]) -> None:
+    def __init__(self, sites: Namespace, users: Namespace, files: FileExpansion, seed: int) -> None:
         self.jobs = JobList()
         self.triggered = JobList()
         self.triggers: list[Unit] = []
@@ -47,8 +50,8 @@ class JobExpansion:
         self._user_names = users
         self.sites = sites
         self._files = files
+        self._files_named = Memo(files.named)
         self._seed = seed
-        self._notes = notes
         self._entries: dict[str, _Entry] = {}
         self._datasets: set[str] = set()
         self._total = 0
@@ -98,15 +101,21 @@ class JobExpansion:
                 draws = Draws(self._seed, f"jobs/{name}")
                 columns = self._job_columns(name, entry.count_written, entry.spec, entry.submits, draws, place)
                 self._enter(columns | {"outputs": entry.outputs}, entry.units)
-        if spec.table is not None:
-            for name, row, place in read_job_table(Path(spec.table)):
-                with blaming(place, f"job {name}"):
-                    draws = Draws(self._seed, f"jobs/{name}")
-                    self.jobs.extend(self._job_columns(name, None, row, [row.submit], draws, place))
+        for rows in () if spec.table is None else read_job_table(Path(spec.table)):
+            try:
+                columns = self._table_columns(rows.values)
+            except ValueError:
+                for index, (name, place) in enumerate(zip(rows.names, rows.places, strict=True)):
+                    with blaming(place, f"job {name}"):
+                        self._table_columns({key: [own[index]] for key, own in rows.values.items()})
+                raise
+            self.inputs.count_each(list(map(len, columns.get("inputs", ()))), rows.places)
+            self._names.define_all(rows.names, rows.places)
+            self.jobs.extend(columns | {"name": rows.names})
 
-    def claim_names(self, jobs: list[Job], place: Place | None) -> None:
-        for job in jobs:
-            self._names.define(job.name, None, place)
+    def claim_names(self, names: list[str], place: Place | None) -> None:
+        """Take the names of jobs that are made elsewhere. Raises ScenarioError if one is in use."""
+        self._names.define_all(names, [place] * len(names))
 
     def write_out(self, names: list[str], spec: Work, draws: Draws, place: Place | None) -> list[Job]:
         jobs = JobList()
@@ -121,6 +130,22 @@ class JobExpansion:
         if isinstance(choice, Pick):
             return [name for (name,) in draws.picks(key, choice, names.all(choice.among), [1] * count)]
         return [None if choice is None else names.one(choice)] * count
+
+    def _table_columns(self, values: dict[str, list[Any]]) -> dict[str, list[Any]]:
+        """Look up the files, sites and users that some rows of a table name. Raises ValueError."""
+        columns = dict(values)
+        if "inputs" in values:
+            columns["inputs"] = list(map(self._files_named.__getitem__, values["inputs"]))
+        for access, inputs in zip(values.get("access", ()), values.get("inputs", repeat(())), strict=False):
+            _require_inputs_of_stream(access, inputs)
+        if "site" in values:
+            pins = {site: self._pins(site) for site in dict.fromkeys(values["site"])}
+            columns |= {key: [pins[site][part] for site in values["site"]] for part, key in enumerate(_PIN_KEYS)}
+        for key, names in (("origin", self.sites), ("user", self._user_names)):
+            if key in values:
+                spelt = {name: name and names.one(name) for name in dict.fromkeys(values[key])}
+                columns[key] = list(map(spelt.__getitem__, values[key]))
+        return columns
 
     def _enter(self, columns: dict[str, list[Any]], units: list[Unit]) -> None:
         """A job for each file or dataset reads that first. It is triggered, unless its data is there from the start."""
@@ -151,8 +176,7 @@ class JobExpansion:
     def _columns(self, count: int, spec: Work, draws: Draws, place: Place | None) -> dict[str, list[Any]]:
         columns = self.inputs.columns(spec.inputs, draws, count, place)
         if spec.access == "stream":
-            if not spec.inputs and not getattr(spec, "for_each", None):
-                raise ValueError("access: stream has no effect without inputs")
+            _require_inputs_of_stream(spec.access, spec.inputs or getattr(spec, "for_each", None))
             columns |= {"access": [spec.access] * count, "read": [spec.read] * count}
         columns |= {key: draws.values(key, getattr(spec, key), count) for key in _PLAIN_KEYS}
         if isinstance(spec.runtime, dict):
@@ -161,17 +185,24 @@ class JobExpansion:
             columns["site_runtimes"] = [tuple(per_site.items())] * count
         else:
             columns["runtime"] = draws.values("runtime", spec.runtime, count)
-        site = spec.site
-        if (
-            isinstance(site, str)
-            and self.sites.spelt(site) not in self.sites
-            and len(words := site.replace(",", " ").split()) > 1
-        ):
-            site = words  # as a table's cell lists them
-        if not isinstance(site, list):
-            return columns | {"site": self.choose("site", site, draws, count)}
-        named = tuple(self.sites.all(site))
-        return columns | ({"sites": [named] * count} if named[1:] else {"site": [named[0]] * count})
+        if isinstance(spec.site, Pick):
+            return columns | {"site": self.choose("site", spec.site, draws, count)}
+        return columns | {key: [pin] * count for key, pin in zip(_PIN_KEYS, self._pins(spec.site), strict=True)}
+
+    def _pins(self, given: str | list[str] | None) -> tuple[str | None, tuple[str, ...]]:
+        """Return a job's `site` and `sites`: the one that it is pinned to, or the several among which it may run."""
+        if isinstance(given, str):
+            words = given.replace(",", " ").split()  # A table's cell lists several in this way.
+            if len(words) < 2 or self.sites.spelt(given) in self.sites:
+                return self.sites.one(given), ()
+            given = words
+        named = tuple(self.sites.all(given or ()))
+        return (named[0], ()) if len(named) == 1 else (None, named)
+
+
+def _require_inputs_of_stream(access: str, inputs: object) -> None:
+    if access == "stream" and not inputs:
+        raise ValueError("access: stream has no effect without inputs")
 
 
 def with_random_origins(

@@ -85,7 +85,7 @@ def expand(spec: ScenarioSpec, document: Map, model: Map, registry: Registry, no
             notes += reach.notes()
         topology = build_topology(spec.network, imported, routes, inside, sites, document, spec.seed)
     files = FileExpansion(spec.files, document, sites, storage, spec.seed)
-    jobs = JobExpansion(sites, users.names, files, spec.seed, notes)
+    jobs = JobExpansion(sites, users.names, files, spec.seed)
     jobs.name_data(spec, document, is_last_chance=False)
     graphs = WorkflowExpansion(jobs, compute, topology, document, notes)
     workflows = graphs.expand(spec.workload.workflows, spec.seed, [])

@@ -1,12 +1,14 @@
 """Names, and the groups of copies that a `count` makes."""
 
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Iterable, Sequence
 
 from actors.plugin.settings import suggest
 from topologies.errors import Place, ScenarioError
 
 
 def copies(name: str, count: int | None) -> list[str]:
+    """Return the names of an entry's copies, which are numbered from 1, or its own name if it has no count."""
     return [name] if count is None else [f"{name}{number}" for number in range(1, count + 1)]
 
 
@@ -25,15 +27,28 @@ class Namespace:
     def define(self, name: str, count: int | None, place: Place | None) -> list[str]:
         """Add an entry, and return the names of its copies."""
         names = copies(name, count)
-        for each in names if count is None else [name, *names]:
-            if each in self:
-                first = f", first at {self.members[each]}" if self.members.get(each) else ""
-                raise ScenarioError(f"the {self.kind} name {each!r} is used twice{first}; rename one", place)
-        self._by_case = None
-        self.members.update(dict.fromkeys(names, place))
+        if count is not None:
+            self._require_unused([name], [place])
+        self.define_all(names, [place] * len(names))
         if count is not None:
             self._groups[name] = names
         return names
+
+    def define_all(self, names: Sequence[str], places: Sequence[Place | None]) -> None:
+        """Add single names, each with the place where it is written. Raises ScenarioError if one is used twice."""
+        new = dict(zip(names, places, strict=True))
+        if len(new) < len(names) or not all(new.keys().isdisjoint(old.keys()) for old in (self.members, self._groups)):
+            self._require_unused(names, places)
+        self._by_case = None
+        self.members.update(new)
+
+    def _require_unused(self, names: Sequence[str], places: Sequence[Place | None]) -> None:
+        earlier: dict[str, Place | None] = {}
+        for name, place in zip(names, places, strict=True):
+            if name in self or name in earlier:
+                first = f", first at {at}" if (at := self.members.get(name) or earlier.get(name)) else ""
+                raise ScenarioError(f"the {self.kind} name {name!r} is used twice{first}; rename one", place)
+            earlier[name] = place
 
     def define_group(self, name: str, members: list[str], place: Place | None) -> None:
         """Add a name that stands for members which are defined already."""
@@ -44,23 +59,24 @@ class Namespace:
         """Add more copies to a counted entry, and return their names."""
         group = self._groups[name]
         names = [f"{name}{number}" for number in range(len(group) + 1, len(group) + count + 1)]
-        for each in names:
-            self.define(each, None, place)
+        self.define_all(names, [place] * count)
         group += names
         return names
 
     def all(self, names: Iterable[str]) -> list[str]:
-        """The members that these names stand for, each of which may occur once."""
-        found: dict[str, None] = {}
-        for name in map(self.spelt, names):
-            members = self._groups.get(name) or [self.one(name)]
-            for member in filter(found.__contains__, members) if found else ():
-                raise ValueError(f"the {self.kind} {member!r} is listed twice")
-            found.update(dict.fromkeys(members))
-        return list(found)
+        """Return the members that these names stand for. Raises ValueError if one is unknown or occurs twice."""
+        found: list[str] = []
+        entries = 0
+        for name in names:
+            entries += 1
+            found += (name,) if name in self.members else self._groups.get(self.spelt(name)) or (self.one(name),)
+        if entries > 1 and len(set(found)) < len(found):
+            twice = next(member for member, times in Counter(found).items() if times > 1)
+            raise ValueError(f"the {self.kind} {twice!r} is listed twice")
+        return found
 
     def spelt(self, name: str) -> str:
-        """A reference in another letter case is understood, where it can mean only one name."""
+        """Return the name as it was defined. Another letter case is understood, where it can mean only one name."""
         if name in self:
             return name
         if self._by_case is None:
@@ -71,6 +87,7 @@ class Namespace:
         return alike[0] if len(alike) == 1 else name
 
     def one(self, name: str) -> str:
+        """Return the one member that is named. Raises ValueError for a group or an unknown name."""
         name = self.spelt(name)
         if name in self._groups:
             raise ValueError(f"{name!r} stands for several {self.kind}s; name one, such as {self._groups[name][0]}")

@@ -2,11 +2,14 @@
 
 from collections import Counter
 from collections.abc import Mapping
+from itertools import compress
 from operator import attrgetter
 from pathlib import Path
+from typing import Any, TypeAlias
 
 from msgspec.structs import replace
 
+from actors.jobs.workload import JobList
 from actors.plugin.quantities import DURATION
 from tokens import Edge, Job, Task, Workflow
 from topologies import limits
@@ -23,7 +26,12 @@ from topologies.readers.logs.swf import read_swf
 from topologies.readers.recognising import naming_other_formats
 from topologies.schema.trace import TraceSpec
 
+_Columns: TypeAlias = dict[str, list[Any]]
+
 _READERS = {"sacct": read_sacct, "htcondor": read_htcondor, "batsim": read_batsim}
+_FIELDS = {key: key for key in ("name", "runtime", "length", "cores", "memory", "user")}
+_FIELDS |= {"estimate": "request", "recorded_wait": "wait"}
+"""For each field of a job that a log gives as it is, the field of the record."""
 
 
 class TraceExpansion:
@@ -40,7 +48,7 @@ class TraceExpansion:
 
     def new_users(self, listed: Namespace) -> list[str]:
         """Give the log's users that the scenario does not list. The others take the scenario's spelling."""
-        spelt = {user: listed.spelt(user) for user in dict.fromkeys(each.user for each in self._records) if user}
+        spelt = {user: listed.spelt(user) for user in dict.fromkeys(map(attrgetter("user"), self._records)) if user}
         with blaming(self._place, "workload.trace"):
             spelt |= {user: listed.one(name) for user, name in spelt.items() if name in listed}
         for record in self._records:
@@ -58,26 +66,18 @@ class TraceExpansion:
             pins, begin = self._pins(workload.sites), records[0].submit
             last = spec.submit + (records[-1].submit - begin) / spec.load
             limits.within(int(DURATION.most), last, "seconds until the last submission", self._place)
-            jobs = [
-                Job(
-                    name=record.name,
-                    submit=spec.submit + (record.submit - begin) / spec.load,
-                    runtime=record.runtime if speed is None else None,
-                    length=record.length if speed is None or record.runtime is None else record.runtime * speed,
-                    estimate=record.request,
-                    estimate_speed=speed,
-                    cores=record.cores,
-                    memory=record.memory,
-                    site=pins.get(record.partition),
-                    user=record.user,
-                    recorded_wait=record.wait,
-                )
-                for record in records
-            ]
-        limits.within(limits.JOBS, len(workload.jobs) + len(jobs), "jobs", self._place)
-        workload.claim_names(jobs, self._place)
-        jobs, workflows = _with_workflows(jobs, self._parents())
-        workload.jobs.extend_with(jobs)
+            columns = {field: list(map(attrgetter(own), records)) for field, own in _FIELDS.items()}
+            columns["submit"] = [spec.submit + (record.submit - begin) / spec.load for record in records]
+            if pins:
+                columns["site"] = [pins.get(record.partition) for record in records]
+            if speed is not None:
+                pairs = zip(columns.pop("runtime"), columns["length"], strict=True)
+                columns["length"] = [length if runtime is None else runtime * speed for runtime, length in pairs]
+                columns["estimate_speed"] = [speed] * len(records)
+        limits.within(limits.JOBS, len(workload.jobs) + len(records), "jobs", self._place)
+        workload.claim_names(columns["name"], self._place)
+        columns, workflows = _with_workflows(columns, self._parents())
+        workload.jobs.extend(columns)
         self._notes += [
             f"{self._path.name}: {count:,} record{'s' * (count > 1)} {what}"
             for what, count in self._tally.items()
@@ -97,17 +97,17 @@ class TraceExpansion:
                 skipped = "".join(f"; {count:,} {what}" for what, count in tally.items() if count)
                 cause = f"no record has a run time and processors{skipped or f'; is its format {spec.format}?'}"
                 raise ScenarioError(cause, Place(str(self._path)))
-        seen: Counter[str] = Counter()
-        for record in records:
+        different, seen = len({record.name for record in records}), Counter[str]()
+        for record in records if different < len(records) else ():
             seen[record.name] += 1
             if seen[record.name] > 1:
                 record.name += f"#{seen[record.name]}"
-        tally["renamed with #, for repeating a job number"] = len(records) - len(seen)
+        tally["renamed with #, for repeating a job number"] = len(records) - different
         records.sort(key=attrgetter("submit"))
         if spec.first is not None and spec.first < len(records):
             tally[f"left out after the first {spec.first:,}"] = len(records) - spec.first
             del records[spec.first :]
-        tally["without a requested time; schedulers see the true one"] = sum(each.request is None for each in records)
+        tally["without a requested time; schedulers see the true one"] = [each.request for each in records].count(None)
         return records
 
     def _leave_out_ignored(self, as_format_1: bool) -> None:
@@ -121,8 +121,7 @@ class TraceExpansion:
 
     def _pins(self, sites: Namespace) -> Mapping[str | None, str]:
         """Give the site of each partition that has one."""
-        given, used = self._spec.partitions, Counter(record.partition for record in self._records)
-        if given is None:
+        if (given := self._spec.partitions) is None:
             return {}
         pins: dict[str | None, str]
         if isinstance(given, dict):
@@ -130,7 +129,7 @@ class TraceExpansion:
         else:
             listed = [site for name in given for site in sites.all([name])]
             pins = {str(number): site for number, site in enumerate(listed, 1)}
-        for partition, count in used.items():
+        for partition, count in Counter(record.partition for record in self._records).items():
             if partition is None:
                 self._tally["without a partition, and so not pinned"] = count
             elif partition not in pins and isinstance(given, list):
@@ -159,10 +158,12 @@ class TraceExpansion:
         return parents
 
 
-def _with_workflows(jobs: list[Job], parents: Mapping[str, str]) -> tuple[list[Job], list[Workflow]]:
+def _with_workflows(columns: _Columns, parents: Mapping[str, str]) -> tuple[_Columns, list[Workflow]]:
     """Take out the jobs that wait or are waited for. Each workflow is named after its first job."""
     if not parents:
-        return jobs, []
+        return columns, []
+    jobs = JobList()
+    jobs.extend(columns)
     roots = {parent: parent for parent in parents.values() if parent not in parents}
     members: dict[str, list[Job]] = {}
     for job in jobs:  # A parent comes before its children.
@@ -176,7 +177,8 @@ def _with_workflows(jobs: list[Job], parents: Mapping[str, str]) -> tuple[list[J
         edges = tuple(Edge(number[parents[job.name]], number[job.name], 0) for job in own[1:])
         tasks = tuple(replace(job, task=Task(name)) for job in own)
         workflows.append(Workflow(name, tasks, edges, tuple(range(len(own)))))
-    return [job for job in jobs if job.name not in roots], workflows
+    is_plain = [name not in roots for name in columns["name"]]
+    return {key: list(compress(own, is_plain)) for key, own in columns.items()}, workflows
 
 
 def scaling_speed(given: float | str | None, speeds: set[float]) -> float | None:

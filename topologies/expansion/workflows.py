@@ -86,7 +86,7 @@ class WorkflowExpansion:
         tasks = [
             replace(task, name=f"{name}/{task.name}", site=sites.get(task.name, task.site), **keys) for task in tasks
         ]
-        self._jobs.claim_names(tasks, place)
+        self._jobs.claim_names([task.name for task in tasks], place)
         return Workflow(name, tuple(tasks), tuple(edges), order)
 
     def _placement(self, spec: WorkflowSpec, names: Namespace) -> dict[str, str]:

@@ -1,11 +1,13 @@
 """Dates and lengths of time, as logs and spreadsheets write them."""
 
 import re
+from contextlib import suppress
 from datetime import datetime
 
 from actors.plugin.quantities import DURATION
 
 _YEAR_FIRST = re.compile(r"(\d{4})([-/.])(\d\d?)\2(\d\d?)(?![\d.,])(.*)")
+_ISO = re.compile(r"\d{4}-\d\d-\d\d[ T]\d\d:[-+.:Z\d]+")
 _YEAR_LAST = re.compile(r"\d\d?([-/.])\d\d?\1(\d\d|\d{4})(?![\d.,]).*")
 _DAY_FIRST = re.compile(r"(\d\d?)(?:\.(\d\d?)\.|[- ]([A-Za-z]{3})[a-z]*[- ])(\d{4})(?![\d.,])(.*)")
 """With points, or with the month's name, a date has only one reading."""
@@ -17,6 +19,7 @@ _EPOCH = datetime(1970, 1, 1)
 
 
 def is_date(text: str) -> bool:
+    """Say whether the text has the form of a date, even of one that is ambiguous."""
     return bool(_YEAR_FIRST.fullmatch(text) or _YEAR_LAST.fullmatch(text) or _DAY_FIRST.fullmatch(text))
 
 
@@ -64,6 +67,9 @@ class Calendar:
 
 
 def _date(text: str) -> datetime:
+    if _ISO.fullmatch(text):
+        with suppress(ValueError):
+            return datetime.fromisoformat(text)
     if parts := _YEAR_FIRST.fullmatch(text):
         year, _, month, day, time = parts.groups()
     elif parts := _DAY_FIRST.fullmatch(text):

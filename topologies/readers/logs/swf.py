@@ -1,14 +1,19 @@
 """Job traces in the Standard Workload Format of the Parallel Workloads Archive."""
 
 from collections.abc import Iterable, Iterator
+from itertools import compress, islice
 from math import nan
 from pathlib import Path
-from statistics import median
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
 
 from actors.plugin.quantities import COUNT, DURATION, SIZE
 from actors.plugin.settings import clean_name
 from topologies.errors import Place, ScenarioError
 from topologies.readers.logs.records import NEVER_STARTED, NO_CORES, NO_RUNTIME, NO_SUBMIT, Record, Tally
+from topologies.readers.tables import clean_names
 from topologies.reading import count_lines, open_table
 
 _FIELDS = 18
@@ -18,6 +23,7 @@ _PARTS = (2, 3, 4)
 """The statuses of a part of a preempted job: one that was continued, and the last of a job that ended well or not."""
 _CANCELLED = 5
 _LINES_ABOVE_RECORDS = 50
+_LINES_IN_A_BLOCK = 4096
 _MOST_USUAL_MEMORY = 256 * 2**30
 """If a log's usual job asks for more than this for each processor, the log does not count in kB for each."""
 
@@ -27,84 +33,143 @@ def read_swf(path: Path, tally: Tally, *, as_format_1: bool = False) -> list[Rec
     count_lines(path)
     # Comments are often in older encodings, and are not used.
     with open_table(path, errors="replace") as file:
-        usable = _usable(_lines(file, str(path)), str(path), tally, as_format_1)
-        records = [record for record, _ in usable] if as_format_1 else _joined(usable, tally)
+        reader = _RecordReader(str(path), tally, as_format_1)
+        for numbers, rows in _blocks(file, str(path)):
+            reader.add(numbers, rows)
+    records = reader.records
+    if not as_format_1 and not set(_PARTS).isdisjoint(reader.statuses):
+        records = _joined(zip(records, reader.statuses, strict=True), tally)
     memories = [record.memory / record.cores for record in records if record.memory]
-    if memories and median(memories) > _MOST_USUAL_MEMORY:
+    if memories and np.median(memories) > _MOST_USUAL_MEMORY:
         tally["with memory left out, since the log's values are too large to be kB for each processor"] = len(memories)
         for record in records:
             record.memory = 0
     return records
 
 
-def _lines(file: Iterable[str], source: str) -> Iterator[tuple[int, list[str]]]:
-    """Give each record's line and fields. A title and a row of column names may stand above the first."""
-    room_above = _LINES_ABOVE_RECORDS
-    for number, line in enumerate(file, 1):
-        fields = line.partition(";")[0].split()
-        if not fields or fields[0].startswith("#"):
-            continue
-        if room_above and fields[0].strip('"')[:1].isalpha() and sum(_number(each) > -2 for each in fields) < 5:
-            room_above -= 1
-            continue
-        room_above = 0
-        if len(fields) < _FIELDS:
-            cause = f"a record has {_FIELDS} fields with spaces between, not {len(fields)}; comments begin with ;"
-            raise ScenarioError(cause, Place(source, number))
-        yield number, fields
+def _blocks(file: Iterable[str], source: str) -> Iterator[tuple[list[int], list[list[str]]]]:
+    """Yield the line numbers and the fields of the records, a block at a time.
+
+    A title and a row of column names may stand above the first record.
+    """
+    room_above, lines = _LINES_ABOVE_RECORDS, enumerate(file, 1)
+    while block := list(islice(lines, _LINES_IN_A_BLOCK)):
+        numbers, rows = [], []
+        for number, line in block:
+            fields = line.partition(";")[0].split()
+            if not fields or fields[0][0] == "#":
+                continue
+            if room_above and fields[0].strip('"')[:1].isalpha() and sum(_number(each) > -2 for each in fields) < 5:
+                room_above -= 1
+                continue
+            room_above = 0
+            if len(fields) < _FIELDS:
+                cause = f"a record has {_FIELDS} fields with spaces between, not {len(fields)}; comments begin with ;"
+                raise ScenarioError(cause, Place(source, number))
+            numbers.append(number)
+            rows.append(fields)
+        if rows:
+            yield numbers, rows
 
 
-def _usable(
-    lines: Iterable[tuple[int, list[str]]], source: str, tally: Tally, as_format_1: bool
-) -> Iterator[tuple[Record, float]]:
-    """Give each record that has a run time and processors, with its status."""
-    previous = None
-    for number, fields in lines:
+class _RecordReader:
+    """Gathers the records that have a run time and processors, and the status of each."""
+
+    def __init__(self, source: str, tally: Tally, as_format_1: bool) -> None:
+        self.records: list[Record] = []
+        self.statuses: list[float] = []
+        self._source, self._tally, self._as_format_1 = source, tally, as_format_1
+        self._last_submit = nan
+
+    def add(self, lines: list[int], rows: list[list[str]]) -> None:
+        """Convert these records by column. Raises ScenarioError, which names the first line that is wrong."""
+        fields = list(zip(*rows, strict=False))
         try:
-            name, (submit, runtime, allocated, requested, request) = clean_name(fields[0]), _needed(fields)
-            user = None if _number(fields[_USER]) < 0 else clean_name(fields[_USER])
-        except ValueError as error:
-            raise ScenarioError(str(error), Place(source, number)) from None
-        previous, status = submit if submit >= 0 else previous, _number(fields[_STATUS])
-        if previous is None:
-            tally[NO_SUBMIT] += 1
-        elif runtime < 0:
-            tally[NO_RUNTIME] += 1
-        elif allocated <= 0 and requested <= 0:
-            tally[NO_CORES] += 1
-        elif status == _CANCELLED and not runtime and allocated <= 0 and not as_format_1:
-            tally[NEVER_STARTED] += 1
-        else:
-            if submit < 0 and status not in _PARTS:
-                tally["given the submit time of the one before, for lack of their own"] += 1
-            if allocated <= 0:
-                tally["given their requested processors, for lack of allocated ones"] += 1
-            record = Record(name, previous, runtime, int(allocated if allocated > 0 else requested), user=user)
-            record.request = request if request > 0 else None
-            _add_optional(record, fields)
-            yield record, status
+            names, users, (submit, runtime, allocated, requested, request) = _required(fields)
+        except ValueError:
+            for line, row in zip(lines, rows, strict=True):
+                try:
+                    _required(list(zip(row)))
+                except ValueError as error:
+                    raise ScenarioError(str(error), Place(self._source, line)) from None
+            raise
+        # A record without a submit time takes the last one before it.
+        latest = np.maximum.accumulate(np.where(submit >= 0, np.arange(len(rows)), -1))
+        submitted, status = np.append(submit, self._last_submit)[latest], _numbers(fields[_STATUS])
+        self._last_submit = submitted[-1]
+        cores = np.where(allocated > 0, allocated, requested)
+        is_usable, counted = np.ones(len(rows), dtype=bool), {}
+        for why, lacks in (
+            (NO_SUBMIT, np.isnan(submitted)),
+            (NO_RUNTIME, runtime < 0),
+            (NO_CORES, cores <= 0),
+            (NEVER_STARTED, (status == _CANCELLED) & (runtime == 0) & (allocated <= 0) & (not self._as_format_1)),
+        ):
+            counted[why], is_usable = is_usable & lacks, is_usable & ~lacks
+        is_late = is_usable & (submit < 0) & ~np.isin(status, _PARTS)
+        counted["given the submit time of the one before, for lack of their own"] = is_late
+        counted["given their requested processors, for lack of allocated ones"] = is_usable & (allocated <= 0)
+        for why in sorted((why for why in counted if counted[why].any()), key=lambda why: counted[why].argmax()):
+            self._tally[why] += int(counted[why].sum())
+        wait, *optional = _optional(fields, np.maximum(cores, 1))
+        needed = submitted.tolist(), runtime.tolist(), cores.astype(int).tolist(), _known(request, request > 0)
+        self.records += compress(map(Record, names, *needed, wait, users, *optional), is_usable.tolist())
+        self.statuses += status[is_usable].tolist()
 
 
-def _needed(fields: list[str]) -> list[float]:
-    values = []
+def _required(fields: list[tuple[str, ...]]) -> tuple[list[str], list[str | None], list[NDArray[np.float64]]]:
+    """Return the names, the users, and the numbers without which a record is wrong. Raises ValueError."""
+    names, numbers = clean_names(list(fields[0])), []
     for what, column in _NEEDED.items():
-        counted, value = what.endswith("processors"), _number(fields[column])
-        if not abs(value) <= (COUNT if counted else DURATION).most or (counted and not value.is_integer()):
-            raise ValueError(f"the {what} (field {column + 1}) cannot be {fields[column][:30]!r}")
-        values.append(value)
-    return values
+        is_counted, values = what.endswith("processors"), _numbers(fields[column])
+        is_sound = (abs(values) <= (COUNT if is_counted else DURATION).most) & (
+            (values == values.round()) | (not is_counted)
+        )
+        if not is_sound.all():
+            raise ValueError(f"the {what} (field {column + 1}) cannot be {fields[column][is_sound.argmin()][:30]!r}")
+        numbers.append(values)
+    users = {text: None if _number(text) < 0 else clean_name(text) for text in set(fields[_USER])}
+    return names, list(map(users.__getitem__, fields[_USER])), numbers
 
 
-def _add_optional(record: Record, fields: list[str]) -> None:
-    """Real logs put all sorts of things into these fields, so what is not a number counts as unknown."""
-    if 0 <= (wait := _number(fields[_WAIT])) <= DURATION.most:
-        record.wait = wait
-    if (memory := _number(fields[_REQUESTED_MEMORY])) > 0 or (memory := _number(fields[_USED_MEMORY])) > 0:
-        record.memory = round(min(memory * 1024 * record.cores, SIZE.most))
-    if 1 <= (partition := _number(fields[_PARTITION])) <= COUNT.most:
-        record.partition = str(int(partition))
-    if _number(fields[_PRECEDING]) > 0 and fields[_PRECEDING] != fields[0]:
-        record.preceding, record.think_time = fields[_PRECEDING], max(0.0, _number(fields[_THINK]))
+def _optional(fields: list[tuple[str, ...]], cores: NDArray[np.float64]) -> list[list[Any]]:
+    """Return the waits, memories, partitions, preceding jobs and think times.
+
+    Real logs put all sorts of things into these fields, so what is not a number counts as unknown.
+    """
+    wait, requested, used, preceding, think = (
+        _numbers(fields[column]) for column in (_WAIT, _REQUESTED_MEMORY, _USED_MEMORY, _PRECEDING, _THINK)
+    )
+    kilobytes = np.where(requested > 0, requested, np.where(used > 0, used, 0)).clip(max=SIZE.most)
+    partitions = {
+        text: str(int(number)) if 1 <= (number := _number(text)) <= COUNT.most else None
+        for text in set(fields[_PARTITION])
+    }
+    parents: list[str | None] = [None] * len(cores)
+    for row in (preceding > 0).nonzero()[0].tolist():
+        parents[row] = None if fields[_PRECEDING][row] == fields[0][row] else fields[_PRECEDING][row]
+    return [
+        _known(wait, (wait >= 0) & (wait <= DURATION.most)),
+        np.minimum(kilobytes * 1024 * cores, SIZE.most).round().astype(np.int64).tolist(),
+        list(map(partitions.__getitem__, fields[_PARTITION])),
+        parents,
+        np.fmax(think, 0).tolist(),
+    ]
+
+
+def _known(values: NDArray[np.float64], is_known: NDArray[np.bool_]) -> list[float | None]:
+    known: list[float | None] = np.where(is_known, values.astype(object), np.array(None)).tolist()
+    return known
+
+
+def _numbers(texts: tuple[str, ...]) -> NDArray[np.float64]:
+    """Return the number in each text, or NaN. Many fields are the same throughout a log."""
+    if texts[0] == texts[-1] and texts.count(texts[0]) == len(texts):
+        return np.full(len(texts), _number(texts[0]))
+    try:
+        return np.fromiter(map(float, texts), float, len(texts))
+    except ValueError:
+        return np.fromiter(map(_number, texts), float, len(texts))
 
 
 def _number(text: str) -> float:
