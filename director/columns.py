@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import os
 import weakref
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
-from itertools import chain, islice
+from itertools import chain, groupby, islice
+from operator import eq
 from tempfile import TemporaryFile
 from threading import Lock
 from typing import IO, Any, NamedTuple, TypeAlias, overload
@@ -19,10 +20,12 @@ LONG = 8 * BLOCK
 """A shorter column stays in memory, where it is quicker to use."""
 
 _PLAIN = {str, int, float, bool, type(None)}
-"""What MessagePack gives back as it was."""
+"""The types that MessagePack gives back as it was."""
 
 
 class _Written(NamedTuple):
+    """A block of cells in the temporary file."""
+
     offset: int
     size: int
     repeats: bool
@@ -30,7 +33,7 @@ class _Written(NamedTuple):
 
 
 class _Same(NamedTuple):
-    """Many columns have one value in most rows."""
+    """A block whose cells are all the same, as they are in many columns."""
 
     cell: Any
 
@@ -51,7 +54,7 @@ class Scratch:
         return file
 
     def write(self, cells: list[Any]) -> _Block:
-        """Cells that would not read back the same stay as they are."""
+        """Store a block of cells, and return what stands for it. Cells that would not read back the same stay."""
         kinds = set(map(type, cells))
         if not kinds <= _PLAIN:
             return cells
@@ -67,14 +70,15 @@ class Scratch:
             self._file.flush()
         return _Written(offset, len(data), str in kinds and kinds <= {str, type(None)} and len(set(cells[:512])) < 400)
 
-    def read(self, block: _Written) -> list[Any]:
+    def read_bytes(self, block: _Written) -> bytes:
         with self._lock:
             if hasattr(os, "pread"):  # a forked process shares the file's position
-                data = os.pread(self._file.fileno(), block.size, block.offset)
-            else:
-                self._file.seek(block.offset)
-                data = self._file.read(block.size)
-        cells: list[Any] = msgpack.decode(data)
+                return os.pread(self._file.fileno(), block.size, block.offset)
+            self._file.seek(block.offset)
+            return self._file.read(block.size)
+
+    def read(self, block: _Written) -> list[Any]:
+        cells: list[Any] = msgpack.decode(self.read_bytes(block))
         return list(map(dict[Any, Any]().setdefault, cells, cells)) if block.repeats else cells
 
 
@@ -103,6 +107,7 @@ class Column(Sequence[Any]):
                 self._written = len(self._blocks)
 
     def copy(self) -> Column:
+        """Return a column that shares the full blocks, which never change."""
         other = Column(self._tail, self._scratch)
         other._blocks, other._written = list(self._blocks), self._written
         return other
@@ -111,7 +116,28 @@ class Column(Sequence[Any]):
         return len(self._blocks) * BLOCK + len(self._tail)
 
     def __iter__(self) -> Iterator[Any]:
-        return chain.from_iterable(self._cells_of(block) for block in [*self._blocks, self._tail])
+        return chain.from_iterable(self.blocks())
+
+    def blocks(self) -> Iterator[list[Any]]:
+        """Yield the cells some thousands at a time. The lists must not be changed."""
+        return (self._cells_of(block) for block in [*self._blocks, self._tail])
+
+    def packed(self, encode: Callable[[Any], bytes]) -> Iterator[bytes]:
+        """Yield in pieces the MessagePack of a list of all the cells, without reading those in the file again."""
+        yield _list_header(len(self))
+        for block in [*self._blocks, self._tail]:
+            if isinstance(block, _Same):
+                yield encode(block.cell) * BLOCK
+            elif isinstance(block, list):
+                yield encode(block)[len(_list_header(len(block))) :]
+            else:
+                yield self._scratch.read_bytes(block)[len(_list_header(BLOCK)) :]
+
+    def picked(self, rows: Iterable[int]) -> Iterator[Any]:
+        """Yield the cells of these rows, which must be in order. Only the blocks that hold them are read."""
+        for number, own in groupby(rows, BLOCK.__rfloordiv__):
+            cells = self._cells_of(self._blocks[number] if number < len(self._blocks) else self._tail)
+            yield from map(cells.__getitem__, map(BLOCK.__rmod__, own))
 
     @overload
     def __getitem__(self, index: int) -> Any: ...
@@ -132,7 +158,9 @@ class Column(Sequence[Any]):
         return cells[place]
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Column | list) and list(self) == list(other)
+        if isinstance(other, Column):
+            return self is other or (len(self) == len(other) and all(map(eq, self.blocks(), other.blocks())))
+        return isinstance(other, list) and list(self) == other
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Column, (list(self),)
@@ -141,6 +169,11 @@ class Column(Sequence[Any]):
         if isinstance(block, _Same):
             return [block.cell] * BLOCK
         return block if isinstance(block, list) else self._scratch.read(block)
+
+
+def _list_header(length: int) -> bytes:
+    """Return what MessagePack writes before the items of a list. Each None in one takes a single byte."""
+    return msgpack.encode([None] * length)[: -length or None]
 
 
 def stored(cells: Iterable[Any], scratch: Scratch) -> Sequence[Any]:

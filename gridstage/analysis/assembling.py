@@ -3,17 +3,19 @@
 import platform
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from itertools import compress, count, repeat
+from itertools import count
 from typing import Any
 
 import numpy as np
 
+from actors.jobs.workload import Workload
 from actors.records import ROW_TYPES
 from director import Director, SimulationError
 from gridstage.analysis.accounts import account_figures
 from gridstage.analysis.jobs import file_table, job_table
 from gridstage.analysis.summary import first_submission, summarise
 from gridstage.analysis.usage import usage_tables
+from gridstage.results.arrays import Positions, looked_up
 from gridstage.results.derived import USAGE_TYPES
 from gridstage.results.formats import FORMAT, digest_of
 from gridstage.results.tables import Table, plain_cell
@@ -23,18 +25,11 @@ from topologies import Scenario
 
 def assemble(scenario: Scenario, director: Director) -> tuple[dict[str, Any], dict[str, Table[Any]]]:
     """Stop a Director that has run to its end, and give the summary and the tables of its run."""
-    listed, grid = scenario.workload.column("name"), scenario.grid
-    due = listed[: len(listed) - len(scenario.workload.triggered)]  # a triggered job's data may never have appeared
-    _require_endings(director.records["jobs"].column("job") if "jobs" in director.records else [], due)
-    director.stop()
-    tables = _recorded_tables(director)
+    grid, tables = scenario.grid, _ordered_tables(scenario.workload, director)
     written, tables["files"] = tables["files"], file_table(grid)
     tables["files"].extend(written)
-    _put_in_order(tables, listed)
-    tables["transfers"] = tables["transfers"].taken(
-        np.argsort(tables["transfers"].column("start"), kind="stable").tolist()
-    )
-    tables["attempts"] = _counted_once(tables["jobs"], tables["attempts"])
+    tables["transfers"] = _in_order(tables["transfers"], tables["transfers"].numbers("start").argsort(kind="stable"))
+    tables["attempts"] = _counted_once(tables)
     tables["jobs"] = job_table(grid, tables)
     summary = {
         "format": FORMAT,
@@ -54,6 +49,31 @@ def assemble(scenario: Scenario, director: Director) -> tuple[dict[str, Any], di
     return summary, tables
 
 
+def _ordered_tables(workload: Workload, director: Director) -> dict[str, Table[Any]]:
+    """Stop the Director. In its tables, jobs stand in order of submission, and those of one instant as listed."""
+    listed = workload.column("name")
+    position = dict(zip(listed, count()))
+    ended: Sequence[str] = director.records["jobs"].columns()[0] if "jobs" in director.records else []
+    ranks = {"jobs": looked_up(position, ended)}
+    due = len(listed) - len(workload.triggered)  # A triggered job's data may never have appeared.
+    endings = np.bincount(ranks["jobs"] + 1, minlength=len(listed) + 1)
+    if endings[0] or endings.max() > 1 or not endings[1 : due + 1].all():
+        _require_endings(ended, listed[:due])
+    director.stop()
+    tables = _recorded_tables(director)
+    for name in ("jobs", "submissions"):
+        if len(ranks.get(name, ())) != len(tables[name]):
+            ranks[name] = looked_up(position, tables[name].values("job"))
+    del listed, position
+    for name, own in ranks.items():
+        tables[name] = _in_order(tables[name], np.lexsort((own.astype(np.uint32), tables[name].numbers("submit"))))
+    return tables
+
+
+def _in_order(table: Table[Any], order: Positions) -> Table[Any]:
+    return table.taken(order.tolist()) if (order[1:] < order[:-1]).any() else table
+
+
 def _recorded_tables(director: Director) -> dict[str, Table[Any]]:
     tables: dict[str, Table[Any]] = {name: Table(row_type) for name, row_type in ROW_TYPES.items()}
     for name, rows in director.records.items():
@@ -67,9 +87,7 @@ def _recorded_tables(director: Director) -> dict[str, Table[Any]]:
 
 
 def _require_endings(ended: Sequence[str], listed: Sequence[str]) -> None:
-    """Figures over only some of the jobs would mislead, so each must be there, and once."""
-    if len(names := set(ended)) == len(ended) and names.issuperset(listed):
-        return
+    """Raise SimulationError unless each job has ended once, since figures over only some would mislead."""
     endings = Counter(ended)
     for name in (*listed, *endings):
         if name not in endings:
@@ -78,25 +96,18 @@ def _require_endings(ended: Sequence[str], listed: Sequence[str]) -> None:
             raise SimulationError(f"job {name} ended twice")
 
 
-def _put_in_order(tables: dict[str, Table[Any]], listed: Sequence[str]) -> None:
-    """Jobs stand in order of submission, and those of one instant as they were listed."""
-    position = dict(zip(listed, count()))
-    for name in ("jobs", "submissions"):
-        ranks = np.fromiter(map(position.get, tables[name].values("job"), repeat(len(listed))), int)
-        order = np.lexsort((ranks, np.fromiter(tables[name].values("submit"), float)))
-        if (order[1:] < order[:-1]).any():
-            tables[name] = tables[name].taken(order.tolist())
-
-
-def _counted_once(jobs: Table[Any], attempts: Table[Any]) -> Table[Any]:
-    """An element cannot know that its result came second, or never reached its user."""
-    statuses = attempts.column("status")
-    finishers = Counter(compress(attempts.values("job"), map("done".__eq__, statuses)))
+def _counted_once(tables: dict[str, Table[Any]]) -> Table[Any]:
+    """Mark as discarded the attempts whose result came second or never reached its user, which no element can know."""
+    jobs, attempts = tables["jobs"], tables["attempts"]
+    owners = attempts.rows_in(tables["submissions"], "job")
+    is_done, size = attempts.categories("status").among("done"), len(tables["submissions"]) + 1
     # A job that is done and has finished once needs no closer look.
-    finishers.subtract(compress(jobs.values("job"), map("done".__eq__, jobs.values("status"))))
-    doubtful = set(+finishers)
+    surplus = np.bincount(owners[is_done] + 1, minlength=size)
+    surplus[jobs.rows_in(tables["submissions"], "job")[jobs.categories("status").among("done")] + 1] -= 1
+    doubtful = set(attempts.cells_at("job", (is_done & (surplus[owners + 1] > 0)).nonzero()[0]))
     if not doubtful:
         return attempts
+    statuses = attempts.column("status")
     columns = "job", "status", "site", "start", "finish"
     counted = {row for row in jobs.zipped(*columns) if row[0] in doubtful}
     for index, attempt in enumerate(attempts.zipped(*columns)):
@@ -105,4 +116,4 @@ def _counted_once(jobs: Table[Any], attempts: Table[Any]) -> Table[Any]:
         elif attempt[1] == "done" and attempt[0] in doubtful:
             statuses[index] = "discarded"
     cells = zip(attempts.columns, attempts.cells, strict=True)
-    return Table.of_columns(attempts.row_type, [statuses if name == "status" else own for name, own in cells])
+    return Table.of_columns(attempts.row_type, [statuses if name == "status" else own for name, own in cells], attempts)

@@ -1,13 +1,16 @@
 """The table of jobs, and that of files."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from functools import cache
-from itertools import chain, compress, count, repeat
+from itertools import chain, compress, repeat
 from operator import attrgetter
 from typing import Any
 
+import numpy as np
+
 from actors import Platform
 from actors.records import EndingRow, FileRow
+from gridstage.analysis.holding import shares_of
+from gridstage.results.arrays import Categories, Floats, Positions, rows_where, take
 from gridstage.results.derived import JobRow
 from gridstage.results.submitted import site_runtimes
 from gridstage.results.tables import Table
@@ -17,7 +20,7 @@ _SHORTEST_COMPUTING = 10.0
 
 
 def file_table(grid: Platform) -> Table[FileRow]:
-    """Of the files that are there from the start."""
+    """Return a row for each master copy of the files that are there from the start."""
     names = [name for name, own in grid.masters.items() for _ in own]
     times, events, jobs, reasons = (repeat(cell, len(names)) for cell in (0.0, "master", None, ""))
     sizes = map(attrgetter("size"), map(grid.files.__getitem__, names))
@@ -27,62 +30,59 @@ def file_table(grid: Platform) -> Table[FileRow]:
 
 
 def job_table(grid: Platform, tables: Mapping[str, Table[Any]]) -> Table[JobRow]:
-    """The endings in `jobs`, with the columns that follow from each job's submission and its last attempt."""
+    """Return the endings in `jobs`, with the columns that follow from each job's submission and finished attempt."""
     endings, attempts, submissions = tables["jobs"], tables["attempts"], tables["submissions"]
-    is_done = map("done".__eq__, attempts.values("status"))
-    last = _rows_of(endings, compress(zip(attempts.values("job"), count()), is_done))
-    if submissions.column("job") != endings.column("job"):
-        submissions = submissions.taken(_rows_of(endings, zip(submissions.values("job"), count())))
+    asked = endings.rows_in(submissions, "job")
+    last = take(finished_attempts(tables), asked, -1)
 
-    def of_attempt(column: str) -> Iterator[Any]:
-        return map([*attempts.values(column), None].__getitem__, last)
-
-    def since_submit(times: Iterable[Any]) -> list[float | None]:
-        pairs = zip(times, endings.values("submit"), strict=True)
-        return [None if time is None else time - submit for time, submit in pairs]
+    def of_attempt(column: str) -> Floats:
+        return take(attempts.numbers(column), last)
 
     def columns() -> Iterator[Iterable[Any]]:
-        """One at a time, so that only a few of a large table's are in memory together."""
+        """Yield them one at a time, so that only a few of a large table's are in memory together."""
         yield from endings.cells[: len(EndingRow._fields)]
-        yield since_submit(of_attempt("placed"))
+        submit = endings.numbers("submit")
+        yield of_attempt("placed") - submit
         yield of_attempt("data_wait")
-        yield (computing := list(of_attempt("computing")))
-        yield since_submit(endings.values("start"))
-        yield (response := since_submit(endings.values("finish")))
-        yield _estimates(grid, submissions, endings, of_attempt("element"), of_attempt("workers"))
-        ratios = (
-            None
-            if whole is None or own is None
-            else whole / (own if own > _SHORTEST_COMPUTING else _SHORTEST_COMPUTING)
-            for whole, own in zip(response, computing, strict=True)
+        yield (computing := of_attempt("computing"))
+        yield endings.numbers("start") - submit
+        yield (response := endings.numbers("finish") - submit)
+        yield _estimates(submissions, asked, endings, take(slowest_speeds(grid, attempts), last))
+        yield np.maximum(response / np.maximum(computing, _SHORTEST_COMPUTING), 1.0)
+        yield take(submissions.numbers("recorded_wait"), asked)
+
+    return Table.of_columns(JobRow, columns(), alike=endings)
+
+
+def finished_attempts(tables: Mapping[str, Table[Any]]) -> Positions:
+    """Return for each row of `submissions` the row of the job's last attempt that is done, or -1."""
+    attempts, submissions = tables["attempts"], tables["submissions"]
+    done = attempts.categories("status").among("done").nonzero()[0]
+    rows = np.full(len(submissions) + 1, -1, np.int32)
+    np.maximum.at(rows, attempts.rows_in(submissions, "job")[done], done.astype(np.int32))
+    return rows[:-1]
+
+
+def slowest_speeds(grid: Platform, attempts: Table[Any]) -> Floats:
+    """Return the speed of each attempt's slowest worker, or of its element's first if it is time-shared."""
+    elements = attempts.categories("element")
+    speeds = elements.mapped(lambda address: grid.compute[address].groups[0].speed)
+    is_mixed = elements.mapped(lambda address: len({each.speed for each in grid.compute[address].groups}) > 1, bool)
+    if is_mixed.any():
+        places = Categories.of(compress(attempts.zipped("element", "workers"), is_mixed.tolist()))
+        speeds[is_mixed] = places.mapped(
+            lambda place: min(grid.compute[place[0]].group_of(each).speed for each, _ in shares_of(place[1] or "0x0"))
         )
-        yield [ratio if ratio is None or ratio > 1 else 1.0 for ratio in ratios]
-        yield submissions.values("recorded_wait")
-
-    return Table.of_columns(JobRow, columns())
+    return speeds
 
 
-def _rows_of(endings: Table[Any], numbered: Iterable[tuple[str, int]]) -> list[int]:
-    """For each job, the last of the numbers that are given with its name, or else -1."""
-    return list(map(dict(numbered).get, endings.values("job"), repeat(-1)))
-
-
-def _estimates(
-    grid: Platform, submissions: Table[Any], endings: Table[Any], elements: Iterable[Any], workers: Iterable[Any]
-) -> Iterator[float | None]:
-    """What schedulers expected all of each job to take on the cores that finished it, or on any if that is the same."""
-
-    @cache
-    def speed_of(element: str | None, text: str) -> float | None:
-        numbers = [int(share.partition("x")[0]) for share in text.split()] or [0] if element else []
-        return min((grid.compute[element or ""].group_of(number).speed for number in numbers), default=None)
-
-    asked = submissions.zipped("estimate", "estimate_speed", "length", "runtime", "site_runtimes")
-    cases = zip(asked, endings.values("site"), map(speed_of, elements, workers), strict=True)
-    for (estimate, stated_speed, length, runtime, by_site), site, speed in cases:
-        if estimate is not None:
-            yield estimate if stated_speed is None or speed is None else estimate * stated_speed / speed
-        elif length is not None:
-            yield speed and length / speed
-        else:
-            yield site_runtimes(by_site).get(site) if by_site else runtime
+def _estimates(submissions: Table[Any], asked: Positions, endings: Table[Any], speeds: Floats) -> Floats:
+    """Return each job's expected time on the cores that finished it, or on any cores if that makes no difference."""
+    estimate, length = (take(submissions.numbers(name), asked) for name in ("estimate", "length"))
+    scaled = estimate * take(submissions.numbers("estimate_speed"), asked) / speeds
+    true = np.where(np.isnan(length), take(submissions.numbers("runtime"), asked), length / speeds)
+    if any((by_site := submissions.categories("site_runtimes")).values):
+        sites, times = endings.categories("site"), [site_runtimes(text or "{}") for text in by_site.values]
+        for row in rows_where(take(by_site.mapped(bool, bool), asked, False) & np.isnan(length)):
+            true[row] = times[by_site.codes[asked[row]]].get(sites.at(row), np.nan)
+    return np.where(np.isnan(estimate), true, np.where(np.isnan(scaled), estimate, scaled))

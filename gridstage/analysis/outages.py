@@ -12,7 +12,9 @@ import numpy as np
 
 from actors import Platform
 from actors.records import DetectionRow
+from gridstage.results.arrays import exact_sum, groups, take
 from gridstage.results.derived import AvailabilityRow, TimelineRow, VoRow
+from gridstage.results.submitted import rows_in_jobs
 from gridstage.results.tables import Table
 
 Interval = tuple[float, float]
@@ -101,6 +103,10 @@ def work_built_on(attempts: Sequence[Any]) -> Iterator[float]:
             share = each.resumed
 
 
+def _checkpointing(attempts: Table[Any]) -> list[Any]:
+    return attempts.rows_at(((attempts.numbers("resumed") != 0) | (attempts.numbers("checkpointed") != 0)).nonzero()[0])
+
+
 def first_noticed(downtime: Downtime, detections: Iterable[DetectionRow]) -> dict[tuple[str, float], DetectionRow]:
     """By element and the time when it went down."""
     noticed: dict[tuple[str, float], DetectionRow] = {}
@@ -125,11 +131,14 @@ def failure_figures(grid: Platform, tables: Mapping[str, Table[Any]], begin: flo
         row.event == "suspected" and row.time >= begin and _outage_behind(row, downtime) is None
         for row in tables["detections"]
     )
-    work = tables["attempts"].zipped("status", "cores", "computing")
-    uncounted = fsum([cores * computing for status, cores, computing in work if status != "done"])
-    kept = fsum(work_built_on(tables["attempts"])) if any(tables["attempts"].values("resumed")) else 0.0
+    attempts = tables["attempts"]
+    is_done = attempts.categories("status").among("done")
+    uncounted = (
+        0.0 if is_done.all() else exact_sum((attempts.numbers("cores") * attempts.numbers("computing"))[~is_done])
+    )
+    kept = fsum(work_built_on(_checkpointing(attempts))) if any(attempts.values("resumed")) else 0.0
     first = max(begin, origin)
-    span = max(tables["jobs"].column("returned"), default=0.0)
+    span = float(tables["jobs"].numbers("returned").max(initial=0.0))
     capacity = max(span - first, 0.0) * sum(element.cores for element in grid.compute.values())
     changes = [change for element in grid.compute.values() for change in downtime.workers_over_time(element)]
     return {
@@ -161,13 +170,12 @@ def _vos(grid: Platform, tables: Mapping[str, Table[Any]], downtime: Downtime) -
         vo = grid.vos[element.site]
         machines[vo] += element.workers
         failed[vo] += element.workers if address in downtime.of else len(downtime.of_workers.get(address, ()))
-    lost = set(tables["losses"].column("job"))
-    for (user, was_lost), count in Counter(
-        [(user, job in lost) for job, user in tables["jobs"].zipped("job", "user")]
-    ).items():
+    users, lost = tables["jobs"].categories("user"), np.unique(rows_in_jobs(tables, tables["losses"]))
+    losses = np.bincount(users.codes[lost[lost >= 0]], minlength=len(users.values)).tolist()
+    for (user, count), own in zip(users.counts().items(), losses, strict=True):
         vo = (grid.user_vos.get(user) or [grid.vos[grid.users.get(user, grid.services)]])[0]
         jobs[vo] += count
-        lost_jobs[vo] += count * was_lost
+        lost_jobs[vo] += own
     durations = defaultdict(list)
     with_cores = {element.site for element in grid.compute.values()}
     for row in tables["failures"]:
@@ -207,27 +215,24 @@ def _availability(grid: Platform, downtime: Downtime) -> Table[AvailabilityRow]:
 
 
 def _timeline(tables: Mapping[str, Table[Any]]) -> Table[TimelineRow]:
-    losers = dict.fromkeys(tables["losses"].column("job"), "")
-    times: dict[str, tuple[list[float], ...]] = defaultdict(lambda: ([], [], []))
-    for job, user, status, submit, returned in tables["jobs"].zipped("job", "user", "status", "submit", "returned"):
-        submitted, _, done = times[user or ""]
-        submitted.append(submit)
-        if status == "done":
-            done.append(returned)
-        if job in losers:
-            losers[job] = user or ""
-    for loss in tables["losses"]:
-        times[losers[loss.job]][1].append(loss.time)
-    users = sorted(times)
-    moments = [np.unique(np.concatenate(times[user])) for user in users]
-
-    def counts(kind: int) -> Iterator[int]:
-        each = (
-            np.searchsorted(np.sort(times[user][kind]), own, "right") for user, own in zip(users, moments, strict=True)
+    jobs, losses = tables["jobs"], tables["losses"]
+    users = sorted({*jobs.categories("user").values, None}, key=lambda user: user or "")
+    owners, is_done = jobs.categories("user").positions_in(users), jobs.categories("status").among("done")
+    # For submissions, losses and returns in turn, these are the sorted times of each user.
+    events = [
+        [np.sort(times[rows]) for rows in groups(whose, len(users))]
+        for whose, times in (
+            (owners, jobs.numbers("submit")),
+            (take(owners, rows_in_jobs(tables, tables["losses"]), 0), losses.numbers("time")),
+            (owners[is_done], jobs.numbers("returned")[is_done]),
         )
-        return chain.from_iterable(own.tolist() for own in each)
+    ]
+    moments = [np.unique(np.concatenate(own)) for own in zip(*events, strict=True)]
 
-    names = chain.from_iterable(repeat(user or None, len(own)) for user, own in zip(users, moments, strict=True))
-    when = chain.from_iterable(own.tolist() for own in moments)
-    columns: list[Iterable[Any]] = [names, when, *map(counts, range(3))]
-    return Table.of_columns(TimelineRow, columns)
+    def columns() -> Iterator[Iterable[Any]]:
+        yield chain.from_iterable(map(repeat, users, map(len, moments)))
+        yield np.concatenate(moments)
+        for times in events:
+            yield np.concatenate([own.searchsorted(when, "right") for own, when in zip(times, moments, strict=True)])
+
+    return Table.of_columns(TimelineRow, columns())

@@ -9,6 +9,8 @@ from statistics import fmean
 from textwrap import shorten
 from typing import Any
 
+import numpy as np
+
 from gridstage.results.formatting import columns, figure, percent, seconds, size
 from gridstage.results.run import RunData
 
@@ -41,7 +43,9 @@ def headline(results: RunData) -> str:
     ]
     chosen = results.grid.rules.broker or results.grid.rules.site_scheduler
     placing = f"{chosen.policy.name}, " if chosen else ""
-    reasons = Counter((job.status, job.reason.partition(":")[0]) for job in results.jobs if job.status != "done")
+    undone = (~results.jobs.categories("status").among("done")).nonzero()[0]
+    endings = zip(results.jobs.cells_at("status", undone), results.jobs.cells_at("reason", undone), strict=True)
+    reasons = Counter((status, reason.partition(":")[0]) for status, reason in endings)
     lines = [f"{scenario.name}: {Path(scenario.spec.model).stem}, {placing}seed {scenario.seed}", *columns(rows)]
     lines += [f"{count:,} {status}: {reason}" for (status, reason), count in reasons.most_common(5)]
     lines += _missing_data(results)
@@ -104,8 +108,7 @@ def _data(results: RunData) -> list[tuple[str, str]]:
 def _missing_data(results: RunData) -> list[str]:
     """What could not be written, what was lost, and which rules were not met, each by its most common causes."""
     causes: defaultdict[str, list[tuple[str, int]]] = defaultdict(list)
-    has_unwritten = "unwritten" in results.files.column("event")
-    for row in (each for each in results.files if each.event == "unwritten") if has_unwritten else ():
+    for _, row in results.files.rows_where(results.files.categories("event").among("unwritten")):
         causes[f"not written, since {row.reason}"].append((row.file, row.bytes))
     for row in results.lost_files:
         causes[f"lost at {row.element}"].append((row.file, row.bytes))
@@ -163,7 +166,7 @@ def counts(results: RunData) -> dict[str, str]:
         "workers": sum(element.workers for element in grid.compute.values()),
         "cores": sum(element.cores for element in grid.compute.values()),
         "links": sum(len(link.names) for link in grid.topology.links),
-        "files": len(set(results.files.column("file"))),
+        "files": int((results.files.rows_in(results.files, "file") == np.arange(len(results.files))).sum()),
         "jobs": len(results.jobs),
         "edges": sum(parent is not None for parent, _ in edges),
     }

@@ -2,8 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping
-from itertools import count
-from math import fsum, inf
+from math import inf
 from typing import Any
 
 import numpy as np
@@ -12,16 +11,19 @@ from actors import Platform
 from gridstage.analysis.accounts import account_tables
 from gridstage.analysis.outages import failure_tables
 from gridstage.analysis.storage import lost_file_table, occupancy_table
-from gridstage.analysis.summary import core_seconds, hit_rate, ratio
+from gridstage.analysis.summary import between_sites, core_seconds, hit_rate, ratio
 from gridstage.analysis.workflows import workflow_table
+from gridstage.results.arrays import Wholes, exact_sum, groups, sums_by
 from gridstage.results.derived import LinkRow, SiteRow
 from gridstage.results.tables import Table
+
+_NOT_MASTERS = ("hit", "joined", "miss")
 
 
 def usage_tables(
     grid: Platform, tables: Mapping[str, Table[Any]], origin: float, makespan: float
 ) -> dict[str, Table[Any]]:
-    """Shares of time count from `origin`."""
+    """Return the tables of use by name. Shares of time count from `origin`."""
     return {
         "sites": _sites(grid, tables, makespan),
         "links": _links(grid, tables, origin, makespan),
@@ -34,53 +36,53 @@ def usage_tables(
 
 
 def _sites(grid: Platform, tables: Mapping[str, Table[Any]], makespan: float) -> Table[SiteRow]:
-    cores, received, sent = Counter[str](), Counter[str](), Counter[str]()
-    attempts, number = tables["attempts"], dict(zip(grid.sites, count()))
+    cores, attempts, transfers, inputs = Counter[str](), tables["attempts"], tables["transfers"], tables["inputs"]
     for element in grid.compute.values():
         cores[element.site] += element.cores
-    for source, destination, size in tables["transfers"].zipped("source", "destination", "bytes"):
-        if source != destination:
-            sent[source] += size
-            received[destination] += size
-    found, done = Counter(tables["inputs"].zipped("site", "found")), Counter(attempts.zipped("site", "status"))
-    sites = np.array(list(map(number.__getitem__, attempts.column("site"))), dtype=np.intp)
-    figures = np.array([*core_seconds(attempts), attempts.numbers("arrived"), attempts.numbers("placed")])
-    shares = np.split(
-        figures[:, sites.argsort(kind="stable")], np.bincount(sites, minlength=len(number)).cumsum(), axis=1
-    )
+
+    def by_site(table: Table[Any], column: str, values: Wholes) -> list[int]:
+        return sums_by(table.categories(column).positions_in(grid.sites), values, len(grid.sites) + 1)
+
+    moved = transfers.wholes("bytes") * between_sites(transfers)
+    sent, received = by_site(transfers, "source", moved), by_site(transfers, "destination", moved)
+    done = by_site(attempts, "site", attempts.categories("status").among("done").astype(int))
+    found = {how: by_site(inputs, "site", inputs.categories("found").among(how).astype(int)) for how in _NOT_MASTERS}
+    figures = [*core_seconds(attempts), attempts.numbers("arrived"), attempts.numbers("placed")]
+    shares = groups(attempts.categories("site").positions_in(grid.sites), len(grid.sites))
     rows = []
-    for site, (computing, idle, arrived, placed) in zip(grid.sites, shares, strict=False):
+    for number, site in enumerate(grid.sites):
+        computing, idle, arrived, placed = (each[shares[number]] for each in figures)
         began, ended = np.sort(arrived[placed > arrived]), np.sort(placed[placed > arrived])
         lengths = np.arange(1, len(began) + 1) - np.searchsorted(ended, began, side="right")
-        own = Counter({how: found[site, how] for how in ("hit", "joined", "miss")})
+        own = Counter({how: found[how][number] for how in _NOT_MASTERS})
         row = SiteRow(
             site=site,
             cores=cores[site],
-            jobs=done[site, "done"],
-            core_seconds=(busy := fsum(computing.tolist())),
-            idle_core_seconds=fsum(idle.tolist()),
+            jobs=done[number],
+            core_seconds=(busy := exact_sum(computing)),
+            idle_core_seconds=exact_sum(idle),
             utilisation=ratio(busy, cores[site] * makespan),
-            mean_queue=ratio(fsum((placed - arrived)[placed > arrived]), makespan),
+            mean_queue=ratio(exact_sum((placed - arrived)[placed > arrived]), makespan),
             max_queue=int(lengths.max(initial=0)),
             hits=own["hit"],
             joined=own["joined"],
             misses=own["miss"],
             hit_rate=hit_rate(own),
-            bytes_in=received[site],
-            bytes_out=sent[site],
+            bytes_in=received[number],
+            bytes_out=sent[number],
         )
         rows.append(row)
     return Table(SiteRow, rows)
 
 
 def _links(grid: Platform, tables: Mapping[str, Table[Any]], origin: float, makespan: float) -> Table[LinkRow]:
-    on_route = Counter[int]()
-    for route, size in tables["transfers"].zipped("route", "bytes"):
-        on_route[route] += size
+    transfers, routes = tables["transfers"], tables["transfers"].categories("route")
+    totals = sums_by(routes.codes, transfers.wholes("bytes"), len(routes.values))
+    on_route = dict(zip(routes.values, totals, strict=True))
     carried = {(link.name, link.hop(forward).direction): 0 for link in grid.topology.links for forward in (True, False)}
-    for route, name, direction in tables["routes"]:
-        carried[name, direction] = carried.get((name, direction), 0) + on_route[route]
-    end = max([origin + makespan, *tables["transfers"].column("finish")])  # outputs arrive after the last finish
+    for route, name, direction in tables["routes"].zipped("route", "link", "direction"):
+        carried[name, direction] = carried.get((name, direction), 0) + on_route.get(route, 0)
+    end = float(transfers.numbers("finish").max(initial=origin + makespan))  # Outputs arrive after the last finish.
     rows = Table(LinkRow)
     for (name, direction), size in carried.items():
         bandwidth = None if grid.link(name).bandwidth == inf else grid.link(name).bandwidth

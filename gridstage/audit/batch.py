@@ -6,37 +6,38 @@ from itertools import pairwise
 from math import inf, isclose
 from typing import Any
 
-from director import not_after, tolerance
-from gridstage.audit.evidence import Evidence, Violation
+import numpy as np
+
+import director
+from gridstage.audit.evidence import Evidence, Violation, offenders
+from gridstage.results.arrays import not_after, tolerance
 
 
 def check(evidence: Evidence) -> Iterator[Violation]:
-    compute, submissions = evidence.grid.compute, evidence.tables["submissions"]
     if evidence.tables["pilots"]:
         yield from _check_pilots(evidence)
-    is_timed = any(each.overhead or each.max_walltime for each in compute.values()) or any(
-        submissions.column("walltime")
-    )
-    for attempt in evidence.attempts if is_timed or "killed" in evidence.tables["attempts"].column("status") else ():
-        element, job, pilot = (
-            compute[attempt.element],
-            evidence.demands[attempt.job],
-            evidence.holding.pilot_of(attempt),
-        )
-        who, most = (attempt.job, attempt.element), element.max_walltime or inf
-        limit = min(attempt.placed + (job.walltime or most), inf if pilot is None else pilot.placed + most)
-        if (job.walltime or 0) > most:
-            yield Violation(
-                "walltime", attempt.placed, who, f"it asks for {job.walltime} s, where {most} s is the most"
-            )
-        if not not_after(attempt.finish, limit + tolerance(limit)):
-            yield Violation("walltime", attempt.finish, who, f"it should have been killed at {limit:.12g} s")
-        elif attempt.status == "killed" and not not_after(limit, attempt.finish):
-            yield Violation("walltime", attempt.finish, who, "it is killed before its wall time is over")
-        ready = (pilot or attempt).placed + element.start_overhead
-        began = attempt.start if pilot is None else attempt.placed
-        if began is not None and not not_after(ready, began):
-            yield Violation("overhead", began, who, f"it begins before the overhead is over, at {ready:.12g} s")
+    attempts = evidence.attempts
+    is_killed = attempts.categories("status").among("killed")
+    is_timed = any(each.overhead or each.max_walltime for each in evidence.grid.compute.values())
+    if not (is_timed or is_killed.any() or any(evidence.submissions.values("walltime"))):
+        return
+    placed, start, finish = map(attempts.numbers, ("placed", "start", "finish"))
+    asked, most = evidence.asked("walltime", attempts), evidence.of_compute(lambda spec: spec.max_walltime or inf)
+    pilots = np.full(len(attempts), np.nan) if evidence.pilots_placed is None else evidence.pilots_placed
+    limits = np.fmin(placed + np.where(asked > 0, asked, most), pilots + most)
+    for row, own, longest in offenders(attempts, asked > most, asked, most):
+        detail = f"it asks for {own} s, where {longest} s is the most"
+        yield Violation("walltime", row.placed, (row.job, row.element), detail)
+    is_late = ~not_after(finish, limits + tolerance(limits))
+    for row, limit in offenders(attempts, is_late, limits):
+        yield Violation("walltime", row.finish, (row.job, row.element), f"it should have been killed at {limit:.12g} s")
+    for (row,) in offenders(attempts, is_killed & ~is_late & ~not_after(limits, finish)):
+        yield Violation("walltime", row.finish, (row.job, row.element), "it is killed before its wall time is over")
+    ready = np.where(np.isnan(pilots), placed, pilots) + evidence.of_compute(lambda spec: spec.start_overhead)
+    began = np.where(np.isnan(pilots), start, placed)
+    for row, time, due in offenders(attempts, ~np.isnan(began) & ~not_after(ready, began), began, ready):
+        detail = f"it begins before the overhead is over, at {due:.12g} s"
+        yield Violation("overhead", time, (row.job, row.element), detail)
 
 
 def _check_pilots(evidence: Evidence) -> Iterator[Violation]:
@@ -61,13 +62,18 @@ def _check_pilots(evidence: Evidence) -> Iterator[Violation]:
             yield Violation(
                 "cores", pilot.finish, who, "its idle time and its jobs do not add up to its worker's cores"
             )
-        if not not_after(pilot.finish - 4 * tolerance(pilot.finish), pilot.placed + (element.max_walltime or inf)):
+        if not director.not_after(
+            pilot.finish - 4 * director.tolerance(pilot.finish), pilot.placed + (element.max_walltime or inf)
+        ):
             yield Violation("walltime", pilot.finish, who, "it outlasts the element's wall time")
-        if any(evidence.down_within(pilot.element, pilot.placed, pilot.finish, each) for each in (None, pilot.worker)):
+        failed: list[int | None] = [None] * (pilot.element in evidence.downtime.of)
+        failed += [pilot.worker] * (pilot.worker in evidence.downtime.of_workers.get(pilot.element, ()))
+        times = np.array([[pilot.placed], [pilot.finish]])
+        if any(not np.isnan(evidence.down_within(pilot.element, times[0], times[1], each)[0][0]) for each in failed):
             yield Violation("dead", pilot.placed, who, "it runs on what is down")
     for (address, worker), own in spans.items():
         for one, other in pairwise(sorted(own)):
-            if (one[3] or other[3]) and not not_after(one[1], other[0]):
+            if (one[3] or other[3]) and not director.not_after(one[1], other[0]):
                 yield Violation(
                     "cores", other[0], (f"{address}/{worker}", one[2], other[2]), "a pilot shares its worker"
                 )

@@ -1,136 +1,147 @@
-"""Rules `speed`, `cores` and `memory`."""
+"""Rules `speed`, `cores` and `memory`: no job computes too fast, and no worker gives more than it has."""
 
-from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterator
-from heapq import heappop, heappush
 from math import inf
-from typing import NamedTuple
 
-from actors import WorkerGroup
-from actors.records import AttemptRow
-from director import not_after, tolerance
-from gridstage.audit.evidence import Evidence, Violation
-from gridstage.audit.feasibility import Demand, overdue
+import numpy as np
 
-
-class _Hold(NamedTuple):
-    """Ordered by its end, for a heap."""
-
-    finish: float
-    placed: float
-    job: str
-    cores: int
-    memory: int
+import director
+from actors import ComputeSpec
+from gridstage.audit.evidence import Evidence, Violation, offenders
+from gridstage.audit.feasibility import Holds, overdue
+from gridstage.results.arrays import Floats, Positions, groups, not_after, summable, tolerance
 
 
 def check(evidence: Evidence) -> Iterator[Violation]:
-    holds: dict[tuple[str, int], list[_Hold]] = defaultdict(list)
-    shared: dict[str, list[AttemptRow]] = defaultdict(list)
-    kinds: dict[tuple[str, int], WorkerGroup] = {}
-    for attempt in evidence.attempts:
-        job, workers = evidence.demands[attempt.job], evidence.workers(attempt)
-        yield from _check_speed(
-            attempt, evidence.least_time(attempt) if attempt.status in ("done", "discarded") else 0.0
-        )
-        yield from _check_resumption(evidence, attempt)
-        if not workers:
-            shared[attempt.element].append(attempt)
-        taken = 0 if workers else attempt.cores
-        has_overhead = evidence.grid.compute[attempt.element].end_overhead
-        released = evidence.holding.released(attempt) if has_overhead else attempt.finish
-        for number, cores, kind in workers:
-            taken += cores
-            kinds[attempt.element, number] = kind
-            memory = cores * (job.memory // job.cores)
-            holds[attempt.element, number].append(_Hold(released, attempt.placed, job.name, cores, memory))
-        if not taken == attempt.cores == job.cores:
-            detail = f"it needs {job.cores} cores, but is recorded with {attempt.cores} and holds {taken}"
-            yield Violation("cores", attempt.placed, (job.name, attempt.element), detail)
-    for (element, number), own in holds.items():
-        yield from _check_worker(f"{element}/{number}", kinds[element, number], own)
-    for element, attempts in shared.items():
-        yield from _check_time_sharing(evidence, element, attempts)
+    yield from _check_speeds(evidence)
+    yield from _check_resumptions(evidence)
+    yield from _check_cores_taken(evidence)
+    yield from _check_workers(evidence)
+    elements = evidence.attempts.categories("element")
+    if any(evidence.grid.compute[address].time_shared for address in elements.values):
+        yield from _check_time_sharing(evidence)
 
 
-def _check_speed(attempt: AttemptRow, needed: float) -> Iterator[Violation]:
-    who, start = (attempt.job, attempt.element), attempt.finish if attempt.start is None else attempt.start
+def _check_speeds(evidence: Evidence) -> Iterator[Violation]:
+    attempts = evidence.attempts
+    start, finish, computing = map(attempts.numbers, ("start", "finish", "computing"))
+    start = np.where(np.isnan(start), finish, start)
+    needed = evidence.least_times * attempts.categories("status").among("done", "discarded")
     # A reserved start may be a tolerance late, and a time-shared job's clock is a sum over all its changes of pace.
-    finish = attempt.finish + (1 if attempt.workers else 8) * tolerance(attempt.finish)
-    if not not_after(start + needed, finish) or not not_after(needed, attempt.computing):
-        took = min(attempt.finish - start, attempt.computing)
-        yield Violation("speed", attempt.finish, who, f"it computes for {took:.12g} s, but needs {needed:.12g} s there")
-    elif not not_after(attempt.placed + attempt.data_wait + attempt.computing, finish + tolerance(finish)):
-        yield Violation("speed", attempt.finish, who, f"it cannot also have waited {attempt.data_wait} s for data")
-    elif not not_after(start + attempt.computing, finish):
-        yield Violation(
-            "speed", attempt.finish, who, f"{attempt.computing} s of computing do not fit before its finish"
-        )
+    limit = finish + attempts.categories("workers").mapped(lambda text: 1 if text else 8) * tolerance(finish)
+    is_hasty = ~not_after(start + needed, limit) | ~not_after(needed, computing)
+    for row, began, least in offenders(attempts, is_hasty, start, needed):
+        detail = f"it computes for {min(row.finish - began, row.computing):.12g} s, but needs {least:.12g} s there"
+        yield Violation("speed", row.finish, (row.job, row.element), detail)
+    ended = attempts.numbers("placed") + attempts.numbers("data_wait") + computing
+    has_no_time = ~is_hasty & ~not_after(ended, limit + tolerance(limit))
+    for (row,) in offenders(attempts, has_no_time):
+        detail = f"it cannot also have waited {row.data_wait} s for data"
+        yield Violation("speed", row.finish, (row.job, row.element), detail)
+    for (row,) in offenders(attempts, ~is_hasty & ~has_no_time & ~not_after(start + computing, limit)):
+        detail = f"{row.computing} s of computing do not fit before its finish"
+        yield Violation("speed", row.finish, (row.job, row.element), detail)
 
 
-def _check_resumption(evidence: Evidence, attempt: AttemptRow) -> Iterator[Violation]:
-    if attempt.resumed or attempt.checkpointed:
-        earlier = (each for each in evidence.tries[attempt.job] if each.checkpointed and each.placed <= attempt.arrived)
-        safe = max(
-            (each.resumed + each.checkpointed / evidence.whole_time(each) for each in earlier if each is not attempt),
-            default=0.0,
-        )
-        whole = evidence.whole_time(attempt)
-        # A job that gives its cores back keeps its work without any checkpoint.
-        may_keep_work = evidence.grid.rules.recovery.checkpoint is not None or attempt.status == "requeued"
-        if (
-            (attempt.checkpointed and not may_keep_work)
-            or attempt.resumed > safe + 1e-9
-            or abs((attempt.saved - attempt.resumed) * whole - attempt.checkpointed) > 1e-9 * whole
-            or attempt.checkpointed > attempt.computing + 8 * tolerance(attempt.finish)
-        ):
-            yield Violation("speed", attempt.placed, (attempt.job,), "it counts on work that no checkpoint has kept")
+def _check_resumptions(evidence: Evidence) -> Iterator[Violation]:
+    attempts = evidence.attempts
+    has_kept_work = (attempts.numbers("resumed") != 0) | (attempts.numbers("checkpointed") != 0)
+    if not has_kept_work.any():
+        return
+    by_job = defaultdict(list)
+    for row, whole in offenders(attempts, has_kept_work, evidence.whole_times()):
+        by_job[row.job].append((row, whole))
+    for own in by_job.values():
+        for attempt, whole in own:
+            saved = (
+                each.resumed + each.checkpointed / its_whole
+                for each, its_whole in own
+                if each is not attempt and each.checkpointed and its_whole and each.placed <= attempt.arrived
+            )
+            # A job that gives its cores back keeps its work without any checkpoint.
+            may_keep_work = evidence.grid.rules.recovery.checkpoint is not None or attempt.status == "requeued"
+            if (
+                (attempt.checkpointed and not may_keep_work)
+                or attempt.resumed > max(saved, default=0.0) + 1e-9
+                or abs((attempt.saved - attempt.resumed) * whole - attempt.checkpointed) > 1e-9 * whole
+                or attempt.checkpointed > attempt.computing + 8 * director.tolerance(attempt.finish)
+            ):
+                detail = "it counts on work that no checkpoint has kept"
+                yield Violation("speed", attempt.placed, (attempt.job,), detail)
 
 
-def _check_time_sharing(evidence: Evidence, element: str, attempts: list[AttemptRow]) -> Iterator[Violation]:
-    """The core-seconds that were up must suffice for every job, between its start and its finish."""
-    spec = evidence.grid.compute[element]
-    times, cores, totals = [0.0], [spec.cores], [0.0]
-    for time, _, change, _ in evidence.downtime.workers_over_time(spec):
-        totals.append(totals[-1] + cores[-1] * (time - times[-1]))
-        times.append(time)
-        cores.append(cores[-1] + change)
-
-    def offered(time: float) -> float:
-        step = max(bisect_right(times, time) - 1, 0)
-        return totals[step] + cores[step] * (time - times[step])
-
-    demands = []
-    for each in attempts:
-        work = each.cores * each.computing * (1 - 1e-9) - 8 * spec.cores * tolerance(each.finish)
-        if work > 0 and each.start is not None:
-            demands.append(Demand(offered(each.finish), offered(each.start), work, each))
-    for late in overdue(demands):
-        yield Violation(
-            "cores", late.finish, (element, late.job), "its cores cannot have served all the jobs that shared them"
-        )
-    memory = sum(inf if group.memory is None else group.workers * group.memory for group in spec.groups)
-    if memory < inf:
-        holds = [
-            _Hold(each.finish, each.placed, each.job, 0, evidence.demands[each.job].memory // each.cores * each.cores)
-            for each in attempts
-        ]
-        yield from _check_worker(element, WorkerGroup(1, spec.cores, 0.0, int(memory)), holds)
+def _check_cores_taken(evidence: Evidence) -> Iterator[Violation]:
+    attempts, shares = evidence.attempts, evidence.worker_shares
+    stated, needed = attempts.numbers("cores"), evidence.asked("cores", attempts)
+    has_workers = attempts.categories("workers").mapped(bool, bool)
+    taken = np.where(has_workers, np.bincount(shares.attempts, shares.cores, len(attempts)), stated)
+    for row, own, asked in offenders(attempts, (taken != stated) | (stated != needed), taken, needed):
+        detail = f"it needs {asked:.0f} cores, but is recorded with {row.cores} and holds {own:.0f}"
+        yield Violation("cores", row.placed, (row.job, row.element), detail)
 
 
-def _check_worker(worker: str, kind: WorkerGroup, holds: list[_Hold]) -> Iterator[Violation]:
-    running: list[_Hold] = []
-    cores = memory = 0
-    # A job that takes no time comes before those that begin at its instant and stay.
-    for hold in sorted(holds, key=lambda hold: (hold.placed, hold.finish)):
-        while running and not_after(running[0].finish, hold.placed):
-            ended = heappop(running)
-            cores, memory = cores - ended.cores, memory - ended.memory
-        heappush(running, hold)
-        cores, memory = cores + hold.cores, memory + hold.memory
-        if cores > kind.cores or memory > (inf if kind.memory is None else kind.memory):
-            who = (worker, *dict.fromkeys([hold.job, *(each.job for each in running[:4])]))
-            if cores > kind.cores:
-                yield Violation("cores", hold.placed, who, f"{cores} cores are in use, of {kind.cores}")
-            else:
-                yield Violation("memory", hold.placed, who, f"{memory:,} B of memory are in use, of {kind.memory:,}")
+def _check_workers(evidence: Evidence) -> Iterator[Violation]:
+    attempts, shares, submissions = evidence.attempts, evidence.worker_shares, evidence.submissions
+    released = attempts.numbers("finish").copy()
+    for number, row in attempts.rows_where(evidence.of_compute(lambda spec: spec.end_overhead) > 0):
+        released[number] = evidence.holding.released(row)
+    holds = Holds(evidence.grid_workers(), attempts.numbers("placed")[shares.attempts], released[shares.attempts])
+    used, most = holds.in_use(shares.cores.astype(np.int64)), evidence.of_workers(lambda kind: kind.cores, np.int32)
+    is_full = used > most
+    for who, time, index in _crowds(evidence, holds, is_full.nonzero()[0], shares.attempts, shares.workers):
+        yield Violation("cores", time, who, f"{used[index]} cores are in use, of {most[index]}")
+    if any(group.memory is not None for spec in evidence.grid.compute.values() for group in spec.groups):
+        for_each_core = submissions.wholes("memory") // submissions.wholes("cores")
+        used = holds.in_use(summable(for_each_core[evidence.job_of(attempts)[shares.attempts]], shares.cores))
+        most = evidence.of_workers(lambda kind: -1 if kind.memory is None else kind.memory, np.int64)
+        wrong = ((used > most) & (most >= 0) & ~is_full).nonzero()[0]
+        for who, time, index in _crowds(evidence, holds, wrong, shares.attempts, shares.workers):
+            yield Violation("memory", time, who, f"{used[index]:,} B of memory are in use, of {most[index]:,}")
+
+
+def _crowds(
+    evidence: Evidence, holds: Holds, wrong: Positions, attempts: Positions, workers: Positions | None = None
+) -> Iterator[tuple[tuple[str, ...], float, int]]:
+    """Yield for each of the `wrong` holds the names of its worker and of some jobs there, its start, and its number."""
+    if not len(wrong):
+        return
+    names, rows = evidence.attempts.column("job"), evidence.attempts.rows_at(attempts[wrong])
+    for index, row, rivals in zip(wrong.tolist(), rows, holds.rivals(wrong, 3), strict=True):
+        place = row.element if workers is None else f"{row.element}/{workers[index]}"
+        yield (place, *dict.fromkeys([row.job, *(names[each] for each in attempts[rivals])])), row.placed, index
+
+
+def _check_time_sharing(evidence: Evidence) -> Iterator[Violation]:
+    """The core-seconds that were up must suffice for every job between its start and its finish, and so must memory."""
+    attempts, elements = evidence.attempts, evidence.attempts.categories("element")
+    placed, start, finish, computing = map(attempts.numbers, ("placed", "start", "finish", "computing"))
+    cores = np.maximum(attempts.wholes("cores"), 1)
+    memories = summable(evidence.submissions.wholes("memory")[evidence.job_of(attempts)] // cores, cores)
+    work = attempts.numbers("cores") * computing * (1 - 1e-9)
+    for address, own in zip(elements.values, groups(elements.codes, len(elements.values)), strict=True):
+        if not (spec := evidence.grid.compute[address]).time_shared:
+            continue
+        amounts = work[own] - 8 * spec.cores * tolerance(finish[own])
+        rows = own[has_run := (amounts > 0) & ~np.isnan(start[own])]
+        ready, due = _core_seconds_offered(evidence, spec, np.array([start[rows], finish[rows]]))
+        for (row,) in offenders(attempts, overdue(ready, due, amounts[has_run]), rows=rows):
+            detail = "its cores cannot have served all the jobs that shared them"
+            yield Violation("cores", row.finish, (address, row.job), detail)
+        memory = sum(inf if group.memory is None else group.workers * group.memory for group in spec.groups)
+        if memory < inf:
+            holds = Holds(np.zeros_like(own), placed[own], finish[own])
+            used = holds.in_use(memories[own])
+            for who, time, index in _crowds(evidence, holds, (used > memory).nonzero()[0], own):
+                yield Violation("memory", time, who, f"{used[index]:,} B of memory are in use, of {memory:,}")
+
+
+def _core_seconds_offered(evidence: Evidence, spec: ComputeSpec, until: Floats) -> Floats:
+    """Return the core-seconds for which an element had been up by each of these times."""
+    changes = [(time, cores) for time, _, cores, _ in evidence.downtime.workers_over_time(spec)]
+    times, steps = np.array([(0.0, spec.cores), *changes]).T
+    cores = steps.cumsum()
+    totals = np.append(0.0, (cores[:-1] * np.diff(times)).cumsum())
+    last = np.maximum(times.searchsorted(until, "right") - 1, 0)
+    offered: Floats = totals[last] + cores[last] * (until - times[last])
+    return offered

@@ -1,55 +1,88 @@
 """Rule `dead`: nothing runs on, or moves through, what is down."""
 
+from collections import defaultdict
 from collections.abc import Iterator
-from functools import cache
+from typing import Any
 
-from actors import Link
-from director import tolerance
-from gridstage.audit.evidence import Evidence, Violation
+import numpy as np
+
+from gridstage.audit.evidence import Evidence, Violation, offenders
+from gridstage.results.arrays import Positions, groups, tolerance
+from gridstage.results.joins import Index
+from gridstage.results.tables import Table
 
 
 def check(evidence: Evidence) -> Iterator[Violation]:
-    if not evidence.tables["failures"]:
+    if evidence.tables["failures"]:
+        yield from _check_attempts(evidence)
+        yield from _check_inputs(evidence)
+        yield from _check_transfers(evidence)
+
+
+def _rows_of_failed(evidence: Evidence, table: Table[Any], column: str) -> Iterator[tuple[str, Positions]]:
+    """Yield each site or element in a column that was ever down as a whole, with its rows."""
+    names = table.categories(column)
+    if not evidence.downtime.of.keys().isdisjoint(names.values):
+        for name, rows in zip(names.values, groups(names.codes, len(names.values)), strict=True):
+            if name in evidence.downtime.of:
+                yield name, rows
+
+
+def _check_attempts(evidence: Evidence) -> Iterator[Violation]:
+    attempts, failed = evidence.attempts, evidence.downtime.of_workers
+    placed, finish = attempts.numbers("placed"), attempts.numbers("finish")
+    places: list[tuple[str, int | None, Positions]] = [
+        (element, None, rows) for element, rows in _rows_of_failed(evidence, attempts, "element")
+    ]
+    if failed:
+        workers = [(element, worker) for element, own in failed.items() for worker in own]
+        index = Index(evidence.grid_workers(), evidence.worker_shares.attempts)
+        ranges = index.ranges(np.array([evidence.first_workers[element] + worker for element, worker in workers]))
+        places += [
+            (*each, index.rows[low:high]) for each, low, high in zip(workers, *ranges, strict=True) if low < high
+        ]
+    for element, worker, rows in places:
+        began, _ = evidence.down_within(element, placed[rows], finish[rows], worker)
+        for row, time in offenders(attempts, ~np.isnan(began), began, rows=rows):
+            name = element if worker is None else f"{element}/{worker}"
+            yield Violation("dead", max(time, row.placed), (row.job, name), "it runs on what is down")
+
+
+def _check_inputs(evidence: Evidence) -> Iterator[Violation]:
+    if not (failed := list(_rows_of_failed(evidence, evidence.inputs, "element"))):
         return
-    downtime = evidence.downtime
-    for attempt in evidence.attempts:
-        element, failed = attempt.element, downtime.of_workers.get(attempt.element, ())
-        workers = [number for number, _, _ in evidence.workers(attempt) if number in failed] if failed else []
-        for worker in [None, *workers] if element in downtime.of else workers:
-            if outage := evidence.down_within(element, attempt.placed, attempt.finish, worker):
-                name = element if worker is None else f"{element}/{worker}"
-                yield Violation("dead", max(outage[0], attempt.placed), (attempt.job, name), "it runs on what is down")
-    for row in evidence.inputs:
-        outage = downtime.during(row.element, row.time, row.time) if row.element in downtime.of else None
-        if outage and outage[0] + tolerance(row.time) < row.time < outage[1] - tolerance(row.time):
-            yield Violation("dead", row.time, (row.job, row.element or ""), f"it reads {row.file} from what is down")
-
-    @cache
-    def weak_parts(route: int) -> tuple[list[str], list[Link]]:
-        """The nodes and links on a route that were ever down."""
-        links = [evidence.grid.link(step.link) for step in evidence.routes.get(route, [])]
-        nodes = [end for link in links for end in link.ends or () if end in downtime.of]
-        return nodes, [link for link in links if link.names[0] in downtime.of]
-
-    for transfer in evidence.transfers:
-        ends = transfer.from_element, transfer.to_element, transfer.source, transfer.destination
-        nodes, links = weak_parts(transfer.route)
-        if nodes or links or not downtime.of.keys().isdisjoint(ends):
-            sent = transfer.finish - evidence.latency(transfer)
-            dead = [name for name in (*ends, *nodes) if evidence.down_within(name, transfer.start, sent)]
-            dead += [link.name for link in links if _is_cut(evidence, link, transfer.start, sent)]
-            for part in dict.fromkeys(dead):
-                yield Violation("dead", transfer.start, (transfer.file, part or ""), "it moves through what is down")
+    all_times = evidence.inputs.numbers("time")
+    for element, rows in failed:
+        times = all_times[rows]
+        began, ended = evidence.outages_during(element, times, times)
+        is_down = (began + tolerance(times) < times) & (times < ended - tolerance(times))
+        for (row,) in offenders(evidence.inputs, is_down, rows=rows):
+            yield Violation("dead", row.time, (row.job, element), f"it reads {row.file} from what is down")
 
 
-def _is_cut(evidence: Evidence, link: Link, start: float, end: float) -> bool:
-    """Parallel links are cut only while all of them are down."""
-    first, *others = link.names
-    if first in evidence.grid.compute or first in evidence.grid.storage:
-        return False
-    for name in (first, *others):
-        outage = evidence.down_within(name, start, end)
-        if outage is None:
-            return False
-        start, end = max(start, outage[0]), min(end, outage[1])
-    return True
+def _check_transfers(evidence: Evidence) -> Iterator[Violation]:
+    grid, transfers, failed = evidence.grid, evidence.transfers, evidence.downtime.of
+    # A part is a node, an element or a link. Parallel links are cut only while all their names are down.
+    users: defaultdict[tuple[str, tuple[str, ...]], list[Positions]] = defaultdict(list)
+    for column in ("from_element", "to_element", "source", "destination"):
+        for name, rows in _rows_of_failed(evidence, transfers, column):
+            users[name, (name,)].append(rows)
+    for name, direction in evidence.crossings.hops:
+        link = grid.link(name)
+        parts: list[tuple[str, tuple[str, ...]]] = [(end, (end,)) for end in link.ends or ()]
+        if link.names[0] not in grid.compute and link.names[0] not in grid.storage:
+            parts.append((link.name, tuple(link.names)))
+        for part in parts:
+            if all(each in failed for each in part[1]):
+                users[part].append(evidence.crossings.transfers_on(name, direction))
+    if not users:
+        return
+    start, sent = transfers.numbers("start"), transfers.numbers("finish") - evidence.latencies()
+    for (name, names), found in users.items():
+        rows = np.unique(np.concatenate(found))
+        since, until = start[rows], sent[rows]
+        for each in names:
+            began, ended = evidence.down_within(each, since, until)
+            since, until = np.maximum(since, began), np.minimum(until, ended)
+        for (row,) in offenders(transfers, ~np.isnan(since), rows=rows):
+            yield Violation("dead", row.start, (row.file, name), "it moves through what is down")

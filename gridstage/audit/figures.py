@@ -14,6 +14,8 @@ from gridstage.results.formats import digest_of
 
 def check(evidence: Evidence) -> Iterator[Violation]:
     grid, tables = evidence.grid, {**evidence.tables, "jobs": job_table(evidence.grid, evidence.tables)}
+    if tables["jobs"] == evidence.jobs:  # The stated table has its arrays already.
+        tables["jobs"] = evidence.jobs
     origin = 0.0 if evidence.is_format_1 else first_submission(tables)
     expected = summarise(tables, grid, origin=origin)
     for key, value in {**expected, "digest": digest_of(evidence.tables, as_format_1=evidence.is_format_1)}.items():
@@ -21,7 +23,7 @@ def check(evidence: Evidence) -> Iterator[Violation]:
         if not _agree(stated, value):
             yield Violation("summary", None, (key,), f"it is {stated}, but the tables give {value}")
     for name, table in {"jobs": tables["jobs"], **usage_tables(grid, tables, origin, expected["makespan"])}.items():
-        if table == evidence.tables[name]:
+        if table is evidence.tables[name] or table == evidence.tables[name]:
             continue
         # Workflows stand in the order of the scenario, which the records do not give.
         rows = [

@@ -1,81 +1,94 @@
 """Rules `ends-once` and `submission`: each job ends once, as it was submitted and not before."""
 
-from collections import Counter
 from collections.abc import Iterator
 from itertools import pairwise
 
-from actors.records import AttemptRow
-from director import not_after
-from gridstage.audit.evidence import Evidence, Violation
-from gridstage.results.derived import JobRow
-from tokens import Job
+import numpy as np
+
+from gridstage.audit.evidence import Evidence, Violation, offenders
+from gridstage.results.arrays import Mask, differ, not_after, take
+from gridstage.results.joins import combined
+from gridstage.results.submitted import ENCODED_COLUMNS
+
+_STEPS = ("submission", "arrival", "taking of cores", "start", "finish")
 
 
 def check(evidence: Evidence) -> Iterator[Violation]:
-    endings, tries = (
-        Counter(evidence.jobs.column("job")),
-        Counter(each.job for each in evidence.attempts if each.status == "done"),
-    )
-    for name, job in evidence.demands.items():
-        if endings[name] != 1:
-            yield Violation("ends-once", job.submit, (name,), f"it ends {endings[name]} times")
-    for row in evidence.jobs:
-        yield from _check_ending(row, evidence.demands[row.job], evidence.finished.get(row.job), tries[row.job])
-        # Even without failures, another task may have failed, an input been deleted or its workers been retired.
-        is_cut_short = row.status == "failed"
-        if (
-            not evidence.can_fail
-            and not is_cut_short
-            and not row.attempts == tries[row.job] == len(evidence.tries.get(row.job, ()))
-        ):
-            yield Violation("ends-once", row.returned, (row.job,), "it has several attempts, though nothing can fail")
-    for attempt in evidence.attempts:
-        yield from _check_attempt(attempt, evidence.demands[attempt.job], evidence.grid.compute[attempt.element].site)
-    for transfer in evidence.transfers:
-        if not not_after(evidence.demands[transfer.job].submit if transfer.job else 0.0, transfer.start):
-            yield Violation(
-                "submission", transfer.start, (transfer.job, transfer.file), "it is sent before it is asked for"
-            )
+    yield from _check_as_submitted(evidence)
+    yield from _check_endings(evidence)
+    yield from _check_attempts(evidence)
+    transfers = evidence.transfers
+    is_early = ~not_after(np.nan_to_num(evidence.asked("submit", transfers)), transfers.numbers("start"))
+    for (row,) in offenders(transfers, is_early):
+        yield Violation("submission", row.start, (row.job, row.file), "it is sent before it is asked for")
 
 
-def _check_ending(row: JobRow, job: Job, attempt: AttemptRow | None, tries: int) -> Iterator[Violation]:
-    deadline = None if job.deadline is None else job.submit + job.deadline
-    if (row.submit, row.cores, row.deadline, row.user) != (job.submit, job.cores, deadline, job.user):
-        detail = (
-            f"it was submitted with submit {job.submit}, cores {job.cores}, deadline {deadline} and user {job.user}"
-        )
-        yield Violation("submission", row.submit, (row.job,), detail)
-    if row.start is not None and not not_after(job.submit, row.start):
-        yield Violation("submission", row.start, (row.job,), f"it starts before its submission at {job.submit} s")
-    if tries != (row.status == "done") or tries > row.attempts:
-        detail = f"it is {row.status} with attempts {row.attempts}, but attempts.csv has it finish {tries} times"
+def _check_as_submitted(evidence: Evidence) -> Iterator[Violation]:
+    jobs, submissions, own = evidence.jobs, evidence.submissions, evidence.job_of(evidence.jobs)
+    submit, users = evidence.asked("submit", jobs), submissions.categories("user")
+    is_changed = (jobs.numbers("submit") != submit) | (jobs.numbers("cores") != evidence.asked("cores", jobs))
+    is_changed |= differ(jobs.numbers("deadline"), submit + evidence.asked("deadline", jobs))
+    is_changed |= jobs.categories("user").positions_in(users.values) != users.codes[own]
+    for (row,), job in zip(offenders(jobs, is_changed), submissions.rows_at(own[is_changed]), strict=True):
+        deadline = None if job.deadline is None else job.submit + job.deadline
+        detail = f"submit {job.submit}, cores {job.cores}, deadline {deadline} and user {job.user}"
+        yield Violation("submission", row.submit, (row.job,), f"it was submitted with {detail}")
+    for row, time in offenders(jobs, ~not_after(submit, np.fmin(jobs.numbers("start"), submit)), submit):
+        yield Violation("submission", row.start, (row.job,), f"it starts before its submission at {time} s")
+
+
+def _check_endings(evidence: Evidence) -> Iterator[Violation]:
+    jobs, attempts, number = evidence.jobs, evidence.attempts, len(evidence.submissions)
+    own, status = evidence.job_of(jobs), jobs.categories("status")
+    endings = np.bincount(own, minlength=number)
+    for job, times in offenders(evidence.submissions, endings != 1, endings):
+        yield Violation("ends-once", job.submit, (job.job,), f"it ends {times} times")
+    owners, stated = evidence.job_of(attempts), jobs.numbers("attempts")
+    finishes = np.bincount(owners[attempts.categories("status").among("done")], minlength=number)[own]
+    is_miscounted = (finishes != status.among("done")) | (finishes > stated)
+    for row, times in offenders(jobs, is_miscounted, finishes):
+        detail = f"it is {row.status} with attempts {row.attempts}, but attempts.csv has it finish {times} times"
         yield Violation("ends-once", row.returned, (row.job,), detail)
-    elif attempt is not None and (row.site, row.start, row.finish) != (attempt.site, attempt.start, attempt.finish):
-        detail = (
-            f"its attempt ran at {attempt.site} from {attempt.start} to {attempt.finish} s, unlike its row in jobs.csv"
-        )
-        yield Violation("ends-once", row.finish, (row.job,), detail)
-    if not not_after(row.submit if row.finish is None else row.finish, row.returned):
+    last = evidence.finished_attempts[own]
+    is_unlike = evidence.site_of(jobs) != take(evidence.site_of(attempts), last, -1)
+    for column in ("start", "finish"):
+        is_unlike |= differ(jobs.numbers(column), take(attempts.numbers(column), last))
+    is_unlike &= (last >= 0) & ~is_miscounted
+    for (row,), attempt in zip(offenders(jobs, is_unlike), attempts.rows_at(last[is_unlike]), strict=True):
+        ran = f"at {attempt.site} from {attempt.start} to {attempt.finish} s"
+        yield Violation("ends-once", row.finish, (row.job,), f"its attempt ran {ran}, unlike its row in jobs.csv")
+    ended = jobs.numbers("finish")
+    ended = np.where(np.isnan(ended), jobs.numbers("submit"), ended)
+    for (row,) in offenders(jobs, ~not_after(ended, jobs.numbers("returned"))):
         yield Violation("ends-once", row.returned, (row.job,), "it is returned before it has ended")
+    if not evidence.can_fail:
+        is_repeated = (stated != finishes) | (finishes != np.bincount(owners, minlength=number)[own])
+        # Even without failures, another task may have failed, an input been deleted or its workers been retired.
+        for (row,) in offenders(jobs, is_repeated & ~status.among("failed")):
+            yield Violation("ends-once", row.returned, (row.job,), "it has several attempts, though nothing can fail")
 
 
-def _check_attempt(attempt: AttemptRow, job: Job, site: str) -> Iterator[Violation]:
-    start = attempt.placed if attempt.start is None else attempt.start
-    if not job.submit <= attempt.arrived <= attempt.placed <= start <= attempt.finish:
-        times = job.submit, attempt.arrived, attempt.placed, start, attempt.finish
-        for step, (earlier, later) in enumerate(pairwise(times)):
-            if not not_after(earlier, later):
-                detail = f"its {_STEPS[step + 1]} is before its {_STEPS[step]} at {earlier} s"
-                yield Violation("submission", later, (attempt.job, attempt.element), detail)
-    if (
-        site != attempt.site
-        or job.site not in (None, site)
-        or (job.sites and site not in job.sites)
-        or (job.site_runtimes and site not in dict(job.site_runtimes))
-    ):
-        yield Violation(
-            "submission", attempt.arrived, (attempt.job, attempt.element), f"it cannot have run at {attempt.site}"
-        )
+def _check_attempts(evidence: Evidence) -> Iterator[Violation]:
+    attempts = evidence.attempts
+    arrived, placed, start, finish = map(attempts.numbers, ("arrived", "placed", "start", "finish"))
+    times = evidence.asked("submit", attempts), arrived, placed, np.where(np.isnan(start), placed, start), finish
+    for step, (earlier, later) in enumerate(pairwise(times)):
+        for row, before, time in offenders(attempts, ~not_after(earlier, later), earlier, later):
+            detail = f"its {_STEPS[step + 1]} is before its {_STEPS[step]} at {before} s"
+            yield Violation("submission", time, (row.job, row.element), detail)
+    for (row,) in offenders(attempts, ~_is_at_allowed_site(evidence)):
+        yield Violation("submission", row.arrived, (row.job, row.element), f"it cannot have run at {row.site}")
 
 
-_STEPS = ("submission", "arrival", "taking of cores", "start", "finish")
+def _is_at_allowed_site(evidence: Evidence) -> Mask:
+    """Say for each attempt whether its site is its element's, and one that its job's own keys allow."""
+    attempts, names, jobs = evidence.attempts, evidence.grid.sites, evidence.job_of(evidence.attempts)
+    sites, pins = evidence.element_sites[evidence.element_of(attempts)], evidence.site_of(evidence.submissions)[jobs]
+    is_allowed: Mask = (sites == evidence.site_of(attempts)) & ((pins < 0) | (pins == sites))
+    for column in ("sites", "site_runtimes"):
+        if any((lists := evidence.submissions.categories(column)).values):
+            allowed = [ENCODED_COLUMNS[column](text) if text else () for text in lists.values]
+            _, firsts, kinds = np.unique(combined(lists.codes[jobs], sites, len(names)), True, True)
+            cases = ((allowed[lists.codes[jobs[row]]], names[sites[row]]) for row in firsts)
+            is_allowed &= np.array([not own or site in own for own, site in cases], bool)[kinds]
+    return is_allowed

@@ -1,37 +1,38 @@
 """Rule `limits`: no more transfers are active, and no more tape drives at work, than there may be."""
 
-from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from heapq import heappop, heappush
+from itertools import compress
 
-from director import not_after
+import numpy as np
+
+from gridstage.analysis.summary import between_sites
 from gridstage.audit.evidence import Evidence, Violation
+from gridstage.audit.feasibility import Holds
+from gridstage.results.arrays import Categories, Floats
 
 
 def check(evidence: Evidence) -> Iterator[Violation]:
-    grid, active = evidence.grid, evidence.grid.rules.transfers.active
-    spans: defaultdict[tuple[str, ...], list[tuple[float, float]]] = defaultdict(list)
-    for row in evidence.transfers if active or grid.tapes else ():
-        if active and row.source != row.destination and row.flow is None:
-            spans[row.source, row.destination].append((row.start, row.finish))
-        for library in grid.tapes.intersection((row.from_element, row.to_element)):
-            spans[library,].append((row.start, row.finish))
-    for row in evidence.tables["tape"]:
-        spans[row.library, "drive", str(row.drive)].append((row.taken, row.finish))
-        spans[row.library, "cartridge", str(row.cartridge)].append((row.taken, row.finish))
-    for who, own in spans.items():
-        tape = grid.storage[who[0]].tape if len(who) == 1 else None
-        limit = tape.drives if tape else (active or 1) if len(who) == 2 else 1
-        if (time := _first_excess(own, limit)) is not None:
+    grid, transfers, tape = evidence.grid, evidence.transfers, evidence.tables["tape"]
+    if active := grid.rules.transfers.active:
+        is_queued = between_sites(transfers) & np.fromiter((flow is None for flow in transfers.values("flow")), bool)
+        pairs = compress(transfers.zipped("source", "destination"), is_queued.tolist())
+        times = transfers.numbers("start")[is_queued], transfers.numbers("finish")[is_queued]
+        yield from _check_limit(pairs, *times, active)
+    for library in sorted(grid.tapes):
+        own = transfers.categories("from_element").among(library) | transfers.categories("to_element").among(library)
+        spec, times = grid.storage[library].tape, (transfers.numbers("start")[own], transfers.numbers("finish")[own])
+        yield from _check_limit([(library,)] * own.sum(), *times, spec.drives if spec else 1)
+    for part in ("drive", "cartridge") if tape else ():
+        parts = ((library, part, str(number)) for library, number in tape.zipped("library", part))
+        yield from _check_limit(parts, tape.numbers("taken"), tape.numbers("finish"), 1)
+
+
+def _check_limit(used: Iterable[tuple[str, ...]], start: Floats, end: Floats, limit: int) -> Iterator[Violation]:
+    """Report the first time at which each of the things that were used had more than `limit` users."""
+    resources = Categories.of(used)
+    is_over = Holds(resources.codes, start, end).in_use(np.ones(len(start), int)) > limit
+    first = np.full(len(resources.values), np.inf)
+    np.minimum.at(first, resources.codes[is_over], start[is_over])
+    for who, time in zip(resources.values, first.tolist(), strict=True):
+        if time < np.inf:
             yield Violation("limits", time, who, f"it serves more than {limit} at once")
-
-
-def _first_excess(spans: Iterable[tuple[float, float]], limit: int) -> float | None:
-    ends: list[float] = []
-    for start, finish in sorted(spans):
-        while ends and not_after(ends[0], start):
-            heappop(ends)
-        heappush(ends, finish)
-        if len(ends) > limit:
-            return start
-    return None

@@ -3,32 +3,44 @@
 from bisect import bisect_left
 from collections import Counter, defaultdict
 from collections.abc import Iterator
+from itertools import compress
 from math import inf
 
-from actors.records import OrderRow
+import numpy as np
+
+from actors.records import OrderRow, RequestRow
 from director import not_after, tolerance
 from gridstage.audit.evidence import Evidence, Violation
+from gridstage.results import arrays
+from gridstage.results.arrays import Mask, positions_in, take
+from gridstage.results.joins import Index
+from gridstage.results.tables import Table
 
 
 def check(evidence: Evidence) -> Iterator[Violation]:
     done = [row for row in evidence.tables["orders"] if row.status == "done"]
     extra = set(evidence.tables["extra_jobs"].column("job"))
+    copies = [row for row in done if row.order in ("Fetch", "CreateFile")]
+    for row in compress(copies, ~_are_at_their_sites(evidence, copies)) if copies else ():
+        yield Violation("orders", row.time, (row.subject, row.target), "it is said to be there, but is not")
     for row in done:
         if row.order == "SubmitJob" and row.subject not in extra:
             yield Violation("orders", row.time, (row.subject,), "it is said to be submitted, but was not")
-        elif row.order in ("Fetch", "CreateFile") and not _is_at_site(evidence, row.subject, row.target, row.time):
-            yield Violation("orders", row.time, (row.subject, row.target), "it is said to be there, but is not")
     yield from _check_moves(evidence, [row for row in done if row.order == "MoveJob"])
     yield from _check_sizes(evidence, [row for row in done if row.order == "Resize"])
     yield from _check_service(evidence)
 
 
-def _is_at_site(evidence: Evidence, file: str, site: str, time: float) -> bool:
-    for element in evidence.grid.storage_at(site) if site in evidence.grid.vos else ():
-        residence = evidence.residence_during(element, file, time, time)
-        if element in evidence.grid.masters[file] or (residence and not_after(residence.stored, time)):
-            return True
-    return False
+def _are_at_their_sites(evidence: Evidence, orders: list[OrderRow]) -> Mask:
+    """Say for each order whether an element of its site held its file when it was answered."""
+    stores = Index(evidence.element_sites[: len(evidence.grid.storage)])
+    owners, elements = stores.pairs(positions_in(evidence.grid.sites, [row.target for row in orders]))
+    files = evidence.file_of(Table(RequestRow, [RequestRow("", row.subject) for row in orders]))[owners]
+    times, residences = np.array([row.time for row in orders])[owners], evidence.residences
+    stored = take(residences.stored, residences.during(evidence.with_file(elements, files), times, times))
+    verdicts = np.zeros(len(orders), bool)
+    verdicts[owners[evidence.is_master(elements, files) | arrays.not_after(stored, times)]] = True
+    return verdicts
 
 
 def _check_moves(evidence: Evidence, moves: list[OrderRow]) -> Iterator[Violation]:

@@ -23,7 +23,7 @@ def check(evidence: Evidence) -> Iterator[Violation]:
             yield Violation(
                 "overbooking", row.time, (row.resource, row.use), f"it is reserved from {row.start} s, in the past"
             )
-        if row.aspect != "space":  # the rule `cache` covers that
+        if row.aspect != "space":  # The rule `cache` covers space.
             by_resource[row.resource, row.aspect].append((row, until))
             by_use[row.use, row.resource, row.aspect].append(row._replace(end=min(row.end, until)))
     for (resource, aspect), rows in by_resource.items():
@@ -37,7 +37,8 @@ def check(evidence: Evidence) -> Iterator[Violation]:
     yield from _check_leaks(
         evidence, [row for row in evidence.tables["reservations"] if (row.booking, row.owner) not in cancelled]
     )
-    yield from _check_promises(evidence)
+    if evidence.reserves:
+        yield from _check_promises(evidence)
 
 
 def _check_capacity(rows: list[tuple[ReservationRow, float]], capacity: float) -> Iterator[Violation]:
@@ -75,7 +76,7 @@ def _check_capacity(rows: list[tuple[ReservationRow, float]], capacity: float) -
 
 
 def _scale(row: ReservationRow) -> int:
-    """A power of 8 that is at least twice its length."""
+    """Return the exponent of a power of 8 that is at least twice the reservation's length."""
     return frexp(row.end - row.start)[1] // 3 + 1 if row.end < inf else 300
 
 
@@ -105,14 +106,14 @@ def _check_flow(
     if transfer.purpose == "output" or not transfer.bytes:
         return
     steps = evidence.routes.get(transfer.route, [])
-    links = [evidence.grid.link(step.link) for step in steps]
+    links = [evidence.grid.link(name) for name, _ in steps]
     end = transfer.finish - fsum(link.latency for link in links if transfer.status == "done")
     rate = transfer.bytes / max(end - transfer.start + 4 * tolerance(transfer.finish), 1e-12)
-    for step, link in zip(steps, links, strict=True):
-        reserved = by_use.get((transfer.flow or "", step.link, step.direction), [])
+    for (name, direction), link in zip(steps, links, strict=True):
+        reserved = by_use.get((transfer.flow or "", name, direction), [])
         if link.sharing != "none" and link.bandwidth < inf and not _covers(reserved, transfer.start, end, rate):
             yield Violation(
-                "reserved-use", transfer.start, (transfer.file, step.link), "it uses more than is reserved for it"
+                "reserved-use", transfer.start, (transfer.file, name), "it uses more than is reserved for it"
             )
 
 
@@ -125,7 +126,7 @@ def _check_leaks(evidence: Evidence, standing: list[ReservationRow]) -> Iterator
     ended = max(evidence.jobs.column("returned"), default=0.0)
     longest_way = fsum(evidence.grid.link(name).latency for name in {row.link for row in evidence.tables["routes"]})
     troubled = min(evidence.tables["failures"].column("start") + evidence.tables["losses"].column("time"), default=inf)
-    failed = {job.job for job in evidence.jobs if job.status == "failed"}  # its scheduler may have been cut off
+    failed = {job.job for job in evidence.jobs if job.status == "failed"}  # Its scheduler may have been cut off.
     for row in (row for row in standing if row.job not in failed):
         if row.aspect in ("cores", "memory"):
             tries = evidence.tries.get(row.job, ())
@@ -143,7 +144,7 @@ def _check_promises(evidence: Evidence) -> Iterator[Violation]:
     killed = {job for job, status in evidence.tables["attempts"].zipped("job", "status") if status == "killed"}
     workflows = {task.workflow for job in killed if (task := evidence.demands[job].task)}
     killed |= {name for name, job in evidence.demands.items() if job.task and job.task.workflow in workflows}
-    for row in evidence.jobs if evidence.reserves else ():
+    for row in evidence.jobs:
         if row.status == "failed" and not evidence.can_fail and evidence.has_plain_data and row.job not in killed:
             yield Violation("on-time", row.returned, (row.job,), "it was not rejected, but is not done")
         elif row.finish is not None and row.deadline is not None and not not_after(row.finish, row.deadline):

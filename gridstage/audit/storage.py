@@ -1,133 +1,216 @@
-"""Rules `cache`, `eviction` and `source`."""
+"""Rules `cache`, `eviction` and `source`: replicas come and go in turn, and are read only while they are there."""
 
-from bisect import bisect_left, bisect_right
-from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from math import inf
-from operator import attrgetter
+from typing import Any
 
-from actors.records import TransferRow
-from director import not_after, tolerance
-from gridstage.audit.evidence import Evidence, Violation
-from gridstage.audit.precedence import carries_edge
+import numpy as np
 
-_START = attrgetter("start")
-_STATE_BEFORE = {"admitted": "evicted", "stored": "admitted", "withdrawn": "admitted"}
-_STATE_AFTER = dict.fromkeys(("withdrawn", "lost", "deleted"), "evicted") | {
-    "protected": "stored",
-    "released": "stored",
-}
+import director
+from gridstage.audit.data import of_finished_attempts
+from gridstage.audit.evidence import Evidence, Violation, offenders
+from gridstage.audit.precedence import carry_edges
+from gridstage.results.arrays import Floats, Mask, Positions, not_after, summable, take, tolerance
+from gridstage.results.joins import Index, bisect_each, combined, firsts_of, running_sums, spanned
+from gridstage.results.tables import Table
+
+_ABSENT, _ON_ITS_WAY, _STORED = range(3)
+_STATE_BEFORE = {"admitted": _ABSENT, "stored": _ON_ITS_WAY, "withdrawn": _ON_ITS_WAY}
+_STATE_AFTER = {"admitted": _ON_ITS_WAY, "stored": _STORED, "protected": _STORED, "released": _STORED}
 
 
 def check(evidence: Evidence) -> Iterator[Violation]:
-    yield from _check_caches(evidence)
-    for transfer in evidence.transfers:
-        yield from _check_source(evidence, transfer)
-    for job, number, file, _, _, element, time in evidence.inputs:
-        if element is not None and (element, file) in evidence.residences:
-            attempt = evidence.finished.get(job)
-            if attempt is not None and attempt.attempt == number:
-                yield from _check_lock(evidence, element, file, time, attempt.finish, f"job {job}")
+    if evidence.replicas:
+        yield from _check_caches(evidence)
+        yield from _check_locks_of_jobs(evidence)
+    if evidence.transfers:
+        yield from _check_ends(evidence)
+        yield from _check_results(evidence)
+        yield from _check_copies(evidence)
 
 
 def _check_caches(evidence: Evidence) -> Iterator[Violation]:
-    grid = evidence.grid
-    arrivals = defaultdict(list)
-    for row in sorted(evidence.transfers, key=_START):
-        if row.purpose in ("replica", "write") and row.status in ("done", "paused"):
-            arrivals[row.to_element, row.file].append(row)
-    # What is produced at a site needs no transfer, unless its element has links.
-    files = evidence.tables["files"].zipped("element", "file", "time", "event", "job")
-    produced = {row[:3] for row in files if row[3:] == ("written", None) and not grid.storage[row[0]].has_links}
-    admitted: dict[tuple[str, str], float] = {}
-    used = Counter[str]()
-    state: dict[tuple[str, str], str] = {}
-    for time, event, file, element, size in sorted(evidence.replicas, key=attrgetter("time")):
-        who = (element, file)
-        before = state.get(who, "evicted")
-        state[who] = _STATE_AFTER.get(event, event)
-        if event == "evicted" and element in grid.masters[file]:
-            yield Violation("eviction", time, who, "a master is evicted")
-        elif event == "evicted" and before == "admitted":
-            yield Violation("eviction", time, who, "it is evicted while it is being written")
-        elif before != _STATE_BEFORE.get(event, "stored"):
-            yield Violation("cache", time, who, f"it is {event} out of turn")
-        if event == "lost" and not evidence.downtime.during(element, time, time):
-            yield Violation("eviction", time, who, "it is lost, though the element is up")
-        if size != evidence.sizes[file]:
-            yield Violation("cache", time, who, f"it counts as {size:,} B, but has {evidence.sizes[file]:,}")
-        if event == "admitted":
-            admitted[who] = time
-        elif event == "stored" and not (
-            (element, file, time) in produced or _has_arrived(arrivals[who], admitted.get(who, 0.0), time, size)
-        ):
-            yield Violation("cache", time, who, "it is stored, but transfers have not brought it")
-        used[element] += evidence.sizes[file] * ((before == "evicted") - (state[who] == "evicted"))
-        if event == "admitted" and used[element] > grid.storage[element].capacity and element not in grid.tapes:
-            yield Violation(
-                "cache", time, who, f"replicas take {used[element]:,} B, of {grid.storage[element].capacity:,}"
-            )
+    grid, replicas, events = evidence.grid, evidence.replicas, evidence.replicas.categories("event")
+    elements, files = evidence.element_of(replicas), evidence.file_of(replicas)
+    by_time = replicas.numbers("time").argsort(kind="stable").astype(np.int32)
+    after = events.mapped(lambda event: _STATE_AFTER.get(event, _ABSENT), np.int8)
+    before, admissions = _histories(evidence, by_time, after)
+    is_master = events.among("evicted") & evidence.is_master(elements, files)
+    is_written = events.among("evicted") & ~is_master & (before == _ON_ITS_WAY)
+    is_unexpected = before != events.mapped(lambda event: _STATE_BEFORE.get(event, _STORED), np.int8)
+    for rule, is_wrong, detail in (
+        ("eviction", is_master, "a master is evicted"),
+        ("eviction", is_written, "it is evicted while it is being written"),
+        ("cache", is_unexpected & ~is_master & ~is_written, "it is {} out of turn"),
+        ("cache", _are_not_brought(evidence, admissions), "it is stored, but transfers have not brought it"),
+    ):
+        for (row,) in offenders(replicas, is_wrong):
+            yield Violation(rule, row.time, (row.element, row.file), detail.format(row.event))
+    for (row,) in offenders(replicas, events.among("lost")):
+        if not evidence.downtime.during(row.element, row.time, row.time):
+            yield Violation("eviction", row.time, (row.element, row.file), "it is lost, though the element is up")
+    sizes = summable(evidence.sizes[files])
+    for row, size in offenders(replicas, replicas.wholes("bytes") != sizes, sizes):
+        yield Violation("cache", row.time, (row.element, row.file), f"it counts as {row.bytes:,} B, but has {size:,}")
+    order = by_time[elements[by_time].argsort(kind="stable")]
+    used = running_sums((sizes * ((before == _ABSENT).astype(np.int8) - (after == _ABSENT)))[order], elements[order])
+    room = replicas.categories("element").mapped(lambda name: grid.storage[name].capacity, np.int64)[order]
+    is_cached = events.among("admitted") & ~replicas.categories("element").among(*grid.tapes)
+    for row, taken, most in offenders(replicas, is_cached[order] & (used > room), used, room, rows=order):
+        yield Violation("cache", row.time, (row.element, row.file), f"replicas take {taken:,} B, of {most:,}")
 
 
-def _has_arrived(transfers: list[TransferRow], admitted: float, stored: float, size: int) -> bool:
-    """`transfers` are in order of start."""
-    first = bisect_left(transfers, admitted - tolerance(admitted), key=_START)
-    last = bisect_right(transfers, stored + tolerance(stored), key=_START)
-    parts = [row.bytes for row in transfers[first:last] if not_after(row.finish, stored)]
-    return bool(parts) and sum(parts) >= size
+def _histories(evidence: Evidence, by_time: Positions, after: Positions) -> tuple[Positions, Positions]:
+    """Return for each row of `replicas` its replica's state before it, and the row of its last admission or -1."""
+    replicas = evidence.replicas
+    keys = evidence.with_file(evidence.element_of(replicas), evidence.file_of(replicas))
+    order = by_time[keys[by_time].argsort(kind="stable")]
+    before, admissions = np.empty_like(after), np.empty_like(order)
+    before[order] = np.where(firsts_of(keys[order]), _ABSENT, np.roll(after[order], 1))
+    latest = order[np.maximum.accumulate(np.arange(len(order), dtype=np.int32) * (after[order] == _ON_ITS_WAY))]
+    admissions[order] = np.where((keys[latest] == keys[order]) & (after[latest] == _ON_ITS_WAY), latest, -1)
+    return before, admissions
 
 
-def _check_source(evidence: Evidence, transfer: TransferRow) -> Iterator[Violation]:
-    grid, file, element = evidence.grid, transfer.file, transfer.from_element
-    who = (file, element or transfer.source)
-    for end, site in ((element, transfer.source), (transfer.to_element, transfer.destination)):
-        if end is not None and (grid.compute.get(end) or grid.storage[end]).site != site:
-            yield Violation("source", transfer.start, (file, end), f"the element is not at {site}")
-    if carries_edge(transfer):  # the rule `precedence` has those
+def _are_not_brought(evidence: Evidence, admissions: Positions) -> Mask:
+    """Say for each row of `replicas` whether it stores more than transfers have brought since its admission."""
+    replicas, transfers, files = evidence.replicas, evidence.transfers, evidence.tables["files"]
+    is_wrong = replicas.categories("event").among("stored")
+    rows, start = is_wrong.nonzero()[0], transfers.numbers("start")
+    admitted, stored = take(replicas.numbers("time"), admissions[rows], 0.0), replicas.numbers("time")[rows]
+    brings = transfers.categories("purpose").among("replica", "write")
+    own = (brings & transfers.categories("status").among("done", "paused")).nonzero()[0]
+    own = own[start[own].argsort(kind="stable")]
+    index = Index(
+        evidence.with_file(evidence.element_of(transfers, "to_element"), evidence.file_of(transfers))[own], own
+    )
+    low, high = index.ranges(evidence.with_file(evidence.element_of(replicas)[rows], evidence.file_of(replicas)[rows]))
+    start = start[index.rows]
+    first = bisect_each(start, admitted - tolerance(admitted), low, high, "left")
+    owners, parts = spanned(first, bisect_each(start, stored + tolerance(stored), low, high, "right"))
+    has_ended = not_after(transfers.numbers("finish")[index.rows[parts]], stored[owners])
+    owners, parts = owners[has_ended], index.rows[parts[has_ended]]
+    is_whole = (
+        running_sums(summable(transfers.wholes("bytes")[parts]), owners) >= replicas.wholes("bytes")[rows[owners]]
+    )
+    is_wrong[rows[owners[is_whole]]] = False
+    if is_wrong.any():
+        # What is produced at a site needs no transfer, unless its element has links.
+        produced = {
+            (row.element, row.file, row.time)
+            for _, row in files.rows_where(files.categories("event").among("written"))
+            if row.job is None and row.element and not evidence.grid.storage[row.element].has_links
+        }
+        is_wrong[is_wrong] = [
+            (row.element, row.file, row.time) not in produced for _, row in replicas.rows_where(is_wrong)
+        ]
+    return is_wrong
+
+
+def _check_ends(evidence: Evidence) -> Iterator[Violation]:
+    transfers = evidence.transfers
+    for end, site in (("from_element", "source"), ("to_element", "destination")):
+        sites = take(evidence.element_sites, evidence.element_of(transfers, end), -1)
+        for (row,) in offenders(transfers, (sites >= 0) & (sites != evidence.site_of(transfers, site))):
+            detail = f"the element is not at {getattr(row, site)}"
+            yield Violation("source", row.start, (row.file, getattr(row, end)), detail)
+
+
+def _check_results(evidence: Evidence) -> Iterator[Violation]:
+    """A job's output and the files that it writes leave from an element where it has finished."""
+    transfers, attempts, purposes = evidence.transfers, evidence.attempts, evidence.transfers.categories("purpose")
+    jobs = evidence.job_of(transfers)
+    is_wrong = purposes.among("output") | (purposes.among("write") & (jobs >= 0))
+    if not len(rows := is_wrong.nonzero()[0]):
         return
-    if transfer.purpose == "write" and not transfer.job:
+    done = attempts.categories("status").among("done", "discarded").nonzero()[0]
+    index = Index(
+        combined(evidence.job_of(attempts), evidence.element_of(attempts), len(evidence.elements))[done], done
+    )
+    keys = combined(jobs, evidence.element_of(transfers, "from_element"), len(evidence.elements))
+    owners, tries = index.pairs(keys[rows])
+    is_wrong[rows[owners][not_after(attempts.numbers("finish")[tries], transfers.numbers("start")[rows[owners]])]] = (
+        False
+    )
+    for (row,) in offenders(transfers, is_wrong):
+        who = row.file, row.from_element or row.source
+        yield Violation("source", row.start, who, f"job {row.job} has not finished there")
+
+
+def _check_copies(evidence: Evidence) -> Iterator[Violation]:
+    """Any other transfer reads a file that its source holds. The rule `precedence` has the edges of workflows."""
+    transfers, files, residences = evidence.transfers, evidence.file_of(evidence.transfers), evidence.residences
+    is_copy = ~carry_edges(transfers) & ~transfers.categories("purpose").among("output", "write")
+    has_size = (files >= 0) & _are_whole_or_rightly_parts(evidence)
+    for (row,) in offenders(transfers, is_copy & ~has_size):
+        who = row.file, row.from_element or row.source
+        yield Violation("source", row.start, who, f"no file of that name has {row.bytes:,} B")
+    elements = evidence.element_of(transfers, "from_element")
+    if not len(rows := (is_copy & has_size & ~evidence.is_master(elements, files)).nonzero()[0]):
         return
-    if transfer.purpose in ("output", "write"):
-        finished = (each for each in evidence.tries.get(transfer.job, ()) if each.status in ("done", "discarded"))
-        if not any(each.element == element and not_after(each.finish, transfer.start) for each in finished):
-            yield Violation("source", transfer.start, who, f"job {transfer.job} has not finished there")
-    elif file not in evidence.sizes or not _is_whole_or_rightly_a_part(evidence, transfer):
-        yield Violation("source", transfer.start, who, f"no file of that name has {transfer.bytes:,} B")
-    elif element not in grid.masters[file]:
-        residence = evidence.residence_during(element or "", file, transfer.start, transfer.finish)
-        # A cache that others read through passes a file on as it arrives.
-        is_passed_on = grid.reads_through.get(transfer.destination) == transfer.source
-        needed = transfer.start if not is_passed_on else transfer.finish if transfer.status == "done" else inf
-        if residence is None or not (
-            not_after(residence.stored, needed) and not_after(transfer.start, residence.evicted)
-        ):
-            yield Violation(
-                "source", transfer.start, who, f"it is sent to {transfer.destination}, but is not held there"
-            )
-        elif transfer.bytes:  # A transfer of no bytes reads nothing that would have to stay.
-            reader = f"the transfer to {transfer.destination}"
-            yield from _check_lock(evidence, element or "", file, transfer.start, transfer.finish, reader)
+    start, finish = transfers.numbers("start")[rows], transfers.numbers("finish")[rows]
+    own = residences.during(evidence.with_file(elements[rows], files[rows]), start, finish)
+    # A cache that others read through passes a file on as it arrives.
+    caches = transfers.categories("destination")
+    caches = caches._replace(values=list(map(evidence.grid.reads_through.get, caches.values)))
+    is_passed_on = (caches.positions_in(evidence.grid.sites) == evidence.site_of(transfers, "source"))[rows]
+    needed = np.where(is_passed_on, np.where(transfers.categories("status").among("done")[rows], finish, inf), start)
+    is_held = not_after(take(residences.stored, own), needed) & not_after(start, take(residences.evicted, own))
+    for (row,) in offenders(transfers, ~is_held, rows=rows):
+        who = row.file, row.from_element or row.source
+        yield Violation("source", row.start, who, f"it is sent to {row.destination}, but is not held there")
+    # A transfer of no bytes reads nothing that would have to stay.
+    own[~is_held | (transfers.numbers("bytes")[rows] == 0)] = -1
+    yield from _check_locks(
+        evidence,
+        transfers,
+        rows,
+        own,
+        start,
+        finish,
+        lambda row: (row.from_element, f"the transfer to {row.destination}"),
+    )
 
 
-def _is_whole_or_rightly_a_part(evidence: Evidence, transfer: TransferRow) -> bool:
-    """A part is right for a reserved flow, for a stream, and for a transfer that was stopped or paused."""
-    size = evidence.sizes[transfer.file]
-    if transfer.bytes >= size or transfer.flow is not None or transfer.status != "done":
-        return transfer.bytes <= size
-    earlier = evidence.deliveries.get((transfer.job, transfer.file, transfer.purpose), ())
-    is_stream = transfer.job and evidence.demands[transfer.job].access == "stream"
-    return bool(is_stream) or any(each.status == "paused" for each in earlier)
+def _are_whole_or_rightly_parts(evidence: Evidence) -> Mask:
+    """A part of a file is right for a reserved flow, for a stream, and for a transfer that was stopped or paused."""
+    transfers, status = evidence.transfers, evidence.transfers.categories("status")
+    files, jobs = evidence.file_of(transfers), evidence.job_of(transfers)
+    sent, sizes = transfers.wholes("bytes"), take(evidence.sizes, files, 0)
+    is_short = (sent < sizes) & status.among("done") & ~take(evidence.is_stream, jobs, False)
+    if is_short.any():
+        purposes = transfers.categories("purpose")
+        keys = combined(evidence.with_file(jobs, files), purposes.codes, len(purposes.values))
+        is_short &= ~np.isin(keys, keys[status.among("paused")])
+        is_short &= np.fromiter((flow is None for flow in transfers.values("flow")), bool)
+    verdicts: Mask = (sent <= sizes) & ~is_short
+    return verdicts
 
 
-def _check_lock(
-    evidence: Evidence, element: str, file: str, began: float, ended: float, holder: str
+def _check_locks_of_jobs(evidence: Evidence) -> Iterator[Violation]:
+    inputs = evidence.inputs
+    elements, files = evidence.element_of(inputs), evidence.file_of(inputs)
+    rows = (of_finished_attempts(evidence) & (elements >= 0)).nonzero()[0]
+    began = inputs.numbers("time")[rows]
+    ended = evidence.attempts.numbers("finish")[evidence.finished_attempts[evidence.job_of(inputs)[rows]]]
+    own = evidence.residences.during(evidence.with_file(elements[rows], files[rows]), began, ended)
+    yield from _check_locks(evidence, inputs, rows, own, began, ended, lambda row: (row.element, f"job {row.job}"))
+
+
+def _check_locks(
+    evidence: Evidence,
+    table: Table[Any],
+    rows: Positions,
+    residences: Positions,
+    began: Floats,
+    ended: Floats,
+    describe: Callable[[Any], tuple[str, str]],
 ) -> Iterator[Violation]:
-    residence = evidence.residence_during(element, file, began, ended)
-    if residence is None or ended <= residence.evicted:
-        return
-    if evidence.downtime.during(element, began - tolerance(began), residence.evicted):  # locks die with it
-        return
-    if not_after(began, residence.evicted) and not not_after(ended, residence.evicted):
-        yield Violation(
-            "eviction", residence.evicted, (element, file), f"it is evicted while {holder} locks it, until {ended} s"
-        )
+    """No replica is evicted while one of these rows reads it. `describe` gives a row's element and names its reader."""
+    evicted = take(evidence.residences.evicted, residences)
+    is_wrong = not_after(began, evicted) & ~not_after(ended, evicted)
+    for row, since, until, time in offenders(table, is_wrong, began, ended, evicted, rows=rows):
+        element, reader = describe(row)
+        if not evidence.downtime.during(element, since - director.tolerance(since), time):  # Locks die with it.
+            detail = f"it is evicted while {reader} locks it, until {until} s"
+            yield Violation("eviction", time, (element, row.file), detail)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gridstage.pages.series import Floats, Positions
+from gridstage.results.arrays import Floats, Positions
 
 NOTHING = 1e-9
 """Seconds that are only an error of rounding."""
@@ -32,4 +32,5 @@ class Share:
 
     @classmethod
     def of_one(cls, seconds: Floats, cause: Cause) -> Share:
-        return cls(seconds, [cause], np.zeros(len(seconds), dtype=np.intp))
+        """Return a share that has the same cause for every job."""
+        return cls(seconds, [cause], np.zeros(len(seconds), np.int8))

@@ -2,11 +2,13 @@
 
 from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from math import inf
 from typing import Any
+
+import numpy as np
 
 from actors.records import FailureRow
 from director import not_after, tolerance
@@ -18,6 +20,8 @@ _MOST_LOOKED_BACK = 50
 
 @dataclass
 class Damage:
+    """The attempts and the work that one failure cost, and when the first of those attempts was known to be lost."""
+
     failure: FailureRow | None
     """None for what no failure accounts for, such as an attempt that a false suspicion ended."""
     attempts: int = 0
@@ -27,47 +31,65 @@ class Damage:
 
 def damage_of(results: RunData) -> list[Damage]:
     """Give a row for each failure, and a last one for the rest. Together they have the summary's losses and waste."""
-    ledger = _Ledger(results)
-    stays = defaultdict(list)
-    for attempt in results.attempts if results.losses or results.summary["wasted_core_seconds"] else ():
-        stays[attempt.job].append(attempt)
-    since = dict(results.jobs.zipped("job", "submit"))
+    attempts, numbers = results.attempts, results.attempts.rows_in(results.submissions, "job")
+    troubled = [
+        results.losses.rows_in(results.submissions, "job"),
+        numbers[~attempts.categories("status").among("done")],
+    ]
+    is_troubled = np.zeros(len(results.submissions) + 1, bool)
+    is_troubled[np.concatenate(troubled)] = True
+    tries = defaultdict(list)
+    if results.losses or results.summary["wasted_core_seconds"]:
+        for _, attempt in attempts.rows_where(is_troubled[numbers]):
+            tries[attempt.job].append(attempt)
+    since = {row.job: row.submit for _, row in results.submissions.rows_where(is_troubled[:-1])}
+    ledger = _Ledger(results, Dependencies(results, since))
     blamed: dict[tuple[str, int], Damage] = {}
     for loss in results.losses:
-        stay = next((each for each in reversed(stays[loss.job]) if each.attempt == loss.attempt), None)
-        row = ledger.behind(loss.job, loss.element, since[loss.job], loss.time, stay)
+        attempt = next((each for each in reversed(tries[loss.job]) if each.attempt == loss.attempt), None)
+        row = ledger.behind(loss.job, loss.element, since[loss.job], loss.time, attempt)
         row.attempts += 1
         row.first_loss = loss.time if row.first_loss is None else row.first_loss
         since[loss.job], blamed[loss.job, loss.attempt] = loss.time, row
-    for job, own in stays.items():
-        for stay in (each for each in own if each.status != "done" and each.computing):
-            row = blamed.get((job, stay.attempt)) or ledger.behind(job, stay.element, stay.arrived, stay.finish, stay)
-            row.core_seconds += stay.cores * stay.computing - _kept_of(stay, own)
+    for job, own in tries.items():
+        for attempt in (each for each in own if each.status != "done" and each.computing):
+            row = blamed.get((job, attempt.attempt)) or ledger.behind(
+                job, attempt.element, attempt.arrived, attempt.finish, attempt
+            )
+            row.core_seconds += attempt.cores * attempt.computing - _kept_of(attempt, own)
     return ledger.rows
 
 
-def _kept_of(stay: Any, own: list[Any]) -> float:
+def _kept_of(attempt: Any, own: list[Any]) -> float:
     """Give the core-seconds of this attempt that its job later resumed from. The others count with no cores."""
-    return sum(work_built_on([each if each is stay else each._replace(cores=0) for each in own])) if stay.saved else 0.0
+    return (
+        sum(work_built_on([each if each is attempt else each._replace(cores=0) for each in own]))
+        if attempt.saved
+        else 0.0
+    )
 
 
 class Dependencies:
-    """What a job needs beyond the site that runs it."""
+    """What a job needs beyond the site that runs it. It answers only for the `jobs` that it is given."""
 
-    def __init__(self, results: RunData) -> None:
+    def __init__(self, results: RunData, jobs: Container[str]) -> None:
         self._results = results
+        self._jobs = jobs
 
     @cached_property
     def _inputs(self) -> dict[str, list[str]]:
         inputs = defaultdict(list)
         for job, file in self._results.requests.zipped("job", "file"):
-            inputs[job].append(file)
+            if job in self._jobs:
+                inputs[job].append(file)
         return inputs
 
     @cached_property
     def _homes(self) -> dict[str, str | None]:
         submissions = self._results.submissions.zipped("job", "origin", "user")
-        return {job: origin or self._results.grid.users.get(user) for job, origin, user in submissions}
+        return {
+            job: origin or self._results.grid.users.get(user) for job, origin, user in submissions if job in self._jobs
+        }
 
     def of(self, job: str, site: str | None) -> Iterator[str]:
         """Yield the other sites, stores and links that an attempt at `site` depends on."""
@@ -81,24 +103,26 @@ class Dependencies:
 
 
 class _Ledger:
-    def __init__(self, results: RunData) -> None:
+    """Has a row of damage for each failure, and finds the one to which a lost attempt is put down."""
+
+    def __init__(self, results: RunData, dependencies: Dependencies) -> None:
         self._results = results
         self.rows = [*map(Damage, results.failures), Damage(None)]
         self._by_target: dict[str, list[tuple[FailureRow, Damage]]] = defaultdict(list)
         for failure, row in zip(results.failures, self.rows, strict=False):
             self._by_target[failure.target].append((failure, row))
-        self._dependencies = Dependencies(results)
+        self._dependencies = dependencies
 
-    def behind(self, job: str, element: str | None, since: float, until: float, stay: Any) -> Damage:
+    def behind(self, job: str, element: str | None, since: float, until: float, attempt: Any) -> Damage:
         """Find the failure that threw the attempt off its cores, or else the nearest one between these times."""
         grid = self._results.grid
         site = grid.site_of(element) if element else None
         at_the_element = self._overlapping([element or "", site or ""], since, until)
-        if stay is not None and stay.status == "lost":
-            workers = {share.partition("x")[0] for share in stay.workers.split()}
+        if attempt is not None and attempt.status == "lost":
+            workers = {share.partition("x")[0] for share in attempt.workers.split()}
             for failure, row in reversed(at_the_element):
                 is_hit = not failure.workers or not workers or workers.intersection(failure.workers.split())
-                if is_hit and abs(failure.start - stay.finish) <= tolerance(stay.finish):
+                if is_hit and abs(failure.start - attempt.finish) <= tolerance(attempt.finish):
                     return row
         whole = [each for each in at_the_element if not each[0].workers]
         found = whole or self._overlapping(self._dependencies.of(job, site), since, until) or at_the_element

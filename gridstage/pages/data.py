@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from director import not_after
 from gridstage.analysis.storage import unwritten_files
 from gridstage.pages.figures import (
     BLUE,
@@ -25,7 +24,8 @@ from gridstage.pages.figures import (
 )
 from gridstage.pages.findings import Findings
 from gridstage.pages.page import Panel, choice, first_of
-from gridstage.pages.series import BINS, Floats, numbers, plain, positions_in, time_means
+from gridstage.pages.series import BINS, plain, time_means
+from gridstage.results.arrays import Categories, Floats, not_after
 from gridstage.results.formatting import seconds, size
 
 _MOST_LISTED = 50
@@ -37,14 +37,14 @@ _UNITS = {"PB": 1e15, "TB": 1e12, "GB": 1e9, "MB": 1e6, "kB": 1e3, "B": 0}
 def storage_panels(findings: Findings) -> Iterator[Panel]:
     results, span = findings.results, findings.span
     table, clock = results.occupancy, Clock.spanning(span.length)
-    elements = list(dict.fromkeys(table.column("element")))
+    elements = table.categories("element").values
     if not elements:
         return
-    where, times = positions_in(elements, table.column("element")), numbers(table, "time")
+    where, times = table.categories("element").positions_in(elements), table.numbers("time")
     # The rows of one element follow each other, and each holds until the next.
     until = np.where(np.diff(where, append=-1) == 0, np.append(times[1:], span.end), span.end)
     means = {
-        kind: time_means(times, until, span, numbers(table, kind), where, len(elements))
+        kind: time_means(times, until, span, table.numbers(kind), where, len(elements))
         for kind in ("protected", "cached")
     }
     stores = [results.grid.storage[element] for element in elements]
@@ -113,14 +113,12 @@ def rule_panels(findings: Findings) -> Iterator[Panel]:
 
 def queue_panels(findings: Findings) -> Iterator[Panel]:
     table, span = findings.results.transfer_queue, findings.span
-    requested, admitted = numbers(table, "requested"), numbers(table, "admitted")
+    requested, admitted = table.numbers("requested"), table.numbers("admitted")
     # What happens within one instant of the clock may differ by an error of rounding, which is no wait.
-    admitted = np.where(list(map(not_after, admitted, requested)), requested, admitted)
+    admitted = np.where(not_after(admitted, requested), requested, admitted)
     if not (admitted > requested).any():
         return
-    ends = list(table.zipped("source", "destination"))
-    pairs = list(dict.fromkeys(ends))
-    which = positions_in(pairs, ends)
+    which, pairs = Categories.of(table.zipped("source", "destination"))
     waited = np.bincount(which, admitted - requested)
     worst = np.argsort(-waited, kind="stable")[: min(_MOST_PAIRS, np.count_nonzero(waited))]
     rows = {"All pairs of sites": which >= 0} | {" → ".join(pairs[pair]): which == pair for pair in worst}

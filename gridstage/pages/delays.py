@@ -5,13 +5,13 @@ from collections.abc import Iterator
 import numpy as np
 
 from gridstage.pages.causes import NOTHING, Cause
-from gridstage.pages.endings import endings_of
 from gridstage.pages.figures import BLUE, INK, Clock, Figure, axis, briefly, figure, histogram
 from gridstage.pages.findings import Findings
 from gridstage.pages.page import JobName, Panel, first_of
 from gridstage.pages.phases import PHASES
-from gridstage.pages.series import Floats, numbers, plain, positions_in
+from gridstage.pages.series import plain
 from gridstage.pages.waits import Total
+from gridstage.results.arrays import Floats
 from gridstage.results.formatting import percent
 
 _SLOWEST = 10
@@ -30,7 +30,7 @@ _POINTS_OF_THE_TAIL = 200
 def bottleneck(findings: Findings) -> Iterator[str]:
     """Say in a few sentences what held the jobs up most."""
     results = findings.results
-    endings = endings_of(results)
+    endings = findings.endings
     for status, fate in (("rejected", "were rejected"), ("failed", "failed")):
         if causes := [each for each in endings if each.status == status]:
             count = sum(each.jobs for each in causes)
@@ -89,9 +89,9 @@ def _knock_on(findings: Findings, top: Total) -> Iterator[str]:
     """A queue can be long because its cores are held by jobs that wait for data. More cores would not mend that."""
     attempts = findings.results.attempts
     if top.cause.element:
-        there = positions_in([top.cause.element], attempts.column("element")) == 0
+        there = attempts.categories("element").among(top.cause.element)
         cores, placed, finish, idle = (
-            numbers(attempts, name)[there] for name in ("cores", "placed", "finish", "data_wait")
+            attempts.numbers(name)[there] for name in ("cores", "placed", "finish", "data_wait")
         )
         share = np.nansum(cores * idle) / max((cores * (finish - placed)).sum(), NOTHING)
         if share >= 0.2 and (cause := findings.waits.main_data_wait_at(top.cause.element)):
@@ -136,13 +136,13 @@ def _slowest(findings: Findings, responses: Floats) -> Panel:
     spent = {phase: own for phase in PHASES if (own := phases.seconds(phase)[slowest]).max() > responses.max() / 1000}
     rows = [
         (
-            JobName(jobs[phases.jobs[row]].job),
-            jobs[phases.jobs[row]].site,
+            JobName(job.job),
+            job.site,
             briefly(responses[row]),
             *(briefly(own[line]) if own[line] > NOTHING else "-" for own in spent.values()),
             in_words([each for each in findings.waits.of_job(row) if each[1] >= _SLIGHT * responses[row]][:3]) or "-",
         )
-        for line, row in enumerate(slowest)
+        for line, (row, job) in enumerate(zip(slowest, jobs.rows_at(phases.jobs[slowest]), strict=True))
     ]
     return Panel(
         "Slowest jobs", "Click a job for its story.", table=[("job", "site", "response", *spent, "waited for"), *rows]

@@ -14,7 +14,7 @@ from actors.records import LoadRow
 from gridstage.pages.figures import BLUE, GREEN, GREY, INK, ORANGE, Figure, Trace, label, text
 from gridstage.pages.graphs import Point, drawing, free_sides, lines, names, points, uncrowded
 from gridstage.pages.placing import CANVAS_ROOM, arranged, completed
-from gridstage.pages.traffic import Background
+from gridstage.pages.traffic import BackgroundLoads
 from gridstage.results.derived import LinkRow
 from gridstage.results.formatting import percent, seconds, size
 from gridstage.results.platform import ROUTE_SOURCES, WiredActor, wiring_of
@@ -58,7 +58,7 @@ def network_figure(
 
     `positions` are those of the scenario. A site's point has its name as `customdata`.
     """
-    background = Background(loads)
+    background = BackgroundLoads(loads)
     usage = defaultdict(list)
     for row in links or ():
         usage[row.link].append(row)
@@ -160,7 +160,7 @@ def site_figure(scenario: Scenario, site: str) -> Figure:
     return wiring_figure(grid, wiring_of(scenario), site)
 
 
-class Wiring(NamedTuple):
+class SiteActors(NamedTuple):
     """The actors of a site and their peers elsewhere, by address."""
 
     kinds: dict[str, str]
@@ -170,7 +170,7 @@ class Wiring(NamedTuple):
     """What was left out, if anything."""
 
 
-def site_wiring(grid: Platform, actors: Sequence[WiredActor], site: str) -> Wiring:
+def site_wiring(grid: Platform, actors: Sequence[WiredActor], site: str) -> SiteActors:
     types = {actor.address: actor.type for actor in actors} | {NETWORK: "Network"}
     every = [actor for actor in actors if actor.site == site]
     users = dict.fromkeys(actor.user for actor in every if actor.user is not None)
@@ -184,7 +184,7 @@ def site_wiring(grid: Platform, actors: Sequence[WiredActor], site: str) -> Wiri
         inside = "compute" if node in grid.compute else "storage" if node in grid.storage else "service"
         kinds[node] = inside if grid.site_of(node) == site else "outside the site"
     note = f"{len(own)} of {len(every):,} actors{': one user stands for all' * bool(further)}" * (len(own) < len(every))
-    return Wiring(kinds, types, list(arrows), note)
+    return SiteActors(kinds, types, list(arrows), note)
 
 
 def wiring_figure(grid: Platform, actors: Sequence[WiredActor], site: str) -> Figure:

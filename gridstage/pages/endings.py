@@ -1,11 +1,8 @@
-"""The jobs that were rejected, failed or were late, by cause and by site."""
+"""Figures about the jobs that were rejected, failed or were late, by cause and by site."""
 
-import re
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass, field
 
-from director import not_after
 from gridstage.pages.figures import (
     ORANGE,
     PURPLE,
@@ -22,74 +19,22 @@ from gridstage.pages.figures import (
 )
 from gridstage.pages.findings import Findings
 from gridstage.pages.page import JobName, Panel, first_of
-from gridstage.results.run import RunData
+from gridstage.pages.reasons import ANYWHERE, Ending
 
 _LOOKS = {"rejected": fill(ORANGE, "/"), "failed": fill(RED, "x"), "late": fill(PURPLE)}
-_WORDS = re.compile(r"([,:;()]?(?:\s+|$)\(?)")
-_ANYWHERE = "no one site"
 _MOST_ROWS = 12
 _MOST_LISTED = 50
 _MOST_SITES_NAMED = 4
 _MOST_CAUSES_BY_SITE = 5
 
 
-@dataclass
-class Ending:
-    """Jobs whose reasons differ only in the names and numbers that they give."""
-
-    status: str
-    first_job: str
-    words: list[str]
-    sites: Counter[str] = field(default_factory=Counter)
-
-    @property
-    def jobs(self) -> int:
-        return self.sites.total()
-
-    @property
-    def reason(self) -> str:
-        return "".join(self.words)
-
-
-def endings_of(results: RunData) -> list[Ending]:
-    """Give each cause, commonest first. A job's site is where it ran, or is named in its reason, or is its own."""
-    summary, grid = results.summary, results.grid
-    if summary["jobs_done"] == len(results.jobs) and summary["satisfiability"] in (None, 1):
-        return []
-    blanks = dict.fromkeys(results.jobs.column("job"), "a task") | dict.fromkeys(results.files.column("file"), "a file")
-    blanks |= dict.fromkeys([*grid.compute, *grid.storage], "an element") | dict.fromkeys(grid.sites, "a site")
-    pins = {job: site or origin for job, site, origin in results.submissions.zipped("job", "site", "origin")}
-    last_ran = dict(results.attempts.zipped("job", "site"))
-    causes: dict[tuple[str, ...], Ending] = {}
-    for job, status, reason, site, finish, deadline in results.jobs.zipped(
-        "job", "status", "reason", "site", "finish", "deadline"
-    ):
-        if status == "done":
-            if deadline is None or not_after(finish, deadline):
-                continue
-            status, reason = "late", "finished after its deadline"
-        words = _WORDS.split(reason)
-        general = [blanks.get(word) or re.sub(r"\d+([.,]\d+)*", "…", word) for word in words]
-        cause = causes.setdefault((status, *general), Ending(status, job, words))
-        cause.words = [
-            old if old == new else blank for old, new, blank in zip(cause.words, words, general, strict=True)
-        ]
-        named = (
-            word if blanks[word] == "a site" else grid.site_of(word)
-            for word in reversed(words)
-            if blanks.get(word) in ("a site", "an element")
-        )
-        cause.sites[site or next(named, None) or last_ran.get(job) or pins.get(job) or _ANYWHERE] += 1
-    return sorted(causes.values(), key=lambda cause: -cause.jobs)
-
-
 def ending_panels(findings: Findings) -> Iterator[Panel]:
-    if not (causes := endings_of(findings.results)):
+    if not (causes := findings.endings):
         return
     sites = sum((cause.sites for cause in causes), Counter[str]())
     yield (
         _by_site(causes, [site for site, _ in sites.most_common()])
-        if len(sites.keys() - {_ANYWHERE}) > 1
+        if len(sites.keys() - {ANYWHERE}) > 1
         else _by_cause(causes)
     )
     rows = [

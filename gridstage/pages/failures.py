@@ -28,6 +28,7 @@ from gridstage.pages.figures import (
 from gridstage.pages.findings import Findings
 from gridstage.pages.page import Panel, choice, first_of
 from gridstage.pages.series import BINS, Span, plain, spread, time_means
+from gridstage.results.arrays import groups
 from gridstage.results.formatting import figure as number
 from gridstage.results.formatting import percent, seconds
 from gridstage.results.run import RunData
@@ -187,13 +188,15 @@ def _availability(results: RunData, downtime: Downtime, span: Span) -> Iterator[
 
 
 def _users(results: RunData, start: float) -> Panel:
-    steps = defaultdict(list)
-    for row in results.timeline:
-        steps[row.user or "the default user"].append(row)
-    users = sorted(steps, key=lambda user: -steps[user][-1].lost)
+    timeline, names = results.timeline, results.timeline.categories("user")
+    steps = groups(names.codes, len(names.values))
+    lost = timeline.cells_at("lost", np.array([own[-1] for own in steps], int))
+    order = sorted(range(len(steps)), key=lambda user: -lost[user])
+    users = [names.values[user] or "the default user" for user in order]
 
     def draw(index: int) -> Figure:
-        rows = spread(steps[users[index]], _MOST_STEPS)
+        own = steps[order[index]]
+        rows = timeline.rows_at(own[spread(range(len(own)), _MOST_STEPS)])
         clock, is_whole = Clock.spanning(rows[-1].time - start), len(rows) < _MOST_STEPS
         times = plain([start / clock.seconds, *(row.time / clock.seconds for row in rows)], 12)
         traces = [

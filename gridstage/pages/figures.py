@@ -6,7 +6,8 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from gridstage.pages.series import BINS, Floats, Span, plain
+from gridstage.pages.series import BINS, Span, plain
+from gridstage.results.arrays import Floats
 from gridstage.results.formatting import seconds
 
 Figure: TypeAlias = dict[str, Any]

@@ -4,33 +4,45 @@ from functools import cached_property
 
 import numpy as np
 
+from gridstage.analysis.summary import first_submission
 from gridstage.pages.phases import Phases
-from gridstage.pages.series import Floats, Positions, Span, numbers, positions_in
-from gridstage.pages.traffic import Traffic
+from gridstage.pages.reasons import Ending, endings_of
+from gridstage.pages.series import Span
+from gridstage.pages.traffic import LinkUsage
 from gridstage.pages.waits import Waits
+from gridstage.results.arrays import Floats, Positions
 from gridstage.results.run import RunData
 
 
 def _span_of(results: RunData) -> Span:
     """Series begin with the first submission, or with data that was written or moved before it."""
-    written = (time for event, time in results.files.zipped("event", "time") if event == "written")
-    start = min([*results.jobs.column("submit"), *results.transfers.column("start"), *written], default=0.0)
-    end = max([*results.jobs.column("returned"), *results.transfers.column("finish")], default=0.0)
+    jobs, transfers, files = results.jobs, results.transfers, results.files
+    written = files.cells_at("time", files.categories("event").among("written").nonzero()[0])
+    starts = np.concatenate([jobs.numbers("submit"), transfers.numbers("start"), written])
+    start = float(starts.min()) if len(starts) else 0.0
+    end = float(max(jobs.numbers("returned").max(initial=0), transfers.numbers("finish").max(initial=0)))
     return Span(start, end if end > start else start + 1.0)
 
 
 class Findings:
+    """A run's results, with each analysis of them that is made when a part of the report first asks for it."""
+
     def __init__(self, results: RunData) -> None:
         self.results = results
         self.span = _span_of(results)
+        self.first_submission = first_submission(results.tables)
+
+    @cached_property
+    def endings(self) -> list[Ending]:
+        return endings_of(self.results)
 
     @cached_property
     def phases(self) -> Phases:
         return Phases.of(self.results)
 
     @cached_property
-    def traffic(self) -> Traffic:
-        return Traffic(self.results, self.span)
+    def traffic(self) -> LinkUsage:
+        return LinkUsage(self.results, self.span)
 
     @cached_property
     def waits(self) -> Waits:
@@ -40,9 +52,10 @@ class Findings:
     def queueing(self) -> tuple[Floats, Floats, Positions]:
         """The start, end and site of each wait in a queue: that phase of the jobs done, and those of other attempts."""
         attempts, phases = self.results.attempts, self.phases
-        others = positions_in(["done"], attempts.column("status")) < 0
-        sites = positions_in(self.results.grid.sites, attempts.column("site"))
+        others = ~attempts.categories("status").among("done")
+        sites = attempts.categories("site").positions_in(self.results.grid.sites)
         waits = [(*stretch, phases.sites) for stretch in phases.stretches("queueing")]
-        waits.append((numbers(attempts, "arrived")[others], numbers(attempts, "placed")[others], sites[others]))
-        starts, ends, where = map(np.concatenate, zip(*waits, strict=True))
-        return starts[ends > starts], ends[ends > starts], where[ends > starts]
+        waits.append((attempts.numbers("arrived")[others], attempts.numbers("placed")[others], sites[others]))
+        lasting = [[part[ends > starts] for part in (starts, ends, where)] for starts, ends, where in waits]
+        starts, ends, where = map(np.concatenate, zip(*lasting, strict=True))
+        return starts, ends, where

@@ -10,7 +10,8 @@ from gridstage.pages.figures import BLUE, GREEN, ORANGE, SKY, Clock, Figure, axi
 from gridstage.pages.findings import Findings
 from gridstage.pages.page import Panel, choice
 from gridstage.pages.phases import computing_from
-from gridstage.pages.series import BINS, Floats, Positions, Span, numbers, plain, positions_in, time_means
+from gridstage.pages.series import BINS, Span, plain, time_means
+from gridstage.results.arrays import Floats, Positions, positions_in
 from gridstage.results.formatting import size
 from gridstage.results.run import RunData
 
@@ -27,9 +28,9 @@ def load_panels(findings: Findings) -> Iterator[Panel]:
         return
     sites = [row for row in results.sites if row.cores]
     names = ["Whole grid", *(row.site for row in sites)]
-    where = positions_in(names[1:], attempts.column("site"))
-    placed, finish, cores = (numbers(attempts, name) for name in ("placed", "finish", "cores"))
-    computing = computing_from(attempts, numbers(attempts, "start"), finish)
+    where = attempts.categories("site").positions_in(names[1:])
+    placed, finish, cores = (attempts.numbers(name) for name in ("placed", "finish", "cores"))
+    computing = computing_from(attempts, attempts.numbers("start"), finish)
 
     def by_site(starts: Floats, ends: Floats, weights: Floats | float, at: Positions = where) -> Floats:
         means = time_means(starts, ends, span, weights, at, len(sites))
@@ -43,7 +44,7 @@ def load_panels(findings: Findings) -> Iterator[Panel]:
         traces[0] |= {"fill": "tozeroy", "fillcolor": f"{BLUE}30"}
         return figure(traces, clock.axis(), axis(title, rangemode="tozero"), hovermode="x unified")
 
-    own_cores = cores * np.array(attempts.column("workers"), dtype=bool)
+    own_cores = cores * attempts.categories("workers").mapped(bool, bool)
     *waits, waiting_at = findings.queueing
     queues = by_site(waits[0], waits[1], 1.0, positions_in(names[1:], results.grid.sites)[waiting_at])
     shared = np.zeros_like(queues)
@@ -75,7 +76,7 @@ def _time_shared(
     elements = [element for element in grid.compute.values() if element.time_shared]
     if not elements:
         return
-    where = positions_in([element.address for element in elements], results.attempts.column("element"))
+    where = results.attempts.categories("element").positions_in([element.address for element in elements])
     downtime = Downtime(grid, results.failures)
     for index, element in enumerate(elements):
         own = where == index
@@ -95,10 +96,10 @@ def can_cache(results: RunData) -> bool:
 
 def cache_panels(findings: Findings) -> Iterator[Panel]:
     results, span = findings.results, findings.span
-    found = positions_in(list(_FINDINGS), results.inputs.column("found"))
+    found = results.inputs.categories("found").positions_in(list(_FINDINGS))
     if not (found >= 0).any() or not can_cache(results):
         return
-    clock, times = Clock.spanning(span.length), numbers(results.inputs, "time")
+    clock, times = Clock.spanning(span.length), results.inputs.numbers("time")
     width = span.length / _CACHE_BINS / clock.seconds
 
     def shares(noun: str, weights: Floats, word: Callable[[float], str]) -> Figure:

@@ -1,14 +1,17 @@
 """How each job that is done spent the time from its submission to its finish."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
-from director import not_after
-from gridstage.pages.series import Floats, Positions, numbers, positions_in
+from gridstage.results.arrays import Floats, Positions, not_after, positions_in, take
+from gridstage.results.joins import Index
 from gridstage.results.run import RunData
+from gridstage.results.submitted import rows_in_jobs
 from gridstage.results.tables import Table
 
 PHASES = (
@@ -32,10 +35,10 @@ class Phases:
     """A row for each job that is done, in order of submission. Stretch `i` lasts from `bounds[:, i]` to the next."""
 
     jobs: Positions
-    """In the table of jobs."""
+    """The row of each in the table of jobs."""
     sites: Positions
     elements: Positions
-    """Among the compute elements."""
+    """The position of each one's element among the compute elements."""
     bounds: Floats
     pauses: bool
     """Whether a job paused for a later input. Records say for how long but not when, so pauses are put first."""
@@ -43,54 +46,57 @@ class Phases:
     @classmethod
     def of(cls, results: RunData) -> "Phases":
         attempts = results.attempts
-        owners = positions_in(results.jobs.column("job"), attempts.column("job"))
-        done = (positions_in(["done"], attempts.column("status")) == 0).nonzero()[0]
+        owners = rows_in_jobs(results.tables, attempts)
+        done = attempts.categories("status").among("done").nonzero()[0]
         done = done[np.argsort(owners[done], kind="stable")]
-        times = [numbers(attempts, name) for name in ("arrived", "placed", "start", "finish")]
-        arrived, placed, start, finish, computing = np.array([*times, computing_from(attempts, *times[2:])])[:, done]
-        submit = numbers(results.jobs, "submit")[owners[done]]
-        ready, retried, again, planned, first, last = _before_cores(results, done, placed)
-        born = np.fmax(submit, _inputs_born(results, done))
-        ready = np.fmax(born, ready)
-        retried = np.fmax(ready, retried)
-        again = np.fmax(retried, again)
+        elements = attempts.categories("element").positions_in(results.grid.compute)[done]
+        sites = attempts.categories("site").positions_in(results.grid.sites)[done]
+        # The bounds are filled in place, since a large run has no room for a second copy of them.
+        bounds = np.empty((len(STRETCHES) + 1, len(done)))
+        submit, born, ready, retried, again, *early, placed, prepared, computing, finish = bounds
+        submit[:] = results.jobs.numbers("submit")[owners[done]]
+        placed[:], finish[:] = attempts.numbers("placed")[done], attempts.numbers("finish")[done]
+        computing[:] = computing_from(attempts, attempts.numbers("start"), attempts.numbers("finish"))[done]
+        phases = cls(owners[done], sites, elements, bounds.T, bool((computing > attempts.numbers("start")[done]).any()))
+        planned, first, last = early[4], early[2], early[3]
+        born[:] = _inputs_born(results, done)
+        _before_cores(results, phases, done, placed, (ready, retried, again, planned, first, last))
+        for earlier, later in pairwise(bounds[:5]):
+            np.fmax(earlier, later, later)
         # A planned task joins its element's queue only when the tasks planned before it there have made way.
-        queued = np.fmax(again, arrived)
-        turn = (
-            queued
-            if results.reservations
-            else np.fmin(queued, np.where(np.isnan(planned), queued, np.fmax(again, planned)))
-        )
-        first, last = (np.clip(np.where(np.isnan(each), placed, each), again, placed) for each in (first, last))
-        early = (
-            np.minimum(turn, first),
-            np.minimum(queued, first),
-            first,
-            last,
-            np.maximum(turn, last),
-            np.maximum(queued, last),
-        )
-        elements = positions_in(list(results.grid.compute), attempts.column("element"))[done]
+        queued = np.fmax(again, attempts.numbers("arrived")[done])
+        turn = queued if results.reservations else np.fmin(queued, np.maximum(again, planned))
+        for each in (first, last):
+            np.clip(np.where(np.isnan(each), placed, each), again, placed, out=each)
+        early[0][:], early[1][:] = np.minimum(turn, first), np.minimum(queued, first)
+        early[4][:], early[5][:] = np.maximum(turn, last), np.maximum(queued, last)
         # A job that runs in a pilot pays no overhead, since the pilot has paid it.
         overheads = np.array([0.0 if results.pilots else each.start_overhead for each in results.grid.compute.values()])
-        prepared = np.minimum(placed + overheads[elements], computing)
-        bounds = np.column_stack([submit, born, ready, retried, again, *early, placed, prepared, computing, finish])
-        sites = positions_in(results.grid.sites, attempts.column("site"))[done]
-        pauses = bool((computing > start).any())
-        return cls(owners[done], sites, elements, np.maximum.accumulate(bounds, axis=1), pauses)
+        np.minimum(placed + overheads[elements], computing, out=prepared)
+        for earlier, later in pairwise(bounds):
+            np.maximum(earlier, later, out=later)
+        return phases
+
+    def rows_of(self, results: RunData, table: Table[Any]) -> Positions:
+        """Return for each row of a table the row of its job here, or -1 if that is not done."""
+        rows = np.full(len(results.jobs) + 1, -1, np.int32)
+        rows[self.jobs] = np.arange(len(self.jobs))
+        return take(rows[:-1], rows_in_jobs(results.tables, table), -1)
 
     def stretches(self, phase: str) -> list[tuple[Floats, Floats]]:
+        """Return the starts and the ends of each stretch that belongs to a phase."""
         return [(self.bounds[:, i], self.bounds[:, i + 1]) for i, name in enumerate(STRETCHES) if name == phase]
 
     def seconds(self, phase: str) -> Floats:
+        """Return the time that each job spent in a phase."""
         total: Floats = np.sum([end - start for start, end in self.stretches(phase)], axis=0)
         return total
 
 
 def computing_from(attempts: Table[Any], start: Floats, finish: Floats) -> Floats:
-    """When each attempt began to compute, had it not paused. A time-shared one computes from its start."""
-    unbroken = finish - numbers(attempts, "computing")
-    paused = np.array(attempts.column("workers"), dtype=bool) & (unbroken - start > 1e-9 + 8 * np.spacing(finish))
+    """Return when each attempt began to compute, had it not paused. A time-shared one computes from its start."""
+    unbroken = finish - attempts.numbers("computing")
+    paused = attempts.categories("workers").mapped(bool, bool) & (unbroken - start > 1e-9 + 8 * np.spacing(finish))
     return np.where(paused, unbroken, np.fmin(start, finish))
 
 
@@ -106,47 +112,49 @@ def _inputs_born(results: RunData, done: Positions) -> Floats:
     for job, file in results.requests.zipped("job", "file"):
         newest[job] = max(newest[job], written.get(file, 0.0))
     waited = {job: finish for job, start, finish in results.file_waits if start < newest[job] <= finish}
-    jobs = results.attempts.column("job")
-    return np.array([waited.get(jobs[index], np.nan) for index in done.tolist()])
+    return np.array([waited.get(job, np.nan) for job in results.attempts.cells_at("job", done)])
 
 
-def _before_cores(results: RunData, done: Positions, placed: Floats) -> Floats:
-    """For each: when its parents were first done, its earlier attempts were over, its parents were last done and it
-    was last planned; and when its early data began and ceased to move. NaN where there is no such time.
+def _before_cores(results: RunData, phases: Phases, done: Positions, placed: Floats, times: Sequence[Floats]) -> None:
+    """Fill in six times for each job, with NaN where it has no such time.
+
+    They are when its parents were first done, its earlier attempts were over, its parents were last done and it was
+    last planned, and when the data that came before it had cores began and ceased to move.
     """
-    times = np.full((6, len(done)), np.nan)
     ready, retried, again, planned, first, last = times
-    early = [row for row in results.transfers if row.purpose == "edge" or row.flow]
-    if not (early or results.losses or results.graphs or len(done) < len(results.attempts)):
-        return times
-    own = [results.attempts[index] for index in done.tolist()]
-    position = {attempt.job: index for index, attempt in enumerate(own)}
+    for each in times:
+        each.fill(np.nan)
+    attempts, losses, transfers = results.attempts, results.losses, results.transfers
 
-    def note(latest: Floats, job: str, time: float, limits: Floats = placed) -> None:
-        if job in position and not_after(time, limits[position[job]]):
-            latest[position[job]] = np.fmax(latest[position[job]], time)
+    def note(latest: Floats, rows: Positions, moments: Floats, limits: Floats = placed) -> None:
+        counts = not_after(moments, take(limits, rows))
+        np.fmax.at(latest, rows[counts], moments[counts])
 
-    finishes: dict[str, list[float]] = defaultdict(list)
-    first_placed = placed.copy()
-    for attempt in results.attempts:
-        if results.graphs and attempt.status in ("done", "discarded"):
-            finishes[attempt.job].append(attempt.finish)
-        if attempt.status != "done" and (at := position.get(attempt.job)) is not None:
-            note(retried, attempt.job, attempt.finish)
-            first_placed[at] = min(first_placed[at], attempt.placed)
-    for workflow in results.graphs:
-        for edge in workflow.edges:
-            for time in () if edge.parent is None else finishes[workflow.tasks[edge.parent].name]:
-                note(ready, workflow.tasks[edge.child].name, time, first_placed)
-                note(again, workflow.tasks[edge.child].name, time)
-    for loss in results.losses:
-        if loss.job in position and loss.attempt < own[position[loss.job]].attempt:
-            note(retried, loss.job, loss.time)
-    for plan in results.plans:
-        note(planned, plan.job, plan.time)
-    since = np.nan_to_num(np.fmax(retried, planned))
-    for row in early:
-        index = position.get(row.job)
-        if index is not None and since[index] <= row.start < row.finish and not_after(row.finish, placed[index]):
-            first[index], last[index] = np.fmin(first[index], row.start), np.fmax(last[index], row.finish)
-    return times
+    owners, finish = phases.rows_of(results, attempts), attempts.numbers("finish")
+    others = (~attempts.categories("status").among("done") & (owners >= 0)).nonzero()[0]
+    note(retried, owners[others], finish[others])
+    if edges := results.edges:
+        first_placed = placed.copy()
+        np.minimum.at(first_placed, owners[others], attempts.numbers("placed")[others])
+        names = results.jobs.column("job")
+        ended = attempts.categories("status").among("done", "discarded").nonzero()[0]
+        index = Index(rows_in_jobs(results.tables, attempts)[ended], ended)
+        which, parents = index.pairs(positions_in(names, edges.values("parent")))
+        children = positions_in([names[job] for job in phases.jobs.tolist()], edges.values("child"))[which]
+        note(ready, children, finish[parents], first_placed)
+        note(again, children, finish[parents])
+    rows = phases.rows_of(results, losses)
+    is_earlier = losses.numbers("attempt") < take(attempts.numbers("attempt")[done], rows)
+    note(retried, rows[is_earlier], losses.numbers("time")[is_earlier])
+    note(planned, phases.rows_of(results, results.plans), results.plans.numbers("time"))
+    is_early = transfers.categories("purpose").among("edge") | np.fromiter(map(bool, transfers.values("flow")), bool)
+    if is_early.any():
+        rows, start, finish = (
+            phases.rows_of(results, transfers),
+            transfers.numbers("start"),
+            transfers.numbers("finish"),
+        )
+        since = take(np.nan_to_num(np.fmax(retried, planned)), rows)
+        is_early &= (since <= start) & (start < finish) & not_after(finish, take(placed, rows))
+        np.fmin.at(first, rows[is_early], start[is_early])
+        np.fmax.at(last, rows[is_early], finish[is_early])

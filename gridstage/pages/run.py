@@ -114,8 +114,7 @@ def _queue_figures(findings: Findings, site: int) -> tuple[str, str]:
     starts, ends = (np.sort(times[findings.queueing[2] == site]) for times in findings.queueing[:2])
     lengths = np.arange(1, len(starts) + 1) - np.searchsorted(ends, starts, side="right")
     # Jobs that later fail may still be queueing after the last finish, which ends the makespan.
-    first_submission = min(findings.results.jobs.column("submit"), default=0) if len(ends) else 0
-    span = max(findings.results.summary["makespan"] or 0, ends.max(initial=0) - first_submission)
+    span = max(findings.results.summary["makespan"] or 0, ends.max(initial=0) - findings.first_submission)
     return f"{(ends - starts).sum() / span:,.2f}" if span else "-", f"{lengths.max(initial=0):,}"
 
 

@@ -1,15 +1,13 @@
 """Records as arrays, and arrays as series of a bounded length."""
 
-from collections.abc import Iterable, Sequence
-from typing import Any, NamedTuple, TypeAlias, TypeVar
+from collections.abc import Sequence
+from typing import NamedTuple, TypeVar
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
-from gridstage.results.tables import Table
+from gridstage.results.arrays import Floats
 
-Floats: TypeAlias = NDArray[np.float64]
-Positions: TypeAlias = NDArray[np.intp]
 Item = TypeVar("Item")
 
 BINS = 120
@@ -24,17 +22,6 @@ class Span(NamedTuple):
     @property
     def length(self) -> float:
         return self.end - self.start
-
-
-def numbers(table: Table[Any], column: str) -> Floats:
-    """An empty cell becomes NaN."""
-    return np.array(table.column(column), dtype=float)
-
-
-def positions_in(known: Sequence[object], names: Iterable[object]) -> Positions:
-    """-1 for a name that is not known."""
-    position = {name: index for index, name in enumerate(known)}
-    return np.fromiter((position.get(name, -1) for name in names), dtype=np.intp)
 
 
 def time_means(

@@ -1,8 +1,7 @@
 """What each job's data was doing while the job was staging. The file that arrived last speaks for them all."""
 
-from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
@@ -11,27 +10,30 @@ from actors.platform.links import Hop
 from director import not_after
 from gridstage.pages.causes import NOTHING, Cause, Share
 from gridstage.pages.phases import Phases
-from gridstage.pages.series import Floats, Positions, numbers, positions_in
-from gridstage.pages.traffic import Traffic, name_of, owner_of
+from gridstage.pages.traffic import LinkUsage, name_of, owner_of
+from gridstage.results.arrays import Floats, Positions
+from gridstage.results.joins import Index, bisect_each, combined
 from gridstage.results.run import RunData
+from gridstage.results.tables import Table
 
 _Spell = tuple[float, float, str]
 """A start, an end, and the words for what was waited for between them."""
 
 
-class Staging:
-    def __init__(self, results: RunData, phases: Phases, traffic: Traffic, names: Sequence[str]) -> None:
-        """`names` are those of the jobs in `phases`."""
-        self._results, self._traffic, self._names = results, traffic, names
+class DataWaits:
+    """Divides each job's time of staging among tape, transfer queues, setting up, and the links that limited it."""
+
+    def __init__(self, results: RunData, phases: Phases, traffic: LinkUsage) -> None:
+        self._results, self._traffic, self._phases = results, traffic, phases
         self._seconds = phases.seconds("staging")
         stretches = phases.stretches("staging")
         self._began = np.min([np.where(end > begin, begin, np.inf) for begin, end in stretches], axis=0)
         rows, own = self._transfers_awaited() if self._seconds.any() else (np.empty(0, np.intp), np.empty(0, np.intp))
-        start, finish = (numbers(results.transfers, name)[own] for name in ("start", "finish"))
+        start, finish = (results.transfers.numbers(name)[own] for name in ("start", "finish"))
         matters = (finish > self._began[rows]) & (finish <= phases.bounds[rows, -1] + NOTHING)
         order = matters.nonzero()[0][np.argsort(finish[matters], kind="stable")]
-        self._first, self._last = np.full(len(names), np.inf), np.zeros(len(names))
-        self._latest = np.full(len(names), -1, dtype=np.intp)
+        self._first, self._last = np.full(len(phases.jobs), np.inf), np.zeros(len(phases.jobs))
+        self._latest = np.full(len(phases.jobs), -1, dtype=np.intp)
         """For each job, the row of the transfer that arrived last."""
         np.minimum.at(self._first, rows[order], start[order])
         self._last[rows[order]], self._latest[rows[order]] = finish[order], own[order]  # The last for a job stays.
@@ -98,12 +100,13 @@ class Staging:
             by_key[key].append(spell)
         if not by_key:
             return
-        keys = list(self._results.transfers.zipped(*columns))
+        rows = (self._latest >= 0).nonzero()[0]
+        keys = zip(*(self._results.transfers.cells_at(column, self._latest[rows]) for column in columns), strict=True)
         seconds: Floats = np.zeros(len(self._latest))
         which, causes = np.zeros_like(self._latest), dict[str, int]()
-        for row in (self._latest >= 0).nonzero()[0].tolist():
+        for row, key in zip(rows.tolist(), keys, strict=True):
             began, last = self._began[row], self._last[row]
-            for start, end, words in by_key.get(keys[self._latest[row]], ()):
+            for start, end, words in by_key.get(key, ()):
                 if start < last and end > began:
                     seconds[row] += min(end, last) - max(start, began)
                     which[row] = causes.setdefault(words, len(causes))
@@ -112,25 +115,25 @@ class Staging:
 
     def _transfers_awaited(self) -> tuple[Positions, Positions]:
         """Pair rows of the phases with the transfers of their inputs: their own, and those that they joined."""
-        results = self._results
-        transfers = results.transfers
-        rows = positions_in(self._names, transfers.column("job"))
-        rows[positions_in(["output", "write"], transfers.column("purpose")) >= 0] = -1
-        pairs = [np.column_stack([rows, np.arange(len(rows))])]
-        joined = [
-            row[1:] for row in results.inputs.zipped("found", "job", "file", "site", "time") if row[0] == "joined"
-        ]
-        arrivals: dict[tuple[str, str], list[tuple[float, int]]] = defaultdict(list)
-        for index, (file, site, finish, status) in enumerate(
-            transfers.zipped("file", "destination", "finish", "status") if joined else ()
-        ):
-            arrivals[file, site] += [(finish, index)] * (status == "done")
-        for own in arrivals.values():
-            own.sort()
-        for row, (_, file, site, time) in zip(
-            positions_in(self._names, [each[0] for each in joined]), joined, strict=True
-        ):
-            if (at := bisect_left(arrivals[file, site], (time, -1))) < len(arrivals[file, site]):
-                pairs.append(np.array([[row, arrivals[file, site][at][1]]]))
-        both = np.concatenate(pairs)
-        return both[both[:, 0] >= 0, 0], both[both[:, 0] >= 0, 1]
+        results, sites = self._results, self._results.grid.sites
+        transfers, inputs = results.transfers, results.inputs
+        rows = self._phases.rows_of(results, transfers)
+        own = ((rows >= 0) & ~transfers.categories("purpose").among("output", "write")).nonzero()[0]
+        joined = inputs.categories("found").among("joined").nonzero()[0]
+        if not len(joined):
+            return rows[own], own
+
+        def places(table: Table[Any], site: str) -> Positions:
+            return combined(
+                table.rows_in(results.files, "file"), table.categories(site).positions_in(sites), len(sites)
+            )
+
+        # A job that joined a transfer waited for the next one of that file to arrive at its site.
+        finish, done = transfers.numbers("finish"), transfers.categories("status").among("done").nonzero()[0]
+        done = done[finish[done].argsort(kind="stable")]
+        index = Index(places(transfers, "destination")[done], done)
+        low, high = index.ranges(places(inputs, "site")[joined])
+        following = bisect_each(finish[index.rows], inputs.numbers("time")[joined], low, high, "left")
+        joiners = self._phases.rows_of(results, inputs)[joined]
+        is_found = (following < high) & (joiners >= 0)
+        return np.append(rows[own], joiners[is_found]), np.append(own, index.rows[following[is_found]])

@@ -7,13 +7,16 @@ from collections import defaultdict
 from collections.abc import Iterable
 from functools import cached_property
 from math import inf
+from typing import Any
 
 import numpy as np
 
 from actors import Platform
 from actors.platform.links import Hop, Link
 from actors.records import LoadRow
-from gridstage.pages.series import BINS, Floats, Positions, Span, numbers, time_means
+from gridstage.analysis.crossings import LinkCrossings
+from gridstage.pages.series import BINS, Span, time_means
+from gridstage.results.arrays import Floats, Positions
 from gridstage.results.run import RunData
 
 
@@ -37,7 +40,7 @@ def name_of(hop: Hop, grid: Platform) -> str:
     return way if site or link.name == "-".join(ends) else f"{way} ({link.name})"
 
 
-class Background:
+class BackgroundLoads:
     """The share of each link that other traffic took. A varying load is recorded only where a transfer met it."""
 
     def __init__(self, loads: Iterable[LoadRow]) -> None:
@@ -65,34 +68,28 @@ class Background:
         return np.asarray(time_means(starts, ends, span, loads)[0] / np.where(known > 0, known, 1))
 
 
-class Traffic:
+class LinkUsage:
+    """How much of each link's bandwidth the transfers of a run took, and when."""
+
     def __init__(self, results: RunData, span: Span) -> None:
         self._results = results
         self.loads = [row._replace(finish=min(row.finish, span.end)) for row in results.loads]
-        self.background = Background(self.loads)
-        self._routes: dict[Hop, list[int]] = defaultdict(list)
-        latencies: dict[int, float] = defaultdict(float)
-        for route, name, direction in results.routes:
-            link = results.grid.link(name)
-            self._routes[Hop(link, direction)].append(route)
-            latencies[route] += link.latency
-        transfers = results.transfers
-        routes = np.array(transfers.column("route"), dtype=np.intp)
-        self._by_route = np.argsort(routes, kind="stable")
-        self._sorted_routes = routes[self._by_route]
-        self._start, finish, size = (numbers(transfers, name) for name in ("start", "finish", "bytes"))
+        self.background = BackgroundLoads(self.loads)
+        transfers, routes = results.transfers, results.routes
+        self._crossings = LinkCrossings(routes, transfers)
+        self._start, finish, size = (transfers.numbers(name) for name in ("start", "finish", "bytes"))
         # The last byte is sent one latency before it arrives.
-        delays = np.array([latencies[route] for route in range(routes.max(initial=0) + 1)])[routes]
-        sent = finish - delays * (np.array(transfers.column("status"), dtype=object) == "done")
+        taken = transfers.categories("route")
+        latencies = routes.categories("link").mapped(lambda name: results.grid.link(name).latency)
+        numbers = routes.categories("route").positions_in(taken.values) + 1
+        delays = np.bincount(numbers, latencies, len(taken.values) + 1)[1:][taken.codes]
+        sent = finish - delays * transfers.categories("status").among("done")
         self._end = np.maximum(sent, self._start)
         lasted = self._end - self._start
         self._rate = np.divide(size, lasted, out=np.zeros_like(size), where=lasted > 1e-9)
 
     def _crossing(self, hop: Hop) -> Positions:
-        routes = self._routes.get(hop, [])
-        lows, highs = (np.searchsorted(self._sorted_routes, routes, side) for side in ("left", "right"))
-        parts = [self._by_route[low:high] for low, high in zip(lows, highs, strict=True)]
-        return np.concatenate(parts) if parts else np.empty(0, dtype=np.intp)
+        return self._crossings.transfers_on(hop.link.name, hop.direction)
 
     def over_time(self, hop: Hop, span: Span) -> Floats:
         """Give the share of the hop's bandwidth that transfers took in each part of the run."""
@@ -107,7 +104,9 @@ class Traffic:
 
     @cached_property
     def hops(self) -> list[Hop]:
-        return [hop for hop in self._routes if hop.link.bandwidth < inf]
+        """The directions of links that have a limit and are on any route."""
+        hops: Iterable[Any] = ((self._results.grid.link(name), direction) for name, direction in self._crossings.hops)
+        return [Hop(link, direction) for link, direction in hops if link.bandwidth < inf]
 
     @cached_property
     def fullest(self) -> Positions:

@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from functools import cached_property
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -10,13 +11,14 @@ import numpy as np
 from gridstage.pages.blocking import blocked
 from gridstage.pages.causes import NOTHING, Cause, Share
 from gridstage.pages.phases import Phases
-from gridstage.pages.series import numbers, positions_in
-from gridstage.pages.staging import Staging
-from gridstage.pages.traffic import Traffic
+from gridstage.pages.staging import DataWaits
+from gridstage.pages.traffic import LinkUsage
 from gridstage.results.run import RunData
 
 
 class Total(NamedTuple):
+    """How long one cause held jobs up in all, and how many."""
+
     cause: Cause
     seconds: float
     jobs: int
@@ -25,18 +27,16 @@ class Total(NamedTuple):
 class Waits:
     """Divides among causes all of each job's response time that its own work did not need."""
 
-    def __init__(self, results: RunData, phases: Phases, traffic: Traffic) -> None:
+    def __init__(self, results: RunData, phases: Phases, traffic: LinkUsage) -> None:
         self._results, self._phases = results, phases
-        names = results.jobs.column("job")
-        self._names = [names[job] for job in phases.jobs.tolist()]
-        self._shares = [
-            *self._plain(),
-            *self._placing(),
-            self._queueing(),
-            self._failures(),
-            *Staging(results, phases, traffic, self._names).shares(),
-            self._sharing(),
-        ]
+        shares = chain(
+            self._plain(),
+            self._placing(),
+            [self._queueing(), self._failures()],
+            DataWaits(results, phases, traffic).shares(),
+            [self._sharing()],
+        )
+        self._shares = [share for share in shares if share.seconds.any()]
 
     def of_job(self, row: int) -> list[tuple[Cause, float]]:
         """Give the waits of the job in that row of the phases, longest first."""
@@ -61,6 +61,8 @@ class Waits:
         there = self._phases.elements == list(self._results.grid.compute).index(element)
         staging = [share for share in self._shares if share.causes and share.causes[0].phase == "staging"]
         sums = [(np.bincount(share.which[there], share.seconds[there], 1), share) for share in staging]
+        if not sums:
+            return None
         seconds, share = max(sums, key=lambda each: each[0].max())
         return share.causes[seconds.argmax()] if seconds.max() > NOTHING else None
 
@@ -75,7 +77,7 @@ class Waits:
             yield Share(self._phases.seconds(phase), causes, self._phases.elements)
 
     def _placing(self) -> Iterator[Share]:
-        outages = blocked(self._results, self._phases, self._names)
+        outages = blocked(self._results, self._phases)
         words = "a pilot" if self._results.pilots else "a decision on where to run"
         yield Share.of_one(self._phases.seconds("being placed") - outages.seconds, Cause(words, "being placed"))
         yield outages
@@ -89,15 +91,15 @@ class Waits:
         """On a time-shared element a job never queues. It computes more slowly instead."""
         phases, elements = self._phases, self._results.grid.compute.values()
         is_shared = np.array([element.time_shared for element in elements], dtype=bool)[phases.elements]
-        slower = phases.seconds("computing") - numbers(self._results.jobs, "computing")[phases.jobs]
+        slower = phases.seconds("computing") - self._results.jobs.numbers("computing")[phases.jobs]
         causes = [Cause(f"a share of the cores of {element.address}", "computing") for element in elements]
         return Share(np.where(is_shared, np.maximum(slower, 0), 0), causes, phases.elements)
 
     def _failures(self) -> Share:
         """All of a job's earlier attempts are put down to the element where the last of them was lost."""
-        last = dict(self._results.losses.zipped("job", "element"))
-        elements = list(self._results.grid.compute)
-        which = positions_in(elements, map(last.get, self._names)) + 1 if last else np.zeros_like(self._phases.jobs)
+        losses, elements = self._results.losses, list(self._results.grid.compute)
+        rows, which = self._phases.rows_of(self._results, losses), np.zeros(len(self._phases.jobs), np.int32)
+        which[rows[rows >= 0]] = losses.categories("element").positions_in(elements)[rows >= 0] + 1  # The last stays.
         words = ["earlier attempts that did not finish", *(f"attempts that were lost at {name}" for name in elements)]
         return Share(
             self._phases.seconds("earlier attempts"), [Cause(each, "earlier attempts") for each in words], which

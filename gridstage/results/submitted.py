@@ -1,17 +1,20 @@
 """The jobs and workflows of a run, as its records say they were submitted."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import msgspec
+import numpy as np
 
+from gridstage.results.arrays import Positions, take
 from gridstage.results.tables import Table
 from tokens import DataFile, Edge, Job, Tags, Task, Workflow
 from topologies.expansion.graphs import parents_first
 
 
 def submitted_jobs(tables: Mapping[str, Table[Any]]) -> dict[str, Job]:
+    """Return each job by its name, with its inputs."""
     asked = set(tables["requests"].values("file"))
     files = {name: DataFile(name, size) for name, size in tables["files"].zipped("file", "bytes") if name in asked}
     inputs: defaultdict[str, list[DataFile]] = defaultdict(list)
@@ -21,10 +24,9 @@ def submitted_jobs(tables: Mapping[str, Table[Any]]) -> dict[str, Job]:
 
 
 def submitted_workflows(tables: Mapping[str, Table[Any]]) -> list[Workflow]:
-    """In order of submission. Their tasks come without their inputs."""
+    """Return the workflows in order of submission. Their tasks come without their inputs."""
     submissions, tasks = tables["submissions"], defaultdict(list)
-    for position in [position for position, name in enumerate(submissions.column("workflow")) if name is not None]:
-        row = submissions[position]
+    for _, row in submissions.rows_where(~submissions.categories("workflow").among(None)):
         tasks[row.workflow].append(_job(row, ()))
     numbers = {job.name: number for own in tasks.values() for number, job in enumerate(own)}
     files: defaultdict[str, dict[tuple[int | None, int], list[DataFile]]] = defaultdict(dict)
@@ -38,9 +40,25 @@ def submitted_workflows(tables: Mapping[str, Table[Any]]) -> list[Workflow]:
     return workflows
 
 
+def rows_in_jobs(tables: Mapping[str, Table[Any]], table: Table[Any]) -> Positions:
+    """Return for each row of a table the row of its job in `jobs`, or -1."""
+    jobs, submissions = tables["jobs"], tables["submissions"]
+    rows = np.full(len(submissions) + 1, -1, np.int32)
+    rows[jobs.rows_in(submissions, "job")] = np.arange(len(jobs))
+    return take(rows[:-1], table.rows_in(submissions, "job"), -1)
+
+
 def site_runtimes(cell: str) -> dict[str, float]:
-    """Raises ValueError if the cell is not a JSON object of numbers."""
+    """Return a job's run time at each site. Raises ValueError if the cell is not a JSON object of numbers."""
     return msgspec.json.decode(cell, type=dict[str, float])
+
+
+ENCODED_COLUMNS: dict[str, Callable[[str], Any]] = {
+    "site_runtimes": site_runtimes,
+    "sites": msgspec.json.Decoder(tuple[str, ...]).decode,
+    "tags": msgspec.json.Decoder(dict).decode,
+}
+"""How to read each column of `submissions` that holds JSON. These raise ValueError."""
 
 
 def _job(row: Any, inputs: tuple[DataFile, ...]) -> Job:
@@ -51,9 +69,9 @@ def _job(row: Any, inputs: tuple[DataFile, ...]) -> Job:
     rare: dict[str, Any] = {"task": task, "recorded_wait": row.recorded_wait}
     rare |= {"walltime": row.walltime, "priority": row.priority, "cpu_load": row.cpu_load}
     if row.sites:
-        rare["sites"] = msgspec.json.decode(row.sites, type=tuple[str, ...])
+        rare["sites"] = ENCODED_COLUMNS["sites"](row.sites)
     if row.tags:
-        rare["tags"] = Tags(msgspec.json.decode(row.tags, type=dict))
+        rare["tags"] = Tags(ENCODED_COLUMNS["tags"](row.tags))
     if row.stream is not None:
         rare |= {"access": "stream", "read": row.stream}
     return Job(row.job, row.submit, *work, row.cores, row.memory, inputs, row.output, *place, **rare)

@@ -7,7 +7,8 @@ from collections import namedtuple
 from collections.abc import Callable, Iterable, Iterator, Mapping, MutableSequence, Sequence
 from hashlib import sha256
 from importlib import import_module
-from itertools import islice, repeat
+from itertools import count, islice, repeat
+from operator import itemgetter
 from types import SimpleNamespace
 from typing import Any, TypeVar, cast, overload
 
@@ -16,6 +17,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from director.columns import BLOCK, LONG, Column, Scratch, stored
+from gridstage.results.arrays import (
+    Categories,
+    Floats,
+    Mask,
+    Positions,
+    Wholes,
+    cells_of,
+    floats_of,
+    looked_up,
+    wholes_of,
+)
 from gridstage.results.csv_text import Writable, write_csv
 
 Row = TypeVar("Row", bound=tuple[Any, ...])
@@ -31,55 +43,101 @@ class Table(MutableSequence[Row]):
         self.row_type = row_type
         self.columns: tuple[str, ...] = row_type._fields  # type: ignore[attr-defined]
         self.cells: list[Sequence[Any]] = [[] for _ in self.columns]
-        """Those of each column."""
+        """The cells of each column."""
+        self._arrays: dict[tuple[str, ...], Any] = {}
+        """What has been worked out from the columns since the table was last changed."""
         self.extend(rows)
 
     @staticmethod
-    def of_columns(row_type: type[Row], cells: Iterable[Iterable[Any]]) -> Table[Row]:
-        """A table that takes these columns as its own. They are gone through one after the other."""
+    def of_columns(row_type: type[Row], cells: Iterable[Iterable[Any]], alike: Table[Any] | None = None) -> Table[Row]:
+        """Return a table that takes these columns as its own. In a column that is an array, NaN is an empty cell.
+
+        What has been worked out from the columns that it shares with `alike` is not worked out again.
+        """
         table, scratch = Table(row_type), Scratch()
-        table.cells = [stored(own, scratch) for own in cells]
+        table.cells = []
+        for name, own in zip(table.columns, cells, strict=True):
+            if isinstance(own, np.ndarray) and own.dtype == float and len(own) < LONG:
+                table._arrays["numbers", name] = _frozen(own)
+            table.cells.append(stored(cells_of(own) if isinstance(own, np.ndarray) else own, scratch))
+            if alike is not None and any(table.cells[-1] is shared for shared in alike.cells):
+                table._arrays |= {key: array for key, array in alike._arrays.items() if key[1:2] == (name,)}
         return table
 
     @staticmethod
     def named(columns: Sequence[str]) -> Table[Any]:
-        """An empty table whose columns may have any names. In its rows, `policies.broker` is `policies_broker`."""
+        """Return an empty table with any column names. In its rows, `policies.broker` is `policies_broker`."""
         fields = [re.sub(r"\W", "_", name) for name in columns]
         table: Table[Any] = Table(cast(Any, namedtuple)("Row", fields, rename=True))
         table.columns = tuple(columns)
         return table
 
     def column(self, name: str) -> list[Any]:
-        """The values of one column, as a new list."""
-        return list(self.cells[self.columns.index(name)])
+        """Return the values of one column, as a new list."""
+        return list(self._column(name))
 
     def values(self, name: str) -> Iterator[Any]:
-        """The same one by one, which takes no memory."""
-        return iter(self.cells[self.columns.index(name)])
+        """Yield the values of one column one by one, which takes no memory."""
+        return iter(self._column(name))
 
-    def numbers(self, name: str) -> NDArray[np.float64]:
-        """The same as an array, for a column that has a number in every row."""
-        return np.fromiter(self.values(name), float, len(self))
+    def numbers(self, name: str) -> Floats:
+        """Return a column of numbers as an array that cannot be changed, with NaN for an empty cell."""
+        return self._array("numbers", name, floats_of)
+
+    def wholes(self, name: str) -> Wholes:
+        """Return a column that has a whole number in every row as an array, on which sums are exact."""
+        return self._array("wholes", name, wholes_of)
+
+    def categories(self, name: str) -> Categories:
+        """Return a column that has few different values as a code for each row."""
+        if (key := ("categories", name)) not in self._arrays:
+            self._arrays[key] = Categories.of_blocks(self._blocks_of(name))
+        return cast(Categories, self._arrays[key])
+
+    def rows_in(self, other: Table[Any], name: str) -> Positions:
+        """Return for each row the last row of `other` that has the same value in that column, or -1 if none has."""
+        known, rows = self._arrays.get(key := ("rows", name, other.row_type.__name__), (None, None))
+        if known is not other._version():
+            rows = _frozen(looked_up(other._index(name) if self else {}, self._column(name)))
+            self._arrays[key] = other._version(), rows
+        return cast(Positions, rows)
+
+    def cells_at(self, name: str, rows: Positions) -> list[Any]:
+        """Return the cells of one column in these rows. This is quick in any order, even for a long column."""
+        if not isinstance(column := self._column(name), Column):
+            return _picked(column, rows.tolist())
+        order = rows.argsort(kind="stable")
+        return _picked(list(column.picked(rows[order].tolist())), order.argsort().tolist())
+
+    def rows_at(self, rows: Positions) -> list[Row]:
+        """Return these rows, as `cells_at` does their cells."""
+        columns = [self.cells_at(name, rows) for name in self.columns] if len(rows) else []
+        return [tuple.__new__(self.row_type, cells) for cells in zip(*columns, strict=True)]
+
+    def rows_where(self, mask: Mask) -> Iterator[tuple[int, Row]]:
+        """Yield the number and the content of each row for which the mask is true."""
+        rows = mask.nonzero()[0]
+        return zip(rows.tolist(), self.rows_at(rows), strict=True)
 
     def zipped(self, *names: str) -> Iterator[tuple[Any, ...]]:
-        """Some columns of every row as plain tuples, which is quicker than going through whole rows."""
-        return zip(*[self.cells[self.columns.index(name)] for name in names], strict=True)
+        """Yield some columns of every row as plain tuples, which is quicker than going through whole rows."""
+        return zip(*map(self._column, names), strict=True)
 
     def taken(self, positions: Sequence[int]) -> Table[Row]:
-        """A table of the rows at these positions."""
-        table = Table.of_columns(self.row_type, (map(list(own).__getitem__, positions) for own in self.cells))
+        """Return a table of the rows at these positions."""
+        table = Table.of_columns(self.row_type, (_picked(list(own), positions) for own in self.cells))
         table.columns = self.columns
         return table
 
     def to_pandas(self) -> Any:
-        """A DataFrame that has its columns even when there are no rows. Needs pandas."""
+        """Return a DataFrame, which has its columns even when there are no rows. This needs pandas."""
         return import_module("pandas").DataFrame(list(self), columns=list(self.columns))
 
     def write_csv(self, file: Writable) -> None:
         write_csv(file, self.columns, self.blocks())
 
     def blocks(self) -> Iterator[list[list[Any]]]:
-        """The columns, some thousands of rows at a time."""
+        """Yield the columns, some thousands of rows at a time."""
         columns = list(map(iter, self.cells))
         for _ in range(0, len(self), BLOCK):
             yield [list(islice(own, BLOCK)) for own in columns]
@@ -92,6 +150,7 @@ class Table(MutableSequence[Row]):
             own.insert(index, cell)
 
     def extend(self, rows: Iterable[Row]) -> None:
+        self._arrays = {}
         coming = iter(list(rows) if rows is self else rows)
         while columns := list(zip(*islice(coming, BLOCK), strict=True)):
             for own, cells in list(zip(self.cells, columns, strict=True)):
@@ -102,6 +161,7 @@ class Table(MutableSequence[Row]):
     def sort(self, *, key: Callable[[Row], Any] = tuple, reverse: bool = False) -> None:
         keys = list(map(key, self))
         self.cells = self.taken(sorted(range(len(keys)), key=keys.__getitem__, reverse=reverse)).cells
+        self._arrays = {}
 
     def copy(self) -> list[Row]:
         return list(self)
@@ -147,18 +207,55 @@ class Table(MutableSequence[Row]):
     def _lists(self) -> list[list[Any]]:
         """Bring the columns into memory, to be changed."""
         lists = [own if isinstance(own, list) else list(own) for own in self.cells]
-        self.cells = list(lists)
+        self.cells, self._arrays = list(lists), {}
         return lists
+
+    def _column(self, name: str) -> Sequence[Any]:
+        return self.cells[self.columns.index(name)]
+
+    def _blocks_of(self, name: str) -> Iterable[Sequence[Any]]:
+        return own.blocks() if isinstance(own := self._column(name), Column) else [own]
+
+    def _array(self, kind: str, name: str, convert: Callable[[Iterable[Sequence[Any]]], NDArray[Any]]) -> NDArray[Any]:
+        """Convert a column. A short table keeps the array, and a long one spares the memory."""
+        if (array := self._arrays.get((kind, name))) is None:
+            array = _frozen(convert(self._blocks_of(name)))
+            if len(self) < LONG:
+                self._arrays[kind, name] = array
+        return cast(NDArray[Any], array)
+
+    def _index(self, name: str) -> dict[Any, int]:
+        """Return the last row of each value in a column. Only a short table keeps this."""
+        index: dict[Any, int] = self._arrays.get(("index", name)) or dict(zip(self._column(name), count()))
+        if len(self) < LONG:
+            self._arrays["index", name] = index
+        return index
+
+    def _version(self) -> object:
+        """Return an object that stays the same for as long as the table does."""
+        return self._arrays.setdefault(("version",), object())
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_arrays": {}}
+
+
+def _frozen(array: NDArray[Any]) -> NDArray[Any]:
+    array.flags.writeable = False
+    return array
+
+
+def _picked(cells: Sequence[Any], positions: Sequence[int]) -> list[Any]:
+    return list(itemgetter(*positions)(cells)) if len(positions) > 1 else [cells[position] for position in positions]
 
 
 def plain_cell(value: object) -> Any:
-    """What a plug-in recorded, as a value that reads back from CSV as it was written."""
+    """Return what a plug-in recorded as a value that reads back from CSV as it was written."""
     value = value.item() if isinstance(value, np.generic) else value
     return value if value is None or type(value) in (int, float, bool) else re.sub(r"\r\n?", "\n", str(value))
 
 
 def digest(typed: Mapping[str, Table[Any]], untyped: Mapping[str, Table[Any]]) -> str:
-    """SHA-256 of the name and content of each table that has rows, in order of name.
+    """Return the SHA-256 of the name and content of each table that has rows, in order of name.
 
     A typed table counts as the MessagePack of each column, which is quick to make. Any other counts as its CSV text,
     since only that is sure to be the same when it has been stored and read again.
@@ -170,7 +267,8 @@ def digest(typed: Mapping[str, Table[Any]], untyped: Mapping[str, Table[Any]]) -
         hasher.update(f"{name}\n".encode())
         if name in typed:
             for cells in table.cells:
-                hasher.update(encoder.encode(list(cells)))
+                for piece in cells.packed(encoder.encode) if isinstance(cells, Column) else [encoder.encode(cells)]:
+                    hasher.update(piece)
         else:
             table.write_csv(SimpleNamespace(write=lambda text: hasher.update(text.encode())))
     return hasher.hexdigest()

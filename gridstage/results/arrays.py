@@ -1,0 +1,166 @@
+"""Columns as numpy arrays, and the few operations on them that figures, the audit and the reports share."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from itertools import chain, count, islice, repeat
+from math import fsum
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike, NDArray
+
+from director.columns import BLOCK, LONG
+
+Floats: TypeAlias = NDArray[np.float64]
+Mask: TypeAlias = NDArray[np.bool_]
+Positions: TypeAlias = NDArray[np.signedinteger[Any]]
+"""Row numbers or other indexes. -1 stands for none."""
+Wholes: TypeAlias = NDArray[Any]
+"""Whole numbers, such as bytes. They are Python's own if 64 bits could not hold their sum."""
+
+
+class Categories(NamedTuple):
+    """A column that has few different values, such as sites or statuses, as a small number for each row."""
+
+    codes: NDArray[np.signedinteger[Any]]
+    """For each row, the position of its value in `values`."""
+    values: list[Any]
+    """The different values, in the order in which they first occur."""
+
+    @classmethod
+    def of(cls, cells: Iterable[Any]) -> "Categories":
+        coming = iter(cells)
+        return cls.of_blocks(iter(lambda: list(islice(coming, BLOCK)), []))
+
+    @classmethod
+    def of_blocks(cls, blocks: Iterable[Sequence[Any]]) -> "Categories":
+        numbers: defaultdict[Any, int] = defaultdict(count().__next__)
+        codes = _joined(blocks, lambda block: np.fromiter(map(numbers.__getitem__, block), np.int32, len(block)))
+        return cls(codes.astype(np.min_scalar_type(-len(numbers) - 1)), list(numbers))
+
+    def mapped(self, function: Callable[[Any], Any], dtype: DTypeLike = float) -> NDArray[Any]:
+        """Return the function's result for each row. It is called once for each different value."""
+        return np.array([function(value) for value in self.values], dtype).take(self.codes)
+
+    def among(self, *wanted: Any) -> Mask:
+        """Say for each row whether it has one of these values."""
+        return self.mapped(set(wanted).__contains__, bool)
+
+    def positions_in(self, known: Iterable[Any]) -> Positions:
+        """Return the position of each row's value among the known ones, or -1."""
+        return positions_in(known, self.values).take(self.codes)
+
+    def counts(self) -> Counter[Any]:
+        return Counter(dict(zip(self.values, np.bincount(self.codes).tolist(), strict=True)))
+
+    def at(self, row: int) -> Any:
+        return self.values[self.codes[row]]
+
+
+def positions_in(known: Iterable[Any], names: Iterable[Any]) -> Positions:
+    """Return the position of each name among the known ones: the last if it is there twice, and -1 if it is not."""
+    return looked_up(dict(zip(known, count())), names)
+
+
+def looked_up(positions: dict[Any, int], names: Iterable[Any]) -> Positions:
+    """Return the position that the dictionary has for each name, or -1."""
+    return np.fromiter(map(positions.get, names, repeat(-1)), np.int32)
+
+
+def floats_of(blocks: Iterable[Sequence[float | None]]) -> Floats:
+    """Join blocks of numbers in one array, with NaN for None."""
+    return _joined(blocks, lambda block: np.fromiter(block, float, len(block)))
+
+
+def wholes_of(blocks: Iterable[Sequence[int]]) -> Wholes:
+    """Join blocks of whole numbers in one array, on which sums are exact."""
+    return summable(_joined(blocks, lambda block: np.array(block, None if block else np.int64)))
+
+
+def summable(numbers: Wholes, factors: Wholes | int = 1) -> Wholes:
+    """Return the products in a type in which neither they nor their sums overflow."""
+    is_small = (np.abs(numbers.astype(float)) * factors).sum() < 2.0**62
+    products: Wholes = (numbers if is_small else numbers.astype(object)) * factors
+    return products
+
+
+def _joined(blocks: Iterable[Sequence[Any]], convert: Callable[[Sequence[Any]], NDArray[Any]]) -> NDArray[Any]:
+    """Convert each block. Many have one value throughout, which is then converted only once."""
+    parts = [
+        convert(block[:1]).repeat(len(block)) if block[0] is block[-1] and _is_constant(block) else convert(block)
+        for block in blocks
+        if block
+    ]
+    return parts[0] if len(parts) == 1 else np.concatenate(parts or [convert([])])
+
+
+def _is_constant(block: Sequence[Any]) -> bool:
+    sample = block[:: len(block) // 16 + 1]
+    return sample.count(block[0]) == len(sample) and block.count(block[0]) == len(block)
+
+
+def cells_of(array: NDArray[Any]) -> Iterable[Any]:
+    """Return an array's values as plain numbers or objects, with None for NaN."""
+
+    def block(part: NDArray[Any]) -> Any:
+        is_empty = part != part
+        return (np.where(is_empty, np.array(None), part) if is_empty.any() else part).tolist()
+
+    if len(array) < LONG:
+        return list(block(array))
+    return chain.from_iterable(block(array[first : first + BLOCK]) for first in range(0, len(array), BLOCK))
+
+
+def take(values: ArrayLike, positions: Positions, missing: Any = np.nan) -> NDArray[Any]:
+    """Return the value at each position, and `missing` for -1."""
+    values = np.asarray(values)
+    if positions.min(initial=0) >= 0 and len(values):
+        return values[positions]
+    return np.append(values, np.array(missing, np.result_type(values, missing)))[positions]
+
+
+def rows_where(mask: Mask) -> list[int]:
+    """Return the numbers of the rows for which the mask is true."""
+    rows: list[int] = mask.nonzero()[0].tolist()
+    return rows
+
+
+def groups(codes: Positions, number: int) -> list[Positions]:
+    """Return the rows, in their order, of each code from 0 up to `number`."""
+    narrow = codes.astype(np.min_scalar_type(number))  # numpy sorts small types in linear time
+    return np.split(narrow.argsort(kind="stable"), np.bincount(codes, minlength=number).cumsum())[:number]
+
+
+def sums_by(codes: Positions, values: Wholes, number: int) -> list[int]:
+    """Return the exact sum of the values of each code from 0 up to `number`."""
+    sums = np.zeros(number, values.dtype)
+    np.add.at(sums, codes, values)
+    totals: list[int] = sums.tolist()
+    return totals
+
+
+def exact_sum(values: Floats) -> float:
+    """Add up without errors of rounding, so that the order of the rows does not matter."""
+    return fsum(values[values != 0].data)
+
+
+def tolerance(times: Floats) -> Floats:
+    """Return what `director.tolerance` gives for each time."""
+    tolerances, is_coarse = np.full(times.shape, 1e-9), np.abs(times) >= 2.0**21
+    if is_coarse.any():
+        tolerances[is_coarse] = 4 * np.spacing(np.minimum(np.abs(times[is_coarse]), 1e300))
+    return tolerances
+
+
+def not_after(times: Floats, limits: Floats) -> Mask:
+    """Say for each time whether it is at or before its limit, rounding aside. NaN on either side gives False."""
+    verdicts = times <= limits
+    if len(later := (times > limits).nonzero()[0]):
+        verdicts[later] = times[later] <= limits[later] + tolerance(limits[later])
+    return verdicts
+
+
+def differ(one: Floats, other: Floats) -> Mask:
+    """Say for each pair whether its numbers differ. Two empty cells do not."""
+    verdicts: Mask = (one != other) & ~(np.isnan(one) & np.isnan(other))
+    return verdicts
