@@ -9,15 +9,13 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from shlex import quote
-from threading import RLock
-
-from tqdm import tqdm
 
 import topologies
 from actors import PluginError
 from director import SimulationError
 from gridstage.analysis.text_report import headline
 from gridstage.cli.listing import listing
+from gridstage.cli.progress import progress_bar
 from gridstage.plugins import load_plugin
 from gridstage.results.folders import OutputError, replacing, require_free
 from gridstage.results.formatting import columns, seconds
@@ -27,14 +25,11 @@ from gridstage.running import Results, describe_failure, run
 from topologies import Scenario, ScenarioError
 from topologies.shipped import EXAMPLE_PREFIX, scenario_path
 
-_SECONDS_BEFORE_PROGRESS = 2
 _RUNNING_KEYS = ("workers", "scheduler", "out", "force")
-
-# tqdm's own lock is a semaphore between processes, which Python 3.14 and later report as leaked if we are killed.
-tqdm.set_lock(RLock())
 
 
 def execute(options: Namespace) -> int:
+    """Run the command that the options name, report a failure on standard error, and return the exit status."""
     try:
         for path in options.plugin:
             load_plugin(path)
@@ -74,15 +69,11 @@ def _run(options: Namespace) -> None:
         raise OutputError("--parquet writes tables into a folder, and so needs --out")
     if options.parquet:
         require_parquet()
-    with tqdm(
-        total=len(scenario.workload), unit=" jobs", delay=_SECONDS_BEFORE_PROGRESS, disable=None, leave=False
-    ) as bar:
-
-        def show(ended: int, now: float) -> None:
-            bar.set_postfix_str(f"at {seconds(now)}", refresh=False)
-            bar.update(ended - bar.n)
-
-        results = run(scenario, trace=options.trace, progress=show)
+    with progress_bar("jobs") as show:
+        jobs = len(scenario.workload)
+        results = run(
+            scenario, trace=options.trace, progress=lambda ended, now: show(ended, jobs, f"at {seconds(now)}")
+        )
     if options.out is not None:
         results.save(options.out, force=options.force, parquet=options.parquet)
     elif results.trace is not None:
@@ -138,13 +129,8 @@ def _reproduce(options: Namespace) -> int:
 
 @contextmanager
 def _counting_runs() -> Iterator[Callable[[int, int], None]]:
-    with tqdm(unit=" runs", delay=_SECONDS_BEFORE_PROGRESS, disable=None, leave=False, miniters=0) as bar:
-
-        def show(done: int, expected: int) -> None:
-            bar.total = expected
-            bar.update(done - bar.n)
-
-        yield show
+    with progress_bar("runs") as show:
+        yield lambda done, expected: show(done, expected, "")
 
 
 def _check(options: Namespace) -> None:

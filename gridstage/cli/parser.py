@@ -4,6 +4,7 @@ import argparse
 import atexit
 import gc
 import io
+import os
 import signal
 import sys
 from collections.abc import Sequence
@@ -12,9 +13,11 @@ from pathlib import Path
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    """Exit status: 0 done, 1 the run or the audit failed, 2 bad input."""
+    """Run one command, and return 0 if it succeeded, 1 if the run or the audit failed, and 2 for bad input."""
     gc.set_threshold(1_000_000)  # modules, scenarios and tables are millions of objects with hardly any cycles
     atexit.register(gc.freeze)  # nor need they be searched at exit
+    # A run multiplies no large matrices, and the threads that numpy starts for them would spin on the other cores.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     options = _parser().parse_args(arguments)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
