@@ -11,7 +11,12 @@ from tokens.catalog import DataFile
 from tokens.transfers import Resource, Transfer
 
 
-class Reservation(NamedTuple):
+class Reservation(Struct, frozen=True, eq=False, gc=False):
+    """An amount of one resource that is set aside from `start` until `end`.
+
+    It is equal only to itself, so that a scheduler knows its own plan again in a reservation service's log.
+    """
+
     resource: Resource
     start: float
     end: float

@@ -48,7 +48,7 @@ class RequestData(ServiceMessage, frozen=True):
     """Whether it is a job's first request for these files, which counts towards replicating them."""
 
 
-class Order(NamedTuple):
+class Order(Struct, frozen=True):
     """A token that starts something reserved, and so must arrive by a time."""
 
     to: Address

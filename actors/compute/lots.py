@@ -75,13 +75,10 @@ class Lots:
 
     def enter(self, booking: Booking, now: float, sign: int = 1) -> None:
         """Take what is left of a booking or, with a sign of -1, give it back."""
-        start = max(booking.start, now)
         for lot, cores in booking.parts:
-            lot.cores_taken.forget(now)
-            lot.cores_taken.add(start, booking.end, sign * cores)
+            lot.cores_taken.add(booking.start, booking.end, sign * cores, now)
             if booking.memory_per_core and lot.memory is not None:
-                lot.memory_taken.forget(now)
-                lot.memory_taken.add(start, booking.end, sign * cores * booking.memory_per_core)
+                lot.memory_taken.add(booking.start, booking.end, sign * cores * booking.memory_per_core, now)
 
     def book(self, job: Job, time_at: Callable[[Job, float], float], now: float) -> Booking:
         """Take the earliest time for a job that could run, on the fastest cores that are free then."""

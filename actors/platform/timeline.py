@@ -62,12 +62,33 @@ class Timeline:
         changes = taken != np.append(taken[1:], False)
         return self._of(array("d", ends[changes].tobytes()), array("d", taken[changes].astype(float).tobytes()))
 
-    def add(self, start: float, end: float, amount: float) -> None:
-        """Take an amount from `start` until `end` or, if it is negative, give it back."""
+    def add(self, start: float, end: float, amount: float, now: float = -inf) -> None:
+        """Take an amount from `start` until `end` or, if it is negative, give it back.
+
+        If `now` is given, all that lies before it is forgotten, of this amount too.
+        """
+        ends, levels = self._ends, self._levels
+        if ends and ends[0] <= now:
+            self.forget(now)
+        if start < now:
+            start = now
         if start >= end:
             return
-        ends, levels, noise = self._ends, self._levels, abs(amount) * _ROUNDING
-        before, last = self._cut(start), self._cut(end)
+        if start > self.idle_from and amount > 0:
+            ends.fromlist([start, end])
+            levels.fromlist([0.0, amount])
+            self.idle_from = end
+            return
+        last = 0
+        for time in (start, end):  # A step must end at each of the two.
+            before, last = last, bisect_left(ends, time, last)
+            if last == len(ends):
+                ends.append(time)
+                levels.append(0.0)
+            elif ends[last] != time:
+                ends.insert(last, time)
+                levels.insert(last, levels[last])
+        noise = abs(amount) * _ROUNDING
         for step in range(before + 1, last + 1):
             levels[step] = total if (total := levels[step] + amount) > noise else 0.0
         for step in (last, before):
@@ -141,15 +162,17 @@ class Timeline:
         if start >= self.idle_from:
             return start, inf
         ends, levels, opens = self._ends, self._levels, start
-        first = bisect_right(ends, start)
-        is_long = len(ends) - first > _FEW_STEPS
-        last, nearly = first + 4 if is_long else len(ends), duration - _NEARLY
-        for end, level in zip(ends[first:last], levels[first:last]):  # noqa: B905
-            if level > most:
-                if start - opens > nearly and opens < start and _lasts(opens, start, duration):
+        step, last = bisect_right(ends, start), len(ends)
+        if is_long := last - step > _FEW_STEPS:
+            last = step + 4
+        while step < last:
+            if levels[step] > most:
+                if start - opens > duration - _NEARLY and opens < start and _lasts(opens, start, duration):
                     return opens, start
-                opens = end
-            start = end
+                start = opens = ends[step]
+            else:
+                start = ends[step]
+            step += 1
         if not is_long:
             return opens, inf
         return next(
@@ -159,23 +182,24 @@ class Timeline:
     def last_gap(self, most: float, start: float, end: float, duration: float) -> tuple[float, float] | None:
         """The last of the `gaps` that lasts `duration`, rounding aside."""
         if start >= self.idle_from:
-            return (start, end) if start <= end and _lasts(start, end, duration) else None
-        for gap in reversed(self.gaps(most, start, end, duration)):
-            if _lasts(gap[0], gap[1], duration):
-                return gap
-        return None
-
-    def _cut(self, time: float) -> int:
-        """See that a step ends at that time, and return its position."""
+            return (start, end) if start + duration <= end or (start <= end and _lasts(start, end, duration)) else None
         ends, levels = self._ends, self._levels
-        step = bisect_left(ends, time)
-        if step == len(ends):
-            ends.append(time)
-            levels.append(0.0)
-        elif ends[step] != time:
-            ends.insert(step, time)
-            levels.insert(step, levels[step])
-        return step
+        first, last = bisect_right(ends, start), bisect_left(ends, end)
+        if last - first > _FEW_STEPS:
+            return next(
+                (gap for gap in reversed(self.gaps(most, start, end, duration)) if _lasts(*gap, duration)), None
+            )
+        step, nearly = last if last < len(ends) else last - 1, duration - _NEARLY
+        while step >= first:
+            if levels[step] > most:
+                opens = ends[step]
+                if end - opens > nearly and opens < end and _lasts(opens, end, duration):
+                    return opens, end
+                if step == first:
+                    return None
+                end = ends[step - 1]
+            step -= 1
+        return (start, end) if end - start > nearly and start < end and _lasts(start, end, duration) else None
 
     def _columns(self, start: float, stop: int | None = None) -> tuple[Column, Column, Column]:
         """The beginnings, ends and amounts of the steps from `start`, up to the one at the position `stop`."""
@@ -215,4 +239,4 @@ def _long_gaps(begins: Column, ends: Column, start: float, duration: float) -> I
 
 
 def _lasts(opens: float, closes: float, duration: float) -> bool:
-    return opens + duration <= closes + tolerance(closes) / 2
+    return opens + duration <= closes or opens + duration <= closes + tolerance(closes) / 2

@@ -1,11 +1,12 @@
 from collections import Counter
 
 import pytest
-from grids import ce, column, link, one_site, refusal, run, se, site, star, store_and_farm
+from grids import audited, ce, column, link, one_site, refusal, run, se, site, star, store_and_farm
 from probes import Do, Probe
 
 import topologies
-from tokens import Cancel, Query, Reservation, Reserve
+from director import handles
+from tokens import Cancel, Job, JobEnded, PlaceJob, Query, Reservation, Reserve
 
 MODELS = [f"dgridsim-{number}" for number in (1, 2, 3, 4)]
 
@@ -218,3 +219,32 @@ def test_nothing_is_reserved_in_the_past_after_the_site_has_hung_on_dead_storage
     results = run(scenario | {"failures": [{"target": "farm.other", "at": 0}]})
     assert [row for row in results.reservations if row.start < row.time] == []
     assert results.jobs[0].status == "done"
+
+
+@pytest.mark.parametrize("model", MODELS)
+def test_a_file_that_cannot_come_to_the_cache_is_not_read_there_until_its_link_is_repaired(model):
+    scenario = store_and_farm({"j": {"runtime": 5, "inputs": "A"}}, model=model, policies={"cache": True})
+    scenario["sites"]["farm"]["actors"]["se"]["bandwidth"] = "100 MB/s"
+    results = audited(scenario, services="farm", failures=[{"target": "store-backbone", "at": 4, "for": 1000}])
+    (job,) = results.jobs
+    assert job.status == "done"
+    assert job.start >= 1004 + 10 + 10  # The repair, the way to the cache, and the read from there.
+
+
+def test_a_scheduler_fetches_from_every_submission_service_that_calls_it():
+    scenario = one_site({}, workers=2) | {"model": "dgridsim-2"}
+    scenario["sites"]["a"]["actors"]["second"] = {"type": "SubmissionService", "scheduler": "broker"}
+    director, ended = topologies.build(topologies.load(scenario)), []
+
+    async def submit(actor):
+        for name, service in (("x", actor.grid.service("grid_job_submission", None)), ("y", "a.second")):
+            actor.send(service, PlaceJob(Job(name, runtime=9, deadline=8), actor.address))
+
+    class Client(Probe):
+        @handles(JobEnded)
+        def on_job_ended(self, news):
+            ended.append((news.job.name, news.status))
+
+    director.post(director.add("a.client", Client), Do(submit))
+    director.run()
+    assert ended == [("x", "rejected"), ("y", "rejected")]

@@ -1,6 +1,7 @@
 """What every scheduler that reserves has in common."""
 
-from collections.abc import Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Awaitable, Iterable, Sequence
 from functools import cached_property
 from itertools import count
 from typing import Any
@@ -27,10 +28,13 @@ from tokens import (
     DataFile,
     Endpoint,
     Locations,
+    Lock,
     Notice,
     Probe,
+    Reservation,
     Reserve,
     Reserved,
+    Space,
     Suspicion,
     Tables,
     Token,
@@ -59,6 +63,8 @@ class Booker(GridActor):
         self.view = View()
         self.paths = Paths(self.grid, self.view, self.address)
         self._owners = Memo(self._find_owner)
+        self.storage_at = Memo(self._find_storage)
+        """The storage elements and tape libraries of each site."""
         self._numbers = count(1)
         self._probed: set[str] = set()
 
@@ -112,48 +118,58 @@ class Booker(GridActor):
 
     async def reserve(self, plan: Plan) -> tuple[Booking | None, list[Reserved]]:
         """The booking, or None if an owner refused; and the owners' answers. The plan leaves the view."""
-        bookings, answers = await self.reserve_all([plan])
-        return bookings[0] if bookings else None, answers
+        requests = self._requests_for(plan)
+        answers = await self.ask_owners(requests)
+        self.view.drop(plan.reservations)
+        held = self._granted(requests, answers)
+        if len(held) == len(requests):
+            return _booking(plan, held), answers
+        await self.cancel(Booking(held))
+        return None, answers
 
     async def reserve_all(self, plans: Sequence[Plan]) -> tuple[list[Booking] | None, list[Reserved]]:
-        """As `reserve`, for plans that stand or fall together."""
-        requests = [self._requests_for(plan) for plan in plans]
-        questions = [question for own in requests for question in own]
-        heard: list[Reserved | None] = await self.ask_owners(questions)
+        """Do as `reserve` does, for several plans that stand or fall together."""
+        by_plan = [self._requests_for(plan) for plan in plans]
+        requests = [request for own in by_plan for request in own]
+        answers = await self.ask_owners(requests)
         for plan in plans:
             self.view.drop(plan.reservations)
-        answers, held = [], []
-        for (owner, request), answer in zip(questions, heard, strict=True):
-            if answer is None:
-                self.send(owner, Cancel(request.booking))  # for when it can be reached again
-            elif not answer.refusal:
-                held.append((owner, request.booking))
-            answers.append(answer or Reserved(None, f"no path: {owner} does not answer", (owner, "")))
-        for answer in answers:
+        held = self._granted(requests, answers)
+        if len(held) == len(requests):
+            names = [tuple([(owner, request.booking) for owner, request in own]) for own in by_plan]
+            return list(map(_booking, plans, names)), answers
+        await self.cancel(Booking(held))
+        return None, answers
+
+    def _granted(self, requests: list[tuple[Address, Reserve]], answers: list[Any]) -> tuple[tuple[Address, str], ...]:
+        """Learn from the answers, and return the owner and name of each grant. A missing answer becomes a refusal."""
+        held = []
+        for index, (owner, request) in enumerate(requests):
+            if (answer := answers[index]) is None:
+                self.send(owner, Cancel(request.booking))  # It gets this when it can be reached again.
+                answers[index] = Reserved(None, f"no path: {owner} does not answer", (owner, ""))
+                continue
             self.view.learn(answer.tables)
-        if len(held) < len(questions):
-            await self.cancel(Booking(tuple(held)))
-            return None, answers
-        return [
-            Booking(
-                tuple([(owner, request.booking) for owner, request in own]),
-                tuple(plan.orders),
-                tuple(plan.supplies),
-                tuple(plan.transfers),
-                plan.ready,
-            )
-            for plan, own in zip(plans, requests, strict=True)
-        ], answers
+            if not answer.refusal:
+                held.append((owner, request.booking))
+        return tuple(held)
 
     def _requests_for(self, plan: Plan) -> list[tuple[Address, Reserve]]:
-        name = self.new_name()
-        parts: dict[Address, tuple[list[Any], list[Any], list[Any]]] = {}
-        kinds: tuple[list[Any], ...] = (plan.reservations, plan.locks, plan.spaces)
-        for index, items in enumerate(kinds):
-            for item in items:
-                resource = item[0] if index else item[0][0]
-                parts.setdefault(self._owners[resource], ([], [], []))[index].append(item)
-        return [(owner, Reserve(name, plan.job, *map(tuple, own))) for owner, own in parts.items()]
+        """Split a plan into one request for each reservation service that owns any part of it."""
+        name, owners = self.new_name(), self._owners
+        parts: defaultdict[Address, tuple[list[Reservation], list[Lock], list[Space]]] = defaultdict(
+            lambda: ([], [], [])
+        )
+        for reservation in plan.reservations:
+            parts[owners[reservation.resource[0]]][0].append(reservation)
+        for lock in plan.locks:
+            parts[owners[lock.element]][1].append(lock)
+        for space in plan.spaces:
+            parts[owners[space.element]][2].append(space)
+        return [
+            (owner, Reserve(name, plan.job, tuple(reservations), tuple(locks), tuple(spaces)))
+            for owner, (reservations, locks, spaces) in parts.items()
+        ]
 
     async def cancel(self, booking: Booking) -> list[Tables]:
         questions = [(owner, Cancel(name)) for owner, name in booking.held]
@@ -162,24 +178,35 @@ class Booker(GridActor):
             self.view.learn(tables)
         return answers
 
-    async def ask_owners(self, questions: Sequence[tuple[Address, Token]]) -> list[Any]:
+    def ask_owners(self, questions: Sequence[tuple[Address, Token]]) -> Awaitable[list[Any]]:
         """It waits long enough for an owner to wait out a storage element of its own. A missing answer is None."""
         timeout = self.grid.rules.timeout
         patience = timeout and timeout + max((self.patience(owner) or 0.0 for owner, _ in questions), default=0.0)
-        return await self.ask_all(questions, timeout=patience)
+        return self.ask_all(questions, timeout=patience)
 
     def report_demands(self, files: Sequence[DataFile], locations: dict[str, Locations], reader: Endpoint) -> None:
         """Report those of a job's inputs that the catalog does not have at its site."""
-        for file in files if self.grid.rules.replication.policy.level else ():
+        if not self.grid.rules.replication.policy.level:
+            return
+        here = self.storage_at[reader.site]
+        for file in files:
             where = locations[file.name]
-            if not any(self.grid.storage[each].site == reader.site for each in where.masters + where.replicas):
+            if here.isdisjoint(where.masters + where.replicas):
                 report_demand(self, file, where, reader)
+
+    def _find_storage(self, site: str) -> frozenset[Address]:
+        tapes = [each for each in self.grid.tapes if self.grid.storage[each].site == site]
+        return frozenset([*self.grid.storage_at(site), *tapes])
 
     def _find_owner(self, name: str) -> Address:
         """Of a link, a worker or a storage element."""
         element = name if name in self.grid.storage or name in self.grid.compute else name.rpartition("/")[0]
         spec = self.grid.storage.get(element) or self.grid.compute.get(element)
         return self.owner_at(spec.site if spec else None)
+
+
+def _booking(plan: Plan, held: tuple[tuple[Address, str], ...]) -> Booking:
+    return Booking(held, tuple(plan.orders), tuple(plan.supplies), tuple(plan.transfers), plan.ready)
 
 
 def combined(one: Booking, other: Booking) -> Booking:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from itertools import count
 from math import inf
+from operator import attrgetter
 
 import numpy as np
 
@@ -43,11 +44,11 @@ class Choices:
 
     def fastest(self) -> list[Window]:
         """For each site that has one, the window of its fastest core; among equally fast ones, the latest."""
-        return self._best(lambda window: (window.speed, window.start), any_speed=False)
+        return self._best(attrgetter("speed", "start"), any_speed=False)
 
     def latest(self) -> list[Window]:
         """For each site that has one, the window that starts latest."""
-        return self._best(lambda window: (window.start, window.speed), any_speed=True)
+        return self._best(attrgetter("start", "speed"), any_speed=True)
 
     def data(self, site: str) -> int:
         """Bytes of the job's inputs that the catalog has at the site."""
@@ -97,10 +98,12 @@ class Choices:
 
     def _best(self, merit: Callable[[Window], tuple[float, float]], any_speed: bool) -> list[Window]:
         best: dict[str, Window] = {}
+        job, deadline = self._job, self._deadline
         for cores, start in self._elements:
-            window = cores.best(self._job, start, self._deadline, any_speed=any_speed)
-            if window is not None and merit(window) > merit(best.setdefault(window.site, window)):
-                best[window.site] = window
+            if (window := cores.best(job, start, deadline, any_speed=any_speed)) is not None:
+                site = cores.element.site
+                if site not in best or merit(window) > merit(best[site]):
+                    best[site] = window
         return list(best.values())
 
     def _holders(self, file: DataFile) -> tuple[str, ...]:

@@ -49,6 +49,7 @@ class Cores:
 
     def __init__(self, element: ComputeSpec, view: View) -> None:
         self.element = element
+        self._site = element.site
         self._view = view
         self._numbered: list[_Worker] = []
         for group in element.groups:
@@ -58,6 +59,7 @@ class Cores:
                 self._numbered.append(worker)
         self._workers = sorted(self._numbered, key=lambda worker: -worker.speed)
         self._singles = [[worker] for worker in self._workers]
+        self._adjusts_times = bool(element.overhead or element.max_walltime)
 
     def windows(self, job: Job, start: float, deadline: float) -> Iterator[Window]:
         """For each core, fastest first, its latest free interval that lasts the job and ends by the deadline."""
@@ -77,15 +79,17 @@ class Cores:
 
     def best(self, job: Job, start: float, deadline: float, *, any_speed: bool) -> Window | None:
         """The latest window, of any core or of the fastest that has one. Ties go to the worker with least reserved."""
-        best, merit = None, (-inf, 0.0)
+        best, least_crowd = None, 0.0
         for window in self.windows(job, start, deadline):
-            if best is not None and window.speed < best.speed and (not any_speed or not_after(deadline, best.end)):
+            _, shares, speed, begins, ends = window
+            if best is not None and speed < best.speed and (not any_speed or not_after(deadline, best.end)):
                 break
-            worker = self._numbered[window.shares[0][0]]
-            crowd = self._view[worker.cores_key].peak(window.start, window.end) if worker.cores > 1 else 0.0
-            if (window.start, -crowd) > merit:
-                best, merit = window, (window.start, -crowd)
-            if not crowd and not_after(deadline, window.end):  # no core that follows is faster, so none starts later
+            worker = self._numbered[shares[0][0]]
+            crowd = self._view[worker.cores_key].peak(begins, ends) if worker.cores > 1 else 0.0
+            if best is None or (begins, -crowd) > (best.start, -least_crowd):
+                best, least_crowd = window, crowd
+            # No core that follows is faster, so none starts later.
+            if not crowd and (deadline <= ends or not_after(deadline, ends)):
                 break
         return best
 
@@ -111,9 +115,10 @@ class Cores:
 
     def duration(self, job: Job, speed: float) -> float:
         """A reservation is a guarantee, so it covers a job that will overrun its estimate."""
-        true = job.true_time(self.element.site, speed)
-        longest = true if job.estimate is None else max(true, job.expected_time(self.element.site, speed))
-        if job.walltime or self.element.overhead or self.element.max_walltime:
+        longest = job.true_time(self._site, speed)
+        if job.estimate is not None:
+            longest = max(longest, job.expected_time(self._site, speed))
+        if self._adjusts_times or job.walltime:
             longest = self.element.holding_time(job, longest)
         return longest if longest >= _SHORTEST else _SHORTEST
 
@@ -142,7 +147,10 @@ class Cores:
                 pace, duration = speed, self.duration(job, speed)
             if start + duration >= soonest:
                 break
-            opens, closes = view[key].first_gap(cores - 1, start, duration)
+            timeline = view[key]
+            opens, closes = (
+                (start, inf) if start >= timeline.idle_from else timeline.first_gap(cores - 1, start, duration)
+            )
             if (end := opens + duration if opens + duration < closes else closes) < soonest:
                 best, soonest = (self.element, ((number, 1),), speed, opens, end), end
         return best and tuple.__new__(Window, best)

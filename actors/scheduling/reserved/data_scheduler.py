@@ -31,10 +31,10 @@ class DataScheduler(Scheduler):
         require("data_scheduler", grid.rules.data_scheduler, lambda _: True, "data travels on reserved paths")
         return *super().consults(settings, grid), "data_scheduler"
 
-    @property
-    def period(self) -> float:
-        """A site's own has no paths to choose between, and so nothing to gather requests for."""
-        return 0.0 if self.settings.upstream else self.planner.policy.period
+    def __init__(self, **given: Any) -> None:
+        super().__init__(**given)
+        # A site's own scheduler has no paths to choose between, and so nothing to gather requests for.
+        self.period = 0.0 if self.settings.upstream else self.planner.policy.period
 
     def files_to_locate(self, request: RequestData) -> Iterable[DataFile]:
         return request.files
@@ -134,9 +134,8 @@ class DataScheduler(Scheduler):
         )
 
     def _own(self, where: Locations) -> Locations:
-        here = self.grid.storage_at(self.site)
-        masters, replicas = (tuple(each for each in kind if each in here) for kind in (where.masters, where.replicas))
-        return Locations(masters, replicas)
+        is_here = self.storage_at[self.site].difference(self.grid.tapes).__contains__
+        return Locations(tuple(filter(is_here, where.masters)), tuple(filter(is_here, where.replicas)))
 
     def _lead(self, queued: Queued) -> float:
         """From the verdict until the requester's order reaches this scheduler's dispatch service."""
@@ -151,16 +150,14 @@ class DataScheduler(Scheduler):
         locations: dict[str, Locations],
         unavailable: set[tuple[Address, str]],
     ) -> list[DataFile]:
-        here = self.grid.storage_at(site)
-        return [
-            file
-            for file in files
-            for where in [locations[file.name]]
-            if any(
-                each in here and self.planner.is_usable(each, file, unavailable)
-                for each in where.masters + where.replicas
-            )
-        ]
+        """Return those of the files of which the site has a copy that can be read."""
+        here, held = self.storage_at[site], []
+        for file in files:
+            where = locations[file.name]
+            copies = here.intersection(where.masters + where.replicas)
+            if copies and self.planner.usable(tuple(copies), file, unavailable):
+                held.append(file)
+        return held
 
     def _conclude(self, queued: Queued, booking: Booking | None, refusal: str) -> None:
         if booking is not None and booking.orders:

@@ -43,16 +43,13 @@ class JobRouter(Scheduler, Learner):
         super().__init__(**given)
         assert self.grid.rules.broker is not None
         self.policy: BrokerPolicy | BookingBrokerPolicy = self.grid.rules.broker.create(self.stream("policy"))
+        self.period = self.policy.period
         self._knowledge = Knowledge(self.grid, self.view.suspects)
         self._elements = [
             (Cores(each, self.view), self.grid.latency(self.address, each.address))
             for each in self.grid.compute.values()
         ]
         self._unsettled: dict[tuple[str, int], list[Reservation]] = {}
-
-    @property
-    def period(self) -> float:
-        return self.policy.period
 
     @handles(Notice)
     def on_notice(self, notice: Notice) -> None:

@@ -1,11 +1,12 @@
 """The JobScheduler."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 from functools import partial
 from math import inf
 from typing import Any, Literal, Self
 
+import numpy as np
+from msgspec import Struct
 from msgspec.structs import replace
 from pydantic import Field, model_validator
 
@@ -13,6 +14,7 @@ from actors.jobs.tracker import entrust
 from actors.platform.fitting import why_nothing_fits
 from actors.platform.grid import Platform
 from actors.platform.hardware import ComputeSpec
+from actors.platform.memo import Memo
 from actors.platform.rules import widened
 from actors.plugin.policy import Mismatch, require
 from actors.plugin.registry import register
@@ -54,8 +56,7 @@ class WindowOver(Message, frozen=True):
     cores: int
 
 
-@dataclass
-class _Admission:
+class _Admission(Struct):
     """One job on its way to being admitted."""
 
     request: PlaceJob
@@ -111,20 +112,21 @@ class JobScheduler(Scheduler, Learner):
         self.policy: WindowPolicy = getattr(self.grid.rules, _POLICY_KEYS[self.settings.scope]).create(
             self.stream("policy")
         )
-        own = [each for each in self.grid.compute.values() if self.settings.scope == "grid" or each.site == self.site]
+        self.period = self.policy.period
+        fitting = self.grid.fitting
+        positions = range(len(fitting.elements)) if self.settings.scope == "grid" else fitting.at_site[self.site]
+        own = [fitting.elements[position] for position in positions]
         self._cores = {element.address: Cores(element, self.view) for element in own}
         self._availability = Availability(self.grid, self.view.suspects)
-        self._leads: dict[Address, float] = {}
+        self._leads = Memo(self._find_lead)
+        self._own_among = Memo(self._find_own_among, 64)
+        self._able_sites = Memo(self._find_able_sites, 64)
         self._friends: list[Address] = []
         self._buddies = None
         if self.settings.buddies:
             sites = list(dict.fromkeys(element.site for element in self.grid.compute.values()))
             cores = sum(element.cores for element in own)
             self._buddies = Buddies(self.site, sites, cores, self.policy.settings, self.stream("buddies"))
-
-    @property
-    def period(self) -> float:
-        return self.policy.period
 
     def on_start(self) -> None:
         role = (
@@ -183,13 +185,12 @@ class JobScheduler(Scheduler, Learner):
         self._settle(admission, windows[0].site, admission.refusal)
 
     def _rank(self, admission: _Admission) -> Sequence[Window]:
-        job, locations = admission.request.job, admission.locations
-        elements = [
-            (self._cores[each.address], self._earliest_start(each.address, admission))
-            for each in self._available(job)
-            if each.address in self._cores
-            if not admission.lessons.unavailable or (self.owner_at(each.site), "") not in admission.lessons.unavailable
-        ]
+        """Return the windows to try, best first. For a job without a deadline that is the one that ends first."""
+        job, locations, lessons = admission.request.job, admission.locations, admission.lessons
+        own = self._own_among[self._availability.candidates(job).positions.tobytes()]
+        if lessons.unavailable:
+            own = [each for each in own if (self.owner_at(each[0].element.site), "") not in lessons.unavailable]
+        elements = [(cores, self.after(lead + lessons.margin)) for cores, lead in own]
         choices = Choices(job, elements, locations, self.paths, self.grid, self.now)
         if job.deadline is None:
             return list(filter(None, [choices.soonest()]))
@@ -217,7 +218,7 @@ class JobScheduler(Scheduler, Learner):
 
     async def _book_together(self, admission: _Admission, window: Window) -> bool:
         job, locations = admission.request.job, admission.locations
-        lead = self.grid.latency(self.address, self.settings.dispatch) + admission.lessons.margin
+        lead = self.to_dispatch + admission.lessons.margin
         earliest, due = partial(self.earliest_flow, window.site, lead), None if job.deadline is None else window.start
         where = locations, window.reader, earliest, due, admission.lessons.unavailable
         (plan,) = self.planner.plan([Wanted(job.name, admission.dispatch_id, job.inputs, *where)])
@@ -238,7 +239,7 @@ class JobScheduler(Scheduler, Learner):
         element = window.element.address
         admission.refusal = "no core: its worker has failed"
         return self._cores[element].postponed(
-            admission.request.job, window, max(ready, self._earliest_start(element, admission))
+            admission.request.job, window, max(ready, self.after(self._leads[element] + admission.lessons.margin))
         )
 
     def _core_plan(self, job: Job, window: Window) -> Plan:
@@ -258,9 +259,7 @@ class JobScheduler(Scheduler, Learner):
         job, dispatch = admission.request.job, self.settings.dispatch
         if not job.inputs:
             return Booking()
-        lead = self.grid.latency(self.address, dispatch) + (
-            self.round_trip(self.owner_at(window.site)) if due is None else 0
-        )
+        lead = self.to_dispatch + (self.round_trip(self.owner_at(window.site)) if due is None else 0)
         is_demand, admission.has_asked_for_data = not (job.is_retry or admission.has_asked_for_data), True
         when = due, dispatch, lead, admission.lessons.margin
         request = RequestData(job.name, admission.dispatch_id, job.inputs, window.reader, *when, is_demand)
@@ -278,7 +277,7 @@ class JobScheduler(Scheduler, Learner):
             window.start,
         )
         order = self.through_dispatch([run, *booking.orders])
-        if not not_after(self.now + self.grid.latency(self.address, order.to), order.by):
+        if not not_after(self.now + self.to_dispatch, order.by):
             admission.refusal = "no core: the reservations took until its window had begun"
             admission.lessons.margin = widened(admission.lessons.margin)
             admission.tables += await self.cancel(booking)
@@ -303,8 +302,9 @@ class JobScheduler(Scheduler, Learner):
 
     def _pass_on_or_reject(self, admission: _Admission) -> None:
         request, job = admission.request, admission.request.job
-        able = {each.site: each.address for each in self._available(job)}
-        if self._buddies is not None and able:
+        positions = self._availability.candidates(job).positions
+        if self._buddies is not None and positions.size:
+            able = self._able_sites[positions.tobytes()]
             tried = (*request.tried, self.site)
             # A site that could never run the job does not let it die for want of a buddy that can.
             site = self._buddies.next_for(able, tried) or (
@@ -315,7 +315,7 @@ class JobScheduler(Scheduler, Learner):
                 passed = Order(self._at(self.settings.buddies, site), replace(request, tried=tried), inf)
                 self.send(self.settings.dispatch, self.through_dispatch([passed]).token)
                 return
-        if able:
+        if positions.size:
             reason = "no core: none is free for long enough before the deadline"
         elif self.grid.fitting.could_run(job):
             reason = "no core: no element that could run it is up"
@@ -328,16 +328,21 @@ class JobScheduler(Scheduler, Learner):
             for friend in self._friends:
                 self.send(friend, LoadLevel(self.site, self._buddies.level))
 
-    def _earliest_start(self, element: Address, admission: _Admission) -> float:
-        """After the reservation has been made, and the job has been dispatched."""
-        if element not in self._leads:
-            latency, dispatch = self.grid.latency, self.settings.dispatch
-            trip = self.round_trip(self.owner_at(self.grid.compute[element].site))
-            self._leads[element] = trip + latency(self.address, dispatch) + latency(dispatch, element)
-        return self.after(self._leads[element] + admission.lessons.margin)
+    def _find_lead(self, element: Address) -> float:
+        """Return how long it takes to reserve an element's cores, and then to dispatch a job to it."""
+        trip = self.round_trip(self.owner_at(self.grid.compute[element].site))
+        return trip + self.to_dispatch + self.from_dispatch[element]
 
-    def _available(self, job: Job) -> list[ComputeSpec]:
-        return [self.grid.fitting.elements[each] for each in self._availability.candidates(job).positions.tolist()]
+    def _find_own_among(self, positions: bytes) -> list[tuple[Cores, float]]:
+        """Return those of the elements that this scheduler books, each with its lead."""
+        addresses = [each.address for each in self._elements_at(positions)]
+        return [(self._cores[each], self._leads[each]) for each in addresses if each in self._cores]
+
+    def _find_able_sites(self, positions: bytes) -> dict[str, Address]:
+        return {each.site: each.address for each in self._elements_at(positions)}
+
+    def _elements_at(self, positions: bytes) -> list[ComputeSpec]:
+        return [self.grid.fitting.elements[each] for each in np.frombuffer(positions, np.intp).tolist()]
 
     def _at(self, role: str, site: str) -> Address:
         address = self.grid.service(role, site)

@@ -1,14 +1,14 @@
 """What refusals have taught a scheduler about one request."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+
+from msgspec import Struct, field
 
 from actors.platform.rules import widened
 from tokens import Address, Reserved
 
 
-@dataclass
-class Lessons:
+class Lessons(Struct):
     margin: float = 0.0
     """Extra seconds to leave for tokens, which take longer than usual on a detour."""
     unavailable: set[tuple[Address, str]] = field(default_factory=set)

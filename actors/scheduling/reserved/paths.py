@@ -1,23 +1,24 @@
 """A data policy's view of the network."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
-from functools import lru_cache
+from functools import partial
 from itertools import count
 from math import inf, nextafter
-from typing import NamedTuple
+
+from msgspec import Struct, field
 
 from actors.platform.grid import Platform
 from actors.platform.links import Hop, Link, Route
+from actors.platform.memo import Memo
 from actors.platform.timeline import not_free_before
 from actors.scheduling.reserved.view import View
 from director import tolerance
-from tokens import Address, DataFile, Endpoint, Reservation, ReservedFlow
+from tokens import Address, DataFile, Endpoint, Reservation, ReservedFlow, Resource
 
 _ROUNDING = 1e-12
 
 
-class Flow(NamedTuple):
+class Flow(Struct, frozen=True):
     """All or part of a file, sent at a constant rate from `start` until `end`."""
 
     source: Address
@@ -31,8 +32,7 @@ class Flow(NamedTuple):
         return self.size / (self.end - self.start) if self.end > self.start else 0.0
 
 
-@dataclass(eq=False)
-class Need:
+class Need(Struct, eq=False):
     """A file that must be somewhere by `due`, and that cannot set out before `start`."""
 
     file: DataFile
@@ -55,21 +55,32 @@ class Paths:
         self._grid = grid
         self._view = view
         self.scheduler = scheduler
-        self._names = (f"{scheduler}#flow{number}" for number in count(1))
-        self.capacity = lru_cache(maxsize=None)(grid.topology.reservable)
-        self._nearest = lru_cache(maxsize=1024)(self._find_nearest)
+        self._numbers = count(1)
+        self._lanes = Memo(self._find_lane)
+        self._distances = Memo(self._distances_to)
+
+    def capacity(self, link: Link) -> float:
+        """Return the bandwidth of the link that can be reserved, which is what background load never takes."""
+        return self._grid.topology.reservable(link)
 
     def free(self, hop: Hop, start: float, end: float) -> float:
-        """The bandwidth that is free throughout. Negative if it is overbooked."""
-        link, direction = hop
-        share = self._share_up(link) if self._view.suspects else 1.0
-        if not share:
-            return -1.0
-        return float(self.capacity(link)) * share - self._view[link.name, direction].peak(start, end)
+        """Return the bandwidth that is free from `start` until `end`. It is negative if overbooked or suspected."""
+        resource, capacity, _ = self._lanes[hop]
+        if self._view.suspects:
+            if not (share := self._share_up(hop.link)):
+                return -1.0
+            capacity *= share
+        return capacity - self._view[resource].peak(start, end)
 
     def width(self, route: Route, start: float, end: float) -> float:
-        """The rate that one more flow could have on the route throughout."""
-        return min([self.free(hop, start, end) / times for hop, times in route.crossings] or [inf])
+        """Return the rate that one more flow could have on the route from `start` until `end`."""
+        hops, narrowest = route.hops, inf
+        if len(set(hops)) < len(hops):
+            return min([self.free(hop, start, end) / times for hop, times in route.crossings])
+        for hop in hops:
+            if (free := self.free(hop, start, end)) < narrowest:
+                narrowest = free
+        return narrowest
 
     def is_core(self, link: Link) -> bool:
         """Whether it joins two routers."""
@@ -81,7 +92,19 @@ class Paths:
 
     def nearest(self, sources: Iterable[Address], destination: Endpoint) -> tuple[Address, Route]:
         """The source whose usual route is best, whatever is reserved on it."""
-        return self._nearest(tuple(sources), destination)
+        tied = tuple(sources)
+        if len(tied) > 1:  # The routes are the same from the site's gateway on, so few need to be built in full.
+            distances = list(map(self._distances[destination.site].__getitem__, tied))
+            least = min(distances)
+            if distances.count(least) > 1:
+                ways = [
+                    (each, self.usual(each, destination))
+                    for each, far in zip(tied, distances, strict=True)
+                    if far == least
+                ]
+                return min(ways, key=lambda way: way[1].distance)
+            tied = tied[distances.index(least) :]
+        return tied[0], self.usual(tied[0], destination)
 
     def least_delay(self, need: Need, usable: Callable[[Hop], bool]) -> tuple[Address, Route] | None:
         """The best route from any source over usable hops."""
@@ -100,9 +123,12 @@ class Paths:
 
     def fitting(self, need: Need) -> Flow | None:
         """A flow on the least-delay route that has the rate which the file needs free throughout."""
-        latency = self.nearest(need.sources, need.destination)[1].latency
-        while (time := need.due - need.start - latency) > 0 or (time == 0 and not need.file.size):
-            least = need.file.size and need.file.size / time * (1 - _ROUNDING)
+        source, usual = self.nearest(need.sources, need.destination)
+        latency, size = usual.latency, need.file.size
+        while (time := need.due - need.start - latency) > 0 or (time == 0 and not size):
+            least = size and size / time * (1 - _ROUNDING)
+            if latency == usual.latency and self.width(usual, need.start, need.due) >= least:
+                return need.flow(source, usual)
             found = self.least_delay(need, lambda hop, least=least: self.free(hop, need.start, need.due) >= least)  # type: ignore[misc]
             if found is None:
                 return None
@@ -113,8 +139,6 @@ class Paths:
 
     def soonest(self, need: Need) -> Flow | None:
         """Over the usual route from any source, or around suspects, the start and rate that arrive first."""
-        if need.start == inf:  # The order to send it cannot reach its source.
-            return None
         ways = [(each, self.usual(each, need.destination)) for each in need.sources]
         ways = [way for way in ways if all(self._share_up(hop.link) for hop in way[1].hops)]
         ways = ways or list(filter(None, [self.least_delay(need, lambda hop: self._share_up(hop.link) > 0)]))
@@ -125,18 +149,19 @@ class Paths:
     def take(self, need: Need, flows: Iterable[Flow]) -> None:
         """Plan these flows for the need."""
         for flow in flows:
-            name = next(self._names)
+            name, start, end, rate = f"{self.scheduler}#flow{next(self._numbers)}", flow.start, flow.end, flow.rate
             reservations = [
-                Reservation((link.name, direction), flow.start, flow.end, flow.rate, name)
-                for link, direction in flow.route.hops
-                if link.sharing != "none" and link.bandwidth < inf and flow.size
+                Reservation(resource, start, end, rate, name)
+                for resource, _, is_contended in map(self._lanes.__getitem__, flow.route.hops if flow.size else ())
+                if is_contended
             ]
             need.taken.append((name, flow, reservations))
             self._view.plan(reservations)
 
     def reserved(self, name: str, flow: Flow, arrival: float) -> ReservedFlow:
         """A flow that has been taken, as the network is told of it."""
-        hops = tuple([(link.name, direction) for link, direction in flow.route.hops])
+        lanes = self._lanes
+        hops = tuple([lanes[hop][0] for hop in flow.route.hops])
         return ReservedFlow(name, hops, flow.rate, flow.start, flow.end, arrival, self.scheduler)
 
     def give_back(self, need: Need) -> None:
@@ -150,8 +175,16 @@ class Paths:
             return 1.0
         return 0.0 if any(end in suspects for end in link.ends or ()) else link.share_without(suspects)
 
-    def _find_nearest(self, sources: tuple[Address, ...], destination: Endpoint) -> tuple[Address, Route]:
-        return min(((each, self.usual(each, destination)) for each in sources), key=lambda pair: pair[1].distance)
+    def _find_lane(self, hop: Hop) -> tuple[Resource, float, bool]:
+        """Return a hop's name as a resource, its capacity, and whether flows on it must reserve their bandwidth."""
+        link, direction = hop
+        return (link.name, direction), float(self.capacity(link)), link.sharing != "none" and link.bandwidth < inf
+
+    def _distances_to(self, site: str) -> Memo[Address, tuple[int, int]]:
+        return Memo(partial(self._find_distance, Endpoint(site)))
+
+    def _find_distance(self, gateway: Endpoint, source: Address) -> tuple[int, int]:
+        return self.usual(source, gateway).distance[:2]
 
     def _soonest_on(self, source: Address, route: Route, need: Need) -> Flow:
         size, widest = need.file.size, self.width(route, inf, inf)

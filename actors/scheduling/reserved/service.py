@@ -1,7 +1,7 @@
 """The ReservationService."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Coroutine, Iterable
 from heapq import heappop, heappush
 from math import inf
 from typing import Any
@@ -80,28 +80,34 @@ class ReservationService(GridActor):
         return self._tables()
 
     @handles(Reserve)
-    async def on_reserve(self, request: Reserve) -> Reserved:
-        while self._expiries and self._expiries[0][0] < self.now:
-            self._bookings.pop(heappop(self._expiries)[1], None)
+    def on_reserve(self, request: Reserve) -> Reserved | Coroutine[Any, Any, Reserved]:
+        """Grant all of a request or none. It becomes a conversation only if the site's storage must agree too."""
+        now, expiries = self.now, self._expiries
+        while expiries and expiries[0][0] < now:
+            self._bookings.pop(heappop(expiries)[1], None)
         if refusal := self._too_late(request):
             return Reserved(self._tables(), refusal, None, True)
         if taken := self._book(request.reservations):
             return Reserved(self._tables(), f"{_lack(taken)}: {taken.resource[0]} was taken meanwhile")
+        if request.locks or request.spaces or request.booking in self._cancelled_early:
+            return self._confirm(request)
+        return self._grant(request)
+
+    async def _confirm(self, request: Reserve) -> Reserved:
+        """Get a request's locks and room, and grant it unless it has been cancelled or has become late meanwhile."""
         if request.locks or request.spaces:
             held = await self._ask_storage(HoldStorage(request.locks, request.spaces))
             if held.refusal:
                 self._enter(request.reservations, -1)
                 self._changed()
                 return Reserved(self._tables(), held.refusal, held.unavailable)
-        if request.booking in self._cancelled_early:  # its scheduler has stopped waiting
+        if request.booking in self._cancelled_early:  # Its scheduler has stopped waiting.
             await self._give_back(request)
             return Reserved(self._tables(), "no path: cancelled")
-        if (request.locks or request.spaces) and (refusal := self._too_late(request)):  # the storage may have hung
+        if refusal := self._too_late(request):  # The storage may have hung.
             await self._give_back(request)
             return Reserved(self._tables(), refusal, None, True)
-        self._keep(request)
-        self._changed()
-        return Reserved(self._tables())
+        return self._grant(request)
 
     @handles(Cancel)
     async def on_cancel(self, cancel: Cancel) -> Tables | None:
@@ -137,38 +143,48 @@ class ReservationService(GridActor):
         self._changed()
 
     def _too_late(self, request: Reserve) -> str:
-        late = next((each for each in request.reservations if not not_after(self.now, each.start)), None)
-        return "" if late is None else f"{_lack(late)}: the request came too late for {late.resource[0]}"
+        """Return the reason to refuse a request of which some part should have begun already, or else nothing."""
+        now = self.now
+        for each in request.reservations:
+            if each.start < now and not not_after(now, each.start):
+                return f"{_lack(each)}: the request came too late for {each.resource[0]}"
+        return ""
 
     def _book(self, reservations: tuple[Reservation, ...]) -> Reservation | None:
-        """Enter all of them; or none, and return the first that does not fit."""
-        for index, reservation in enumerate(reservations):
-            resource, start, end, amount, _ = reservation
-            if not fits(self._timelines[resource].peak(start, end) + amount, self._capacities[resource]):
-                self._enter(reservations[:index], -1)
-                return reservation
-            self._enter((reservation,), 1)
+        """Take all of these. If one does not fit, take none and return that one."""
+        now = self.now
+        for each in reservations:
+            timeline = self._timelines[each.resource]
+            if not fits(timeline.peak(each.start, each.end) + each.amount, self._capacities[each.resource]):
+                self._enter(reservations[: reservations.index(each)], -1)
+                return each
+            timeline.add(each.start, each.end, each.amount, now)
+            self._unlogged.append((each, 1))
         return None
 
-    def _enter(self, reservations: Iterable[Reservation], step: int) -> None:
-        """Take these from now on or, with a step of -1, give them back."""
+    def _enter(self, reservations: Iterable[Reservation], sign: int) -> None:
+        """Take what is left of these, whether or not they fit, or with a sign of -1 give it back."""
         now = self.now
-        for reservation in reservations:
-            timeline = self._timelines[reservation.resource]
-            timeline.forget(now)
-            timeline.add(max(reservation.start, now), reservation.end, step * reservation.amount)
-            self._unlogged.append((reservation, step))
+        for each in reservations:
+            self._timelines[each.resource].add(each.start, each.end, sign * each.amount, now)
+            self._unlogged.append((each, sign))
 
-    def _keep(self, request: Reserve) -> None:
-        common, ends = (self.now, request.booking, self.address, request.job), self.now
-        for resource, start, end, amount, use in request.reservations:
-            self._record((*common, use, *resource, start, end, float(amount)))
-            ends = max(ends, end)
+    def _grant(self, request: Reserve) -> Reserved:
+        """Record a booking that has been taken, remember it for a cancellation, and return the answer."""
+        now = ends = self.now
+        name, address, job, record = request.booking, self.address, request.job, self._record
+        for each in request.reservations:
+            resource, aspect = each.resource
+            record((now, name, address, job, each.use, resource, aspect, each.start, each.end, float(each.amount)))
+            if each.end > ends:
+                ends = each.end
         for element, file, _, _, until in request.spaces:
-            self._record((*common, file.name, element, "space", self.now, until, float(file.size)))
+            record((now, name, address, job, file.name, element, "space", now, until, float(file.size)))
             ends = max(ends, until)
-        self._bookings[request.booking] = request
-        heappush(self._expiries, (ends + _GRACE, request.booking))
+        self._bookings[name] = request
+        heappush(self._expiries, (ends + _GRACE, name))
+        self._changed()
+        return Reserved(self._tables())
 
     def _forget(self, name: str) -> Reserve | None:
         booking = self._bookings.pop(name, None)
@@ -212,8 +228,9 @@ class ReservationService(GridActor):
         information = self.settings.information
         if information is None or self._is_push_pending:
             return
-        if not_after(self._next_push, self.now):
-            self._next_push = self.now + self.grid.rules.information_period
+        now = self.now
+        if self._next_push <= now or not_after(self._next_push, now):
+            self._next_push = now + self.grid.rules.information_period
             self.send(information, self._tables())
         else:
             self._is_push_pending = True

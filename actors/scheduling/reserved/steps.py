@@ -6,6 +6,7 @@ queue, at once or at its next period, and 4. schedules it. 5. It hands what it h
 """
 
 from collections.abc import Iterable, Sequence
+from functools import partial
 from math import ceil, inf
 from typing import Any
 
@@ -25,6 +26,7 @@ from tokens import (
     Job,
     JobEnded,
     Locations,
+    Message,
     Order,
     PlaceJob,
     Query,
@@ -39,6 +41,10 @@ from tokens import (
 )
 
 _WAITING, _FETCH, _QUERY = RequestsWaiting(), FetchRequests(), Query()
+
+
+class PeriodOver(Message, frozen=True):
+    """Tells a scheduler that gathers requests that it is time to fetch them."""
 
 
 @register
@@ -87,6 +93,9 @@ class DispatchService(GridActor):
 class Scheduler(Booker):
     """Steps 3 to 5. A subclass says how a batch is scheduled."""
 
+    period: float
+    """How long it gathers requests, or 0 if it schedules them as they come."""
+
     class Settings(Booker.Settings):
         dispatch: Peer = Field(description="Starts what it has scheduled.")
         reservation: Peer = Field(description="Whose tables it asks for; of others it knows what is pushed.")
@@ -94,13 +103,12 @@ class Scheduler(Booker):
     def __init__(self, **given: Any) -> None:
         super().__init__(**given)
         self._reaches = Memo(self._find_reach)
-        self._busy = False
-        self._called = False
-
-    @property
-    def period(self) -> float:
-        """0 to schedule requests as they come."""
-        raise NotImplementedError
+        self.from_dispatch = Memo(partial(self.grid.latency, self.settings.dispatch))
+        """The latency from its dispatch service to each actor."""
+        self.to_dispatch = self.grid.latency(self.address, self.settings.dispatch)
+        self._is_busy = False
+        self._callers: dict[Address, None] = {}
+        """The submission services that have requests waiting, in the order in which they said so."""
 
     async def schedule(self, batch: Sequence[Queued], locations: dict[str, Locations]) -> None:
         raise NotImplementedError
@@ -109,20 +117,40 @@ class Scheduler(Booker):
         raise NotImplementedError
 
     @handles(RequestsWaiting)
-    async def on_requests_waiting(self, _: RequestsWaiting) -> None:
-        submission, self._called = self.sender, True
-        assert submission is not None
-        if self._busy:
-            return
-        self._busy = True
-        while self._called:
-            if period := self.period:  # after the submissions of that instant
-                await self.sleep(at=ceil((self.now - tolerance(self.now)) / period) * period, priority=LAST)
-            self._called = False
-            requests: Requests = await self.ask(submission, _FETCH)
-            if requests.queued:
-                await self.schedule(requests.queued, await self._look_around(requests.queued))
-        self._busy = False
+    def on_requests_waiting(self, _: RequestsWaiting) -> None:
+        assert self.sender is not None
+        self._callers[self.sender] = None
+        if not self._is_busy:
+            self._take_next_batch()
+
+    @handles(PeriodOver)
+    def fetch_requests(self, _: PeriodOver | None = None) -> None:
+        submission = next(iter(self._callers))
+        del self._callers[submission]
+        self.send(submission, _FETCH)
+
+    @handles(Requests)
+    async def on_requests(self, requests: Requests) -> None:
+        """Ask what is reserved and where the batch's files are, and then schedule it."""
+        if batch := requests.queued:
+            files = {file.name: file for each in batch for file in self.files_to_locate(each.request)}
+            questions: list[tuple[Address, Token]] = [(self.settings.reservation, _QUERY)]
+            if files:
+                questions.append((self.settings.catalog, ResolveFiles(tuple(files.values()))))
+            answers = await self.ask_all(questions)
+            self.view.learn(answers[0])
+            await self.schedule(batch, dict(zip(files, answers[1].locations)) if files else {})  # noqa: B905
+        self._is_busy = False
+        if self._callers:
+            self._take_next_batch()
+
+    def _take_next_batch(self) -> None:
+        """Fetch the waiting requests now or, with a period, after the submissions of the instant when that is over."""
+        self._is_busy = True
+        if period := self.period:
+            self.set_timer(PeriodOver(), at=ceil((self.now - tolerance(self.now)) / period) * period, priority=LAST)
+        else:
+            self.fetch_requests()
 
     async def let_settle(self) -> None:
         """Requests are under way side by side. This lets the last one get as far as it can without time passing."""
@@ -130,15 +158,23 @@ class Scheduler(Booker):
 
     def earliest_flow(self, site: str, lead: float, holders: Iterable[Address]) -> float:
         """When flows can start: after the reservations, then `lead` to reach dispatch, then the order's way."""
-        storage = self.grid.storage
-        reaches = [self._reaches[each] for each in {None, site, *(storage[each].site for each in holders)}]
-        return self.after(max(trip for trip, _ in reaches) + lead + max(way for _, way in reaches))
+        storage, reaches = self.grid.storage, self._reaches
+        longest_trip, longest_way = reaches[site]
+        for holder in holders:
+            trip, way = reaches[storage[holder].site]
+            if trip > longest_trip:
+                longest_trip = trip
+            if way > longest_way:
+                longest_way = way
+        return self.after(longest_trip + lead + longest_way)
 
     def through_dispatch(self, orders: Sequence[Order]) -> Order:
         """One order, to this scheduler's dispatch service, that stands for all of them."""
-        dispatch = self.settings.dispatch
-        by = min((order.by - self.grid.latency(dispatch, order.to) for order in orders), default=inf)
-        return Order(dispatch, Dispatch(tuple(orders)), by)
+        by, latencies = inf, self.from_dispatch
+        for order in orders:
+            if (leaves := order.by - latencies[order.to]) < by:
+                by = leaves
+        return Order(self.settings.dispatch, Dispatch(tuple(orders)), by)
 
     def turn_down(self, request: PlaceJob, reason: str, may_pass: bool) -> None:
         """If what is in its way `may_pass`, a job waits for that; one with a deadline only if it is an outage."""
@@ -153,9 +189,11 @@ class Scheduler(Booker):
         If a lost job finds no path, what it was lost to may be known only to the scheduler of its data.
         """
         suspects, is_cut_off = self.view.suspects, job.is_retry and reason.startswith("no path")
+        if not suspects and not is_cut_off:
+            return False
         timely = [
             element.address
-            for element in (self.grid.compute.values() if suspects or is_cut_off else ())
+            for element in self.grid.compute.values()
             if job.may_run_at(element.site)
             and (speed := element.speed_for(job.cores, job.memory))
             and self.now + element.overhead + job.expected_time(element.site, speed) < deadline
@@ -163,16 +201,7 @@ class Scheduler(Booker):
         needed = [timely, *filter(None, (self.grid.masters[file.name] for file in job.inputs))]
         return bool(timely) and (is_cut_off or any(all(each in suspects for each in any_of) for any_of in needed))
 
-    async def _look_around(self, batch: Sequence[Queued]) -> dict[str, Locations]:
-        files = {file.name: file for each in batch for file in self.files_to_locate(each.request)}
-        questions: list[tuple[Address, Token]] = [(self.settings.reservation, _QUERY)]
-        if files:
-            questions.append((self.settings.catalog, ResolveFiles(tuple(files.values()))))
-        tables, *resolved = await self.ask_all(questions)
-        self.view.learn(tables)
-        return dict(zip(files, resolved[0].locations, strict=True)) if files else {}
-
-    def _find_reach(self, site: str | None) -> tuple[float, float]:
-        """The round trip to a site's reservation service, and the way from this scheduler's dispatch to the site."""
+    def _find_reach(self, site: str) -> tuple[float, float]:
+        """Return how long it takes to reserve with a site's service and the grid's, and for an order to get there."""
         owner = self.owner_at(site)
-        return self.round_trip(owner), self.grid.latency(self.settings.dispatch, owner) if site else 0.0
+        return max(self.round_trip(owner), self.round_trip(self.owner_at(None))), self.from_dispatch[owner]

@@ -1,10 +1,15 @@
 """From files that are wanted somewhere to the reservations, locks and orders that bring them."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field, replace
+from functools import partial
+from itertools import filterfalse
 from math import inf
 
+from msgspec import Struct, field
+from msgspec.structs import replace
+
 from actors.platform.grid import Platform
+from actors.platform.memo import Memo
 from actors.scheduling.reserved.data_policies import DataPolicy
 from actors.scheduling.reserved.paths import Need, Paths
 from actors.scheduling.reserved.service import ReservationService
@@ -25,8 +30,7 @@ from tokens import (
 )
 
 
-@dataclass
-class Wanted:
+class Wanted(Struct):
     job: str
     dispatch_id: str
     files: Sequence[DataFile]
@@ -41,8 +45,7 @@ class Wanted:
     start: float = 0.0
 
 
-@dataclass
-class Plan:
+class Plan(Struct):
     job: str
     refusal: str = ""
     reservations: list[Reservation] = field(default_factory=list)
@@ -54,8 +57,7 @@ class Plan:
     ready: float = 0.0
 
 
-@dataclass
-class _Journey:
+class _Journey(Struct):
     """One file's way: `fetch` from another site to the cache or the worker, then `read` from the site's storage."""
 
     file: DataFile
@@ -72,55 +74,78 @@ class TransferPlanner:
         self._view = view
         self._paths = paths
         self.policy = policy
+        self._latencies = Memo(self._latencies_to)
+        self._sites = {address: element.site for address, element in grid.storage.items()}
 
     def plan(self, batch: Sequence[Wanted]) -> list[Plan]:
-        for wanted in batch:
-            wanted.start = max(wanted.start, wanted.earliest(self._closest(wanted, file) for file in wanted.files))
-        journeys = [[self._set_out(wanted, file) for file in wanted.files] for wanted in batch]
-        pairs = [(wanted, journey) for wanted, own in zip(batch, journeys, strict=True) for journey in own]
-        self._route([journey.fetch for _, journey in pairs if journey.fetch and journey.fetch.sources])
-        self._route([need for _, journey in pairs if (need := self._put_off(journey))])
-        for _, journey in pairs:
-            if journey.fetch and journey.fetch.taken and journey.read:
-                journey.read.start = max(flow.end + flow.route.latency for _, flow, _ in journey.fetch.taken)
-        self._route([journey.read for _, journey in pairs if journey.read and not self._is_at_hand(journey.read)])
-        return [self._conclude(wanted, own) for wanted, own in zip(batch, journeys, strict=True)]
+        """Return a plan for each request. One that cannot be met has a `refusal`, and takes nothing in the view."""
+        by_request = [self._set_out_all(wanted) for wanted in batch]
+        journeys = by_request[0] if len(batch) == 1 else [journey for own in by_request for journey in own]
+        if fetches := [journey.fetch for journey in journeys if journey.fetch and journey.fetch.sources]:
+            self._route(fetches)
+            self._route([need for journey in journeys if journey.cache and (need := self._put_off(journey))])
+        reads = []
+        for journey in journeys:
+            fetch, read = journey.fetch, journey.read
+            if read is None or (fetch and not fetch.taken):  # A file that cannot come to the cache is not read there.
+                continue
+            if fetch:
+                read.start = max([flow.end + flow.route.latency for _, flow, _ in fetch.taken])
+            if not self._is_at_hand(read):
+                reads.append(read)
+        self._route(reads)
+        return list(map(self._conclude, batch, by_request))
 
-    def is_usable(self, element: Address, file: DataFile, unavailable: set[tuple[Address, str]]) -> bool:
-        suspects = self._view.suspects
-        if element in self._grid.tapes:  # a drive cannot be reserved
-            return False
-        if not suspects and not unavailable:
-            return True
-        site = self._grid.storage[element].site
-        silent = (self._grid.service(ReservationService, site), "") in unavailable
-        return not (silent or (element, file.name) in unavailable or element in suspects or site in suspects)
+    def usable(
+        self, elements: tuple[Address, ...], file: DataFile, unavailable: set[tuple[Address, str]]
+    ) -> tuple[Address, ...]:
+        """Return those of the storage elements with which a transfer of the file could be reserved."""
+        suspects, tapes = self._view.suspects, self._grid.tapes  # A tape drive cannot be reserved.
+        if not (suspects or unavailable or tapes):
+            return elements
 
-    def _closest(self, wanted: Wanted, file: DataFile) -> Address:
-        where, storage, between = wanted.locations[file.name], self._grid.storage, self._grid.topology.between
-        return min(
-            where.masters + where.replicas,
-            key=lambda each: between(storage[each].site, wanted.destination.site).latency,
-        )
+        def is_usable(element: Address) -> bool:
+            site = self._sites[element]
+            is_silent = (self._grid.service(ReservationService, site), "") in unavailable
+            is_suspected = element in suspects or site in suspects
+            return not (is_silent or is_suspected or element in tapes or (element, file.name) in unavailable)
+
+        return tuple(filter(is_usable, elements))
+
+    def _latencies_to(self, site: str) -> Memo[Address, float]:
+        return Memo(partial(self._find_latency, site))
+
+    def _find_latency(self, site: str, element: Address) -> float:
+        return self._grid.topology.between(self._sites[element], site).latency
+
+    def _set_out_all(self, wanted: Wanted) -> list[_Journey]:
+        """Let a request start as early as its closest holders could, and return the legs of each of its files."""
+        latency, closest = self._latencies[wanted.destination.site].__getitem__, []
+        for file in wanted.files:
+            where = wanted.locations[file.name]
+            closest.append(min(where.masters + where.replicas, key=latency))
+        wanted.start = max(wanted.start, wanted.earliest(closest))
+        return [self._set_out(wanted, file) for file in wanted.files]
 
     def _set_out(self, wanted: Wanted, file: DataFile) -> _Journey:
-        where, destination, storage = wanted.locations[file.name], wanted.destination, self._grid.storage
+        where, destination, sites = wanted.locations[file.name], wanted.destination, self._sites
         due = inf if wanted.due is None else wanted.due
-        holders = [each for each in where.masters + where.replicas if self.is_usable(each, file, wanted.unavailable)]
+        holders = self.usable(where.masters + where.replicas, file, wanted.unavailable)
         if not holders:
             return _Journey(file, Need(file, (), destination, wanted.start, due))
-        here = [each for each in holders if storage[each].site == destination.site]
-        if here:
-            read = Need(file, tuple(here), destination, wanted.start, due)
-            flow = None if len(here) == 1 else self._paths.soonest(read) if due == inf else self._paths.fitting(read)
-            read.sources = (flow.source if flow else self._grid.quickest_first(file, here, destination)[0],)
+        if destination.site in map(sites.__getitem__, holders):
+            here = tuple([each for each in holders if sites[each] == destination.site])
+            read = Need(file, here, destination, wanted.start, due)
+            if len(here) > 1:
+                flow = self._paths.soonest(read) if due == inf else self._paths.fitting(read)
+                read.sources = (flow.source if flow else self._grid.quickest_first(file, here, destination)[0],)
             return _Journey(file, read=read)
         cache = self._cache_for(wanted, file)
         if cache is None:
             return _Journey(
-                file, fetch=Need(file, tuple(holders), destination, wanted.start, due) if destination.element else None
+                file, fetch=Need(file, holders, destination, wanted.start, due) if destination.element else None
             )
-        fetch = Need(file, tuple(holders), Endpoint(destination.site, cache), wanted.start, due)
+        fetch = Need(file, holders, Endpoint(destination.site, cache), wanted.start, due)
         if destination.element is None:
             return _Journey(file, fetch, None, cache)
         # The two legs share the time as their narrowest links would.
@@ -146,30 +171,27 @@ class TransferPlanner:
     def _cache_for(self, wanted: Wanted, file: DataFile) -> Address | None:
         if wanted.destination.element is not None and not self._grid.rules.cache:
             return None
-        elements = self._grid.storage_at(wanted.destination.site)
-        able = [
-            each
-            for each in elements
-            if self.is_usable(each, file, wanted.unavailable) and file.size <= self._grid.storage[each].capacity
-        ]
+        elements = self.usable(tuple(self._grid.storage_at(wanted.destination.site)), file, wanted.unavailable)
+        able = [each for each in elements if file.size <= self._grid.storage[each].capacity]
         return max(able, key=lambda each: self._view.room.get(each, self._grid.storage[each].capacity), default=None)
 
     def _is_at_hand(self, read: Need) -> bool:
         return not self._paths.usual(read.sources[0], read.destination).hops
 
     def _route(self, needs: list[Need]) -> None:
-        if timed := [need for need in needs if need.due < inf]:
+        if needs and (timed := [need for need in needs if need.due < inf]):
             self.policy.route(timed, self._paths)
         for need in needs:
             if need.due == inf and (flow := self._paths.soonest(need)):
                 self._paths.take(need, [flow])
 
     def _conclude(self, wanted: Wanted, journeys: list[_Journey]) -> Plan:
-        plan = Plan(wanted.job)
-        failed = [journey for journey in journeys if not self._is_served(journey)]
+        """Return the plan for a request whose files have been routed, routing them again if that could help."""
+        failed = list(filterfalse(self._is_served, journeys))
         sources = [flow.source for journey in journeys if journey.fetch for _, flow, _ in journey.fetch.taken]
-        start = wanted.earliest(sources)
+        start = wanted.earliest(sources) if sources and not failed else wanted.start
         if not failed and start <= wanted.start:
+            plan = Plan(wanted.job)
             for journey in journeys:
                 self._enter(plan, wanted, journey)
             return plan
@@ -188,14 +210,19 @@ class TransferPlanner:
 
     def _is_served(self, journey: _Journey) -> bool:
         fetch, read = journey.fetch, journey.read
-        for need in filter(None, (fetch, read)):
-            if need.taken and sum(flow.size for _, flow, _ in need.taken) != need.file.size:
+        for need in (fetch, read):
+            if need is None:
+                continue
+            if not need.taken:
+                if need is fetch or not self._is_at_hand(need):
+                    return False
+                continue
+            left = need.file.size
+            for _, flow, _ in need.taken:
+                left -= flow.size
+            if left:
                 raise ValueError(f"the flows that {self.policy.name} gave {need.file.name} do not add up to it")
-        return (
-            bool(fetch or read)
-            and bool(not fetch or fetch.taken)
-            and bool(not read or read.taken or self._is_at_hand(read))
-        )
+        return fetch is not None or read is not None
 
     def _enter(self, plan: Plan, wanted: Wanted, journey: _Journey) -> None:
         file, fetch, read, cache = journey.file, journey.fetch, journey.read, journey.cache
@@ -229,4 +256,5 @@ class TransferPlanner:
             plan.transfers.append(transfer)
             plan.orders.append(Order(grid.nics[source.site], transfer, flow.start))
             plan.reservations += reservations
-            plan.ready = max(plan.ready, reserved.arrival)
+            if reserved.arrival > plan.ready:
+                plan.ready = reserved.arrival
