@@ -237,7 +237,7 @@ def test_a_scheduler_fetches_from_every_submission_service_that_calls_it():
     director, ended = topologies.build(topologies.load(scenario)), []
 
     async def submit(actor):
-        for name, service in (("x", actor.grid.service("grid_job_submission", None)), ("y", "a.second")):
+        for name, service in (("x", actor.context.service("grid_job_submission", None)), ("y", "a.second")):
             actor.send(service, PlaceJob(Job(name, runtime=9, deadline=8), actor.address))
 
     class Client(Probe):
