@@ -57,11 +57,14 @@ class Lots:
         self._pool = pool
         self._of_worker: dict[int, Lot] = {}
         of_speed: dict[float, Lot] = {}
-        for worker in (each for each in range(spec.workers) if each not in pool.closed):
-            group = spec.group_of(worker)
-            own = Lot(group.speed, worker, memory=group.memory) if by_worker else None
-            lot = self._of_worker[worker] = own or of_speed.setdefault(group.speed, Lot(group.speed, None))
-            lot.cores += group.cores
+        for position, group in enumerate(spec.groups):
+            workers = [each for each in spec.workers_of(position) if each not in pool.closed]
+            if by_worker:
+                self._of_worker |= {each: Lot(group.speed, each, group.cores, group.memory) for each in workers}
+            elif workers:
+                lot = of_speed.setdefault(group.speed, Lot(group.speed, None))
+                lot.cores += group.cores * len(workers)
+                self._of_worker |= dict.fromkeys(workers, lot)
         self._lots = sorted(dict.fromkeys(self._of_worker.values()), key=lambda lot: -lot.speed)
         self._speeds = list(dict.fromkeys(lot.speed for lot in self._lots))
 

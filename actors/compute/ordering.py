@@ -47,14 +47,18 @@ class Usage:
         self._rate = log(2) / half_life
         self._accounts: dict[str | None, tuple[float, int, float]] = {}
         """For each user: the usage, the cores held since, and the time of that reading."""
+        self.charges = 0
+        """How many times the accounts have changed."""
 
     def charge(self, user: str | None, cores: int, now: float) -> None:
         """The user holds this many more cores from now on, or fewer."""
         used, held = self._read(user, now)
         self._accounts[user] = used, held + cores, now
+        self.charges += 1
 
     def free_all(self, now: float) -> None:
         self._accounts = {user: (self._read(user, now)[0], 0, now) for user in self._accounts}
+        self.charges += 1
 
     def standing(self, user: str | None, now: float) -> tuple[float, float]:
         """The usage for its share and, to break ties, the cores held for its share. The least goes first."""
@@ -133,6 +137,13 @@ class WaitingJobs(Generic[E]):
         heapify(heads)
         while heads:
             *_, entry, line = heappop(heads)
-            yield entry
+            if usage is not None and (not heads or usage.standing(entry.job.user, now) < heads[0][0]):
+                # This line stays the first until somebody is charged, so its jobs need not be compared.
+                charges = usage.charges
+                yield entry
+                while usage.charges == charges and (following := next(line, None)):
+                    yield following
+            else:
+                yield entry
             if following := next(line, None):
                 heappush(heads, turn(following, line))

@@ -2,11 +2,16 @@
 
 from collections.abc import Generator, Iterator
 from math import inf
+from operator import attrgetter
 
 from actors.compute.cluster import Cluster
 from actors.compute.lots import Booking, Lots
 from director import not_after, tolerance
 from tokens import Claim, Job
+
+_WORKER_GROUP = attrgetter("worker_group")
+_Shape = tuple[int, int, int | None, float | None]
+"""A job's cores, memory, group of workers and planned speed. If it cannot start, nor can a longer job of its shape."""
 
 
 class Promises:
@@ -23,6 +28,8 @@ class Promises:
         self._is_by_worker = self._is_lazy = self._may_advance = self._is_unsettled = False
         self._jobs: list[Job] = []
         """Those that are booked, in the queue's order."""
+        self._demands: dict[str, tuple[Job, _Shape, float]] = {}
+        """Each waiting job by its name, with its shape and its time on the fastest cores."""
         self.bookings: dict[str, Booking] = {}
         self._start_afresh()
 
@@ -42,7 +49,7 @@ class Promises:
         elif self._may_advance:
             self._advance()
         new = waiting[len(self._jobs) :]
-        if not self._is_by_worker and any(self._is_tied(job) for job in new):
+        if not self._is_by_worker and self._any_is_tied(new):
             self._tell_workers_apart()
         limit, started = now + tolerance(now), False
         for job in [job for job in self._jobs if self.bookings[job.name].start <= limit]:
@@ -60,14 +67,30 @@ class Promises:
         cluster.ask_again(min([each.start for each in self.bookings.values() if each.start > limit], default=inf))
 
     def _first_hopeful(self, jobs: list[Job], first: int) -> int:
-        """The position, from `first` on, of a job that the bookings so far would let start now; else past the last."""
-        cluster, pool = self._cluster, self._executor.pool
-        for position in range(first, len(jobs) if pool.free_cores else 0):
+        """Return the position, from `first` on, of a job that the promises so far would let start now.
+
+        If there is none, return the number of jobs.
+        """
+        cluster, free, demands = self._cluster, self._executor.pool.free_cores, self._demands
+        too_long: dict[_Shape, float] = {}
+        for position in range(first, len(jobs) if free else 0):
             job = jobs[position]
-            fits = job.cores <= pool.free_cores and cluster.fits(job)
-            if fits and self._lots.has_room_now(job, cluster._time_at(job, cluster._top_speed), cluster.now):
-                return position
+            if job.cores > free:
+                continue
+            known = demands.get(job.name)
+            _, shape, time = known if known and known[0] is job else self._note_demand(job, len(jobs))
+            if time < too_long.get(shape, inf):
+                if self._lots.has_room_now(job, time, cluster.now) and cluster.fits(job):
+                    return position
+                too_long[shape] = time
         return len(jobs)
+
+    def _note_demand(self, job: Job, waiting: int) -> tuple[Job, _Shape, float]:
+        if len(self._demands) > 2 * (waiting + len(self._jobs)) + 64:  # Most of those jobs have left.
+            self._demands.clear()
+        shape = job.cores, job.memory, job.worker_group, job.task.speed if job.task else None
+        demand = self._demands[job.name] = job, shape, self._cluster._time_at(job, self._cluster._top_speed)
+        return demand
 
     def _start(self, job: Job) -> Generator[Job, None, bool]:
         if (placement := self._lots.placement(job, self.bookings[job.name])) is None:
@@ -128,8 +151,11 @@ class Promises:
                 after = self.bookings[job.name] = self._lots.advance(job, before, cluster._time_at, now)
                 self._is_unsettled |= after.start < before.start
 
-    def _is_tied(self, job: Job) -> bool:
-        return job.worker_group is not None or (self._limits_memory and job.memory >= job.cores)
+    def _any_is_tied(self, jobs: list[Job]) -> bool:
+        """Say whether it matters to any of the jobs which worker it gets."""
+        if self._limits_memory and any(job.memory >= job.cores for job in jobs):
+            return True
+        return not {*map(_WORKER_GROUP, jobs)} <= {None}
 
     def _tell_workers_apart(self) -> None:
         """Booked again in the order of their starts, the jobs so far keep their promises."""
