@@ -6,6 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from actors import Planner, register
+from gridstage import testing
 
 PLANNERS = ["heft", "cpop", "min-min", "max-min", "link-aware"]
 BOOKING = [f"dgridsim-{number}" for number in (1, 2, 3, 4)]
@@ -286,3 +287,12 @@ def test_a_file_that_two_children_at_one_site_read_is_sent_once(write):
     workflow = {"file": str(write("w.dax", f"<adag>{jobs}</adag>")), "placement": {"A": "a", "B": "b", "C": "b"}}
     scenario = star({name: site(ce=ce(cores=2)) for name in "ab"}, {}) | {"workload": {"workflows": {"w": workflow}}}
     assert (run(scenario).summary["bytes_moved"], run(scenario).summary["makespan"]) == (1e9, 12)
+
+
+def test_a_wide_task_that_takes_no_time_is_not_planned_at_the_instant_when_another_takes_its_core():
+    tasks = {"a": {"runtime": 5}, "b": {"runtime": 10}, "c": {"runtime": 7}, "instant": {"runtime": 0, "cores": 2}}
+    board = testing.board({"tasks": tasks, "edges": [{"from": "b", "to": "c"}]}, {"s": {"cores": 2}})
+    for task in range(4):
+        board.take(board.best(task))
+    # The first core is free from 5 s only until c takes it at 10 s, which is just when b leaves the second.
+    assert [fit.start for fit in board.taken.values()] == [0, 0, 10, 17]

@@ -102,14 +102,18 @@ class Board:
             ready = np.maximum(ready, np.maximum(made, self.deployed + asking) + size * pace + latency)
         return ready[self.positions]
 
-    def best(self, task: int, ready: Column | None = None, *, insert: bool = True) -> Fit:
-        """Where it would finish first. An infinite `ready` rules a pool out; `insert` lets it use earlier gaps."""
-        ready, times = self.ready(task) if ready is None else ready, self.times[task]
+    def best(self, task: int, ready: Column | None = None, *, insert: bool = True, times: Column | None = None) -> Fit:
+        """Return the fit in which the task would finish first. Raises ValueError if no pool is left to it.
+
+        `ready` and `times` replace the task's own columns, and an infinite value in either rules a pool out. Without
+        `insert`, the task goes after all that is planned on its cores, and never into an earlier gap.
+        """
+        ready, times = self.ready(task) if ready is None else ready, self.times[task] if times is None else times
         if self.jobs[task].cores == 1:
             core, start = self._plan.soonest(ready, times, insert) or (None, inf)
             fits = [] if core is None else [Fit(task, core[0], start, start + float(times[core[0]]), (core,))]
         else:
-            fits = list(self._wide_fits(task, ready, insert))
+            fits = list(self._wide_fits(task, ready, times, insert))
         if not fits:
             raise ValueError(f"{self.jobs[task].name} can run in none of the pools that are left to it")
         soonest = min(fit.finish for fit in fits)
@@ -173,13 +177,13 @@ class Board:
         self._made = dict(self._elsewhere)
         self._plan = CorePlan(self._cores.tolist(), self._busy)
 
-    def _wide_fits(self, task: int, ready: Column, insert: bool) -> Iterator[Fit]:
-        for pool in (ready + self.times[task] < inf).nonzero()[0].tolist():
+    def _wide_fits(self, task: int, ready: Column, times: Column, insert: bool) -> Iterator[Fit]:
+        for pool in (ready + times < inf).nonzero()[0].tolist():
             own = (
                 (self.positions == self.positions[pool]).nonzero()[0].tolist()
                 if self.spans_pools(task, pool)
                 else [pool]
             )
-            time = float(self.times[task][pool])
+            time = float(times[pool])
             if found := self._plan.together(own, self.jobs[task].cores, float(ready[pool]), time, insert):
                 yield Fit(task, pool, found[1], found[1] + time, found[0])

@@ -76,7 +76,9 @@ class CorePlan:
             if closes == inf or (insert and opens + time <= closes + 1e-10)
         ]
         for start in dict.fromkeys(sorted(opens for opens, _, _ in gaps)[cores - 1 :]):
-            free = sorted({core for opens, closes, core in gaps if opens <= start and start + time <= closes + 1e-10})
+            free = sorted(
+                {core for opens, closes, core in gaps if opens <= start < closes and start + time <= closes + 1e-10}
+            )
             if len(free) >= cores:
                 return tuple(free[:cores]), start
         return None

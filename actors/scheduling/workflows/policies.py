@@ -4,11 +4,11 @@ from math import inf
 from typing import ClassVar
 
 import numpy as np
-from sortedcontainers import SortedList
 
 from actors.plugin.policy import Policy
 from actors.plugin.registry import register
-from actors.scheduling.workflows.board import Board, Fit
+from actors.scheduling.workflows.board import Board
+from actors.scheduling.workflows.frontier import Frontier
 from director import tolerance
 
 
@@ -74,34 +74,6 @@ class Cpop(Planner):
         return board
 
 
-class _Frontier:
-    """The tasks whose parents are placed, each with the best fit that it had when that was last worked out."""
-
-    def __init__(self, board: Board) -> None:
-        self._board = board
-        self._unplaced = {task: len(board.parents(task)) for task in board.jobs}
-        self._ready = {task: board.ready(task) for task, count in self._unplaced.items() if not count}
-        self.fits = {task: board.best(task, times) for task, times in self._ready.items()}
-
-    def fresh(self, task: int) -> Fit:
-        """Cores are only ever taken, so a fit that is still free is still the best."""
-        if not self._board.is_free(self.fits[task]):
-            self.fits[task] = self._board.best(task, self._ready[task])
-        return self.fits[task]
-
-    def place(self, task: int) -> list[int]:
-        """Give the task its fit. Returns the children that join the frontier."""
-        self._board.take(self.fits.pop(task))
-        joined = []
-        for child, _ in self._board.children(task):
-            self._unplaced[child] -= 1
-            if not self._unplaced[child]:
-                self._ready[child] = self._board.ready(child)
-                self.fits[child] = self._board.best(child, self._ready[child])
-                joined.append(child)
-        return joined
-
-
 @register
 class MinMin(Planner):
     """Of the tasks whose parents are placed, the one that could finish first goes next."""
@@ -109,19 +81,8 @@ class MinMin(Planner):
     name = "min-min"
 
     def plan(self, board: Board) -> Board:
-        frontier = _Frontier(board)
-        # A stale finish is too early if anything, so only the tasks at the front need their fits again.
-        line = SortedList((fit.finish, task) for task, fit in frontier.fits.items())
-        while line:
-            front, limit = {}, inf
-            while line and line[0][0] <= limit:
-                task = line.pop(0)[1]
-                front[task] = finish = frontier.fresh(task).finish
-                limit = min(limit, finish + tolerance(finish))
-            chosen = min(task for task, finish in front.items() if finish <= limit)
-            del front[chosen]
-            front |= {child: frontier.fits[child].finish for child in frontier.place(chosen)}
-            line.update((finish, task) for task, finish in front.items())
+        for fit in Frontier(board, latest=False):
+            board.take(fit)
         return board
 
 
@@ -132,17 +93,8 @@ class MaxMin(Planner):
     name = "max-min"
 
     def plan(self, board: Board) -> Board:
-        frontier = _Frontier(board)
-        while frontier.fits:
-            chosen = frontier.fits[first_with_most({task: fit.finish for task, fit in frontier.fits.items()})]
-            rivals = [
-                task
-                for task, fit in frontier.fits.items()
-                if fit is not chosen and (fit.pool == chosen.pool or len(fit.cores + chosen.cores) > 2)
-            ]
-            frontier.place(chosen.task)
-            for task in rivals:
-                frontier.fresh(task)
+        for fit in Frontier(board, latest=True):
+            board.take(fit)
         return board
 
 
