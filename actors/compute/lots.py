@@ -57,11 +57,14 @@ class Lots:
         self._pool = pool
         self._of_worker: dict[int, Lot] = {}
         of_speed: dict[float, Lot] = {}
-        for worker in (each for each in range(spec.workers) if each not in pool.closed):
-            group = spec.group_of(worker)
-            own = Lot(group.speed, worker, memory=group.memory) if by_worker else None
-            lot = self._of_worker[worker] = own or of_speed.setdefault(group.speed, Lot(group.speed, None))
-            lot.cores += group.cores
+        for position, group in enumerate(spec.groups):
+            workers = [each for each in spec.workers_of(position) if each not in pool.closed]
+            if by_worker:
+                self._of_worker |= {each: Lot(group.speed, each, group.cores, group.memory) for each in workers}
+            elif workers:
+                lot = of_speed.setdefault(group.speed, Lot(group.speed, None))
+                lot.cores += group.cores * len(workers)
+                self._of_worker |= dict.fromkeys(workers, lot)
         self._lots = sorted(dict.fromkeys(self._of_worker.values()), key=lambda lot: -lot.speed)
         self._speeds = list(dict.fromkeys(lot.speed for lot in self._lots))
 
@@ -75,13 +78,10 @@ class Lots:
 
     def enter(self, booking: Booking, now: float, sign: int = 1) -> None:
         """Take what is left of a booking or, with a sign of -1, give it back."""
-        start = max(booking.start, now)
         for lot, cores in booking.parts:
-            lot.cores_taken.forget(now)
-            lot.cores_taken.add(start, booking.end, sign * cores)
+            lot.cores_taken.add(booking.start, booking.end, sign * cores, now)
             if booking.memory_per_core and lot.memory is not None:
-                lot.memory_taken.forget(now)
-                lot.memory_taken.add(start, booking.end, sign * cores * booking.memory_per_core)
+                lot.memory_taken.add(booking.start, booking.end, sign * cores * booking.memory_per_core, now)
 
     def book(self, job: Job, time_at: Callable[[Job, float], float], now: float) -> Booking:
         """Take the earliest time for a job that could run, on the fastest cores that are free then."""
