@@ -1,5 +1,5 @@
 # A small data grid in the shape of the Worldwide LHC Computing Grid. Every number is a plausible assumption and none is
-# a measurement: the real grid has far more sites, cores and data. docs/data.md builds this file up step by step.
+# a measurement: the real grid has far more sites, cores and data. docs/guides/planning-a-data-grid.md builds it.
 name: wlcg
 description: "A Tier-0 with tape takes data for two days; three Tier-1s reconstruct it and eight Tier-2s analyse it"
 services: t0
