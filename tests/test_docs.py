@@ -1,19 +1,23 @@
 """Runs each page's examples in order, in a folder of its own.
 
-A block whose first line is a comment with a file name is saved under it. Python blocks and `gridstage` commands are
-run; a `text` block after a command must be part of its output.
+A block whose first line is a comment with a file name is saved under it. Python blocks, saved test files and
+`gridstage` commands are run; a `text` block after a command must be part of its output.
 """
 
 import re
 import shlex
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
 from grids import ROOT
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [*sorted(ROOT.glob("*.md")), *sorted((ROOT / "docs").rglob("*.md"))]
 BLOCK = re.compile(r"^```(\w*)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 FILE_NAME = re.compile(r"(?:#|;|<!--) ([\w-]+\.\w+)(?: -->)?\n")
+CODE = re.compile(r"`[^`]*`")
+SENTENCE_BREAK = re.compile(r"(?<!et al)[.?!][)*\"]* +\S")
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if "```" in page.read_text()], ids=lambda page: page.name)
@@ -22,6 +26,8 @@ def test_examples_run(cli, page):
     for language, text in BLOCK.findall(page.read_text()):
         if saved := FILE_NAME.match(text):
             Path(saved[1]).write_text(text)
+            if saved[1].startswith("test_"):
+                subprocess.run([sys.executable, "-m", "pytest", "-q", saved[1]], check=True)
         elif language == "python":
             exec(compile(text, page.name, "exec"), names)
         elif language == "sh":
@@ -43,6 +49,19 @@ def test_links_lead_somewhere(page):
         if anchor:
             headings = re.findall(r"(?m)^#+ (.*)", path.read_text())
             assert anchor in [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if page.name != "keys.md"], ids=lambda page: page.name)
+def test_no_table_cell_holds_several_sentences(page):
+    """The cells of keys.md are left out, since they come from the source."""
+    rows = re.findall(r"(?m)^\|.*", CODE.sub("code", BLOCK.sub("", page.read_text(encoding="utf-8"))))
+    crowded = [cell for row in rows for cell in row.split("|") if SENTENCE_BREAK.search(cell)]
+    assert not crowded, "move the further sentences into prose or a list below the table"
+
+
+def test_the_readme_leads_to_every_page():
+    linked = set(re.findall(r"\]\(([^)#]*)", (ROOT / "README.md").read_text(encoding="utf-8")))
+    assert {page.relative_to(ROOT).as_posix() for page in PAGES} - linked == {"README.md"}
 
 
 def test_the_reference_of_keys_is_current(cli):
