@@ -1,7 +1,7 @@
 """Actors on simulated time: the clock, the event queue, timers, conversations and random streams."""
 
-from director.actor import Actor, handles, port_of
-from director.clock import LAST, LATE, NORMAL, SUBMISSION, Priority, not_after, tolerance
+from director.actor import Actor, handles
+from director.clock import LAST, LATE, NORMAL, Priority, not_after, tolerance
 from director.composite import Composite
 from director.conversations import Question, Unacknowledged
 from director.engine import Director, Transport
@@ -13,7 +13,6 @@ __all__ = [
     "LAST",
     "LATE",
     "NORMAL",
-    "SUBMISSION",
     "Actor",
     "AskTimeout",
     "Composite",
@@ -27,7 +26,6 @@ __all__ = [
     "Unacknowledged",
     "handles",
     "not_after",
-    "port_of",
     "stream",
     "tolerance",
 ]

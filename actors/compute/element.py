@@ -25,7 +25,8 @@ from actors.compute.workforce import Workforce
 from actors.data.handoff import edges_to_read
 from actors.failures.element import Element
 from actors.plugin.registry import register
-from director import handles, not_after, port_of, tolerance
+from director import handles, not_after, tolerance
+from director.actor import port_of
 from tokens import (
     Address,
     Checkpointed,

@@ -12,7 +12,8 @@ from actors.compute.workforce import Workforce
 from actors.platform.actor import GridActor
 from actors.platform.memo import Memo
 from actors.records import AttemptRow, InputRow, StallRow
-from director import Priority, Timer, port_of
+from director import Priority, Timer
+from director.actor import port_of
 from tokens import Claim, Endpoint, Job, Message, RunJob, Supply
 
 

@@ -5,7 +5,8 @@ from heapq import heappop, heappush
 from itertools import count
 from typing import Protocol
 
-from director import Actor, Timer, port_of, tolerance
+from director import Actor, Timer, tolerance
+from director.actor import port_of
 from tokens import Message, Token
 
 

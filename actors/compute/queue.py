@@ -14,7 +14,8 @@ from actors.compute.status import StatusReporter
 from actors.platform.actor import GridActor
 from actors.platform.hardware import ALL_MEMORY
 from actors.platform.memo import Memo
-from director import LATE, Timer, not_after, port_of
+from director import LATE, Timer, not_after
+from director.actor import port_of
 from tokens import Claim, Ending, Job, JobEnded, Message, Prefetch, RunJob, Task
 
 # A status details this many waiting jobs and sums the rest, so its cost does not grow with the queue.

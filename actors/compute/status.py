@@ -2,7 +2,7 @@
 
 from actors.compute.executor import Executor
 from actors.platform.actor import GridActor
-from director import port_of
+from director.actor import port_of
 from tokens import Address, Claim, ComputeStatus
 
 

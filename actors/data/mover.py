@@ -12,7 +12,8 @@ from actors.data.sending import Sender
 from actors.platform.actor import GridActor
 from actors.platform.memo import Memo
 from actors.platform.rules import pause_after
-from director import LAST, Timer, not_after, port_of
+from director import LAST, Timer, not_after
+from director.actor import port_of
 from tokens import CallOff, DataFile, Endpoint, Message, Outcome, Suspicion, Transfer, TransferEnded
 
 _NOTHING = DataFile("", 0)

@@ -22,7 +22,8 @@ from actors.platform.actor import GridActor
 from actors.platform.grid import PRODUCTION
 from actors.plugin.registry import register
 from actors.records import OrderRow
-from director import Question, Timer, Unacknowledged, handles, port_of
+from director import Question, Timer, Unacknowledged, handles
+from director.actor import port_of
 from tokens import (
     Address,
     Booking,

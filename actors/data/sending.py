@@ -12,7 +12,8 @@ from actors.data.transfer_queue import TransferQueue
 from actors.data.visits import Visit
 from actors.platform.actor import GridActor
 from actors.platform.grid import NETWORK
-from director import Priority, not_after, port_of
+from director import Priority, not_after
+from director.actor import port_of
 from tokens import Abort, Address, Endpoint, Message, Outcome, StartTransfer, Transfer, TransferEnded
 
 # An empty file's way to the cache and its way from there to the worker may be reserved for one instant.

@@ -12,7 +12,7 @@ from actors.data.store import Replica, Store
 from actors.data.visits import JobErrand, Visit
 from actors.platform.actor import GridActor
 from actors.platform.hardware import ComputeSpec, StorageSpec
-from director import port_of
+from director.actor import port_of
 from tokens import DataFile, Endpoint, Locations, Slot, Supply, Transfer
 
 

@@ -6,7 +6,7 @@ from operator import attrgetter
 from actors.data.store import Replica, Store
 from actors.platform.actor import GridActor
 from actors.records import ReplicaRow
-from director import port_of
+from director.actor import port_of
 from tokens import Address, Condition, DataFile, Endpoint, Lock, ReplicaAdded, ReplicaRemoved, Space, StorageHeld
 
 ALREADY_THERE = "already there"

@@ -9,7 +9,8 @@ from actors.failures.watcher import Watcher
 from actors.platform.grid import Platform
 from actors.plugin.registry import register
 from actors.plugin.settings import Peer, Role
-from director import handles, port_of
+from director import handles
+from director.actor import port_of
 from tokens import Address, BeginWatching, ComputeStatus, ListResources, Notice, Resources, Suspicion, Tables, Token
 
 

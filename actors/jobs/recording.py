@@ -6,7 +6,8 @@ from typing import Any
 
 from actors.platform.grid import PRODUCTION, Platform
 from actors.records import EdgeRow, EndingRow, OutputRow, RequestRow, SubmissionRow
-from director import Actor, port_of
+from director import Actor
+from director.actor import port_of
 from tokens import AbandonFiles, DataFile, InputsUsed, Job, JobEnded, JobsDue, Workflow, WorkflowsDue
 
 _ENDINGS = {"rejected": "was rejected", "failed": "failed"}

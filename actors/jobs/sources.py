@@ -9,7 +9,9 @@ from actors.jobs.workload import JobList, Workload
 from actors.platform.grid import Platform, Scope
 from actors.platform.memo import Memo
 from actors.platform.rules import pause_after
-from director import SUBMISSION, Actor, Unacknowledged, handles, port_of
+from director import Actor, Unacknowledged, handles
+from director.actor import port_of
+from director.clock import SUBMISSION
 from tokens import Address, JobEnded, JobsDue, Message, Workflow, WorkflowsDue
 
 _INSTANTS_AHEAD = 64

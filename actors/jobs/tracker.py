@@ -14,7 +14,8 @@ from actors.platform.actor import GridActor
 from actors.platform.memo import Memo
 from actors.platform.rules import pause_after, widened
 from actors.records import DetectionRow, FileWaitRow, LossRow
-from director import LAST, Priority, Timer, handles, port_of, tolerance
+from director import LAST, Priority, Timer, handles, tolerance
+from director.actor import port_of
 from tokens import (
     Address,
     Alive,

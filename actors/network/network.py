@@ -12,7 +12,8 @@ from actors.platform.grid import Platform
 from actors.platform.links import NO_ROUTE, Hop, Link, Route
 from actors.platform.memo import Memo
 from actors.records import LinkChangeRow, RouteRow, TransferRow
-from director import Actor, SimulationError, Timer, handles, port_of, tolerance
+from director import Actor, SimulationError, Timer, handles, tolerance
+from director.actor import port_of
 from tokens import (
     Abort,
     Address,

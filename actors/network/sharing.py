@@ -10,7 +10,7 @@ from typing import Any, Generic, TypeVar
 from actors.platform.links import Hop, Route
 
 T = TypeVar("T")
-_HOP_OF = attrgetter("hop")
+_HOP_OF, _RANK_OF = attrgetter("hop"), attrgetter("rank")
 
 
 class _Lane(Generic[T]):
@@ -154,7 +154,7 @@ class Traffic(Generic[T]):
             if not affected.issuperset(channel.neighbours):
                 reached += channel.neighbours.keys() - affected
                 affected.update(channel.neighbours)
-        self._fill(reached)
+        self._fill(sorted(reached, key=_RANK_OF))
         return map(_HOP_OF, reached)
 
     def _fill(self, channels: Iterable[_Channel]) -> None:

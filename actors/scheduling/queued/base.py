@@ -16,7 +16,8 @@ from actors.plugin.policy import JobPolicy, require
 from actors.plugin.settings import Peer
 from actors.scheduling.queued.feedback import Learner
 from actors.scheduling.queued.file_watch import FileWatch
-from director import Timer, handles, port_of
+from director import Timer, handles
+from director.actor import port_of
 from tokens import (
     Address,
     FilesResolved,
