@@ -48,6 +48,8 @@ class _Channel:
 
     def __init__(self, hop: Hop) -> None:
         self.hop = hop
+        self.is_private = hop.link.sharing == "none"
+        """Whether each flow has all of its capacity."""
         self.flows = self.rising = self.left = self.rate = self.sent = 0.0
         self.rank = 0
         self.capacity: float | None = None
@@ -66,7 +68,11 @@ class _Channel:
 
 
 class Traffic(Generic[T]):
-    """After any change, `reshare` must come before time passes."""
+    """The flows that share the links, and their rates. After any change, `reshare` must come before time passes.
+
+    A flow that comes or goes changes the others' rates only if it meets a link that is full. Otherwise only what is
+    left on its own links is adjusted, which matters most for streams, of which hundreds may each use a little.
+    """
 
     def __init__(self, capacity: Callable[[Hop], float]) -> None:
         self.lanes: dict[tuple[Hop, ...], _Lane[T]] = {}
@@ -74,12 +80,18 @@ class Traffic(Generic[T]):
         self._channels: dict[tuple[Hop, int], _Channel] = {}
         self._bottlenecks: dict[_Channel, None] = {}
         self._changed: set[_Channel] = set()
+        """The channels from which the rates must be worked out again."""
+        self._joined: list[_Lane[T]] = []
+        """The lane of each flow that has no rate yet."""
+        self._adjusted: list[_Channel] = []
+        """The channels on which only the bandwidth that is left has changed."""
         self._ranks = count()
         self._round = 0
 
     def add(self, route: Route, size: float, order: int, item: T) -> None:
         lane = self.lanes.get(route.hops) or self._open(route)
         heappush(lane.flows, (lane.sent + size, order, item))
+        self._joined.append(lane)
         self._count(lane, 1)
 
     def advance(self, seconds: float) -> None:
@@ -101,7 +113,7 @@ class Traffic(Generic[T]):
         for _, lane, channel in sorted(due):
             while lane.flows and channel.goals[lane] <= channel.rate * slack:
                 finished.append((lane.route, heappop(lane.flows)[2]))
-                self._count(lane, -1)
+                self._leave(lane, 1)
         return finished
 
     def take_out(self, is_hit: Callable[[T], bool]) -> list[tuple[T, float]]:
@@ -111,7 +123,7 @@ class Traffic(Generic[T]):
             if hit := sorted(flow for flow in lane.flows if is_hit(flow[2])):
                 taken += [(item, mark - lane.sent) for mark, _, item in hit]
                 lane.flows = sorted(set(lane.flows) - set(hit))
-                self._count(lane, -len(hit))
+                self._leave(lane, len(hit))
         return taken
 
     def remove(self, route: Route, item: T) -> float:
@@ -120,7 +132,7 @@ class Traffic(Generic[T]):
         flow = next(each for each in lane.flows if each[2] is item)
         lane.flows.remove(flow)
         heapify(lane.flows)
-        self._count(lane, -1)
+        self._leave(lane, 1)
         return flow[0] - lane.sent
 
     def left_on(self, hop: Hop) -> float:
@@ -147,15 +159,52 @@ class Traffic(Generic[T]):
 
     def reshare(self) -> Iterator[Hop]:
         """Work out the rates again, and give the hops on which any may have changed."""
-        # Only lanes that are joined to a change, by however many others, can get another rate.
-        affected, self._changed = self._changed, set()
-        reached = list(affected)
-        for channel in reached:
-            if not affected.issuperset(channel.neighbours):
-                reached += channel.neighbours.keys() - affected
-                affected.update(channel.neighbours)
-        self._fill(sorted(reached, key=_RANK_OF))
-        return map(_HOP_OF, reached)
+        for lane in self._joined:
+            if not (lane.flows and self._take_unused(lane)):
+                self._changed.update(lane.channels)
+        adjusted, self._adjusted, self._joined = self._adjusted, [], []
+        if self._changed:
+            # Only lanes that are joined to a change, by however many others, can get another rate.
+            affected, self._changed = self._changed, set()
+            reached = list(affected)
+            for channel in reached:
+                if not affected.issuperset(channel.neighbours):
+                    reached += channel.neighbours.keys() - affected
+                    affected.update(channel.neighbours)
+            self._fill(sorted(reached, key=_RANK_OF))
+            adjusted += reached
+        return map(_HOP_OF, adjusted)
+
+    def _take_unused(self, lane: _Lane[T]) -> bool:
+        """Give a new flow all of the narrowest hop that it has to itself, if its other hops have that much left."""
+        narrowest, rate = None, inf
+        for channel in lane.channels:
+            if channel.capacity is None:
+                channel.capacity = channel.left = self._capacity(channel.hop)
+            if (channel.is_private or channel.flows == 1) and channel.capacity < rate:
+                narrowest, rate = channel, channel.capacity
+        if narrowest is None or lane.bottleneck not in (None, narrowest):
+            return False
+        for channel in lane.channels:
+            if not channel.is_private:
+                channel.left -= rate
+                if channel.goals or channel.left < 0.0:
+                    return False
+        if lane.bottleneck is None:
+            self._move(lane, narrowest)
+        narrowest.rate = rate
+        self._adjusted += lane.channels
+        return True
+
+    def _leave(self, lane: _Lane[T], flows: int) -> None:
+        """Count out flows that have been taken from a lane, and give back their bandwidth."""
+        freed = lane.rate * flows
+        self._count(lane, -flows)
+        for channel in lane.channels:
+            channel.left += freed
+            if self._joined or (channel.goals and not channel.is_private):
+                self._changed.add(channel)
+        self._adjusted += lane.channels
 
     def _fill(self, channels: Iterable[_Channel]) -> None:
         """All rates rise together. When a channel is full its flows stay as they are, and the others go on rising."""
@@ -167,7 +216,7 @@ class Traffic(Generic[T]):
             if channel.capacity is None:
                 channel.capacity = self._capacity(channel.hop)
             channel.rising = channel.flows
-            channel.left = channel.capacity * (channel.flows if channel.hop.link.sharing == "none" else 1)
+            channel.left = channel.capacity * (channel.flows if channel.is_private else 1)
             shares.append((channel.left / channel.flows, channel.rank, channel))
         heapify(shares)
         while shares:
@@ -219,7 +268,6 @@ class Traffic(Generic[T]):
         return lane
 
     def _count(self, lane: _Lane[T], flows: int) -> None:
-        self._changed.update(lane.channels)
         for channel in lane.channels:
             channel.flows += flows
         if lane.flows:
@@ -237,7 +285,7 @@ class Traffic(Generic[T]):
                 if channel.lanes:
                     channel.rank = next(iter(channel.lanes.values()))
                 else:
-                    del self._channels[channel.hop, channel.rank if channel.hop.link.sharing == "none" else -1]
+                    del self._channels[channel.hop, channel.rank if channel.is_private else -1]
 
 
 def _load(bottleneck: _Channel, lane: _Lane[Any], flows: float) -> None:

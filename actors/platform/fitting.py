@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from actors.platform.hardware import ComputeSpec
+from actors.platform.hardware import ComputeSpec, WorkerGroup
 from actors.platform.memo import Memo
 from actors.plugin import units
 from tokens import Job
@@ -47,7 +47,10 @@ def kind_of(job: Job) -> Kind:
 
 
 class Fitting:
-    """An element's position is its place in `elements`."""
+    """Knows which of the grid's compute elements are large enough for a job, and allowed to it.
+
+    An element's position is its place in `elements`.
+    """
 
     def __init__(
         self, elements: Sequence[ComputeSpec], vos: Mapping[str, str], user_vos: Mapping[str, Sequence[str]]
@@ -57,6 +60,9 @@ class Fitting:
         self.at_site: dict[str, list[int]] = {site: [] for site in vos}
         for position, element in enumerate(elements):
             self.at_site[element.site].append(position)
+        first_with: dict[tuple[WorkerGroup, ...], int] = {}
+        self.twin = [first_with.setdefault(each.groups, position) for position, each in enumerate(elements)]
+        """For each element, the first one with the same workers. What follows from those is worked out only for it."""
         self.by_vo = Memo(self._find_able, 2048)
         """For a kind of job, the elements that could run it in each of its user's VOs that has any."""
         self._vos = vos
@@ -83,10 +89,10 @@ class Fitting:
         if walltime is not None:
             positions = [each for each in positions if walltime <= (self.elements[each].max_walltime or walltime)]
         vos: Sequence[str | None] = (site is None and not named and self._user_vos.get(user or "")) or [None]
-        found = []
+        found, speed_at = [], Memo[int, float](lambda twin: self.elements[twin].speed_for(cores, memory))
         for vo in vos:
-            own = [each for each in positions if vo in (None, self._vos[self.elements[each].site])]
-            speeds = np.array([self.elements[each].speed_for(cores, memory) for each in own])
+            own = positions if vo is None else [each for each in positions if self._vos[self.elements[each].site] == vo]
+            speeds = np.array([speed_at[self.twin[each]] for each in own])
             if speeds.any():
                 found.append(Able.of(np.array(own, dtype=np.intp), speeds))
         return found

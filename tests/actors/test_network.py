@@ -103,6 +103,36 @@ def test_flows_keep_their_progress_as_their_bottlenecks_change(bandwidths, flows
         left = {flow: left[flow] for flow in left if flow not in through}
 
 
+FLOW = st.tuples(st.sets(st.integers(0, 3), min_size=1, max_size=2), st.sampled_from([None, 1, 2, 30]))
+
+
+@given(
+    st.lists(st.integers(1, 100), min_size=4, max_size=4),
+    st.lists(st.lists(FLOW | st.integers(0, 9), min_size=1, max_size=3), max_size=15),
+)
+def test_flows_with_limits_come_and_go_and_leave_what_fair_sharing_leaves(bandwidths, instants):
+    """A number takes out one of the flows. A limit counts as a link that its flow has to itself."""
+    hops = [Link(str(number), bandwidth).hop(True) for number, bandwidth in enumerate(bandwidths)]
+    limits = {rate: [Link("", rate, sharing="none").hop(True)] for rate in (1, 2, 30)} | {None: []}
+    traffic, flows, capacities = Traffic(lambda hop: hop.link.bandwidth), {}, list(bandwidths)
+    for changes in instants:
+        for change in changes:
+            if not isinstance(change, int):
+                route, own = Route((*(hops[each] for each in sorted(change[0])), *limits[change[1]])), len(capacities)
+                flows[own] = route, {*change[0], own}
+                capacities.append(change[1] or 1000)
+                traffic.add(route, 1, own, own)
+            elif flows:
+                own = list(flows)[change % len(flows)]
+                traffic.remove(flows.pop(own)[0], own)
+        traffic.reshare()
+        rates = fair_rates({flow: path for flow, (_, path) in flows.items()}, capacities)
+        assert {flow: traffic.lanes[route.hops].rate for flow, (route, _) in flows.items()} == pytest.approx(rates)
+        used = [sum(rates[flow] for flow, (_, path) in flows.items() if link in path) for link in range(4)]
+        left = [bandwidth - taken for bandwidth, taken in zip(bandwidths, used, strict=True)]
+        assert list(map(traffic.left_on, hops)) == pytest.approx(left, abs=1e-6)
+
+
 def test_parallel_links_add_up():
     assert times({"links": [link("a", "b"), link("b", "a", "150 MB/s")]}, "ab") == [4]
 

@@ -5,12 +5,12 @@ from collections import defaultdict
 from collections.abc import Sequence
 from heapq import heappop, heappush
 from itertools import chain, filterfalse
-from typing import NamedTuple
 
 import numpy as np
+from msgspec import Struct
 
 from actors.failures.suspects import Suspects
-from actors.platform.fitting import Column
+from actors.platform.fitting import Column, Positions
 from actors.platform.grid import Platform
 from actors.platform.memo import Memo
 from actors.platform.staging_routes import Way, Ways
@@ -19,7 +19,7 @@ from tokens import Address, DataFile, Locations
 _REMEMBERED = 2048
 
 
-class Estimate(NamedTuple):
+class Estimate(Struct, frozen=True, gc=False):
     """Seconds to bring a job's inputs to each element."""
 
     idle: Column
@@ -28,6 +28,17 @@ class Estimate(NamedTuple):
     """What the bytes that the broker has already sent over those links would add."""
     loaded: Column
     """With that, and with the wait for files that are on their way for other jobs."""
+
+
+class _FileWays(Struct, frozen=True, gc=False):
+    """The ways of one file, with a row for each compute element."""
+
+    latency: Column
+    sending: Column
+    """The seconds that its bytes take if the links are idle."""
+    hops: Positions
+    on_hops: Column
+    """The seconds that they take on each of those hops."""
 
 
 class _FilesOnTheirWay:
@@ -70,10 +81,12 @@ class Deliveries:
         """For each element that reads through another site's cache, that site."""
         self._clear_at = array("d", bytes(8 * len(routes.hop_paces)))
         """When each hop is expected to have carried all that it was given."""
+        self._clear_at_column = np.frombuffer(self._clear_at)
         self._all_clear_at = 0.0
         self._hop_paces = np.array(routes.hop_paces)
         self._on_way = _FilesOnTheirWay()
-        self._cache_sizes = np.array(routes.cache_sizes, dtype=float)
+        self._cache_sizes = np.array(routes.cache_sizes, dtype=float).clip(0.0)
+        self._zeros = np.zeros(len(self._elements))
         self._wanted: dict[str, None] = {}
         """Every file that a dispatched job has read."""
         self._wanted_bytes = self._requests = 0
@@ -92,28 +105,36 @@ class Deliveries:
         for index, file in enumerate(files):
             own = self._at_hand[file.size, self._trusted(locations[index]) if self._suspects else locations[index]]
             total = own if total is None else total + own
-        return np.zeros(len(self._elements)) if total is None else total
+        return self._zeros if total is None else total
 
     def estimate(self, files: Sequence[DataFile], locations: Sequence[Locations], now: float) -> Estimate:
-        latency, sending, queueing, joining = np.zeros((4, len(self._elements)))
-        backlog = np.frombuffer(self._clear_at) - now if self._all_clear_at > now else None
-        for file, where in zip(files, locations, strict=True):
-            ways = self._ways[file.size, self._trusted(where) if self._suspects else where]
-            own = file.size * ways.pace
-            behind = own if backlog is None else (backlog + file.size * self._hop_paces)[ways.hops].max(axis=1)
-            behind = behind - own
+        """Work out how long the files would take to each of the grid's elements."""
+        latency = sending = queueing = self._zeros
+        joining: dict[int, float] = {}
+        backlog = self._clear_at_column - now if self._all_clear_at > now else None
+        for index, file in enumerate(files):
+            ways = self._ways[file.size, self._trusted(locations[index]) if self._suspects else locations[index]]
+            own, behind = ways.sending, self._zeros
+            if backlog is not None:
+                behind = np.maximum.reduce(backlog[ways.hops] + ways.on_hops, axis=1) - own
             for site, arrival in self._on_way.arrivals.get(file.name, {}).items():
-                for position in self._grid.fitting.at_site[site] if arrival > now else ():
-                    own[position] = behind[position] = 0.0
-                    joining[position] = max(joining[position], arrival - now)
-            latency, sending, queueing = np.maximum(latency, ways.latency), sending + own, np.maximum(queueing, behind)
+                if arrival > now:
+                    own, behind = own.copy(), behind.copy()
+                    for position in self._grid.fitting.at_site[site]:
+                        own[position] = behind[position] = 0.0
+                        joining[position] = max(joining.get(position, 0.0), arrival - now)
+            latency, sending = (np.maximum(latency, ways.latency), sending + own) if index else (ways.latency, own)
+            queueing = queueing if backlog is None else np.maximum(queueing, behind)
         idle = latency + sending
-        return Estimate(idle, queueing, np.maximum(idle + queueing, joining))
+        loaded = idle + queueing
+        for position, seconds in joining.items():
+            loaded[position] = max(loaded[position], seconds)
+        return Estimate(idle, queueing, loaded)
 
     def reuse(self) -> Column:
-        """For each element, the chance that a file fetched for it will be read again while its site still has it."""
+        """Give for each element the chance that a file fetched for it is read again while its site still has it."""
         repeats = 1 - len(self._wanted) / self._requests if self._requests else 0.0
-        kept: Column = (self._cache_sizes / max(self._wanted_bytes, 1)).clip(0.0, 1.0)
+        kept: Column = np.minimum(self._cache_sizes / max(self._wanted_bytes, 1), 1.0)
         return repeats * kept
 
     def count(
@@ -189,8 +210,8 @@ class Deliveries:
         ways = [self._routes.to_one[source, position] for source in sources]
         return min(ways, key=lambda way: way.latency + size * way.pace)
 
-    def _find_ways(self, key: tuple[int, Locations]) -> Ways:
-        """To each element from its site's own copy, or else from the quickest source."""
+    def _find_ways(self, key: tuple[int, Locations]) -> _FileWays:
+        """Find a file's way to each element, from its site's own copy, or else from the quickest source."""
         size, where = key
         best, *others = [self._routes.to_all[source] for source in self._sources(where, None)]
         for other in others:
@@ -209,4 +230,4 @@ class Deliveries:
             best.hops[position] = 0
             best.latency[position], best.pace[position] = way.latency, way.pace
             best.hops[position, : len(way.hops)] = way.hops
-        return best
+        return _FileWays(best.latency, size * best.pace, best.hops, size * self._hop_paces[best.hops])

@@ -71,7 +71,7 @@ class Forecast:
         self.demand = 0
         """Cores held or waited for."""
         self._all_cores = cores
-        self._memory_wanted = 0
+        self._memory, self._memory_wanted = ALL_MEMORY, 0
         self._status: ComputeStatus | None = None
         self._period = rules.information_period
         self._give_up = rules.give_up
@@ -83,7 +83,8 @@ class Forecast:
 
     def update(self, status: ComputeStatus, broker: Address, now: float) -> None:
         """Start afresh from a status, and keep only those of the broker's dispatches that it does not include."""
-        self.cores = status.cores
+        if status.cores != self.cores:
+            self.cores, self._memory = status.cores, ALL_MEMORY * status.cores // self._all_cores
         self.demand = status.cores - status.free_cores + status.waiting_cores
         self._memory_wanted = status.wanted_memory
         self._status, self._latency, self._playback = status, now - status.time, None
@@ -111,9 +112,7 @@ class Forecast:
 
     def ready_at(self, cores: int, memory: int, now: float) -> tuple[float, float]:
         """When a new job could take its cores (0 if at once), and until when that answer holds."""
-        has_room = self.demand + cores <= self.cores and (
-            not (wanted := self._memory_wanted + memory) or wanted <= self._memory
-        )
+        has_room = self.demand + cores <= self.cores and self._memory_wanted + memory <= self._memory
         if has_room and not (self._status and self._status.waiting_cores):
             return 0.0, inf
         if cores > self.cores:  # nobody can say when more workers will be put in service
@@ -125,10 +124,6 @@ class Forecast:
         playback = self._played(now)
         times = [(playback.time, playback.cores), *((time, cores) for time, cores, _ in playback.releases)]
         return tuple((time, cores) for time, cores in times if time > now and cores)
-
-    @property
-    def _memory(self) -> int:
-        return ALL_MEMORY * self.cores // self._all_cores
 
     def _played(self, now: float) -> _Playback:
         if self._playback is not None and now <= self._good_until:

@@ -1,5 +1,6 @@
 """All that a broker knows about the compute elements, in arrays with an entry for each."""
 
+from collections.abc import Mapping
 from math import inf
 
 import numpy as np
@@ -22,6 +23,8 @@ class _ReadyTimes(Struct):
 
     times: Column
     good_until: Column
+    shares: Mapping[int, int]
+    """The share of an element's memory that such a job takes."""
     stale: set[int]
     """The positions of the elements of which the broker has learnt something since."""
     soonest_expiry: float = inf
@@ -41,13 +44,15 @@ class Knowledge:
         """Since when each element has reported a queue without a break; infinite if it has none."""
         overheads = np.array([element.overhead for element in self.elements])
         self.overheads = overheads if overheads.any() else None
-        self.prefetches = np.array(grid.staging_routes.prefetches, dtype=bool)
+        self.fetches_on_cores = 1.0 - np.array(grid.staging_routes.prefetches, dtype=float)
+        """1 for each element whose jobs fetch their inputs only once they hold cores, and else 0."""
         self._unreported_at: dict[str, Forecast] = {}
         self.forecasts = [
             Forecast(position, element.cores, grid.rules, self._unreported_at)
             for position, element in enumerate(self.elements)
         ]
         self._load, self._queued_since = cells_of(self.load), cells_of(self.queued_since)
+        self._twin = grid.fitting.twin
         self._limits_memory = any(group.memory for element in self.elements for group in element.groups)
         self._ready = Memo(self._unknown_times, _KINDS_OF_JOB)
 
@@ -81,7 +86,7 @@ class Knowledge:
             known.stale.update((known.good_until < now).nonzero()[0].tolist())
         soonest_expiry, times, expiries = known.soonest_expiry, cells_of(known.times), cells_of(known.good_until)
         for position in known.stale:
-            share = self.elements[position].memory_share(cores, memory) if memory else 0
+            share = known.shares[self._twin[position]] if memory else 0
             times[position], expiry = self.forecasts[position].ready_at(cores, share, now)
             expiries[position] = expiry
             soonest_expiry = expiry if expiry < soonest_expiry else soonest_expiry
@@ -89,9 +94,9 @@ class Knowledge:
         known.soonest_expiry = soonest_expiry if soonest_expiry >= now else known.good_until.min()
         return known.times
 
-    def _unknown_times(self, _: tuple[int, int]) -> _ReadyTimes:
-        count = len(self.elements)
-        return _ReadyTimes(np.zeros(count), np.full(count, inf), set(range(count)))
+    def _unknown_times(self, kind: tuple[int, int]) -> _ReadyTimes:
+        count, shares = len(self.elements), Memo[int, int](lambda twin: self.elements[twin].memory_share(*kind))
+        return _ReadyTimes(np.zeros(count), np.full(count, inf), shares, set(range(count)))
 
     def _changed(self, position: int) -> None:
         for known in self._ready.values():

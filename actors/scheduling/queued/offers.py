@@ -91,7 +91,7 @@ class Offers:
                 self.run, self._estimate.loaded - np.minimum(self.wait, self._estimate.queueing)
             )
             return streamed
-        on_cores = self._estimate.idle * ~self._knowledge.prefetches[self.position]
+        on_cores = self._estimate.idle * self._knowledge.fetches_on_cores[self.position]
         finish: Column = np.maximum(self.wait + on_cores, self._estimate.loaded) + self.run
         return finish
 
@@ -103,8 +103,8 @@ class Offers:
         # Jobs keep joining a queue that has outlasted a whole turn, and together they lose about this one's wait.
         standing = self.now - self._knowledge.queued_since[self.position]
         in_queue: Column = np.minimum(np.maximum(standing - self.wait - self.run, 0.0), self.wait)
-        idle, queueing, _ = self._estimate
-        if not queueing.any():
+        idle, queueing = self._estimate.idle, self._estimate.queueing
+        if not np.count_nonzero(queueing):
             return in_queue
         # Shared fairly, the transfers under way lose about as much as this one waits, and the next few lose its time.
         on_links: Column = queueing + _FOLLOWERS * np.minimum(idle, queueing)
@@ -114,7 +114,7 @@ class Offers:
     def _estimate(self) -> Estimate:
         files = self._job.inputs if self._job.access == "copy" else self._job.parts_read()
         whole = self._knowledge.deliveries.estimate(files, self._locations, self.now)
-        return Estimate(*[column[self.position] for column in whole])
+        return Estimate(whole.idle[self.position], whole.queueing[self.position], whole.loaded[self.position])
 
     @once
     def run(self) -> Column:
