@@ -55,9 +55,10 @@ class _Pages:
             yield from self.section(f"`{self._paths[cls]}`", cls)
 
     def _row(self, setting: Setting, path: str) -> str:
-        # The model and the file's name fill in what the top level requires.
+        # The model and the file's name fill in what the top level and its policies require.
         has_default = setting.kind != "section" and setting.default not in (ABSENT, [], {})
-        shown = "required" if setting.required and path else setting.write(setting.default) if has_default else ""
+        unfilled = {"": "", "policies": "the model's"}.get(path, "required")
+        shown = unfilled if setting.required else setting.write(setting.default) if has_default else ""
         value = self._value(setting, f"{path}.{setting.key}".lstrip("."))
         return f"| `{setting.key}` | {value} | {shown} | {setting.description.replace('|', '/')} |"
 

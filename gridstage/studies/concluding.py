@@ -86,8 +86,17 @@ def _shared_and_own_settings(cells: Sequence[Cell]) -> tuple[str, list[str]]:
     """Return in words the settings that these cells share, and those in which each differs from the others."""
     first = cells[0].settings
     shared = {key: value for key, value in first.items() if all(cell.settings[key] == value for cell in cells)}
-    own = [{key: value for key, value in cell.settings.items() if key not in shared} for cell in cells]
-    return describe(shared), list(map(describe, own))
+    names = _short_names([key for key in first if key not in shared])
+    return describe(shared), [describe({names[key]: cell.settings[key] for key in names}) for cell in cells]
+
+
+def _short_names(keys: Sequence[str]) -> dict[str, str]:
+    """Name several dotted keys by as few of their last parts as tell them apart. A single key keeps its name."""
+    for length in range(1, max((key.count(".") for key in keys), default=0) + 1) if len(keys) > 1 else ():
+        names = {key: ".".join(key.split(".")[-length:]) for key in keys}
+        if len(set(names.values())) == len(keys):
+            return names
+    return {key: key for key in keys}
 
 
 def _failures(plan: Design, all_runs: Sequence[CellRuns], folder: Path | None) -> Iterator[Failure]:

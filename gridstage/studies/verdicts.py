@@ -53,7 +53,7 @@ def verdict(
     )
     detail = f"{labels[leader]} minus {labels[rivals[0]]} {_gap_text(gaps[rivals[0]], metric.unit, level)}."
     if len(beaten) == len(rivals):
-        others = beaten[0] if len(beaten) == 1 else f"all {len(beaten)} others"
+        others = {1: beaten[0], 2: "both others"}.get(len(beaten), f"all {len(beaten)} others")
         return (
             f"{labels[leader]} {'wins, being' if metric.better and is_fair else 'is'} {lower} than {others}. {detail}"
         )

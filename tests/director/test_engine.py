@@ -1,3 +1,4 @@
+import random
 from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple
@@ -17,6 +18,18 @@ def test_order_is_time_then_priority_then_sending(events):
     (probe,) = probes(director, "a")
     for number, (time, priority) in enumerate(events):
         director.post("a", Note(number), at=time, priority=priority)
+    director.run()
+    assert [number for _, number in probe.heard] == sorted(range(len(events)), key=events.__getitem__)
+
+
+def test_the_order_holds_when_thousands_of_tokens_wait_and_more_come():
+    director, draw, events = Director(), random.Random(1), []
+    (probe,) = probes(director, "a")
+    for start in range(0, 400, 50):
+        for _ in range(2500):
+            events.append((start + draw.randint(1, 600) / 2, draw.choice([-1, 0, 0, 50, 100, 300])))
+            director.post("a", Note(len(events) - 1), at=events[-1][0], priority=events[-1][1])
+        director.run(until=start + 50)
     director.run()
     assert [number for _, number in probe.heard] == sorted(range(len(events)), key=events.__getitem__)
 

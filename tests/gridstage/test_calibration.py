@@ -174,6 +174,7 @@ class TestFitting:
     @pytest.mark.parametrize(
         ("observed", "options", "words"),
         [
+            ("job,start,finish\nj2,0,0", [], "if that stands for never, leave the cell empty"),
             (None, ["--fit", f"{SPEED}=500"], "give two bounds"),
             (None, ["--fit", f"{SPEED}=9..5MIPS"], "must rise"),
             (None, ["--fit", f"{SPEED}=500..900"], "has no unit"),

@@ -38,7 +38,14 @@ def test_cells_share_seeds_and_differences_are_paired_and_widened():
     )
     nearer_end = min(first.high - first.difference, first.difference - first.low)
     assert nearer_end == pytest.approx(3.186 * stdev(fast) / 5**0.5, rel=1e-3)  # t at 1 - 0.1 / 6
-    assert f"{SPEED}=4000 MIPS wins, being lower than all 2 others" in study.verdicts[0]
+    assert f"{SPEED}=4000 MIPS wins, being lower than both others" in study.verdicts[0]
+
+
+def test_a_verdict_names_several_keys_by_their_last_parts():
+    vary = {SPEED: ["1000 MIPS", "2000 MIPS"], "sites.a.actors.ce.cores": [1, 2]}
+    study = gridstage.study(RANDOM, vary=vary, replications=3)
+    assert "speed=2000 MIPS, cores=1 has the lowest mean" in study.verdicts[0]
+    assert "sites" not in study.verdicts[0]
 
 
 def test_a_cell_stops_at_the_fewest_runs_that_are_precise_and_a_cap_is_reported():
