@@ -4,6 +4,8 @@ from typing import NamedTuple
 
 
 class SubmissionRow(NamedTuple):
+    """A job was submitted, and asked for this."""
+
     job: str
     submit: float
     cores: int
@@ -29,17 +31,23 @@ class SubmissionRow(NamedTuple):
 
 
 class OutputRow(NamedTuple):
+    """A job is to write this output file."""
+
     job: str
     file: str
     bytes: int
 
 
 class RequestRow(NamedTuple):
+    """A job asks for this input file."""
+
     job: str
     file: str
 
 
 class EdgeRow(NamedTuple):
+    """A task of a workflow needs this file from its parent. A file with no parent is an input of the workflow."""
+
     workflow: str
     parent: str | None
     child: str
@@ -48,6 +56,8 @@ class EdgeRow(NamedTuple):
 
 
 class FileRow(NamedTuple):
+    """A file was there from the start, or was written, left unwritten, abandoned or deleted."""
+
     file: str
     bytes: int
     time: float
@@ -58,12 +68,16 @@ class FileRow(NamedTuple):
 
 
 class FileWaitRow(NamedTuple):
+    """A job waited for this time to hear that its inputs exist."""
+
     job: str
     start: float
     finish: float
 
 
 class RuleRow(NamedTuple):
+    """A rule fell due for one file or dataset. `met` is None if it was never met."""
+
     rule: str
     data: str
     bytes: int
@@ -73,6 +87,8 @@ class RuleRow(NamedTuple):
 
 
 class QueuedTransferRow(NamedTuple):
+    """A transfer waited for a place among the active transfers between two sites."""
+
     file: str
     source: str
     destination: str
@@ -82,6 +98,8 @@ class QueuedTransferRow(NamedTuple):
 
 
 class TapeRow(NamedTuple):
+    """A tape library recalled or wrote a file."""
+
     file: str
     library: str
     action: str
@@ -96,7 +114,7 @@ class TapeRow(NamedTuple):
 
 
 class EndingRow(NamedTuple):
-    """The first columns of the table of jobs. The others follow from the job's submission and its attempts."""
+    """A job has ended. These columns begin the table of jobs, and the rest follow from its submission and attempts."""
 
     job: str
     status: str
@@ -113,6 +131,8 @@ class EndingRow(NamedTuple):
 
 
 class ExtraJobRow(NamedTuple):
+    """A job was submitted from Python or by a plug-in, and not by the scenario's workload."""
+
     job: str
     submit: float
     cores: int
@@ -125,6 +145,8 @@ class ExtraJobRow(NamedTuple):
 
 
 class AttemptRow(NamedTuple):
+    """A job held cores once, from `placed` until `finish`."""
+
     job: str
     attempt: int
     status: str
@@ -144,6 +166,8 @@ class AttemptRow(NamedTuple):
 
 
 class InputRow(NamedTuple):
+    """An attempt that finished got one of its inputs in this way."""
+
     job: str
     attempt: int
     file: str
@@ -154,6 +178,8 @@ class InputRow(NamedTuple):
 
 
 class TransferRow(NamedTuple):
+    """Bytes moved over a route, until they had all arrived or the transfer was stopped."""
+
     file: str
     source: str
     destination: str
@@ -170,12 +196,16 @@ class TransferRow(NamedTuple):
 
 
 class RouteRow(NamedTuple):
+    """The route of this number crosses this link. Its rows are in the order of its links."""
+
     route: int
     link: str
     direction: str
 
 
 class ReplicaRow(NamedTuple):
+    """The state of a replica in a storage element changed."""
+
     time: float
     event: str
     file: str
@@ -184,6 +214,8 @@ class ReplicaRow(NamedTuple):
 
 
 class LoadRow(NamedTuple):
+    """A background load was drawn for one link and one period."""
+
     link: str
     start: float
     finish: float
@@ -191,12 +223,16 @@ class LoadRow(NamedTuple):
 
 
 class LinkChangeRow(NamedTuple):
+    """A link was given another bandwidth."""
+
     time: float
     link: str
     bandwidth: float
 
 
 class ReservationRow(NamedTuple):
+    """A booking reserved an amount of one resource for a span of time."""
+
     time: float
     booking: str
     owner: str
@@ -210,12 +246,16 @@ class ReservationRow(NamedTuple):
 
 
 class CancellationRow(NamedTuple):
+    """A booking was cancelled."""
+
     time: float
     booking: str
     owner: str
 
 
 class ReplicationRow(NamedTuple):
+    """A replication policy asked for a file to be copied to a site, with this result."""
+
     time: float
     file: str
     site: str
@@ -224,6 +264,8 @@ class ReplicationRow(NamedTuple):
 
 
 class FailureRow(NamedTuple):
+    """An outage began. `finish` is None if it lasts for ever."""
+
     target: str
     workers: str | None
     start: float
@@ -231,6 +273,8 @@ class FailureRow(NamedTuple):
 
 
 class DetectionRow(NamedTuple):
+    """A watcher suspected an element, cleared it, or found a job missing there."""
+
     time: float
     watcher: str
     target: str
@@ -239,6 +283,8 @@ class DetectionRow(NamedTuple):
 
 
 class LossRow(NamedTuple):
+    """A job's tracker took an attempt as lost."""
+
     time: float
     job: str
     attempt: int
@@ -247,6 +293,8 @@ class LossRow(NamedTuple):
 
 
 class PlanRow(NamedTuple):
+    """One round of planning gave a task this element and these times."""
+
     job: str
     round: int
     time: float
@@ -256,6 +304,8 @@ class PlanRow(NamedTuple):
 
 
 class OrderRow(NamedTuple):
+    """An actor carried out an order, or refused it."""
+
     time: float
     order: str
     sender: str | None
@@ -267,6 +317,8 @@ class OrderRow(NamedTuple):
 
 
 class ResizeRow(NamedTuple):
+    """A worker began to drain, went off, or came back into service."""
+
     time: float
     element: str
     worker: int
@@ -274,6 +326,8 @@ class ResizeRow(NamedTuple):
 
 
 class StallRow(NamedTuple):
+    """A job that had begun to compute had to wait for data. This is recorded only where power is given."""
+
     job: str
     element: str
     start: float
@@ -281,6 +335,8 @@ class StallRow(NamedTuple):
 
 
 class PilotRow(NamedTuple):
+    """A pilot held a worker from `placed` until `finish`."""
+
     pilot: str
     status: str
     site: str
@@ -343,4 +399,4 @@ KEYWORDS: dict[str, dict[str, tuple[str, ...]]] = {
     "pilots": {"status": ("idle", "old", "drained", "lost", "unfinished")},
     "resizes": {"event": ("draining", "off", "on")},
 }
-"""The columns that hold one of a few words."""
+"""For each table, this has the columns that hold one of a few words, and those words."""

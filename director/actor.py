@@ -42,11 +42,11 @@ def handles(*token_types: type[Token]) -> Callable[[Method], Method]:
 
 
 class Actor(SimulatedActor):
-    """An entity that keeps its own state and meets others only through tokens. Create one with `Director.add`."""
+    """An actor keeps its own state and meets other actors only through tokens. Create one with `Director.add`."""
 
     address: Address
     sender: Address | None
-    """Who sent the token being handled; None if it came from outside. It keeps its value across an await."""
+    """The sender of the token being handled, or None if it came from outside. It keeps its value across an await."""
 
     _process: Process
     _handler_names: ClassVar[dict[type, str]] = {}
@@ -54,6 +54,7 @@ class Actor(SimulatedActor):
     """The classes, besides Actor, whose public members are tools for a subclass to call, and not hooks to replace."""
 
     def __init_subclass__(cls, *, toolkit: bool = False) -> None:
+        """Collect the subclass's handlers, and keep its own methods from hiding inherited ones by accident."""
         super().__init_subclass__()
         for name, tool in _tools(Actor, *cls._toolkits).items():
             own = next(vars(base)[name] for base in cls.__mro__ if name in vars(base))
@@ -79,22 +80,29 @@ class Actor(SimulatedActor):
 
     @cached_property
     def random(self) -> np.random.Generator:
-        """This actor's own stream."""
+        """This actor's own random generator, which no other actor's draws disturb."""
         return Actor.stream(self, "")
 
     def stream(self, purpose: str, *, of: Address | None = None) -> np.random.Generator:
-        """A new generator at the start of the stream named by `purpose` and this actor, or one that it acts for."""
+        """Return a new random generator, which the run's seed, `purpose` and this actor's address determine.
+
+        With `of`, the stream is that of another actor, for which this one acts.
+        """
         return stream(self._process.director.seed, f"actor/{of or self.address}/{purpose}")
 
     def sibling(self, name: str) -> Address:
-        """The address of `name` in this actor's composite."""
+        """Return the address of the actor called `name` in this actor's composite."""
         composite, dot, _ = self.address.rpartition(".")
         return composite + dot + name
 
     def send(
         self, to: Address, token: Token, *, delay: float | None = None, at: float | None = None, priority: int = NORMAL
     ) -> None:
-        """Send a token now, after `delay` or at `at`. The transport's delay comes on top, or it loses the token."""
+        """Send a token now, after `delay` seconds or at the time `at`.
+
+        The transport adds its own delay, and may lose the token. Raises ValueError for a time that is past, and
+        TypeError if `token` is not a `Token`.
+        """
         port = self._process.port
         queue = port.queue
         time = now = queue.now
@@ -117,26 +125,29 @@ class Actor(SimulatedActor):
     def send_acknowledged(self, to: Address, token: Token, *, timeout: float | None) -> None:
         """Send a token, and get `Unacknowledged` after the timeout if the transport loses it.
 
-        The acknowledgement of a token that does arrive would change nothing, so it is not played.
+        The acknowledgement of a token that does arrive would change nothing, so it is not simulated.
         """
         self._process.port.send_at(to, checked(token), self._process.clock.now, NORMAL, None, timeout)
 
     def send_as_of(self, time: float, to: Address, token: Token, priority: float) -> None:
-        """Send a token as if it had left at a time that is past. It must not have been due to arrive yet."""
+        """Send a token as if it had left at a past `time`.
+
+        The caller must make sure that its arrival is not past too.
+        """
         self._process.port.send_at(to, checked(token), time, priority)
 
     def has_passed(self, time: float, priority: float) -> bool:
-        """Whether a token that was due at that time, with that priority, would have been delivered by now."""
+        """Say whether a token that was due at that time, with that priority, would have been delivered by now."""
         return self._process.director._has_passed(time, priority)
 
     def when_settled(self, method: Callable[[], object]) -> None:
-        """Call a method of this actor after the ordinary tokens of this instant, to decide once on all they changed."""
+        """Have a method called after the ordinary tokens of this instant, to decide once on all that they changed."""
         self._process.port.when_settled(method)
 
     def set_timer(
         self, token: Token, *, delay: float | None = None, at: float | None = None, priority: float = NORMAL
     ) -> Timer:
-        """Send a token to this actor itself, in a way that can be cancelled."""
+        """Send a token to this actor itself, and return a `Timer` that can cancel it."""
         return self._process.port.set_timer(checked(token), self._process.director._when(delay, at), priority)
 
     def every(self, period: float, token: Token) -> Timer:
@@ -149,7 +160,10 @@ class Actor(SimulatedActor):
         return timer
 
     async def ask(self, to: Address, token: Token, *, timeout: float | None = None) -> Any:
-        """Send a token and wait for what its handler returns. Raises `AskTimeout`; a later answer is dropped."""
+        """Send a token, and return what the receiver's handler returns.
+
+        Raises `AskTimeout` if no answer has come within `timeout` seconds. A later answer is dropped.
+        """
         wait = Wait()
         if timeout is not None:
             wait.timer = Actor.set_timer(self, Wake(wait), delay=timeout, priority=LAST)
@@ -162,7 +176,7 @@ class Actor(SimulatedActor):
         return answer
 
     async def ask_all(self, questions: Sequence[tuple[Address, Token]], *, timeout: float | None = None) -> list[Any]:
-        """Ask several at once, and wait for all. An answer that has not come by the timeout is None."""
+        """Ask several actors at once, and return their answers in order. One that misses the timeout is None."""
         answers: list[Token | None] = [None] * len(questions)
         if questions:
             wait = Wait(answers=answers, missing=len(questions))
@@ -176,7 +190,7 @@ class Actor(SimulatedActor):
         return answers
 
     def defer(self) -> Question | None:
-        """A handle on the `ask` being handled, with which any actor can `answer` it later. None for a plain send."""
+        """Return a handle with which any actor can later `answer` the `ask` being handled, or None for a plain send."""
         ticket = self._process.ticket
         return ticket if isinstance(ticket, Question) else None
 
@@ -199,7 +213,10 @@ class Actor(SimulatedActor):
             director._subscribers.setdefault(token_type, {}).setdefault(of, {})[self.address] = None
 
     def subscribers(self, token_type: type[Token]) -> Sized:
-        """A live collection that is empty while nobody subscribes to the type, so that no token need be made."""
+        """Return a live collection that is empty while nobody subscribes to the type.
+
+        A publisher can test it, and so avoid making tokens that nobody would get.
+        """
         return self._process.director._subscribers.setdefault(token_type, {})
 
     def publish(self, token: Token) -> None:
@@ -210,7 +227,7 @@ class Actor(SimulatedActor):
                 self._process.port.send_at(subscriber, checked(token), self._process.clock.now, NORMAL, None)
 
     def spawn(self, conversation: Coroutine[Any, Any, object]) -> None:
-        """Begin another conversation, and go on with this one as soon as that first waits."""
+        """Start another coroutine as a conversation of this actor. The caller goes on as soon as that first waits."""
         self._process.spawn(conversation)
 
     async def sleep(self, delay: float | None = None, *, at: float | None = None, priority: int = NORMAL) -> None:
@@ -232,7 +249,7 @@ class Actor(SimulatedActor):
         self._process.director._recording(table, type(row)).cells.extend(row)
 
     def recorder(self, table: str, row_type: type) -> Callable[[tuple[Any, ...]], None]:
-        """A quicker way to `record` many rows: a function that takes the cells of one, as a plain tuple."""
+        """Return a function that records one row, given as a plain tuple. It is quicker than `record` for many rows."""
         return self._process.director._recording(table, row_type).cells.extend
 
     def crash(self, *, heeding: tuple[type[Token], ...] | None = None) -> None:
@@ -245,21 +262,22 @@ class Actor(SimulatedActor):
         self._process.heed(None)
 
     def retransmit(self) -> None:
-        """For whoever supplies the transport: a way has opened, so the reliable tokens that were lost go again."""
+        """Send the lost reliable tokens again. The actor that supplies the transport calls this when a route opens."""
         self._process.director._retransmit()
 
     def on_receive(self, message: Any) -> Any:
-        """Gets what no `@handles` method takes. Unless overridden, that is an error."""
+        """Handle a token that no `@handles` method takes. Unless overridden, this raises `SimulationError`."""
         raise SimulationError(f"{type(self).__name__} has no handler for {type(message).__name__}")
 
 
 def port_of(actor: Actor) -> Port:
-    """Give a built-in actor, or a part of one, the unchecked way to send tokens and to read the clock."""
+    """Return an actor's `Port`, through which built-in actors send tokens and read the clock without checks."""
     return actor._process.port
 
 
 @cache
 def _tools(*toolkits: type) -> dict[str, Any]:
+    """Return, by name, the public methods and properties that these classes offer their subclasses."""
     members = {name: member for toolkit in toolkits for name, member in vars(toolkit).items()}
     return {
         name: member
@@ -269,5 +287,6 @@ def _tools(*toolkits: type) -> dict[str, Any]:
 
 
 def _published(base: type[Token]) -> Iterator[type[Token]]:
+    """Yield the subclasses of a token type to which actors can subscribe."""
     for each in base.__subclasses__():
         yield from [each] if each.is_published else _published(each)

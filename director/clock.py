@@ -6,35 +6,35 @@ from typing import Protocol
 
 
 class Clock(Protocol):
-    """Shows the simulated time."""
+    """A clock shows the simulated time."""
 
     @property
     def now(self) -> float: ...
 
 
 class Priority(IntEnum):
-    """The order of tokens that are due at one time: lowest first, and then in order of sending.
+    """Tokens that are due at one time are delivered lowest priority first, and then in order of sending.
 
     Each full hundred also lets pass what is due within one tolerance, so that rounding does not split an instant.
     """
 
     NORMAL = 0
     FOLLOWING = 50
-    """After the ordinary tokens of exactly that time."""
+    """These come after the ordinary tokens of exactly that time."""
     LATE = 100
-    """After the ordinary tokens of the instant, for deciding once on all that they changed."""
+    """These come after the ordinary tokens of the instant, so an actor can decide once on all that those changed."""
     SUBMISSION = 200
     """New work meets the grid after everything else that happens at its instant, such as another job's finish."""
     LAST = 300
-    """For timeouts, so that an answer which arrives on the dot is in time."""
+    """Timeouts come this late, so that an answer which arrives exactly at the timeout is in time."""
     WATCHING = 400
-    """Polls and heartbeats meet the grid as the instant has left it, so playing them disturbs nothing else."""
+    """Polls and heartbeats meet the grid as the instant has left it, so simulating them disturbs nothing else."""
     ANSWER = 500
     """What elements tell their watchers comes after all else that they had sent in the instant when it left."""
     SILENCE = 600
-    """After those answers, so that one which arrives on the dot is in time."""
+    """Watchers' timeouts come after those answers, so that one which arrives exactly at the timeout is in time."""
     RECOVERY = 700
-    """After all that the instant's timeouts have shown."""
+    """Retries come after the instant's timeouts, so that they can avoid whatever those have shown to be down."""
 
 
 # Plain numbers are quicker to compare than the members of an enum.
@@ -42,19 +42,19 @@ NORMAL, LATE, LAST = Priority.NORMAL.value, Priority.LATE.value, Priority.LAST.v
 SUBMISSION = Priority.SUBMISSION.value
 
 _COARSE = 2.0**21
-"""From here on, 4 ulp are more than a nanosecond."""
+"""From this time on, four steps between neighbouring floats are more than a nanosecond."""
 
 
 def tolerance(time: float) -> float:
-    """Times this close to `time` count as equal to it."""
+    """Return the difference below which another time counts as equal to `time`."""
     return 1e-9 if time < _COARSE and time > -_COARSE else 4 * ulp(time)
 
 
 def turn_of(time: float, priority: float) -> float:
-    """The time by which a token is sorted among the others."""
+    """Return a token's turn, which is the time by which it is sorted: a tolerance later for each 100 of priority."""
     return time + priority // LATE * tolerance(time)
 
 
 def not_after(time: float, limit: float) -> bool:
-    """Whether `time` is at or before `limit`, rounding aside."""
+    """Say whether `time` is at or before `limit`, allowing for rounding."""
     return time <= limit or time <= limit + tolerance(limit)

@@ -10,7 +10,10 @@ from tokens import Address
 
 
 class Composite:
-    """A reusable recipe of actors and further composites. It names its parts (`ral.ce`) and is gone at run time."""
+    """A composite is a reusable template of actors and further composites.
+
+    It gives its actors dotted names, such as `ral.ce`, and does not exist at run time.
+    """
 
     def __init__(self) -> None:
         self._parts: list[tuple[str, type[Actor], dict[str, Any]]] = []
@@ -24,7 +27,7 @@ class Composite:
 def flatten(
     name: str, part: type[Actor] | Composite, settings: dict[str, Any]
 ) -> Iterator[tuple[Address, type[Actor], dict[str, Any]]]:
-    """The address, type and settings of every actor in `part`."""
+    """Yield the address, type and settings of every actor in `part`."""
     if not isinstance(part, Composite):
         yield name, part, settings
     elif settings:

@@ -14,21 +14,23 @@ if TYPE_CHECKING:
     from director.pykka_runtime import SimulatedFuture
 
 Asker: TypeAlias = "Question | SimulatedFuture"
-"""Whoever awaits a handler's return value."""
+"""The party that awaits a handler's return value: another actor, or a caller of Pykka's `ask`."""
 
 
 class Conversation(Struct, eq=False):
+    """A conversation is an `async` handler that has begun, with the sender and the asker of its token."""
+
     coroutine: Coroutine[Wait, Token | None, Any]
     sender: Address | None
     asker: Asker | None
 
 
 class Wait(Struct, eq=False):
-    """One `await`. Whichever comes first ends it: the answer, or its timer, which resumes it with None."""
+    """A conversation waits on this at each `await`. The answer ends the wait, or else the timer does, with None."""
 
     timer: Timer | None = None
     answers: list[Token | None] | None = None
-    """For several questions at once: those answered so far."""
+    """If several questions were asked at once, this has the answers so far."""
     missing: int = 0
 
     def __await__(self) -> Generator[Wait, Token | None, Token | None]:
@@ -39,14 +41,14 @@ class Wait(Struct, eq=False):
 
 
 class Answer(Struct):
-    """Marks a token as the reply that a `Wait` is for."""
+    """This travels with a reply, and names the `Wait` that the reply is for."""
 
     wait: Wait
     index: int = 0
 
 
 class Question(Struct):
-    """Marks a token as asked. It is also the handle with which an actor answers later."""
+    """This travels with a token that was sent by `ask`. It is also the handle with which an actor answers later."""
 
     sender: Address
     answer: Answer
@@ -56,7 +58,7 @@ class Question(Struct):
 
 
 class Wake(Message, frozen=True):
-    """Ends a sleep, or an ask that timed out."""
+    """A sleep is over, or an `ask` has timed out."""
 
     wait: Wait
 

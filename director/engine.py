@@ -27,12 +27,12 @@ Transport: TypeAlias = Callable[[Address, Address], float | None]
 """The delay of a token from one actor to another, or None if it is lost."""
 
 _BATCH = 1000
-"""So many tokens are delivered between two checks of the run's health and memory."""
+"""The Director delivers this many tokens between two checks of the run's health and memory."""
 _TOKENS_BETWEEN_WRITES = 50_000
 
 
 class Director:
-    """Runs actors on simulated time.
+    """The Director runs actors on simulated time.
 
     A run ends when the last piece of work that actors `hold` is released and all posted tokens are delivered. If no
     actor ever holds work, it ends when only periodic timers are left.
@@ -69,10 +69,11 @@ class Director:
             transport_varies if callable(transport_varies) else lambda *_: transport_varies and transport is not None
         )
         self._common_ways: Ways | None = {} if transport is None else None
-        """Without a transport, all actors have the same ways."""
+        """Without a transport every delay is 0, so all actors share one table of them."""
         self._scratch = Scratch()
         self._put_away_at = _TOKENS_BETWEEN_WRITES
         self._parked: list[tuple[Address, Address, Token, float, Ticket]] = []
+        """The reliable tokens that the transport has lost, which wait to be sent again."""
         self._patience = patience
         self._instant_limit = instant_limit
         self._queue = EventQueue()
@@ -81,15 +82,17 @@ class Director:
         self._unstarted: list[Process] = []
         self._active: Process | None = None
         self._subscribers: dict[type, dict[Address | None, dict[Address, None]]] = {}
-        """By type of token, and then by publisher, or under None for any."""
+        """The subscribers by type of token, and then by publisher. The key None stands for any publisher."""
         self._held: dict[str, None] = {}
+        """The names of the pieces of work that keep the run open."""
         self._ever_held = False
         self._last_posted = 0.0
         self._idle = 0.0
+        """The seconds for which only periodic timers have run, since work was last held or released."""
         self._last_turn = (-inf, 0.0)
-        """The latest turn and priority that a token has had, of those that do not go as ordinary ones."""
+        """The latest turn and priority of any delivered token whose priority was not NORMAL."""
         self._drained = -inf
-        """A time through which the run has been played to the last token."""
+        """Every token that was due by this time has been delivered."""
         self._standstill = 0
         """How many tokens have been delivered in whole batches since the clock last moved."""
         self._failure: SimulationError | None = None
@@ -105,11 +108,11 @@ class Director:
 
     @property
     def actors(self) -> Mapping[Address, Actor]:
-        """Every actor by address, for inspection from outside the simulation."""
+        """A read-only mapping of every actor by its address, for inspection from outside the simulation."""
         return MappingProxyType(self._actors)
 
     def pending(self) -> list[Event]:
-        """The queue, in order of delivery."""
+        """Return the tokens that are still to be delivered, in order of delivery."""
         return self._queue.events()
 
     def add(self, name: str, part: type[Actor] | Composite, /, **settings: Any) -> Address:
@@ -140,7 +143,7 @@ class Director:
             self._queue.now = self._drained = until
 
     def step(self, tokens: int = 1) -> bool:
-        """Deliver the next token, or that many. False if the run was over and there was none."""
+        """Deliver the next token, or that many. Return False if the run was over and there was none."""
         before = self.delivered
         self._play(inf, before + tokens)
         return self.delivered > before
@@ -155,7 +158,10 @@ class Director:
                 self._fail_in(process, "on_stop", error)
 
     def _play(self, until: float, last_count: int) -> None:
-        """Deliver tokens in batches, until that time or that count of them, and keep house between the batches."""
+        """Deliver tokens until that time, or until `delivered` reaches `last_count`.
+
+        Between batches it looks for an endless loop, stores records more compactly, and keeps the heap small.
+        """
         if self._failure is not None:
             raise self._failure
         self._start_actors()
@@ -237,7 +243,7 @@ class Director:
             self.delivered, self._active = self.delivered + count, None
 
     def _call(self, process: Process, method: Callable[[], object]) -> None:
-        """Run an actor's method that is no handler."""
+        """Call a method of an actor that is not a handler, and fail the run if it raises."""
         self._active = process
         try:
             method()
@@ -257,9 +263,11 @@ class Director:
             self._call(process, process.on_start)
 
     def _is_over(self, next_time: float) -> bool:
+        """Say whether a run in which no work is held ends before the next token's time."""
         return next_time > self._last_posted and (self._ever_held or self._queue.only_periodic())
 
     def _count_idle(self, seconds: float) -> None:
+        """Count time in which only periodic timers run, and fail the run once that has outlasted its patience."""
         if self._idle > self._patience:
             self._fail(f"only periodic timers have run for {self._patience:g} s, yet still open: {_some(self._held)}")
         self._idle += seconds
@@ -279,6 +287,7 @@ class Director:
         self._standstill = 0
 
     def _fail_in(self, process: Process, doing: str, error: Exception) -> NoReturn:
+        """Stop an actor whose code has raised, call its `on_failure`, and fail the run."""
         try:
             process.halt(cleanly=False)
             process.actor.on_failure(type(error), error, error.__traceback__)
@@ -289,9 +298,10 @@ class Director:
         self._failure = SimulationError(f"at {self.now!r} s, {message}")
         raise self._failure from cause
 
-    # The rest serves Actor's methods.
+    # The methods below serve Actor and Port.
 
     def _when(self, delay: float | None, at: float | None) -> float:
+        """Turn a delay or a time into a due time. Raises ValueError if that is past, infinite, or given twice."""
         now = self._queue.now
         if at is None:
             if delay is None:
@@ -312,7 +322,7 @@ class Director:
     def _transmit(
         self, sender: Address | None, to: Address, token: Any, time: float, priority: float, ticket: Ticket
     ) -> bool:
-        """Put a token on its way at `time`. False if the transport has lost it."""
+        """Put a token on its way at `time`. Return False if the transport has lost it."""
         receiver = self._processes.get(to)
         if receiver is None:
             raise LookupError(f"there is no actor named {to!r}")
@@ -340,9 +350,11 @@ class Director:
             self._transmit(sender, to, token, self.now, priority, ticket)
 
     def _tell(self, to: Address, message: Any, future: SimulatedFuture | None) -> None:
+        """Queue a message that was sent through Pykka's `ActorRef`."""
         self._transmit(self._active.address if self._active else None, to, message, self.now, NORMAL, future)
 
     def _recording(self, table: str, row_type: type) -> Recording:
+        """Return a table's recording, creating it at first use. Raises TypeError for a bad name or row type."""
         rows = self.records.get(table)
         if rows is None:
             if not getattr(row_type, "_fields", ()) or not (
@@ -356,6 +368,7 @@ class Director:
 
 
 def _some(names: Iterable[str]) -> str:
+    """List the first ten names for a message, and count the rest."""
     listed = list(names)
     return ", ".join(listed[:10]) + (f" and {len(listed) - 10:,} more" if len(listed) > 10 else "")
 

@@ -1,4 +1,4 @@
-"""How a run goes wrong."""
+"""The errors that a run can raise."""
 
 import pykka
 

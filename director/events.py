@@ -18,19 +18,20 @@ if TYPE_CHECKING:
     from director.process import Process
 
 Ticket: TypeAlias = "Timer | Asker | Answer | None"
+"""A ticket travels with a token that is a timer, a question or an answer. An ordinary token has None."""
 Delivery: TypeAlias = "tuple[Process, Any, Address | None, Ticket]"
-"""A receiver, a token, its sender and its ticket."""
+"""A delivery consists of a receiver, a token, its sender and its ticket."""
 # Tuples compare from the left, which makes the order total: turn, then priority, then order of sending.
 # The turn is the time to sort by, and the other time is the one at which the token is due.
 Entry: TypeAlias = "tuple[float, float, int, float, Process, Any, Address | None, Ticket]"
 
-# These two have a bearing only on speed.
+# These sizes affect only speed: the heap is split above the first, and keeps about the second.
 _CROWDED = 2048
 _NEAREST = 32
 
 
 class Event(NamedTuple):
-    """A token that was, or will be, delivered. `sender` is None for one posted from outside."""
+    """An event is a token that was, or will be, delivered. `sender` is None for one that was posted from outside."""
 
     time: float
     sender: Address | None
@@ -39,7 +40,7 @@ class Event(NamedTuple):
 
 
 class Timer(Struct, eq=False):
-    """A token that an actor has sent itself, until it is delivered or cancelled."""
+    """A timer stands for a token that an actor has sent itself. It is `active` until delivered or cancelled."""
 
     _queue: EventQueue
     _owned: dict[Timer, None]
@@ -58,21 +59,26 @@ class Timer(Struct, eq=False):
 
 
 def _live(entries: list[Entry]) -> list[Entry]:
+    """Return the entries that are not cancelled timers."""
     return [entry for entry in entries if type(entry[7]) is not Timer or entry[7].active]
 
 
 class EventQueue:
-    """The clock, and a heap in which cancelled timers stay until they surface or outnumber the rest.
+    """The event queue holds the clock, and the tokens that are still to be delivered.
 
-    Most tokens are ordinary ones for the present instant. They come in their order already, and so skip the heap.
-    Most others are due very soon. To keep their heap small in a large run, what lies past a horizon waits in another.
+    Most tokens are ordinary ones for the present instant. They are already in order, so they skip the heap and go to
+    `at_once`. Most others are due very soon. To keep `heap` small in a large run, those past the `horizon` wait in a
+    second heap. A cancelled timer stays in its heap until it comes to the top, or such timers outnumber the rest.
     """
 
     def __init__(self) -> None:
         self.now = 0.0
         self.periodic = 0
+        """How many periodic timers are active."""
         self.cancelled = 0
+        """How many cancelled timers are still queued."""
         self.order = 0
+        """This counts up with each entry, so that ties go to the one that was sent first."""
         self.heap: list[Entry] = []
         self.at_once: deque[Delivery] = deque()
         self.settling: deque[tuple[float, int, int, Process, Callable[[], object]]] = deque()
@@ -83,6 +89,7 @@ class EventQueue:
     def push(
         self, time: float, priority: float, receiver: Process, token: Any, sender: Address | None, ticket: Ticket
     ) -> None:
+        """Queue a token for delivery at `time`."""
         if time == self.now and not priority:
             self.at_once.append((receiver, token, sender, ticket))
             return
@@ -108,6 +115,7 @@ class EventQueue:
         return bool(heap)
 
     def note_cancelled(self, timer: Timer) -> None:
+        """Count a cancelled timer, and clear the heaps of such timers once they are the majority."""
         self.cancelled += 1
         self.periodic -= timer.period is not None
         if not self.cancelled % 64 and self.cancelled > (len(self.heap) + len(self._beyond)) // 2:

@@ -1,4 +1,4 @@
-"""Sparing Python's garbage collector the work that would find nothing."""
+"""A way to spare Python's garbage collector work that would find nothing."""
 
 import gc
 from collections.abc import Iterator

@@ -1,4 +1,4 @@
-"""Letting a plug-in give its own method a name that its base class already uses."""
+"""Support for a plug-in that gives its own method a name which its base class already uses."""
 
 import inspect
 import sys
@@ -12,14 +12,14 @@ _OWN_PACKAGES = ("director", "actors", "topologies", "gridstage")
 
 
 def hides_by_accident(name: str, method: object) -> bool:
-    """Whether a method is unrelated to the inherited one of its name. One that extends that one also calls it."""
+    """Say whether a method is unrelated to the inherited one of its name. A true override would call that one."""
     if not isinstance(method, FunctionType):
         return False
     return hasattr(method, "handled_tokens") or name not in inspect.unwrap(method).__code__.co_names
 
 
 class SharedName:
-    """Stands for two members of one name. Gridstage's own code gets the inherited one, and a plug-in gets its own.
+    """This descriptor holds two members of one name. Gridstage's code gets the inherited one, and a plug-in its own.
 
     A call by the plug-in whose arguments do not fit its own method also goes to the inherited one.
     """

@@ -15,11 +15,11 @@ if TYPE_CHECKING:
     from director.process import Process
 
 Ways: TypeAlias = "dict[Address, tuple[Process, float]]"
-"""The receivers to which the delay never changes, each with that delay."""
+"""For each receiver to which the delay never changes, this has its process and that delay."""
 
 
 class Port:
-    """Sends tokens and sets timers for one actor, with few checks of its arguments.
+    """A port sends tokens and sets timers for one actor, with few checks of its arguments.
 
     `Actor.send` and its like check theirs and then come here. The built-in actors skip those checks on the path that
     every job takes. They must pass tokens, and send none at a time that is past.

@@ -23,7 +23,7 @@ TOKEN_TYPES: set[type] = set()
 
 
 class Process:
-    """Finds an actor's handlers, and drives its conversations."""
+    """A process belongs to one actor. It finds the actor's handlers, and drives its conversations."""
 
     def __init__(self, director: Director, actor: Actor, address: Address) -> None:
         self.director = director
@@ -52,6 +52,7 @@ class Process:
         self.conclude(on_start(), None, None)
 
     def halt(self, *, cleanly: bool = True) -> None:
+        """Stop the actor for good, and call its `on_stop` if it stops cleanly."""
         if not self.stopped:
             self.stopped, self.hears_all = True, False
             self.actor.actor_stopped.set()
@@ -97,7 +98,7 @@ class Process:
         self.ticket = None
 
     def conclude(self, result: Any, sender: Address | None, asker: Asker | None) -> None:
-        """Act on what a handler returned."""
+        """Act on what a handler returned: run it if it is a coroutine, and otherwise send it back as the reply."""
         if type(result) is CoroutineType:
             self._converse(Conversation(result, sender, asker), None)
         elif asker is None:
@@ -109,6 +110,7 @@ class Process:
             self.port.send_at(sender, checked(result), self.clock.now, NORMAL, asker.answer)
 
     def spawn(self, coroutine: Coroutine[Wait, Token | None, Any]) -> None:
+        """Start a conversation that has no sender, and then restore the state of the handler that started it."""
         sender, ticket = self.actor.sender, self.ticket
         self.actor.sender = self.ticket = None
         self._converse(Conversation(coroutine, None, None), None)
@@ -118,6 +120,7 @@ class Process:
         self.port.send_at(later.to, later.token, self.clock.now, later.priority)
 
     def _answered(self, answer: Answer, token: Token) -> None:
+        """Take in an answer, and resume its conversation if no other answer is missing."""
         wait = answer.wait
         if wait.answers is not None and wait in self._conversations:
             wait.missing -= wait.answers[answer.index] is None
@@ -138,6 +141,7 @@ class Process:
         return self._conversations.pop(wait, None)
 
     def _converse(self, conversation: Conversation, answer: Token | None) -> None:
+        """Run a conversation until it next waits or returns."""
         crashes = self._crashes
         try:
             wait = conversation.coroutine.send(answer)
@@ -153,7 +157,7 @@ class Process:
 
 
 def checked(token: Token) -> Token:
-    """Return the token, or raise TypeError if it is none."""
+    """Return the token. Raises TypeError if it is not a `Token`."""
     if type(token) not in TOKEN_TYPES:
         if not isinstance(token, Token):
             raise TypeError(f"actors exchange only instances of Token, not {token!r}")

@@ -20,7 +20,7 @@ _NO_BLOCKING = (
 
 
 class SimulatedFuture(pykka.Future[Any]):
-    """The result of `actor_ref.ask(..., block=False)`, readable once the Director has delivered the message."""
+    """This holds the result of `actor_ref.ask(..., block=False)`, once the Director has delivered the message."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -38,7 +38,7 @@ class SimulatedFuture(pykka.Future[Any]):
 
 
 class _Inbox:
-    """Holds nothing: what is put in goes to the Director's queue."""
+    """This inbox holds nothing, but passes whatever is put in to the Director's queue."""
 
     forward: Callable[[Any, SimulatedFuture | None], None]
 
@@ -54,7 +54,7 @@ class _Inbox:
 
 
 class _Ref(pykka.ActorRef[Any]):
-    """Refuses what would block before anything is sent."""
+    """This reference to an actor refuses any call that would block, before anything is sent."""
 
     def ask(self, message: Any, *, block: bool = True, timeout: float | None = None) -> Any:
         if block:
@@ -77,10 +77,10 @@ class _Ref(pykka.ActorRef[Any]):
 
 
 class SimulatedActor(pykka.Actor):
-    """Pykka's three runtime hooks, with no thread and no entry in its global registry."""
+    """This Pykka actor has no thread and no entry in Pykka's global registry, since the Director runs it."""
 
     def __init__(self) -> None:
-        """Nothing to do: the Director calls `_join_runtime` before a subclass's constructor."""
+        """Do nothing, since the Director has called `_join_runtime` before any subclass's constructor."""
 
     def _join_runtime(self, name: str, forward: Callable[[Any, SimulatedFuture | None], None]) -> None:
         pykka.Actor.__init__(self)

@@ -9,12 +9,12 @@ Address: TypeAlias = str
 
 
 class Token:
-    """A message between actors. Subclass it as a frozen dataclass, so that a receiver can keep one safely."""
+    """A token is a message between actors. Subclass it as a frozen dataclass, so that a receiver can keep it safely."""
 
     __slots__ = ()
 
     reliable: ClassVar[bool] = False
-    """Whether, if the transport loses it, it is sent again once the way is open."""
+    """Whether a token that the transport loses is sent again once there is a route."""
     is_published: ClassVar[bool] = True
     """Whether an actor may subscribe to this type."""
 
@@ -23,7 +23,7 @@ class Token:
 
 
 class ServiceToken(Token):
-    """What services tell each other over connections that outlast an outage: it may be late, but is not lost."""
+    """Services send these over connections that outlast an outage, so such a token may be late but is never lost."""
 
     __slots__ = ()
 
@@ -31,10 +31,10 @@ class ServiceToken(Token):
 
 
 class Message(Struct, Token, frozen=True):
-    """The base of the built-in tokens, which are msgspec structs because those are much quicker to make."""
+    """Built-in tokens derive from this. They are msgspec structs, which are much quicker to make than dataclasses."""
 
     is_published: ClassVar[bool] = False
 
 
 class ServiceMessage(Message, ServiceToken, frozen=True):
-    """The base of the built-in tokens that may be late, but are not lost."""
+    """Built-in tokens derive from this if they may be late but are never lost."""

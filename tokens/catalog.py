@@ -9,7 +9,7 @@ from tokens.tags import NO_TAGS, Tags
 
 
 class DataFile(Struct, frozen=True, gc=False):
-    """A logical file, with its `name` and its `size` in bytes. A job's `inputs` and `grid.files` hold these."""
+    """A logical file has a `name`, and a `size` in bytes. A job's `inputs` and `grid.files` hold these."""
 
     name: str
     size: int
@@ -21,7 +21,7 @@ class DataFile(Struct, frozen=True, gc=False):
 
 
 class TaggedFile(DataFile, frozen=True, gc=False):
-    """Files are hashed all the time, so only those that have tags carry them."""
+    """This file has tags. Files are hashed very often, so the others do without the field."""
 
     labels: Tags
 
@@ -31,25 +31,25 @@ class TaggedFile(DataFile, frozen=True, gc=False):
 
 
 class Locations(Struct, frozen=True, gc=False, cache_hash=True):
-    """The storage elements and tape libraries that hold a logical file, as the catalog knows them."""
+    """This lists the storage elements and tape libraries that hold a logical file, as the catalog knows them."""
 
     masters: tuple[Address, ...]
-    """The disks with a master or a protected copy. Without any, the other disks; and without those, the tapes."""
+    """The disks with a master or a protected copy. If there are none it lists the other disks, or else the tapes."""
     replicas: tuple[Address, ...] = ()
     tapes: tuple[Address, ...] = ()
-    """Those to fall back on if none of the disks can be reached."""
+    """The tape libraries to fall back on if none of the disks can be reached."""
     gone: str = ""
-    """Why no copy is left, if none is. `masters` then names where the last one was."""
+    """If no copy is left, this says why, and `masters` names where the last one was."""
 
 
 class ResolveFiles(ServiceMessage, frozen=True):
-    """Asks the catalog where these files are. Answered by `FilesResolved`."""
+    """This asks the catalog where some files are. The answer is `FilesResolved`."""
 
     files: tuple[DataFile, ...]
 
 
 class FilesResolved(ServiceMessage, frozen=True):
-    """The catalog's answer to `ResolveFiles`. It has `locations` for each file asked about, in the same order."""
+    """The catalog answers `ResolveFiles` with the `locations` of each file, in the order asked."""
 
     locations: tuple[Locations, ...]
 
@@ -73,16 +73,16 @@ class ReplicaRemoved(ServiceMessage, frozen=True):
 
 
 class Choice(Struct, frozen=True, gc=False):
-    """Inputs that are picked when their job is submitted, from the files of a pool that exist by then."""
+    """A choice stands for inputs that are picked when their job is submitted, from the files that exist by then."""
 
     pool: int
-    """Its place among the pools of the scenario's `DataPlan`."""
+    """The index of the files to choose among, in the pools of the scenario's `DataPlan`."""
     draws: tuple[float, ...]
-    """For each input, a number from 0 to 1 or, where files are taken in turn, its turn."""
+    """Each input has a random number from 0 to 1 or, if files are taken in turn, the number of its turn."""
 
 
 class AwaitFiles(ServiceMessage, frozen=True):
-    """Asks the catalog to answer with `FilesThere` once a job's inputs exist, or one of them never will."""
+    """This asks the catalog to answer with `FilesThere` once a job's inputs exist, or one of them never will."""
 
     job: str
     files: tuple[DataFile, ...]
@@ -94,13 +94,15 @@ class AwaitFiles(ServiceMessage, frozen=True):
 
 
 class FilesThere(ServiceMessage, frozen=True):
+    """The catalog answers `AwaitFiles` with this. If an input will never exist, `refusal` says why."""
+
     files: tuple[DataFile, ...]
     """The job's inputs, the chosen ones included."""
     refusal: str = ""
 
 
 class FileWritten(ServiceMessage, frozen=True):
-    """Tells the catalog that a file's first copy is stored, and protected until the catalog says otherwise."""
+    """This tells the catalog that a file's first copy is stored. It stays protected until the catalog releases it."""
 
     file: DataFile
     element: Address
@@ -109,24 +111,24 @@ class FileWritten(ServiceMessage, frozen=True):
 
 
 class AbandonFiles(ServiceMessage, frozen=True):
-    """Tells the catalog that those of these files that do not exist yet never will."""
+    """This tells the catalog that any of these files which does not exist yet never will."""
 
     files: tuple[str, ...]
     reason: str
 
 
 class InputsUsed(ServiceMessage, frozen=True):
-    """Tells the catalog that a job has ended, so that what was recalled from tape for it need no longer stay."""
+    """This tells the catalog that a job has ended, so the files recalled from tape for it need not stay on disk."""
 
     job: str
 
 
 class DataAppeared(ServiceMessage, frozen=True):
-    """Tells the source of the jobs that wait for some data that it is there or, with a refusal, never will be."""
+    """This tells `Production` that a file or dataset now exists or, if there is a `refusal`, that it never will."""
 
     name: str
     refusal: str = ""
 
 
 class Ping(ServiceMessage, frozen=True):
-    """Asks a catalog or a NIC whether it can be reached. It answers with another."""
+    """This tests whether a catalog or a NIC can be reached. The answer is another `Ping`."""

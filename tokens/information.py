@@ -6,11 +6,11 @@ from typing import ClassVar, TypeAlias
 from tokens.base import Address, Message, ServiceMessage, Token
 
 Claim: TypeAlias = tuple[float, int, int]
-"""A time, a number of cores, and a share of an element's memory as `ComputeSpec.memory_share` counts it."""
+"""A claim is a time, a number of cores, and a share of memory as `ComputeSpec.memory_share` counts it."""
 
 
 class ComputeStatus(ServiceMessage, frozen=True):
-    """A compute element's state at `time`, which it pushes when that has changed, at most once in each period.
+    """A compute element sends this state, as of `time`, when it has changed, and at most once in each period.
 
     A plug-in mostly wants `cores`, `free_cores`, `waiting_cores` and `workers`.
     """
@@ -20,18 +20,18 @@ class ComputeStatus(ServiceMessage, frozen=True):
     element: Address
     time: float
     received: tuple[tuple[Address, int], ...]
-    """Each broker's last dispatch to have arrived, so that it can tell which are still on their way."""
+    """For each broker, the number of its last dispatch to arrive. Later ones are still on their way."""
     up_since: float
     workers_down: frozenset[int]
     cores: int
-    """Of the workers that are up and in service."""
+    """The number of cores on the workers that are up and in service."""
     free_cores: int
     running: tuple[Claim, ...]
     """The jobs that hold cores, each with its expected end."""
     next_up: tuple[Claim, ...]
     """The jobs at the front of the queue, each with the time for which it is expected to hold its cores."""
     backlog: float
-    """The seconds for which the waiting jobs behind those would fill the element."""
+    """The seconds for which the waiting jobs behind `next_up` would fill the element."""
     waiting_cores: int
     wanted_memory: int
     """The share of the element's memory that is held or waited for."""
@@ -41,29 +41,33 @@ class ComputeStatus(ServiceMessage, frozen=True):
 
 @dataclass(frozen=True, slots=True)
 class Notice(Token):
-    """The base for a plug-in's news about a site. Brokers keep the latest of each type for their policies."""
+    """Subclass this for a plug-in's news about a site. Brokers keep the latest of each type for their policies."""
 
     site: str
 
 
 class ListResources(Message, frozen=True):
-    """Asks an information service what it knows. Answered by `Resources`."""
+    """This asks an information service what it knows. The answer is `Resources`."""
 
 
 class Resources(Message, frozen=True):
+    """An information service answers `ListResources` with this."""
+
     news: tuple[Token, ...]
     """The last status, suspicion and notices for each element or site."""
 
 
 class DescribeLoad(ServiceMessage, frozen=True):
-    """Asks a broker what it knows, for a user whose tasks are pinned to these sites. Answered by `LoadDescribed`."""
+    """This asks a broker what it knows, for a user whose tasks are pinned to `sites`. It answers `LoadDescribed`."""
 
     user: str | None
     sites: tuple[str, ...]
 
 
 class LoadDescribed(ServiceMessage, frozen=True):
+    """A broker answers `DescribeLoad` with this."""
+
     news: tuple[Token, ...]
-    """The last statuses and suspicions that it has heard."""
+    """The last statuses and suspicions that the broker has heard."""
     busy: tuple[tuple[int, tuple[tuple[float, int], ...]], ...]
-    """For the position of each element that has jobs, until when how many of its cores are expected to be taken."""
+    """For the position of each element with jobs, this says how many cores are expected to be busy until when."""

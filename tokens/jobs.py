@@ -14,22 +14,22 @@ from tokens.transfers import Endpoint, ReservedFlow
 
 
 class Feed(Struct, frozen=True):
-    """Something that a task waits for: a file on one of its edges, or the task before it on its core."""
+    """A feed is something that a task waits for: a file on one of its edges, or the task before it on its core."""
 
     file: DataFile
     parent: str | None
-    """The task that makes it. Without one, it is at the services site from the start."""
+    """The task that makes the file. If there is none, the file is at the services site from the start."""
     source: Endpoint
     flows: tuple[ReservedFlow, ...] = ()
-    """With reservations, one for each leg of its way."""
+    """With reservations, there is one flow for each leg of the file's journey."""
 
 
 class Task(Struct, frozen=True):
-    """What makes a job part of a workflow."""
+    """A job that is part of a workflow has this as its `task`."""
 
     workflow: str
     round: int = 0
-    """Goes up each time that the workflow is planned anew."""
+    """This goes up each time that the workflow is planned anew."""
     feeds: tuple[Feed, ...] = ()
     speed: float | None = None
     """The speed of the cores that it is planned for; it takes no others."""
@@ -38,7 +38,7 @@ class Task(Struct, frozen=True):
 
 
 class Job(Struct, frozen=True):
-    """A request for cores. Times are seconds, sizes bytes, lengths flop and speeds flop/s.
+    """A job is a request for cores. Times are in seconds, sizes in bytes, lengths in flop and speeds in flop/s.
 
     Exactly one of `length`, `runtime` and `site_runtimes` says how long it takes.
     """
@@ -53,18 +53,18 @@ class Job(Struct, frozen=True):
     """The speed that `estimate` was stated for, if it scales with the core."""
     cores: int = 1
     memory: int = 0
-    """For the whole job, divided evenly among its cores."""
+    """The bytes of memory for the whole job, which are divided evenly among its cores."""
     inputs: tuple[DataFile, ...] = ()
     output: int = 0
     deadline: float | None = None
-    """Counted from `submit`."""
+    """The seconds after `submit` by which it should finish."""
     site: str | None = None
     origin: str | None = None
     user: str | None = None
     saved: float = 0.0
     """The share of its work that checkpoints have kept from earlier attempts."""
     checkpoints: tuple[float, float] | None = None
-    """The computing between two checkpoints, and the time that one takes."""
+    """The seconds of computing between two checkpoints, and the seconds that one checkpoint takes."""
     task: Task | None = None
     outputs: tuple[NewFile, ...] = ()
     """The files that it writes for other jobs to read."""
@@ -72,7 +72,7 @@ class Job(Struct, frozen=True):
     read: float = 1.0
     """The share of each input that it needs, if it streams them."""
     choice: Choice | None = None
-    """Further inputs, until they have been picked."""
+    """This stands for further inputs, until they have been picked."""
     is_retry: bool = False
     """Whether it is being submitted again, in which case its inputs count as no new demand."""
     margin: float = 0.0
@@ -88,12 +88,12 @@ class Job(Struct, frozen=True):
     cpu_load: float = 1.0
     """The share of its cores' power that it draws while it computes."""
     sites: tuple[str, ...] = ()
-    """If there are any, the sites among which it may run."""
+    """If this is not empty, the job may run only at these sites."""
     worker_group: int | None = None
-    """For a pilot in an element's queue: the group of which it takes one whole worker."""
+    """Only a pilot has this. It is the index of the group of which the pilot takes one whole worker."""
 
     def copy(self, **changes: Any) -> "Job":
-        """A job like this one but for some fields, as in `job.copy(name="again", site="ral")`.
+        """Return a job like this one but for some fields, as in `job.copy(name="again", site="ral")`.
 
         A file has one maker, so a job with another name does not write this one's `outputs`.
         """
@@ -101,32 +101,33 @@ class Job(Struct, frozen=True):
         return replace(self, **{"outputs": outputs, **changes})
 
     def may_run_at(self, site: str) -> bool:
-        """Whether the job's own keys allow that site. They say nothing of whether it has the cores."""
+        """Say whether the job's own keys allow that site, whether or not the site has enough cores."""
         is_named = self.site in (None, site) and (not self.sites or site in self.sites)
         return is_named and (not self.site_runtimes or site in dict(self.site_runtimes))
 
     def parts_read(self) -> tuple[DataFile, ...]:
-        """Its inputs, each with the size of what it reads of it."""
+        """Return the job's inputs, each cut down to the size that the job reads of it."""
         return tuple([DataFile(file.name, round(file.size * self.read)) for file in self.inputs])
 
     def whole_time(self, site: str, speed: float) -> float:
-        """How long all its work takes at `site` on cores of `speed`."""
+        """Return the seconds that all the job's work takes at `site`, on cores of `speed`."""
         if self.length is not None:
             return self.length / speed
         return dict(self.site_runtimes)[site] if self.runtime is None else self.runtime
 
     def true_time(self, site: str, speed: float) -> float:
-        """How long the work that is left takes, with its checkpoints."""
+        """Return the seconds that the job's remaining work takes, including its checkpoints."""
         whole = self.whole_time(site, speed) if self.length is None else self.length / speed
         return self._left_of(whole) if self.saved or self.checkpoints else whole
 
     def expected_time(self, site: str, speed: float) -> float:
-        """What a scheduler believes `true_time` to be."""
+        """Return what a scheduler believes `true_time` to be, going by the job's estimate if it has one."""
         if self.estimate is None:
             return self.true_time(site, speed)
         return self._left_of(self.estimate * (1 if self.estimate_speed is None else self.estimate_speed / speed))
 
     def _left_of(self, whole: float) -> float:
+        """Take the saved work off a run time, and add the time of the checkpoints that are still to come."""
         left = whole * (1 - self.saved) if self.saved else whole
         if self.checkpoints is None:
             return left
@@ -135,13 +136,13 @@ class Job(Struct, frozen=True):
 
 
 class JobsDue(Message, frozen=True):
-    """The jobs that a source hands to a user interface at one instant."""
+    """A source hands these jobs to a user interface at one instant."""
 
     jobs: tuple[Job, ...]
 
 
 class SubmitJob(ServiceMessage, frozen=True):
-    """Orders a user interface to submit a `job`, whose name no other job of the run may have.
+    """This orders a user interface to submit a `job`, whose name no other job of the run may have.
 
     The job's `submit` becomes the time at which the order arrives. The same token takes it on to the broker.
     """
@@ -151,43 +152,47 @@ class SubmitJob(ServiceMessage, frozen=True):
 
 
 class RunJob(Message, frozen=True):
-    """Dispatches a job to a compute element."""
+    """This dispatches a job to a compute element. `report_to` is the job's tracker."""
 
     job: Job
     locations: tuple[Locations, ...]
-    """Where the catalog had each of its inputs."""
+    """Where the catalog had each of the job's inputs."""
     report_to: Address
     dispatch_id: str
-    """Names this dispatch, in locks and in what is sent about it."""
+    """A unique name for this dispatch, which locks and later tokens use to refer to it."""
     attempt: int = 1
     number: int = 0
-    """Its place among the sender's dispatches."""
+    """The sender counts its dispatches, and this is the number of this one."""
     inputs_due: float = 0.0
     """When the broker expects all its inputs to be there."""
     staging: float = 0.0
-    """How long the broker expects it to hold its cores waiting for them, if it has to queue first."""
+    """How long the broker expects the job to hold its cores waiting for its inputs, if it has to queue first."""
     suspects: tuple[Address, ...] = ()
-    """Those of the holders that the sender suspects, which are asked last."""
+    """The elements that the sender believes to be down. They are asked last for any input."""
     slot: Slot | None = None
-    """With one, the job does not queue and its inputs are brought for it."""
+    """A job with reserved cores has a slot. It does not queue, and its inputs are brought for it."""
     pilot: str | None = None
-    """With one, the job does not queue, but runs on the worker that this pilot holds."""
+    """If this names a pilot, the job does not queue, but runs on that pilot's worker."""
 
 
 Ending: TypeAlias = Literal["done", "rejected", "failed", "killed", "lost", "late", "unserved", "recalled"]
-"""Only the first three are final, and a job that is killed at its wall time fails. Otherwise the attempt was lost, or
-came too late for its reservations; nothing can serve the job now; or it has been taken back before it began."""
+"""This says how an attempt ended.
+
+`done`, `rejected` and `failed` are final, and a job that is `killed` at its wall time fails. The job may be tried again
+if it was `lost` to a failure, came too `late` for its reservations, is `unserved` since nothing can take it now, or was
+`recalled` before it began.
+"""
 
 
 class JobComputed(ServiceMessage, frozen=True):
-    """Tells a job's tracker that it has finished, while its output is still on its way. `JobEnded` follows."""
+    """This tells a tracker that its job has finished, while the output is still on its way. `JobEnded` follows."""
 
     job: str
     attempt: int
 
 
 class JobEnded(ServiceMessage, frozen=True):
-    """What became of a `job`. Its tracker gets this from the element, and then publishes it once, if it is final.
+    """This says what became of a `job`. Its tracker gets it from the element, and publishes it once if it is final.
 
     Subscribers and policies see the `status` done, rejected or failed, with a `reason` for the last two. `site` is
     where it ended, and `start` and `finish` say when it computed. Each is None if the job did not get that far.
@@ -206,12 +211,12 @@ class JobEnded(ServiceMessage, frozen=True):
     """The worker that wrote its results."""
     output_arrived: float | None = None
     unwritten: tuple[str, ...] = ()
-    """Those of its `outputs` that could not be written."""
+    """The names of the job's `outputs` that could not be written."""
     site: str | None = None
 
 
 class JobSubmitted(ServiceMessage, frozen=True):
-    """Published once for each `job`, when it reaches its user interface or its workflow manager."""
+    """This is published once for each `job`, when it reaches its user interface or its workflow manager."""
 
     is_published: ClassVar[bool] = True
 
@@ -219,7 +224,7 @@ class JobSubmitted(ServiceMessage, frozen=True):
 
 
 class JobDispatched(ServiceMessage, frozen=True):
-    """Published by a compute `element` when a `job` arrives there: again if it is moved, or lost and tried again."""
+    """A compute `element` publishes this when a `job` arrives there, and so again after a move or a retry."""
 
     is_published: ClassVar[bool] = True
 
@@ -230,7 +235,7 @@ class JobDispatched(ServiceMessage, frozen=True):
 
 
 class JobStarted(ServiceMessage, frozen=True):
-    """Published by a compute `element` when a `job` takes its cores there, and so no longer waits.
+    """A compute `element` publishes this when a `job` takes its cores there, and so no longer waits.
 
     `expected_end` is when it should give them back, by its estimate.
     """

@@ -4,7 +4,7 @@ from tokens.base import Address, Message, ServiceMessage
 
 
 class Receipt(ServiceMessage, frozen=True):
-    """The answer to an order. It is true if the order was carried out, and otherwise `refusal` says why not."""
+    """A receipt answers an order. It is true if the order was carried out, and otherwise `refusal` says why not."""
 
     refusal: str = ""
 
@@ -13,7 +13,7 @@ class Receipt(ServiceMessage, frozen=True):
 
 
 class MoveJob(Message, frozen=True):
-    """Orders the compute element in whose queue the job named `job` waits to pass it on to the element `to`.
+    """This orders the compute element in whose queue the job named `job` waits to pass it on to the element `to`.
 
     The job joins the end of the queue there. It is refused if the job no longer waits, or could not run there.
     """
@@ -23,7 +23,7 @@ class MoveJob(Message, frozen=True):
 
 
 class Resize(Message, frozen=True):
-    """Orders a compute element to keep this many of its `workers` in service, from none to all that it has.
+    """This orders a compute element to keep this many of its `workers` in service, from none to all that it has.
 
     A worker that is taken out gets no new job, and goes off when its running jobs have ended. Idle workers go first.
     """

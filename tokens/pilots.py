@@ -4,7 +4,7 @@ from tokens.base import Address, ServiceMessage
 
 
 class RunPilot(ServiceMessage, frozen=True):
-    """Puts a pilot into a compute element's queue, for one worker of the group at that position in its `groups`.
+    """This puts a pilot into a compute element's queue, for one worker of the element's `groups[group]`.
 
     The pilot tells `report_to` how it stands. It ends when it has had no job for `idle` seconds. It takes no more
     jobs once it has held its worker for `lifetime`, and ends with the last of those that it has.
@@ -18,7 +18,7 @@ class RunPilot(ServiceMessage, frozen=True):
 
 
 class PilotStatus(ServiceMessage, frozen=True):
-    """A pilot's request for work, which it sends when it starts and whenever its room has changed.
+    """A pilot asks for work with this, when it starts and whenever its free cores or memory have changed.
 
     The request stands until the next one. A pilot that takes no more jobs has no `free_cores`.
     """
@@ -30,7 +30,7 @@ class PilotStatus(ServiceMessage, frozen=True):
     free_cores: int = 0
     free_memory: float = 0.0
     killed_at: float = 0.0
-    """When the element's `max_walltime` will end it, together with its jobs; infinite without one."""
+    """When the element's `max_walltime` will end the pilot and its jobs. It is infinite if there is no such limit."""
     jobs: tuple[str, ...] = ()
     received: int = 0
     """The number of the last dispatch that has reached it."""
@@ -38,7 +38,7 @@ class PilotStatus(ServiceMessage, frozen=True):
 
 
 class Disown(ServiceMessage, frozen=True):
-    """Tells an element that a dispatch came after its job had been given up, so that no pilot keeps room for it."""
+    """This tells an element that a dispatched job had already been given up, so that no pilot keeps room for it."""
 
     job: str
     attempt: int

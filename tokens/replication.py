@@ -1,4 +1,4 @@
-"""Replication."""
+"""The tokens that report demand for a file, and that order a replica of it."""
 
 from tokens.base import ServiceMessage
 from tokens.catalog import DataFile, Locations
@@ -14,9 +14,9 @@ class RemoteRequest(ServiceMessage, frozen=True):
 
 
 class Replicate(ServiceMessage, frozen=True):
-    """Asks a NIC to cache a file. One who asks gets a `DataVerdict`."""
+    """This asks a NIC to cache a file. If it is sent with `ask`, the answer is a `DataVerdict`."""
 
     file: DataFile
     locations: Locations
     transfers: tuple[Transfer, ...] = ()
-    """With reservations, those that are booked to bring it."""
+    """With reservations, these transfers have been booked to bring the file."""

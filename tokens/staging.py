@@ -7,7 +7,7 @@ from tokens.transfers import Endpoint
 
 
 class GatherData(Message, frozen=True):
-    """The job has no cores, and can have none until its edges, its reserved transfers or a silent source are there.
+    """The job can have no cores until its edges or reserved transfers have come, or a silent source has answered.
 
     Without a reservation, it is answered by `DataAvailable`.
     """
@@ -24,13 +24,15 @@ class Prefetch(Message, frozen=True):
 
 
 class StageInputs(Message, frozen=True):
-    """The job has its cores, and wants its inputs at this worker. Answered by `InputsReady`."""
+    """The job has its cores, and wants its inputs at this worker. The answer is `InputsReady`."""
 
     order: RunJob
     worker: Endpoint
 
 
 class InputsReady(Message, frozen=True):
+    """These inputs have reached the job's worker. More follow if the job may start on its first input."""
+
     dispatch_id: str
     supplies: tuple[Supply, ...]
 
@@ -40,7 +42,7 @@ class DataAwaited(Message, frozen=True):
 
     dispatch_id: str
     share_read: float = 0.0
-    """For a job that streams, how much of the current part it has read."""
+    """If the job streams, this is the share of the current part that it has read."""
 
 
 class DataAvailable(Message, frozen=True):
@@ -75,7 +77,7 @@ class OutputDelivered(Message, frozen=True):
 
     dispatch_id: str
     arrived: float
-    """When the output did; when the job finished, if it has none."""
+    """When the output arrived or, if the job has no output, when it finished."""
     unwritten: tuple[str, ...] = ()
 
 
@@ -84,13 +86,15 @@ class ReadPart(Message, frozen=True):
 
     dispatch_id: str
     index: int
-    """The input's place among the job's."""
+    """The index of the input in the job's `inputs`."""
     size: int
     seconds: float
-    """The computing that goes with it. It is read no faster."""
+    """The seconds of computing that go with this part. It is read no faster than that."""
     is_continued: bool = False
     """Whether it follows another part of the same input."""
 
 
 class PartRead(Message, frozen=True):
+    """The last byte of the part that `ReadPart` asked for has arrived."""
+
     dispatch_id: str

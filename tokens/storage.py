@@ -8,17 +8,17 @@ from tokens.transfers import Endpoint
 
 
 class NewFile(Struct, frozen=True, gc=False):
-    """A file that is written during the run, by a job or by the scenario's production."""
+    """This describes a file that is written during the run, by a job or by the scenario's production."""
 
     file: DataFile
     at: tuple[Address, ...] = ()
-    """The elements that get a first copy. A job's output without any stays at the job's site."""
+    """The elements that get a first copy. If a job's output names none, it stays at the job's site."""
     keep: float | None = None
     lifetime: float | None = None
 
 
 class CreateFile(ServiceMessage, frozen=True):
-    """Orders a site's NIC, `grid.nics[site]`, to write a new file. Its `Receipt` comes once the file is stored.
+    """This orders a site's NIC, `grid.nics[site]`, to write a new file. A `Receipt` comes once the file is stored.
 
     The write waits for room. The file then joins the catalog, and jobs can name it as an input.
     """
@@ -35,11 +35,11 @@ class CreateFile(ServiceMessage, frozen=True):
     source: Endpoint | None = None
     """The worker that has the bytes of that output."""
     dispatch_id: str = ""
-    """The dispatch that made it, which tells an order that is repeated from that of a later attempt."""
+    """The dispatch that made the file. It tells a repeated order from the order of a later attempt."""
 
 
 class Fetch(ServiceMessage, frozen=True):
-    """Orders a site's NIC, `grid.nics[site]`, to copy a file to its cache. Its `Receipt` comes once it is there.
+    """This orders a site's NIC, `grid.nics[site]`, to copy a file to its cache. A `Receipt` comes once it is there.
 
     The copy can be evicted like any other. If no room can be made for it now, the order is refused.
     """
@@ -48,23 +48,25 @@ class Fetch(ServiceMessage, frozen=True):
 
 
 class Protect(Message, frozen=True):
-    """Has an element hold a file and keep it from eviction. Answered by `ProtectionChanged`."""
+    """This has an element hold a file and keep it from eviction. The answer is `ProtectionChanged`."""
 
     file: DataFile
     element: Address
     locations: Locations | None
-    """Where to get it from. Without them, only a copy that is there already will do."""
+    """Where the file can be fetched. If this is None, only a copy that the element already has will do."""
     is_permanent: bool = False
 
 
 class Unprotect(ServiceMessage, frozen=True):
-    """Lets a copy be evicted again. Answered by `ProtectionChanged`."""
+    """This lets a copy be evicted again. The answer is `ProtectionChanged`."""
 
     file: str
     element: Address
 
 
 class ProtectionChanged(ServiceMessage, frozen=True):
+    """A NIC tells the catalog whether a copy is protected now. If `Protect` has failed, `refusal` says why."""
+
     file: str
     element: Address
     is_protected: bool
@@ -72,14 +74,14 @@ class ProtectionChanged(ServiceMessage, frozen=True):
 
 
 class RoomWanted(ServiceMessage, frozen=True):
-    """Tells the catalog how many bytes the first write that waits at an element needs; 0 once none waits."""
+    """This tells the catalog how many bytes the first write that waits at an element needs, or 0 once none waits."""
 
     element: Address
     size: int
 
 
 class DeleteFile(ServiceMessage, frozen=True):
-    """Has an element's copy of a file deleted, as soon as nothing reads it."""
+    """This has an element's copy of a file deleted, as soon as nothing reads it."""
 
     file: DataFile
     element: Address

@@ -11,14 +11,18 @@ from tokens.catalog import DataFile
 
 Purpose: TypeAlias = Literal["replica", "scratch", "read", "stream", "write", "output", "edge", "probe"]
 Outcome: TypeAlias = Literal["arrived", "broken", "unreachable", "absent", "late", "error", "paused"]
-"""A transfer has arrived, or has broken off; or it never began, because its source could not be reached, did not have
-the file, or had missed its reservation. Only its source hears of an error or a pause, and sends it again."""
+"""This says how a transfer ended.
+
+It has `arrived`, or has `broken` off. It never began if its source was `unreachable`, if the file was `absent` there,
+or if it was `late` for its reservation. Only the source hears that it met an `error` or was `paused`, and then sends it
+again.
+"""
 Resource: TypeAlias = tuple[str, str]
-"""A link and a direction, or a worker (`ral.ce/0`) and `cores` or `memory`."""
+"""A resource is a link with a direction, or a worker (`ral.ce/0`) with `cores` or `memory`."""
 
 
 class Endpoint(NamedTuple):
-    """Where a transfer begins or ends: a site's gateway, one of its elements, or one worker of an element."""
+    """A transfer begins or ends at a site's gateway, at one of its elements, or at one worker of an element."""
 
     site: str
     element: Address | None = None
@@ -26,7 +30,7 @@ class Endpoint(NamedTuple):
 
 
 class ReservedFlow(Struct, frozen=True):
-    """A path and a rate that are set aside from `start` until `end`, when the last byte leaves."""
+    """A path and a rate are set aside for this flow from `start` until `end`, when its last byte leaves."""
 
     name: str
     hops: tuple[Resource, ...]
@@ -35,11 +39,11 @@ class ReservedFlow(Struct, frozen=True):
     end: float
     arrival: float
     planner: Address
-    """The scheduler that is told what the flow broke on."""
+    """The scheduler that is told which link or element was down, if the flow breaks."""
 
 
 class Transfer(Message, frozen=True):
-    """Asks the NIC at the source to send a file. Every byte moves by this request, with or without a reservation."""
+    """This asks the NIC at the source to send a file. Every byte moves by this request, reserved or not."""
 
     name: str
     file: DataFile
@@ -67,21 +71,21 @@ class Transfer(Message, frozen=True):
     origins: tuple[Endpoint, ...] = ()
     """For one that is read through another site's cache, the holders that the cache asks if it lacks the file."""
     asked: float | None = None
-    """For a recall that had to wait for room in the buffer, since when."""
+    """If a recall had to wait for room in the tape's buffer, this is when it began to wait."""
     is_continued: bool = False
     """Whether it goes on with a stream that was cut at a checkpoint, and so needs no set-up."""
     found: str = "miss"
-    """How that cache found the file."""
+    """For a read through another site's cache, this says how that cache found the file."""
 
 
 class CallOff(ServiceMessage, frozen=True):
-    """Withdraws the request for a transfer that nothing waits for any longer."""
+    """This withdraws the request for a transfer that nothing waits for any longer."""
 
     transfer: Transfer
 
 
 class StartTransfer(Message, frozen=True):
-    """Has the network move the bytes now, and tell the NICs at these ends when it is over."""
+    """This has the network move a transfer's bytes now, and tell the NICs in `ends` when it is over."""
 
     transfer: Transfer
     ends: tuple[Address, ...] = ()
@@ -96,29 +100,33 @@ class StartTransfer(Message, frozen=True):
 
 
 class LetThrough(Message, frozen=True):
-    """Tells the network that the source of a held transfer now has the whole file or, if not, that it never will."""
+    """This tells the network that a held transfer's source has the whole file now, or else that it never will."""
 
     name: str
     is_whole: bool
 
 
 class Abort(Message, frozen=True):
-    """Has the network stop a transfer for good."""
+    """This has the network stop a transfer for good."""
 
     name: str
 
 
 class Pause(Message, frozen=True):
-    """Has the network stop a transfer that takes only spare bandwidth. The bytes that it has sent are kept."""
+    """This has the network stop a transfer that takes only spare bandwidth. The bytes that it has sent are kept."""
 
     name: str
 
 
 class TransferBegan(ServiceMessage, frozen=True):
+    """The first byte of a watched transfer has arrived."""
+
     transfer: Transfer
 
 
 class TransferEnded(ServiceMessage, frozen=True):
+    """A transfer is over, and `outcome` says how it ended."""
+
     transfer: Transfer
     outcome: Outcome
     broken_at: tuple[str, ...] = ()
@@ -128,13 +136,13 @@ class TransferEnded(ServiceMessage, frozen=True):
 
 
 class Hurry(Message, frozen=True):
-    """Tells the network, and a transfer's source, that a job which holds cores now waits for it."""
+    """This tells the network, and a transfer's source, that a job which holds cores now waits for the transfer."""
 
     name: str
 
 
 class SetBandwidth(Message, frozen=True):
-    """Gives a link between sites another bandwidth from now on, in bytes a second."""
+    """This gives a link between sites another bandwidth from now on, in bytes a second."""
 
     link: str
     bandwidth: float

@@ -7,30 +7,31 @@ from actors.compute.pool import Placement
 from tokens import Ending, JobEnded, RunJob
 
 Start: TypeAlias = Callable[[RunJob, Placement, float], None]
-"""Gives a job these cores. The last argument is when it began to wait for them."""
+"""This gives a job these cores. The last argument is when the job began to wait for them."""
 SendBack: TypeAlias = Callable[[RunJob, Ending, str], None]
-"""Returns a job to its tracker, with a status and a reason."""
+"""This returns a job to its tracker, with a status and a reason."""
 
 
 class Admission(Protocol):
-    """Decides when each job gets which cores."""
+    """An admission decides when each job gets which cores. `Queue` and `Slots` are the two kinds."""
 
     wants_outcomes: bool
+    """Whether `note_outcome` need be called for jobs that finish."""
 
     def add(self, order: RunJob) -> None:
         """Take in a job, or send it back if it cannot be served."""
 
     def remove(self, order: RunJob) -> None:
-        """The element no longer has this job, whether or not it had started."""
+        """Forget a job that the element no longer has, whether or not it had started."""
 
     def note_outcome(self, ended: JobEnded) -> None:
-        """A job that had cores has finished, failed or been lost."""
+        """Note that a job which had cores has finished, failed or been lost."""
 
     def state_changed(self) -> None:
-        """Cores have been freed, or a job is expected to end at another time."""
+        """Note that cores have been freed, or that a job is expected to end at another time."""
 
     def set_down(self, workers: frozenset[int]) -> list[RunJob]:
-        """These workers are down. Returns the unstarted jobs that cannot do without them."""
+        """Note that these workers are down, and return the unstarted jobs that cannot do without them."""
 
     def report(self) -> None:
-        """Tell the information service at once how the element stands."""
+        """Send the element's status to the information service at once."""

@@ -11,10 +11,11 @@ from tokens import RunJob, Supply
 
 
 class Attempt(Struct, eq=False):
-    """Works out when the job computes from when its inputs become present. `clock` is a reading of its element's pace.
+    """An attempt is one job's time on its cores. It works out when the job computes, from when its inputs come.
 
     Each input brings its share of the work. A stretch is a run of such shares that is computed without a pause, and
-    counting whole bytes in it keeps the time of an undelayed job exact.
+    counting whole bytes in it keeps the time of an undelayed job exact. Stretches and every `clock` argument are times
+    on the element's pace, which is slower than simulated time if the element is time-shared and overloaded.
     """
 
     order: RunJob
@@ -30,28 +31,31 @@ class Attempt(Struct, eq=False):
     saved: float
     """The share of the job that is safe."""
     stretch: int = 0
+    """The weight of the work in the current stretch, out of `total`."""
     present: int = 0
+    """The weight of the work whose inputs have come, out of `total`."""
     total: int = 1
     """The weight of all its work: its inputs' bytes, or their number if all are empty, or 1 if it is done in one go."""
     start: float | None = None
     data_wait: float = 0.0
     supplies: tuple[Supply, ...] = ()
     has_all: bool = False
+    """Whether all its inputs have come."""
     awaits_repair: bool = False
     """Whether an input is out of reach, so that it must give its cores back when it runs out of work."""
     share_read: float = 0.0
-    """For a job that streams and awaits a repair, how much of its current part it has read."""
+    """If the job streams and awaits a repair, this is the share of its current part that it has read."""
     checkpoints: int = 0
     checkpointed: float = 0.0
-    """Seconds of work that its checkpoints have made safe."""
+    """The seconds of work that its checkpoints have made safe."""
     alarm: Alarm | None = None
-    """For its next milestone; None while it has nothing to compute."""
+    """The alarm for its next milestone. It is None while the job has nothing to compute."""
     killed_at: float = inf
     timers: tuple[Timer, ...] = ()
-    """For the end of its overhead, and for its wall time."""
+    """The timers for the end of its starting overhead, and for its wall time."""
 
     def receive(self, supplies: tuple[Supply, ...], now: float, clock: float) -> None:
-        """Compute the share of these inputs as soon as what came earlier is through."""
+        """Take in inputs, whose share of the work is computed as soon as the earlier work is done."""
         inputs, is_first = self.order.job.inputs, not self.supplies
         self.supplies += supplies
         self.has_all = len(self.supplies) == len(inputs)
@@ -73,6 +77,7 @@ class Attempt(Struct, eq=False):
             self.expected_end = max(self.expected_end, self.order.inputs_due + self.estimate * absent)
 
     def take_checkpoint(self, site: str) -> None:
+        """Count one more checkpoint, and the share of the job that it makes safe."""
         job = self.order.job
         assert job.checkpoints is not None
         self.checkpoints += 1
@@ -89,15 +94,15 @@ class Attempt(Struct, eq=False):
             self.saved = min(job.saved + work / job.whole_time(site, self.placement.speed), 1.0)
 
     def computed_on_data(self) -> float:
-        """Seconds of computing for which it has had the data."""
+        """Return the seconds of computing for which the job has had the data."""
         return self.duration * self.present / self.total
 
     def computed(self, clock: float) -> float:
-        """Seconds of computing so far."""
+        """Return the seconds that the job has computed so far."""
         return self._before_stretch + min(clock, self.stretch_ends) - self.stretch_began
 
     def milestone(self) -> tuple[float, bool]:
-        """When it next completes a checkpoint (True), or else runs out of work."""
+        """Return when the job next completes a checkpoint or runs out of work, and whether that is a checkpoint."""
         order, end = self.order, self.stretch_ends
         if order.job.checkpoints is not None:
             ahead = (self.checkpoints + 1) * sum(order.job.checkpoints)
@@ -110,4 +115,5 @@ class Attempt(Struct, eq=False):
 
     @property
     def _before_stretch(self) -> float:
+        """The seconds of computing that came before the current stretch."""
         return self.duration * ((self.present - self.stretch) / self.total)

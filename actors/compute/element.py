@@ -75,6 +75,7 @@ class ComputeElement(Element):
         self._start_afresh()
 
     def _start_afresh(self, usage: Usage | None = None) -> None:
+        """Create all the state that a failure wipes out. `usage` is what fair share had counted before one."""
         self._executor = Executor(self, self._workforce)
         self._status = StatusReporter(self, self._executor)
         parts = self, self._executor, self._status, self._start, self._send_back
@@ -82,18 +83,20 @@ class ComputeElement(Element):
         self._admission: Admission = Queue(*parts, usage) if service is None else Slots(*parts, service)
         self._pilots = Pilots(self, self._executor, self._start, self._send_back, self._admission.state_changed)
         self._orders: dict[str, RunJob] = {}
-        """Every job that it has, in whatever state, by dispatch."""
+        """Every job that the element has, in whatever state, by its dispatch id."""
         self._latest: defaultdict[Address, dict[str, tuple[str, int]]] = defaultdict(dict)
-        """For each tracker's jobs, that dispatch and the latest attempt that has been sent here."""
+        """By tracker and job name, this has the job's dispatch id and the latest attempt that has been sent here."""
         self._awaiting_data: set[str] = set()
+        """The dispatches that cannot queue until their edges have come, or a source has been repaired."""
         self._returning: dict[str, JobEnded] = {}
+        """The news of each finished job whose results are still being delivered."""
         self._tasks = TaskBook(self._send_back)
 
     def jobs_of(self, tracker: Address) -> tuple[str, ...]:
         return tuple(self._latest[tracker])
 
     def occupancy(self) -> tuple[int, int, int]:
-        """Give the cores that jobs hold, the cores that are up and the jobs that wait, to a viewer of the run."""
+        """Return the numbers of cores held, of cores that are up and of jobs that wait, for a viewer of the run."""
         running = self._executor.running
         waiting = self._orders.keys() - running.keys() - self._returning.keys()
         held = sum(attempt.placement.cores for attempt in running.values())
@@ -113,7 +116,7 @@ class ComputeElement(Element):
         self._start_afresh(usage)
 
     def follow(self, condition: Condition, restarted: bool) -> None:
-        """The workers that are left say so at once, and return the jobs that the others took with them."""
+        """Take in which workers are down. Report that at once, and return the jobs that were lost with them."""
         if self.dead:
             return
         self._status.up_since = self.now if restarted else self._status.up_since
@@ -137,6 +140,7 @@ class ComputeElement(Element):
 
     @handles(RunJob)
     def on_run_job(self, order: RunJob) -> None:
+        """Take in a dispatched job, unless it is a task of an outdated plan or the element has it already."""
         job, task, own = order.job, order.job.task, self._latest[order.report_to]
         if order.pilot is not None:
             self._pilots.acknowledge(order, self.sender or "")
@@ -182,7 +186,7 @@ class ComputeElement(Element):
 
     @handles(Disown)
     def on_disown(self, news: Disown) -> None:
-        """A task that waits for edges which will never come would keep its pilot for ever. Any other job goes on."""
+        """Drop a given-up task that waits for edges, since it would keep its pilot for ever. Any other job goes on."""
         dispatch_id, attempt = self._latest[self.sender or ""].get(news.job, ("", 0))
         if dispatch_id in self._awaiting_data and attempt <= news.attempt and self._orders[dispatch_id].pilot:
             self._take_off(self._orders[dispatch_id], "recalled", "")
@@ -197,7 +201,7 @@ class ComputeElement(Element):
 
     @handles(WalltimeOver)
     def on_walltime_over(self, news: WalltimeOver) -> None:
-        """A job that needs exactly its wall time is done."""
+        """Kill a job at its wall time. One that needs exactly that time is done instead."""
         attempt, clock = self._executor.running[news.dispatch_id], self._executor.pace.now
         if attempt.has_all and not_after(
             attempt.stretch_ends, clock + tolerance(self.now) * self._executor.spec.time_shared
@@ -229,6 +233,7 @@ class ComputeElement(Element):
 
     @handles(Milestone)
     def on_milestone(self, milestone: Milestone) -> None:
+        """Save a checkpoint, finish the job, or have it wait for more data."""
         attempt = self._executor.running[milestone.dispatch_id]
         if milestone.is_checkpoint:
             self._save(attempt)
@@ -277,6 +282,7 @@ class ComputeElement(Element):
 
     @handles(Recall)
     def on_recall(self, recall: Recall) -> Holdings | None:
+        """Recall the waiting tasks of a workflow's earlier plans. If asked, say which tasks are here or finished."""
         self._tasks.is_current(recall.workflow, recall.round)
         finished = self._tasks.finished(recall.workflow)
         if recall.is_over:
@@ -323,7 +329,10 @@ class ComputeElement(Element):
             self.on_milestone(token)
 
     def _replaces_earlier(self, order: RunJob, dispatch_id: str, attempt: int) -> bool:
-        """A job that was wrongly given up for lost simply goes on, but a new reservation takes the place of the old."""
+        """Say whether a new dispatch replaces an earlier one of the same job, and if so drop the earlier one.
+
+        A job that was wrongly given up for lost simply goes on, but a new reservation takes the place of the old.
+        """
         if attempt > order.attempt:
             return False
         self._latest[order.report_to][order.job.name] = dispatch_id, order.attempt
@@ -333,6 +342,7 @@ class ComputeElement(Element):
         return True
 
     def _start(self, order: RunJob, placement: Placement, arrived: float, killed_at: float = inf) -> None:
+        """Put a job or a pilot on the cores that it has been given."""
         if order.job.worker_group is not None:
             self._pilots.begin(order, placement, arrived)
             return
@@ -345,6 +355,7 @@ class ComputeElement(Element):
             self._get_inputs(attempt)
 
     def _get_inputs(self, attempt: Attempt) -> None:
+        """Ask the NIC for a job's inputs, or begin to compute if there is nothing to read."""
         order, task = attempt.order, attempt.order.job.task
         if order.job.inputs or (task and ((task.feeds and order.slot) or edges_to_read(self.grid, task, self.address))):
             self._port.send(self._nic, StageInputs(order, self._executor.first_worker[attempt.placement.shares]))
@@ -352,7 +363,7 @@ class ComputeElement(Element):
             self._executor.work_on(attempt, ())
 
     def _read_on(self, attempt: StreamAttempt) -> None:
-        """A job that streams has both read and computed one part of its inputs, or is ready for the first."""
+        """Ask for the next part that a streaming job needs, or finish the job if there is none."""
         if attempt.ends_in_checkpoint:
             self._save(attempt)
         if (request := attempt.next_request()) is None:
@@ -361,11 +372,15 @@ class ComputeElement(Element):
             self.send(self._nic, request)
 
     def _save(self, attempt: Attempt) -> None:
+        """Take a checkpoint, and tell the job's tracker."""
         attempt.take_checkpoint(self.site)
         self.send(attempt.order.report_to, Checkpointed(attempt.order.job.name, attempt.saved))
 
     def _give_way_if_stalled(self, attempt: Attempt) -> None:
-        """A job whose input cannot be had gives its cores back, and later goes on where it stopped."""
+        """Free the cores of a job that has run out of work and cannot get an input.
+
+        It later goes on where it stopped.
+        """
         if attempt.awaits_repair and attempt.alarm is None:
             attempt.suspend(self.site)
             order = replace(attempt.order, job=replace(attempt.order.job, saved=attempt.saved))
@@ -377,6 +392,7 @@ class ComputeElement(Element):
             self._admission.state_changed()
 
     def _finish(self, attempt: Attempt) -> None:
+        """Free a finished job's cores, have its results delivered, and tell its tracker."""
         order, job, worker = attempt.order, attempt.order.job, self._executor.first_worker[attempt.placement.shares]
         self._executor.end(attempt, "done")
         if order.pilot is None:
@@ -403,6 +419,7 @@ class ComputeElement(Element):
         self._port.send(order.report_to, JobComputed(job.name, order.attempt) if has_results else ended)
 
     def _send_back(self, order: RunJob, status: Ending, reason: str) -> None:
+        """Return a job to its tracker with this status, or withdraw a pilot that still queues."""
         if order.job.worker_group is None:
             self.send(order.report_to, self._take_off(order, status, reason))
         else:
@@ -426,6 +443,7 @@ class ComputeElement(Element):
         return ended
 
     def _forget(self, order: RunJob) -> None:
+        """Remove a job from the element's books, and have the NIC release its data."""
         job = order.job
         del self._orders[order.dispatch_id], self._latest[order.report_to][job.name]
         (self._admission if order.pilot is None else self._pilots).remove(order)

@@ -31,6 +31,8 @@ class OverheadOver(Message, frozen=True):
 
 
 class WalltimeOver(Message, frozen=True):
+    """A job has held its cores for as long as it may."""
+
     dispatch_id: str
 
 
@@ -41,7 +43,7 @@ class CoresFree(Message, frozen=True):
 
 
 class Executor:
-    """Holds cores and memory for jobs, times their computing, and records each attempt."""
+    """The executor holds cores and memory for jobs, times their computing, and records each attempt."""
 
     def __init__(self, element: GridActor, workforce: Workforce) -> None:
         self._element = element
@@ -57,20 +59,24 @@ class Executor:
         self.usage: Usage | None = None
         self.running: dict[str, Attempt] = {}
         self.holds: dict[str, tuple[Job, Placement, float]] = {}
-        """What holds cores of the pool, and since when: a job, a pilot, or the overhead after either."""
+        """Each job or pilot that holds cores of the pool, with its placement and the time since when."""
         self.claims: dict[str, Claim] = {}
-        """For each of those, its expected end, the cores that it will free and its share of memory."""
+        """Each hold's expected end, the cores that it will free, and its share of memory."""
         self.cores = self.memory = 0
-        """The sums of the cores held, and of those shares."""
+        """The total of the cores that are held, and of the shares of memory."""
         self.leaving: dict[str, Timer] = {}
-        """The holds that are in their overhead at the end."""
+        """The timers of the holds whose jobs have ended, and that last only for the overhead."""
         self.first_worker = Memo(self._find_first_worker, 4096)
-        """By a placement's shares. It reads the job's inputs and writes its output; a time-shared job has none."""
+        """For a placement's shares, the worker that reads the inputs and writes the output.
+
+        A time-shared job has none.
+        """
         self._texts = Memo(_text_of, 4096)
         self._record_attempt = element.recorder("attempts", AttemptRow)
         self._record_input = element.recorder("inputs", InputRow)
 
     def hold(self, name: str, job: Job, placement: Placement, now: float, until: float) -> None:
+        """Take a placement's cores and memory under that name. They are expected to be free again at `until`."""
         self.pool.take(placement)
         memory = self.spec.memory_share(job.cores, job.memory) if job.memory else 0
         self.holds[name] = job, placement, now
@@ -94,6 +100,7 @@ class Executor:
             self._workforce.switch_off_drained(dict(placement.shares), self.pool)
 
     def release_after_overhead(self, name: str) -> None:
+        """Free a hold once the element's overhead at the end has passed."""
         if not self.spec.end_overhead:
             self.release(name)
             return
@@ -102,7 +109,10 @@ class Executor:
         self.leaving[name] = self._element.set_timer(CoresFree(name), at=end)
 
     def begin(self, order: RunJob, placement: Placement, arrived: float, killed_at: float = inf) -> Attempt:
-        """A job in a pilot has the pilot's cores and no overheads, and is killed with the pilot at the latest."""
+        """Begin an attempt on these cores, and set the timers for its overhead and its wall time.
+
+        A job in a pilot has the pilot's cores and no overheads, and is killed at `killed_at` at the latest.
+        """
         job, spec, now = order.job, self.spec, self._clock.now
         clock = self.pace.now if spec.time_shared else now
         duration = job.true_time(spec.site, placement.speed)
@@ -149,10 +159,12 @@ class Executor:
         return True
 
     def await_milestone(self, attempt: Attempt) -> None:
+        """Set the alarm for the job's next checkpoint, or for the end of the work that it has the data for."""
         time, is_checkpoint = attempt.milestone()
         attempt.alarm = self.pace.alarm(time, Milestone(attempt.order.dispatch_id, is_checkpoint))
 
     def pause(self, attempt: Attempt) -> None:
+        """Stop a job's computing, while it keeps its cores."""
         if attempt.alarm is not None:
             attempt.alarm.cancel()
             attempt.alarm, attempt.idle_since = None, self._clock.now
@@ -161,7 +173,7 @@ class Executor:
                 self._note_work(attempt)
 
     def end(self, attempt: Attempt, status: str) -> None:
-        """Take the job off its cores. They are free at once unless it has run to its end, or to its wall time."""
+        """Take the job off its cores. If it is done or killed, they stay held for the overhead at the end."""
         dispatch_id = attempt.order.dispatch_id
         self.record(attempt, status)
         if status != "done" or attempt.timers or self.spec.time_shared:  # else its alarm has rung, and nothing is left
@@ -179,19 +191,21 @@ class Executor:
             self.release(dispatch_id)
 
     def resize(self, workers: int) -> None:
+        """Keep this many workers in service, and count the cores of the others as never coming free."""
         self._workforce.resize(workers, self.pool)
         for name, (_, placement, _) in self.holds.items():
             end, _, memory = self.claims[name]
             self.claims[name] = end, self.pool.reusable_cores(placement), memory
 
     def _note_work(self, attempt: Attempt) -> None:
+        """Bring a job's entry up to date in the work that a time-shared element expects to have left."""
         assert self.expected_work is not None
         order, clock, is_computing = attempt.order, self.pace.now, attempt.alarm is not None
         left = attempt.estimate - attempt.computed(clock)
         self.expected_work.set(order.dispatch_id, order.job.cores, left, clock, is_computing=is_computing)
 
     def _record_stall(self, attempt: Attempt) -> None:
-        """The energy of a job that waits for data after it has begun depends on when it does."""
+        """Record a wait for data in the middle of a job, since the energy used depends on when the job computes."""
         order, now = attempt.order, self._clock.now
         if attempt.alarm is None and attempt.start is not None and attempt.idle_since < now:
             self._element.record("stalls", StallRow(order.job.name, self.spec.address, attempt.idle_since, now))
@@ -219,4 +233,5 @@ class Executor:
 
 
 def _text_of(shares: tuple[tuple[int, int], ...]) -> str:
+    """Write a placement's shares as in `0x4 1x2`, which means four cores of worker 0 and two of worker 1."""
     return " ".join([f"{worker}x{cores}" for worker, cores in shares])

@@ -1,4 +1,4 @@
-"""Carrying out the orders that a plug-in can give a compute element."""
+"""The handling of the orders that a plug-in can give a compute element."""
 
 from collections.abc import Callable
 
@@ -15,7 +15,7 @@ from tokens import Address, Ending, Entrusted, Job, JobEnded, MoveJob, Resize, R
 def move_job(
     move: MoveJob, element: GridActor, admission: Admission, take_off: Callable[[RunJob, Ending, str], JobEnded]
 ) -> str:
-    """Send a waiting job to another element's queue. Return why that is refused, or nothing if it is done."""
+    """Send a waiting job to another element's queue. Return why that is refused, or an empty string if it is done."""
     if not isinstance(admission, Queue):
         return "its cores are reserved, so it waits in no queue"
     if (order := admission.waiting_order(move.job)) is None:
@@ -43,7 +43,7 @@ def _why_not_move(job: Job, element: GridActor, to: Address) -> str:
 
 
 def resize(order: Resize, executor: Executor, admission: Admission, pilots: Pilots) -> str:
-    """Change how many workers are in service. Return why that is refused, or nothing if it is done."""
+    """Change how many workers are in service. Return why that is refused, or an empty string if it is done."""
     if not isinstance(admission, Queue):
         return "its cores are reserved ahead, so its workers must stay in service"
     if executor.spec.time_shared:

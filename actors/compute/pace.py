@@ -11,15 +11,17 @@ from tokens import Message, Token
 
 
 class Alarm(Protocol):
+    """An alarm is set on an element's pace, and can be cancelled like a timer."""
+
     def cancel(self) -> None: ...
 
 
 class PaceDue(Message, frozen=True):
-    pass
+    """The earliest alarm on a time-shared element's pace is due."""
 
 
 class FullPace:
-    """With space sharing a job has its cores to itself, so its clock is the real one."""
+    """This is the pace of a space-shared element. A job has its cores to itself, so this clock shows simulated time."""
 
     def __init__(self, element: Actor) -> None:
         self._element = element
@@ -34,14 +36,17 @@ class FullPace:
         return self._port.set_timer(token, time)
 
     def change(self, *, wanted: int = 0, cores: int | None = None) -> None:
-        """That many more cores are wanted by jobs that compute, or fewer; or the element now has `cores`."""
+        """Note that computing jobs want `wanted` more cores, which may be negative, or that the element has `cores`."""
 
     def due(self) -> list[Token]:
+        """Remove the alarms that are due when `PaceDue` comes, and return their tokens."""
         return []
 
 
 @dataclass(slots=True)
 class _Mark:
+    """This alarm waits in the heap of a `SharedPace`. It has no token once it is cancelled."""
+
     token: Token | None
 
     def cancel(self) -> None:
@@ -49,7 +54,7 @@ class _Mark:
 
 
 class SharedPace(FullPace):
-    """Exact processor sharing: when jobs want more cores than there are, the clock of all slows by that ratio."""
+    """This pace models exact processor sharing. When jobs want more cores than there are, it slows by that ratio."""
 
     def __init__(self, element: Actor, cores: int) -> None:
         super().__init__(element)
@@ -76,7 +81,7 @@ class SharedPace(FullPace):
         self._wind()
 
     def due(self) -> list[Token]:
-        """On `PaceDue`, the alarms that ring."""
+        """Remove the alarms that are due when `PaceDue` comes, and return their tokens."""
         limit, ringing = self.now + tolerance(self._element.now), []
         while self._marks and self._marks[0][0] <= limit:
             ringing.append(heappop(self._marks)[2].token)
@@ -88,6 +93,7 @@ class SharedPace(FullPace):
         return self._cores / self._wanted if self._wanted > self._cores else 1.0
 
     def _wind(self) -> None:
+        """Set the element's timer for when the earliest alarm is due at the present rate."""
         if self._timer is not None:
             self._timer.cancel()
         if self._marks and self._rate:

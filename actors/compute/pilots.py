@@ -22,6 +22,8 @@ class PilotDue(Message, frozen=True):
 
 
 class _Pilot(Struct, eq=False):
+    """This is the state of a pilot that holds a worker."""
+
     request: RunPilot
     worker: int
     cores: int
@@ -33,7 +35,7 @@ class _Pilot(Struct, eq=False):
     free_memory: float
     timers: dict[str, Timer] = {}
     orders: dict[str, RunJob] = {}
-    """The jobs for which it keeps room, by dispatch."""
+    """The jobs for which it keeps room, by their dispatch ids."""
     started: dict[str, float] = {}
     closing: str = ""
     """Why it takes no more jobs, if it does not."""
@@ -43,7 +45,10 @@ class _Pilot(Struct, eq=False):
 
 
 class Pilots:
-    """A pilot is one job to the element's queue. Its own jobs start as they come, or go back if it has no room."""
+    """This runs the pilots of one compute element.
+
+    A pilot is one job to the element's queue. Its own jobs start as they come, or go back if it has no room.
+    """
 
     def __init__(
         self,
@@ -63,17 +68,18 @@ class Pilots:
         self._changed: dict[str, None] = {}
 
     def placeholder(self, request: RunPilot) -> RunJob:
-        """What stands for a new pilot in the queue."""
+        """Note a new pilot, and return the job that stands for it in the queue."""
         self._queued[request.name] = request
         cores = self._executor.spec.groups[request.group].cores
         job = Job(request.name, self._element.now, runtime=request.lifetime, cores=cores, worker_group=request.group)
         return RunJob(job, (), request.report_to, request.name)
 
     def withdraw(self, placeholder: RunJob) -> None:
-        """The queue has no worker for it."""
+        """End a pilot for which the queue has no worker, and tell its broker."""
         self._say_ended(self._queued.pop(placeholder.dispatch_id))
 
     def begin(self, placeholder: RunJob, placement: Placement, arrived: float) -> None:
+        """Start a pilot on its worker. It asks for work once the element's overhead at the start is over."""
         element, spec, request = self._element, self._executor.spec, self._queued.pop(placeholder.dispatch_id)
         now, name, ((worker, cores),) = element.now, request.name, placement.shares
         memory, killed_at = spec.group_of(worker).memory, now + (spec.max_walltime or inf)
@@ -89,7 +95,7 @@ class Pilots:
                 pilot.timers[event] = element.set_timer(PilotDue(name, event), at=time, priority=LAST)
 
     def keep_room(self, order: RunJob) -> _Pilot | None:
-        """Keep room for a job, or else send it back."""
+        """Keep room for a job in its pilot and return that pilot, or send the job back and return None."""
         job, pilot = order.job, self._running.get(order.pilot or "")
         if pilot is None:
             self._send_back(order, "unserved", "its pilot had ended")
@@ -106,6 +112,7 @@ class Pilots:
         return pilot
 
     def add(self, order: RunJob) -> None:
+        """Start a job in its pilot at once, if that has room."""
         if pilot := self.keep_room(order):
             job, now = order.job, self._element.now
             pilot.started[order.dispatch_id], pilot.jobs = now, pilot.jobs + 1
@@ -113,7 +120,7 @@ class Pilots:
             self._start(order, placement, now, pilot.killed_at)
 
     def remove(self, order: RunJob) -> None:
-        """The job no longer needs its room, if it had any."""
+        """Give a job's room back to its pilot, if it had any."""
         job, now, pilot = order.job, self._element.now, self._running.get(order.pilot or "")
         if pilot is not None and pilot.orders.pop(order.dispatch_id, None) is not None:
             pilot.free_cores, pilot.free_memory = pilot.free_cores + job.cores, pilot.free_memory + _memory_of(job)
@@ -121,7 +128,7 @@ class Pilots:
             self._note_change(pilot)
 
     def acknowledge(self, order: RunJob, broker: Address) -> None:
-        """Whatever becomes of a dispatch, its broker must learn how the pilot stands afterwards."""
+        """Have the broker told how a pilot stands after a dispatch, whatever becomes of that dispatch."""
         if pilot := self._running.get(order.pilot or ""):
             pilot.received = max(pilot.received, order.number)
             self._note_change(pilot)
@@ -129,6 +136,7 @@ class Pilots:
             self._say_ended(RunPilot(order.pilot or "", 0, broker, 0.0, 0.0))
 
     def on_due(self, due: PilotDue) -> None:
+        """Act on one of a pilot's times. An idle or old pilot ends when it has no jobs, and a killed one at once."""
         pilot = self._running[due.pilot]
         if due.event != "ready":
             pilot.closing = pilot.closing or ("idle" if due.event == "idle" else "old")
@@ -140,27 +148,30 @@ class Pilots:
             self._note_change(pilot)
 
     def drain(self, workers: frozenset[int]) -> None:
+        """Have the pilots on these workers take no more jobs."""
         for pilot in self._running.values():
             if pilot.worker in workers and not pilot.closing:
                 pilot.closing = "drained"
                 self._note_change(pilot)
 
     def lose(self, workers: frozenset[int]) -> None:
-        """These workers have failed, and their pilots' running jobs have been taken off."""
+        """End the pilots on workers that have failed. Their running jobs must have been taken off already."""
         for pilot in [each for each in self._running.values() if each.worker in workers]:
             self._end(pilot, "lost")
 
     def record_all(self, status: str) -> None:
-        """The element has died, or the run is over."""
+        """Record all running pilots with this status, because the element has died or the run is over."""
         for pilot in self._running.values():
             self._record(pilot, status)
 
     def _note_change(self, pilot: _Pilot) -> None:
+        """Have a pilot's status sent once the present instant has settled."""
         if not self._changed:
             self._element.when_settled(self._ask_for_work)
         self._changed[pilot.request.name] = None
 
     def _ask_for_work(self) -> None:
+        """Send the status of each pilot that has changed, and end those that are closing and have no jobs left."""
         element, changed, self._changed = self._element, self._changed, {}
         for pilot in filter(None, map(self._running.get, changed)):
             request = pilot.request
@@ -182,7 +193,7 @@ class Pilots:
             self._element.release(f"pilot {pilot.request.name}")
 
     def _round_trip(self, pilot: _Pilot) -> float:
-        """However short its times, a pilot waits for the answer to its request."""
+        """Return the time that the answer to a pilot's request needs. A pilot waits at least that long."""
         return self._element.grid.round_trip(self._element.address, pilot.request.report_to) * (1 + 1e-6)
 
     def _end(self, pilot: _Pilot, status: str) -> None:
@@ -208,4 +219,5 @@ class Pilots:
 
 
 def _memory_of(job: Job) -> int:
+    """Return the job's memory, rounded down so that it divides evenly among its cores."""
     return job.memory // job.cores * job.cores

@@ -13,16 +13,22 @@ from tokens import Job
 
 
 class Placement(Struct, frozen=True, gc=False):
+    """A placement says which cores and how much memory a job gets."""
+
     shares: tuple[tuple[int, int], ...]
     """Each worker used, and how many of its cores."""
     cores: int
     memory_per_core: int
     speed: float
-    """Of the slowest worker used, which sets the pace."""
+    """The speed of the slowest worker used, at which the whole job runs."""
 
 
 class WorkerPool:
-    """`cores` and `free_cores` count the workers that are up and in service."""
+    """The pool knows the free cores and memory of each worker, and places jobs on them.
+
+    `cores` and `free_cores` count only the workers that are up and in service. The others are `closed`: they are
+    `down`, or `retired` by a `Resize`. A worker's rank is its place in the order from fastest to slowest.
+    """
 
     def __init__(self, spec: ComputeSpec) -> None:
         groups = [group for group in spec.groups for _ in range(group.workers)]
@@ -72,6 +78,7 @@ class WorkerPool:
         return Placement(((worker, 1),), 1, 0, self._speeds[worker])
 
     def _whole_worker(self, job: Job) -> Placement | None:
+        """Place a pilot on the first idle worker of its group, or return None."""
         group = self._spec.workers_of(job.worker_group or 0)
         for worker in map(self._by_rank.__getitem__, self._open):
             if worker in group and self._cores[worker] == job.cores:
@@ -79,20 +86,21 @@ class WorkerPool:
         return None
 
     def idle_speed(self, job: Job, without: frozenset[int]) -> float:
-        """The job's speed if all workers were idle, and these were missing; 0 if it could not run."""
+        """Return the job's speed if all workers were idle and those in `without` missing, or 0 if it could not run."""
         if job.worker_group is None:
             return self._spec.speed_for(job.cores, job.memory, without, job.task.speed if job.task else None)
         is_missing = without.issuperset(self._spec.workers_of(job.worker_group))
         return 0.0 if is_missing else self._spec.groups[job.worker_group].speed
 
     def place_on(self, job: Job, shares: tuple[tuple[int, int], ...]) -> Placement | None:
-        """The job on these very workers, if they have room."""
+        """Return the job's placement on exactly these workers, or None if they have no room."""
         each = job.memory // job.cores
         if any(cores > self._cores[worker] or cores * each > self._memory[worker] for worker, cores in shares):
             return None
         return Placement(shares, job.cores, each, min(self._speeds[worker] for worker, _ in shares))
 
     def take(self, placement: Placement) -> None:
+        """Mark a placement's cores and memory as in use."""
         for worker, cores in placement.shares:
             self._cores[worker] -= cores
             if placement.memory_per_core:
@@ -103,6 +111,7 @@ class WorkerPool:
                     del self._open[bisect_left(self._open, self._ranks[worker])]
 
     def give_back(self, placement: Placement) -> None:
+        """Mark a placement's cores and memory as free."""
         for worker, cores in placement.shares:
             if worker not in self.closed:
                 self.free_cores += cores
@@ -130,18 +139,19 @@ class WorkerPool:
         return self._spec.group_of(worker).cores - self._cores[worker]
 
     def reusable_cores(self, placement: Placement) -> int:
-        """How many of these cores another job could have afterwards."""
+        """Return how many of a placement's cores another job could have afterwards."""
         if not self.closed or not placement.shares:
             return placement.cores
         return sum([cores for worker, cores in placement.shares if worker not in self.closed])
 
     def copy(self) -> Self:
+        """Return a pool whose cores can be taken and given back without changing this one."""
         twin = copy(self)
         twin._cores, twin._memory, twin._open = list(self._cores), list(self._memory), list(self._open)
         return twin
 
     def shared_with(self, other: Self) -> Self:
-        """A pool in which only that is free which is free in both."""
+        """Return a pool in which cores and memory are free only if they are free in both pools."""
         both = self.copy()
         both._cores, both._memory = (
             list(map(min, self._cores, other._cores)),
@@ -153,13 +163,14 @@ class WorkerPool:
 
 
 class SharedPool(WorkerPool):
-    """With time sharing, jobs are on no worker in particular, and only the element's memory limits how many run."""
+    """This pool is time-shared. Jobs are on no particular worker, and only the element's memory limits how many run."""
 
     def __init__(self, spec: ComputeSpec) -> None:
         super().__init__(spec)
         self._taken = 0
 
     def place(self, job: Job, only: float | None = None) -> Placement | None:
+        """Return a placement on no worker in particular, or None if the element has too little memory left."""
         each = job.memory // job.cores
         memory = (
             sum(self._memory) - sum(self._memory[worker] for worker in self.down if self._memory[worker] < inf)

@@ -1,4 +1,4 @@
-"""Admitting jobs through a queue."""
+"""The admission of jobs through a queue."""
 
 from collections import Counter
 from itertools import islice
@@ -37,17 +37,19 @@ class Stranded(Message, frozen=True):
 
 
 class _Waiting(QueueEntry, kw_only=True, eq=False):
+    """This is a job that waits in the queue."""
+
     order: RunJob
     arrived: float
     claim: Claim | None = None
-    """The time for which it is expected to hold its cores, the cores, and its share of memory. None while it is new."""
+    """Its expected time on its cores, its cores and its share of memory. It is None until the job joins the line."""
     give_up: Timer | None = None
     turn: float = 0.0
-    """Lower for a job that is expected to start sooner."""
+    """This is lower for a job that is expected to start sooner, and so orders prefetches."""
 
 
 class Queue:
-    """Keeps the waiting jobs in order, and lets the queue policy choose among them once in an instant."""
+    """The queue keeps the waiting jobs in order, and lets the queue policy choose among them once in an instant."""
 
     def __init__(
         self,
@@ -58,7 +60,7 @@ class Queue:
         send_back: SendBack,
         usage: Usage | None,
     ) -> None:
-        """`usage` is what fair share had counted before the element went down."""
+        """Begin with no jobs. `usage` is what fair share had counted before the element went down."""
         self._element = element
         self._port = port_of(element)
         self._clock = self._port.clock
@@ -75,9 +77,9 @@ class Queue:
         self._prefetches = element.grid.rules.cache and element.grid.rules.prefetch != "none"
         self._speeds = Memo(self._find_speed, 1024)
         self._waiting: dict[str, _Waiting] = {}
-        """By the name of the job."""
+        """The waiting jobs, by name."""
         self._arrivals: list[_Waiting] = []
-        """Those of this instant. Most start at once, and so never join the line."""
+        """The jobs that have arrived in this instant. Most start at once, and so never join the line."""
         self._places: dict[str, int] = {}
         """The place in order of arrival that each dispatch keeps, should it have to queue again."""
         self._count = self._cores = self._memory = 0
@@ -88,6 +90,7 @@ class Queue:
         self._next_push = 0.0
 
     def add(self, order: RunJob) -> None:
+        """Take in a job, to be decided on when the instant has settled, or send it back if it could not run here."""
         job = order.job
         self.state_changed(True)
         if not self._speed_for(job):
@@ -109,14 +112,17 @@ class Queue:
         self._policy.on_job_ended(ended.job, ended)
 
     def waiting_order(self, job: str) -> RunJob | None:
+        """Return the dispatch of the waiting job of that name, or None."""
         return self._waiting[job].order if job in self._waiting else None
 
     def resized(self, has_shrunk: bool) -> None:
+        """Take in a change of the workers in service, after which some waiting jobs may be unable to start."""
         for entry in self._waiting.values() if has_shrunk else ():
             self._give_up_if_stranded(entry)
         self.state_changed()
 
     def on_stranded(self, due: Stranded) -> None:
+        """Fail a job if too few workers are still in service for it."""
         entry, element = self._waiting[due.job], self._element
         entry.give_up = None
         if not self.cluster.could_start(entry.job):
@@ -124,6 +130,7 @@ class Queue:
             self._send_back(entry.order, "failed", reason)
 
     def state_changed(self, has_arrival: bool = False) -> None:
+        """Decide on starts and on a status report when the instant has settled, unless neither can be needed."""
         if not self._is_deciding and (has_arrival or self._waiting or not self._is_push_pending):
             self._is_deciding = True
             self._port.when_settled(self._decide)
@@ -136,6 +143,7 @@ class Queue:
         return unfit
 
     def report(self) -> None:
+        """Send the element's status, with the front of the queue in detail and the rest as one backlog."""
         self._next_push = self._clock.now + self._period
         if not self._line.count:
             self._status.push()
@@ -168,6 +176,7 @@ class Queue:
             self._port.set_timer(_PUSH_DUE, self._next_push, LATE)
 
     def _start_chosen(self) -> None:
+        """Start the jobs that the policy selects, and put the other arrivals of this instant into the line."""
         arrivals, line = self._arrivals, self._line
         if line.count or len(arrivals) > 1:
             for entry in arrivals:
@@ -185,6 +194,7 @@ class Queue:
         self._arrivals = []
 
     def _take(self, job: Job) -> _Waiting:
+        """Start a job that the policy chose. Raises ValueError if it does not wait here or does not fit."""
         placement = self.cluster._placement_for(job) if self.cluster._promised else self._executor.pool.place(job)
         entry = self._waiting.get(job.name)
         if entry is None or entry.job is not job or entry.is_taken or placement is None:
@@ -194,6 +204,7 @@ class Queue:
         return entry
 
     def _join_line(self, entry: _Waiting) -> None:
+        """Put a job into the ordered line, and count its expected work."""
         order, job, spec = entry.order, entry.job, self._executor.spec
         expected = job.expected_time(spec.site, self._speed_for(job))
         entry.claim = (
@@ -210,7 +221,7 @@ class Queue:
         self._count_in(job, entry.claim, 1)
 
     def _settle_in(self, entry: _Waiting) -> None:
-        """The job has not started at its arrival."""
+        """Let a job that could not start on arrival wait in the line, and have its inputs prefetched."""
         if entry.claim is None:
             self._join_line(entry)
         if self._executor.pool.retired:
@@ -219,6 +230,7 @@ class Queue:
             self._port.send(self._element.settings.nic, Prefetch(entry.order, entry.turn))
 
     def _give_up_if_stranded(self, entry: _Waiting) -> None:
+        """Start the `give_up` timer of a job for which too few workers are in service."""
         if entry.give_up is None and not self.cluster.could_start(entry.job):
             entry.give_up = self._element.set_timer(Stranded(entry.job.name), delay=self._element.grid.rules.give_up)
 
@@ -231,6 +243,7 @@ class Queue:
             self._count_in(entry.job, entry.claim, -1)
 
     def _count_in(self, job: Job, claim: Claim, sign: int) -> None:
+        """Add a job to the totals of waiting work or, with a sign of -1, take it off them."""
         time, cores, memory = claim
         self._cores += sign * cores
         self._memory += sign * memory
@@ -241,6 +254,7 @@ class Queue:
             self._queued_work[job.user] += sign * round(cores * time)
 
     def _speed_for(self, job: Job) -> float:
+        """Return the job's speed if all workers that are up were idle, or 0 if it could not run on them."""
         return self._speeds[job.cores, job.memory, job.task.speed if job.task else None, job.worker_group]
 
     def _find_speed(self, demand: tuple[int, int, float | None, int | None]) -> float:

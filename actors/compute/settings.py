@@ -19,10 +19,14 @@ MOST_GROUPS = 50_000
 
 
 class PowerSettings(Settings):
-    idle: Watts = Field(description="Of one worker, while none of its cores computes.")
-    active: Watts | None = Field(None, description="Under the least load. Default: idle.")
-    busy: Watts = Field(description="While all its cores compute.")
-    off: Watts = Field(0.0, description="While it is down, or out of service.")
+    """These keys give the power that one worker draws."""
+
+    idle: Watts = Field(description="The power of one worker while none of its cores computes.")
+    active: Watts | None = Field(
+        None, description="The power of one worker under the least load, which is by default the same as idle."
+    )
+    busy: Watts = Field(description="The power of one worker while all its cores compute.")
+    off: Watts = Field(0.0, description="The power of one worker while it is down or out of service.")
 
     @model_validator(mode="after")
     def _rises_with_load(self) -> Self:
@@ -35,57 +39,91 @@ class PowerSettings(Settings):
 
 
 class Overhead(Settings):
-    start: Duration = Field(0.0, description="Before a job gets its inputs.")
-    end: Duration = Field(0.0, description="After it has finished, or has been killed.")
+    """These keys say for how long each job holds its cores before and after its own work."""
+
+    start: Duration = Field(0.0, description="The time for which a job holds its cores before it gets its inputs.")
+    end: Duration = Field(
+        0.0, description="The time for which a job holds its cores after it has finished or been killed."
+    )
 
 
 class Group(Settings):
-    """Workers that differ from the rest. What a group leaves out it takes from the element."""
+    """A group describes workers that differ from the rest. What it leaves out it takes from the element."""
 
-    workers: Count = Field(1, description="How many machines the group has.")
-    cores: Count | None = Field(None, description="In each worker. Default: the element's.")
-    speed: Speed | None = Field(None, description="Of each core. Default: the element's.")
-    memory: Size | None = Field(None, description="Of each worker. Default: the element's.")
-    bandwidth: Bandwidth | None = Field(None, description="Of each worker's own link. Default: the element's.")
-    latency: Duration | None = Field(None, description="Of each worker's own link. Default: the element's.")
-    link_sharing: Sharing | None = Field(None, description="Of each worker's own link. Default: the element's.")
-    power: PowerSettings | None = Field(None, description="The watts of each worker. Default: the element's.")
+    workers: Count = Field(1, description="How many workers the group has.")
+    cores: Count | None = Field(None, description="The cores of each worker, by default as for the element.")
+    speed: Speed | None = Field(None, description="The speed of each core, by default as for the element.")
+    memory: Size | None = Field(None, description="The memory of each worker, by default as for the element.")
+    bandwidth: Bandwidth | None = Field(
+        None, description="The bandwidth of each worker's own link, by default as for the element."
+    )
+    latency: Duration | None = Field(
+        None, description="The latency of each worker's own link, by default as for the element."
+    )
+    link_sharing: Sharing | None = Field(
+        None, description="How flows share each worker's own link, by default as for the element."
+    )
+    power: PowerSettings | None = Field(
+        None, description="The power that each worker draws, by default as for the element."
+    )
 
 
 class _Copies(Settings):
+    """This validates the `count` of a group."""
+
     count: Annotated[int, replace(COUNT, most=MOST_GROUPS)]
 
 
 class Backbone(Settings):
-    bandwidth: Bandwidth = Field(description="Of the link between all workers and the site's gateway.")
-    latency: Duration = Field(0.0, description="Of that link, one way.")
-    sharing: Sharing = Field("duplex", description="shared: both directions share; none: each flow has it all.")
+    """These keys describe the link that all the workers of an element share."""
+
+    bandwidth: Bandwidth = Field(description="The bandwidth of the link between all workers and the site's gateway.")
+    latency: Duration = Field(0.0, description="The one-way latency of that link.")
+    sharing: Sharing = Field(
+        "duplex",
+        description="Whether the two directions are separate (duplex) or one (shared), or flows do not compete (none).",
+    )
 
 
 class ComputeSettings(Element.Settings):
-    workers: Count | None = Field(None, description="How many machines; 1 unless this or groups is given.")
-    cores: Count = Field(1, description="In each worker.")
-    speed: Speed | None = Field(None, description="Of each core. Required, here or in every group.")
-    memory: Size | None = Field(None, description="Of each worker; else unlimited.")
-    bandwidth: Bandwidth | None = Field(None, description="Of each worker's own link; else unlimited.")
-    latency: Duration = Field(0.0, description="Of each worker's own link.")
-    link_sharing: Sharing = Field("duplex", description="Of each worker's own link.")
-    groups: list[Group] = Field(
-        [], description="Unlike workers, each with any of the keys above, and a count of copies."
+    """These are the keys of a compute element."""
+
+    workers: Count | None = Field(
+        None, description="How many machines the element has, which is 1 unless this or groups is given."
     )
-    backbone: Backbone | None = Field(None, description="A link that all workers share: bandwidth, latency, sharing.")
-    sharing: Literal["space", "time"] = Field("space", description="A job has cores to itself, or all share them all.")
+    cores: Count = Field(1, description="The number of cores in each worker.")
+    speed: Speed | None = Field(None, description="The speed of each core, which is required here or in every group.")
+    memory: Size | None = Field(None, description="The memory of each worker, by default unlimited.")
+    bandwidth: Bandwidth | None = Field(
+        None, description="The bandwidth of each worker's own link, by default unlimited."
+    )
+    latency: Duration = Field(0.0, description="The one-way latency of each worker's own link.")
+    link_sharing: Sharing = Field(
+        "duplex", description="How flows share each worker's own link, as for a backbone's sharing."
+    )
+    groups: list[Group] = Field(
+        [], description="Groups of workers that differ, each with any of the keys above and a count of copies."
+    )
+    backbone: Backbone | None = Field(None, description="A link to the site's gateway that all workers share.")
+    sharing: Literal["space", "time"] = Field(
+        "space",
+        description="Whether each job has its own cores (space), or all jobs run at once and share all cores (time).",
+    )
     queue: Annotated[Chosen[Any], PolicyOf("queue", default="fcfs")] = Field(
         cast(Any, "fcfs"), description="Which waiting jobs start, and in what order they wait."
     )
-    overhead: Overhead | None = Field(None, description="For how long each job holds its cores besides: start, end.")
-    max_walltime: Period | None = Field(None, description="A job may ask for no more, and is killed after this.")
-    power: PowerSettings | None = Field(None, description="The watts of each worker: idle, active, busy, off.")
+    overhead: Overhead | None = Field(
+        None, description="The time for which each job holds its cores before and after its own work."
+    )
+    max_walltime: Period | None = Field(
+        None, description="The longest wall time that a job may ask for, after which any job is killed."
+    )
+    power: PowerSettings | None = Field(None, description="The power that each worker draws.")
 
     @field_validator("groups", mode="before")
     @classmethod
     def _write_out_copies(cls, groups: Any, info: ValidationInfo) -> Any:
-        """A group with a count is that many groups, each of which draws its own values."""
+        """Replace a group that has a count by that many groups, each of which draws its own random values."""
         copies = []
         for group in groups:
             key = next((key for key in group if fold(key) == "count"), None) if isinstance(group, Mapping) else None
@@ -100,6 +138,7 @@ class ComputeSettings(Element.Settings):
 
     @model_validator(mode="after")
     def _is_complete(self) -> Self:
+        """Refuse keys that are missing, that contradict each other, or that would have no effect."""
         if self.groups and self.workers is not None:
             raise ValueError("with groups, give workers in each group and not for the element")
         if self.speed is None and not (self.groups and all(group.speed for group in self.groups)):
@@ -123,9 +162,11 @@ class ComputeSettings(Element.Settings):
 
     @property
     def has_own_queue(self) -> bool:
+        """Whether the queue differs from first come, first served in order of arrival."""
         return self.queue.policy.name != "fcfs" or order_of(self.queue.settings) != "arrival"
 
     def spec(self, address: Address, site: str) -> ComputeSpec:
+        """Return the element's hardware, in which each group has the element's value for any key that it leaves out."""
         common: dict[str, Any] = {key: getattr(self, key) for key in Group.model_fields} | {
             "workers": self.workers or 1
         }

@@ -7,6 +7,8 @@ from tokens import Address, Claim, ComputeStatus
 
 
 class StatusReporter:
+    """The reporter puts a compute element's status together, and sends it to the information service."""
+
     def __init__(self, element: GridActor, executor: Executor) -> None:
         self._element = element
         self._port = port_of(element)
@@ -19,13 +21,18 @@ class StatusReporter:
         """The number of each sender's last dispatch to have arrived."""
 
     def push(self, next_up: tuple[Claim, ...] = (), backlog: float = 0.0, cores: int = 0, memory: int = 0) -> None:
-        """The arguments describe the queue: its front, the seconds of work behind that, and what all of it wants."""
+        """Send the element's status to the information service, and to any subscribers.
+
+        `next_up` has the jobs at the front of the queue, and `backlog` the seconds of work behind them. `cores` and
+        `memory` are what all the waiting jobs want.
+        """
         status = self.describe(next_up, backlog, cores, memory)
         self._port.send(self._information, status)
         if self.is_followed:
             self._element.publish(status)
 
     def describe(self, next_up: tuple[Claim, ...], backlog: float, cores: int, memory: int) -> ComputeStatus:
+        """Return the element's status. The arguments describe its queue, as for `push`."""
         executor, pool = self._executor, self._executor.pool
         if executor.spec.time_shared:
             free, running, excess = self._as_if_queued()
@@ -48,7 +55,10 @@ class StatusReporter:
         )
 
     def _as_if_queued(self) -> tuple[int, tuple[Claim, ...], int]:
-        """A time-shared element's free cores, when the others will be, and the cores wanted beyond all it has."""
+        """Describe a time-shared element as if it had a queue.
+
+        Return its free cores, one claim for all the busy ones, and the cores that are wanted beyond all that it has.
+        """
         executor, clock = self._executor, self._executor.pace.now
         assert executor.expected_work is not None
         wanted, work = executor.cores, executor.expected_work.total(clock)

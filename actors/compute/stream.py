@@ -8,6 +8,8 @@ from tokens import ReadPart, Supply
 
 
 class _Part(NamedTuple):
+    """A part is a piece of the input at `position` in the job's inputs, with the computing that goes with it."""
+
     position: int
     size: int
     seconds: float
@@ -15,19 +17,19 @@ class _Part(NamedTuple):
 
 
 class StreamAttempt(Attempt, eq=False):
-    """It reads its inputs one after another, and computes each one's share while that is being read.
+    """This attempt reads its inputs one after another, and computes each one's share while that is being read.
 
     An input is cut into parts where checkpoints fall, so that no work is saved before its data has been read.
     """
 
     parts: deque[_Part] | None = None
-    """What is left, beginning with the part under way; None until it may begin."""
+    """The parts that are left, beginning with the one under way. It is None until the job may begin."""
     is_reading: bool = False
     through: float = 0.0
     """The seconds of computing in the parts that are over."""
 
     def next_request(self) -> ReadPart | None:
-        """Go on to the next part, or to the first. Returns None if there is none."""
+        """Go on to the next part, or to the first, and return the request for it. Return None if none is left."""
         last = None
         if self.parts is None:
             self.parts = self._cut()
@@ -43,6 +45,7 @@ class StreamAttempt(Attempt, eq=False):
 
     @property
     def ends_in_checkpoint(self) -> bool:
+        """Whether a checkpoint follows the current part."""
         return bool(self.parts and self.parts[0].ends_in_checkpoint)
 
     def receive(self, supplies: tuple[Supply, ...], now: float, clock: float) -> None:
@@ -62,7 +65,7 @@ class StreamAttempt(Attempt, eq=False):
         return self.stretch_ends, False
 
     def _cut(self) -> deque[_Part]:
-        """What its checkpoints have saved is not read again."""
+        """Cut the inputs into parts at the checkpoints, and leave out what earlier attempts have saved."""
         job, parts = self.order.job, deque[_Part]()
         sizes = [file.size for file in job.parts_read()]
         weights = sizes if any(sizes) else [1] * len(sizes)

@@ -9,6 +9,8 @@ from tokens import RunJob, Task
 
 
 class _WorkflowState(Struct):
+    """This is what an element knows of one workflow."""
+
     round: int = 0
     finished: set[str] = set()
     recallable: dict[str, RunJob] = {}
@@ -16,7 +18,7 @@ class _WorkflowState(Struct):
 
 
 class TaskBook:
-    """Knows each workflow's latest round of planning, its tasks that have finished here, and those that still wait."""
+    """This knows each workflow's latest round of planning, its tasks that finished here, and those that still wait."""
 
     def __init__(self, send_back: SendBack) -> None:
         self._send_back = send_back
@@ -41,5 +43,5 @@ class TaskBook:
             self._workflows[order.job.task.workflow].recallable.pop(order.dispatch_id, None)
 
     def finished(self, workflow: str) -> set[str]:
-        """Give the live set of the workflow's tasks whose data the element keeps."""
+        """Return the live set of the workflow's tasks whose data the element keeps."""
         return self._workflows[workflow].finished

@@ -1,4 +1,4 @@
-"""Taking an element's workers out of service, and putting them back."""
+"""The taking of an element's workers out of service, and their return."""
 
 from collections.abc import Iterable
 
@@ -8,7 +8,7 @@ from actors.records import ResizeRow
 
 
 class Workforce:
-    """Remembers which workers are out of service, even while the element is down, and records each change."""
+    """This remembers which workers are out of service, even while the element is down, and records each change."""
 
     def __init__(self, element: GridActor) -> None:
         self._element = element
@@ -17,7 +17,10 @@ class Workforce:
         self.retired: frozenset[int] = frozenset()
 
     def resize(self, wanted: int, pool: WorkerPool) -> None:
-        """Workers that are down or idle leave first, and those that are still draining are the first to come back."""
+        """Keep `wanted` workers in service.
+
+        Workers that are down or idle leave first, and those that are still draining are the first to come back.
+        """
 
         def worth(worker: int) -> tuple[bool, int, int]:
             return worker not in pool.down, pool.busy_cores(worker), -worker
@@ -36,6 +39,7 @@ class Workforce:
         pool.close(retired=self.retired)
 
     def switch_off_drained(self, workers: Iterable[int], pool: WorkerPool) -> None:
+        """Record as off any of these workers that was draining and has no job left."""
         for worker in [each for each in workers if each in self._draining and not pool.busy_cores(each)]:
             self._note(worker, "off")
 

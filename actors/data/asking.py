@@ -1,4 +1,4 @@
-"""Waiting for an answer that may rightly take any time."""
+"""A way to wait for an answer that may rightly take any time."""
 
 from contextlib import suppress
 from typing import Any
@@ -9,7 +9,10 @@ from tokens import Address, Ping, Token
 
 
 async def ask_while_reachable(asker: GridActor, other: Address, question: Token) -> Any:
-    """The answer, or None once a catalog or a NIC has been out of reach for `give_up`. It may be asked again."""
+    """Ask a catalog or a NIC, and return the answer, or None once it has been out of reach for `give_up`.
+
+    The question is repeated for as long as the other answers a `Ping`, so it must be safe to ask twice.
+    """
     timeout = asker.grid.rules.timeout and asker.grid.rules.give_up
     while True:
         with suppress(AskTimeout):

@@ -34,13 +34,15 @@ from tokens import (
 
 @register
 class ReplicaCatalog(GridActor):
-    """Resolves logical file names to the elements that hold them, as far as it has been told.
+    """Knows which elements hold each file, as far as it has been told.
 
     The grid's own catalog also manages the files: it follows the rules, protects copies and deletes them.
     """
 
     class Settings(GridActor.Settings):
-        parent: Peer | None = Field(None, description="For a site's own catalog: the grid's, which it keeps informed.")
+        parent: Peer | None = Field(
+            None, description="The catalog of the whole grid, which a site's own catalog keeps informed."
+        )
 
     def __init__(self, **given: Any) -> None:
         super().__init__(**given)
@@ -58,7 +60,10 @@ class ReplicaCatalog(GridActor):
 
     @handles(ResolveFiles)
     def on_resolve(self, request: ResolveFiles) -> FilesResolved | None:
-        """A site's catalog asks the grid's about files that come and go. It answers in the order it was asked."""
+        """Say where files are, and keep the answers in the order of the questions.
+
+        A site's catalog passes a question on to the grid's if it concerns files that come and go.
+        """
         if self._parent is None or (not self._passed_on and self.grid.lasting_files.issuperset(request.files)):
             known = self._register
             return FilesResolved(tuple([known[file.name].where for file in request.files]))
@@ -68,6 +73,7 @@ class ReplicaCatalog(GridActor):
 
     @handles(FilesResolved)
     def on_parents_answer(self, resolved: FilesResolved) -> None:
+        """Pass the answer of the grid's catalog on to the actor that has waited longest."""
         asker, question = self._passed_on.popleft()
         if question is None:
             self.send(asker, resolved)
@@ -76,6 +82,7 @@ class ReplicaCatalog(GridActor):
 
     @handles(ReplicaAdded, ReplicaRemoved)
     def on_change(self, news: ReplicaAdded | ReplicaRemoved) -> None:
+        """Register a replica that has come or gone, and tell the parent catalog or the subscribers."""
         entry = self._register[news.file]
         entry.replicas.pop(news.element, None)
         if type(news) is ReplicaAdded:
@@ -125,6 +132,7 @@ class ReplicaCatalog(GridActor):
 
     @handles(Unacknowledged)
     def on_unacknowledged(self, silence: Unacknowledged) -> None:
+        """Take a `Protect` order that did not arrive as refused."""
         order = silence.token
         assert isinstance(order, Protect)
         refusal = f"{order.element} cannot be reached"

@@ -18,25 +18,30 @@ from tokens import Address, Alive, Condition
 
 @register
 class StorageElement(Element):
-    """Keeps master files for ever, and replicas for as long as there is room.
+    """Keeps master files, and keeps replicas for as long as it has room for them.
 
     It is the machine, which can fail and answers polls. Its site's NIC keeps account of what is on it.
     """
 
     class Settings(Element.Settings):
-        capacity: Size = Field(description="Room for replicas and for what is written. Masters use none.")
-        bandwidth: Bandwidth | None = Field(None, description="Of its link to the site's gateway; else unlimited.")
-        latency: Duration = Field(0.0, description="Of that link.")
+        capacity: Size = Field(description="The room for replicas and for written files, of which masters use none.")
+        bandwidth: Bandwidth | None = Field(
+            None, description="The bandwidth of its link to the site's gateway, by default unlimited."
+        )
+        latency: Duration = Field(0.0, description="The one-way latency of its link to the site's gateway.")
         read_bandwidth: Bandwidth | None = Field(
-            None, description="Shared by all that is read from it; else unlimited."
+            None, description="The bandwidth that all reads from it share, by default unlimited."
         )
-        write_bandwidth: Bandwidth | None = Field(None, description="Shared by all that is written to it.")
+        write_bandwidth: Bandwidth | None = Field(
+            None, description="The bandwidth that all writes to it share, by default unlimited."
+        )
         eviction: Annotated[Chosen[EvictionPolicy], PolicyOf("eviction")] | None = Field(
-            None, description="In place of policies.eviction."
+            None, description="An eviction policy for this element, in place of policies.eviction."
         )
-        catalog: Peer = Field("catalog", description="Who is told of the files that it gains and loses.")
+        catalog: Peer = Field("catalog", description="The catalog that is told of the files that it gains and loses.")
 
         def spec(self, address: Address, site: str) -> StorageSpec:
+            """Return the element's hardware, with its link and its limits on reading and writing."""
             link = Link(address, self.bandwidth or inf, self.latency) if self.bandwidth or self.latency else None
             rates = [
                 self.read_bandwidth and Link(f"{address}/read", self.read_bandwidth, only="forward"),
@@ -46,5 +51,6 @@ class StorageElement(Element):
             return StorageSpec(address, site, self.catalog, self.capacity, link, self.eviction, limits)
 
     def follow(self, condition: Condition, restarted: bool) -> None:
+        """Tell the information service at once that the element is back, if it has restarted."""
         if restarted:
             self.send(self.settings.information, Alive(self.address, self.now, self.now, ()))

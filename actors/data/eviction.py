@@ -12,20 +12,20 @@ from tokens import NO_TAGS, Tags
 
 
 class CachedFile(NamedTuple):
-    """A replica in a storage element's cache, with its `name`, its `size` in bytes, and how it has been used."""
+    """This describes a replica in a storage element's cache: its `name`, its `size` in bytes, and its use."""
 
     name: str
     size: int
     arrival: int
-    """Higher for a replica that was admitted later."""
+    """This number is higher for a replica that was admitted later."""
     last_used: float
     uses: int
-    """Jobs and outgoing transfers that have asked for it since it was admitted."""
+    """How many jobs and outgoing transfers have asked for it since it was admitted."""
     tags: Tags = NO_TAGS
 
 
 class EvictionPolicy(Policy):
-    """Says which replicas make way for a new one. Define `victims` or, if one key orders them, `rank`."""
+    """An eviction policy says which replicas make way for a new one. Define `victims` or, more simply, `rank`."""
 
     kind = "eviction"
     rank: Callable[[CachedFile], Any] | None = None
@@ -35,7 +35,7 @@ class EvictionPolicy(Policy):
     """
 
     def victims(self, unlocked: Iterable[CachedFile]) -> Iterable[CachedFile]:
-        """The replicas that may go, first to go first. `unlocked` comes by `rank`, and then least recently used first.
+        """Return the replicas that may go, in order. `unlocked` comes by `rank`, and then least recently used first.
 
         The element evicts as many as it needs, or none if all of them would not be enough.
         """
@@ -44,14 +44,14 @@ class EvictionPolicy(Policy):
 
 @register
 class LeastRecentlyUsed(EvictionPolicy):
-    """The replica that has gone unused for longest."""
+    """Evicts the replica that has gone unused for longest."""
 
     name = "lru"
 
 
 @register
 class LeastFrequentlyUsed(EvictionPolicy):
-    """The replica with fewest uses; among equals, the least recently used."""
+    """Evicts the replica with the fewest uses and, among equals, the least recently used."""
 
     name = "lfu"
     rank = attrgetter("uses")
@@ -59,7 +59,7 @@ class LeastFrequentlyUsed(EvictionPolicy):
 
 @register
 class FirstInFirstOut(EvictionPolicy):
-    """The replica that was admitted first."""
+    """Evicts the replica that was admitted first."""
 
     name = "fifo"
     rank = attrgetter("arrival")
@@ -67,7 +67,7 @@ class FirstInFirstOut(EvictionPolicy):
 
 @register
 class LargestFirst(EvictionPolicy):
-    """The largest replica; among equals, the least recently used."""
+    """Evicts the largest replica and, among equals, the least recently used."""
 
     name = "size"
     rank = staticmethod(lambda file: -file.size)
@@ -75,7 +75,7 @@ class LargestFirst(EvictionPolicy):
 
 @register
 class GreedyDualSizeFrequency(EvictionPolicy):
-    """The replica with the fewest uses for its size, where those that were used lately have a head start."""
+    """Evicts the replica with the fewest uses for its size, but gives those that were used lately a head start."""
 
     name = "gdsf"
 
@@ -92,7 +92,7 @@ class GreedyDualSizeFrequency(EvictionPolicy):
             yield file
 
     def _worth(self, file: CachedFile) -> float:
-        """It is worked out anew only when the replica has been used again."""
+        """Return a replica's worth, which is worked out anew only when the replica has been used again."""
         use = file.arrival, file.uses
         if file.name not in self._worths or self._worths[file.name][0] != use:
             self._worths[file.name] = use, self._head_start + file.uses / max(file.size, 1)
@@ -101,7 +101,7 @@ class GreedyDualSizeFrequency(EvictionPolicy):
 
 @register
 class NoEviction(EvictionPolicy):
-    """Nothing is evicted: a full element refuses new replicas."""
+    """Evicts nothing, so a full element refuses new replicas."""
 
     name = "none"
 

@@ -1,4 +1,4 @@
-"""Bringing catalogued files from other sites: choosing the source, and joining what is already on its way."""
+"""The fetching of catalogued files from other sites."""
 
 from collections.abc import Collection, Sequence
 from functools import partial
@@ -20,19 +20,24 @@ _LEAST_PAUSE = 1.0
 
 
 class Fetcher:
+    """The fetcher chooses the source for a file, starts its transfer, and lets others join one that is under way."""
+
     def __init__(self, nic: GridActor, storage: SiteStorage, mover: Mover) -> None:
         self._nic = nic
         self._grid = grid = nic.grid
         self._storage = storage
         self._mover = mover
         self.incoming: dict[Replica, Move] = {}
-        """What brings each replica, unless a reservation does."""
+        """The transfer that brings each incoming replica, unless that has a reservation."""
         caches = grid.storage_at(grid.reads_through[nic.site]) if nic.site in grid.reads_through else []
         largest = max(caches, key=lambda each: grid.storage[each].capacity, default=None)
         self._through = [] if largest is None else [grid.endpoint(largest)]
 
     def holders(self, where: Locations) -> list[Endpoint]:
-        """Those that `policies.source` allows. The site's own disks have been looked at, unless they are down."""
+        """Return the holders that `policies.source` allows.
+
+        The site's own disks are left out while they are up, since they have been searched already.
+        """
         allowed = where.masters if self._grid.rules.source == "master" else where.masters + where.replicas
         stores, endpoint = self._storage.stores, self._grid.endpoint
         return [
@@ -40,13 +45,17 @@ class Fetcher:
         ]
 
     def reachable(self, holders: Sequence[Endpoint]) -> Sequence[Endpoint]:
+        """Return those of the holders that are not known to be down or out of reach."""
         stores = self._storage.stores
         return self._mover.reachable(
             [each for each in holders if each.element not in stores or not stores[each.element].is_down], self._nic.site
         )
 
     def sources_for(self, errand: Errand, file: DataFile) -> Sequence[Endpoint]:
-        """The holders that an errand can ask now. If there are none, it is made to begin again when there may be."""
+        """Return the holders that an errand can ask now.
+
+        If there are none, the errand fails if no copy is left, and is otherwise begun again when there may be one.
+        """
         holders = self.holders(errand.where)
         if errand.lacking:
             holders = [each for each in holders if each not in errand.lacking]
@@ -67,7 +76,7 @@ class Fetcher:
         return ()
 
     def buffer_for(self, sources: Sequence[Endpoint]) -> Store | None:
-        """The element that the file must go to, if it is to come from one of the site's own tape libraries."""
+        """Return the buffer that a file must go to if one of its sources is the site's own tape library, or None."""
         stores = self._storage.stores
         for each in sources if self._grid.tapes else ():
             if each.element in stores and (tape := stores[each.element].spec.tape):
@@ -75,14 +84,17 @@ class Fetcher:
         return None
 
     def admit(self, file: DataFile, sources: Sequence[Endpoint], sparing: Collection[DataFile] = ()) -> Replica | None:
-        """Make room for a file in the site's cache or, for a recall, in the tape's buffer."""
+        """Make room for a file in the site's cache or, for a recall, in the tape's buffer.
+
+        Return None if that fails.
+        """
         buffer = self.buffer_for(sources)
         return None if buffer is not None and buffer.is_down else self._storage.admit(file, sparing, buffer)
 
     def ranked(
         self, file: DataFile, sources: Sequence[Endpoint], destination: Endpoint, last: Collection[Address | None]
     ) -> Sequence[Endpoint]:
-        """The quickest first, but those in `last` after the others. Of several tapes, the site's own is the first."""
+        """Sort sources with the site's own first, and then the quickest. Those in `last` go after all the others."""
         if len(sources) == 1:
             return sources
         addresses = self._grid.quickest_first(file, [each.element or "" for each in sources], destination)
@@ -99,7 +111,7 @@ class Fetcher:
         purpose: Purpose | None = None,
         **manner: Any,
     ) -> Move:
-        """Have a file brought from the first source that will, into an admitted replica or to a worker.
+        """Have a file brought from the first source that can send it, into an admitted replica or to a worker.
 
         `manner` has further fields of the `Transfer`. What a job reads goes through the site's remote cache, if any.
         """
@@ -122,7 +134,10 @@ class Fetcher:
         self.hurry(replica)
 
     def hurry(self, replica: Replica) -> None:
-        """A job that holds cores now waits for this replica. If it came by a prefetch, that becomes an ordinary one."""
+        """Make a replica's transfer urgent, since a job that holds cores now waits for it.
+
+        It is no prefetch any more.
+        """
         move = self.incoming.get(replica)
         if move is None or move.transfer.is_urgent:
             return
@@ -172,7 +187,10 @@ class Fetcher:
             errand.begin()
 
     async def _ask_catalog(self, errand: Errand, file: DataFile) -> Locations | None:
-        """The errand stalls while the catalog is out of reach."""
+        """Return where the catalog has a file, or None if it stays silent.
+
+        The errand stalls while it is out of reach.
+        """
         catalog = self._grid.catalog
         assert catalog is not None
         for timeout in (self._nic.patience(catalog), self._grid.rules.give_up):
@@ -186,6 +204,7 @@ class Fetcher:
         return None
 
     def _settle(self, replica: Replica | None, has_arrived: bool) -> bool:
+        """Note that a replica's transfer is over, and return whether the replica is kept."""
         if replica is None:
             return False
         self.incoming.pop(replica, None)

@@ -1,4 +1,4 @@
-"""The one way in which files move: asking a source, sending, and trying again."""
+"""The requester's side of every transfer: asking a source, waiting for it, and trying again."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
@@ -20,23 +20,23 @@ _NOTHING = DataFile("", 0)
 
 
 class Move(Struct, eq=False):
-    """A transfer that this NIC waits for. Whoever wants the same file in the same place joins its `errands`."""
+    """A move is a transfer that this NIC waits for. Whoever wants the same file there too joins its `errands`."""
 
     transfer: Transfer
     errands: list[Errand]
     settle: Callable[[bool], bool] | None = None
-    """Told whether the bytes have arrived, before the errands are. It says whether they could be kept."""
+    """This is told whether the bytes have arrived, before the errands are. It returns whether they could be kept."""
     others: Sequence[Endpoint] = ()
     """The sources to ask in turn if this one fails to begin."""
     unreachable: tuple[Endpoint, ...] = ()
     timer: Timer | None = None
     followers: tuple[Callable[[], None], ...] | None = ()
-    """For a watched transfer, what is to be called when its first byte arrives; None once it has."""
+    """The functions to call when the first byte of a watched transfer arrives. It is None once that has happened."""
 
 
 @dataclass(eq=False)
 class _Blockage:
-    """A source that cannot be reached from a site, which is probed for as long as anything waits for it."""
+    """A source cannot be reached from a site. It is probed for as long as any errand waits for it."""
 
     since: float
     timer: Timer
@@ -44,12 +44,14 @@ class _Blockage:
 
 
 class ProbeDue(Message, frozen=True):
+    """It is time to test again whether a source can be reached from a site."""
+
     source: Endpoint
     site: str
 
 
 class Mover:
-    """The requester's side of every transfer."""
+    """The mover requests transfers, turns to other sources when one fails, and probes those that are out of reach."""
 
     def __init__(self, nic: GridActor, sender: Sender) -> None:
         self._nic = nic
@@ -63,9 +65,11 @@ class Mover:
 
     @property
     def has_blockages(self) -> bool:
+        """Whether any source is known to be out of reach."""
         return bool(self._blockages)
 
     def new_name(self) -> str:
+        """Return a name for a transfer that is unique in the run."""
         self._count += 1
         return f"{self._nic.address}#{self._count}"
 
@@ -85,11 +89,12 @@ class Mover:
         move.timer = self._nic.set_timer(overdue, at=max(arrival, self._nic.now), priority=LAST)
 
     def call_off(self, move: Move) -> None:
+        """Withdraw the request for a transfer, unless it is over."""
         if self._forget(move):
             self._nic.send(self._grid.nics[move.transfer.source.site], CallOff(move.transfer))
 
     def reachable(self, sources: Sequence[Endpoint], site: str) -> Sequence[Endpoint]:
-        """Those that are not known to be out of reach of the site."""
+        """Return the sources that are not known to be out of reach of the site."""
         blocked = self._blockages
         return [each for each in sources if (each, site) not in blocked] if blocked else sources
 
@@ -101,12 +106,14 @@ class Mover:
         errand.stall()
 
     def reopen(self, source: Endpoint, site: str) -> None:
+        """Note that a source can be reached again, and resume the errands that wait for it."""
         if blockage := self._blockages.pop((source, site), None):
             blockage.timer.cancel()
             for errand in _still_waiting(blockage):
                 errand.resume()
 
     def on_probe_due(self, due: ProbeDue) -> None:
+        """Test a source with an empty transfer, or forget its blockage if nothing waits for it any more."""
         if not _still_waiting(self._blockages[due.source, due.site]):
             del self._blockages[due.source, due.site]
             return
@@ -122,6 +129,7 @@ class Mover:
                 errand.began(transfer)
 
     def on_ended(self, ended: TransferEnded) -> None:
+        """Take in the end of a transfer. Tell a reservation's planner what was down, and start any next leg."""
         transfer, outcome = ended.transfer, ended.outcome
         if ended.broken_at and transfer.flow is not None:
             since = self._nic.now - (self._grid.rules.timeout or 0.0)
@@ -137,7 +145,10 @@ class Mover:
             self._nic.send(transfer.onward.requester, TransferEnded(transfer.onward, outcome))
 
     def end(self, transfer: Transfer, outcome: Outcome, is_own_fault: bool = False, sent: int = 0) -> None:
-        """Go on to the next source if there is one; or else tell those who wait. `is_own_fault` clears the source."""
+        """Deal with a transfer's outcome: ask the next source if it never began, or else tell those who wait.
+
+        `is_own_fault` says that the destination was down, so the source is not to blame.
+        """
         move = self._moves.get(transfer.name)
         if move is None:
             return
@@ -168,7 +179,10 @@ class Mover:
                 self._try_again(errand, move, outcome == "broken" and not is_own_fault)
 
     def _try_again(self, errand: Errand, move: Move, is_broken: bool) -> None:
-        """A first break is tried again at once. After that, a source that fails must answer a probe first."""
+        """Begin an errand again, or give it up once it has failed for `give_up`.
+
+        A first break is tried again at once. After that, a source that fails must answer a probe first.
+        """
         source, give_up = move.transfer.source, self._grid.rules.give_up
         waited = self._nic.now - errand.failing_since.setdefault(errand.name, self._nic.now)
         if waited >= give_up:
@@ -181,17 +195,23 @@ class Mover:
         errand.begin()
 
     def _forget(self, move: Move) -> bool:
+        """Stop waiting for a transfer, and return whether it was still awaited."""
         if move.timer is not None:
             move.timer.cancel()
         return self._moves.pop(move.transfer.name, None) is not None
 
     def _block(self, source: Endpoint, site: str, waited: float) -> _Blockage:
+        """Mark a source as out of reach of a site, unless it is already, and plan its first probe."""
         if (source, site) not in self._blockages:
             timer = self._nic.set_timer(ProbeDue(source, site), delay=pause_after(waited))
             self._blockages[source, site] = _Blockage(self._nic.now - waited, timer)
         return self._blockages[source, site]
 
     def _after_probe(self, due: ProbeDue, blockage: _Blockage, has_answered: bool) -> bool:
+        """Reopen a source that has answered.
+
+        Otherwise give up the errands that are overdue, and plan the next probe.
+        """
         if self._blockages.get((due.source, due.site)) is not blockage:
             return True
         if has_answered:
@@ -209,5 +229,6 @@ class Mover:
 
 
 def _still_waiting(blockage: _Blockage) -> list[Errand]:
+    """Drop the errands that no longer wait for a blocked source, and return the rest."""
     blockage.waiting = {each: None for each in blockage.waiting if each.is_open and each.is_stalled}
     return list(blockage.waiting)

@@ -1,4 +1,4 @@
-"""A site's door to the network."""
+"""The NIC, which handles all the transfers and the storage of one site."""
 
 from collections.abc import Callable
 from functools import partial
@@ -64,6 +64,8 @@ from tokens import (
 
 
 class StorageTimedOut(Message, frozen=True):
+    """The NIC's connection to a dead storage element has timed out."""
+
     element: Address
 
 
@@ -93,6 +95,7 @@ class NIC(GridActor):
 
     @handles(GatherData)
     def on_gather_data(self, request: GatherData) -> None:
+        """Get what a job needs before it can have cores. If it has just given its cores back, release its data."""
         order, visit = request.order, self._visit(request.order)
         if visit.worker is not None:  # it has given its cores back
             visit.worker, visit.round, visit.ready, visit.supplies = None, visit.round + 1, [], {}
@@ -117,6 +120,7 @@ class NIC(GridActor):
 
     @handles(StageInputs)
     def on_stage_inputs(self, request: StageInputs) -> None:
+        """Bring the inputs of a job that has its cores to its worker."""
         order, visit, worker = request.order, self._visit(request.order), request.worker
         if order.slot is not None:
             self._staging.hand_over_reserved(visit, order.slot)
@@ -143,6 +147,7 @@ class NIC(GridActor):
 
     @handles(Release)
     def on_release(self, release: Release) -> None:
+        """Lift a job's locks, and stop whatever is being fetched for it alone."""
         self._storage.release(release.dispatch_id)
         if visit := self._visits.pop(release.dispatch_id, None):
             visit.is_open = False
@@ -232,6 +237,7 @@ class NIC(GridActor):
 
     @handles(TransferEnded)
     def on_transfer_ended(self, ended: TransferEnded) -> None:
+        """Take in the end of a transfer, from a tape library or the network, unless the transfer queue retries it."""
         if self.sender in self.grid.tapes:
             self._sender.outlet.pass_on(ended)
         elif self._sender.queue is None or not self._sender.queue.will_try_again(ended):
@@ -240,6 +246,7 @@ class NIC(GridActor):
 
     @handles(StartTransfer)
     def on_drive_ready(self, start: StartTransfer) -> None:
+        """Start a transfer for which a tape library has a drive ready."""
         self._sender.outlet.let_out(start)
 
     @handles(TransferBegan)
@@ -268,6 +275,7 @@ class NIC(GridActor):
 
     @handles(Condition)
     def on_condition(self, condition: Condition) -> None:
+        """React to the failure or the repair of one of the site's elements."""
         element, store = condition.target, self._storage.stores.get(condition.target)
         if store is None:
             if condition.dead:
@@ -285,6 +293,7 @@ class NIC(GridActor):
 
     @handles(StorageTimedOut)
     def on_storage_timed_out(self, news: StorageTimedOut) -> None:
+        """Stop hanging on a storage element. Once the NIC hangs on none, do the work that was put off."""
         if news.element in self._timeouts:
             self._timeouts.pop(news.element).cancel()
         if not self._timeouts:
@@ -293,13 +302,14 @@ class NIC(GridActor):
                 work()
 
     def _visit(self, order: RunJob) -> Visit:
+        """Return the state of a dispatch, and create it at first use."""
         if order.dispatch_id in self._visits:
             return self._visits[order.dispatch_id]
         visit = self._visits[order.dispatch_id] = Visit(self, self._port, order, self.sender or "")
         return visit
 
     def _later_receipt(self, order: CreateFile | Fetch, *, is_recorded: bool) -> Callable[[str], None]:
-        """A function that takes the refusal, if any, and answers the order that is being handled now."""
+        """Return a function that answers the order being handled later on. It takes the refusal, if any."""
         sender, question = self.sender, self.defer()
 
         def answer(refusal: str) -> None:
@@ -311,23 +321,26 @@ class NIC(GridActor):
         return answer
 
     def _call_off_moves(self, visit: Visit) -> None:
-        """What was on its way to a worker that the job has left would only take bandwidth from others."""
+        """Stop the transfers to a worker that the job has left, since they would only take bandwidth from others."""
         moves, visit.moves = visit.moves, ()
         for move in moves:
             self._mover.call_off(move)
 
     def _unless_hung(self, work: Callable[[], None]) -> None:
+        """Do some work now or, while the NIC hangs on a dead storage element, when that is over."""
         if self._staging.hung is None:
             work()
         else:
             self._staging.hung.append(work)
 
     def _reply(self, question: Question | None, answer: Callable[[], Token]) -> None:
+        """Call `answer`, and send its result as the reply if the order came by `ask`."""
         token = answer()
         if question is not None:
             self.answer(question, token)
 
     def _replicate(self, request: Replicate) -> DataVerdict:
+        """Begin to copy a file to the site's cache, and return the verdict on whether that could be done."""
         file, fetcher = request.file, self._fetcher
         if self._storage.find(file, Endpoint(self.site)):
             return DataVerdict(None, ALREADY_THERE)
@@ -339,7 +352,7 @@ class NIC(GridActor):
         return DataVerdict(Booking())
 
     def _lose_compute_element(self, element: Address) -> None:
-        """What it kept is gone at once. Its jobs' locks stay until their connections have timed out."""
+        """Drop what a dead compute element kept. Its jobs' locks stay until their connections have timed out."""
         self._sender.lose_element(element)
         self._handoff.lose_element(element)
         for dispatch_id, visit in self._visits.items():

@@ -1,4 +1,4 @@
-"""Carrying out orders to write, copy and protect files at a site."""
+"""The handling of orders to write, copy and protect files at a site."""
 
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -28,6 +28,8 @@ _WRITER_GONE = "its job's worker no longer has it"
 
 
 class Orders:
+    """This carries out the `CreateFile`, `Fetch` and `Protect` orders that a NIC gets."""
+
     def __init__(self, nic: GridActor, storage: SiteStorage, room: RoomQueue, mover: Mover, fetcher: Fetcher) -> None:
         self.nic = nic
         self.storage = storage
@@ -38,7 +40,10 @@ class Orders:
         self._refused: dict[CreateFile, str] = {}
 
     def create(self, order: CreateFile, answer: Callable[[str], None]) -> None:
-        """`answer` gets the refusal, which is empty if the file was written."""
+        """Write a new file, once even if the order is repeated.
+
+        `answer` gets the refusal, which is empty on success.
+        """
         store = self._store_for(order)
         if order in self._refused:
             answer(self._refused[order])
@@ -49,9 +54,11 @@ class Orders:
             _Write(self, order, store, partial(self._after_write, order, store)).begin()
 
     def fetch(self, file: DataFile, where: Locations, answer: Callable[[str], None]) -> None:
+        """Copy a file to the site's cache. `answer` gets the refusal, which is empty on success."""
         _Copy(self, file, None, where, lambda _, refusal: answer(refusal)).begin()
 
     def protect(self, order: Protect, catalog: Address) -> None:
+        """Protect an element's copy of a file, fetching it first if need be, and tell the catalog the result."""
         file, store = order.file, self.storage.stores[order.element]
 
         def done(replica: Replica | None, refusal: str) -> None:
@@ -75,7 +82,7 @@ class Orders:
             self._archive(file, store, order.locations, done)
 
     def _archive(self, file: DataFile, tape: Store, where: Locations, done: "_Done") -> None:
-        """A file is written to tape from one of the site's disks, so it may have to come to the buffer first."""
+        """Write a file to tape from one of the site's disks. If no disk has it, it comes to the buffer first."""
         assert tape.spec.tape is not None
         holder = self.mover.new_name()
 
@@ -96,6 +103,7 @@ class Orders:
         _Copy(self, file, disk, where, buffered).begin()
 
     def _store_for(self, order: CreateFile) -> Store:
+        """Return the disk to write a new file to, which for a tape is its buffer. Raises ValueError for a bad order."""
         grid, file = self.nic.grid, order.file
         if not isinstance(file, DataFile) or not isinstance(file.size, int) or file.size < 0 or file.name in grid.files:
             raise ValueError(f"CreateFile needs a DataFile with a new name and a whole size, but got {file!r}")
@@ -108,6 +116,7 @@ class Orders:
         return self.storage.stores[element if tape is None else tape.buffer]
 
     def _after_write(self, order: CreateFile, store: Store, replica: Replica | None, refusal: str) -> None:
+        """Protect, record and register a file that was written, or record that it found no room, and then answer."""
         nic, file, job = self.nic, order.file, order.job or None
         if replica is not None and not replica.is_protected:
             is_permanent = order.keep is None and order.lifetime is None and order.element not in nic.grid.tapes
@@ -128,7 +137,7 @@ _Done = Callable[[Replica | None, str], None]
 
 
 class _Copy(Errand):
-    """Brings a file into an element, waiting for room if need be; or without an element, into any that has room."""
+    """This errand brings a file into `store` and may wait for room or, without a store, into any that has room now."""
 
     patience: Patience = "protection"
 
@@ -147,6 +156,7 @@ class _Copy(Errand):
         return self._is_open
 
     def begin(self) -> None:
+        """Finish if the element is down or has the file. Otherwise find its sources, and ask for room."""
         orders, file = self._orders, self._file
         store = self._store or orders.storage.find(file, Endpoint(orders.nic.site))
         if store is not None and store.is_down and self.patience != "repair":
@@ -168,7 +178,7 @@ class _Copy(Errand):
         self._end(None, reason)
 
     def _sources(self) -> Sequence[Endpoint]:
-        """Another of the site's own disks will do, though a job would never ask one."""
+        """Return the sources to ask. Another of the site's own disks will do, though a job would never ask one."""
         disk = self._orders.storage.find(self._file, Endpoint(self._orders.nic.site))
         replica = None if disk is None else disk.replicas.get(self.name)
         if disk is not None and (replica is None or replica.state == "stored"):
@@ -176,6 +186,7 @@ class _Copy(Errand):
         return self._orders.fetcher.sources_for(self, self._file)
 
     def _take(self, replica: Replica | None, sources: Sequence[Endpoint]) -> None:
+        """Go on with the replica that holds the file's room: finish, fetch it, or wait for whoever fetches it."""
         self._replica = replica
         if replica is None:
             self._end(None, NO_ROOM)
@@ -198,7 +209,7 @@ class _Copy(Errand):
 
 
 class _Archiving(_Copy):
-    """Writes a file to tape. If that fails, the catalog orders it again."""
+    """This errand writes a file to tape. If that fails, the catalog orders it again."""
 
     def broke_off(self, sent: int) -> None:
         self._end(None, "writing it to tape failed")
@@ -209,7 +220,7 @@ class _Archiving(_Copy):
 
 
 class _Write(_Copy):
-    """Writes a new file, whose bytes come from a job's worker or from the site's gateway."""
+    """This errand writes a new file, whose bytes come from a job's worker or from the site's gateway."""
 
     patience = "repair"
 
@@ -219,6 +230,10 @@ class _Write(_Copy):
         self._source = order.source or Endpoint(orders.nic.site)
 
     def _sources(self) -> Sequence[Endpoint]:
+        """Return the worker or the gateway that has the bytes.
+
+        If it cannot send them, fail or wait, and return none.
+        """
         mover, site = self._orders.mover, self._orders.nic.site
         if self.lacking:
             self.fail("lost", _WRITER_GONE)

@@ -11,6 +11,8 @@ from tokens import Address, LetThrough, StartTransfer, Transfer, TransferEnded
 
 
 class Outlet:
+    """The outlet hands a site's outgoing transfers to the network, after a tape library's drive if they need one."""
+
     def __init__(self, nic: GridActor, storage: SiteStorage, is_there: Callable[[Transfer], bool]) -> None:
         self._nic = nic
         self._storage = storage
@@ -19,11 +21,12 @@ class Outlet:
         self._at_libraries: dict[str, tuple[Address, StartTransfer]] = {}
 
     def library_of(self, transfer: Transfer) -> Address | None:
-        """The site's tape library that must give the transfer a drive, if any."""
+        """Return the site's tape library that must give the transfer a drive, or None."""
         ends = () if transfer.purpose == "probe" else (transfer.source.element, transfer.destination.element)
         return next((end for end in ends if end in self._tapes), None)
 
     def send(self, start: StartTransfer) -> None:
+        """Start a transfer now, or hand it to the tape library that must first give it a drive."""
         if (library := self.library_of(start.transfer)) is None:
             self.let_out(start)
             return
@@ -50,7 +53,7 @@ class Outlet:
             self._tell(self._at_libraries.pop(ended.transfer.name)[1], ended)
 
     def lose_library(self, library: Address) -> None:
-        """Those who wait for a library that has died find out after the timeout."""
+        """Fail the transfers that wait for a library which has died. Their ends find out after the timeout."""
         for name, (address, start) in list(self._at_libraries.items()):
             if address == library:
                 del self._at_libraries[name]
@@ -59,5 +62,6 @@ class Outlet:
                 )
 
     def _tell(self, start: StartTransfer, ended: TransferEnded, delay: float | None = None) -> None:
+        """Tell a transfer's ends of its outcome. Only the source hears of an error or a pause."""
         for end in start.ends[:1] if ended.outcome in ("error", "paused") else start.ends:
             self._nic.send(end, ended, delay=delay)

@@ -1,4 +1,4 @@
-"""Fetching the inputs of jobs that still wait in a queue."""
+"""The fetching of inputs for jobs that still wait in a queue."""
 
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -14,13 +14,13 @@ from tokens import DataFile, Endpoint, Locations
 
 
 class EagerPrefetcher:
-    """EDGSim's own rule: every transfer begins when its job reaches the queue, and nothing is locked for it."""
+    """This follows EDGSim's own rule: every transfer begins when its job reaches the queue, and nothing is locked."""
 
     def __init__(self, staging: Staging) -> None:
         self._staging = staging
 
     def add(self, visit: Visit, rank: float) -> None:
-        """A job has begun to wait."""
+        """Fetch the missing inputs of a job that has begun to wait."""
         order = visit.order
         stores = self._staging.look_for(visit, self._staging.grid.compute[visit.element].reader, lock=False)
         for file, where, store in zip(order.job.inputs, order.locations, stores, strict=True):
@@ -30,7 +30,7 @@ class EagerPrefetcher:
                 _note_if_joined(visit, file, store)
 
     def drop(self, visit: Visit) -> None:
-        """A job has left the queue, or has left its cores and so freed room."""
+        """Note that a job has left the queue, or has left its cores and so freed room."""
 
     def free_up(self) -> bool:
         """Unlock what the last of the queued jobs has prefetched, and say whether there was any such job."""
@@ -47,10 +47,10 @@ class EagerPrefetcher:
 
 
 class AheadPrefetcher:
-    """Goes through the waiting jobs in order, and takes only the room and the bandwidth that nobody else needs.
+    """This goes through the waiting jobs in order, and takes only the room and bandwidth that nobody else needs.
 
-    What it finds or fetches for a job stays locked for it, so it stops where the cache is full. It has one file on its
-    way from each site at a time, so that the next job's inputs come first.
+    What it finds or fetches for a job stays locked for that job, so it stops where the cache is full. It fetches one
+    file at a time from each site, so that the next job's inputs come first. Its methods are as in `EagerPrefetcher`.
     """
 
     def __init__(self, staging: Staging) -> None:
@@ -60,7 +60,7 @@ class AheadPrefetcher:
         self._arrivals = count()
         self._first: Visit | None = None
         self._left: list[tuple[DataFile, Locations]] | None = None
-        """The inputs of the first job in the line that have yet to be seen to, last first."""
+        """The inputs of the first job in the line that have yet to be locked or fetched, in reverse order."""
         self._busy_sources: set[str] = set()
         self._lockers: dict[Visit, None] = {}
         """The queued jobs that have been looked at, and so may have locks."""
@@ -92,6 +92,7 @@ class AheadPrefetcher:
                 self._staging.storage.release(visit.order.dispatch_id)
 
     def _advance(self) -> None:
+        """Lock or fetch the waiting jobs' inputs in order, until one must wait for room or for its source."""
         staging = self._staging
         while self._line and staging.hung is None and staging.storage.on_more_room is None:
             visit = self._line.peekitem(0)[1]
@@ -108,7 +109,7 @@ class AheadPrefetcher:
             self._left = None
 
     def _see_to(self, visit: Visit, file: DataFile, where: Locations) -> bool:
-        """Lock or fetch one input, or pass over one that cannot be fetched now. False if it must wait its turn."""
+        """Lock or fetch one input, or skip one that cannot be fetched now. Return False if it must wait its turn."""
         storage, fetcher, order = self._staging.storage, self._staging.fetcher, visit.order
         reader = self._staging.grid.compute[visit.element].reader
         if store := storage.find(file, reader):
@@ -132,12 +133,14 @@ class AheadPrefetcher:
         return True
 
     def _settle(self, site: str, settle: Callable[[bool], bool], has_arrived: bool) -> bool:
+        """Note that the prefetch from a site is over, so that the next can begin, and then settle its replica."""
         self._busy_sources.remove(site)
         self._staging.nic.when_settled(self._advance)
         return settle(has_arrived)
 
 
 def _prefetch(staging: Staging, visit: Visit, sources: Sequence[Endpoint], replica: Replica, *, is_spare: bool) -> Move:
+    """Start the transfer of an admitted replica for a waiting job, and note that the job missed the cache."""
     file, order = replica.file, visit.order
     visit.found[file.name] = "miss"
     sources = staging.fetcher.ranked(file, sources, replica.store.endpoint, order.suspects)
@@ -148,6 +151,7 @@ def _prefetch(staging: Staging, visit: Visit, sources: Sequence[Endpoint], repli
 
 
 def _note_if_joined(visit: Visit, file: DataFile, store: Store) -> None:
+    """Note that a job has found its input already on the way for another, if that is so."""
     replica = store.replicas.get(file.name)
     if replica is not None and replica.state != "stored":
         visit.found.setdefault(file.name, "joined")

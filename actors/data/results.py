@@ -1,4 +1,4 @@
-"""Delivering a finished job's results: its output to its user, and its `outputs` to storage."""
+"""The delivery of a finished job's results: its output to its user, and its `outputs` to storage."""
 
 from collections.abc import Iterable
 
@@ -13,12 +13,15 @@ from tokens import Address, CreateFile, DataFile, Endpoint, NewFile, OutputDeliv
 
 
 def default_site(grid: Platform, sites: Iterable[str]) -> str | None:
-    """Where an output that names no place is stored: at the first of these sites that has any room for files."""
+    """Return the site for an output that names no place, which is the first of these with any storage capacity."""
     return next((site for site in sites if any(grid.storage[each].capacity for each in grid.storage_at(site))), None)
 
 
 class Results:
-    """They stay at the job's worker until they are delivered, so they are lost if its element dies before that."""
+    """Creating this starts the delivery of one job's results. It sends `OutputDelivered` when all are dealt with.
+
+    The results stay at the job's worker until then, so they are lost if its element dies first.
+    """
 
     def __init__(self, visit: Visit, worker: Endpoint, mover: Mover, sender: Sender) -> None:
         self._visit = visit
@@ -42,6 +45,7 @@ class Results:
         self._count_off()
 
     async def _write(self, new: NewFile, site: str, element: Address | None) -> None:
+        """Order one copy of an output file to be written at a site, and wait for the result."""
         visit, nic, file, job = self._visit, self._visit.nic, new.file, self._visit.order.job.name
         order = CreateFile(file, element, new.keep, new.lifetime, job, self._worker, visit.order.dispatch_id)
         self._sender.outputs[file.name, self._worker] = visit
@@ -56,6 +60,7 @@ class Results:
         self._count_off()
 
     def _count_off(self) -> None:
+        """Count one delivery as over, and tell the compute element after the last."""
         self._missing -= 1
         if not self._missing:
             visit, names = self._visit, [new.file.name for new in self._visit.order.job.outputs]
@@ -66,6 +71,8 @@ class Results:
 
 
 class _Output(JobErrand):
+    """This errand returns a job's plain output to its user's site."""
+
     def __init__(self, visit: Visit, worker: Endpoint, mover: Mover, results: Results) -> None:
         super().__init__(visit, f"{visit.order.job.name}.out")
         self._worker = worker

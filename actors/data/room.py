@@ -16,10 +16,16 @@ from tokens import DataFile, Message, RoomWanted
 
 NO_ROOM = "there is no room"
 Patience: TypeAlias = Literal["locks", "protection", "repair"]
-"""What a write will wait for, each including those before it. A recall and a rule have other places to turn to."""
+"""This says what a write will wait for, and each value includes those before it.
+
+A write can wait for locks to be lifted, for protection to end, and for its element's repair. A recall or a rule has
+other places to turn to, and so waits for less.
+"""
 
 
 class _Wish(Struct, eq=False):
+    """A write waits for room for its file in a storage element."""
+
     store: Store
     file: DataFile
     patience: Patience
@@ -32,10 +38,14 @@ class _Wish(Struct, eq=False):
 
 
 class RoomOverdue(Message, frozen=True):
+    """A write has waited for room for `give_up`."""
+
     wish: _Wish
 
 
 class _Line(Struct):
+    """These writes wait at one element. `reported` is the one of which the catalog was last told."""
+
     wishes: OrderedDict[_Wish, None]
     by_size: SortedDict[tuple[int, int], _Wish]
     impatient: dict[_Wish, None] = {}
@@ -43,11 +53,14 @@ class _Line(Struct):
 
 
 class RoomQueue:
-    """Writes get room in the order in which they asked. If the first does not fit, the smallest may pass it."""
+    """This queue gives writes room in the order in which they asked.
+
+    If the first does not fit, smaller ones pass it.
+    """
 
     def __init__(self, nic: GridActor, storage: SiteStorage) -> None:
         self.free_up: Callable[[], bool] = lambda: False
-        """Unlocks what the last of the queued jobs has prefetched, and says whether there was anything."""
+        """This unlocks what the last of the queued jobs has prefetched, and says whether there was any such job."""
         self._nic = nic
         self._storage = storage
         self._lines: dict[Store, _Line] = {}
@@ -55,9 +68,10 @@ class RoomQueue:
         self._will_look = False
 
     def ask(self, store: Store, file: DataFile, patience: Patience, grant: Callable[[Replica | None], None]) -> None:
-        """`grant` gets the element's replica of the file, which is newly admitted unless there was one already.
+        """Ask for room for a file, and have `grant` called with the element's replica of it.
 
-        It gets None if no room has come within `give_up`, and as soon as none can come within its patience.
+        The replica is newly admitted, unless there was one already. `grant` gets None if no room has come within
+        `give_up`, or as soon as `patience` rules out that any will.
         """
         wish = _Wish(store, file, patience, grant, next(self._numbers))
         if (store in self._lines and not _is_hopeless(wish)) or not self._is_settled(wish):
@@ -75,6 +89,7 @@ class RoomQueue:
         self._look_soon()
 
     def _is_settled(self, wish: _Wish) -> bool:
+        """Grant a request, or refuse one that is hopeless, and return True. Return False if it must go on waiting."""
         store, file = wish.store, wish.file
         replica = None if store.is_down else store.replicas.get(file.name)
         if replica is None and not _is_hopeless(wish):
@@ -99,6 +114,7 @@ class RoomQueue:
             self._nic.when_settled(self._look)
 
     def _look(self) -> None:
+        """Serve every request that can be served now, and tell the catalog what the first of the others needs."""
         self._will_look = False
         for store, line in list(self._lines.items()):
             while line.impatient and _is_hopeless(first := next(iter(line.impatient))):
@@ -118,6 +134,7 @@ class RoomQueue:
 
 
 def _is_hopeless(wish: _Wish) -> bool:
+    """Say whether a request could get room only by waiting for more than its patience allows."""
     store = wish.store
     if store.is_down:
         return wish.patience != "repair"

@@ -21,19 +21,21 @@ _READING = Priority.FOLLOWING + 1
 
 
 class FlowDue(Message, frozen=True):
+    """The reserved time of a transfer has come."""
+
     transfer: Transfer
 
 
 @dataclass
 class _TaskData:
-    """What the site's compute elements have made for one workflow, by task and element, and who waits for the rest."""
+    """This has the tasks of one workflow that have finished at the site, and the requests that wait for the others."""
 
     made: dict[tuple[str, Address | None], Endpoint] = field(default_factory=dict)
     requests: dict[tuple[str, Address | None], dict[str, Transfer]] = field(default_factory=dict)
 
 
 class Sender:
-    """Starts a transfer when its file is there and, if it is reserved, its time has come. It locks what it reads."""
+    """The sender starts a transfer when its file is there and any reserved time has come. It locks what it reads."""
 
     def __init__(self, nic: GridActor, storage: SiteStorage) -> None:
         self._nic = nic
@@ -46,9 +48,10 @@ class Sender:
         self._called_off: set[str] = set()
         self.queue = TransferQueue(nic, self.outlet) if nic.grid.rules.transfers.has_effect else None
         self.relay: Callable[[Transfer], None] = self.start
-        """Gets the transfers whose files must first come to one of the site's disks."""
+        """This gets the transfers whose files must first come to one of the site's disks."""
 
     def serve(self, transfer: Transfer) -> None:
+        """Take a request for a transfer: relay it, start it now, or wait for its reserved time."""
         if transfer.origins or (transfer.source.element in self._nic.grid.tapes and transfer.purpose != "probe"):
             self.relay(transfer)
         elif transfer.flow is None:
@@ -58,6 +61,7 @@ class Sender:
             self._nic.set_timer(FlowDue(transfer), at=max(transfer.flow.start, self._nic.now), priority=priority)
 
     def start(self, transfer: Transfer) -> None:
+        """Lock a transfer's file and send it, or answer why it cannot be sent. An edge waits until it is made."""
         nic, element = self._nic, transfer.source.element
         store = self._storage.stores.get(element or "")
         is_locked = False
@@ -110,13 +114,14 @@ class Sender:
             self._port.send(NETWORK, start)
 
     def keep_edges(self, workflow: str, task: str, worker: Endpoint) -> None:
-        """A task has finished at this worker, so the data of its edges can go to whoever has asked for it."""
+        """Note that a task has finished at this worker, and send the data of its edges to whoever has asked for it."""
         data = self._workflows[workflow]
         data.made[task, worker.element] = worker
         for transfer in data.requests.pop((task, worker.element), {}).values():
             self.start(transfer)
 
     def call_off(self, transfer: Transfer) -> None:
+        """Stop a transfer that is no longer wanted. An edge is dropped only if it is still waiting to be made."""
         if transfer.purpose != "edge":
             self._called_off.add(transfer.name)
             self._port.send(NETWORK, Abort(transfer.name))
@@ -127,11 +132,12 @@ class Sender:
         self._workflows.pop(workflow, None)
 
     def lose_element(self, element: Address) -> None:
+        """Forget the edges that a compute element kept, since it has died."""
         for data in self._workflows.values():
             data.made = {key: worker for key, worker in data.made.items() if worker.element != element}
 
     def _is_still_there(self, transfer: Transfer) -> bool:
-        """While a transfer waited for its turn or for a drive, a failure may have taken its file."""
+        """Say whether a transfer can still be sent. A failure may have taken its file while it waited for its turn."""
         file, source = transfer.file, transfer.source
         if transfer.name in self._called_off:
             return False
@@ -150,5 +156,6 @@ class Sender:
         return replica.state == "stored" or bool(transfer.origins)
 
     def answer(self, transfer: Transfer, outcome: Outcome) -> None:
+        """End a transfer that moves no bytes: lift its locks, and tell its requester the outcome."""
         self._storage.release(transfer.name)
         self._port.send(transfer.requester, TransferEnded(transfer, outcome))

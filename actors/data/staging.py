@@ -1,4 +1,4 @@
-"""Getting a job's inputs to its worker."""
+"""The staging of a job's inputs, which brings them to its worker."""
 
 from collections.abc import Callable
 
@@ -17,7 +17,7 @@ from tokens import DataFile, Endpoint, Locations, Slot, Supply, Transfer
 
 
 def how_found(visit: Visit, file: DataFile, replica: Replica | None) -> str:
-    """For a file that the job's site has or awaits. A protected copy is no more a cache's hit than a master is."""
+    """Say how a job found a file that its site has or awaits. A protected copy counts as a master, not as a hit."""
     if replica is None:
         return "master"
     if file.name in visit.found:
@@ -26,6 +26,8 @@ def how_found(visit: Visit, file: DataFile, replica: Replica | None) -> str:
 
 
 class Staging:
+    """This finds a job's inputs at its site, has the missing ones fetched, and says when they are ready."""
+
     def __init__(self, nic: GridActor, storage: SiteStorage, mover: Mover, fetcher: Fetcher) -> None:
         self.nic = nic
         self.grid = nic.grid
@@ -42,7 +44,10 @@ class Staging:
         """While a storage element has died but not yet timed out, the work that hangs on it."""
 
     def look_for(self, visit: Visit, reader: Endpoint, lock: bool) -> list[Store | None]:
-        """Find where the site has each input. All are marked as used first, so that room for one evicts no other."""
+        """Return the element that has each input at the site, or None where it is missing, and report that demand.
+
+        All that are found are marked as used first, so that making room for one input evicts no other.
+        """
         order = visit.order
         stores: list[Store | None] = []
         is_demand, visit.has_looked = not (visit.has_looked or order.job.is_retry), True
@@ -78,14 +83,17 @@ class Staging:
             visit.hand_over()
 
     def expect(self, visit: Visit, slot: Slot) -> None:
-        """The job has a reservation, and its inputs are sent without being asked for."""
+        """Wait for the transfers of a job with a reservation, which are sent without being asked for."""
         visit.before_cores += len(slot.transfers)
         errands = [_ReservedInput(visit, transfer.file.name) for transfer in slot.transfers]
         if not self.fetcher.expect(slot.transfers, errands):
             visit.lose("late", "it arrived after its reserved transfers should have begun")
 
     def hand_over_reserved(self, visit: Visit, slot: Slot) -> None:
-        """The reservation has begun, and cannot wait: its inputs are all there, or the job is lost."""
+        """Hand over the inputs of a job whose reservation has begun.
+
+        It cannot wait, so it is lost if any is missing.
+        """
         if visit.before_cores or not all(map(self._is_present, slot.supplies)):
             visit.lose("late" if visit.before_cores else "lost", "its data was not there in time")
         else:
@@ -93,7 +101,7 @@ class Staging:
             visit.hand_over()
 
     def _as_found(self, supply: Supply) -> str:
-        """A scheduler does not know which copies are protected."""
+        """Correct a scheduler's `hit` to `master` if the copy is protected, which the scheduler could not know."""
         replica = (
             self.storage.stores[supply.element or ""].replicas[supply.file.name] if supply.found == "hit" else None
         )
@@ -108,12 +116,14 @@ class Staging:
 
 
 class _ReservedInput(JobErrand):
+    """This errand is a reserved transfer that must have arrived before its job can have cores."""
+
     def arrived(self, transfer: Transfer | None = None) -> None:
         self.visit.before_cores -= 1
 
 
 class _Input(JobErrand):
-    """One input of a job that has its cores. It comes to the site's cache if it can, and from there to the worker."""
+    """This errand gets one input for a job that has its cores, by way of the site's cache if it can."""
 
     def __init__(self, visit: Visit, file: DataFile, where: Locations, staging: Staging) -> None:
         super().__init__(visit, file.name)
@@ -127,12 +137,17 @@ class _Input(JobErrand):
         """The element that the file is on its way to, and has yet to be read from."""
 
     def is_out_of_reach(self) -> bool:
+        """Say whether the site lacks the file, and all its holders are known to be out of reach."""
         fetcher, holders = self._staging.fetcher, self._staging.fetcher.holders(self.where)
         if not holders or self.where.tapes or self._staging.storage.find(self._file, self._worker):
             return False
         return not fetcher.reachable(holders)
 
     def begin(self) -> None:
+        """Use the site's copy if there is one.
+
+        Otherwise fetch the file to the cache or, failing that, to the worker.
+        """
         staging, file, order = self._staging, self._file, self.visit.order
         if staging.hung is not None:
             staging.hung.append(lambda: self.begin() if self.is_open else None)
@@ -152,6 +167,7 @@ class _Input(JobErrand):
                 self.visit.moves += (move,)
 
     def arrived(self, transfer: Transfer | None = None) -> None:
+        """Read a file that has reached the cache on to the worker, or hand over one that has reached the worker."""
         if transfer is not None and transfer.origins and self._supply.found == "miss":
             self._supply = replace(self._supply, found=transfer.found)
         if self._cache is not None:
@@ -162,6 +178,7 @@ class _Input(JobErrand):
             self.visit.hand_over()
 
     def _take_from(self, store: Store, replica: Replica | None) -> None:
+        """Use the site's own copy: lock it and read it, or wait for it if it is still on its way."""
         staging = self._staging
         self._supply = Supply(self._file, how_found(self.visit, self._file, replica), store.address, staging.clock.now)
         if replica is not None:
@@ -173,6 +190,7 @@ class _Input(JobErrand):
             staging.fetcher.join(replica, self)
 
     def _read(self, store: Store) -> None:
+        """Read the file from a storage element to the worker, which takes a transfer only if links lie between."""
         staging, self._cache = self._staging, None
         if staging.grid.topology.route(store.endpoint, self._worker).hops:
             name, job = staging.mover.new_name(), self.visit.order.job.name

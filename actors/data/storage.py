@@ -15,7 +15,7 @@ _FREE_OF = attrgetter("free")
 
 
 class SiteStorage:
-    """Finds, locks, admits and evicts replicas, and registers every change with the catalog."""
+    """This finds, locks, admits and evicts a site's replicas, and registers every change with the catalog."""
 
     def __init__(self, nic: GridActor) -> None:
         self._port = port_of(nic)
@@ -31,12 +31,21 @@ class SiteStorage:
         """While writes wait for room, this is called whenever some may have come free."""
         self._up = [each for each in self.stores.values() if not each.spec.tape]
         self._locks: dict[str, list[Replica]] = {}
+        """The replicas that each holder has locked.
+
+        A holder is the name of a job's dispatch, a transfer or the like.
+        """
         self._tickets: dict[str, Replica] = {}
+        """The replicas whose room has been promised to a booking, by the names of those promises."""
         self._wiped: dict[Address, list[str]] = {}
+        """The files that each element has lost, of which the catalog hears once the element is back."""
         self._record = nic.recorder("replicas", ReplicaRow)
 
     def find(self, file: DataFile, reader: Endpoint) -> Store | None:
-        """The element that is up and holds or awaits the file. Of several, the one that is quickest for the reader."""
+        """Return the element that is up and holds or awaits the file, or None.
+
+        Of several, take the reader's quickest.
+        """
         name, found = file.name, None
         for store in self._up:
             if name in store.replicas or self.has_master(store, file):
@@ -56,11 +65,13 @@ class SiteStorage:
             self.lock(replica, holder)
 
     def lock(self, replica: Replica, holder: str) -> None:
+        """Keep a replica from eviction until `release` is called for this holder."""
         replica.locks += 1
         replica.store.unsorted[replica] = None
         self._locks.setdefault(holder, []).append(replica)
 
     def release(self, holder: str) -> None:
+        """Lift all the locks of a holder, and delete any expired replica that is then unlocked."""
         for replica in self._locks.pop(holder, ()):
             replica.locks -= 1
             replica.store.unsorted[replica] = None
@@ -70,15 +81,16 @@ class SiteStorage:
                 self.on_more_room()
 
     def has_master(self, store: Store, file: DataFile) -> bool:
+        """Say whether an element has had the file from the start, and has not deleted it."""
         return store.address in self._grid.masters[file.name] and file.name not in store.deleted_masters
 
     def first_expired(self, files: Iterable[DataFile]) -> DataFile | None:
-        """One of the files whose copy here is still in use, but is to be deleted."""
+        """Return the first of the files whose copy here is still in use but is to be deleted, or None."""
         replicas = (store.replicas.get(file.name) for file in files for store in self._up)
         return next((replica.file for replica in replicas if replica is not None and replica.is_expired), None)
 
     def protect(self, replica: Replica, is_protected: bool, *, is_permanent: bool = False) -> None:
-        """Keep a stored replica from eviction, or no longer."""
+        """Protect a stored replica from eviction, or end its protection."""
         store = replica.store
         store.protected += (is_protected - replica.is_protected) * replica.file.size
         store.permanent += (is_permanent - replica.is_permanent) * replica.file.size
@@ -101,10 +113,14 @@ class SiteStorage:
                 self._port.send(store.spec.catalog, ReplicaRemoved(file.name, store.address))
 
     def could_ever_keep(self, file: DataFile) -> bool:
+        """Say whether any storage element that is up is large enough for the file."""
         return any(file.size <= store.spec.capacity for store in self._up)
 
     def admit(self, file: DataFile, sparing: Collection[DataFile] = (), only: Store | None = None) -> Replica | None:
-        """Make room for a file in the element with most free room that will take it, without evicting `sparing`."""
+        """Make room for a file without evicting those in `sparing`, and return its replica, or None if that fails.
+
+        It goes to `only` if that is given, and otherwise to the element with most free room that will take it.
+        """
         for store in sorted(self._up, key=_FREE_OF, reverse=True) if only is None else (only,):
             if (victims := store.victims_for(file.size, sparing)) is not None:
                 replica = store.add(file, self._clock.now)
@@ -113,7 +129,7 @@ class SiteStorage:
         return None
 
     def settle(self, replica: Replica, has_arrived: bool) -> bool:
-        """One of the transfers that bring a replica is over. False if the replica will not be stored."""
+        """Note that one of the transfers that bring a replica is over. Return False if it will not be stored."""
         if replica.state == "incoming" and not has_arrived:
             self._remove(replica, "withdrawn")
         elif replica.state == "incoming":
@@ -165,7 +181,7 @@ class SiteStorage:
         return StorageHeld(self._room(), refusal, unavailable)
 
     def keep_promise(self, ticket: str) -> Replica | None:
-        """Make the room that was promised, now that its booking is dispatched. None if it has been given back."""
+        """Make the room that was promised to a booking, now that it is dispatched. Return None if it was given back."""
         replica = self._tickets.get(ticket)
         if replica is None or replica.state != "promised":
             return None
@@ -173,11 +189,15 @@ class SiteStorage:
         return replica
 
     def withdraw(self, ticket: str) -> None:
+        """Give back the room that was promised under this name, unless its replica has been stored."""
         if replica := self._tickets.pop(ticket, None):
             self._withdraw(replica)
 
     def follow(self, condition: Condition) -> None:
-        """An element that dies loses what it was being sent. The catalog hears of lost replicas once it is back."""
+        """Take in an element's failure or repair.
+
+        An element that dies loses what it was being sent. The catalog hears of lost replicas once it is back.
+        """
         store = self.stores[condition.target]
         store.is_down = condition.dead
         self._up = [each for each in self.stores.values() if not each.is_down and not each.spec.tape]
@@ -191,6 +211,7 @@ class SiteStorage:
         self._tell_of_room()
 
     def _take_room(self, replica: Replica, victims: Iterable[Replica]) -> None:
+        """Evict the victims, and give their room to a replica, which is then incoming."""
         store = replica.store
         for victim in victims:
             self._remove(victim, "evicted")
@@ -200,7 +221,10 @@ class SiteStorage:
         self._record((self._clock.now, "admitted", replica.file.name, store.address, replica.file.size))
 
     def _set_aside(self, replica: Replica, step: int) -> Collection[Replica]:
-        """Keep others from the room and the victims of a promised replica or, with a step of -1, no longer."""
+        """Reserve the room and the victims of a promised replica or, with a step of -1, free them.
+
+        Return the victims.
+        """
         store, victims = replica.store, replica.victims
         store.free -= step * max(replica.file.size - sum([victim.file.size for victim in victims]), 0)
         for victim in victims:
@@ -210,6 +234,7 @@ class SiteStorage:
         return victims
 
     def _withdraw(self, replica: Replica) -> None:
+        """Drop a replica that has not arrived, and give back its room."""
         if replica.state == "promised":
             self._set_aside(replica, -1)
             replica.store.remove(replica)
@@ -235,4 +260,5 @@ class SiteStorage:
             self.on_more_room()
 
     def _room(self) -> tuple[tuple[Address, int], ...]:
+        """Return the free bytes of each storage element that is up."""
         return tuple([(store.address, store.free) for store in self._up])

@@ -16,7 +16,7 @@ _ENDLESS = 10**30
 
 
 class Replica(Struct, eq=False):
-    """A copy of a file. Its room is `promised` to a reservation, or taken by a file that is `incoming` or `stored`."""
+    """A replica is a copy of a file. Its room is `promised` to a booking, or taken as it is `incoming` or `stored`."""
 
     file: DataFile
     store: Store
@@ -33,13 +33,14 @@ class Replica(Struct, eq=False):
     victims: Collection[Replica] = ()
     """While it is only promised, the replicas that will make way for it."""
     is_doomed: bool = False
+    """Whether it is the victim of a promised replica, and so is about to be evicted."""
     is_protected: bool = False
     is_permanent: bool = False
     """Whether its protection will never end."""
     is_expired: bool = False
     """Whether it is to be deleted as soon as it is unlocked."""
     waiters: tuple[Callable[[bool], None], ...] = ()
-    """Each is told whether it was stored, when it is or when it is given up."""
+    """Each of these is called with True when the replica is stored, or with False when it is given up."""
     entry: tuple[Any, int, Replica] | None = None
     """Its place among the replicas that may be evicted."""
 
@@ -49,6 +50,7 @@ class Replica(Struct, eq=False):
         return self.state == "incoming" and not self.parts
 
     def view(self) -> CachedFile:
+        """Return what an eviction policy sees of this replica."""
         file = self.file
         return CachedFile(file.name, file.size, self.arrival, self.last_used, self.uses, file.tags)
 
@@ -57,7 +59,7 @@ class Replica(Struct, eq=False):
 
 
 class Store:
-    """The replicas of a storage element, their locks, and the order in which they may be evicted."""
+    """A store holds the replicas of one storage element, and the order in which they may be evicted."""
 
     def __init__(self, spec: StorageSpec, policy: EvictionPolicy) -> None:
         self.spec = spec
@@ -65,7 +67,7 @@ class Store:
         self.endpoint = Endpoint(spec.site, spec.address)
         self.capacity = self.free = _ENDLESS if spec.tape else spec.capacity
         self.protected = self.permanent = 0
-        """The bytes that are protected now, and those of them that are for ever."""
+        """The bytes that are protected now, and how many of them are protected for ever."""
         self.deleted_masters: set[str] = set()
         self.is_down = False
         self.replicas: dict[str, Replica] = {}
@@ -75,15 +77,16 @@ class Store:
         self._evictable: SortedList[tuple[Any, int, Replica]] = SortedList()
         self._evictable_bytes = 0
         self.counter = 0
-        """Goes up with each admission and each use, and so orders those of one instant too."""
+        """This goes up with each admission and each use, and so orders even those of one instant."""
 
     def add(self, file: DataFile, now: float) -> Replica:
-        """Enter a replica as promised. The caller sees to its room."""
+        """Enter a replica as promised. The caller must make its room."""
         self.counter += 1
         replica = self.replicas[file.name] = Replica(file, self, "promised", self.counter, now, self.counter)
         return replica
 
     def remove(self, replica: Replica) -> None:
+        """Mark a replica as gone. The caller must free its room."""
         del self.replicas[replica.file.name]
         replica.state = "gone"
         self.protected -= replica.is_protected * replica.file.size
@@ -91,7 +94,7 @@ class Store:
         self.unsorted[replica] = None
 
     def victims_for(self, size: int, sparing: Collection[DataFile]) -> list[Replica] | None:
-        """The replicas to evict so that `size` fits, or None if the policy cannot make that much room."""
+        """Return the replicas to evict so that `size` bytes fit, or None if the policy cannot make that much room."""
         missing = size - self.free
         if missing <= 0:
             return []
@@ -117,7 +120,10 @@ class Store:
         return None
 
     def _sort(self) -> None:
-        """Sorting is put off until room is needed, since a popular file is used many times between two evictions."""
+        """Bring the order of eviction up to date.
+
+        This is put off until room is needed, since a popular file is used many times between two evictions.
+        """
         rank = self._policy.rank
         for replica in self.unsorted:
             if replica.entry is not None:

@@ -17,10 +17,14 @@ _URGENT, _ORDINARY, _SPARE = range(3)
 
 
 class SetupOver(Message, frozen=True):
+    """The set-up time of the transfer of this name is over."""
+
     transfer: str
 
 
 class _Entry(Struct, eq=False):
+    """This is a transfer in the service, with the bytes that are `left` and its `rank`: urgent, ordinary or spare."""
+
     start: StartTransfer
     left: int
     rank: int
@@ -29,19 +33,22 @@ class _Entry(Struct, eq=False):
 
 
 class _Channel:
-    """The transfers to one other site."""
+    """These are the transfers from this site to one other site."""
 
     def __init__(self) -> None:
         self.waiting: list[OrderedDict[_Entry, None]] = [OrderedDict(), OrderedDict(), OrderedDict()]
-        """By rank."""
+        """The waiting transfers, in one line for each rank."""
         self.active: dict[_Entry, None] = {}
         self.prefetches: dict[_Entry, None] = {}
-        """Those of the active ones that can be asked to make way."""
+        """The active transfers that can be asked to make way."""
         self.pausing: set[_Entry] = set()
 
 
 class TransferQueue:
-    """Those of jobs that hold cores go first, and prefetches last. A prefetch that is in the way is paused."""
+    """This queue limits a site's active transfers to each other site, and adds their set-up time and errors.
+
+    The transfers of jobs that hold cores go first, and prefetches last. A prefetch that is in the way is paused.
+    """
 
     def __init__(self, nic: GridActor, outlet: Outlet) -> None:
         self._nic = nic
@@ -56,7 +63,7 @@ class TransferQueue:
 
     @staticmethod
     def takes(transfer: Transfer) -> bool:
-        """A reserved flow has its path and its time to itself, and nothing inside a site uses the service."""
+        """Say whether a transfer uses the service. Reserved flows, probes and transfers inside a site do not."""
         return (
             transfer.flow is None and transfer.source.site != transfer.destination.site and transfer.purpose != "probe"
         )
@@ -71,6 +78,7 @@ class TransferQueue:
         self._enqueue(entry)
 
     def hurry(self, name: str) -> None:
+        """Make a transfer urgent, whether it is active, waiting or yet to come."""
         entry = self._entries.get(name)
         if entry is None:
             self._hurried.add(name)  # its file may still be on its way from tape
@@ -85,7 +93,7 @@ class TransferQueue:
         self._send(self._entries[name])
 
     def will_try_again(self, ended: TransferEnded) -> bool:
-        """Free the place of a transfer that has ended, and queue it again after an error or a pause."""
+        """Free the place of a transfer that has ended. After an error or a pause, queue it again and return True."""
         entry = self._entries.get(ended.transfer.name)
         if entry is None or entry not in self._channel_of(entry).active:
             return False
@@ -119,6 +127,7 @@ class TransferQueue:
         self._changed[channel] = None
 
     def _decide(self) -> None:
+        """Give the free places to waiting transfers by rank, and pause the prefetches that hold up others."""
         changed, self._changed = self._changed, {}
         for channel in changed:
             for line in channel.waiting:
@@ -129,7 +138,7 @@ class TransferQueue:
                 held_up -= self._pause(channel, channel.prefetches.popitem()[0])
 
     def _pause(self, channel: _Channel, entry: _Entry) -> bool:
-        """Returns whether its place is free already, as it is if it was only being set up."""
+        """Pause a prefetch. Return whether its place is free already, as it is if it was only being set up."""
         if entry.setup is None:
             channel.pausing.add(entry)
             self._nic.send(NETWORK, Pause(entry.start.transfer.name))
@@ -141,6 +150,7 @@ class TransferQueue:
         return True
 
     def _admit(self, channel: _Channel, entry: _Entry) -> None:
+        """Make a transfer active, and begin its set-up."""
         transfer, nic = entry.start.transfer, self._nic
         channel.active[entry] = None
         if entry.rank == _SPARE:
@@ -152,6 +162,7 @@ class TransferQueue:
             self._send(entry)
 
     def _send(self, entry: _Entry) -> None:
+        """Send a transfer's bytes, or as many as come before its error."""
         entry.setup, rate = None, self._settings.error_rate
         # One draw says whether it breaks and, if so, how far it gets.
         reach = self._random.random() / rate if rate and entry.left else 1.0

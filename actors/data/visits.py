@@ -13,30 +13,32 @@ from tokens import Address, DataAvailable, DataAwaited, DataLost, Ending, Endpoi
 
 
 class Visit(Struct, eq=False):
-    """One dispatch of a job to one of the site's compute elements."""
+    """This is what a NIC knows of one dispatch of a job to one of the site's compute elements."""
 
     nic: GridActor
     port: Port
     order: RunJob
     element: Address
     worker: Endpoint | None = None
-    """Where it reads its inputs, while it has cores."""
+    """The worker at which the job reads its inputs. It is None while the job has no cores."""
     is_open: bool = True
     has_looked: bool = False
     """Whether its inputs have been looked for, which counts as its one use of them."""
     round: int = 0
-    """Goes up each time that it loses its cores, and with them what had been brought to its worker."""
+    """This goes up each time that the job loses its cores, and with them what had been brought to its worker."""
     before_cores: int = 0
     """How many edges and reserved transfers must still come before it can have cores."""
     edges_unread: int = 0
     inputs_missing: int = 0
     ready: list[Supply] = []
+    """The inputs that are at the worker, but of which the element has not been told yet."""
     found: dict[str, str] = {}
     """How it found the files that it fetched, or joined, while it queued."""
     failing_since: dict[str, float] = {}
     stalled: dict[Errand, None] = {}
+    """The errands for which no source can be reached."""
     moves: tuple[Any, ...] = ()
-    """Those that bring files straight to its worker, and are of no use to any other job."""
+    """The transfers that bring files straight to the job's worker, and are of no use to any other job."""
     supplies: dict[str, Supply] = {}
     """For a job that streams, how it found each input that it has begun to read."""
 
@@ -49,19 +51,21 @@ class Visit(Struct, eq=False):
             self.ready = []
 
     def say_if_available(self) -> None:
+        """Tell the element that a job without a reservation can queue, if it waits for no edge and no repair."""
         if not self.before_cores and not self.stalled and self.order.slot is None:
             self.port.send(self.element, DataAvailable(self.order.dispatch_id))
 
     def lose(self, status: Ending, reason: str) -> None:
+        """Give up the dispatch, and tell the element that the job's data will not come."""
         self.is_open = False
         self.port.send(self.element, DataLost(self.order.dispatch_id, status, reason))
 
 
 class JobErrand(Errand):
-    """One piece of data that a job waits for."""
+    """This errand is one piece of data that a job waits for."""
 
     share_read = 0.0
-    """For a part of a stream, how much of it has come."""
+    """For a part of a stream, this is the share of it that has come."""
 
     def __init__(self, visit: Visit, name: str) -> None:
         super().__init__(name, visit.failing_since)
@@ -70,6 +74,7 @@ class JobErrand(Errand):
 
     @property
     def is_open(self) -> bool:
+        """Whether the job still wants the data. After it has lost its cores, only a stalled errand stays open."""
         return self.visit.is_open and (self.round == self.visit.round or self.is_stalled)
 
     def fail(self, status: Ending, reason: str) -> None:

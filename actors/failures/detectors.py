@@ -1,4 +1,4 @@
-"""When silence becomes suspicion."""
+"""The policies that decide when a silent element is suspected of being down."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -15,32 +15,38 @@ from actors.plugin.registry import register
 
 
 class Detector(Policy):
-    """Decides when a watcher suspects an element whose heartbeats have stopped. Define `deadline`."""
+    """A detector decides when a watcher suspects an element whose heartbeats have stopped. Define `deadline`."""
 
     kind = "detection"
     polls: ClassVar[bool] = False
-    """Whether watchers ask. Else elements send heartbeats, and `deadline` judges their silence."""
+    """Whether watchers poll. Otherwise elements send heartbeats, and `deadline` judges their silence."""
 
     class Settings(Policy.Settings):
-        period: Period = Field(DETECTION_PERIOD, description="Between polls or heartbeats.")
-        timeout: Period = Field(5.0, description="For a poll, and for any request or transfer that gets no answer.")
-        user_period: Period | None = Field(None, description="For those who watch their own jobs. Default: period.")
+        period: Period = Field(DETECTION_PERIOD, description="The time between two polls or heartbeats.")
+        timeout: Period = Field(5.0, description="How long a poll, a request or a transfer waits for an answer.")
+        user_period: Period | None = Field(
+            None,
+            description="The period with which users watch their own jobs, which is by default the same as period.",
+        )
         loss: Annotated[float, LOAD] = Field(
             0.0, description="The chance that a poll, an answer or a heartbeat is lost."
         )
 
     def deadline(self, gaps: Sequence[float], last: float, period: float) -> float:
-        """When to suspect an element that has been silent since `last`. `gaps` lay between its recent heartbeats."""
+        """Return when to suspect an element that has been silent since `last`.
+
+        `gaps` has the seconds between its recent heartbeats, and `period` is what those should be.
+        """
         raise NotImplementedError
 
     def is_steady(self, gaps: Sequence[float], period: float) -> bool:
-        """Whether no deadline can pass as long as heartbeats go on coming a period apart. Those need not be played."""
+        """Say whether no deadline can pass while heartbeats come a period apart. They need not be simulated then."""
         return False
 
 
 @register
 class Polling(Detector):
-    """Asks at each multiple of the period, and suspects whoever has not answered by the timeout."""
+    """Polls at each multiple of the period, and suspects an element that has not answered by the timeout."""
 
     name = "poll"
     polls = True
@@ -61,16 +67,19 @@ class Heartbeat(Detector):
 
 @register
 class PhiAccrual(Detector):
-    """Suspects when, by the gaps seen so far, a silence this long has a chance below 10 to the minus threshold."""
+    """Suspects an element once its silence is too unlikely, judging by the gaps between its heartbeats so far."""
 
     name = "phi-accrual"
 
     class Settings(Detector.Settings):
         threshold: Annotated[float, replace(NUMBER, least=0.5, most=15)] = Field(
-            8, description="Suspects when the silence has a chance below 10 to the minus this."
+            8, description="An element is suspected when its silence has a chance below 10 to the power of minus this."
         )
-        window: Count = Field(100, le=1000, description="How many gaps it learns from.")
-        least_sd: Period | None = Field(None, description="A floor under their spread. Default: a tenth of the period.")
+        window: Count = Field(100, le=1000, description="How many of the latest gaps it learns from.")
+        least_sd: Period | None = Field(
+            None,
+            description="The least standard deviation that it assumes for the gaps, by default a tenth of the period.",
+        )
 
     def deadline(self, gaps: Sequence[float], last: float, period: float) -> float:
         recent = np.array(list(gaps)[-self.settings.window :] or [period])
@@ -78,7 +87,10 @@ class PhiAccrual(Detector):
         return last + NormalDist(float(recent.mean()), spread).inv_cdf(1 - 10**-self.settings.threshold)
 
     def is_steady(self, gaps: Sequence[float], period: float) -> bool:
-        """The deadline is at least 0.47 spreads after the mean gap, so no gap may be much shorter than the period."""
+        """Say whether no recent gap is much shorter than the period.
+
+        That is enough, because the deadline lies at least 0.47 standard deviations after the mean gap.
+        """
         shortest = min(list(gaps)[-self.settings.window :], default=period)
         spread: float = self.settings.least_sd or period / 10
         return type(self).deadline is PhiAccrual.deadline and shortest > period - spread / 4

@@ -1,4 +1,4 @@
-"""What compute and storage elements have in common: they can die, and say that they have not."""
+"""What compute and storage elements have in common: they can fail, and they answer watchers while they are up."""
 
 from typing import Any
 
@@ -12,13 +12,15 @@ from tokens import Address, Alive, Condition, Message, Poll, Unwatch
 
 
 class Beat(Message, frozen=True):
+    """An element's next heartbeat to a watcher is due."""
+
     watcher: Address
     request: Poll
     time: float
 
 
 class Element(GridActor):
-    """While it is dead it sends nothing and hears nothing."""
+    """An element can fail, and answers polls and sends heartbeats. While it is dead it sends and hears nothing."""
 
     class Settings(GridActor.Settings):
         nic: Peer = Field("nic", description="The network interface that handles its transfers.")
@@ -31,19 +33,21 @@ class Element(GridActor):
         self._registered: Poll | None = None
         self._beats: dict[Address, Timer] = {}
         self._requests: dict[Address, Poll] = {}
-        """By which each watcher asked for its heartbeats."""
+        """The poll by which each watcher asked for heartbeats."""
 
     def die(self) -> None:
-        """Lose what was held in memory."""
+        """Lose what was held in memory. This is called when the element goes down."""
 
     def follow(self, condition: Condition, restarted: bool) -> None:
-        """Called at every change of its physical state, after `die` if that is one."""
+        """React to a change of the element's physical state. If it has gone down, `die` has been called first."""
 
     def jobs_of(self, tracker: Address) -> tuple[str, ...]:
+        """Return the names of the jobs that the element holds for that tracker."""
         return ()
 
     @handles(Condition)
     def on_condition(self, condition: Condition) -> None:
+        """Crash the element or revive it, as its physical state demands."""
         was_dead, self.dead = self.dead, condition.dead
         if self.dead and not was_dead:
             self.die()
@@ -80,6 +84,7 @@ class Element(GridActor):
 
     @handles(Rest)
     def on_rest(self, rest: Rest) -> None:
+        """Stop simulating the heartbeats to a watcher, or take them up again."""
         if request := self._requests.get(rest.watcher):
             self._beats[rest.watcher].cancel()
             if not rest.is_resting:

@@ -12,16 +12,23 @@ from tokens import Address, BeginWatching, Condition, Message, Outage
 
 
 class OutageDue(Message, frozen=True):
+    """The next outage of one of the failure sources begins."""
+
     source: int
     outage: Outage
 
 
 class Repair(Message, frozen=True):
+    """An outage is over."""
+
     outage: Outage
 
 
 class FailureInjector(Actor):
-    """Outages may overlap: a thing is up again when the last that took it down is over."""
+    """The injector takes sites, elements and links down when the failure sources say so, and repairs them.
+
+    Outages may overlap. A target is up again when the last outage that took it down is over.
+    """
 
     def __init__(self, sources: Sequence[FailureSource], first_submission: float | None, hubs: Collection[str]) -> None:
         super().__init__()
@@ -46,6 +53,7 @@ class FailureInjector(Actor):
 
     @handles(BeginWatching)
     def end_quiet_time(self, begin: BeginWatching) -> None:
+        """Have the information services begin to watch, unless they have begun already."""
         if self._is_quiet:
             self._is_quiet = False
             for service in self._grid.roles:
@@ -73,6 +81,7 @@ class FailureInjector(Actor):
 
     @handles(Outage)
     def on_outage(self, outage: Outage) -> None:
+        """Begin an outage, and plan its repair. Raises ValueError for a target that does not exist."""
         if not any(
             outage.target in each for each in (self._elements_at, self._grid.compute, self._grid.storage, self._links)
         ):
@@ -99,6 +108,7 @@ class FailureInjector(Actor):
             self.set_timer(OutageDue(source, coming[1]), at=coming[0])
 
     def _change(self, outage: Outage, step: int) -> None:
+        """Count an outage in with a step of 1, or out with -1, and tell those whose physical state it changes."""
         for target in (outage.target, *self._elements_at.get(outage.target, ())):
             if outage.workers is None:
                 self._down[target] += step

@@ -1,6 +1,8 @@
-"""Quiet time: which elements a failure may have touched. The polls and heartbeats of the others are not played.
+"""The tracking of which elements a failure may have touched.
 
-This belongs to the physical world. It only tells watchers which tokens must be played, and no service learns from it.
+The polls and heartbeats of the other elements have a certain outcome, so they are not simulated. Such an element is in
+quiet time. This belongs to the physical world: it tells watchers which tokens to simulate, and no service learns
+anything from it.
 """
 
 from collections import Counter, defaultdict
@@ -28,7 +30,7 @@ class Enrol(Message, frozen=True):
 
 
 class Touched(Message, frozen=True):
-    """Until when the polls of these elements must be played, at the least."""
+    """This says until when, at the least, the polls of each of these elements must be simulated."""
 
     until: tuple[tuple[Address, float], ...]
 
@@ -38,7 +40,7 @@ class JobMoves(Message, frozen=True):
 
 
 class Rest(Message, frozen=True):
-    """Has an element stop playing its heartbeats to a watcher, or go on. It passes through the injector, at once."""
+    """This has an element stop simulating its heartbeats to a watcher, or resume. The injector relays it at once."""
 
     element: Address
     watcher: Address
@@ -46,17 +48,21 @@ class Rest(Message, frozen=True):
 
 
 def next_multiple(period: float, now: float) -> float:
+    """Return the first multiple of the period that is after `now`."""
     count = floor(now / period) + 1
     return count * period if count * period > now else (count + 1) * period
 
 
 def unless_late(due: float, now: float) -> float:
-    """When a poll or an answer arrived. It waits for the rest of its instant, so the clock may be a little further."""
+    """Return when a poll or an answer arrived: when it was due, unless it has been held up.
+
+    Such a token waits for the rest of its instant, so the clock may be a little past `due` even if it is on time.
+    """
     return due if now <= turn_of(due, Priority.SILENCE) else now
 
 
 def rounds_gone(actor: Actor, period: float) -> int:
-    """The last multiple of the period at which polls or heartbeats have had their turn to leave."""
+    """Return the number of the last period at whose multiple polls or heartbeats have had their turn to leave."""
     count = floor(actor.now / period) + 1
     while not actor.has_passed(count * period, ROUND):
         count -= 1
@@ -64,10 +70,13 @@ def rounds_gone(actor: Actor, period: float) -> int:
 
 
 class Reach:
-    """A failure touches an element if it could lose or hold up a poll of it, a job for it, or news of such a job."""
+    """This works out which elements each failure touches, and until when.
+
+    A failure touches an element if it could lose or hold up a poll of it, a job for it, or news of such a job.
+    """
 
     def __init__(self, grid: Platform, hubs: Collection[str]) -> None:
-        """`hubs` are the sites of the actors that may watch elements or pass jobs on."""
+        """Begin with nothing down. `hubs` are the sites of the actors that may watch elements or pass jobs on."""
         self._grid = grid
         self._hubs = hubs
         self._dead: dict[str, list[Address]] = {}
@@ -80,9 +89,10 @@ class Reach:
         self._calm = -inf
         """When the aftermath of the latest change is over."""
         self.until: dict[Address, float] = {}
+        """For each element that has been touched, this says until when."""
 
     def change(self, target: str, is_dead: bool, now: float) -> Touched | None:
-        """Take note of something's state. None if that is no news."""
+        """Note whether something is dead, and return the elements that this touches, or None if nothing changed."""
         if is_dead == (target in self._dead):
             return None
         if is_dead:
@@ -92,7 +102,10 @@ class Reach:
         return self._touch(elements, now + self._aftermath)
 
     def widen(self) -> Touched | None:
-        """Jobs also go from one element to another, so any cut may touch any element. None if that is no news."""
+        """Let every dead link or site touch every element, since jobs now also move between elements.
+
+        Return the news for the watchers, or None if that was so already.
+        """
         if self._is_wide:
             return None
         self._is_wide = True
@@ -101,6 +114,7 @@ class Reach:
         return self._touch(self._grid.topology.inside, self._calm)
 
     def _touch(self, elements: Iterable[Address], calm: float) -> Touched:
+        """Mark elements as touched until `calm` or, while a failure that touches them lasts, without end."""
         self._calm = calm
         until = {element: inf if self._failures[element] else calm for element in elements}
         self.until |= until
@@ -116,7 +130,7 @@ class Reach:
 
     @cached_property
     def _sites_behind(self) -> defaultdict[str, set[str | None]]:
-        """For each link and site, the sites that hubs need it to reach. None stands for another hub."""
+        """For each link and site, this has the sites that hubs reach through it. None stands for another hub."""
         grid, behind = self._grid, defaultdict[str, set[str | None]](set)
         for hub, site in product(self._hubs, grid.sites):
             hops = grid.topology.between(hub, site).hops + grid.topology.between(site, hub).hops

@@ -1,4 +1,4 @@
-"""When things fail. Each source has its own streams, so two policies meet the same failures."""
+"""The sources of outages. Each has its own random streams, so two policies meet the same failures."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -12,16 +12,19 @@ from tokens import Outage
 
 
 class FailureSource(Protocol):
+    """A failure source says what fails, and when."""
+
     def outages(self) -> Iterator[tuple[float, Outage]]:
-        """Each with its time, in order. There may be no end to them."""
+        """Yield each outage with its time, in order of time. There may be no end to them."""
 
 
 def draw(value: Any, random: np.random.Generator) -> Any:
+    """Return a sample if the value is a distribution, and otherwise the value itself."""
     return float(value.sample(random, 1)[0]) if isinstance(value, Distribution) else value
 
 
 def choose_workers(count: float | None, of: int, random: np.random.Generator) -> tuple[int, ...] | None:
-    """That many at random, since the first ones are the busiest. None for all."""
+    """Choose `count` workers out of `of`, or return None for all. The choice is random, as the first are busiest."""
     return (
         None if count is None or count >= of else tuple(sorted(random.choice(of, int(count), replace=False).tolist()))
     )
@@ -29,7 +32,7 @@ def choose_workers(count: float | None, of: int, random: np.random.Generator) ->
 
 @dataclass(frozen=True)
 class Listed:
-    """A script, a burst or a trace, written out."""
+    """This source has a fixed list of outages, from a script, a burst or a trace."""
 
     listed: Sequence[tuple[float, Outage]]
 
@@ -39,7 +42,7 @@ class Listed:
 
 @dataclass(frozen=True)
 class Recurring:
-    """One target, up and down in turn."""
+    """This source has one target, which is up and down in turn for ever."""
 
     target: str
     time_to_failure: float | Distribution

@@ -4,13 +4,14 @@ from tokens import Suspicion
 
 
 class Suspects(dict[str, float]):
-    """Each suspect, with the time since which it has been silent. Any later sign of life clears it."""
+    """This maps each suspect to the time since which it has been silent. Any later sign of life clears it."""
 
     def __init__(self) -> None:
         super().__init__()
         self._heard: dict[str, float] = {}
 
     def learn(self, news: Suspicion) -> None:
+        """Take in a suspicion or its clearing. A suspicion that is older than the last sign of life is ignored."""
         if not news.suspected:
             self.hear(news.target, news.time)
         elif news.time > self._heard.get(news.target, -1.0):

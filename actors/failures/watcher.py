@@ -1,4 +1,4 @@
-"""Watching elements, with the scenario's detector."""
+"""The base of the actors that watch elements with the scenario's detector."""
 
 from collections import deque
 from dataclasses import dataclass, field
@@ -21,7 +21,7 @@ _GAPS_KEPT = 1000
 
 
 class _Way(NamedTuple):
-    """Between a watcher and an element, while nothing is down."""
+    """These are the latencies from a watcher to an element and back, while nothing is down."""
 
     there: float
     back: float
@@ -33,18 +33,20 @@ class _Way(NamedTuple):
 
 @dataclass(slots=True, eq=False, repr=False)
 class _Watched:
+    """This is a watcher's state for one element."""
+
     element: Address
     way: _Way
     number: int
     began: float
     next_round: float
-    """It has no part in earlier rounds, or has had it."""
+    """The element is polled in no round before this time."""
     asked: float = -inf
     """When it was last asked for heartbeats."""
     heard: float = -1.0
     suspected_since: float | None = None
     last_beat: tuple[float, float] | None = None
-    """When it was sent and when it arrived."""
+    """When the last heartbeat was sent, and when it arrived."""
     gaps: deque[float] = field(default_factory=lambda: deque(maxlen=_GAPS_KEPT))
     deadline: Timer | None = None
 
@@ -53,6 +55,8 @@ class _Watched:
 
 
 class PollsDue(Message, frozen=True):
+    """The round of polls for this time is due to leave."""
+
     time: float
 
 
@@ -64,44 +68,45 @@ class Silence(Message, frozen=True):
 
 
 class Certain(Message, frozen=True):
-    """Stands for an answer or a heartbeat that left in quiet time, and so tells of nothing but life."""
+    """This stands for an answer or a heartbeat that left in quiet time, and so says only that the element was up."""
 
     element: Address
     time: float
 
 
 class Watcher(GridActor):
-    """Learns of failures only by silence. Suspects are still polled, and any later token clears them.
+    """A watcher learns of failures only by silence. Suspects are still polled, and any later token clears them.
 
     While no failure has touched an element its watch rests: the polls or heartbeats, whose outcome is certain, are not
-    played. When the watch wakes, it takes up the state that playing them would have left.
+    simulated. When the watch wakes, it takes up the state that simulating them would have left.
     """
 
     def __init__(self, **given: Any) -> None:
         super().__init__(**given)
         self._watched: dict[Address, _Watched] = {}
         self._awake: dict[Address, _Watched] = {}
+        """The watches that are not resting."""
         self._numbers = count()
         self._ways = Memo(self._find_way)
         self._touched_until: dict[Address, float] | None = None
-        """None until the injector has answered."""
+        """Until when failures have touched each element. It is None until the injector has answered."""
         self._polling = False
         self._round = Silence([], -inf)
 
     def on_silence(self, news: Suspicion, is_new: bool) -> None:
-        """Called at each poll or heartbeat that is missed."""
+        """React to a poll or a heartbeat that is missed. `is_new` says that the element was not yet suspected."""
 
     def on_cleared(self, news: Suspicion) -> None:
-        pass
+        """React to a sign of life from an element that was suspected."""
 
     def on_answer(self, alive: Alive) -> None:
-        pass
+        """React to an answer or a heartbeat, which lists the watcher's jobs at the element."""
 
     def on_life(self, element: Address, time: float) -> None:
-        """Called for each answer or heartbeat before `on_answer` and, when quiet time ends, for the last one in it."""
+        """React to a sign of life. This is called before `on_answer`, and for the last one of a quiet time."""
 
     def may_rest(self, element: Address, touched_until: float) -> bool:
-        """Whether `on_answer` has nothing more to learn from the failures that touched the element until then."""
+        """Say whether `on_answer` has nothing more to learn from the failures that touched the element until then."""
         return True
 
     @cached_property
@@ -112,6 +117,7 @@ class Watcher(GridActor):
 
     @cached_property
     def watch_period(self) -> float:
+        """The seconds between this watcher's polls or heartbeats."""
         return self.detector.period
 
     def watch(self, element: Address, *, at_once: bool = False) -> None:
@@ -131,7 +137,10 @@ class Watcher(GridActor):
             self._keep_polling()
 
     def unwatch(self, element: Address) -> None:
-        """A suspect stays watched, so that those who were told of it can be told that it is back."""
+        """Stop watching an element.
+
+        A suspect stays watched, so that those who were told of it can hear of its return.
+        """
         watched = self._watched.get(element)
         if watched is not None and watched.suspected_since is None:
             if element not in self._awake:  # what is under way may yet meet a new watch
@@ -143,6 +152,7 @@ class Watcher(GridActor):
                 self.send(element, Unwatch())
 
     def hear(self, element: Address, sent: float) -> None:
+        """Note a sign of life that an element sent at that time, and clear any suspicion from before then."""
         watched = self._watched.get(element)
         if watched is not None and sent > watched.heard:
             watched.heard = sent
@@ -165,6 +175,7 @@ class Watcher(GridActor):
 
     @handles(Alive)
     def on_alive(self, alive: Alive) -> None:
+        """Take in an answer or a heartbeat, and let the watch rest if those that follow are certain."""
         element = alive.element
         if self._is_lost() or element not in self._watched:
             return
@@ -185,6 +196,7 @@ class Watcher(GridActor):
 
     @handles(Touched)
     def on_touched(self, news: Touched) -> None:
+        """Wake the resting watches of the elements that a failure has touched."""
         self._touched_until = self._touched_until or {}
         self._touched_until.update(news.until)
         for element, _ in news.until:
@@ -195,6 +207,7 @@ class Watcher(GridActor):
 
     @handles(Silence)
     def on_timeout(self, silence: Silence) -> None:
+        """Suspect those of the elements that have not been heard from in time."""
         for watched in sorted(silence.elements, key=attrgetter("number")):
             element = watched.element
             if self._watched.get(element) is not watched:
@@ -210,6 +223,7 @@ class Watcher(GridActor):
                 self._ask_for_heartbeats(watched, self.now)  # it is alive, but it may have forgotten us
 
     def _keep_polling(self) -> None:
+        """Set the timer for the next round of polls, unless it is set."""
         if not self._polling:
             self._polling, time = True, (rounds_gone(self, self.watch_period) + 1) * self.watch_period
             self.set_timer(PollsDue(time), at=max(time, self.now), priority=ROUND)
@@ -227,6 +241,7 @@ class Watcher(GridActor):
             self.send_as_of(time, watched.element, Poll(time, None, ANSWER + watched.way.rank), POLL)
 
     def _send_request(self, watched: _Watched) -> None:
+        """Ask an element to send heartbeats."""
         watched.asked = self.now
         if not self._is_lost():  # it goes as an ordinary token, so as not to pass an Unwatch or be passed by one
             self.send(watched.element, Poll(self.now, self.watch_period, ANSWER + watched.way.rank))
@@ -236,7 +251,7 @@ class Watcher(GridActor):
         self._await_heartbeat(watched, last_sent, self.now)
 
     def _note(self, watched: _Watched, sent: float, up_since: float | None) -> None:
-        """An answer has come or, with the time since which the element has been up, a heartbeat."""
+        """Take in a sign of life. It is a heartbeat if `up_since`, the element's last start, is given."""
         if up_since is not None:
             arrived = unless_late(sent + watched.way.back, self.now)
             self._count_beat(watched, sent, arrived, up_since)
@@ -250,6 +265,7 @@ class Watcher(GridActor):
         watched.last_beat = sent, arrived
 
     def _await_heartbeat(self, watched: _Watched, last_sent: float, arrived: float) -> None:
+        """Set the deadline for an element's next heartbeat, in place of any earlier one."""
         if watched.deadline is not None:
             watched.deadline.cancel()
         expected = next_multiple(self.watch_period, last_sent)
@@ -262,7 +278,7 @@ class Watcher(GridActor):
         watched.deadline = self.set_timer(Silence([watched], expected), at=due, priority=priority)
 
     def _is_certain(self, watched: _Watched, since: float) -> bool:
-        """Whether all that is sent from then on will come in time and tell nothing, until a failure touches it."""
+        """Say whether every poll or heartbeat from then on will be in time and tell nothing, until the next failure."""
         if self._touched_until is None or self.detector.settings.loss or not watched.way.is_short:
             return False
         until = self._touched_until.get(watched.element, -inf)
@@ -274,7 +290,7 @@ class Watcher(GridActor):
         )
 
     def _catch_up(self, watched: _Watched, most_beats: int) -> None:
-        """Give a resting watch the state that it would have by now, and play what would be under way."""
+        """Give a resting watch the state that it would have by now, and simulate what would be under way."""
         period, (there, back, rank, _) = self.watch_period, watched.way
         last = rounds_gone(self, period)
         if watched.last_beat is None:
@@ -299,10 +315,12 @@ class Watcher(GridActor):
             self.set_timer(Certain(watched.element, sent), at=max(sent + back, self.now), priority=ANSWER + rank)
 
     def _is_lost(self) -> bool:
+        """Draw whether a poll, an answer or a heartbeat is lost by chance."""
         return bool(self.detector.settings.loss and self.random.random() < self.detector.settings.loss)
 
     @cached_property
     def _rank(self) -> float:
+        """A fraction that orders this watcher among the others within an instant."""
         roles = [service.address for service in self.grid.roles]
         return (roles.index(self.address) if self.address in roles else len(roles)) / (len(roles) + 1)
 

@@ -15,18 +15,18 @@ from tokens import Address, BeginWatching, ComputeStatus, ListResources, Notice,
 
 
 def watched_by(grid: Platform, service: Address) -> list[Address]:
-    """The elements of an information service's site, VO or grid."""
+    """Return the elements of the site, the VO or the grid that an information service is for."""
     scope, elements = grid.scope_of(service), grid.topology.inside.values()
     return [each.address for each in elements if scope in (None, each.site, ("vo", grid.vos[each.site]))]
 
 
 @register
 class InformationService(Watcher):
-    """Watches the elements of the grid or of one VO, passes on what they push, and says what it knows when asked."""
+    """Watches the elements of the grid or of one VO, passes on their status, and says what it knows when asked."""
 
     class Settings(Watcher.Settings):
-        subscribers: list[Peer] = Field(["broker"], description="Who gets all that is pushed, and every suspicion.")
-        site_subscribers: list[Role] = Field([], description="Services in every site that get the suspicions.")
+        subscribers: list[Peer] = Field(["broker"], description="The services that get every status and suspicion.")
+        site_subscribers: list[Role] = Field([], description="The services at every site that get the suspicions.")
 
     def __init__(self, **given: Any) -> None:
         super().__init__(**given)
@@ -41,7 +41,7 @@ class InformationService(Watcher):
 
     @handles(ComputeStatus)
     def on_status(self, status: ComputeStatus) -> None:
-        """After a failure this is also the element's registration."""
+        """Keep a status and pass it on. It is also a sign of life, which clears an element that was suspected."""
         self._latest[status.element] = status
         self.pass_on(status)
         if self._watched:
@@ -54,11 +54,13 @@ class InformationService(Watcher):
 
     @handles(Tables)
     def pass_on(self, news: Token) -> None:
+        """Send a token to all the subscribers."""
         for subscriber in self._subscribers:
             self._port.send(subscriber, news)
 
     @handles(Suspicion)
     def on_peers_news(self, news: Suspicion) -> None:
+        """Keep a suspicion for those who ask. It is not passed on, since another information service has sent it."""
         self._latest[Suspicion, news.target] = news
 
     @handles(ListResources)
@@ -77,6 +79,7 @@ class InformationService(Watcher):
 
     @cached_property
     def _told_of_suspects(self) -> list[Address]:
+        """The other information services and the `site_subscribers`, which hear of every suspicion."""
         return [
             service.address
             for service in self.grid.roles

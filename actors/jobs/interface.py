@@ -18,7 +18,7 @@ from tokens import DataFile, Job, JobEnded, JobsDue, Receipt, SubmitJob, Tags
 
 
 def require_sound(job: Job, grid: Platform) -> None:
-    """Of one that no scenario has validated."""
+    """Raise ValueError unless a job that comes from outside the scenario, and so was never validated, is valid."""
     if not isinstance(job, Job):
         raise ValueError(f"expected a tokens.Job, but got {job!r}")
     times = [
@@ -55,10 +55,13 @@ def require_sound(job: Job, grid: Platform) -> None:
 
 @register
 class UserInterface(JobTracker):
-    """Hands the jobs of the grid, of its site or of its user to the broker, tracks them, and records how they end."""
+    """Hands users' jobs to the broker, tracks them, and records how they end.
+
+    A model can have one for the whole grid, one for each site or one for each user.
+    """
 
     class Settings(JobTracker.Settings):
-        broker: Peer = Field("broker", description="Whom it hands jobs to.")
+        broker: Peer = Field("broker", description="The broker to which it hands jobs.")
 
     def __init__(self, **given: Any) -> None:
         super().__init__(**given)
@@ -71,7 +74,7 @@ class UserInterface(JobTracker):
 
     @handles(SubmitJob)
     def on_submit(self, submission: SubmitJob) -> Receipt | None:
-        """A job from outside the workload: posted from Python, or sent by a plug-in."""
+        """Take in a job from outside the workload, which was posted from Python or sent by a plug-in."""
         require_sound(submission.job, self.grid)
         if submission.job.name in self._extra_names:
             if self.defer() is None:
@@ -94,7 +97,10 @@ class UserInterface(JobTracker):
 
 
 def _with_plain_numbers(job: Job) -> Job:
-    """A job may be a renamed copy of one that is under way, and then starts afresh, outside any workflow."""
+    """Return the job with plain Python numbers, and without anything that an earlier attempt has left in it.
+
+    The job may be a renamed copy of one that is under way. It then starts afresh, outside any workflow.
+    """
     times = {
         key: getattr(job, key) for key in ("length", "runtime", "estimate", "estimate_speed", "deadline", "walltime")
     }

@@ -16,6 +16,8 @@ _HOLD = "the jobs that are submitted when data appears"
 
 
 class Production(WorkSource):
+    """This actor orders each produced file to be written when it is due, and submits the `for_each` jobs."""
+
     def __init__(self, workload: Workload) -> None:
         super().__init__()
         self._grid: Platform = self.context
@@ -35,6 +37,7 @@ class Production(WorkSource):
 
     @handles(MoreDue)
     async def on_more_due(self, _: MoreDue) -> None:
+        """Go through all the produced files in order of time, and have each one written when it is due."""
         for time, new in self._workload.production:
             if time > self.now:
                 await self.sleep(at=time)
@@ -42,6 +45,7 @@ class Production(WorkSource):
 
     @handles(DataAppeared)
     def on_data_appeared(self, news: DataAppeared) -> None:
+        """Submit the jobs that waited for this data or, if it will never exist, abandon their outputs."""
         for job in self._triggered.pop(news.name):
             receiver = receiver_for(self._grid, "UserInterface", job.origin, job.user)
             if not news.refusal and receiver is not None:
@@ -55,10 +59,11 @@ class Production(WorkSource):
 
     @handles(AbandonFiles)
     def on_maker_ended(self, news: AbandonFiles) -> None:
-        """The catalog stops waiting for a file whose news has been cut off for `give_up`."""
+        """Pass the news on after `give_up`, so that the catalog stops waiting for a file whose site is cut off."""
         self.send(self._catalog, news, delay=self._grid.rules.give_up)
 
     async def _create(self, new: NewFile) -> None:
+        """Have a file's first copies written, and tell the catalog if none of them could be."""
         grid, name = self._grid, new.file.name
         orders = [(grid.nics[grid.storage[at].site], CreateFile(new.file, at, new.keep, new.lifetime)) for at in new.at]
         answers: list[Receipt] = await self.ask_all(orders)

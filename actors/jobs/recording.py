@@ -1,4 +1,4 @@
-"""Recording each job as it is submitted and as it ends."""
+"""The recording of each job as it is submitted and as it ends."""
 
 import json
 from collections.abc import Iterable
@@ -15,7 +15,10 @@ _as_json = json.JSONEncoder(ensure_ascii=False).encode
 
 
 class JobBook:
-    """Keeps the run open from a job's submission until its end. One actor may open a job and another close it."""
+    """A job book records jobs, and keeps the run open from each one's submission until its end.
+
+    One actor may open a job, and another close it.
+    """
 
     def __init__(self, actor: Actor) -> None:
         self._actor = actor
@@ -43,7 +46,7 @@ class JobBook:
             self._record_request((job.name, file.name))
 
     def open_all(self, work: list[Any]) -> JobsDue | WorkflowsDue:
-        """Open some jobs or some workflows, and give the token that carries them."""
+        """Open some jobs or some workflows, and return the token that carries them."""
         if type(work[0]) is Job:
             for job in work:
                 self.open(job)
@@ -82,7 +85,7 @@ class JobBook:
         )  # fmt: skip
 
     def _report_on_outputs(self, job: Job, ended: JobEnded) -> None:
-        """Jobs that wait for files which this one has not written must not wait for ever."""
+        """Tell the catalog which outputs will never exist, so that no job waits for them for ever."""
         names, catalog = tuple([new.file.name for new in job.outputs]), self._grid.catalog or ""
         if ended.status != "done":
             self._actor.send(catalog, AbandonFiles(names, f"its job {job.name} {_ENDINGS[ended.status]}"))
@@ -93,7 +96,7 @@ class JobBook:
 
 
 def submission_cells(job: Job) -> tuple[object, ...]:
-    """Give the cells of a job's `SubmissionRow`."""
+    """Return the cells of a job's `SubmissionRow`."""
     return (
         job.name,
         job.submit,
@@ -121,6 +124,7 @@ def submission_cells(job: Job) -> tuple[object, ...]:
 
 
 def edge_rows(workflow: Workflow) -> list[EdgeRow]:
+    """Return a row for each file on each edge of a workflow."""
     names = [task.name for task in workflow.tasks]
     return [
         EdgeRow(

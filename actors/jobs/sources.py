@@ -22,21 +22,21 @@ class MoreDue(Message, frozen=True):
 
 
 class SetOut(Message, frozen=True):
-    """The work of one instant is due. Its parts are in the order listed, each with the site that it sets out from."""
+    """The work of one instant is due. Its `parts` are in the order listed, each with the site that it is sent from."""
 
     to: Address
     parts: tuple[tuple[str, JobsDue | WorkflowsDue], ...]
 
 
 class Forward(Message, frozen=True):
-    """Has a `Submitter` send work to a user interface or a workflow manager."""
+    """This has a `Submitter` send work to a user interface or a workflow manager."""
 
     to: Address
     work: JobsDue | WorkflowsDue
 
 
 class Outbox:
-    """Opens work and sends it from where its users are to a user interface or a workflow manager."""
+    """An outbox records work as submitted, and sends it from its users' sites to one user interface or manager."""
 
     def __init__(self, source: Actor, receiver: Address) -> None:
         self._port = port_of(source)
@@ -47,7 +47,7 @@ class Outbox:
         self._origins = Memo(self._find_origin)
 
     def submit(self, work: list[Any], time: float) -> None:
-        """Have some jobs or some workflows set out at `time`, which must not be past."""
+        """Have some jobs or some workflows sent at `time`, which must not be past."""
         for each in work:
             if (each.origin or each.user) and self._origins[each.origin, each.user] != self._site:
                 runs = groupby(work, lambda each: self._origins[each.origin, each.user])
@@ -61,7 +61,7 @@ class Outbox:
 
 
 class WorkSource(Actor):
-    """An actor that submits work through outboxes. It stands at no site."""
+    """This is the base of the actors that submit work through outboxes. They stand at no site."""
 
     @handles(SetOut)
     def on_set_out(self, due: SetOut) -> None:
@@ -70,7 +70,7 @@ class WorkSource(Actor):
 
 
 class Source(WorkSource):
-    """Submits all the timed work of one user interface or workflow manager."""
+    """A source submits all the work with fixed submission times that one user interface or workflow manager takes."""
 
     def __init__(self, receiver: Address, work: JobList | list[Workflow]) -> None:
         super().__init__()
@@ -84,6 +84,7 @@ class Source(WorkSource):
 
     @handles(MoreDue)
     def on_more_due(self, more: MoreDue) -> None:
+        """Prepare the submissions of the next few instants, so that later jobs need not exist before their time."""
         time = None
         for time, together in islice(self._instants, _INSTANTS_AHEAD):
             self._outbox.submit(list(together), time)
@@ -94,7 +95,10 @@ class Source(WorkSource):
 
 
 class Submitter(Actor):
-    """Stands for the users at a site. If the site is cut off, it sends their work again until that gets through."""
+    """A submitter stands for the users at a site.
+
+    If the site is cut off, it sends their work again until it arrives.
+    """
 
     def __init__(self) -> None:
         super().__init__()
@@ -107,6 +111,7 @@ class Submitter(Actor):
 
     @handles(Unacknowledged)
     def on_unacknowledged(self, silence: Unacknowledged) -> None:
+        """Send lost work again after a pause, or fail its jobs once `give_up` has passed."""
         work, give_up = silence.token, self._grid.rules.give_up
         assert isinstance(work, JobsDue | WorkflowsDue)
         jobs = work.jobs if isinstance(work, JobsDue) else [task for each in work.workflows for task in each.tasks]
@@ -120,11 +125,12 @@ class Submitter(Actor):
 
 
 def submitter_at(site: str) -> Address:
+    """Return the address of a site's `Submitter`."""
     return f"{site}.#users"
 
 
 def submitted_from(grid: Platform, receiver: Address, origin: str | None, user: str | None) -> str:
-    """Work sets out from its origin, or else from its user's site. Without either it is at its receiver already."""
+    """Return the site that work is sent from: its origin, or else its user's site, or else its receiver's."""
     return origin or (grid.users[user] if user else grid.site_of(receiver)) or grid.services
 
 

@@ -1,4 +1,4 @@
-"""Keeping track of a job until it has ended: watching where it is, and trying again if it is lost."""
+"""The tracking of a job until it has ended: watching where it is, and trying again if it is lost."""
 
 from functools import cached_property
 from math import inf
@@ -46,9 +46,10 @@ def entrust(
     via: Address | None,
     held: tuple[tuple[Address, str], ...] = (),
 ) -> None:
-    """Tell a job's tracker which element to watch for it, if anything is watched.
+    """Tell a job's tracker which element to watch for it, if the scenario detects failures.
 
-    `via` is who sends the job to the element; None if it only goes to the element's site, to be scheduled there.
+    `via` is the actor that sends the job to the element. It is None if the job only goes to the element's site, to be
+    scheduled there. `held` has the bookings to cancel if the job is lost.
     """
     grid, now = scheduler.grid, scheduler.now
     if grid.rules.detection is not None:
@@ -57,21 +58,27 @@ def entrust(
 
 
 def _supersedes(news: Entrusted, known: Entrusted) -> bool:
-    """News of one attempt comes from several senders, and so in any order."""
+    """Say whether news of an attempt is later than what is known. It has several senders, so it comes in any order."""
     if known.due is None:
         return True
     return news.due is not None and (not known.is_move or (news.is_move and news.sent >= known.sent))
 
 
 class RetryDue(Message, frozen=True):
+    """A job has waited long enough to be submitted again."""
+
     job: str
 
 
 class NoNews(Message, frozen=True):
+    """The broker has neither dispatched a job nor answered within `give_up`."""
+
     job: str
 
 
 class TrackedJob(Struct, eq=False):
+    """This is all that a tracker knows about one job."""
+
     job: Job
     attempt: int = 0
     """The number of its latest submission."""
@@ -85,15 +92,18 @@ class TrackedJob(Struct, eq=False):
     """The last wait after an attempt that was lost at once."""
     retry_at: float = 0.0
     whereabouts: Entrusted | None = None
+    """The element to which the current attempt was sent, once the tracker has heard of that."""
     unserved_since: float | None = None
+    """Since when schedulers have been answering that nothing can serve the job."""
     turned_away_since: float = inf
+    """Since when pilots have been sending the job back."""
     computed: tuple[tuple[int, float], ...] = ()
     """The attempts that are known to have finished while their outputs are on their way, and since when."""
     timer: Timer | None = None
 
 
 class JobTracker(Watcher):
-    """Counts the attempts, losses and checkpoints of plain jobs and of tasks, and says when to retry or to give up.
+    """A tracker counts the attempts, losses and checkpoints of jobs and tasks, and decides when to retry or give up.
 
     Submissions are not acknowledged: the detector alone finds a loss. A job that ends twice counts once.
     """
@@ -113,22 +123,22 @@ class JobTracker(Watcher):
         self._at: dict[Address, dict[str, TrackedJob]] = {}
 
     def retry(self, tracked: TrackedJob) -> None:
-        """Called when a job that was lost, or that nothing could serve, has waited long enough."""
+        """Submit a job again. This is called when one that was lost, or that nothing could serve, has waited enough."""
         self.submit(tracked)
 
     def conclude(self, tracked: TrackedJob, ended: JobEnded, returned: float) -> None:
-        """Called when a job is done, rejected or failed, and is no longer tracked."""
+        """Deal with a job that is done, rejected or failed, and is no longer tracked. A subclass must define this."""
         raise NotImplementedError
 
     def on_interrupted(self, tracked: TrackedJob) -> None:
-        """Called when an attempt has been lost or recalled."""
+        """React to an attempt that has been lost or recalled. By default this does nothing."""
 
     def accepts(self, tracked: TrackedJob, ended: JobEnded) -> bool:
-        """Whether the result of an attempt that was given up for lost still counts."""
+        """Say whether the result of an attempt that was given up for lost still counts."""
         return True
 
     def relies_on(self, element: Address) -> bool:
-        """Whether the element must be watched."""
+        """Say whether the element must be watched."""
         return element in self._at
 
     @cached_property
@@ -142,6 +152,7 @@ class JobTracker(Watcher):
         return TrackedJob(job if self._checkpoints is None else replace(job, checkpoints=self._checkpoints))
 
     def begin_attempt(self, tracked: TrackedJob) -> None:
+        """Count a new submission of the job, and track it as under way."""
         self._tracked[tracked.job.name] = tracked
         tracked.attempt, tracked.is_out, tracked.sent = tracked.attempt + 1, True, self._clock.now
 
@@ -154,10 +165,14 @@ class JobTracker(Watcher):
             self._hand_over(tracked)
 
     def must_await_inputs(self, job: Job) -> bool:
+        """Say whether the catalog must be asked if the job's inputs exist, before the job can be scheduled."""
         return job.choice is not None or not self._lasting_files.issuperset(job.inputs)
 
     async def with_inputs(self, job: Job, *, on_disk: bool) -> tuple[Job, str]:
-        """Wait until a job's inputs exist. Returns the job with any that were picked, and why if one never will."""
+        """Wait until a job's inputs exist, and with `on_disk` until they have been recalled from tape.
+
+        Return the job with any inputs that were picked for it, and a reason that is empty unless one cannot be had.
+        """
         catalog, asked = self.grid.catalog or "", self.now
         question = AwaitFiles(job.name, job.inputs, job.choice, on_disk, bool(job.outputs or job.task))
         there: FilesThere | None = await ask_while_reachable(self, catalog, question)
@@ -169,6 +184,7 @@ class JobTracker(Watcher):
         return replace(job, inputs=there.files, choice=None), there.refusal
 
     async def _hand_over_when_ready(self, tracked: TrackedJob) -> None:
+        """Hand a job to the broker once its inputs exist, or fail it if one never will, unless the attempt is over."""
         attempt = tracked.attempt
         job, refusal = await self.with_inputs(tracked.job, on_disk=self.grid.recalls_first)
         if not tracked.is_out or tracked.attempt != attempt:
@@ -187,6 +203,7 @@ class JobTracker(Watcher):
             self._set_timer(tracked, self._port.set_timer(NoNews(tracked.job.name), due, LAST))
 
     def _find_wait_for(self, broker: Address) -> float:
+        """Return how long to wait for news of a job that has been handed to this broker."""
         return self.grid.rules.give_up + self.grid.round_trip(self.address, broker)
 
     def withdraw(self, tracked: TrackedJob) -> None:
@@ -196,12 +213,13 @@ class JobTracker(Watcher):
         self._tracked.pop(tracked.job.name, None)
 
     def pause_before_asking_again(self, since: float) -> float:
-        """The wait after a scheduler has found nothing that is up; 0 once that has gone on for `give_up`."""
+        """Return the pause after a scheduler has found nothing up, or 0 once that has gone on for `give_up`."""
         left = since + self.grid.rules.give_up - self.now
         return 0.0 if left <= tolerance(self.now) else min(max(self.watch_period, pause_after(self.now - since)), left)
 
     @handles(JobEnded)
     def on_job_ended(self, ended: JobEnded) -> None:
+        """End the job or try it again, as the status demands. Of an earlier attempt, only a success can count."""
         if ended.element in self._watched and ended.finish is not None:
             self.hear(ended.element, ended.finish)
         tracked = self._tracked.get(ended.job.name)
@@ -242,6 +260,7 @@ class JobTracker(Watcher):
 
     @handles(Entrusted)
     def on_entrusted(self, news: Entrusted) -> None:
+        """Watch the element to which a job has gone or, if that attempt is out of date, undo what was set up for it."""
         tracked = self._tracked.get(news.job)
         if tracked is not None and news.due is not None and not news.is_move:
             tracked.dispatches += 1
@@ -272,6 +291,7 @@ class JobTracker(Watcher):
         self._fail(self._tracked[due.job], f"nothing could serve it for {self.grid.rules.give_up:g} s")
 
     def on_silence(self, news: Suspicion, is_new: bool) -> None:
+        """Take as lost the jobs that were sent to an element before it fell silent, and tell the broker."""
         there = self._at.get(news.target, {}).values()
         lost = [each for each in there if each.whereabouts and each.whereabouts.sent <= news.time]
         if self.broker is not None and (is_new or lost):
@@ -285,6 +305,7 @@ class JobTracker(Watcher):
         self.stop_watching(news.target)
 
     def on_answer(self, alive: Alive) -> None:
+        """Take as lost the jobs that should be at the element, but that its answer does not list."""
         there = self._at.get(alive.element, {})
         missing = set() if tuple(there) == alive.jobs else there.keys() - alive.jobs
         asked = alive.time if alive.asked is None else alive.asked
@@ -296,10 +317,12 @@ class JobTracker(Watcher):
                 self.lose(tracked, f"{alive.element} no longer has it")
 
     def stop_watching(self, element: Address) -> None:
+        """Stop watching an element, unless the tracker still relies on it."""
         if not self.relies_on(element):
             self.unwatch(element)
 
     def lose(self, tracked: TrackedJob, reason: str, *, has_computed: bool = False) -> None:
+        """Record that the current attempt is lost. Retry the job after a back-off, or fail it if no retry is left."""
         if not tracked.is_out:  # the loss of another task has ended its workflow
             return
         where, rules = tracked.whereabouts, self.grid.rules
@@ -318,6 +341,7 @@ class JobTracker(Watcher):
         self.on_interrupted(tracked)
 
     def _try_later(self, tracked: TrackedJob, reason: str) -> None:
+        """Retry a job that nothing can serve now after a pause, or fail it once that has gone on for `give_up`."""
         since = tracked.unserved_since = self.now if tracked.unserved_since is None else tracked.unserved_since
         if pause := self.pause_before_asking_again(since):
             if tracked.job.deadline is not None and self.grid.rules.data_scheduler is not None:
@@ -327,7 +351,7 @@ class JobTracker(Watcher):
             self._fail(tracked, f"nothing could serve it for {self.grid.rules.give_up:g} s: {reason}")
 
     def _take_back(self, tracked: TrackedJob, reason: str) -> None:
-        """A job that its pilot has turned away queues again at once, and that counts as no attempt."""
+        """Submit a job that its pilot has turned away again at once. That does not count as a dispatch."""
         tracked.dispatches -= tracked.whereabouts is not None
         since = tracked.turned_away_since = min(tracked.turned_away_since, self.now)
         if self.now - since < self.grid.rules.give_up:
@@ -344,6 +368,7 @@ class JobTracker(Watcher):
         self._end(tracked, JobEnded(tracked.job, "failed", reason))
 
     def _end(self, tracked: TrackedJob, ended: JobEnded) -> None:
+        """Stop tracking a job that has ended for good, and conclude it."""
         where, returned = tracked.whereabouts, self._clock.now
         if where is not None and (ended.status != "done" or ended.attempt != where.attempt):
             self._cancel(where)
@@ -360,14 +385,14 @@ class JobTracker(Watcher):
         self.conclude(tracked, ended, returned)
 
     def _cancel(self, where: Entrusted | None) -> float:
-        """Give back what was reserved. Returns how long until schedulers can have heard of that."""
+        """Give back what was reserved, and return the seconds until schedulers can have heard of that."""
         held = () if where is None else where.held
         for owner, booking in held:
             self.send(owner, Cancel(booking, was_dispatched=True))
         return max([self.grid.round_trip(self.address, owner) for owner, _ in held], default=0.0)
 
     def _leave(self, tracked: TrackedJob) -> None:
-        """Its attempt is over, one way or another."""
+        """Mark the job's attempt as over, and drop its element and its timer."""
         tracked.is_out = False
         if tracked.whereabouts is not None:
             self._move(tracked, None)
@@ -375,6 +400,7 @@ class JobTracker(Watcher):
             self._set_timer(tracked, None)
 
     def _move(self, tracked: TrackedJob, where: Entrusted | None) -> None:
+        """Note where a job is now. Watch that element, and stop watching the last one if nothing else is there."""
         before, tracked.whereabouts = tracked.whereabouts, where
         if before is not None:
             del self._at[before.element][tracked.job.name]

@@ -10,9 +10,11 @@ from director import Actor
 
 
 class Capacities:
+    """This works out the bandwidth that each hop has left for flows without a reservation."""
+
     def __init__(self, network: Actor, topology: Topology, condition: NetworkCondition) -> None:
         self.bandwidths: dict[Link, float] = {}
-        """Those that have been set during the run."""
+        """The bandwidths that `SetBandwidth` has changed during the run."""
         self.good_until = inf if topology.background is None else 0.0
         """When the background load next changes."""
         self._network = network
@@ -23,6 +25,7 @@ class Capacities:
         self._period = 0
 
     def left_on(self, hop: Hop) -> float:
+        """Return the bytes a second that unreserved flows can share on a hop."""
         link = hop.link
         load = self._varying_load(link) if link.load is None else link.load
         usable = self.bandwidths.get(link, link.bandwidth) * (1 - load)
@@ -30,11 +33,11 @@ class Capacities:
         return left if left > usable * 1e-9 or left == inf else 0.0
 
     def known_load(self, link: Link) -> float:
-        """Give the link's background load as far as it has been drawn. Unlike `left_on`, this records nothing."""
+        """Return the link's background load as far as it has been drawn. Unlike `left_on`, this records nothing."""
         return self._loads.get(link, 0.0) if link.load is None else link.load
 
     def update(self, reserved: list[tuple[Route, float]]) -> bool:
-        """Follow the clock and the reserved flows, given by route and rate. True if any capacity may have changed."""
+        """Take in the time and each reserved flow's route and rate. Return whether a capacity may have changed."""
         before, self._set_aside, now = self._set_aside, {}, self._network.now
         for route, rate in reserved:
             for hop in route.hops:
@@ -49,7 +52,10 @@ class Capacities:
         return True
 
     def _varying_load(self, link: Link) -> float:
-        """A link has a stream for each period, so its load does not depend on when transfers happen to run."""
+        """Return a link's background load in this period, and draw and record it at first use.
+
+        Each link has a random stream for each period, so its load does not depend on when transfers happen to run.
+        """
         if link not in self._loads:
             assert self._background is not None
             load = float(self._background.load.sample(self._network.stream(f"load/{link.name}/{self._period}"), 1)[0])

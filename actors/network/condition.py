@@ -12,7 +12,7 @@ from tokens import Address, Endpoint
 
 @dataclass(slots=True)
 class _Way:
-    """Of the tokens from one actor to another."""
+    """This is what is known of the path that tokens take from one actor to another."""
 
     source: str | None
     destination: str | None
@@ -22,7 +22,10 @@ class _Way:
 
 
 class NetworkCondition:
-    """Routers find a way around a dead link at once. A dead site neither sends, receives nor forwards."""
+    """This knows what is really down, and finds the routes that are left.
+
+    Routers find a way around a dead link at once. A dead site neither sends, receives nor forwards.
+    """
 
     def __init__(self, grid: Platform) -> None:
         self._grid = grid
@@ -31,11 +34,11 @@ class NetworkCondition:
         """The dead sites and links; an element's death cuts no route."""
         self._routes: dict[tuple[str, str], Route | None] = {}
         self._version = 0
-        """Of the routes."""
+        """This goes up whenever the routes may have changed."""
         self._ways: dict[tuple[Address, Address], _Way] = {}
 
     def change(self, target: str, dead: bool) -> bool:
-        """True if that is news."""
+        """Note that something is dead or alive, and return whether that is a change."""
         if dead == (target in self.dead):
             return False
         self.dead ^= {target}
@@ -46,7 +49,7 @@ class NetworkCondition:
         return True
 
     def round_trip(self, site: str, target: str) -> float | None:
-        """From a site to a link, a site or an element and back; None if that is down or out of reach."""
+        """Return the seconds from a site to a link, a site or an element and back, or None if it cannot be reached."""
         if target in self.dead:
             return None
         grid = self._grid
@@ -62,13 +65,16 @@ class NetworkCondition:
         return max((there.latency + back.latency for there, back in ways if there and back), default=None)
 
     def share_up(self, link: Link) -> float:
-        """Of its bandwidth. Of parallel links, some may be up."""
+        """Return the share of a link's bandwidth that is up. It is a fraction if only some parallel links are down."""
         if not self._cuts:
             return 1.0
         return 0.0 if self._cuts.intersection(link.ends or ()) else link.share_without(self._cuts)
 
     def broken(self, source: Endpoint, route: Route, destination: Endpoint, *, partly: bool) -> Iterator[str]:
-        """The dead elements, sites and links on a flow's way; if `partly`, also those whose parallel links are up."""
+        """Yield the dead elements, sites and links on a flow's route.
+
+        A dead link counts only if all its parallel links are dead too, unless `partly` is set.
+        """
         if self._cuts or source.element in self.dead or destination.element in self.dead:
             ends = [*source[:2], *destination[:2], *(end for link, _ in route.hops for end in link.ends or ())]
             yield from (name for name in ends if isinstance(name, str) and name in self.dead)
@@ -77,6 +83,7 @@ class NetworkCondition:
                     yield from (name for name in link.names if name in self.dead)
 
     def between(self, source: str, destination: str) -> Route | None:
+        """Return the route that now leads from one site to another, or None if there is none."""
         if not self._cuts or source == destination:
             return self._grid.topology.between(source, destination)
         if (source, destination) not in self._routes:
@@ -84,7 +91,10 @@ class NetworkCondition:
         return self._routes[source, destination]
 
     def delay(self, sender: Address, receiver: Address, now: float) -> float | None:
-        """Of a token. When a route changes, tokens between two actors still arrive in the order they were sent."""
+        """Return the delay of a token that leaves now, or None if it is lost.
+
+        Even when a route changes, the tokens between two actors arrive in the order in which they were sent.
+        """
         way = self._ways.get((sender, receiver))
         if way is None:
             way = self._ways[sender, receiver] = _Way(self._grid.site_of(sender), self._grid.site_of(receiver))
@@ -100,6 +110,8 @@ class NetworkCondition:
         return delay
 
     def _around(self, source: str, destination: str) -> Route | None:
+        """Return the usual route if it is up, or else the best detour, or else None."""
+
         def is_up(hop: Hop) -> bool:
             return self.share_up(hop.link) > 0
 

@@ -37,7 +37,7 @@ from tokens import (
 
 
 class _Flow(Struct, eq=False):
-    """A transfer whose bytes are on their way."""
+    """A flow is a transfer whose bytes are on their way."""
 
     transfer: Transfer
     request: StartTransfer
@@ -46,7 +46,7 @@ class _Flow(Struct, eq=False):
     start: float
     timer: Timer | None = None
     lane: Route | None = None
-    """While it shares bandwidth, its route with one more hop for any limit on its rate."""
+    """The route on which it shares bandwidth. That is `route`, with one more hop if its rate is limited."""
 
     def __repr__(self) -> str:
         return f"<transfer={self.transfer.name!r}>"
@@ -57,10 +57,14 @@ class FlowsDue(Message, frozen=True):
 
 
 class ReservedFlowEnds(Message, frozen=True):
+    """The time that was reserved for a flow is over, so its last byte has left."""
+
     flow: str
 
 
 class LastByte(Message, frozen=True):
+    """The last byte of a flow arrives."""
+
     flow: _Flow
 
 
@@ -68,10 +72,11 @@ _FLOWS_DUE = FlowsDue()
 
 
 class Network(Actor):
-    """Reserved flows get their rate, ordinary ones share the rest max-min fairly, and prefetches share what is left.
+    """The network moves the bytes of all transfers, and gives the Director the delay of every token.
 
-    A transfer sends its bytes, and the last arrives one latency later. If its way dies it stops at once, but its ends
-    find out only after the timeout.
+    Reserved flows get their rate, ordinary ones share the rest max-min fairly, and prefetches share what is left. A
+    transfer's last byte arrives one latency after it was sent. If its route fails it stops at once, but its ends find
+    out only after the timeout.
     """
 
     def __init__(self) -> None:
@@ -89,7 +94,7 @@ class Network(Actor):
         self._held: dict[str, _Flow] = {}
         """The flows whose sources are still receiving their files."""
         self._parked: dict[_Flow, None] = {}
-        """Those of them that have sent as much as they can."""
+        """The held flows that have sent as much as they can, and wait for `LetThrough`."""
         self._limits = Memo(_limit_of, 4096)
         self._reserved: dict[str, tuple[_Flow, ReservedFlow]] = {}
         self._stopped: set[str] = set()
@@ -102,11 +107,11 @@ class Network(Actor):
         self._reshare_pending = False
 
     def delay(self, sender: Address, receiver: Address) -> float | None:
-        """The Director's transport: how long a token takes now, or None if it has no way."""
+        """Return how long a token takes now, or None if it has no route. This is the Director's transport."""
         return self._condition.delay(sender, receiver, self._clock.now)
 
     def shares_in_use(self) -> dict[Hop, float]:
-        """Give the share of each busy hop that flows and background load take. It is for a viewer of the run."""
+        """Return the share of each busy hop that flows and background load take, for a viewer of the run."""
         lanes = [*self._ordinary.lanes.values(), *self._spare.lanes.values()]
         rates = [(lane.route, lane.rate * len(lane.flows)) for lane in lanes]
         rates += [(flow.route, reserved.rate) for flow, reserved in self._reserved.values()]
@@ -122,6 +127,7 @@ class Network(Actor):
 
     @handles(StartTransfer)
     def on_start_transfer(self, request: StartTransfer) -> None:
+        """Begin a flow as a reserved, an ordinary or a spare one, or tell its ends that its route is down."""
         transfer = request.transfer
         source, destination, reserved = transfer.source, transfer.destination, transfer.flow
         route = self._topology.route(source, destination) if reserved is None else self._paths[reserved.hops]
@@ -150,6 +156,7 @@ class Network(Actor):
 
     @handles(Hurry)
     def on_hurry(self, hurry: Hurry) -> None:
+        """Turn a prefetch into an ordinary flow."""
         self._hurried.add(hurry.name)  # its request may still be on its way to the source
         if flow := self._spare_flows.pop(hurry.name, None):
             self._join(self._ordinary, flow, self._leave_spare(flow))
@@ -198,6 +205,7 @@ class Network(Actor):
 
     @handles(Condition)
     def on_condition(self, condition: Condition) -> None:
+        """Stop the flows that a failure hits or, after a repair, have the lost reliable tokens sent again."""
         if not self._condition.change(condition.target, condition.dead):
             return
         if condition.dead:
@@ -226,7 +234,7 @@ class Network(Actor):
         self._capacities_changed()
 
     def _find_way(self, flow: _Flow) -> bool:
-        """Whether the flow can go although something is down. Unless its path is reserved, it takes a detour."""
+        """Say whether the flow can go although something is down. Unless its path is reserved, it may get a detour."""
         source, destination = flow.transfer.source, flow.transfer.destination
         if flow.transfer.flow is None and (between := self._condition.between(source.site, destination.site)):
             flow.route = self._topology.joined(source, between, destination)
@@ -244,7 +252,7 @@ class Network(Actor):
         self._reshare_soon()
 
     def _has_room(self, route: Route, rate: float) -> bool:
-        """What was reserved may no longer be there, if one of several parallel links is down."""
+        """Say whether a reserved rate is still there. It may not be if one of several parallel links is down."""
         for hop, times in route.crossings if self._condition.dead else ():
             if hop.link.parts and (share := self._condition.share_up(hop.link)) < 1:
                 rivals = [
@@ -256,6 +264,7 @@ class Network(Actor):
         return True
 
     def _join(self, traffic: Traffic[_Flow], flow: _Flow, size: float) -> None:
+        """Add a flow with `size` bytes left to the ordinary or the spare traffic."""
         self._catch_up()
         self._begun += 1
         traffic.add(flow.lane or flow.route, size, self._begun, flow)
@@ -268,7 +277,7 @@ class Network(Actor):
         return self._spare.remove(flow.lane or flow.route, flow)
 
     def _land(self, flow: _Flow) -> None:
-        """The last byte has left, and arrives after the route's latency."""
+        """Deal with a flow whose last byte has left. Unless it is faulty or held, that arrives after the latency."""
         if flow.transfer.is_spare:
             self._spare_flows.pop(flow.transfer.name, None)
         if flow.request.is_faulty:
@@ -281,12 +290,13 @@ class Network(Actor):
             self.on_last_byte(LastByte(flow))
 
     def _interrupt(self, flow: _Flow, sent: int, outcome: Outcome) -> None:
-        """Only the source, which is the first of the ends, is told."""
+        """End a flow with an error or a pause. Only its source, which is the first of its ends, is told."""
         self._held.pop(flow.transfer.name, None)
         self._record(flow, sent, outcome)
         self.send(flow.request.ends[0], TransferEnded(flow.transfer, outcome, (), sent))
 
     def _is_hit(self, flow: _Flow, dead: str) -> bool:
+        """Say whether a failure stops a flow. A reserved one stops even if only one of its parallel links is dead."""
         return any(self._broken(flow)) or (flow.transfer.flow is not None and dead in self._broken(flow, partly=True))
 
     def _broken(self, flow: _Flow, *, partly: bool = False) -> Iterator[str]:
@@ -300,7 +310,10 @@ class Network(Actor):
             self._tell_failure(flow, "broken", sent)
 
     def _take_out(self, is_hit: Callable[[_Flow], bool]) -> list[tuple[_Flow, int]]:
-        """Stop those of the flows that are still sending. Returns each with the bytes that it has sent."""
+        """Stop the flows that `is_hit` selects and that are still sending.
+
+        Return each with the bytes that it has sent.
+        """
         self._catch_up()
         unreserved = [*self._ordinary.take_out(is_hit), *self._spare.take_out(is_hit)]
         taken = [(flow, flow.size - left) for flow, left in unreserved]
@@ -316,11 +329,13 @@ class Network(Actor):
         return [(flow, _whole_bytes(flow, sent)) for flow, sent in taken]
 
     def _tell_failure(self, flow: _Flow, outcome: Outcome, sent: int = 0) -> None:
+        """Tell the ends of a flow that it has failed, after the timeout by which they would notice."""
         ended = TransferEnded(flow.transfer, outcome, tuple(dict.fromkeys(self._broken(flow, partly=True))), sent)
         for end in flow.request.ends:
             self.send(end, ended, delay=self._grid.rules.timeout)
 
     def _record(self, flow: _Flow, sent: int, status: str) -> None:
+        """Record a transfer that is over and, at its first use, its route."""
         transfer, hops = flow.transfer, flow.route.hops
         source, destination = transfer.source, transfer.destination
         if hops not in self._route_numbers:
@@ -336,6 +351,7 @@ class Network(Actor):
         )  # fmt: skip
 
     def _catch_up(self) -> None:
+        """Count the bytes that all flows have sent since this was last called."""
         if elapsed := self._clock.now - self._updated:
             self._updated = self._clock.now
             self._ordinary.advance(elapsed)
@@ -353,6 +369,7 @@ class Network(Actor):
             self._port.when_settled(self._reshare)
 
     def _reshare(self) -> None:
+        """Work out the rates again, and set a timer for the next flow's end or the next change of background load."""
         self._catch_up()
         if self._due is not None:
             self._due.cancel()
@@ -373,9 +390,10 @@ class Network(Actor):
 
 
 def _limit_of(rate: float) -> Hop:
-    """A hop that holds each flow on it to this rate."""
+    """Return an imaginary hop that holds each flow on it to this rate."""
     return Link("", rate, sharing="none").hop(True)
 
 
 def _whole_bytes(flow: _Flow, sent: float) -> int:
+    """Round the bytes that a flow has sent down to a whole number, from 0 to its size."""
     return min(max(floor(sent * (1 + 1e-12)), 0), flow.size)

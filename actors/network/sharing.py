@@ -1,4 +1,4 @@
-"""Flows that share bandwidth max-min fairly."""
+"""The max-min fair sharing of bandwidth among flows."""
 
 from collections.abc import Callable, Iterable, Iterator
 from heapq import heapify, heappop, heappush
@@ -14,7 +14,7 @@ _HOP_OF, _RANK_OF = attrgetter("hop"), attrgetter("rank")
 
 
 class _Lane(Generic[T]):
-    """The flows on one route. They all have the same rate, so one counter gives the progress of each."""
+    """A lane holds the flows on one route. They all have the same rate, so one counter gives the progress of each."""
 
     __slots__ = ("bottleneck", "channels", "flows", "lead", "rank", "route", "width")
 
@@ -23,13 +23,13 @@ class _Lane(Generic[T]):
         self.rank = rank
         self.channels: list[_Channel] = []
         self.flows: list[tuple[float, int, T]] = []
-        """A heap by the value of `sent` at which a flow is through."""
+        """This heap orders the flows by the value of `sent` at which each is complete."""
         self.width = 0.0
-        """Their number. Python's arithmetic is quickest on floats alone."""
+        """The number of flows. It is a float because Python's arithmetic is quickest on floats alone."""
         self.bottleneck: _Channel | None = None
         """The channel that sets its rate. A new lane has none until the links are shared again."""
         self.lead = 0.0
-        """How far its counter is ahead of that channel's."""
+        """How far the lane's count of bytes is ahead of its bottleneck's."""
 
     @property
     def rate(self) -> float:
@@ -37,13 +37,16 @@ class _Lane(Generic[T]):
 
     @property
     def sent(self) -> float:
+        """The bytes that a flow would have sent if it had been in the lane from the beginning."""
         return self.lead if self.bottleneck is None else self.lead + self.bottleneck.sent
 
 
 class _Channel:
-    """A hop that is in use. On a link without sharing, each lane has one of its own.
+    """A channel is a hop that is in use. On a link without sharing, each lane has a channel of its own.
 
-    The lanes whose bottleneck it is all have its rate. They seldom change, so sharing and timing treat them as one.
+    All the lanes whose bottleneck it is have its `rate`. They seldom change, so sharing and timing treat them as one,
+    and `sent` counts the bytes of each of their flows. `flows` counts all the flows that cross the channel, `rising`
+    those whose rate is not yet fixed in a round of sharing, and `left` is the bandwidth that is unused.
     """
 
     def __init__(self, hop: Hop) -> None:
@@ -54,21 +57,21 @@ class _Channel:
         self.rank = 0
         self.capacity: float | None = None
         self.lanes: dict[_Lane[Any], int] = {}
-        """Each with a number that orders channels by first use, which breaks ties."""
+        """The lanes that cross it, each with a number that orders channels by first use, which breaks ties."""
         self.neighbours: dict[_Channel, int] = {}
-        """Those that it has lanes in common with, and how many."""
+        """The channels that are next to it in some lane, each with the number of such lanes."""
         self.goals: dict[_Lane[Any], float] = {}
-        """The lanes whose bottleneck it is, each with the value of `sent` at which its next flow is through."""
+        """The lanes whose bottleneck it is, each with the value of `sent` at which its next flow is complete."""
         self.goal = inf
-        """The least of those."""
+        """The least value in `goals`."""
         self.loads: dict[_Channel, float] = {}
-        """How many flows those lanes have on each channel."""
+        """How many flows the lanes in `goals` have on each channel."""
         self.settled = 0
         """The last round of sharing in which it was full."""
 
 
 class Traffic(Generic[T]):
-    """The flows that share the links, and their rates. After any change, `reshare` must come before time passes.
+    """This holds flows that share links, and their rates. After any change, call `reshare` before time passes.
 
     A flow that comes or goes changes the others' rates only if it meets a link that is full. Otherwise only what is
     left on its own links is adjusted, which matters most for streams, of which hundreds may each use a little.
@@ -89,17 +92,19 @@ class Traffic(Generic[T]):
         self._round = 0
 
     def add(self, route: Route, size: float, order: int, item: T) -> None:
+        """Add a flow of `size` bytes. `order` must be unique, and decides among flows that end together."""
         lane = self.lanes.get(route.hops) or self._open(route)
         heappush(lane.flows, (lane.sent + size, order, item))
         self._joined.append(lane)
         self._count(lane, 1)
 
     def advance(self, seconds: float) -> None:
+        """Let every flow send at its rate for that long."""
         for channel in self._bottlenecks:
             channel.sent += channel.rate * seconds
 
     def take_finished(self, slack: float) -> list[tuple[Route, T]]:
-        """The flows that would be through in `slack` seconds."""
+        """Remove the flows that would be complete within `slack` seconds, and return each with its route."""
         finished, due = [], []
         for channel in self._bottlenecks:
             if channel.goal - channel.sent <= (near := channel.rate * slack):
@@ -117,7 +122,7 @@ class Traffic(Generic[T]):
         return finished
 
     def take_out(self, is_hit: Callable[[T], bool]) -> list[tuple[T, float]]:
-        """Each with the bytes that it had left."""
+        """Remove the flows that `is_hit` selects, and return each with the bytes that it had left."""
         taken: list[tuple[T, float]] = []
         for lane in list(self.lanes.values()):
             if hit := sorted(flow for flow in lane.flows if is_hit(flow[2])):
@@ -136,14 +141,14 @@ class Traffic(Generic[T]):
         return flow[0] - lane.sent
 
     def left_on(self, hop: Hop) -> float:
-        """The bandwidth that these flows leave unused."""
+        """Return the bandwidth that these flows leave unused on a hop."""
         channel = self._channels.get((hop, -1))
         if channel is None or channel.capacity is None or channel.capacity == inf:
             return self._capacity(hop)
         return channel.left if channel.left > channel.capacity * 1e-9 else 0.0
 
     def soonest(self) -> float:
-        """Seconds until the next flow is through."""
+        """Return the seconds until the next flow is complete."""
         soonest = inf
         for channel in self._bottlenecks:
             if channel.rate and (seconds := (channel.goal - channel.sent) / channel.rate) < soonest:
@@ -151,14 +156,14 @@ class Traffic(Generic[T]):
         return soonest
 
     def capacities_changed(self, hops: Iterable[Hop] | None = None) -> None:
-        """The capacity of these shared hops, or of any hop, may be another now."""
+        """Note that the capacity of these shared hops, or by default of any hop, may have changed."""
         found = self._channels.values() if hops is None else [self._channels.get((hop, -1)) for hop in hops]
         for channel in filter(None, found):
             channel.capacity = None
             self._changed.add(channel)
 
     def reshare(self) -> Iterator[Hop]:
-        """Work out the rates again, and give the hops on which any may have changed."""
+        """Work out the rates again, and return the hops on which any may have changed."""
         for lane in self._joined:
             if not (lane.flows and self._take_unused(lane)):
                 self._changed.update(lane.channels)
@@ -176,7 +181,10 @@ class Traffic(Generic[T]):
         return map(_HOP_OF, adjusted)
 
     def _take_unused(self, lane: _Lane[T]) -> bool:
-        """Give a new flow all of the narrowest hop that it has to itself, if its other hops have that much left."""
+        """Try to give a new flow its rate without changing any other flow's, and say whether that worked.
+
+        The flow gets all of the narrowest hop that it has to itself, if its other hops have that much left.
+        """
         narrowest, rate = None, inf
         for channel in lane.channels:
             if channel.capacity is None:
@@ -207,7 +215,10 @@ class Traffic(Generic[T]):
         self._adjusted += lane.channels
 
     def _fill(self, channels: Iterable[_Channel]) -> None:
-        """All rates rise together. When a channel is full its flows stay as they are, and the others go on rising."""
+        """Share these channels by progressive filling.
+
+        All rates rise together. When a channel is full its flows keep their rate, and the others go on rising.
+        """
         self._round = this_round = self._round + 1
         shares = []
         for channel in channels:
@@ -256,6 +267,7 @@ class Traffic(Generic[T]):
             _load(bottleneck, lane, lane.width)
 
     def _open(self, route: Route) -> _Lane[T]:
+        """Create the lane for a route, and any of its channels that do not exist yet."""
         lane = self.lanes[route.hops] = _Lane(route, next(self._ranks))
         for hop in route.hops:
             rank = next(self._ranks)
@@ -268,6 +280,7 @@ class Traffic(Generic[T]):
         return lane
 
     def _count(self, lane: _Lane[T], flows: int) -> None:
+        """Count flows into a lane, or out of it if the number is negative, and remove the lane once it is empty."""
         for channel in lane.channels:
             channel.flows += flows
         if lane.flows:
@@ -289,6 +302,7 @@ class Traffic(Generic[T]):
 
 
 def _load(bottleneck: _Channel, lane: _Lane[Any], flows: float) -> None:
+    """Add this many flows to the load that a bottleneck puts on each of a lane's channels."""
     loads = bottleneck.loads
     for channel in lane.channels:
         loads[channel] = total = loads.get(channel, 0.0) + flows
@@ -297,7 +311,10 @@ def _load(bottleneck: _Channel, lane: _Lane[Any], flows: float) -> None:
 
 
 def _join(channels: list[_Channel], step: int) -> None:
-    """A chain is enough to make them reach each other."""
+    """Count a lane's consecutive channels as neighbours or, with a step of -1, no longer.
+
+    A chain of neighbours is enough for a search to reach all the channels from any one.
+    """
     for one, other in pairwise(channels):
         for own, neighbour in ((one.neighbours, other), (other.neighbours, one)):
             own[neighbour] = own.get(neighbour, 0) + step

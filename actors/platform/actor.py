@@ -11,7 +11,7 @@ from tokens import Address, Receipt, Token
 
 
 class GridActor(Actor, toolkit=True):
-    """An actor that stands at a site, knows the `grid`, and has the `settings` that its `Settings` class declares.
+    """A grid actor stands at a site, knows the `grid`, and has the `settings` that its `Settings` class declares.
 
     Subclass it, mark handlers with `director.handles`, and `@register` it so that scenarios can name it.
     """
@@ -21,7 +21,7 @@ class GridActor(Actor, toolkit=True):
 
     @classmethod
     def consults(cls, settings: Any, grid: Platform) -> Iterable[str]:
-        """The keys under `policies` that such an actor follows. Raises `Mismatch` for a choice that it cannot."""
+        """Return the keys under `policies` that such an actor follows. Raise `Mismatch` for one that it cannot."""
         return ()
 
     def __init__(self, **given: Any) -> None:
@@ -36,12 +36,12 @@ class GridActor(Actor, toolkit=True):
         self.site: str = site
 
     def patience(self, other: Address) -> float | None:
-        """How long to wait for an answer from `other`; None where nothing can fail."""
+        """Return the seconds to wait for an answer from `other`, or None if nothing can fail in this scenario."""
         timeout = self.grid.rules.timeout
         return timeout and timeout + self.grid.round_trip(self.address, other)
 
     async def try_asking_all(self, others: Collection[Address], token: Token) -> list[Any]:
-        """Ask several at once, waiting as long as the farthest needs. The answer of one that is silent is None."""
+        """Ask several actors at once, and wait as long as the farthest needs. A silent one's answer is None."""
         patience = max((self.patience(other) or 0.0 for other in others), default=0.0) or None
         return await self.ask_all([(other, token) for other in others], timeout=patience)
 

@@ -15,24 +15,29 @@ Column: TypeAlias = NDArray[np.float64]
 Positions: TypeAlias = NDArray[np.intp]
 Sites: TypeAlias = tuple[str, ...]
 Kind: TypeAlias = tuple[int, int, str | None, Sites, str | None, Sites, Sites, float | None]
-"""What decides where a job can run: its cores, memory, site, sites with a runtime, user, sites out of reach, the sites
-that it names, and its wall time."""
+"""A job's kind is all that decides where it can run.
+
+That is its cores, memory, site, sites with a runtime, user, sites out of reach, allowed sites and wall time.
+"""
 
 
 def cells_of(column: Column) -> Any:
-    """Give a view of a column, whose single cells are much quicker to read and to write than the array's."""
+    """Return a view of a column, whose single cells are much quicker to read and to write than the array's."""
     return column.data
 
 
 class Able(NamedTuple):
-    """Elements by their positions, each with the speed that a job would have there. Policies get these very arrays."""
+    """These are the positions of the elements that could run a job, and the speed that it would have at each.
+
+    Policies get these very arrays, so they are read-only.
+    """
 
     positions: Positions
     speeds: Column
 
     @classmethod
     def of(cls, positions: Positions, speeds: Column) -> "Able":
-        """Those whose speed is above 0."""
+        """Return the elements whose speed is above 0."""
         able = cls(positions[speeds > 0], speeds[speeds > 0])
         able.positions.flags.writeable = able.speeds.flags.writeable = False
         return able
@@ -42,12 +47,13 @@ NONE_ABLE = Able.of(np.empty(0, np.intp), np.empty(0))
 
 
 def kind_of(job: Job) -> Kind:
+    """Return the job's `Kind`. Jobs of one kind can run at the same elements."""
     sites = tuple(dict(job.site_runtimes)) if job.site_runtimes else ()
     return job.cores, job.memory, job.site, sites, job.user, job.out_of_reach, job.sites, job.walltime
 
 
 class Fitting:
-    """Knows which of the grid's compute elements are large enough for a job, and allowed to it.
+    """This knows which of the grid's compute elements are large enough for a job, and allowed to run it.
 
     An element's position is its place in `elements`.
     """
@@ -62,21 +68,23 @@ class Fitting:
             self.at_site[element.site].append(position)
         first_with: dict[tuple[WorkerGroup, ...], int] = {}
         self.twin = [first_with.setdefault(each.groups, position) for position, each in enumerate(elements)]
-        """For each element, the first one with the same workers. What follows from those is worked out only for it."""
+        """For each element, the position of the first with the same workers, so that like elements share results."""
         self.by_vo = Memo(self._find_able, 2048)
-        """For a kind of job, the elements that could run it in each of its user's VOs that has any."""
+        """For a kind of job, this has the elements that could run it, in each of its user's VOs that has any."""
         self._vos = vos
         self._user_vos = user_vos
 
     def could_run(self, job: Job) -> bool:
+        """Say whether any element could ever run the job."""
         return bool(self.by_vo[kind_of(job)])
 
     def able(self, job: Job) -> list[tuple[ComputeSpec, float]]:
-        """All the elements that could run the job, each with its speed there."""
+        """Return all the elements that could run the job, each with the job's speed there."""
         pairs = (zip(each.positions.tolist(), each.speeds.tolist(), strict=True) for each in self.by_vo[kind_of(job)])
         return [(self.elements[position], speed) for own in pairs for position, speed in own]
 
     def _find_able(self, kind: Kind) -> list[Able]:
+        """Find the elements that a kind of job may use and that are large enough, for each of its user's VOs."""
         cores, memory, site, sites, user, out_of_reach, named, walltime = kind
         positions: Sequence[int] = range(len(self.elements))
         if site is not None or sites:
@@ -99,6 +107,7 @@ class Fitting:
 
 
 def why_nothing_fits(job: Job) -> str:
+    """Return the reason for rejecting a job that no element could ever run."""
     where = f" at {job.site}" if job.site else f" at {' or '.join(job.sites)}" if job.sites else ""
     where += " at a site with a runtime for it" if job.site_runtimes else ""
     where += " with a route to the services, its inputs and its user" if job.out_of_reach else ""

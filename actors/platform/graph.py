@@ -1,4 +1,4 @@
-"""Searching the links for the best way: least latency, then fewest hops, then widest, then first found."""
+"""The search for the best route: least latency, then fewest hops, then widest, then first found."""
 
 from collections import Counter
 from collections.abc import Callable, Sequence
@@ -24,7 +24,7 @@ class _Step(NamedTuple):
 
 
 class _End(NamedTuple):
-    """How a node is joined to the core: by the hops `up` to its gate and `down` from it, which a gate itself lacks."""
+    """A node is joined to the core by the hops `up` to its gate and `down` from it. A gate itself has no such hops."""
 
     gate: int
     up: tuple[Hop, ...] = ()
@@ -32,13 +32,15 @@ class _End(NamedTuple):
 
 
 _Tree: TypeAlias = list[_Step | None]
-"""The step by which a search reached each node."""
+"""A tree has the step by which a search reached each node."""
 
 
 class Graph:
-    """Most sites are leaves, which hang on a single link. Only the other nodes, the core, are searched.
+    """The graph finds routes over the links between sites and routers.
 
-    So all the leaves of a gate share one search, and cost does not grow with the square of the sites.
+    Most sites are leaves, which hang on a single link to a node that is called their gate. Only the other nodes, the
+    core, are searched. So all the leaves of a gate share one search, and cost does not grow with the square of the
+    sites.
     """
 
     def __init__(self, links: Sequence[Link]) -> None:
@@ -64,10 +66,11 @@ class Graph:
         self._trees = Memo(self._find_tree, _TREE_CELLS // (len(self._core) + 256))
 
     def gate(self, node: str) -> str:
-        """The node that a leaf hangs on. Any other is its own gate."""
+        """Return the node that a leaf hangs on. Any other node is its own gate."""
         return self._core[self._ends[node].gate] if node in self._ends else node
 
     def shortest(self, source: str, destination: str) -> tuple[Hop, ...] | None:
+        """Return the hops of the best route between two nodes, or None if nothing joins them."""
         if source == destination or source not in self._ends or destination not in self._ends:
             return () if source == destination else None
         start, end = self._ends[source], self._ends[destination]
@@ -75,7 +78,10 @@ class Graph:
         return None if hops is None else (*start.up, *reversed(hops), *end.down)
 
     def towards(self, destination: str, usable: Callable[[Hop], bool]) -> Callable[[str], tuple[Hop, ...] | None]:
-        """For any node, the best way to `destination` over usable hops. One search serves all."""
+        """Return a function that gives any node's best route to `destination` over usable hops, or None.
+
+        One search serves all the nodes.
+        """
         end = self._ends.get(destination)
 
         @cache
@@ -94,7 +100,7 @@ class Graph:
         return from_node
 
     def _root(self, end: _End) -> tuple[int, float]:
-        """Its gate, and the width past which its own link makes all ways through the core tie."""
+        """Return a node's gate, and the bandwidth above which its own link makes all routes equally wide."""
         return end.gate, min([self._widest, *(hop.link.bandwidth for hop in end.up)])
 
     def _find_tree(self, root: tuple[int, float]) -> _Tree:
@@ -102,6 +108,7 @@ class Graph:
 
 
 def _search(root: int, width: float, steps: list[list[_Step]], usable: Callable[[Hop], bool]) -> _Tree:
+    """Find the best route between the root and every node of the core, by Dijkstra's algorithm."""
     tree: _Tree = [None] * len(steps)
     best = {root: (0, 0, -width)}
     frontier = [(best[root], 0, root)]
@@ -122,7 +129,7 @@ def _search(root: int, width: float, steps: list[list[_Step]], usable: Callable[
 
 
 def _climb(tree: _Tree, node: int, root: int) -> list[Hop] | None:
-    """The hops between a node and the root, beginning at the node; None if the search did not reach it."""
+    """Return the hops from a node to the root, or None if the search did not reach the node."""
     hops = []
     while step := tree[node]:
         node = step.node

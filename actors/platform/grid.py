@@ -15,11 +15,11 @@ from actors.platform.topology import Topology
 from tokens import Address, DataFile, Endpoint, Job, Tags
 
 Scope: TypeAlias = str | tuple[str, str | None] | None
-"""Whom a service is for: a site, ("vo", name), ("user", name or None for the default one), or None for the grid."""
+"""A service is for a site, for ("vo", name), for ("user", name or None), or, if its scope is None, for the grid."""
 
 DEFAULT_VO = "default"
 FAILURES: Address = "failures"
-"""The one FailureInjector, where failures are declared."""
+"""The address of the one FailureInjector, in a scenario that declares failures."""
 PRODUCTION: Address = "#production"
 """The source of the files that are written during the run, if the scenario has any. It stands at no site."""
 NETWORK: Address = "network"
@@ -27,7 +27,7 @@ NETWORK: Address = "network"
 
 
 class Service(NamedTuple):
-    """The actor that has one of the model's roles."""
+    """A service is an actor that has one of the model's roles."""
 
     scope: Scope
     role: str
@@ -36,7 +36,7 @@ class Service(NamedTuple):
 
 
 class Masters(dict[str, tuple[Address, ...]]):
-    """The elements that hold each file from the start. A file that is written during the run has none."""
+    """This maps each file to the elements that hold it from the start. A file written during the run has none."""
 
     def __missing__(self, file: str) -> tuple[Address, ...]:
         return ()
@@ -44,7 +44,7 @@ class Masters(dict[str, tuple[Address, ...]]):
 
 @dataclass(frozen=True)
 class Platform:
-    """The hardware, the routes and the rules, which all actors share and none can change.
+    """The platform holds the hardware, the routes and the policies, which all actors share and none can change.
 
     It holds no jobs and no failures. Whatever changes during a run is learnt by tokens instead.
     """
@@ -63,21 +63,21 @@ class Platform:
     """Each user's site."""
     rules: Rules
     parents: Mapping[str, str]
-    """For a site in a hierarchy of tiers, the one above it."""
+    """The site above each site that is in a hierarchy of tiers."""
     roles: Sequence[Service]
     vos: Mapping[str, str]
     """Each site's virtual organisation."""
     user_vos: Mapping[str, Sequence[str]]
-    """For the users that have any, primary first."""
+    """The virtual organisations of each user that has any, with the primary one first."""
     site_tags: Mapping[str, Tags]
     prices: Mapping[str, Prices] = field(default_factory=dict)
-    """For the sites that have any."""
+    """The prices of each site that has any."""
     shares: Mapping[str, float] = field(default_factory=dict)
-    """For the users whose fair share is not 1."""
+    """The fair share of each user for whom it is not 1."""
     reads_through: Mapping[str, str] = field(default_factory=dict)
     """For a site whose remote reads go through another site's cache, that site."""
     short_lived: frozenset[str] = frozenset()
-    """Those of the files at time 0 that have a lifetime."""
+    """The names of the files at time 0 that have a lifetime."""
 
     @cached_property
     def catalog(self) -> Address | None:
@@ -86,6 +86,7 @@ class Platform:
 
     @cached_property
     def tapes(self) -> frozenset[Address]:
+        """The addresses of the tape libraries."""
         return frozenset(each.address for each in self.storage.values() if each.tape)
 
     @cached_property
@@ -95,7 +96,7 @@ class Platform:
 
     @cached_property
     def lasting_files(self) -> frozenset[DataFile]:
-        """Those that are there for the whole run, so that a job need not ask the catalog whether they exist."""
+        """The files that are there for the whole run, so that a job need not ask the catalog whether they exist."""
         on_tape = self.tapes.issuperset if self.recalls_first else lambda _: False
         return frozenset(
             file
@@ -105,52 +106,52 @@ class Platform:
 
     @cached_property
     def fitting(self) -> Fitting:
-        """Which compute elements could ever run a job."""
+        """The `Fitting` that knows which compute elements could ever run a job."""
         return Fitting(list(self.compute.values()), self.vos, self.user_vos)
 
     @cached_property
     def staging_routes(self) -> StagingRoutes:
-        """The ways of inputs to each compute element, as the built-in estimates need them."""
+        """The paths of inputs to each compute element, in the form that the built-in estimates need."""
         caches = {site: max(own, key=lambda each: each.capacity) for site, own in self._storage_by_site.items() if own}
         caches, prefetches = caches if self.rules.cache else {}, self.rules.prefetch != "none"
         return StagingRoutes(self.topology, self.fitting, self.storage, caches, prefetches)
 
     def site_of(self, address: Address) -> str | None:
-        """The site whose name is the longest that the address begins with."""
+        """Return an actor's site, which is the longest site name that its address begins with, or None."""
         return self._sites[address]
 
     def storage_at(self, site: str) -> list[Address]:
-        """Its storage elements, without its tape libraries."""
+        """Return the addresses of a site's storage elements, without its tape libraries."""
         return [element.address for element in self._storage_by_site[site]]
 
     def elements_for(self, job: Job) -> list[list[ComputeSpec]]:
-        """The compute elements that could ever run the job: a list for each of its user's VOs, primary first."""
+        """Return the compute elements that could ever run the job: a list for each of its user's VOs, primary first."""
         elements = self.fitting.elements
         return [[elements[each] for each in own.positions.tolist()] for own in self.fitting.by_vo[kind_of(job)]]
 
     def home_of(self, job: Job) -> str:
-        """The site of the job's user."""
+        """Return the site of the job's user, or the services site if it has no user."""
         return self.services if job.user is None else self.users[job.user]
 
     def service(self, kind: str | type, scope: Scope) -> Address | None:
-        """The actor for that scope that has a role, or else the first of a type, given as a class or by its name."""
+        """Return the address of a scope's service, or None. `kind` is a role, an actor class or a class's name."""
         return self._services.get((kind, scope))
 
     def user_interface(self, user: str | None = None) -> Address:
-        """The actor that takes a `SubmitJob` for that user's jobs, in any model."""
+        """Return the address of the actor that takes a `SubmitJob` for that user's jobs, in any model."""
         scopes: list[Scope] = [("user", user), self.users.get(user or "", self.services), None]
         return next(filter(None, (self.service("UserInterface", scope) for scope in scopes)))
 
     def scope_of(self, address: Address) -> Scope:
-        """Whom the service at this address is for."""
+        """Return the `Scope` that the service at this address is for."""
         return self._scopes.get(address)
 
     def endpoint(self, name: str) -> Endpoint:
-        """The end of a transfer that a name stands for: a site, an element, or a worker such as `ral.ce/0`."""
+        """Return the `Endpoint` for the name of a site, an element or a worker such as `ral.ce/0`. Raises KeyError."""
         return self._endpoints[name]
 
     def link(self, name: str) -> Link:
-        """A link between sites, of an element (`ral.se`) or of a worker (`ral.ce/0`). Raises KeyError."""
+        """Return a link between sites, of an element (`ral.se`) or of a worker (`ral.ce/0`). Raises KeyError."""
         if name not in self._links:
             owner = name.rpartition("/")[0]
             _, element, worker = self.endpoint(owner if owner in self.storage else name)
@@ -158,16 +159,19 @@ class Platform:
         return self._links[name]
 
     def latency(self, sender: Address, receiver: Address) -> float:
-        """How long a token takes from one actor to another, by the usual route."""
+        """Return the seconds that a token takes from one actor to another, by the usual route."""
         source, destination = self._sites[sender], self._sites[receiver]
         return self.topology.between(source, destination).latency if source and destination else 0.0
 
     def round_trip(self, one: Address, other: Address) -> float:
-        """How long a token and its answer take between two actors, by the usual routes."""
+        """Return the seconds that a token and its answer take between two actors, by the usual routes."""
         return self.latency(one, other) + self.latency(other, one)
 
     def quickest_first(self, file: DataFile, holders: Iterable[Address], destination: Endpoint) -> list[Address]:
-        """The holders by the time in which they would deliver the file over idle links. Ties go to the first listed."""
+        """Sort holders by the time in which they would deliver the file over idle links.
+
+        Ties go to the first listed.
+        """
         ranked = list(holders)
         if len(ranked) > 1:
             ranked.sort(key=lambda each: self.topology.route(self._endpoints[each], destination).time_for(file.size))

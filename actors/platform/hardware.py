@@ -18,12 +18,16 @@ ALL_MEMORY = 2**30
 
 @dataclass(frozen=True)
 class TapeSpec:
+    """A tape library has this many drives, and recalls files to the storage element `buffer`."""
+
     drives: int
     buffer: Address
 
 
 @dataclass(frozen=True)
 class StorageSpec:
+    """This describes a storage element or a tape library as it was built. `grid.storage` has it under its address."""
+
     address: Address
     site: str
     catalog: Address
@@ -32,22 +36,22 @@ class StorageSpec:
     eviction: Chosen[Any] | None = None
     """Its own policy, if it does not follow the grid's."""
     rates: tuple[Link, ...] = ()
-    """Its limits on reading and on writing."""
+    """Its limits on reading and on writing, each as a link that transfers cross in one direction."""
     tape: TapeSpec | None = None
-    """For a tape library, which has no capacity for replicas and no end of room for what is written to it."""
+    """Only a tape library has this. It has no capacity for replicas, and endless room for what is written to it."""
 
     @cached_property
     def has_links(self) -> bool:
         return bool(self.link or self.rates)
 
     def links(self, worker: int | None) -> tuple[Link, ...]:
-        """From the element up to the site's gateway."""
+        """Return the links from the element up to the site's gateway."""
         return self.rates if self.link is None else (*self.rates, self.link)
 
 
 @dataclass(frozen=True)
 class Power:
-    """The watts that one worker draws: with no core computing, with the least load, with all cores, and when off."""
+    """A worker draws these watts: with no core computing, under the least load, with all cores busy, and when off."""
 
     idle: float
     active: float
@@ -57,7 +61,7 @@ class Power:
 
 @dataclass(frozen=True)
 class Prices:
-    """What a site charges, in any one currency."""
+    """A site charges these prices, in any one currency."""
 
     core_hour: float | None = None
     gb_month: float | None = None
@@ -67,7 +71,7 @@ class Prices:
 
 @dataclass(frozen=True)
 class WorkerGroup:
-    """Identical workers. Cores, memory and the link are those of each one."""
+    """The workers of a group are identical. The cores, the memory and the link are those of each one."""
 
     workers: int
     cores: int
@@ -81,7 +85,7 @@ class WorkerGroup:
 
 @dataclass(frozen=True)
 class ComputeSpec:
-    """A compute element as it was built, which `grid.compute` has under its `address`.
+    """This describes a compute element as it was built. `grid.compute` has it under its `address`.
 
     It stands at `site`, and has `groups` of like workers, each with `workers`, `cores`, `speed` and `memory`. Workers
     are numbered from 0, through the groups as listed.
@@ -119,7 +123,7 @@ class ComputeSpec:
 
     @cached_property
     def reader(self) -> Endpoint:
-        """The worker that would read a job's inputs on the idle element, which estimates go by."""
+        """The worker that would read a job's inputs if the element were idle. Estimates assume this one."""
         return Endpoint(self.site, self.address, self._fastest_first[0][0])
 
     @cached_property
@@ -133,15 +137,15 @@ class ComputeSpec:
         return any(group.power for group in self.groups)
 
     def holding_time(self, job: Job, seconds: float) -> float:
-        """How long a job that needs this many seconds holds its cores, with the overheads and up to its wall time."""
+        """Return how long a job that needs `seconds` holds its cores, with the overheads and within its wall time."""
         return min(self.start_overhead + seconds, job.walltime or self.max_walltime or inf) + self.end_overhead
 
     def workers_of(self, group: int) -> range:
-        """The numbers of the workers in the group at that position."""
+        """Return the numbers of the workers in the group with that index."""
         return range(self._group_ends[group] - self.groups[group].workers, self._group_ends[group])
 
     def memory_share(self, cores: int, memory: int) -> int:
-        """How much of `ALL_MEMORY` such a job takes, counting the remainders that are too small for another like it."""
+        """Return how much of `ALL_MEMORY` such a job takes, counting remainders too small for another like it."""
         each = memory // cores
         if not each:
             return 0
@@ -152,13 +156,13 @@ class ComputeSpec:
         return int(ALL_MEMORY * each * cores // total)
 
     def group_of(self, worker: int) -> WorkerGroup:
-        """The group to which the worker of that number belongs."""
+        """Return the group to which the worker of that number belongs."""
         return self.groups[bisect_right(self._group_ends, worker)]
 
     def speed_for(self, cores: int, memory: int, down: Collection[int] = (), only: float | None = None) -> float:
-        """The speed that such a job would run at on the idle element, without the workers `down`; 0 if it cannot.
+        """Return the speed of such a job on the idle element without the workers `down`, or 0 if it could not run.
 
-        `only` keeps it to the cores of one speed.
+        `only` keeps the job to the cores of one speed.
         """
         each = memory // cores
         for first, group in self._fastest_first:
@@ -172,7 +176,7 @@ class ComputeSpec:
         return 0.0
 
     def links(self, worker: int | None) -> tuple[Link, ...]:
-        """From a worker up to the site's gateway."""
+        """Return the links from a worker up to the site's gateway."""
         shared = () if self.backbone is None else (self.backbone,)
         if worker is None:
             return shared
@@ -190,9 +194,10 @@ class ComputeSpec:
 
     @cached_property
     def _fastest_first(self) -> list[tuple[int, WorkerGroup]]:
-        """Each group, with the number of its first worker."""
+        """The groups from the fastest to the slowest, each with the number of its first worker."""
         return sorted(zip([0, *self._group_ends], self.groups, strict=False), key=lambda each: -each[1].speed)
 
 
 def _usable_cores(group: WorkerGroup, memory_per_core: int) -> int:
+    """Return how many of one worker's cores its memory can serve."""
     return group.cores if group.memory is None else min(group.cores, group.memory // memory_per_core)

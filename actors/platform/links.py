@@ -13,14 +13,14 @@ Sharing: TypeAlias = Literal["duplex", "shared", "none"]
 
 @dataclass(frozen=True, eq=False)
 class Link:
-    """Bandwidth is in bytes a second. `load` is the share of it that other traffic takes; None if that varies."""
+    """A link carries `bandwidth` bytes a second. `load` is the share that other traffic takes, or None if it varies."""
 
     name: str
     bandwidth: float
     latency: float = 0.0
     sharing: Sharing = "duplex"
     ends: tuple[str, str] | None = None
-    """None for a link that only declared routes use, or one inside a site."""
+    """The two nodes that it joins. It is None for a link that only declared routes use, or one inside a site."""
     load: float | None = 0.0
     parts: tuple[tuple[str, float], ...] = ()
     """For parallel links that act as one, the name and bandwidth of each."""
@@ -29,29 +29,33 @@ class Link:
 
     @property
     def names(self) -> list[str]:
-        """What can fail: its parts, or itself."""
+        """The names under which it can fail: those of its parallel parts, or else its own."""
         return [name for name, _ in self.parts] or [self.name]
 
     @property
     def idle_bandwidth(self) -> float:
-        """What the constant background load leaves."""
+        """The bandwidth that the constant background load leaves."""
         return self.bandwidth * (1 - (self.load or 0.0))
 
     def share_without(self, down: Container[str]) -> float:
-        """Of its bandwidth."""
+        """Return the share of its bandwidth that is left if the named links are down."""
         parts = self.parts or ((self.name, 1.0),)
         return sum(width for name, width in parts if name not in down) / sum(width for _, width in parts)
 
     def hop(self, forward: bool) -> "Hop":
+        """Return the hop for one direction. On a `shared` link both directions are the same hop."""
         return Hop(self, "both" if self.sharing == "shared" else "forward" if forward else "back")
 
 
 NO_ROUTE = Link("no route", 1e-9, sharing="none")
-"""Stands between sites that nothing joins. It is narrower than any real link, so every estimate avoids it."""
+"""This link stands between sites that nothing joins. It is narrower than any real one, so estimates avoid it."""
 
 
 class Hop(NamedTuple):
-    """A link in one direction: the thing whose bandwidth flows share. Forward is from a link's first end, or up."""
+    """A hop is a link in one direction, and flows share its bandwidth.
+
+    Forward leads away from a link's first end or, inside a site, up to the gateway.
+    """
 
     link: Link
     direction: Literal["forward", "back", "both"]
@@ -59,6 +63,8 @@ class Hop(NamedTuple):
 
 @dataclass(frozen=True)
 class Route:
+    """A route is the hops that a flow crosses, in order."""
+
     hops: tuple[Hop, ...]
 
     @once
@@ -67,11 +73,11 @@ class Route:
 
     @once
     def bandwidth(self) -> float:
-        """What one flow would get with only the constant background load for company."""
+        """The bandwidth that a flow would get if only the constant background load competed with it."""
         return min((link.idle_bandwidth for link, _ in self.hops), default=inf)
 
     def time_for(self, size: int) -> int:
-        """The picoseconds in which it would deliver that many bytes if it were idle."""
+        """Return the picoseconds in which the idle route would deliver that many bytes."""
         return picoseconds(self.latency + size / self.bandwidth)
 
     @once
@@ -81,11 +87,11 @@ class Route:
 
     @once
     def distance(self) -> tuple[int, int, float]:
-        """Orders routes: least latency, then fewest hops, then widest."""
+        """The key that orders routes: least latency, then fewest hops, then widest."""
         width = min((hop.link.bandwidth for hop in self.hops), default=inf)
         return sum(picoseconds(hop.link.latency) for hop in self.hops), len(self.hops), -width
 
 
 def picoseconds(latency: float) -> int:
-    """Latencies are added as whole numbers, so that 0.1 + 0.2 ties with 0.3."""
+    """Round seconds to whole picoseconds, so that latencies of 0.1 + 0.2 tie with one of 0.3."""
     return round(latency * 1e12)

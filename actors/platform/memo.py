@@ -1,4 +1,4 @@
-"""Remembering what has been worked out."""
+"""Two ways to remember what has been worked out."""
 
 from collections.abc import Callable
 from typing import Any, Generic, TypeVar, cast
@@ -8,7 +8,7 @@ V = TypeVar("V")
 
 
 class Memo(dict[K, V]):
-    """A mapping that works out a missing value from its key, and starts afresh when it holds `most` of them.
+    """This mapping works out a missing value from its key, and starts afresh when it holds `most` of them.
 
     Unlike `functools.lru_cache` on a method, it leaves its owner fit to be pickled.
     """
@@ -25,7 +25,7 @@ class Memo(dict[K, V]):
 
 
 class once(Generic[V]):
-    """As `functools.cached_property`, without the lock that makes that slow on an object made for each job."""
+    """This works like `functools.cached_property`, without the lock that slows an object made for each job."""
 
     def __init__(self, find: Callable[[Any], V]) -> None:
         self._find = find

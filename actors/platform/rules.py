@@ -14,14 +14,20 @@ DETECTION_PERIOD = 30.0
 
 
 class Checkpoint(Settings):
-    interval: Period = Field(description="Of computing between two checkpoints.")
-    cost: Duration = Field(0.0, description="The time that one takes.")
+    """These keys say how often jobs save their progress, and what that costs."""
+
+    interval: Period = Field(description="The computing time between two checkpoints.")
+    cost: Duration = Field(0.0, description="The time that one checkpoint takes.")
 
 
 class RecoverySettings(Settings):
-    retries: Annotated[int, WHOLE] = Field(100, description="How often a lost job is submitted again.")
-    backoff: Duration = Field(0.0, description="The wait before its first resubmission.")
-    factor: Annotated[float, replace(NUMBER, least=1, most=1000)] = Field(2, description="By which that wait grows.")
+    """These keys say how lost jobs are submitted again."""
+
+    retries: Annotated[int, WHOLE] = Field(100, description="How many times a lost job is submitted again.")
+    backoff: Duration = Field(0.0, description="The wait before a lost job is first submitted again.")
+    factor: Annotated[float, replace(NUMBER, least=1, most=1000)] = Field(
+        2, description="The factor by which that wait grows with each loss."
+    )
     checkpoint: Checkpoint | None = Field(
         None, description="Jobs pause to save their progress, and resume from there after a loss."
     )
@@ -34,19 +40,27 @@ class RecoverySettings(Settings):
 
 
 class TransferSettings(Settings):
-    """The transfer service between sites, as in FTS."""
+    """These keys describe the transfer service between sites, as in FTS."""
 
-    active: Count | None = Field(None, description="At once from one site to another. Default: no limit.")
+    active: Count | None = Field(
+        None, description="How many transfers can run at once from one site to another, by default without limit."
+    )
     setup: Duration = Field(0.0, description="The time before each transfer's bytes move.")
     error_rate: Load = Field(0.0, description="The chance that a transfer breaks part-way, and must be sent again.")
 
     @property
     def has_effect(self) -> bool:
+        """Whether any key differs from its default, so that transfers must pass through the service."""
         return bool(self.active or self.setup or self.error_rate)
 
 
 @dataclass(frozen=True)
 class Rules:
+    """This is `grid.rules`: the scenario's policies, and its settings for information, failures and transfers.
+
+    The rules that keep copies of data are something else, and belong to `actors.data.managing`.
+    """
+
     broker: Chosen[Any] | None
     site_scheduler: Chosen[Any] | None
     data_scheduler: Chosen[Any] | None
@@ -61,26 +75,30 @@ class Rules:
     information_period: float
     give_up: float
     detection: Chosen[Any] | None
-    """None where no failures, detection or recovery are declared; nothing is then watched or timed."""
+    """It is None if no failures, detection or recovery are declared. Nothing is then watched, and nothing times out."""
     recovery: RecoverySettings
     transfers: TransferSettings
 
     @cached_property
     def timeout(self) -> float | None:
+        """The seconds after which an unanswered request counts as failed, or None if nothing can fail."""
         return None if self.detection is None else float(dict(self.detection.settings)["timeout"])
 
     @cached_property
     def user_period(self) -> float:
-        """How often those who watch their own jobs poll, and try again what could not be served."""
+        """The seconds between a tracker's polls, and its least pause before it retries what could not be served."""
         given = dict(self.detection.settings) if self.detection else {}
         return float(given.get("user_period") or given.get("period") or DETECTION_PERIOD)
 
 
 def pause_after(waited: float) -> float:
-    """Retries slow down over time. After something has been awaited for an hour, the next try comes in six minutes."""
+    """Return the pause before the next try at something that has been awaited for that long.
+
+    Retries slow down over time. After an hour of waiting, the next try comes in six minutes.
+    """
     return waited / 10
 
 
 def widened(margin: float) -> float:
-    """The next margin to leave for tokens, after they have taken a detour and come too late for a reservation."""
+    """Return the next margin to leave for tokens, after they took a detour and came too late for a reservation."""
     return max(2 * margin, 1.0)

@@ -1,4 +1,4 @@
-"""The way of an input from a storage element to each compute element, in the form that estimates need."""
+"""The path of an input from a storage element to each compute element, in the form that estimates need."""
 
 from collections.abc import Mapping, Sequence
 from functools import cached_property
@@ -21,17 +21,17 @@ _LOCAL_HOPS = 2
 
 
 class Way(NamedTuple):
-    """Through the site's cache if it has one, and on to the element's fastest worker."""
+    """An input takes this path to an element's fastest worker, through the site's cache if there is one."""
 
     latency: float
     pace: float
-    """Seconds a byte."""
+    """The seconds that one byte takes."""
     hops: tuple[int, ...]
-    """The numbers of the hops on it that other transfers share."""
+    """The numbers of the hops on the path that other transfers share."""
 
 
 class Ways(NamedTuple):
-    """The same as columns, with a row for each compute element. Rows of hops are filled up with 0.
+    """This holds a `StagingPath` for each compute element, one in each row. Short rows of hops are padded with 0.
 
     Hops lie in memory column by column, since numpy is slow to reduce many short rows.
     """
@@ -41,7 +41,7 @@ class Ways(NamedTuple):
     hops: NDArray[np.intp]
 
     def where_quicker(self, other: "Ways", size: int) -> "Ways":
-        """For each element, the one of the two that would deliver that many bytes first."""
+        """Return for each element the one of the two paths that would deliver that many bytes first."""
         rows = other.latency + size * other.pace < self.latency + size * self.pace
         hops = np.zeros((len(rows), max(self.hops.shape[1], other.hops.shape[1])), np.intp, order="F")
         hops[~rows, : self.hops.shape[1]], hops[rows, : other.hops.shape[1]] = self.hops[~rows], other.hops[rows]
@@ -49,6 +49,8 @@ class Ways(NamedTuple):
 
 
 class StagingRoutes:
+    """This finds and remembers the paths of inputs, from each holder to one compute element or to all of them."""
+
     def __init__(
         self,
         topology: Topology,
@@ -57,7 +59,7 @@ class StagingRoutes:
         caches: Mapping[str, StorageSpec],
         prefetches: bool,
     ) -> None:
-        """`caches` has the largest storage element of each site that keeps what its jobs fetch."""
+        """Number the shared hops. `caches` has the largest storage element of each site that keeps fetched files."""
         self._topology = topology
         self._elements = elements = fitting.elements
         self._storage = storage
@@ -66,17 +68,17 @@ class StagingRoutes:
         hops = dict.fromkeys(link.hop(way) for link in links if link.sharing != "none" for way in (True, False))
         self._numbers: dict[Hop, int] = {hop: number for number, hop in enumerate(hops, 1)}
         self.hop_paces = [0.0, *(1 / hop.link.idle_bandwidth for hop in hops)]
-        """Seconds a byte on each hop, by its number."""
+        """The seconds that one byte takes on each hop, by the hop's number."""
         self.cache_sizes = [caches[each.site].capacity if each.site in caches else -1 for each in elements]
         """For each compute element, the largest file that its site could keep."""
         self.prefetches = [prefetches and size > 0 for size in self.cache_sizes]
         """For each compute element, whether inputs come while their job queues."""
         self.to_one = Memo(self._find_way)
-        """By holder and position."""
+        """The path for a holder and the position of one compute element."""
         self.remembered = max(_CELLS // (len(elements) + 1), 16)
         """How many values that have a row for each element are worth keeping."""
         self.to_all = Memo(self._find_ways, self.remembered)
-        """By holder."""
+        """The paths from a holder to all the compute elements."""
 
     def _find_way(self, key: tuple[Address, int]) -> Way:
         holder, element = self._storage[key[0]], self._elements[key[1]]
@@ -87,7 +89,7 @@ class StagingRoutes:
         return self._way(self._topology.route(source, first_end), second_leg)
 
     def _legs(self, element: ComputeSpec) -> tuple[Endpoint, Route]:
-        """Where a file from another site goes first, and its route from there to the worker."""
+        """Return where a file from another site goes first, and its route from there to the worker."""
         cache = self._caches.get(element.site)
         if cache is None or not cache.capacity:
             return element.reader, Route(())
@@ -110,6 +112,7 @@ class StagingRoutes:
         return fan, _columns([self._way(second) for _, second in legs]), hops
 
     def _find_ways(self, holder: Address) -> Ways:
+        """Find a holder's paths to all elements, by joining its routes to the gates with the parts past the gates."""
         site, (fan, second, last_hops) = self._storage[holder].site, self._last_parts
         latency, pace = fan.columns(heads := fan.heads(Endpoint(site, holder)))
         first_hops = _columns(list(map(self._way, heads))).hops
@@ -125,6 +128,7 @@ class StagingRoutes:
 
 
 def _columns(ways: Sequence[Way]) -> Ways:
+    """Turn a list of paths into columns."""
     width = max([len(way.hops) for way in ways], default=0)
     hops = np.array([way.hops + (0,) * (width - len(way.hops)) for way in ways], np.intp).reshape(len(ways), width)
     return Ways(np.array([way.latency for way in ways]), np.array([way.pace for way in ways]), hops)

@@ -16,14 +16,14 @@ DeclaredRoutes: TypeAlias = Callable[[str, str], tuple[Hop, ...] | None]
 
 @dataclass(frozen=True)
 class Background:
-    """A load that is drawn again for each link in each period."""
+    """This background load is drawn again for each link in each period."""
 
     load: Distribution
     period: float
 
     @property
     def peak(self) -> float | None:
-        """The most that it can be; None if the distribution has no upper end."""
+        """The highest load that can be drawn, or None if the distribution has no upper end."""
         load = self.load
         return next(
             (each for each in (load.max, load.value, *sorted(load.values or ())[-1:]) if each is not None), None
@@ -31,7 +31,7 @@ class Background:
 
 
 class Topology:
-    """The network as built. Routes are found when first needed, and the recent ones are remembered."""
+    """The topology is the network as it was built. It finds routes when first needed, and remembers recent ones."""
 
     def __init__(
         self,
@@ -51,14 +51,15 @@ class Topology:
         self._whole_routes = Memo(self._find_whole_route)
 
     def connects(self, source: str, destination: str) -> bool:
+        """Say whether any route leads from one node to the other."""
         return self.declared(source, destination) is not None or self._graph.shortest(source, destination) is not None
 
     def between(self, source: str, destination: str) -> Route:
-        """The route from one site's gateway to another's."""
+        """Return the route from one site's gateway to another's. Raises LookupError if there is none."""
         return self._routes[source, destination]
 
     def gate(self, site: str) -> str:
-        """A node through which every route from elsewhere comes to the site. It may be the site itself."""
+        """Return a node through which every route from elsewhere comes to the site. It may be the site itself."""
         return self._graph.gate(site) if self.declared is _none_declared else site
 
     def _find_route(self, ends: tuple[str, str]) -> Route:
@@ -68,14 +69,14 @@ class Topology:
         return Route(hops)
 
     def route(self, source: Endpoint, destination: Endpoint) -> Route:
-        """The usual route between two ends: their own links, and the route between their sites."""
+        """Return the usual route between two ends: their own links, and the route between their sites."""
         return self._whole_routes[source, destination]
 
     def _find_whole_route(self, ends: tuple[Endpoint, Endpoint]) -> Route:
         return self.joined(ends[0], self.between(ends[0].site, ends[1].site), ends[1])
 
     def joined(self, source: Endpoint, route: Route, destination: Endpoint) -> Route:
-        """A route between two sites, with the links of the ends at either side of it."""
+        """Extend a route between two sites by the links that the two ends have inside their sites."""
         up, down = self._links_inside(source), self._links_inside(destination)
         if not up and not down:
             return route
@@ -85,7 +86,10 @@ class Topology:
         return Route((*(link.hop(True) for link in up), *route.hops, *(link.hop(False) for link in reversed(down))))
 
     def detours(self, destination: str, usable: Callable[[Hop], bool]) -> Callable[[str], Route | None]:
-        """For any site, the best route to `destination` over usable hops. A declared route has no alternative."""
+        """Return a function that gives any site's best route to `destination` over usable hops, or None.
+
+        A declared route has no alternative.
+        """
         searched = self._graph.towards(destination, usable)
 
         def from_site(node: str) -> Route | None:
@@ -96,7 +100,7 @@ class Topology:
         return from_site
 
     def reservable(self, link: Link) -> float:
-        """The bandwidth that background load never takes."""
+        """Return the bandwidth of a link that background load never takes."""
         if link.load is not None:
             return link.bandwidth * (1 - link.load)
         return link.bandwidth * (1 - ((self.background and self.background.peak) or 0.0))

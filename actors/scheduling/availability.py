@@ -9,12 +9,12 @@ from tokens import ComputeStatus, Job
 
 
 class Availability:
-    """Keeps what a scheduler has heard of failed workers and silent elements, and leaves those out of its choices."""
+    """This keeps what a scheduler has heard of failed workers and silent elements, and so narrows its choices."""
 
     def __init__(self, grid: Platform, suspects: Suspects) -> None:
         self.suspects = suspects
         self.workers_down: dict[int, frozenset[int]] = {}
-        """By the position of each element that has any."""
+        """The workers that are down, by the position of each element that has any."""
         self._fitting = grid.fitting
         self._has_limits = any(element.max_walltime for element in grid.compute.values())
         self._status_times = [0.0] * len(grid.compute)
@@ -35,12 +35,12 @@ class Availability:
         return position
 
     def candidates(self, job: Job) -> Able:
-        """Give the elements that could run the job and seem to be up, in the first of its user's VOs that has any."""
+        """Return the elements that could run the job and seem to be up, in the first of its user's VOs that has any."""
         able = self._candidates[kind_of(job), tuple(self.suspects) if self.suspects else ()]
         return self._with_time_for(job, able) if self._has_limits and job.walltime is None else able
 
     def _with_time_for(self, job: Job, able: Able) -> Able:
-        """Leave out those whose `max_walltime` is expected to kill the job, unless all would."""
+        """Leave out the elements whose `max_walltime` is expected to kill the job, unless all of them would."""
         speeds = able.speeds.copy()
         for index, (position, speed) in enumerate(zip(able.positions.tolist(), speeds.tolist(), strict=True)):
             element = self._fitting.elements[position]
@@ -49,6 +49,7 @@ class Availability:
         return Able.of(able.positions, speeds) if speeds.any() else able
 
     def _find_candidates(self, key: tuple[Kind, tuple[str, ...]]) -> Able:
+        """Find the elements for a kind of job, without the suspects and with the speeds that failed workers leave."""
         kind, suspects = key
         for positions, speeds in self._fitting.by_vo[kind]:
             speeds = speeds.copy()

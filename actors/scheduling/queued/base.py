@@ -34,7 +34,7 @@ from tokens import (
 
 
 class JobRequest(Struct, eq=False):
-    """One submission of a `job` to a `Broker`. A job that is lost comes again, with a higher `attempt`."""
+    """A request is one submission of a `job` to a `Broker`. A job that is lost comes again, with a higher `attempt`."""
 
     job: Job
     report_to: Address
@@ -46,11 +46,13 @@ class JobRequest(Struct, eq=False):
 
 
 class GiveUp(Message, frozen=True):
+    """A job has been held for `give_up`."""
+
     job: str
 
 
 class Broker(Learner):
-    """The base of an actor to which user interfaces hand their jobs. Define `place`, which may `dispatch` a job.
+    """User interfaces hand their jobs to a broker. To write one, define `place`, which may `dispatch` a job.
 
     It looks up each job's inputs, keeps the jobs that cannot be placed yet in `held`, and fails them after `give_up`.
     `policy` is the scenario's broker policy, and `suspects` holds the elements that are believed to be down.
@@ -59,10 +61,10 @@ class Broker(Learner):
     policy_type: ClassVar[type[JobPolicy]]
     """The base class of the broker policies that it can follow."""
     way: ClassVar[str]
-    """How it works, for the message that refuses any other policy."""
+    """A few words on how this broker works, for the message that refuses any other policy."""
 
     class Settings(GridActor.Settings):
-        catalog: Peer = Field("catalog", description="Whom it asks where files are.")
+        catalog: Peer = Field("catalog", description="The catalog that it asks where files are.")
 
     @classmethod
     def consults(cls, settings: Any, grid: Platform) -> Iterable[str]:
@@ -91,24 +93,24 @@ class Broker(Learner):
         raise NotImplementedError
 
     def on_held(self, request: JobRequest) -> None:
-        """Called when a job has joined `held`."""
+        """React to a job that has joined `held`. By default this does nothing."""
 
     def on_let_go(self, request: JobRequest) -> None:
-        """Called when a job has left `held`, for whatever reason."""
+        """React to a job that has left `held`, for whatever reason. By default this does nothing."""
 
     def on_resubmitted(self, job: Job) -> None:
-        """Called when a job comes again, so that its last dispatch is void."""
+        """React to a job that comes again, so that its last dispatch is void. By default this does nothing."""
 
     def why_held(self, job: Job) -> str:
-        """The reason that is given when a held job fails."""
+        """Return the reason that is given when a held job fails."""
         return "nothing could serve it"
 
     def locations(self, job: Job) -> tuple[Locations, ...]:
-        """Where each input of a held job is, as far as the catalog has said."""
+        """Return where each input of a held job is, as far as the catalog has said."""
         return self._files.locations(job.inputs)
 
     def let_go(self, job: str) -> JobRequest:
-        """Stop holding a job, once it has been dispatched."""
+        """Stop holding the job of this name, once it has been dispatched, and return its request."""
         request = self.held.pop(job)
         assert request.give_up is not None
         request.give_up.cancel()
@@ -144,7 +146,7 @@ class Broker(Learner):
 
     @handles(SubmitJob)
     def on_submit(self, submission: SubmitJob) -> None:
-        """Jobs are placed in order of arrival, so one without inputs does not overtake a catalog lookup."""
+        """Look up a new job's inputs. Jobs are placed in order of arrival, so one without inputs overtakes no other."""
         if self.sender is None:
             raise ValueError("post a job to the user interface, which keeps the run open for it")
         job = submission.job
@@ -179,9 +181,10 @@ class Broker(Learner):
         self.send(request.report_to, JobEnded(request.job, "failed", reason, attempt=request.attempt))
 
     def _look_around(self, job: Job) -> None:
-        """A broker to which nothing is pushed asks for news here, and pauses until it has them."""
+        """Ask for news of the elements before a job is placed. Only a broker that is sent no statuses defines this."""
 
     def _place_resolved(self) -> None:
+        """Place or hold the jobs in order of arrival, up to the first whose inputs are still being looked up."""
         while self._requests and not self._is_paused and (locations := self._requests[0].locations) is not None:
             if not self.place(request := self._requests.popleft(), locations):
                 self._hold_back(request, locations)

@@ -46,7 +46,10 @@ class ResourceBroker(Broker):
     way = "the broker knows queues and no reservations"
 
     class Settings(Broker.Settings):
-        asks: bool = Field(False, description="Whether it asks its user's VOs' information services, or is pushed to.")
+        asks: bool = Field(
+            False,
+            description="Whether it asks its user's VOs' information services for news, instead of being sent it.",
+        )
 
     def __init__(self, **given: Any) -> None:
         super().__init__(**given)
@@ -58,6 +61,7 @@ class ResourceBroker(Broker):
         self._review: Timer | None = None
 
     def place(self, request: JobRequest, locations: tuple[Locations, ...]) -> bool:
+        """Dispatch the job where the policy chooses, reject it if no element could ever run it, or have it held."""
         job = request.job
         offers = Offers(job, locations, self._knowledge, self._clock.now)
         if (index := offers.chosen_by(self.policy)) is not None:
@@ -69,6 +73,7 @@ class ResourceBroker(Broker):
         return True
 
     def on_held(self, request: JobRequest) -> None:
+        """Put a held job in line with the others of its kind, which a policy is likely to treat alike."""
         job = request.job
         elements = [each.positions.tobytes() for each in self.grid.fitting.by_vo[kind_of(job)]]
         self._lines.add(request, (job.cores, job.user, job.tags, job.priority, *elements))
@@ -93,7 +98,7 @@ class ResourceBroker(Broker):
 
     @handles(JobEnded)
     def pass_on_outcome(self, ended: JobEnded) -> None:
-        """An outcome is news too, since a policy may be waiting for one."""
+        """Tell the policy of a job's end, and offer it the held jobs again, since it may have been waiting for that."""
         super().pass_on_outcome(ended)
         self._reconsider()
 
@@ -110,6 +115,7 @@ class ResourceBroker(Broker):
         return LoadDescribed(tuple(self._news.values()), busy)
 
     def _learn(self, news: Token) -> None:
+        """Take in a status, a suspicion or a notice."""
         if isinstance(news, ComputeStatus):
             self._knowledge.learn(news, self.address, self._clock.now)
             self._news[news.element] = news
@@ -124,6 +130,7 @@ class ResourceBroker(Broker):
             self.spawn(self._ask_and_place(job))
 
     async def _ask_and_place(self, job: Job) -> None:
+        """Ask for news on behalf of a job, and place no job until the answers have come."""
         self._is_paused = True
         await self._ask_for_resources(job.user, [job.site] if job.site else job.sites)
         self._is_paused = False
@@ -142,7 +149,7 @@ class ResourceBroker(Broker):
                 self._learn(news)
 
     async def _look_again(self) -> None:
-        """Nothing is pushed to a broker that asks, so it asks again while jobs wait."""
+        """Keep asking for news while jobs are held, since a broker that asks is sent none."""
         self._is_looking_again, since = True, self.now
         while self.held:
             await self.sleep(max(self.grid.rules.user_period, pause_after(self.now - since)))
@@ -153,6 +160,7 @@ class ResourceBroker(Broker):
         self._is_looking_again = False
 
     def _reconsider(self, *, thoroughly: bool = False) -> None:
+        """Offer the held jobs to the policy again, and plan a thorough review if some were passed over."""
         placed, passed_over = self._lines.offer(self._place_held, thoroughly=thoroughly)
         for request in placed:
             self.let_go(request.job.name)
@@ -164,6 +172,7 @@ class ResourceBroker(Broker):
         return self.place(request, self.locations(request.job))
 
     def _send_to(self, request: JobRequest, locations: tuple[Locations, ...], position: int, speed: float) -> None:
+        """Dispatch a job, and count its inputs and its cores in the broker's own forecasts."""
         job, now, element = request.job, self._clock.now, self._knowledge.elements[position]
         staging = due = 0.0
         run = job.expected_time(element.site, speed)

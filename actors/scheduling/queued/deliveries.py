@@ -20,18 +20,18 @@ _REMEMBERED = 2048
 
 
 class Estimate(Struct, frozen=True, gc=False):
-    """Seconds to bring a job's inputs to each element."""
+    """This has the seconds that it would take to bring a job's inputs to each element."""
 
     idle: Column
-    """Over idle links."""
+    """The time over idle links."""
     queueing: Column
-    """What the bytes that the broker has already sent over those links would add."""
+    """The time that is added by the bytes that the broker has already sent over those links."""
     loaded: Column
-    """With that, and with the wait for files that are on their way for other jobs."""
+    """The sum of both or, if that is longer, the wait for files that are on their way for other jobs."""
 
 
 class _FileWays(Struct, frozen=True, gc=False):
-    """The ways of one file, with a row for each compute element."""
+    """These are the paths of one file, with a row for each compute element."""
 
     latency: Column
     sending: Column
@@ -42,16 +42,19 @@ class _FileWays(Struct, frozen=True, gc=False):
 
 
 class _FilesOnTheirWay:
-    """What the broker has sent towards each site's cache and the catalog may not list yet."""
+    """This has the files that the broker has sent towards each site's cache, and that the catalog may not list yet."""
 
     def __init__(self) -> None:
         self.arrivals: dict[str, dict[str, float]] = {}
-        """By file and site, when it is expected."""
+        """The expected arrivals, by file and then by site."""
         self._by_arrival: list[tuple[float, str, str, int]] = []
         self._bytes: defaultdict[str, int] = defaultdict(int)
 
     def add(self, file: DataFile, site: str, room: int, arrival: float, now: float) -> None:
-        """A file for which the cache has no room beside the others goes to scratch space, and serves no other job."""
+        """Forget the files that have arrived, and add this one if the cache has `room` for it beside the others.
+
+        A file for which there is no room goes to scratch space, and serves no other job.
+        """
         while self._by_arrival and self._by_arrival[0][0] <= now:
             _, name, there, size = heappop(self._by_arrival)
             self._bytes[there] -= size
@@ -65,7 +68,10 @@ class _FilesOnTheirWay:
 
 
 class Deliveries:
-    """Each link is taken to carry what the broker has sent over it in turn, at the bandwidth that it has when idle."""
+    """This estimates how long inputs take to each element, and counts the bytes that the broker's jobs will fetch.
+
+    Each link is taken to carry those files one after another, at the bandwidth that it has when idle.
+    """
 
     def __init__(self, grid: Platform, suspects: Suspects) -> None:
         self._grid = grid
@@ -100,7 +106,7 @@ class Deliveries:
         self._quickest_of_several = Memo(self._find_quickest, _REMEMBERED)
 
     def bytes_at_hand(self, files: Sequence[DataFile], locations: Sequence[Locations]) -> Column:
-        """Give how many bytes of these files each element's site has."""
+        """Return how many bytes of these files each element's site has."""
         total = None
         for index, file in enumerate(files):
             own = self._at_hand[file.size, self._trusted(locations[index]) if self._suspects else locations[index]]
@@ -132,7 +138,7 @@ class Deliveries:
         return Estimate(idle, queueing, loaded)
 
     def reuse(self) -> Column:
-        """Give for each element the chance that a file fetched for it is read again while its site still has it."""
+        """Return for each element the chance that a file fetched for it is read again while its site still has it."""
         repeats = 1 - len(self._wanted) / self._requests if self._requests else 0.0
         kept: Column = np.minimum(self._cache_sizes / max(self._wanted_bytes, 1), 1.0)
         return repeats * kept
@@ -145,7 +151,7 @@ class Deliveries:
         now: float,
         is_kept: bool = True,
     ) -> tuple[float, float]:
-        """Count the inputs of a job that has been sent to an element. Return its `Estimate.idle` and `loaded` there."""
+        """Count the inputs of a job that was sent to an element. Return their `idle` and `loaded` times to there."""
         latency = sending = due = 0.0
         site = self._elements[position].site
         stores = self._stores_at[site]
@@ -172,6 +178,7 @@ class Deliveries:
         return latency + sending, due
 
     def _send(self, size: int, way: Way, now: float) -> float:
+        """Queue that many bytes on each hop of a path, and return when they are expected to arrive."""
         clear_at, paces, sent = self._clear_at, self._routes.hop_paces, now + size * way.pace
         for hop in way.hops:
             clear_at[hop] = time = (clear_at[hop] if clear_at[hop] > now else now) + size * paces[hop]
@@ -189,7 +196,7 @@ class Deliveries:
         return Locations(masters, replicas) if masters or (replicas and self._grid.rules.source != "master") else where
 
     def _sources(self, where: Locations, site: str | None) -> tuple[Address, ...]:
-        """The holders at a site or, without one, those that a site which lacks the file may ask."""
+        """Return the holders at a site or, without a site, those that may be asked by one which lacks the file."""
         if site is not None:
             return tuple([each for each in where.masters + where.replicas if self._grid.storage[each].site == site])
         return where.masters if self._grid.rules.source == "master" else where.masters + where.replicas
@@ -211,7 +218,7 @@ class Deliveries:
         return min(ways, key=lambda way: way.latency + size * way.pace)
 
     def _find_ways(self, key: tuple[int, Locations]) -> _FileWays:
-        """Find a file's way to each element, from its site's own copy, or else from the quickest source."""
+        """Find a file's path to each element, from its site's own copy, or else from the quickest source."""
         size, where = key
         best, *others = [self._routes.to_all[source] for source in self._sources(where, None)]
         for other in others:

@@ -1,4 +1,4 @@
-"""Telling a scheduler's policy how its jobs have ended."""
+"""The feedback that tells a scheduler's policy how its jobs have ended."""
 
 from typing import Any
 
@@ -9,7 +9,7 @@ from tokens import Address, Job, JobEnded
 
 
 class Learner(GridActor):
-    """A scheduler that subscribes to the ends of its jobs if its `policy` wants them, and otherwise costs nothing."""
+    """This scheduler subscribes to the ends of its jobs if its `policy` wants them, and otherwise costs nothing."""
 
     policy: JobPolicy
 
@@ -18,6 +18,7 @@ class Learner(GridActor):
         self._awaited: set[str] = set()
 
     def await_outcome(self, job: Job, tracker: Address) -> None:
+        """Have the policy told when this job ends, if it wants that."""
         if self.policy.wants_outcomes:
             self._awaited.add(job.name)
             self.subscribe(JobEnded, of=tracker)

@@ -1,4 +1,4 @@
-"""Where the inputs are of jobs that wait at a scheduler."""
+"""The locations of the inputs of the jobs that wait at a scheduler."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -8,7 +8,7 @@ from tokens import Address, DataFile, Locations, ReplicaAdded, ReplicaRemoved, R
 
 
 class FileWatch:
-    """Keeps the catalog's answers fresh for as long as jobs wait, so that a job can be placed without a new lookup.
+    """This keeps the catalog's answers fresh while jobs wait, so that a job can be placed without a new lookup.
 
     Its actor hands it the `ReplicaAdded` and `ReplicaRemoved` that it subscribes to.
     """
@@ -20,6 +20,7 @@ class FileWatch:
         self._known: dict[str, tuple[DataFile, Locations]] = {}
 
     def watch(self, files: Sequence[DataFile], locations: Sequence[Locations]) -> None:
+        """Keep the locations of a waiting job's inputs up to date from now on."""
         if files:
             self._actor.subscribe(ReplicaAdded, ReplicaRemoved, of=self._catalog)
         for file, where in zip(files, locations, strict=True):
@@ -27,6 +28,7 @@ class FileWatch:
             self._known[file.name] = file, where
 
     def unwatch(self, files: Sequence[DataFile]) -> None:
+        """Undo one `watch`, and forget the files that no other waiting job reads."""
         for file in files:
             self._readers[file.name] -= 1
             if not self._readers[file.name]:
@@ -36,7 +38,7 @@ class FileWatch:
         return tuple([self._known[file.name][1] for file in files])
 
     async def refresh(self, name: str) -> None:
-        """The catalog has said that the replicas of this file have changed."""
+        """Ask the catalog again for a file whose replicas have changed, if a waiting job reads it."""
         if name in self._known:
             file = self._known[name][0]
             (where,) = (await self._actor.ask(self._catalog, ResolveFiles((file,)))).locations

@@ -9,12 +9,12 @@ from actors.platform.hardware import ALL_MEMORY
 from actors.platform.rules import Rules
 from tokens import Address, Claim, ComputeStatus
 
-# Behind an overdue job the forecast slips as time passes. It is played again when it may be out by this share.
+# Behind an overdue job the forecast slips as time passes. It is redone when it may be out by this share.
 _DRIFT = 0.02
 
 
 class Dispatched(Struct, frozen=True, gc=False):
-    """A job as a forecast plays it."""
+    """This is what a forecast needs to know of a job. `duration` is its expected time on its cores."""
 
     time: float
     duration: float
@@ -26,7 +26,7 @@ class Dispatched(Struct, frozen=True, gc=False):
 
 
 class _Playback:
-    """Jobs taking cores and memory in order of arrival, each as soon as enough of both has been freed."""
+    """This plays a queue ahead. Jobs take cores and memory in order of arrival, each as soon as enough is free."""
 
     def __init__(self, cores: int, memory: int, releases: list[Claim]) -> None:
         self.time = 0.0
@@ -34,8 +34,10 @@ class _Playback:
         self.cores = cores
         self.memory = memory
         self.releases = releases
+        """The times at which cores and memory will be freed, earliest first."""
 
     def take(self, job: Dispatched) -> None:
+        """Start the next job as soon as it fits, and note when it will give its cores back."""
         while (self.cores < job.cores or self.memory < job.memory) and self.releases:
             self.time, cores, memory = self.releases.pop(0)
             self.cores, self.memory = self.cores + cores, self.memory + memory
@@ -45,10 +47,12 @@ class _Playback:
         insort(self.releases, (end if end > job.earliest_end else job.earliest_end, cores, job.memory))
 
     def postpone(self, since: float, seconds: float) -> None:
+        """Put off everything by some seconds of backlog, counted from `since` at the earliest."""
         self.time = max(self.time, since) + seconds
         self.releases = [(max(time, since) + seconds, cores, memory) for time, cores, memory in self.releases]
 
     def ready_at(self, cores: int, memory: int) -> float:
+        """Return when one more job of this size could start."""
         time, cores, memory = self.time, cores - self.cores, memory - self.memory
         for release in self.releases:
             if cores <= 0 and memory <= 0:
@@ -58,18 +62,22 @@ class _Playback:
 
 
 class Forecast:
-    """The element's last status, and the broker's own dispatches that it did not include yet.
+    """A forecast says when one element will have room for a job.
 
+    It goes by the element's last status, and by the broker's own dispatches that the status did not include yet.
     Backfilling is left out.
     """
 
     def __init__(self, position: int, cores: int, rules: Rules, unreported_at: dict[str, "Forecast"]) -> None:
-        """All of a broker's forecasts share `unreported_at`, where each enters the jobs that no status includes yet."""
+        """Begin with an idle element.
+
+        All of a broker's forecasts share `unreported_at`, in which each enters the jobs that no status includes yet.
+        """
         self.position = position
         self.cores = cores
-        """Of the workers that are up and in service."""
+        """The number of cores on the workers that are up and in service."""
         self.demand = 0
-        """Cores held or waited for."""
+        """The number of cores that are held or waited for."""
         self._all_cores = cores
         self._memory, self._memory_wanted = ALL_MEMORY, 0
         self._status: ComputeStatus | None = None
@@ -97,6 +105,7 @@ class Forecast:
                     self.demand, self._memory_wanted = self.demand + own.cores, self._memory_wanted + own.memory
 
     def add(self, job: str, dispatched: Dispatched) -> None:
+        """Count a job that the broker has just dispatched to the element."""
         self._unreported[job], self._unreported_at[job] = dispatched, self
         self.demand += dispatched.cores
         self._memory_wanted += dispatched.memory
@@ -104,14 +113,14 @@ class Forecast:
             self._playback.take(dispatched)
 
     def forget(self, job: str) -> None:
-        """Its dispatch was lost, so no status will ever include it."""
+        """Stop counting a job whose dispatch was lost, since no status will ever include it."""
         lost = self._unreported.pop(job)
         del self._unreported_at[job]
         self.demand, self._memory_wanted = self.demand - lost.cores, self._memory_wanted - lost.memory
         self._playback = None
 
     def ready_at(self, cores: int, memory: int, now: float) -> tuple[float, float]:
-        """When a new job could take its cores (0 if at once), and until when that answer holds."""
+        """Return when a new job could take its cores, or 0 if at once, and until when that answer holds."""
         has_room = self.demand + cores <= self.cores and self._memory_wanted + memory <= self._memory
         if has_room and not (self._status and self._status.waiting_cores):
             return 0.0, inf
@@ -120,12 +129,13 @@ class Forecast:
         return self._played(now).ready_at(cores, memory), self._good_until
 
     def busy_cores(self, now: float) -> tuple[tuple[float, int], ...]:
-        """The cores that known jobs will keep from a new one: until when, and how many."""
+        """Return the cores that known jobs will keep from a new one, as pairs of an end time and a number."""
         playback = self._played(now)
         times = [(playback.time, playback.cores), *((time, cores) for time, cores, _ in playback.releases)]
         return tuple((time, cores) for time, cores in times if time > now and cores)
 
     def _played(self, now: float) -> _Playback:
+        """Return the playback of all known jobs, and make it anew if it is out of date."""
         if self._playback is not None and now <= self._good_until:
             return self._playback
         status, since, playback = self._status, 0.0, _Playback(self.cores, self._memory, [])

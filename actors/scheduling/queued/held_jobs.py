@@ -8,11 +8,11 @@ from itertools import count
 from actors.scheduling.queued.base import JobRequest
 
 THOROUGH_REFUSALS = 5_000
-"""Until this many repeated questions have been in vain, every held job is offered again at every piece of news."""
+"""Until the policy has declined held jobs this many times, every one is offered again at every piece of news."""
 
 
 class HeldJobs:
-    """Offers the held jobs again in order of arrival, in time that does not grow with their number.
+    """This offers the held jobs again in order of arrival, in time that does not grow with their number.
 
     A policy that binds late mostly declines a job because the grid is full, and would decline the others of its kind
     too, so those are passed over. That shortcut is dropped for good once the policy is seen to tell them apart.
@@ -39,7 +39,10 @@ class HeldJobs:
     def offer(
         self, place: Callable[[JobRequest], bool], *, thoroughly: bool
     ) -> tuple[list[JobRequest], JobRequest | None]:
-        """Returns those that `place` has accepted, which are to be removed, and the oldest that was passed over."""
+        """Offer the held jobs to `place`. Unless `thoroughly`, the rest of a kind may be skipped after a refusal.
+
+        Return the jobs that were placed, which the caller must remove, and the oldest that was skipped.
+        """
         is_thorough = thoroughly or self._is_choosy or self._refusals < THOROUGH_REFUSALS
         lines = [iter(line.items()) for line in self._lines.values()]
         heads = [(turn, request, line) for line in lines for request, turn in [next(line)]]

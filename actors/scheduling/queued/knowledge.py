@@ -19,7 +19,7 @@ _KINDS_OF_JOB = 16
 
 
 class _ReadyTimes(Struct):
-    """When each element could start one kind of job, and until when each of those answers holds."""
+    """This has when each element could start one kind of job, and until when each of those answers holds."""
 
     times: Column
     good_until: Column
@@ -31,7 +31,7 @@ class _ReadyTimes(Struct):
 
 
 class Knowledge:
-    """A broker's beliefs about the compute elements: their last statuses, and what it has sent them since."""
+    """These are a broker's beliefs about the compute elements: their last statuses, and what it has sent them since."""
 
     def __init__(self, grid: Platform, suspects: Suspects) -> None:
         self.grid = grid
@@ -45,7 +45,7 @@ class Knowledge:
         overheads = np.array([element.overhead for element in self.elements])
         self.overheads = overheads if overheads.any() else None
         self.fetches_on_cores = 1.0 - np.array(grid.staging_routes.prefetches, dtype=float)
-        """1 for each element whose jobs fetch their inputs only once they hold cores, and else 0."""
+        """This is 1 for each element whose jobs fetch their inputs only once they hold cores, and otherwise 0."""
         self._unreported_at: dict[str, Forecast] = {}
         self.forecasts = [
             Forecast(position, element.cores, grid.rules, self._unreported_at)
@@ -69,6 +69,7 @@ class Knowledge:
         self._changed(position)
 
     def count_dispatch(self, job: str, position: int, dispatched: Dispatched) -> None:
+        """Count a job that has just been sent to the element at that position."""
         self.forecasts[position].add(job, dispatched)
         self._changed(position)
 
@@ -95,10 +96,12 @@ class Knowledge:
         return known.times
 
     def _unknown_times(self, kind: tuple[int, int]) -> _ReadyTimes:
+        """Return the ready times for a new kind of job, all of which have yet to be worked out."""
         count, shares = len(self.elements), Memo[int, int](lambda twin: self.elements[twin].memory_share(*kind))
         return _ReadyTimes(np.zeros(count), np.full(count, inf), shares, set(range(count)))
 
     def _changed(self, position: int) -> None:
+        """Mark an element's ready times as out of date, and work out its load again."""
         for known in self._ready.values():
             known.stale.add(position)
         forecast = self.forecasts[position]

@@ -19,7 +19,10 @@ N = TypeVar("N", bound=Notice)
 
 
 class Offers:
-    """A sequence of `Offer`, in the order the elements are listed. Each figure is also here as a numpy column."""
+    """This is a sequence of `Offer`, in the order in which the elements are listed.
+
+    Each figure is also a numpy column.
+    """
 
     def __init__(self, job: Job, locations: tuple[Locations, ...], knowledge: Knowledge, now: float) -> None:
         self.now = now
@@ -38,7 +41,7 @@ class Offers:
         return (Offer(self, index) for index in range(len(self)))
 
     def chosen_by(self, policy: Any) -> int | None:
-        """Give the index of the offer that a policy takes, if any. A pinned job with one offer takes that."""
+        """Return the index of the offer that a policy takes, or None. A pinned job with one offer takes that one."""
         job, count = self._job, self.position.size
         if not count or (job.site is not None and count == 1):
             return 0 if count else None
@@ -123,6 +126,7 @@ class Offers:
         return self._computing() if overheads is None else self._computing() + overheads[self.position]
 
     def _computing(self) -> Column:
+        """Return the job's expected computing time at each element, without the overheads."""
         job = self._job
         if job.site_runtimes:
             return np.array([job.expected_time(offer.site, offer.speed) for offer in self])
@@ -137,7 +141,7 @@ class Offers:
 
 
 class Offer(Struct, frozen=True):
-    """One element as the broker believes it to be: its last push, plus what the broker has sent it since."""
+    """An offer is one element as the broker believes it to be: its last status, plus the jobs sent to it since."""
 
     offers: Offers
     index: int
@@ -169,22 +173,22 @@ class Offer(Struct, frozen=True):
 
     @property
     def speed(self) -> float:
-        """Flop/s that the job would have on the idle element."""
+        """The flop/s that the job would have on the idle element."""
         return float(self.offers.speed[self.index])
 
     @property
     def load(self) -> float:
-        """Cores held or waited for, divided by all cores."""
+        """The cores that are held or waited for, divided by the cores that are up and in service."""
         return float(self.offers.load[self.index])
 
     @property
     def wait(self) -> float:
-        """Seconds that the job is expected to queue."""
+        """The seconds for which the job is expected to queue."""
         return float(self.offers.wait[self.index])
 
     @property
     def staging(self) -> float:
-        """Seconds to bring its inputs to a worker, behind what the broker has itself sent over the same links."""
+        """The seconds to bring its inputs to a worker, behind what the broker has itself sent over the same links."""
         return float(self.offers.staging.item(self.index))
 
     @property
@@ -194,20 +198,20 @@ class Offer(Struct, frozen=True):
 
     @property
     def finish(self) -> float:
-        """Seconds until the job is expected to finish, given that inputs may be fetched while it queues."""
+        """The seconds until the job is expected to finish, given that inputs may be fetched while it queues."""
         return float(self.offers.finish.item(self.index))
 
     @property
     def burden(self) -> float:
-        """Seconds by which a job with inputs would hold up others, on busy links and in a queue that does not clear."""
+        """The seconds by which a job with inputs would hold up others, on busy links and in a lasting queue."""
         return float(self.offers.burden.item(self.index))
 
     @property
     def data(self) -> float:
-        """Bytes of the job's inputs that the catalog has at the site."""
+        """The bytes of the job's inputs that the catalog has at the site."""
         return float(self.offers.data[self.index])
 
     def latest(self, notice_type: type[N]) -> N | None:
-        """The last notice of this type that reached the broker about the site."""
+        """Return the last notice of this type that reached the broker about the site, or None."""
         notice = self.offers._knowledge.notices.get((notice_type, self.site))
         return notice if isinstance(notice, notice_type) else None

@@ -1,4 +1,4 @@
-"""Where a broker sends a job."""
+"""The policies by which a broker chooses where a job runs."""
 
 from actors.plugin.policy import JobPolicy
 from actors.plugin.registry import register
@@ -7,7 +7,7 @@ from tokens import Job
 
 
 class BrokerPolicy(JobPolicy):
-    """Chooses the compute element for each job, from the `Offers` of those that could run it.
+    """A broker policy chooses the compute element for each job, from the `Offers` of those that could run it.
 
     Define `choose` and, to learn from experience, `on_job_ended`. It is not asked about a job pinned to one element.
     """
@@ -15,13 +15,13 @@ class BrokerPolicy(JobPolicy):
     kind = "broker"
 
     def choose(self, job: Job, offers: Offers) -> Offer | None:
-        """One of the offers, of which there is at least one; or None, to be asked again when the broker has news."""
+        """Return one of the offers, of which there is at least one, or None to be asked again when there is news."""
         raise NotImplementedError
 
 
 @register
 class Random(BrokerPolicy):
-    """Any element that can run the job, each as likely as the others."""
+    """Chooses at random among the elements that can run the job."""
 
     name = "random"
 
@@ -31,7 +31,7 @@ class Random(BrokerPolicy):
 
 @register
 class RoundRobin(BrokerPolicy):
-    """Each element in turn, passing over those that cannot run the job."""
+    """Chooses each element in turn, and skips those that cannot run the job."""
 
     name = "round-robin"
     _last = -1
@@ -44,7 +44,7 @@ class RoundRobin(BrokerPolicy):
 
 @register
 class Fastest(BrokerPolicy):
-    """The shortest run, however long the queue; then the fastest cores, then the least load."""
+    """Chooses the shortest run however long the queue is, and among equals the fastest cores, then the least load."""
 
     name = "fastest"
 
@@ -54,7 +54,7 @@ class Fastest(BrokerPolicy):
 
 @register
 class LeastLoaded(BrokerPolicy):
-    """The fewest cores held or waited for, as a share of the element's cores."""
+    """Chooses the element with the fewest cores held or waited for, as a share of its cores."""
 
     name = "least-loaded"
 
@@ -64,7 +64,7 @@ class LeastLoaded(BrokerPolicy):
 
 @register
 class MostData(BrokerPolicy):
-    """The site that holds most bytes of the job's inputs; then the least load."""
+    """Chooses the site that holds most bytes of the job's inputs, and among equals the least load."""
 
     name = "most-data"
 
@@ -74,7 +74,10 @@ class MostData(BrokerPolicy):
 
 @register
 class EarliestFinish(BrokerPolicy):
-    """The earliest expected finish, counting what a job with inputs would cost other jobs; then the least load."""
+    """Chooses the earliest expected finish, counting the delay that a job with inputs would cause other jobs.
+
+    Among equals it chooses the least load.
+    """
 
     name = "earliest-finish"
 
