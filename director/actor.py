@@ -111,8 +111,8 @@ class Actor(SimulatedActor):
             time = self._process.director._when(delay, at)
         if to == port.address:
             port.set_timer(checked(token), time, priority)
-        elif to in port.ways and type(token) in TOKEN_TYPES and not priority:
-            receiver, latency = port.ways[to]
+        elif to in port.fixed_delays and type(token) in TOKEN_TYPES and not priority:
+            receiver, latency = port.fixed_delays[to]
             time += latency
             if time > now and time <= queue.horizon:
                 queue.order = order = queue.order + 1

@@ -17,7 +17,7 @@ from director.columns import Scratch
 from director.composite import Composite, flatten
 from director.errors import SimulationError
 from director.events import Event, EventQueue, Ticket, Timer
-from director.port import Ways
+from director.port import FixedDelays
 from director.process import Process
 from director.pykka_runtime import SimulatedFuture
 from director.recording import Recording
@@ -68,7 +68,7 @@ class Director:
         self._varies = cache(
             transport_varies if callable(transport_varies) else lambda *_: transport_varies and transport is not None
         )
-        self._common_ways: Ways | None = {} if transport is None else None
+        self._common_delays: FixedDelays | None = {} if transport is None else None
         """Without a transport every delay is 0, so all actors share one table of them."""
         self._scratch = Scratch()
         self._put_away_at = _TOKENS_BETWEEN_WRITES
@@ -339,7 +339,7 @@ class Director:
             if not 0.0 <= delay < inf:
                 raise ValueError(f"the transport gave a delay of {delay} s from {sender} to {to}")
             if self.trace_sending is None and to != sender and not self._varies(sender, to):
-                self._processes[sender].port.ways[to] = receiver, delay
+                self._processes[sender].port.fixed_delays[to] = receiver, delay
             time += delay
         self._queue.push(time, priority, receiver, token, sender, ticket)
         return True

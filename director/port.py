@@ -14,7 +14,7 @@ from tokens import Address, Token
 if TYPE_CHECKING:
     from director.process import Process
 
-Ways: TypeAlias = "dict[Address, tuple[Process, float]]"
+FixedDelays: TypeAlias = "dict[Address, tuple[Process, float]]"
 """For each receiver to which the delay never changes, this has its process and that delay."""
 
 
@@ -25,9 +25,9 @@ class Port:
     every job takes. They must pass tokens, and send none at a time that is past.
     """
 
-    def __init__(self, process: Process, ways: Ways) -> None:
+    def __init__(self, process: Process, fixed_delays: FixedDelays) -> None:
         self.address = process.address
-        self.ways = ways
+        self.fixed_delays = fixed_delays
         self.queue = process.director._queue
         self.clock: Clock = self.queue
         self.timers: dict[Timer, None] = {}
@@ -37,10 +37,10 @@ class Port:
 
     def send(self, to: Address, token: Token) -> None:
         """Send an ordinary token to another actor now."""
-        if to not in self.ways:
+        if to not in self.fixed_delays:
             self.send_at(to, token, self.queue.now)
             return
-        receiver, latency = self.ways[to]
+        receiver, latency = self.fixed_delays[to]
         if latency:
             self.queue.push(self.queue.now + latency, NORMAL, receiver, token, self.address, None)
         else:
@@ -56,8 +56,8 @@ class Port:
         timeout: float | None = None,
     ) -> None:
         """Let a token leave at `time`. With a timeout, the actor is told after that long if the token was lost."""
-        if to in self.ways:
-            receiver, latency = self.ways[to]
+        if to in self.fixed_delays:
+            receiver, latency = self.fixed_delays[to]
             self.queue.push(time + latency, priority, receiver, token, self.address, ticket)
         elif time > self.queue.now and self._director._varies(self.address, to):
             self.set_timer(Depart(to, token, priority), time, priority)

@@ -34,7 +34,7 @@ class Process:
         """False once the actor has stopped, and while it has crashed and heeds only some tokens."""
         self.ticket: Ticket = None
         """The ticket of the token that is being handled, if it has one."""
-        self.port = Port(self, {} if director._common_ways is None else director._common_ways)
+        self.port = Port(self, {} if director._common_delays is None else director._common_delays)
         self.clock = self.port.clock
         self.handlers: dict[type, Callable[[Any], Any]] = {
             Wake: lambda wake: self._resume(wake.wait, None),

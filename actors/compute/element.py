@@ -11,11 +11,11 @@ from actors.compute.attempt import Attempt
 from actors.compute.cluster import DecisionDue
 from actors.compute.executor import CoresFree, Executor, Milestone, OverheadOver, WalltimeOver
 from actors.compute.ordering import Usage
-from actors.compute.orders import move_job, resize
 from actors.compute.pace import PaceDue
 from actors.compute.pilots import PilotDue, Pilots
 from actors.compute.pool import Placement
 from actors.compute.queue import PushDue, Queue, Stranded
+from actors.compute.queue_orders import move_job, resize
 from actors.compute.settings import ComputeSettings
 from actors.compute.slots import SlotDue, Slots
 from actors.compute.status import StatusReporter

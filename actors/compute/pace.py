@@ -44,7 +44,7 @@ class FullPace:
 
 
 @dataclass(slots=True)
-class _Mark:
+class _SharedAlarm:
     """This alarm waits in the heap of a `SharedPace`. It has no token once it is cancelled."""
 
     token: Token | None
@@ -61,7 +61,7 @@ class SharedPace(FullPace):
         self._cores = cores
         self._wanted = 0
         self._reading = self._read_at = element.now
-        self._marks: list[tuple[float, int, _Mark]] = []
+        self._alarms: list[tuple[float, int, _SharedAlarm]] = []
         self._order = count()
         self._timer: Timer | None = None
 
@@ -70,31 +70,31 @@ class SharedPace(FullPace):
         return self._reading + (self._element.now - self._read_at) * self._rate
 
     def alarm(self, time: float, token: Token) -> Alarm:
-        mark = _Mark(token)
-        heappush(self._marks, (time, next(self._order), mark))
-        self._wind()
-        return mark
+        alarm = _SharedAlarm(token)
+        heappush(self._alarms, (time, next(self._order), alarm))
+        self._reset_timer()
+        return alarm
 
     def change(self, *, wanted: int = 0, cores: int | None = None) -> None:
         self._reading, self._read_at = self.now, self._element.now
         self._wanted, self._cores = self._wanted + wanted, self._cores if cores is None else cores
-        self._wind()
+        self._reset_timer()
 
     def due(self) -> list[Token]:
         """Remove the alarms that are due when `PaceDue` comes, and return their tokens."""
         limit, ringing = self.now + tolerance(self._element.now), []
-        while self._marks and self._marks[0][0] <= limit:
-            ringing.append(heappop(self._marks)[2].token)
-        self._wind()
+        while self._alarms and self._alarms[0][0] <= limit:
+            ringing.append(heappop(self._alarms)[2].token)
+        self._reset_timer()
         return [token for token in ringing if token is not None]
 
     @property
     def _rate(self) -> float:
         return self._cores / self._wanted if self._wanted > self._cores else 1.0
 
-    def _wind(self) -> None:
+    def _reset_timer(self) -> None:
         """Set the element's timer for when the earliest alarm is due at the present rate."""
         if self._timer is not None:
             self._timer.cancel()
-        if self._marks and self._rate:
-            self._timer = self._element.set_timer(PaceDue(), delay=max(self._marks[0][0] - self.now, 0.0) / self._rate)
+        if self._alarms and self._rate:
+            self._timer = self._element.set_timer(PaceDue(), delay=max(self._alarms[0][0] - self.now, 0.0) / self._rate)

@@ -21,7 +21,7 @@ class PilotDue(Message, frozen=True):
     event: str
 
 
-class _Pilot(Struct, eq=False):
+class _RunningPilot(Struct, eq=False):
     """This is the state of a pilot that holds a worker."""
 
     request: RunPilot
@@ -64,7 +64,7 @@ class Pilots:
         self._send_back = send_back
         self._on_freed = on_freed
         self._queued: dict[str, RunPilot] = {}
-        self._running: dict[str, _Pilot] = {}
+        self._running: dict[str, _RunningPilot] = {}
         self._changed: dict[str, None] = {}
 
     def placeholder(self, request: RunPilot) -> RunJob:
@@ -83,7 +83,7 @@ class Pilots:
         element, spec, request = self._element, self._executor.spec, self._queued.pop(placeholder.dispatch_id)
         now, name, ((worker, cores),) = element.now, request.name, placement.shares
         memory, killed_at = spec.group_of(worker).memory, now + (spec.max_walltime or inf)
-        pilot = _Pilot(
+        pilot = _RunningPilot(
             request, worker, cores, placement.speed, arrived, now, killed_at, cores, inf if memory is None else memory
         )
         self._running[name] = pilot
@@ -94,7 +94,7 @@ class Pilots:
             if time < inf:
                 pilot.timers[event] = element.set_timer(PilotDue(name, event), at=time, priority=LAST)
 
-    def keep_room(self, order: RunJob) -> _Pilot | None:
+    def keep_room(self, order: RunJob) -> _RunningPilot | None:
         """Keep room for a job in its pilot and return that pilot, or send the job back and return None."""
         job, pilot = order.job, self._running.get(order.pilot or "")
         if pilot is None:
@@ -164,7 +164,7 @@ class Pilots:
         for pilot in self._running.values():
             self._record(pilot, status)
 
-    def _note_change(self, pilot: _Pilot) -> None:
+    def _note_change(self, pilot: _RunningPilot) -> None:
         """Have a pilot's status sent once the present instant has settled."""
         if not self._changed:
             self._element.when_settled(self._ask_for_work)
@@ -187,16 +187,16 @@ class Pilots:
             who = request.name, element.address, request.group, element.now
             element.send(request.report_to, PilotStatus(*who, *room, jobs, pilot.received, has_ended=False))
 
-    def _stop_idling(self, pilot: _Pilot) -> None:
+    def _stop_idling(self, pilot: _RunningPilot) -> None:
         if "idle" in pilot.timers:
             pilot.timers.pop("idle").cancel()
             self._element.release(f"pilot {pilot.request.name}")
 
-    def _round_trip(self, pilot: _Pilot) -> float:
+    def _round_trip(self, pilot: _RunningPilot) -> float:
         """Return the time that the answer to a pilot's request needs. A pilot waits at least that long."""
         return self._element.grid.round_trip(self._element.address, pilot.request.report_to) * (1 + 1e-6)
 
-    def _end(self, pilot: _Pilot, status: str) -> None:
+    def _end(self, pilot: _RunningPilot, status: str) -> None:
         name = pilot.request.name
         for timer in pilot.timers.values():
             timer.cancel()
@@ -209,7 +209,7 @@ class Pilots:
         element = self._element
         element.send(request.report_to, PilotStatus(request.name, element.address, request.group, element.now))
 
-    def _record(self, pilot: _Pilot, status: str) -> None:
+    def _record(self, pilot: _RunningPilot, status: str) -> None:
         element, now = self._element, self._element.now
         running = sum([pilot.orders[name].job.cores * (now - since) for name, since in pilot.started.items()])
         idle = max(pilot.cores * (now - pilot.placed) - pilot.busy_core_seconds - running, 0.0)

@@ -36,7 +36,7 @@ class Stranded(Message, frozen=True):
     job: str
 
 
-class _Waiting(QueueEntry, kw_only=True, eq=False):
+class _QueuedJob(QueueEntry, kw_only=True, eq=False):
     """This is a job that waits in the queue."""
 
     order: RunJob
@@ -71,14 +71,14 @@ class Queue:
         self._send_back = send_back
         self._policy: QueuePolicy = element.settings.queue.create(element.stream(f"queue{element.now or ''}"))
         self.wants_outcomes = self._policy.wants_outcomes
-        self._line: WaitingJobs[_Waiting] = WaitingJobs(element, self._policy.settings, usage)
+        self._line: WaitingJobs[_QueuedJob] = WaitingJobs(element, self._policy.settings, usage)
         executor.usage = self._line.usage
         self.cluster = Cluster(element, executor, self._line)
         self._prefetches = element.grid.rules.cache and element.grid.rules.prefetch != "none"
         self._speeds = Memo(self._find_speed, 1024)
-        self._waiting: dict[str, _Waiting] = {}
+        self._waiting: dict[str, _QueuedJob] = {}
         """The waiting jobs, by name."""
-        self._arrivals: list[_Waiting] = []
+        self._arrivals: list[_QueuedJob] = []
         """The jobs that have arrived in this instant. Most start at once, and so never join the line."""
         self._places: dict[str, int] = {}
         """The place in order of arrival that each dispatch keeps, should it have to queue again."""
@@ -99,7 +99,7 @@ class Queue:
             return
         self._count += 1
         place = self._places.setdefault(order.dispatch_id, self._count)
-        entry = self._waiting[job.name] = _Waiting(job, (0.0, place), order=order, arrived=self._clock.now)
+        entry = self._waiting[job.name] = _QueuedJob(job, (0.0, place), order=order, arrived=self._clock.now)
         self._arrivals.append(entry)
 
     def remove(self, order: RunJob) -> None:
@@ -190,10 +190,10 @@ class Queue:
         if self._waiting:
             for entry in sorted(arrivals, key=_TURN_OF):
                 if not entry.is_taken:
-                    self._settle_in(entry)
+                    self._begin_waiting(entry)
         self._arrivals = []
 
-    def _take(self, job: Job) -> _Waiting:
+    def _take(self, job: Job) -> _QueuedJob:
         """Start a job that the policy chose. Raises ValueError if it does not wait here or does not fit."""
         placement = self.cluster._placement_for(job) if self.cluster._promised else self._executor.pool.place(job)
         entry = self._waiting.get(job.name)
@@ -203,7 +203,7 @@ class Queue:
         self._start(entry.order, placement, entry.arrived)
         return entry
 
-    def _join_line(self, entry: _Waiting) -> None:
+    def _join_line(self, entry: _QueuedJob) -> None:
         """Put a job into the ordered line, and count its expected work."""
         order, job, spec = entry.order, entry.job, self._executor.spec
         expected = job.expected_time(spec.site, self._speed_for(job))
@@ -220,7 +220,7 @@ class Queue:
         self._line.add(entry)
         self._count_in(job, entry.claim, 1)
 
-    def _settle_in(self, entry: _Waiting) -> None:
+    def _begin_waiting(self, entry: _QueuedJob) -> None:
         """Let a job that could not start on arrival wait in the line, and have its inputs prefetched."""
         if entry.claim is None:
             self._join_line(entry)
@@ -229,12 +229,12 @@ class Queue:
         if entry.job.inputs and self._prefetches:
             self._port.send(self._element.settings.nic, Prefetch(entry.order, entry.turn))
 
-    def _give_up_if_stranded(self, entry: _Waiting) -> None:
+    def _give_up_if_stranded(self, entry: _QueuedJob) -> None:
         """Start the `give_up` timer of a job for which too few workers are in service."""
         if entry.give_up is None and not self.cluster.could_start(entry.job):
             entry.give_up = self._element.set_timer(Stranded(entry.job.name), delay=self._element.grid.rules.give_up)
 
-    def _leave(self, entry: _Waiting) -> None:
+    def _leave(self, entry: _QueuedJob) -> None:
         del self._waiting[entry.job.name]
         if entry.give_up is not None:
             entry.give_up.cancel()

@@ -7,7 +7,7 @@ from actors.compute.attempt import Attempt
 from tokens import ReadPart, Supply
 
 
-class _Part(NamedTuple):
+class _StreamPart(NamedTuple):
     """A part is a piece of the input at `position` in the job's inputs, with the computing that goes with it."""
 
     position: int
@@ -22,7 +22,7 @@ class StreamAttempt(Attempt, eq=False):
     An input is cut into parts where checkpoints fall, so that no work is saved before its data has been read.
     """
 
-    parts: deque[_Part] | None = None
+    parts: deque[_StreamPart] | None = None
     """The parts that are left, beginning with the one under way. It is None until the job may begin."""
     is_reading: bool = False
     through: float = 0.0
@@ -64,9 +64,9 @@ class StreamAttempt(Attempt, eq=False):
     def milestone(self) -> tuple[float, bool]:
         return self.stretch_ends, False
 
-    def _cut(self) -> deque[_Part]:
+    def _cut(self) -> deque[_StreamPart]:
         """Cut the inputs into parts at the checkpoints, and leave out what earlier attempts have saved."""
-        job, parts = self.order.job, deque[_Part]()
+        job, parts = self.order.job, deque[_StreamPart]()
         sizes = [file.size for file in job.parts_read()]
         weights = sizes if any(sizes) else [1] * len(sizes)
         skipped = round(sum(weights) * job.saved)
@@ -78,8 +78,8 @@ class StreamAttempt(Attempt, eq=False):
             end = self.duration if index == len(sizes) - 1 else (done + left) * seconds_for_each
             while (due := checkpoints * cycle) <= end and due < self.duration * (1 - 1e-12):
                 own = min(round(due / seconds_for_each) - done, left) if seconds_for_each else 0
-                parts.append(_Part(index, own if size else 0, due - clock, True))
+                parts.append(_StreamPart(index, own if size else 0, due - clock, True))
                 clock, done, left, checkpoints = due, done + own, left - own, checkpoints + 1
-            parts.append(_Part(index, left if size else 0, end - clock, False))
+            parts.append(_StreamPart(index, left if size else 0, end - clock, False))
             clock, done = end, done + left
         return parts

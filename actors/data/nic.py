@@ -7,14 +7,14 @@ from typing import Any
 from actors.data.fetching import Fetcher
 from actors.data.handoff import Handoff
 from actors.data.mover import Mover, ProbeDue
-from actors.data.orders import Orders
 from actors.data.prefetching import AheadPrefetcher, EagerPrefetcher
 from actors.data.relaying import Relay
-from actors.data.results import Results
+from actors.data.results import ResultDelivery
 from actors.data.room import RoomOverdue, RoomQueue
 from actors.data.sending import FlowDue, Sender
 from actors.data.staging import Staging
 from actors.data.storage import ALREADY_THERE, DELETED, SiteStorage
+from actors.data.storage_orders import StorageOrders
 from actors.data.streaming import StreamedPart
 from actors.data.transfer_queue import SetupOver
 from actors.data.visits import Visit
@@ -88,7 +88,7 @@ class NIC(GridActor):
         self._handoff = Handoff(self._mover)
         self._room = RoomQueue(self, self._storage)
         self._relay = Relay(self, self._storage, self._room, self._sender, self._fetcher)
-        self._orders = Orders(self, self._storage, self._room, self._mover, self._fetcher)
+        self._orders = StorageOrders(self, self._storage, self._room, self._mover, self._fetcher)
         self._sender.relay, self._room.free_up = self._relay.serve, self._prefetcher.free_up
         self._visits: dict[str, Visit] = {}
         self._timeouts: dict[Address, Timer] = {}
@@ -163,7 +163,7 @@ class NIC(GridActor):
         if job.task is not None:
             self._sender.keep_edges(job.task.workflow, job.name, request.worker)
         if job.output or job.outputs:
-            Results(self._visit(request.order), request.worker, self._mover, self._sender)
+            ResultDelivery(self._visit(request.order), request.worker, self._mover, self._sender)
 
     @handles(ForgetWorkflow)
     def on_forget_workflow(self, request: ForgetWorkflow) -> None:
@@ -207,7 +207,7 @@ class NIC(GridActor):
 
     @handles(RoomOverdue)
     def on_room_overdue(self, news: RoomOverdue) -> None:
-        self._room.on_overdue(news.wish)
+        self._room.on_overdue(news.request)
 
     @handles(Ping)
     def on_ping(self, ping: Ping) -> Ping:

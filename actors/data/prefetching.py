@@ -102,13 +102,13 @@ class AheadPrefetcher:
                 staging.look_for(visit, staging.grid.compute[visit.element].reader, lock=True)
                 self._left = list(zip(visit.order.job.inputs, visit.order.locations, strict=True))[::-1]
             while self._left and visit.is_open:
-                if not self._see_to(visit, *self._left[-1]):
+                if not self._lock_or_fetch(visit, *self._left[-1]):
                     return
                 self._left.pop()
             del self._line[self._places.pop(visit)]
             self._left = None
 
-    def _see_to(self, visit: Visit, file: DataFile, where: Locations) -> bool:
+    def _lock_or_fetch(self, visit: Visit, file: DataFile, where: Locations) -> bool:
         """Lock or fetch one input, or skip one that cannot be fetched now. Return False if it must wait its turn."""
         storage, fetcher, order = self._staging.storage, self._staging.fetcher, visit.order
         reader = self._staging.grid.compute[visit.element].reader

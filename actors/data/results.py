@@ -17,7 +17,7 @@ def default_site(grid: Platform, sites: Iterable[str]) -> str | None:
     return next((site for site in sites if any(grid.storage[each].capacity for each in grid.storage_at(site))), None)
 
 
-class Results:
+class ResultDelivery:
     """Creating this starts the delivery of one job's results. It sends `OutputDelivered` when all are dealt with.
 
     The results stay at the job's worker until then, so they are lost if its element dies first.
@@ -73,12 +73,12 @@ class Results:
 class _Output(JobErrand):
     """This errand returns a job's plain output to its user's site."""
 
-    def __init__(self, visit: Visit, worker: Endpoint, mover: Mover, results: Results) -> None:
+    def __init__(self, visit: Visit, worker: Endpoint, mover: Mover, delivery: ResultDelivery) -> None:
         super().__init__(visit, f"{visit.order.job.name}.out")
         self._worker = worker
         self._home = visit.nic.grid.home_of(visit.order.job)
         self._mover = mover
-        self._results = results
+        self._delivery = delivery
 
     def begin(self) -> None:
         job, name, nic = self.visit.order.job, self._mover.new_name(), self.visit.nic.address
@@ -90,7 +90,7 @@ class _Output(JobErrand):
             self._mover.wait_for(self, [self._worker], self._home)
 
     def arrived(self, transfer: Transfer | None = None) -> None:
-        self._results.output_arrived()
+        self._delivery.output_arrived()
 
     def give_up(self, after: float) -> None:
         self.fail("failed", f"its output could not reach {self._home}")

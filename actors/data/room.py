@@ -23,7 +23,7 @@ other places to turn to, and so waits for less.
 """
 
 
-class _Wish(Struct, eq=False):
+class _RoomRequest(Struct, eq=False):
     """A write waits for room for its file in a storage element."""
 
     store: Store
@@ -40,16 +40,16 @@ class _Wish(Struct, eq=False):
 class RoomOverdue(Message, frozen=True):
     """A write has waited for room for `give_up`."""
 
-    wish: _Wish
+    request: _RoomRequest
 
 
 class _Line(Struct):
     """These writes wait at one element. `reported` is the one of which the catalog was last told."""
 
-    wishes: OrderedDict[_Wish, None]
-    by_size: SortedDict[tuple[int, int], _Wish]
-    impatient: dict[_Wish, None] = {}
-    reported: _Wish | None = None
+    requests: OrderedDict[_RoomRequest, None]
+    by_size: SortedDict[tuple[int, int], _RoomRequest]
+    impatient: dict[_RoomRequest, None] = {}
+    reported: _RoomRequest | None = None
 
 
 class RoomQueue:
@@ -73,40 +73,40 @@ class RoomQueue:
         The replica is newly admitted, unless there was one already. `grant` gets None if no room has come within
         `give_up`, or as soon as `patience` rules out that any will.
         """
-        wish = _Wish(store, file, patience, grant, next(self._numbers))
-        if (store in self._lines and not _is_hopeless(wish)) or not self._is_settled(wish):
-            wish.timer = self._nic.set_timer(RoomOverdue(wish), delay=self._nic.grid.rules.give_up)
+        request = _RoomRequest(store, file, patience, grant, next(self._numbers))
+        if (store in self._lines and not _is_hopeless(request)) or not self._is_settled(request):
+            request.timer = self._nic.set_timer(RoomOverdue(request), delay=self._nic.grid.rules.give_up)
             line = self._lines.setdefault(store, _Line(OrderedDict(), SortedDict()))
-            line.wishes[wish], line.by_size[file.size, wish.number] = None, wish
+            line.requests[request], line.by_size[file.size, request.number] = None, request
             if patience != "repair":
-                line.impatient[wish] = None
+                line.impatient[request] = None
             self._storage.on_more_room = self._look_soon
             self._look_soon()
 
-    def on_overdue(self, wish: _Wish) -> None:
-        self._leave(wish)
-        wish.grant(None)
+    def on_overdue(self, request: _RoomRequest) -> None:
+        self._leave(request)
+        request.grant(None)
         self._look_soon()
 
-    def _is_settled(self, wish: _Wish) -> bool:
+    def _is_settled(self, request: _RoomRequest) -> bool:
         """Grant a request, or refuse one that is hopeless, and return True. Return False if it must go on waiting."""
-        store, file = wish.store, wish.file
+        store, file = request.store, request.file
         replica = None if store.is_down else store.replicas.get(file.name)
-        if replica is None and not _is_hopeless(wish):
+        if replica is None and not _is_hopeless(request):
             while store.is_down or (replica := self._storage.admit(file, (), store)) is None:
                 if store.is_down or not self.free_up():
                     return False
-        if wish.timer is not None:
-            self._leave(wish)
-        wish.grant(replica)
+        if request.timer is not None:
+            self._leave(request)
+        request.grant(replica)
         return True
 
-    def _leave(self, wish: _Wish) -> None:
-        line = self._lines[wish.store]
-        del line.wishes[wish], line.by_size[wish.file.size, wish.number]
-        line.impatient.pop(wish, None)
-        if wish.timer is not None:
-            wish.timer.cancel()
+    def _leave(self, request: _RoomRequest) -> None:
+        line = self._lines[request.store]
+        del line.requests[request], line.by_size[request.file.size, request.number]
+        line.impatient.pop(request, None)
+        if request.timer is not None:
+            request.timer.cancel()
 
     def _look_soon(self) -> None:
         if not self._will_look:
@@ -119,23 +119,23 @@ class RoomQueue:
         for store, line in list(self._lines.items()):
             while line.impatient and _is_hopeless(first := next(iter(line.impatient))):
                 self._is_settled(first)
-            while line.wishes and self._is_settled(next(iter(line.wishes))):
+            while line.requests and self._is_settled(next(iter(line.requests))):
                 pass
-            while line.wishes and self._is_settled(line.by_size.peekitem(0)[1]):
+            while line.requests and self._is_settled(line.by_size.peekitem(0)[1]):
                 pass
-            head = next(iter(line.wishes), None)
+            head = next(iter(line.requests), None)
             if head is not line.reported and self._nic.grid.catalog is not None:
                 line.reported = head
                 self._nic.send(self._nic.grid.catalog, RoomWanted(store.address, head.file.size if head else 0))
-            if not line.wishes:
+            if not line.requests:
                 del self._lines[store]
         if not self._lines:
             self._storage.on_more_room = None
 
 
-def _is_hopeless(wish: _Wish) -> bool:
+def _is_hopeless(request: _RoomRequest) -> bool:
     """Say whether a request could get room only by waiting for more than its patience allows."""
-    store = wish.store
+    store = request.store
     if store.is_down:
-        return wish.patience != "repair"
-    return wish.file.size > store.capacity - (store.protected if wish.patience == "locks" else store.permanent)
+        return request.patience != "repair"
+    return request.file.size > store.capacity - (store.protected if request.patience == "locks" else store.permanent)

@@ -22,7 +22,7 @@ class SetupOver(Message, frozen=True):
     transfer: str
 
 
-class _Entry(Struct, eq=False):
+class _QueuedTransfer(Struct, eq=False):
     """This is a transfer in the service, with the bytes that are `left` and its `rank`: urgent, ordinary or spare."""
 
     start: StartTransfer
@@ -32,16 +32,16 @@ class _Entry(Struct, eq=False):
     setup: Timer | None = None
 
 
-class _Channel:
+class _SitePair:
     """These are the transfers from this site to one other site."""
 
     def __init__(self) -> None:
-        self.waiting: list[OrderedDict[_Entry, None]] = [OrderedDict(), OrderedDict(), OrderedDict()]
+        self.waiting: list[OrderedDict[_QueuedTransfer, None]] = [OrderedDict(), OrderedDict(), OrderedDict()]
         """The waiting transfers, in one line for each rank."""
-        self.active: dict[_Entry, None] = {}
-        self.prefetches: dict[_Entry, None] = {}
+        self.active: dict[_QueuedTransfer, None] = {}
+        self.prefetches: dict[_QueuedTransfer, None] = {}
         """The active transfers that can be asked to make way."""
-        self.pausing: set[_Entry] = set()
+        self.pausing: set[_QueuedTransfer] = set()
 
 
 class TransferQueue:
@@ -55,10 +55,10 @@ class TransferQueue:
         self._outlet = outlet
         self._settings = nic.grid.rules.transfers
         self._random = nic.stream("transfer errors")
-        self._channels: defaultdict[str, _Channel] = defaultdict(_Channel)
-        self._entries: dict[str, _Entry] = {}
+        self._pairs: defaultdict[str, _SitePair] = defaultdict(_SitePair)
+        self._entries: dict[str, _QueuedTransfer] = {}
         self._hurried: set[str] = set()
-        self._changed: dict[_Channel, None] = {}
+        self._changed: dict[_SitePair, None] = {}
         self._record = nic.recorder("transfer_queue", QueuedTransferRow)
 
     @staticmethod
@@ -73,7 +73,7 @@ class TransferQueue:
         is_urgent = transfer.is_urgent or transfer.name in self._hurried
         self._hurried.discard(transfer.name)
         rank = _URGENT if is_urgent else _SPARE if transfer.is_spare else _ORDINARY
-        entry = _Entry(start, transfer.file.size if start.size is None else start.size, rank, self._nic.now)
+        entry = _QueuedTransfer(start, transfer.file.size if start.size is None else start.size, rank, self._nic.now)
         self._entries[transfer.name] = entry
         self._enqueue(entry)
 
@@ -83,10 +83,10 @@ class TransferQueue:
         if entry is None:
             self._hurried.add(name)  # its file may still be on its way from tape
             return
-        channel, rank, entry.rank = self._channel_of(entry), entry.rank, _URGENT
-        channel.prefetches.pop(entry, None)
-        if entry in channel.waiting[rank]:
-            del channel.waiting[rank][entry]
+        pair, rank, entry.rank = self._pair_of(entry), entry.rank, _URGENT
+        pair.prefetches.pop(entry, None)
+        if entry in pair.waiting[rank]:
+            del pair.waiting[rank][entry]
             self._enqueue(entry)
 
     def on_setup_over(self, name: str) -> None:
@@ -95,7 +95,7 @@ class TransferQueue:
     def will_try_again(self, ended: TransferEnded) -> bool:
         """Free the place of a transfer that has ended. After an error or a pause, queue it again and return True."""
         entry = self._entries.get(ended.transfer.name)
-        if entry is None or entry not in self._channel_of(entry).active:
+        if entry is None or entry not in self._pair_of(entry).active:
             return False
         self._leave(entry)
         if ended.outcome not in ("error", "paused"):
@@ -107,40 +107,40 @@ class TransferQueue:
         self._enqueue(entry)
         return True
 
-    def _channel_of(self, entry: _Entry) -> _Channel:
-        return self._channels[entry.start.transfer.destination.site]
+    def _pair_of(self, entry: _QueuedTransfer) -> _SitePair:
+        return self._pairs[entry.start.transfer.destination.site]
 
-    def _enqueue(self, entry: _Entry) -> None:
-        self._channel_of(entry).waiting[entry.rank][entry] = None
-        self._decide_soon(self._channel_of(entry))
+    def _enqueue(self, entry: _QueuedTransfer) -> None:
+        self._pair_of(entry).waiting[entry.rank][entry] = None
+        self._decide_soon(self._pair_of(entry))
 
-    def _leave(self, entry: _Entry) -> None:
-        channel = self._channel_of(entry)
-        del channel.active[entry]
-        channel.prefetches.pop(entry, None)
-        channel.pausing.discard(entry)
-        self._decide_soon(channel)
+    def _leave(self, entry: _QueuedTransfer) -> None:
+        pair = self._pair_of(entry)
+        del pair.active[entry]
+        pair.prefetches.pop(entry, None)
+        pair.pausing.discard(entry)
+        self._decide_soon(pair)
 
-    def _decide_soon(self, channel: _Channel) -> None:
+    def _decide_soon(self, pair: _SitePair) -> None:
         if not self._changed:
             self._nic.when_settled(self._decide)
-        self._changed[channel] = None
+        self._changed[pair] = None
 
     def _decide(self) -> None:
         """Give the free places to waiting transfers by rank, and pause the prefetches that hold up others."""
         changed, self._changed = self._changed, {}
-        for channel in changed:
-            for line in channel.waiting:
-                while line and len(channel.active) < (self._settings.active or inf):
-                    self._admit(channel, line.popitem(last=False)[0])
-            held_up = len(channel.waiting[_URGENT]) + len(channel.waiting[_ORDINARY])
-            while channel.prefetches and len(channel.pausing) < held_up:
-                held_up -= self._pause(channel, channel.prefetches.popitem()[0])
+        for pair in changed:
+            for line in pair.waiting:
+                while line and len(pair.active) < (self._settings.active or inf):
+                    self._admit(pair, line.popitem(last=False)[0])
+            held_up = len(pair.waiting[_URGENT]) + len(pair.waiting[_ORDINARY])
+            while pair.prefetches and len(pair.pausing) < held_up:
+                held_up -= self._pause(pair, pair.prefetches.popitem()[0])
 
-    def _pause(self, channel: _Channel, entry: _Entry) -> bool:
+    def _pause(self, pair: _SitePair, entry: _QueuedTransfer) -> bool:
         """Pause a prefetch. Return whether its place is free already, as it is if it was only being set up."""
         if entry.setup is None:
-            channel.pausing.add(entry)
+            pair.pausing.add(entry)
             self._nic.send(NETWORK, Pause(entry.start.transfer.name))
             return False
         entry.setup.cancel()
@@ -149,19 +149,19 @@ class TransferQueue:
         self._enqueue(entry)
         return True
 
-    def _admit(self, channel: _Channel, entry: _Entry) -> None:
+    def _admit(self, pair: _SitePair, entry: _QueuedTransfer) -> None:
         """Make a transfer active, and begin its set-up."""
         transfer, nic = entry.start.transfer, self._nic
-        channel.active[entry] = None
+        pair.active[entry] = None
         if entry.rank == _SPARE:
-            channel.prefetches[entry] = None
+            pair.prefetches[entry] = None
         self._record((transfer.file.name, nic.site, transfer.destination.site, transfer.job, entry.requested, nic.now))
         if self._settings.setup and not transfer.is_continued:
             entry.setup = nic.set_timer(SetupOver(transfer.name), delay=self._settings.setup)
         else:
             self._send(entry)
 
-    def _send(self, entry: _Entry) -> None:
+    def _send(self, entry: _QueuedTransfer) -> None:
         """Send a transfer's bytes, or as many as come before its error."""
         entry.setup, rate = None, self._settings.error_rate
         # One draw says whether it breaks and, if so, how far it gets.

@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence
 
-from actors.failures.quiet import Enrol, JobMoves, Reach, Rest, Touched
+from actors.failures.quiet import FailureReach, JobMoves, RegisterWatcher, Rest, Touched
 from actors.failures.sources import FailureSource
 from actors.platform.grid import NETWORK, Platform
 from actors.records import FailureRow
@@ -36,7 +36,7 @@ class FailureInjector(Actor):
         self._sources = [source.outages() for source in sources]
         self._first_submission = first_submission
         self._is_quiet = True
-        self._reach = Reach(self._grid, hubs)
+        self._reach = FailureReach(self._grid, hubs)
         self._watchers: list[Address] = []
         self._down: Counter[str] = Counter()
         self._workers_down: defaultdict[str, Counter[int]] = defaultdict(Counter)
@@ -60,8 +60,8 @@ class FailureInjector(Actor):
                 if service.address == self._grid.service("InformationService", service.scope):
                     self.send(service.address, begin)
 
-    @handles(Enrol)
-    def on_enrol(self, _: Enrol) -> Touched:
+    @handles(RegisterWatcher)
+    def on_register_watcher(self, _: RegisterWatcher) -> Touched:
         assert self.sender is not None
         self._watchers.append(self.sender)
         return Touched(tuple(self._reach.until.items()))

@@ -25,7 +25,7 @@ _MOST_ROUTES = 20_000
 """With more routes to look at than this, every cut is taken to touch every element."""
 
 
-class Enrol(Message, frozen=True):
+class RegisterWatcher(Message, frozen=True):
     """A watcher asks the injector for `Touched`, now and at every change."""
 
 
@@ -69,7 +69,7 @@ def rounds_gone(actor: Actor, period: float) -> int:
     return count
 
 
-class Reach:
+class FailureReach:
     """This works out which elements each failure touches, and until when.
 
     A failure touches an element if it could lose or hold up a poll of it, a job for it, or news of such a job.

@@ -9,7 +9,17 @@ from operator import attrgetter
 from typing import Any, NamedTuple
 
 from actors.failures.detectors import Detector
-from actors.failures.quiet import ANSWER, POLL, ROUND, Enrol, Rest, Touched, next_multiple, rounds_gone, unless_late
+from actors.failures.quiet import (
+    ANSWER,
+    POLL,
+    ROUND,
+    RegisterWatcher,
+    Rest,
+    Touched,
+    next_multiple,
+    rounds_gone,
+    unless_late,
+)
 from actors.platform.actor import GridActor
 from actors.platform.grid import FAILURES
 from actors.platform.memo import Memo
@@ -20,7 +30,7 @@ from tokens import Address, Alive, Message, Poll, Suspicion, Unwatch
 _GAPS_KEPT = 1000
 
 
-class _Way(NamedTuple):
+class _PollPath(NamedTuple):
     """These are the latencies from a watcher to an element and back, while nothing is down."""
 
     there: float
@@ -36,7 +46,7 @@ class _Watched:
     """This is a watcher's state for one element."""
 
     element: Address
-    way: _Way
+    path: _PollPath
     number: int
     began: float
     next_round: float
@@ -67,7 +77,7 @@ class Silence(Message, frozen=True):
     since: float
 
 
-class Certain(Message, frozen=True):
+class QuietAnswer(Message, frozen=True):
     """This stands for an answer or a heartbeat that left in quiet time, and so says only that the element was up."""
 
     element: Address
@@ -87,7 +97,7 @@ class Watcher(GridActor):
         self._awake: dict[Address, _Watched] = {}
         """The watches that are not resting."""
         self._numbers = count()
-        self._ways = Memo(self._find_way)
+        self._paths = Memo(self._find_path)
         self._touched_until: dict[Address, float] | None = None
         """Until when failures have touched each element. It is None until the injector has answered."""
         self._polling = False
@@ -126,9 +136,9 @@ class Watcher(GridActor):
             return
         now, number = self.now, next(self._numbers)
         if not number:
-            self.send(FAILURES, Enrol())
+            self.send(FAILURES, RegisterWatcher())
         first = next_multiple(self.watch_period, nextafter(now, 0.0) if at_once else now)
-        watched = self._watched[element] = _Watched(element, self._ways[element], number, now, first)
+        watched = self._watched[element] = _Watched(element, self._paths[element], number, now, first)
         if not self.detector.polls:
             self._awake[element] = watched
             self._ask_for_heartbeats(watched, now)
@@ -189,8 +199,8 @@ class Watcher(GridActor):
                 watched.deadline.cancel()
                 self.send(FAILURES, Rest(element, self.address, True))
 
-    @handles(Certain)
-    def on_certain(self, news: Certain) -> None:
+    @handles(QuietAnswer)
+    def on_quiet_answer(self, news: QuietAnswer) -> None:
         if watched := self._watched.get(news.element):
             self._note(watched, news.time, None if self.detector.polls else 0.0)
 
@@ -238,13 +248,13 @@ class Watcher(GridActor):
         if not self.detector.polls:
             self._send_request(watched)
         elif not self._is_lost():
-            self.send_as_of(time, watched.element, Poll(time, None, ANSWER + watched.way.rank), POLL)
+            self.send_as_of(time, watched.element, Poll(time, None, ANSWER + watched.path.rank), POLL)
 
     def _send_request(self, watched: _Watched) -> None:
         """Ask an element to send heartbeats."""
         watched.asked = self.now
         if not self._is_lost():  # it goes as an ordinary token, so as not to pass an Unwatch or be passed by one
-            self.send(watched.element, Poll(self.now, self.watch_period, ANSWER + watched.way.rank))
+            self.send(watched.element, Poll(self.now, self.watch_period, ANSWER + watched.path.rank))
 
     def _ask_for_heartbeats(self, watched: _Watched, last_sent: float) -> None:
         self._send_request(watched)
@@ -253,7 +263,7 @@ class Watcher(GridActor):
     def _note(self, watched: _Watched, sent: float, up_since: float | None) -> None:
         """Take in a sign of life. It is a heartbeat if `up_since`, the element's last start, is given."""
         if up_since is not None:
-            arrived = unless_late(sent + watched.way.back, self.now)
+            arrived = unless_late(sent + watched.path.back, self.now)
             self._count_beat(watched, sent, arrived, up_since)
             self._await_heartbeat(watched, sent, arrived)
         self.hear(watched.element, sent)
@@ -273,17 +283,17 @@ class Watcher(GridActor):
         last = expected - self.watch_period + (arrived - last_sent)
         due = self.detector.deadline(watched.gaps, last, self.watch_period)
         # Until an element has been heard from, the request for its heartbeats may still be on its way.
-        way = watched.way.there + watched.way.back if watched.heard < 0 else 0.0
-        due, priority = max(due, expected + way, self.now), Priority.SILENCE + watched.way.rank
+        trip = watched.path.there + watched.path.back if watched.heard < 0 else 0.0
+        due, priority = max(due, expected + trip, self.now), Priority.SILENCE + watched.path.rank
         watched.deadline = self.set_timer(Silence([watched], expected), at=due, priority=priority)
 
     def _is_certain(self, watched: _Watched, since: float) -> bool:
         """Say whether every poll or heartbeat from then on will be in time and tell nothing, until the next failure."""
-        if self._touched_until is None or self.detector.settings.loss or not watched.way.is_short:
+        if self._touched_until is None or self.detector.settings.loss or not watched.path.is_short:
             return False
         until = self._touched_until.get(watched.element, -inf)
         return (
-            since > max(until, watched.asked + watched.way.there)
+            since > max(until, watched.asked + watched.path.there)
             and watched.suspected_since is None
             and (self.detector.polls or self.detector.is_steady(watched.gaps, self.watch_period))
             and self.may_rest(watched.element, until)
@@ -291,7 +301,7 @@ class Watcher(GridActor):
 
     def _catch_up(self, watched: _Watched, most_beats: int) -> None:
         """Give a resting watch the state that it would have by now, and simulate what would be under way."""
-        period, (there, back, rank, _) = self.watch_period, watched.way
+        period, (there, back, rank, _) = self.watch_period, watched.path
         last = rounds_gone(self, period)
         if watched.last_beat is None:
             if last * period < watched.next_round:
@@ -312,7 +322,7 @@ class Watcher(GridActor):
             self.hear(watched.element, sent)
             self.on_life(watched.element, sent)
         else:
-            self.set_timer(Certain(watched.element, sent), at=max(sent + back, self.now), priority=ANSWER + rank)
+            self.set_timer(QuietAnswer(watched.element, sent), at=max(sent + back, self.now), priority=ANSWER + rank)
 
     def _is_lost(self) -> bool:
         """Draw whether a poll, an answer or a heartbeat is lost by chance."""
@@ -324,9 +334,9 @@ class Watcher(GridActor):
         roles = [service.address for service in self.grid.roles]
         return (roles.index(self.address) if self.address in roles else len(roles)) / (len(roles) + 1)
 
-    def _find_way(self, element: Address) -> _Way:
+    def _find_path(self, element: Address) -> _PollPath:
         grid = self.grid
         there, back = grid.latency(self.address, element), grid.latency(element, self.address)
         share = (grid.topology.numbers[element] + 1) / (len(grid.topology.inside) + 1) / (len(grid.roles) + 1)
         is_short = not_after(there + back, self.detector.settings.timeout) and there + back < 0.99 * self.watch_period
-        return _Way(there, back, self._rank + share, is_short)
+        return _PollPath(there, back, self._rank + share, is_short)

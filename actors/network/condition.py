@@ -11,7 +11,7 @@ from tokens import Address, Endpoint
 
 
 @dataclass(slots=True)
-class _Way:
+class _TokenPath:
     """This is what is known of the path that tokens take from one actor to another."""
 
     source: str | None
@@ -35,7 +35,7 @@ class NetworkCondition:
         self._routes: dict[tuple[str, str], Route | None] = {}
         self._version = 0
         """This goes up whenever the routes may have changed."""
-        self._ways: dict[tuple[Address, Address], _Way] = {}
+        self._paths: dict[tuple[Address, Address], _TokenPath] = {}
 
     def change(self, target: str, dead: bool) -> bool:
         """Note that something is dead or alive, and return whether that is a change."""
@@ -61,8 +61,8 @@ class NetworkCondition:
             pairs = product([site, *grid.sites], grid.sites)
             crossing = (pair for pair in pairs if any(hop.link is link for hop in grid.topology.between(*pair).hops))
             nodes = [end for end in link.ends or next(crossing, ()) if grid.topology.connects(site, end)]
-        ways = [(self.between(site, node), self.between(node, site)) for node in nodes]
-        return max((there.latency + back.latency for there, back in ways if there and back), default=None)
+        trips = [(self.between(site, node), self.between(node, site)) for node in nodes]
+        return max((there.latency + back.latency for there, back in trips if there and back), default=None)
 
     def share_up(self, link: Link) -> float:
         """Return the share of a link's bandwidth that is up. It is a fraction if only some parallel links are down."""
@@ -95,18 +95,18 @@ class NetworkCondition:
 
         Even when a route changes, the tokens between two actors arrive in the order in which they were sent.
         """
-        way = self._ways.get((sender, receiver))
-        if way is None:
-            way = self._ways[sender, receiver] = _Way(self._grid.site_of(sender), self._grid.site_of(receiver))
-        if way.source is None or way.destination is None or way.source == way.destination:
+        path = self._paths.get((sender, receiver))
+        if path is None:
+            path = self._paths[sender, receiver] = _TokenPath(self._grid.site_of(sender), self._grid.site_of(receiver))
+        if path.source is None or path.destination is None or path.source == path.destination:
             return 0.0
-        if way.version != self._version:
-            route = self.between(way.source, way.destination)
-            way.latency, way.version = None if route is None else route.latency, self._version
-        if (delay := way.latency) is not None:
-            while now + delay < way.last_arrival:
-                delay = max(way.last_arrival - now, nextafter(delay, inf))
-            way.last_arrival = now + delay
+        if path.version != self._version:
+            route = self.between(path.source, path.destination)
+            path.latency, path.version = None if route is None else route.latency, self._version
+        if (delay := path.latency) is not None:
+            while now + delay < path.last_arrival:
+                delay = max(path.last_arrival - now, nextafter(delay, inf))
+            path.last_arrival = now + delay
         return delay
 
     def _around(self, source: str, destination: str) -> Route | None:

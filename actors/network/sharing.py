@@ -253,7 +253,7 @@ class Traffic(Generic[T]):
             lane.lead += old.sent
             goal = old.goals.pop(lane)
             if old.goals:
-                _load(old, lane, -lane.width)
+                _add_load(old, lane, -lane.width)
                 old.goal = min(old.goals.values()) if goal == old.goal else old.goal
             else:
                 old.sent, old.goal, old.loads = 0.0, inf, {}
@@ -264,7 +264,7 @@ class Traffic(Generic[T]):
             lane.lead -= bottleneck.sent
             goal = bottleneck.goals[lane] = lane.flows[0][0] - lane.lead
             bottleneck.goal = min(goal, bottleneck.goal)
-            _load(bottleneck, lane, lane.width)
+            _add_load(bottleneck, lane, lane.width)
 
     def _open(self, route: Route) -> _Lane[T]:
         """Create the lane for a route, and any of its channels that do not exist yet."""
@@ -276,7 +276,7 @@ class Traffic(Generic[T]):
             channel.rank = channel.rank if channel.lanes else rank
             channel.lanes.setdefault(lane, rank)
             lane.channels.append(channel)
-        _join(lane.channels, 1)
+        _count_neighbours(lane.channels, 1)
         return lane
 
     def _count(self, lane: _Lane[T], flows: int) -> None:
@@ -286,13 +286,13 @@ class Traffic(Generic[T]):
         if lane.flows:
             lane.width += flows
             if (bottleneck := lane.bottleneck) is not None:
-                _load(bottleneck, lane, flows)
+                _add_load(bottleneck, lane, flows)
                 bottleneck.goals[lane] = lane.flows[0][0] - lane.lead
                 bottleneck.goal = min(bottleneck.goals.values())
         else:
             self._move(lane, None)
             del self.lanes[lane.route.hops]
-            _join(lane.channels, -1)
+            _count_neighbours(lane.channels, -1)
             for channel in set(lane.channels):
                 del channel.lanes[lane]
                 if channel.lanes:
@@ -301,7 +301,7 @@ class Traffic(Generic[T]):
                     del self._channels[channel.hop, channel.rank if channel.is_private else -1]
 
 
-def _load(bottleneck: _Channel, lane: _Lane[Any], flows: float) -> None:
+def _add_load(bottleneck: _Channel, lane: _Lane[Any], flows: float) -> None:
     """Add this many flows to the load that a bottleneck puts on each of a lane's channels."""
     loads = bottleneck.loads
     for channel in lane.channels:
@@ -310,7 +310,7 @@ def _load(bottleneck: _Channel, lane: _Lane[Any], flows: float) -> None:
             del loads[channel]
 
 
-def _join(channels: list[_Channel], step: int) -> None:
+def _count_neighbours(channels: list[_Channel], step: int) -> None:
     """Count a lane's consecutive channels as neighbours or, with a step of -1, no longer.
 
     A chain of neighbours is enough for a search to reach all the channels from any one.

@@ -26,7 +26,7 @@ def cells_of(column: Column) -> Any:
     return column.data
 
 
-class Able(NamedTuple):
+class Candidates(NamedTuple):
     """These are the positions of the elements that could run a job, and the speed that it would have at each.
 
     Policies get these very arrays, so they are read-only.
@@ -36,14 +36,14 @@ class Able(NamedTuple):
     speeds: Column
 
     @classmethod
-    def of(cls, positions: Positions, speeds: Column) -> "Able":
+    def of(cls, positions: Positions, speeds: Column) -> "Candidates":
         """Return the elements whose speed is above 0."""
         able = cls(positions[speeds > 0], speeds[speeds > 0])
         able.positions.flags.writeable = able.speeds.flags.writeable = False
         return able
 
 
-NONE_ABLE = Able.of(np.empty(0, np.intp), np.empty(0))
+NO_CANDIDATES = Candidates.of(np.empty(0, np.intp), np.empty(0))
 
 
 def kind_of(job: Job) -> Kind:
@@ -83,7 +83,7 @@ class Fitting:
         pairs = (zip(each.positions.tolist(), each.speeds.tolist(), strict=True) for each in self.by_vo[kind_of(job)])
         return [(self.elements[position], speed) for own in pairs for position, speed in own]
 
-    def _find_able(self, kind: Kind) -> list[Able]:
+    def _find_able(self, kind: Kind) -> list[Candidates]:
         """Find the elements that a kind of job may use and that are large enough, for each of its user's VOs."""
         cores, memory, site, sites, user, out_of_reach, named, walltime = kind
         positions: Sequence[int] = range(len(self.elements))
@@ -102,7 +102,7 @@ class Fitting:
             own = positions if vo is None else [each for each in positions if self._vos[self.elements[each].site] == vo]
             speeds = np.array([speed_at[self.twin[each]] for each in own])
             if speeds.any():
-                found.append(Able.of(np.array(own, dtype=np.intp), speeds))
+                found.append(Candidates.of(np.array(own, dtype=np.intp), speeds))
         return found
 
 

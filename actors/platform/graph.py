@@ -14,7 +14,7 @@ _TREE_CELLS = 2**24
 """How many entries the remembered trees may have in all."""
 
 
-class _Step(NamedTuple):
+class _SearchStep(NamedTuple):
     """A search goes from `node` to `neighbour`. In a search towards a root, the hop leads the other way."""
 
     node: int
@@ -31,7 +31,7 @@ class _End(NamedTuple):
     down: tuple[Hop, ...] = ()
 
 
-_Tree: TypeAlias = list[_Step | None]
+_Tree: TypeAlias = list[_SearchStep | None]
 """A tree has the step by which a search reached each node."""
 
 
@@ -52,16 +52,16 @@ class Graph:
         leaves = {node for _, node, other, _ in sides if degrees[node] == 1 < degrees[other]}
         self._core = [node for node in degrees if node not in leaves]
         self._ends = {node: _End(number) for number, node in enumerate(self._core)}
-        self._outward: list[list[_Step]] = [[] for _ in self._core]
-        self._inward: list[list[_Step]] = [[] for _ in self._core]
+        self._outward: list[list[_SearchStep]] = [[] for _ in self._core]
+        self._inward: list[list[_SearchStep]] = [[] for _ in self._core]
         for link, node, other, forward in sides:
             hop, delay = link.hop(forward), picoseconds(link.latency)
             if node in leaves:
                 self._ends[node] = _End(self._ends[other].gate, (hop,), (link.hop(not forward),))
             elif other not in leaves:
                 start, end = self._ends[node].gate, self._ends[other].gate
-                self._outward[start].append(_Step(start, end, hop, delay))
-                self._inward[end].append(_Step(end, start, hop, delay))
+                self._outward[start].append(_SearchStep(start, end, hop, delay))
+                self._inward[end].append(_SearchStep(end, start, hop, delay))
         self._widest = max((step.hop.link.bandwidth for steps in self._outward for step in steps), default=inf)
         self._trees = Memo(self._find_tree, _TREE_CELLS // (len(self._core) + 256))
 
@@ -107,7 +107,7 @@ class Graph:
         return _search(*root, self._outward, lambda _: True)
 
 
-def _search(root: int, width: float, steps: list[list[_Step]], usable: Callable[[Hop], bool]) -> _Tree:
+def _search(root: int, width: float, steps: list[list[_SearchStep]], usable: Callable[[Hop], bool]) -> _Tree:
     """Find the best route between the root and every node of the core, by Dijkstra's algorithm."""
     tree: _Tree = [None] * len(steps)
     best = {root: (0, 0, -width)}

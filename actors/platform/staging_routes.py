@@ -20,7 +20,7 @@ _LOCAL_HOPS = 2
 """A row has room at least for a storage element's link and a backbone."""
 
 
-class Way(NamedTuple):
+class StagingPath(NamedTuple):
     """An input takes this path to an element's fastest worker, through the site's cache if there is one."""
 
     latency: float
@@ -30,7 +30,7 @@ class Way(NamedTuple):
     """The numbers of the hops on the path that other transfers share."""
 
 
-class Ways(NamedTuple):
+class StagingPaths(NamedTuple):
     """This holds a `StagingPath` for each compute element, one in each row. Short rows of hops are padded with 0.
 
     Hops lie in memory column by column, since numpy is slow to reduce many short rows.
@@ -40,12 +40,12 @@ class Ways(NamedTuple):
     pace: Column
     hops: NDArray[np.intp]
 
-    def where_quicker(self, other: "Ways", size: int) -> "Ways":
+    def where_quicker(self, other: "StagingPaths", size: int) -> "StagingPaths":
         """Return for each element the one of the two paths that would deliver that many bytes first."""
         rows = other.latency + size * other.pace < self.latency + size * self.pace
         hops = np.zeros((len(rows), max(self.hops.shape[1], other.hops.shape[1])), np.intp, order="F")
         hops[~rows, : self.hops.shape[1]], hops[rows, : other.hops.shape[1]] = self.hops[~rows], other.hops[rows]
-        return Ways(np.where(rows, other.latency, self.latency), np.where(rows, other.pace, self.pace), hops)
+        return StagingPaths(np.where(rows, other.latency, self.latency), np.where(rows, other.pace, self.pace), hops)
 
 
 class StagingRoutes:
@@ -65,7 +65,7 @@ class StagingRoutes:
         self._storage = storage
         self._caches = caches
         links = [*topology.links, *(link for element in topology.inside.values() for link in element.links(None))]
-        hops = dict.fromkeys(link.hop(way) for link in links if link.sharing != "none" for way in (True, False))
+        hops = dict.fromkeys(link.hop(forward) for link in links if link.sharing != "none" for forward in (True, False))
         self._numbers: dict[Hop, int] = {hop: number for number, hop in enumerate(hops, 1)}
         self.hop_paces = [0.0, *(1 / hop.link.idle_bandwidth for hop in hops)]
         """The seconds that one byte takes on each hop, by the hop's number."""
@@ -73,20 +73,20 @@ class StagingRoutes:
         """For each compute element, the largest file that its site could keep."""
         self.prefetches = [prefetches and size > 0 for size in self.cache_sizes]
         """For each compute element, whether inputs come while their job queues."""
-        self.to_one = Memo(self._find_way)
+        self.to_one = Memo(self._find_path)
         """The path for a holder and the position of one compute element."""
         self.remembered = max(_CELLS // (len(elements) + 1), 16)
         """How many values that have a row for each element are worth keeping."""
-        self.to_all = Memo(self._find_ways, self.remembered)
+        self.to_all = Memo(self._find_paths, self.remembered)
         """The paths from a holder to all the compute elements."""
 
-    def _find_way(self, key: tuple[Address, int]) -> Way:
+    def _find_path(self, key: tuple[Address, int]) -> StagingPath:
         holder, element = self._storage[key[0]], self._elements[key[1]]
         source = Endpoint(holder.site, holder.address)
         if holder.site == element.site:
-            return self._way(self._topology.route(source, element.reader))
+            return self._path(self._topology.route(source, element.reader))
         first_end, second_leg = self._legs(element)
-        return self._way(self._topology.route(source, first_end), second_leg)
+        return self._path(self._topology.route(source, first_end), second_leg)
 
     def _legs(self, element: ComputeSpec) -> tuple[Endpoint, Route]:
         """Return where a file from another site goes first, and its route from there to the worker."""
@@ -96,39 +96,39 @@ class StagingRoutes:
         middle = Endpoint(cache.site, cache.address)
         return middle, self._topology.route(middle, element.reader)
 
-    def _way(self, *legs: Route) -> Way:
-        return Way(
+    def _path(self, *legs: Route) -> StagingPath:
+        return StagingPath(
             sum([leg.latency for leg in legs]),
             sum([1 / leg.bandwidth for leg in legs]),
             tuple([self._numbers[hop] for leg in legs for hop in leg.hops if hop in self._numbers]),
         )
 
     @cached_property
-    def _last_parts(self) -> tuple[Fan, Ways, NDArray[np.intp]]:
+    def _last_parts(self) -> tuple[Fan, StagingPaths, NDArray[np.intp]]:
         """What is the same from all other sites: the first legs, the second legs, and the hops past the gates."""
         legs = list(map(self._legs, self._elements))
         fan = Fan(self._topology, [end for end, _ in legs])
-        hops = _columns([self._way(tail, second) for tail, (_, second) in zip(fan.tails, legs, strict=True)]).hops
-        return fan, _columns([self._way(second) for _, second in legs]), hops
+        hops = _columns([self._path(tail, second) for tail, (_, second) in zip(fan.tails, legs, strict=True)]).hops
+        return fan, _columns([self._path(second) for _, second in legs]), hops
 
-    def _find_ways(self, holder: Address) -> Ways:
+    def _find_paths(self, holder: Address) -> StagingPaths:
         """Find a holder's paths to all elements, by joining its routes to the gates with the parts past the gates."""
         site, (fan, second, last_hops) = self._storage[holder].site, self._last_parts
         latency, pace = fan.columns(heads := fan.heads(Endpoint(site, holder)))
-        first_hops = _columns(list(map(self._way, heads))).hops
+        first_hops = _columns(list(map(self._path, heads))).hops
         width = max(first_hops.shape[1] + last_hops.shape[1], _LOCAL_HOPS)
         hops = np.zeros((len(fan.rows), width), np.intp, order="F")
         for column, own in zip(hops.T, [*first_hops.T.take(fan.rows, axis=1), *last_hops.T], strict=False):
             column[:] = own
-        ways = Ways(latency + second.latency, pace + second.pace, hops)
+        paths = StagingPaths(latency + second.latency, pace + second.pace, hops)
         for position in fan.at[site]:
-            local, hops[position] = self._find_way((holder, position)), 0
-            ways.latency[position], ways.pace[position], hops[position, : len(local.hops)] = local
-        return ways
+            local, hops[position] = self._find_path((holder, position)), 0
+            paths.latency[position], paths.pace[position], hops[position, : len(local.hops)] = local
+        return paths
 
 
-def _columns(ways: Sequence[Way]) -> Ways:
+def _columns(paths: Sequence[StagingPath]) -> StagingPaths:
     """Turn a list of paths into columns."""
-    width = max([len(way.hops) for way in ways], default=0)
-    hops = np.array([way.hops + (0,) * (width - len(way.hops)) for way in ways], np.intp).reshape(len(ways), width)
-    return Ways(np.array([way.latency for way in ways]), np.array([way.pace for way in ways]), hops)
+    width = max([len(path.hops) for path in paths], default=0)
+    hops = np.array([path.hops + (0,) * (width - len(path.hops)) for path in paths], np.intp).reshape(len(paths), width)
+    return StagingPaths(np.array([path.latency for path in paths]), np.array([path.pace for path in paths]), hops)

@@ -1,7 +1,7 @@
 """Which of the elements that could run a job a scheduler believes to be up."""
 
 from actors.failures.suspects import Suspects
-from actors.platform.fitting import NONE_ABLE, Able, Kind, kind_of
+from actors.platform.fitting import NO_CANDIDATES, Candidates, Kind, kind_of
 from actors.platform.grid import Platform
 from actors.platform.memo import Memo
 from director import not_after
@@ -34,21 +34,21 @@ class Availability:
                 self.workers_down[position] = status.workers_down
         return position
 
-    def candidates(self, job: Job) -> Able:
+    def candidates(self, job: Job) -> Candidates:
         """Return the elements that could run the job and seem to be up, in the first of its user's VOs that has any."""
         able = self._candidates[kind_of(job), tuple(self.suspects) if self.suspects else ()]
         return self._with_time_for(job, able) if self._has_limits and job.walltime is None else able
 
-    def _with_time_for(self, job: Job, able: Able) -> Able:
+    def _with_time_for(self, job: Job, able: Candidates) -> Candidates:
         """Leave out the elements whose `max_walltime` is expected to kill the job, unless all of them would."""
         speeds = able.speeds.copy()
         for index, (position, speed) in enumerate(zip(able.positions.tolist(), speeds.tolist(), strict=True)):
             element = self._fitting.elements[position]
             if (limit := element.max_walltime) is not None:
                 speeds[index] *= not_after(element.start_overhead + job.expected_time(element.site, speed), limit)
-        return Able.of(able.positions, speeds) if speeds.any() else able
+        return Candidates.of(able.positions, speeds) if speeds.any() else able
 
-    def _find_candidates(self, key: tuple[Kind, tuple[str, ...]]) -> Able:
+    def _find_candidates(self, key: tuple[Kind, tuple[str, ...]]) -> Candidates:
         """Find the elements for a kind of job, without the suspects and with the speeds that failed workers leave."""
         kind, suspects = key
         for positions, speeds in self._fitting.by_vo[kind]:
@@ -60,5 +60,5 @@ class Availability:
                 elif position in self.workers_down:
                     speeds[index] = element.speed_for(kind[0], kind[1], self.workers_down[position])
             if speeds.any():
-                return Able.of(positions, speeds)
-        return NONE_ABLE
+                return Candidates.of(positions, speeds)
+        return NO_CANDIDATES

@@ -15,7 +15,7 @@ from actors.platform.grid import Platform
 from actors.plugin.policy import JobPolicy, require
 from actors.plugin.settings import Peer
 from actors.scheduling.queued.feedback import Learner
-from actors.scheduling.queued.file_watch import FileWatch
+from actors.scheduling.queued.input_locations import InputLocations
 from director import Timer, handles
 from director.actor import port_of
 from tokens import (
@@ -85,7 +85,7 @@ class Broker(Learner):
         self._asks = self._is_paused = False
         self._requests: deque[JobRequest] = deque()
         self._unresolved: deque[JobRequest] = deque()
-        self._files = FileWatch(self, self._catalog)
+        self._files = InputLocations(self, self._catalog)
         self._wants_outcomes = self.policy.wants_outcomes
 
     def place(self, request: JobRequest, locations: tuple[Locations, ...]) -> bool:
@@ -161,7 +161,7 @@ class Broker(Learner):
             self._unresolved.append(request)
             self._port.send(self._catalog, ResolveFiles(job.inputs))
         if self._asks:
-            self._look_around(job)
+            self._ask_for_news(job)
         if not job.inputs:
             self._place_resolved()
 
@@ -180,7 +180,7 @@ class Broker(Learner):
         reason = f"{self.why_held(request.job)} in {self.grid.rules.give_up:g} s"
         self.send(request.report_to, JobEnded(request.job, "failed", reason, attempt=request.attempt))
 
-    def _look_around(self, job: Job) -> None:
+    def _ask_for_news(self, job: Job) -> None:
         """Ask for news of the elements before a job is placed. Only a broker that is sent no statuses defines this."""
 
     def _place_resolved(self) -> None:

@@ -55,7 +55,7 @@ class ResourceBroker(Broker):
         super().__init__(**given)
         self._knowledge = Knowledge(self.grid, self.suspects)
         self._news: dict[Hashable, Token] = {}
-        self._asks, self._is_looking_again = self.settings.asks, False
+        self._asks, self._keeps_asking = self.settings.asks, False
         self._prefetches = self.grid.staging_routes.prefetches
         self._lines = HeldJobs()
         self._review: Timer | None = None
@@ -77,8 +77,8 @@ class ResourceBroker(Broker):
         job = request.job
         elements = [each.positions.tobytes() for each in self.grid.fitting.by_vo[kind_of(job)]]
         self._lines.add(request, (job.cores, job.user, job.tags, job.priority, *elements))
-        if self.settings.asks and not self._is_looking_again:
-            self.spawn(self._look_again())
+        if self.settings.asks and not self._keeps_asking:
+            self.spawn(self._keep_asking())
 
     def on_let_go(self, request: JobRequest) -> None:
         self._lines.remove(request)
@@ -125,7 +125,7 @@ class ResourceBroker(Broker):
         elif isinstance(news, Notice):
             self._knowledge.notices[type(news), news.site] = news
 
-    def _look_around(self, job: Job) -> None:
+    def _ask_for_news(self, job: Job) -> None:
         if not self._is_paused:
             self.spawn(self._ask_and_place(job))
 
@@ -148,16 +148,16 @@ class ResourceBroker(Broker):
             for news in answer.news if answer else ():
                 self._learn(news)
 
-    async def _look_again(self) -> None:
+    async def _keep_asking(self) -> None:
         """Keep asking for news while jobs are held, since a broker that asks is sent none."""
-        self._is_looking_again, since = True, self.now
+        self._keeps_asking, since = True, self.now
         while self.held:
             await self.sleep(max(self.grid.rules.user_period, pause_after(self.now - since)))
             if jobs := [request.job for request in self.held.values()]:
                 sites = {site: None for job in jobs for site in (job.site, *job.sites) if site}
                 await self._ask_for_resources(jobs[0].user, sites)
                 self._reconsider(thoroughly=True)
-        self._is_looking_again = False
+        self._keeps_asking = False
 
     def _reconsider(self, *, thoroughly: bool = False) -> None:
         """Offer the held jobs to the policy again, and plan a thorough review if some were passed over."""

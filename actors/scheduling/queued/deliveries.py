@@ -13,13 +13,13 @@ from actors.failures.suspects import Suspects
 from actors.platform.fitting import Column, Positions
 from actors.platform.grid import Platform
 from actors.platform.memo import Memo
-from actors.platform.staging_routes import Way, Ways
+from actors.platform.staging_routes import StagingPath, StagingPaths
 from tokens import Address, DataFile, Locations
 
 _REMEMBERED = 2048
 
 
-class Estimate(Struct, frozen=True, gc=False):
+class StagingEstimate(Struct, frozen=True, gc=False):
     """This has the seconds that it would take to bring a job's inputs to each element."""
 
     idle: Column
@@ -30,7 +30,7 @@ class Estimate(Struct, frozen=True, gc=False):
     """The sum of both or, if that is longer, the wait for files that are on their way for other jobs."""
 
 
-class _FileWays(Struct, frozen=True, gc=False):
+class _FilePaths(Struct, frozen=True, gc=False):
     """These are the paths of one file, with a row for each compute element."""
 
     latency: Column
@@ -102,7 +102,7 @@ class Deliveries:
         for each in grid.storage.values():
             self._stores_at[each.site].add(each.address)
         self._at_hand = Memo(self._find_at_hand, routes.remembered)
-        self._ways = Memo(self._find_ways, routes.remembered)
+        self._paths = Memo(self._find_paths, routes.remembered)
         self._quickest_of_several = Memo(self._find_quickest, _REMEMBERED)
 
     def bytes_at_hand(self, files: Sequence[DataFile], locations: Sequence[Locations]) -> Column:
@@ -113,29 +113,29 @@ class Deliveries:
             total = own if total is None else total + own
         return self._zeros if total is None else total
 
-    def estimate(self, files: Sequence[DataFile], locations: Sequence[Locations], now: float) -> Estimate:
+    def estimate(self, files: Sequence[DataFile], locations: Sequence[Locations], now: float) -> StagingEstimate:
         """Work out how long the files would take to each of the grid's elements."""
         latency = sending = queueing = self._zeros
         joining: dict[int, float] = {}
         backlog = self._clear_at_column - now if self._all_clear_at > now else None
         for index, file in enumerate(files):
-            ways = self._ways[file.size, self._trusted(locations[index]) if self._suspects else locations[index]]
-            own, behind = ways.sending, self._zeros
+            paths = self._paths[file.size, self._trusted(locations[index]) if self._suspects else locations[index]]
+            own, behind = paths.sending, self._zeros
             if backlog is not None:
-                behind = np.maximum.reduce(backlog[ways.hops] + ways.on_hops, axis=1) - own
+                behind = np.maximum.reduce(backlog[paths.hops] + paths.on_hops, axis=1) - own
             for site, arrival in self._on_way.arrivals.get(file.name, {}).items():
                 if arrival > now:
                     own, behind = own.copy(), behind.copy()
                     for position in self._grid.fitting.at_site[site]:
                         own[position] = behind[position] = 0.0
                         joining[position] = max(joining.get(position, 0.0), arrival - now)
-            latency, sending = (np.maximum(latency, ways.latency), sending + own) if index else (ways.latency, own)
+            latency, sending = (np.maximum(latency, paths.latency), sending + own) if index else (paths.latency, own)
             queueing = queueing if backlog is None else np.maximum(queueing, behind)
         idle = latency + sending
         loaded = idle + queueing
         for position, seconds in joining.items():
             loaded[position] = max(loaded[position], seconds)
-        return Estimate(idle, queueing, loaded)
+        return StagingEstimate(idle, queueing, loaded)
 
     def reuse(self) -> Column:
         """Return for each element the chance that a file fetched for it is read again while its site still has it."""
@@ -169,22 +169,22 @@ class Deliveries:
             sources = self._sources(where, site if is_there else None)
             if not is_there and position in self._caches:
                 sources = self._sources(where, self._caches[position]) or sources
-            way = self._quickest(file.size, sources, position)
-            latency, sending = max(latency, way.latency), sending + file.size * way.pace
-            arrival = self._send(file.size, way, now)
+            path = self._quickest(file.size, sources, position)
+            latency, sending = max(latency, path.latency), sending + file.size * path.pace
+            arrival = self._send(file.size, path, now)
             due = max(due, arrival - now, latency + sending)
             if not is_there and is_kept:
                 self._on_way.add(file, site, self._routes.cache_sizes[position], arrival, now)
         return latency + sending, due
 
-    def _send(self, size: int, way: Way, now: float) -> float:
+    def _send(self, size: int, path: StagingPath, now: float) -> float:
         """Queue that many bytes on each hop of a path, and return when they are expected to arrive."""
-        clear_at, paces, sent = self._clear_at, self._routes.hop_paces, now + size * way.pace
-        for hop in way.hops:
+        clear_at, paces, sent = self._clear_at, self._routes.hop_paces, now + size * path.pace
+        for hop in path.hops:
             clear_at[hop] = time = (clear_at[hop] if clear_at[hop] > now else now) + size * paces[hop]
             sent = time if time > sent else sent
         self._all_clear_at = max(self._all_clear_at, sent)
-        return sent + way.latency
+        return sent + path.latency
 
     def _trusted(self, where: Locations) -> Locations:
         """Leave out the holders that are suspected, unless no master would be left to go by."""
@@ -207,34 +207,34 @@ class Deliveries:
         column.put(list(chain.from_iterable(map(self._beside.__getitem__, where.masters + where.replicas))), size)
         return column
 
-    def _quickest(self, size: int, sources: tuple[Address, ...], position: int) -> Way:
+    def _quickest(self, size: int, sources: tuple[Address, ...], position: int) -> StagingPath:
         if len(sources) == 1:
             return self._routes.to_one[sources[0], position]
         return self._quickest_of_several[size, sources, position]
 
-    def _find_quickest(self, key: tuple[int, tuple[Address, ...], int]) -> Way:
+    def _find_quickest(self, key: tuple[int, tuple[Address, ...], int]) -> StagingPath:
         size, sources, position = key
-        ways = [self._routes.to_one[source, position] for source in sources]
-        return min(ways, key=lambda way: way.latency + size * way.pace)
+        paths = [self._routes.to_one[source, position] for source in sources]
+        return min(paths, key=lambda path: path.latency + size * path.pace)
 
-    def _find_ways(self, key: tuple[int, Locations]) -> _FileWays:
+    def _find_paths(self, key: tuple[int, Locations]) -> _FilePaths:
         """Find a file's path to each element, from its site's own copy, or else from the quickest source."""
         size, where = key
         best, *others = [self._routes.to_all[source] for source in self._sources(where, None)]
         for other in others:
             best = best.where_quicker(other, size)
         is_remote = self._find_at_hand((1, where)) == 0
-        best = Ways(best.latency * is_remote, best.pace * is_remote, best.hops * is_remote[:, None])
+        best = StagingPaths(best.latency * is_remote, best.pace * is_remote, best.hops * is_remote[:, None])
         nearby = {position: cache for position, cache in self._caches.items() if is_remote[position]}
         if self._has_inner_links:
             nearby |= {position: self._elements[position].site for position in (~is_remote).nonzero()[0].tolist()}
         for position, site in nearby.items():
             if not (sources := self._sources(where, site)):
                 continue
-            way = self._quickest(size, sources, position)
-            missing = max(len(way.hops) - best.hops.shape[1], 0)
+            path = self._quickest(size, sources, position)
+            missing = max(len(path.hops) - best.hops.shape[1], 0)
             best = best._replace(hops=np.pad(best.hops, ((0, 0), (0, missing)))) if missing else best
             best.hops[position] = 0
-            best.latency[position], best.pace[position] = way.latency, way.pace
-            best.hops[position, : len(way.hops)] = way.hops
-        return _FileWays(best.latency, size * best.pace, best.hops, size * self._hop_paces[best.hops])
+            best.latency[position], best.pace[position] = path.latency, path.pace
+            best.hops[position, : len(path.hops)] = path.hops
+        return _FilePaths(best.latency, size * best.pace, best.hops, size * self._hop_paces[best.hops])

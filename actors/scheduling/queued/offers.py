@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from actors.platform.fitting import Column
 from actors.platform.memo import once
-from actors.scheduling.queued.deliveries import Estimate
+from actors.scheduling.queued.deliveries import StagingEstimate
 from actors.scheduling.queued.knowledge import Knowledge
 from director import tolerance
 from tokens import Address, Job, Locations, Notice, Tags
@@ -114,10 +114,10 @@ class Offers:
         return in_queue + on_links * (1 - self._knowledge.deliveries.reuse()[self.position])
 
     @once
-    def _estimate(self) -> Estimate:
+    def _estimate(self) -> StagingEstimate:
         files = self._job.inputs if self._job.access == "copy" else self._job.parts_read()
         whole = self._knowledge.deliveries.estimate(files, self._locations, self.now)
-        return Estimate(whole.idle[self.position], whole.queueing[self.position], whole.loaded[self.position])
+        return StagingEstimate(whole.idle[self.position], whole.queueing[self.position], whole.loaded[self.position])
 
     @once
     def run(self) -> Column:

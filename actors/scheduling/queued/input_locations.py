@@ -7,7 +7,7 @@ from director import Actor
 from tokens import Address, DataFile, Locations, ReplicaAdded, ReplicaRemoved, ResolveFiles
 
 
-class FileWatch:
+class InputLocations:
     """This keeps the catalog's answers fresh while jobs wait, so that a job can be placed without a new lookup.
 
     Its actor hands it the `ReplicaAdded` and `ReplicaRemoved` that it subscribes to.

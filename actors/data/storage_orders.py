@@ -27,7 +27,7 @@ from tokens import (
 _WRITER_GONE = "its job's worker no longer has it"
 
 
-class Orders:
+class StorageOrders:
     """This carries out the `CreateFile`, `Fetch` and `Protect` orders that a NIC gets."""
 
     def __init__(self, nic: GridActor, storage: SiteStorage, room: RoomQueue, mover: Mover, fetcher: Fetcher) -> None:
@@ -141,7 +141,9 @@ class _Copy(Errand):
 
     patience: Patience = "protection"
 
-    def __init__(self, orders: Orders, file: DataFile, store: Store | None, where: Locations, done: _Done) -> None:
+    def __init__(
+        self, orders: StorageOrders, file: DataFile, store: Store | None, where: Locations, done: _Done
+    ) -> None:
         super().__init__(file.name, {})
         self.where = where
         self._orders = orders
@@ -224,7 +226,7 @@ class _Write(_Copy):
 
     patience = "repair"
 
-    def __init__(self, orders: Orders, order: CreateFile, store: Store, done: _Done) -> None:
+    def __init__(self, orders: StorageOrders, order: CreateFile, store: Store, done: _Done) -> None:
         super().__init__(orders, order.file, store, Locations(()), done)
         self._job = order.job
         self._source = order.source or Endpoint(orders.nic.site)
