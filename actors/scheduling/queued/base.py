@@ -14,7 +14,7 @@ from actors.platform.fitting import why_nothing_fits
 from actors.platform.grid import Platform
 from actors.plugin.policy import JobPolicy, require
 from actors.plugin.settings import Peer
-from actors.scheduling.queued.feedback import Learner
+from actors.scheduling.queued.feedback import FeedbackScheduler
 from actors.scheduling.queued.input_locations import InputLocations
 from director import Timer, handles
 from director.actor import port_of
@@ -51,7 +51,7 @@ class GiveUp(Message, frozen=True):
     job: str
 
 
-class Broker(Learner):
+class Broker(FeedbackScheduler):
     """User interfaces hand their jobs to a broker. To write one, define `place`, which may `dispatch` a job.
 
     It looks up each job's inputs, keeps the jobs that cannot be placed yet in `held`, and fails them after `give_up`.

@@ -8,7 +8,7 @@ from director import handles
 from tokens import Address, Job, JobEnded
 
 
-class Learner(GridActor):
+class FeedbackScheduler(GridActor):
     """This scheduler subscribes to the ends of its jobs if its `policy` wants them, and otherwise costs nothing."""
 
     policy: JobPolicy

@@ -13,7 +13,7 @@ from actors.platform.grid import Platform
 from actors.plugin.policy import require
 from actors.plugin.registry import register
 from actors.plugin.settings import Role
-from actors.scheduling.queued.feedback import Learner
+from actors.scheduling.queued.feedback import FeedbackScheduler
 from actors.scheduling.queued.knowledge import Knowledge
 from actors.scheduling.queued.policies import BrokerPolicy
 from actors.scheduling.reserved.cores import Cores
@@ -25,7 +25,7 @@ from tokens import DataFile, Job, Locations, Notice, Order, PlaceJob, Queued, Re
 
 
 @register
-class JobRouter(Scheduler, Learner):
+class JobRouter(Scheduler, FeedbackScheduler):
     """Chooses a site for each job from the tables that sites push. The site's own scheduler admits or rejects it."""
 
     class Settings(Scheduler.Settings):

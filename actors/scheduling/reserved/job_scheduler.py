@@ -20,7 +20,7 @@ from actors.plugin.policy import Mismatch, require
 from actors.plugin.registry import register
 from actors.plugin.settings import Peer, Role
 from actors.scheduling.availability import Availability
-from actors.scheduling.queued.feedback import Learner
+from actors.scheduling.queued.feedback import FeedbackScheduler
 from actors.scheduling.reserved.booker import MOST_TRIES, combined
 from actors.scheduling.reserved.buddies import Buddies
 from actors.scheduling.reserved.choices import Choices
@@ -71,7 +71,7 @@ class _Admission(Struct):
 
 
 @register
-class JobScheduler(Scheduler, Learner):
+class JobScheduler(Scheduler, FeedbackScheduler):
     """Admits a job if it can reserve its cores and its data in time, and else rejects it or passes it on."""
 
     class Settings(Scheduler.Settings):
