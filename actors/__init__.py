@@ -26,7 +26,7 @@ from actors.platform.actor import GridActor
 from actors.platform.grid import FAILURES, NETWORK, Platform
 from actors.platform.hardware import ComputeSpec, StorageSpec, WorkerGroup
 from actors.platform.links import Hop, Link, Route
-from actors.platform.rules import Rules
+from actors.platform.rules import GridRules
 from actors.platform.topology import Topology
 from actors.plugin.policy import Chosen, JobPolicy, Mismatch, Policy
 from actors.plugin.quantities import Bandwidth, Count, Duration, Length, Number, Period, Size, Speed

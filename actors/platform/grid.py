@@ -9,7 +9,7 @@ from actors.platform.fitting import Fitting, kind_of
 from actors.platform.hardware import ComputeSpec, Prices, StorageSpec
 from actors.platform.links import Link
 from actors.platform.memo import Memo
-from actors.platform.rules import Rules
+from actors.platform.rules import GridRules
 from actors.platform.staging_routes import StagingRoutes
 from actors.platform.topology import Topology
 from tokens import Address, DataFile, Endpoint, Job, Tags
@@ -61,7 +61,7 @@ class Platform:
     masters: Masters
     users: Mapping[str, str]
     """Each user's site."""
-    rules: Rules
+    rules: GridRules
     parents: Mapping[str, str]
     """The site above each site that is in a hierarchy of tiers."""
     roles: Sequence[Service]

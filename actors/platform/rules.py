@@ -55,7 +55,7 @@ class TransferSettings(Settings):
 
 
 @dataclass(frozen=True)
-class Rules:
+class GridRules:
     """This is `grid.rules`: the scenario's policies, and its settings for information, failures and transfers.
 
     The rules that keep copies of data are something else, and belong to `actors.data.managing`.

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from actors import NIC, ComputeElement, ComputeSpec, Platform, Rules, StorageElement, StorageSpec, TapeLibrary
+from actors import NIC, ComputeElement, ComputeSpec, GridRules, Platform, StorageElement, StorageSpec, TapeLibrary
 from actors.compute.settings import MOST_GROUPS, ComputeSettings
 from actors.failures.sources import FailureSource
 from actors.jobs.workload import Workload
@@ -142,8 +142,8 @@ def expand(spec: ScenarioSpec, document: Map, model: Map, registry: Registry, no
     return Layout(grid, work, failures, tuple(actors), routers, links, tuple(notes))
 
 
-def rules_of(spec: ScenarioSpec) -> Rules:
-    return Rules(
+def rules_of(spec: ScenarioSpec) -> GridRules:
+    return GridRules(
         **dict(spec.policies),
         information_period=spec.information.period,
         give_up=spec.give_up,

@@ -6,7 +6,7 @@ from math import inf
 from msgspec import Struct
 
 from actors.platform.hardware import ALL_MEMORY
-from actors.platform.rules import Rules
+from actors.platform.rules import GridRules
 from tokens import Address, Claim, ComputeStatus
 
 # Behind an overdue job the forecast slips as time passes. It is redone when it may be out by this share.
@@ -68,7 +68,7 @@ class Forecast:
     Backfilling is left out.
     """
 
-    def __init__(self, position: int, cores: int, rules: Rules, unreported_at: dict[str, "Forecast"]) -> None:
+    def __init__(self, position: int, cores: int, rules: GridRules, unreported_at: dict[str, "Forecast"]) -> None:
         """Begin with an idle element.
 
         All of a broker's forecasts share `unreported_at`, in which each enters the jobs that no status includes yet.
