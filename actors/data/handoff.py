@@ -4,8 +4,8 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 from itertools import pairwise
 
+from actors.data.dispatches import DispatchState, JobErrand
 from actors.data.mover import Move, Mover
-from actors.data.visits import JobErrand, Visit
 from actors.platform.grid import Platform
 from tokens import Address, DataFile, Endpoint, Feed, Task, Transfer
 
@@ -47,27 +47,27 @@ class Handoff:
     def __init__(self, mover: Mover) -> None:
         self._mover = mover
         self._workflows: defaultdict[str, _EdgeData] = defaultdict(_EdgeData)
-        self._edges: dict[Visit, list[_Edge]] = {}
+        self._edges: dict[DispatchState, list[_Edge]] = {}
 
-    def gather(self, visit: Visit, task: Task) -> None:
+    def gather(self, dispatch: DispatchState, task: Task) -> None:
         """Ask for the data of each edge into a task, unless it is at the site or on its way for another task."""
-        edges = self._edges[visit] = [
-            _Edge(visit, feed, self._workflows[task.workflow], self._mover) for feed in task.feeds
+        edges = self._edges[dispatch] = [
+            _Edge(dispatch, feed, self._workflows[task.workflow], self._mover) for feed in task.feeds
         ]
-        visit.before_cores += len(edges)
+        dispatch.before_cores += len(edges)
         for edge in edges:
             edge.begin()
 
-    def read(self, visit: Visit, worker: Endpoint) -> None:
+    def read(self, dispatch: DispatchState, worker: Endpoint) -> None:
         """Start the reads of a task's edges over the link of the `worker` on which it has got its cores."""
-        files = edges_to_read(visit.nic.grid, visit.order.job.task, visit.element)
-        visit.edges_unread = len(files)
+        files = edges_to_read(dispatch.nic.grid, dispatch.order.job.task, dispatch.element)
+        dispatch.edges_unread = len(files)
         for file in files:
-            _EdgeRead(visit, file, worker, self._mover).begin()
+            _EdgeRead(dispatch, file, worker, self._mover).begin()
 
-    def drop(self, visit: Visit) -> None:
+    def drop(self, dispatch: DispatchState) -> None:
         """Cancel the transfers that only this task was waiting for, since it has left the site."""
-        for edge in self._edges.pop(visit, ()):
+        for edge in self._edges.pop(dispatch, ()):
             edge.call_off()
 
     def forget_workflow(self, workflow: str) -> None:
@@ -82,8 +82,8 @@ class Handoff:
 class _Edge(JobErrand):
     """A task waits for one of these for each incoming edge, until the edge's data is at the site."""
 
-    def __init__(self, visit: Visit, feed: Feed, data: _EdgeData, mover: Mover) -> None:
-        super().__init__(visit, feed.file.name)
+    def __init__(self, dispatch: DispatchState, feed: Feed, data: _EdgeData, mover: Mover) -> None:
+        super().__init__(dispatch, feed.file.name)
         self._feed = feed
         self._data = data
         self._mover = mover
@@ -91,7 +91,7 @@ class _Edge(JobErrand):
 
     def begin(self) -> None:
         """Finish at once if the data is at the site, or join a transfer of it, or request one, or wait for a repair."""
-        feed, nic = self._feed, self.visit.nic
+        feed, nic = self._feed, self.dispatch.nic
         if self.name in self._data.landed or (feed.parent is None and feed.source.site == nic.site):
             self.arrived()
         elif self._key in self._data.moves:
@@ -105,11 +105,11 @@ class _Edge(JobErrand):
             self._mover.wait_for(self, [feed.source], nic.site)
 
     def arrived(self, transfer: Transfer | None = None) -> None:
-        self.visit.before_cores -= 1
-        self.visit.say_if_available()
+        self.dispatch.before_cores -= 1
+        self.dispatch.say_if_available()
 
     def give_up(self, after: float) -> None:
-        self.visit.lose("failed", f"{self.name} could not be brought for {after:g} s")
+        self.dispatch.lose("failed", f"{self.name} could not be brought for {after:g} s")
 
     def call_off(self) -> None:
         """Cancel the edge's transfer, unless another task still waits for it."""
@@ -122,7 +122,7 @@ class _Edge(JobErrand):
         move = self._data.moves.pop(self._key)
         if has_arrived and (keeper := next((each for each in move.errands if each.is_open), None)):
             assert isinstance(keeper, _Edge)
-            self._data.landed[self.name] = keeper.visit.element
+            self._data.landed[self.name] = keeper.dispatch.element
         return True
 
     def _transfer(self) -> Transfer:
@@ -130,14 +130,14 @@ class _Edge(JobErrand):
 
         An edge with no legs still gets one transfer, which only waits for the file to be made.
         """
-        feed, grid, job = self._feed, self.visit.nic.grid, self.visit.order.job
+        feed, grid, job = self._feed, self.dispatch.nic.grid, self.dispatch.order.job
         assert job.task is not None
         name, transfer = self._mover.new_name(), None
-        way = legs(grid, feed.source, feed.file.size, self.visit.element) or [(feed.source, feed.source)]
+        way = legs(grid, feed.source, feed.file.size, self.dispatch.element) or [(feed.source, feed.source)]
         for number, (source, end) in reversed(list(enumerate(way))):
             flow = feed.flows[number] if feed.flows else None
             maker = None if number or feed.parent is None else (job.task.workflow, feed.parent)
-            requester = self.visit.nic.address if transfer is None else grid.nics[end.site]
+            requester = self.dispatch.nic.address if transfer is None else grid.nics[end.site]
             transfer = Transfer(name, feed.file, source, end, "edge", job.name, requester, flow, False, maker, transfer)
         assert transfer is not None
         return transfer
@@ -146,17 +146,17 @@ class _Edge(JobErrand):
 class _EdgeRead(JobErrand):
     """A task that has its cores waits for this while an edge's data goes from the gateway to its worker."""
 
-    def __init__(self, visit: Visit, file: DataFile, worker: Endpoint, mover: Mover) -> None:
-        super().__init__(visit, file.name)
+    def __init__(self, dispatch: DispatchState, file: DataFile, worker: Endpoint, mover: Mover) -> None:
+        super().__init__(dispatch, file.name)
         self._file = file
         self._worker = worker
         self._mover = mover
 
     def begin(self) -> None:
-        nic, job = self.visit.nic, self.visit.order.job.name
+        nic, job = self.dispatch.nic, self.dispatch.order.job.name
         read = Transfer(self._mover.new_name(), self._file, Endpoint(nic.site), self._worker, "read", job, nic.address)
         self._mover.request(Move(read, [self]))
 
     def arrived(self, transfer: Transfer | None = None) -> None:
-        self.visit.edges_unread -= 1
-        self.visit.hand_over()
+        self.dispatch.edges_unread -= 1
+        self.dispatch.hand_over()

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
+from actors.data.dispatches import DispatchState
 from actors.data.fetching import Fetcher
 from actors.data.handoff import Handoff
 from actors.data.mover import Mover, ProbeDue
@@ -17,7 +18,6 @@ from actors.data.storage import ALREADY_THERE, DELETED, SiteStorage
 from actors.data.storage_orders import StorageOrders
 from actors.data.streaming import StreamedPart
 from actors.data.transfer_queue import SetupOver
-from actors.data.visits import Visit
 from actors.platform.actor import GridActor
 from actors.platform.grid import PRODUCTION
 from actors.plugin.registry import register
@@ -90,72 +90,74 @@ class NIC(GridActor):
         self._relay = Relay(self, self._storage, self._room, self._sender, self._fetcher)
         self._orders = StorageOrders(self, self._storage, self._room, self._mover, self._fetcher)
         self._sender.relay, self._room.free_up = self._relay.serve, self._prefetcher.free_up
-        self._visits: dict[str, Visit] = {}
+        self._dispatches: dict[str, DispatchState] = {}
         self._timeouts: dict[Address, Timer] = {}
 
     @handles(GatherData)
     def on_gather_data(self, request: GatherData) -> None:
         """Get what a job needs before it can have cores. If it has just given its cores back, release its data."""
-        order, visit = request.order, self._visit(request.order)
-        if visit.worker is not None:  # it has given its cores back
-            visit.worker, visit.round, visit.ready, visit.supplies = None, visit.round + 1, [], {}
+        order, dispatch = request.order, self._state_of(request.order)
+        if dispatch.worker is not None:  # it has given its cores back
+            dispatch.worker, dispatch.round, dispatch.ready, dispatch.supplies = None, dispatch.round + 1, [], {}
             self._storage.release(order.dispatch_id)
-            self._call_off_moves(visit)
-            self._prefetcher.drop(visit)
-            visit.say_if_available()
+            self._call_off_moves(dispatch)
+            self._prefetcher.drop(dispatch)
+            dispatch.say_if_available()
             return
         if order.slot is not None:
-            self._staging.expect(visit, order.slot)
+            self._staging.expect(dispatch, order.slot)
         if order.job.task is not None:
-            self._handoff.gather(visit, order.job.task)
+            self._handoff.gather(dispatch, order.job.task)
 
     @handles(Prefetch)
     def on_prefetch(self, request: Prefetch) -> None:
         if request.order.job.access == "stream":
             return
-        visit = self._visit(request.order)
+        dispatch = self._state_of(request.order)
         self._unless_hung(
-            lambda: self._prefetcher.add(visit, request.rank) if visit.is_open and visit.worker is None else None
+            lambda: (
+                self._prefetcher.add(dispatch, request.rank) if dispatch.is_open and dispatch.worker is None else None
+            )
         )
 
     @handles(StageInputs)
     def on_stage_inputs(self, request: StageInputs) -> None:
         """Bring the inputs of a job that has its cores to its worker."""
-        order, visit, worker = request.order, self._visit(request.order), request.worker
+        order, dispatch, worker = request.order, self._state_of(request.order), request.worker
         if order.slot is not None:
-            self._staging.hand_over_reserved(visit, order.slot)
+            self._staging.hand_over_reserved(dispatch, order.slot)
             return
-        visit.worker = worker
-        self._prefetcher.drop(visit)
+        dispatch.worker = worker
+        self._prefetcher.drop(dispatch)
         if order.job.task is not None:
-            self._handoff.read(visit, worker)
+            self._handoff.read(dispatch, worker)
         if self._storage.has_deleted and (expired := self._storage.first_expired(order.job.inputs)):
-            visit.lose("failed", DELETED.format(expired.name))
+            dispatch.lose("failed", DELETED.format(expired.name))
         elif order.job.access == "stream":  # it asks for each part when it needs it, once its edges have been read
-            self._staging.look_for(visit, worker, lock=True)
-            visit.hand_over()
+            self._staging.look_for(dispatch, worker, lock=True)
+            dispatch.hand_over()
         elif self._staging.hung is None:
-            self._staging.stage(visit, worker)
+            self._staging.stage(dispatch, worker)
         else:
-            visit.inputs_missing = len(order.job.inputs)
-            self._staging.hung.append(lambda: self._staging.stage(visit, worker) if visit.is_open else None)
+            dispatch.inputs_missing = len(order.job.inputs)
+            self._staging.hung.append(lambda: self._staging.stage(dispatch, worker) if dispatch.is_open else None)
 
     @handles(ReadPart)
     def on_read_part(self, request: ReadPart) -> None:
-        if (visit := self._visits.get(request.dispatch_id)) and visit.worker is not None:
-            StreamedPart(visit, request, self._staging).begin()
+        if (dispatch := self._dispatches.get(request.dispatch_id)) and dispatch.worker is not None:
+            StreamedPart(dispatch, request, self._staging).begin()
 
     @handles(Release)
     def on_release(self, release: Release) -> None:
         """Lift a job's locks, and stop whatever is being fetched for it alone."""
         self._storage.release(release.dispatch_id)
-        if visit := self._visits.pop(release.dispatch_id, None):
-            visit.is_open = False
-            self._prefetcher.drop(visit)
-            if visit.moves:
-                self._call_off_moves(visit)
-            if visit.order.job.task is not None:
-                self._handoff.drop(visit)
+        if dispatch := self._dispatches.pop(release.dispatch_id, None):
+            dispatch.is_open = False
+            self._prefetcher.drop(dispatch)
+            if dispatch.moves:
+                self._call_off_moves(dispatch)
+            if dispatch.order.job.task is not None:
+                self._handoff.drop(dispatch)
 
     @handles(KeepResults)
     def on_keep_results(self, request: KeepResults) -> None:
@@ -163,7 +165,7 @@ class NIC(GridActor):
         if job.task is not None:
             self._sender.keep_edges(job.task.workflow, job.name, request.worker)
         if job.output or job.outputs:
-            ResultDelivery(self._visit(request.order), request.worker, self._mover, self._sender)
+            ResultDelivery(self._state_of(request.order), request.worker, self._mover, self._sender)
 
     @handles(ForgetWorkflow)
     def on_forget_workflow(self, request: ForgetWorkflow) -> None:
@@ -301,12 +303,12 @@ class NIC(GridActor):
             for work in hung or ():
                 work()
 
-    def _visit(self, order: RunJob) -> Visit:
+    def _state_of(self, order: RunJob) -> DispatchState:
         """Return the state of a dispatch, and create it at first use."""
-        if order.dispatch_id in self._visits:
-            return self._visits[order.dispatch_id]
-        visit = self._visits[order.dispatch_id] = Visit(self, self._port, order, self.sender or "")
-        return visit
+        if order.dispatch_id in self._dispatches:
+            return self._dispatches[order.dispatch_id]
+        dispatch = self._dispatches[order.dispatch_id] = DispatchState(self, self._port, order, self.sender or "")
+        return dispatch
 
     def _later_receipt(self, order: CreateFile | Fetch, *, is_recorded: bool) -> Callable[[str], None]:
         """Return a function that answers the order being handled later on. It takes the refusal, if any."""
@@ -320,9 +322,9 @@ class NIC(GridActor):
 
         return answer
 
-    def _call_off_moves(self, visit: Visit) -> None:
+    def _call_off_moves(self, dispatch: DispatchState) -> None:
         """Stop the transfers to a worker that the job has left, since they would only take bandwidth from others."""
-        moves, visit.moves = visit.moves, ()
+        moves, dispatch.moves = dispatch.moves, ()
         for move in moves:
             self._mover.call_off(move)
 
@@ -355,7 +357,7 @@ class NIC(GridActor):
         """Drop what a dead compute element kept. Its jobs' locks stay until their connections have timed out."""
         self._sender.lose_element(element)
         self._handoff.lose_element(element)
-        for dispatch_id, visit in self._visits.items():
-            if visit.element == element:
-                visit.is_open = False
+        for dispatch_id, dispatch in self._dispatches.items():
+            if dispatch.element == element:
+                dispatch.is_open = False
                 self.set_timer(Release(dispatch_id), delay=self.grid.rules.timeout)

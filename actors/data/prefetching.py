@@ -6,10 +6,10 @@ from itertools import count
 
 from sortedcontainers import SortedDict
 
+from actors.data.dispatches import DispatchState
 from actors.data.mover import Move
 from actors.data.staging import Staging
 from actors.data.store import Replica, Store
-from actors.data.visits import Visit
 from tokens import DataFile, Endpoint, Locations
 
 
@@ -19,17 +19,17 @@ class EagerPrefetcher:
     def __init__(self, staging: Staging) -> None:
         self._staging = staging
 
-    def add(self, visit: Visit, rank: float) -> None:
+    def add(self, dispatch: DispatchState, rank: float) -> None:
         """Fetch the missing inputs of a job that has begun to wait."""
-        order = visit.order
-        stores = self._staging.look_for(visit, self._staging.grid.compute[visit.element].reader, lock=False)
+        order = dispatch.order
+        stores = self._staging.look_for(dispatch, self._staging.grid.compute[dispatch.element].reader, lock=False)
         for file, where, store in zip(order.job.inputs, order.locations, stores, strict=True):
             if store is None:
-                self._fetch(visit, file, where)
+                self._fetch(dispatch, file, where)
             else:
-                _note_if_joined(visit, file, store)
+                _note_if_joined(dispatch, file, store)
 
-    def drop(self, visit: Visit) -> None:
+    def drop(self, dispatch: DispatchState) -> None:
         """Note that a job has left the queue, or has left its cores and so freed room."""
 
     def free_up(self) -> bool:
@@ -39,11 +39,11 @@ class EagerPrefetcher:
     def let_go_of(self, file: DataFile) -> None:
         """Unlock a file that is to be deleted. The queued jobs that want it will fail."""
 
-    def _fetch(self, visit: Visit, file: DataFile, where: Locations) -> None:
-        fetcher, order = self._staging.fetcher, visit.order
+    def _fetch(self, dispatch: DispatchState, file: DataFile, where: Locations) -> None:
+        fetcher, order = self._staging.fetcher, dispatch.order
         sources = fetcher.reachable(fetcher.holders(where))
         if sources and (replica := fetcher.admit(file, sources, order.job.inputs)):
-            _prefetch(self._staging, visit, sources, replica, is_spare=False)
+            _prefetch(self._staging, dispatch, sources, replica, is_spare=False)
 
 
 class AheadPrefetcher:
@@ -55,27 +55,27 @@ class AheadPrefetcher:
 
     def __init__(self, staging: Staging) -> None:
         self._staging = staging
-        self._line: SortedDict[tuple[float, int], Visit] = SortedDict()
-        self._places: dict[Visit, tuple[float, int]] = {}
+        self._line: SortedDict[tuple[float, int], DispatchState] = SortedDict()
+        self._places: dict[DispatchState, tuple[float, int]] = {}
         self._arrivals = count()
-        self._first: Visit | None = None
+        self._first: DispatchState | None = None
         self._left: list[tuple[DataFile, Locations]] | None = None
         """The inputs of the first job in the line that have yet to be locked or fetched, in reverse order."""
         self._busy_sources: set[str] = set()
-        self._lockers: dict[Visit, None] = {}
+        self._lockers: dict[DispatchState, None] = {}
         """The queued jobs that have been looked at, and so may have locks."""
 
-    def add(self, visit: Visit, rank: float) -> None:
-        self._line[self._places.setdefault(visit, (rank, next(self._arrivals)))] = visit
+    def add(self, dispatch: DispatchState, rank: float) -> None:
+        self._line[self._places.setdefault(dispatch, (rank, next(self._arrivals)))] = dispatch
         self._advance()
 
-    def drop(self, visit: Visit) -> None:
-        self._lockers.pop(visit, None)
+    def drop(self, dispatch: DispatchState) -> None:
+        self._lockers.pop(dispatch, None)
         if self._line:
-            if visit is self._first:
+            if dispatch is self._first:
                 self._left = None
-            if visit in self._places:
-                del self._line[self._places.pop(visit)]
+            if dispatch in self._places:
+                del self._line[self._places.pop(dispatch)]
             # The jobs that take cores at this instant have the first claim on any room.
             self._staging.nic.when_settled(self._advance)
 
@@ -88,34 +88,34 @@ class AheadPrefetcher:
     def let_go_of(self, file: DataFile) -> None:
         stores = self._staging.storage.stores.values()
         if any(file.name in store.replicas and store.replicas[file.name].locks for store in stores):
-            for visit in (each for each in self._lockers if file in each.order.job.inputs):
-                self._staging.storage.release(visit.order.dispatch_id)
+            for dispatch in (each for each in self._lockers if file in each.order.job.inputs):
+                self._staging.storage.release(dispatch.order.dispatch_id)
 
     def _advance(self) -> None:
         """Lock or fetch the waiting jobs' inputs in order, until one must wait for room or for its source."""
         staging = self._staging
         while self._line and staging.hung is None and staging.storage.on_more_room is None:
-            visit = self._line.peekitem(0)[1]
-            self._lockers[visit] = None
-            if self._left is None or visit is not self._first:
-                self._first = visit
-                staging.look_for(visit, staging.grid.compute[visit.element].reader, lock=True)
-                self._left = list(zip(visit.order.job.inputs, visit.order.locations, strict=True))[::-1]
-            while self._left and visit.is_open:
-                if not self._lock_or_fetch(visit, *self._left[-1]):
+            dispatch = self._line.peekitem(0)[1]
+            self._lockers[dispatch] = None
+            if self._left is None or dispatch is not self._first:
+                self._first = dispatch
+                staging.look_for(dispatch, staging.grid.compute[dispatch.element].reader, lock=True)
+                self._left = list(zip(dispatch.order.job.inputs, dispatch.order.locations, strict=True))[::-1]
+            while self._left and dispatch.is_open:
+                if not self._lock_or_fetch(dispatch, *self._left[-1]):
                     return
                 self._left.pop()
-            del self._line[self._places.pop(visit)]
+            del self._line[self._places.pop(dispatch)]
             self._left = None
 
-    def _lock_or_fetch(self, visit: Visit, file: DataFile, where: Locations) -> bool:
+    def _lock_or_fetch(self, dispatch: DispatchState, file: DataFile, where: Locations) -> bool:
         """Lock or fetch one input, or skip one that cannot be fetched now. Return False if it must wait its turn."""
-        storage, fetcher, order = self._staging.storage, self._staging.fetcher, visit.order
-        reader = self._staging.grid.compute[visit.element].reader
+        storage, fetcher, order = self._staging.storage, self._staging.fetcher, dispatch.order
+        reader = self._staging.grid.compute[dispatch.element].reader
         if store := storage.find(file, reader):
             if file.name in store.replicas:
                 storage.lock(store.replicas[file.name], order.dispatch_id)
-            _note_if_joined(visit, file, store)
+            _note_if_joined(dispatch, file, store)
             return True
         sources = fetcher.reachable(fetcher.holders(where))
         if not sources or not storage.could_ever_keep(file):
@@ -124,7 +124,7 @@ class AheadPrefetcher:
         if site in self._busy_sources or (replica := fetcher.admit(file, sources)) is None:
             return False
         storage.lock(replica, order.dispatch_id)
-        move = _prefetch(self._staging, visit, sources, replica, is_spare=True)
+        move = _prefetch(self._staging, dispatch, sources, replica, is_spare=True)
         # A tape library gets all the requests at once, so that it need mount each cartridge only once.
         if sources[0].element not in self._staging.grid.tapes:
             assert move.settle is not None
@@ -139,19 +139,21 @@ class AheadPrefetcher:
         return settle(has_arrived)
 
 
-def _prefetch(staging: Staging, visit: Visit, sources: Sequence[Endpoint], replica: Replica, *, is_spare: bool) -> Move:
+def _prefetch(
+    staging: Staging, dispatch: DispatchState, sources: Sequence[Endpoint], replica: Replica, *, is_spare: bool
+) -> Move:
     """Start the transfer of an admitted replica for a waiting job, and note that the job missed the cache."""
-    file, order = replica.file, visit.order
-    visit.found[file.name] = "miss"
+    file, order = replica.file, dispatch.order
+    dispatch.found[file.name] = "miss"
     sources = staging.fetcher.ranked(file, sources, replica.store.endpoint, order.suspects)
     move = staging.fetcher.fetch(file, sources, replica, order.job.name, is_spare=is_spare)
     if move.transfer.origins:
-        replica.waiters += (lambda _: visit.found.update({file.name: move.transfer.found}),)
+        replica.waiters += (lambda _: dispatch.found.update({file.name: move.transfer.found}),)
     return move
 
 
-def _note_if_joined(visit: Visit, file: DataFile, store: Store) -> None:
+def _note_if_joined(dispatch: DispatchState, file: DataFile, store: Store) -> None:
     """Note that a job has found its input already on the way for another, if that is so."""
     replica = store.replicas.get(file.name)
     if replica is not None and replica.state != "stored":
-        visit.found.setdefault(file.name, "joined")
+        dispatch.found.setdefault(file.name, "joined")

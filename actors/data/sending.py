@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 
 from msgspec.structs import replace
 
+from actors.data.dispatches import DispatchState
 from actors.data.outlet import Outlet
 from actors.data.storage import SiteStorage
 from actors.data.transfer_queue import TransferQueue
-from actors.data.visits import Visit
 from actors.platform.actor import GridActor
 from actors.platform.grid import NETWORK
 from director import Priority, not_after
@@ -42,7 +42,7 @@ class Sender:
         self._port = port_of(nic)
         self._storage = storage
         self._workflows: defaultdict[str, _TaskData] = defaultdict(_TaskData)
-        self.outputs: dict[tuple[str, Endpoint], Visit] = {}
+        self.outputs: dict[tuple[str, Endpoint], DispatchState] = {}
         """The files that finished jobs keep at their workers until they are written, each with its job."""
         self.outlet = Outlet(nic, storage, self._is_still_there)
         self._called_off: set[str] = set()

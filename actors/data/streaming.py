@@ -2,10 +2,10 @@
 
 from msgspec.structs import replace
 
+from actors.data.dispatches import DispatchState, JobErrand
 from actors.data.mover import Move
 from actors.data.staging import Staging, how_found
 from actors.data.store import Store
-from actors.data.visits import JobErrand, Visit
 from tokens import InputsReady, PartRead, ReadPart, Supply, Transfer
 
 
@@ -15,12 +15,12 @@ class StreamedPart(JobErrand):
     Nothing is kept. If the source fails, the read goes on from another source where it stopped.
     """
 
-    def __init__(self, visit: Visit, request: ReadPart, staging: Staging) -> None:
-        self._file = visit.order.job.inputs[request.index]
-        super().__init__(visit, self._file.name)
-        assert visit.worker is not None
-        self.where = visit.order.locations[request.index]
-        self._worker = visit.worker
+    def __init__(self, dispatch: DispatchState, request: ReadPart, staging: Staging) -> None:
+        self._file = dispatch.order.job.inputs[request.index]
+        super().__init__(dispatch, self._file.name)
+        assert dispatch.worker is not None
+        self.where = dispatch.order.locations[request.index]
+        self._worker = dispatch.worker
         self._staging = staging
         self._left = self._size = request.size
         self._is_continued = request.is_continued
@@ -30,7 +30,7 @@ class StreamedPart(JobErrand):
 
     def begin(self) -> None:
         """Start reading what is left of the part, from the site's own storage or else from the best holder."""
-        staging, file, order = self._staging, self._file, self.visit.order
+        staging, file, order = self._staging, self._file, self.dispatch.order
         if not self.is_open:
             return
         if staging.hung is not None:
@@ -44,16 +44,16 @@ class StreamedPart(JobErrand):
             manner = {"part": self._left, "rate": self._rate, "is_urgent": True, "is_watched": True}
             manner["is_continued"] = self._is_continued and self.last_broken is None
             move = staging.fetcher.fetch(file, sources, self._worker, order.job.name, self, "stream", **manner)
-            self.visit.moves = (move,)
+            self.dispatch.moves = (move,)
 
     def began(self, transfer: Transfer | None = None) -> None:
         """Tell the compute element, once, that bytes are flowing, so that the job can compute."""
         if not self._has_begun:
-            self._has_begun, visit, own = True, self.visit, self._supply
+            self._has_begun, dispatch, own = True, self.dispatch, self._supply
             found = transfer.found if transfer is not None and transfer.origins else own.found
-            is_new = self.name not in visit.supplies
-            supply = visit.supplies.setdefault(self.name, Supply(own.file, found, own.element, own.time))
-            visit.nic.send(visit.element, InputsReady(visit.order.dispatch_id, (supply,) if is_new else ()))
+            is_new = self.name not in dispatch.supplies
+            supply = dispatch.supplies.setdefault(self.name, Supply(own.file, found, own.element, own.time))
+            dispatch.nic.send(dispatch.element, InputsReady(dispatch.order.dispatch_id, (supply,) if is_new else ()))
 
     def broke_off(self, sent: int) -> None:
         """Take the bytes that were `sent` before the transfer broke off from those that are left to read."""
@@ -62,20 +62,20 @@ class StreamedPart(JobErrand):
 
     def arrived(self, transfer: Transfer | None = None) -> None:
         self.began(transfer)
-        self.visit.nic.send(self.visit.element, PartRead(self.visit.order.dispatch_id))
+        self.dispatch.nic.send(self.dispatch.element, PartRead(self.dispatch.order.dispatch_id))
 
     def _read_at_site(self, store: Store) -> None:
         """Read from one of the site's own stores. If the file is still coming to it, wait for that first."""
-        staging, file, order = self._staging, self._file, self.visit.order
+        staging, file, order = self._staging, self._file, self.dispatch.order
         replica = store.replicas.get(file.name)
         if replica is not None:
             staging.storage.lock(replica, order.dispatch_id)
         if replica is not None and replica.state != "stored":
-            self.visit.found[file.name] = "joined"
+            self.dispatch.found[file.name] = "joined"
             replica.waiters += (lambda _: self.begin(),)
             staging.fetcher.hurry(replica)
             return
-        self._supply = Supply(file, how_found(self.visit, file, replica), store.address, staging.nic.now)
+        self._supply = Supply(file, how_found(self.dispatch, file, replica), store.address, staging.nic.now)
         if staging.grid.topology.route(store.endpoint, self._worker).hops:
             name, nic = staging.mover.new_name(), staging.nic.address
             read = Transfer(name, file, store.endpoint, self._worker, "read", order.job.name, nic)

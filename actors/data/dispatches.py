@@ -12,7 +12,7 @@ from director.port import Port
 from tokens import Address, DataAvailable, DataAwaited, DataLost, Ending, Endpoint, InputsReady, RunJob, Supply
 
 
-class Visit(Struct, eq=False):
+class DispatchState(Struct, eq=False):
     """This is what a NIC knows of one dispatch of a job to one of the site's compute elements."""
 
     nic: GridActor
@@ -67,29 +67,29 @@ class JobErrand(Errand):
     share_read = 0.0
     """For a part of a stream, this is the share of it that has come."""
 
-    def __init__(self, visit: Visit, name: str) -> None:
-        super().__init__(name, visit.failing_since)
-        self.visit = visit
-        self.round = visit.round
+    def __init__(self, dispatch: DispatchState, name: str) -> None:
+        super().__init__(name, dispatch.failing_since)
+        self.dispatch = dispatch
+        self.round = dispatch.round
 
     @property
     def is_open(self) -> bool:
         """Whether the job still wants the data. After it has lost its cores, only a stalled errand stays open."""
-        return self.visit.is_open and (self.round == self.visit.round or self.is_stalled)
+        return self.dispatch.is_open and (self.round == self.dispatch.round or self.is_stalled)
 
     def fail(self, status: Ending, reason: str) -> None:
-        self.visit.lose(status, reason)
+        self.dispatch.lose(status, reason)
 
     def stall(self) -> None:
         super().stall()
-        visit = self.visit
-        visit.stalled[self] = None
-        if visit.worker is not None:
-            visit.port.send(visit.element, DataAwaited(visit.order.dispatch_id, self.share_read))
+        dispatch = self.dispatch
+        dispatch.stalled[self] = None
+        if dispatch.worker is not None:
+            dispatch.port.send(dispatch.element, DataAwaited(dispatch.order.dispatch_id, self.share_read))
 
     def resume(self) -> None:
         self.is_stalled = False
-        del self.visit.stalled[self]
-        self.visit.say_if_available()
-        if self.round == self.visit.round:
+        del self.dispatch.stalled[self]
+        self.dispatch.say_if_available()
+        if self.round == self.dispatch.round:
             self.begin()
