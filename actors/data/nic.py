@@ -10,7 +10,7 @@ from actors.data.handoff import Handoff
 from actors.data.mover import Mover, ProbeDue
 from actors.data.prefetching import AheadPrefetcher, EagerPrefetcher
 from actors.data.relaying import Relay
-from actors.data.results import ResultDelivery
+from actors.data.result_delivery import ResultDelivery
 from actors.data.room import RoomOverdue, RoomQueue
 from actors.data.sending import FlowDue, Sender
 from actors.data.staging import Staging

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from actors import Platform, StorageElement, TapeLibrary
 from actors.data.managing.plan import DataPlan, InputPool, ReplicationRule, Unit
-from actors.data.results import default_site
+from actors.data.result_delivery import default_site
 from actors.jobs.workload import Workload
 from tokens import Job
 from topologies import limits
