@@ -17,7 +17,7 @@ from director.conversations import Answer, Question, Wait, Wake
 from director.errors import AskTimeout, SimulationError
 from director.events import Timer
 from director.hiding import SharedName, hides_by_accident
-from director.port import Port
+from director.port import Port, PortThroughActor
 from director.process import TOKEN_TYPES, Process, checked
 from director.pykka_runtime import SimulatedActor
 from director.streams import stream
@@ -272,7 +272,9 @@ class Actor(SimulatedActor):
 
 def port_of(actor: Actor) -> Port:
     """Return an actor's `Port`, through which built-in actors send tokens and read the clock without checks."""
-    return actor._process.port
+    tools = "send", "send_acknowledged", "set_timer", "when_settled", "hold", "release"
+    is_overridden = any(getattr(type(actor), name) is not getattr(Actor, name) for name in tools)
+    return PortThroughActor(actor) if is_overridden else actor._process.port
 
 
 @cache

@@ -12,6 +12,7 @@ from director.events import Ticket, Timer
 from tokens import Address, Token
 
 if TYPE_CHECKING:
+    from director.actor import Actor
     from director.process import Process
 
 FixedDelays: TypeAlias = "dict[Address, tuple[Process, float]]"
@@ -91,3 +92,40 @@ class Port:
         if self._director._held.pop(work, True):
             raise ValueError(f"{work} is not open")
         self._director._idle = 0.0
+
+
+class PortThroughActor(Port):
+    """This is the port for a plug-in that overrides `send` or its like, and so must see what its base class does."""
+
+    def __init__(self, actor: Actor) -> None:
+        super().__init__(actor._process, {})
+        self._actor = actor
+
+    def send(self, to: Address, token: Token) -> None:
+        self._actor.send(to, token)
+
+    def send_at(
+        self,
+        to: Address,
+        token: Token,
+        time: float,
+        priority: float = NORMAL,
+        ticket: Ticket = None,
+        timeout: float | None = None,
+    ) -> None:
+        if timeout is None:
+            self._actor.send(to, token, at=time, priority=int(priority))
+        else:
+            self._actor.send_acknowledged(to, token, timeout=timeout)
+
+    def set_timer(self, token: Token, time: float, priority: float = NORMAL) -> Timer:
+        return self._actor.set_timer(token, at=time, priority=priority)
+
+    def when_settled(self, method: Callable[[], object]) -> None:
+        self._actor.when_settled(method)
+
+    def hold(self, work: str) -> None:
+        self._actor.hold(work)
+
+    def release(self, work: str) -> None:
+        self._actor.release(work)

@@ -151,7 +151,7 @@ def matched(by_job: Mapping[str, ObservedTimes], submits: Mapping[str, float], n
     seen, own = np.array([by_job[job] for job in jobs]), np.array([submits[job] for job in jobs], dtype=float)
     observations = Observations(jobs, own, seen[:, 1:] - _clock_offset(seen, own, notes))
     is_early = observations.since_submit < -_SECONDS_OF_ROUNDING
-    for row in (is_early & (seen[:, 1:] <= 0)).any(axis=1).nonzero()[0][:1]:
+    for row in np.flatnonzero((is_early & (seen[:, 1:] <= 0)).any(axis=1))[:1]:
         raise ScenarioError(
             f"the observed job {jobs[row]} has a time of 0 or less, which is before it was submitted; "
             "if that stands for never, leave the cell empty"
