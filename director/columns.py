@@ -70,16 +70,12 @@ class Scratch:
             self._file.flush()
         return _Written(offset, len(data), str in kinds and kinds <= {str, type(None)} and len(set(cells[:512])) < 400)
 
-    def read_bytes(self, block: _Written) -> bytes:
+    def read(self, block: _Written) -> bytes:
         with self._lock:
             if hasattr(os, "pread"):  # a forked process shares the file's position
                 return os.pread(self._file.fileno(), block.size, block.offset)
             self._file.seek(block.offset)
             return self._file.read(block.size)
-
-    def read(self, block: _Written) -> list[Any]:
-        cells: list[Any] = msgpack.decode(self.read_bytes(block))
-        return list(map(dict[Any, Any]().setdefault, cells, cells)) if block.repeats else cells
 
 
 class Column(Sequence[Any]):
@@ -116,11 +112,11 @@ class Column(Sequence[Any]):
         return len(self._blocks) * BLOCK + len(self._tail)
 
     def __iter__(self) -> Iterator[Any]:
-        return chain.from_iterable(self.blocks())
+        return chain.from_iterable(self._cells_of(block) for block in [*self._blocks, self._tail])
 
     def blocks(self) -> Iterator[list[Any]]:
-        """Yield the cells some thousands at a time. The lists must not be changed."""
-        return (self._cells_of(block) for block in [*self._blocks, self._tail])
+        """Yield the cells some thousands at a time. The lists are to be read and dropped, not changed or kept."""
+        return (self._cells_of(block, may_be_kept=False) for block in [*self._blocks, self._tail])
 
     def packed(self, encode: Callable[[Any], bytes]) -> Iterator[bytes]:
         """Yield in pieces the MessagePack of a list of all the cells, without reading those in the file again."""
@@ -131,12 +127,14 @@ class Column(Sequence[Any]):
             elif isinstance(block, list):
                 yield encode(block)[len(_list_header(len(block))) :]
             else:
-                yield self._scratch.read_bytes(block)[len(_list_header(BLOCK)) :]
+                yield self._scratch.read(block)[len(_list_header(BLOCK)) :]
 
     def picked(self, rows: Iterable[int]) -> Iterator[Any]:
         """Yield the cells of these rows, which must be in order. Only the blocks that hold them are read."""
         for number, own in groupby(rows, BLOCK.__rfloordiv__):
-            cells = self._cells_of(self._blocks[number] if number < len(self._blocks) else self._tail)
+            cells = self._cells_of(
+                self._blocks[number] if number < len(self._blocks) else self._tail, may_be_kept=False
+            )
             yield from map(cells.__getitem__, map(BLOCK.__rmod__, own))
 
     @overload
@@ -165,10 +163,13 @@ class Column(Sequence[Any]):
     def __reduce__(self) -> tuple[Any, ...]:
         return Column, (list(self),)
 
-    def _cells_of(self, block: _Block) -> list[Any]:
+    def _cells_of(self, block: _Block, *, may_be_kept: bool = True) -> list[Any]:
         if isinstance(block, _Same):
             return [block.cell] * BLOCK
-        return block if isinstance(block, list) else self._scratch.read(block)
+        if isinstance(block, list):
+            return block
+        cells: list[Any] = msgpack.decode(self._scratch.read(block))
+        return list(map(dict[Any, Any]().setdefault, cells, cells)) if block.repeats and may_be_kept else cells
 
 
 def _list_header(length: int) -> bytes:

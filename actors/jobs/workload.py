@@ -13,7 +13,7 @@ from actors.data.managing.plan import DataPlan
 from director.columns import Scratch, stored
 from tokens import Job, NewFile, Workflow
 
-_DEFAULTS = {each.name: each.default for each in fields(Job)}
+JOB_DEFAULTS = {each.name: each.default for each in fields(Job)}
 
 
 class JobList:
@@ -29,21 +29,21 @@ class JobList:
         return len(self._columns["name"])
 
     def __iter__(self) -> Iterator[Job]:
-        return map(Job, *(self._columns.get(key, repeat(default)) for key, default in _DEFAULTS.items()))
+        return map(Job, *(self._columns.get(key, repeat(default)) for key, default in JOB_DEFAULTS.items()))
 
     def column(self, key: str) -> list[Any]:
         """Return one field of every job, as a new list."""
-        return list(self._columns[key]) if key in self._columns else [_DEFAULTS[key]] * len(self)
+        return list(self._columns[key]) if key in self._columns else [JOB_DEFAULTS[key]] * len(self)
 
     def extend(self, columns: Mapping[str, Sequence[Any]]) -> None:
         """Add jobs that are given as a column for `name` and for any other fields."""
         count = len(columns["name"])
         for key in [
-            key for key, own in columns.items() if key not in self._columns and own.count(_DEFAULTS[key]) < count
+            key for key, own in columns.items() if key not in self._columns and own.count(JOB_DEFAULTS[key]) < count
         ]:
             self._columns[key] = self.column(key)
         for key, own in self._lists().items():
-            own.extend(columns[key] if key in columns else [_DEFAULTS[key]] * count)
+            own.extend(columns[key] if key in columns else [JOB_DEFAULTS[key]] * count)
 
     def with_column(self, key: str, values: list[Any]) -> "JobList":
         """Return these jobs with other values for one field."""

@@ -99,11 +99,11 @@ def _require_endings(ended: Sequence[str], listed: Sequence[str]) -> None:
 def _counted_once(tables: dict[str, Table[Any]]) -> Table[Any]:
     """Mark as discarded the attempts whose result came second or never reached its user, which no element can know."""
     jobs, attempts = tables["jobs"], tables["attempts"]
-    owners = attempts.rows_in(tables["submissions"], "job")
+    owners, ended, _ = tables["submissions"].rows_for([attempts, jobs, tables["losses"]], "job")
     is_done, size = attempts.categories("status").among("done"), len(tables["submissions"]) + 1
     # A job that is done and has finished once needs no closer look.
     surplus = np.bincount(owners[is_done] + 1, minlength=size)
-    surplus[jobs.rows_in(tables["submissions"], "job")[jobs.categories("status").among("done")] + 1] -= 1
+    surplus[ended[jobs.categories("status").among("done")] + 1] -= 1
     doubtful = set(attempts.cells_at("job", (is_done & (surplus[owners + 1] > 0)).nonzero()[0]))
     if not doubtful:
         return attempts

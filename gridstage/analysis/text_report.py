@@ -9,8 +9,6 @@ from statistics import fmean
 from textwrap import shorten
 from typing import Any
 
-import numpy as np
-
 from gridstage.results.formatting import columns, figure, percent, seconds, size
 from gridstage.results.run import RunData
 
@@ -166,7 +164,7 @@ def counts(results: RunData) -> dict[str, str]:
         "workers": sum(element.workers for element in grid.compute.values()),
         "cores": sum(element.cores for element in grid.compute.values()),
         "links": sum(len(link.names) for link in grid.topology.links),
-        "files": int((results.files.rows_in(results.files, "file") == np.arange(len(results.files))).sum()),
+        "files": len(set(results.files.values("file"))),
         "jobs": len(results.jobs),
         "edges": sum(parent is not None for parent, _ in edges),
     }

@@ -2,12 +2,12 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 
 import director
-from actors import Link
+from actors import Link, Platform
 from actors.records import LinkChangeRow, LoadRow, TransferRow
 from gridstage.audit.evidence import Evidence, Violation, offenders
 from gridstage.audit.feasibility import overdue
@@ -109,8 +109,8 @@ class _RouteCheck:
     def __init__(self, evidence: Evidence) -> None:
         self._evidence = evidence
         self._grid = evidence.grid
-        self._fixed_links = cache(self._links_of_element)
-        self._next_node = cache(self._across)
+        self._fixed_links = cache(partial(_links_of_element, evidence.grid))
+        self._next_node = cache(partial(_across, evidence.grid))
 
     def verdicts(self) -> Mask:
         """Say for each transfer whether its route joins its ends. Each different way is judged once."""
@@ -149,21 +149,6 @@ class _RouteCheck:
             node = self._next_node(node, step)
         return node == destination
 
-    def _across(self, node: str | None, step: tuple[str, str]) -> str | None:
-        """Return the node to which a step leads from this one, or None if it does not set out from there."""
-        link = self._grid.link(step[0])
-        if link.ends is None or node not in link.ends:
-            return None
-        is_forward = node == link.ends[0]
-        return link.ends[is_forward] if [step] == _steps([link], "forward" if is_forward else "back") else None
-
-    def _links_of_element(self, element: str | None, way: str) -> _Steps:
-        """Return the links from an element up to its site's gateway, without those of its workers."""
-        if element is not None and element in self._grid.storage:
-            return _steps([link for link in self._grid.storage[element].links(None) if link.only in (None, way)], way)
-        backbone = None if element is None else self._grid.compute[element].backbone
-        return _steps([backbone] if backbone else [], way)
-
     def _own_links(self, transfer: TransferRow, element: str | None, way: str) -> _Steps:
         """Return the links from an element, or from the first worker of the job there, up to the site's gateway."""
         evidence, shared = self._evidence, self._fixed_links(element, way)
@@ -183,6 +168,23 @@ class _RouteCheck:
             names = [f"{element}/{number}" if kind.bandwidth or kind.latency else None for number, _, kind in firsts]
         name = next((name for name in names if name in crossed), None if None in names or not names else names[0])
         return _steps([self._grid.link(name)] if name else [], way) + shared
+
+
+def _across(grid: Platform, node: str | None, step: tuple[str, str]) -> str | None:
+    """Return the node to which a step leads from this one, or None if it does not set out from there."""
+    link = grid.link(step[0])
+    if link.ends is None or node not in link.ends:
+        return None
+    is_forward = node == link.ends[0]
+    return link.ends[is_forward] if [step] == _steps([link], "forward" if is_forward else "back") else None
+
+
+def _links_of_element(grid: Platform, element: str | None, way: str) -> _Steps:
+    """Return the links from an element up to its site's gateway, without those of its workers."""
+    if element is not None and element in grid.storage:
+        return _steps([link for link in grid.storage[element].links(None) if link.only in (None, way)], way)
+    backbone = None if element is None else grid.compute[element].backbone
+    return _steps([backbone] if backbone else [], way)
 
 
 def _steps(links: list[Link], way: str) -> _Steps:

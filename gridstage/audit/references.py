@@ -1,6 +1,7 @@
 """Rule `records`: every row speaks of things that exist."""
 
 from collections.abc import Container, Iterable, Iterator
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -12,8 +13,7 @@ from gridstage.results.arrays import Positions
 from gridstage.results.submitted import ENCODED_COLUMNS
 
 _WITH_JOBS = ("jobs", "requests", "outputs", "files", "file_waits", "attempts", "inputs", "transfers", "reservations")
-_NO_JOB = {"files": None, "transfers": "", "reservations": ""}
-"""What a table has in a row that belongs to no job."""
+_MAY_BE_EMPTY = {("files", "job", None), ("transfers", "job", ""), ("reservations", "job", "")}
 _WITH_FILES = ("requests", "tape", "inputs", "replicas")
 
 
@@ -43,14 +43,15 @@ def _unknown_names(evidence: Evidence) -> Iterator[tuple[str, str, Iterable[Any]
     """Yield tables and columns, each with the values in it that name nothing."""
     grid, tables = evidence.grid, evidence.tables
 
-    def unmatched(table: str, column: str, numbers: Positions) -> list[Any]:
-        return tables[table].cells_at(column, (numbers < 0).nonzero()[0])
+    def unmatched(table: str, column: str, numbers: Positions) -> Iterable[Any]:
+        names = compress(tables[table].values(column), (numbers < 0).tolist()) if (numbers < 0).any() else ()
+        return (name for name in dict.fromkeys(names) if (table, column, name) not in _MAY_BE_EMPTY)
 
-    for table in (name for name in _WITH_JOBS if tables[name]):
-        if table in _NO_JOB and tables[table].column("job").count(_NO_JOB[table]) == len(tables[table]):
-            continue
-        names = unmatched(table, "job", evidence.job_of(tables[table]))
-        yield table, "job", (name for name in names if table not in _NO_JOB or name != _NO_JOB[table])
+    for table, jobs in zip(
+        _WITH_JOBS, evidence.submissions.rows_for(map(tables.__getitem__, _WITH_JOBS), "job"), strict=True
+    ):
+        yield table, "job", unmatched(table, "job", jobs)
+    tables["files"].rows_for(map(tables.__getitem__, (*_WITH_FILES, "transfers")), "file")  # Each keeps its rows.
     for table in (name for name in _WITH_FILES if tables[name]):
         yield table, "file", unmatched(table, "file", evidence.file_of(tables[table]))
     submitted = evidence.submissions.zipped("job", "workflow") if tables["edges"] else ()

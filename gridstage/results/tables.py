@@ -91,16 +91,24 @@ class Table(MutableSequence[Row]):
     def categories(self, name: str) -> Categories:
         """Return a column that has few different values as a code for each row."""
         if (key := ("categories", name)) not in self._arrays:
-            self._arrays[key] = Categories.of_blocks(self._blocks_of(name))
+            self._arrays[key] = Categories.of_blocks(_blocks(self._column(name)))
         return cast(Categories, self._arrays[key])
 
     def rows_in(self, other: Table[Any], name: str) -> Positions:
         """Return for each row the last row of `other` that has the same value in that column, or -1 if none has."""
-        known, rows = self._arrays.get(key := ("rows", name, other.row_type.__name__), (None, None))
-        if known is not other._version():
-            rows = _frozen(looked_up(other._index(name) if self else {}, self._column(name)))
-            self._arrays[key] = other._version(), rows
-        return cast(Positions, rows)
+        return other.rows_for([self], name)[0]
+
+    def rows_for(self, tables: Iterable[Table[Any]], name: str) -> list[Positions]:
+        """Return `rows_in` for each of the tables. It is quicker to ask for several at once."""
+        key, found, index = ("rows", name, self.row_type.__name__), [], None
+        for table in tables:
+            version, rows = table._arrays.get(key, (None, None))
+            if version is not self._version():
+                index = index or (self._index(name) if table else {})
+                rows = _frozen(looked_up(index, table._column(name)))
+                table._arrays[key] = self._version(), rows
+            found.append(cast(Positions, rows))
+        return found
 
     def cells_at(self, name: str, rows: Positions) -> list[Any]:
         """Return the cells of one column in these rows. This is quick in any order, even for a long column."""
@@ -138,9 +146,7 @@ class Table(MutableSequence[Row]):
 
     def blocks(self) -> Iterator[list[list[Any]]]:
         """Yield the columns, some thousands of rows at a time."""
-        columns = list(map(iter, self.cells))
-        for _ in range(0, len(self), BLOCK):
-            yield [list(islice(own, BLOCK)) for own in columns]
+        return filter(itemgetter(0), map(list, zip(*map(_blocks, self.cells), strict=True)))
 
     def add(self, *cells: Any) -> None:
         self.insert(len(self), cast(Row, cells))
@@ -213,13 +219,10 @@ class Table(MutableSequence[Row]):
     def _column(self, name: str) -> Sequence[Any]:
         return self.cells[self.columns.index(name)]
 
-    def _blocks_of(self, name: str) -> Iterable[Sequence[Any]]:
-        return own.blocks() if isinstance(own := self._column(name), Column) else [own]
-
     def _array(self, kind: str, name: str, convert: Callable[[Iterable[Sequence[Any]]], NDArray[Any]]) -> NDArray[Any]:
         """Convert a column. A short table keeps the array, and a long one spares the memory."""
         if (array := self._arrays.get((kind, name))) is None:
-            array = _frozen(convert(self._blocks_of(name)))
+            array = _frozen(convert(_blocks(self._column(name))))
             if len(self) < LONG:
                 self._arrays[kind, name] = array
         return cast(NDArray[Any], array)
@@ -237,6 +240,13 @@ class Table(MutableSequence[Row]):
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_arrays": {}}
+
+
+def _blocks(cells: Sequence[Any]) -> Iterator[Any]:
+    """Yield a column in the same blocks whether it is in memory or in a file. The last may be empty."""
+    if isinstance(cells, Column):
+        return cells.blocks()
+    return (cells[first : first + BLOCK] for first in range(0, len(cells) + 1, BLOCK))
 
 
 def _frozen(array: NDArray[Any]) -> NDArray[Any]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import json
 import os
 from collections.abc import Callable, Mapping
@@ -9,6 +10,7 @@ from pathlib import Path
 
 import msgspec
 
+from director.columns import LONG
 from gridstage.results.folders import OutputError, replacing
 from gridstage.results.formats import FORMAT, TABLE_TYPES
 from gridstage.results.parquet import require_parquet, write_parquet
@@ -44,6 +46,8 @@ def store(
     require_writable(folder, force)
     if parquet:
         require_parquet()
+    if len(results.jobs) >= LONG:
+        gc.collect()  # A run's actors refer to each other, and the audit and the report need their memory.
     with replacing(folder) as new:
         new.mkdir()
         save_resolved(results.scenario, results.grid.services, new)

@@ -1,6 +1,6 @@
 """Writing out the workload."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import repeat
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -9,7 +9,7 @@ import numpy as np
 
 from actors import ComputeSpec
 from actors.data.managing.plan import Unit
-from actors.jobs.workload import JobList
+from actors.jobs.workload import JOB_DEFAULTS, JobList
 from actors.platform.memo import Memo
 from tokens import Job, NewFile, Workflow
 from topologies import limits
@@ -164,13 +164,15 @@ class JobExpansion:
         count = len(submits)
         columns = self._columns(count, spec, draws, place)
         columns["name"] = self._names.define(entry, copies, place)
-        columns |= {key: self.choose(key, getattr(spec, key), draws, count) for key in ("origin", "user")}
-        columns |= {"submit": submits, "deadline": draws.values("deadline", spec.deadline, count)}
+        columns |= {key: self.choose(key, getattr(spec, key), draws, count) for key in _given(spec, ("origin", "user"))}
+        columns["submit"] = submits
         if isinstance(spec.deadline, Slack):
             slack = draws.values("deadline", spec.deadline.slack, count)
             columns["deadline"] = [
                 length / spec.deadline.speed + more for length, more in zip(columns["length"], slack, strict=True)
             ]
+        elif spec.deadline is not None:
+            columns["deadline"] = draws.values("deadline", spec.deadline, count)
         return columns
 
     def _columns(self, count: int, spec: Work, draws: Draws, place: Place | None) -> dict[str, list[Any]]:
@@ -178,16 +180,16 @@ class JobExpansion:
         if spec.access == "stream":
             _require_inputs_of_stream(spec.access, spec.inputs or getattr(spec, "for_each", None))
             columns |= {"access": [spec.access] * count, "read": [spec.read] * count}
-        columns |= {key: draws.values(key, getattr(spec, key), count) for key in _PLAIN_KEYS}
+        columns |= {key: draws.values(key, getattr(spec, key), count) for key in _given(spec, _PLAIN_KEYS)}
         if isinstance(spec.runtime, dict):
             per_site = {site: time for name, time in spec.runtime.items() for site in self.sites.all([name])}
             self.sites.all(spec.runtime)
             columns["site_runtimes"] = [tuple(per_site.items())] * count
-        else:
+        elif spec.runtime is not None:
             columns["runtime"] = draws.values("runtime", spec.runtime, count)
         if isinstance(spec.site, Pick):
             return columns | {"site": self.choose("site", spec.site, draws, count)}
-        return columns | {key: [pin] * count for key, pin in zip(_PIN_KEYS, self._pins(spec.site), strict=True)}
+        return columns | {key: [pin] * count for key, pin in zip(_PIN_KEYS, self._pins(spec.site), strict=True) if pin}
 
     def _pins(self, given: str | list[str] | None) -> tuple[str | None, tuple[str, ...]]:
         """Return a job's `site` and `sites`: the one that it is pinned to, or the several among which it may run."""
@@ -198,6 +200,11 @@ class JobExpansion:
             given = words
         named = tuple(self.sites.all(given or ()))
         return (named[0], ()) if len(named) == 1 else (None, named)
+
+
+def _given(spec: Work, keys: Iterable[str]) -> list[str]:
+    """Return the keys that need a column, since their values are not those that a job has anyway."""
+    return [key for key in keys if getattr(spec, key) != JOB_DEFAULTS[key]]
 
 
 def _require_inputs_of_stream(access: str, inputs: object) -> None:

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from itertools import islice
 
 from actors.plugin.settings import suggest
 from topologies.errors import Place, ScenarioError
@@ -36,11 +37,14 @@ class Namespace:
 
     def define_all(self, names: Sequence[str], places: Sequence[Place | None]) -> None:
         """Add single names, each with the place where it is written. Raises ScenarioError if one is used twice."""
-        new = dict(zip(names, places, strict=True))
-        if len(new) < len(names) or not all(new.keys().isdisjoint(old.keys()) for old in (self.members, self._groups)):
+        known = len(self.members)
+        if not all(old.keys().isdisjoint(names) for old in (self.members, self._groups) if old):
             self._require_unused(names, places)
         self._by_case = None
-        self.members.update(new)
+        self.members.update(zip(names, places, strict=True))
+        if len(self.members) < known + len(names):
+            self.members = dict(islice(self.members.items(), known))
+            self._require_unused(names, places)
 
     def _require_unused(self, names: Sequence[str], places: Sequence[Place | None]) -> None:
         earlier: dict[str, Place | None] = {}
