@@ -7,18 +7,19 @@ from typing import TypeVar
 import networkx as nx
 import numpy as np
 
-Node = TypeVar("Node", bound=Hashable)
+Vertex = TypeVar("Vertex", bound=Hashable)
 Room = tuple[float, float]
 
 CANVAS_ROOM = (130.0, 82.0)
 """The width and height that a node and its words take, in the units of a scenario's `positions`."""
 
 _MOST_RELAXED = 120
+_MOST_STEPS = 400
 _MOST_PARTED = 1500
 _GOLDEN_ANGLE = np.pi * (3 - np.sqrt(5))
 
 
-def arranged(nodes: Sequence[Node], edges: Iterable[tuple[Node, Node]], room: Room) -> dict[Node, list[float]]:
+def arranged(nodes: Sequence[Vertex], edges: Iterable[tuple[Vertex, Vertex]], room: Room) -> dict[Vertex, list[float]]:
     """Give points in the unit square whose distances follow the graph's. The same graph gets the same points.
 
     `room` is the share of the width and of the height that a node and its name take.
@@ -29,10 +30,10 @@ def arranged(nodes: Sequence[Node], edges: Iterable[tuple[Node, Node]], room: Ro
 
 
 def completed(
-    known: Mapping[Node, Sequence[float]], nodes: Sequence[Node], edges: Iterable[tuple[Node, Node]], room: Room
-) -> dict[Node, list[float]]:
+    known: Mapping[Vertex, Sequence[float]], nodes: Sequence[Vertex], edges: Iterable[tuple[Vertex, Vertex]], room: Room
+) -> dict[Vertex, list[float]]:
     """Leave the `known` points, and put each other node on the free spot nearest to its neighbours."""
-    graph: nx.Graph[Node] = nx.Graph(list(edges))
+    graph: nx.Graph[Vertex] = nx.Graph(list(edges))
     at = {node: list(known[node]) for node in nodes if node in known}
     spots = _sunflower(min(6 * len(nodes), _MOST_PARTED)) * 1.2
     for node in (node for node in nodes if node not in at):
@@ -64,13 +65,26 @@ def _points(nodes: int, edges: tuple[tuple[int, int], ...], room: Room) -> list[
 
 
 def _laid_out(graph: "nx.Graph[int]") -> Mapping[int, np.ndarray]:
+    """Return points whose distances are nearest to the numbers of hops between the nodes.
+
+    This is Kamada and Kawai's layout, found by stress majorization. That of networkx would load scipy, which takes
+    longer than all the rest of a small report.
+    """
     start = nx.circular_layout(nx.empty_graph(list(nx.dfs_preorder_nodes(graph))))
     if not 2 < len(graph) <= 2 * _MOST_RELAXED:
         return dict(start)
     hops = dict(nx.shortest_path_length(graph))
-    apart = 1 + max(max(row.values()) for row in hops.values())  # for parts that no edge joins
-    distances = {one: {other: hops[one].get(other, apart) for other in graph} for one in graph}
-    return dict(nx.kamada_kawai_layout(graph, distances, start))
+    apart = 1 + max(max(row.values()) for row in hops.values())  # This is for parts that no edge joins.
+    wanted = np.array([[hops[one].get(other, apart) for other in graph] for one in graph], float)
+    weights = np.divide(1, wanted**2, out=np.zeros_like(wanted), where=wanted > 0)
+    inverse = np.linalg.inv(np.diag(weights.sum(axis=1)) - weights + 1)
+    plane = np.array([complex(*start[node]) for node in graph])
+    for _ in range(_MOST_STEPS):
+        pulls = (weights * wanted * np.sign(plane[:, None] - plane)).sum(axis=1)
+        before, plane = plane, (inverse * pulls).sum(axis=1)
+        if abs(plane - before).max() < 1e-4:
+            break
+    return dict(zip(graph, nx.rescale_layout(np.column_stack([plane.real, plane.imag])), strict=True))
 
 
 def _flat(points: np.ndarray) -> np.ndarray:
