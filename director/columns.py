@@ -71,6 +71,7 @@ class Scratch:
         return _Written(offset, len(data), str in kinds and kinds <= {str, type(None)} and len(set(cells[:512])) < 400)
 
     def read(self, block: _Written) -> bytes:
+        """Return the bytes of a block that was written."""
         with self._lock:
             if hasattr(os, "pread"):  # a forked process shares the file's position
                 return os.pread(self._file.fileno(), block.size, block.offset)
@@ -90,6 +91,7 @@ class Column(Sequence[Any]):
         self.extend(cells)
 
     def extend(self, cells: Iterable[Any]) -> None:
+        """Add cells at the end. Once the column is long, each full block goes to the file."""
         coming = iter(cells)
         while True:
             self._tail += islice(coming, BLOCK - len(self._tail))

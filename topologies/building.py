@@ -21,7 +21,10 @@ _PASS_ON_NO_JOBS = Element, NIC, ReplicaCatalog, ReplicationService
 
 
 def build(scenario: Scenario) -> Director:
-    """A new Director at time 0, to run, step, inspect and post to."""
+    """Return a new Director at time 0, to run, step, inspect and post to.
+
+    Raises SimulationError if an actor cannot be created.
+    """
     grid, workload = scenario.grid, scenario.workload
     can_fail = grid.rules.detection is not None
 

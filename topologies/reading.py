@@ -31,7 +31,7 @@ def require_file(path: Path, named_at: Place | None) -> None:
 
 
 def read_bytes(path: Path) -> bytes:
-    """A document that is parsed whole."""
+    """Read a document that is to be parsed whole. Raises ScenarioError if it is unreadable or too large."""
     with _reading(path), path.open("rb") as file:
         content = file.read(limits.DOCUMENT_BYTES + 1)
     limits.within(limits.DOCUMENT_BYTES, len(content), "bytes", Place(str(path)))
@@ -44,7 +44,7 @@ def read_text(path: Path) -> str:
 
 
 def read_large_text(path: Path) -> str:
-    """A log that is parsed whole."""
+    """Read a log that is to be parsed whole. Raises ScenarioError if it is unreadable or too large."""
     blocks = limits.TABLE_BYTES // limits.LINE_BYTES + 1
     with open_table(path) as file:
         text = "".join(islice(iter(partial(file.read, limits.LINE_BYTES), ""), blocks))
@@ -53,7 +53,7 @@ def read_large_text(path: Path) -> str:
 
 
 def count_lines(path: Path, most: int | None = None) -> int:
-    """Of a file with a job on each line. This refuses one that is too large before any of it is parsed."""
+    """Count the lines of a table or a log. This refuses one that is too large before any of it is parsed."""
     place = Place(str(path))
     size = lines = unbroken = 0
     with open_table(path, errors="replace") as file:
@@ -68,7 +68,7 @@ def count_lines(path: Path, most: int | None = None) -> int:
 
 @contextmanager
 def open_table(path: Path, errors: str = "strict") -> Iterator[TextIO]:
-    """Gzipped if its name says so."""
+    """Open a table or a log as text, and unpack it if its name ends in `.gz`. Raises ScenarioError."""
     opener = gzip.open if path.suffix.lower() == ".gz" else open
     with _reading(path), opener(path, "rt", encoding="utf-8-sig", errors=errors) as file:
         yield file

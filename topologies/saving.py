@@ -14,7 +14,7 @@ from topologies.scenario import Scenario
 
 
 def converted(scenario: Scenario, path: Path) -> str:
-    """The scenario as written, with its includes merged, as the text of a YAML or XML file at `path`."""
+    """Return the scenario as written, with its includes merged, as the text of a YAML or XML file at `path`."""
     document = plain(scenario.document)
     relocate_inputs(document, lambda named: Path(os.path.relpath(named.resolve(), path.parent.resolve())))
     return document_text(document, path)
@@ -54,7 +54,10 @@ def save_resolved(scenario: Scenario, services: str, folder: Path) -> None:
 
 
 def _fill_defaults(part: Any, scenario: Scenario, services: tuple[type, ...]) -> None:
-    """A model, a composite and a platform give defaults of their own, so what amends those is left alone."""
+    """Write the default settings into the entries of a site's actors.
+
+    A model, a composite and a platform give defaults of their own, so what amends those is left alone.
+    """
     if not part or "use" in part or not isinstance(part.get("actors"), dict):
         return
     types = {fold(name): cls for name, cls in scenario.registry.of_kind(ACTOR).items()}

@@ -92,10 +92,11 @@ class Scenario:
         return self.layout.notes
 
     def varied(self, overrides: Overrides = (), *, seed: int | None = None) -> Scenario:
-        """The same scenario with other values at some dotted keys."""
+        """Return the same scenario with other values at some dotted keys."""
         return Scenario(overridden(self.document, _pairs(overrides, seed)), self.registry)
 
     def counts(self) -> dict[str, int]:
+        """Return the numbers of sites, workers, cores, routers, links, files, jobs and edges."""
         grid = self.grid
         return {
             "sites": len(grid.sites),
@@ -109,7 +110,7 @@ class Scenario:
         }
 
     def plugins(self) -> dict[str, dict[str, Lineage]]:
-        """The plug-ins it uses, by kind and name, each with the built-in actor type that it extends."""
+        """Return the plug-ins it uses, by kind and name, each with the built-in actor type that it extends."""
         settings = [self.spec, self.spec.policies, *(actor.settings for actor in self.layout.actors)]
         policies = [value.policy for each in settings for _, value in each if isinstance(value, Chosen)]
         return ancestry(list(dict.fromkeys([*(actor.type for actor in self.layout.actors), *policies])))
@@ -125,11 +126,12 @@ def load(source: Source, *, seed: int | None = None, overrides: Overrides = ()) 
 
 
 def load_without_plugins(path: Path, plugins: Mapping[str, Mapping[str, Lineage]]) -> Scenario:
-    """A scenario to read but not to run. `plugins` is what `Scenario.plugins` gave when they were loaded."""
+    """Load a scenario to read but not to run. `plugins` is what `Scenario.plugins` gave when they were loaded."""
     return Scenario(read_source(path), REGISTRY.with_stand_ins(plugins))
 
 
 def read_source(source: Source) -> Map:
+    """Read a scenario's document with its includes merged, without validating it. Raises ScenarioError."""
     if isinstance(source, Mapping):
         document, name = Includer().complete(tidied(tree_of(source, Place("scenario")), SCENARIO), Path()), "scenario"
     else:

@@ -82,11 +82,11 @@ class Workload:
     triggered: JobList = field(default_factory=JobList)
     """The jobs that are submitted when some data appears, though not before their `submit`."""
     triggers: Sequence[str] = ()
-    """For each of them, the name of that file or dataset."""
+    """This has the name of the file or dataset that each triggered job waits for."""
     production: Sequence[tuple[float, NewFile]] = ()
     """The files that appear of themselves during the run, each after its time, in order."""
     data: DataPlan | None = None
-    """None if all files are there throughout, and no rule copies them."""
+    """This is None if all files are there throughout, and no rule copies them."""
 
     def __len__(self) -> int:
         return len(self.jobs) + sum(len(workflow.tasks) for workflow in self.workflows) + len(self.triggered)

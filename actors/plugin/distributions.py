@@ -63,7 +63,11 @@ class Distribution(Settings):
         return self
 
     def sample(self, random: np.random.Generator, count: int) -> NDArray[np.float64]:
-        """`count` draws. A longer sample from the same stream begins with the shorter one."""
+        """Return `count` draws.
+
+        A longer sample from the same stream begins with the shorter one. Raises ValueError if nearly all draws are out
+        of range.
+        """
         kept = np.empty(0)
         drawn = 0
         while len(kept) < count:
@@ -107,7 +111,7 @@ class Distribution(Settings):
 
 @cache
 def distribution_of(quantity: Quantity) -> type[Distribution]:
-    """The Distribution whose parameters are written in this quantity's units."""
+    """Return the Distribution whose parameters are written in this quantity's units."""
     member: Any = Annotated[float, quantity]
     moment: Any = Annotated[float, replace(quantity, least=0.0, whole=False)]
     fields: dict[str, Any] = dict.fromkeys(("value", "min", "max"), (member | None, None))
@@ -133,6 +137,6 @@ class Drawn:
 
 
 def by_shape(plain: Any, keyed: Any) -> Any:
-    """A union decided by whether the value has keys, so that an error speaks of one alternative only."""
+    """Return a union that is decided by whether the value has keys, so that an error speaks of one alternative only."""
     choose = Discriminator(lambda value: "<keyed>" if isinstance(value, Mapping | Settings) else "<plain>")
     return Annotated[Annotated[plain, Tag("<plain>")] | Annotated[keyed, Tag("<keyed>")], choose]

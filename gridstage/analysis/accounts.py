@@ -44,7 +44,7 @@ def account_tables(grid: Platform, tables: Mapping[str, Table[Any]], begin: floa
 
 
 def account_figures(grid: Platform, accounts: Table[Any]) -> dict[str, float | None]:
-    """Each is None where the scenario gives no power, or no price."""
+    """Return the total energy and cost. Each is None where the scenario gives no power, or no price."""
     has_power = any(element.has_power for element in grid.compute.values())
     return {
         "energy": fsum(filter(None, accounts.column("energy"))) if has_power else None,
@@ -53,7 +53,10 @@ def account_figures(grid: Platform, accounts: Table[Any]) -> dict[str, float | N
 
 
 def _core_seconds(grid: Platform, tables: Mapping[str, Table[Any]], users: Mapping[str, Any], begin: float) -> _Use:
-    """A pilot's cores are charged to its jobs while they have them, and otherwise to no user."""
+    """Return the core-seconds that were held.
+
+    A pilot's cores are charged to its jobs while they have them, and otherwise to no user.
+    """
     held, holding = _Use(float), Holding(grid, tables)
     for pilot in tables["pilots"]:
         held[pilot.site, None] += pilot.cores * max(holding.released(pilot) - max(pilot.placed, begin), 0.0)
@@ -68,7 +71,10 @@ def _core_seconds(grid: Platform, tables: Mapping[str, Table[Any]], users: Mappi
 
 
 def _byte_seconds(grid: Platform, tables: Mapping[str, Table[Any]], begin: float, end: float) -> _Use:
-    """The files that were there from the start count too, although they take none of an element's room."""
+    """Return the byte-seconds that were stored.
+
+    The files that were there from the start count too, although they take none of an element's room.
+    """
     stored, files = _Use(float), tables["files"]
     deleted = {file: time for file, time, event in files.zipped("file", "time", "event") if event == "deleted"}
     for file, size, element, event in files.zipped("file", "bytes", "element", "event"):

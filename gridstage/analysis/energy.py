@@ -48,6 +48,7 @@ class Energy:
             (self._follow_shared if element.time_shared else self._follow_workers)(element, own)
 
     def table(self) -> Table[PowerRow]:
+        """Return a row for each change of a site's power, in order of time."""
         rows = []
         for site, steps in self._steps.items():
             total, shown = 0.0, None
@@ -96,7 +97,9 @@ class Energy:
 
 
 def _sums(workers: list[tuple[Power, int]], reasons_off: list[int]) -> tuple[float, float, float, int]:
-    """The watts without load, what the least load adds, what full load adds to that, and the cores that are on."""
+    """Return the watts without load, those that the least load adds, those that full load adds to that, and the cores
+    that are on.
+    """
     on = [worker for worker, reasons in zip(workers, reasons_off, strict=True) if not reasons]
     off = sum([power.off for (power, _), reasons in zip(workers, reasons_off, strict=True) if reasons])
     return (

@@ -16,11 +16,13 @@ _WITH_END_OVERHEAD = ("done", "discarded", "killed", "idle", "old", "drained")
 
 @cache
 def shares_of(workers: str) -> tuple[tuple[int, int], ...]:
-    """Each worker's number and the cores taken there, from an attempt's cell such as `0x2 1x1`."""
+    """Return each worker's number and the cores taken there, from an attempt's cell such as `0x2 1x1`."""
     return tuple((int(number), int(cores)) for number, _, cores in (each.partition("x") for each in workers.split()))
 
 
 class Holding:
+    """This says which pilot each attempt ran in, and when its cores were free again."""
+
     def __init__(self, grid: Platform, tables: Mapping[str, Table[Any]]) -> None:
         self._grid = grid
         self.downtime = Downtime(grid, tables["failures"])
@@ -29,7 +31,7 @@ class Holding:
             self._pilots[pilot.element, pilot.worker].append(pilot)
 
     def pilot_of(self, attempt: Any) -> Any:
-        """The row of the pilot within which an attempt ran, or None."""
+        """Return the row of the pilot within which an attempt ran, or None."""
         if not self._pilots or not attempt.workers:
             return None
         own = self._pilots.get((attempt.element, shares_of(attempt.workers)[0][0]), [])
@@ -37,7 +39,7 @@ class Holding:
         return next((each for each in own[max(last - 2, 0) : last][::-1] if attempt.finish <= each.finish), None)
 
     def released(self, row: Any) -> float:
-        """When the cores of an attempt or of a pilot were free again. A failure cuts the overhead short."""
+        """Return when the cores of an attempt or of a pilot were free again. A failure cuts the overhead short."""
         overhead, is_pilot = self._grid.compute[row.element].end_overhead, hasattr(row, "pilot")
         if not overhead or row.status not in _WITH_END_OVERHEAD or (not is_pilot and self.pilot_of(row)):
             return float(row.finish)

@@ -20,6 +20,7 @@ from topologies.errors import Place
 
 
 def load_results(folder: Path) -> RunData:
+    """Read a result folder of any format, with the tables of the current one. Raises ScenarioError."""
     run = read_results(folder)
     try:
         return _from_format_1(run) if run.summary["format"] == 1 else run
@@ -60,13 +61,13 @@ def _extra_jobs(run: RunData) -> dict[str, Job]:
 
 
 def _unshared(workflow: Workflow) -> Workflow:
-    """Each edge was then one transfer, whether or not other children read the same files."""
+    """Return the workflow as format 1 ran it, with one transfer for each edge even if children shared files."""
     edges = tuple(edge._replace(shared=()) for edge in workflow.edges)
     return Workflow(workflow.name, workflow.tasks, edges, workflow.order)
 
 
 def _data_wait(attempt: Any) -> float:
-    """For a time-shared job, only the wait before it began is known."""
+    """Work out an attempt's wait for data. For a time-shared job, only the wait before it began is known."""
     if not attempt.workers:
         return float((attempt.finish if attempt.start is None else attempt.start) - attempt.placed)
     busy_until = attempt.placed + attempt.computing

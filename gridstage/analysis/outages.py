@@ -65,7 +65,7 @@ class Downtime:
         self.of = {name: _merged(intervals) for name, intervals in whole.items() if intervals}
 
     def during(self, name: str | None, start: float, end: float, worker: int | None = None) -> Interval | None:
-        """The first outage that overlaps the time from `start` to `end`, ends included."""
+        """Return the first outage that overlaps the time from `start` to `end`, ends included."""
         intervals = (
             self.of.get(name or "", []) if worker is None else self.of_workers.get(name or "", {}).get(worker, [])
         )
@@ -73,7 +73,9 @@ class Downtime:
         return intervals[index] if index < len(intervals) and intervals[index][0] <= end else None
 
     def workers_over_time(self, element: Any) -> list[tuple[float, int, int, float]]:
-        """At each change: the time, and the change in failed workers, in cores up and in flop/s up."""
+        """Return the time of each change at an element, with the change in failed workers, in cores up and in flop/s
+        up.
+        """
         whole, partial = self.of.get(element.address, []), self.of_workers.get(element.address, {})
         kinds = [(element.group_of(number), 1, _merged([*own, *whole])) for number, own in partial.items()]
         first = 0
@@ -92,7 +94,10 @@ class Downtime:
 
 
 def work_built_on(attempts: Sequence[Any]) -> Iterator[float]:
-    """Core-seconds of other attempts that each finished job resumed from. A checkpoint that nobody used is waste."""
+    """Yield the core-seconds of other attempts that each finished job resumed from.
+
+    A checkpoint that nobody used is waste.
+    """
     savers = defaultdict(list)
     for attempt in sorted((each for each in attempts if each.checkpointed), key=lambda each: -each.placed):
         savers[attempt.job].append(attempt)
@@ -108,7 +113,7 @@ def _checkpointing(attempts: Table[Any]) -> list[Any]:
 
 
 def first_noticed(downtime: Downtime, detections: Iterable[DetectionRow]) -> dict[tuple[str, float], DetectionRow]:
-    """By element and the time when it went down."""
+    """Return the first detection of each outage, by its element and the time when that went down."""
     noticed: dict[tuple[str, float], DetectionRow] = {}
     for row in detections:
         if row.event != "cleared" and (outage := _outage_behind(row, downtime)):
@@ -122,7 +127,10 @@ def _outage_behind(row: DetectionRow, downtime: Downtime) -> Interval | None:
 
 
 def failure_figures(grid: Platform, tables: Mapping[str, Table[Any]], begin: float, origin: float) -> dict[str, Any]:
-    """Events count from `begin`, and availability from then or from `origin`, whichever is later."""
+    """Return the summary's figures about failures.
+
+    Events count from `begin`, and availability from then or from `origin`, whichever is later.
+    """
     downtime = Downtime(grid, tables["failures"])
     delays = [
         row.time - down for (_, down), row in first_noticed(downtime, tables["detections"]).items() if down >= begin
@@ -155,6 +163,7 @@ def failure_figures(grid: Platform, tables: Mapping[str, Table[Any]], begin: flo
 
 
 def failure_tables(grid: Platform, tables: Mapping[str, Table[Any]]) -> dict[str, Table[Any]]:
+    """Return the tables `vos`, `availability` and `timeline`. The last two are empty in a run without detection."""
     downtime = Downtime(grid, tables["failures"])
     watched = grid.rules.detection is not None
     return {

@@ -17,7 +17,7 @@ _LISTED_LINKS = 20
 
 
 def headline(results: RunData) -> str:
-    """What `gridstage run` prints."""
+    """Return what `gridstage run` prints."""
     summary, scenario = results.summary, results.scenario
     ended = ", ".join(
         f"{summary[f'jobs_{status}']:,} {status}" for status in ("submitted", "done", "rejected", "failed")
@@ -52,7 +52,7 @@ def headline(results: RunData) -> str:
 
 
 def _mean_job(results: RunData) -> list[tuple[str, str]]:
-    """Where the time from submission to return went. Time that is lost to sharing cores counts as computing."""
+    """Say where the time from submission to return went. Time that is lost to sharing cores counts as computing."""
     summary = results.summary
     if not summary["jobs_done"]:
         return []
@@ -69,7 +69,7 @@ def _mean_job(results: RunData) -> list[tuple[str, str]]:
 
 
 def _batch(results: RunData) -> list[tuple[str, str]]:
-    """Only the figures that the run has."""
+    """Return the lines about wall times, pilots, energy and cost, for those that the run has."""
     summary = results.summary
     pilots = f"{len(results.pilots):,}, idle for {summary['pilot_idle_core_seconds']:,.1f} core-seconds"
     rows = [
@@ -82,7 +82,7 @@ def _batch(results: RunData) -> list[tuple[str, str]]:
 
 
 def _data(results: RunData) -> list[tuple[str, str]]:
-    """Only the figures that the run has."""
+    """Return the lines about caches, new files, rules, transfer queues and tape, for those that the run has."""
     summary = results.summary
     files = [f"{summary[f'files_{what}']:,} {what}" for what in ("written", "unwritten", "lost")]
     rules = (
@@ -104,7 +104,7 @@ def _data(results: RunData) -> list[tuple[str, str]]:
 
 
 def _missing_data(results: RunData) -> list[str]:
-    """What could not be written, what was lost, and which rules were not met, each by its most common causes."""
+    """List what could not be written, what was lost and which rules were not met, by the most common causes."""
     causes: defaultdict[str, list[tuple[str, int]]] = defaultdict(list)
     for _, row in results.files.rows_where(results.files.categories("event").among("unwritten")):
         causes[f"not written, since {row.reason}"].append((row.file, row.bytes))
@@ -157,7 +157,7 @@ def _vos(results: RunData) -> list[str]:
 
 
 def counts(results: RunData) -> dict[str, str]:
-    """How many there are of each thing that the run has any of, as in `3 sites`."""
+    """Say how many there are of each thing that the run has any of, as in `3 sites`."""
     grid, edges = results.grid, set(results.edges.zipped("parent", "child"))
     numbers = {
         "sites": len(grid.sites),
@@ -172,6 +172,7 @@ def counts(results: RunData) -> dict[str, str]:
 
 
 def text_report(results: RunData) -> str:
+    """Return the text of report.txt."""
     sections = [
         [headline(results)],
         [f"Grid: {', '.join(counts(results).values())}"],

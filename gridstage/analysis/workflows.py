@@ -13,6 +13,7 @@ from tokens import Workflow
 
 
 def workflow_table(tables: Mapping[str, Table[Any]]) -> Table[WorkflowRow]:
+    """Return a row for each workflow that was submitted."""
     rows = Table(WorkflowRow)
     if not (workflows := submitted_workflows(tables)):
         return rows
@@ -63,7 +64,11 @@ def workflow_table(tables: Mapping[str, Table[Any]]) -> Table[WorkflowRow]:
 def _critical_path(
     workflow: Workflow, attempts: Mapping[str, Any], arrivals: Mapping[tuple[str, str], list[float]]
 ) -> list[int]:
-    """Back from the last task to finish: the parent whose data came last, or else the task that had its cores."""
+    """Return the tasks that decided when the workflow ended.
+
+    The path leads back from the last task to finish. Each step goes to the parent whose data came last, or else to the
+    task that had held the cores.
+    """
     runs = [attempts[task.name] for task in workflow.tasks]
     ranks = {task: rank for rank, task in enumerate(workflow.order)}
     ends: dict[str, list[tuple[float, int, int]]] = defaultdict(list)

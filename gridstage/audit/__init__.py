@@ -74,7 +74,7 @@ _SHOWN_FOR_EACH_RULE = 10
 
 @dataclass(frozen=True)
 class Audit:
-    """True if no rule is broken."""
+    """This is an audit's verdict, with each violation that it found. It is true if no rule is broken."""
 
     violations: tuple[Violation, ...]
     jobs: int
@@ -104,6 +104,7 @@ class Audit:
 
 
 def audit_of(run: RunData) -> Audit:
+    """Check a run against every rule. If its rows name things that do not exist, only that is reported."""
     evidence = Evidence(run)
     # The other rules look up what the rows name, so they need those names to be sound.
     violations = list(references.check(evidence)) or [each for check in _CHECKS for each in check(evidence)]

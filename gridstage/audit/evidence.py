@@ -181,6 +181,7 @@ class Evidence:
 
     @cached_property
     def worker_shares(self) -> WorkerShares:
+        """The cores that each attempt took on each of its workers."""
         texts = self.attempts.categories("workers")
         shares = list(map(shares_of, texts.values))
         bounds = np.cumsum([0, *map(len, shares)])

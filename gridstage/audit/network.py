@@ -83,6 +83,7 @@ class _LinkClock:
         self._changes = [(row.time, row.bandwidth / link.bandwidth) for row in changes]
 
     def at(self, times: Floats) -> Floats:
+        """Return the clock's reading at each of these times."""
         if not self._changes:
             return self._free(times)
         since, paces = np.array([(0.0, 1.0), *self._changes]).T

@@ -32,6 +32,10 @@ def check(evidence: Evidence) -> Iterator[Violation]:
     yield from _check_workers(evidence)
     attempts, jobs = evidence.attempts, evidence.jobs
     has_finished = attempts.categories("status").among("done", "discarded")
+    files = evidence.tables["files"]
+    is_stored = files.categories("event").among("master", "written")
+    for (row,) in offenders(files, is_stored & files.categories("element").among(None)):
+        yield Violation("records", row.time, (row.file,), "it is stored, but at no element")
     for (row,) in offenders(attempts, has_finished & np.isnan(attempts.numbers("start"))):
         yield Violation("records", row.placed, (row.job,), "it has finished without starting")
     lacks = jobs.categories("site").among(None) | np.isnan(jobs.numbers("start")) | np.isnan(jobs.numbers("finish"))

@@ -20,7 +20,10 @@ _MOST_TICKS = 12
 
 
 def curve_panels(study: StudyResults, metric: str, title: str, name: Callable[[str, str], str]) -> Iterator[Panel]:
-    """`title` is that of the metric's axis, and `name` words the value of a varied key."""
+    """Yield a figure of the metric against each varied key whose values are numbers.
+
+    `title` is that of the metric's axis, and `name` words the value of a varied key.
+    """
     keys = len(study.factors)
     cells = [row for row in study.cells if row[keys] == metric]
     columns = [[str(row[index]) for row in cells] for index in range(keys)]

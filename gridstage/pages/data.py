@@ -12,8 +12,8 @@ from gridstage.pages.figures import (
     INK,
     ORANGE,
     SKY,
-    Clock,
     Figure,
+    TimeScale,
     Trace,
     axis,
     briefly,
@@ -35,8 +35,9 @@ _UNITS = {"PB": 1e15, "TB": 1e12, "GB": 1e9, "MB": 1e6, "kB": 1e3, "B": 0}
 
 
 def storage_panels(findings: Findings) -> Iterator[Panel]:
+    """Yield the figure of each storage element's contents over time."""
     results, span = findings.results, findings.span
-    table, clock = results.occupancy, Clock.spanning(span.length)
+    table, clock = results.occupancy, TimeScale.spanning(span.length)
     elements = table.categories("element").values
     if not elements:
         return
@@ -70,6 +71,7 @@ def storage_panels(findings: Findings) -> Iterator[Panel]:
 
 
 def missing_file_panels(findings: Findings) -> Iterator[Panel]:
+    """Yield the table of the files that could not be written or were lost, if there are any."""
     results = findings.results
     rows = [
         (row.file, size(row.bytes), seconds(row.time), f"not written: {row.reason}")
@@ -85,6 +87,7 @@ def missing_file_panels(findings: Findings) -> Iterator[Panel]:
 
 
 def rule_panels(findings: Findings) -> Iterator[Panel]:
+    """Yield the figure and the table of how soon the replication rules were met."""
     rules = _grouped(findings.results.rules, "rule")
     delays = {name: np.array([row.met - row.due for row in own if row.met is not None]) for name, own in rules.items()}
     if met := [name for name in rules if len(delays[name])]:
@@ -112,6 +115,7 @@ def rule_panels(findings: Findings) -> Iterator[Panel]:
 
 
 def queue_panels(findings: Findings) -> Iterator[Panel]:
+    """Yield the figure and the table of the waits in transfer queues, if any transfer waited."""
     table, span = findings.results.transfer_queue, findings.span
     requested, admitted = table.numbers("requested"), table.numbers("admitted")
     # What happens within one instant of the clock may differ by an error of rounding, which is no wait.
@@ -122,7 +126,7 @@ def queue_panels(findings: Findings) -> Iterator[Panel]:
     waited = np.bincount(which, admitted - requested)
     worst = np.argsort(-waited, kind="stable")[: min(_MOST_PAIRS, np.count_nonzero(waited))]
     rows = {"All pairs of sites": which >= 0} | {" → ".join(pairs[pair]): which == pair for pair in worst}
-    names, clock = list(rows), Clock.spanning(span.length)
+    names, clock = list(rows), TimeScale.spanning(span.length)
 
     def draw(index: int) -> Figure:
         own = rows[names[index]]
@@ -150,10 +154,11 @@ def queue_panels(findings: Findings) -> Iterator[Panel]:
 
 
 def tape_panels(findings: Findings) -> Iterator[Panel]:
+    """Yield the figures of mounts and recall times, and a table of the tape libraries."""
     libraries, span = _grouped(findings.results.tape, "library"), findings.span
     if not libraries:
         return
-    names, clock = list(libraries), Clock.spanning(span.length)
+    names, clock = list(libraries), TimeScale.spanning(span.length)
     recalls = {
         name: np.array([row.finish - row.requested for row in own if row.action == "recall"])
         for name, own in libraries.items()
@@ -217,7 +222,7 @@ def _figures(times: Floats) -> tuple[str, str]:
 
 
 def _spread(times: Floats, title: str, counted: str) -> Figure:
-    clock = Clock.spanning(times.max())
+    clock = TimeScale.spanning(times.max())
     bars = histogram(counted.lower(), times, clock, 30)
     y = axis(counted, **({"dtick": 1} if max(bars["y"]) < 8 else {}))
     return figure([bars], clock.axis(title), y, bargap=0.1, showlegend=False)

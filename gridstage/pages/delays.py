@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from gridstage.pages.causes import NOTHING, Cause
-from gridstage.pages.figures import BLUE, INK, Clock, Figure, axis, briefly, figure, histogram
+from gridstage.pages.figures import BLUE, INK, Figure, TimeScale, axis, briefly, figure, histogram
 from gridstage.pages.findings import Findings
 from gridstage.pages.page import JobName, Panel, first_of
 from gridstage.pages.phases import PHASES
@@ -105,6 +105,7 @@ def _responses(findings: Findings) -> Floats:
 
 
 def delay_panels(findings: Findings) -> Iterator[Panel]:
+    """Yield the causes of waiting, the slowest jobs and the spread of response times."""
     responses = _responses(findings)
     if responses.max(initial=0) <= NOTHING:
         return
@@ -154,7 +155,7 @@ def in_words(waits: list[tuple[Cause, float]]) -> str:
 
 
 def _spread(findings: Findings, responses: Floats) -> Figure:
-    clock, summary = Clock.spanning(responses.max()), findings.results.summary
+    clock, summary = TimeScale.spanning(responses.max()), findings.results.summary
     bars = histogram("jobs", responses, clock, 40)
     marks = [
         {
@@ -173,7 +174,7 @@ def _spread(findings: Findings, responses: Floats) -> Figure:
 
 
 def _tail(responses: Floats) -> Figure:
-    clock, slowest_first = Clock.spanning(responses.max()), np.sort(responses)[::-1]
+    clock, slowest_first = TimeScale.spanning(responses.max()), np.sort(responses)[::-1]
     ranks = np.unique(np.geomspace(1, len(responses), _POINTS_OF_THE_TAIL).round().astype(int))
     at = {"x": plain(slowest_first[ranks - 1] / clock.seconds), "y": plain(100 * ranks / len(responses))}
     trace = {"type": "scatter", "mode": "lines", "name": "jobs", "line": {"color": BLUE}, **at}

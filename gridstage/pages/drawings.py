@@ -13,14 +13,14 @@ from actors.plugin.settings import suggest
 from actors.records import LoadRow
 from gridstage.pages.figures import BLUE, GREEN, GREY, INK, ORANGE, Figure, Trace, label, text
 from gridstage.pages.graphs import Point, drawing, free_sides, lines, names, points, uncrowded
+from gridstage.pages.link_usage import BackgroundLoads
 from gridstage.pages.placing import CANVAS_ROOM, arranged, completed
-from gridstage.pages.traffic import BackgroundLoads
 from gridstage.results.derived import LinkRow
 from gridstage.results.formatting import percent, seconds, size
 from gridstage.results.platform import ROUTE_SOURCES, WiredActor, wiring_of
 from topologies import Scenario, ScenarioError
 
-Node: TypeAlias = str | Link
+Junction: TypeAlias = str | Link
 """A site or router, or a link that has no ends of its own because only declared routes use it."""
 
 _LOAD_LIMITS = (0.1, 0.5, 0.9)
@@ -66,7 +66,7 @@ def network_figure(
     nodes = list(dict.fromkeys([*grid.sites, *(end for one, other, _ in joins for end in (one, other))]))
     room = (0.075, 0.1) if len(nodes) <= 2 * _MOST_NAMED else (0.014, 0.03)
     pairs = [(one, other) for one, other, _ in joins]
-    saved: dict[Node, Point] = {node: (x, -y) for node, (x, y) in (positions or {}).items() if node in nodes}
+    saved: dict[Junction, Point] = {node: (x, -y) for node, (x, y) in (positions or {}).items() if node in nodes}
     at = completed(saved, nodes, pairs, CANVAS_ROOM) if saved else arranged(nodes, pairs, room)
     sides, named = free_sides(at, pairs), len(nodes) <= _MOST_NAMED
     busiest = sorted(joins, key=lambda join: -sum(row.bytes for row in usage[join[2].name]))[:_MOST_LINKS]
@@ -88,7 +88,8 @@ def network_figure(
     return drawing([*traces, *_sites(grid, at, sides)], at.values(), 360 if len(grid.sites) <= 12 else 520, note)
 
 
-def joins_of(grid: Platform) -> Iterator[tuple[Node, Node, Link]]:
+def joins_of(grid: Platform) -> Iterator[tuple[Junction, Junction, Link]]:
+    """Yield each pair of points that a link joins in a drawing of the network, with that link."""
     links = grid.topology.links
     yield from ((*link.ends, link) for link in links if link.ends)
     if all(link.ends for link in links):
@@ -96,7 +97,7 @@ def joins_of(grid: Platform) -> Iterator[tuple[Node, Node, Link]]:
     seen = set()
     for source, destination in product(grid.sites[:ROUTE_SOURCES], grid.sites):
         hops = None if source == destination else grid.topology.declared(source, destination)
-        chain: list[Node] = [source, *(hop.link for hop in hops or ()), destination]
+        chain: list[Junction] = [source, *(hop.link for hop in hops or ()), destination]
         for pair in pairwise(chain):
             own = [node for node in pair if isinstance(node, Link) and not node.ends]
             if own and frozenset(pair) not in seen:
@@ -150,7 +151,7 @@ def _sites(grid: Platform, at: Mapping[Any, Point], sides: Mapping[Any, str]) ->
 
 
 def site_figure(scenario: Scenario, site: str) -> Figure:
-    """A site's actors, with an arrow to each actor that their settings name.
+    """Draw a site's actors, with an arrow to each actor that their settings name.
 
     A point's `customdata` is its address. Where every user has the same actors, the first user's stand for all.
     """
@@ -167,10 +168,11 @@ class SiteActors(NamedTuple):
     types: dict[str, str]
     arrows: list[tuple[str, str]]
     note: str
-    """What was left out, if anything."""
+    """This says what was left out, if anything."""
 
 
 def site_wiring(grid: Platform, actors: Sequence[WiredActor], site: str) -> SiteActors:
+    """Choose the actors and the arrows to draw for a site. One user's actors stand for those of all users."""
     types = {actor.address: actor.type for actor in actors} | {NETWORK: "Network"}
     every = [actor for actor in actors if actor.site == site]
     users = dict.fromkeys(actor.user for actor in every if actor.user is not None)
@@ -188,6 +190,7 @@ def site_wiring(grid: Platform, actors: Sequence[WiredActor], site: str) -> Site
 
 
 def wiring_figure(grid: Platform, actors: Sequence[WiredActor], site: str) -> Figure:
+    """Draw a site's actors, as `site_figure` does, from the record of a run's platform."""
     kinds, types, arrows, note = site_wiring(grid, actors, site)
     at = arranged(list(kinds), arrows, _ACTOR_ROOM)
     sides = uncrowded(at, free_sides(at, arrows), _ACTOR_ROOM)
@@ -207,6 +210,7 @@ def wiring_figure(grid: Platform, actors: Sequence[WiredActor], site: str) -> Fi
 
 
 def hardware_of(grid: Platform, address: str) -> str:
+    """Say in a few words what hardware an actor has. A service has none, which gives an empty text."""
     if address in grid.compute:
         return f"{grid.compute[address].cores:,} core{'s' * (grid.compute[address].cores != 1)}"
     if address in grid.storage and (tape := grid.storage[address].tape):

@@ -29,6 +29,7 @@ _MOST_CAUSES_BY_SITE = 5
 
 
 def ending_panels(findings: Findings) -> Iterator[Panel]:
+    """Yield the figure and the table of why jobs were rejected, failed or were late, if any were."""
     if not (causes := findings.endings):
         return
     sites = sum((cause.sites for cause in causes), Counter[str]())

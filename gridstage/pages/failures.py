@@ -12,8 +12,8 @@ from gridstage.pages.damage import Damage, damage_of
 from gridstage.pages.figures import (
     ORANGE,
     RED,
-    Clock,
     Figure,
+    TimeScale,
     axis,
     briefly,
     figure,
@@ -45,6 +45,7 @@ _MOST_STEPS = 400
 
 
 def failure_panels(findings: Findings) -> Iterator[Panel]:
+    """Yield the panels about what each failure cost, when it was noticed, and what was left up."""
     results, span = findings.results, findings.span
     if not (results.failures or results.losses or results.summary["wasted_core_seconds"]):
         return
@@ -109,7 +110,7 @@ def _cost(rows: list[Damage]) -> tuple[str, str]:
 
 
 def _outages(results: RunData, noticed: Noticed, span: Span) -> Panel:
-    grid, clock = results.grid, Clock.spanning(span.length)
+    grid, clock = results.grid, TimeScale.spanning(span.length)
     targets = list(dict.fromkeys(results.failures.column("target")))[:_MOST_TARGETS]
     line = {target: index for index, target in enumerate(targets)}
     shown = [row for row in results.failures if row.target in line][:_MOST_OUTAGES]
@@ -148,14 +149,14 @@ def _outages(results: RunData, noticed: Noticed, span: Span) -> Panel:
 
 def _delays(noticed: Noticed) -> Figure:
     delays = np.array([seen - down for (_, down), seen in noticed.items()])
-    clock = Clock.spanning(delays.max())
+    clock = TimeScale.spanning(delays.max())
     trace = histogram("outages", delays, clock, 20)
     y = axis("Outages", **({"dtick": 1} if max(trace["y"]) < 8 else {}))
     return figure([trace], clock.axis("Delay"), y, 280, bargap=0.1, showlegend=False)
 
 
 def _availability(results: RunData, downtime: Downtime, span: Span) -> Iterator[Panel]:
-    grid, clock = results.grid, Clock.spanning(span.length)
+    grid, clock = results.grid, TimeScale.spanning(span.length)
     shares = {}
     members = defaultdict(list)
     for element in grid.compute.values():
@@ -197,7 +198,7 @@ def _users(results: RunData, start: float) -> Panel:
     def draw(index: int) -> Figure:
         own = steps[order[index]]
         rows = timeline.rows_at(own[spread(range(len(own)), _MOST_STEPS)])
-        clock, is_whole = Clock.spanning(rows[-1].time - start), len(rows) < _MOST_STEPS
+        clock, is_whole = TimeScale.spanning(rows[-1].time - start), len(rows) < _MOST_STEPS
         times = plain([start / clock.seconds, *(row.time / clock.seconds for row in rows)], 12)
         traces = [
             {"type": "scatter", "mode": "lines", "name": name, "x": times, "y": [0, *(row[2 + number] for row in rows)]}

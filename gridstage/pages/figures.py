@@ -23,12 +23,12 @@ _LONGEST_LABEL = 32
 
 
 def text(*lines: object) -> str:
-    """Lines that plotly shows as they are; it would read tags in them."""
+    """Join lines for plotly, escaped so that it does not read tags in them."""
     return "<br>".join(html.escape(str(line), quote=False) for line in lines)
 
 
 def shortened(name: str, longest: int) -> str:
-    """Its end stays, since numbered names differ there."""
+    """Cut a long name in the middle. Its end stays, since numbered names differ there."""
     return name if len(name) <= longest else f"{name[: longest // 2]}…{name[1 - longest // 2 :]}"
 
 
@@ -44,7 +44,7 @@ def briefly(time: float | None) -> str:
 
 
 def stroke(index: int) -> dict[str, Any]:
-    """The look of one of several lines, which differ in dashes as well as in colour."""
+    """Return the look of one of several lines, which differ in dashes as well as in colour."""
     return {"color": _COLOURS[index % len(_COLOURS)], "dash": _DASHES[index % len(_DASHES)], "width": 2}
 
 
@@ -53,7 +53,7 @@ def axis(title: str, **more: Any) -> dict[str, Any]:
 
 
 def rows_axis(names: Sequence[object], title: str = "", longest: int = _LONGEST_LABEL) -> dict[str, Any]:
-    """Rows 0, 1, 2… from the top, with their names."""
+    """Return an axis whose rows are numbered from 0 at the top, and labelled with these names."""
     ticks = {"tickvals": list(range(len(names))), "ticktext": [label(name, longest) for name in names]}
     return axis(title, range=[len(names) - 0.4, -0.6], showgrid=False, ticklabelstandoff=6, **ticks)
 
@@ -63,7 +63,7 @@ def rows_height(rows: int, each: int = 20) -> int:
 
 
 def fill(colour: str, hatching: str = "") -> dict[str, Any]:
-    """The look of an area, whose hatching tells it from others without its colour."""
+    """Return the look of an area, whose hatching tells it from others without its colour."""
     pattern = {
         "shape": hatching,
         "bgcolor": colour,
@@ -88,7 +88,7 @@ def bars(name: str, rows: Iterable[int], lengths: Sequence[float], hints: Sequen
 def figure(
     traces: Iterable[Trace], x: dict[str, Any], y: dict[str, Any], height: int = 340, note: str = "", **layout: Any
 ) -> Figure:
-    """Traces without points are dropped. `note` stands before the legend."""
+    """Return a figure as plotly takes it. Traces without points are dropped. `note` stands before the legend."""
     legend = {"orientation": "h", "x": 0, "y": 1, "yanchor": "bottom", "traceorder": "normal", "title": {"text": note}}
     return {
         "data": [trace for trace in traces if trace["y"]],
@@ -106,14 +106,14 @@ def figure(
     }
 
 
-class Clock(NamedTuple):
+class TimeScale(NamedTuple):
     """The unit in which an axis shows simulated time. Its methods take seconds."""
 
     unit: str
     seconds: float
 
     @classmethod
-    def spanning(cls, span: float) -> "Clock":
+    def spanning(cls, span: float) -> "TimeScale":
         units = ((cls("days", 86400), 4), (cls("h", 3600), 3), (cls("min", 60), 30))
         return next((unit for unit, least in units if span >= least * unit.seconds), cls("s", 1))
 
@@ -121,7 +121,7 @@ class Clock(NamedTuple):
         return axis(f"{title} ({self.unit})", **more)
 
     def steps(self, name: str, means: Floats, span: Span, line: dict[str, Any]) -> Trace:
-        """What `time_means` gave, each mean held from the start of its part to the end."""
+        """Draw the means that `time_means` gave as a line, on which each holds for its part of the span."""
         along = {
             "x0": span.start / self.seconds,
             "dx": span.length / BINS / self.seconds,
@@ -130,24 +130,24 @@ class Clock(NamedTuple):
         return {"type": "scatter", "mode": "lines", "name": name, "line": {**line, "shape": "hv"}, **along}
 
     def area(self, name: str, means: Floats, span: Span, look: dict[str, Any]) -> Trace:
-        """Like `steps`, but filled, and stacked on the figure's earlier areas."""
+        """Draw the means as `steps` does, but filled, and stacked on the figure's earlier areas."""
         filled = {"fillcolor": look["color"], "fillpattern": look["pattern"], "stackgroup": "areas"}
         return {**self.steps(name, means, span, {"width": 0}), **filled}
 
     def spans(self, name: str, pieces: Sequence[tuple[int, float, float, str]], look: dict[str, Any]) -> Trace:
-        """A bar for each row, start, end and hint."""
+        """Draw a bar for each piece, which is a row, a start, an end and the text to show on hovering."""
         lengths = plain([(end - start) / self.seconds for _, start, end, _ in pieces], 9)
         trace = bars(name, [piece[0] for piece in pieces], lengths, [piece[3] for piece in pieces], look)
         return {**trace, "base": plain([piece[1] / self.seconds for piece in pieces], 12)}
 
     def marks(self, name: str, moments: Sequence[tuple[int, float]], symbol: str) -> Trace:
-        """A point for each row and time."""
+        """Draw a point for each pair of a row and a time."""
         at = {"x": plain([time / self.seconds for _, time in moments], 12), "y": [row for row, _ in moments]}
         marker = {"symbol": symbol, "size": 9, "color": INK, "line": {"width": 1.5, "color": "white"}}
         return {"type": "scatter", "mode": "markers", "name": name, "marker": marker, "hoverinfo": "x+name", **at}
 
 
-def histogram(name: str, times: Floats, clock: Clock, bins: int) -> Trace:
+def histogram(name: str, times: Floats, clock: TimeScale, bins: int) -> Trace:
     """Count how many of these seconds fall in each of some equal parts, from 0 to the longest."""
     counts, edges = np.histogram(times, bins, (0, times.max() or 1))
     parts = zip(counts, edges, edges[1:], strict=False)

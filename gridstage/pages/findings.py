@@ -5,17 +5,17 @@ from functools import cached_property
 import numpy as np
 
 from gridstage.analysis.summary import first_submission
+from gridstage.pages.link_usage import LinkUsage
 from gridstage.pages.phases import Phases
 from gridstage.pages.reasons import Ending, endings_of
 from gridstage.pages.series import Span
-from gridstage.pages.traffic import LinkUsage
 from gridstage.pages.waits import Waits
 from gridstage.results.arrays import Floats, Positions
 from gridstage.results.run import RunData
 
 
 def _span_of(results: RunData) -> Span:
-    """Series begin with the first submission, or with data that was written or moved before it."""
+    """Return the time that series cover. It begins with the first submission, or with data that came before that."""
     jobs, transfers, files = results.jobs, results.transfers, results.files
     written = files.cells_at("time", files.categories("event").among("written").nonzero()[0])
     starts = np.concatenate([jobs.numbers("submit"), transfers.numbers("start"), written])

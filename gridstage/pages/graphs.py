@@ -16,6 +16,7 @@ def lines(name: str, segments: Iterable[tuple[Point, Point]], look: dict[str, An
 
 
 def points(name: str, at: Iterable[Point], hints: list[str], **marker: Any) -> Trace:
+    """Draw a marker at each point, with a text to show on hovering."""
     return {
         **_scatter(list(at)),
         "mode": "markers",
@@ -27,7 +28,7 @@ def points(name: str, at: Iterable[Point], hints: list[str], **marker: Any) -> T
 
 
 def free_sides(at: Mapping[Any, Point], edges: Iterable[tuple[Any, Any]]) -> dict[Any, str]:
-    """Whether each node's name goes above or below it: away from most of its edges."""
+    """Choose whether each node's name goes above or below it, so that it lies away from most of its edges."""
     pull = Counter[Any]()
     for one, other in edges:
         way = (at[other][1] > at[one][1]) - (at[other][1] < at[one][1])
@@ -36,7 +37,7 @@ def free_sides(at: Mapping[Any, Point], edges: Iterable[tuple[Any, Any]]) -> dic
 
 
 def uncrowded(at: Mapping[Any, Point], sides: Mapping[Any, str], room: tuple[float, float]) -> dict[Any, str]:
-    """The sides, changed where a name would run into another. A node and its name take `room`."""
+    """Return the sides, changed where a name would run into another. A node and its name take `room`."""
     chosen, lift = dict(sides), {"top center": room[1] / 2, "bottom center": -room[1] / 2}
 
     def clashes(node: Any, side: str) -> int:
@@ -50,7 +51,7 @@ def uncrowded(at: Mapping[Any, Point], sides: Mapping[Any, str], room: tuple[flo
 
 
 def names(labels: Iterable[str], sides: Iterable[str] = ()) -> Trace:
-    """To add to `points`."""
+    """Return the keys that put these labels beside the markers of `points`."""
     font = {"size": 11, "shadow": "0 0 2px white, 0 0 3px white, 0 0 4px white"}
     return {
         "mode": "markers+text",
@@ -62,6 +63,8 @@ def names(labels: Iterable[str], sides: Iterable[str] = ()) -> Trace:
 
 
 def drawing(traces: list[Trace], extent: Iterable[Point], height: int, note: str = "") -> Figure:
+    """Return a figure without axes that shows all the points of `extent`."""
+
     def hidden(values: list[float], share: float) -> dict[str, Any]:
         low, high = min(values, default=0), max(values, default=0)
         margin = share * (high - low) or 1

@@ -14,8 +14,8 @@ from gridstage.pages.figures import (
     PURPLE,
     RED,
     SKY,
-    Clock,
     Figure,
+    TimeScale,
     axis,
     bars,
     briefly,
@@ -54,6 +54,7 @@ _MOST_ROWS = 12
 
 
 def job_panels(findings: Findings) -> Iterator[Panel]:
+    """Yield the figures of the jobs' phases: over time, on average, and for a sample of single jobs."""
     results, span = findings.results, findings.span
     phases = findings.phases
     shown = [phase for phase in PHASES if phases.seconds(phase).max(initial=0) > 1e-9]
@@ -85,7 +86,7 @@ def _timeline(results: RunData, phases: Phases, shown: list[str]) -> Figure:
     submits, finishes = phases.bounds[rows, 0], phases.bounds[rows, -1]
     aligned = len(rows) > _MOST_ROWS and np.ptp(submits) > 50 * np.mean(finishes - submits)
     origins = submits * aligned
-    clock, traces = Clock.spanning((finishes - origins).max()), []
+    clock, traces = TimeScale.spanning((finishes - origins).max()), []
     for phase in shown:
         pieces = [
             (
@@ -117,7 +118,7 @@ def _timeline(results: RunData, phases: Phases, shown: list[str]) -> Figure:
 
 
 def _population(phases: Phases, shown: list[str], span: Span) -> Figure:
-    clock, traces = Clock.spanning(span.length), []
+    clock, traces = TimeScale.spanning(span.length), []
     for phase in reversed(shown):
         means = np.sum([time_means(*stretch, span)[0] for stretch in phases.stretches(phase)], axis=0)
         traces.append({**clock.area(phase, means, span, _FILLS[phase]), "legendrank": PHASES.index(phase) + 1})
@@ -132,7 +133,7 @@ def _means(results: RunData, phases: Phases, shown: list[str]) -> Figure:
         for phase in shown
         for spent in [phases.seconds(phase)]
     }
-    clock = Clock.spanning(np.sum(list(means.values()), axis=0).max())
+    clock = TimeScale.spanning(np.sum(list(means.values()), axis=0).max())
     names = ["All sites", *(results.grid.sites[site] for site in busiest)]
     traces = []
     for phase, own in means.items():

@@ -7,11 +7,11 @@ import numpy as np
 
 from actors.platform.links import Hop
 from gridstage.pages.drawings import network_figure
-from gridstage.pages.figures import BLUE, PALE, Clock, Figure, axis, briefly, figure, fill
+from gridstage.pages.figures import BLUE, PALE, Figure, TimeScale, axis, briefly, figure, fill
 from gridstage.pages.findings import Findings
+from gridstage.pages.link_usage import name_of
 from gridstage.pages.page import Panel, choice, first_of
 from gridstage.pages.series import BINS
-from gridstage.pages.traffic import name_of
 from gridstage.results.derived import LinkRow
 from gridstage.results.formatting import percent, size
 
@@ -29,6 +29,7 @@ class _Use(NamedTuple):
 
 
 def network_panels(findings: Findings) -> Iterator[Panel]:
+    """Yield the drawing of the network, unless the grid has only one site."""
     results = findings.results
     if len(results.grid.sites) > 1:
         caption = "Links by the mean load of their busier direction, background load included."
@@ -37,6 +38,7 @@ def network_panels(findings: Findings) -> Iterator[Panel]:
 
 
 def link_panels(findings: Findings) -> Iterator[Panel]:
+    """Yield the busiest links' load over time, and a table of them."""
     grid, uses = findings.results.grid, []
     for row in (row for row in findings.results.links if row.bytes):
         link = grid.link(row.link)
@@ -62,7 +64,7 @@ def link_panels(findings: Findings) -> Iterator[Panel]:
 
 
 def _over_time(findings: Findings, hop: Hop) -> Figure:
-    span, clock = findings.span, Clock.spanning(findings.span.length)
+    span, clock = findings.span, TimeScale.spanning(findings.span.length)
     background = findings.traffic.background.over_time(hop.link, span)
     own = np.minimum(findings.traffic.over_time(hop, span), 1 - background)
     traces = [

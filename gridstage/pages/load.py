@@ -6,7 +6,20 @@ import numpy as np
 
 from gridstage.analysis.outages import Downtime
 from gridstage.analysis.storage import bytes_read
-from gridstage.pages.figures import BLUE, GREEN, ORANGE, SKY, Clock, Figure, axis, briefly, figure, fill, stroke, text
+from gridstage.pages.figures import (
+    BLUE,
+    GREEN,
+    ORANGE,
+    SKY,
+    Figure,
+    TimeScale,
+    axis,
+    briefly,
+    figure,
+    fill,
+    stroke,
+    text,
+)
 from gridstage.pages.findings import Findings
 from gridstage.pages.page import Panel, choice
 from gridstage.pages.phases import computing_from
@@ -22,8 +35,9 @@ _LEAST_QUEUE = 0.02
 
 
 def load_panels(findings: Findings) -> Iterator[Panel]:
+    """Yield the figures of utilisation and of queues over time, for the grid and for each site."""
     results, span = findings.results, findings.span
-    attempts, clock = results.attempts, Clock.spanning(span.length)
+    attempts, clock = results.attempts, TimeScale.spanning(span.length)
     if not attempts:
         return
     sites = [row for row in results.sites if row.cores]
@@ -71,7 +85,10 @@ def load_panels(findings: Findings) -> Iterator[Panel]:
 def _time_shared(
     results: RunData, starts: Floats, ends: Floats, cores: Floats, span: Span
 ) -> Iterator[tuple[str, Floats]]:
-    """Such an element uses as many cores as its jobs want, up to those that are up."""
+    """Yield the site of each time-shared element, with its busy cores over time.
+
+    Such an element uses as many cores as its jobs want, up to those that are up.
+    """
     grid = results.grid
     elements = [element for element in grid.compute.values() if element.time_shared]
     if not elements:
@@ -95,11 +112,12 @@ def can_cache(results: RunData) -> bool:
 
 
 def cache_panels(findings: Findings) -> Iterator[Panel]:
+    """Yield the figure of cache hits over time, if any job could have had one."""
     results, span = findings.results, findings.span
     found = results.inputs.categories("found").positions_in(list(_FINDINGS))
     if not (found >= 0).any() or not can_cache(results):
         return
-    clock, times = Clock.spanning(span.length), results.inputs.numbers("time")
+    clock, times = TimeScale.spanning(span.length), results.inputs.numbers("time")
     width = span.length / _CACHE_BINS / clock.seconds
 
     def shares(noun: str, weights: Floats, word: Callable[[float], str]) -> Figure:

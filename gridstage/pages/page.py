@@ -12,7 +12,7 @@ _MOST_BYTES_OF_CHOICES = 650_000
 
 
 class JobName(str):
-    """In a table, a job's name that can be clicked for its story."""
+    """This marks a job's name in a table, so that it can be clicked for the job's story."""
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,7 @@ class Panel:
 
 
 def choice(title: str, caption: str, names: Sequence[str], draw: Callable[[int], Figure], wide: bool = True) -> Panel:
-    """A figure for each name, for as many as keep the page small."""
+    """Return a panel with a menu of figures, one for each name, for as many as keep the page small."""
     from jinja2.utils import htmlsafe_json_dumps
 
     choices, room = [], _MOST_BYTES_OF_CHOICES
@@ -47,12 +47,12 @@ def choice(title: str, caption: str, names: Sequence[str], draw: Callable[[int],
 
 
 def first_of(shown: int, total: int, which: str = "first") -> str:
-    """A sentence for a caption, if some are left out."""
+    """Return a sentence for a caption if some entries are left out, and else an empty text."""
     return f"Only the {which} {shown:,} of {total:,} are shown." if shown < total else ""
 
 
 def render(template: str, sections: Mapping[str, Iterable[Panel]], **values: Any) -> str:
-    """A section without panels is left out."""
+    """Fill a template with these sections and values. A section without panels is left out."""
     from jinja2 import Environment, PackageLoader, StrictUndefined
 
     environment = Environment(
@@ -69,7 +69,7 @@ def render(template: str, sections: Mapping[str, Iterable[Panel]], **values: Any
 
 
 def _plotly_script() -> str:
-    """Found without importing plotly, which is slow."""
+    """Read plotly's script without importing plotly, which is slow."""
     package = find_spec("plotly")
     if package is None or package.origin is None:
         raise ModuleNotFoundError("reports need plotly; install it")

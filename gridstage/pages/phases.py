@@ -45,6 +45,7 @@ class Phases:
 
     @classmethod
     def of(cls, results: RunData) -> "Phases":
+        """Work out the phases from a run's tables."""
         attempts = results.attempts
         owners = rows_in_jobs(results.tables, attempts)
         done = attempts.categories("status").among("done").nonzero()[0]

@@ -31,7 +31,10 @@ _JOULES_IN_A_KWH = 3.6e6
 
 
 def run_page(results: RunData, audit: Audit | None = None) -> str:
-    """The text of report.html. If no audit is given, one is made unless the run is so large that it would be slow."""
+    """Return the text of report.html.
+
+    If no audit is given, one is made unless the run is so large that it would be slow.
+    """
     if audit is None and len(results.jobs) <= MOST_JOBS_AUDITED:
         audit = audit_of(results)
     findings = Findings(results)
@@ -78,7 +81,7 @@ def _about(results: RunData) -> list[str]:
 
 
 def _tiles(results: RunData) -> Iterator[tuple[str, str, str]]:
-    """A name, a figure and a remark."""
+    """Yield the name, the figure and a remark for each tile at the top of the page."""
     summary = results.summary
     others = [f"{how}: {summary[f'jobs_{how}']:,}" for how in ("rejected", "failed") if summary[f"jobs_{how}"]]
     yield "Jobs done", f"{summary['jobs_done']:,}", "; ".join([f"of {summary['jobs_submitted']:,}", *others])

@@ -27,7 +27,9 @@ class Span(NamedTuple):
 def time_means(
     starts: Floats, ends: Floats, span: Span, weights: ArrayLike = 1.0, groups: ArrayLike = 0, count: int = 1
 ) -> Floats:
-    """For each of `count` groups and each of `BINS` equal parts of `span`, the mean weight of the open intervals."""
+    """Return the mean weight of the open intervals, for each of `count` groups and each of `BINS` equal parts of
+    `span`.
+    """
     means = np.zeros((count, BINS + 1))
     for times, sign in ((starts, 1), (ends, -1)):
         scaled = np.clip((times - span.start) * (BINS / span.length), 0, BINS)
@@ -39,10 +41,10 @@ def time_means(
 
 
 def plain(values: ArrayLike, digits: int = 6) -> list[float]:
-    """For JSON, to so many significant digits."""
+    """Return the values as a list for JSON, rounded to so many significant digits."""
     return [float(f"{value:.{digits}g}") for value in np.asarray(values, dtype=float).tolist()]
 
 
 def spread(items: Sequence[Item], most: int) -> list[Item]:
-    """All, or `most` that are evenly spaced from the first to the last."""
+    """Return all the items, or `most` of them that are evenly spaced from the first to the last."""
     return [items[index] for index in np.linspace(0, len(items) - 1, min(most, len(items))).round().astype(int)]

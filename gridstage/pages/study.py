@@ -32,7 +32,7 @@ class _Row(NamedTuple):
 
 
 def study_page(study: StudyResults) -> str:
-    """The text of a study's report.html."""
+    """Return the text of a study's report.html."""
     few = len(study.verdicts) <= _MOST_VERDICTS_ON_TOP
     means = list(study.means_as_text())
     sections = {
@@ -75,20 +75,23 @@ def _metric_panels(study: StudyResults, metric: str) -> Iterator[Panel]:
 
 
 def _setting(key: str, value: str) -> str:
-    """A policy's name speaks for itself, and a number does not."""
+    """Word a varied key's value. A policy's name speaks for itself, and a number needs its key."""
     is_name = value[:1].isalpha() and value.casefold() not in ("true", "false", "none")
     return value if is_name else f"{key.rpartition('.')[2]}={value}"
 
 
 def _contrast(a: list[str], b: list[str]) -> str:
-    """What two cells share is said once."""
+    """Name the difference of two cells, saying only once what they share."""
     differing = [pair for pair in zip(a, b, strict=True) if pair[0] != pair[1]]
     shared = ", ".join(one for one, other in zip(a, b, strict=True) if one == other)
     return " minus ".join(", ".join(side) for side in zip(*differing, strict=True)) + f" (with {shared})" * bool(shared)
 
 
 def _paged(title: str, caption: str, rows: list[_Row], quantity: str, noise: float | None) -> Panel:
-    """All pages have one scale. With `noise` the rows are differences, which count as 0 within it."""
+    """Return a panel of intervals, with a menu of pages if they are many.
+
+    All pages have one scale. With `noise` the rows are differences, which count as 0 within it.
+    """
     ends = [each for row in rows for each in (row.value, row.low, row.high) if each is not None]
     ends += [0.0] * (noise is not None or not ends)
     margin = 0.05 * ((max(ends) - min(ends)) or abs(ends[0]) or 1)

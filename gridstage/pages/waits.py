@@ -10,14 +10,14 @@ import numpy as np
 
 from gridstage.pages.blocking import blocked
 from gridstage.pages.causes import NOTHING, Cause, Share
+from gridstage.pages.data_waits import DataWaits
+from gridstage.pages.link_usage import LinkUsage
 from gridstage.pages.phases import Phases
-from gridstage.pages.staging import DataWaits
-from gridstage.pages.traffic import LinkUsage
 from gridstage.results.run import RunData
 
 
 class Total(NamedTuple):
-    """How long one cause held jobs up in all, and how many."""
+    """This says how long one cause held jobs up in all, and how many jobs."""
 
     cause: Cause
     seconds: float

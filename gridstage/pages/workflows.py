@@ -12,8 +12,8 @@ from gridstage.pages.figures import (
     ORANGE,
     RED,
     SKY,
-    Clock,
     Figure,
+    TimeScale,
     figure,
     fill,
     label,
@@ -35,6 +35,7 @@ _MOST_LISTED = 200
 
 
 def workflow_panels(findings: Findings) -> Iterator[Panel]:
+    """Yield the table and the figures of the workflows, if the run has any."""
     results = findings.results
     rows = results.workflows[:_MOST_LISTED]
     if not rows:
@@ -66,7 +67,7 @@ def workflow_panels(findings: Findings) -> Iterator[Panel]:
 
 
 def _tasks_on(path: str, workflow: Workflow) -> list[int]:
-    """A task's own name may hold the separator."""
+    """Return the tasks that a critical path names. A task's own name may hold the separator."""
     position = {workflow.short_name(task): task for task in range(len(workflow.tasks))}
     tasks, pieces = [], []
     for piece in path.split(" > "):
@@ -145,7 +146,7 @@ def _gantt(workflow: Workflow, path: list[int], jobs: Mapping[str, Any]) -> Figu
             lanes[job.site].append(free := [])
         free.append(task)
     rows = [(site * (not number), lane) for site in sorted(lanes) for number, lane in enumerate(lanes[site])]
-    clock, critical, traces = Clock.spanning(max((job.finish for job in done.values()), default=0)), set(path), []
+    clock, critical, traces = TimeScale.spanning(max((job.finish for job in done.values()), default=0)), set(path), []
     for name, look in (("task", fill(SKY)), ("critical task", fill(ORANGE, "/"))):
         own = [
             (row, task) for row, (_, lane) in enumerate(rows) for task in lane if (task in critical) == (name != "task")

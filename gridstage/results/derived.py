@@ -4,6 +4,8 @@ from typing import NamedTuple
 
 
 class JobRow(NamedTuple):
+    """A row of `jobs` says how one job ended and where its time went."""
+
     job: str
     status: str
     reason: str
@@ -27,6 +29,8 @@ class JobRow(NamedTuple):
 
 
 class SiteRow(NamedTuple):
+    """A row of `sites` says how much one site computed, queued, cached and moved."""
+
     site: str
     cores: int
     jobs: int
@@ -44,6 +48,8 @@ class SiteRow(NamedTuple):
 
 
 class LinkRow(NamedTuple):
+    """A row of `links` says how much one direction of a link carried."""
+
     link: str
     direction: str
     bandwidth: float | None
@@ -52,6 +58,8 @@ class LinkRow(NamedTuple):
 
 
 class VoRow(NamedTuple):
+    """A row of `vos` counts the machines and the jobs of one virtual organisation, and those that failed."""
+
     vo: str
     machines: int
     failed_machines: int
@@ -61,6 +69,8 @@ class VoRow(NamedTuple):
 
 
 class AvailabilityRow(NamedTuple):
+    """A row of `availability` gives the computing power that was up after a change at a site."""
+
     time: float
     vo: str
     site: str
@@ -70,6 +80,8 @@ class AvailabilityRow(NamedTuple):
 
 
 class TimelineRow(NamedTuple):
+    """A row of `timeline` counts one user's jobs submitted, attempts lost and jobs done up to a time."""
+
     user: str | None
     time: float
     submitted: int
@@ -78,6 +90,8 @@ class TimelineRow(NamedTuple):
 
 
 class WorkflowRow(NamedTuple):
+    """A row of `workflows` says how one workflow ended, and how that compares with its plan."""
+
     workflow: str
     status: str
     reason: str
@@ -94,12 +108,16 @@ class WorkflowRow(NamedTuple):
 
 
 class PowerRow(NamedTuple):
+    """A row of `power` gives the watts that a site drew from a time on."""
+
     time: float
     site: str
     watts: float
 
 
 class AccountRow(NamedTuple):
+    """A row of `accounts` gives what one user used of one item at one site, and what that cost."""
+
     site: str
     user: str | None
     item: str
@@ -109,6 +127,8 @@ class AccountRow(NamedTuple):
 
 
 class OccupancyRow(NamedTuple):
+    """A row of `occupancy` gives the bytes in a storage element from a time on."""
+
     element: str
     time: float
     protected: int
@@ -116,6 +136,8 @@ class OccupancyRow(NamedTuple):
 
 
 class LostFileRow(NamedTuple):
+    """A row of `lost_files` says when and where the last copy of a file was lost."""
+
     file: str
     bytes: int
     time: float

@@ -84,7 +84,10 @@ def _is_scratch(holder: Path) -> bool:
 
 
 def _can_trust_lock(holder: Path) -> bool:
-    """A writer names its host once it holds the lock. A shared disk may not show the locks of other hosts."""
+    """Say whether a free lock shows that the folder's writer is gone.
+
+    A writer names its host once it holds the lock. A shared disk may not show the locks of other hosts.
+    """
     host = holder / _HOST
     is_from_here = host.exists() and host.read_bytes() == platform.node().encode()
     return is_from_here or time.time() - holder.stat().st_mtime > _SECONDS_UNTIL_SURELY_ABANDONED

@@ -22,12 +22,15 @@ TABLE_TYPES_1 |= {"jobs": EndingRow, "attempts": _AttemptRow1}
 
 
 def is_from_format_1(summary: Mapping[str, Any]) -> bool:
-    """Whether the figures of a run keep the definitions of format 1, even if it has been stored again since."""
+    """Say whether the figures of a run keep the definitions of format 1, even if it has been stored again since."""
     return bool(summary.get("migrated_from") == 1)
 
 
 def digest_of(tables: Mapping[str, Table[Any]], *, as_format_1: bool = False) -> str:
-    """Over the recorded tables. Format 1 took the CSV text of all the tables and columns that it had."""
+    """Return the digest of the recorded tables.
+
+    Format 1 took the CSV text of all the tables and columns that it had.
+    """
     own = {name: table for name, table in tables.items() if name in ROW_TYPES}
     plugins = {name: table for name, table in tables.items() if name not in TABLE_TYPES}
     if not as_format_1:

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 
 
 def seconds(time: float | None) -> str:
+    """Write a time in seconds, and a long one in hours or days as well. None becomes a dash."""
     if time is None:
         return "-"
     text = f"{time:,.1f} s" if time >= 100 else f"{time:.4g} s"
@@ -14,6 +15,7 @@ def seconds(time: float | None) -> str:
 
 
 def size(count: float) -> str:
+    """Write a number of bytes in the decimal unit that suits it."""
     for unit in ("B", "kB", "MB", "GB", "TB"):
         if count < 1000:
             return f"{count:.4g} {unit}"
@@ -32,6 +34,7 @@ def columns(rows: Iterable[Sequence[object]]) -> list[str]:
 
 
 def figure(value: float | None, unit: str = "") -> str:
+    """Write a number to about four digits, with its unit. None becomes a dash."""
     if value is None:
         return "-"
     digits = ".4g" if abs(value) < 1000 else ",.0f" if abs(value) >= 1e5 or value == round(value) else ",.1f"

@@ -9,6 +9,7 @@ _MOST_ROWS = 60
 
 
 def html_table(title: str, header: Sequence[object], rows: Iterable[Sequence[Any]], notes: Iterable[str] = ()) -> str:
+    """Return the HTML with which a notebook shows the first rows of a table, and some notes under it."""
     shown = list(islice(rows, _MOST_ROWS + 1))
     remarks = [f"Only the first {_MOST_ROWS} rows are shown."] * (len(shown) > _MOST_ROWS) + list(
         islice(notes, _MOST_ROWS)

@@ -15,7 +15,10 @@ def require_parquet() -> None:
 
 
 def write_parquet(table: Table[Any], path: Path, *, is_typed: bool) -> None:
-    """A column has the type that its row declares if the table `is_typed`, and else one that holds all its cells."""
+    """Write a table as Parquet.
+
+    A column has the type that its row declares if the table `is_typed`, and else one that holds all its cells.
+    """
     arrow = import_module("pyarrow")
     hints = get_type_hints(table.row_type) if is_typed else {}
     types = [_arrow_type(arrow, table, name, hints.get(name)) for name in table.columns]

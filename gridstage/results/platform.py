@@ -22,6 +22,8 @@ ROUTE_SOURCES = 20
 
 
 class WiredActor(Struct, array_like=True):
+    """This records one actor, with the addresses of the others that its settings name."""
+
     address: str
     site: str
     type: str
@@ -34,7 +36,7 @@ class WiredActor(Struct, array_like=True):
 class _Link(Struct, omit_defaults=True):
     name: str
     bandwidth: float | None
-    """None if it is unlimited."""
+    """This is None for an unlimited link."""
     latency: float = 0.0
     sharing: Sharing = "duplex"
     ends: tuple[str, str] | None = None
@@ -87,7 +89,7 @@ class _Route(Struct, array_like=True):
 
 
 class PlatformRecord(Struct):
-    """What platform.json holds. The files are in a table, and the rules in the scenario."""
+    """This is what platform.json holds. The files are in a table, and the rules in the scenario."""
 
     services: str
     vos: dict[str, str]
@@ -99,7 +101,7 @@ class PlatformRecord(Struct):
     storage: list[_Storage]
     links: list[_Link]
     routes: list[_Route]
-    """Those of the declared routes that the run's transfers, its services, its users or a drawing may have used."""
+    """These are the declared routes that the run's transfers, its services, its users or a drawing may have used."""
     actors: list[WiredActor]
     reads_through: dict[str, str] = {}
     site_tags: dict[str, dict[str, Any]] = {}
@@ -108,7 +110,10 @@ class PlatformRecord(Struct):
 
     @classmethod
     def of(cls, scenario: Scenario, transfers: Iterable[tuple[Any, ...]]) -> "PlatformRecord":
-        """`transfers` gives the source and the destination of each."""
+        """Record a scenario's platform.
+
+        `transfers` gives the source and the destination of each of the run's transfers.
+        """
         grid = scenario.grid
         sources = dict.fromkeys([grid.services, *grid.users.values(), *grid.sites[:ROUTE_SOURCES]])
         pairs = [
@@ -146,7 +151,7 @@ class PlatformRecord(Struct):
         )
 
     def built(self, scenario: Scenario, files: Table[Any]) -> Platform:
-        """A platform to read, which has no services. Raises KeyError if a route names an unknown link."""
+        """Return a platform to read, which has no services. Raises KeyError if a route names an unknown link."""
         links = {link.name: link.built() for link in self.links}
         routes = {
             (route.source, route.destination): tuple(Hop(links[name], direction) for name, direction in route.hops)
@@ -196,7 +201,7 @@ class _Declared(Struct):
 
 
 def wiring_of(scenario: Scenario) -> list[WiredActor]:
-    """Every actor, with the others that its settings name."""
+    """Return every actor, with the others that its settings name."""
     actors, wired = scenario.layout.actors, []
     addresses = {actor.address for actor in actors}
     for site, address, actor_type, settings, _ in actors:

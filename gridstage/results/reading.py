@@ -24,7 +24,7 @@ from topologies.errors import Place, blaming
 from topologies.reading import read_text
 
 _LATER_TABLES = ("link_changes",)
-"""Those that results of format 1 may lack."""
+"""Results of format 1 may lack these tables."""
 _LONGEST_CELL = 10**8  # a job on a million workers
 
 
@@ -36,7 +36,7 @@ class _Manifest(BaseModel):
 
 
 def read_results(folder: Path) -> RunData:
-    """The results as they are stored. Those of an earlier format have that format's tables."""
+    """Return the results as they are stored. Those of an earlier format have that format's tables."""
     summary, manifest = _read_summary(folder / "summary.json")
     with blaming(Place(str(folder / "summary.json")), "plugins"):
         scenario = load_without_plugins(folder / "scenario.yaml", manifest.plugins)
@@ -74,7 +74,7 @@ def _read_summary(path: Path) -> tuple[dict[str, Any], _Manifest]:
 
 
 def read_table(path: Path, row_type: Any = None) -> Table[Any]:
-    """A plug-in's or a study's table has no known row type, and gets one from its header."""
+    """Read a stored table. A plug-in's or a study's has no known row type, and gets one from its header."""
     with _rows(path) as rows:
         header = next(rows, [])
         readers: list[Callable[[str], Any]] = [_any_cell] * len(header)
@@ -139,7 +139,7 @@ def _not_a_number(cell: str, kind: str = "number") -> NoReturn:
 
 
 def _any_cell(cell: str) -> Any:
-    """A number only if it is written back the same, so that the digest holds."""
+    """Read a cell as a number only if that is written back the same, so that the digest holds."""
     for kind in (int, float):
         with suppress(ValueError):
             if repr(kind(cell)) == cell:

@@ -18,6 +18,8 @@ from topologies import Scenario
 
 
 class TraceRow(NamedTuple):
+    """A row of the trace records one token as it was delivered."""
+
     time: float
     sender: str | None
     receiver: str

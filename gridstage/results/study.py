@@ -29,6 +29,8 @@ _SHOWN = 40
 
 
 class Failure(NamedTuple):
+    """This records a run of a study that ended in an error."""
+
     cell: str
     seed: int
     error: str

@@ -66,7 +66,10 @@ def store(
 
 
 def is_report(path: Path) -> bool:
-    """Whether Gridstage wrote this page. A folder's list of files cannot tell: `gridstage report` adds one later."""
+    """Say whether Gridstage wrote this page.
+
+    A folder's list of files cannot tell, as `gridstage report` adds one later.
+    """
     if path.is_symlink() or not path.is_file():
         return False
     with path.open("rb") as file:

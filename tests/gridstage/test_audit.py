@@ -81,6 +81,7 @@ TAMPERING = [
     ("records", lambda r: changed(r, "jobs", 0, job="invented")),
     ("records", lambda r: changed(r, "attempts", 0, workers="7x1")),
     ("records", lambda r: changed(r, "routes", 0, link="wormhole")),
+    ("records", lambda r: changed(r, "files", 0, element=None)),
     ("ends-once", lambda r: changed(r, "jobs", 1)),
     ("ends-once", lambda r: changed(r, "jobs", 1, job="first")),
     ("ends-once", lambda r: changed(r, "jobs", 1, status="failed")),

@@ -13,6 +13,7 @@ from topologies.expansion.wiring import PlacedActor
 
 
 def idle_batch_settings(grid: Platform, workload: Workload, actors: list[PlacedActor]) -> Iterator[str]:
+    """Yield a note for each such setting."""
     queues = [actor.settings.queue for actor in actors if isinstance(actor.settings, ComputeSettings)]
     orders = {order_of(chosen.settings) for chosen in (*queues, grid.rules.broker) if chosen is not None}
     powered = {element.site for element in grid.compute.values() if element.has_power}

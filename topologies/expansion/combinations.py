@@ -16,6 +16,7 @@ _MODEL_SPECIFIC = ("broker", "site_scheduler", "data_scheduler", "source", "pref
 
 
 def refuse_mismatches(grid: Platform, workload: Workload, actors: list[PlacedActor], document: Map, model: Map) -> None:
+    """Raise ScenarioError for a policy, a queue or a workflow that no actor of the model would follow."""
     followed: set[str] = set()
     for actor in actors:
         try:
@@ -60,7 +61,7 @@ def refuse_mismatches(grid: Platform, workload: Workload, actors: list[PlacedAct
 
 
 def refuse_hopeless_polls(grid: Platform, actors: list[PlacedActor], document: Map) -> None:
-    """Every poll of an element would fail if its answer could not be back by the timeout."""
+    """Raise ScenarioError if an element's answer to a poll could never be back by the timeout."""
     timeout = grid.rules.timeout
     if grid.rules.detection is None or timeout is None or not grid.rules.detection.policy.polls:
         return

@@ -13,7 +13,10 @@ from topologies.schema.validation import check_partly
 
 
 def check_unused_composites(document: Map, used: Collection[str], seed: int, registry: Registry) -> None:
-    """What such a composite says must be sound. It may leave things out, since a site could add them."""
+    """Raise ScenarioError for a fault in a composite that no site uses.
+
+    Such a composite may leave settings out, since a site could add them.
+    """
     composites = {name: keys for name, keys, _ in entries(section(document, "composites"))}
 
     def check(address: str, keys: Map, place: Place) -> None:
@@ -35,7 +38,7 @@ def check_unused_composites(document: Map, used: Collection[str], seed: int, reg
 
 
 def _could_be_mended(error: ErrorDetails) -> bool:
-    """Whether a parameter's value or a site's own settings could put it right."""
+    """Say whether a parameter's value or a site's own settings could put the fault right."""
     if error["type"] == "bad_key" and error["msg"].startswith("unknown key"):
         return False
     return error["type"] == "missing" or not error["loc"] or "$" in str(error["input"])

@@ -24,6 +24,7 @@ def data_plan(
     triggers: Iterable[Unit],
     document: Map,
 ) -> DataPlan | None:
+    """Return what will be produced, deleted and copied by rules during the run, or None if nothing will."""
     rules, copies = [], 0
     for name, spec in specs.items():
         with blaming(place := place_of(document, "rules", name), f"rules.{name}"):
@@ -47,7 +48,7 @@ def _rule(name: str, spec: RuleSpec, files: FileExpansion) -> ReplicationRule:
 
 
 def remote_caches(keys: Iterable[tuple[list[str], SiteKeys, Map]], sites: Namespace) -> dict[str, str]:
-    """For each site that reads through another's cache, that site. Copies take those of a group in turn."""
+    """Map each site that reads through another's cache to that site. Copies of a site take those of a group in turn."""
     caches: dict[str, str] = {}
     for members, own, written in keys:
         if own.reads_through is not None:
@@ -62,6 +63,7 @@ def remote_caches(keys: Iterable[tuple[list[str], SiteKeys, Map]], sites: Namesp
 
 
 def refuse_impossible_data(grid: Platform, workload: Workload, actors: list[PlacedActor], document: Map) -> None:
+    """Raise ScenarioError for tapes, caches, outputs or streams that this grid or its model cannot serve."""
     for actor in (each for each in actors if issubclass(each.type, TapeLibrary)):
         buffer = next(each for each in actors if each.address == dict(actor.settings)["buffer"])
         if not issubclass(buffer.type, StorageElement) or buffer.site != actor.site:

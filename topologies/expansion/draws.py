@@ -16,6 +16,8 @@ _PATIENCE = 50
 
 
 class Draws:
+    """This draws the random values of one subject, such as a series of jobs, from a stream for each purpose."""
+
     def __init__(self, seed: int, subject: str) -> None:
         self._seed = seed
         self._subject = subject
@@ -27,7 +29,7 @@ class Draws:
         return stream(self._seed, f"{self._subject}/{purpose}")
 
     def values(self, purpose: str, value: Any, count: int) -> list[Any]:
-        """`count` draws if the value is a distribution, and else `count` times the value."""
+        """Return `count` draws if the value is a distribution, and else the value `count` times."""
         if not isinstance(value, Distribution):
             return [value] * count
         sample = value.sample(self.stream(purpose), count)
@@ -35,7 +37,10 @@ class Draws:
         return drawn
 
     def picks(self, purpose: str, pick: Pick, among: Sequence[T], sizes: Sequence[int]) -> list[tuple[T, ...]]:
-        """For each size, that many different items, each drawn by popularity from those not yet taken."""
+        """Return for each size that many different items, each drawn by popularity from those not yet taken.
+
+        Raises ValueError if there are too few.
+        """
         if max(sizes, default=0) > len(among):
             raise ValueError(f"{purpose} asks for {max(sizes)} different ones among only {len(among)}")
         is_single = set(sizes) == {1}
@@ -59,7 +64,7 @@ def _items(among: Sequence[T], picks: Iterable[tuple[int, ...]]) -> list[tuple[T
 
 
 def log_weights_of(pick: Pick, count: int) -> np.ndarray:
-    """By rank, the most popular first."""
+    """Return the logarithm of each rank's weight, the most popular first."""
     ranks = np.arange(count)
     if pick.popularity in ("zipf", "recent"):
         return np.asarray(-(1.0 if pick.exponent is None else pick.exponent) * np.log(ranks + 1.0))

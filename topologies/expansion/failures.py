@@ -21,6 +21,8 @@ _UNIX_TIME = 5e8
 
 
 class FailureExpansion:
+    """This turns the entries under `failures` into sources of outages, each with its targets looked up."""
+
     def __init__(
         self,
         sites: Namespace,
@@ -37,6 +39,7 @@ class FailureExpansion:
         self._listed = 0
 
     def expand(self, specs: Sequence[FailureSpec], document: Map) -> list[FailureSource]:
+        """Return the sources of all the entries. Raises ScenarioError."""
         sources: list[FailureSource] = []
         for index, spec in enumerate(specs):
             place = place_of(document, "failures", index)
@@ -65,7 +68,9 @@ class FailureExpansion:
         return Listed(listed)
 
     def _scripted(self, spec: FailureSpec, draws: Draws, place: Place | None) -> list[tuple[float, Outage]]:
-        """Each target once or, in a burst, as many as are drawn, each on a target chosen afresh."""
+        """Return an outage for each target or, in a burst, as many as are drawn, each on a target that is chosen
+        afresh.
+        """
         assert spec.target is not None
         targets = self._targets(spec)
         if spec.count is not None or isinstance(spec.target, Pick):
@@ -127,7 +132,7 @@ class FailureExpansion:
             raise ValueError("replicas is for storage, and no target has any")
 
     def _resolve(self, name: str) -> list[str]:
-        """A group of sites stands for each, also in an element's address."""
+        """Return the targets that a name stands for. A group of sites stands for each, also in an element's address."""
         is_site = self._sites.spelt(name) in self._sites
         if is_site and name in self._links:
             raise ValueError(f"{name} is both a site and a link; rename the link")

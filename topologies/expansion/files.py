@@ -19,6 +19,8 @@ from topologies.schema.workload import FileSpec, OutputSpec, Pick
 
 
 class FileExpansion:
+    """This names every file and dataset, and draws each file's size and first holders."""
+
     def __init__(
         self,
         specs: Mapping[str, FileSpec],
@@ -29,11 +31,12 @@ class FileExpansion:
     ) -> None:
         self.names = Namespace("file")
         self.files: dict[str, DataFile] = {}
-        """Those that are there from the start."""
+        """These files are there from the start."""
         self.masters = Masters()
         self.lifetimes: dict[str, float] = {}
-        """Of those."""
+        """Those of them that are deleted during the run have their lifetimes here."""
         self.coming: dict[str, DataFile] = {}
+        """These files are written during the run."""
         self.production: list[tuple[float, NewFile]] = []
         self._datasets: dict[str, list[Unit]] = {}
         self._task_outputs: set[str] = set()
@@ -52,17 +55,17 @@ class FileExpansion:
         self.production.sort(key=itemgetter(0))
 
     def named(self, names: Iterable[str]) -> tuple[DataFile, ...]:
-        """The files that these names of files and datasets stand for."""
+        """Return the files that these names of files and datasets stand for."""
         return tuple([self.files.get(name) or self.coming[name] for name in self.names.all(names)])
 
     def are_lasting(self, files: Iterable[DataFile]) -> bool:
-        """Whether all are there from the start to the end."""
+        """Say whether all these files are there from the start to the end."""
         return not (self.coming or self.lifetimes) or not any(
             file.name in self.coming or file.name in self.lifetimes for file in files
         )
 
     def units(self, names: Iterable[str]) -> list[Unit]:
-        """Each dataset that the names stand for, and each other file by itself."""
+        """Return each dataset that the names stand for, and each other file by itself."""
         units: list[Unit] = []
         for name in map(self.names.spelt, names):
             units += self._datasets.get(name) or [Unit(file.name, (file,)) for file in self.named([name])]
@@ -71,6 +74,7 @@ class FileExpansion:
         return units
 
     def add_dataset(self, entry: str, spec: DatasetSpec, place: Place | None) -> None:
+        """Define one dataset or, if the entry gives a number of `files`, a numbered series of them."""
         files = self.named(spec.of)
         size = spec.files or len(files)
         parts = [files[first : first + size] for first in range(0, len(files), size)]
@@ -82,7 +86,7 @@ class FileExpansion:
     def add_outputs(
         self, specs: Mapping[str, OutputSpec], count: int | None, draws: Draws, place: Place | None
     ) -> list[tuple[NewFile, ...]]:
-        """What each of that many jobs writes; without a count, what one job does."""
+        """Define and return the files that each of `count` jobs writes. Without a count, there is one job."""
         self._require_room((count or 1) * len(specs), place)
         columns = [
             self._new_files(self.names.define(entry, count, place), spec, draws.within(f"outputs/{entry}"), place)
@@ -93,7 +97,7 @@ class FileExpansion:
     def add_task_outputs(
         self, specs: Mapping[str, OutputSpec], count: int, draws: Draws, place: Place | None
     ) -> list[tuple[NewFile, ...]]:
-        """The same for tasks, whose outputs are numbered on through all the workflows that have such a task."""
+        """Do as `add_outputs` for tasks. Their outputs are numbered on through all workflows with such a task."""
         self._require_room(count * len(specs), place)
         columns = []
         for entry, spec in specs.items():
@@ -105,7 +109,10 @@ class FileExpansion:
         return list(zip(*columns, strict=True)) or [()] * count
 
     def places(self, names: Sequence[str]) -> list[tuple[Address, ...]]:
-        """For each element that is named, itself; and for each site, its storage elements or else its tapes."""
+        """Return the elements that each name stands for.
+
+        An element stands for itself, and a site for its storage elements or else its tape libraries.
+        """
         places: list[tuple[Address, ...]] = []
         for name in names:
             for site in () if name in self._storage else self._sites.all([name]):
@@ -139,7 +146,7 @@ class FileExpansion:
     def _first_holders(
         self, at: list[str] | Pick, count: int, draws: Draws, place: Place | None
     ) -> Sequence[tuple[Address, ...]]:
-        """A site stands for its first storage element."""
+        """Return the elements that hold each of `count` files first. A site stands for its first storage element."""
         elements = tuple([own[0] for own in self.places(at.among if isinstance(at, Pick) else at)])
         if len(set(elements)) < len(elements):
             raise ValueError("at names one storage element twice")

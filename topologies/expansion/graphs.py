@@ -14,13 +14,14 @@ def task_count(spec: GeneratorSpec) -> int:
 
 
 def parent_counts(spec: GeneratorSpec, draws: Draws) -> list[int]:
-    """For each task of a layered graph after its first layer."""
+    """Return the number of parents of each task of a layered graph after its first layer."""
     return [
         min(each, spec.width) for each in draws.values("parents", spec.parents or 2, (spec.layers - 1) * spec.width)
     ]
 
 
 def generated_pairs(spec: GeneratorSpec, draws: Draws) -> list[tuple[int, int]]:
+    """Return the parent and the child of each edge of a generated graph, by their numbers."""
     width = spec.width
     if spec.shape == "fork-join":
         forks = range(0, task_count(spec) - 1, width + 1)
@@ -35,7 +36,10 @@ def generated_pairs(spec: GeneratorSpec, draws: Draws) -> list[tuple[int, int]]:
 
 
 def parents_first(names: Sequence[str], edges: Sequence[Edge]) -> tuple[int, ...]:
-    """The tasks in that order, and else as listed. Raises ValueError with the tasks on a cycle."""
+    """Order the tasks so that parents come first, and otherwise as listed.
+
+    Raises ValueError with the tasks on a cycle.
+    """
     children: list[list[int]] = [[] for _ in names]
     waits = [0] * len(names)
     for parent, child, *_ in edges:

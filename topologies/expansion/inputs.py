@@ -15,13 +15,18 @@ from topologies.schema.workload import Pick
 
 
 class InputExpansion:
+    """This gives jobs their input files, and counts those against the limit."""
+
     def __init__(self, files: FileExpansion) -> None:
         self.pools: dict[InputPool, int] = {}
         self._files = files
         self._total = 0
 
     def columns(self, inputs: list[str] | Pick, draws: Draws, count: int, place: Place | None) -> dict[str, list[Any]]:
-        """The `inputs` of that many jobs. Among files that come and go, each job gets a `choice` to be made later."""
+        """Return the `inputs` of `count` jobs.
+
+        Among files that come and go, each job gets a `choice` to be made later.
+        """
         files = self._files.named(inputs.among if isinstance(inputs, Pick) else inputs)
         sizes = draws.values("inputs/count", inputs.count if isinstance(inputs, Pick) else len(files), count)
         self.count(sum(sizes), place)

@@ -40,6 +40,8 @@ class _Entry(NamedTuple):
 
 
 class JobExpansion:
+    """This turns the series and the table under `workload` into columns of jobs, and makes the tasks of workflows."""
+
     def __init__(self, sites: Namespace, users: Namespace, files: FileExpansion, seed: int) -> None:
         self.jobs = JobList()
         self.triggered = JobList()
@@ -93,6 +95,7 @@ class JobExpansion:
         return _Entry(job, count, submits, units, self._files.add_outputs(job.outputs, count, draws, place))
 
     def expand(self, spec: WorkloadSpec, document: Map) -> None:
+        """Add the jobs of every series and of the table. Raises ScenarioError."""
         listed = 0 if spec.table is None else count_lines(Path(spec.table))
         limits.within(limits.JOBS, self._total + listed, "jobs", place_of(document, "workload"))
         for name in spec.jobs:
@@ -118,6 +121,7 @@ class JobExpansion:
         self._names.define_all(names, [place] * len(names))
 
     def write_out(self, names: list[str], spec: Work, draws: Draws, place: Place | None) -> list[Job]:
+        """Return a job for each name, with values that are drawn from `spec`. They are not added to the workload."""
         jobs = JobList()
         columns = self._columns(len(names), spec, draws, place)
         outputs = self._files.add_task_outputs(spec.outputs, len(names), draws, place)
@@ -125,7 +129,7 @@ class JobExpansion:
         return list(jobs)
 
     def choose(self, key: str, choice: str | Pick | None, draws: Draws, count: int) -> list[str | None]:
-        """A site, origin or user for each of `count` jobs."""
+        """Return a site, origin or user for each of `count` jobs."""
         names = self._user_names if key == "user" else self.sites
         if isinstance(choice, Pick):
             return [name for (name,) in draws.picks(key, choice, names.all(choice.among), [1] * count)]
@@ -215,7 +219,7 @@ def _require_inputs_of_stream(access: str, inputs: object) -> None:
 def with_random_origins(
     jobs: JobList, workflows: Sequence[Workflow], compute: Mapping[str, ComputeSpec], draws: Draws
 ) -> JobList:
-    """A job without an origin gets the site that it is pinned to, or else a random one with cores."""
+    """Give each job without an origin the site that it is pinned to, or else a random one with cores."""
     sites = list(dict.fromkeys(element.site for element in compute.values()))
     if not sites:
         return jobs

@@ -28,7 +28,7 @@ from topologies.expansion.files import FileExpansion
 from topologies.expansion.jobs import JobExpansion, with_random_origins
 from topologies.expansion.links import LinkExpansion
 from topologies.expansion.network import build_topology
-from topologies.expansion.reach import Reach
+from topologies.expansion.partial_routes import PartialRoutes
 from topologies.expansion.sites import SiteExpansion
 from topologies.expansion.traces import TraceExpansion
 from topologies.expansion.users import UserExpansion
@@ -40,18 +40,21 @@ from topologies.schema.scenario import ScenarioSpec
 
 @dataclass(frozen=True)
 class Layout:
+    """This holds all that a run is built from: the platform, the workload, the failures and the actors."""
+
     grid: Platform
     workload: Workload
     failures: Sequence[FailureSource]
     actors: tuple[PlacedActor, ...]
     routers: int
     links: int
-    """As written, before parallel ones are added up."""
+    """Links are counted as they are written, before parallel ones are added up."""
     notes: tuple[str, ...]
-    """What the readers skipped or repaired."""
+    """These say what the readers skipped or repaired."""
 
 
 def expand(spec: ScenarioSpec, document: Map, model: Map, registry: Registry, notes: list[str]) -> Layout:
+    """Write out a valid scenario for its seed. Raises ScenarioError if its parts do not fit together."""
     platform = reach = None
     if spec.platform is not None:
         from topologies.readers.simgrid.platform import SimGridPlatform
@@ -80,7 +83,7 @@ def expand(spec: ScenarioSpec, document: Map, model: Map, registry: Registry, no
         routers, links = platform.counts["router"], platform.counts["link"]
         imported, routes = platform.links, platform.route
         if not platform.has_all_routes:
-            reach = Reach(platform.route, list(sites.members), services)
+            reach = PartialRoutes(platform.route, list(sites.members), services)
             imported, routes = imported | reach.links, reach.route
             notes += reach.notes()
         topology = build_topology(spec.network, imported, routes, inside, sites, document, spec.seed)
@@ -143,6 +146,7 @@ def expand(spec: ScenarioSpec, document: Map, model: Map, registry: Registry, no
 
 
 def rules_of(spec: ScenarioSpec) -> Rules:
+    """Gather the policies and the other settings that hold throughout the grid."""
     return Rules(
         **dict(spec.policies),
         information_period=spec.information.period,

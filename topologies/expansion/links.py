@@ -56,7 +56,7 @@ class LinkExpansion:
         self.routers[name] = None
 
     def _add_generated_routers(self) -> None:
-        """Before the listed links, which may name them."""
+        """Add the routers of a star or a random network. This comes before the listed links, which may name them."""
         if self._spec.star is not None and self._spec.star.router not in self.routers:
             self._add_router(self._spec.star.router, self._place("star"))
         if self._spec.random is not None:

@@ -23,6 +23,7 @@ def build_topology(
     document: Map,
     seed: int,
 ) -> Topology:
+    """Return the network with its links and its declared routes. Raises ScenarioError."""
     routed = {name for route in spec.routes for name in route.links}
     with blaming(place_of(document, "network"), "network"):
         links = _add_up_parallel([_with_load(link, spec.background, seed) for link in written.values()], routed)
@@ -48,7 +49,7 @@ def build_topology(
 
 
 def background_of(spec: NetworkSpec) -> Background | None:
-    """The background load, if it varies."""
+    """Return the background load if it varies, and else None."""
     if spec.background is None or spec.background.period is None:
         return None
     assert isinstance(spec.background.load, Distribution)

@@ -17,6 +17,10 @@ class Substitution:
         self._values = 0
 
     def apply(self, composite: str, body: Map, parameters: Map, arguments: Map, address: str) -> Map:
+        """Return a composite's body with its parameters filled in.
+
+        Raises ScenarioError for one that is unknown or has no value.
+        """
         for name in arguments:
             if name not in parameters:
                 cause = f"the composite {composite} has no parameter {name!r}; {suggest(name, parameters)}"

@@ -22,7 +22,7 @@ def submissions(
     what: str = "jobs",
     limit: int = limits.JOBS,
 ) -> np.ndarray:
-    """When each of a series is due. With a count and a duration, whichever ends it first does."""
+    """Return when each of a series is due. With a count and a duration, whichever ends the series first does."""
     if spec.interval is None:
         limits.within(limit, limit - room + (spec.count or 1), what, place)
         return np.array(draws.values("submit", submit, spec.count or 1), dtype=float)

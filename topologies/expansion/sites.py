@@ -43,6 +43,7 @@ class DrawingContext:
     _streams: dict[str, Any] = field(default_factory=dict)
 
     def draw(self, value: Any, quantity: Quantity, key: str) -> float:
+        """Draw the value of an actor's setting that is given as a distribution."""
         distribution = distribution_of(quantity).model_validate(value)
         shared = getattr(value, "draws_as", None)
         if shared is None and key not in self._streams:
@@ -57,6 +58,7 @@ class _Counted(Settings):
 
 
 def as_map(value: Any, place: Place, subject: str) -> Map:
+    """Return the value as a mapping, which is empty for None. Raises ScenarioError for anything else."""
     if value is None:
         return Map(place)
     if not isinstance(value, Map):
@@ -69,7 +71,7 @@ def section(parent: Map, key: str) -> Map:
 
 
 def entries(named: Map) -> Iterator[tuple[str, Map, Place]]:
-    """Each name with its keys."""
+    """Yield each name with its keys and its place."""
     for key, value in named.items():
         place = named.places[key]
         with blaming(place, "name"):
@@ -78,6 +80,7 @@ def entries(named: Map) -> Iterator[tuple[str, Map, Place]]:
 
 
 def actor_entry(site: str, address: str, keys: Map, place: Place, registry: Registry) -> ActorEntry:
+    """Look up the type of an actor. Raises ScenarioError if that is missing or unknown."""
     if "type" not in keys:
         raise ScenarioError(
             f"{address}: type is missing; give one, as in type: ComputeElement, or use a composite", place
@@ -87,6 +90,8 @@ def actor_entry(site: str, address: str, keys: Map, place: Place, registry: Regi
 
 
 class SiteExpansion:
+    """This writes out the sites and their actors, with every copy and every composite."""
+
     def __init__(self, document: Map, imported: Map | None, seed: int, registry: Registry) -> None:
         self.sites = Namespace("site")
         self.actors: list[ActorEntry] = []
@@ -117,7 +122,7 @@ class SiteExpansion:
                 )
 
     def parents(self, tiers: Sequence[TierSpec]) -> dict[str, str]:
-        """As the sites say or else as the network's tiers are linked."""
+        """Return the site above each site, as the sites say or else as the network's tiers are linked."""
         levels = [self.sites.all(tier.sites) for tier in tiers]
         parents = {site: above for upper, lower in pairwise(levels) for site, above in zip(lower, cycle(upper))}
         for members, own, keys in self.keys:

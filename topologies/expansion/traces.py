@@ -182,7 +182,7 @@ def _with_workflows(columns: _Columns, parents: Mapping[str, str]) -> tuple[_Col
 
 
 def scaling_speed(given: float | str | None, speeds: set[float]) -> float | None:
-    """The speed that a file's run times are for, or None to keep them."""
+    """Return the speed that a file's run times are for, or None to keep them."""
     if given is None and len(speeds) > 1:
         raise ValueError(
             "the grid's cores differ in speed, so say how run times carry over: speed: recorded keeps them, "

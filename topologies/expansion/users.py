@@ -11,6 +11,8 @@ from topologies.schema.workload import UserSpec
 
 
 class UserExpansion:
+    """This names every user, and finds each one's site, virtual organisations and share."""
+
     def __init__(
         self, specs: Mapping[str, UserSpec], document: Map, sites: Namespace, services: str, vos: Mapping[str, str]
     ):

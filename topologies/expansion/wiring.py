@@ -16,6 +16,8 @@ from topologies.schema.validation import validate
 
 
 class PlacedActor(NamedTuple):
+    """This is an actor that is ready to be created, with its address and its validated settings."""
+
     site: str
     address: str
     type: type[Any]
@@ -24,6 +26,8 @@ class PlacedActor(NamedTuple):
 
 
 class Wiring:
+    """This adds the model's services to the listed actors, and finds the address of each peer that they name."""
+
     def __init__(
         self,
         listed: list[ActorEntry],
@@ -66,14 +70,18 @@ class Wiring:
                 raise ScenarioError(f"{entry.address} would be idle: in this model each user has a {role}", entry.place)
 
     def actors(self, seed: int) -> Iterator[PlacedActor]:
-        """Every actor with validated settings, its peers given by their addresses."""
+        """Yield every actor with validated settings, in which its peers are given by their addresses."""
         for entry in self._actors.values():
             context = _PeerContext(seed, entry.address, self._registry, wiring=self, site=entry.site)
             settings = validate(settings_of(entry.type), entry.settings, entry.address, entry.place, context)
             yield PlacedActor(entry.site, entry.address, entry.type, settings, entry.place)
 
     def find(self, name: str, asker: str, site: str) -> str:
-        """A neighbour in the asker's composite or further out, a service of its site or the grid, or a full address."""
+        """Return the address of a peer.
+
+        The name may be that of a neighbour in the asker's composite or further out, that of a service of its site or of
+        the grid, or a full address.
+        """
         scope = asker
         while len(scope := scope.rpartition(".")[0]) >= len(site):
             if f"{scope}.{name}" in self._actors:

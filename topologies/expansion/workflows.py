@@ -29,7 +29,7 @@ from topologies.schema.workflows import GeneratorSpec, WorkflowSpec
 
 
 class WorkflowExpansion:
-    """Each copy in a series draws its own values."""
+    """This writes out the workflows. Each copy in a series draws its own values."""
 
     def __init__(
         self,
@@ -128,7 +128,10 @@ class WorkflowExpansion:
     def _generated(
         self, spec: GeneratorSpec, names: Namespace, draws: Draws, place: Place | None
     ) -> tuple[list[Job], list[Edge]]:
-        """Sizes are uniform up to twice their mean, and then scaled so that the ratio is exact."""
+        """Return the tasks and the edges of a generated graph.
+
+        Sizes are uniform up to twice their mean, and then scaled so that the ratio is exact.
+        """
         if spec.shape == "layered":
             limits.within(limits.EDGES, sum(graphs.parent_counts(spec, draws)), "edges", place)
         tasks = self._jobs.write_out(names.define("t", graphs.task_count(spec), place), spec.task, draws, place)

@@ -17,6 +17,7 @@ _LAYOUT = TableLayout(
 
 
 def read_availability(path: Path) -> Iterator[tuple[FailureSpec, Place]]:
+    """Yield the outage in each row of a table, with its line. Raises ScenarioError."""
     limits.within(limits.FAILURES, count_lines(path), "failures", Place(str(path)))
     for cells, place in read_table(path, _LAYOUT):
         if "at" not in cells:

@@ -14,6 +14,7 @@ _IS_RETURNED = {"true": True, "optional": True, "false": False}
 
 
 def read_dax(path: Path, notes: list[str], as_format_1: bool = False) -> FileGraph:
+    """Read a workflow in Pegasus's DAX, and add to `notes` what was repaired. Raises ScenarioError."""
     builder, root = GraphBuilder(path, as_format_1), read_xml(path, "adag")
     catalogs = _Catalogs([] if as_format_1 else list(root))
     for element in root:
@@ -47,7 +48,7 @@ class _Catalogs:
                 self._executables.setdefault(each.get("name"), []).append(each)
 
     def executables_of(self, job: Element) -> list[Element]:
-        """A namespace or a version counts where both give one."""
+        """Return the executables of a job's name. A namespace or a version counts where both give one."""
         return [
             each
             for each in self._executables.get(job.get("name"), ())

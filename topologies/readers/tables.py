@@ -22,14 +22,14 @@ _TOTALS = ("total", "totals", "grand_total", "sum", "average", "mean")
 
 
 class TableLayout(NamedTuple):
-    """What a reader expects of a table."""
+    """This says which columns a reader expects of a table, and how strictly."""
 
     columns: tuple[str, ...]
     """The columns that are read. The file may spell them in any letter case."""
     text: tuple[str, ...]
     """The columns that hold no numbers."""
     wanted: str
-    """Ends the sentence `it has the columns`, for a file that lacks them."""
+    """This ends the sentence `it has the columns`, for a file that lacks them."""
     key: str | None = None
     """A column that every row fills."""
     needed: tuple[tuple[str, ...], ...] = ()
@@ -47,7 +47,7 @@ class _Header(NamedTuple):
     text: str
     separator: str
     names: list[str]
-    """Folded, and empty where a column has none."""
+    """The names are folded, and empty where a column has none."""
 
 
 class Block(NamedTuple):
@@ -167,7 +167,7 @@ def _spaced_rows(file: TextIO) -> Iterator[list[str]]:
 
 
 class _Columns:
-    """Puts the cells of rows under their columns."""
+    """This puts the cells of rows under their columns."""
 
     def __init__(self, header: _Header, layout: TableLayout, source: str) -> None:
         self._names, self._separator, self._layout, self._source = header.names, header.separator, layout, source
@@ -238,6 +238,7 @@ class _PointDoubts:
         self._decimal_marks: set[str] = set()
 
     def consider(self, block: Block) -> None:
+        """Note the first doubtful cell of these rows, and the decimal marks that they use beyond doubt."""
         doubtful = []
         for column, cells in block.cells.items():
             if column in self._text:

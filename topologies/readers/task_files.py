@@ -16,6 +16,8 @@ from topologies.readers.ancestry import ancestors
 
 @dataclass
 class FileTask:
+    """This is a task as a workflow file gives it, with the sizes of the files that it reads and writes."""
+
     name: str
     runtime: float
     cores: int
@@ -28,12 +30,16 @@ class FileTask:
 
 
 class FileGraph(NamedTuple):
+    """This is a workflow as it was read: its tasks, its edges, and the bytes that each task returns to the user."""
+
     tasks: list[FileTask]
     edges: list[Edge]
     outputs: list[int]
 
 
 class GraphBuilder:
+    """This gathers the tasks and links of a workflow file, and works out the data on its edges."""
+
     def __init__(self, path: Path, as_format_1: bool) -> None:
         self.as_format_1 = as_format_1
         self.tally: Counter[str] = Counter()
@@ -43,6 +49,7 @@ class GraphBuilder:
         self.links: dict[tuple[str, str], Place] = {}
 
     def add_task(self, name: str, runtime: Any, cores: Any, place: Place) -> FileTask:
+        """Add a task and return it, so that its files can be filled in. Raises ValueError for a repeated name."""
         if name in self._numbers:
             raise ValueError(f"two tasks are called {name!r}")
         limits.within(limits.TASKS, len(self._tasks) + 1, "tasks in one workflow", place)
@@ -63,7 +70,10 @@ class GraphBuilder:
         self.links.setdefault((parent, child), place)
 
     def finish(self, notes: list[str]) -> FileGraph:
-        """An edge carries what one task writes and a later one reads. Results return to the user."""
+        """Return the graph, and add to `notes` what was repaired.
+
+        An edge carries what one task writes and a later one reads. Results return to the user.
+        """
         tasks = self._tasks
         if not tasks:
             raise ScenarioError("the workflow has no tasks", Place(str(self._path)))

@@ -54,7 +54,10 @@ class _Document(_Part):
 
 
 def read_wfformat(path: Path, notes: list[str], as_format_1: bool = False) -> FileGraph:
-    """Up to 1.4 tasks are linked by name. Later versions link them by id, and keep sizes and run times apart."""
+    """Read a workflow in WfFormat, and add to `notes` what was repaired. Raises ScenarioError.
+
+    Up to 1.4 tasks are linked by name. Later versions link them by id, and keep sizes and run times apart.
+    """
     place, builder = Place(str(path)), GraphBuilder(path, as_format_1)
     try:
         workflow = _Document.model_validate_json(read_text(path)).workflow

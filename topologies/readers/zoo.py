@@ -27,7 +27,7 @@ Graph: TypeAlias = tuple[dict[Any, Facts], list[tuple[Any, Any, Facts]]]
 def read_zoo(
     path: Path, default_bandwidth: float | None, notes: list[str], as_format_1: bool = False
 ) -> tuple[list[str], list[Link]]:
-    """Every node's name and every edge, parallel ones too. The links are yet to be named."""
+    """Return the name of every node and a link for every edge, parallel ones too. The links are yet to be named."""
     parse = {".graphml": _parse_graphml, ".xml": _parse_graphml, ".gml": _parse_gml}.get(path.suffix.lower())
     if parse is None:
         raise ValueError(f"cannot tell the format of {path.name}; its name must end in .graphml or .gml")
@@ -130,7 +130,10 @@ def _number(facts: Facts, keys: tuple[str, ...], most: float) -> float | None:
 
 
 def _bandwidth(edge: Facts) -> float | None:
-    """A `LinkSpeed` that is a range, such as `<10`, or that has no unit, gives no speed."""
+    """Return an edge's bytes a second, or None.
+
+    A `LinkSpeed` that is a range, such as `<10`, or that has no unit, gives no speed.
+    """
     bits = _number(edge, ("linkspeedraw",), BANDWIDTH.most)
     speed = f"{edge.get('linkspeed', '')}{edge.get('linkspeedunits', '')}"
     if not bits and (parts := re.fullmatch(r" *(\d{1,12}(?:\.\d+)?) *([kKMGT]|(?=b))(?:b(?:it)?(?:ps|/s)?)? *", speed)):
@@ -139,7 +142,7 @@ def _bandwidth(edge: Facts) -> float | None:
 
 
 def _latency(one: Facts, other: Facts, edge: Facts) -> float | None:
-    """Light in fibre, over the link's own length in km or else along the great circle."""
+    """Return the time that light takes in fibre, over the link's own length or else along the great circle."""
     if (kilometres := _number(edge, ("dist",), 1e9)) is not None and kilometres >= 0:
         return kilometres * 1000 / _LIGHT_IN_FIBRE
     degrees = [_number(node, keys, 360) for node in (one, other) for keys in (_LATITUDE, _LONGITUDE)]

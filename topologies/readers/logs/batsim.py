@@ -44,7 +44,7 @@ class _Profile(Struct):
     seq: list[str] = []
     repeat: _Repeats | None = None
     nb: _Repeats = 1
-    """What early versions call `repeat`."""
+    """Early versions have this in place of `repeat`."""
 
 
 class _Workload(Struct):

@@ -86,7 +86,10 @@ def _ads(path: Path) -> Iterator[tuple[Mapping[str, str], Place]]:
 
 
 def _long_ads(path: Path) -> Iterator[tuple[Mapping[str, str], Place]]:
-    """An empty line ends each ad or, in HTCondor's own history file, a line of stars."""
+    """Yield the attributes of each job in the long format.
+
+    An empty line ends each ad or, in HTCondor's own history file, a line of stars.
+    """
     cells: dict[str, str] = {}
     with open_table(path, errors="replace") as file:
         for number, line in enumerate(file, 1):

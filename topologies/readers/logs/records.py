@@ -31,7 +31,7 @@ class Record(Struct, gc=False):
     wait: float | None = None
     user: str | None = None
     memory: int = 0
-    """In bytes, for the whole job."""
+    """This is in bytes, and for the whole job."""
     partition: str | None = None
     preceding: str | None = None
     """The job that had to end first."""

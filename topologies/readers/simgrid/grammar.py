@@ -39,6 +39,7 @@ def tag_of(element: Element) -> str:
 
 
 def require_modelled(element: Element) -> None:
+    """Raise ValueError if the element or one of its attributes is not one that Gridstage can model."""
     parent = element.getparent()
     if parent is not None and element.tag not in _ALLOWED[tag_of(parent)][1].split():
         raise ValueError(f"Gridstage cannot model <{element.tag}> inside <{parent.tag}>; remove it")
@@ -52,6 +53,7 @@ def require_modelled(element: Element) -> None:
 
 
 def required(element: Element, key: str) -> str:
+    """Return an attribute. Raises ValueError if it is missing."""
     value = element.get(key)
     if value is None:
         raise ValueError(f"the attribute {key} is missing")
@@ -59,6 +61,7 @@ def required(element: Element, key: str) -> str:
 
 
 def keyword(element: Element, key: str, default: str, meanings: Mapping[str, T]) -> T:
+    """Return the meaning of an attribute's word, in any letter case. Raises ValueError for an unknown word."""
     value = element.get(key, default)
     for word, meaning in meanings.items():
         if word.lower() == value.strip().lower():

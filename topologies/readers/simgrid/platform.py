@@ -18,7 +18,7 @@ from topologies.errors import Place, blaming
 from topologies.readers.simgrid.grammar import keyword, require_modelled, required, tag_of
 from topologies.readers.simgrid.power import gives_power, power_of
 from topologies.readers.simgrid.units import measure
-from topologies.readers.simgrid.zones import Leg, Node, NoRoute, ShortestPathZone, StarZone, Zone, route
+from topologies.readers.simgrid.zones import Leg, NetPoint, NoRoute, ShortestPathZone, StarZone, Zone, route
 
 _SHARING: dict[str, Sharing] = {"SHARED": "shared", "SPLITDUPLEX": "duplex", "FULLDUPLEX": "duplex", "FATPIPE": "none"}
 _ROUTING: dict[str, type[Zone]] = {
@@ -36,13 +36,13 @@ class SimGridPlatform:
 
     def __init__(self, path: Path, notes: list[str]) -> None:
         self.sites = Map(Place(str(path)))
-        """As a scenario would list them."""
+        """These are the sites as a scenario would list them."""
         self.links: dict[str, Link] = {}
         self._path = path
-        self._nodes: dict[str, Node] = {}
-        self._gateways: dict[str, Node] = {}
+        self._nodes: dict[str, NetPoint] = {}
+        self._gateways: dict[str, NetPoint] = {}
         self._inner_backbones: set[Element] = set()
-        """Those that have become part of a site."""
+        """These backbones have become part of a site."""
         self._unused: Counter[str] = Counter()
         self._world = Zone("at the top of the file", None)
         root = read_xml(path, "platform")
@@ -56,6 +56,7 @@ class SimGridPlatform:
         notes += [f"{path.name}: {count} {what}" for what, count in self._unused.items()]
 
     def route(self, source: str, destination: str) -> tuple[Hop, ...] | None:
+        """Return the links between two sites as SimGrid would choose them, or None if there is no route."""
         if source not in self._gateways or destination not in self._gateways:
             return None
         try:
@@ -82,9 +83,9 @@ class SimGridPlatform:
                 if element.find("cabinet") is not None:
                     self._add_cabinets(element, zone)
             case "router":
-                self._add_node(Node(_name(element), self._zone_around(element)))
+                self._add_node(NetPoint(_name(element), self._zone_around(element)))
             case "host":
-                node = self._add_node(Node(_name(element), self._zone_around(element)))
+                node = self._add_node(NetPoint(_name(element), self._zone_around(element)))
                 self._add_site(element, node, self._processors(element))
             case "cluster":
                 self._add_cluster(element)
@@ -97,7 +98,7 @@ class SimGridPlatform:
             case "prop" if not gives_power(element):
                 self._unused["properties left out"] += 1
 
-    def _add_node(self, node: Node) -> Node:
+    def _add_node(self, node: NetPoint) -> NetPoint:
         assert node.parent is not None
         if self._nodes.setdefault(node.name, node) is not node:
             raise ValueError(f"the name {node.name} is used twice")
@@ -119,7 +120,7 @@ class SimGridPlatform:
         keys = {"speed": SPEED.write(measure(speeds[state], SPEED)), "cores": COUNT.read(element.get("core", "1"))}
         return keys | power_of(element, state, len(speeds))
 
-    def _add_site(self, element: Element, gateway: Node, settings: dict[str, Any]) -> None:
+    def _add_site(self, element: Element, gateway: NetPoint, settings: dict[str, Any]) -> None:
         actors = {"ce": {"type": "ComputeElement", **settings}, "se": {"type": "StorageElement", "capacity": 0}}
         place = place_in(self._path, element)
         limits.within(limits.SITES, len(self.sites) + 1, "sites", place)
@@ -145,7 +146,9 @@ class SimGridPlatform:
             settings["backbone"] = {**_written(element, "bb_bw", "bb_lat"), "sharing": sharing}
         if any(_is_set(element, key) for key in ("loopback_bw", "loopback_lat")):
             self._unused[_LOOPBACKS] += 1
-        self._add_site(element, self._add_node(Node(clean_name(router), zone)), settings | self._processors(element))
+        self._add_site(
+            element, self._add_node(NetPoint(clean_name(router), zone)), settings | self._processors(element)
+        )
 
     def _limited(self, cluster: Element, *, is_duplex: bool) -> dict[str, Any]:
         """A limiter is a second link of each host, which both directions share. A worker has the tighter of the two."""
@@ -166,7 +169,7 @@ class SimGridPlatform:
                 workers = _count_radicals(required(cabinet, "radical"))
                 groups.append({"workers": workers, **_written(cabinet, "bw", "lat"), **self._processors(cabinet)})
         settings: dict[str, Any] = {"groups": groups}
-        gateway, backbone = Node("", zone), element.find("backbone")
+        gateway, backbone = NetPoint("", zone), element.find("backbone")
         if element.find("host") is not None:
             zone.host_links[gateway] = (), ()
             self._unused[
@@ -223,7 +226,7 @@ class SimGridPlatform:
                     f"the route from {ends[0].name} to {ends[1].name} exists already; routes are symmetrical"
                 )
 
-    def _node(self, element: Element, key: str, zone: Zone) -> Node:
+    def _node(self, element: Element, key: str, zone: Zone) -> NetPoint:
         name = clean_name(required(element, key))
         if name not in self._nodes or self._nodes[name].parent is not zone:
             raise ValueError(
@@ -231,7 +234,7 @@ class SimGridPlatform:
             )
         return self._nodes[name]
 
-    def _gateway(self, element: Element, key: str, member: Node) -> Node:
+    def _gateway(self, element: Element, key: str, member: NetPoint) -> NetPoint:
         if not isinstance(member, Zone):
             return member
         name = clean_name(required(element, key))
@@ -253,8 +256,11 @@ class SimGridPlatform:
         return self.links[name].hop(up is not False)
 
     def _has_all_routes(self) -> bool:
-        """Where a zone chains its routes, one of its sites can stand for all, so that this is not quadratic."""
-        by_zone: dict[Zone | None, list[Node]] = {}
+        """Say whether routes join every pair of sites.
+
+        Where a zone chains its routes, one of its sites can stand for all, so that this is not quadratic.
+        """
+        by_zone: dict[Zone | None, list[NetPoint]] = {}
         for gateway in self._gateways.values():
             around = [zone for zone in gateway.lineage if isinstance(zone, Zone) and len(zone.members) > 1]
             by_zone.setdefault(around[-1] if around else None, []).append(gateway)
@@ -282,7 +288,7 @@ def _name(element: Element) -> str:
 
 
 def _is_set(element: Element, key: str) -> bool:
-    """SimGrid takes 0 for absent."""
+    """Say whether an attribute has a value other than 0, which SimGrid takes for absent."""
     return re.fullmatch(r"[0.]*[A-Za-z]*", element.get(key, "").strip()) is None
 
 

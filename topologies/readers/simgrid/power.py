@@ -15,7 +15,10 @@ def gives_power(prop: Element) -> bool:
 
 
 def power_of(owner: Element, state: int, states: int) -> dict[str, Any]:
-    """Each power state has `idle:all cores` or `idle:least load:all cores`, in watts."""
+    """Return the setting `power` for one power state of a host, or nothing if it gives none.
+
+    Each power state has `idle:all cores` or `idle:least load:all cores`, in watts.
+    """
     given = _properties(owner)
     if _STATES not in given:
         return {}

@@ -32,6 +32,7 @@ _FACTORS = {
 
 
 def measure(text: str, quantity: Quantity) -> float:
+    """Read a number in SimGrid's units, which differ from ours. Raises ValueError."""
     match = re.fullmatch(
         r"\s*((?:[0-9]{1,40}\.?[0-9]{0,40}|\.[0-9]{1,40})(?:[eE][-+]?[0-9]{1,3})?)\s*([A-Za-z]*)\s*", text
     )

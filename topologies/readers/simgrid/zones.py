@@ -15,50 +15,51 @@ _FAR = 2**29
 
 
 class NoRoute(ValueError):
-    pass
+    """A zone raises this if it has no route between two of its members."""
 
 
 class Leg(NamedTuple):
     """A route between two members of a zone, from a point in the one to a point in the other."""
 
-    start: Node
+    start: NetPoint
     hops: tuple[Hop, ...]
-    end: Node
+    end: NetPoint
 
 
 @dataclass(eq=False, repr=False)
-class Node:
+class NetPoint:
     """A host, a router or a zone."""
 
     name: str
     parent: Zone | None
 
     @cached_property
-    def lineage(self) -> tuple[Node, ...]:
-        """From the outermost zone down to this node."""
+    def lineage(self) -> tuple[NetPoint, ...]:
+        """The zones that hold this point, from the outermost inwards, and then the point itself."""
         return (*self.parent.lineage, self) if self.parent else (self,)
 
 
 @dataclass(eq=False, repr=False)
-class Zone(Node):
-    """Has only the routes that it declares."""
+class Zone(NetPoint):
+    """A plain zone has only the routes that it declares."""
 
-    members: list[Node] = field(default_factory=list)
-    declared: dict[tuple[Node, Node], Leg] = field(default_factory=dict)
+    members: list[NetPoint] = field(default_factory=list)
+    declared: dict[tuple[NetPoint, NetPoint], Leg] = field(default_factory=dict)
 
-    def legs(self, source: Node, destination: Node) -> list[Leg]:
+    def legs(self, source: NetPoint, destination: NetPoint) -> list[Leg]:
         if (source, destination) not in self.declared:
             raise self._no_route(source, destination)
         return [self.declared[source, destination]]
 
-    def _no_route(self, source: Node, destination: Node) -> NoRoute:
+    def _no_route(self, source: NetPoint, destination: NetPoint) -> NoRoute:
         return NoRoute(f"the zone {self.name} has no route from {source.name} to {destination.name}")
 
 
 class ShortestPathZone(Zone):
-    """Chains its declared routes, for the fewest links."""
+    """This zone chains its declared routes, for the fewest links."""
 
-    def legs(self, source: Node, destination: Node) -> list[Leg]:
+    def legs(self, source: NetPoint, destination: NetPoint) -> list[Leg]:
+        """Return the declared routes that lead from one member to the other. Raises NoRoute."""
         before = self._predecessors[self._numbers[source]]
         path = [destination]
         while path[-1] is not source:
@@ -69,12 +70,15 @@ class ShortestPathZone(Zone):
         return [self.declared[pair] for pair in pairwise(reversed(path))]
 
     @cached_property
-    def _numbers(self) -> dict[Node, int]:
+    def _numbers(self) -> dict[NetPoint, int]:
         return {member: number for number, member in enumerate(self.members)}
 
     @cached_property
     def _predecessors(self) -> np.ndarray:
-        """Floyd-Warshall in the order of declaration, so that equal paths are decided as in SimGrid."""
+        """The member before each on its shortest path from each other.
+
+        Floyd-Warshall goes through them in the order of declaration, so that equal paths are decided as in SimGrid.
+        """
         size = len(self.members)
         cost, before = np.full((size, size), _FAR, np.int32), np.full((size, size), -1, np.int32)
         neighbours: list[set[int]] = [set() for _ in self.members]
@@ -95,16 +99,16 @@ class ShortestPathZone(Zone):
 class StarZone(Zone):
     """Each host has a link up and one down, to an optional backbone. Routers stand beyond the backbone."""
 
-    host_links: dict[Node, tuple[tuple[Hop, ...], tuple[Hop, ...]]] = field(default_factory=dict)
+    host_links: dict[NetPoint, tuple[tuple[Hop, ...], tuple[Hop, ...]]] = field(default_factory=dict)
     backbone: Hop | None = None
 
-    def legs(self, source: Node, destination: Node) -> list[Leg]:
+    def legs(self, source: NetPoint, destination: NetPoint) -> list[Leg]:
         up, down = self.host_links.get(source, ((), ()))[0], self.host_links.get(destination, ((), ()))[1]
         middle = (self.backbone,) if self.backbone and self.host_links.keys() & {source, destination} else ()
         return [Leg(source, (*up, *middle, *down), destination)]
 
 
-def route(source: Node, destination: Node) -> tuple[Hop, ...]:
+def route(source: NetPoint, destination: NetPoint) -> tuple[Hop, ...]:
     """Cross the innermost zone that holds both points, and fill in the way to and from each gateway."""
     if source is destination:
         return ()

@@ -17,8 +17,8 @@ from topologies.errors import ScenarioError
 _SITES_NAMED = 5
 
 
-class Reach:
-    """Keeps each job off the sites that lack a route which it needs, and relays whatever else must pass."""
+class PartialRoutes:
+    """This keeps each job off the sites that lack a route which it needs, and relays whatever else must pass."""
 
     def __init__(self, declared: DeclaredRoutes, sites: Sequence[str], services: str) -> None:
         self._declared = declared
@@ -56,6 +56,7 @@ class Reach:
         return self._joined(self._services, site)
 
     def notes(self) -> list[str]:
+        """Return the notes that tell the user what the missing routes mean."""
         cut_off = [site for site in self._sites if not self.is_served(site)]
         named = ", ".join(cut_off[:_SITES_NAMED]) + ", ..." * (len(cut_off) > _SITES_NAMED)
         return [

@@ -54,6 +54,7 @@ class BackgroundLoads:
         return sum(length * load for length, load in periods) / recorded if periods else link.load or 0.0
 
     def at(self, link: Link, times: Floats) -> Floats:
+        """Return the link's background load at each of these times."""
         if link.name not in self._periods:
             return np.full(len(times), link.load or 0.0)
         starts, _, loads = np.array(self._periods[link.name]).T

@@ -9,8 +9,8 @@ import numpy as np
 from actors.platform.links import Hop
 from director import not_after
 from gridstage.pages.causes import NOTHING, Cause, Share
+from gridstage.pages.link_usage import LinkUsage, name_of, owner_of
 from gridstage.pages.phases import Phases
-from gridstage.pages.traffic import LinkUsage, name_of, owner_of
 from gridstage.results.arrays import Floats, Positions
 from gridstage.results.joins import Index, bisect_each, combined
 from gridstage.results.run import RunData
@@ -39,7 +39,10 @@ class DataWaits:
         self._last[rows[order]], self._latest[rows[order]] = finish[order], own[order]  # The last for a job stays.
 
     def shares(self) -> Iterator[Share]:
-        """A job that computes while later inputs come is staging for only part of that time, so each share shrinks."""
+        """Yield the parts of each job's staging, by what it waited for.
+
+        A job that computes while later inputs come is staging for only part of that time, so each share shrinks.
+        """
         left = np.maximum(self._last - self._began, 0)
         scale = np.minimum(self._seconds / np.maximum(left, NOTHING), 1)
         rest = self._seconds.copy()
