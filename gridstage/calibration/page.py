@@ -7,7 +7,7 @@ import numpy as np
 from gridstage.calibration.observations import Floats, Mask
 from gridstage.calibration.outcome import Calibration
 from gridstage.calibration.uncertainty import AS_GOOD
-from gridstage.pages.figures import BLUE, GREY, INK, ORANGE, Clock, Trace, axis, figure, text
+from gridstage.pages.figures import BLUE, GREY, INK, ORANGE, TimeScale, Trace, axis, figure, text
 from gridstage.pages.page import Panel, first_of, render
 from gridstage.pages.series import plain, spread
 
@@ -47,7 +47,7 @@ def _intervals(times: Floats, submits: Floats) -> Floats:
 
 def _scatter(calibration: Calibration, title: str, observed: Floats, before: Floats, after: Floats) -> Panel:
     """Return the panel that draws each job's simulated time against its observed one."""
-    clock, names = Clock.spanning(float(np.nanmax(observed))), calibration.observations.jobs
+    clock, names = TimeScale.spanning(float(np.nanmax(observed))), calibration.observations.jobs
     drawn = np.zeros(len(names), dtype=bool)
     drawn[spread(range(len(names)), _MOST_POINTS)] = True
 
@@ -72,7 +72,7 @@ def _scatter(calibration: Calibration, title: str, observed: Floats, before: Flo
 
 def _distribution(calibration: Calibration, title: str, observed: Floats, before: Floats, after: Floats) -> Panel:
     """Return the panel that compares the cumulative distributions of the observed and the simulated times."""
-    clock = Clock.spanning(float(observed.max()))
+    clock = TimeScale.spanning(float(observed.max()))
     curves = [("observed", observed, INK, "solid"), ("simulated", after, BLUE, "dash")]
     curves += [("before fitting", before, GREY, "dot")] * bool(calibration.estimates)
     traces = [
