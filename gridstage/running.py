@@ -2,16 +2,15 @@
 
 from __future__ import annotations
 
-import gc
 import traceback
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import topologies
 from director import Director, SimulationError
+from director.garbage import rare_collections
 from gridstage.analysis.assembling import assemble
 from gridstage.analysis.migrating import load_results
 from gridstage.analysis.text_report import text_report
@@ -67,17 +66,6 @@ class Results(RunData):
 
         with rare_collections():
             store(self, Path(folder), force, reports, parquet=parquet)
-
-
-@contextmanager
-def rare_collections() -> Iterator[None]:
-    """A run makes millions of tokens and rows and hardly any cycles, so looking for those is mostly wasted."""
-    usual = gc.get_threshold()
-    gc.set_threshold(1_000_000)
-    try:
-        yield
-    finally:
-        gc.set_threshold(*usual)
 
 
 @rare_collections()
