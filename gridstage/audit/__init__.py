@@ -54,6 +54,7 @@ RULES = (
     "summary",
 )
 _CHECKS: tuple[Callable[[Evidence], Iterable[Violation]], ...] = (
+    figures.check,  # This needs most memory, and so comes before the others have made their indexes.
     jobs.check,
     compute.check,
     batch.check,
@@ -67,7 +68,6 @@ _CHECKS: tuple[Callable[[Evidence], Iterable[Violation]], ...] = (
     reservations.check,
     failures.check,
     orders.check,
-    figures.check,
 )
 _SHOWN_FOR_EACH_RULE = 10
 

@@ -10,7 +10,7 @@ from actors.platform.links import Hop
 from director import not_after
 from gridstage.pages.causes import NOTHING, Cause, Share
 from gridstage.pages.link_usage import LinkUsage, name_of, owner_of
-from gridstage.pages.phases import Phases
+from gridstage.pages.phases import Phases, rows_among
 from gridstage.results.arrays import Floats, Positions
 from gridstage.results.joins import Index, bisect_each, combined
 from gridstage.results.run import RunData
@@ -21,7 +21,7 @@ _Spell = tuple[float, float, str]
 
 
 class DataWaits:
-    """Divides each job's time of staging among tape, transfer queues, setting up, and the links that limited it."""
+    """This divides each job's time of staging among tape, transfer queues, setting up and the limiting links."""
 
     def __init__(self, results: RunData, phases: Phases, traffic: LinkUsage) -> None:
         self._results, self._traffic, self._phases = results, traffic, phases
@@ -30,11 +30,11 @@ class DataWaits:
         self._began = np.min([np.where(end > begin, begin, np.inf) for begin, end in stretches], axis=0)
         rows, own = self._transfers_awaited() if self._seconds.any() else (np.empty(0, np.intp), np.empty(0, np.intp))
         start, finish = (results.transfers.numbers(name)[own] for name in ("start", "finish"))
-        matters = (finish > self._began[rows]) & (finish <= phases.bounds[rows, -1] + NOTHING)
+        matters = (finish > self._began[rows]) & (finish <= phases.bounds[-1][rows] + NOTHING)
         order = matters.nonzero()[0][np.argsort(finish[matters], kind="stable")]
         self._first, self._last = np.full(len(phases.jobs), np.inf), np.zeros(len(phases.jobs))
-        self._latest = np.full(len(phases.jobs), -1, dtype=np.intp)
-        """For each job, the row of the transfer that arrived last."""
+        self._latest = np.full(len(phases.jobs), -1, dtype=np.int32)
+        """This has for each job the row of the transfer that arrived last."""
         np.minimum.at(self._first, rows[order], start[order])
         self._last[rows[order]], self._latest[rows[order]] = finish[order], own[order]  # The last for a job stays.
 
@@ -43,10 +43,11 @@ class DataWaits:
 
         A job that computes while later inputs come is staging for only part of that time, so each share shrinks.
         """
+        shares = [*self._before_moving(), self._moving()]
         left = np.maximum(self._last - self._began, 0)
         scale = np.minimum(self._seconds / np.maximum(left, NOTHING), 1)
         rest = self._seconds.copy()
-        for share in (*self._before_moving(), self._moving()):
+        for share in shares:
             seconds = np.minimum(share.seconds, left)
             left, rest = left - seconds, rest - seconds * scale
             yield Share(seconds * scale, share.causes, share.which)
@@ -120,7 +121,7 @@ class DataWaits:
         """Pair rows of the phases with the transfers of their inputs: their own, and those that they joined."""
         results, sites = self._results, self._results.grid.sites
         transfers, inputs = results.transfers, results.inputs
-        rows = self._phases.rows_of(results, transfers)
+        rows = rows_among(results, self._phases.jobs, transfers)
         own = ((rows >= 0) & ~transfers.categories("purpose").among("output", "write")).nonzero()[0]
         joined = inputs.categories("found").among("joined").nonzero()[0]
         if not len(joined):
@@ -137,6 +138,6 @@ class DataWaits:
         index = Index(places(transfers, "destination")[done], done)
         low, high = index.ranges(places(inputs, "site")[joined])
         following = bisect_each(finish[index.rows], inputs.numbers("time")[joined], low, high, "left")
-        joiners = self._phases.rows_of(results, inputs)[joined]
+        joiners = rows_among(results, self._phases.jobs, inputs)[joined]
         is_found = (following < high) & (joiners >= 0)
         return np.append(rows[own], joiners[is_found]), np.append(own, index.rows[following[is_found]])

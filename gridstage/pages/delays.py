@@ -101,7 +101,7 @@ def _knock_on(findings: Findings, top: Total) -> Iterator[str]:
 
 def _responses(findings: Findings) -> Floats:
     bounds = findings.phases.bounds
-    return np.asarray(bounds[:, -1] - bounds[:, 0])
+    return bounds[-1] - bounds[0]
 
 
 def delay_panels(findings: Findings) -> Iterator[Panel]:

@@ -83,7 +83,7 @@ def _timeline(results: RunData, phases: Phases, shown: list[str]) -> Figure:
     rows = spread(range(len(phases.jobs)), _MOST_JOBS)
     jobs = results.jobs.rows_at(phases.jobs[rows])
     # Short jobs in a long run would be too thin to see on the run's clock.
-    submits, finishes = phases.bounds[rows, 0], phases.bounds[rows, -1]
+    submits, finishes = phases.bounds[0][rows], phases.bounds[-1][rows]
     aligned = len(rows) > _MOST_ROWS and np.ptp(submits) > 50 * np.mean(finishes - submits)
     origins = submits * aligned
     clock, traces = TimeScale.spanning((finishes - origins).max()), []

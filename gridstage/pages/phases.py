@@ -1,8 +1,9 @@
 """How each job that is done spent the time from its submission to its finish."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import reduce
 from itertools import pairwise
 from typing import Any
 
@@ -32,14 +33,15 @@ STRETCHES = (*PHASES[:3], PHASES[1], *PHASES[3:6], "staging", *PHASES[3:])
 
 @dataclass(frozen=True)
 class Phases:
-    """A row for each job that is done, in order of submission. Stretch `i` lasts from `bounds[:, i]` to the next."""
+    """A row for each job that is done, in order of submission. Stretch `i` lasts from `bounds[i]` to the next."""
 
     jobs: Positions
     """The row of each in the table of jobs."""
     sites: Positions
     elements: Positions
     """The position of each one's element among the compute elements."""
-    bounds: Floats
+    bounds: list[Floats]
+    """Those that are equal for every job are one array, which spares a large run most of their memory."""
     pauses: bool
     """Whether a job paused for a later input. Records say for how long but not when, so pauses are put first."""
 
@@ -49,49 +51,54 @@ class Phases:
         attempts = results.attempts
         owners = rows_in_jobs(results.tables, attempts)
         done = attempts.categories("status").among("done").nonzero()[0]
-        done = done[np.argsort(owners[done], kind="stable")]
+        done = done[np.argsort(owners[done], kind="stable")].astype(np.int32)
         elements = attempts.categories("element").positions_in(results.grid.compute)[done]
         sites = attempts.categories("site").positions_in(results.grid.sites)[done]
-        # The bounds are filled in place, since a large run has no room for a second copy of them.
-        bounds = np.empty((len(STRETCHES) + 1, len(done)))
-        submit, born, ready, retried, again, *early, placed, prepared, computing, finish = bounds
-        submit[:] = results.jobs.numbers("submit")[owners[done]]
-        placed[:], finish[:] = attempts.numbers("placed")[done], attempts.numbers("finish")[done]
-        computing[:] = computing_from(attempts, attempts.numbers("start"), attempts.numbers("finish"))[done]
-        phases = cls(owners[done], sites, elements, bounds.T, bool((computing > attempts.numbers("start")[done]).any()))
-        planned, first, last = early[4], early[2], early[3]
-        born[:] = _inputs_born(results, done)
-        _before_cores(results, phases, done, placed, (ready, retried, again, planned, first, last))
-        for earlier, later in pairwise(bounds[:5]):
-            np.fmax(earlier, later, later)
-        # A planned task joins its element's queue only when the tasks planned before it there have made way.
-        queued = np.fmax(again, attempts.numbers("arrived")[done])
-        turn = queued if results.reservations else np.fmin(queued, np.maximum(again, planned))
-        for each in (first, last):
-            np.clip(np.where(np.isnan(each), placed, each), again, placed, out=each)
-        early[0][:], early[1][:] = np.minimum(turn, first), np.minimum(queued, first)
-        early[4][:], early[5][:] = np.maximum(turn, last), np.maximum(queued, last)
-        # A job that runs in a pilot pays no overhead, since the pilot has paid it.
-        overheads = np.array([0.0 if results.pilots else each.start_overhead for each in results.grid.compute.values()])
-        np.minimum(placed + overheads[elements], computing, out=prepared)
-        for earlier, later in pairwise(bounds):
-            np.maximum(earlier, later, out=later)
-        return phases
-
-    def rows_of(self, results: RunData, table: Table[Any]) -> Positions:
-        """Return for each row of a table the row of its job here, or -1 if that is not done."""
-        rows = np.full(len(results.jobs) + 1, -1, np.int32)
-        rows[self.jobs] = np.arange(len(self.jobs))
-        return take(rows[:-1], rows_in_jobs(results.tables, table), -1)
+        computing = computing_from(attempts, attempts.numbers("start"), attempts.numbers("finish"))[done]
+        bounds = [results.jobs.numbers("submit")[owners[done]]]
+        for times in _ends_of_stretches(results, owners[done], done, elements, computing):
+            bounds.append(np.fmax(bounds[-1], times) if (times > bounds[-1]).any() else bounds[-1])
+        return cls(owners[done], sites, elements, bounds, bool((computing > attempts.numbers("start")[done]).any()))
 
     def stretches(self, phase: str) -> list[tuple[Floats, Floats]]:
         """Return the starts and the ends of each stretch that belongs to a phase."""
-        return [(self.bounds[:, i], self.bounds[:, i + 1]) for i, name in enumerate(STRETCHES) if name == phase]
+        return [times for times, name in zip(pairwise(self.bounds), STRETCHES, strict=True) if name == phase]
 
     def seconds(self, phase: str) -> Floats:
         """Return the time that each job spent in a phase."""
-        total: Floats = np.sum([end - start for start, end in self.stretches(phase)], axis=0)
-        return total
+        return reduce(np.add, (end - start for start, end in self.stretches(phase)))
+
+
+def rows_among(results: RunData, jobs: Positions, table: Table[Any]) -> Positions:
+    """Return for each row of a table the position of its job among these rows of `jobs`, or -1."""
+    rows = np.full(len(results.jobs) + 1, -1, np.int32)
+    rows[jobs] = np.arange(len(jobs))
+    return take(rows[:-1], rows_in_jobs(results.tables, table), -1)
+
+
+def _ends_of_stretches(
+    results: RunData, jobs: Positions, done: Positions, elements: Positions, computing: Floats
+) -> Iterator[Floats]:
+    """Yield when each of `STRETCHES` ended for these jobs, whose attempts are in the rows `done`."""
+    attempts, placed = results.attempts, results.attempts.numbers("placed")[done]
+    ready, retried, again, planned, first, last = _before_cores(results, jobs, done, placed)
+    yield (free := np.fmax(results.jobs.numbers("submit")[jobs], _inputs_born(results, done)))
+    for times in (ready, retried, again):
+        yield (free := np.fmax(free, times))
+    del ready, retried, again
+    # A planned task joins its element's queue only when the tasks planned before it there have made way.
+    queued = np.fmax(free, attempts.numbers("arrived")[done])
+    turn = queued if results.reservations else np.fmin(queued, np.maximum(free, planned))
+    first, last = (np.clip(np.where(np.isnan(each), placed, each), free, placed) for each in (first, last))
+    yield from (np.minimum(each, first) for each in (turn, queued))
+    yield from (first, last)
+    yield from (np.maximum(each, last) for each in (turn, queued))
+    yield placed
+    # A job that runs in a pilot pays no overhead, since the pilot has paid it.
+    overheads = np.array([0.0 if results.pilots else each.start_overhead for each in results.grid.compute.values()])
+    yield np.minimum(placed + overheads[elements], computing)
+    yield computing
+    yield attempts.numbers("finish")[done]
 
 
 def computing_from(attempts: Table[Any], start: Floats, finish: Floats) -> Floats:
@@ -116,22 +123,20 @@ def _inputs_born(results: RunData, done: Positions) -> Floats:
     return np.array([waited.get(job, np.nan) for job in results.attempts.cells_at("job", done)])
 
 
-def _before_cores(results: RunData, phases: Phases, done: Positions, placed: Floats, times: Sequence[Floats]) -> None:
-    """Fill in six times for each job, with NaN where it has no such time.
+def _before_cores(results: RunData, jobs: Positions, done: Positions, placed: Floats) -> list[Floats]:
+    """Return six times for each job, with NaN where it has no such time.
 
     They are when its parents were first done, its earlier attempts were over, its parents were last done and it was
     last planned, and when the data that came before it had cores began and ceased to move.
     """
-    ready, retried, again, planned, first, last = times
-    for each in times:
-        each.fill(np.nan)
+    ready, retried, again, planned, first, last = times = [np.full(len(done), np.nan) for _ in range(6)]
     attempts, losses, transfers = results.attempts, results.losses, results.transfers
 
     def note(latest: Floats, rows: Positions, moments: Floats, limits: Floats = placed) -> None:
         counts = not_after(moments, take(limits, rows))
         np.fmax.at(latest, rows[counts], moments[counts])
 
-    owners, finish = phases.rows_of(results, attempts), attempts.numbers("finish")
+    owners, finish = rows_among(results, jobs, attempts), attempts.numbers("finish")
     others = (~attempts.categories("status").among("done") & (owners >= 0)).nonzero()[0]
     note(retried, owners[others], finish[others])
     if edges := results.edges:
@@ -141,17 +146,17 @@ def _before_cores(results: RunData, phases: Phases, done: Positions, placed: Flo
         ended = attempts.categories("status").among("done", "discarded").nonzero()[0]
         index = Index(rows_in_jobs(results.tables, attempts)[ended], ended)
         which, parents = index.pairs(positions_in(names, edges.values("parent")))
-        children = positions_in([names[job] for job in phases.jobs.tolist()], edges.values("child"))[which]
+        children = positions_in([names[job] for job in jobs.tolist()], edges.values("child"))[which]
         note(ready, children, finish[parents], first_placed)
         note(again, children, finish[parents])
-    rows = phases.rows_of(results, losses)
+    rows = rows_among(results, jobs, losses)
     is_earlier = losses.numbers("attempt") < take(attempts.numbers("attempt")[done], rows)
     note(retried, rows[is_earlier], losses.numbers("time")[is_earlier])
-    note(planned, phases.rows_of(results, results.plans), results.plans.numbers("time"))
+    note(planned, rows_among(results, jobs, results.plans), results.plans.numbers("time"))
     is_early = transfers.categories("purpose").among("edge") | np.fromiter(map(bool, transfers.values("flow")), bool)
     if is_early.any():
         rows, start, finish = (
-            phases.rows_of(results, transfers),
+            rows_among(results, jobs, transfers),
             transfers.numbers("start"),
             transfers.numbers("finish"),
         )
@@ -159,3 +164,4 @@ def _before_cores(results: RunData, phases: Phases, done: Positions, placed: Flo
         is_early &= (since <= start) & (start < finish) & not_after(finish, take(placed, rows))
         np.fmin.at(first, rows[is_early], start[is_early])
         np.fmax.at(last, rows[is_early], finish[is_early])
+    return times

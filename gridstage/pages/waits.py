@@ -3,7 +3,6 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from functools import cached_property
-from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -12,7 +11,7 @@ from gridstage.pages.blocking import blocked
 from gridstage.pages.causes import NOTHING, Cause, Share
 from gridstage.pages.data_waits import DataWaits
 from gridstage.pages.link_usage import LinkUsage
-from gridstage.pages.phases import Phases
+from gridstage.pages.phases import Phases, rows_among
 from gridstage.results.run import RunData
 
 
@@ -25,18 +24,11 @@ class Total(NamedTuple):
 
 
 class Waits:
-    """Divides among causes all of each job's response time that its own work did not need."""
+    """This divides among causes all of each job's response time that its own work did not need."""
 
     def __init__(self, results: RunData, phases: Phases, traffic: LinkUsage) -> None:
         self._results, self._phases = results, phases
-        shares = chain(
-            self._plain(),
-            self._placing(),
-            [self._queueing(), self._failures()],
-            DataWaits(results, phases, traffic).shares(),
-            [self._sharing()],
-        )
-        self._shares = [share for share in shares if share.seconds.any()]
+        self._shares = [share for share in self._all_shares(traffic) if share.seconds.any()]
 
     def of_job(self, row: int) -> list[tuple[Cause, float]]:
         """Give the waits of the job in that row of the phases, longest first."""
@@ -65,6 +57,14 @@ class Waits:
             return None
         seconds, share = max(sums, key=lambda each: each[0].max())
         return share.causes[seconds.argmax()] if seconds.max() > NOTHING else None
+
+    def _all_shares(self, traffic: LinkUsage) -> Iterator[Share]:
+        yield from self._plain()
+        yield from self._placing()
+        yield self._queueing()
+        yield self._failures()
+        yield from DataWaits(self._results, self._phases, traffic).shares()
+        yield self._sharing()
 
     def _plain(self) -> Iterator[Share]:
         for phase, words in (
@@ -98,7 +98,7 @@ class Waits:
     def _failures(self) -> Share:
         """All of a job's earlier attempts are put down to the element where the last of them was lost."""
         losses, elements = self._results.losses, list(self._results.grid.compute)
-        rows, which = self._phases.rows_of(self._results, losses), np.zeros(len(self._phases.jobs), np.int32)
+        rows, which = rows_among(self._results, self._phases.jobs, losses), np.zeros(len(self._phases.jobs), np.int32)
         which[rows[rows >= 0]] = losses.categories("element").positions_in(elements)[rows >= 0] + 1  # The last stays.
         words = ["earlier attempts that did not finish", *(f"attempts that were lost at {name}" for name in elements)]
         return Share(
