@@ -128,7 +128,7 @@ def is_distribution(value: object) -> bool:
 
 @dataclass(frozen=True)
 class Drawn:
-    """Annotates a `float | Distribution` setting: a plain value of the quantity, or a distribution of such."""
+    """This annotates a `float | Distribution` setting: a plain value of the quantity, or a distribution of such."""
 
     quantity: Quantity
 

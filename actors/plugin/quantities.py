@@ -12,7 +12,7 @@ from actors.plugin import units
 
 @dataclass(frozen=True)
 class Quantity:
-    """Validates a setting such as `2 GB` to a number in the base unit, and writes it back without loss."""
+    """This validates a setting such as `2 GB` to a number in the base unit, and writes it back without loss."""
 
     dimension: units.Dimension
     least: float = 0.0

@@ -10,7 +10,7 @@ from gridstage.results.tables import Table
 
 
 class LinkCrossings:
-    """Finds the transfers on a link in time that grows with their number, and not with that of all transfers."""
+    """This finds the transfers on a link in time that grows with their number, and not with that of all transfers."""
 
     def __init__(self, routes: Table[Any], transfers: Table[Any]) -> None:
         taken, hops = transfers.categories("route"), Categories.of(routes.zipped("link", "direction"))

@@ -28,7 +28,7 @@ class _Change(NamedTuple):
 
 
 class Energy:
-    """Works out the table `power` from `begin` until `end`, and whose the joules are.
+    """This works out the table `power` from `begin` until `end`, and whose the joules are.
 
     What a worker draws above `idle` belongs to the jobs that compute on it, and the rest belongs to no user.
     """

@@ -71,7 +71,7 @@ def _check_bandwidths(evidence: Evidence) -> Iterator[Violation]:
 
 
 class _LinkClock:
-    """Counts the seconds of its usual bandwidth that a link has offered to the grid's own transfers.
+    """This counts the seconds of its usual bandwidth that a link has offered to the grid's own transfers.
 
     It runs slower by the share that background traffic takes, and faster or slower while the bandwidth is another.
     Outside the recorded periods, a varying load is taken to be the least that it can.

@@ -14,7 +14,7 @@ def combined(first: Positions, second: Positions, kinds: int) -> Positions:
 
 
 class Index:
-    """Finds rows by a whole-numbered key, as a dictionary of lists would."""
+    """This finds rows by a whole-numbered key, as a dictionary of lists would."""
 
     def __init__(self, keys: Positions, rows: Positions | None = None) -> None:
         """`rows` has the row of each key, if that is not its position. The rows of one key keep their order."""

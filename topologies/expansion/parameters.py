@@ -11,7 +11,7 @@ from topologies.errors import Place, ScenarioError
 
 
 class Substitution:
-    """Counts all that it writes out, over all uses, so that composites cannot multiply without bound."""
+    """This counts all that it writes out, over all uses, so that composites cannot multiply without bound."""
 
     def __init__(self) -> None:
         self._values = 0

@@ -35,7 +35,7 @@ class ActorEntry:
 
 @dataclass
 class DrawingContext:
-    """Lets a number among the settings of one site or actor be a distribution, drawn once."""
+    """This lets a number among the settings of one site or actor be a distribution, drawn once."""
 
     seed: int
     address: str

@@ -36,7 +36,7 @@ def seconds(text: str) -> float:
 
 
 class Calendar:
-    """Reads the moments of one file, which must all be written in the same way to be comparable."""
+    """This reads the moments of one file, which must all be written in the same way to be comparable."""
 
     def __init__(self) -> None:
         self._kind: str | None = None

@@ -73,7 +73,7 @@ def _blocks(file: Iterable[str], source: str) -> Iterator[tuple[list[int], list[
 
 
 class _RecordReader:
-    """Gathers the records that have a run time and processors, and the status of each."""
+    """This gathers the records that have a run time and processors, and the status of each."""
 
     def __init__(self, source: str, tally: Tally, as_format_1: bool) -> None:
         self.records: list[Record] = []
