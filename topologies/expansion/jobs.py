@@ -1,6 +1,6 @@
 """Writing out the workload."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import repeat
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -9,7 +9,7 @@ import numpy as np
 
 from actors import ComputeSpec
 from actors.data.managing.plan import Unit
-from actors.jobs.workload import JobList
+from actors.jobs.workload import JOB_DEFAULTS, JobList
 from actors.platform.memo import Memo
 from tokens import Job, NewFile, Workflow
 from topologies import limits
@@ -40,6 +40,8 @@ class _Entry(NamedTuple):
 
 
 class JobExpansion:
+    """This turns the series and the table under `workload` into columns of jobs, and makes the tasks of workflows."""
+
     def __init__(self, sites: Namespace, users: Namespace, files: FileExpansion, seed: int) -> None:
         self.jobs = JobList()
         self.triggered = JobList()
@@ -93,6 +95,7 @@ class JobExpansion:
         return _Entry(job, count, submits, units, self._files.add_outputs(job.outputs, count, draws, place))
 
     def expand(self, spec: WorkloadSpec, document: Map) -> None:
+        """Add the jobs of every series and of the table. Raises ScenarioError."""
         listed = 0 if spec.table is None else count_lines(Path(spec.table))
         limits.within(limits.JOBS, self._total + listed, "jobs", place_of(document, "workload"))
         for name in spec.jobs:
@@ -118,6 +121,7 @@ class JobExpansion:
         self._names.define_all(names, [place] * len(names))
 
     def write_out(self, names: list[str], spec: Work, draws: Draws, place: Place | None) -> list[Job]:
+        """Return a job for each name, with values that are drawn from `spec`. They are not added to the workload."""
         jobs = JobList()
         columns = self._columns(len(names), spec, draws, place)
         outputs = self._files.add_task_outputs(spec.outputs, len(names), draws, place)
@@ -125,7 +129,7 @@ class JobExpansion:
         return list(jobs)
 
     def choose(self, key: str, choice: str | Pick | None, draws: Draws, count: int) -> list[str | None]:
-        """A site, origin or user for each of `count` jobs."""
+        """Return a site, origin or user for each of `count` jobs."""
         names = self._user_names if key == "user" else self.sites
         if isinstance(choice, Pick):
             return [name for (name,) in draws.picks(key, choice, names.all(choice.among), [1] * count)]
@@ -164,13 +168,15 @@ class JobExpansion:
         count = len(submits)
         columns = self._columns(count, spec, draws, place)
         columns["name"] = self._names.define(entry, copies, place)
-        columns |= {key: self.choose(key, getattr(spec, key), draws, count) for key in ("origin", "user")}
-        columns |= {"submit": submits, "deadline": draws.values("deadline", spec.deadline, count)}
+        columns |= {key: self.choose(key, getattr(spec, key), draws, count) for key in _given(spec, ("origin", "user"))}
+        columns["submit"] = submits
         if isinstance(spec.deadline, Slack):
             slack = draws.values("deadline", spec.deadline.slack, count)
             columns["deadline"] = [
                 length / spec.deadline.speed + more for length, more in zip(columns["length"], slack, strict=True)
             ]
+        elif spec.deadline is not None:
+            columns["deadline"] = draws.values("deadline", spec.deadline, count)
         return columns
 
     def _columns(self, count: int, spec: Work, draws: Draws, place: Place | None) -> dict[str, list[Any]]:
@@ -178,16 +184,16 @@ class JobExpansion:
         if spec.access == "stream":
             _require_inputs_of_stream(spec.access, spec.inputs or getattr(spec, "for_each", None))
             columns |= {"access": [spec.access] * count, "read": [spec.read] * count}
-        columns |= {key: draws.values(key, getattr(spec, key), count) for key in _PLAIN_KEYS}
+        columns |= {key: draws.values(key, getattr(spec, key), count) for key in _given(spec, _PLAIN_KEYS)}
         if isinstance(spec.runtime, dict):
             per_site = {site: time for name, time in spec.runtime.items() for site in self.sites.all([name])}
             self.sites.all(spec.runtime)
             columns["site_runtimes"] = [tuple(per_site.items())] * count
-        else:
+        elif spec.runtime is not None:
             columns["runtime"] = draws.values("runtime", spec.runtime, count)
         if isinstance(spec.site, Pick):
             return columns | {"site": self.choose("site", spec.site, draws, count)}
-        return columns | {key: [pin] * count for key, pin in zip(_PIN_KEYS, self._pins(spec.site), strict=True)}
+        return columns | {key: [pin] * count for key, pin in zip(_PIN_KEYS, self._pins(spec.site), strict=True) if pin}
 
     def _pins(self, given: str | list[str] | None) -> tuple[str | None, tuple[str, ...]]:
         """Return a job's `site` and `sites`: the one that it is pinned to, or the several among which it may run."""
@@ -200,6 +206,11 @@ class JobExpansion:
         return (named[0], ()) if len(named) == 1 else (None, named)
 
 
+def _given(spec: Work, keys: Iterable[str]) -> list[str]:
+    """Return the keys that need a column, since their values are not those that a job has anyway."""
+    return [key for key in keys if getattr(spec, key) != JOB_DEFAULTS[key]]
+
+
 def _require_inputs_of_stream(access: str, inputs: object) -> None:
     if access == "stream" and not inputs:
         raise ValueError("access: stream has no effect without inputs")
@@ -208,7 +219,7 @@ def _require_inputs_of_stream(access: str, inputs: object) -> None:
 def with_random_origins(
     jobs: JobList, workflows: Sequence[Workflow], compute: Mapping[str, ComputeSpec], draws: Draws
 ) -> JobList:
-    """A job without an origin gets the site that it is pinned to, or else a random one with cores."""
+    """Give each job without an origin the site that it is pinned to, or else a random one with cores."""
     sites = list(dict.fromkeys(element.site for element in compute.values()))
     if not sites:
         return jobs
