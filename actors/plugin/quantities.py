@@ -50,7 +50,8 @@ class Quantity:
             return _read_again(self, value)
         draw = getattr(info.context, "draw", None)
         if draw is not None and isinstance(value, Mapping):
-            return self.read(self.write(draw(value, self, info.field_name)))
+            drawn: float = draw(value, self, info.field_name)
+            return drawn if self.least <= drawn <= self.most else self.read(self.write(drawn))  # That says why not.
         return self.read(value)
 
     def __get_pydantic_core_schema__(self, source: Any, handler: Any) -> core_schema.CoreSchema:

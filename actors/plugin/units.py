@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
+from functools import lru_cache
 from operator import mul
 
 _NUMBER = re.compile(r"([-+]?(?:\d(?:[\d.,_']| (?=\d{3}))*|\.\d+))(?:[eE]([-+]?\d{1,3}))?\s*(\D*)")
@@ -29,6 +30,7 @@ _SECONDS = {
 }
 
 
+@lru_cache
 def _bytes(unit: str) -> Decimal | None:
     match = re.fullmatch(r"([kmgtpe]i?)?(b|bits?|bytes?)", unit, re.IGNORECASE | re.ASCII)
     if match is None:
@@ -39,6 +41,7 @@ def _bytes(unit: str) -> Decimal | None:
     return (_DECIMAL | _BINARY)[prefix.lower()] / (8 if base == "b" or base.lower().startswith("bit") else 1)
 
 
+@lru_cache
 def _bytes_per_second(unit: str) -> Decimal | None:
     match = re.fullmatch(r"(.+?) ?(?:/ ?|p)(s|sec)", unit, re.IGNORECASE)
     if match and match[1].endswith("B") and match[2].isupper():
@@ -47,6 +50,7 @@ def _bytes_per_second(unit: str) -> Decimal | None:
 
 
 def _prefixed(bases: str) -> Callable[[str], Decimal | None]:
+    @lru_cache
     def factor(unit: str) -> Decimal | None:
         match = re.fullmatch(f"([kmgtpe]?)(?:{bases})", unit.lower())
         return _DECIMAL[match[1]] if match else None
