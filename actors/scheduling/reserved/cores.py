@@ -63,33 +63,33 @@ class Cores:
 
     def windows(self, job: Job, start: float, deadline: float) -> Iterator[Window]:
         """For each core, fastest first, its latest free interval that lasts the job and ends by the deadline."""
-        limit, is_plain = deadline + tolerance(deadline) / 2, job.cores == 1 and not job.memory
-        for team in self._singles if job.cores == 1 else self._teams(job):
-            number, speed, cores, _, key, _ = team[-1]
-            if start + (duration := self.duration(job, speed)) > limit:
+        for team in self._teams(job):
+            duration = self.duration(job, team[-1].speed)
+            if start + duration > deadline + tolerance(deadline) / 2:
                 return
-            if not is_plain:
-                if window := self._fit(job, team, duration, start, deadline, latest=True):
-                    yield window
-            elif gap := self._view[key].last_gap(cores - 1, start, deadline, duration):
-                opens, closes = gap
-                time = closes - duration if closes - duration > opens else opens
-                end = time + duration if time + duration < closes else closes
-                yield tuple.__new__(Window, (self.element, ((number, 1),), speed, time, end))
+            if job.cores == 1 and not job.memory:
+                window = self._latest_core(job, team, start, deadline, False)
+            else:
+                window = self._fit(job, team, duration, start, deadline, latest=True)
+            if window:
+                yield window
 
     def best(self, job: Job, start: float, deadline: float, *, any_speed: bool) -> Window | None:
-        """The latest window, of any core or of the fastest that has one. Ties go to the worker with least reserved."""
-        best, least_crowd = None, 0.0
+        """Return the window that starts latest, of any core or only of the fastest cores that have one.
+
+        Ties go to the worker on which least is reserved then.
+        """
+        if job.cores == 1 and not job.memory:
+            return self._latest_core(job, self._workers, start, deadline, any_speed)
+        best, merit = None, (-inf, 0.0)
         for window in self.windows(job, start, deadline):
-            _, shares, speed, begins, ends = window
-            if best is not None and speed < best.speed and (not any_speed or not_after(deadline, best.end)):
+            if best is not None and window.speed < best.speed and (not any_speed or not_after(deadline, best.end)):
                 break
-            worker = self._numbered[shares[0][0]]
-            crowd = self._view[worker.cores_key].peak(begins, ends) if worker.cores > 1 else 0.0
-            if best is None or (begins, -crowd) > (best.start, -least_crowd):
-                best, least_crowd = window, crowd
-            # No core that follows is faster, so none starts later.
-            if not crowd and (deadline <= ends or not_after(deadline, ends)):
+            worker = self._numbered[window.shares[0][0]]
+            crowd = self._view[worker.cores_key].peak(window.start, window.end) if worker.cores > 1 else 0.0
+            if (window.start, -crowd) > merit:
+                best, merit = window, (window.start, -crowd)
+            if not crowd and not_after(deadline, window.end):  # No core that follows is faster, so none starts later.
                 break
         return best
 
@@ -138,6 +138,33 @@ class Cores:
             if each and worker.memory is not None:
                 made.append(Reservation(worker.memory_key, window.start, window.end, cores * each, job.name))
         return made
+
+    def _latest_core(
+        self, job: Job, workers: list[_Worker], start: float, deadline: float, any_speed: bool
+    ) -> Window | None:
+        """Do as `best` does, among these workers, for a job of one core and no memory. It is several times as fast."""
+        best, latest, least_crowd, is_unbeatable, pace, duration = None, -inf, 0.0, False, 0.0, 0.0
+        for number, speed, cores, _, key, _ in workers:
+            if speed != pace:
+                if best is not None and (is_unbeatable or not any_speed):
+                    break
+                pace, duration = speed, self.duration(job, speed)
+                if start + duration > deadline and start + duration > deadline + tolerance(deadline) / 2:
+                    break
+            timeline = self._view[key]
+            if (gap := timeline.last_gap(cores - 1, start, deadline, duration)) is None:
+                continue
+            opens, closes = gap
+            time = closes - duration if closes - duration > opens else opens
+            end = time + duration if time + duration < closes else closes
+            crowd = timeline.peak(time, end) if cores > 1 else 0.0
+            ends_last = deadline <= end or not_after(deadline, end)
+            if time > latest or (time == latest and crowd < least_crowd):
+                best = (self.element, ((number, 1),), speed, time, end)
+                latest, least_crowd, is_unbeatable = time, crowd, ends_last
+            if ends_last and not crowd:
+                break
+        return best and tuple.__new__(Window, best)
 
     def _earliest_core(self, job: Job, start: float) -> Window | None:
         """`earliest` for the usual job, which a broker asks of every element. It is several times as fast."""

@@ -74,11 +74,15 @@ class Paths:
 
     def width(self, route: Route, start: float, end: float) -> float:
         """Return the rate that one more flow could have on the route from `start` until `end`."""
-        hops, narrowest = route.hops, inf
-        if len(set(hops)) < len(hops):
-            return min([self.free(hop, start, end) / times for hop, times in route.crossings])
-        for hop in hops:
-            if (free := self.free(hop, start, end)) < narrowest:
+        hops, narrowest, view, lanes = route.hops, inf, self._view, self._lanes
+        if view.suspects or len(set(hops)) < len(hops):
+            return min([self.free(hop, start, end) / times for hop, times in route.crossings], default=inf)
+        for hop in hops:  # This is `free` without the call, since it runs for every link of every file.
+            resource, free, _ = lanes[hop]
+            timeline = view[resource]
+            if start < timeline.idle_from:
+                free -= timeline.peak(start, end)
+            if free < narrowest:
                 narrowest = free
         return narrowest
 

@@ -17,7 +17,7 @@ from actors.platform.memo import Memo
 from actors.plugin.registry import register
 from actors.plugin.settings import Peer
 from actors.scheduling.reserved.booker import Booker
-from director import LAST, LATE, handles, tolerance
+from director import LAST, LATE, handles, port_of, tolerance
 from tokens import (
     Address,
     DataFile,
@@ -57,6 +57,8 @@ class SubmissionService(GridActor):
     def __init__(self, **given: Any) -> None:
         super().__init__(**given)
         self._queue: list[Queued] = []
+        self._scheduler: Address = self.settings.scheduler
+        self._port = port_of(self)
 
     @handles(SubmitJob)
     def on_submit_job(self, submission: SubmitJob) -> None:
@@ -68,11 +70,11 @@ class SubmissionService(GridActor):
     def on_request(self, request: PlaceJob | RequestData) -> None:
         self._queue.append(Queued(request, self.defer()))
         if len(self._queue) == 1:
-            self.send(self.settings.scheduler, _WAITING)
+            self._port.send(self._scheduler, _WAITING)
 
     @handles(Suspicion)
     def on_suspicion(self, news: Suspicion) -> None:
-        self.send(self.settings.scheduler, news)
+        self.send(self._scheduler, news)
 
     @handles(FetchRequests)
     def on_fetch(self, _: FetchRequests) -> Requests:
@@ -102,6 +104,7 @@ class Scheduler(Booker):
 
     def __init__(self, **given: Any) -> None:
         super().__init__(**given)
+        self._port = port_of(self)
         self._reaches = Memo(self._find_reach)
         self.from_dispatch = Memo(partial(self.grid.latency, self.settings.dispatch))
         """The latency from its dispatch service to each actor."""
@@ -127,7 +130,7 @@ class Scheduler(Booker):
     def fetch_requests(self, _: PeriodOver | None = None) -> None:
         submission = next(iter(self._callers))
         del self._callers[submission]
-        self.send(submission, _FETCH)
+        self._port.send(submission, _FETCH)
 
     @handles(Requests)
     async def on_requests(self, requests: Requests) -> None:

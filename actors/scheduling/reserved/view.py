@@ -16,6 +16,8 @@ class View(dict[Resource, Timeline]):
     confirmation cancel out. The dict itself holds just the timelines for which no change is waiting.
     """
 
+    __slots__ = ("_latest", "_timelines", "_versions", "_waiting", "room", "suspects")
+
     def __init__(self) -> None:
         self.suspects = Suspects()
         self.room: dict[Address, int] = {}
@@ -27,9 +29,11 @@ class View(dict[Resource, Timeline]):
 
     def __missing__(self, resource: Resource) -> Timeline:
         timeline = self[resource] = self._timelines[resource]
+        if (changes := self._waiting.pop(resource, None)) is None:
+            return timeline
         latest = self._latest
         totals: dict[Reservation, int] = {}
-        for reservation, sign in self._waiting.pop(resource, ()):
+        for reservation, sign in changes:
             if reservation.end > latest:
                 totals[reservation] = totals[reservation] + sign if reservation in totals else sign
         for reservation, times in totals.items():
