@@ -50,14 +50,14 @@ from actors.scheduling.reserved.paths import Flow, Need, Paths
 from actors.scheduling.reserved.service import ReservationService
 from actors.scheduling.reserved.site_offers import SiteOffers
 from actors.scheduling.reserved.site_policies import BookingBrokerPolicy
-from actors.scheduling.reserved.steps import DispatchService, SubmissionService
+from actors.scheduling.reserved.submission import DispatchService, SubmissionService
 from actors.scheduling.reserved.window_policies import BuddySchedulerPolicy, CoreBrokerPolicy, SiteSchedulerPolicy
 from actors.scheduling.workflows.board import Board, Fit
-from actors.scheduling.workflows.booker import WorkflowBooker
 from actors.scheduling.workflows.link_aware import LinkAware
 from actors.scheduling.workflows.manager import WorkflowManager
-from actors.scheduling.workflows.planner import WorkflowPlanner
 from actors.scheduling.workflows.policies import Planner, upward_ranks
+from actors.scheduling.workflows.workflow_booker import WorkflowBooker
+from actors.scheduling.workflows.workflow_planner import WorkflowPlanner
 
 __all__ = [
     "FAILURES",

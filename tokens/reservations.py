@@ -66,7 +66,7 @@ class Query(ServiceMessage, frozen=True):
 
 
 class Reserve(ServiceMessage, frozen=True):
-    """Answered by `Reserved`."""
+    """Asks a reservation service for all of these, or none, under the name `booking`. Answered by `Reserved`."""
 
     booking: str
     job: str
@@ -76,6 +76,8 @@ class Reserve(ServiceMessage, frozen=True):
 
 
 class Reserved(ServiceMessage, frozen=True):
+    """A reservation service's answer to `Reserve`, with its latest tables."""
+
     tables: Tables | None
     refusal: str = ""
     """Empty if all was granted. Else nothing was."""
@@ -94,7 +96,7 @@ class Cancel(ServiceMessage, frozen=True):
 
 
 class Vacate(ServiceMessage, frozen=True):
-    """As `Cancel`, from an element whose job has finished early. It gets no answer."""
+    """Gives back the rest of a booking whose job has finished early. It gets no answer."""
 
     booking: str
 
@@ -114,6 +116,8 @@ class FreeStorage(Message, frozen=True):
 
 
 class StorageHeld(Message, frozen=True):
+    """A NIC's answer about locks and room, with the free room of each of its storage elements."""
+
     room: tuple[tuple[Address, int], ...]
     refusal: str = ""
     unavailable: tuple[Address, str] | None = None

@@ -12,6 +12,8 @@ from tokens.transfers import Endpoint, Transfer
 
 
 class PlaceJob(ServiceMessage, frozen=True):
+    """Asks a scheduler to find cores for a job, and to tell `report_to` if it cannot."""
+
     job: Job
     report_to: Address
     attempt: int = 1
@@ -22,7 +24,7 @@ class PlaceJob(ServiceMessage, frozen=True):
 
 
 class Settled(ServiceMessage, frozen=True):
-    """A site has admitted or rejected a job, and its tables have changed so."""
+    """Tells a router that a site has admitted or rejected a job, and how the site's tables have changed."""
 
     job: str
     attempt: int
@@ -69,30 +71,40 @@ class Booking(Struct, frozen=True):
 
 
 class DataVerdict(ServiceMessage, frozen=True):
+    """A data scheduler's answer to `RequestData`: the booking, or None with the reason."""
+
     booking: Booking | None
     refusal: str = ""
 
 
 class Queued(NamedTuple):
+    """A request that waits at a submission service."""
+
     request: Any
     """A `PlaceJob` or a `RequestData`."""
     asker: Any
-    """For `Actor.answer`."""
+    """The handle with which `Actor.answer` answers it, or None if it was not asked."""
 
 
 class RequestsWaiting(ServiceMessage, frozen=True):
+    """Tells a scheduler that its submission service has requests for it."""
+
     pass
 
 
 class FetchRequests(ServiceMessage, frozen=True):
-    """Answered by `Requests`."""
+    """Asks a submission service for its whole queue. Answered by `Requests`."""
 
 
 class Requests(ServiceMessage, frozen=True):
+    """The requests that were waiting, in order of arrival."""
+
     queued: tuple[Queued, ...]
 
 
 class Dispatch(ServiceMessage, frozen=True):
+    """Asks a dispatch service to send each order's token to its receiver."""
+
     orders: tuple[Order, ...]
 
 
@@ -101,6 +113,8 @@ class Befriend(ServiceMessage, frozen=True):
 
 
 class LoadLevel(ServiceMessage, frozen=True):
+    """Tells the sites that have this one as a buddy how loaded it is."""
+
     site: str
     level: int
     """0 below the lower threshold, 1 between the two, 2 from the upper one."""

@@ -13,7 +13,10 @@ from tokens.transfers import Endpoint
 
 
 class Edge(NamedTuple):
-    """Tasks are given by their positions. Data without a parent starts at the services site."""
+    """The data that one task passes to another. Tasks are given by their positions.
+
+    Data without a parent starts at the services site.
+    """
 
     parent: int | None
     child: int
@@ -24,7 +27,7 @@ class Edge(NamedTuple):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Workflow:
-    """Its tasks share one time of submission, user and deadline."""
+    """A graph of tasks, which share one time of submission, one user and one deadline."""
 
     name: str
     tasks: tuple[Job, ...]
@@ -45,6 +48,7 @@ class Workflow:
 
     @cached_property
     def into(self) -> list[list[Edge]]:
+        """Return for each task the edges that lead to it."""
         edges: list[list[Edge]] = [[] for _ in self.tasks]
         for edge in self.edges:
             edges[edge.child].append(edge)
@@ -52,6 +56,7 @@ class Workflow:
 
     @cached_property
     def out_of(self) -> list[list[Edge]]:
+        """Return for each task the edges that leave it."""
         edges: list[list[Edge]] = [[] for _ in self.tasks]
         for edge in self.edges:
             if edge.parent is not None:
@@ -59,10 +64,11 @@ class Workflow:
         return edges
 
     def short_name(self, task: int) -> str:
+        """Return a task's name without that of the workflow."""
         return self.tasks[task].name.removeprefix(f"{self.name}/")
 
     def files_of(self, edge: Edge) -> list[DataFile]:
-        """The data of an edge, as transfers name it."""
+        """Return the data of an edge as files, with the names that the table of transfers shows."""
         files = [DataFile(f"{self.name}/{file.name}", file.size) for file in edge.shared]
         if (own := edge.size - sum([file.size for file in files])) or not files:
             parent = "" if edge.parent is None else self.short_name(edge.parent)
@@ -80,7 +86,7 @@ class WorkflowsDue(Message, frozen=True):
 
 
 class PlanWorkflow(ServiceMessage, frozen=True):
-    """Answered by `WorkflowPlan`."""
+    """Asks a planning service to place some or all of a workflow's tasks. Answered by `WorkflowPlan`."""
 
     workflow: Workflow
     tasks: tuple[tuple[int, Job], ...]
@@ -107,6 +113,8 @@ class Step(NamedTuple):
 
 
 class WorkflowPlan(ServiceMessage, frozen=True):
+    """The steps of a plan with parents first, or the reason why there is none."""
+
     steps: tuple[Step, ...] = ()
     refusal: str = ""
     can_wait: bool = False
@@ -122,6 +130,8 @@ class Recall(ServiceMessage, frozen=True):
 
 
 class Holdings(ServiceMessage, frozen=True):
+    """An element's answer to `Recall`: what it still has of the workflow."""
+
     busy: frozenset[str]
     """The jobs that the element still has."""
     made: frozenset[str]

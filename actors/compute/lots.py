@@ -18,7 +18,7 @@ _SHORTEST = 1e-6
 
 @dataclass(eq=False)
 class Lot:
-    """Cores among which it does not matter which a job gets: one worker's, or all those of one speed."""
+    """A set of cores among which it does not matter which a job gets: one worker's, or all those of one speed."""
 
     speed: float
     worker: int | None
@@ -28,7 +28,7 @@ class Lot:
     memory_taken: Timeline = field(default_factory=Timeline)
 
     def room(self, job: Job, start: float, end: float) -> tuple[int, float]:
-        """How many cores it has for the job from `start` until `end`, and the first start that could have more."""
+        """Return how many cores it has for the job from `start` until `end`, and the first start that may have more."""
         most, until = _peak(self.cores_taken, start, end)
         room, each = self.cores - round(most), job.memory // job.cores
         if each and self.memory is not None:
@@ -41,7 +41,9 @@ class Lot:
 Parts: TypeAlias = tuple[tuple[Lot, int], ...]
 
 
-class Booking(NamedTuple):
+class Allocation(NamedTuple):
+    """The cores that a job has or is promised, from `start` until `end`."""
+
     start: float
     end: float
     parts: Parts
@@ -50,7 +52,10 @@ class Booking(NamedTuple):
 
 
 class Lots:
-    """The workers that are up and in service. Only `by_worker` can tell where memory is free, and it is slower."""
+    """The planned use of the workers that are up and in service, divided into lots.
+
+    With `by_worker` each worker is a lot of its own. That is slower, but only then is it known where memory is free.
+    """
 
     def __init__(self, spec: ComputeSpec, pool: WorkerPool, *, by_worker: bool) -> None:
         self._spec = spec
@@ -68,23 +73,23 @@ class Lots:
         self._lots = sorted(dict.fromkeys(self._of_worker.values()), key=lambda lot: -lot.speed)
         self._speeds = list(dict.fromkeys(lot.speed for lot in self._lots))
 
-    def holding(self, placement: Placement, start: float, end: float) -> Booking:
-        """The booking that stands for cores which are held already."""
+    def holding(self, placement: Placement, start: float, end: float) -> Allocation:
+        """Return the allocation that stands for cores which a job holds already."""
         parts: dict[Lot, int] = {}
         for worker, cores in placement.shares:
             if lot := self._of_worker.get(worker):
                 parts[lot] = parts.get(lot, 0) + cores
-        return Booking(start, end, tuple(parts.items()), placement.memory_per_core)
+        return Allocation(start, end, tuple(parts.items()), placement.memory_per_core)
 
-    def enter(self, booking: Booking, now: float, sign: int = 1) -> None:
-        """Take what is left of a booking or, with a sign of -1, give it back."""
-        for lot, cores in booking.parts:
-            lot.cores_taken.add(booking.start, booking.end, sign * cores, now)
-            if booking.memory_per_core and lot.memory is not None:
-                lot.memory_taken.add(booking.start, booking.end, sign * cores * booking.memory_per_core, now)
+    def enter(self, allocation: Allocation, now: float, sign: int = 1) -> None:
+        """Take what is left of an allocation or, with a sign of -1, give it back."""
+        for lot, cores in allocation.parts:
+            lot.cores_taken.add(allocation.start, allocation.end, sign * cores, now)
+            if allocation.memory_per_core and lot.memory is not None:
+                lot.memory_taken.add(allocation.start, allocation.end, sign * cores * allocation.memory_per_core, now)
 
-    def book(self, job: Job, time_at: Callable[[Job, float], float], now: float) -> Booking:
-        """Take the earliest time for a job that could run, on the fastest cores that are free then."""
+    def book(self, job: Job, time_at: Callable[[Job, float], float], now: float) -> Allocation:
+        """Take and return the earliest time for a job that could run here, on the fastest cores that are free then."""
         best, only = None, job.task.speed if job.task else None
         group = None if job.worker_group is None else self._spec.workers_of(job.worker_group)
         for speed in self._speeds:
@@ -97,28 +102,30 @@ class Lots:
         self.enter(best, now)
         return best
 
-    def advance(self, job: Job, booking: Booking, time_at: Callable[[Job, float], float], now: float) -> Booking:
-        """Move a booking to the earliest time that the others leave for it."""
+    def advance(
+        self, job: Job, allocation: Allocation, time_at: Callable[[Job, float], float], now: float
+    ) -> Allocation:
+        """Move an allocation to the earliest time that the others leave for it, and return it."""
         if len(self._lots) == 1 and self._lots[0].worker is None:
-            # Most bookings stay where they are, which can be seen without taking them out.
-            (lot,), duration = self._lots, booking.end - booking.start
-            gaps = lot.cores_taken.gaps(lot.cores - job.cores, now, booking.start)
-            if all(closes < booking.start and closes - opens < duration - _SHORTEST for opens, closes in gaps):
-                return booking
-        self.enter(booking, now, -1)
+            # Most allocations stay where they are, which can be seen without taking them out.
+            (lot,), duration = self._lots, allocation.end - allocation.start
+            gaps = lot.cores_taken.gaps(lot.cores - job.cores, now, allocation.start)
+            if all(closes < allocation.start and closes - opens < duration - _SHORTEST for opens, closes in gaps):
+                return allocation
+        self.enter(allocation, now, -1)
         return self.book(job, time_at, now)
 
     def has_room_now(self, job: Job, time: float, now: float) -> bool:
-        """Whether the job might start now, if it took this long. A further booking can only make it less likely."""
+        """Say whether the job might start now if it took this long. A further allocation never turns no into yes."""
         end = now + max(time, _SHORTEST) - tolerance(now + time)
         if len(self._lots) == 1:
             return self._lots[0].cores_taken.peak(now, end) + job.cores <= self._lots[0].cores
         return sum([lot.room(job, now, end)[0] for lot in self._lots]) >= job.cores
 
-    def placement(self, job: Job, booking: Booking) -> Placement | None:
-        """The booked cores, if they are free now."""
+    def placement(self, job: Job, allocation: Allocation) -> Placement | None:
+        """Return the workers and cores that an allocation stands for, or None if they are not free now."""
         shares: list[tuple[int, int]] = []
-        for lot, cores in booking.parts:
+        for lot, cores in allocation.parts:
             if lot.worker is not None:
                 shares.append((lot.worker, cores))
             elif found := self._pool.place(Job("", cores=cores), only=lot.speed):
@@ -129,7 +136,7 @@ class Lots:
 
 
 def _peak(timeline: Timeline, start: float, end: float) -> tuple[float, float]:
-    """The most that is taken from `start` until `end`, and until when it is taken for the last time."""
+    """Return the most that is taken from `start` until `end`, and when that much is last freed."""
     most, until = 0.0, inf
     for begins, ends, level in timeline.steps(start):
         if begins >= end:
@@ -139,13 +146,16 @@ def _peak(timeline: Timeline, start: float, end: float) -> tuple[float, float]:
     return most, until
 
 
-def _earliest(job: Job, lots: list[Lot], now: float, duration: float) -> Booking | None:
+def _earliest(job: Job, lots: list[Lot], now: float, duration: float) -> Allocation | None:
+    """Return the earliest allocation for the job on these lots, or None if they could never hold it."""
     each = job.memory // job.cores
     if len(lots) == 1 and lots[0].worker is None:
         (lot,) = lots
         start, closes = lot.cores_taken.first_gap(lot.cores - job.cores, now, duration)
         return (
-            Booking(start, min(start + duration, closes), ((lot, job.cores),), each) if job.cores <= lot.cores else None
+            Allocation(start, min(start + duration, closes), ((lot, job.cores),), each)
+            if job.cores <= lot.cores
+            else None
         )
     # A lot has at most the room that was last seen in it, until the time when it could have more.
     rooms, total, start = [0] * len(lots), 0, now
@@ -164,7 +174,7 @@ def _earliest(job: Job, lots: list[Lot], now: float, duration: float) -> Booking
                     changes[position] = until, index
             heapify(changes)
             if (total := sum(rooms)) >= job.cores:
-                return Booking(start, start + duration, _share_out(job.cores, lots, rooms), each)
+                return Allocation(start, start + duration, _share_out(job.cores, lots, rooms), each)
         start = changes[0][0]
     return None
 

@@ -5,7 +5,7 @@ from math import inf
 from operator import attrgetter
 
 from actors.compute.cluster import Cluster
-from actors.compute.lots import Booking, Lots
+from actors.compute.lots import Allocation, Lots
 from director import not_after, tolerance
 from tokens import Claim, Job
 
@@ -15,7 +15,7 @@ _Shape = tuple[int, int, int | None, float | None]
 
 
 class Promises:
-    """Books each job for the earliest time that the others leave, and moves bookings forward when cores come free.
+    """Books each job for the earliest time that the others leave, and moves allocations forward when cores come free.
 
     An overrun, a failure or a change of order voids the promises. They are then made anew, and from then on only as
     far down the queue as is needed to fill the free cores.
@@ -30,7 +30,7 @@ class Promises:
         """Those that are booked, in the queue's order."""
         self._demands: dict[str, tuple[Job, _Shape, float]] = {}
         """Each waiting job by its name, with its shape and its time on the fastest cores."""
-        self.bookings: dict[str, Booking] = {}
+        self.allocations: dict[str, Allocation] = {}
         self._start_afresh()
 
     def due(self, waiting: list[Job]) -> Iterator[Job]:
@@ -38,7 +38,7 @@ class Promises:
         cluster, now = self._cluster, self._cluster.now
         if self._executor.pool.closed:
             waiting = list(filter(cluster.could_start, waiting))
-        earliest = min([booking.start for booking in self.bookings.values()], default=inf)
+        earliest = min([allocation.start for allocation in self.allocations.values()], default=inf)
         if self._closed != self._executor.pool.closed or not not_after(now, earliest) or not self._follow_running():
             self._is_lazy |= bool(self._jobs)
             self._start_afresh()
@@ -52,21 +52,21 @@ class Promises:
         if not self._is_by_worker and self._any_is_tied(new):
             self._tell_workers_apart()
         limit, started = now + tolerance(now), False
-        for job in [job for job in self._jobs if self.bookings[job.name].start <= limit]:
+        for job in [job for job in self._jobs if self.allocations[job.name].start <= limit]:
             started |= yield from self._start(job)
-        hopeful = 0
+        startable = 0
         for position, job in enumerate(new):
-            if self._is_lazy and (hopeful := self._first_hopeful(new, max(position, hopeful))) == len(new):
+            if self._is_lazy and (startable := self._first_startable(new, max(position, startable))) == len(new):
                 break
             self._jobs.append(job)
-            self.bookings[job.name] = self._lots.book(job, cluster._time_at, now)
-            if self.bookings[job.name].start <= limit:
+            self.allocations[job.name] = self._lots.book(job, cluster._time_at, now)
+            if self.allocations[job.name].start <= limit:
                 started |= yield from self._start(job)
         if started:
-            self._jobs = [job for job in self._jobs if job.name in self.bookings]
-        cluster.ask_again(min([each.start for each in self.bookings.values() if each.start > limit], default=inf))
+            self._jobs = [job for job in self._jobs if job.name in self.allocations]
+        cluster.ask_again(min([each.start for each in self.allocations.values() if each.start > limit], default=inf))
 
-    def _first_hopeful(self, jobs: list[Job], first: int) -> int:
+    def _first_startable(self, jobs: list[Job], first: int) -> int:
         """Return the position, from `first` on, of a job that the promises so far would let start now.
 
         If there is none, return the number of jobs.
@@ -93,26 +93,28 @@ class Promises:
         return demand
 
     def _start(self, job: Job) -> Generator[Job, None, bool]:
-        if (placement := self._lots.placement(job, self.bookings[job.name])) is None:
+        """Yield the job if its promised cores are free, so that the queue starts it, and return whether they were."""
+        if (placement := self._lots.placement(job, self.allocations[job.name])) is None:
             return False  # A job that has overrun its estimate still has the cores.
         self._cluster._promised = job, placement
         yield job
-        self._held[next(reversed(self._executor.claims))] = self.bookings.pop(job.name)
+        self._held[next(reversed(self._executor.claims))] = self.allocations.pop(job.name)
         return True
 
     def _start_afresh(self) -> None:
+        """Void all promises, and begin a new plan that has only the running jobs."""
         executor, now = self._executor, self._cluster.now
         self._closed, self._seen = executor.pool.closed, dict[str, Claim](executor.claims)
         self._lots = Lots(executor.spec, executor.pool, by_worker=self._is_by_worker)
         self._held = {
             name: self._lots.holding(executor.holds[name][1], now, end) for name, (end, _, _) in self._seen.items()
         }
-        for booking in self._held.values():
-            self._lots.enter(booking, now)
-        self._jobs, self.bookings, self._may_advance, self._is_unsettled = [], {}, False, False
+        for allocation in self._held.values():
+            self._lots.enter(allocation, now)
+        self._jobs, self.allocations, self._may_advance, self._is_unsettled = [], {}, False, False
 
     def _follow_running(self) -> bool:
-        """Take note of the jobs that have ended, or will end sooner. False if one will end later than was planned."""
+        """Take note of the jobs that have ended or will end sooner. Return False if one will end later than planned."""
         claims, now = self._executor.claims, self._cluster.now
         changed = [name for name, _ in claims.items() - self._seen.items()]
         for name in sorted([*changed, *(self._held.keys() - claims.keys())]):
@@ -129,7 +131,7 @@ class Promises:
         return True
 
     def _follow_order(self, waiting: list[Job]) -> None:
-        """Drop the bookings of the jobs that have left, and of those that another job has passed in the order."""
+        """Drop the allocations of the jobs that have left, and of those that another job has passed in the order."""
         present = set(map(id, waiting))
         staying = [job for job in self._jobs if id(job) in present]
         kept = next((index for index, job in enumerate(staying) if job is not waiting[index]), len(staying))
@@ -138,17 +140,17 @@ class Promises:
         if not kept:
             self._start_afresh()
         names = {job.name for job in self._jobs}
-        for name in [name for name in self.bookings if name not in names]:
-            self._lots.enter(self.bookings.pop(name), self._cluster.now, -1)
+        for name in [name for name in self.allocations if name not in names]:
+            self._lots.enter(self.allocations.pop(name), self._cluster.now, -1)
 
     def _advance(self) -> None:
-        """One pass may leave room for another, which follows when the next job ends."""
+        """Move each promise as early as it can go. If that leaves room for more, the next job's end repeats it."""
         cluster, now = self._cluster, self._cluster.now
         self._may_advance = self._is_unsettled = False
         for job in self._jobs:
-            before = self.bookings[job.name]
+            before = self.allocations[job.name]
             if before.start > now:
-                after = self.bookings[job.name] = self._lots.advance(job, before, cluster._time_at, now)
+                after = self.allocations[job.name] = self._lots.advance(job, before, cluster._time_at, now)
                 self._is_unsettled |= after.start < before.start
 
     def _any_is_tied(self, jobs: list[Job]) -> bool:
@@ -158,9 +160,9 @@ class Promises:
         return not {*map(_WORKER_GROUP, jobs)} <= {None}
 
     def _tell_workers_apart(self) -> None:
-        """Booked again in the order of their starts, the jobs so far keep their promises."""
-        jobs, before, self._is_by_worker = self._jobs, self.bookings, True
+        """Plan by worker from now on. The jobs are booked again in the order of their starts, which keeps promises."""
+        jobs, before, self._is_by_worker = self._jobs, self.allocations, True
         self._start_afresh()
         for job in sorted(jobs, key=lambda job: before[job.name].start):
-            self.bookings[job.name] = self._lots.book(job, self._cluster._time_at, self._cluster.now)
+            self.allocations[job.name] = self._lots.book(job, self._cluster._time_at, self._cluster.now)
         self._jobs = jobs

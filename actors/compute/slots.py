@@ -11,6 +11,8 @@ from tokens import Address, JobEnded, Message, RunJob, Slot, WorkersDown
 
 
 class SlotDue(Message, frozen=True):
+    """Tells a compute element that the reserved time of a dispatched job has come."""
+
     dispatch_id: str
 
 
@@ -23,7 +25,7 @@ class _Booked:
 
 
 class Slots:
-    """Jobs never queue here: each comes with a slot, and starts exactly then or is sent back."""
+    """Admits jobs by their reservations. A job never queues: it starts exactly at its slot, or is sent back."""
 
     wants_outcomes = False
 
@@ -47,6 +49,10 @@ class Slots:
         self.revoked: set[str] = set()
 
     def add(self, order: RunJob) -> None:
+        """Set a timer for a job's slot, or send the job back if the slot cannot be kept.
+
+        Raises ValueError if the job has no reservation.
+        """
         slot, now = order.slot, self._element.now
         if slot is None:
             raise ValueError(f"{order.job.name} has no reservation, and this site's cores are given out only by those")
@@ -77,9 +83,10 @@ class Slots:
         self._element.publish(self._status.describe((), 0.0, booked, 0))
 
     def note_outcome(self, ended: JobEnded) -> None:
-        """No policy here could learn from it."""
+        """Ignore a job's outcome, since there is no queue policy that could learn from it."""
 
     def set_down(self, workers: frozenset[int]) -> list[RunJob]:
+        """Tell the reservation service which workers are down, and return the waiting jobs that needed them."""
         self._element.send(self._service, WorkersDown(self._element.address, workers))
         return [each.order for each in self._booked.values() if workers.intersection(dict(each.slot.shares))]
 

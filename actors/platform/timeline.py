@@ -1,4 +1,4 @@
-"""How much of something is taken when."""
+"""The Timeline, which says how much of a resource is taken when."""
 
 from array import array
 from bisect import bisect_left, bisect_right
@@ -20,6 +20,7 @@ _FEW_STEPS = 96
 
 
 def fits(used: float, capacity: float) -> bool:
+    """Say whether an amount is within a capacity, rounding aside."""
     return used <= capacity * (1 + _ROUNDING)
 
 
@@ -40,7 +41,7 @@ class Timeline:
 
     @classmethod
     def draining(cls, holds: Iterable[tuple[float, float]]) -> Self:
-        """The timeline of amounts that are all taken already, each given after the time when it is freed."""
+        """Return the timeline of amounts that are all taken already. Each hold is an end and an amount."""
         levels, level = {}, 0.0
         for end, amount in sorted(holds, reverse=True):
             level = levels[end] = level + amount
@@ -56,7 +57,7 @@ class Timeline:
         return self._of(self._ends[:], self._levels[:])
 
     def above(self, amount: float, start: float) -> Self:
-        """A timeline that has 1 taken wherever this one has more than `amount` after `start`, if that has an end."""
+        """Return a timeline that has 1 wherever this one has more than `amount` after `start`, if that ever ends."""
         _, ends, levels = self._columns(start)
         taken = (levels > amount) & (ends < inf)
         changes = taken != np.append(taken[1:], False)
@@ -104,31 +105,32 @@ class Timeline:
                 self.idle_from = -inf
 
     def at(self, time: float) -> float:
+        """Return how much is taken at that time."""
         return self._levels[bisect_right(self._ends, time)] if time < self.idle_from else 0.0
 
     def peak(self, start: float, end: float) -> float:
-        """The most that is taken at any time from `start` until `end`."""
+        """Return the most that is taken at any time from `start` until `end`."""
         if start >= self.idle_from:
             return 0.0
         first = bisect_right(self._ends, start)
         return max(self._levels[first : bisect_left(self._ends, end, first) + 1])
 
     def next_change(self, time: float) -> float:
-        """The end of the step that holds that time."""
+        """Return the end of the step that holds that time, or infinity if nothing more is taken."""
         return self._ends[bisect_right(self._ends, time)] if time < self.idle_from else inf
 
     def freed(self, time: float) -> float:
-        """The end of the last step in which anything is taken, of those that are over by `time`."""
+        """Return the end of the last step in which anything is taken, of those that are over by `time`."""
         steps = range(bisect_right(self._ends, time) - 1, -1, -1)
         return next((self._ends[step] for step in steps if self._levels[step]), -inf)
 
     def steps(self, start: float) -> Iterator[tuple[float, float, float]]:
-        """The beginning, end and amount of each step from `start`, until nothing more is taken."""
+        """Yield the beginning, end and amount of each step from `start`, until nothing more is taken."""
         for step in range(bisect_right(self._ends, start), len(self._ends)):
             yield start, (start := self._ends[step]), self._levels[step]
 
     def area(self, start: float) -> float:
-        """Amount times time from `start`, leaving out what has no end."""
+        """Return the sum of amount times duration from `start` on, leaving out what has no end."""
         if len(self._ends) <= _FEW_STEPS:
             return sum([level * (end - begin) for begin, end, level in self.steps(start) if end < inf])
         begins, ends, levels = self._columns(start)
@@ -136,7 +138,7 @@ class Timeline:
         return float((levels[finite] * (ends[finite] - begins[finite])).sum())
 
     def gaps(self, most: float, start: float, end: float = inf, duration: float = 0.0) -> list[tuple[float, float]]:
-        """The longest intervals from `start` until `end` in which no more than `most` is taken.
+        """Return the longest intervals from `start` until `end` in which no more than `most` is taken.
 
         Those that are clearly shorter than `duration` may be left out.
         """
@@ -158,7 +160,7 @@ class Timeline:
         return [*found, (opens, end)] if opens < end or (opens == end and end > self.idle_from) else found
 
     def first_gap(self, most: float, start: float, duration: float) -> tuple[float, float]:
-        """The first of those intervals that lasts `duration`, rounding aside. It opens at infinity if there is none."""
+        """Return the first of the `gaps` that lasts `duration`, rounding aside. If none does, it opens at infinity."""
         if start >= self.idle_from:
             return start, inf
         ends, levels, opens = self._ends, self._levels, start
@@ -180,7 +182,7 @@ class Timeline:
         )
 
     def last_gap(self, most: float, start: float, end: float, duration: float) -> tuple[float, float] | None:
-        """The last of the `gaps` that lasts `duration`, rounding aside."""
+        """Return the last of the `gaps` that lasts `duration`, rounding aside, or None if none does."""
         if start >= self.idle_from:
             return (start, end) if start + duration <= end or (start <= end and _lasts(start, end, duration)) else None
         ends, levels = self._ends, self._levels
@@ -202,20 +204,20 @@ class Timeline:
         return (start, end) if end - start > nearly and start < end and _lasts(start, end, duration) else None
 
     def _columns(self, start: float, stop: int | None = None) -> tuple[Column, Column, Column]:
-        """The beginnings, ends and amounts of the steps from `start`, up to the one at the position `stop`."""
+        """Return the beginnings, ends and amounts of the steps from `start`, up to the one at the position `stop`."""
         first = bisect_right(self._ends, start)
         times = np.frombuffer(array("d", [start]) + self._ends[first:stop])
         return times[:-1], times[1:], np.frombuffer(self._levels[first:stop])
 
     def _full_steps(self, most: float, start: float, stop: int | None = None) -> tuple[Column, Column]:
-        """The beginnings and ends of those in which more than `most` is taken."""
+        """Return the beginnings and ends of the steps in which more than `most` is taken."""
         begins, ends, levels = self._columns(start, stop)
         full = (levels > most).nonzero()[0]
         return begins[full], ends[full]
 
 
 def not_free_before(limits: Sequence[tuple[Timeline, float]], start: float, duration: float) -> float:
-    """A time before which the timelines are never all within their limits for `duration`."""
+    """Return a time before which the timelines are never all within their limits for `duration`."""
     if sum([len(timeline._ends) for timeline, _ in limits if start < timeline.idle_from]) < _FEW_STEPS // 8:
         return start
     begins, ends = map(np.concatenate, zip(*[each._full_steps(most, start) for each, most in limits], strict=True))
@@ -226,7 +228,7 @@ def not_free_before(limits: Sequence[tuple[Timeline, float]], start: float, dura
 
 
 def _long_gaps(begins: Column, ends: Column, start: float, duration: float) -> Iterator[tuple[float, float]]:
-    """The gaps from `start` between sorted intervals that may last `duration`, and then the one after them all."""
+    """Yield the gaps from `start` between sorted intervals that may last `duration`, and then the one after all."""
     if not begins.size:
         yield start, inf
         return

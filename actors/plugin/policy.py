@@ -42,7 +42,7 @@ class Policy:
 
     @property
     def period(self) -> float:
-        """How often its actor consults it on all that has come; 0 for at once. It is the setting of that name."""
+        """Return how long its actor gathers requests before consulting it: the setting `period`, or else 0."""
         return getattr(self.settings, "period", None) or 0.0
 
 
@@ -57,7 +57,7 @@ class JobPolicy(Policy):
 
     @property
     def wants_outcomes(self) -> bool:
-        """Whether it defines `on_job_ended`. If not, its actor need not be sent the news."""
+        """Say whether it defines `on_job_ended`. If not, its actor need not be sent the news."""
         return getattr(self.on_job_ended, "__func__", None) is not JobPolicy.on_job_ended
 
 

@@ -20,7 +20,7 @@ class PluginError(Exception):
 
 
 class Lineage(TypedDict):
-    """Enough about a plug-in to read a scenario that names it."""
+    """What is stored about a plug-in, so that a scenario which names it can be read without its code."""
 
     extends: str
     """The built-in actor type, if any."""
@@ -28,10 +28,13 @@ class Lineage(TypedDict):
 
 
 class Registry:
+    """The classes that scenarios can name, by kind and then by name. The case of a name does not matter."""
+
     def __init__(self) -> None:
         self._kinds: dict[str, dict[str, type[Any]]] = {}
 
     def add(self, cls: type[Any]) -> None:
+        """Enter a class. Raises `PluginError` if another class of its kind has its name."""
         kind, name = _kind_and_name(cls)
         known = self._kinds.setdefault(kind, {})
         other = known.get(fold(name))
@@ -44,9 +47,11 @@ class Registry:
         return sorted(self._kinds)
 
     def of_kind(self, kind: str) -> dict[str, type[Any]]:
+        """Return the classes of one kind by their names, in alphabetical order."""
         return dict(sorted((_kind_and_name(cls)[1], cls) for cls in self._kinds.get(kind, {}).values()))
 
     def find(self, kind: str, name: str) -> type[Any]:
+        """Return the class of that kind and name. Raises ValueError, which suggests a name, if there is none."""
         found = self._kinds.get(kind, {}).get(fold(name))
         if found is None:
             mend = suggest(name, self.of_kind(kind))
@@ -54,9 +59,10 @@ class Registry:
         return found
 
     def with_stand_ins(self, ancestors: Mapping[str, Mapping[str, Lineage]]) -> "Registry":
-        """The built-in types, and for each plug-in of `ancestry` an inert one that ignores its own settings.
+        """Return a registry of the built-in types, with an inert stand-in for each plug-in among `ancestors`.
 
-        With these a stored scenario can be read, though not run, without the plug-ins' code.
+        A stand-in ignores its own settings. With these a stored scenario can be read, though not run, without the
+        plug-ins' code.
         """
         copy = Registry()
         for known in self._kinds.values():
@@ -96,9 +102,9 @@ def register(cls: Registered) -> Registered:
 
 
 def registered_name(cls: type) -> str:
-    """The name by which a scenario selects a class that is given as a value. It is registered if it is not yet.
+    """Return the name by which a scenario selects a class that is given as a value, and register the class.
 
-    A policy without a `name` of its own takes that of its class. Raises ValueError.
+    A policy without a `name` of its own takes that of its class. Raises ValueError if it cannot be registered.
     """
     if hasattr(cls, "kind") and "name" not in vars(cls):
         cls.name = cls.__name__  # type: ignore[attr-defined]
@@ -109,11 +115,12 @@ def registered_name(cls: type) -> str:
 
 
 def settings_of(cls: type) -> type[Settings]:
+    """Return the settings that a class declares, which are empty if it declares none."""
     return getattr(cls, "Settings", Settings)
 
 
 def ancestry(classes: list[type]) -> dict[str, dict[str, Lineage]]:
-    """For the plug-ins among `classes`, by kind and name, the built-in actor type that each extends, if any."""
+    """Return the `Lineage` of each plug-in among the classes, by its kind and name."""
     built_in = [cls for cls in REGISTRY.of_kind(ACTOR).values() if _is_built_in(cls)]
     found: dict[str, dict[str, Lineage]] = {}
     for cls in classes:
@@ -128,7 +135,7 @@ def ancestry(classes: list[type]) -> dict[str, dict[str, Lineage]]:
 
 @cache
 def load_entry_points() -> None:
-    """Import the installed `gridstage.plugins`, once."""
+    """Import the plug-ins that installed packages name under `gridstage.plugins`, once. Raises `PluginError`."""
     from importlib.metadata import entry_points
 
     for entry in sorted(entry_points(group="gridstage.plugins"), key=lambda entry: entry.name):

@@ -30,12 +30,12 @@ _UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
 
 
 def fold(key: object) -> str:
-    """A key or keyword without the differences that carry no meaning: case, and hyphen, space or underscore."""
+    """Return a key or keyword without the differences that carry no meaning: case, and hyphen, space or underscore."""
     return "_".join(unicodedata.normalize("NFKC", str(key)).casefold().replace("-", " ").split())
 
 
 def suggest(wrong: object, known: Iterable[str]) -> str:
-    """The end of a message about an unknown name: the likely one, or else the choices."""
+    """Return the end of a message about an unknown name, which gives the likely one or else the choices."""
     names = list(known)
     folded = {fold(name): name for name in names[:20_000]}
     if close := get_close_matches(fold(wrong), folded, n=1):
@@ -44,7 +44,7 @@ def suggest(wrong: object, known: Iterable[str]) -> str:
 
 
 def clean_name(value: object) -> str:
-    """A name as text, whatever it looked like to the file's parser."""
+    """Return a name as text, whatever the file's parser took it for. Raises ValueError if it cannot be a name."""
     if value is None or not isinstance(value, str | int | float):
         raise ValueError("expected a name")
     name = str(value).lower() if isinstance(value, bool) else unicodedata.normalize("NFC", " ".join(str(value).split()))
@@ -65,7 +65,7 @@ Peer = Annotated[Name, AfterValidator(_find_peer)]
 
 
 def _read_tags(given: Any) -> Any:
-    """A table's cell gives them as text, as in `kind=reco year=2024`."""
+    """Read tags from a table's cell, which gives them as text, as in `kind=reco year=2024`."""
     if not isinstance(given, str):
         return given
     pairs = [pair.partition("=") for pair in re.split(r"[\s,;]+", given.strip()) if pair]
@@ -114,7 +114,7 @@ class Settings(BaseModel):
     @classmethod
     @cache
     def defaults(cls) -> dict[str, Any]:
-        """The settings that have a default, as a file would write them."""
+        """Return the settings that have a default, as a file would write them."""
         fields = {name: field for name, field in cls.model_fields.items() if not field.is_required()}
         written = {}
         for name, field in fields.items():
@@ -167,12 +167,13 @@ class InputFile(Settings):
 
 
 def key_error(key: str, message: str) -> PydanticCustomError:
-    """A validation error that is reported at the line of `key`."""
+    """Return a validation error that is reported at the line of `key`."""
     return PydanticCustomError("bad_key", "{message}", {"key": key, "message": message})
 
 
 @cache
 def _declared(settings: type[Settings]) -> dict[str, tuple[str, Callable[[Any], Any] | None]]:
+    """Return for each spelling of a key its declared name, and the function that tidies its value, if any."""
     declared = {}
     for name, field in settings.model_fields.items():
         key = field.alias or name
@@ -181,6 +182,7 @@ def _declared(settings: type[Settings]) -> dict[str, tuple[str, Callable[[Any], 
 
 
 def _adapter(annotation: Any) -> Callable[[Any], Any] | None:
+    """Return the function that lets a value of this type be typed freely, such as a keyword in any case, or None."""
     origin, arguments = get_origin(annotation), get_args(annotation)
     if origin in (Union, UnionType):
         options = [each for each in arguments if each is not type(None)]
@@ -195,7 +197,7 @@ def _adapter(annotation: Any) -> Callable[[Any], Any] | None:
 
 
 def as_list(value: Any) -> Any:
-    """Where a list is due, one item or comma-separated text will do."""
+    """Return a value as a list, so that one item or comma-separated text will do where a list is due."""
     if isinstance(value, str):
         return [item.strip() for item in value.split(",") if item.strip()]
     return [] if value is None else value if isinstance(value, list | tuple) else [value]

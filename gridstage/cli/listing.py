@@ -11,6 +11,7 @@ from topologies.documents.files import read_document
 
 
 def listing() -> str:
+    """Return the text that lists the examples, the models, and each actor type and policy with its settings."""
     load_entry_points()
     sections = [
         [title, *columns((name, read_document(path).get("description", "")) for name, path in shipped.items())]

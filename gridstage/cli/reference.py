@@ -19,6 +19,7 @@ has the [units](scenarios.md#units). A value that is *random* may be a [distribu
 
 
 def reference() -> str:
+    """Return the manual's reference of keys, actor types and policies, as Markdown."""
     load_entry_points()
     pages = _Pages()
     blocks = [_OPENING, "## Scenario keys", *pages.section("The top level", ScenarioSpec)]
@@ -41,6 +42,7 @@ class _Pages:
         self._waiting: deque[type[Settings]] = deque()
 
     def section(self, title: str, *classes: type[Settings], about: str = "", path: str | None = None) -> Iterator[str]:
+        """Yield the lines of one section, with a table of the keys that the classes declare."""
         path = title.strip("`") * title.startswith("`") if path is None else path
         rows = [self._row(setting, path) for cls in classes for setting in declared(cls)]
         yield f"### {title}"
@@ -50,6 +52,7 @@ class _Pages:
             yield "\n".join(["| Key | Value | Default | Meaning |", "|---|---|---|---|", *rows])
 
     def nested(self) -> Iterator[str]:
+        """Yield the sections of the nested settings that the sections so far have linked to."""
         while self._waiting:
             cls = self._waiting.popleft()
             yield from self.section(f"`{self._paths[cls]}`", cls)

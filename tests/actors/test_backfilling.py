@@ -74,7 +74,7 @@ def test_conservative_never_starts_a_job_later_than_it_promised(jobs, groups, ov
     class Watched(ConservativeBackfilling):
         def select(self, waiting, cluster):
             yield from super().select(waiting, cluster)
-            for name, booking in self.promises.bookings.items():
+            for name, booking in self.promises.allocations.items():
                 assert booking.start <= promised.setdefault(name, booking.start) + 1e-6
 
     element = {"groups": [{"cores": 2, "memory": "4 GB"}, *groups], "overhead": {"start": overhead, "end": overhead}}

@@ -27,6 +27,7 @@ class _AsWritten(GenerateJsonSchema):
 
 
 def json_schema() -> dict[str, Any]:
+    """Return the JSON Schema of scenario files, with the actor types and policies that are registered now."""
     load_entry_points()
     types = {name: settings_of(cls) for name, cls in REGISTRY.of_kind(ACTOR).items()}
     models: dict[Any, None] = dict.fromkeys([ScenarioSpec, PartSpec, SiteKeys, *types.values()])

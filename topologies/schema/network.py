@@ -15,6 +15,8 @@ DrawnLoad = Annotated[float | Distribution, Drawn(LOAD)]
 
 
 class LinkKind(Settings):
+    """The settings that every link has, however it is declared."""
+
     bandwidth: DrawnBandwidth = Field(description="The rate that a link can carry.")
     latency: DrawnDuration = Field(0.0, description="A link's delay, one way.")
     sharing: Sharing = Field("duplex", description="shared: both directions share; none: each flow has it all.")
@@ -22,11 +24,15 @@ class LinkKind(Settings):
 
 
 class LinkSpec(LinkKind):
+    """One link between two sites or routers."""
+
     between: list[Name] = Field(min_length=2, max_length=2, description="Two sites or routers.")
     name: Name | None = Field(None, description="Default: a-b.")
 
 
 class RouteSpec(Settings):
+    """The links that transfers from one site to another take, in place of the shortest way."""
+
     source: Name = Field(alias="from", description="The site where it starts.")
     destination: Name = Field(alias="to", description="The site where it ends.")
     links: list[Name] = Field(min_length=1, description="Their names, in order.")
@@ -40,6 +46,8 @@ class AccessSpec(LinkKind):
 
 
 class StarSpec(AccessSpec):
+    """One router, with a link from each of the sites."""
+
     router: Name = Field("backbone", description="The name of the router at its centre.")
 
 
@@ -82,6 +90,8 @@ class BackgroundSpec(Settings):
 
 
 class NetworkSpec(Settings):
+    """The links between sites, which are listed, generated or read from a file."""
+
     file: str | None = Field(None, description="A Topology Zoo graph, in GraphML or GML.")
     default_bandwidth: Bandwidth | None = Field(None, description="For that file's links without a speed.")
     rename: dict[Name, Name] | None = Field(None, description="New names for that file's nodes, as {OLD: NEW}.")

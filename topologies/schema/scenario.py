@@ -20,6 +20,8 @@ from topologies.schema.workload import FileSpec, JobSpec, UserSpec
 
 
 class WorkloadSpec(Settings):
+    """The users, and the jobs and workflows that they submit."""
+
     users: dict[Name, UserSpec] = Field({}, description="Who submits jobs and workflows.")
     jobs: dict[Name, JobSpec] = Field({}, description="Single jobs, or series of them.")
     table: str | None = Field(None, description="A CSV file with a name column and any of a job's keys.")
@@ -28,7 +30,7 @@ class WorkloadSpec(Settings):
 
 
 class PoliciesSpec(Settings):
-    """The model supplies the defaults."""
+    """The policies that the services follow. The model supplies the defaults."""
 
     broker: Annotated[Chosen[Any], PolicyOf("broker")] | None = Field(None, description="Chooses where each job runs.")
     site_scheduler: Annotated[Chosen[Any], PolicyOf("site_scheduler")] | None = Field(
@@ -58,10 +60,14 @@ class PoliciesSpec(Settings):
 
 
 class InformationSpec(Settings):
+    """How fresh the news is that schedulers have of the elements."""
+
     period: Duration = Field(description="An element pushes its state at most this often.")
 
 
 class ScenarioSpec(Settings):
+    """The keys at the top level of a scenario."""
+
     format: int = Field(FORMAT, ge=1, description="The version of the scenario format, which stored scenarios state.")
     imports: int | None = Field(
         None, ge=1, le=FORMAT, description="1 reads logs, workflow files and graphs as format 1 did, faults included."

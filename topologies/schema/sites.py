@@ -18,7 +18,7 @@ class PartSpec(Settings):
 
 
 class PriceSettings(Settings):
-    """In any one currency."""
+    """What a site charges, in any one currency."""
 
     core_hour: Number | None = Field(None, description="For each core, while it is held.")
     gb_month: Number | None = Field(None, description="For each GB that is stored for 30 days.")
@@ -37,6 +37,8 @@ class SiteKeys(Settings):
 
 
 class CompositeSpec(Settings):
+    """A named group of actors that sites can use as if it were one type."""
+
     parameters: dict[str, Any] = Field({}, description="Names for $name, with their defaults.")
     actors: dict[Name, Any] = Field({}, description="The actors that each copy has.")
 

@@ -27,6 +27,8 @@ Partitions = Annotated[
 
 
 class TraceSpec(Settings):
+    """A log of a real system's jobs, and how to replay it."""
+
     file: str = Field(description="The log; gzipped if its name ends in .gz.")
     format: Literal["swf", "sacct", "htcondor", "batsim"] = Field(
         "swf", description="The Standard Workload Format, Slurm's sacct, HTCondor's history or a Batsim workload."

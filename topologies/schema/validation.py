@@ -24,7 +24,10 @@ _EXPECTED = {
 
 
 def validate(model: type[S], tree: Any, where: str, place: Place | None, context: Any = None) -> S:
-    """`where` is the dotted path of `tree`, and `place` its line in case it has none of its own."""
+    """Return a part of a scenario as settings of the class `model`. Raises `ScenarioError`, with the lines at fault.
+
+    `where` is the dotted path of `tree`, and `place` is its line in case it has none of its own.
+    """
     try:
         return model.model_validate(tree, context=context)
     except ValidationError as error:
@@ -34,7 +37,7 @@ def validate(model: type[S], tree: Any, where: str, place: Place | None, context
 def check_partly(
     model: type[Settings], tree: Any, where: str, place: Place, context: Any, excuses: Callable[[ErrorDetails], bool]
 ) -> None:
-    """As `validate`, for a tree that may have the faults which `excuses` accepts."""
+    """Check a tree as `validate` does, but pass over the faults that `excuses` accepts."""
     try:
         model.model_validate(tree, context=context)
     except ValidationError as error:

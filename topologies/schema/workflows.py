@@ -14,16 +14,22 @@ from topologies.schema.workload import DrawnSize, NameOrPick, Pick, Series, Work
 
 
 class TaskSpec(Work):
+    """One task of a workflow or, with a count, several like it."""
+
     count: Count | None = Field(None, description="Makes that many, numbered from 1.")
 
 
 class EdgeSpec(Settings):
+    """The data that some tasks pass to others, which must wait for it."""
+
     source: list[Name] = Field(alias="from", min_length=1, description="With several at an end, every pair is joined.")
     to: list[Name] = Field(min_length=1, description="The tasks that wait for those in `from`.")
     size: DrawnSize = Field(0, description="The data that passes along each edge.")
 
 
 class GeneratorSpec(Settings):
+    """The shape and the sizes of a random graph of tasks."""
+
     shape: Literal["layered", "fork-join"] = Field(
         description="Random edges from layer to layer, or one task before, between and after the layers."
     )

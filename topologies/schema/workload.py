@@ -83,6 +83,8 @@ else:
 
 
 class Series(Settings):
+    """The keys that turn one file, job or workflow into a series of them."""
+
     count: Count | None = Field(None, description="Makes a series of at most that many, numbered from 1.")
     duration: Period | None = Field(None, description="For how long the series goes on.")
     interval: Annotated[float | Distribution, Drawn(DURATION)] | None = Field(
@@ -120,7 +122,7 @@ class FileSpec(Series, OutputSpec):
 
     @property
     def is_produced(self) -> bool:
-        """Whether it is written during the run, and not there from the start."""
+        """Say whether the file is written during the run, and so is not there from the start."""
         return self.created is not None or self.interval is not None
 
     @model_validator(mode="after")
@@ -195,6 +197,8 @@ class JobSpec(Series, JobKeys):
 
 
 class UserSpec(Settings):
+    """Someone who submits jobs or workflows."""
+
     site: Name | None = Field(None, description="Default: the services' site.")
     vo: list[Name] = Field([], description="The VOs whose sites it uses, primary first. Default: all alike.")
     share: Annotated[float, replace(NUMBER, least=1e-9)] = Field(1.0, description="Its weight under fair share.")

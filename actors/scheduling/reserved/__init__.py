@@ -1,1 +1,1 @@
-"""The services that admit jobs and transfers by advance reservation."""
+"""These services admit jobs and transfers by advance reservation, as in DGridSim."""

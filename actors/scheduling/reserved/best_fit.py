@@ -1,4 +1,4 @@
-"""A broker of Gridstage's own for Model III."""
+"""The broker `best-fit` for Model III, which is Gridstage's own and not one of DGridSim's."""
 
 from collections.abc import Sequence
 from math import inf

@@ -18,7 +18,11 @@ _FEW_ELEMENTS = 4
 
 
 class Choices:
-    """The elements that could ever run the job, each with the earliest time at which it could be booked."""
+    """A window policy's view of the elements that could run one job.
+
+    A window is a free interval on particular cores that lasts the job and ends by its deadline. Each element comes with
+    the earliest time at which a job could be booked there.
+    """
 
     def __init__(
         self,
@@ -38,31 +42,34 @@ class Choices:
         self._deadline = inf if job.deadline is None else job.submit + job.deadline
 
     def windows(self) -> Iterator[Window]:
-        """Each core's window: its latest free interval that lasts the job and ends by the deadline."""
+        """Yield each core's latest window. A job of several cores has one for each speed at each element."""
         for cores, start in self._elements:
             yield from cores.windows(self._job, start, self._deadline)
 
     def fastest(self) -> list[Window]:
-        """For each site that has one, the window of its fastest core; among equally fast ones, the latest."""
+        """Return for each site the window of its fastest core that has one. Among equals, take the latest."""
         return self._best(attrgetter("speed", "start"), any_speed=False)
 
     def latest(self) -> list[Window]:
-        """For each site that has one, the window that starts latest."""
+        """Return for each site that has a window the one that starts latest."""
         return self._best(attrgetter("start", "speed"), any_speed=True)
 
     def data(self, site: str) -> int:
-        """Bytes of the job's inputs that the catalog has at the site."""
+        """Return how many bytes of the job's inputs the catalog has at the site."""
         storage = self._grid.storage
         return sum(
             file.size for file in self._job.inputs if any(storage[each].site == site for each in self._holders(file))
         )
 
     def routes(self, window: Window) -> list[tuple[DataFile, Route]]:
-        """Each input, with the usual route from its nearest holder to the window's worker."""
+        """Return each input with the usual route from its nearest holder to the window's worker."""
         return [(file, self.paths.nearest(self._holders(file), window.reader)[1]) for file in self._job.inputs]
 
     def soonest(self) -> Window | None:
-        """The earliest finish, counting the wait for each input's route and then their sending one after another."""
+        """Return the window that ends first, whatever the deadline, or None if the job could run nowhere.
+
+        The job first waits until each input's route is clear, and then for the inputs to be sent one after another.
+        """
         best: tuple[float, int, Window] | None = None
         for bound, index in sorted(zip(self._least_ends(), count())):
             if best is not None and bound > best[0] + 4 * tolerance(best[0]):
@@ -73,7 +80,7 @@ class Choices:
         return best and best[2]
 
     def _least_ends(self) -> list[float]:
-        """When the job would end at each element if nothing were reserved. Most need no closer look."""
+        """Return when the job would end at each element if nothing were reserved, which rules most of them out."""
         job, grid, sending = self._job, self._grid, np.zeros(len(self._grid.compute))
         for file in job.inputs if len(self._elements) > _FEW_ELEMENTS else ():
             sending += file.size * np.min([grid.staging_routes.to_all[each].pace for each in self._holders(file)], 0)

@@ -45,7 +45,7 @@ class _Worker(NamedTuple):
 
 
 class Cores:
-    """One element's workers, fastest first, as a scheduler's view has them."""
+    """Finds free times on the cores of one compute element, as a scheduler's view has them."""
 
     def __init__(self, element: ComputeSpec, view: View) -> None:
         self.element = element
@@ -62,7 +62,7 @@ class Cores:
         self._adjusts_times = bool(element.overhead or element.max_walltime)
 
     def windows(self, job: Job, start: float, deadline: float) -> Iterator[Window]:
-        """For each core, fastest first, its latest free interval that lasts the job and ends by the deadline."""
+        """Yield for each core, fastest first, its latest free interval that lasts the job and ends by the deadline."""
         for team in self._teams(job):
             duration = self.duration(job, team[-1].speed)
             if start + duration > deadline + tolerance(deadline) / 2:
@@ -94,7 +94,7 @@ class Cores:
         return best
 
     def earliest(self, job: Job, start: float) -> Window | None:
-        """The fit that ends first; None if the job could never run here."""
+        """Return the free interval from `start` on that ends first, or None if the job could never run here."""
         if job.cores == 1 and not job.memory:
             return self._earliest_core(job, start)
         best = None
@@ -108,13 +108,16 @@ class Cores:
         return best
 
     def postponed(self, job: Job, window: Window, start: float) -> Window | None:
-        """The earliest fit on the same cores from `start`."""
+        """Return the earliest free interval from `start` on the cores of `window`, or None if there is none."""
         team = [self._numbered[number] for number, _ in window.shares]
         found = self._fit(job, team, self.duration(job, window.speed), start, inf, False, dict(window.shares))
         return found and found._replace(speed=window.speed)
 
     def duration(self, job: Job, speed: float) -> float:
-        """A reservation is a guarantee, so it covers a job that will overrun its estimate."""
+        """Return how long to reserve cores of this speed for the job.
+
+        A reservation is a guarantee, so it covers the job's true time if that is longer than its estimate.
+        """
         longest = job.true_time(self._site, speed)
         if job.estimate is not None:
             longest = max(longest, job.expected_time(self._site, speed))
@@ -123,14 +126,15 @@ class Cores:
         return longest if longest >= _SHORTEST else _SHORTEST
 
     def shortest(self, job: Job) -> float:
-        """Its duration on the fastest cores."""
+        """Return the job's duration on the fastest cores."""
         return self.duration(job, self._workers[0].speed)
 
     def load(self, now: float) -> float:
-        """The seconds that are reserved from now on, for each core."""
+        """Return the core-seconds that are reserved from now on, divided by the element's cores."""
         return sum(self._view[each.cores_key].area(now) for each in self._workers) / self.element.cores
 
     def reservations(self, job: Job, window: Window) -> list[Reservation]:
+        """Return the reservations of cores and of memory that the job needs in the window."""
         made, each = [], job.memory // job.cores
         for number, cores in window.shares:
             worker = self._numbered[number]
@@ -167,7 +171,7 @@ class Cores:
         return best and tuple.__new__(Window, best)
 
     def _earliest_core(self, job: Job, start: float) -> Window | None:
-        """`earliest` for the usual job, which a broker asks of every element. It is several times as fast."""
+        """Do as `earliest` does for a job of one core and no memory. It is several times as fast."""
         best, soonest, pace, duration, view = None, inf, 0.0, 0.0, self._view
         for number, speed, cores, _, key, _ in self._workers:
             if speed != pace:
@@ -183,7 +187,7 @@ class Cores:
         return best and tuple.__new__(Window, best)
 
     def _teams(self, job: Job) -> Iterator[list[_Worker]]:
-        """Each worker alone or, for a wide job, all those of at least each speed."""
+        """Yield the sets of workers to try: each alone or, for a wide job, all those of at least each speed."""
         if job.cores == 1:
             yield from self._singles
             return
@@ -196,6 +200,7 @@ class Cores:
     def _gaps(
         self, worker: _Worker, cores: int, memory: int, start: float, end: float, duration: float
     ) -> list[tuple[float, float]]:
+        """Return the intervals in which a worker has that many cores and that much memory free."""
         found = self._view[worker.cores_key].gaps(worker.cores - cores, start, end, duration)
         if not memory or worker.memory is None:
             return found
@@ -214,6 +219,7 @@ class Cores:
         latest: bool,
         most: dict[int, int] | None = None,
     ) -> Window | None:
+        """Return the earliest or the latest window on these workers. `most` limits the cores taken from each."""
         # Each core offers intervals in which the job could start; it needs a time that lies in enough of them.
         offers, each = [], job.memory // job.cores
         for worker in team:
@@ -235,7 +241,7 @@ class Cores:
 
 
 def _first_overlap(offers: list[tuple[float, float, float, int]], wanted: int, latest: bool) -> float | None:
-    """The earliest, or the latest, time that lies in `wanted` of the intervals."""
+    """Return the earliest, or the latest, time that lies in `wanted` of the intervals."""
     if wanted == 1:
         return offers[-1][1] if latest else offers[0][0]
     sign, entry = (-1, 1) if latest else (1, 0)

@@ -1,4 +1,4 @@
-"""Which paths a file takes."""
+"""The policies that choose the sources and paths of files in the models with reservations."""
 
 from collections.abc import Sequence
 from math import inf
@@ -96,7 +96,7 @@ class DisjointPaths(DataPolicy):
                 paths.take(need, [flow])
 
     def _ways(self, need: Need, paths: Paths) -> list[tuple[Address, Route, float]]:
-        """Each path, with the bytes that it could carry in time beside those before it."""
+        """Return each path's source and route, with the bytes that it could carry in time beside those before it."""
         ways: list[tuple[Address, Route, float]] = []
         used: set[Link] = set()
 

@@ -1,4 +1,4 @@
-"""The DataScheduler."""
+"""The DataScheduler, which reserves transfers for jobs and for replication."""
 
 from collections.abc import Iterable, Sequence
 from functools import partial
@@ -12,10 +12,10 @@ from actors.platform.grid import Platform
 from actors.plugin.policy import require
 from actors.plugin.registry import register
 from actors.plugin.settings import Peer
-from actors.scheduling.reserved.booker import MOST_TRIES, combined
-from actors.scheduling.reserved.lessons import Lessons
-from actors.scheduling.reserved.steps import Scheduler
-from actors.scheduling.reserved.transfer_plans import Plan, Wanted
+from actors.scheduling.reserved.client import MOST_TRIES, combined
+from actors.scheduling.reserved.retry_hints import RetryHints
+from actors.scheduling.reserved.scheduler import Scheduler
+from actors.scheduling.reserved.transfer_plans import BookingPlan, StagingRequest
 from tokens import Address, Booking, DataFile, DataVerdict, Locations, Query, Queued, RequestData
 
 
@@ -34,13 +34,13 @@ class DataScheduler(Scheduler):
     def __init__(self, **given: Any) -> None:
         super().__init__(**given)
         # A site's own scheduler has no paths to choose between, and so nothing to gather requests for.
-        self.period = 0.0 if self.settings.upstream else self.planner.policy.period
+        self.period = 0.0 if self.settings.upstream else self.transfer_planner.policy.period
 
     def files_to_locate(self, request: RequestData) -> Iterable[DataFile]:
         return request.files
 
     async def schedule(self, batch: Sequence[Queued], locations: dict[str, Locations]) -> None:
-        together = self.planner.policy.whole_batch and not self.settings.upstream
+        together = self.transfer_planner.policy.whole_batch and not self.settings.upstream
         for index, group in enumerate([batch] if together else [[each] for each in batch]):
             if index:
                 await self.let_settle()
@@ -48,13 +48,16 @@ class DataScheduler(Scheduler):
                 self.spawn(self._serve_site(group[0], locations))
                 continue
             group = [each for each in group if self._is_needed(each, locations)]
-            plans = self.planner.plan(
-                [self._wanted(each, each.request.files, locations, Lessons(each.request.margin)) for each in group]
-            )
+            requests = [
+                self._staging_request(each, each.request.files, locations, RetryHints(each.request.margin))
+                for each in group
+            ]
+            plans = self.transfer_planner.plan(requests)
             for queued, plan in zip(group, plans, strict=True):
                 self.spawn(self._serve_grid(queued, locations, plan))
 
     def _is_needed(self, queued: Queued, locations: dict[str, Locations]) -> bool:
+        """Report a job's demand for files, and answer at once a request for a copy that is there already."""
         request = queued.request
         if request.destination.element is not None:
             self.report_demands(request.files if request.is_demand else (), locations, request.destination)
@@ -63,29 +66,35 @@ class DataScheduler(Scheduler):
             return False
         return True
 
-    async def _serve_grid(self, queued: Queued, locations: dict[str, Locations], plan: Plan) -> None:
-        lessons = Lessons(queued.request.margin)
+    async def _serve_grid(self, queued: Queued, locations: dict[str, Locations], plan: BookingPlan) -> None:
+        """Reserve a plan, planning again for as long as a refusal has shown how to do better, and answer."""
+        hints = RetryHints(queued.request.margin)
         for _ in range(MOST_TRIES):
-            booking, refusal, learnt = await self._book(plan, lessons)
+            booking, refusal, learnt = await self._book(plan, hints)
             if refusal == ALREADY_THERE and queued.request.destination.element is None:
                 break
             if booking is not None or plan.refusal or not (learnt or queued.request.due is None):
                 break
-            (plan,) = self.planner.plan([self._wanted(queued, queued.request.files, locations, lessons)])
+            (plan,) = self.transfer_planner.plan(
+                [self._staging_request(queued, queued.request.files, locations, hints)]
+            )
         else:
             self.view.drop(plan.reservations)
         self._conclude(queued, booking, refusal)
 
     async def _serve_site(self, queued: Queued, locations: dict[str, Locations]) -> None:
-        """The files from elsewhere come first: how long that takes is not known, and flows here must start later."""
-        request, lessons = queued.request, Lessons(queued.request.margin)
+        """Have the grid's scheduler book the files that the site lacks, then book its own, and answer.
+
+        The files from elsewhere come first, since the time that the answer takes decides when local flows can start.
+        """
+        request, hints = queued.request, RetryHints(queued.request.margin)
         for _ in range(MOST_TRIES):
-            local = self._held_at(self.site, request.files, locations, lessons.unavailable)
+            local = self._held_at(self.site, request.files, locations, hints.unavailable)
             remote = Booking()
             if lacking := tuple(file for file in request.files if file not in local):
                 lead = 2 * self.round_trip(self.owner_at(self.site)) + self._lead(queued)
                 passed_on = replace(
-                    request, files=lacking, dispatcher=self.settings.dispatch, lead=lead, margin=lessons.margin
+                    request, files=lacking, dispatcher=self.settings.dispatch, lead=lead, margin=hints.margin
                 )
                 request = replace(request, is_demand=False)
                 verdict: DataVerdict = await self.ask(self.settings.upstream, passed_on)
@@ -95,8 +104,8 @@ class DataScheduler(Scheduler):
                 remote = verdict.booking
                 if local:  # the remote files have taken some of this site's links
                     self.view.learn(await self.ask(self.owner_at(self.site), Query()))
-            (plan,) = self.planner.plan([self._wanted(queued, local, locations, lessons)])
-            booking, refusal, learnt = await self._book(plan, lessons)
+            (plan,) = self.transfer_planner.plan([self._staging_request(queued, local, locations, hints)])
+            booking, refusal, learnt = await self._book(plan, hints)
             if booking is not None:
                 self._conclude(queued, combined(remote, booking), "")
                 return
@@ -105,24 +114,25 @@ class DataScheduler(Scheduler):
                 break
         self._conclude(queued, None, refusal)
 
-    async def _book(self, plan: Plan, lessons: Lessons) -> tuple[Booking | None, str, bool]:
+    async def _book(self, plan: BookingPlan, hints: RetryHints) -> tuple[Booking | None, str, bool]:
+        """Return the booking or None, the reason for a refusal, and whether another try could do better."""
         if plan.refusal:
             return None, plan.refusal, False
         booking, answers = await self.reserve(plan)
-        return (booking, "", False) if booking is not None else (None, *lessons.learn(answers))
+        return (booking, "", False) if booking is not None else (None, *hints.learn(answers))
 
-    def _wanted(
+    def _staging_request(
         self,
         queued: Queued,
         files: Sequence[DataFile],
         locations: dict[str, Locations],
-        lessons: Lessons,
-    ) -> Wanted:
+        hints: RetryHints,
+    ) -> StagingRequest:
         request = queued.request
         if self.settings.upstream:  # only this site's own copies
             locations = {file.name: self._own(locations[file.name]) for file in files}
-        earliest = partial(self.earliest_flow, request.destination.site, self._lead(queued) + lessons.margin)
-        return Wanted(
+        earliest = partial(self.earliest_flow, request.destination.site, self._lead(queued) + hints.margin)
+        return StagingRequest(
             request.job,
             request.dispatch_id,
             files,
@@ -130,7 +140,7 @@ class DataScheduler(Scheduler):
             request.destination,
             earliest,
             request.due,
-            lessons.unavailable,
+            hints.unavailable,
         )
 
     def _own(self, where: Locations) -> Locations:
@@ -138,7 +148,7 @@ class DataScheduler(Scheduler):
         return Locations(tuple(filter(is_here, where.masters)), tuple(filter(is_here, where.replicas)))
 
     def _lead(self, queued: Queued) -> float:
-        """From the verdict until the requester's order reaches this scheduler's dispatch service."""
+        """Return how long it takes from the verdict until the requester's order reaches the dispatch service."""
         request, latency = queued.request, self.grid.latency
         way_back = latency(self.address, queued.asker.sender)
         return float(way_back + request.lead + latency(request.dispatcher, self.settings.dispatch))
@@ -155,11 +165,12 @@ class DataScheduler(Scheduler):
         for file in files:
             where = locations[file.name]
             copies = here.intersection(where.masters + where.replicas)
-            if copies and self.planner.usable(tuple(copies), file, unavailable):
+            if copies and self.transfer_planner.usable(tuple(copies), file, unavailable):
                 held.append(file)
         return held
 
     def _conclude(self, queued: Queued, booking: Booking | None, refusal: str) -> None:
+        """Answer a request. Its orders are wrapped into one, so that they leave through the dispatch service."""
         if booking is not None and booking.orders:
             booking = replace(booking, orders=(self.through_dispatch(booking.orders),))
         self.answer(queued.asker, DataVerdict(booking, refusal))

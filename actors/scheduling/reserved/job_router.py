@@ -1,4 +1,4 @@
-"""The JobRouter."""
+"""The JobRouter, which is the broker of Model I."""
 
 from collections.abc import Iterable, Sequence
 from math import inf
@@ -17,9 +17,9 @@ from actors.scheduling.queued.feedback import Learner
 from actors.scheduling.queued.knowledge import Knowledge
 from actors.scheduling.queued.policies import BrokerPolicy
 from actors.scheduling.reserved.cores import Cores
+from actors.scheduling.reserved.scheduler import Scheduler
 from actors.scheduling.reserved.site_offers import SiteOffers
 from actors.scheduling.reserved.site_policies import BookingBrokerPolicy
-from actors.scheduling.reserved.steps import Scheduler
 from director import handles
 from tokens import DataFile, Job, Locations, Notice, Order, PlaceJob, Queued, Reservation, Settled
 
@@ -85,6 +85,7 @@ class JobRouter(Scheduler, Learner):
             raise ValueError(f"the policy {self.policy.name} left {', '.join(requests)} out of its order")
 
     def _route(self, request: PlaceJob, offers: SiteOffers) -> None:
+        """Send a job to the site that the policy chooses, or turn it down if the policy chooses none."""
         job = request.job
         if (index := offers.chosen_by(self.policy)) is None:
             lacking = "path" if job.inputs and not offers.late(offers.completion).all() else "core"
@@ -100,7 +101,7 @@ class JobRouter(Scheduler, Learner):
         self.send(order.to, order.token)
 
     def _count(self, request: PlaceJob, cores: Cores, way: float) -> None:
-        """Until the site has settled the job, what it will probably book counts as taken."""
+        """Count the cores that the site will probably book as taken, until it has admitted or rejected the job."""
         job, start = request.job, self.now + way
         if job.deadline is None:
             window = cores.earliest(job, start)

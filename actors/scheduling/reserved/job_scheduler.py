@@ -1,4 +1,4 @@
-"""The JobScheduler."""
+"""The JobScheduler, which books cores for a site or for the whole grid."""
 
 from collections.abc import Iterable, Sequence
 from functools import partial
@@ -21,13 +21,13 @@ from actors.plugin.registry import register
 from actors.plugin.settings import Peer, Role
 from actors.scheduling.availability import Availability
 from actors.scheduling.queued.feedback import Learner
-from actors.scheduling.reserved.booker import MOST_TRIES, combined
 from actors.scheduling.reserved.buddies import Buddies
 from actors.scheduling.reserved.choices import Choices
+from actors.scheduling.reserved.client import MOST_TRIES, combined
 from actors.scheduling.reserved.cores import Cores, Window
-from actors.scheduling.reserved.lessons import Lessons
-from actors.scheduling.reserved.steps import Scheduler
-from actors.scheduling.reserved.transfer_plans import Plan, Wanted
+from actors.scheduling.reserved.retry_hints import RetryHints
+from actors.scheduling.reserved.scheduler import Scheduler
+from actors.scheduling.reserved.transfer_plans import BookingPlan, StagingRequest
 from actors.scheduling.reserved.window_policies import WindowPolicy
 from director import handles, not_after
 from tokens import (
@@ -53,15 +53,17 @@ from tokens import (
 
 
 class WindowOver(Message, frozen=True):
+    """Tells a site's scheduler that a job which it admitted has left these cores, so that its load falls."""
+
     cores: int
 
 
-class _Admission(Struct):
-    """One job on its way to being admitted."""
+class _PendingJob(Struct):
+    """What a scheduler remembers of one job until it has admitted or rejected it."""
 
     request: PlaceJob
     locations: dict[str, Locations]
-    lessons: Lessons
+    hints: RetryHints
     tables: list[Tables]
     """What the site's reservation service has said, for the router that chose the site."""
     dispatch_id: str = ""
@@ -129,6 +131,7 @@ class JobScheduler(Scheduler, Learner):
             self._buddies = Buddies(self.site, sites, cores, self.policy.settings, self.stream("buddies"))
 
     def on_start(self) -> None:
+        """Ask each buddy to send news of its load. A buddy has the same role at its site as this scheduler here."""
         role = (
             next((each.role for each in self.grid.roles if each.address == self.address), "") if self._buddies else ""
         )
@@ -161,126 +164,133 @@ class JobScheduler(Scheduler, Learner):
         for index, job in enumerate(self.policy.order([request.job for request in requests.values()])):
             if index:
                 await self.let_settle()
-            self.spawn(self._admit(_Admission(requests.pop(job.name), locations, Lessons(job.margin), [])))
+            self.spawn(self._admit(_PendingJob(requests.pop(job.name), locations, RetryHints(job.margin), [])))
         if requests:
             raise ValueError(f"the policy {self.policy.name} left {', '.join(requests)} out of its order")
 
-    async def _admit(self, admission: _Admission) -> None:
-        job = admission.request.job
+    async def _admit(self, pending: _PendingJob) -> None:
+        """Book the job in the first of the policy's windows that works, or else pass it on or turn it down."""
+        job = pending.request.job
         for _ in range(MOST_TRIES):
-            windows = self._rank(admission)
+            windows = self._rank(pending)
             if not windows:
-                self._pass_on_or_reject(admission)
+                self._pass_on_or_reject(pending)
                 return
-            admission.refusal = ""
-            admission.worth_retrying = job.deadline is None
+            pending.refusal = ""
+            pending.worth_retrying = job.deadline is None
             for window in windows[:1] if self.settings.data else windows:
-                admission.dispatch_id = self.new_name()
+                pending.dispatch_id = self.new_name()
                 book = self._book_apart if self.settings.data else self._book_together
-                if await book(admission, window):
-                    self._settle(admission, window.site, None)
+                if await book(pending, window):
+                    self._settle(pending, window.site, None)
                     return
-            if not admission.worth_retrying:
+            if not pending.worth_retrying:
                 break
-        self._settle(admission, windows[0].site, admission.refusal)
+        self._settle(pending, windows[0].site, pending.refusal)
 
-    def _rank(self, admission: _Admission) -> Sequence[Window]:
+    def _rank(self, pending: _PendingJob) -> Sequence[Window]:
         """Return the windows to try, best first. For a job without a deadline that is the one that ends first."""
-        job, locations, lessons = admission.request.job, admission.locations, admission.lessons
+        job, locations, hints = pending.request.job, pending.locations, pending.hints
         own = self._own_among[self._availability.candidates(job).positions.tobytes()]
-        if lessons.unavailable:
-            own = [each for each in own if (self.owner_at(each[0].element.site), "") not in lessons.unavailable]
-        elements = [(cores, self.after(lead + lessons.margin)) for cores, lead in own]
+        if hints.unavailable:
+            own = [each for each in own if (self.owner_at(each[0].element.site), "") not in hints.unavailable]
+        elements = [(cores, self.after(lead + hints.margin)) for cores, lead in own]
         choices = Choices(job, elements, locations, self.paths, self.grid, self.now)
         if job.deadline is None:
             return list(filter(None, [choices.soonest()]))
         return list(self.policy.rank(job, choices))
 
-    async def _book_apart(self, admission: _Admission, window: Window) -> bool:
-        """The core, then the data by its window; or, without a deadline, the data as it can come and then the core."""
-        job = admission.request.job
+    async def _book_apart(self, pending: _PendingJob, window: Window) -> bool:
+        """Book the cores, and ask a data scheduler for the inputs by then. Say whether the job was dispatched.
+
+        A job without a deadline goes the other way round: its data comes as early as it can, and then it gets cores.
+        """
+        job = pending.request.job
         if job.deadline is None:
             # The cores count as taken meanwhile, so that a burst spreads.
             intended = self._core_plan(job, window).reservations
-            data = await self._ask_for_data(admission, window, None)
+            data = await self._ask_for_data(pending, window, None)
             self.view.drop(intended)
             if data is None:
                 return False
-            later = self._after_data(admission, window, data.ready)
-            cores = None if later is None else await self._reserve(admission, self._core_plan(job, window := later))
+            later = self._after_data(pending, window, data.ready)
+            cores = None if later is None else await self._reserve(pending, self._core_plan(job, window := later))
         else:
-            cores = await self._reserve(admission, self._core_plan(job, window))
-            data = None if cores is None else await self._ask_for_data(admission, window, window.start)
+            cores = await self._reserve(pending, self._core_plan(job, window))
+            data = None if cores is None else await self._ask_for_data(pending, window, window.start)
         if cores is None or data is None:
-            admission.tables += await self.cancel(cores or data or Booking())
+            pending.tables += await self.cancel(cores or data or Booking())
             return False
-        return await self._commit(admission, window, combined(cores, data))
+        return await self._commit(pending, window, combined(cores, data))
 
-    async def _book_together(self, admission: _Admission, window: Window) -> bool:
-        job, locations = admission.request.job, admission.locations
-        lead = self.to_dispatch + admission.lessons.margin
+    async def _book_together(self, pending: _PendingJob, window: Window) -> bool:
+        """Plan the paths of the inputs and reserve them with the cores. Say whether the job was dispatched."""
+        job, locations = pending.request.job, pending.locations
+        lead = self.to_dispatch + pending.hints.margin
         earliest, due = partial(self.earliest_flow, window.site, lead), None if job.deadline is None else window.start
-        where = locations, window.reader, earliest, due, admission.lessons.unavailable
-        (plan,) = self.planner.plan([Wanted(job.name, admission.dispatch_id, job.inputs, *where)])
+        where = locations, window.reader, earliest, due, pending.hints.unavailable
+        (plan,) = self.transfer_planner.plan([StagingRequest(job.name, pending.dispatch_id, job.inputs, *where)])
         if plan.refusal:
-            admission.refusal = admission.refusal or plan.refusal
+            pending.refusal = pending.refusal or plan.refusal
             return False
         if due is None:
-            later = self._after_data(admission, window, plan.ready)
+            later = self._after_data(pending, window, plan.ready)
             if later is None:
                 self.view.drop(plan.reservations)
                 return False
             window = later
         plan.reservations[:0] = self._core_plan(job, window).reservations
-        booking = await self._reserve(admission, plan)
-        return booking is not None and await self._commit(admission, window, booking)
+        booking = await self._reserve(pending, plan)
+        return booking is not None and await self._commit(pending, window, booking)
 
-    def _after_data(self, admission: _Admission, window: Window, ready: float) -> Window | None:
+    def _after_data(self, pending: _PendingJob, window: Window, ready: float) -> Window | None:
+        """Return the earliest window on the same cores once the data is `ready`, or None if they have failed."""
         element = window.element.address
-        admission.refusal = "no core: its worker has failed"
+        pending.refusal = "no core: its worker has failed"
         return self._cores[element].postponed(
-            admission.request.job, window, max(ready, self.after(self._leads[element] + admission.lessons.margin))
+            pending.request.job, window, max(ready, self.after(self._leads[element] + pending.hints.margin))
         )
 
-    def _core_plan(self, job: Job, window: Window) -> Plan:
-        plan = Plan(job.name, reservations=self._cores[window.element.address].reservations(job, window))
+    def _core_plan(self, job: Job, window: Window) -> BookingPlan:
+        plan = BookingPlan(job.name, reservations=self._cores[window.element.address].reservations(job, window))
         self.view.plan(plan.reservations)
         return plan
 
-    async def _reserve(self, admission: _Admission, plan: Plan) -> Booking | None:
+    async def _reserve(self, pending: _PendingJob, plan: BookingPlan) -> Booking | None:
         booking, answers = await self.reserve(plan)
-        admission.tables += [answer.tables for answer in answers if answer.tables]
+        pending.tables += [answer.tables for answer in answers if answer.tables]
         if booking is None:
-            admission.refusal, learnt = admission.lessons.learn(answers)
-            admission.worth_retrying |= learnt
+            pending.refusal, learnt = pending.hints.learn(answers)
+            pending.worth_retrying |= learnt
         return booking
 
-    async def _ask_for_data(self, admission: _Admission, window: Window, due: float | None) -> Booking | None:
-        job, dispatch = admission.request.job, self.settings.dispatch
+    async def _ask_for_data(self, pending: _PendingJob, window: Window, due: float | None) -> Booking | None:
+        """Return the data scheduler's booking for the job's inputs, or None if it refuses."""
+        job, dispatch = pending.request.job, self.settings.dispatch
         if not job.inputs:
             return Booking()
         lead = self.to_dispatch + (self.round_trip(self.owner_at(window.site)) if due is None else 0)
-        is_demand, admission.has_asked_for_data = not (job.is_retry or admission.has_asked_for_data), True
-        when = due, dispatch, lead, admission.lessons.margin
-        request = RequestData(job.name, admission.dispatch_id, job.inputs, window.reader, *when, is_demand)
+        is_demand, pending.has_asked_for_data = not (job.is_retry or pending.has_asked_for_data), True
+        when = due, dispatch, lead, pending.hints.margin
+        request = RequestData(job.name, pending.dispatch_id, job.inputs, window.reader, *when, is_demand)
         verdict: DataVerdict = await self.ask(self.settings.data, request)
-        admission.refusal = verdict.refusal
+        pending.refusal = verdict.refusal
         return verdict.booking
 
-    async def _commit(self, admission: _Admission, window: Window, booking: Booking) -> bool:
-        """Dispatch the job and its data, if every order can still arrive in time."""
-        request, (owner, name) = admission.request, booking.held[0]
+    async def _commit(self, pending: _PendingJob, window: Window, booking: Booking) -> bool:
+        """Dispatch the job and its data if every order can still arrive in time, and else cancel. Say which."""
+        request, (owner, name) = pending.request, booking.held[0]
         slot = Slot(name, owner, window.shares, window.start, window.end, booking.supplies, booking.transfers)
         run = Order(
             window.element.address,
-            RunJob(request.job, (), request.report_to, admission.dispatch_id, request.attempt, slot=slot),
+            RunJob(request.job, (), request.report_to, pending.dispatch_id, request.attempt, slot=slot),
             window.start,
         )
         order = self.through_dispatch([run, *booking.orders])
         if not not_after(self.now + self.to_dispatch, order.by):
-            admission.refusal = "no core: the reservations took until its window had begun"
-            admission.lessons.margin = widened(admission.lessons.margin)
-            admission.tables += await self.cancel(booking)
+            pending.refusal = "no core: the reservations took until its window had begun"
+            pending.hints.margin = widened(pending.hints.margin)
+            pending.tables += await self.cancel(booking)
             return False
         entrust(self, request.report_to, request.job.name, request.attempt, run.to, order.to, booking.held)
         self.send(order.to, order.token)
@@ -291,17 +301,19 @@ class JobScheduler(Scheduler, Learner):
             self.set_timer(WindowOver(request.job.cores), at=finish)
         return True
 
-    def _settle(self, admission: _Admission, site: str | None, refusal: str | None) -> None:
-        request = admission.request
+    def _settle(self, pending: _PendingJob, site: str | None, refusal: str | None) -> None:
+        """End the work on a job: report its demand for files, tell its router, and turn it down if refused."""
+        request = pending.request
         if site is not None and self.settings.data is None and not request.job.is_retry:
-            self.report_demands(request.job.inputs, admission.locations, Endpoint(site))
+            self.report_demands(request.job.inputs, pending.locations, Endpoint(site))
         if request.router is not None:
-            self.send(request.router, Settled(request.job.name, request.attempt, tuple(admission.tables)))
+            self.send(request.router, Settled(request.job.name, request.attempt, tuple(pending.tables)))
         if refusal is not None:
             self.turn_down(request, refusal, may_pass=self.grid.fitting.could_run(request.job))
 
-    def _pass_on_or_reject(self, admission: _Admission) -> None:
-        request, job = admission.request, admission.request.job
+    def _pass_on_or_reject(self, pending: _PendingJob) -> None:
+        """Send a job for which there is no window to a buddy or, if there is none to take it, turn it down."""
+        request, job = pending.request, pending.request.job
         positions = self._availability.candidates(job).positions
         if self._buddies is not None and positions.size:
             able = self._able_sites[positions.tobytes()]
@@ -321,7 +333,7 @@ class JobScheduler(Scheduler, Learner):
             reason = "no core: no element that could run it is up"
         else:
             reason = f"no core: {why_nothing_fits(job)}"
-        self._settle(admission, None, reason)
+        self._settle(pending, None, reason)
 
     def _count_load(self, cores: int) -> None:
         if self._buddies is not None and self._buddies.count(cores):

@@ -29,6 +29,7 @@ class Flow(Struct, frozen=True):
 
     @property
     def rate(self) -> float:
+        """Return the bytes a second, or 0 if the flow takes no time."""
         return self.size / (self.end - self.start) if self.end > self.start else 0.0
 
 
@@ -44,12 +45,15 @@ class Need(Struct, eq=False):
     """Its flows, with their names and reservations, once `Paths.take` has them."""
 
     def flow(self, source: Address, route: Route, size: int | None = None) -> Flow:
-        """The slowest flow over that route that is in time."""
+        """Return the slowest flow over that route that is in time. It carries the whole file, or `size` bytes."""
         return Flow(source, route, self.file.size if size is None else size, self.start, self.due - route.latency)
 
 
 class Paths:
-    """Free bandwidth as the scheduler believes it to be. It follows each `take` at once."""
+    """A data policy's view of the free bandwidth, as its scheduler believes it to be. Each `take` counts at once.
+
+    The usual route between two ends is the one with the least latency, whatever is reserved on it.
+    """
 
     def __init__(self, grid: Platform, view: View, scheduler: Address) -> None:
         self._grid = grid
@@ -87,15 +91,15 @@ class Paths:
         return narrowest
 
     def is_core(self, link: Link) -> bool:
-        """Whether it joins two routers."""
+        """Say whether the link joins two routers."""
         return link.ends is not None and not any(end in self._grid.vos for end in link.ends)
 
     def usual(self, source: Address, destination: Endpoint) -> Route:
-        """The route from an element or a worker, whatever is reserved or suspected."""
+        """Return the usual route from an element or a worker, whatever is reserved or suspected."""
         return self._grid.topology.route(self._grid.endpoint(source), destination)
 
     def nearest(self, sources: Iterable[Address], destination: Endpoint) -> tuple[Address, Route]:
-        """The source whose usual route is best, whatever is reserved on it."""
+        """Return the source whose usual route is shortest, and that route. Ties go to the first listed."""
         tied = tuple(sources)
         if len(tied) > 1:  # The routes are the same from the site's gateway on, so few need to be built in full.
             distances = list(map(self._distances[destination.site].__getitem__, tied))
@@ -111,7 +115,7 @@ class Paths:
         return tied[0], self.usual(tied[0], destination)
 
     def least_delay(self, need: Need, usable: Callable[[Hop], bool]) -> tuple[Address, Route] | None:
-        """The best route from any source over usable hops."""
+        """Return the source and the route with the least latency of which every hop is `usable`, or else None."""
         source, route = self.nearest(need.sources, need.destination)
         if all(map(usable, route.hops)):
             return source, route
@@ -126,7 +130,7 @@ class Paths:
         return min(found, key=lambda pair: pair[1].distance, default=None)
 
     def fitting(self, need: Need) -> Flow | None:
-        """A flow on the least-delay route that has the rate which the file needs free throughout."""
+        """Return a flow on the least-delay route that has the needed rate free throughout, or None if none has."""
         source, usual = self.nearest(need.sources, need.destination)
         latency, size = usual.latency, need.file.size
         while (time := need.due - need.start - latency) > 0 or (time == 0 and not size):
@@ -142,7 +146,10 @@ class Paths:
         return None
 
     def soonest(self, need: Need) -> Flow | None:
-        """Over the usual route from any source, or around suspects, the start and rate that arrive first."""
+        """Return the flow that arrives first, whatever the need's `due`, or None if suspects cut off every source.
+
+        It takes a source's usual route, and a detour only if suspects lie on all of those.
+        """
         ways = [(each, self.usual(each, need.destination)) for each in need.sources]
         ways = [way for way in ways if all(self._share_up(hop.link) for hop in way[1].hops)]
         ways = ways or list(filter(None, [self.least_delay(need, lambda hop: self._share_up(hop.link) > 0)]))
@@ -151,7 +158,7 @@ class Paths:
         )
 
     def take(self, need: Need, flows: Iterable[Flow]) -> None:
-        """Plan these flows for the need."""
+        """Give these flows to the need, and count their bandwidth as taken."""
         for flow in flows:
             name, start, end, rate = f"{self.scheduler}#flow{next(self._numbers)}", flow.start, flow.end, flow.rate
             reservations = [
@@ -163,7 +170,7 @@ class Paths:
             self._view.plan(reservations)
 
     def reserved(self, name: str, flow: Flow, arrival: float) -> ReservedFlow:
-        """A flow that has been taken, as the network is told of it."""
+        """Return the description of a flow that the network is given when the flow starts."""
         lanes = self._lanes
         hops = tuple([lanes[hop][0] for hop in flow.route.hops])
         return ReservedFlow(name, hops, flow.rate, flow.start, flow.end, arrival, self.scheduler)
@@ -174,6 +181,7 @@ class Paths:
             self._view.drop(need.taken.pop()[2])
 
     def _share_up(self, link: Link) -> float:
+        """Return the share of a link's bandwidth that is believed to be up."""
         suspects = self._view.suspects
         if not suspects:
             return 1.0
@@ -191,6 +199,7 @@ class Paths:
         return self.usual(source, gateway).distance[:2]
 
     def _soonest_on(self, source: Address, route: Route, need: Need) -> Flow:
+        """Return the flow at a constant rate that ends first. It may pay to wait for a higher rate."""
         size, widest = need.file.size, self.width(route, inf, inf)
         if not size or widest == inf:
             return Flow(source, route, size, need.start, need.start)

@@ -1,4 +1,4 @@
-"""The ReservationService."""
+"""The ReservationService, which grants and cancels advance reservations."""
 
 from collections import defaultdict
 from collections.abc import Coroutine, Iterable
@@ -42,7 +42,7 @@ _GRACE = 3600.0
 
 
 class TablesDue(Message, frozen=True):
-    """The information period has passed since the last push."""
+    """Tells a reservation service that the information period has passed since its last push."""
 
 
 @register
@@ -111,6 +111,7 @@ class ReservationService(GridActor):
 
     @handles(Cancel)
     async def on_cancel(self, cancel: Cancel) -> Tables | None:
+        """Give a booking back. A cancellation may overtake its request, which is then refused when it comes."""
         booking, is_asked = self._forget(cancel.booking), self.defer()
         if booking is None:
             self._cancelled_early.add(cancel.booking)
@@ -128,7 +129,7 @@ class ReservationService(GridActor):
 
     @handles(WorkersDown)
     def on_workers_down(self, news: WorkersDown) -> None:
-        """A worker that is down counts as taken until further notice."""
+        """Count each worker that is down as fully reserved until further notice."""
         down = self._down[news.element]
         self._enter([down.pop(worker) for worker in sorted(down.keys() - news.workers)], -1)
         for worker in sorted(news.workers - down.keys()):
@@ -187,6 +188,7 @@ class ReservationService(GridActor):
         return Reserved(self._tables())
 
     def _forget(self, name: str) -> Reserve | None:
+        """Record the cancellation of a booking and return it, or return None if there is no such booking."""
         booking = self._bookings.pop(name, None)
         if booking is not None:
             self.record("cancellations", CancellationRow(self.now, name, self.address))
@@ -204,6 +206,7 @@ class ReservationService(GridActor):
         return held
 
     def _stop_using(self, booking: Reserve) -> None:
+        """Stop the flows of a booking, and tell its elements not to run its job."""
         self.send(NETWORK, StopFlows(tuple(each.use for each in booking.reservations if each.use != booking.job)))
         workers = (each.resource[0] for each in booking.reservations if each.resource[1] == "cores")
         for element in dict.fromkeys(worker.rpartition("/")[0] for worker in workers):
@@ -218,13 +221,14 @@ class ReservationService(GridActor):
         return inf if amount is None else amount
 
     def _tables(self) -> Tables:
+        """Return the latest page of the log, after adding one if anything has changed."""
         if self._unlogged or self._room != self._log.room:
             changes, self._unlogged = tuple(self._unlogged), []
             self._log = Tables(self.address, self._log.version + 1, self.now, changes, self._room, self._log)
         return self._log
 
     def _changed(self) -> None:
-        """Push now or, if the last push was less than a period ago, when the period is over."""
+        """Push the tables now or, if the last push was less than a period ago, when the period is over."""
         information = self.settings.information
         if information is None or self._is_push_pending:
             return

@@ -35,37 +35,40 @@ class SiteOffers(Offers):
 
     @once
     def completion(self) -> Column:
-        """When the job would end if it took the element's earliest fit, ignoring data."""
+        """Return when the job would end at each element if it took the earliest free cores, ignoring data."""
         return self._completion(np.zeros(len(self)))
 
     @once
     def staged_completion(self) -> Column:
-        """The same, if it cannot start before its `staging` is over."""
+        """Return when the job would end at each element if it could not start before its `staging` is over."""
         return self._completion(self.staging)
 
     def late(self, completion: Column) -> Column:
-        """1 where a completion is after the deadline, and else 0."""
+        """Return a column that has 1 where a completion is after the job's deadline, and else 0."""
         limit = self._deadline + tolerance(self._deadline) if self._deadline < inf else np.finfo(float).max
         return (completion > limit).astype(float)
 
     @once
     def load(self) -> Column:
-        """The seconds that are reserved from now on, for each core."""
+        """Return the core-seconds that are reserved at each element from now on, divided by its cores."""
         return np.array([cores.load(self.now) for cores, _ in self._elements])
 
     @once
     def wait(self) -> Column:
-        """The seconds until the earliest fit begins."""
+        """Return the seconds until each element first has cores free for long enough."""
         return np.maximum(self.completion - self.run - self.now, 0.0)
 
     @once
     def finish(self) -> Column:
-        """The seconds until the job would finish, if it first waits and then stages its inputs."""
+        """Return the seconds until the job would finish, if it first waits and then stages its inputs."""
         return self.wait + self.staging + self.run
 
     @once
     def staging(self) -> Column:
-        """From the bandwidth that is free until the job would have to start; without a deadline, over idle links."""
+        """Return the seconds that the inputs take to reach each element.
+
+        They have the bandwidth that is free until the job would have to start or, without a deadline, idle links.
+        """
         if self._deadline == inf:
             return self._estimate.idle
         times = []

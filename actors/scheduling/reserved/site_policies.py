@@ -1,4 +1,4 @@
-"""Which site a job is sent to, by reservation tables: the brokers of Model I."""
+"""The brokers of Model I, which choose a job's site from the reservation tables."""
 
 from collections.abc import Callable, Iterator, Sequence
 from math import inf
@@ -15,16 +15,16 @@ from tokens import Job
 
 
 class BookingBrokerPolicy(JobPolicy):
-    """As a BrokerPolicy, for a broker that knows reservation tables."""
+    """Chooses a job's site in Model I. It is like a `BrokerPolicy`, but its offers know completion times."""
 
     kind = "broker"
 
     def choose(self, job: Job, offers: SiteOffers) -> Offer | None:
-        """One of the offers, of which there is at least one; or None to reject the job."""
+        """Return one of the offers, of which there is at least one, or None to reject the job."""
         raise NotImplementedError
 
     def order(self, jobs: Sequence[Job], offers_for: Callable[[Job], SiteOffers]) -> Iterator[Job]:
-        """The order in which to place a batch. Each job is placed before the next is asked for."""
+        """Yield a batch's jobs in the order in which to place them. Each is placed before the next is asked for."""
         yield from jobs
 
 
@@ -33,7 +33,9 @@ class _Periodic(BookingBrokerPolicy):
         period: Period = Field(10.0, description="Jobs are gathered and placed as a batch this often.")
 
 
-class _MinMin(_Periodic):
+class _MinMinOrder(_Periodic):
+    """Places next the job whose chosen offer is least in `column`."""
+
     column: str
 
     def order(self, jobs: Sequence[Job], offers_for: Callable[[Job], SiteOffers]) -> Iterator[Job]:
@@ -83,7 +85,7 @@ class MinimumCompletionWithData(BookingBrokerPolicy):
 
 
 @register
-class MinMinWithData(_MinMin, MinimumCompletionWithData):
+class MinMinWithData(_MinMinOrder, MinimumCompletionWithData):
     """Each period, min-min over the choices of mctf-wdp."""
 
     name = "mm-wdp"
@@ -101,7 +103,7 @@ class MinimumCompletionWithStaging(BookingBrokerPolicy):
 
 
 @register
-class MinMinWithStaging(_MinMin, MinimumCompletionWithStaging):
+class MinMinWithStaging(_MinMinOrder, MinimumCompletionWithStaging):
     """Each period, min-min over the choices of rt-mctf-wds."""
 
     name = "rt-mm-wds"

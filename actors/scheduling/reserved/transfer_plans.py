@@ -1,4 +1,4 @@
-"""From files that are wanted somewhere to the reservations, locks and orders that bring them."""
+"""Planning the reservations, locks and orders that bring files to where they are wanted."""
 
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
@@ -30,22 +30,26 @@ from tokens import (
 )
 
 
-class Wanted(Struct):
+class StagingRequest(Struct):
+    """The files that one job needs at its worker, or that replication needs at a site."""
+
     job: str
     dispatch_id: str
     files: Sequence[DataFile]
     locations: dict[str, Locations]
     destination: Endpoint
-    """A worker, or just a site for replicas."""
+    """It is a worker for a job's inputs, and just a site for replicas."""
     earliest: Callable[[Iterable[Address]], float]
-    """When flows from these sources could start."""
+    """It gives the time from which flows from some sources could start."""
     due: float | None
     unavailable: set[tuple[Address, str]]
-    """Elements known not to have a file, or to have no room for it."""
+    """Each storage element that is known not to have a file, or to have no room for it, with the file's name."""
     start: float = 0.0
 
 
-class Plan(Struct):
+class BookingPlan(Struct):
+    """What to reserve for one request, and how to start it. Once it is granted it becomes a `Booking`."""
+
     job: str
     refusal: str = ""
     reservations: list[Reservation] = field(default_factory=list)
@@ -57,7 +61,7 @@ class Plan(Struct):
     ready: float = 0.0
 
 
-class _Journey(Struct):
+class _FileLegs(Struct):
     """One file's way: `fetch` from another site to the cache or the worker, then `read` from the site's storage."""
 
     file: DataFile
@@ -67,7 +71,10 @@ class _Journey(Struct):
 
 
 class TransferPlanner:
-    """Plans stay in the view until they are dropped from it."""
+    """Turns requests for files into plans, on the paths that a data policy chooses.
+
+    A plan's reservations count as taken in the view until its caller drops them.
+    """
 
     def __init__(self, grid: Platform, view: View, paths: Paths, policy: DataPolicy) -> None:
         self._grid = grid
@@ -77,21 +84,21 @@ class TransferPlanner:
         self._latencies = Memo(self._latencies_to)
         self._sites = {address: element.site for address, element in grid.storage.items()}
 
-    def plan(self, batch: Sequence[Wanted]) -> list[Plan]:
+    def plan(self, batch: Sequence[StagingRequest]) -> list[BookingPlan]:
         """Return a plan for each request. One that cannot be met has a `refusal`, and takes nothing in the view."""
-        by_request = [self._set_out_all(wanted) for wanted in batch]
-        journeys = by_request[0] if len(batch) == 1 else [journey for own in by_request for journey in own]
-        if fetches := [journey.fetch for journey in journeys if journey.fetch and journey.fetch.sources]:
+        by_request = [self._begin(request) for request in batch]
+        files = by_request[0] if len(batch) == 1 else [legs for own in by_request for legs in own]
+        if fetches := [legs.fetch for legs in files if legs.fetch and legs.fetch.sources]:
             self._route(fetches)
-            self._route([need for journey in journeys if journey.cache and (need := self._put_off(journey))])
+            self._route([need for legs in files if legs.cache and (need := self._postponed_copy(legs))])
         reads = []
-        for journey in journeys:
-            fetch, read = journey.fetch, journey.read
+        for legs in files:
+            fetch, read = legs.fetch, legs.read
             if read is None or (fetch and not fetch.taken):  # A file that cannot come to the cache is not read there.
                 continue
             if fetch:
                 read.start = max([flow.end + flow.route.latency for _, flow, _ in fetch.taken])
-            if not self._is_at_hand(read):
+            if not self._crosses_no_link(read):
                 reads.append(read)
         self._route(reads)
         return list(map(self._conclude, batch, by_request))
@@ -118,48 +125,52 @@ class TransferPlanner:
     def _find_latency(self, site: str, element: Address) -> float:
         return self._grid.topology.between(self._sites[element], site).latency
 
-    def _set_out_all(self, wanted: Wanted) -> list[_Journey]:
+    def _begin(self, request: StagingRequest) -> list[_FileLegs]:
         """Let a request start as early as its closest holders could, and return the legs of each of its files."""
-        latency, closest = self._latencies[wanted.destination.site].__getitem__, []
-        for file in wanted.files:
-            where = wanted.locations[file.name]
+        latency, closest = self._latencies[request.destination.site].__getitem__, []
+        for file in request.files:
+            where = request.locations[file.name]
             closest.append(min(where.masters + where.replicas, key=latency))
-        wanted.start = max(wanted.start, wanted.earliest(closest))
-        return [self._set_out(wanted, file) for file in wanted.files]
+        request.start = max(request.start, request.earliest(closest))
+        return [self._legs_for(request, file) for file in request.files]
 
-    def _set_out(self, wanted: Wanted, file: DataFile) -> _Journey:
-        where, destination, sites = wanted.locations[file.name], wanted.destination, self._sites
-        due = inf if wanted.due is None else wanted.due
-        holders = self.usable(where.masters + where.replicas, file, wanted.unavailable)
+    def _legs_for(self, request: StagingRequest, file: DataFile) -> _FileLegs:
+        """Return the legs that a file needs: a read of the site's own copy, or else a fetch from elsewhere."""
+        where, destination, sites = request.locations[file.name], request.destination, self._sites
+        due = inf if request.due is None else request.due
+        holders = self.usable(where.masters + where.replicas, file, request.unavailable)
         if not holders:
-            return _Journey(file, Need(file, (), destination, wanted.start, due))
+            return _FileLegs(file, Need(file, (), destination, request.start, due))
         if destination.site in map(sites.__getitem__, holders):
             here = tuple([each for each in holders if sites[each] == destination.site])
-            read = Need(file, here, destination, wanted.start, due)
+            read = Need(file, here, destination, request.start, due)
             if len(here) > 1:
                 flow = self._paths.soonest(read) if due == inf else self._paths.fitting(read)
                 read.sources = (flow.source if flow else self._grid.quickest_first(file, here, destination)[0],)
-            return _Journey(file, read=read)
-        cache = self._cache_for(wanted, file)
+            return _FileLegs(file, read=read)
+        cache = self._cache_for(request, file)
         if cache is None:
-            return _Journey(
-                file, fetch=Need(file, holders, destination, wanted.start, due) if destination.element else None
+            return _FileLegs(
+                file, fetch=Need(file, holders, destination, request.start, due) if destination.element else None
             )
-        fetch = Need(file, holders, Endpoint(destination.site, cache), wanted.start, due)
+        fetch = Need(file, holders, Endpoint(destination.site, cache), request.start, due)
         if destination.element is None:
-            return _Journey(file, fetch, None, cache)
+            return _FileLegs(file, fetch, None, cache)
         # The two legs share the time as their narrowest links would.
         last_leg = self._paths.usual(cache, destination)
         if last_leg.hops and due < inf:
             pace, first_pace = 1 / last_leg.bandwidth, 1 / self._paths.nearest(holders, fetch.destination)[1].bandwidth
             share = max(pace / (pace + first_pace), 0.01) if pace else 0.01
-            fetch.due -= last_leg.latency + share * max(due - wanted.start - last_leg.latency, 0.0)
-        return _Journey(file, fetch, Need(file, (cache,), destination, fetch.due, due), cache)
+            fetch.due -= last_leg.latency + share * max(due - request.start - last_leg.latency, 0.0)
+        return _FileLegs(file, fetch, Need(file, (cache,), destination, fetch.due, due), cache)
 
-    def _put_off(self, journey: _Journey) -> Need | None:
-        """A copy that cannot start at once may wait for its route, which the job that prompted it may have filled."""
-        need = journey.fetch
-        if need is None or need.taken or journey.cache is None or journey.read is not None:
+    def _postponed_copy(self, legs: _FileLegs) -> Need | None:
+        """Return a replica's fetch with a later start, if it found no path but its route clears in time.
+
+        The job that prompted the copy may itself have filled the route.
+        """
+        need = legs.fetch
+        if need is None or need.taken or legs.cache is None or legs.read is not None:
             return None
         source, _ = self._paths.nearest(need.sources, need.destination)
         flow = self._paths.soonest(replace(need, sources=(source,)))
@@ -168,53 +179,56 @@ class TransferPlanner:
         need.start = flow.start
         return need
 
-    def _cache_for(self, wanted: Wanted, file: DataFile) -> Address | None:
-        if wanted.destination.element is not None and not self._grid.rules.cache:
+    def _cache_for(self, request: StagingRequest, file: DataFile) -> Address | None:
+        """Return the storage element with most room that could keep the file at the destination, if any."""
+        if request.destination.element is not None and not self._grid.rules.cache:
             return None
-        elements = self.usable(tuple(self._grid.storage_at(wanted.destination.site)), file, wanted.unavailable)
+        elements = self.usable(tuple(self._grid.storage_at(request.destination.site)), file, request.unavailable)
         able = [each for each in elements if file.size <= self._grid.storage[each].capacity]
         return max(able, key=lambda each: self._view.room.get(each, self._grid.storage[each].capacity), default=None)
 
-    def _is_at_hand(self, read: Need) -> bool:
+    def _crosses_no_link(self, read: Need) -> bool:
         return not self._paths.usual(read.sources[0], read.destination).hops
 
     def _route(self, needs: list[Need]) -> None:
+        """Give flows to the needs: by the policy if they are due by some time, and else as early as can be."""
         if needs and (timed := [need for need in needs if need.due < inf]):
             self.policy.route(timed, self._paths)
         for need in needs:
             if need.due == inf and (flow := self._paths.soonest(need)):
                 self._paths.take(need, [flow])
 
-    def _conclude(self, wanted: Wanted, journeys: list[_Journey]) -> Plan:
+    def _conclude(self, request: StagingRequest, files: list[_FileLegs]) -> BookingPlan:
         """Return the plan for a request whose files have been routed, routing them again if that could help."""
-        failed = list(filterfalse(self._is_served, journeys))
-        sources = [flow.source for journey in journeys if journey.fetch for _, flow, _ in journey.fetch.taken]
-        start = wanted.earliest(sources) if sources and not failed else wanted.start
-        if not failed and start <= wanted.start:
-            plan = Plan(wanted.job)
-            for journey in journeys:
-                self._enter(plan, wanted, journey)
+        failed = list(filterfalse(self._is_served, files))
+        sources = [flow.source for legs in files if legs.fetch for _, flow, _ in legs.fetch.taken]
+        start = request.earliest(sources) if sources and not failed else request.start
+        if not failed and start <= request.start:
+            plan = BookingPlan(request.job)
+            for legs in files:
+                self._enter(plan, request, legs)
             return plan
-        for journey in journeys:
-            for need in filter(None, (journey.fetch, journey.read)):
+        for legs in files:
+            for need in filter(None, (legs.fetch, legs.read)):
                 self._paths.give_back(need)
-        if not failed:  # a farther source was chosen, whose order takes longer to reach it
-            return self.plan([replace(wanted, start=start)])[0]
-        cached = {(journey.cache, journey.file.name) for journey in journeys if journey.cache}
-        if cached and wanted.destination.element is not None:  # the way through the cache may be what does not fit
-            return self.plan([replace(wanted, unavailable=wanted.unavailable | cached)])[0]
+        if not failed:  # A farther source was chosen, and its order takes longer to reach it.
+            return self.plan([replace(request, start=start)])[0]
+        cached = {(legs.cache, legs.file.name) for legs in files if legs.cache}
+        if cached and request.destination.element is not None:  # It may fit if it bypasses the cache.
+            return self.plan([replace(request, unavailable=request.unavailable | cached)])[0]
         lacking = "path" if failed[0].fetch or failed[0].read else "space"
-        return Plan(
-            wanted.job, f"no {lacking}: {failed[0].file.name} cannot be brought to {wanted.destination.site} in time"
+        return BookingPlan(
+            request.job, f"no {lacking}: {failed[0].file.name} cannot be brought to {request.destination.site} in time"
         )
 
-    def _is_served(self, journey: _Journey) -> bool:
-        fetch, read = journey.fetch, journey.read
+    def _is_served(self, legs: _FileLegs) -> bool:
+        """Say whether every leg of a file has its flows. Raises ValueError if a policy's flows do not add up."""
+        fetch, read = legs.fetch, legs.read
         for need in (fetch, read):
             if need is None:
                 continue
             if not need.taken:
-                if need is fetch or not self._is_at_hand(need):
+                if need is fetch or not self._crosses_no_link(need):
                     return False
                 continue
             left = need.file.size
@@ -224,30 +238,31 @@ class TransferPlanner:
                 raise ValueError(f"the flows that {self.policy.name} gave {need.file.name} do not add up to it")
         return fetch is not None or read is not None
 
-    def _enter(self, plan: Plan, wanted: Wanted, journey: _Journey) -> None:
-        file, fetch, read, cache = journey.file, journey.fetch, journey.read, journey.cache
-        worker, masters = wanted.destination.element, self._grid.masters[file.name]
+    def _enter(self, plan: BookingPlan, request: StagingRequest, legs: _FileLegs) -> None:
+        """Add a file's transfers to the plan, with the locks and the room that they need."""
+        file, fetch, read, cache = legs.file, legs.fetch, legs.read, legs.cache
+        worker, masters = request.destination.element, self._grid.masters[file.name]
         if fetch is not None:
             self.add_transfers(plan, fetch, "replica" if cache else "scratch")
             plan.locks += [Lock(flow.source, file, name) for name, flow, _ in fetch.taken if flow.source not in masters]
         if fetch is not None and cache is not None:
             plan.spaces.append(
-                Space(cache, file, fetch.taken[0][0], wanted.dispatch_id if worker else None, plan.ready)
+                Space(cache, file, fetch.taken[0][0], request.dispatch_id if worker else None, plan.ready)
             )
-        if worker is None:  # no job will tell the site to expect this copy
-            notice = Replicate(file, wanted.locations[file.name], tuple(plan.transfers))
-            plan.orders.insert(0, Order(self._grid.nics[wanted.destination.site], notice, plan.orders[0].by))
+        if worker is None:  # No job will tell the site to expect this copy.
+            notice = Replicate(file, request.locations[file.name], tuple(plan.transfers))
+            plan.orders.insert(0, Order(self._grid.nics[request.destination.site], notice, plan.orders[0].by))
         if read is None:
             plan.supplies.append(Supply(file, "miss", None))
             return
         found = "miss" if cache else "master" if read.sources[0] in masters else "hit"
         plan.supplies.append(Supply(file, found, read.sources[0]))
         if found == "hit":
-            plan.locks.append(Lock(read.sources[0], file, wanted.dispatch_id))
+            plan.locks.append(Lock(read.sources[0], file, request.dispatch_id))
         self.add_transfers(plan, read, "read")
 
-    def add_transfers(self, plan: Plan, need: Need, purpose: Purpose) -> None:
-        """Enter the flows that a need has been given, with the orders that start them."""
+    def add_transfers(self, plan: BookingPlan, need: Need, purpose: Purpose) -> None:
+        """Add to the plan the flows that a need has been given, with the orders that start them."""
         grid, requester = self._grid, self._grid.nics[need.destination.site]
         for name, flow, reservations in need.taken:
             source, part = grid.endpoint(flow.source), DataFile(need.file.name, flow.size)

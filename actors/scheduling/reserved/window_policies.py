@@ -1,4 +1,4 @@
-"""Which core a job is booked on: the brokers of Models II and III, and the site schedulers of Models I and IV."""
+"""The policies that choose a job's cores: the brokers of Models II and III, and the sites' in Models I and IV."""
 
 from collections.abc import Iterable, Sequence
 from typing import Self
@@ -14,20 +14,27 @@ from tokens import Job
 
 
 def by_deadline(jobs: Iterable[Job]) -> list[Job]:
+    """Return the jobs with the earliest deadline first, and those without one last."""
     return sorted(jobs, key=lambda job: (job.deadline is None, job.submit + (job.deadline or 0.0)))
 
 
 class WindowPolicy(JobPolicy):
+    """The base of the policies that choose among windows, which are free intervals on particular cores."""
+
     needs_paths = False
     """Whether it weighs free bandwidth, which only a scheduler that books cores and paths together knows."""
     migrates = False
+    """Whether a job for which it has no window is passed to another site."""
 
     def order(self, jobs: Sequence[Job]) -> Iterable[Job]:
-        """The order in which to book a batch."""
+        """Return a batch's jobs in the order in which to book them."""
         return jobs
 
     def rank(self, job: Job, choices: Choices) -> Sequence[Window]:
-        """Windows, best first; none rejects the job. A coupled scheduler tries each, and any other only the first."""
+        """Return windows from `choices`, best first, or none to reject the job.
+
+        A scheduler that books cores and paths together tries each in turn. Any other tries only the first.
+        """
         raise NotImplementedError
 
 

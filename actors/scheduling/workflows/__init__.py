@@ -1,1 +1,1 @@
-"""Planning workflows, and seeing them through."""
+"""These services plan workflows and see them through."""

@@ -10,7 +10,7 @@ import numpy as np
 
 from actors.platform.fitting import Column
 from actors.scheduling.workflows.core_plan import Busy, Core, CorePlan
-from actors.scheduling.workflows.costs import Costs, Pool
+from actors.scheduling.workflows.costs import CorePool, Costs
 from director import tolerance
 from tokens import Job, Workflow
 
@@ -28,7 +28,7 @@ class Fit(NamedTuple):
 class Board:
     """A planner's view of one workflow: its `jobs`, the `pools` of like cores, and what has been `taken` so far.
 
-    Tasks are numbers. Columns have a value for each of the pools.
+    A task is given by its position in the workflow. A column is an array with a value for each of the pools.
     """
 
     def __init__(
@@ -36,7 +36,7 @@ class Board:
         workflow: Workflow,
         jobs: Mapping[int, Job],
         times: Mapping[int, Column],
-        pools: list[Pool],
+        pools: list[CorePool],
         costs: Costs,
         deployed: Column,
         elsewhere: Mapping[int, tuple[int, float]],
@@ -46,7 +46,7 @@ class Board:
         self.jobs = jobs
         """The tasks to place, parents first."""
         self.times = times
-        """How long each would hold cores; infinite where it cannot run."""
+        """How long each task would hold cores in each pool. It is infinite where the task cannot run."""
         self.pools = pools
         self.costs = costs
         self.positions = np.array([pool.position for pool in pools], dtype=np.intp)
@@ -58,26 +58,26 @@ class Board:
         self._clear()
 
     def blank(self) -> Self:
-        """Another board with nothing placed, to try a second plan on."""
+        """Return another board with nothing placed, on which to try a second plan."""
         other = copy(self)
         other._clear()
         return other
 
     @property
     def finish(self) -> float:
-        """When the last of the placed tasks finishes."""
+        """Return when the last of the placed tasks finishes."""
         return max(fit.finish for fit in self.taken.values())
 
     def parents(self, task: int) -> list[tuple[int, int]]:
-        """Those among the tasks to place, each with the size of its edge."""
+        """Return those of the task's parents that are to be placed, each with the size of its edge."""
         return [(each, size) for each, _, size, _ in self.workflow.into[task] if each is not None and each in self.jobs]
 
     def children(self, task: int) -> list[tuple[int, int]]:
-        """Those of its children that are to be placed, each with the size of its edge."""
+        """Return those of the task's children that are to be placed, each with the size of its edge."""
         return [(each, size) for _, each, size, _ in self.workflow.out_of[task] if each in self.jobs]
 
     def sources(self, task: int) -> list[tuple[float, int, int]]:
-        """For each edge into it: when its data is made, at which element, and its size."""
+        """Return for each edge into the task when its data is made, at which element's position, and its size."""
         self._require_parents(task)
         return [
             (0.0, -1, size) if parent is None else (self._made[parent][1], self._made[parent][0], size)
@@ -85,17 +85,17 @@ class Board:
         ]
 
     def mean_time(self, task: int) -> float:
-        """Over the cores that could run it."""
+        """Return the task's time as a mean over the cores that could run it."""
         able = self.times[task] < inf
         return float(self.times[task][able] @ self._cores[able] / self._cores[able].sum())
 
     def mean_transfer(self, size: int) -> float:
-        """The seconds that this many bytes take, as a mean over the pairs of sites with cores."""
+        """Return the seconds that this many bytes take, as a mean over the pairs of sites with cores."""
         latency, pace = self.costs.mean_transfer
         return latency + size * pace
 
     def ready(self, task: int) -> Column:
-        """When all its data could be at each pool, over idle links. Its parents must be placed."""
+        """Return when all the task's data could be at each pool, over idle links. Its parents must be placed."""
         ready = self.deployed
         for made, source, size in self.sources(task):
             asking, latency, pace = self.costs.delays(source)
@@ -120,7 +120,7 @@ class Board:
         return next(fit for fit in fits if fit.finish <= soonest + tolerance(soonest))
 
     def is_free(self, fit: Fit) -> bool:
-        """Whether the cores of a fit are still free for all its time."""
+        """Say whether the cores of a fit are still free for all its time."""
         return self._plan.are_free(fit.cores, fit.start, fit.finish)
 
     def take(self, fit: Fit) -> None:
@@ -134,12 +134,12 @@ class Board:
         self._made[fit.task] = self.pools[fit.pool].position, fit.finish
 
     def not_before(self, fit: Fit) -> float:
-        """When it can be at its element, and other workflows that go before it have left its cores."""
+        """Return when a task can be at its element, and the earlier tasks of other workflows have left its cores."""
         ends = (self._busy[core].freed(fit.start) for core in fit.cores if core in self._busy)
         return max([float(self.deployed[self.pools[fit.pool].position]), *ends])
 
     def turns(self) -> dict[int, list[int]]:
-        """The placed tasks in order of time, each with those just before it on its cores."""
+        """Return the placed tasks in order of time, each with those that come just before it on its cores."""
         turns, last_on = {}, dict[tuple[int, int], int]()
         # The sort is stable, so a parent that takes no time stays before its child.
         for fit in sorted(self.taken.values(), key=lambda fit: (fit.start, fit.finish)):
@@ -149,7 +149,10 @@ class Board:
         return turns
 
     def by_priority(self, priority: Callable[[int], float]) -> Iterator[int]:
-        """Parents first, then highest first. Values within the tolerance tie, and ties go to the first listed."""
+        """Yield the tasks with parents first, and otherwise with the highest priority first.
+
+        Priorities that differ only by rounding tie, and ties go to the first listed.
+        """
         levels, level = {}, inf
         for value, task in sorted(((priority(task), task) for task in self.jobs), reverse=True):
             level = levels[task] = level if value + tolerance(value) >= level else value
@@ -163,7 +166,7 @@ class Board:
                     heappush(ready, (-levels[child], child))
 
     def spans_pools(self, task: int, pool: int) -> bool:
-        """Whether the task is too wide for the pool, and so takes any cores of its element."""
+        """Say whether the task is too wide for the pool, and so takes any cores of its element."""
         job, (element, _, speed, _, cores) = self.jobs[task], self.pools[pool]
         return cores < job.cores or not element.speed_for(job.cores, job.memory, only=speed)
 

@@ -1,4 +1,4 @@
-"""When cores are free, in a plan."""
+"""Finding free cores in a workflow's plan."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from math import inf, nextafter
@@ -16,7 +16,7 @@ Busy = Mapping[Core, Timeline]
 
 
 def end_of_use(start: float, end: float) -> float:
-    """A task that takes no time still has its instant, which no other may span."""
+    """Return until when a task holds its core. One that takes no time still has its instant, which none may span."""
     return max(end, nextafter(start, inf))
 
 
@@ -41,7 +41,10 @@ class CorePlan:
             self._keep_idle(pool, 1)
 
     def soonest(self, ready: Column, time: Column, insert: bool) -> tuple[Core, float] | None:
-        """For one core: the core and start that finish first, given each pool's figures. Ties go to the first."""
+        """Return the core and the start with which a task of one core finishes first. Ties go to the first core.
+
+        `ready` and `time` have the task's figures in each pool. It returns None if they rule out every pool.
+        """
         count = len(self._cores)
         (pools, numbers), (idle_from, last_gap_ends, longest_gap) = self._owners[:, :count], self._summary[:, :count]
         ready, time = ready[pools], time[pools]
@@ -65,7 +68,7 @@ class CorePlan:
     def together(
         self, pools: Sequence[int], cores: int, ready: float, time: float, insert: bool
     ) -> tuple[tuple[Core, ...], float] | None:
-        """For several cores of those pools: which, and the earliest start."""
+        """Return the cores of those pools on which a wide task can start first, and that start, or else None."""
         for pool in pools:
             self._keep_idle(pool, cores)
         gaps = [
@@ -105,6 +108,7 @@ class CorePlan:
             self._summary[1:, row] = start, max(longest_gap, start - idle_from)
 
     def _keep_idle(self, pool: int, wanted: int) -> None:
+        """See that the plan has this many wholly idle cores of a pool, as far as the pool has them."""
         while self._idle[pool] < wanted and self._next[pool] < self._sizes[pool]:
             if (pool, self._next[pool]) not in self._rows:
                 self._enter((pool, self._next[pool]))

@@ -17,19 +17,22 @@ from actors.platform.memo import Memo
 from tokens import Endpoint
 
 
-class Pool(NamedTuple):
+class CorePool(NamedTuple):
     """The cores of one speed in one element."""
 
     element: ComputeSpec
     position: int
-    """Of the element."""
+    """The element's place among all the grid's compute elements."""
     speed: float
     workers: tuple[int, ...]
     cores: int
 
 
 class Costs:
-    """Elements are given by position. The last position, -1, is the services site."""
+    """The pools of cores, and the times that data takes between elements over idle links.
+
+    Elements are given by their positions. The position -1 stands for the services site.
+    """
 
     def __init__(self, grid: Platform) -> None:
         self._grid = grid
@@ -46,42 +49,44 @@ class Costs:
         self._delays = Memo(self._find_delays, grid.staging_routes.remembered)
         self._routes = Memo(self._find_route)
 
-    def pools(self, down: Mapping[int, frozenset[int]]) -> list[Pool]:
+    def pools(self, down: Mapping[int, frozenset[int]]) -> list[CorePool]:
+        """Return all pools, without the workers that are `down` at each element's position."""
         return [pool for position in range(len(self._elements)) for pool in self._pools[position, down.get(position)]]
 
     def route(self, source: int, element: int) -> Route:
+        """Return the route of an edge's data from one element to another."""
         return self._routes[source, element]
 
     def delays(self, source: int) -> Column:
-        """Three rows, with a column for each element: its request's latency, the data's, and seconds a byte."""
+        """Return three rows with a column for each element: its request's latency, the data's, and seconds a byte."""
         return self._delays[source]
 
     @cached_property
     def longest_request(self) -> float:
-        """The most that a task's request for an edge can take."""
+        """Return the longest that a task's request for an edge can take to reach the edge's source."""
         return max(float(self.delays(each)[0].max(initial=0.0)) for each in range(-1, len(self._elements)))
 
     def reading(self, size: int) -> Column:
-        """How long a task at each element holds its cores to read edges of that size over its worker's own link."""
+        """Return how long a task at each element takes to read edges of that size over its worker's own link."""
         times: Column = self._reads[0] + size * self._reads[1]
         return times
 
     @cached_property
     def mean_transfer(self) -> tuple[float, float]:
-        """Latency and seconds a byte, over pairs of distinct sites with cores."""
+        """Return the mean latency and the mean seconds a byte, over the pairs of distinct sites with cores."""
         one_each = list({end.site: index for index, end in reversed(list(enumerate(self._ends[:-1])))}.values())
         pairs = len(one_each) * (len(one_each) - 1)
         totals = sum((self.delays(each)[:, one_each].sum(axis=1) for each in one_each), np.zeros(3)) / max(pairs, 1)
         return float(totals[1]), float(totals[2])
 
-    def _find_pools(self, key: tuple[int, frozenset[int] | None]) -> list[Pool]:
+    def _find_pools(self, key: tuple[int, frozenset[int] | None]) -> list[CorePool]:
         position, down = key
         element, workers = self._elements[position], dict[float, list[int]]()
         for number in range(element.workers):
             if number not in (down or ()):
                 workers.setdefault(element.group_of(number).speed, []).append(number)
         return [
-            Pool(element, position, speed, tuple(own), sum(element.group_of(each).cores for each in own))
+            CorePool(element, position, speed, tuple(own), sum(element.group_of(each).cores for each in own))
             for speed, own in workers.items()
         ]
 

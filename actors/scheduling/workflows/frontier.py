@@ -13,16 +13,16 @@ from actors.scheduling.workflows.board import Board, Fit
 from director import tolerance
 
 
-class _Group(Struct, eq=False):
-    """One ready task, or two groups of them with the figures of an imagined task that none of theirs can beat."""
+class _Branch(Struct, eq=False):
+    """One ready task, or two smaller branches with the figures of an imagined task that none of theirs can beat."""
 
     first: int
     """The first listed of its tasks."""
     kind: tuple[int, int, bytes] | None
-    """Tasks of one kind need as many cores, in the same pools. A mixed group has None, and is always searched."""
+    """Tasks of one kind need as many cores, in the same pools. A mixed branch has None, and is always searched."""
     ready: Column
     times: Column
-    halves: tuple[_Group, ...] = ()
+    halves: tuple[_Branch, ...] = ()
     fit: Fit | None = None
     """The best fit for those figures when that was last worked out."""
 
@@ -47,8 +47,8 @@ class Frontier:
         order = sorted(board.jobs, key=lambda task: (self._kinds[task], -self._sign * board.mean_time(task), task))
         width = 1 << (len(order) - 1).bit_length()
         self._leaves = {task: width + position for position, task in enumerate(order)}
-        self._tree: list[_Group | None] = [None] * (2 * width)
-        """The root is at position 1, and the halves of the group at n are at 2n and 2n + 1."""
+        self._tree: list[_Branch | None] = [None] * (2 * width)
+        """The root is at position 1, and the halves of the branch at n are at 2n and 2n + 1."""
 
     def __iter__(self) -> Iterator[Fit]:
         board = self._board
@@ -63,42 +63,42 @@ class Frontier:
                 changed += [child] * (not unplaced[child])
             self._update(changed)
 
-    def _search(self, root: _Group) -> Fit:
+    def _search(self, root: _Branch) -> Fit:
         best, stack = None, [root]
         while stack:
-            group = stack.pop()
-            if best is not None and group.kind is not None and not self._may_beat(group, best):
+            branch = stack.pop()
+            if best is not None and branch.kind is not None and not self._may_beat(branch, best):
                 continue
-            if group.halves:
-                stack += group.halves[::-1]
+            if branch.halves:
+                stack += branch.halves[::-1]
             else:
-                best = self._fit_of(group)
+                best = self._fit_of(branch)
         assert best is not None
         return best
 
-    def _may_beat(self, group: _Group, best: Fit) -> bool:
+    def _may_beat(self, branch: _Branch, best: Fit) -> bool:
         # Cores are only ever taken, so an outdated fit is too early if anything. That is enough for min-min.
-        if self._sign < 0 and group.fit is not None and not self._beats(group.fit, best):
+        if self._sign < 0 and branch.fit is not None and not self._beats(branch.fit, best):
             return False
-        return self._beats(self._fit_of(group), best)
+        return self._beats(self._fit_of(branch), best)
 
     def _beats(self, fit: Fit, best: Fit) -> bool:
         lead, slack = self._sign * (fit.finish - best.finish), tolerance(best.finish)
         return lead > slack or (lead >= -slack and fit.task < best.task)
 
-    def _fit_of(self, group: _Group) -> Fit:
-        """Return the best fit for a group's figures. One that is still free is still the best."""
-        if group.fit is None or not self._board.is_free(group.fit):
-            group.fit = self._board.best(group.first, group.ready, times=group.times)
-        return group.fit
+    def _fit_of(self, branch: _Branch) -> Fit:
+        """Return the best fit for a branch's figures. One that is still free is still the best."""
+        if branch.fit is None or not self._board.is_free(branch.fit):
+            branch.fit = self._board.best(branch.first, branch.ready, times=branch.times)
+        return branch.fit
 
     def _update(self, tasks: list[int]) -> None:
-        """Remove those of the tasks that have been placed, enter the others, and renew the groups above them."""
+        """Remove those of the tasks that have been placed, enter the others, and renew the branches above them."""
         board, tree = self._board, self._tree
         for task in tasks:
             is_placed = task in board.taken
             tree[self._leaves[task]] = (
-                None if is_placed else _Group(task, self._kinds[task], board.ready(task), board.times[task])
+                None if is_placed else _Branch(task, self._kinds[task], board.ready(task), board.times[task])
             )
         positions = {self._leaves[task] // 2 for task in tasks}
         while positions - {0}:
@@ -106,11 +106,11 @@ class Frontier:
                 tree[position] = self._joined(tree[2 * position], tree[2 * position + 1])
             positions = {position // 2 for position in positions}
 
-    def _joined(self, one: _Group | None, other: _Group | None) -> _Group | None:
+    def _joined(self, one: _Branch | None, other: _Branch | None) -> _Branch | None:
         if one is None or other is None:
             return one or other
         extreme = np.maximum if self._sign > 0 else np.minimum
         ready, times = extreme(one.ready, other.ready), extreme(one.times, other.times)
-        return _Group(
+        return _Branch(
             min(one.first, other.first), one.kind if one.kind == other.kind else None, ready, times, (one, other)
         )

@@ -9,8 +9,8 @@ from actors.platform.links import Hop
 from actors.platform.timeline import Timeline
 from actors.plugin.registry import register
 from actors.scheduling.workflows.board import Board
+from actors.scheduling.workflows.contention import under_contention
 from actors.scheduling.workflows.policies import Planner, upward_ranks
-from actors.scheduling.workflows.replay import replayed
 from director import tolerance
 
 _Interval = tuple[float, float]
@@ -31,14 +31,14 @@ class LinkAware(Planner):
         for step in range((len(usable) - 1).bit_length(), -1, -1):
             for takes_turns in (False, True) if step else (False,):
                 plan = _plan_on(board.blank(), order, np.isin(board.positions, strongest[: 2**step]), takes_turns)
-                if fits := replayed(plan, limit):
+                if fits := under_contention(plan, limit):
                     plan.taken = fits
                     best, limit = plan, plan.finish - tolerance(plan.finish)
         return best
 
 
 def _plan_on(board: Board, order: list[int], allowed: np.ndarray, takes_turns: bool) -> Board:
-    """HEFT on those pools, with idle links or with links that carry one edge at a time."""
+    """Fill the board by HEFT on the allowed pools. Links count as idle, or as carrying one edge at a time."""
     links: dict[Hop, Timeline] = defaultdict(Timeline)
     for task in order:
         able = board.times[task] < inf
@@ -59,7 +59,7 @@ def _plan_on(board: Board, order: list[int], allowed: np.ndarray, takes_turns: b
 def _bring(
     board: Board, sources: list[tuple[float, int, int]], element: int, links: dict[Hop, Timeline]
 ) -> tuple[float, list[tuple[Hop, _Interval]]]:
-    """When a task's data would all be at the element, and the time that it would take of each link."""
+    """Return when a task's data would all be at the element, and the intervals that it would take of each link."""
     ready = deployed = float(board.deployed[element])
     uses, own = [], dict[Hop, float]()
     for made, source, size in sources:

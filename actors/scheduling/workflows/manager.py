@@ -1,4 +1,4 @@
-"""The WorkflowManager."""
+"""The WorkflowManager, which sees each workflow through from its submission to its end."""
 
 from collections import OrderedDict, defaultdict
 from collections.abc import Iterable
@@ -71,7 +71,7 @@ class WorkflowManager(JobTracker):
                 self._begin(workflow, "")
 
     async def _begin_when_ready(self, workflow: Workflow) -> None:
-        """A workflow is planned only when the inputs of all its tasks exist."""
+        """Begin a workflow once the inputs of all its tasks exist."""
         tasks, refusal = list(workflow.tasks), ""
         for number, job in enumerate(tasks):
             if not refusal and self.must_await_inputs(job):
@@ -115,19 +115,19 @@ class WorkflowManager(JobTracker):
             self._submit_ready(run, [edge.child for edge in run.workflow.out_of[task]])
         if tracked.retry_at > self.now:  # A late result has ended the back-off, for which the task's children wait too.
             tracked.retry_at = 0.0
-            self._wake(run, is_troubled=False)
+            self._wake(run, has_loss=False)
 
     def accepts(self, tracked: TrackedJob, ended: JobEnded) -> bool:
-        """Once a task has been planned anew, its children expect its data from there."""
+        """Accept a result only from where the task is now planned, since its children expect its data from there."""
         return not self._plans_ahead or tracked.whereabouts is None or tracked.whereabouts.element == ended.element
 
     def on_interrupted(self, tracked: TrackedJob) -> None:
         run, _ = self._tasks[tracked.job.name]
-        if not run.is_taking_stock:
-            self._wake(run, is_troubled=True)
+        if not run.is_recalling:
+            self._wake(run, has_loss=True)
 
     def retry(self, tracked: TrackedJob) -> None:
-        self._wake(self._tasks[tracked.job.name][0], is_troubled=False)
+        self._wake(self._tasks[tracked.job.name][0], has_loss=False)
 
     def relies_on(self, element: Address) -> bool:
         return bool(self._users.get(element)) or element in self._suspects
@@ -136,7 +136,7 @@ class WorkflowManager(JobTracker):
         self._suspects.learn(news)
         super().on_silence(news, is_new)
         for run in [each for each in self._users[news.target] if each.needs_data_at(news.target)]:
-            self._wake(run, is_troubled=True)
+            self._wake(run, has_loss=True)
 
     def on_cleared(self, news: Suspicion) -> None:
         self._suspects.learn(news)
@@ -146,7 +146,10 @@ class WorkflowManager(JobTracker):
         self._suspects.hear(element, time)
 
     def may_rest(self, element: Address, touched_until: float) -> bool:
-        """A workflow that was open during a failure may find out at any later time that it needs what was lost."""
+        """Say whether polls of an element may be skipped, which they may not while a workflow from then is open.
+
+        A workflow that was open during a failure may find out at any later time that it needs what was lost.
+        """
         return next(iter(self._opened.values()), inf) > touched_until and element not in self._suspects
 
     def on_answer(self, alive: Alive) -> None:
@@ -156,27 +159,30 @@ class WorkflowManager(JobTracker):
             since = run.trusted_since[element]
             if alive.started >= since and not run.is_driven and run.needs_data_at(element, alive.started):
                 self.record("detections", DetectionRow(self.now, self.address, element, "missing", since))
-                self._wake(run, is_troubled=True)
+                self._wake(run, has_loss=True)
         self.stop_watching(element)
 
     def _use(self, run: Progress, element: Address, since: float) -> None:
+        """Note that a workflow relies on an element, and watch that element."""
         run.trusted_since.setdefault(element, since)
         self._users[element][run] = None
         self.watch(element)
 
-    def _wake(self, run: Progress, *, is_troubled: bool) -> None:
-        run.has_tasks_due, run.is_troubled = True, run.is_troubled or is_troubled
+    def _wake(self, run: Progress, *, has_loss: bool) -> None:
+        """Have a workflow's due tasks sent out, after a recall if something has been lost."""
+        run.has_tasks_due, run.has_loss = True, run.has_loss or has_loss
         if not run.is_driven:
             self.spawn(self._drive(run))
 
     async def _drive(self, run: Progress, *, at_once: bool = False) -> None:
+        """Recall and send out a workflow's tasks until none is due. One such conversation runs for each workflow."""
         run.is_driven = True
         while run.has_tasks_due and not run.is_over:
             if not at_once:
                 await self.sleep(priority=Priority.RECOVERY)
             run.has_tasks_due = at_once = False
-            if run.is_troubled and not run.is_over:
-                await self._take_stock(run)
+            if run.has_loss and not run.is_over:
+                await self._recall_tasks(run)
             await self._send_out(run)
         run.is_driven = False
 
@@ -185,7 +191,7 @@ class WorkflowManager(JobTracker):
         since, first = self.now, run.workflow.tasks[0]
         is_binding = first.deadline is not None and self.grid.rules.data_scheduler is not None
         deadline = first.submit + (first.deadline or 0.0) if is_binding else inf
-        while not run.is_over and not run.is_troubled and (tasks := run.to_run(self.now)):
+        while not run.is_over and not run.has_loss and (tasks := run.to_run(self.now)):
             if not self._plans_ahead:
                 run.unsent.update(tasks)
                 self._submit_ready(run, tasks)
@@ -204,6 +210,7 @@ class WorkflowManager(JobTracker):
                 self._end_workflow(run, "failed" if plan.can_wait and self.now < deadline else "rejected", plan.refusal)
 
     def _submit_ready(self, run: Progress, tasks: list[int]) -> None:
+        """Submit to the broker those of the tasks whose parents have finished. This is for the planner `dynamic`."""
         for task in tasks:
             edges, tracked = run.workflow.into[task], run.tasks[task]
             if task in run.unsent and all(edge.parent is None or edge.parent in run.data_at for edge in edges):
@@ -226,6 +233,7 @@ class WorkflowManager(JobTracker):
         return plan
 
     def _deploy(self, run: Progress, step: Step) -> None:
+        """Send a task to its planned element, or cancel its reservations if the workflow has ended meanwhile."""
         if run.is_over:
             for owner, booking in step.held:
                 self.send(owner, Cancel(booking))
@@ -244,12 +252,12 @@ class WorkflowManager(JobTracker):
         for order in step.orders:
             self.send(order.to, order.token)
 
-    async def _take_stock(self, run: Progress) -> None:
-        """Recall the tasks that wait for data, and forget what is gone."""
-        run.round, run.unsent, run.is_troubled, run.is_taking_stock = run.round + 1, set(), False, True
+    async def _recall_tasks(self, run: Progress) -> None:
+        """Take back the tasks that still wait for data, and find out which tasks and which data have been lost."""
+        run.round, run.unsent, run.has_loss, run.is_recalling = run.round + 1, set(), False, True
         recall, began, elements = Recall(run.workflow.name, run.round), self.now, list(run.trusted_since)
-        has_stock = run.data_at or any(tracked.is_out for tracked in run.tasks)
-        asked = [each for each in elements if each not in self._suspects and has_stock]
+        has_tasks_out = run.data_at or any(tracked.is_out for tracked in run.tasks)
+        asked = [each for each in elements if each not in self._suspects and has_tasks_out]
         for element in (each for each in elements if each not in asked):
             self.send(element, recall)
         answers = await self.try_asking_all(asked, recall)
@@ -270,10 +278,10 @@ class WorkflowManager(JobTracker):
                 self.withdraw(tracked)  # it was still on its way to an element
             else:
                 self.lose(tracked, f"{where.element} {'no longer has it' if there else 'does not answer'}")
-        run.is_taking_stock = False
+        run.is_recalling = False
 
     def _end_workflow(self, run: Progress, status: Ending, reason: str = "") -> None:
-        """Tasks that are done stay so; the others take the workflow's status."""
+        """Record a workflow's end and release its elements. Tasks that are not done take the workflow's status."""
         if run.is_over:
             return
         run.is_over = True

@@ -1,4 +1,4 @@
-"""From a request for a plan to a board that the scenario's planner has filled."""
+"""Turning a request for a plan into a board that the scenario's planner has filled."""
 
 from collections.abc import Callable, Iterable
 from math import inf
@@ -12,15 +12,18 @@ from actors.scheduling.availability import Availability
 from actors.scheduling.queued.deliveries import Deliveries
 from actors.scheduling.workflows.board import Board
 from actors.scheduling.workflows.core_plan import Busy
-from actors.scheduling.workflows.costs import Costs, Pool
+from actors.scheduling.workflows.costs import CorePool, Costs
 from tokens import Address, ComputeStatus, DataFile, Job, Locations, PlanWorkflow, Suspicion, Token, WorkflowPlan
 
 
 def inputs_of(request: PlanWorkflow) -> dict[str, DataFile]:
+    """Return the input files of all the tasks to plan, by their names."""
     return {file.name: file for _, job in request.tasks for file in job.inputs}
 
 
 class PlanBuilder:
+    """Works out each task's time in each pool of cores, and has the scenario's `Planner` policy place the tasks."""
+
     def __init__(self, actor: GridActor, suspects: Suspects) -> None:
         self._grid = actor.grid
         self._availability = Availability(actor.grid, suspects)
@@ -41,9 +44,13 @@ class PlanBuilder:
         request: PlanWorkflow,
         locations: dict[str, Locations],
         deployed: Column,
-        busy: Callable[[list[Pool]], Busy],
+        busy: Callable[[list[CorePool]], Busy],
     ) -> Board | WorkflowPlan:
-        """The filled board, or a refusal. `deployed` says when a task can be at each element."""
+        """Return the filled board, or a refusal if some task can run nowhere.
+
+        `deployed` says when a task can be at each element, and `busy` gives the cores that other work takes. Raises
+        ValueError if the policy leaves a task out.
+        """
         pools, times = self.costs.pools(self._availability.workers_down), {}
         positions = np.array([pool.position for pool in pools], dtype=np.intp)
         speeds: dict[object, Column] = {}
@@ -72,8 +79,11 @@ class PlanBuilder:
             raise ValueError(f"the planner {self._policy.name} must return a board with every task placed")
         return board
 
-    def _speeds(self, job: Job, pools: list[Pool], avoid: tuple[Address, ...]) -> Column:
-        """Its pace in each pool, or 0. A task too wide for any of an element's pools is entered under the first."""
+    def _speeds(self, job: Job, pools: list[CorePool], avoid: tuple[Address, ...]) -> Column:
+        """Return the job's speed in each pool, or 0 where it cannot run.
+
+        A task that is too wide for any one of an element's pools is entered under the first of them.
+        """
         allowed, down = set(self._availability.candidates(job).positions.tolist()), self._availability.workers_down
         speeds, first, served = np.zeros(len(pools)), dict[int, int](), set()
         for index, (element, position, speed, _, _) in enumerate(pools):

@@ -1,4 +1,4 @@
-"""Where and in what order a workflow's tasks run."""
+"""The `Planner` policies, which say where and in what order a workflow's tasks run."""
 
 from math import inf
 from typing import ClassVar
@@ -17,7 +17,9 @@ class Planner(Policy):
 
     kind = "planner"
     plans_ahead: ClassVar[bool] = True
+    """Whether it makes a plan at all. If not, each task goes to the broker when its parents have finished."""
     needs_sites: ClassVar[bool] = False
+    """Whether the scenario must give every task a site."""
 
     def plan(self, board: Board) -> Board:
         """Place every task with `board.take`, parents first, and return the board."""
@@ -25,7 +27,7 @@ class Planner(Policy):
 
 
 def upward_ranks(board: Board) -> dict[int, float]:
-    """The longest way from each task's start to the end, in mean times."""
+    """Return for each task the longest way from its start to the workflow's end, in mean times, as HEFT does."""
     ranks: dict[int, float] = {}
     for task in reversed(list(board.jobs)):
         after = (board.mean_transfer(size) + ranks[child] for child, size in board.children(task))
@@ -34,6 +36,7 @@ def upward_ranks(board: Board) -> dict[int, float]:
 
 
 def first_with_most(values: dict[int, float]) -> int:
+    """Return the lowest of the keys whose value is the greatest, rounding aside."""
     most = max(values.values())
     return min(key for key, value in values.items() if value >= most - tolerance(abs(most)))
 

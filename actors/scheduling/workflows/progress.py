@@ -10,7 +10,7 @@ from tokens import Address, Edge, Endpoint, Feed, JobEnded, Workflow
 
 
 def feeds_for(grid: Platform, workflow: Workflow, edge: Edge, made_at: Mapping[int, Endpoint]) -> list[Feed]:
-    """What the child of an edge waits for."""
+    """Return what the child of an edge waits for: each of the edge's files, with where it is made."""
     if edge.parent is None:
         return [Feed(file, None, Endpoint(grid.services)) for file in workflow.files_of(edge)]
     return [Feed(file, workflow.tasks[edge.parent].name, made_at[edge.parent]) for file in workflow.files_of(edge)]
@@ -18,6 +18,8 @@ def feeds_for(grid: Platform, workflow: Workflow, edge: Edge, made_at: Mapping[i
 
 @dataclass(eq=False)
 class Progress:
+    """How far one workflow has come. Tasks are given by their positions."""
+
     workflow: Workflow
     tasks: list[TrackedJob]
     round: int = 0
@@ -31,15 +33,16 @@ class Progress:
     """The elements in use. One that has restarted since then has lost what it had."""
     unsent: set[int] = field(default_factory=set)
     """Without a plan, the tasks that wait for their parents."""
-    is_troubled: bool = False
-    """Whether something has been lost since the manager last took stock."""
+    has_loss: bool = False
+    """Whether something has been lost since the manager last recalled the tasks."""
     has_tasks_due: bool = True
     is_driven: bool = False
-    is_taking_stock: bool = False
+    """Whether a conversation of the manager is sending its tasks out."""
+    is_recalling: bool = False
     is_over: bool = False
 
     def needs_data_at(self, element: Address, made_by: float = inf) -> bool:
-        """Whether data that was made there by that time may still be needed."""
+        """Say whether data that was made at the element by that time may still be needed."""
         return any(
             there.element == element
             and (self.done[task][0].finish or 0.0) <= made_by
@@ -48,9 +51,9 @@ class Progress:
         )
 
     def to_run(self, now: float) -> list[int]:
-        """The tasks that are neither done nor under way, and the ancestors whose data they lack; parents first.
+        """Return the tasks that are neither done nor under way, and the ancestors whose data they lack.
 
-        Those that wait out a back-off are left for later, with all that depend on them.
+        Parents come first. Tasks that wait out a back-off are left for later, with all that depend on them.
         """
         tasks, into = self.tasks, self.workflow.into
         needed = {task for task, tracked in enumerate(tasks) if task not in self.done and not tracked.is_out}
@@ -65,5 +68,5 @@ class Progress:
         return [task for task in self.workflow.order if task in needed and task not in later]
 
     def _is_again(self, task: int) -> bool:
-        """Whether a task that was done is being run again."""
+        """Say whether a task that was done is being run again."""
         return self.tasks[task].is_out or self.tasks[task].timer is not None or task in self.unsent

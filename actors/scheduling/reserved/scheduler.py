@@ -1,8 +1,11 @@
-"""DGridSim's six steps, which are the same for jobs and for data, in a site and in the grid.
+"""The base of the schedulers, which take DGridSim's six steps for jobs and for data, in a site and in the grid.
 
-1. A request reaches a SubmissionService, 2. which queues it and tells the scheduler. 3. The scheduler fetches the
-queue, at once or at its next period, and 4. schedules it. 5. It hands what it has reserved to a DispatchService,
-6. which starts it.
+1. A request reaches a SubmissionService.
+2. That queues it and tells the scheduler.
+3. The scheduler fetches the queue, at once or at its next period.
+4. It schedules the requests.
+5. It hands what it has reserved to a DispatchService.
+6. That starts it.
 """
 
 from collections.abc import Iterable, Sequence
@@ -12,12 +15,10 @@ from typing import Any
 
 from pydantic import Field
 
-from actors.platform.actor import GridActor
 from actors.platform.memo import Memo
-from actors.plugin.registry import register
 from actors.plugin.settings import Peer
-from actors.scheduling.reserved.booker import Booker
-from director import LAST, LATE, handles, port_of, tolerance
+from actors.scheduling.reserved.client import ReservationClient
+from director import LAST, LATE, handles, tolerance
 from tokens import (
     Address,
     DataFile,
@@ -31,80 +32,31 @@ from tokens import (
     PlaceJob,
     Query,
     Queued,
-    RequestData,
     Requests,
     RequestsWaiting,
     ResolveFiles,
-    SubmitJob,
-    Suspicion,
     Token,
 )
 
-_WAITING, _FETCH, _QUERY = RequestsWaiting(), FetchRequests(), Query()
+_FETCH, _QUERY = FetchRequests(), Query()
 
 
 class PeriodOver(Message, frozen=True):
     """Tells a scheduler that gathers requests that it is time to fetch them."""
 
 
-@register
-class SubmissionService(GridActor):
-    """Queues requests, for jobs or for data, until its scheduler fetches them."""
-
-    class Settings(GridActor.Settings):
-        scheduler: Peer = Field(description="Who is told that requests wait, and fetches them.")
-
-    def __init__(self, **given: Any) -> None:
-        super().__init__(**given)
-        self._queue: list[Queued] = []
-        self._scheduler: Address = self.settings.scheduler
-        self._port = port_of(self)
-
-    @handles(SubmitJob)
-    def on_submit_job(self, submission: SubmitJob) -> None:
-        if self.sender is None:
-            raise ValueError("post a job to a user interface, which keeps the run open for it")
-        self.on_request(PlaceJob(submission.job, self.sender, submission.attempt))
-
-    @handles(PlaceJob, RequestData)
-    def on_request(self, request: PlaceJob | RequestData) -> None:
-        self._queue.append(Queued(request, self.defer()))
-        if len(self._queue) == 1:
-            self._port.send(self._scheduler, _WAITING)
-
-    @handles(Suspicion)
-    def on_suspicion(self, news: Suspicion) -> None:
-        self.send(self._scheduler, news)
-
-    @handles(FetchRequests)
-    def on_fetch(self, _: FetchRequests) -> Requests:
-        queued, self._queue = tuple(self._queue), []
-        return Requests(queued)
-
-
-@register
-class DispatchService(GridActor):
-    """Sends on the orders that start what a scheduler has reserved, in the models with reservations."""
-
-    @handles(Dispatch)
-    def on_dispatch(self, dispatch: Dispatch) -> None:
-        for order in dispatch.orders:
-            self.send(order.to, order.token)
-
-
-class Scheduler(Booker):
-    """Steps 3 to 5. A subclass says how a batch is scheduled."""
+class Scheduler(ReservationClient):
+    """The base of the schedulers, which fetch their requests in batches. A subclass defines `schedule`."""
 
     period: float
     """How long it gathers requests, or 0 if it schedules them as they come."""
 
-    class Settings(Booker.Settings):
+    class Settings(ReservationClient.Settings):
         dispatch: Peer = Field(description="Starts what it has scheduled.")
         reservation: Peer = Field(description="Whose tables it asks for; of others it knows what is pushed.")
 
     def __init__(self, **given: Any) -> None:
         super().__init__(**given)
-        self._port = port_of(self)
         self._reaches = Memo(self._find_reach)
         self.from_dispatch = Memo(partial(self.grid.latency, self.settings.dispatch))
         """The latency from its dispatch service to each actor."""
@@ -114,9 +66,11 @@ class Scheduler(Booker):
         """The submission services that have requests waiting, in the order in which they said so."""
 
     async def schedule(self, batch: Sequence[Queued], locations: dict[str, Locations]) -> None:
+        """Deal with a batch of requests. `locations` says where each of their files is, by its name."""
         raise NotImplementedError
 
     def files_to_locate(self, request: Any) -> Iterable[DataFile]:
+        """Return the files about which the catalog must be asked before the request is scheduled."""
         raise NotImplementedError
 
     @handles(RequestsWaiting)
@@ -130,7 +84,7 @@ class Scheduler(Booker):
     def fetch_requests(self, _: PeriodOver | None = None) -> None:
         submission = next(iter(self._callers))
         del self._callers[submission]
-        self._port.send(submission, _FETCH)
+        self.send(submission, _FETCH)
 
     @handles(Requests)
     async def on_requests(self, requests: Requests) -> None:
@@ -156,11 +110,14 @@ class Scheduler(Booker):
             self.fetch_requests()
 
     async def let_settle(self) -> None:
-        """Requests are under way side by side. This lets the last one get as far as it can without time passing."""
+        """Let the last request get as far as it can without time passing, so that the next one sees its booking."""
         await self.sleep(priority=LATE)
 
     def earliest_flow(self, site: str, lead: float, holders: Iterable[Address]) -> float:
-        """When flows can start: after the reservations, then `lead` to reach dispatch, then the order's way."""
+        """Return when flows from these holders to the site can start.
+
+        They must be reserved first. The orders then take `lead` to reach the dispatch service, and go on from there.
+        """
         storage, reaches = self.grid.storage, self._reaches
         longest_trip, longest_way = reaches[site]
         for holder in holders:
@@ -172,7 +129,7 @@ class Scheduler(Booker):
         return self.after(longest_trip + lead + longest_way)
 
     def through_dispatch(self, orders: Sequence[Order]) -> Order:
-        """One order, to this scheduler's dispatch service, that stands for all of them."""
+        """Return one order, to this scheduler's dispatch service, that stands for all of these."""
         by, latencies = inf, self.from_dispatch
         for order in orders:
             if (leaves := order.by - latencies[order.to]) < by:
@@ -180,16 +137,19 @@ class Scheduler(Booker):
         return Order(self.settings.dispatch, Dispatch(tuple(orders)), by)
 
     def turn_down(self, request: PlaceJob, reason: str, may_pass: bool) -> None:
-        """If what is in its way `may_pass`, a job waits for that; one with a deadline only if it is an outage."""
+        """Tell a job's tracker that the job is rejected, or that it should be submitted again later.
+
+        It can wait only if the obstacle `may_pass` and, where it has a deadline, if that obstacle is an outage.
+        """
         job = request.job
         can_wait = may_pass and (job.deadline is None or self._awaits_recovery(job, job.submit + job.deadline, reason))
         ended = JobEnded(job, "unserved" if can_wait else "rejected", reason, attempt=request.attempt)
         self.send(request.report_to, ended)
 
     def _awaits_recovery(self, job: Job, deadline: float, reason: str) -> bool:
-        """Whether all elements that could still be in time are suspects, or else all masters of an input.
+        """Say whether all elements that could still be in time are suspects, or all masters of an input are.
 
-        If a lost job finds no path, what it was lost to may be known only to the scheduler of its data.
+        A lost job that finds no path counts too, since only the scheduler of its data may know what has failed.
         """
         suspects, is_cut_off = self.view.suspects, job.is_retry and reason.startswith("no path")
         if not suspects and not is_cut_off:

@@ -1,4 +1,4 @@
-"""What every scheduler that reserves has in common."""
+"""The side of a reservation that asks for it, which the schedulers of jobs, data and workflows share."""
 
 from collections import defaultdict
 from collections.abc import Awaitable, Iterable, Sequence
@@ -17,7 +17,7 @@ from actors.plugin.policy import Mismatch
 from actors.plugin.settings import Peer
 from actors.scheduling.reserved.paths import Paths
 from actors.scheduling.reserved.service import ReservationService
-from actors.scheduling.reserved.transfer_plans import Plan, TransferPlanner
+from actors.scheduling.reserved.transfer_plans import BookingPlan, TransferPlanner
 from actors.scheduling.reserved.view import View
 from director import handles, tolerance
 from tokens import (
@@ -44,8 +44,12 @@ from tokens import (
 MOST_TRIES = 30
 
 
-class Booker(GridActor):
-    """Reserves a plan with all its owners at once, and takes it back from all if one refuses."""
+class ReservationClient(GridActor):
+    """The base of the actors that plan on a `view` of what is reserved, and then reserve their plans.
+
+    Each resource has an owner, which is the reservation service of its site or of the grid. A plan is reserved with all
+    its owners at once, and cancelled with the others if one refuses.
+    """
 
     class Settings(GridActor.Settings):
         catalog: Peer = Field("catalog", description="Whom it asks where files are.")
@@ -69,7 +73,8 @@ class Booker(GridActor):
         self._probed: set[str] = set()
 
     @cached_property
-    def planner(self) -> TransferPlanner:
+    def transfer_planner(self) -> TransferPlanner:
+        """Return its planner of transfers, which follows the scenario's data policy."""
         chosen = self.grid.rules.data_scheduler
         assert chosen is not None
         return TransferPlanner(self.grid, self.view, self.paths, chosen.create(self.stream("data")))
@@ -80,7 +85,7 @@ class Booker(GridActor):
 
     @handles(Suspicion)
     async def on_suspicion(self, news: Suspicion) -> None:
-        """Nobody watches the links and sites that reserved flows break on, so it probes those until they answer."""
+        """Note a suspect. If a NIC reports one, nobody else watches it, so probe it until it answers."""
         self.view.suspects.learn(news)
         if (
             self.sender == self.grid.nics.get(self.grid.site_of(self.sender or "") or "")
@@ -98,26 +103,31 @@ class Booker(GridActor):
 
     @handles(Notice)
     def on_notice(self, notice: Notice) -> None:
-        """Only a broker's policies read these."""
+        """Ignore a notice, since only a broker's policies read these."""
 
     def new_name(self) -> str:
+        """Return a name for a booking or a dispatch that no other has in the whole run."""
         return f"{self.address}#{next(self._numbers)}"
 
     def round_trip(self, other: Address) -> float:
         return self.grid.round_trip(self.address, other)
 
     def owner_at(self, site: str | None) -> Address:
+        """Return the reservation service of a site or, for None, that of the grid."""
         owner = self.grid.service(ReservationService, site)
         assert owner is not None
         return owner
 
     def after(self, delay: float) -> float:
-        """A time by which tokens that take `delay` in all have arrived, however their sums round."""
+        """Return a time by which tokens that take `delay` in all have arrived, however their sums round."""
         time = self.now + delay
         return time + 4 * tolerance(time) if delay else time
 
-    async def reserve(self, plan: Plan) -> tuple[Booking | None, list[Reserved]]:
-        """The booking, or None if an owner refused; and the owners' answers. The plan leaves the view."""
+    async def reserve(self, plan: BookingPlan) -> tuple[Booking | None, list[Reserved]]:
+        """Reserve a plan, and return the booking, or None if an owner refused, with the owners' answers.
+
+        The plan leaves the view either way. If it was granted, it comes back with the owners' tables.
+        """
         requests = self._requests_for(plan)
         answers = await self.ask_owners(requests)
         self.view.drop(plan.reservations)
@@ -127,7 +137,7 @@ class Booker(GridActor):
         await self.cancel(Booking(held))
         return None, answers
 
-    async def reserve_all(self, plans: Sequence[Plan]) -> tuple[list[Booking] | None, list[Reserved]]:
+    async def reserve_all(self, plans: Sequence[BookingPlan]) -> tuple[list[Booking] | None, list[Reserved]]:
         """Do as `reserve` does, for several plans that stand or fall together."""
         by_plan = [self._requests_for(plan) for plan in plans]
         requests = [request for own in by_plan for request in own]
@@ -154,7 +164,7 @@ class Booker(GridActor):
                 held.append((owner, request.booking))
         return tuple(held)
 
-    def _requests_for(self, plan: Plan) -> list[tuple[Address, Reserve]]:
+    def _requests_for(self, plan: BookingPlan) -> list[tuple[Address, Reserve]]:
         """Split a plan into one request for each reservation service that owns any part of it."""
         name, owners = self.new_name(), self._owners
         parts: defaultdict[Address, tuple[list[Reservation], list[Lock], list[Space]]] = defaultdict(
@@ -172,6 +182,7 @@ class Booker(GridActor):
         ]
 
     async def cancel(self, booking: Booking) -> list[Tables]:
+        """Give a booking back to all its owners, and return the tables of those that answered."""
         questions = [(owner, Cancel(name)) for owner, name in booking.held]
         answers = list(filter(None, await self.ask_owners(questions)))
         for tables in answers:
@@ -179,13 +190,16 @@ class Booker(GridActor):
         return answers
 
     def ask_owners(self, questions: Sequence[tuple[Address, Token]]) -> Awaitable[list[Any]]:
-        """It waits long enough for an owner to wait out a storage element of its own. A missing answer is None."""
+        """Ask several reservation services at once. An answer that does not come is None.
+
+        The timeout is long enough for a service to wait first for a silent storage element of its own.
+        """
         timeout = self.grid.rules.timeout
         patience = timeout and timeout + max((self.patience(owner) or 0.0 for owner, _ in questions), default=0.0)
         return self.ask_all(questions, timeout=patience)
 
     def report_demands(self, files: Sequence[DataFile], locations: dict[str, Locations], reader: Endpoint) -> None:
-        """Report those of a job's inputs that the catalog does not have at its site."""
+        """Tell the replication service of those of a job's inputs that the catalog does not have at its site."""
         if not self.grid.rules.replication.policy.level:
             return
         here = self.storage_at[reader.site]
@@ -199,17 +213,18 @@ class Booker(GridActor):
         return frozenset([*self.grid.storage_at(site), *tapes])
 
     def _find_owner(self, name: str) -> Address:
-        """Of a link, a worker or a storage element."""
+        """Return the reservation service that owns a link, a worker or a storage element."""
         element = name if name in self.grid.storage or name in self.grid.compute else name.rpartition("/")[0]
         spec = self.grid.storage.get(element) or self.grid.compute.get(element)
         return self.owner_at(spec.site if spec else None)
 
 
-def _booking(plan: Plan, held: tuple[tuple[Address, str], ...]) -> Booking:
+def _booking(plan: BookingPlan, held: tuple[tuple[Address, str], ...]) -> Booking:
     return Booking(held, tuple(plan.orders), tuple(plan.supplies), tuple(plan.transfers), plan.ready)
 
 
 def combined(one: Booking, other: Booking) -> Booking:
+    """Return one booking that holds all the reservations and orders of two."""
     return Booking(
         one.held + other.held,
         one.orders + other.orders,

@@ -1,4 +1,4 @@
-"""What would become of a plan on links that its edges share, with nothing else on the grid."""
+"""Playing a plan on links that its edges share, with nothing else on the grid."""
 
 from collections import defaultdict
 from heapq import heappop, heappush
@@ -11,8 +11,8 @@ from actors.scheduling.workflows.board import Board, Fit
 from director import tolerance
 
 
-def replayed(board: Board, limit: float) -> dict[int, Fit] | None:
-    """Each task's fit with the times that it would really have; None if any would end after the limit."""
+def under_contention(board: Board, limit: float) -> dict[int, Fit] | None:
+    """Return each task's fit with the times that it would really have, or None if any would end after `limit`."""
     events: list[tuple[float, int, int, Route | None, int]] = []
     order, flows, fits = count(), Traffic[int](lambda hop: hop.link.idle_bandwidth), dict(board.taken)
     waits, followers = dict.fromkeys(fits, 1), defaultdict[int, list[tuple[int, int]]](list)

@@ -1,4 +1,4 @@
-"""What refusals have taught a scheduler about one request."""
+"""What a scheduler has learnt from the refusals of one request."""
 
 from collections.abc import Iterable
 
@@ -8,14 +8,16 @@ from actors.platform.rules import widened
 from tokens import Address, Reserved
 
 
-class Lessons(Struct):
+class RetryHints(Struct):
+    """What the next try of a request should do differently."""
+
     margin: float = 0.0
     """Extra seconds to leave for tokens, which take longer than usual on a detour."""
     unavailable: set[tuple[Address, str]] = field(default_factory=set)
     """Elements known not to have a file or room for it; and, with an empty name, services that are silent."""
 
     def learn(self, answers: Iterable[Reserved]) -> tuple[str, bool]:
-        """Returns the first reason for refusing, and whether another try could do better."""
+        """Take note of the refusals, and return the first one's reason and whether another try could do better."""
         refusals = [answer for answer in answers if answer.refusal]
         news = {answer.unavailable for answer in refusals if answer.unavailable} - self.unavailable
         self.unavailable |= news

@@ -1,4 +1,4 @@
-"""The WorkflowPlanner."""
+"""The WorkflowPlanner, which is the service that consults a `Planner` policy in the models with queues."""
 
 from functools import cached_property, partial
 from itertools import count
@@ -14,8 +14,8 @@ from actors.plugin.registry import register
 from actors.plugin.settings import Peer
 from actors.scheduling.queued.broker import ResourceBroker
 from actors.scheduling.workflows.board import Board
-from actors.scheduling.workflows.intentions import Intention, Intentions
 from actors.scheduling.workflows.plan_builder import PlanBuilder, inputs_of
+from actors.scheduling.workflows.planned_tasks import PlannedTask, PlannedTasks
 from actors.scheduling.workflows.progress import feeds_for
 from director import handles
 from tokens import (
@@ -44,7 +44,7 @@ class WorkflowPlanner(GridActor):
 
     def __init__(self, **given: Any) -> None:
         super().__init__(**given)
-        self._intentions = Intentions()
+        self._planned = PlannedTasks()
         self._dispatch_ids = (f"{self.address}#{number}" for number in count(1))
 
     @cached_property
@@ -55,21 +55,21 @@ class WorkflowPlanner(GridActor):
     async def on_plan_workflow(self, request: PlanWorkflow) -> WorkflowPlan:
         manager, name, latency = self.sender, request.workflow.name, self.grid.latency
         assert manager is not None
-        locations, load = await self._look_around(request)
+        locations, load = await self._gather_news(request)
         self._builder.learn(load.news)
         under_way = {task for task, _, time in request.placed if time > self.now}
-        self._intentions.drop(name, self.now, but=under_way)
+        self._planned.drop(name, self.now, but=under_way)
         told = self.now + latency(self.address, manager)
         deployed = np.array([told + latency(manager, element) for element in self.grid.compute])
-        board = self._builder.build(request, locations, deployed, partial(self._intentions.busy, load, self.now))
+        board = self._builder.build(request, locations, deployed, partial(self._planned.busy, load, self.now))
         return WorkflowPlan(self._steps(request, board, locations)) if isinstance(board, Board) else board
 
     @handles(Recall)
     def on_recall(self, recall: Recall) -> None:
-        self._intentions.drop(recall.workflow, self.now)
+        self._planned.drop(recall.workflow, self.now)
 
-    async def _look_around(self, request: PlanWorkflow) -> tuple[dict[str, Locations], LoadDescribed]:
-        """Where the inputs are, and what the broker knows. In a model without one, only what is down is learnt."""
+    async def _gather_news(self, request: PlanWorkflow) -> tuple[dict[str, Locations], LoadDescribed]:
+        """Return where the inputs are, and what the broker knows. Without a broker, it learns only what is down."""
         grid, files, jobs = self.grid, inputs_of(request), [job for _, job in request.tasks]
         broker = grid.service(ResourceBroker, grid.scope_of(self.address)) or grid.service(ResourceBroker, None)
         sites = tuple(dict.fromkeys(job.site for job in jobs if job.site))
@@ -84,6 +84,7 @@ class WorkflowPlanner(GridActor):
         return locations, LoadDescribed(tuple(news for answer in heard for news in answer.news), ())
 
     def _steps(self, request: PlanWorkflow, board: Board, locations: dict[str, Locations]) -> tuple[Step, ...]:
+        """Remember a board's plan, and return its steps. A task also waits for those before it on its cores."""
         workflow, steps = request.workflow, []
         made_at = {task: Endpoint(*there[:2]) for task, there, _ in request.placed}
         elements = {task: board.pools[fit.pool].element.address for task, fit in board.taken.items()}
@@ -93,8 +94,8 @@ class WorkflowPlanner(GridActor):
             pool, cores = board.pools[fit.pool], fit.cores
             edges = [*workflow.into[task], *(Edge(each, task, 0) for each in before if each not in parents)]
             for own, core in cores:
-                seat = pool.position, board.pools[own].speed, core
-                self._intentions.add(workflow.name, Intention(task, seat, fit.start, fit.finish))
+                core_id = pool.position, board.pools[own].speed, core
+                self._planned.add(workflow.name, PlannedTask(task, core_id, fit.start, fit.finish))
             feeds = tuple(feed for edge in edges for feed in feeds_for(self.grid, workflow, edge, made_at))
             where = tuple(locations[file.name] for file in board.jobs[task].inputs)
             speed = None if board.spans_pools(task, fit.pool) else pool.speed

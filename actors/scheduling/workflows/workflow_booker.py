@@ -1,4 +1,4 @@
-"""The WorkflowBooker."""
+"""The WorkflowBooker, which plans workflows in the models with reservations."""
 
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -12,14 +12,14 @@ from actors.data.handoff import edges_to_read, legs
 from actors.information.service import InformationService
 from actors.platform.memo import Memo
 from actors.plugin.registry import register
-from actors.scheduling.reserved.booker import MOST_TRIES, Booker
+from actors.scheduling.reserved.client import MOST_TRIES, ReservationClient
 from actors.scheduling.reserved.cores import Cores, Window
-from actors.scheduling.reserved.lessons import Lessons
 from actors.scheduling.reserved.paths import Need
-from actors.scheduling.reserved.transfer_plans import Plan, Wanted
+from actors.scheduling.reserved.retry_hints import RetryHints
+from actors.scheduling.reserved.transfer_plans import BookingPlan, StagingRequest
 from actors.scheduling.workflows.board import Board
 from actors.scheduling.workflows.core_plan import Busy
-from actors.scheduling.workflows.costs import Pool
+from actors.scheduling.workflows.costs import CorePool
 from actors.scheduling.workflows.plan_builder import PlanBuilder, inputs_of
 from actors.scheduling.workflows.progress import feeds_for
 from director import handles, not_after
@@ -44,30 +44,32 @@ from tokens import (
 
 
 @dataclass
-class _Entry:
+class _TaskBooking:
+    """What is to be reserved for one task: its cores, its inputs and the edges into it."""
+
     task: int
     dispatch_id: str
     site: str
-    plan: Plan
+    plan: BookingPlan
     feeds: list[Feed] = field(default_factory=list)
     window: Window | None = None
 
 
 @dataclass
-class _Draft:
+class _WorkflowBooking:
     """One try at booking a workflow."""
 
     request: PlanWorkflow
     locations: dict[str, Locations]
-    lessons: Lessons
+    hints: RetryHints
     start: float
-    entries: list[_Entry] = field(default_factory=list)
+    entries: list[_TaskBooking] = field(default_factory=list)
     brought: dict[tuple[str, str], tuple[Feed, float]] = field(default_factory=dict)
     """By file and site, the edges that are booked already, and when they arrive."""
 
 
 @register
-class WorkflowBooker(Booker):
+class WorkflowBooker(ReservationClient):
     """Books each edge and task as early as it can, on the planner's elements and in its order: all or none."""
 
     def __init__(self, **given: Any) -> None:
@@ -82,14 +84,14 @@ class WorkflowBooker(Booker):
     async def on_plan_workflow(self, request: PlanWorkflow) -> WorkflowPlan:
         manager, jobs, refusal = self.sender, [job for _, job in request.tasks], ""
         assert manager is not None
-        lessons, owners = (
-            Lessons(max(job.margin for job in jobs)),
+        hints, owners = (
+            RetryHints(max(job.margin for job in jobs)),
             [self.owner_at(site) for site in (None, *self.grid.sites)],
         )
         lead = self._lead(manager, owners)
         for _ in range(MOST_TRIES):
-            locations = await self._look_around(request, owners)
-            draft = _Draft(request, locations, lessons, self.after(lead + lessons.margin))
+            locations = await self._gather_news(request, owners)
+            draft = _WorkflowBooking(request, locations, hints, self.after(lead + hints.margin))
             board = self._builder.build(
                 request, locations, np.full(len(self.grid.compute), draft.start), self._reserved
             )
@@ -102,16 +104,16 @@ class WorkflowBooker(Booker):
             if bookings is not None:
                 self._report(draft)
                 return WorkflowPlan(tuple(map(_step, draft.entries, bookings)))
-            refusal, _ = lessons.learn(answers)
+            refusal, _ = hints.learn(answers)
         if jobs[0].deadline is not None:
             self._report(draft)
         return WorkflowPlan(refusal=refusal, can_wait=jobs[0].deadline is None)
 
     @handles(Recall)
     def on_recall(self, _: Recall) -> None:
-        """Its plans are in the reservation tables."""
+        """Ignore a recall, since its plans are in the reservation tables and are cancelled there."""
 
-    async def _look_around(self, request: PlanWorkflow, owners: list[Address]) -> dict[str, Locations]:
+    async def _gather_news(self, request: PlanWorkflow, owners: list[Address]) -> dict[str, Locations]:
         """Find the inputs, and then learn what is reserved and what is down."""
         files = inputs_of(request)
         found = (await self.ask(self.settings.catalog, ResolveFiles(tuple(files.values())))).locations if files else ()
@@ -125,8 +127,8 @@ class WorkflowBooker(Booker):
         self._builder.learn(news for answer in answers[len(owners) :] if answer for news in answer.news)
         return dict(zip(files, found, strict=True))
 
-    def _report(self, draft: _Draft) -> None:
-        """As for plain jobs, inputs count as demand whether or not they could be booked, and only the first time."""
+    def _report(self, draft: _WorkflowBooking) -> None:
+        """Report the tasks' inputs as demand, whether or not they could be booked, but only the first time."""
         jobs = dict(draft.request.tasks)
         for entry in draft.entries:
             job = jobs[entry.task]
@@ -137,13 +139,13 @@ class WorkflowBooker(Booker):
         return Cores(self.grid.compute[element], self.view)
 
     def _lead(self, manager: Address, owners: list[Address]) -> float:
-        """To reserve, to tell the manager, to deploy, and for a task's request to reach its parent."""
+        """Return how long it takes to reserve, to tell the manager, to deploy a task, and to ask for its edges."""
         latency, asking = self.grid.latency, self._builder.costs.longest_request
         deploying = max(latency(manager, owner) for owner in owners)
         return max(map(self.round_trip, owners)) + latency(self.address, manager) + deploying + asking
 
-    def _reserved(self, pools: list[Pool]) -> Busy:
-        """A worker's k-th core counts as taken while at least k are reserved."""
+    def _reserved(self, pools: list[CorePool]) -> Busy:
+        """Return when each core is taken. A worker's k-th core counts as taken while at least k are reserved."""
         busy = {}
         for number, pool in enumerate(pools):
             first = 0
@@ -156,8 +158,8 @@ class WorkflowBooker(Booker):
                 first += cores
         return busy
 
-    def _enter(self, draft: _Draft, board: Board) -> str:
-        """Put the whole workflow in the view, or as much of it as fits. Returns why not all of it does."""
+    def _enter(self, draft: _WorkflowBooking, board: Board) -> str:
+        """Put the whole workflow in the view, or as much as fits. Return why the rest does not, or nothing."""
         workflow, start = draft.request.workflow, draft.start
         made_at = {task: there for task, there, _ in draft.request.placed}
         made: dict[int | None, float] = {task: time for task, _, time in draft.request.placed}
@@ -165,7 +167,7 @@ class WorkflowBooker(Booker):
         for task in board.taken:
             job, ready, edges, element = board.jobs[task], start, workflow.into[task], self._element_for(board, task)
             draft.entries.append(
-                entry := _Entry(task, self.new_name(), self.grid.compute[element].site, Plan(job.name))
+                entry := _TaskBooking(task, self.new_name(), self.grid.compute[element].site, BookingPlan(job.name))
             )
             feeds = [(edge.parent, each) for edge in edges for each in feeds_for(self.grid, workflow, edge, made_at)]
             for parent, feed in feeds:
@@ -184,7 +186,7 @@ class WorkflowBooker(Booker):
         return ""
 
     def _element_for(self, board: Board, task: int) -> Address:
-        """The planner's, unless memory, which planners do not count, would hold the task up there."""
+        """Return the planner's element for a task, unless memory, which planners ignore, would hold it up there."""
         job, fit = board.jobs[task], board.taken[task]
         planned = board.pools[fit.pool].element.address
 
@@ -200,8 +202,8 @@ class WorkflowBooker(Booker):
         }
         return min(ends, key=lambda element: (ends[element], element != planned))
 
-    def _book_feed(self, draft: _Draft, feed: Feed, element: Address, time: float) -> float:
-        """Book an edge's file for the last entry, unless it comes to that site anyway. Returns when it would arrive."""
+    def _book_feed(self, draft: _WorkflowBooking, feed: Feed, element: Address, time: float) -> float:
+        """Plan an edge's file for the last task, unless it comes to that site anyway, and return its arrival."""
         entry, flows = draft.entries[-1], []
         if (feed.file.name, entry.site) not in draft.brought:
             for source, end in legs(self.grid, feed.source, feed.file.size, element):
@@ -218,12 +220,12 @@ class WorkflowBooker(Booker):
         entry.feeds.append(feed)
         return time
 
-    def _book_task(self, draft: _Draft, job: Job, cores: Cores, ready: float) -> str:
-        """Book the last entry's inputs, its reading of its edges, and its cores. Returns why not."""
+    def _book_task(self, draft: _WorkflowBooking, job: Job, cores: Cores, ready: float) -> str:
+        """Plan the last task's inputs, its reading of its edges, and its cores. Return why not, or nothing."""
         entry, window = draft.entries[-1], cores.earliest(job, ready)
         if window is not None and job.inputs:
-            where = draft.locations, window.reader, lambda _: draft.start, None, draft.lessons.unavailable
-            (inputs,) = self.planner.plan([Wanted(job.name, entry.dispatch_id, job.inputs, *where)])
+            where = draft.locations, window.reader, lambda _: draft.start, None, draft.hints.unavailable
+            (inputs,) = self.transfer_planner.plan([StagingRequest(job.name, entry.dispatch_id, job.inputs, *where)])
             inputs.reservations += entry.plan.reservations
             entry.plan = inputs
         for file in (
@@ -234,7 +236,7 @@ class WorkflowBooker(Booker):
             if (flow := self.paths.soonest(need)) is None:
                 return f"no path: {file.name} cannot be read"
             self.paths.take(need, [flow])
-            self.planner.add_transfers(entry.plan, need, "read")
+            self.transfer_planner.add_transfers(entry.plan, need, "read")
         if window is not None and (job.inputs or entry.plan.transfers):
             window = cores.postponed(job, window, max(ready, entry.plan.ready))
         if window is None or entry.plan.refusal:
@@ -249,7 +251,7 @@ def _name_of(end: Endpoint) -> str:
     return (end.element or end.site) if end.worker is None else f"{end.element}/{end.worker}"
 
 
-def _step(entry: _Entry, booking: Booking) -> Step:
+def _step(entry: _TaskBooking, booking: Booking) -> Step:
     assert entry.window is not None
     (element, shares, _, start, end), (owner, name) = entry.window, booking.held[0]
     slot = Slot(name, owner, shares, start, end, booking.supplies, booking.transfers)
