@@ -164,7 +164,11 @@ class Timeline:
         if start >= self.idle_from:
             return start, inf
         ends, levels, opens = self._ends, self._levels, start
-        step, last = bisect_right(ends, start), len(ends)
+        last = len(ends)
+        # Mostly the last step is full and begins too soon for anything to fit before it.
+        if levels[-1] > most and (last == 1 or ends[-2] - start < duration - _NEARLY):
+            return self.idle_from, inf
+        step = bisect_right(ends, start)
         if is_long := last - step > _FEW_STEPS:
             last = step + 4
         while step < last:
@@ -185,13 +189,15 @@ class Timeline:
         """Return the last of the `gaps` that lasts `duration`, rounding aside, or None if none does."""
         if start >= self.idle_from:
             return (start, end) if start + duration <= end or (start <= end and _lasts(start, end, duration)) else None
-        ends, levels = self._ends, self._levels
+        ends, levels, nearly = self._ends, self._levels, duration - _NEARLY
+        if levels[-1] > most and end - self.idle_from < nearly and (len(ends) == 1 or ends[-2] - start < nearly):
+            return None  # There is room neither before the last step nor after it.
         first, last = bisect_right(ends, start), bisect_left(ends, end)
         if last - first > _FEW_STEPS:
             return next(
                 (gap for gap in reversed(self.gaps(most, start, end, duration)) if _lasts(*gap, duration)), None
             )
-        step, nearly = last if last < len(ends) else last - 1, duration - _NEARLY
+        step = last if last < len(ends) else last - 1
         while step >= first:
             if levels[step] > most:
                 opens = ends[step]
