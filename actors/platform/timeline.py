@@ -90,8 +90,12 @@ class Timeline:
                 ends.insert(last, time)
                 levels.insert(last, levels[last])
         noise = abs(amount) * _ROUNDING
-        for step in range(before + 1, last + 1):
-            levels[step] = total if (total := levels[step] + amount) > noise else 0.0
+        if last - before > _FEW_STEPS:
+            totals = np.frombuffer(levels[before + 1 : last + 1]) + amount
+            levels[before + 1 : last + 1] = array("d", np.where(totals > noise, totals, 0.0).tobytes())
+        else:
+            for step in range(before + 1, last + 1):
+                levels[step] = total if (total := levels[step] + amount) > noise else 0.0
         for step in (last, before):
             if levels[step] == (levels[step + 1] if step + 1 < len(levels) else 0.0):
                 del ends[step], levels[step]
@@ -113,7 +117,9 @@ class Timeline:
         if start >= self.idle_from:
             return 0.0
         first = bisect_right(self._ends, start)
-        return max(self._levels[first : bisect_left(self._ends, end, first) + 1])
+        last = bisect_left(self._ends, end, first)
+        levels = self._levels[first : last + 1]
+        return float(np.frombuffer(levels).max()) if last - first > _FEW_STEPS else max(levels)
 
     def next_change(self, time: float) -> float:
         """Return the end of the step that holds that time, or infinity if nothing more is taken."""

@@ -36,9 +36,12 @@ BACKLOG = st.lists(st.tuples(st.integers(0, 99), st.integers(1, 6), st.integers(
 
 @given(BACKLOG, BACKLOG, st.integers(0, 1), st.integers(0, 30), st.integers(1, 9), st.sampled_from([8, 1000]))
 def test_long_and_short_searches_agree_with_counting_each_second(one, other, most, start, duration, few_steps):
-    (booked, each), (second, others) = taken_each_second(one), taken_each_second(other)
-    fits = [t for t in range(start, 120) if max(each[t : t + duration]) <= most]
     with patch("actors.platform.timeline._FEW_STEPS", few_steps):
+        (booked, each), (second, others) = taken_each_second(one), taken_each_second(other)
+        fits = [t for t in range(start, 120) if max(each[t : t + duration]) <= most]
+        booked.add(start, 100, 2)
+        assert booked.peak(start, 100) == max(each[start:100]) + 2
+        booked.add(start, 100, -2)
         assert booked.first_gap(most, start, duration)[0] == fits[0]
         gaps = booked.gaps(most, start, 119 + duration, duration)
         assert [t for opens, closes in gaps for t in range(int(opens), int(closes) - duration + 1)] == fits

@@ -213,7 +213,7 @@ class WorkflowManager(JobTracker):
         """Submit to the broker those of the tasks whose parents have finished. This is for the planner `dynamic`."""
         for task in tasks:
             edges, tracked = run.workflow.into[task], run.tasks[task]
-            if task in run.unsent and all(edge.parent is None or edge.parent in run.data_at for edge in edges):
+            if task in run.unsent and run.has_data_for(task):
                 run.unsent.remove(task)
                 feeds = (feed for edge in edges for feed in feeds_for(self.grid, run.workflow, edge, run.data_at))
                 tracked.job = replace(tracked.job, task=Task(run.workflow.name, run.round, tuple(feeds)))
@@ -268,7 +268,7 @@ class WorkflowManager(JobTracker):
         # What was busy may have finished while other answers were awaited.
         present = {element: own.made | own.busy for element, own in holdings.items()}
         names = [job.name for job in run.workflow.tasks]
-        run.data_at = {task: at for task, at in run.data_at.items() if names[task] in present.get(at.element, ())}
+        run.keep_data_of(task for task, at in run.data_at.items() if names[task] in present.get(at.element, ()))
         for tracked in (each for each in run.tasks if each.is_out):
             where = tracked.whereabouts
             there = holdings.get(where.element if where else None)

@@ -1,6 +1,6 @@
 """What a manager knows of one workflow that is under way."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from math import inf
 
@@ -40,6 +40,7 @@ class Progress:
     """Whether a conversation of the manager is sending its tasks out."""
     is_recalling: bool = False
     is_over: bool = False
+    _checked_edges: dict[int, int] = field(default_factory=dict)
 
     def needs_data_at(self, element: Address, made_by: float = inf) -> bool:
         """Say whether data that was made at the element by that time may still be needed."""
@@ -49,6 +50,19 @@ class Progress:
             and any(edge.child not in self.done or self._is_again(edge.child) for edge in self.workflow.out_of[task])
             for task, there in self.data_at.items()
         )
+
+    def has_data_for(self, task: int) -> bool:
+        """Say whether all the task's parents have made their data. It goes on from the edge where it stopped."""
+        edges, checked = self.workflow.into[task], self._checked_edges.get(task, 0)
+        while checked < len(edges) and (edges[checked].parent is None or edges[checked].parent in self.data_at):
+            checked += 1
+        self._checked_edges[task] = checked
+        return checked == len(edges)
+
+    def keep_data_of(self, tasks: Iterable[int]) -> None:
+        """Take the data of all other tasks to be lost."""
+        self.data_at = {task: self.data_at[task] for task in tasks}
+        self._checked_edges.clear()
 
     def to_run(self, now: float) -> list[int]:
         """Return the tasks that are neither done nor under way, and the ancestors whose data they lack.
