@@ -45,7 +45,7 @@ class _Worker(NamedTuple):
 
 
 class Cores:
-    """One element's workers, fastest first, as a scheduler's view has them."""
+    """Finds free times on the cores of one compute element, as a scheduler's view has them."""
 
     def __init__(self, element: ComputeSpec, view: View) -> None:
         self.element = element
@@ -62,39 +62,39 @@ class Cores:
         self._adjusts_times = bool(element.overhead or element.max_walltime)
 
     def windows(self, job: Job, start: float, deadline: float) -> Iterator[Window]:
-        """For each core, fastest first, its latest free interval that lasts the job and ends by the deadline."""
-        limit, is_plain = deadline + tolerance(deadline) / 2, job.cores == 1 and not job.memory
-        for team in self._singles if job.cores == 1 else self._teams(job):
-            number, speed, cores, _, key, _ = team[-1]
-            if start + (duration := self.duration(job, speed)) > limit:
+        """Yield for each core, fastest first, its latest free interval that lasts the job and ends by the deadline."""
+        for team in self._teams(job):
+            duration = self.duration(job, team[-1].speed)
+            if start + duration > deadline + tolerance(deadline) / 2:
                 return
-            if not is_plain:
-                if window := self._fit(job, team, duration, start, deadline, latest=True):
-                    yield window
-            elif gap := self._view[key].last_gap(cores - 1, start, deadline, duration):
-                opens, closes = gap
-                time = closes - duration if closes - duration > opens else opens
-                end = time + duration if time + duration < closes else closes
-                yield tuple.__new__(Window, (self.element, ((number, 1),), speed, time, end))
+            if job.cores == 1 and not job.memory:
+                window = self._latest_core(job, team, start, deadline, False)
+            else:
+                window = self._fit(job, team, duration, start, deadline, latest=True)
+            if window:
+                yield window
 
     def best(self, job: Job, start: float, deadline: float, *, any_speed: bool) -> Window | None:
-        """The latest window, of any core or of the fastest that has one. Ties go to the worker with least reserved."""
-        best, least_crowd = None, 0.0
+        """Return the window that starts latest, of any core or only of the fastest cores that have one.
+
+        Ties go to the worker on which least is reserved then.
+        """
+        if job.cores == 1 and not job.memory:
+            return self._latest_core(job, self._workers, start, deadline, any_speed)
+        best, merit = None, (-inf, 0.0)
         for window in self.windows(job, start, deadline):
-            _, shares, speed, begins, ends = window
-            if best is not None and speed < best.speed and (not any_speed or not_after(deadline, best.end)):
+            if best is not None and window.speed < best.speed and (not any_speed or not_after(deadline, best.end)):
                 break
-            worker = self._numbered[shares[0][0]]
-            crowd = self._view[worker.cores_key].peak(begins, ends) if worker.cores > 1 else 0.0
-            if best is None or (begins, -crowd) > (best.start, -least_crowd):
-                best, least_crowd = window, crowd
-            # No core that follows is faster, so none starts later.
-            if not crowd and (deadline <= ends or not_after(deadline, ends)):
+            worker = self._numbered[window.shares[0][0]]
+            crowd = self._view[worker.cores_key].peak(window.start, window.end) if worker.cores > 1 else 0.0
+            if (window.start, -crowd) > merit:
+                best, merit = window, (window.start, -crowd)
+            if not crowd and not_after(deadline, window.end):  # No core that follows is faster, so none starts later.
                 break
         return best
 
     def earliest(self, job: Job, start: float) -> Window | None:
-        """The fit that ends first; None if the job could never run here."""
+        """Return the free interval from `start` on that ends first, or None if the job could never run here."""
         if job.cores == 1 and not job.memory:
             return self._earliest_core(job, start)
         best = None
@@ -108,13 +108,16 @@ class Cores:
         return best
 
     def postponed(self, job: Job, window: Window, start: float) -> Window | None:
-        """The earliest fit on the same cores from `start`."""
+        """Return the earliest free interval from `start` on the cores of `window`, or None if there is none."""
         team = [self._numbered[number] for number, _ in window.shares]
         found = self._fit(job, team, self.duration(job, window.speed), start, inf, False, dict(window.shares))
         return found and found._replace(speed=window.speed)
 
     def duration(self, job: Job, speed: float) -> float:
-        """A reservation is a guarantee, so it covers a job that will overrun its estimate."""
+        """Return how long to reserve cores of this speed for the job.
+
+        A reservation is a guarantee, so it covers the job's true time if that is longer than its estimate.
+        """
         longest = job.true_time(self._site, speed)
         if job.estimate is not None:
             longest = max(longest, job.expected_time(self._site, speed))
@@ -123,14 +126,15 @@ class Cores:
         return longest if longest >= _SHORTEST else _SHORTEST
 
     def shortest(self, job: Job) -> float:
-        """Its duration on the fastest cores."""
+        """Return the job's duration on the fastest cores."""
         return self.duration(job, self._workers[0].speed)
 
     def load(self, now: float) -> float:
-        """The seconds that are reserved from now on, for each core."""
+        """Return the core-seconds that are reserved from now on, divided by the element's cores."""
         return sum(self._view[each.cores_key].area(now) for each in self._workers) / self.element.cores
 
     def reservations(self, job: Job, window: Window) -> list[Reservation]:
+        """Return the reservations of cores and of memory that the job needs in the window."""
         made, each = [], job.memory // job.cores
         for number, cores in window.shares:
             worker = self._numbered[number]
@@ -139,8 +143,35 @@ class Cores:
                 made.append(Reservation(worker.memory_key, window.start, window.end, cores * each, job.name))
         return made
 
+    def _latest_core(
+        self, job: Job, workers: list[_Worker], start: float, deadline: float, any_speed: bool
+    ) -> Window | None:
+        """Do as `best` does, among these workers, for a job of one core and no memory. It is several times as fast."""
+        best, latest, least_crowd, is_unbeatable, pace, duration = None, -inf, 0.0, False, 0.0, 0.0
+        for number, speed, cores, _, key, _ in workers:
+            if speed != pace:
+                if best is not None and (is_unbeatable or not any_speed):
+                    break
+                pace, duration = speed, self.duration(job, speed)
+                if start + duration > deadline and start + duration > deadline + tolerance(deadline) / 2:
+                    break
+            timeline = self._view[key]
+            if (gap := timeline.last_gap(cores - 1, start, deadline, duration)) is None:
+                continue
+            opens, closes = gap
+            time = closes - duration if closes - duration > opens else opens
+            end = time + duration if time + duration < closes else closes
+            crowd = timeline.peak(time, end) if cores > 1 else 0.0
+            ends_last = deadline <= end or not_after(deadline, end)
+            if time > latest or (time == latest and crowd < least_crowd):
+                best = (self.element, ((number, 1),), speed, time, end)
+                latest, least_crowd, is_unbeatable = time, crowd, ends_last
+            if ends_last and not crowd:
+                break
+        return best and tuple.__new__(Window, best)
+
     def _earliest_core(self, job: Job, start: float) -> Window | None:
-        """`earliest` for the usual job, which a broker asks of every element. It is several times as fast."""
+        """Do as `earliest` does for a job of one core and no memory. It is several times as fast."""
         best, soonest, pace, duration, view = None, inf, 0.0, 0.0, self._view
         for number, speed, cores, _, key, _ in self._workers:
             if speed != pace:
@@ -156,7 +187,7 @@ class Cores:
         return best and tuple.__new__(Window, best)
 
     def _teams(self, job: Job) -> Iterator[list[_Worker]]:
-        """Each worker alone or, for a wide job, all those of at least each speed."""
+        """Yield the sets of workers to try: each alone or, for a wide job, all those of at least each speed."""
         if job.cores == 1:
             yield from self._singles
             return
@@ -169,6 +200,7 @@ class Cores:
     def _gaps(
         self, worker: _Worker, cores: int, memory: int, start: float, end: float, duration: float
     ) -> list[tuple[float, float]]:
+        """Return the intervals in which a worker has that many cores and that much memory free."""
         found = self._view[worker.cores_key].gaps(worker.cores - cores, start, end, duration)
         if not memory or worker.memory is None:
             return found
@@ -187,6 +219,7 @@ class Cores:
         latest: bool,
         most: dict[int, int] | None = None,
     ) -> Window | None:
+        """Return the earliest or the latest window on these workers. `most` limits the cores taken from each."""
         # Each core offers intervals in which the job could start; it needs a time that lies in enough of them.
         offers, each = [], job.memory // job.cores
         for worker in team:
@@ -208,7 +241,7 @@ class Cores:
 
 
 def _first_overlap(offers: list[tuple[float, float, float, int]], wanted: int, latest: bool) -> float | None:
-    """The earliest, or the latest, time that lies in `wanted` of the intervals."""
+    """Return the earliest, or the latest, time that lies in `wanted` of the intervals."""
     if wanted == 1:
         return offers[-1][1] if latest else offers[0][0]
     sign, entry = (-1, 1) if latest else (1, 0)

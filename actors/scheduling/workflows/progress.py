@@ -1,6 +1,6 @@
 """What a manager knows of one workflow that is under way."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from math import inf
 
@@ -10,7 +10,7 @@ from tokens import Address, Edge, Endpoint, Feed, JobEnded, Workflow
 
 
 def feeds_for(grid: Platform, workflow: Workflow, edge: Edge, made_at: Mapping[int, Endpoint]) -> list[Feed]:
-    """What the child of an edge waits for."""
+    """Return what the child of an edge waits for: each of the edge's files, with where it is made."""
     if edge.parent is None:
         return [Feed(file, None, Endpoint(grid.services)) for file in workflow.files_of(edge)]
     return [Feed(file, workflow.tasks[edge.parent].name, made_at[edge.parent]) for file in workflow.files_of(edge)]
@@ -18,6 +18,8 @@ def feeds_for(grid: Platform, workflow: Workflow, edge: Edge, made_at: Mapping[i
 
 @dataclass(eq=False)
 class Progress:
+    """How far one workflow has come. Tasks are given by their positions."""
+
     workflow: Workflow
     tasks: list[TrackedJob]
     round: int = 0
@@ -31,15 +33,17 @@ class Progress:
     """The elements in use. One that has restarted since then has lost what it had."""
     unsent: set[int] = field(default_factory=set)
     """Without a plan, the tasks that wait for their parents."""
-    is_troubled: bool = False
-    """Whether something has been lost since the manager last took stock."""
+    has_loss: bool = False
+    """Whether something has been lost since the manager last recalled the tasks."""
     has_tasks_due: bool = True
     is_driven: bool = False
-    is_taking_stock: bool = False
+    """Whether a conversation of the manager is sending its tasks out."""
+    is_recalling: bool = False
     is_over: bool = False
+    _checked_edges: dict[int, int] = field(default_factory=dict)
 
     def needs_data_at(self, element: Address, made_by: float = inf) -> bool:
-        """Whether data that was made there by that time may still be needed."""
+        """Say whether data that was made at the element by that time may still be needed."""
         return any(
             there.element == element
             and (self.done[task][0].finish or 0.0) <= made_by
@@ -47,10 +51,23 @@ class Progress:
             for task, there in self.data_at.items()
         )
 
-    def to_run(self, now: float) -> list[int]:
-        """The tasks that are neither done nor under way, and the ancestors whose data they lack; parents first.
+    def has_data_for(self, task: int) -> bool:
+        """Say whether all the task's parents have made their data. It goes on from the edge where it stopped."""
+        edges, checked = self.workflow.into[task], self._checked_edges.get(task, 0)
+        while checked < len(edges) and (edges[checked].parent is None or edges[checked].parent in self.data_at):
+            checked += 1
+        self._checked_edges[task] = checked
+        return checked == len(edges)
 
-        Those that wait out a back-off are left for later, with all that depend on them.
+    def keep_data_of(self, tasks: Iterable[int]) -> None:
+        """Take the data of all other tasks to be lost."""
+        self.data_at = {task: self.data_at[task] for task in tasks}
+        self._checked_edges.clear()
+
+    def to_run(self, now: float) -> list[int]:
+        """Return the tasks that are neither done nor under way, and the ancestors whose data they lack.
+
+        Parents come first. Tasks that wait out a back-off are left for later, with all that depend on them.
         """
         tasks, into = self.tasks, self.workflow.into
         needed = {task for task, tracked in enumerate(tasks) if task not in self.done and not tracked.is_out}
@@ -65,5 +82,5 @@ class Progress:
         return [task for task in self.workflow.order if task in needed and task not in later]
 
     def _is_again(self, task: int) -> bool:
-        """Whether a task that was done is being run again."""
+        """Say whether a task that was done is being run again."""
         return self.tasks[task].is_out or self.tasks[task].timer is not None or task in self.unsent
