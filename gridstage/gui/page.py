@@ -30,6 +30,7 @@ class Page:
         self._form: Tab | None = None
         self._document = self._settled = session.draft.document
         self._check = session.check
+        self._listed: list[tuple[object, str]] = []
         ui.colors(primary="#0b5c8f", negative="#b3261e", positive="#1b7a4b")
         self._header()
         with ui.row().classes("heading warning banner") as self._on_disk:
@@ -193,6 +194,10 @@ class Page:
         self._show_state()
         if self._form is not None:
             self._form.show_faults()
+        listed = [(fault.key, self._check.describe(fault)) for fault in self._check.faults]
+        if listed == self._listed:  # New buttons would swallow a click that is on its way to the old ones.
+            return
+        self._listed = listed
         with self._faults.clear():
             for fault in self._check.faults:
                 with ui.row().classes("heading"):
