@@ -55,7 +55,8 @@ class Registry:
         found = self._kinds.get(kind, {}).get(fold(name))
         if found is None:
             mend = suggest(name, self.of_kind(kind))
-            raise ValueError(f"unknown {_noun(kind)} {name!r}; {mend} (a plug-in's needs --plugin)")
+            hint = "If a plug-in defines it, name the plug-in with --plugin."
+            raise ValueError(f"unknown {_noun(kind)} {name!r}; {mend} ({hint})")
         return found
 
     def with_stand_ins(self, ancestors: Mapping[str, Mapping[str, Lineage]]) -> "Registry":

@@ -38,7 +38,9 @@ def suggest(wrong: object, known: Iterable[str]) -> str:
     """Return the end of a message about an unknown name, which gives the likely one or else the choices."""
     names = list(known)
     folded = {fold(name): name for name in names[:20_000]}
-    if close := get_close_matches(fold(wrong), folded, n=1):
+    words = sorted(fold(wrong).split("_"))
+    reordered = [name for name in folded if sorted(name.split("_")) == words]
+    if close := reordered or get_close_matches(fold(wrong), folded, n=1):
         return f"did you mean {folded[close[0]]!r}?"
     return f"choose from {', '.join(names[:20])}{', ...' if len(names) > 20 else ''}" if names else "there are none"
 

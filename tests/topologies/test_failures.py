@@ -3,7 +3,7 @@
 from pathlib import Path
 
 import pytest
-from grids import ce, refusal, run, se, site, star
+from grids import ce, link, refusal, run, se, site, star
 
 
 def grid(*failures, **more):
@@ -98,3 +98,11 @@ def test_a_burst_has_as_many_failures_as_its_count():
 def test_a_trace_that_would_do_nothing_is_refused(tmp_path, rows, words):
     Path(tmp_path, "down.csv").write_text(f"target,at,for\n{rows}\n")
     assert words in refusal(grid({"trace": str(tmp_path / "down.csv")}))
+
+
+def test_a_link_that_is_named_from_its_other_end_gets_its_name_suggested():
+    sites = {name: site(ce=ce()) for name in ("hq", "east", "west")}
+    network = {"links": [link("hq", "east"), link("west", "hq")]}
+    failure, route = {"target": "east-hq", "at": 1}, {"from": "east", "to": "hq", "links": ["east-hq"]}
+    assert "did you mean 'hq-east'?" in refusal({"sites": sites, "network": network, "failures": [failure]})
+    assert "did you mean 'hq-east'?" in refusal({"sites": sites, "network": network | {"routes": [route]}})
