@@ -23,6 +23,7 @@ from topologies.documents.shapes import SCENARIO, tidied
 from topologies.documents.tree import Map, place_of, tree_of
 from topologies.errors import Place, ScenarioError
 from topologies.expansion.layout import Layout, expand
+from topologies.expansion.means import moved_means
 from topologies.formats import is_stored_by_format_1, migrated, without_idle_settings
 from topologies.model import read_model, with_defaults
 from topologies.reading import require_file
@@ -45,9 +46,9 @@ class Scenario:
         self._notes: list[str] = []
         self.model = without_idle_settings(read_model(document), self._notes)
         self._meant = migrated(document, self.model)
-        self.spec = validate(
-            ScenarioSpec, with_defaults(self._meant, self.model), "", document.place, SimpleNamespace(registry=registry)
-        )
+        context = SimpleNamespace(registry=registry, distributions=[])
+        self.spec = validate(ScenarioSpec, with_defaults(self._meant, self.model), "", document.place, context)
+        self._notes += moved_means(context.distributions)
         self.inputs = {Path(holder[key]): Path(holder[key]).read_bytes() for holder, key in input_files(document)}
         """The files it refers to as they were read, since they may change before results are saved."""
         if registry is REGISTRY:  # One that is only read, beside its stored results, need draw nothing.
@@ -88,7 +89,7 @@ class Scenario:
 
     @property
     def notes(self) -> tuple[str, ...]:
-        """What was skipped or repaired in the files it refers to."""
+        """What was skipped or repaired in the files it refers to, and other remarks on it."""
         return self.layout.notes
 
     def varied(self, overrides: Overrides = (), *, seed: int | None = None) -> Scenario:

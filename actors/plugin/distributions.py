@@ -8,7 +8,7 @@ from typing import Annotated, Any, ClassVar, Literal, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import Discriminator, GetCoreSchemaHandler, Tag, create_model, model_validator
+from pydantic import Discriminator, GetCoreSchemaHandler, Tag, ValidationInfo, create_model, model_validator
 from pydantic_core import CoreSchema
 
 from actors.plugin.quantities import NUMBER, Number, Quantity
@@ -62,6 +62,12 @@ class Distribution(Settings):
             raise ValueError("give one weight for each value, not all 0")
         return self
 
+    @model_validator(mode="after")
+    def _is_known_to_the_loader(self, info: ValidationInfo) -> Self:
+        """Join the loader's list, which spares it a search through every job for its distributions."""
+        getattr(info.context, "distributions", []).append(self)
+        return self
+
     def sample(self, random: np.random.Generator, count: int) -> NDArray[np.float64]:
         """Return `count` draws.
 
@@ -75,9 +81,21 @@ class Distribution(Settings):
                 raise ValueError(f"nearly all draws of this {self.distribution} distribution are out of range")
             batch = self._draw(random, count - len(kept))
             drawn += len(batch)
-            batch = np.rint(batch) if self.quantity.whole else batch
-            kept = np.concatenate([kept, batch[(batch >= self.quantity.least) & (batch <= self.quantity.most)]])
+            kept = np.concatenate([kept, self._in_range(batch)])
         return kept
+
+    def moved_mean(self) -> float | None:
+        """Estimate the mean of what `sample` gives, or return None if drawing again moves it by less than 1%."""
+        random = np.random.default_rng(0)  # These draws reach no run, and are the same for every seed.
+        if len(self._in_range(self._draw(random, 1000))) in (0, 1000):
+            return None
+        draws = self._draw(random, 200_000)
+        before, after = float(draws.mean()), float(self._in_range(draws).mean())
+        return after if abs(after - before) > 0.01 * before else None
+
+    def _in_range(self, draws: NDArray[np.float64]) -> NDArray[np.float64]:
+        draws = np.rint(draws) if self.quantity.whole else draws
+        return draws[(draws >= self.quantity.least) & (draws <= self.quantity.most)]
 
     def _draw(self, random: np.random.Generator, count: int) -> NDArray[np.float64]:
         mean, sd, low, high = self.mean or 0.0, self.sd or 0.0, self.min or 0, self.max or 0

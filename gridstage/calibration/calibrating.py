@@ -74,7 +74,8 @@ def calibrate(
     scenario = resolved(source, seed, overrides)
     unknowns = read_unknowns(fit or {}, scenario)
     notes: list[str] = []
-    by_job = recorded_times(scenario) if observed is None else read_observed_times(Path(observed), notes)
+    zone = trace.timezone if (trace := scenario.spec.workload.trace) else None
+    by_job = recorded_times(scenario) if observed is None else read_observed_times(Path(observed), zone, notes)
     inputs = inputs_of(scenario)
     with engines.cluster(inputs, scheduler) if scheduler else engines.local(inputs, options.workers) as engine:
         seeds = range(scenario.seed, scenario.seed + options.replications)

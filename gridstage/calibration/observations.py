@@ -14,6 +14,7 @@ from actors.plugin.settings import clean_name, suggest
 from gridstage.results.csv_text import unguarded
 from topologies import Scenario, ScenarioError
 from topologies.errors import Place, blaming
+from topologies.readers.day_counts import DayCounts
 from topologies.readers.recognising import naming_other_formats
 from topologies.readers.tables import TableLayout, read_table
 from topologies.readers.times import Calendar
@@ -72,16 +73,16 @@ class Observations:
         return ranks < int(share * len(self.jobs))
 
 
-def read_observed_times(path: Path, notes: list[str]) -> dict[str, ObservedTimes]:
+def read_observed_times(path: Path, zone: str | None, notes: list[str]) -> dict[str, ObservedTimes]:
     """Read a table of observed jobs, and return their times by name. Remarks on the table are added to `notes`.
 
-    A row with neither a start nor a finish, as of a job that never ran, is passed over. Raises `ScenarioError` for a
-    table that cannot be used.
+    A row with neither a start nor a finish, as of a job that never ran, is passed over. Dates without a time zone are
+    in `zone`. Raises `ScenarioError` for a table that cannot be used.
     """
     require_file(path, Place("--observed"))
     count_lines(path)
-    calendar, by_job = Calendar(), dict[str, ObservedTimes]()
-    like_a_clock, failed = None, 0
+    calendar, by_job = Calendar(zone), dict[str, ObservedTimes]()
+    like_a_clock, failed, day_counts = None, 0, DayCounts()
     with naming_other_formats(path, "table"):
         for cells, place in read_table(path, _LAYOUT):
             times = dict.fromkeys(ObservedTimes._fields, nan)
@@ -90,6 +91,7 @@ def read_observed_times(path: Path, notes: list[str]) -> dict[str, ObservedTimes
                     times[column] = calendar.moment(cells[column])
             if cells.keys().isdisjoint(TIMES):
                 continue
+            day_counts.consider(cells.get(column, "") for column in ObservedTimes._fields)
             # As in a run's jobs.csv. A scenario that rightly fails the job too must not be charged for that.
             if cells.get("status", "").lower() == "failed" and "finish" not in cells:
                 failed += 1
@@ -114,6 +116,11 @@ def read_observed_times(path: Path, notes: list[str]) -> dict[str, ObservedTimes
         notes.append(
             f"Observed times such as {like_a_clock} are taken as the time since the scenario began. "
             "If they are times of day, write dates, and add a column submit."
+        )
+    if day := day_counts.example():  # Long jobs that end together look the same, so this is no error.
+        notes.append(
+            f"Observed times such as {day} are taken as seconds. "
+            "If they are a spreadsheet's counts of days, format the cells as dates, and add a column submit."
         )
     if all(isnan(each.finish) for each in by_job.values()):
         notes.append("Only starts are compared, since no time stands under a column called finish.")

@@ -106,6 +106,18 @@ class TestScoring:
         text = "Our jobs\n\n" + table(rows, "Job,Submit,Finish").replace(",", ";")
         assert gridstage.calibrate(grid(), write("seen.csv", text)).after.bias == pytest.approx(-4)
 
+    def test_dates_are_in_the_zone_of_the_log(self, write):
+        """In Berlin, 02:00 became 03:00 on that day, so the job of 20 minutes ends at 03:10."""
+        log = write("log", "JobID|Submit|Elapsed|NCPUS\n1|2024-03-31T01:50:00|00:20:00|1")
+        trace = {"file": str(log), "format": "sacct", "timezone": "Europe/Berlin"}
+        seen = write("seen.csv", "job,submit,finish\n1,2024-03-31 01:50,2024-03-31 03:10")
+        scenario = {"sites": {"a": site(ce=ce())}, "workload": {"trace": trace}}
+        assert gridstage.calibrate(scenario, seen).after.bias == 0
+
+    def test_a_spreadsheets_counts_of_days_are_noted(self, write):
+        notes = gridstage.calibrate(grid(), write("seen.csv", "job,start,finish\nj1,45123.52,45123.53")).notes
+        assert "such as 45123.52 are taken as seconds" in notes[0]
+
     def test_times_of_day_and_finishes_under_another_name_are_noted(self, write):
         first, second = gridstage.calibrate(grid(), write("seen.csv", "job,start,end\nj1,08:00:32,08:01:22")).notes
         assert ("such as 08:00:32" in first, "Only starts are compared" in second) == (True, True)

@@ -161,12 +161,64 @@ def test_slurms_partitions_pin_by_name(write):
     assert "have names" in refusal(scenario | {"workload": {"trace": trace | {"partitions": ["a"]}}})
 
 
-def test_a_change_of_the_clocks_is_noted(write):
-    text = (
-        "JobID|Submit|Start|End|Elapsed|NCPUS\n1|2024-03-31T01:00:00|2024-03-31T01:00:00|2024-03-31T04:00:00|02:00:00|1"
+def slurm_log(write, day, *jobs):
+    """Each job is its times of submission, start and end on that day, and its elapsed time."""
+    rows = [
+        "|".join([str(number), *(f"{day}T{time}:00" for time in times), f"{elapsed}:00", "1"])
+        for number, (*times, elapsed) in enumerate(map(str.split, jobs))
+    ]
+    return write("t", "\n".join(["JobID|Submit|Start|End|Elapsed|NCPUS", *rows]))
+
+
+def minutes(jobs):
+    """Each job's submission, wait and run time."""
+    return [(job[1] / 60, job[5] / 60, job[2] / 60) for job in jobs]
+
+
+def test_the_hour_that_summer_time_skips_does_not_pass(write):
+    """In Berlin, 02:00 became 03:00 on that day."""
+    path = slurm_log(
+        write, "2024-03-31", "01:00 01:30 04:00 01:30", "01:50 03:10 03:20 00:10", "03:00 03:00 03:05 00:05"
     )
-    jobs, notes = read(write("t", text), format="sacct")
-    assert (jobs[0][2], "clocks changed" in notes) == (7200, True)
+    jobs, notes = read(path, format="sacct", timezone="europe/berlin")
+    assert (minutes(jobs), "hour" in notes) == ([(0, 30, 90), (50, 20, 10), (60, 0, 5)], False)
+    assert "name the log's time zone in workload.trace.timezone" in refusal(traced(path, format="sacct"))
+    assert "is the log's zone UTC?" in read(path, format="sacct", timezone="UTC")[1]
+
+
+def test_a_time_in_the_hour_that_comes_twice_is_settled_by_the_jobs_other_times(write):
+    """In Berlin, 03:00 became 02:00 on that day. Only the last job fits both hours."""
+    rows = "01:00 02:10 03:10 02:00", "01:10 02:10 03:10 01:00", "02:50 02:05 02:15 00:10", "02:55 02:56 02:57 00:01"
+    jobs, notes = read(slurm_log(write, "2024-10-27", *rows), format="sacct", timezone="Europe/Berlin")
+    assert minutes(jobs) == [(0, 70, 120), (10, 120, 60), (110, 15, 10), (115, 1, 1)]
+    assert "1 record possibly an hour out" in notes
+
+
+@pytest.mark.parametrize(("day", "is_noted"), [("2024-03-31", True), ("2024-11-03", True), ("2024-06-30", False)])
+def test_a_log_without_a_zone_is_noted_if_clocks_changed_during_it(write, day, is_noted):
+    path = slurm_log(write, day, "00:10 00:10 00:20 00:10", "05:00 05:00 05:10 00:10")
+    assert ("workload.trace.timezone" in read(path, format="sacct")[1]) == is_noted
+    assert "timezone" not in read(path, format="sacct", timezone="UTC")[1]
+
+
+def test_htcondors_dates_follow_the_zone_too(write):
+    text = "QDate,JobStartDate,CompletionDate\n2024-10-27 02:50,2024-10-27 02:05,2024-10-27 03:05"
+    assert minutes(read(write("t.csv", text), format="htcondor", timezone="Europe/Berlin")[0]) == [(0, 15, 60)]
+
+
+@pytest.mark.parametrize(
+    ("submit", "keys", "words"),
+    [
+        ("2024-03-31T02:30:00", {}, "t:2: Submit: the clocks of Europe/Berlin skipped 2024-03-31 02:30:00"),
+        ("2024-03-31T02:30:00Z", {}, "timezone has no effect"),
+        ("1700000000", {}, "timezone has no effect"),
+        ("1700000000", {"format": "swf"}, "the format swf has no dates"),
+        ("2024-03-01", {"timezone": "Europe/Berln"}, "did you mean 'Europe/Berlin'?"),
+    ],
+)
+def test_a_zone_that_does_not_fit_is_refused(write, submit, keys, words):
+    path = write("t", f"JobID|Submit|Elapsed|NCPUS\n1|{submit}|00:01:00|1")
+    assert words in refusal(traced(path, **{"format": "sacct", "timezone": "Europe/Berlin"} | keys))
 
 
 ADS = [  # The latest comes first.

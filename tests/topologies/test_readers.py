@@ -152,6 +152,46 @@ def test_times_with_two_readings_are_refused(write, rows, words):
     assert words in refusal(tabled(write("j.csv", f"name,submit,runtime\n{rows}")))
 
 
+def submitted_at(write, *times):
+    return tabled(write("j.csv", "name;submit;runtime\n" + "".join(f"j{n};{at};1\n" for n, at in enumerate(times))))
+
+
+@pytest.mark.parametrize("times", [("45123.52", "45124.1"), ("45123,52", "45124"), ("45123", "45130")])
+def test_a_spreadsheets_counts_of_days_are_refused_except_as_format_1(write, times):
+    scenario, first = submitted_at(write, *times), times[0].replace(",", ".")
+    assert f"j.csv: submit: times such as {first} look like a spreadsheet's counts of days" in refusal(scenario)
+    assert column(scenario | {"imports": 1}, "submit")["j0"] == float(first)
+
+
+@pytest.mark.parametrize(
+    "times",
+    [
+        ("45123.5 s", 45124),
+        (0, 45123.5, 45124),
+        (36000.5, 45123.5),
+        (43200, 43260),
+        (45123.5, 45123.5),
+        (20000.5, 20001),
+    ],
+    ids=["a unit", "an early one", "far apart", "round", "equal", "before 1990"],
+)
+def test_seconds_are_not_taken_for_counts_of_days(write, times):
+    submits = list(column(submitted_at(write, *times), "submit").values())
+    assert submits == [float(str(time).removesuffix(" s")) for time in times]
+
+
+def test_counts_of_days_are_refused_in_an_availability_table(write):
+    failures = [{"trace": str(write("f.csv", "target,at,until\na.ce,45123.5,45123.75"))}]
+    assert "counts of days" in refusal({"sites": {"a": site(ce=ce())}, "failures": failures})
+
+
+def test_a_tables_dates_across_a_change_of_the_clocks_are_noted_unless_they_have_offsets(write):
+    (note,) = topologies.load(submitted_at(write, "2024-03-31 01:00", "2024-03-31 04:00")).notes
+    assert "changed their clocks" in note
+    exact = topologies.load(submitted_at(write, "2024-03-31 01:00+01:00", "2024-03-31 04:00+02:00"))
+    assert ([job.submit for job in exact.workload.jobs], exact.notes) == ([0, 7200], ())
+
+
 @pytest.mark.parametrize(("row", "column"), [("soon,9", "at"), ("1,later", "until"), ("9,1", "until")])
 def test_a_bad_cell_of_an_availability_table_is_blamed_on_its_own_column(write, row, column):
     failures = [{"trace": str(write("f.csv", f"target,at,until\na.ce,{row}"))}]

@@ -80,6 +80,51 @@ def test_all_versions_of_wfformat_give_one_graph(tmp_path, text):
     assert edges(workflow) == ((0, 1, 100), (None, 0, 7))
 
 
+def two_tasks(version, **keys):
+    """Two independent tasks of 10 s in WfFormat."""
+    tasks = [{"name": name, "id": name, "runtimeInSeconds": 10, **keys} for name in "AB"]
+    named = [{"name": name, "id": name} for name in "AB"]
+    workflow = (
+        {"specification": {"tasks": named}, "execution": {"tasks": tasks}} if version == "1.5" else {"tasks": tasks}
+    )
+    return json.dumps({"schemaVersion": version, "workflow": workflow})
+
+
+@pytest.mark.parametrize(
+    "text",
+    [two_tasks("1.3", memory=3e6), two_tasks("1.4", memoryInBytes=3e9), two_tasks("1.5", memoryInBytes=3e9)],
+    ids=["1.3", "1.4", "1.5"],
+)
+def test_wfformats_memory_makes_tasks_wait_except_as_format_1(tmp_path, text):
+    workflow = saved(tmp_path, "w.json", text)
+    assert [task.memory for task in loaded(workflow).tasks] == [3e9, 3e9]
+    tight = {"sites": {"a": site(ce=ce(cores=2, memory="4 GB"))}, "workload": {"workflows": {"w": workflow}}}
+    assert sorted(job.finish for job in run(tight).jobs) == [10, 20]
+    assert sorted(job.finish for job in run(tight | {"imports": 1}).jobs) == [10, 10]
+
+
+def test_a_memory_that_is_no_number_is_refused_except_as_format_1(tmp_path):
+    whole = scenario(saved(tmp_path, "w.json", two_tasks("1.4", memoryInBytes="much")))
+    assert "the memory of A is not a number" in refusal(whole)
+    assert topologies.load(whole | {"imports": 1}).counts()["jobs"] == 2
+
+
+@pytest.mark.parametrize(
+    ("namespace", "key", "text", "memory"),
+    [
+        ("pegasus", "memory", "512", 2**29),
+        ("condor", "request_memory", "2 GB", 2**31),
+        ("condor", "request_memory", "2 * Cpus", 0),
+    ],
+)
+def test_a_dax_profile_gives_the_memory_except_as_format_1(tmp_path, namespace, key, text, memory):
+    dax = f'<adag><job id="A" runtime="1"><profile namespace="{namespace}" key="{key}">{text}</profile></job></adag>'
+    whole = scenario(saved(tmp_path, "w.dax", dax))
+    new, old = topologies.load(whole), topologies.load(whole | {"imports": 1})
+    assert [each.workload.workflows[0].tasks[0].memory for each in (new, old)] == [memory, 0]
+    assert any("without memory" in note for note in new.notes) == (memory == 0)
+
+
 def test_on_unlike_cores_a_file_needs_a_speed(tmp_path):
     file = saved(tmp_path, "w.dax", DAX)
     assert "speed: recorded" in refusal(scenario(file, speeds=(1, 2)))

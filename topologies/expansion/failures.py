@@ -13,6 +13,7 @@ from topologies.documents.tree import Map, place_of
 from topologies.errors import Place, blaming
 from topologies.expansion.draws import Draws
 from topologies.expansion.names import Namespace
+from topologies.formats import imports_as_format_1
 from topologies.readers.availability import read_availability
 from topologies.schema.failures import FailureSpec
 from topologies.schema.workload import Pick
@@ -42,19 +43,19 @@ class FailureExpansion:
         """Return the sources of all the entries. Raises ScenarioError."""
         sources: list[FailureSource] = []
         for index, spec in enumerate(specs):
-            place = place_of(document, "failures", index)
+            place, draws = place_of(document, "failures", index), Draws(self._seed, f"failures/{index}")
             with blaming(place, f"failures.{index}"):
                 if spec.trace is not None:
-                    sources.append(self._from_trace(spec, Path(spec.trace), Draws(self._seed, f"failures/{index}")))
+                    sources.append(self._from_trace(spec, Path(spec.trace), draws, imports_as_format_1(document)))
                 elif spec.at is not None:
-                    sources.append(Listed(self._scripted(spec, Draws(self._seed, f"failures/{index}"), place)))
+                    sources.append(Listed(self._scripted(spec, draws, place)))
                 else:
                     sources += self._recurring(spec, index)
         return sources
 
-    def _from_trace(self, spec: FailureSpec, path: Path, draws: Draws) -> Listed:
+    def _from_trace(self, spec: FailureSpec, path: Path, draws: Draws, as_format_1: bool) -> Listed:
         listed: list[tuple[float, Outage]] = []
-        for row, place in read_availability(path):
+        for row, place in read_availability(path, as_format_1):
             with blaming(place, "failure"):
                 own = self._scripted(row, draws.within(str(len(listed))), place)
             listed += [

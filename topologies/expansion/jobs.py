@@ -20,6 +20,7 @@ from topologies.expansion.files import FileExpansion
 from topologies.expansion.inputs import InputExpansion
 from topologies.expansion.names import Namespace
 from topologies.expansion.series import submissions
+from topologies.formats import imports_as_format_1
 from topologies.readers.job_table import read_job_table
 from topologies.reading import count_lines
 from topologies.schema.scenario import ScenarioSpec, WorkloadSpec
@@ -94,8 +95,8 @@ class JobExpansion:
         count = len(submits) if job.is_series or not is_single else None
         return _Entry(job, count, submits, units, self._files.add_outputs(job.outputs, count, draws, place))
 
-    def expand(self, spec: WorkloadSpec, document: Map) -> None:
-        """Add the jobs of every series and of the table. Raises ScenarioError."""
+    def expand(self, spec: WorkloadSpec, document: Map, notes: list[str]) -> None:
+        """Add the jobs of every series and of the table, and remarks on that to `notes`. Raises ScenarioError."""
         listed = 0 if spec.table is None else count_lines(Path(spec.table))
         limits.within(limits.JOBS, self._total + listed, "jobs", place_of(document, "workload"))
         for name in spec.jobs:
@@ -104,7 +105,9 @@ class JobExpansion:
                 draws = Draws(self._seed, f"jobs/{name}")
                 columns = self._job_columns(name, entry.count_written, entry.spec, entry.submits, draws, place)
                 self._enter(columns | {"outputs": entry.outputs}, entry.units)
-        for rows in () if spec.table is None else read_job_table(Path(spec.table)):
+        for rows in (
+            () if spec.table is None else read_job_table(Path(spec.table), notes, imports_as_format_1(document))
+        ):
             try:
                 columns = self._table_columns(rows.values)
             except ValueError:

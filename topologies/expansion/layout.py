@@ -27,6 +27,7 @@ from topologies.expansion.failures import FailureExpansion
 from topologies.expansion.files import FileExpansion
 from topologies.expansion.jobs import JobExpansion, with_random_origins
 from topologies.expansion.links import LinkExpansion
+from topologies.expansion.means import moved_means
 from topologies.expansion.network import build_topology
 from topologies.expansion.partial_routes import PartialRoutes
 from topologies.expansion.sites import SiteExpansion
@@ -72,7 +73,8 @@ def expand(spec: ScenarioSpec, document: Map, model: Map, registry: Registry, no
     for user in trace.new_users(users.names) if trace else ():
         users.sites[user] = services
     wiring = Wiring(expansion.actors, model, vos, users.sites, services, registry)
-    actors = list(_within_limits(wiring.actors(spec.seed)))
+    actors = list(_within_limits(wiring.actors(spec.seed, expansion.distributions)))
+    notes += moved_means(expansion.distributions)
     compute, storage = _elements(actors)
     inside: dict[str, ComputeSpec | StorageSpec] = {**compute, **storage}
     if platform is None:
@@ -93,7 +95,7 @@ def expand(spec: ScenarioSpec, document: Map, model: Map, registry: Registry, no
     graphs = WorkflowExpansion(jobs, compute, topology, document, notes)
     workflows = graphs.expand(spec.workload.workflows, spec.seed, [])
     jobs.name_data(spec, document, is_last_chance=True)
-    jobs.expand(spec.workload, document)
+    jobs.expand(spec.workload, document, notes)
     if trace is not None:
         speeds = {group.speed for element in compute.values() for group in element.groups}
         workflows = graphs.expand({}, spec.seed, trace.add_to(jobs, speeds)) + workflows

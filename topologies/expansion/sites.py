@@ -6,7 +6,7 @@ from itertools import cycle, pairwise
 from typing import Any
 
 from actors import Count, Settings
-from actors.plugin.distributions import distribution_of
+from actors.plugin.distributions import Distribution, distribution_of
 from actors.plugin.quantities import Quantity
 from actors.plugin.registry import ACTOR, Registry, settings_of
 from actors.plugin.settings import clean_name, suggest
@@ -40,11 +40,14 @@ class DrawingContext:
     seed: int
     address: str
     registry: Registry
+    distributions: list[Distribution] = field(default_factory=list)
+    """Every distribution that is met is added to these."""
     _streams: dict[str, Any] = field(default_factory=dict)
 
     def draw(self, value: Any, quantity: Quantity, key: str) -> float:
         """Draw the value of an actor's setting that is given as a distribution."""
         distribution = distribution_of(quantity).model_validate(value)
+        self.distributions.append(distribution)
         shared = getattr(value, "draws_as", None)
         if shared is None and key not in self._streams:
             self._streams[key] = stream(self.seed, f"sites/{self.address}/{key}")
@@ -96,6 +99,7 @@ class SiteExpansion:
         self.sites = Namespace("site")
         self.actors: list[ActorEntry] = []
         self.keys: list[tuple[list[str], SiteKeys, Map]] = []
+        self.distributions: list[Distribution] = []
         self._seed = seed
         self._registry = registry
         self._composites = {name: keys for name, keys, _ in entries(section(document, "composites"))}
@@ -137,7 +141,8 @@ class SiteExpansion:
 
     def _count(self, address: str, keys: Map, place: Place) -> int | None:
         own = keys.without(*(key for key in keys if key != "count"))
-        return validate(_Counted, own, address, place, DrawingContext(self._seed, address, self._registry)).count
+        context = DrawingContext(self._seed, address, self._registry, self.distributions)
+        return validate(_Counted, own, address, place, context).count
 
     def _add_group(self, site: str, address: str, keys: Map, place: Place, using: tuple[str, ...]) -> None:
         spec = validate(PartSpec, keys, address, place)

@@ -24,11 +24,11 @@ from topologies.readers.logs.records import Record, Tally
 from topologies.readers.logs.sacct import read_sacct
 from topologies.readers.logs.swf import read_swf
 from topologies.readers.recognising import naming_other_formats
+from topologies.readers.times import CLOCK_CHANGE, Calendar
 from topologies.schema.trace import TraceSpec
 
 _Columns: TypeAlias = dict[str, list[Any]]
 
-_READERS = {"sacct": read_sacct, "htcondor": read_htcondor, "batsim": read_batsim}
 _FIELDS = {key: key for key in ("name", "runtime", "length", "cores", "memory", "user")}
 _FIELDS |= {"estimate": "request", "recorded_wait": "wait"}
 """For each field of a job that a log gives as it is, the field of the record."""
@@ -87,12 +87,14 @@ class TraceExpansion:
 
     def _read(self, as_format_1: bool) -> list[Record]:
         """Give the records in order of submission, each with a name of its own."""
-        spec, tally = self._spec, self._tally
+        spec, tally, calendar = self._spec, self._tally, Calendar(self._spec.timezone)
         with naming_other_formats(self._path, spec.format):
             if spec.format == "swf":
                 records = read_swf(self._path, tally, as_format_1=as_format_1)
+            elif spec.format == "batsim":
+                records = read_batsim(self._path, tally)
             else:
-                records = _READERS[spec.format](self._path, tally)
+                records = (read_sacct if spec.format == "sacct" else read_htcondor)(self._path, tally, calendar)
             if not records:
                 skipped = "".join(f"; {count:,} {what}" for what, count in tally.items() if count)
                 cause = f"no record has a run time and processors{skipped or f'; is its format {spec.format}?'}"
@@ -108,7 +110,18 @@ class TraceExpansion:
             tally[f"left out after the first {spec.first:,}"] = len(records) - spec.first
             del records[spec.first :]
         tally["without a requested time; schedulers see the true one"] = [each.request for each in records].count(None)
+        self._check_zone(calendar, records)
         return records
+
+    def _check_zone(self, calendar: Calendar, records: list[Record]) -> None:
+        """Refuse a time zone that has no effect, and note the lack of one that may have had some."""
+        if calendar.zone is not None and not calendar.has_local_dates:
+            cause = f"the times in {self._path.name} are Unix times or name their own zone; remove it"
+            raise ScenarioError(f"workload.trace.timezone has no effect, since {cause}", self._place)
+        last = records[-1]
+        if calendar.may_have_missed_a_change(records[0].submit, last.submit + (last.wait or 0)):
+            mend = "name its time zone in workload.trace.timezone, as in Europe/Berlin or UTC"
+            self._notes.append(f"{self._path.name}: {CLOCK_CHANGE}; {mend}")
 
     def _leave_out_ignored(self, as_format_1: bool) -> None:
         for word, field, nothing in (

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from actors import Settings
 from actors.platform.grid import Scope, Service
+from actors.plugin.distributions import Distribution
 from actors.plugin.registry import Registry, settings_of
 from actors.plugin.settings import suggest
 from topologies.documents.shapes import PART, merged
@@ -69,10 +70,13 @@ class Wiring:
             for entry in (each for each in listed if issubclass(each.type, default.type)):
                 raise ScenarioError(f"{entry.address} would be idle: in this model each user has a {role}", entry.place)
 
-    def actors(self, seed: int) -> Iterator[PlacedActor]:
-        """Yield every actor with validated settings, in which its peers are given by their addresses."""
+    def actors(self, seed: int, distributions: list[Distribution]) -> Iterator[PlacedActor]:
+        """Yield every actor with validated settings, in which its peers are given by their addresses.
+
+        The distributions among the settings are added to `distributions`.
+        """
         for entry in self._actors.values():
-            context = _PeerContext(seed, entry.address, self._registry, wiring=self, site=entry.site)
+            context = _PeerContext(seed, entry.address, self._registry, distributions, wiring=self, site=entry.site)
             settings = validate(settings_of(entry.type), entry.settings, entry.address, entry.place, context)
             yield PlacedActor(entry.site, entry.address, entry.type, settings, entry.place)
 

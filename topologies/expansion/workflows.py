@@ -122,7 +122,9 @@ class WorkflowExpansion:
         for task, output in zip(graph.tasks, graph.outputs, strict=True):
             names.define(task.name, None, task.place)
             runtime, length = (task.runtime, None) if speed is None else (None, task.runtime * speed)
-            tasks.append(Job(task.name, runtime=runtime, length=length, cores=task.cores, output=output))
+            tasks.append(
+                Job(task.name, runtime=runtime, length=length, cores=task.cores, memory=task.memory, output=output)
+            )
         return tasks, graph.edges
 
     def _generated(

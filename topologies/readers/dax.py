@@ -1,15 +1,18 @@
 """Pegasus workflows in DAX."""
 
+import re
 from pathlib import Path
 
 from actors.plugin.settings import clean_name
 from topologies.documents.safe_xml import Element, attributes, place_in, read_xml
 from topologies.errors import ScenarioError, blaming
-from topologies.readers.task_files import FileGraph, GraphBuilder
+from topologies.readers.task_files import FileGraph, FileTask, GraphBuilder
 
 _QUALIFIERS = ("namespace", "version")
 _RUNTIME = (("pegasus", "runtime"), ("pegasus", "job.runtime"))
 _CORES = (("pegasus", "cores"), ("condor", "request_cpus"), ("globus", "count"))
+_MEMORY = (("condor", "request_memory"), ("pegasus", "memory"), ("globus", "maxmemory"))
+_AMOUNT_OF_MEMORY = re.compile(r"(-?\d+(?:\.\d*)?) *(?:([KMGT])I?B?)?")
 _IS_RETURNED = {"true": True, "optional": True, "false": False}
 
 
@@ -58,14 +61,16 @@ class _Catalogs:
 
 def _read_job(builder: GraphBuilder, job: Element, catalogs: _Catalogs, path: Path) -> None:
     """DAX 3 gives the run time and the cores as profiles, and names files with `name`."""
+    holders = [job, *catalogs.executables_of(job)]
     if builder.as_format_1:
         keys = {each.get("key"): each.text for each in job.iter("profile")}
     else:
-        holders = [job, *catalogs.executables_of(job)]
         keys = {"runtime": _profile(holders, _RUNTIME), "cores": _profile(holders, _CORES)}
     keys |= attributes(job)
     task = builder.add_task(_name(job, "id"), keys.get("runtime"), keys.get("cores"), place_in(path, job))
     task.type = job.get("name", "")
+    if not builder.as_format_1 and (memory := _profile(holders, _MEMORY)):
+        _read_memory(builder, task, memory)
     for use in job.iter("uses"):
         name, link = use.get("file") or _name(use, "name"), (use.get("link") or "").lower()
         size = use.get("size") if builder.as_format_1 else _size(use) or catalogs.sizes.get(name)
@@ -78,6 +83,14 @@ def _read_job(builder: GraphBuilder, job: Element, catalogs: _Catalogs, path: Pa
                 builder.add_use(files, name, size)
         if (transfer := use.get("transfer", "").strip().lower()) in _IS_RETURNED:
             task.is_returned[name] = _IS_RETURNED[transfer]
+
+
+def _read_memory(builder: GraphBuilder, task: FileTask, text: str) -> None:
+    """Read the amount as HTCondor does, to which Pegasus hands it: units are powers of 1,024, and M is the default."""
+    if amount := _AMOUNT_OF_MEMORY.fullmatch(text.strip().upper()):
+        builder.set_memory(task, amount[1], 1024 ** ("KMGT".index(amount[2] or "M") + 1))
+    else:
+        builder.tally["tasks left without memory, since their profile is not an amount such as 2048 or 2 GB"] += 1
 
 
 def _profile(holders: list[Element], keys: tuple[tuple[str, str], ...]) -> str | None:

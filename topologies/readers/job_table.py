@@ -12,9 +12,10 @@ from actors.plugin.distributions import Drawn
 from actors.plugin.quantities import Quantity
 from actors.plugin.settings import Tagging, clean_name
 from topologies.errors import Place, ScenarioError, blaming
+from topologies.readers.day_counts import DayCounts
 from topologies.readers.recognising import naming_other_formats
 from topologies.readers.tables import Block, TableLayout, clean_names, read_blocks
-from topologies.readers.times import Calendar, is_date, seconds
+from topologies.readers.times import CLOCK_CHANGE, Calendar, is_date, seconds
 from topologies.schema.validation import validate
 from topologies.schema.workload import JobKeys
 
@@ -35,9 +36,9 @@ class JobRows(NamedTuple):
     """The value of each key that has a column, or its default for an empty cell. `inputs` are a tuple of names."""
 
 
-def read_job_table(path: Path) -> Iterator[JobRows]:
-    """Yield a table's jobs, in its order. Raises ScenarioError, which names the row."""
-    reader = _JobReader(path)
+def read_job_table(path: Path, notes: list[str], as_format_1: bool) -> Iterator[JobRows]:
+    """Yield a table's jobs, in its order, and add remarks to `notes`. Raises ScenarioError, which names the row."""
+    reader, day_counts = _JobReader(path, notes), DayCounts()
     with naming_other_formats(path, "table"):
         for block in read_blocks(path, _LAYOUT):
             try:
@@ -46,12 +47,17 @@ def read_job_table(path: Path) -> Iterator[JobRows]:
                 for index in range(len(block.lines)):
                     reader.validated(block, index)
                 raise
+            day_counts.consider(block.cells.get("submit", ()))
             yield jobs
+    if not as_format_1:
+        with blaming(Place(str(path)), "submit"):
+            day_counts.refuse("format the cells as dates")
 
 
 class _JobReader:
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, notes: list[str]) -> None:
         self._path = path
+        self._notes = notes
         self._calendar = Calendar()
         self._kinds: dict[tuple[Any, ...], JobKeys] = {}
 
@@ -140,7 +146,10 @@ class _JobReader:
                     moments.append(self._calendar.moment(text))
                 except ValueError as error:
                     raise ScenarioError(f"submit: {error}", block.place(index)) from None
-        return min(moments)
+        first = min(moments)
+        if self._calendar.may_have_missed_a_change(first, max(moments)):
+            self._notes.append(f"{self._path.name}: {CLOCK_CHANGE}; write each with its offset, as in 14:30:00+02:00")
+        return first
 
 
 @cache

@@ -27,6 +27,7 @@ class FileTask:
     is_returned: dict[str, bool] = field(default_factory=dict)
     """Whether a file that it writes goes back to the user, for those files of which the workflow says so."""
     type: str = ""
+    memory: int = 0
 
 
 class FileGraph(NamedTuple):
@@ -60,6 +61,12 @@ class GraphBuilder:
             self.tally["counts of cores rounded up"] += 1
         self._tasks.append(FileTask(name, time, max(int(-(-width // 1)), 1), place))
         return self._tasks[-1]
+
+    def set_memory(self, task: FileTask, amount: Any, unit: int = 1) -> None:
+        """Give a task its memory, in units of so many bytes, unless that is None. Format 1 did not read memory."""
+        if amount is not None and not self.as_format_1:
+            what = f"the memory of {task.name}"
+            task.memory = round(unit * self._amount(amount, what, SIZE.most / unit, "negative sizes taken as 0"))
 
     def add_use(self, files: dict[str, int], name: str, size: Any) -> None:
         if size is None:

@@ -2,7 +2,8 @@
 
 import re
 from contextlib import suppress
-from datetime import datetime
+from datetime import datetime, timedelta
+from zoneinfo import ZoneInfo
 
 from actors.plugin.quantities import DURATION
 
@@ -16,6 +17,10 @@ _LEAST_UNIX_TIME = 10**8
 _CLOCK = re.compile(r"(?:(\d{1,7})(?:[-+]| days?,? ))?(\d{1,9}):([0-5]\d)(?::([0-5]\d))?([.,]\d{1,9})?")
 _MEND = "write it as in 2024-03-31 14:30:00"
 _EPOCH = datetime(1970, 1, 1)
+_LOCAL = "a date without a time zone"
+_ZONES_WITH_SUMMER_TIME = ("Europe/Berlin", "Europe/London", "America/New_York", "Australia/Sydney")
+_MONTH = 30 * 86400
+CLOCK_CHANGE = "many countries changed their clocks between its dates, which would put the later ones out by an hour"
 
 
 def is_date(text: str) -> bool:
@@ -36,10 +41,20 @@ def seconds(text: str) -> float:
 
 
 class Calendar:
-    """This reads the moments of one file, which must all be written in the same way to be comparable."""
+    """This reads the moments of one file, which must all be written in the same way to be comparable.
 
-    def __init__(self) -> None:
+    A local date, which is one that names no time zone, is taken to be in `zone`, or else on a clock that never changes.
+    """
+
+    def __init__(self, zone: str | None = None) -> None:
+        self.zone = None if zone is None else ZoneInfo(zone)
+        self.repeated: dict[float, float] = {}
+        """When clocks go back, a local date stands for two moments. This maps the first to the second."""
         self._kind: str | None = None
+
+    @property
+    def has_local_dates(self) -> bool:
+        return self._kind == _LOCAL
 
     @property
     def has_dates(self) -> bool:
@@ -49,8 +64,11 @@ class Calendar:
         """Read a number of seconds, or a date as the seconds since 1970. Raises ValueError."""
         if not text.isdecimal() and is_date(text):
             date = _date(text)
-            kind = "a date with a time zone" if date.tzinfo else "a date without a time zone"
-            moment = date.timestamp() if date.tzinfo else (date - _EPOCH).total_seconds()
+            kind = "a date with a time zone" if date.tzinfo else _LOCAL
+            if date.tzinfo:
+                moment = date.timestamp()
+            else:
+                moment = (date - _EPOCH).total_seconds() if self.zone is None else self._moment_in(self.zone, date)
         else:
             kind, moment = "a number", seconds(text)
         self._kind = self._kind or kind
@@ -64,6 +82,24 @@ class Calendar:
         if not self.has_dates and (":" in text or (moment % 1 and moment < _LEAST_UNIX_TIME)):
             raise ValueError(f"{text[:40]} is neither a date nor a Unix time; {_MEND}")
         return moment
+
+    def may_have_missed_a_change(self, first: float, last: float) -> bool:
+        """Say whether local dates were read without a zone, though summer time began or ended between these moments."""
+        if self.zone is not None or not self.has_local_dates:
+            return False
+        moments = [*range(int(first), int(min(last, first + 12 * _MONTH)), _MONTH), last]
+        with suppress(OverflowError):
+            dates = [_EPOCH + timedelta(seconds=moment) for moment in moments]
+            return any(len(set(map(ZoneInfo(zone).utcoffset, dates))) > 1 for zone in _ZONES_WITH_SUMMER_TIME)
+        return False
+
+    def _moment_in(self, zone: ZoneInfo, date: datetime) -> float:
+        first, second = date.replace(tzinfo=zone).timestamp(), date.replace(tzinfo=zone, fold=1).timestamp()
+        if first > second:
+            raise ValueError(f"the clocks of {zone} skipped {date}; was the file written in another time zone?")
+        if first < second:
+            self.repeated[first] = second
+        return first
 
 
 def _date(text: str) -> datetime:

@@ -1,7 +1,7 @@
 """WfCommons workflows in WfFormat 1.0 to 1.6."""
 
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import AliasChoices, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
@@ -36,6 +36,9 @@ class _Task(_Part):
     outputs: list[str] = Field([], alias="outputFiles")
     runtime: float | None = Field(None, validation_alias=AliasChoices("runtimeInSeconds", "runtime"))
     cores: float | None = Field(None, validation_alias=AliasChoices("coreCount", "cores"))
+    memory: Any = Field(None, alias="memoryInBytes")
+    kilobytes: Any = Field(None, alias="memory")
+    """Versions before 1.4 give the memory in this way. WfFormat's own converter multiplies it by 1,000."""
 
 
 class _Section(_Part):
@@ -80,6 +83,8 @@ def read_wfformat(path: Path, notes: list[str], as_format_1: bool = False) -> Fi
             is_bare_transfer = task.type == _TRANSFER and run.runtime is None
             own = builder.add_task(name, 0 if is_bare_transfer else run.runtime, run.cores, place)
             own.type = task.type or ""
+            builder.set_memory(own, run.kilobytes, 1000)
+            builder.set_memory(own, run.memory)
             for file in task.files:
                 builder.add_use(own.reads if file.link == "input" else own.writes, file.path + file.name, file.size)
             for files, listed in ((own.reads, task.inputs), (own.writes, task.outputs)):

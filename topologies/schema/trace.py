@@ -1,18 +1,33 @@
 """The `workload.trace` section: a log of a real system's jobs."""
 
 from collections.abc import Mapping
+from functools import cache
 from typing import Annotated, Any, Literal, Self
+from zoneinfo import available_timezones
 
-from pydantic import BeforeValidator, Discriminator, Field, Tag, model_validator
+from pydantic import AfterValidator, BeforeValidator, Discriminator, Field, Tag, model_validator
 
 from actors import Count, Duration, Name, Settings, Speed
 from actors.plugin import units
 from actors.plugin.quantities import Quantity
-from actors.plugin.settings import as_list, fold, key_error
+from actors.plugin.settings import as_list, fold, key_error, suggest
 
 
 def _recorded(value: Any) -> Any:
     return "recorded" if fold(value) == "recorded" else value
+
+
+@cache
+def _zones() -> dict[str, str]:
+    """Return the time zones by their folded names, but for `localtime`, which differs from machine to machine."""
+    return {fold(name): name for name in sorted(available_timezones() - {"localtime"})}
+
+
+def _zone(name: str) -> str:
+    if fold(name) not in _zones():
+        mend = suggest(name, _zones().values())
+        raise ValueError(f"{name!r} is not a time zone such as Europe/Berlin or UTC; {mend}")
+    return _zones()[fold(name)]
 
 
 RecordedSpeed = Annotated[
@@ -32,6 +47,9 @@ class TraceSpec(Settings):
     file: str = Field(description="The log; gzipped if its name ends in .gz.")
     format: Literal["swf", "sacct", "htcondor", "batsim"] = Field(
         "swf", description="The Standard Workload Format, Slurm's sacct, HTCondor's history or a Batsim workload."
+    )
+    timezone: Annotated[Name, AfterValidator(_zone)] | None = Field(
+        None, description="The time zone of the dates in a Slurm or HTCondor log, such as Europe/Berlin or UTC."
     )
     speed: RecordedSpeed | None = Field(
         None, description="Of the traced machine's cores, or `recorded` to keep the run times."
@@ -54,4 +72,10 @@ class TraceSpec(Settings):
             raise key_error("partitions", f"the format {self.format} has no partitions")
         if isinstance(self.partitions, list) and self.format == "sacct":
             raise key_error("partitions", "Slurm's partitions have names; give each its site, as in {gpu: cern}")
+        return self
+
+    @model_validator(mode="after")
+    def _has_dates(self) -> Self:
+        if self.timezone is not None and self.format in ("swf", "batsim"):
+            raise key_error("timezone", f"the format {self.format} has no dates, so a time zone has no effect")
         return self

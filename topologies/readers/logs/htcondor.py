@@ -20,6 +20,7 @@ from topologies.readers.logs.records import (
     Tally,
     count,
     first_of,
+    in_order,
 )
 from topologies.readers.tables import TableLayout, read_table
 from topologies.readers.times import Calendar, seconds
@@ -59,9 +60,8 @@ _RUNNING = 2
 _CHARACTERS_SEEN = 10_000
 
 
-def read_htcondor(path: Path, tally: Tally) -> list[Record]:
+def read_htcondor(path: Path, tally: Tally, calendar: Calendar) -> list[Record]:
     """Give the jobs that started, by their ids. A history lists the latest first, which must not decide ties."""
-    calendar = Calendar()
     records: dict[object, Record] = {}
     for number, (cells, place) in enumerate(_ads(path), 1):
         limits.within(limits.JOBS, number, "jobs", place)
@@ -135,7 +135,10 @@ def _record(name: str, cells: Mapping[str, str], calendar: Calendar, tally: Tall
 
     submit, start, end = first_of(cells, calendar.timestamp, "QDate"), moment(*_STARTS), moment("CompletionDate")
     runtime = first_of(cells, seconds, "RemoteWallClockTime")
-    if runtime is None and end and (latest := moment(*reversed(_STARTS))):
+    latest = moment(*reversed(_STARTS)) if runtime is None and end else None
+    if calendar.repeated:
+        submit, start, latest, end = in_order((submit, start, latest, end), None, calendar, tally)
+    if end and latest:
         runtime = end - latest
     if first_of(cells, count, "JobUniverse") in _ON_THE_SUBMIT_HOST:
         tally["skipped for running on the submit host, as DAGMan does"] += 1

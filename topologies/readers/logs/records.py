@@ -2,13 +2,16 @@
 
 from collections import Counter
 from collections.abc import Callable, Mapping
+from itertools import product
 from typing import TypeAlias, TypeVar
 
 from msgspec import Struct
 
 from actors.plugin.quantities import COUNT
+from topologies.readers.times import Calendar
 
 Value = TypeVar("Value")
+Moments: TypeAlias = tuple[float | None, ...]
 Tally: TypeAlias = Counter[str]
 """How many records were skipped or repaired, by the words that follow `3 records` in a note."""
 
@@ -48,6 +51,32 @@ def first_of(cells: Mapping[str, str], read: Callable[[str], Value], *columns: s
             except ValueError as error:
                 raise ValueError(f"{column}: {error}") from None
     return None
+
+
+def in_order(moments: Moments, runtime: float | None, calendar: Calendar, tally: Tally) -> Moments:
+    """Settle those of a job's moments that lie in the hour which comes twice when clocks go back.
+
+    The moments are listed as they follow each other in a job's life, and the last two are `runtime` apart. Of several
+    readings that fit, the shortest and then the earliest is returned, and the job is counted in `tally`.
+    """
+    if calendar.repeated.keys().isdisjoint(moments):
+        return moments
+
+    def misfit(reading: Moments) -> tuple[bool, bool]:
+        known, (start, end) = [each for each in reading if each is not None], reading[-2:]
+        is_off = runtime is not None and start is not None and end is not None and abs(end - start - runtime) > 60
+        return known != sorted(known), is_off
+
+    def length(reading: Moments) -> float:
+        known = [each for each in reading if each is not None]
+        return known[-1] - known[0]
+
+    choices = [(each, calendar.repeated[each]) if each in calendar.repeated else (each,) for each in moments]
+    readings = list(product(*choices))
+    least = min(map(misfit, readings))
+    fitting = [reading for reading in readings if misfit(reading) == least]
+    tally["possibly an hour out, for a time in the hour that came twice when the clocks went back"] += len(fitting) > 1
+    return min(fitting, key=length)
 
 
 def count(text: str) -> int:

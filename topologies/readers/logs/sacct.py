@@ -18,6 +18,7 @@ from topologies.readers.logs.records import (
     Tally,
     count,
     first_of,
+    in_order,
 )
 from topologies.readers.tables import TableLayout, read_table
 from topologies.readers.times import Calendar, seconds
@@ -45,10 +46,9 @@ _MEMORY = re.compile(r"(\d{1,18}(?:[.,]\d{1,9})?)([KMGTP]?)([NC]?)\??")
 _SECONDS_HELD = 60
 
 
-def read_sacct(path: Path, tally: Tally) -> list[Record]:
+def read_sacct(path: Path, tally: Tally, calendar: Calendar) -> list[Record]:
     """Give the jobs that started. Their steps, which have rows of their own, are not jobs."""
     count_lines(path)
-    calendar = Calendar()
     records: dict[tuple[str | None, ...], Record] = {}
     running: set[tuple[str | None, ...]] = set()
     for cells, place in read_table(path, _LAYOUT):
@@ -76,8 +76,10 @@ def read_sacct(path: Path, tally: Tally) -> list[Record]:
 
 def _record(name: str, cells: Mapping[str, str], calendar: Calendar, tally: Tally) -> Record | None:
     submit, eligible, start, end = (first_of(cells, calendar.timestamp, column) for column in _MOMENTS)
-    submit, state = eligible if submit is None else submit, cells.get("State", "").upper()
     elapsed = first_of(cells, _duration, "Elapsed", "ElapsedRaw")
+    if calendar.repeated:
+        submit, eligible, start, end = in_order((submit, eligible, start, end), elapsed, calendar, tally)
+    submit, state = eligible if submit is None else submit, cells.get("State", "").upper()
     span = None if start is None or end is None else end - start
     runtime = span if elapsed is None else elapsed
     resources = first_of(cells, _resources, "AllocTRES", "ReqTRES") or {}
@@ -95,8 +97,13 @@ def _record(name: str, cells: Mapping[str, str], calendar: Calendar, tally: Tall
     else:
         if eligible is not None and eligible - submit > _SECONDS_HELD:
             tally["held or waiting for other jobs after submission; here they can start at once"] += 1
-        if span is not None and abs(span - runtime) == 3600:
-            tally["running while the clocks changed, which puts later times out by an hour; use TZ=UTC sacct"] += 1
+        if span is not None and abs(span - runtime) == 3600 and calendar.has_local_dates:
+            if calendar.zone is None:
+                raise ValueError(
+                    "End minus Start differs from Elapsed by an hour, as when the clocks change for summer time; "
+                    "name the log's time zone in workload.trace.timezone, as in Europe/Berlin or UTC"
+                )
+            tally[f"whose End minus Start differs from Elapsed by an hour; is the log's zone {calendar.zone}?"] += 1
         minutes = first_of(cells, count, "TimelimitRaw")
         request = first_of(cells, _duration, "Timelimit") or (minutes and 60.0 * minutes) or None
         record = Record(
