@@ -51,9 +51,8 @@ def test_links_lead_somewhere(page):
             assert anchor in [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if page.name != "keys.md"], ids=lambda page: page.name)
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_no_table_cell_holds_several_sentences(page):
-    """The cells of keys.md are left out, since they come from the source."""
     rows = re.findall(r"(?m)^\|.*", CODE.sub("code", BLOCK.sub("", page.read_text(encoding="utf-8"))))
     crowded = [cell for row in rows for cell in row.split("|") if SENTENCE_BREAK.search(cell)]
     assert not crowded, "move the further sentences into prose or a list below the table"
@@ -69,3 +68,10 @@ def test_the_reference_of_keys_is_current(cli):
     page = (ROOT / "docs" / "keys.md").read_text(encoding="utf-8")
     assert cli("list", "--markdown") == (0, page)
     assert not re.findall(r"(?m)^.*\| +\|$", page), "give these settings a description where they are declared"
+
+
+def test_the_reference_calls_no_key_required_that_a_model_gives():
+    page = (ROOT / "docs" / "keys.md").read_text(encoding="utf-8")
+    sections = {section.partition("\n")[0].strip("`"): section for section in page.split("\n### ")}
+    assert [name for name in ("information", "policies", "JobScheduler") if "| required |" in sections[name]] == []
+    assert "| `capacity` | size | required |" in sections["StorageElement"]

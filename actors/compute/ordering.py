@@ -20,9 +20,11 @@ HALF_LIFE = 7 * 86400.0
 
 class OrderSettings(Policy.Settings):
     order: Literal["arrival", "shortest", "priority", "fair-share"] = Field(
-        "arrival", description="Which waiting job counts as the first."
+        "arrival", description="This order decides which waiting job counts as the first."
     )
-    half_life: Period | None = Field(None, description="For fair share: usage halves in this time. Default: 7 d.")
+    half_life: Period | None = Field(
+        None, description="Under fair share, past usage halves in this time, which is 7 days by default."
+    )
 
     @model_validator(mode="after")
     def _has_effect(self) -> Self:

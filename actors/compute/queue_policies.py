@@ -70,7 +70,9 @@ class ConservativeBackfilling(QueuePolicy):
     promises: Promises | None = None
 
     class Settings(QueuePolicy.Settings):
-        depth: Count = Field(500, description="How many waiting jobs are planned. The others wait their turn.")
+        depth: Count = Field(
+            500, description="Only this many waiting jobs are planned, and the others wait their turn."
+        )
 
     def select(self, waiting: Iterator[Job], cluster: Cluster) -> Iterator[Job]:
         if cluster.free_cores and cluster._waiting._has_tie():

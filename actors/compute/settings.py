@@ -21,12 +21,12 @@ MOST_GROUPS = 50_000
 class PowerSettings(Settings):
     """These keys give the power that one worker draws."""
 
-    idle: Watts = Field(description="The power of one worker while none of its cores computes.")
+    idle: Watts = Field(description="A worker draws this power while none of its cores computes.")
     active: Watts | None = Field(
-        None, description="The power of one worker under the least load, which is by default the same as idle."
+        None, description="A worker draws this power under the least load, by default the same as `idle`."
     )
-    busy: Watts = Field(description="The power of one worker while all its cores compute.")
-    off: Watts = Field(0.0, description="The power of one worker while it is down or out of service.")
+    busy: Watts = Field(description="A worker draws this power while all its cores compute.")
+    off: Watts = Field(0.0, description="A worker draws this power while it is down or out of service.")
 
     @model_validator(mode="after")
     def _rises_with_load(self) -> Self:
@@ -41,30 +41,28 @@ class PowerSettings(Settings):
 class Overhead(Settings):
     """These keys say for how long each job holds its cores before and after its own work."""
 
-    start: Duration = Field(0.0, description="The time for which a job holds its cores before it gets its inputs.")
-    end: Duration = Field(
-        0.0, description="The time for which a job holds its cores after it has finished or been killed."
-    )
+    start: Duration = Field(0.0, description="A job holds its cores for this long before it gets its inputs.")
+    end: Duration = Field(0.0, description="A job holds its cores for this long after it has finished or been killed.")
 
 
 class Group(Settings):
     """A group describes workers that differ from the rest. What it leaves out it takes from the element."""
 
-    workers: Count = Field(1, description="How many workers the group has.")
-    cores: Count | None = Field(None, description="The cores of each worker, by default as for the element.")
-    speed: Speed | None = Field(None, description="The speed of each core, by default as for the element.")
-    memory: Size | None = Field(None, description="The memory of each worker, by default as for the element.")
+    workers: Count = Field(1, description="The group has this many workers.")
+    cores: Count | None = Field(None, description="Each worker has this many cores, by default as for the element.")
+    speed: Speed | None = Field(None, description="Each core has this speed, by default as for the element.")
+    memory: Size | None = Field(None, description="Each worker has this much memory, by default as for the element.")
     bandwidth: Bandwidth | None = Field(
-        None, description="The bandwidth of each worker's own link, by default as for the element."
+        None, description="Each worker's own link has this bandwidth, by default as for the element."
     )
     latency: Duration | None = Field(
-        None, description="The latency of each worker's own link, by default as for the element."
+        None, description="Each worker's own link has this latency, by default as for the element."
     )
     link_sharing: Sharing | None = Field(
-        None, description="How flows share each worker's own link, by default as for the element."
+        None, description="Transfers share each worker's own link in this way, by default as for the element."
     )
     power: PowerSettings | None = Field(
-        None, description="The power that each worker draws, by default as for the element."
+        None, description="Each worker draws this power, by default as for the element."
     )
 
 
@@ -77,11 +75,11 @@ class _Copies(Settings):
 class Backbone(Settings):
     """These keys describe the link that all the workers of an element share."""
 
-    bandwidth: Bandwidth = Field(description="The bandwidth of the link between all workers and the site's gateway.")
-    latency: Duration = Field(0.0, description="The one-way latency of that link.")
+    bandwidth: Bandwidth = Field(description="The link between all workers and the site's gateway has this bandwidth.")
+    latency: Duration = Field(0.0, description="The link delays data by this much in each direction.")
     sharing: Sharing = Field(
         "duplex",
-        description="Whether the two directions are separate (duplex) or one (shared), or flows do not compete (none).",
+        description="The bandwidth is for each direction (duplex), for both (shared) or for each transfer (none).",
     )
 
 
@@ -89,36 +87,38 @@ class ComputeSettings(Element.Settings):
     """These are the keys of a compute element."""
 
     workers: Count | None = Field(
-        None, description="How many machines the element has, which is 1 unless this or groups is given."
+        None, description="The element has this many machines, or one if neither this nor `groups` is given."
     )
-    cores: Count = Field(1, description="The number of cores in each worker.")
-    speed: Speed | None = Field(None, description="The speed of each core, which is required here or in every group.")
-    memory: Size | None = Field(None, description="The memory of each worker, by default unlimited.")
+    cores: Count = Field(1, description="Each worker has this many cores.")
+    speed: Speed | None = Field(
+        None, description="Each core has this speed, which must be given here or in every group."
+    )
+    memory: Size | None = Field(None, description="Each worker has this much memory, which is unlimited by default.")
     bandwidth: Bandwidth | None = Field(
-        None, description="The bandwidth of each worker's own link, by default unlimited."
+        None, description="Each worker's own link has this bandwidth, which is unlimited by default."
     )
-    latency: Duration = Field(0.0, description="The one-way latency of each worker's own link.")
+    latency: Duration = Field(0.0, description="Each worker's own link delays data by this much in each direction.")
     link_sharing: Sharing = Field(
-        "duplex", description="How flows share each worker's own link, as for a backbone's sharing."
+        "duplex", description="Transfers share each worker's own link in this way, as with a backbone's `sharing`."
     )
     groups: list[Group] = Field(
-        [], description="Groups of workers that differ, each with any of the keys above and a count of copies."
+        [], description="Workers that differ are listed in groups, each of which may have a `count` of copies."
     )
-    backbone: Backbone | None = Field(None, description="A link to the site's gateway that all workers share.")
+    backbone: Backbone | None = Field(None, description="All workers share this link to the site's gateway.")
     sharing: Literal["space", "time"] = Field(
         "space",
-        description="Whether each job has its own cores (space), or all jobs run at once and share all cores (time).",
+        description="Each job has its own cores (space), or all jobs run at once and share all cores (time).",
     )
     queue: Annotated[Chosen[Any], PolicyOf("queue", default="fcfs")] = Field(
-        cast(Any, "fcfs"), description="Which waiting jobs start, and in what order they wait."
+        cast(Any, "fcfs"), description="This policy decides which waiting jobs start, and in what order they wait."
     )
     overhead: Overhead | None = Field(
-        None, description="The time for which each job holds its cores before and after its own work."
+        None, description="Each job holds its cores for these times before and after its own work."
     )
     max_walltime: Period | None = Field(
-        None, description="The longest wall time that a job may ask for, after which any job is killed."
+        None, description="No job may ask for a longer wall time, and any job is killed after this long."
     )
-    power: PowerSettings | None = Field(None, description="The power that each worker draws.")
+    power: PowerSettings | None = Field(None, description="Each worker draws this power.")
 
     @field_validator("groups", mode="before")
     @classmethod

@@ -41,7 +41,7 @@ class ReplicaCatalog(GridActor):
 
     class Settings(GridActor.Settings):
         parent: Peer | None = Field(
-            None, description="The catalog of the whole grid, which a site's own catalog keeps informed."
+            None, description="A site's own catalog keeps this catalog of the whole grid informed."
         )
 
     def __init__(self, **given: Any) -> None:

@@ -24,21 +24,25 @@ class StorageElement(Element):
     """
 
     class Settings(Element.Settings):
-        capacity: Size = Field(description="The room for replicas and for written files, of which masters use none.")
-        bandwidth: Bandwidth | None = Field(
-            None, description="The bandwidth of its link to the site's gateway, by default unlimited."
+        capacity: Size = Field(
+            description="It has this much room for replicas and written files, and masters use none of it."
         )
-        latency: Duration = Field(0.0, description="The one-way latency of its link to the site's gateway.")
+        bandwidth: Bandwidth | None = Field(
+            None, description="Its link to the site's gateway has this bandwidth, which is unlimited by default."
+        )
+        latency: Duration = Field(
+            0.0, description="Its link to the site's gateway delays data by this much in each direction."
+        )
         read_bandwidth: Bandwidth | None = Field(
-            None, description="The bandwidth that all reads from it share, by default unlimited."
+            None, description="All reads from it share this bandwidth, which is unlimited by default."
         )
         write_bandwidth: Bandwidth | None = Field(
-            None, description="The bandwidth that all writes to it share, by default unlimited."
+            None, description="All writes to it share this bandwidth, which is unlimited by default."
         )
         eviction: Annotated[Chosen[EvictionPolicy], PolicyOf("eviction")] | None = Field(
-            None, description="An eviction policy for this element, in place of policies.eviction."
+            None, description="This element follows this policy in place of `policies.eviction`."
         )
-        catalog: Peer = Field("catalog", description="The catalog that is told of the files that it gains and loses.")
+        catalog: Peer = Field("catalog", description="It tells this catalog of the files that it gains and loses.")
 
         def spec(self, address: Address, site: str) -> StorageSpec:
             """Return the element's hardware, with its link and its limits on reading and writing."""

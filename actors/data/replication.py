@@ -49,9 +49,10 @@ class ReplicationService(GridActor):
 
     class Settings(GridActor.Settings):
         data: Peer | None = Field(
-            None, description="Whom it asks for a reserved transfer. Without, the site's NIC fetches."
+            None,
+            description="It asks this service to reserve each transfer, or else has the site's NIC fetch the file.",
         )
-        catalog: Peer = Field("catalog", description="Whom it asks where files are.")
+        catalog: Peer = Field("catalog", description="It asks this catalog where files are.")
 
     @classmethod
     def consults(cls, settings: Any, grid: Platform) -> Iterable[str]:

@@ -35,8 +35,13 @@ class ReplicationPolicy(Policy):
     """This says whose service hears of a request: the grid's, or that of the site that wants or has the file."""
 
     class Settings(Policy.Settings):
-        threshold: Number = Field(1, description="The weight of requests at which a file is copied.")
-        period: Period = Field(_PERIOD, description="A copy with a reservation is due within this.")
+        threshold: Number = Field(
+            1, description="A file is copied when the count or weight of the requests for it reaches this."
+        )
+        period: Period = Field(
+            _PERIOD,
+            description="Built-in policies halve their weights in this time, and a reserved copy is due within it.",
+        )
 
     @property
     def period(self) -> float:
@@ -73,7 +78,8 @@ class PullAtThreshold(ReplicationPolicy):
 
     class Settings(ReplicationPolicy.Settings):
         period: Period | None = Field(  # type: ignore[assignment]
-            None, description="A request counts for this long (else for ever), and a reserved copy is due within it."
+            None,
+            description="A request counts for this long (by default for ever), and a reserved copy is due within it.",
         )
 
     def __init__(self, settings: Any, random: np.random.Generator) -> None:

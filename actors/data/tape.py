@@ -48,14 +48,14 @@ class TapeLibrary(Element):
     """
 
     class Settings(Element.Settings):
-        drives: Count = Field(1, description="How many cartridges can be mounted at once.")
-        rate: Bandwidth = Field(description="At which one drive reads or writes.")
-        mount: Duration = Field(description="To bring a cartridge to a drive and load it.")
-        seek: Duration = Field(description="To wind to a file, before each read or write.")
-        unmount: Duration = Field(0.0, description="To rewind a cartridge and put it back.")
-        cartridge: Size = Field(description="What one cartridge holds.")
-        buffer: Peer = Field(description="The storage element that files are recalled to and written from.")
-        catalog: Peer = Field("catalog", description="Who is told of the files that it gains and loses.")
+        drives: Count = Field(1, description="This many cartridges can be mounted at once.")
+        rate: Bandwidth = Field(description="Each drive reads or writes at this rate.")
+        mount: Duration = Field(description="It takes this long to bring a cartridge to a drive and load it.")
+        seek: Duration = Field(description="It takes this long to wind to a file, before each read or write.")
+        unmount: Duration = Field(0.0, description="It takes this long to rewind a cartridge and put it back.")
+        cartridge: Size = Field(description="Each cartridge holds this much data.")
+        buffer: Peer = Field(description="Files are recalled to this storage element, and written to tape from it.")
+        catalog: Peer = Field("catalog", description="It tells this catalog of the files that it gains and loses.")
 
         def spec(self, address: Address, site: str) -> StorageSpec:
             return StorageSpec(address, site, self.catalog, 0, tape=TapeSpec(self.drives, self.buffer))

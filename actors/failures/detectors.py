@@ -22,14 +22,14 @@ class Detector(Policy):
     """Whether watchers poll. Otherwise elements send heartbeats, and `deadline` judges their silence."""
 
     class Settings(Policy.Settings):
-        period: Period = Field(DETECTION_PERIOD, description="The time between two polls or heartbeats.")
-        timeout: Period = Field(5.0, description="How long a poll, a request or a transfer waits for an answer.")
+        period: Period = Field(DETECTION_PERIOD, description="This much time passes between two polls or heartbeats.")
+        timeout: Period = Field(5.0, description="A poll, a request or a transfer waits this long for an answer.")
         user_period: Period | None = Field(
             None,
-            description="The period with which users watch their own jobs, which is by default the same as period.",
+            description="Users watch their own jobs with this period, which is by default the same as `period`.",
         )
         loss: Annotated[float, LOAD] = Field(
-            0.0, description="The chance that a poll, an answer or a heartbeat is lost."
+            0.0, description="A poll, an answer or a heartbeat is lost with this chance."
         )
 
     def deadline(self, gaps: Sequence[float], last: float, period: float) -> float:
@@ -75,10 +75,12 @@ class PhiAccrual(Detector):
         threshold: Annotated[float, replace(NUMBER, least=0.5, most=15)] = Field(
             8, description="An element is suspected when its silence has a chance below 10 to the power of minus this."
         )
-        window: Count = Field(100, le=1000, description="How many of the latest gaps it learns from.")
+        window: Count = Field(
+            100, le=1000, description="It learns from this many of the latest gaps between heartbeats."
+        )
         least_sd: Period | None = Field(
             None,
-            description="The least standard deviation that it assumes for the gaps, by default a tenth of the period.",
+            description="The gaps count as having at least this standard deviation, by default a tenth of `period`.",
         )
 
     def deadline(self, gaps: Sequence[float], last: float, period: float) -> float:

@@ -23,8 +23,8 @@ class Element(GridActor):
     """An element can fail, and answers polls and sends heartbeats. While it is dead it sends and hears nothing."""
 
     class Settings(GridActor.Settings):
-        nic: Peer = Field("nic", description="The network interface that handles its transfers.")
-        information: Peer = Field("information", description="The information service that it reports to.")
+        nic: Peer = Field("nic", description="This network interface handles its transfers.")
+        information: Peer = Field("information", description="It reports to this information service.")
 
     def __init__(self, **given: Any) -> None:
         super().__init__(**given)

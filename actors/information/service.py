@@ -25,8 +25,12 @@ class InformationService(Watcher):
     """Watches the elements of the grid or of one VO, passes on their status, and says what it knows when asked."""
 
     class Settings(Watcher.Settings):
-        subscribers: list[Peer] = Field(["broker"], description="The services that get every status and suspicion.")
-        site_subscribers: list[Role] = Field([], description="The services at every site that get the suspicions.")
+        subscribers: list[Peer] = Field(
+            ["broker"], description="These services hear of every status and every suspected failure."
+        )
+        site_subscribers: list[Role] = Field(
+            [], description="At every site, these services hear of suspected failures."
+        )
 
     def __init__(self, **given: Any) -> None:
         super().__init__(**given)

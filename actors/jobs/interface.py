@@ -61,7 +61,7 @@ class UserInterface(JobTracker):
     """
 
     class Settings(JobTracker.Settings):
-        broker: Peer = Field("broker", description="The broker to which it hands jobs.")
+        broker: Peer = Field("broker", description="It hands jobs to this broker.")
 
     def __init__(self, **given: Any) -> None:
         super().__init__(**given)

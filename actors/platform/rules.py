@@ -16,17 +16,17 @@ DETECTION_PERIOD = 30.0
 class Checkpoint(Settings):
     """These keys say how often jobs save their progress, and what that costs."""
 
-    interval: Period = Field(description="The computing time between two checkpoints.")
-    cost: Duration = Field(0.0, description="The time that one checkpoint takes.")
+    interval: Period = Field(description="A job computes for this long between two checkpoints.")
+    cost: Duration = Field(0.0, description="Each checkpoint takes this long.")
 
 
 class RecoverySettings(Settings):
     """These keys say how lost jobs are submitted again."""
 
-    retries: Annotated[int, WHOLE] = Field(100, description="How many times a lost job is submitted again.")
-    backoff: Duration = Field(0.0, description="The wait before a lost job is first submitted again.")
+    retries: Annotated[int, WHOLE] = Field(100, description="A lost job is submitted again at most this many times.")
+    backoff: Duration = Field(0.0, description="A lost job waits this long before it is first submitted again.")
     factor: Annotated[float, replace(NUMBER, least=1, most=1000)] = Field(
-        2, description="The factor by which that wait grows with each loss."
+        2, description="The wait before a retry grows by this factor with each loss."
     )
     checkpoint: Checkpoint | None = Field(
         None, description="Jobs pause to save their progress, and resume from there after a loss."
@@ -43,10 +43,12 @@ class TransferSettings(Settings):
     """These keys describe the transfer service between sites, as in FTS."""
 
     active: Count | None = Field(
-        None, description="How many transfers can run at once from one site to another, by default without limit."
+        None, description="At most this many transfers run at once from one site to another, by default any number."
     )
-    setup: Duration = Field(0.0, description="The time before each transfer's bytes move.")
-    error_rate: Load = Field(0.0, description="The chance that a transfer breaks part-way, and must be sent again.")
+    setup: Duration = Field(0.0, description="Each transfer takes this long before its bytes move.")
+    error_rate: Load = Field(
+        0.0, description="A transfer breaks part-way with this chance, and must then be sent again."
+    )
 
     @property
     def has_effect(self) -> bool:

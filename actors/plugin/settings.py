@@ -155,7 +155,7 @@ class InputFile(Settings):
     It is one of the scenario's inputs, so it is saved with the results and sent to a study's workers.
     """
 
-    file: str = Field(description="Its path, from the folder of the scenario that names it.")
+    file: str = Field(description="The file has this path, counted from the folder of the scenario that names it.")
 
     @model_validator(mode="before")
     @classmethod

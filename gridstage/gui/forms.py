@@ -23,7 +23,9 @@ from gridstage.gui.editing.labels import is_common, label_of
 from gridstage.gui.fields import Fields
 from topologies.documents.tree import dotted, find_key, text_of
 
-COPIES = Setting("count", description="Makes that many, numbered from 1.", quantity=COUNT)
+COPIES = Setting(
+    "count", description="The entry stands for this many copies, which are numbered from 1.", quantity=COUNT
+)
 _GROUPS = {"section": dict, "listed": list, "named": dict}
 _ENTRIES_AT_A_TIME = 40
 _FEW = 3

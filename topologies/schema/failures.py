@@ -33,19 +33,31 @@ Workers = Annotated[
 class FailureSpec(Settings):
     """A script (`at`), a burst (`at` and `count`), a recurring process (`time_to_failure`) or a `trace`."""
 
-    target: NamesOrPick | None = Field(None, description="Sites, elements or links; or, for a burst, a choice of them.")
-    at: DrawnDuration | None = Field(None, description="When the target fails.")
-    duration: DrawnDuration | None = Field(None, alias="for", description="Default: for ever.")
-    count: DrawnWhole | None = Field(None, description="How many failures a burst has.")
+    target: NamesOrPick | None = Field(
+        None, description="These sites, elements or links fail, and a burst may choose among them."
+    )
+    at: DrawnDuration | None = Field(None, description="The target fails at this time.")
+    duration: DrawnDuration | None = Field(
+        None, alias="for", description="The target stays down for this long, by default for ever."
+    )
+    count: DrawnWhole | None = Field(
+        None, description="A burst has this many failures, each on a target that is chosen afresh."
+    )
     time_to_failure: Annotated[float | Distribution, Drawn(PERIOD)] | None = Field(
-        None, description="For how long each target is up, counted from its last repair."
+        None, description="Each target is up for this long, counted from its last repair."
     )
-    time_to_repair: DrawnDuration | None = Field(None, description="For how long it is then down.")
+    time_to_repair: DrawnDuration | None = Field(
+        None, description="Each target is down for this long after each failure."
+    )
     workers: Workers | None = Field(
-        None, description="How many of an element's, at random, or a list of their numbers."
+        None, description="Only this many of an element's workers fail, or those whose numbers are listed."
     )
-    replicas: Literal["kept", "lost"] = Field("kept", description="What becomes of a storage element's.")
-    trace: str | None = Field(None, description="A CSV file with the columns target, at, and for or until.")
+    replicas: Literal["kept", "lost"] = Field(
+        "kept", description="The replicas on a failed storage element are either kept or lost."
+    )
+    trace: str | None = Field(
+        None, description="This CSV file lists outages, in the columns `target`, `at`, and `for` or `until`."
+    )
 
     @model_validator(mode="after")
     def _is_of_one_kind(self) -> Self:

@@ -17,70 +17,85 @@ DrawnLoad = Annotated[float | Distribution, Drawn(LOAD)]
 class LinkKind(Settings):
     """The settings that every link has, however it is declared."""
 
-    bandwidth: DrawnBandwidth = Field(description="The rate that a link can carry.")
-    latency: DrawnDuration = Field(0.0, description="A link's delay, one way.")
-    sharing: Sharing = Field("duplex", description="shared: both directions share; none: each flow has it all.")
-    load: DrawnLoad | None = Field(None, description="The share that other traffic takes, in place of `background`.")
+    bandwidth: DrawnBandwidth = Field(description="A link carries data at this rate.")
+    latency: DrawnDuration = Field(0.0, description="A link delays data by this much in each direction.")
+    sharing: Sharing = Field(
+        "duplex",
+        description="The bandwidth is for each direction (duplex), for both (shared) or for each transfer (none).",
+    )
+    load: DrawnLoad | None = Field(
+        None, description="Other traffic takes this share of a link, in place of `network.background`."
+    )
 
 
 class LinkSpec(LinkKind):
     """One link between two sites or routers."""
 
-    between: list[Name] = Field(min_length=2, max_length=2, description="Two sites or routers.")
-    name: Name | None = Field(None, description="Default: a-b.")
+    between: list[Name] = Field(min_length=2, max_length=2, description="The link joins these two sites or routers.")
+    name: Name | None = Field(
+        None, description="The link has this name, which by default is that of its ends, as in a-b."
+    )
 
 
 class RouteSpec(Settings):
     """The links that transfers from one site to another take, in place of the shortest way."""
 
-    source: Name = Field(alias="from", description="The site where it starts.")
-    destination: Name = Field(alias="to", description="The site where it ends.")
-    links: list[Name] = Field(min_length=1, description="Their names, in order.")
-    symmetric: bool = Field(True, description="The way back takes the same links.")
+    source: Name = Field(alias="from", description="The route starts at this site.")
+    destination: Name = Field(alias="to", description="The route ends at this site.")
+    links: list[Name] = Field(min_length=1, description="The route takes these links, in order.")
+    symmetric: bool = Field(True, description="If true, the way back takes the same links.")
 
 
 class AccessSpec(LinkKind):
     """A link for each of some sites."""
 
-    sites: list[Name] | None = Field(None, description="Default: all that no listed link or tier connects.")
+    sites: list[Name] | None = Field(
+        None, description="These sites get a link, by default all that no listed link or tier connects."
+    )
 
 
 class StarSpec(AccessSpec):
     """One router, with a link from each of the sites."""
 
-    router: Name = Field("backbone", description="The name of the router at its centre.")
+    router: Name = Field("backbone", description="The router at the centre has this name.")
 
 
 class AttachSpec(AccessSpec):
     """Links sites to routers in turn."""
 
-    to: list[Name] | None = Field(None, min_length=1, description="Default: all routers.")
+    to: list[Name] | None = Field(
+        None, min_length=1, description="The sites are linked in turn to these routers, by default to all."
+    )
 
 
 class TierSpec(LinkKind):
     """Sites that are linked in turn to those of the tier above. The top tier has only `sites`."""
 
-    sites: list[Name] = Field(min_length=1, description="The sites of this tier.")
+    sites: list[Name] = Field(min_length=1, description="These sites make up the tier.")
     bandwidth: DrawnBandwidth | None = Field(  # type: ignore[assignment]
-        None, description="Of each link to the tier above. Required, except in the top tier."
+        None, description="Each link to the tier above has this bandwidth, which every tier but the top one needs."
     )
 
 
 class RandomSpec(LinkKind):
     """A connected random graph of routers, with each site linked to a random one."""
 
-    routers: Annotated[float | Distribution, Drawn(COUNT)] = Field(description="How many routers, numbered from 1.")
-    links: Annotated[float | Distribution, Drawn(WHOLE)] | None = Field(
-        None, description="Among the routers. Default: a tree."
+    routers: Annotated[float | Distribution, Drawn(COUNT)] = Field(
+        description="The network has this many routers, which are numbered from 1."
     )
-    access: AccessSpec | None = Field(None, description="The sites' links. Default: like the others.")
+    links: Annotated[float | Distribution, Drawn(WHOLE)] | None = Field(
+        None, description="This many links join the routers, by default just enough to connect them."
+    )
+    access: AccessSpec | None = Field(
+        None, description="The sites' own links have these keys, by default those of the links between routers."
+    )
 
 
 class BackgroundSpec(Settings):
     """Other traffic, on every link between sites and routers that gives no `load` of its own."""
 
-    load: DrawnLoad = Field(description="The share of the bandwidth that it takes.")
-    period: Period | None = Field(None, description="How often a random load is drawn again. Default: never.")
+    load: DrawnLoad = Field(description="Other traffic takes this share of each link's bandwidth.")
+    period: Period | None = Field(None, description="A random load is drawn again this often, by default never.")
 
     @model_validator(mode="after")
     def _varies_if_periodic(self) -> Self:
@@ -92,22 +107,28 @@ class BackgroundSpec(Settings):
 class NetworkSpec(Settings):
     """The links between sites, which are listed, generated or read from a file."""
 
-    file: str | None = Field(None, description="A Topology Zoo graph, in GraphML or GML.")
-    default_bandwidth: Bandwidth | None = Field(None, description="For that file's links without a speed.")
-    rename: dict[Name, Name] | None = Field(None, description="New names for that file's nodes, as {OLD: NEW}.")
-    routers: list[Name] = Field([], description="Nodes that join links and are not sites.")
-    links: list[LinkSpec] = Field([], description="Each joins two sites or routers.")
-    routes: list[RouteSpec] = Field([], description="Each fixes the links from one site to another.")
-    star: StarSpec | None = Field(None, description="One router with a link to each site.")
+    file: str | None = Field(
+        None, description="Routers and links are read from this Topology Zoo graph, in GraphML or GML."
+    )
+    default_bandwidth: Bandwidth | None = Field(
+        None, description="A link in `file` that has no speed gets this bandwidth."
+    )
+    rename: dict[Name, Name] | None = Field(
+        None, description="The nodes in `file` get these new names, written as {OLD: NEW}."
+    )
+    routers: list[Name] = Field([], description="These nodes join links, and are not sites.")
+    links: list[LinkSpec] = Field([], description="Each link joins two sites or routers.")
+    routes: list[RouteSpec] = Field([], description="Each route fixes the links that lead from one site to another.")
+    star: StarSpec | None = Field(None, description="A star has one router, with a link to each site.")
     tiers: list[TierSpec] = Field(
-        [], description="A tree, from the top: each site is linked to one of the tier above, in turn."
+        [], description="Tiers are listed from the top, and each site is linked in turn to one of the tier above."
     )
     random: RandomSpec | None = Field(
-        None, description="A connected random graph of routers, with each site linked to a random one."
+        None, description="Routers are joined at random, and each site is linked to a random one."
     )
-    attach: AttachSpec | None = Field(None, description="Links sites to routers in turn.")
+    attach: AttachSpec | None = Field(None, description="Sites are linked to routers in turn.")
     background: BackgroundSpec | None = Field(
-        None, description="Other traffic, on every link between sites and routers that gives no `load` of its own."
+        None, description="Other traffic takes a share of each link between sites and routers that gives no `load`."
     )
 
     @model_validator(mode="after")

@@ -22,92 +22,115 @@ from topologies.schema.workload import FileSpec, JobSpec, UserSpec
 class WorkloadSpec(Settings):
     """The users, and the jobs and workflows that they submit."""
 
-    users: dict[Name, UserSpec] = Field({}, description="Who submits jobs and workflows.")
-    jobs: dict[Name, JobSpec] = Field({}, description="Single jobs, or series of them.")
-    table: str | None = Field(None, description="A CSV file with a name column and any of a job's keys.")
-    trace: TraceSpec | None = Field(None, description="Jobs from the log of a real system.")
-    workflows: dict[Name, WorkflowSpec] = Field({}, description="Graphs of tasks that depend on one another.")
+    users: dict[Name, UserSpec] = Field({}, description="These users submit the jobs and workflows.")
+    jobs: dict[Name, JobSpec] = Field({}, description="Each entry is a single job or a series of jobs.")
+    table: str | None = Field(
+        None, description="This CSV file lists jobs, with a column `name` and any of a job's keys."
+    )
+    trace: TraceSpec | None = Field(None, description="Jobs are replayed from the log of a real system.")
+    workflows: dict[Name, WorkflowSpec] = Field(
+        {}, description="Each workflow is a graph of tasks that depend on one another."
+    )
 
 
 class PoliciesSpec(Settings):
     """The policies that the services follow. The model supplies the defaults."""
 
-    broker: Annotated[Chosen[Any], PolicyOf("broker")] | None = Field(None, description="Chooses where each job runs.")
+    broker: Annotated[Chosen[Any], PolicyOf("broker")] | None = Field(
+        None, description="This policy chooses where each job runs."
+    )
     site_scheduler: Annotated[Chosen[Any], PolicyOf("site_scheduler")] | None = Field(
-        None, description="Chooses a job's cores within a site, in models whose sites book their own."
+        None, description="This policy chooses a job's cores within a site, in models whose sites book their own."
     )
     data_scheduler: Annotated[Chosen[Any], PolicyOf("data_scheduler")] | None = Field(
-        None, description="Chooses the paths of reserved transfers."
+        None, description="This policy chooses the paths of reserved transfers."
     )
     replication: Annotated[Chosen[Any], PolicyOf("replication")] = Field(
-        cast(Any, "none"), description="Decides which files are copied ahead, and where to."
+        cast(Any, "none"), description="This policy decides which files are copied ahead, and where to."
     )
     eviction: Annotated[Chosen[EvictionPolicy], PolicyOf("eviction")] = Field(
-        description="Chooses which replica a full storage element deletes."
+        description="This policy chooses which replica a full storage element deletes."
     )
-    start: Literal["first-input", "all-inputs"] = Field(description="When a job with inputs begins to compute.")
-    cache: bool = Field(description="Whether a site keeps what its jobs fetched.")
-    source: Literal["master", "nearest"] | None = Field(None, description="Where a file is fetched from.")
+    start: Literal["first-input", "all-inputs"] = Field(
+        description="A job begins to compute when its first input has arrived, or when all have."
+    )
+    cache: bool = Field(description="If true, a site keeps the files that its jobs fetched.")
+    source: Literal["master", "nearest"] | None = Field(
+        None, description="A file comes from the quickest of its masters (master) or of all its copies (nearest)."
+    )
     prefetch: Literal["ahead", "none", "eager"] | None = Field(
-        None, description="When queued jobs' inputs are fetched: if that holds nothing up, never, or at once."
+        None,
+        description="Queued jobs' inputs are fetched if that delays nothing (ahead), never (none) or at once (eager).",
     )
     planner: Annotated[Chosen[Any], PolicyOf("planner")] = Field(
-        cast(Any, "heft"), description="Chooses where a workflow's tasks run."
+        cast(Any, "heft"), description="This policy chooses where a workflow's tasks run."
     )
     handoff: Literal["direct", "via-broker"] = Field(
-        "direct", description="The way of a workflow's data between sites."
+        "direct",
+        description="A workflow's data goes straight from site to site, or through the site of the grid's services.",
     )
 
 
 class InformationSpec(Settings):
     """How fresh the news is that schedulers have of the elements."""
 
-    period: Duration = Field(description="An element pushes its state at most this often.")
+    period: Duration = Field(description="An element reports its state at most this often.")
 
 
 class ScenarioSpec(Settings):
     """The keys at the top level of a scenario."""
 
-    format: int = Field(FORMAT, ge=1, description="The version of the scenario format, which stored scenarios state.")
+    format: int = Field(
+        FORMAT, ge=1, description="The scenario is written in this version of the format, which stored scenarios state."
+    )
     imports: int | None = Field(
-        None, ge=1, le=FORMAT, description="1 reads logs, workflow files and graphs as format 1 did, faults included."
+        None, ge=1, le=FORMAT, description="With 1, imported files are read as format 1 read them, faults included."
     )
-    name: Name = Field(description="Default: the file's.")
-    description: str | None = Field(None, description="What the scenario is about, for reports.")
-    model: str = Field("edgsim", description="A shipped model, or a model file.")
-    seed: int = Field(1, ge=0, lt=2**63, description="Of all random streams.")
-    services: Name | None = Field(None, description="Hosts the grid-level services. Default: the first site.")
-    platform: str | None = Field(None, description="A SimGrid file that gives the sites and the network.")
+    name: Name = Field(description="Reports show this name, which by default is that of the file.")
+    description: str | None = Field(None, description="Reports show this text, which says what the scenario is about.")
+    model: str = Field("edgsim", description="The grid's services are those of this shipped model or model file.")
+    seed: int = Field(1, ge=0, lt=2**63, description="All random draws follow from this number.")
+    services: Name | None = Field(
+        None, description="This site hosts the grid-wide services, and by default it is the first site."
+    )
+    platform: str | None = Field(None, description="The sites and the network are read from this SimGrid file.")
     composites: dict[Name, CompositeSpec] = Field(
-        {}, description="Groups of actors, with parameters, for sites to copy."
+        {}, description="A composite is a group of actors, with parameters, that sites can copy."
     )
-    sites: dict[Name, Any] = Field({}, description="The grid's sites by name, each with its actors.")
+    sites: dict[Name, Any] = Field({}, description="The grid has these sites, each with its actors.")
     network: NetworkSpec = Field(
-        default_factory=NetworkSpec, description="The routers, links and routes between the sites."
+        default_factory=NetworkSpec, description="These routers, links and routes join the sites."
     )
     files: dict[Name, FileSpec] = Field(
-        {}, description="Files that are there from the start, or are produced during the run."
+        {}, description="These files are there from the start, or are produced during the run."
     )
-    datasets: dict[Name, DatasetSpec] = Field({}, description="Named groups of files.")
-    rules: dict[Name, RuleSpec] = Field({}, description="How many copies of which data must be kept, and where.")
+    datasets: dict[Name, DatasetSpec] = Field({}, description="A dataset is a named group of files.")
+    rules: dict[Name, RuleSpec] = Field(
+        {}, description="A rule says how many copies of some data must be kept, and where."
+    )
     transfers: TransferSettings = Field(
-        default_factory=TransferSettings, description="The transfer service between sites, as in FTS."
+        default_factory=TransferSettings, description="These settings govern the transfers between sites, as in FTS."
     )
     workload: WorkloadSpec = Field(
-        default_factory=WorkloadSpec, description="The users, and the jobs and workflows that they submit."
+        default_factory=WorkloadSpec,
+        description="The workload consists of the users, and the jobs and workflows that they submit.",
     )
-    policies: PoliciesSpec = Field(description="How jobs and data are placed; the model supplies the defaults.")
-    information: InformationSpec = Field(description="How elements report their state.")
-    failures: list[FailureSpec] = Field([], description="Which sites, elements and links fail, and when.")
+    policies: PoliciesSpec = Field(
+        description="The policies decide where jobs and data go, and the model supplies their defaults."
+    )
+    information: InformationSpec = Field(description="These settings say how often elements report their state.")
+    failures: list[FailureSpec] = Field(
+        [], description="Each entry says which sites, elements or links fail, and when."
+    )
     detection: Annotated[Chosen[Any], PolicyOf("detection", "method", "poll")] | None = Field(
-        None, description="How failures are noticed; `failures` or `recovery` turns it on."
+        None, description="Failures are noticed by this method, which `failures` or `recovery` turns on."
     )
     recovery: RecoverySettings | None = Field(
-        None, description="How lost jobs are submitted again, and how they save their progress."
+        None, description="These settings say how lost jobs are submitted again, and how jobs save their progress."
     )
-    give_up: Period = Field(30 * 86400.0, description="A job that nothing could serve for this long fails.")
+    give_up: Period = Field(30 * 86400.0, description="A job fails if nothing could serve it for this long.")
     positions: dict[Name, Annotated[list[float], Field(min_length=2, max_length=2)]] | None = Field(
-        None, description="Where the GUI and the report draw each site, router or actor: [to the right, down]."
+        None, description="The GUI and the report draw each site, router or actor at its [to the right, down]."
     )
 
     @model_validator(mode="before")

@@ -11,49 +11,57 @@ from actors.plugin.settings import Tagging
 class PartSpec(Settings):
     """A site, or a group of actors inside one."""
 
-    use: Name | None = Field(None, description="A composite to copy.")
-    arguments: dict[str, Any] = Field({}, alias="with", description="Values for that composite's parameters.")
-    actors: dict[Name, Any] = Field({}, description="Its actors; with `use`, further ones or changes to those.")
-    count: Count | None = Field(None, description="Makes that many, numbered from 1.")
+    use: Name | None = Field(None, description="It is a copy of this composite.")
+    arguments: dict[str, Any] = Field({}, alias="with", description="The composite's parameters take these values.")
+    actors: dict[Name, Any] = Field(
+        {}, description="It has these actors, which add to or amend those of its composite."
+    )
+    count: Count | None = Field(None, description="The entry stands for this many copies, which are numbered from 1.")
 
 
 class PriceSettings(Settings):
     """What a site charges, in any one currency."""
 
-    core_hour: Number | None = Field(None, description="For each core, while it is held.")
-    gb_month: Number | None = Field(None, description="For each GB that is stored for 30 days.")
-    gb_out: Number | None = Field(None, description="For each GB that leaves the site.")
-    kwh: Number | None = Field(None, description="For the energy of its workers.")
+    core_hour: Number | None = Field(None, description="Holding one core for an hour costs this much.")
+    gb_month: Number | None = Field(None, description="Storing one GB for 30 days costs this much.")
+    gb_out: Number | None = Field(None, description="Each GB that leaves the site costs this much.")
+    kwh: Number | None = Field(None, description="Each kWh that the site's workers use costs this much.")
 
 
 class SiteKeys(Settings):
     """What a site has beyond a group of actors."""
 
-    vo: Name | None = Field(None, description="Its virtual organisation.")
-    parent: Name | None = Field(None, description="The site above it in a hierarchy. Copies take a group's in turn.")
-    reads_through: Name | None = Field(None, description="The site whose cache its jobs' remote reads go through.")
-    prices: PriceSettings | None = Field(None, description="What it charges: core_hour, gb_month, gb_out, kwh.")
-    tags: Tagging = Field({}, description="Names with values of your own, for plug-ins to read.")
+    vo: Name | None = Field(None, description="The site belongs to this virtual organisation (VO).")
+    parent: Name | None = Field(
+        None, description="This site is above it in a hierarchy, and its copies take a group's sites in turn."
+    )
+    reads_through: Name | None = Field(None, description="Its jobs read remote files through the cache of this site.")
+    prices: PriceSettings | None = Field(
+        None, description="The site charges these prices for cores, storage, traffic and energy."
+    )
+    tags: Tagging = Field({}, description="Plug-ins can read these names and values of your own.")
 
 
 class CompositeSpec(Settings):
     """A named group of actors that sites can use as if it were one type."""
 
-    parameters: dict[str, Any] = Field({}, description="Names for $name, with their defaults.")
-    actors: dict[Name, Any] = Field({}, description="The actors that each copy has.")
+    parameters: dict[str, Any] = Field(
+        {}, description="Each parameter is listed with its default, and the actors use it as $name."
+    )
+    actors: dict[Name, Any] = Field({}, description="Each copy has these actors.")
 
 
 class ModelSpec(Settings):
     """Which services stand where, how they are wired, and the defaults of a scenario that uses them."""
 
     description: str = ""
-    grid: dict[Name, Any] = Field({}, description="Services of which the grid has one.")
-    site: dict[Name, Any] = Field({}, description="Services that every site has.")
-    vo: dict[Name, Any] = Field({}, description="Services that each VO has, at its first site.")
-    user: dict[Name, Any] = Field({}, description="Services that each user has, at the user's site.")
-    policies: dict[str, Any] = Field({}, description="Defaults for the scenario's policies.")
-    replicating: dict[str, Any] = Field({}, description="Other defaults, for when a replication policy is on.")
+    grid: dict[Name, Any] = Field({}, description="The grid has one of each of these services.")
+    site: dict[Name, Any] = Field({}, description="Every site has these services.")
+    vo: dict[Name, Any] = Field({}, description="Each VO has these services, at its first site.")
+    user: dict[Name, Any] = Field({}, description="Each user has these services, at the user's site.")
+    policies: dict[str, Any] = Field({}, description="These are the defaults for a scenario's `policies`.")
+    replicating: dict[str, Any] = Field({}, description="These defaults apply instead when a replication policy is on.")
     origin: Literal["user", "random"] = Field(
-        "user", description="Of a job that gives none: random is a site with cores."
+        "user", description="A job without an origin is submitted at its user's site, or at a random site with cores."
     )
-    information: dict[str, Any] = Field({}, description="Defaults for the scenario's information.")
+    information: dict[str, Any] = Field({}, description="These are the defaults for a scenario's `information`.")

@@ -44,26 +44,26 @@ Partitions = Annotated[
 class TraceSpec(Settings):
     """A log of a real system's jobs, and how to replay it."""
 
-    file: str = Field(description="The log; gzipped if its name ends in .gz.")
+    file: str = Field(description="The log is read from this file, which is gzipped if its name ends in .gz.")
     format: Literal["swf", "sacct", "htcondor", "batsim"] = Field(
-        "swf", description="The Standard Workload Format, Slurm's sacct, HTCondor's history or a Batsim workload."
+        "swf", description="The log is in the Standard Workload Format, or comes from Slurm, HTCondor or Batsim."
     )
     timezone: Annotated[Name, AfterValidator(_zone)] | None = Field(
-        None, description="The time zone of the dates in a Slurm or HTCondor log, such as Europe/Berlin or UTC."
+        None, description="The dates in a Slurm or HTCondor log are in this time zone, such as Europe/Berlin or UTC."
     )
     speed: RecordedSpeed | None = Field(
-        None, description="Of the traced machine's cores, or `recorded` to keep the run times."
+        None, description="The logged machine's cores had this speed, and `recorded` keeps the run times as they are."
     )
     partitions: Partitions | None = Field(
-        None, description="Pins the jobs of partition n to the n-th of these sites, or those of each name to its site."
+        None, description="Each partition's jobs must run at its site, which is given by name or by position in a list."
     )
-    first: Count | None = Field(None, description="Keeps only that many jobs, the earliest.")
-    submit: Duration = Field(0.0, description="When its first job is submitted.")
+    first: Count | None = Field(None, description="Only this many of the earliest jobs are kept.")
+    submit: Duration = Field(0.0, description="The log's first job is submitted at this time.")
     load: Annotated[float, Quantity(units.SHARE, least=1e-6, most=1e6)] = Field(
-        1.0, description="Divides the gaps between submissions."
+        1.0, description="The gaps between submissions are divided by this."
     )
     ignore: list[Annotated[Literal["memory", "users", "preceding"], BeforeValidator(fold)]] = Field(
-        [], description="What to leave out of the log: any of memory, users and preceding."
+        [], description="Any of `memory`, `users` and `preceding` can be left out of the log."
     )
 
     @model_validator(mode="after")

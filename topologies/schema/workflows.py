@@ -16,31 +16,35 @@ from topologies.schema.workload import DrawnSize, NameOrPick, Pick, Series, Work
 class TaskSpec(Work):
     """One task of a workflow or, with a count, several like it."""
 
-    count: Count | None = Field(None, description="Makes that many, numbered from 1.")
+    count: Count | None = Field(None, description="The entry stands for this many tasks, which are numbered from 1.")
 
 
 class EdgeSpec(Settings):
     """The data that some tasks pass to others, which must wait for it."""
 
-    source: list[Name] = Field(alias="from", min_length=1, description="With several at an end, every pair is joined.")
-    to: list[Name] = Field(min_length=1, description="The tasks that wait for those in `from`.")
-    size: DrawnSize = Field(0, description="The data that passes along each edge.")
+    source: list[Name] = Field(
+        alias="from", min_length=1, description="Each of these tasks passes data to each task that the edge leads to."
+    )
+    to: list[Name] = Field(min_length=1, description="These tasks wait for those that the edge comes from.")
+    size: DrawnSize = Field(0, description="This much data passes along each edge.")
 
 
 class GeneratorSpec(Settings):
     """The shape and the sizes of a random graph of tasks."""
 
     shape: Literal["layered", "fork-join"] = Field(
-        description="Random edges from layer to layer, or one task before, between and after the layers."
+        description="Layers are joined by random edges (layered), or through single tasks (fork-join)."
     )
-    layers: Count = Field(description="How many layers of tasks.")
-    width: Count = Field(description="Tasks in each layer.")
-    task: Work = Field(description="What each task is like.")
+    layers: Count = Field(description="The graph has this many layers of tasks.")
+    width: Count = Field(description="Each layer has this many tasks.")
+    task: Work = Field(description="Every task has these keys.")
     parents: Annotated[float | Distribution, Drawn(COUNT)] | None = Field(
-        None, description="For layered: how many tasks of the layer before each one reads from. Default: 2."
+        None, description="In a layered graph, each task reads from this many tasks of the layer before, by default 2."
     )
-    ccr: Number = Field(0, description="An edge's mean time over a task's.")
-    bandwidth: Bandwidth | None = Field(None, description="For that. Default: the mean between sites with cores.")
+    ccr: Number = Field(0, description="On average, an edge's transfer takes this many times as long as a task.")
+    bandwidth: Bandwidth | None = Field(
+        None, description="`ccr` assumes this bandwidth, by default the harmonic mean between sites with cores."
+    )
 
     @model_validator(mode="after")
     def _has_effect(self) -> Self:
@@ -54,17 +58,34 @@ class GeneratorSpec(Settings):
 class WorkflowSpec(Series):
     """One workflow or, with a count or a duration, a series of them numbered from 1."""
 
-    tasks: dict[Name, TaskSpec] = Field({}, description="Its tasks, unless `file` or `generate` gives them.")
-    edges: list[EdgeSpec] = Field([], description="Which tasks wait for which; without any it is a bag of tasks.")
-    file: str | None = Field(None, description="Pegasus DAX, or WfFormat if its name ends in .json.")
-    speed: RecordedSpeed | None = Field(
-        None, description="Of the cores that the file's run times are for, or `recorded`."
+    tasks: dict[Name, TaskSpec] = Field(
+        {}, description="The workflow has these tasks, unless `file` or `generate` gives them."
     )
-    generate: GeneratorSpec | None = Field(None, description="In place of tasks: a generated graph.")
-    placement: dict[Name, Name] = Field({}, description="Pins tasks to sites, by their names or a file's types.")
-    submit: DrawnDuration = Field(0.0, description="When it is submitted; with an interval, when the first is.")
-    deadline: DrawnDuration | None = Field(None, description="For all its tasks, counted from submit.")
-    user: NameOrPick | None = Field(None, description="Who submits it. Default: a user at the services' site.")
+    edges: list[EdgeSpec] = Field(
+        [], description="Edges say which tasks wait for which, and without any the tasks are independent."
+    )
+    file: str | None = Field(
+        None,
+        description="The workflow is read from this file, as WfFormat if it ends in .json and else as Pegasus DAX.",
+    )
+    speed: RecordedSpeed | None = Field(
+        None, description="The file's run times are for cores of this speed, and `recorded` keeps them as they are."
+    )
+    generate: GeneratorSpec | None = Field(
+        None, description="A graph is generated from these keys, in place of `tasks`."
+    )
+    placement: dict[Name, Name] = Field(
+        {}, description="Tasks must run at these sites, which are given by a task's name or by its type in `file`."
+    )
+    submit: DrawnDuration = Field(
+        0.0, description="The workflow, or the first of a series with an interval, is submitted at this time."
+    )
+    deadline: DrawnDuration | None = Field(
+        None, description="All its tasks should finish within this time of its submission."
+    )
+    user: NameOrPick | None = Field(
+        None, description="This user submits it, by default one at the site of the grid's services."
+    )
 
     @model_validator(mode="after")
     def _has_one_source(self) -> Self:

@@ -22,16 +22,19 @@ Names = Annotated[list[Name], BeforeValidator(as_list)]
 class Pick(Settings):
     """A choice from a list of names, made again for each file or job."""
 
-    among: list[Name] = Field(min_length=1, description="An entry with a count stands for all its copies.")
-    count: Annotated[float | Distribution, Drawn(WHOLE)] = Field(1, description="How many different ones.")
+    among: list[Name] = Field(
+        min_length=1,
+        description="The choice is among these names, and an entry with a count stands for all its copies.",
+    )
+    count: Annotated[float | Distribution, Drawn(WHOLE)] = Field(1, description="This many different names are picked.")
     popularity: Literal["uniform", "zipf", "geometric", "in-turn", "recent"] = Field(
-        "uniform", description="How likely each name is; in-turn takes them in order."
+        "uniform", description="This law says how likely each name is, and `in-turn` takes the names in order."
     )
     exponent: Number | None = Field(
-        None, description="For zipf: the k-th has weight 1 / k^exponent. For recent: the k-th newest. Default: 1."
+        None, description="Under `zipf` and `recent`, rank k has the weight 1 / k^exponent, and the default is 1."
     )
     p: Annotated[float, replace(NUMBER, least=1e-12, most=0.999999)] | None = Field(
-        None, description="For geometric: the k-th has weight (1 - p)^k."
+        None, description="Under `geometric`, the k-th name has the weight (1 - p)^k."
     )
 
     @model_validator(mode="after")
@@ -46,8 +49,8 @@ class Pick(Settings):
 class Slack(Settings):
     """A deadline of the job's length at a speed, plus some slack."""
 
-    speed: Speed = Field(description="The job's length is divided by this, to give a time.")
-    slack: DrawnDuration = Field(description="Added to that time, to give the deadline.")
+    speed: Speed = Field(description="The job's length is divided by this speed, to give a time.")
+    slack: DrawnDuration = Field(description="The deadline is this much later than the job would end at that speed.")
 
 
 def _has_own_keys(value: object) -> str:
@@ -85,10 +88,12 @@ else:
 class Series(Settings):
     """The keys that turn one file, job or workflow into a series of them."""
 
-    count: Count | None = Field(None, description="Makes a series of at most that many, numbered from 1.")
-    duration: Period | None = Field(None, description="For how long the series goes on.")
+    count: Count | None = Field(
+        None, description="The entry stands for a series of at most this many, which are numbered from 1."
+    )
+    duration: Period | None = Field(None, description="The series goes on for this long.")
     interval: Annotated[float | Distribution, Drawn(DURATION)] | None = Field(
-        None, description="From each to the next."
+        None, description="This much time passes from each member of the series to the next."
     )
 
     @property
@@ -107,18 +112,24 @@ class Series(Settings):
 class OutputSpec(Settings):
     """A file that each job writes, for other jobs to read."""
 
-    size: DrawnSize = Field(description="Of each file.")
-    at: NamesOrPick | None = Field(None, description="Default: the job's site or, if that has no storage, its user's.")
-    keep: Duration | None = Field(None, description="For how long its first copy is protected. Default: for ever.")
-    lifetime: Period | None = Field(None, description="After this, all its copies are deleted.")
-    tags: Tagging = Field({}, description="Names with values of your own, for plug-ins to read.")
+    size: DrawnSize = Field(description="Each file has this size.")
+    at: NamesOrPick | None = Field(
+        None, description="It is stored here, by default at the job's site or, if that has no storage, at its user's."
+    )
+    keep: Duration | None = Field(
+        None, description="Its first copy is protected from eviction for this long, by default for ever."
+    )
+    lifetime: Period | None = Field(None, description="All its copies are deleted after this long.")
+    tags: Tagging = Field({}, description="Plug-ins can read these names and values of your own.")
 
 
 class FileSpec(Series, OutputSpec):
     """One file or, with a count or a duration, a series of them numbered from 1."""
 
-    at: NamesOrPick = Field(description="The sites, storage elements or tape libraries that hold it first.")
-    created: DrawnDuration | None = Field(None, description="When it, or the first of a series, is written.")
+    at: NamesOrPick = Field(description="These sites, storage elements or tape libraries hold it first.")
+    created: DrawnDuration | None = Field(
+        None, description="The file, or the first of a series, is written at this time."
+    )
 
     @property
     def is_produced(self) -> bool:
@@ -135,23 +146,41 @@ class FileSpec(Series, OutputSpec):
 class Work(Settings):
     """What jobs and tasks both have."""
 
-    length: Annotated[float | Distribution, Drawn(LENGTH)] | None = Field(None, description="Work for each core.")
-    runtime: Runtime | None = Field(None, description="In place of length: a time anywhere, or one for each site.")
-    estimate: DrawnDuration | None = Field(None, description="The time that schedulers expect. Default: the true one.")
-    cores: Annotated[float | Distribution, Drawn(COUNT)] = Field(1, description="How many cores it needs at once.")
-    memory: DrawnSize = Field(0, description="For the whole job, divided evenly among its cores.")
-    inputs: NamesOrPick = Field([], description="The files that it reads.")
-    output: DrawnSize = Field(0, description="Sent to its user's site when it has finished.")
-    outputs: dict[Name, OutputSpec] = Field({}, description="The files that it writes, numbered as the jobs are.")
-    access: Literal["copy", "stream"] = Field("copy", description="A stream is read while the job computes.")
-    read: Annotated[float, replace(LOAD, least=1e-12, most=1)] = Field(1, description="The share that a stream needs.")
-    site: SiteChoice | None = Field(None, description="Pins it or, as a list, names the sites where it may run.")
+    length: Annotated[float | Distribution, Drawn(LENGTH)] | None = Field(
+        None, description="Each of its cores has this much work to do."
+    )
+    runtime: Runtime | None = Field(
+        None, description="In place of a `length`, it computes for this time, which may be given for each site."
+    )
+    estimate: DrawnDuration | None = Field(
+        None, description="Schedulers expect it to run for this long, by default for its true time."
+    )
+    cores: Annotated[float | Distribution, Drawn(COUNT)] = Field(1, description="It needs this many cores at once.")
+    memory: DrawnSize = Field(
+        0, description="It needs this much memory in all, which is divided evenly among its cores."
+    )
+    inputs: NamesOrPick = Field([], description="It reads these files.")
+    output: DrawnSize = Field(0, description="This much data is sent to its user's site when it has finished.")
+    outputs: dict[Name, OutputSpec] = Field(
+        {}, description="It writes these files, which in a series are numbered as the jobs are."
+    )
+    access: Literal["copy", "stream"] = Field(
+        "copy", description="Its inputs are copied to its site (copy), or read while it computes (stream)."
+    )
+    read: Annotated[float, replace(LOAD, least=1e-12, most=1)] = Field(
+        1, description="With `access: stream`, it reads this share of each input."
+    )
+    site: SiteChoice | None = Field(None, description="It may run only at these sites.")
     walltime: Annotated[float | Distribution, Drawn(PERIOD)] | None = Field(
         None, description="It is killed when it has held its cores for this long."
     )
-    priority: Annotated[float | Distribution, Drawn(PRIORITY)] = Field(0, description="Higher goes first.")
-    cpu_load: Annotated[float | Distribution, Drawn(CPU_LOAD)] = Field(1.0, description="How hard it works its cores.")
-    tags: Tagging = Field({}, description="Names with values of your own, for plug-ins to read.")
+    priority: Annotated[float | Distribution, Drawn(PRIORITY)] = Field(
+        0, description="In a queue that is ordered by priority, a higher number goes first."
+    )
+    cpu_load: Annotated[float | Distribution, Drawn(CPU_LOAD)] = Field(
+        1.0, description="It works its cores this hard, which decides the power that they draw."
+    )
+    tags: Tagging = Field({}, description="Plug-ins can read these names and values of your own.")
 
     @model_validator(mode="after")
     def _reads_what_it_says(self) -> Self:
@@ -172,10 +201,14 @@ class Work(Settings):
 class JobKeys(Work):
     """What a single job has. These are also the columns of a job table."""
 
-    submit: DrawnDuration = Field(0.0, description="When it is submitted; with an interval, when the first is.")
-    deadline: Deadline | None = Field(None, description="Counted from submit.")
-    origin: NameOrPick | None = Field(None, description="Where it is submitted. Default: its user's site.")
-    user: NameOrPick | None = Field(None, description="Who submits it. Default: a user at the services' site.")
+    submit: DrawnDuration = Field(
+        0.0, description="The job, or the first of a series with an interval, is submitted at this time."
+    )
+    deadline: Deadline | None = Field(None, description="It should finish within this time of its submission.")
+    origin: NameOrPick | None = Field(None, description="It is submitted at this site, by default at its user's.")
+    user: NameOrPick | None = Field(
+        None, description="This user submits it, by default one at the site of the grid's services."
+    )
 
     @model_validator(mode="after")
     def _can_have_its_deadline(self) -> Self:
@@ -187,7 +220,9 @@ class JobKeys(Work):
 class JobSpec(Series, JobKeys):
     """One job or, with a count, a duration or for_each, a series of them numbered from 1."""
 
-    for_each: list[Name] = Field([], description="Files or datasets. A job that reads it is submitted as each appears.")
+    for_each: list[Name] = Field(
+        [], description="As each of these files or datasets appears, a job that reads it is submitted."
+    )
 
     @model_validator(mode="after")
     def _is_counted_once(self) -> Self:
@@ -199,7 +234,11 @@ class JobSpec(Series, JobKeys):
 class UserSpec(Settings):
     """Someone who submits jobs or workflows."""
 
-    site: Name | None = Field(None, description="Default: the services' site.")
-    vo: list[Name] = Field([], description="The VOs whose sites it uses, primary first. Default: all alike.")
-    share: Annotated[float, replace(NUMBER, least=1e-9)] = Field(1.0, description="Its weight under fair share.")
-    count: Count | None = Field(None, description="Makes that many, numbered from 1.")
+    site: Name | None = Field(None, description="The user is at this site, by default at that of the grid's services.")
+    vo: list[Name] = Field(
+        [], description="The user's jobs go to the sites of these VOs, the primary first, or by default to any site."
+    )
+    share: Annotated[float, replace(NUMBER, least=1e-9)] = Field(
+        1.0, description="The user has this weight under fair share."
+    )
+    count: Count | None = Field(None, description="The entry stands for this many users, who are numbered from 1.")

@@ -56,7 +56,7 @@ class PilotQueue(Broker):
     way = "pilots ask a central queue for jobs"
 
     class Settings(Broker.Settings):
-        factory: Peer = Field("factory", description="Who sends pilots for the jobs that wait.")
+        factory: Peer = Field("factory", description="This factory sends pilots for the jobs that wait.")
 
     @classmethod
     def consults(cls, settings: Any, grid: Platform) -> Iterable[str]:

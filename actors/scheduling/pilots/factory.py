@@ -22,8 +22,8 @@ class PilotFactory(GridActor):
     """In each period, sends as many pilots as the waiting jobs need, spread over the elements that could run them."""
 
     class Settings(GridActor.Settings):
-        queue: Peer = Field("broker", description="The central queue, which its pilots ask for work.")
-        period: Period = Field(60.0, description="Between two rounds of pilots.")
+        queue: Peer = Field("broker", description="Its pilots ask this central queue for work.")
+        period: Period = Field(60.0, description="This much time passes between two rounds of pilots.")
         idle: Duration = Field(1200.0, description="A pilot ends when it has had no job for this long.")
         lifetime: Period = Field(86400.0, description="A pilot of this age takes no more jobs.")
 

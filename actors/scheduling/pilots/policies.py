@@ -24,7 +24,7 @@ class PilotPolicy(JobPolicy):
     """No job has a higher merit than this, so a pilot that finds such a job need not look further."""
 
     class Settings(QueuePolicy.Settings):
-        window: Count = Field(32, description="Among how many jobs a pilot may choose. With 1 it takes the first.")
+        window: Count = Field(32, description="A pilot chooses among this many jobs at the front of the queue.")
 
     def merit(self, job: Job, site: str, local_bytes: int) -> float:
         """Return how well the job suits a pilot at the site.

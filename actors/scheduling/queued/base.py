@@ -64,7 +64,7 @@ class Broker(FeedbackScheduler):
     """A few words on how this broker works, for the message that refuses any other policy."""
 
     class Settings(GridActor.Settings):
-        catalog: Peer = Field("catalog", description="The catalog that it asks where files are.")
+        catalog: Peer = Field("catalog", description="It asks this catalog where files are.")
 
     @classmethod
     def consults(cls, settings: Any, grid: Platform) -> Iterable[str]:

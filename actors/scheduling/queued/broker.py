@@ -48,7 +48,7 @@ class ResourceBroker(Broker):
     class Settings(Broker.Settings):
         asks: bool = Field(
             False,
-            description="Whether it asks its user's VOs' information services for news, instead of being sent it.",
+            description="If true, it asks the information services of its user's VOs for news, and is sent none.",
         )
 
     def __init__(self, **given: Any) -> None:

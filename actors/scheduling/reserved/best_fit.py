@@ -22,8 +22,12 @@ class BestFit(CoreBrokerPolicy):
     needs_paths = True
 
     class Settings(CoreBrokerPolicy.Settings):
-        steepness: Number = Field(4, le=100, description="How much dearer a link gets as it fills.")
-        compute: Number = Field(0.001, description="The price of a core-second, against a second of a full link.")
+        steepness: Number = Field(
+            4, le=100, description="A link's price grows with its reserved share, raised to this power."
+        )
+        compute: Number = Field(
+            0.001, description="A core-second has this price, where a second of a full link costs 1."
+        )
 
     def rank(self, job: Job, choices: Choices) -> Sequence[Window]:
         windows = choices.fastest()

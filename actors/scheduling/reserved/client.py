@@ -52,7 +52,7 @@ class ReservationClient(GridActor):
     """
 
     class Settings(GridActor.Settings):
-        catalog: Peer = Field("catalog", description="Whom it asks where files are.")
+        catalog: Peer = Field("catalog", description="It asks this catalog where files are.")
 
     @classmethod
     def consults(cls, settings: Any, grid: Platform) -> Iterable[str]:

@@ -21,7 +21,9 @@ class DataPolicy(Policy):
     """Whether it gets the files of all waiting requests together, and not those of one request at a time."""
 
     class Settings(Policy.Settings):
-        period: Period | None = Field(None, description="Gather requests for this long. Default: schedule at once.")
+        period: Period | None = Field(
+            None, description="Requests are gathered for this long, or by default scheduled at once."
+        )
 
     def route(self, needs: Sequence[Need], paths: Paths) -> None:
         """Give each need its flows, with `paths.take`. A need that gets none fails its request."""
@@ -77,7 +79,7 @@ class DisjointPaths(DataPolicy):
     name = "kdp-bsmp"
 
     class Settings(DataPolicy.Settings):
-        k: Count = Field(3, description="The most paths over which one file is split.")
+        k: Count = Field(3, description="A file is split over at most this many paths.")
 
     def route(self, needs: Sequence[Need], paths: Paths) -> None:
         for need in needs:

@@ -24,7 +24,9 @@ class DataScheduler(Scheduler):
     """Reserves the paths that bring files somewhere in time. The requester starts them, or cancels."""
 
     class Settings(Scheduler.Settings):
-        upstream: Peer | None = Field(None, description="For a site's own: who gets requests for files from elsewhere.")
+        upstream: Peer | None = Field(
+            None, description="A site's own data scheduler passes requests for other sites' files to this one."
+        )
 
     @classmethod
     def consults(cls, settings: Any, grid: Platform) -> Iterable[str]:

@@ -29,7 +29,7 @@ class JobRouter(Scheduler, FeedbackScheduler):
     """Chooses a site for each job from the tables that sites push. The site's own scheduler admits or rejects it."""
 
     class Settings(Scheduler.Settings):
-        sites: Role = Field(description="The service at the chosen site that gets the job.")
+        sites: Role = Field(description="This service at the chosen site gets the job.")
 
     @classmethod
     def consults(cls, settings: Any, grid: Platform) -> Iterable[str]:

@@ -77,11 +77,13 @@ class JobScheduler(Scheduler, FeedbackScheduler):
     """Admits a job if it can reserve its cores and its data in time, and else rejects it or passes it on."""
 
     class Settings(Scheduler.Settings):
-        scope: Literal["site", "grid"] = Field(description="Whose cores it books. It follows site_scheduler or broker.")
-        data: Peer | None = Field(
-            None, description="Whom it asks for data. Without, it books cores and paths together."
+        scope: Literal["site", "grid"] = Field(
+            description="It books its site's cores by `policies.site_scheduler`, or the grid's by `policies.broker`."
         )
-        buddies: Role | None = Field(None, description="The service at other sites to which it may pass a job.")
+        data: Peer | None = Field(
+            None, description="It asks this service for data, or else books cores and paths together."
+        )
+        buddies: Role | None = Field(None, description="It may pass a job to this service at other sites.")
 
         @model_validator(mode="after")
         def _only_sites_have_buddies(self) -> Self:

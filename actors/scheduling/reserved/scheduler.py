@@ -52,8 +52,10 @@ class Scheduler(ReservationClient):
     """How long it gathers requests, or 0 if it schedules them as they come."""
 
     class Settings(ReservationClient.Settings):
-        dispatch: Peer = Field(description="Starts what it has scheduled.")
-        reservation: Peer = Field(description="Whose tables it asks for; of others it knows what is pushed.")
+        dispatch: Peer = Field(description="This service starts what has been scheduled.")
+        reservation: Peer = Field(
+            description="It asks this service for current reservations, and knows only what the others have reported."
+        )
 
     def __init__(self, **given: Any) -> None:
         super().__init__(**given)

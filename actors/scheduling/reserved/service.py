@@ -50,7 +50,9 @@ class ReservationService(GridActor):
     """Owns a site's cores, memory, links and storage or, at grid level, the links between sites."""
 
     class Settings(GridActor.Settings):
-        information: Peer | None = Field(None, description="Whom it pushes its tables to, when they change.")
+        information: Peer | None = Field(
+            None, description="It sends its reservations to this information service when they change."
+        )
 
     @classmethod
     def consults(cls, settings: Any, grid: Platform) -> Iterable[str]:

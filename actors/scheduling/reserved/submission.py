@@ -29,7 +29,7 @@ class SubmissionService(GridActor):
     """Queues requests, for jobs or for data, until its scheduler fetches them."""
 
     class Settings(GridActor.Settings):
-        scheduler: Peer = Field(description="Who is told that requests wait, and fetches them.")
+        scheduler: Peer = Field(description="This scheduler is told that requests wait, and fetches them.")
 
     def __init__(self, **given: Any) -> None:
         super().__init__(**given)

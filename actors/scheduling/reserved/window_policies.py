@@ -56,10 +56,16 @@ class BuddySchedulerPolicy(SiteSchedulerPolicy):
     migrates = True
 
     class Settings(SiteSchedulerPolicy.Settings):
-        buddies: Count = Field(5, description="How many other sites, chosen at random.")
-        low: Number = Field(0.5, description="Below this load, in cores booked for each core, a site is preferred.")
-        high: Number = Field(2, description="From this load, a site is sent nothing.")
-        hops: Count = Field(3, description="How often one job may be passed on.")
+        buddies: Count = Field(
+            5, description="Each site can pass jobs to this many other sites, which are chosen at random."
+        )
+        low: Number = Field(
+            0.5, description="A site is preferred while it has fewer cores than this booked for each core that it has."
+        )
+        high: Number = Field(
+            2, description="A site is sent no jobs once it has this many cores booked for each core that it has."
+        )
+        hops: Count = Field(3, description="A job may be passed on at most this many times.")
 
         @model_validator(mode="after")
         def _is_ordered(self) -> Self:

@@ -44,8 +44,8 @@ class WorkflowManager(JobTracker):
     """Has workflows planned, and deploys them. After a loss it has all that has not begun planned anew."""
 
     class Settings(JobTracker.Settings):
-        planner: Peer = Field("planner", description="Who plans its workflows.")
-        broker: Peer | None = Field(None, description="Who places tasks under the planner dynamic.")
+        planner: Peer = Field("planner", description="This service plans its workflows.")
+        broker: Peer | None = Field(None, description="This broker places the tasks if the planner is `dynamic`.")
 
     @classmethod
     def consults(cls, settings: Any, grid: Platform) -> Iterable[str]:

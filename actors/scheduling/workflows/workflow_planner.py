@@ -40,7 +40,7 @@ class WorkflowPlanner(GridActor):
     """Plans each workflow around its own earlier plans, and around the jobs that the broker knows of."""
 
     class Settings(GridActor.Settings):
-        catalog: Peer = Field("catalog", description="Whom it asks where files are.")
+        catalog: Peer = Field("catalog", description="It asks this catalog where files are.")
 
     def __init__(self, **given: Any) -> None:
         super().__init__(**given)
