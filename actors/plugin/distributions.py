@@ -85,13 +85,13 @@ class Distribution(Settings):
         return kept
 
     def moved_mean(self) -> float | None:
-        """Estimate the mean of what `sample` gives, or return None if drawing again moves it by less than 1%."""
+        """Estimate the mean of what `sample` gives, or return None if drawing again moves it by less than 2%."""
         random = np.random.default_rng(0)  # These draws reach no run, and are the same for every seed.
         if len(self._in_range(self._draw(random, 1000))) in (0, 1000):
             return None
         draws = self._draw(random, 200_000)
         before, after = float(draws.mean()), float(self._in_range(draws).mean())
-        return after if abs(after - before) > 0.01 * before else None
+        return after if abs(after - before) > 0.02 * before else None
 
     def _in_range(self, draws: NDArray[np.float64]) -> NDArray[np.float64]:
         draws = np.rint(draws) if self.quantity.whole else draws

@@ -48,7 +48,7 @@ def test_moments_and_longer_samples_begin_with_shorter(keys, mean, sd):
         (COUNT, {"distribution": "exponential", "mean": 2}, 1 / (1 - math.exp(-1 / 2))),
     ],
 )
-def test_a_mean_that_moves_by_over_a_hundredth_is_estimated(quantity, keys, mean):
+def test_a_mean_that_moves_by_over_2_percent_is_estimated(quantity, keys, mean):
     expected = None if mean is None else pytest.approx(mean, rel=0.005)
     assert distribution_of(quantity).model_validate(keys).moved_mean() == expected
 

@@ -51,6 +51,7 @@ workload:
         popularity: in-turn
 
 # The paper draws the machines that fail with a mean of half the VO's. A draw above a resource's takes all of it.
+# A draw of 0 is made again, which raises the small means, as the notes say.
 failures:
   - target: {among: [Lyon.ce, CERN.ce]}
     count: {distribution: uniform, min: 1, max: 2}
