@@ -119,7 +119,7 @@ class WhatIf:
         self._is_over = True
         self.director.run()
         changed = Results.of(self.scenario, self.director)
-        told = dict.fromkeys(f"at {time:g} s {what}" for time, _, _, what in self._interventions)
+        told = dict.fromkeys(f"at {time:.12g} s {what}" for time, _, _, what in self._interventions)
         notes = [*changed.summary["notes"], *(f"{each}, which the scenario does not say" for each in told)]
         return Comparison(run(self.scenario), replace(changed, summary={**changed.summary, "notes": notes}))
 

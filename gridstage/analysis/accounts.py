@@ -19,9 +19,17 @@ _Use = defaultdict[tuple[str, str | None], float]
 """An amount for each site and user."""
 
 
-def account_tables(grid: Platform, tables: Mapping[str, Table[Any]], begin: float) -> dict[str, Table[Any]]:
-    """Give what was used from `begin` on. Energy and storage count until the last attempt ends, even a killed one."""
-    end = float(tables["attempts"].numbers("finish").max(initial=begin))
+def account_tables(
+    grid: Platform, tables: Mapping[str, Table[Any]], begin: float, since: float = 0.0
+) -> dict[str, Table[Any]]:
+    """Give what was used. Cores, energy and storage count from `begin` until the last core is free again.
+
+    Traffic is paid by the byte and not by time, so every transfer counts that began at `since` or later.
+    """
+    if not grid.prices and not any(element.has_power for element in grid.compute.values()):
+        return {"accounts": Table(AccountRow), "power": Table(PowerRow)}
+    holding = Holding(grid, tables)
+    end = max(begin, holding.last_release())
     accounts, power = Table(AccountRow), Table(PowerRow)
     if any(element.has_power for element in grid.compute.values()):
         energy = Energy(grid, tables, begin, end)
@@ -33,9 +41,9 @@ def account_tables(grid: Platform, tables: Mapping[str, Table[Any]], begin: floa
     users = dict(tables["submissions"].zipped("job", "user")) if grid.prices else {}
     priced = {key for prices in grid.prices.values() for key, price in vars(prices).items() if price is not None}
     for key, item, unit, find in (
-        ("core_hour", "cores", _HOUR, lambda: _core_seconds(grid, tables, users, begin)),
+        ("core_hour", "cores", _HOUR, lambda: _core_seconds(holding, tables, users, begin)),
         ("gb_month", "storage", _GB * _MONTH, lambda: _byte_seconds(grid, tables, begin, end)),
-        ("gb_out", "traffic", _GB, lambda: _bytes_out(tables, users, begin)),
+        ("gb_out", "traffic", _GB, lambda: _bytes_out(tables, users, since)),
     ):
         for (site, user), amount in find().items() if key in priced else ():  # type: ignore[no-untyped-call]
             if (price := getattr(grid.prices.get(site, _UNPRICED), key)) is not None:
@@ -52,12 +60,12 @@ def account_figures(grid: Platform, accounts: Table[Any]) -> dict[str, float | N
     }
 
 
-def _core_seconds(grid: Platform, tables: Mapping[str, Table[Any]], users: Mapping[str, Any], begin: float) -> _Use:
+def _core_seconds(holding: Holding, tables: Mapping[str, Table[Any]], users: Mapping[str, Any], begin: float) -> _Use:
     """Return the core-seconds that were held.
 
     A pilot's cores are charged to its jobs while they have them, and otherwise to no user.
     """
-    held, holding = _Use(float), Holding(grid, tables)
+    held = _Use(float)
     for pilot in tables["pilots"]:
         held[pilot.site, None] += pilot.cores * max(holding.released(pilot) - max(pilot.placed, begin), 0.0)
     for attempt in tables["attempts"]:
@@ -87,11 +95,11 @@ def _byte_seconds(grid: Platform, tables: Mapping[str, Table[Any]], begin: float
     return stored
 
 
-def _bytes_out(tables: Mapping[str, Table[Any]], users: Mapping[str, Any], begin: float) -> _Use:
+def _bytes_out(tables: Mapping[str, Table[Any]], users: Mapping[str, Any], since: float) -> _Use:
     sent = _Use(float)
     for source, destination, size, job, start in tables["transfers"].zipped(
         "source", "destination", "bytes", "job", "start"
     ):
-        if source != destination and start >= begin:
+        if source != destination and start >= since:
             sent[source, users.get(job)] += size
     return sent

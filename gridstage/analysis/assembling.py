@@ -13,11 +13,13 @@ from actors.records import ROW_TYPES
 from director import Director, SimulationError
 from gridstage.analysis.accounts import account_figures
 from gridstage.analysis.jobs import file_table, job_table
-from gridstage.analysis.summary import first_submission, summarise
+from gridstage.analysis.reckoning import Reckoning
+from gridstage.analysis.summary import summarise
 from gridstage.analysis.usage import usage_tables
 from gridstage.results.arrays import Positions, looked_up
 from gridstage.results.derived import USAGE_TYPES
 from gridstage.results.formats import FORMAT, digest_of
+from gridstage.results.submitted import rows_in_jobs
 from gridstage.results.tables import Table, plain_cell
 from gridstage.version import VERSION
 from topologies import Scenario
@@ -30,19 +32,21 @@ def assemble(scenario: Scenario, director: Director) -> tuple[dict[str, Any], di
     tables["files"].extend(written)
     tables["transfers"] = _in_order(tables["transfers"], tables["transfers"].numbers("start").argsort(kind="stable"))
     tables["attempts"] = _counted_once(tables)
-    tables["jobs"] = job_table(grid, tables)
+    tables["jobs"] = _with_sites_of_kills(tables)
+    reckoning = Reckoning(grid, tables)
+    tables["jobs"] = job_table(grid, tables, reckoning)
     summary = {
         "format": FORMAT,
         "scenario": scenario.name,
         "seed": scenario.seed,
-        **summarise(tables, grid),
+        **summarise(tables, grid, reckoning),
         "tokens": director.delivered,
         "digest": digest_of(tables),
         "notes": list(scenario.notes),
         "plugins": scenario.plugins(),
         "versions": {"gridstage": VERSION, "python": platform.python_version(), "numpy": np.__version__},
     }
-    tables |= usage_tables(grid, tables, first_submission(tables), summary["makespan"])
+    tables |= usage_tables(grid, tables, reckoning)
     summary |= account_figures(grid, tables["accounts"])
     order = {workflow.name: number for number, workflow in enumerate(scenario.workload.workflows)}
     tables["workflows"].sort(key=lambda row: order[row.workflow])
@@ -115,5 +119,22 @@ def _counted_once(tables: dict[str, Table[Any]]) -> Table[Any]:
             counted.remove(attempt)
         elif attempt[1] == "done" and attempt[0] in doubtful:
             statuses[index] = "discarded"
-    cells = zip(attempts.columns, attempts.cells, strict=True)
-    return Table.of_columns(attempts.row_type, [statuses if name == "status" else own for name, own in cells], attempts)
+    return _with_column(attempts, "status", statuses)
+
+
+def _with_sites_of_kills(tables: dict[str, Table[Any]]) -> Table[Any]:
+    """Give each job that failed at its wall time the site of that attempt. Its ending names only that of a result."""
+    jobs, attempts = tables["jobs"], tables["attempts"]
+    killed = attempts.categories("status").among("killed").nonzero()[0]
+    if not len(killed):
+        return jobs
+    rows = rows_in_jobs(tables, attempts)[killed]
+    has_failed = jobs.categories("status").among("failed")[rows]
+    sites = np.array(jobs.column("site"), object)
+    sites[rows[has_failed]] = attempts.cells_at("site", killed[has_failed])
+    return _with_column(jobs, "site", sites.tolist())
+
+
+def _with_column(table: Table[Any], column: str, cells: list[Any]) -> Table[Any]:
+    columns = zip(table.columns, table.cells, strict=True)
+    return Table.of_columns(table.row_type, [cells if name == column else own for name, own in columns], table)

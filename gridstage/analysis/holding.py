@@ -24,7 +24,7 @@ class Holding:
     """This says which pilot each attempt ran in, and when its cores were free again."""
 
     def __init__(self, grid: Platform, tables: Mapping[str, Table[Any]]) -> None:
-        self._grid = grid
+        self._grid, self._holders = grid, (tables["attempts"], tables["pilots"])
         self.downtime = Downtime(grid, tables["failures"])
         self._pilots: defaultdict[tuple[str, int], list[Any]] = defaultdict(list)
         for pilot in sorted(tables["pilots"], key=lambda pilot: (pilot.placed, pilot.finish)):
@@ -37,6 +37,13 @@ class Holding:
         own = self._pilots.get((attempt.element, shares_of(attempt.workers)[0][0]), [])
         last = bisect_right(own, attempt.placed, key=lambda pilot: pilot.placed)
         return next((each for each in own[max(last - 2, 0) : last][::-1] if attempt.finish <= each.finish), None)
+
+    def last_release(self) -> float:
+        """Return when the last cores of any attempt or pilot were free again, or 0 if none were held."""
+        last = max(float(table.numbers("finish").max(initial=0.0)) for table in self._holders)
+        longest = max((element.end_overhead for element in self._grid.compute.values()), default=0.0)
+        late = (row for table in self._holders for _, row in table.rows_where(table.numbers("finish") + longest > last))
+        return max([last, *map(self.released, late)])
 
     def released(self, row: Any) -> float:
         """Return when the cores of an attempt or of a pilot were free again. A failure cuts the overhead short."""

@@ -10,6 +10,7 @@ import numpy as np
 from actors import Platform
 from actors.records import EndingRow, FileRow
 from gridstage.analysis.holding import shares_of
+from gridstage.analysis.reckoning import Reckoning
 from gridstage.results.arrays import Categories, Floats, Positions, rows_where, take
 from gridstage.results.derived import JobRow
 from gridstage.results.submitted import site_runtimes
@@ -29,8 +30,8 @@ def file_table(grid: Platform) -> Table[FileRow]:
     )
 
 
-def job_table(grid: Platform, tables: Mapping[str, Table[Any]]) -> Table[JobRow]:
-    """Return the endings in `jobs`, with the columns that follow from each job's submission and finished attempt."""
+def job_table(grid: Platform, tables: Mapping[str, Table[Any]], reckoning: Reckoning) -> Table[JobRow]:
+    """Return the endings in `jobs`, with the columns that follow from each job's submission and attempts."""
     endings, attempts, submissions = tables["jobs"], tables["attempts"], tables["submissions"]
     asked = endings.rows_in(submissions, "job")
     last = take(finished_attempts(tables), asked, -1)
@@ -38,14 +39,28 @@ def job_table(grid: Platform, tables: Mapping[str, Table[Any]]) -> Table[JobRow]
     def of_attempt(column: str) -> Floats:
         return take(attempts.numbers(column), last)
 
+    savers, seconds = reckoning.credited
+    resumed, saved = np.empty(0, np.intp), np.empty(0)
+    if len(savers):
+        by_job = take(np.bincount(attempts.rows_in(submissions, "job")[savers], seconds, len(submissions)), asked, 0.0)
+        resumed = by_job.nonzero()[0]
+        saved = by_job[resumed]
+
+    def less_saved(waits: Floats) -> Floats:
+        """A job was not waiting while an earlier attempt did the work that it resumed from."""
+        waits[resumed] = np.maximum(waits[resumed] - saved, 0.0)
+        return waits
+
     def columns() -> Iterator[Iterable[Any]]:
         """Yield them one at a time, so that only a few of a large table's are in memory together."""
         yield from endings.cells[: len(EndingRow._fields)]
         submit = endings.numbers("submit")
-        yield of_attempt("placed") - submit
+        yield less_saved(of_attempt("placed") - submit)
         yield of_attempt("data_wait")
-        yield (computing := of_attempt("computing"))
-        yield endings.numbers("start") - submit
+        computing = of_attempt("computing")
+        computing[resumed] += saved
+        yield computing
+        yield less_saved(endings.numbers("start") - submit)
         yield (response := endings.numbers("finish") - submit)
         yield _estimates(submissions, asked, endings, take(slowest_speeds(grid, attempts), last))
         yield np.maximum(response / np.maximum(computing, _SHORTEST_COMPUTING), 1.0)

@@ -8,6 +8,7 @@ from actors.jobs.recording import edge_rows, submission_cells
 from actors.records import AttemptRow, EdgeRow, RequestRow, SubmissionRow
 from director import not_after
 from gridstage.analysis.jobs import file_table, job_table
+from gridstage.analysis.reckoning import Format1Reckoning
 from gridstage.analysis.storage import occupancy_table
 from gridstage.analysis.summary import summarise
 from gridstage.results.formats import TABLE_TYPES
@@ -32,7 +33,7 @@ def load_results(folder: Path) -> RunData:
 def _from_format_1(run: RunData) -> RunData:
     """Format 1 recorded neither the submissions nor the platform, so those come from its scenario and seed.
 
-    Its figures stay as they were stored. Those that it lacked are added, by its way of counting from time 0.
+    Its figures stay as they were stored. Those that it lacked are added, by its way of counting.
     """
     grid, workload, tables = run.scenario.grid, run.scenario.workload, dict(run.tables)
     tables |= {name: Table(row_type) for name, row_type in TABLE_TYPES.items() if name not in tables}
@@ -45,10 +46,11 @@ def _from_format_1(run: RunData) -> RunData:
     tables["edges"] = Table(EdgeRow, (row for each in workload.workflows for row in edge_rows(_unshared(each))))
     tables["files"] = file_table(grid)
     tables["attempts"] = Table.of_columns(AttemptRow, [*run.attempts.cells, list(map(_data_wait, run.attempts))])
-    tables["jobs"] = job_table(grid, tables)
+    reckoning = Format1Reckoning(grid, tables)
+    tables["jobs"] = job_table(grid, tables, reckoning)
     tables["occupancy"] = occupancy_table(tables["replicas"])
     tables |= {name: Table(row_type) for name, row_type in TABLE_TYPES.items() if name not in tables}
-    summary = {**summarise(tables, grid, origin=0.0), **run.summary, "migrated_from": 1}
+    summary = {**summarise(tables, grid, reckoning), **run.summary, "migrated_from": 1}
     return RunData(run.scenario, summary, tables)
 
 

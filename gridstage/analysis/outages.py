@@ -10,8 +10,9 @@ from typing import Any
 
 import numpy as np
 
-from actors import Platform
+from actors import ComputeSpec, Platform
 from actors.records import DetectionRow
+from gridstage.analysis.reckoning import Reckoning
 from gridstage.results.arrays import exact_sum, groups, take
 from gridstage.results.derived import AvailabilityRow, TimelineRow, VoRow
 from gridstage.results.submitted import rows_in_jobs
@@ -93,25 +94,6 @@ class Downtime:
         )
 
 
-def work_built_on(attempts: Sequence[Any]) -> Iterator[float]:
-    """Yield the core-seconds of other attempts that each finished job resumed from.
-
-    A checkpoint that nobody used is waste.
-    """
-    savers = defaultdict(list)
-    for attempt in sorted((each for each in attempts if each.checkpointed), key=lambda each: -each.placed):
-        savers[attempt.job].append(attempt)
-    for last in (each for each in attempts if each.status == "done" and each.resumed):
-        share = last.resumed
-        while each := next((each for each in savers[last.job] if each.resumed < share <= each.saved), None):
-            yield each.cores * each.checkpointed * (share - each.resumed) / (each.saved - each.resumed)
-            share = each.resumed
-
-
-def _checkpointing(attempts: Table[Any]) -> list[Any]:
-    return attempts.rows_at(((attempts.numbers("resumed") != 0) | (attempts.numbers("checkpointed") != 0)).nonzero()[0])
-
-
 def first_noticed(downtime: Downtime, detections: Iterable[DetectionRow]) -> dict[tuple[str, float], DetectionRow]:
     """Return the first detection of each outage, by its element and the time when that went down."""
     noticed: dict[tuple[str, float], DetectionRow] = {}
@@ -126,10 +108,26 @@ def _outage_behind(row: DetectionRow, downtime: Downtime) -> Interval | None:
     return downtime.during(row.target, nextafter(row.since, inf) if row.event == "suspected" else row.since, row.time)
 
 
-def failure_figures(grid: Platform, tables: Mapping[str, Table[Any]], begin: float, origin: float) -> dict[str, Any]:
+def availability_window(tables: Mapping[str, Table[Any]], origin: float) -> Interval:
+    """Return the time over which availability counts, which is from `origin` until the last job was returned."""
+    return origin, float(tables["jobs"].numbers("returned").max(initial=origin))
+
+
+def share_up(elements: Sequence[ComputeSpec], downtime: Downtime, window: Interval) -> float | None:
+    """Return the share of these elements' core time that was up, or None if they had none."""
+    first, last = window
+    capacity = (last - first) * sum(element.cores for element in elements)
+    changes = (change for element in elements for change in downtime.workers_over_time(element))
+    lost = fsum(cores * max(last - max(time, first), 0) for time, _, cores, _ in changes)
+    return 1 + lost / capacity if capacity else None
+
+
+def failure_figures(
+    grid: Platform, tables: Mapping[str, Table[Any]], begin: float, reckoning: Reckoning
+) -> dict[str, Any]:
     """Return the summary's figures about failures.
 
-    Events count from `begin`, and availability from then or from `origin`, whichever is later.
+    Events count from `begin`, and availability from then or from the reckoning's origin, whichever is later.
     """
     downtime = Downtime(grid, tables["failures"])
     delays = [
@@ -144,17 +142,13 @@ def failure_figures(grid: Platform, tables: Mapping[str, Table[Any]], begin: flo
     uncounted = (
         0.0 if is_done.all() else exact_sum((attempts.numbers("cores") * attempts.numbers("computing"))[~is_done])
     )
-    kept = fsum(work_built_on(_checkpointing(attempts))) if any(attempts.values("resumed")) else 0.0
-    first = max(begin, origin)
-    span = float(tables["jobs"].numbers("returned").max(initial=0.0))
-    capacity = max(span - first, 0.0) * sum(element.cores for element in grid.compute.values())
-    changes = [change for element in grid.compute.values() for change in downtime.workers_over_time(element)]
+    savers, seconds = reckoning.saved
+    kept = exact_sum(seconds * attempts.cells_at("cores", savers)) if len(savers) else 0.0
+    window = availability_window(tables, max(begin, reckoning.origin))
     return {
         "failures": sum(row.start >= begin for row in tables["failures"]),
         "attempts_lost": len(tables["losses"]),
-        "availability": 1 + fsum(cores * max(span - max(time, first), 0) for time, _, cores, _ in changes) / capacity
-        if capacity
-        else None,
+        "availability": share_up(list(grid.compute.values()), downtime, window),
         "mean_detection_delay": fsum(delays) / len(delays) if delays else None,
         "false_suspicions": false_suspicions,
         "wasted_core_seconds": 0.0 if isclose(uncounted, kept, rel_tol=1e-12) else uncounted - kept,

@@ -10,6 +10,7 @@ import numpy as np
 from actors import Platform
 from gridstage.analysis.accounts import account_figures
 from gridstage.analysis.outages import failure_figures
+from gridstage.analysis.reckoning import Reckoning
 from gridstage.analysis.storage import data_figures
 from gridstage.results.arrays import Floats, Mask, exact_sum, not_after
 from gridstage.results.derived import AccountRow
@@ -18,21 +19,14 @@ from gridstage.results.tables import Table
 _PERCENTILES = {"response_p50": 50, "response_p90": 90, "response_p95": 95, "response_p99": 99, "max_response": 100}
 
 
-def first_submission(tables: Mapping[str, Table[Any]]) -> float:
-    """Return when the first job was submitted, or 0 if there was none."""
-    return float(tables["jobs"].numbers("submit").min()) if tables["jobs"] else 0.0
-
-
 def summarise(
-    tables: Mapping[str, Table[Any]], grid: Platform, since: float = 0.0, origin: float | None = None
+    tables: Mapping[str, Table[Any]], grid: Platform, reckoning: Reckoning, since: float = 0.0
 ) -> dict[str, Any]:
     """Return the summary's figures. One that has no meaning, such as a mean over no jobs, is None.
 
-    Failures and what became of files count from `since`. Spans of time count from `origin`,
-    which is the first submission unless it is given.
+    Failures and what became of files count from `since`. Spans of time count from the reckoning's origin.
     """
     jobs, cores = tables["jobs"], sum(element.cores for element in grid.compute.values())
-    origin = first_submission(tables) if origin is None else origin
     statuses, is_done = jobs.categories("status").counts(), jobs.categories("status").among("done")
 
     def of_done(column: str) -> Floats:
@@ -42,7 +36,7 @@ def summarise(
         return ratio(exact_sum(values), statuses["done"])
 
     def since_origin(times: Floats) -> float:
-        return float(times.max()) - origin if len(times) else 0.0
+        return float(times.max()) - reckoning.origin if len(times) else 0.0
 
     deadlines = jobs.numbers("deadline")
     on_time = int(not_after(jobs.numbers("finish"), deadlines).sum())
@@ -50,7 +44,7 @@ def summarise(
     quantiles = (
         np.percentile(responses, list(_PERCENTILES.values())).tolist() if len(responses) else [None] * len(_PERCENTILES)
     )
-    computing, idle = map(exact_sum, core_seconds(tables["attempts"]))
+    computing, idle = map(exact_sum, core_seconds(tables["attempts"], reckoning))
     accounts = tables["accounts"] if "accounts" in tables else Table(AccountRow)
     return {
         "jobs_submitted": len(jobs),
@@ -69,13 +63,13 @@ def summarise(
         "mean_time_to_return": mean(of_done("returned") - of_done("submit")),
         "satisfiability": ratio(on_time, int((~np.isnan(deadlines)).sum())),
         "core_seconds": computing,
-        "utilisation": ratio(computing, cores * makespan),
+        "utilisation": ratio(computing, cores * reckoning.span),
         "idle_core_seconds": idle,
         "pilot_idle_core_seconds": fsum(tables["pilots"].column("idle_core_seconds")),
         "cache_hit_rate": hit_rate(tables["inputs"].categories("found").counts()),
         "bytes_moved": int(tables["transfers"].wholes("bytes")[between_sites(tables["transfers"])].sum()),
         **data_figures(tables, since),
-        **failure_figures(grid, tables, since, origin),
+        **failure_figures(grid, tables, since, reckoning),
         **account_figures(grid, accounts),
     }
 
@@ -88,14 +82,14 @@ def _killed(tables: Mapping[str, Table[Any]]) -> int:
     return sum(job in killed and status == "failed" for job, status in tables["jobs"].zipped("job", "status"))
 
 
-def core_seconds(attempts: Table[Any]) -> tuple[Floats, Floats]:
-    """Return each attempt's core-seconds of computing and of waiting for data, or 0 if it did not finish its job.
+def core_seconds(attempts: Table[Any], reckoning: Reckoning) -> tuple[Floats, Floats]:
+    """Return each attempt's core-seconds of useful computing and, if it finished its job, of waiting for data.
 
     A time-shared job holds no cores while it waits.
     """
-    cores = attempts.numbers("cores") * attempts.categories("status").among("done")
-    holds_cores = attempts.categories("workers").mapped(bool, bool)
-    return cores * attempts.numbers("computing"), cores * holds_cores * attempts.numbers("data_wait")
+    cores = attempts.numbers("cores")
+    counts_as_idle = attempts.categories("workers").mapped(bool, bool) & attempts.categories("status").among("done")
+    return cores * reckoning.useful_seconds(), cores * counts_as_idle * attempts.numbers("data_wait")
 
 
 def between_sites(transfers: Table[Any]) -> Mask:

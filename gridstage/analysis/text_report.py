@@ -9,7 +9,12 @@ from statistics import fmean
 from textwrap import shorten
 from typing import Any
 
-from gridstage.results.formatting import columns, figure, percent, seconds, size
+import numpy as np
+
+from gridstage.analysis.jobs import finished_attempts
+from gridstage.analysis.reckoning import Reckoning
+from gridstage.results.arrays import exact_sum, take
+from gridstage.results.formatting import columns, counted, figure, percent, readable, seconds, size
 from gridstage.results.run import RunData
 
 _LISTED_JOBS = 1000
@@ -25,10 +30,7 @@ def headline(results: RunData) -> str:
     rows = [
         ("Jobs", ended),
         ("Makespan", seconds(summary["makespan"])),
-        ("Mean response", seconds(summary["mean_response"])),
-        ("Percentiles", ", ".join(f"{rank}%: {seconds(summary[f'response_p{rank}'])}" for rank in (50, 95, 99))),
-        *_mean_job(results),
-        ("Mean wait", seconds(summary["mean_wait"])),
+        *_responses(results),
         *[("On time", percent(summary["satisfiability"]))] * (summary["satisfiability"] is not None),
         ("Core-seconds", f"{summary['core_seconds']:,.1f} computing, {summary['idle_core_seconds']:,.1f} held idle"),
         ("Utilisation", percent(summary["utilisation"])),
@@ -45,35 +47,66 @@ def headline(results: RunData) -> str:
     endings = zip(results.jobs.cells_at("status", undone), results.jobs.cells_at("reason", undone), strict=True)
     reasons = Counter((status, reason.partition(":")[0]) for status, reason in endings)
     lines = [f"{scenario.name}: {Path(scenario.spec.model).stem}, {placing}seed {scenario.seed}", *columns(rows)]
-    lines += [f"{count:,} {status}: {reason}" for (status, reason), count in reasons.most_common(5)]
+    lines += [f"{count:,} {status}: {readable(reason)}" for (status, reason), count in reasons.most_common(5)]
     lines += _missing_data(results)
     lines += [f"Note: {note}" for note in summary["notes"]]
     return "\n".join(lines)
 
 
-def _mean_job(results: RunData) -> list[tuple[str, str]]:
-    """Say where the time from submission to return went. Time that is lost to sharing cores counts as computing."""
+def _responses(results: RunData) -> list[tuple[str, str]]:
+    """Return the lines about the times of the jobs that are done, if there are any."""
     summary = results.summary
     if not summary["jobs_done"]:
         return []
+    return [
+        ("Mean response", seconds(summary["mean_response"])),
+        ("Percentiles", ", ".join(f"{rank}%: {seconds(summary[f'response_p{rank}'])}" for rank in (50, 95, 99))),
+        ("The mean job", _mean_job(results)),
+        ("Mean wait", seconds(summary["mean_wait"])),
+    ]
+
+
+def _mean_job(results: RunData) -> str:
+    """Say where the time from submission to return went. Time that is lost to sharing cores counts as computing."""
+    summary = results.summary
     has_overheads = any(element.start_overhead for element in results.grid.compute.values())
+    earlier = _in_earlier_attempts(results) / summary["jobs_done"]
     parts = {
-        "queueing": summary["mean_queued"],
+        "queueing": summary["mean_queued"] - earlier,
+        **({"in earlier attempts": earlier} if round(earlier, 6) else {}),
         "waiting for data": summary["mean_data_wait"],
         "computing" + " and in overheads" * has_overheads: summary["mean_response"]
         - summary["mean_queued"]
         - summary["mean_data_wait"],
         "returning": summary["mean_time_to_return"] - summary["mean_response"],
     }
-    return [("The mean job", ", ".join(f"{seconds(abs(round(time, 6)))} {what}" for what, time in parts.items()))]
+    return ", ".join(f"{seconds(abs(round(time, 6)))} {what}" for what, time in parts.items())
+
+
+def _in_earlier_attempts(results: RunData) -> float:
+    """Return the part of all jobs' `queued` for which they held cores in attempts that did not finish them."""
+    attempts, submissions = results.attempts, results.submissions
+    others = (~attempts.categories("status").among("done")).nonzero()[0]
+    if not len(others):
+        return 0.0
+    owners, placed = attempts.rows_in(submissions, "job"), attempts.numbers("placed")
+    until = take(placed, finished_attempts(results.tables)[owners[others]], -np.inf)
+    held = np.zeros(len(attempts))
+    held[others] = np.maximum(np.minimum(attempts.numbers("finish")[others], until) - placed[others], 0.0)
+    savers, seconds = Reckoning.of(results).credited
+    held[savers] -= seconds
+    by_job = np.bincount(owners, held, len(submissions))[results.jobs.rows_in(submissions, "job")]
+    # Attempts overlap if one was wrongly taken as lost.
+    return exact_sum(np.clip(by_job, 0.0, np.nan_to_num(results.jobs.numbers("queued"))))
 
 
 def _batch(results: RunData) -> list[tuple[str, str]]:
     """Return the lines about wall times, pilots, energy and cost, for those that the run has."""
     summary = results.summary
+    killed = summary["jobs_killed"]
     pilots = f"{len(results.pilots):,}, idle for {summary['pilot_idle_core_seconds']:,.1f} core-seconds"
     rows = [
-        ("Killed", f"{summary['jobs_killed']:,} at their wall time", summary["jobs_killed"]),
+        ("Killed", f"{killed:,} at {'its' if killed == 1 else 'their'} wall time", killed),
         ("Pilots", pilots, len(results.pilots)),
         ("Energy", figure((summary["energy"] or 0) / 3.6e6, "kWh"), summary["energy"] is not None),
         ("Cost", f"{summary['cost'] or 0:,.2f}", summary["cost"] is not None),
@@ -85,11 +118,10 @@ def _data(results: RunData) -> list[tuple[str, str]]:
     """Return the lines about caches, new files, rules, transfer queues and tape, for those that the run has."""
     summary = results.summary
     files = [f"{summary[f'files_{what}']:,} {what}" for what in ("written", "unwritten", "lost")]
-    rules = (
-        f"{summary['rules_met']:,} of {len(results.rules):,} met, in {seconds(summary['mean_rule_delay'])} on average"
-    )
+    rules = f"{summary['rules_met']:,} of {len(results.rules):,} met"
+    rules += f", in {seconds(summary['mean_rule_delay'])} on average" * (summary["mean_rule_delay"] is not None)
     wait = seconds(round(summary["mean_transfer_wait"] or 0, 6))
-    queue = f"{wait} of waiting on average, {summary['transfer_errors']:,} errors"
+    queue = f"{wait} of waiting on average, {counted(summary['transfer_errors'], 'error')}"
     recall = summary["mean_recall_time"]
     tape = f"mounts: {summary['tape_mounts']:,}" + (f"; a recall takes {seconds(recall)} on average" if recall else "")
     hits = f"{percent(summary['cache_hit_rate'])} of files, {percent(summary['byte_hit_rate'])} of bytes"
@@ -107,7 +139,7 @@ def _missing_data(results: RunData) -> list[str]:
     """List what could not be written, what was lost and which rules were not met, by the most common causes."""
     causes: defaultdict[str, list[tuple[str, int]]] = defaultdict(list)
     for _, row in results.files.rows_where(results.files.categories("event").among("unwritten")):
-        causes[f"not written, since {row.reason}"].append((row.file, row.bytes))
+        causes[f"not written, since {readable(row.reason)}"].append((row.file, row.bytes))
     for row in results.lost_files:
         causes[f"lost at {row.element}"].append((row.file, row.bytes))
     for row in (each for each in results.rules if each.met is None):
@@ -120,12 +152,14 @@ def _missing_data(results: RunData) -> list[str]:
 
 
 def _failures(summary: Mapping[str, Any]) -> list[tuple[str, str]]:
-    lost = f"{summary['attempts_lost']:,} attempts lost, {summary['wasted_core_seconds']:,.1f} core-seconds wasted"
-    delay = f"{seconds(summary['mean_detection_delay'])} on average, {summary['false_suspicions']:,} false suspicions"
+    lost = f"{counted(summary['attempts_lost'], 'attempt')} lost, "
+    lost += f"{summary['wasted_core_seconds']:,.1f} core-seconds wasted"
+    mean = summary["mean_detection_delay"]
+    delay = "no outage noticed" if mean is None else f"{seconds(mean)} on average"
     return [
         ("Failures", f"{summary['failures']:,}; {lost}"),
         ("Availability", percent(summary["availability"])),
-        ("Detection", delay),
+        ("Detection", f"{delay}, {counted(summary['false_suspicions'], 'false suspicion')}"),
     ]
 
 
@@ -204,6 +238,6 @@ def _jobs(results: RunData) -> list[str]:
     rows = [("job", "status", "site", "cores", "submit (s)", "start (s)", "finish (s)", "reason")]
     for job in results.jobs[:_LISTED_JOBS]:
         submit, start, finish = ("-" if time is None else f"{time:.3f}" for time in (job.submit, job.start, job.finish))
-        rows.append((job.job, job.status, job.site or "-", str(job.cores), submit, start, finish, job.reason))
+        rows.append((job.job, job.status, job.site or "-", str(job.cores), submit, start, finish, readable(job.reason)))
     rest = len(results.jobs) - _LISTED_JOBS
     return ["Jobs", *columns(rows), *[f"  and {rest:,} more in jobs.csv"] * (rest > 0)]

@@ -10,6 +10,7 @@ import numpy as np
 from actors import Platform
 from gridstage.analysis.accounts import account_tables
 from gridstage.analysis.outages import failure_tables
+from gridstage.analysis.reckoning import Reckoning
 from gridstage.analysis.storage import lost_file_table, occupancy_table
 from gridstage.analysis.summary import between_sites, core_seconds, hit_rate, ratio
 from gridstage.analysis.workflows import workflow_table
@@ -20,22 +21,20 @@ from gridstage.results.tables import Table
 _NOT_MASTERS = ("hit", "joined", "miss")
 
 
-def usage_tables(
-    grid: Platform, tables: Mapping[str, Table[Any]], origin: float, makespan: float
-) -> dict[str, Table[Any]]:
-    """Return the tables of use by name. Shares of time count from `origin`."""
+def usage_tables(grid: Platform, tables: Mapping[str, Table[Any]], reckoning: Reckoning) -> dict[str, Table[Any]]:
+    """Return the tables of use by name."""
     return {
-        "sites": _sites(grid, tables, makespan),
-        "links": _links(grid, tables, origin, makespan),
+        "sites": _sites(grid, tables, reckoning),
+        "links": _links(grid, tables, reckoning),
         **failure_tables(grid, tables),
         "workflows": workflow_table(tables),
         "occupancy": occupancy_table(tables["replicas"]),
         "lost_files": lost_file_table(tables),
-        **account_tables(grid, tables, origin),
+        **account_tables(grid, tables, reckoning.origin),
     }
 
 
-def _sites(grid: Platform, tables: Mapping[str, Table[Any]], makespan: float) -> Table[SiteRow]:
+def _sites(grid: Platform, tables: Mapping[str, Table[Any]], reckoning: Reckoning) -> Table[SiteRow]:
     cores, attempts, transfers, inputs = Counter[str](), tables["attempts"], tables["transfers"], tables["inputs"]
     for element in grid.compute.values():
         cores[element.site] += element.cores
@@ -47,7 +46,7 @@ def _sites(grid: Platform, tables: Mapping[str, Table[Any]], makespan: float) ->
     sent, received = by_site(transfers, "source", moved), by_site(transfers, "destination", moved)
     done = by_site(attempts, "site", attempts.categories("status").among("done").astype(int))
     found = {how: by_site(inputs, "site", inputs.categories("found").among(how).astype(int)) for how in _NOT_MASTERS}
-    figures = [*core_seconds(attempts), attempts.numbers("arrived"), attempts.numbers("placed")]
+    figures = [*core_seconds(attempts, reckoning), attempts.numbers("arrived"), attempts.numbers("placed")]
     shares = groups(attempts.categories("site").positions_in(grid.sites), len(grid.sites))
     rows = []
     for number, site in enumerate(grid.sites):
@@ -61,8 +60,8 @@ def _sites(grid: Platform, tables: Mapping[str, Table[Any]], makespan: float) ->
             jobs=done[number],
             core_seconds=(busy := exact_sum(computing)),
             idle_core_seconds=exact_sum(idle),
-            utilisation=ratio(busy, cores[site] * makespan),
-            mean_queue=ratio(exact_sum((placed - arrived)[placed > arrived]), makespan),
+            utilisation=ratio(busy, cores[site] * reckoning.span),
+            mean_queue=ratio(exact_sum((placed - arrived)[placed > arrived]), reckoning.span),
             max_queue=int(lengths.max(initial=0)),
             hits=own["hit"],
             joined=own["joined"],
@@ -75,14 +74,16 @@ def _sites(grid: Platform, tables: Mapping[str, Table[Any]], makespan: float) ->
     return Table(SiteRow, rows)
 
 
-def _links(grid: Platform, tables: Mapping[str, Table[Any]], origin: float, makespan: float) -> Table[LinkRow]:
+def _links(grid: Platform, tables: Mapping[str, Table[Any]], reckoning: Reckoning) -> Table[LinkRow]:
     transfers, routes = tables["transfers"], tables["transfers"].categories("route")
     totals = sums_by(routes.codes, transfers.wholes("bytes"), len(routes.values))
     on_route = dict(zip(routes.values, totals, strict=True))
     carried = {(link.name, link.hop(forward).direction): 0 for link in grid.topology.links for forward in (True, False)}
     for route, name, direction in tables["routes"].zipped("route", "link", "direction"):
         carried[name, direction] = carried.get((name, direction), 0) + on_route.get(route, 0)
-    end = float(transfers.numbers("finish").max(initial=origin + makespan))  # Outputs arrive after the last finish.
+    # Rules move data before the first submission, and outputs arrive after the last finish.
+    origin = float(transfers.numbers("start").min(initial=reckoning.origin))
+    end = float(transfers.numbers("finish").max(initial=reckoning.end))
     rows = Table(LinkRow)
     for (name, direction), size in carried.items():
         bandwidth = None if grid.link(name).bandwidth == inf else grid.link(name).bandwidth

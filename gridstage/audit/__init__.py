@@ -21,6 +21,7 @@ from gridstage.audit import (
     streams,
 )
 from gridstage.audit.evidence import Evidence, Violation
+from gridstage.results.formatting import counted
 from gridstage.results.run import RunData
 
 __all__ = ["RULES", "Audit", "Violation", "audit_of"]
@@ -89,12 +90,9 @@ class Audit:
 
     def __str__(self) -> str:
         if self.ok:
-            jobs, transfers = (
-                f"{count:,} {noun}{'s' * (count != 1)}"
-                for count, noun in ((self.jobs, "job"), (self.transfers, "transfer"))
-            )
+            jobs, transfers = counted(self.jobs, "job"), counted(self.transfers, "transfer")
             return f"The audit is clean: {jobs} and {transfers} keep all {len(RULES)} rules"
-        lines = [f"The audit failed, with {len(self.violations):,} violation{'s' * (len(self.violations) > 1)}:"]
+        lines = [f"The audit failed, with {counted(len(self.violations), 'violation')}:"]
         for rule in RULES:
             broken = [violation for violation in self.violations if violation.rule == rule]
             lines += [f"  {violation}" for violation in broken[:_SHOWN_FOR_EACH_RULE]]

@@ -11,6 +11,7 @@ from actors import ComputeSpec
 from gridstage.audit.evidence import Evidence, Violation, offenders
 from gridstage.audit.feasibility import Holds, overdue
 from gridstage.results.arrays import Floats, Positions, groups, not_after, summable, tolerance
+from gridstage.results.formatting import counted
 
 
 def check(evidence: Evidence) -> Iterator[Violation]:
@@ -77,7 +78,7 @@ def _check_cores_taken(evidence: Evidence) -> Iterator[Violation]:
     has_workers = attempts.categories("workers").mapped(bool, bool)
     taken = np.where(has_workers, np.bincount(shares.attempts, shares.cores, len(attempts)), stated)
     for row, own, asked in offenders(attempts, (taken != stated) | (stated != needed), taken, needed):
-        detail = f"it needs {asked:.0f} cores, but is recorded with {row.cores} and holds {own:.0f}"
+        detail = f"it needs {counted(asked, 'core')}, but is recorded with {row.cores} and holds {own:.0f}"
         yield Violation("cores", row.placed, (row.job, row.element), detail)
 
 

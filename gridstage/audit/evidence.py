@@ -21,6 +21,7 @@ from gridstage.analysis.crossings import LinkCrossings
 from gridstage.analysis.holding import Holding, shares_of
 from gridstage.analysis.jobs import finished_attempts, slowest_speeds
 from gridstage.analysis.outages import Downtime
+from gridstage.analysis.reckoning import Reckoning
 from gridstage.audit.residences import Residences
 from gridstage.results.arrays import Categories, Floats, Mask, Positions, Wholes, rows_where, take, tolerance
 from gridstage.results.derived import JobRow
@@ -120,6 +121,10 @@ class Evidence:
     def with_file(self, others: Positions, files: Positions) -> Positions:
         """Return one key for each file together with a job or an element."""
         return combined(others, files, len(self.sizes))
+
+    @cached_property
+    def reckoning(self) -> Reckoning:
+        return Reckoning.of(self._run)
 
     @cached_property
     def element_sites(self) -> Positions:

@@ -7,6 +7,7 @@ import numpy as np
 
 from gridstage.audit.evidence import Evidence, Violation, offenders
 from gridstage.results.arrays import Mask, differ, not_after, take
+from gridstage.results.formatting import counted
 from gridstage.results.joins import combined
 from gridstage.results.submitted import ENCODED_COLUMNS
 
@@ -42,12 +43,14 @@ def _check_endings(evidence: Evidence) -> Iterator[Violation]:
     own, status = evidence.job_of(jobs), jobs.categories("status")
     endings = np.bincount(own, minlength=number)
     for job, times in offenders(evidence.submissions, endings != 1, endings):
-        yield Violation("ends-once", job.submit, (job.job,), f"it ends {times} times")
+        yield Violation("ends-once", job.submit, (job.job,), f"it ends {counted(times, 'time')}")
     owners, stated = evidence.job_of(attempts), jobs.numbers("attempts")
     finishes = np.bincount(owners[attempts.categories("status").among("done")], minlength=number)[own]
     is_miscounted = (finishes != status.among("done")) | (finishes > stated)
     for row, times in offenders(jobs, is_miscounted, finishes):
-        detail = f"it is {row.status} with attempts {row.attempts}, but attempts.csv has it finish {times} times"
+        detail = (
+            f"it is {row.status} with attempts {row.attempts}, but attempts.csv has it finish {counted(times, 'time')}"
+        )
         yield Violation("ends-once", row.returned, (row.job,), detail)
     last = evidence.finished_attempts[own]
     is_unlike = evidence.site_of(jobs) != take(evidence.site_of(attempts), last, -1)

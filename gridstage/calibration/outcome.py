@@ -122,7 +122,7 @@ class Calibration:
             rows.append((f"{seen.jobs:,} {_PARTS[part]}", "observed", "", "", *means))
             for stage, title in stages.items():
                 score = self.scores[stage][part]
-                bias = "-" * (score.bias < 0) + seconds(abs(score.bias))
+                bias = seconds(score.bias)
                 means = map(seconds, (score.simulated_wait, score.simulated_response))
                 rows.append(("", title, seconds(score.error), bias, *means))
         return rows

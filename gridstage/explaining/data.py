@@ -4,8 +4,9 @@ from collections.abc import Iterator
 from typing import Any
 
 from director import not_after
-from gridstage.explaining.moments import Moment, Stage, counted, first_few, in_seconds
+from gridstage.explaining.moments import Moment, Stage, first_few, in_seconds
 from gridstage.explaining.work import transfers_for
+from gridstage.results.formatting import counted
 from gridstage.results.run import RunData
 
 

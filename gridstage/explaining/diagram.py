@@ -5,6 +5,7 @@ from xml.etree.ElementTree import Element, SubElement, tostring
 from gridstage.explaining.moments import in_seconds
 from gridstage.explaining.sequence import TokenSequence
 from gridstage.pages.figures import BLUE, GREY, INK, PALE, shortened
+from gridstage.results.formatting import counted
 
 _LEFT, _TOP, _HEAD, _ROW = 120, 112, 148, 28
 _MOST_ABREAST = 8
@@ -58,7 +59,7 @@ def draw(sequence: TokenSequence) -> str:
     for row, arrow in enumerate(rows):
         y = _TOP + stagger + _ROW * row
         if arrow is None:
-            add("text", f"… {skipped:,} tokens are left out …", x=_LEFT, y=y - 4, font_weight="bold", **halo)
+            add("text", f"… {counted(skipped, 'token')} left out …", x=_LEFT, y=y - 4, font_weight="bold", **halo)
             continue
         if in_seconds(arrow.time) != before:
             add("path", d=f"M12 {y - 20}H{width - 12}", stroke=PALE)

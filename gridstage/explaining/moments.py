@@ -47,11 +47,6 @@ def in_seconds(time: float) -> str:
     return f"{time:.2g} s" if 1e-9 < time < 0.001 else f"{abs(time):,.3f}".rstrip("0").removesuffix(".") + " s"
 
 
-def counted(count: float, noun: str) -> str:
-    """Write a count with its noun, as in `1 core` or `4 cores`."""
-    return f"{count:,.0f} {noun}{'s' * (count != 1)}"
-
-
 def first_few(names: Iterable[str]) -> str:
     """List the first few names, and say how many more there are."""
     listed = list(names)

@@ -7,8 +7,9 @@ from actors import JobRouter, JobScheduler, PluginError, ResourceBroker, Workflo
 from actors.plugin.registry import REGISTRY, load_entry_points
 from director import Event, SimulationError, not_after
 from gridstage.explaining.beliefs import Beliefs
-from gridstage.explaining.moments import Moment, Stage, arrival, counted, first_few, in_seconds
+from gridstage.explaining.moments import Moment, Stage, arrival, first_few, in_seconds
 from gridstage.explaining.sequence import TokenSequence
+from gridstage.results.formatting import counted, readable
 from gridstage.results.run import RunData
 from gridstage.running import Results
 from tokens import (
@@ -108,7 +109,7 @@ class Replay:
                 when = "as early as could be" if due is None else f"by {in_seconds(due)}"
                 return f"asked {to} to have its inputs at {destination.site} {when}", destination.element
             case JobEnded(job=job, status=status) if job.name == name:
-                return f"{_VERDICTS.get(status, status)}: {token.reason}", None
+                return f"{_VERDICTS.get(status, status)}: {readable(token.reason)}", None
         return None
 
     def _on_delivery(self, event: Event) -> None:
@@ -146,7 +147,9 @@ class Replay:
             case JobEnded(job=job, status="lost" | "late" | "failed") if (
                 job.name == name and sender in self._grid.compute
             ):
-                self.moments.append(Moment(now, Stage.DETECTION, f"{receiver} heard from {sender}: {token.reason}."))
+                self.moments.append(
+                    Moment(now, Stage.DETECTION, f"{receiver} heard from {sender}: {readable(token.reason)}.")
+                )
 
     def _take_up(self, broker: Address, job: Job) -> None:
         """Note that the job has reached a broker, whose next decision on it is to show what the broker knew."""

@@ -9,17 +9,16 @@ from pathlib import Path
 
 from actors.plugin.settings import suggest
 from director import not_after
-from gridstage.analysis.outages import work_built_on
 from gridstage.explaining.data import data_moments
 from gridstage.explaining.diagram import draw
-from gridstage.explaining.moments import Moment, Stage, counted, first_few, in_seconds
+from gridstage.explaining.moments import Moment, Stage, first_few, in_seconds
 from gridstage.explaining.replay import NoReplay, Replay
 from gridstage.explaining.sequence import TokenSequence
 from gridstage.explaining.troubles import trouble_moments
 from gridstage.explaining.work import work_moments
 from gridstage.pages.findings import Findings
 from gridstage.pages.phases import PHASES
-from gridstage.results.formatting import percent, size
+from gridstage.results.formatting import counted, percent, readable, size
 from gridstage.results.run import RunData
 from topologies import ScenarioError
 
@@ -93,7 +92,7 @@ class Story:
         row = self._row
         if row.status != "done" or row.finish is None:
             verdict = "was rejected" if row.status == "rejected" else "failed"
-            yield f"{row.job} {verdict} at {in_seconds(row.returned)}: {row.reason}."
+            yield f"{row.job} {verdict} at {in_seconds(row.returned)}: {readable(row.reason)}."
             times = [
                 self._job.expected_time(each.site, speed) for each, speed in self._results.grid.fitting.able(self._job)
             ]
@@ -120,8 +119,9 @@ class Story:
             yield f"It met its deadline with {in_seconds(row.deadline - row.finish)} to spare."
         elif row.deadline is not None:
             allowed = row.deadline - row.submit
-            own_work = [each for each in self._results.attempts if each.job == row.job]
-            computing = last.computing + sum(work_built_on(own_work)) / row.cores
+            savers, seconds = findings.reckoning.saved
+            is_own = [job == row.job for job in self._results.attempts.cells_at("job", savers)]
+            computing = last.computing + float(seconds[is_own].sum())
             why = (
                 f"its work left {in_seconds(allowed - computing)}, and the rest took {in_seconds(response - computing)}"
             )

@@ -6,8 +6,9 @@ from math import inf
 from typing import Any
 
 from gridstage.analysis.outages import Downtime, first_noticed
-from gridstage.explaining.moments import Moment, Stage, counted, in_seconds
+from gridstage.explaining.moments import Moment, Stage, in_seconds
 from gridstage.explaining.work import transfers_for
+from gridstage.results.formatting import counted, readable
 from gridstage.results.run import RunData
 from tokens import Job
 
@@ -24,7 +25,7 @@ def trouble_moments(results: RunData, row: Any, job: Job) -> Iterator[Moment]:
     for outage in results.failures:
         outages[outage.target].append(outage)
     for loss in (loss for loss in results.losses if loss.job == job.name):
-        yield Moment(loss.time, Stage.LOSS, f"Attempt {loss.attempt} was taken as lost: {loss.reason}.")
+        yield Moment(loss.time, Stage.LOSS, f"Attempt {loss.attempt} was taken as lost: {readable(loss.reason)}.")
         suspicions = [each for each in results.detections if each.target == loss.element and each.time <= loss.time]
         if (
             suspicions

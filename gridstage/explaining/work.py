@@ -5,8 +5,8 @@ from operator import attrgetter
 from typing import Any
 
 from director import not_after, tolerance
-from gridstage.explaining.moments import Moment, Stage, arrival, counted, first_few, in_seconds
-from gridstage.results.formatting import percent, size
+from gridstage.explaining.moments import Moment, Stage, arrival, first_few, in_seconds
+from gridstage.results.formatting import counted, percent, size
 from gridstage.results.run import RunData
 
 _FOUND = {

@@ -12,7 +12,7 @@ import numpy as np
 
 from actors.records import FailureRow
 from director import not_after, tolerance
-from gridstage.analysis.outages import work_built_on
+from gridstage.analysis.reckoning import Reckoning
 from gridstage.results.run import RunData
 
 _MOST_LOOKED_BACK = 50
@@ -39,9 +39,11 @@ def damage_of(results: RunData) -> list[Damage]:
     is_troubled = np.zeros(len(results.submissions) + 1, bool)
     is_troubled[np.concatenate(troubled)] = True
     tries = defaultdict(list)
+    saved = dict(zip(*(each.tolist() for each in Reckoning.of(results).saved), strict=True))
     if results.losses or results.summary["wasted_core_seconds"]:
-        for _, attempt in attempts.rows_where(is_troubled[numbers]):
-            tries[attempt.job].append(attempt)
+        for number, attempt in attempts.rows_where(is_troubled[numbers]):
+            # From here on, an attempt's computing is only what no later attempt resumed from.
+            tries[attempt.job].append(attempt._replace(computing=attempt.computing - saved.get(number, 0.0)))
     since = {row.job: row.submit for _, row in results.submissions.rows_where(is_troubled[:-1])}
     ledger = _Ledger(results, Dependencies(results, since))
     blamed: dict[tuple[str, int], Damage] = {}
@@ -56,17 +58,8 @@ def damage_of(results: RunData) -> list[Damage]:
             row = blamed.get((job, attempt.attempt)) or ledger.behind(
                 job, attempt.element, attempt.arrived, attempt.finish, attempt
             )
-            row.core_seconds += attempt.cores * attempt.computing - _kept_of(attempt, own)
+            row.core_seconds += attempt.cores * attempt.computing
     return ledger.rows
-
-
-def _kept_of(attempt: Any, own: list[Any]) -> float:
-    """Give the core-seconds of this attempt that its job later resumed from. The others count with no cores."""
-    return (
-        sum(work_built_on([each if each is attempt else each._replace(cores=0) for each in own]))
-        if attempt.saved
-        else 0.0
-    )
 
 
 class Dependencies:

@@ -26,7 +26,7 @@ from gridstage.pages.findings import Findings
 from gridstage.pages.page import Panel, choice, first_of
 from gridstage.pages.series import BINS, plain, time_means
 from gridstage.results.arrays import Categories, Floats, not_after
-from gridstage.results.formatting import seconds, size
+from gridstage.results.formatting import readable, seconds, size
 
 _MOST_LISTED = 50
 _MOST_PAIRS = 20
@@ -74,7 +74,7 @@ def missing_file_panels(findings: Findings) -> Iterator[Panel]:
     """Yield the table of the files that could not be written or were lost, if there are any."""
     results = findings.results
     rows = [
-        (row.file, size(row.bytes), seconds(row.time), f"not written: {row.reason}")
+        (row.file, size(row.bytes), seconds(row.time), f"not written: {readable(row.reason)}")
         for row in unwritten_files(results.files)
     ]
     rows += [
@@ -105,7 +105,7 @@ def rule_panels(findings: Findings) -> Iterator[Panel]:
             f"{len(delays[name]):,} of {len(own):,}",
             size(sum(row.bytes for row in own)),
             *_figures(delays[name]),
-            next((row.reason for row in own if row.met is None), "-"),
+            next((readable(row.reason) for row in own if row.met is None), "-"),
         )
         for name, own in list(rules.items())[:_MOST_LISTED]
     ]

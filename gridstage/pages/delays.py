@@ -12,7 +12,7 @@ from gridstage.pages.phases import PHASES
 from gridstage.pages.series import plain
 from gridstage.pages.waits import Total
 from gridstage.results.arrays import Floats
-from gridstage.results.formatting import percent
+from gridstage.results.formatting import counted, percent
 
 _SLOWEST = 10
 _MOST_CAUSES = 12
@@ -31,20 +31,26 @@ def bottleneck(findings: Findings) -> Iterator[str]:
     """Say in a few sentences what held the jobs up most."""
     results = findings.results
     endings = findings.endings
-    for status, fate in (("rejected", "were rejected"), ("failed", "failed")):
+    for status in ("rejected", "failed"):
         if causes := [each for each in endings if each.status == status]:
             count = sum(each.jobs for each in causes)
-            whose = "all" if causes[0].jobs == count else f"{causes[0].jobs:,} of them"
-            yield f"{count:,} of {len(results.jobs):,} jobs {fate}, {whose} with the reason “{causes[0].reason}”."
+            fate = f"{_were(count)} rejected" if status == "rejected" else "failed"
+            whose = "all " * (count > 1) if causes[0].jobs == count else f"{causes[0].jobs:,} of them "
+            jobs = counted(len(results.jobs), "job")
+            yield f"{count:,} of {jobs} {fate}, {whose}with the reason “{causes[0].reason}”."
     missing = {
         "could not be written": results.summary.get("files_unwritten"),
-        "were lost": results.summary.get("files_lost"),
+        f"{_were(results.summary.get('files_lost'))} lost": results.summary.get("files_lost"),
     }
     if any(missing.values()):
         yield f"Of the new files, {' and '.join(f'{count:,} {fate}' for fate, count in missing.items() if count)}."
     if len(findings.phases.jobs):
         yield from _waiting(findings)
         yield from _returning(findings)
+
+
+def _were(count: int | None) -> str:
+    return "was" if count == 1 else "were"
 
 
 def _returning(findings: Findings) -> Iterator[str]:

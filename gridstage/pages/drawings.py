@@ -16,7 +16,7 @@ from gridstage.pages.graphs import Point, drawing, free_sides, lines, names, poi
 from gridstage.pages.link_usage import BackgroundLoads
 from gridstage.pages.placing import CANVAS_ROOM, arranged, completed
 from gridstage.results.derived import LinkRow
-from gridstage.results.formatting import percent, seconds, size
+from gridstage.results.formatting import counted, percent, seconds, size
 from gridstage.results.platform import ROUTE_SOURCES, WiredActor, wiring_of
 from topologies import Scenario, ScenarioError
 
@@ -140,7 +140,7 @@ def _sites(grid: Platform, at: Mapping[Any, Point], sides: Mapping[Any, str]) ->
         ("site without cores", False, "square", GREEN),
     ):
         sites = [site for site in grid.sites if (site in cores) == computes]
-        hints = [text(site, f"{cores[site]:,} cores", f"{size(room[site])} for replicas") for site in sites]
+        hints = [text(site, counted(cores[site], "core"), f"{size(room[site])} for replicas") for site in sites]
         sizes = [round(least + growth * sqrt(cores[site] / most), 1) for site in sites]
         trace = points(name, [at[site] for site in sites], hints, symbol=symbol, color=colour, size=sizes, opacity=1)
         yield {
@@ -212,7 +212,7 @@ def wiring_figure(grid: Platform, actors: Sequence[WiredActor], site: str) -> Fi
 def hardware_of(grid: Platform, address: str) -> str:
     """Say in a few words what hardware an actor has. A service has none, which gives an empty text."""
     if address in grid.compute:
-        return f"{grid.compute[address].cores:,} core{'s' * (grid.compute[address].cores != 1)}"
+        return counted(grid.compute[address].cores, "core")
     if address in grid.storage and (tape := grid.storage[address].tape):
-        return f"{tape.drives:,} tape drive{'s' * (tape.drives != 1)}"
+        return counted(tape.drives, "tape drive")
     return f"{size(grid.storage[address].capacity)} for replicas" if address in grid.storage else ""

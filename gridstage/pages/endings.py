@@ -20,6 +20,7 @@ from gridstage.pages.figures import (
 from gridstage.pages.findings import Findings
 from gridstage.pages.page import JobName, Panel, first_of
 from gridstage.pages.reasons import ANYWHERE, Ending
+from gridstage.results.formatting import counted
 
 _LOOKS = {"rejected": fill(ORANGE, "/"), "failed": fill(RED, "x"), "late": fill(PURPLE)}
 _MOST_ROWS = 12
@@ -77,7 +78,7 @@ def _by_site(causes: list[Ending], sites: list[str]) -> Panel:
             label(reason, 64),
             range(len(top)),
             [jobs[site] for site in top],
-            [text(site, reason, f"{jobs[site]:,} jobs") for site in top],
+            [text(site, reason, counted(jobs[site], "job")) for site in top],
             shade(index),
         )
         for index, (reason, jobs) in enumerate(series)

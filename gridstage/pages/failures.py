@@ -7,7 +7,7 @@ from math import inf
 import numpy as np
 
 from actors.records import FailureRow
-from gridstage.analysis.outages import Downtime, first_noticed
+from gridstage.analysis.outages import Downtime, availability_window, first_noticed, share_up
 from gridstage.pages.damage import Damage, damage_of
 from gridstage.pages.figures import (
     ORANGE,
@@ -29,8 +29,8 @@ from gridstage.pages.findings import Findings
 from gridstage.pages.page import Panel, choice, first_of
 from gridstage.pages.series import BINS, Span, plain, spread, time_means
 from gridstage.results.arrays import groups
+from gridstage.results.formatting import counted, percent, seconds
 from gridstage.results.formatting import figure as number
-from gridstage.results.formatting import percent, seconds
 from gridstage.results.run import RunData
 
 Noticed = dict[tuple[str, float], float]
@@ -58,7 +58,7 @@ def failure_panels(findings: Findings) -> Iterator[Panel]:
         caption = "From an element's going down until a watcher first suspected it or missed a job there."
         yield Panel("Spread of detection delays", caption, _delays(noticed))
     if results.failures or results.losses:
-        yield from _availability(results, downtime, span)
+        yield from _availability(findings, downtime)
     if results.losses:
         yield _users(results, span.start)
 
@@ -87,10 +87,10 @@ def _damage(results: RunData, downtime: Downtime, noticed: Noticed) -> Panel:
     for row in each_failure:
         if (failure := row.failure) and id(row) in shown:
             workers = len((failure.workers or "").split())
-            what = f"{workers:,} worker{'s' * (workers > 1)} of " * bool(workers) + failure.target
+            what = f"{counted(workers, 'worker')} of " * bool(workers) + failure.target
             lasted = "for ever" if failure.finish is None else briefly(failure.finish - failure.start)
             rows.append((what, seconds(failure.start), lasted, when_noticed(failure, row.first_loss), *_cost([row])))
-    rows += [(f"{len(hidden):,} failures that cost less", "", "", "", *_cost(hidden))] * bool(hidden)
+    rows += [(f"{counted(len(hidden), 'failure')} that cost less", "", "", "", *_cost(hidden))] * bool(hidden)
     rows += [("no failure that the records show", "", "", "", *_cost([rest]))] * bool(
         rest.attempts or rest.core_seconds
     )
@@ -105,7 +105,8 @@ def _damage(results: RunData, downtime: Downtime, noticed: Noticed) -> Panel:
 
 def _cost(rows: list[Damage]) -> tuple[str, str]:
     wasted = sum(row.core_seconds for row in rows)
-    work = f"{wasted / 3600:,.1f} core-hours" if wasted >= 36_000 else f"{number(round(wasted, 6))} core-seconds"
+    amount = number(round(wasted, 6))
+    work = f"{wasted / 3600:,.1f} core-hours" if wasted >= 36_000 else f"{amount} core-second{'s' * (amount != '1')}"
     return f"{sum(row.attempts for row in rows):,}", work if wasted > 1e-6 else "-"
 
 
@@ -141,9 +142,8 @@ def _outages(results: RunData, noticed: Noticed, span: Span) -> Panel:
         rows_height(len(targets)),
         barmode="overlay",
     )
-    cut = (
-        f" Only {len(shown):,} of {len(results.failures):,} are shown, of the {len(targets)} targets that failed first."
-    )
+    cut = f" Only {len(shown):,} of {len(results.failures):,} are shown,"
+    cut += f" of the {counted(len(targets), 'target')} that failed first."
     return Panel("Outages", "Until the end of the run." + cut * (len(shown) < len(results.failures)), drawn)
 
 
@@ -155,7 +155,8 @@ def _delays(noticed: Noticed) -> Figure:
     return figure([trace], clock.axis("Delay"), y, 280, bargap=0.1, showlegend=False)
 
 
-def _availability(results: RunData, downtime: Downtime, span: Span) -> Iterator[Panel]:
+def _availability(findings: Findings, downtime: Downtime) -> Iterator[Panel]:
+    results, span = findings.results, findings.span
     grid, clock = results.grid, TimeScale.spanning(span.length)
     shares = {}
     members = defaultdict(list)
@@ -174,10 +175,11 @@ def _availability(results: RunData, downtime: Downtime, span: Span) -> Iterator[
     drawn = figure(traces, clock.axis(), axis("Cores up (%)", range=[-3, 103]), hovermode="x unified")
     caption = f"Means over {briefly(span.length / BINS)} each. {first_of(len(least), len(shares), 'least available')}"
     yield Panel("Availability of each VO", caption, drawn, wide=False)
+    window = availability_window(results.tables, findings.reckoning.origin)
     rows = [
         (
             row.vo,
-            percent(shares[row.vo].mean() if row.vo in shares else None),
+            percent(share_up(members[row.vo], downtime, window)),
             f"{row.failed_machines:,} of {row.machines:,}",
             f"{row.failed_jobs:,} of {row.jobs:,}",
             seconds(row.mean_failure_time),

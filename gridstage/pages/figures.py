@@ -38,7 +38,7 @@ def label(name: object, longest: int = _LONGEST_LABEL) -> str:
 
 def briefly(time: float | None) -> str:
     """Give a time in the one unit that suits it."""
-    if time is not None and 600 <= time < 7200:
+    if time is not None and 600 <= abs(time) < 7200:
         return f"{time / 60:.3g} min"
     return seconds(time).rpartition("(")[2].removesuffix(")")
 

@@ -4,7 +4,7 @@ from functools import cached_property
 
 import numpy as np
 
-from gridstage.analysis.summary import first_submission
+from gridstage.analysis.reckoning import Reckoning
 from gridstage.pages.link_usage import LinkUsage
 from gridstage.pages.phases import Phases
 from gridstage.pages.reasons import Ending, endings_of
@@ -30,7 +30,7 @@ class Findings:
     def __init__(self, results: RunData) -> None:
         self.results = results
         self.span = _span_of(results)
-        self.first_submission = first_submission(results.tables)
+        self.reckoning = Reckoning.of(results)
 
     @cached_property
     def endings(self) -> list[Ending]:
@@ -38,7 +38,7 @@ class Findings:
 
     @cached_property
     def phases(self) -> Phases:
-        return Phases.of(self.results)
+        return Phases.of(self.results, self.reckoning)
 
     @cached_property
     def traffic(self) -> LinkUsage:

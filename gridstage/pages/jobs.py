@@ -66,6 +66,8 @@ def job_panels(findings: Findings) -> Iterator[Panel]:
     caption += " Click one for its story."
     if phases.pauses:
         caption += " Pauses for later inputs count as staging, and are drawn before the computing."
+    if len(findings.reckoning.credited[0]):
+        caption += " The work that a job resumed from counts as computing, and is drawn in one piece."
     if any(element.time_shared for element in results.grid.compute.values()):
         caption += " On a time-shared element, computing is all the time from start to finish."
     yield Panel(

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from gridstage.analysis.reckoning import Reckoning
 from gridstage.results.arrays import Floats, Positions, not_after, positions_in, take
 from gridstage.results.joins import Index
 from gridstage.results.run import RunData
@@ -26,9 +27,10 @@ PHASES = (
     "staging",
     "computing",
 )
+# The work that a job resumed from is computing, and cuts its earlier attempts in two.
 # A task may wait again for parents that must be run again. Reserved transfers and a task's edges bring data before
 # the job has cores, and so cut the wait for those in two.
-STRETCHES = (*PHASES[:3], PHASES[1], *PHASES[3:6], "staging", *PHASES[3:])
+STRETCHES = (*PHASES[:3], "computing", PHASES[2], PHASES[1], *PHASES[3:6], "staging", *PHASES[3:])
 
 
 @dataclass(frozen=True)
@@ -46,7 +48,7 @@ class Phases:
     """Whether a job paused for a later input. Records say for how long but not when, so pauses are put first."""
 
     @classmethod
-    def of(cls, results: RunData) -> "Phases":
+    def of(cls, results: RunData, reckoning: Reckoning) -> "Phases":
         """Work out the phases from a run's tables."""
         attempts = results.attempts
         owners = rows_in_jobs(results.tables, attempts)
@@ -56,7 +58,7 @@ class Phases:
         sites = attempts.categories("site").positions_in(results.grid.sites)[done]
         computing = computing_from(attempts, attempts.numbers("start"), attempts.numbers("finish"))[done]
         bounds = [results.jobs.numbers("submit")[owners[done]]]
-        for times in _ends_of_stretches(results, owners[done], done, elements, computing):
+        for times in _ends_of_stretches(results, reckoning, owners[done], done, elements, computing):
             bounds.append(np.fmax(bounds[-1], times) if (times > bounds[-1]).any() else bounds[-1])
         return cls(owners[done], sites, elements, bounds, bool((computing > attempts.numbers("start")[done]).any()))
 
@@ -77,13 +79,14 @@ def rows_among(results: RunData, jobs: Positions, table: Table[Any]) -> Position
 
 
 def _ends_of_stretches(
-    results: RunData, jobs: Positions, done: Positions, elements: Positions, computing: Floats
+    results: RunData, reckoning: Reckoning, jobs: Positions, done: Positions, elements: Positions, computing: Floats
 ) -> Iterator[Floats]:
     """Yield when each of `STRETCHES` ended for these jobs, whose attempts are in the rows `done`."""
     attempts, placed = results.attempts, results.attempts.numbers("placed")[done]
     ready, retried, again, planned, first, last = _before_cores(results, jobs, done, placed)
     yield (free := np.fmax(results.jobs.numbers("submit")[jobs], _inputs_born(results, done)))
-    for times in (ready, retried, again):
+    yield (free := np.fmax(free, ready))
+    for times in (*_saved_work(results, reckoning, jobs, free, placed), retried, again):
         yield (free := np.fmax(free, times))
     del ready, retried, again
     # A planned task joins its element's queue only when the tasks planned before it there have made way.
@@ -99,6 +102,20 @@ def _ends_of_stretches(
     yield np.minimum(placed + overheads[elements], computing)
     yield computing
     yield attempts.numbers("finish")[done]
+
+
+def _saved_work(
+    results: RunData, reckoning: Reckoning, jobs: Positions, free: Floats, placed: Floats
+) -> tuple[Floats, Floats]:
+    """Return when the work that each job resumed from began, and when it would have ended had it been in one piece."""
+    savers, seconds = reckoning.credited
+    if not len(savers):
+        return free, free
+    owners, began = rows_among(results, jobs, results.attempts)[savers], np.full(len(jobs), np.nan)
+    np.fmin.at(began, owners, results.attempts.numbers("start")[savers])
+    saved = np.bincount(owners, seconds, len(jobs))
+    ended = np.minimum(np.fmax(free, began) + saved, np.maximum(free, placed))
+    return np.maximum(ended - saved, free), ended
 
 
 def computing_from(attempts: Table[Any], start: Floats, finish: Floats) -> Floats:

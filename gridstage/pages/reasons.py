@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from gridstage.results.arrays import not_after
+from gridstage.results.formatting import readable
 from gridstage.results.run import RunData
 
 ANYWHERE = "no one site"
@@ -28,7 +29,7 @@ class Ending:
 
     @property
     def reason(self) -> str:
-        return "".join(self.words)
+        return readable("".join(self.words))
 
 
 def endings_of(results: RunData) -> list[Ending]:

@@ -107,17 +107,18 @@ def _tiles(results: RunData) -> Iterator[tuple[str, str, str]]:
     if summary["failures"] or summary["attempts_lost"]:
         yield "Failures", f"{summary['failures']:,}", f"attempts lost: {summary['attempts_lost']:,}"
         yield "Availability", percent(summary["availability"]), "of core-time was up"
-    if summary["mean_detection_delay"] is not None or summary["false_suspicions"]:
+    if summary["mean_detection_delay"] is not None:
         remark = f"false suspicions: {summary['false_suspicions']:,}"
         yield "Mean detection delay", briefly(summary["mean_detection_delay"]), remark
+    elif summary["false_suspicions"]:
+        yield "False suspicions", f"{summary['false_suspicions']:,}", "no outage was noticed"
 
 
 def _queue_figures(findings: Findings, site: int) -> tuple[str, str]:
     """Give the mean and the greatest number of jobs that were queueing at a site."""
     starts, ends = (np.sort(times[findings.queueing[2] == site]) for times in findings.queueing[:2])
     lengths = np.arange(1, len(starts) + 1) - np.searchsorted(ends, starts, side="right")
-    # Jobs that later fail may still be queueing after the last finish, which ends the makespan.
-    span = max(findings.results.summary["makespan"] or 0, ends.max(initial=0) - findings.first_submission)
+    span = findings.reckoning.span
     return f"{(ends - starts).sum() / span:,.2f}" if span else "-", f"{lengths.max(initial=0):,}"
 
 

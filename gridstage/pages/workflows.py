@@ -25,7 +25,7 @@ from gridstage.pages.findings import Findings
 from gridstage.pages.graphs import drawing, lines, names, points
 from gridstage.pages.page import Panel, choice, first_of
 from gridstage.pages.series import spread
-from gridstage.results.formatting import seconds, size
+from gridstage.results.formatting import counted, seconds, size
 from tokens import Workflow
 
 _MOST_TASKS = 1000
@@ -132,7 +132,9 @@ def _graph(workflow: Workflow, path: list[int], jobs: Mapping[str, Any]) -> Figu
         traces.append(trace | (names(label(workflow.short_name(task), 20) for task in own) if few else {}))
     height = min(220 + 40 * max(map(len, layers.values())), 640)
     partial = len(tasks) < len(workflow.tasks) or len(edges) > _MOST_EDGES
-    note = f"{len(tasks):,} of {len(workflow.tasks):,} tasks and {min(len(edges), _MOST_EDGES):,} edges"
+    note = (
+        f"{len(tasks):,} of {counted(len(workflow.tasks), 'task')} and {counted(min(len(edges), _MOST_EDGES), 'edge')}"
+    )
     return drawing(traces, at.values(), height, note * partial)
 
 

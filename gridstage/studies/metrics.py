@@ -8,6 +8,7 @@ from typing import Any, ClassVar, Literal, NamedTuple, TypeAlias
 
 from actors import Platform
 from actors.plugin.registry import METRIC
+from gridstage.analysis.reckoning import Reckoning
 from gridstage.analysis.summary import summarise
 from gridstage.results.tables import Table
 from gridstage.running import Results, run
@@ -103,7 +104,8 @@ def figures_of(summary: Mapping[str, Any]) -> dict[str, float | None]:
 
 def figure_names(grid: Platform) -> list[str]:
     """Return the names of the figures that a run of this grid will have."""
-    return [*figures_of(summarise(built_in_tables(), grid)), "tokens"]
+    tables = built_in_tables()
+    return [*figures_of(summarise(tables, grid, Reckoning(grid, tables))), "tokens"]
 
 
 @cache

@@ -2,11 +2,14 @@
 
 from collections.abc import Mapping
 from itertools import compress
-from math import fsum
 from typing import Any
 
+import numpy as np
+
 from gridstage.analysis.accounts import account_figures, account_tables
-from gridstage.analysis.summary import first_submission, ratio, summarise
+from gridstage.analysis.reckoning import Reckoning
+from gridstage.analysis.summary import ratio, summarise
+from gridstage.results.arrays import exact_sum
 from gridstage.results.tables import Table
 from gridstage.running import Results
 
@@ -27,19 +30,25 @@ def after(results: Results, warm_up: float) -> Results:
         if name not in TIMELESS and (cut := _cut(name, table, kept, warm_up)) is not None
     }
     whole: Mapping[str, Table[Any]] = {name: results.tables[name] for name in _NEEDED_WHOLE}
-    grid, origin = results.grid, max(warm_up, first_submission(results.tables))
-    summary = summarise({**tables, **whole}, grid, since=warm_up, origin=origin)
-    # Jobs of the warm-up still keep cores busy after it.
-    done = [each for each in results.attempts if each.status == "done" and each.finish > max(warm_up, each.start)]
-    busy = fsum(
-        each.cores * each.computing * min((each.finish - warm_up) / (each.finish - each.start), 1) for each in done
-    )
-    last_finish = max((job.finish or 0.0 for job in results.jobs if job.status == "done"), default=0.0)
-    span = max(last_finish - origin, 0.0)
-    summary["utilisation"] = ratio(busy, span * sum(element.cores for element in grid.compute.values()))
-    tables |= account_tables(grid, results.tables, origin)
+    grid, of_all = results.grid, Reckoning.of(results)
+    origin = max(warm_up, of_all.origin)
+    summary = summarise({**tables, **whole}, grid, Reckoning(grid, tables, origin), since=warm_up)
+    capacity = max(of_all.end - origin, 0.0) * sum(element.cores for element in grid.compute.values())
+    summary["utilisation"] = ratio(_useful_after(results.attempts, of_all, warm_up), capacity)
+    tables |= account_tables(grid, results.tables, origin, since=warm_up)
     summary |= account_figures(grid, tables["accounts"])
     return Results(results.scenario, summary if kept else dict.fromkeys(summary), tables)
+
+
+def _useful_after(attempts: Table[Any], reckoning: Reckoning, warm_up: float) -> float:
+    """Return the useful core-seconds after the warm-up, whose own jobs may still keep cores busy then.
+
+    An attempt counts as if its pace had been even. What was saved of one that did not finish is its first part.
+    """
+    useful, start, finish = reckoning.useful_seconds(), attempts.numbers("start"), attempts.numbers("finish")
+    rows = ((useful > 0) & (finish > start)).nonzero()[0]
+    before = attempts.numbers("computing")[rows] * np.maximum(warm_up - start[rows], 0) / (finish - start)[rows]
+    return exact_sum(attempts.numbers("cores")[rows] * np.maximum(useful[rows] - before, 0))
 
 
 def _cut(name: str, table: Table[Any], kept: set[str], warm_up: float) -> Table[Any] | None:

@@ -45,7 +45,7 @@ def test_a_checkpoint_carries_progress_to_a_slower_element():
         recovery={"checkpoint": {"interval": 20, "cost": 2}},
     )
     assert [(each.start, each.finish, each.resumed) for each in results.attempts] == [(0, 50, 0), (65, 195, 0.4)]
-    assert (results.summary["checkpointed_core_seconds"], results.summary["wasted_core_seconds"]) == (40, 10)
+    assert (results.summary["checkpointed_core_seconds"], results.summary["wasted_core_seconds"]) == (44, 50 - 44)
 
 
 @pytest.mark.parametrize("model", MODELS)

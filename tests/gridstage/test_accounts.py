@@ -13,11 +13,12 @@ from tokens import Resize
 POWER = {"idle": "100 W", "active": "140 W", "busy": "300 W", "off": "10 W"}
 
 
-def clean(scenario, **overrides):
+def clean(scenario, held_after=0, **overrides):
+    """Cores are held for `held_after` seconds after the last finish."""
     results = run(scenario, overrides=overrides)
     assert results.audit().violations == ()
     if results.power:
-        end = max(results.attempts.column("finish"))
+        end = max(results.attempts.column("finish")) + held_after
         steps = pairwise([*results.power.zipped("time", "watts"), (end, 0)])
         assert sum(watts * (later - time) for (time, watts), (later, _) in steps) == pytest.approx(
             results.summary["energy"]
@@ -38,9 +39,11 @@ def test_power_follows_the_cores_that_compute_and_is_shared_among_users(model):
         "u": {"submit": 60, "runtime": 100, "user": "u"},
         "v": {"submit": 60, "runtime": 40, "user": "v", "cores": 2, "cpu_load": 0.5},
     }
-    results = clean(one_site(jobs, cores=4, power=POWER) | {"model": model}, **{"workload.users": {"u": {}, "v": {}}})
-    assert results.power == [(60, "a", 220), (100, "a", 180)]
-    expected = {None: 100 * 100, "u": 40 * (40 / 3 + 40) + 60 * 80, "v": 40 * (80 / 3 + 40)}
+    idling = 1200 * (model == "pilot")
+    scenario = one_site(jobs, cores=4, power=POWER) | {"model": model}
+    results = clean(scenario, idling, **{"workload.users": {"u": {}, "v": {}}})
+    assert results.power == [(60, "a", 220), (100, "a", 180), *[(160, "a", 100)] * bool(idling)]
+    expected = {None: (100 + idling) * 100, "u": 40 * (40 / 3 + 40) + 60 * 80, "v": 40 * (80 / 3 + 40)}
     assert dict(results.accounts.zipped("user", "energy")) == pytest.approx(expected)
 
 
@@ -71,14 +74,14 @@ def test_every_price_is_charged_to_its_site_and_user_and_is_stored(cli):
     scenario["sites"]["store"]["prices"] = {"gb_month": 720, "gb_out": 5}
     scenario["sites"]["farm"]["prices"] = {"core_hour": 2, "gb_month": 72, "gb_out": 7, "kwh": 10}
     element = ce(power={"idle": "1 kW", "busy": "1 kW"}, overhead={"start": 20, "end": 1800})
-    results = clean(scenario, **{"sites.farm.actors.ce": element, "workload.users.u": {}})
+    results = clean(scenario, 1800, **{"sites.farm.actors.ce": element, "workload.users.u": {}})
     assert {(site, user, item): cost for site, user, item, *_, cost in results.accounts} == pytest.approx(
         {
-            ("farm", None, "idle-power"): 10,
+            ("farm", None, "idle-power"): 10 * 1.5,
             ("farm", "u", "computing-power"): 0,
             ("farm", "u", "cores"): 3,
-            ("store", None, "storage"): 2,
-            ("farm", None, "storage"): 0.1 * 3580 / 3600,
+            ("store", None, "storage"): 2 * 1.5,
+            ("farm", None, "storage"): 0.1 * (3580 + 1800) / 3600,
             ("store", "u", "traffic"): 5,
             ("farm", "u", "traffic"): 14,
         }
