@@ -162,4 +162,4 @@ def test_a_killed_job_is_explained_and_reported(cli, model):
     run(scenario).save("out")
     status, story = cli("explain", "out", "j")
     assert (status, "killed at its wall time" in story) == (0, True)
-    assert "1 at their wall time" in Path("out/report.txt").read_text()
+    assert "1 at its wall time" in Path("out/report.txt").read_text()

@@ -216,7 +216,7 @@ def test_a_long_story_and_its_diagram_keep_their_ends():
     failures = [{"target": "a.ce", "at": 60 * number + 10, "for": 5} for number in range(40)]
     story = explain(run({**one_site({"j": {"runtime": 100}}), "failures": failures}), "j")
     assert re.search(r"(?s)It was submitted.*events left out.*recorded as done", str(story))
-    assert re.search(r"SubmitJob.*tokens are left out.*JobEnded done", story.diagram())
+    assert re.search(r"SubmitJob.*tokens left out.*JobEnded done", story.diagram())
 
 
 @pytest.mark.parametrize("typed", ["n8", "Paper/n8", "papr/n8"])

@@ -191,8 +191,8 @@ def test_jobs_killed_at_their_wall_time_are_in_the_opening_and_count_at_their_si
     assert "3 of 6 jobs were rejected" in page.lead
     assert "2 of 6 jobs failed" in page.lead
     assert page.table("Reasons")[-1][3] == "a (2)"
-    # They queue for 10 s and 500 s, long after the only finish at 10 s.
-    assert list(page.table("Sites")[-1][4:6]) == ["1.02", "2"]
+    # They queue for 10 s and 500 s, and the second is killed at 990 s.
+    assert list(page.table("Sites")[-1][4:6]) == [f"{510 / 990:.2f}", "2"]
 
 
 def test_the_opening_says_when_outputs_are_slow_to_return():
