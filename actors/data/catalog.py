@@ -64,7 +64,7 @@ class ReplicaCatalog(GridActor):
 
         A site's catalog passes a question on to the grid's if it concerns files that come and go.
         """
-        if self._parent is None or (not self._passed_on and self.grid.lasting_files.issuperset(request.files)):
+        if self._parent is None or (not self._passed_on and self.grid.are_lasting(request.files)):
             known = self._register
             return FilesResolved(tuple([known[file.name].where for file in request.files]))
         self._passed_on.append((self.sender or "", self.defer()))

@@ -117,7 +117,6 @@ class JobTracker(Watcher):
         self._follow_submissions = self.subscribers(JobSubmitted)
         saving = self.grid.rules.recovery.checkpoint
         self._checkpoints = saving and (saving.interval, saving.cost)
-        self._lasting_files = self.grid.lasting_files
         self._waits_for_broker = Memo(self._find_wait_for)
         self._tracked: dict[str, TrackedJob] = {}
         self._at: dict[Address, dict[str, TrackedJob]] = {}
@@ -166,7 +165,7 @@ class JobTracker(Watcher):
 
     def must_await_inputs(self, job: Job) -> bool:
         """Say whether the catalog must be asked if the job's inputs exist, before the job can be scheduled."""
-        return job.choice is not None or not self._lasting_files.issuperset(job.inputs)
+        return job.choice is not None or (bool(job.inputs) and not self.grid.are_lasting(job.inputs))
 
     async def with_inputs(self, job: Job, *, on_disk: bool) -> tuple[Job, str]:
         """Wait until a job's inputs exist, and with `on_disk` until they have been recalled from tape.

@@ -94,15 +94,14 @@ class Platform:
         """Whether files come from tape to disk before their jobs are scheduled, as reservations need."""
         return bool(self.tapes) and self.rules.data_scheduler is not None
 
-    @cached_property
-    def lasting_files(self) -> frozenset[DataFile]:
-        """The files that are there for the whole run, so that a job need not ask the catalog whether they exist."""
-        on_tape = self.tapes.issuperset if self.recalls_first else lambda _: False
-        return frozenset(
-            file
-            for name, file in self.files.items()
-            if name not in self.short_lived and not on_tape(self.masters[name])
-        )
+    def are_lasting(self, files: Iterable[DataFile]) -> bool:
+        """Say whether these files are there for the whole run, so that a job need not ask whether they exist."""
+        for file in files:
+            if self.files.get(file.name) != file or file.name in self.short_lived:
+                return False
+            if self.recalls_first and self.tapes.issuperset(self.masters[file.name]):
+                return False
+        return True
 
     @cached_property
     def fitting(self) -> Fitting:

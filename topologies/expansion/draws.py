@@ -13,6 +13,7 @@ from topologies.schema.workload import Pick
 
 T = TypeVar("T")
 _PATIENCE = 50
+_SHARED_PICKS = 300_000
 
 
 class Draws:
@@ -59,7 +60,9 @@ class Draws:
 
 def _items(among: Sequence[T], picks: Iterable[tuple[int, ...]]) -> list[tuple[T, ...]]:
     """Turn positions into items. Equal picks become one object, which saves much with a million of them."""
-    items = Memo[tuple[int, ...], tuple[T, ...]](lambda positions: tuple([among[each] for each in positions]))
+    items = Memo[tuple[int, ...], tuple[T, ...]](
+        lambda positions: tuple([among[each] for each in positions]), most=_SHARED_PICKS
+    )
     return list(map(items.__getitem__, picks))
 
 
