@@ -35,7 +35,7 @@ class QueuePolicy(JobPolicy):
 
 @register
 class FirstComeFirstServed(QueuePolicy):
-    """Jobs start in the queue's order; none passes one that waits."""
+    """Starts jobs in the queue's order, so that none passes one that waits."""
 
     name = "fcfs"
 
@@ -48,7 +48,7 @@ class FirstComeFirstServed(QueuePolicy):
 
 @register
 class EasyBackfilling(QueuePolicy):
-    """As fcfs, but a job may pass if, by the estimates, it does not delay the first that waits."""
+    """Starts jobs in order, but lets one pass if, by the estimates, it does not delay the first that waits."""
 
     name = "easy"
 
@@ -63,7 +63,7 @@ class EasyBackfilling(QueuePolicy):
 
 @register
 class ConservativeBackfilling(QueuePolicy):
-    """As fcfs, but a job may pass if, by the estimates, it delays none of those before it."""
+    """Starts jobs in order, but lets one pass if, by the estimates, it delays none of those before it."""
 
     name = "conservative"
     plans_ahead = True

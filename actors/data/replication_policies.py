@@ -62,7 +62,7 @@ class ReplicationPolicy(Policy):
 
 @register
 class NoReplication(ReplicationPolicy):
-    """Nothing is copied ahead."""
+    """Copies nothing ahead of the jobs that need it."""
 
     name = "none"
     level = None
@@ -71,7 +71,7 @@ class NoReplication(ReplicationPolicy):
 
 @register
 class PullAtThreshold(ReplicationPolicy):
-    """Distributed pull: a site counts its requests for files it lacks, and pulls one at the threshold."""
+    """Has each site count its requests for files that it lacks, and fetch a file whose count reaches the threshold."""
 
     name = "mrd"
     level = "requester"
@@ -98,7 +98,7 @@ class PullAtThreshold(ReplicationPolicy):
 
 @register
 class PushByDecayingWeight(ReplicationPolicy):
-    """Distributed push: a holder weighs each file's requests, halving every period, and pushes one tier down."""
+    """Has each holder push its most wanted files one tier down. A request's weight halves in each period."""
 
     name = "rt-diw"
     level = "holder"
@@ -120,7 +120,7 @@ class PushByDecayingWeight(ReplicationPolicy):
 
 @register
 class CentralPush(ReplicationPolicy):
-    """Centralized push: each period, copies what sites and their tiers asked for most, then halves the weights."""
+    """Copies in each period what sites and their tiers have asked for most, and then halves the requests' weights."""
 
     name = "rt-cent"
 

@@ -105,7 +105,7 @@ class GraphBuilder:
             for (parent, child), names in carried.items()
         }
         outputs = self._outputs(carried, stray)
-        notes += [f"{self._path.name}: {count:,} {what}" for what, count in self.tally.items() if count]
+        notes += [f"{self._path.name}: {what}: {count:,}" for what, count in self.tally.items() if count]
         edges = _edges(sizes | outside, [task.name for task in tasks])
         return FileGraph(tasks, edges, outputs)
 
@@ -138,7 +138,7 @@ class GraphBuilder:
                 is_read = (number, name) in taken or (name in stray and number in parents)
                 if task.is_returned.get(name, not is_read):
                     outputs[number] += size
-                    self.tally["intermediate files also return to the user, being marked for transfer"] += is_read
+                    self.tally["intermediate files that also return to the user, being marked for transfer"] += is_read
         return outputs
 
     def _declared(self) -> list[tuple[int, int]]:

@@ -36,7 +36,7 @@ class PilotPolicy(JobPolicy):
 
 @register
 class LocalData(PilotPolicy):
-    """For pilots: the job that has the largest share of its input bytes at the pilot's site."""
+    """Gives a pilot the job that has the largest share of its input bytes at the pilot's site."""
 
     name = "local-data"
     best = 1.0

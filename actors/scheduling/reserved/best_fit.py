@@ -16,7 +16,7 @@ from tokens import Job
 
 @register
 class BestFit(CoreBrokerPolicy):
-    """Each site's fastest window, by what its core and its transfers would take from later jobs."""
+    """Tries each site's fastest core that is free in time, first where the job would take least from later jobs."""
 
     name = "best-fit"
     needs_paths = True

@@ -32,7 +32,7 @@ class DataPolicy(Policy):
 
 @register
 class MinDelay(DataPolicy):
-    """Each file in turn takes the least-delay path, from any replica, that has the rate it needs."""
+    """Gives each file in turn the path of least delay, from any replica, that has the rate which the file needs."""
 
     name = "min-delay-fpf"
 

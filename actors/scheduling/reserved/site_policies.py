@@ -55,7 +55,7 @@ class _MinMinOrder(_Periodic):
 
 @register
 class MinimumCompletion(BookingBrokerPolicy):
-    """The site with the earliest completion, ignoring data."""
+    """Chooses the site where the job would end first, and ignores its data."""
 
     name = "mctf"
 
@@ -65,7 +65,7 @@ class MinimumCompletion(BookingBrokerPolicy):
 
 @register
 class EarliestDeadline(_Periodic, MinimumCompletion):
-    """Each period, by deadline, placed as mctf."""
+    """Collects jobs for a period, and then places them as mctf does, the earliest deadline first."""
 
     name = "edf"
 
@@ -75,7 +75,7 @@ class EarliestDeadline(_Periodic, MinimumCompletion):
 
 @register
 class MinimumCompletionWithData(BookingBrokerPolicy):
-    """Among the sites that can meet the deadline, the one with most input bytes; then the earliest completion."""
+    """Chooses the site with most input bytes of those that can meet the deadline, and among equals the first to end."""
 
     name = "mctf-wdp"
 
@@ -86,7 +86,7 @@ class MinimumCompletionWithData(BookingBrokerPolicy):
 
 @register
 class MinMinWithData(_MinMinOrder, MinimumCompletionWithData):
-    """Each period, min-min over the choices of mctf-wdp."""
+    """Collects jobs for a period, and then places them as mctf-wdp does, always the one that would end first."""
 
     name = "mm-wdp"
     column = "completion"
@@ -94,7 +94,7 @@ class MinMinWithData(_MinMinOrder, MinimumCompletionWithData):
 
 @register
 class MinimumCompletionWithStaging(BookingBrokerPolicy):
-    """The earliest completion counting staging, estimated from free bandwidth; rejects the job if that is late."""
+    """Chooses the site where the job would end first after fetching its inputs, and rejects it if that is too late."""
 
     name = "rt-mctf-wds"
 
@@ -104,7 +104,7 @@ class MinimumCompletionWithStaging(BookingBrokerPolicy):
 
 @register
 class MinMinWithStaging(_MinMinOrder, MinimumCompletionWithStaging):
-    """Each period, min-min over the choices of rt-mctf-wds."""
+    """Collects jobs for a period, and then places them as rt-mctf-wds does, always the one that would end first."""
 
     name = "rt-mm-wds"
     column = "staged_completion"

@@ -76,7 +76,7 @@ class BuddySchedulerPolicy(SiteSchedulerPolicy):
 
 @register
 class FastestCore(CoreBrokerPolicy):
-    """The fastest core with a window."""
+    """Chooses the fastest core that is free for long enough before the job's deadline."""
 
     name = "facef"
 
@@ -86,7 +86,7 @@ class FastestCore(CoreBrokerPolicy):
 
 @register
 class FastestCoreWithData(CoreBrokerPolicy):
-    """As facef, with sites ordered by the input bytes they hold, then by speed."""
+    """Chooses as facef does, but first tries the sites that hold most bytes of the job's inputs."""
 
     name = "facef-wdp"
 
@@ -96,7 +96,7 @@ class FastestCoreWithData(CoreBrokerPolicy):
 
 @register
 class BatchFastestCoreWithData(FastestCoreWithData):
-    """Each period, by deadline, placed as facef-wdp."""
+    """Collects jobs for a period, and then places them as facef-wdp does, the earliest deadline first."""
 
     name = "bfacef-wdp"
 
@@ -109,7 +109,7 @@ class BatchFastestCoreWithData(FastestCoreWithData):
 
 @register
 class LatestWindow(SiteSchedulerPolicy):
-    """The site's core whose window starts latest, which leaves the data most time."""
+    """Chooses the site's core on which the job could start latest, which leaves its data most time to arrive."""
 
     name = "rt-max-max"
 
@@ -119,6 +119,6 @@ class LatestWindow(SiteSchedulerPolicy):
 
 @register
 class LatestWindowOrBuddy(BuddySchedulerPolicy, LatestWindow):
-    """As rt-max-max; a job without a window goes to the least loaded of the site's buddies."""
+    """Chooses as rt-max-max does, and passes a job for which no core is free to the site's least loaded buddy."""
 
     name = "rt-min-max"

@@ -43,7 +43,7 @@ def first_with_most(values: dict[int, float]) -> int:
 
 @register
 class Heft(Planner):
-    """By upward rank, each task where it would finish first, in a gap if there is one."""
+    """Puts each task where it would finish first, beginning with those that have the longest way to the end."""
 
     name = "heft"
 
@@ -55,7 +55,7 @@ class Heft(Planner):
 
 @register
 class Cpop(Planner):
-    """By upward plus downward rank. The critical path goes to the cores that are fastest for all of it."""
+    """Puts the critical path on the cores that are fastest for all of it, and other tasks where they finish first."""
 
     name = "cpop"
 
@@ -79,7 +79,7 @@ class Cpop(Planner):
 
 @register
 class MinMin(Planner):
-    """Of the tasks whose parents are placed, the one that could finish first goes next."""
+    """Always places next the task that could finish first, of those whose parents are placed."""
 
     name = "min-min"
 
@@ -91,7 +91,7 @@ class MinMin(Planner):
 
 @register
 class MaxMin(Planner):
-    """As min-min, but the one whose best finish is latest goes next."""
+    """Always places next the task whose best finish is latest, of those whose parents are placed."""
 
     name = "max-min"
 
@@ -103,7 +103,7 @@ class MaxMin(Planner):
 
 @register
 class Given(Planner):
-    """Each task at the site that the scenario gives it, in the order listed."""
+    """Puts each task at the site that the scenario gives it, in the order listed."""
 
     name = "given"
     needs_sites = True
@@ -116,7 +116,7 @@ class Given(Planner):
 
 @register
 class Dynamic(Planner):
-    """No plan: a task goes to the model's broker when its parents have finished."""
+    """Makes no plan, and hands each task to the model's broker when its parents have finished."""
 
     name = "dynamic"
     plans_ahead = False
