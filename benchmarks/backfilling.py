@@ -16,7 +16,10 @@ from plain_backfilling import conservative
 
 
 def read(path: str, size: int) -> list[tuple[float, int, float, float]]:
-    """The records with a run time, a requested time and at most `size` processors. Run times are cut to the request."""
+    """Return the records with a run time, a requested time and at most `size` processors.
+
+    Run times are cut to the request.
+    """
     with gzip.open(path, "rt") as file:
         records = [[float(cell) for cell in line.split()] for line in file if line.strip() and line[0] != ";"]
     jobs = [(each[1], int(each[7] if each[7] > 0 else each[4]), min(each[3], each[8]), each[8]) for each in records]

@@ -13,7 +13,10 @@ RIVALS = ("round-robin", "random", "least-loaded", "most-data")
 
 
 def grid(seed: int) -> dict:
-    """Unlike links, speeds, memory and caches; a burst or steady arrivals; several hundred unpinned jobs."""
+    """Return a random scenario whose sites differ in links, speeds, memory and caches.
+
+    It has several hundred unpinned jobs, which come in a burst or steadily.
+    """
     draw = random.Random(seed)
     names = [f"s{number}" for number in range(draw.randint(3, 8))]
     gigabytes, seconds = draw.choice([0.5, 2, 5, 10]), draw.choice([60, 300, 1200])

@@ -19,7 +19,7 @@ REQUESTS = 10_000
 
 
 def one_reader(eviction: str, capacity: int, exponent: float) -> gridstage.Results:
-    """One job at a time reads one file, so that no lock and no transfer under way can change what is evicted."""
+    """Run one job at a time, each on one file, so that no lock and no transfer under way can change what is evicted."""
     size = {"distribution": "lognormal", "mean": "20 MB", "sd": "20 MB"}
     inputs = {"among": "f", "popularity": "zipf", "exponent": exponent}
     farm = {
@@ -46,7 +46,7 @@ def peers_hits(eviction: str, capacity: int, results: gridstage.Results) -> list
 
 
 def entering_first(capacity: int, results: gridstage.Results) -> list[bool]:
-    """The hits of GDSF if a newcomer is entered before room is made, so that it can be its own victim."""
+    """Return the hits of GDSF if a newcomer is entered before room is made, so that it can be its own victim."""
     worths: dict[str, tuple[float, int, int]] = {}
     head_start, hits, sizes = 0.0, [], {name: file.size for name, file in results.grid.files.items()}
     for time, name in enumerate(results.inputs.column("file")):

@@ -25,7 +25,7 @@ EVERY_START = f"{START},sites.submit.actors.ce.overhead.start"
 
 
 class Measurement(NamedTuple):
-    """One real run. Those of one `workload` are kept out of the fit together."""
+    """A measurement is one real run. Those of one `workload` are kept out of the fit together."""
 
     name: str
     workload: str
@@ -39,7 +39,10 @@ def element(**keys: Any) -> dict[str, Any]:
 
 
 def oar_runs(folder: Path) -> list[Measurement]:
-    """A job takes whole nodes, so each of the 32 is a worker of one core. The figure is the mean wait."""
+    """Return the runs of OAR, each with its mean wait.
+
+    A job takes whole nodes, so each of the 32 is a worker of one core.
+    """
     runs = []
     for observed in sorted(folder.glob("*-observed-*.csv")):
         workload = observed.name.partition("-observed")[0]
@@ -54,7 +57,10 @@ def oar_runs(folder: Path) -> list[Measurement]:
 
 
 def pegasus_runs(folder: Path, scratch: Path) -> list[Measurement]:
-    """Four workers of four cores compute, and a submit host does the rest. The figure is the makespan."""
+    """Return the runs of Pegasus, each with its makespan.
+
+    Four workers of four cores compute, and a submit host does the rest.
+    """
     runs = []
     for path in sorted(folder.glob("*.json")):
         placement = {"compute": "pool", "transfer": "submit", "auxiliary": "submit"}

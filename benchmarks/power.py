@@ -14,7 +14,7 @@ NODES = 277
 
 
 def simulated(folder: Path, times: np.ndarray, idle: float, active: float, busy: float) -> np.ndarray:
-    """The watts at these times. A node is a worker of one core."""
+    """Return the simulated watts at these times. A node is a worker of one core."""
     power = {key: f"{watts:.3f} W" for key, watts in (("idle", idle), ("active", active), ("busy", busy))}
     element = {"type": "ComputeElement", "workers": NODES, "speed": "1 GIPS", "power": power}
     workload = {"table": str(folder / "jobs.csv")}

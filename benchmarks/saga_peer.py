@@ -13,13 +13,13 @@ SAGAS_UPWARD_RANK = cpop.upward_rank.__wrapped__
 
 
 def upward_rank(network, graph):
-    """SAGA's, without the free link from each node to itself in the mean."""
+    """Return SAGA's upward ranks, but leave the free link from each node to itself out of the mean."""
     links = [edge for edge in network.edges if edge.source != edge.target]
     return SAGAS_UPWARD_RANK(SimpleNamespace(nodes=network.nodes, edges=links), graph)
 
 
 def downward_rank(network, graph):
-    """The paper's, which adds the parent's mean time where SAGA adds the task's own."""
+    """Return the paper's downward ranks, which add the parent's mean time where SAGA adds the task's own."""
     pace = fmean(1 / node.speed for node in network.nodes)
     delay = fmean(1 / edge.speed for edge in network.edges if edge.source != edge.target)
     ranks = {}

@@ -28,7 +28,7 @@ def parse(platform: Path):
 
 
 def hosts(platform: Path) -> dict[str, Endpoint]:
-    """Each of SimGrid's hosts, as the worker that it becomes."""
+    """Map each of SimGrid's hosts to the worker that it becomes."""
     found = {}
     for element in parse(platform).iter("host", "cluster"):
         site, names = element.get("id"), [element.get("id")]
@@ -50,7 +50,7 @@ def without_latency(platform: Path, copy: Path) -> Path:
 
 
 def random_flows(names: list[str], seed: int) -> list[tuple[str, str, int, float]]:
-    """Source, destination, bytes and start. A few hosts take them all, so that they contend."""
+    """Draw each flow's source, destination, bytes and start. A few hosts take them all, so that they contend."""
     draw = random.Random(seed)
     busy = draw.sample(names, min(len(names), draw.randint(2, 12)))
     return [

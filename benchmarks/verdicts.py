@@ -31,6 +31,8 @@ random = np.random.default_rng(1)
 
 
 class Shape(NamedTuple):
+    """A shape is a distribution of the outcomes of runs, whose true mean is known."""
+
     mean: float
     draw: Callable[[], RunOutcome]
     can_fail: bool = False
@@ -50,7 +52,7 @@ def lognormal(mean: float, sd: float) -> Shape:
 
 
 def with_outages(chance: float, cost: Callable[[], float], sd: float = 0) -> Shape:
-    """A run of 100 s, to which an outage adds 100 s on average."""
+    """Return the shape of a run of 100 s, to which an outage adds 100 s on average."""
     return drawn(100 + 100 * chance, lambda: random.normal(100, sd) + (random.random() < chance) * cost())
 
 

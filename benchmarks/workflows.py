@@ -43,7 +43,7 @@ def layered(layers, width, ccr):
 
 
 def _spent():
-    """The processor time of the commands that have ended."""
+    """Return the processor time of the commands that have ended."""
     usage = resource.getrusage(resource.RUSAGE_CHILDREN)
     return usage.ru_utime + usage.ru_stime
 

@@ -24,7 +24,7 @@ _PLAIN = {str, int, float, bool, type(None)}
 
 
 class _Written(NamedTuple):
-    """A block of cells in the temporary file."""
+    """This stands for a block of cells in the temporary file."""
 
     offset: int
     size: int
@@ -33,7 +33,7 @@ class _Written(NamedTuple):
 
 
 class _Same(NamedTuple):
-    """A block whose cells are all the same, as they are in many columns."""
+    """This stands for a block whose cells are all the same, as they are in many columns."""
 
     cell: Any
 
@@ -42,7 +42,7 @@ _Block: TypeAlias = list[Any] | _Written | _Same
 
 
 class Scratch:
-    """A temporary file that is made when it is first needed, and goes with the last column that is in it."""
+    """This temporary file is made when it is first needed, and goes with the last column that is in it."""
 
     def __init__(self) -> None:
         self._lock = Lock()
@@ -80,7 +80,7 @@ class Scratch:
 
 
 class Column(Sequence[Any]):
-    """A sequence that is quick to go through. If it is looked into at random, it comes back into memory."""
+    """A column is a sequence that is quick to go through. If it is read at random, it comes back into memory."""
 
     def __init__(self, cells: Iterable[Any] = (), scratch: Scratch | None = None) -> None:
         self._scratch = scratch or Scratch()

@@ -98,7 +98,7 @@ class SimulatedActor(pykka.Actor):
         return SimulatedFuture()
 
     def _start_actor_loop(self) -> None:
-        """The Director's loop serves every actor."""
+        """Do nothing, since the Director's loop serves every actor."""
 
     @classmethod
     def start(cls, *args: Any, **kwargs: Any) -> NoReturn:

@@ -8,7 +8,7 @@ from director.columns import Column, Scratch
 
 
 class Recording(Sequence[Any]):
-    """One table's rows in the order recorded. The latest stand in one flat list, which is quickest to add to."""
+    """This holds one table's rows in the order recorded. The latest stand in a flat list, which is quick to add to."""
 
     def __init__(self, row_type: Any, scratch: Scratch) -> None:
         self.row_type = row_type

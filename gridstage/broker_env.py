@@ -47,7 +47,10 @@ class BrokerEnv(gymnasium.Env[Observation, np.int64]):
     """
 
     def __init__(self, scenario: Scenario | Source, *, overrides: Overrides = ()) -> None:
-        """Raises `topologies.ScenarioError` for bad input, or for a model whose broker does not choose elements."""
+        """Load the scenario.
+
+        Raises `topologies.ScenarioError` for bad input, or for a model whose broker does not choose elements.
+        """
         self.scenario = resolved(scenario, None, overrides)
         if not any(issubclass(actor.type, ResourceBroker | JobRouter) for actor in self.scenario.layout.actors):
             cause = "no broker of this model chooses a compute element for each job, so an agent would have no say"

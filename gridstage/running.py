@@ -27,11 +27,11 @@ _TOKENS_BETWEEN_REPORTS = 20_000
 
 
 class Results(RunData):
-    """A run's summary and tables, each of which is also an attribute. Times are seconds and sizes bytes."""
+    """This holds a run's summary and tables, each of which is also an attribute. Times are seconds and sizes bytes."""
 
     @classmethod
     def of(cls, scenario: Scenario, director: Director, trace: Table[TraceRow] | None = None) -> Results:
-        """The results of a Director that `topologies.build(scenario)` made, and that has run to its end.
+        """Return the results of a Director that `topologies.build(scenario)` made, and that has run to its end.
 
         This stops the Director, so that what is still under way is recorded as unfinished.
         """
@@ -51,7 +51,7 @@ class Results(RunData):
             return audit_of(self)
 
     def report(self) -> str:
-        """The text of report.txt."""
+        """Return the text of report.txt."""
         return text_report(self)
 
     def save(self, folder: str | PathLike[str], *, force: bool = False, parquet: bool = False) -> None:
@@ -94,13 +94,14 @@ def run(
 
 
 def resolved(scenario: Scenario | Source, seed: int | None, overrides: Overrides) -> Scenario:
+    """Return the scenario with this seed and these overrides, and load it first if it is only a source."""
     if not isinstance(scenario, Scenario):
         return topologies.load(scenario, seed=seed, overrides=overrides)
     return scenario.varied(overrides, seed=seed) if overrides or seed not in (None, scenario.seed) else scenario
 
 
 def describe_failure(error: Exception) -> str:
-    """The message, and the last frames of the code that caused it."""
+    """Return the error's message, followed by the last frames of the code that caused it."""
     is_ours = isinstance(error, SimulationError | topologies.ScenarioError)
     cause = error.__cause__ if is_ours else error
     frames = traceback.extract_tb(cause.__traceback__) if cause else []

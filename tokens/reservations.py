@@ -1,4 +1,4 @@
-"""Advance reservations: query, reserve all or nothing, cancel."""
+"""The tokens with which schedulers ask what is reserved, reserve all or nothing, and cancel."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from tokens.transfers import Resource, Transfer
 
 
 class Reservation(Struct, frozen=True, eq=False, gc=False):
-    """An amount of one resource that is set aside from `start` until `end`.
+    """A reservation sets an amount of one resource aside from `start` until `end`.
 
     It is equal only to itself, so that a scheduler knows its own plan again in a reservation service's log.
     """
@@ -27,7 +27,7 @@ class Reservation(Struct, frozen=True, eq=False, gc=False):
 
 
 class Lock(NamedTuple):
-    """Keeps a replica where it is until `holder` is released."""
+    """A lock keeps a replica where it is until `holder` is released."""
 
     element: Address
     file: DataFile
@@ -35,7 +35,7 @@ class Lock(NamedTuple):
 
 
 class Space(NamedTuple):
-    """Room for a replica that will have arrived by `until`. With a holder, it is locked too."""
+    """This is room for a replica that will have arrived by `until`. With a holder, the replica is locked too."""
 
     element: Address
     file: DataFile
@@ -46,7 +46,7 @@ class Space(NamedTuple):
 
 
 class Tables(ServiceMessage, frozen=True, eq=False):
-    """The latest page of one reservation service's log. Each page holds the one before, so a reader misses nothing."""
+    """This is the latest page of a reservation service's log. It holds the one before, so a reader misses nothing."""
 
     owner: Address
     version: int
@@ -62,11 +62,11 @@ class Tables(ServiceMessage, frozen=True, eq=False):
 
 
 class Query(ServiceMessage, frozen=True):
-    """Asks a reservation service for its `Tables`."""
+    """This asks a reservation service for its `Tables`."""
 
 
 class Reserve(ServiceMessage, frozen=True):
-    """Asks a reservation service for all of these, or none, under the name `booking`. Answered by `Reserved`."""
+    """This asks a reservation service for all of these, or none, under the name `booking`. The answer is `Reserved`."""
 
     booking: str
     job: str
@@ -76,7 +76,7 @@ class Reserve(ServiceMessage, frozen=True):
 
 
 class Reserved(ServiceMessage, frozen=True):
-    """A reservation service's answer to `Reserve`, with its latest tables."""
+    """A reservation service answers `Reserve` with this, which carries its latest tables."""
 
     tables: Tables | None
     refusal: str = ""
@@ -88,7 +88,7 @@ class Reserved(ServiceMessage, frozen=True):
 
 
 class Cancel(ServiceMessage, frozen=True):
-    """Gives back what is left of a booking. One who asks gets `Tables`."""
+    """This gives back what is left of a booking. If it is sent with `ask`, the answer is `Tables`."""
 
     booking: str
     was_dispatched: bool = False
@@ -96,27 +96,27 @@ class Cancel(ServiceMessage, frozen=True):
 
 
 class Vacate(ServiceMessage, frozen=True):
-    """Gives back the rest of a booking whose job has finished early. It gets no answer."""
+    """This gives back the rest of a booking whose job has finished early. It gets no answer."""
 
     booking: str
 
 
 class HoldStorage(Message, frozen=True):
-    """Asks a NIC for all of a booking's locks and room, or none. Answered by `StorageHeld`."""
+    """This asks a NIC for all of a booking's locks and room, or none. The answer is `StorageHeld`."""
 
     locks: tuple[Lock, ...]
     spaces: tuple[Space, ...]
 
 
 class FreeStorage(Message, frozen=True):
-    """Gives back a booking's locks and room. Answered by `StorageHeld`."""
+    """This gives back a booking's locks and room. The answer is `StorageHeld`."""
 
     locks: tuple[Lock, ...]
     spaces: tuple[Space, ...]
 
 
 class StorageHeld(Message, frozen=True):
-    """A NIC's answer about locks and room, with the free room of each of its storage elements."""
+    """A NIC answers a request about locks and room with this, which has the free room of each storage element."""
 
     room: tuple[tuple[Address, int], ...]
     refusal: str = ""
@@ -124,7 +124,7 @@ class StorageHeld(Message, frozen=True):
 
 
 class Supply(Struct, frozen=True, gc=False):
-    """How a job gets one input."""
+    """A supply says how a job gets one input."""
 
     file: DataFile
     found: str
@@ -135,7 +135,7 @@ class Supply(Struct, frozen=True, gc=False):
 
 
 class Slot(Struct, frozen=True):
-    """The cores that are reserved for a job, and the data that will be there by then."""
+    """A slot has the cores that are reserved for a job, and the data that will be there by then."""
 
     booking: str
     owner: Address

@@ -12,7 +12,7 @@ from tokens.transfers import Endpoint, Transfer
 
 
 class PlaceJob(ServiceMessage, frozen=True):
-    """Asks a scheduler to find cores for a job, and to tell `report_to` if it cannot."""
+    """This asks a scheduler to find cores for a job, and to tell `report_to` if it cannot."""
 
     job: Job
     report_to: Address
@@ -24,7 +24,7 @@ class PlaceJob(ServiceMessage, frozen=True):
 
 
 class Settled(ServiceMessage, frozen=True):
-    """Tells a router that a site has admitted or rejected a job, and how the site's tables have changed."""
+    """This tells a router that a site has admitted or rejected a job, and how the site's tables have changed."""
 
     job: str
     attempt: int
@@ -32,7 +32,7 @@ class Settled(ServiceMessage, frozen=True):
 
 
 class RequestData(ServiceMessage, frozen=True):
-    """Asks for reserved transfers. Answered by `DataVerdict`."""
+    """This asks for reserved transfers. The answer is `DataVerdict`."""
 
     job: str
     dispatch_id: str
@@ -51,7 +51,7 @@ class RequestData(ServiceMessage, frozen=True):
 
 
 class Order(Struct, frozen=True):
-    """A token that starts something reserved, and so must arrive by a time."""
+    """An order holds a token that starts something reserved, and so must arrive by a time."""
 
     to: Address
     token: Token
@@ -59,7 +59,7 @@ class Order(Struct, frozen=True):
 
 
 class Booking(Struct, frozen=True):
-    """What has been reserved, and how to start it."""
+    """A booking says what has been reserved, and how to start it."""
 
     held: tuple[tuple[Address, str], ...] = ()
     """Each reservation service, with the name to cancel there."""
@@ -71,14 +71,14 @@ class Booking(Struct, frozen=True):
 
 
 class DataVerdict(ServiceMessage, frozen=True):
-    """A data scheduler's answer to `RequestData`: the booking, or None with the reason."""
+    """A data scheduler answers `RequestData` with this. It has the booking, or else None and the reason."""
 
     booking: Booking | None
     refusal: str = ""
 
 
 class Queued(NamedTuple):
-    """A request that waits at a submission service."""
+    """This is a request that waits at a submission service."""
 
     request: Any
     """A `PlaceJob` or a `RequestData`."""
@@ -87,33 +87,31 @@ class Queued(NamedTuple):
 
 
 class RequestsWaiting(ServiceMessage, frozen=True):
-    """Tells a scheduler that its submission service has requests for it."""
-
-    pass
+    """This tells a scheduler that its submission service has requests for it."""
 
 
 class FetchRequests(ServiceMessage, frozen=True):
-    """Asks a submission service for its whole queue. Answered by `Requests`."""
+    """This asks a submission service for its whole queue. The answer is `Requests`."""
 
 
 class Requests(ServiceMessage, frozen=True):
-    """The requests that were waiting, in order of arrival."""
+    """A submission service answers `FetchRequests` with the requests that were waiting, in order of arrival."""
 
     queued: tuple[Queued, ...]
 
 
 class Dispatch(ServiceMessage, frozen=True):
-    """Asks a dispatch service to send each order's token to its receiver."""
+    """This asks a dispatch service to send each order's token to its receiver."""
 
     orders: tuple[Order, ...]
 
 
 class Befriend(ServiceMessage, frozen=True):
-    """Asks a site's job scheduler for its `LoadLevel` from now on."""
+    """This asks a site's job scheduler for its `LoadLevel` from now on."""
 
 
 class LoadLevel(ServiceMessage, frozen=True):
-    """Tells the sites that have this one as a buddy how loaded it is."""
+    """This tells the sites that have the sender's site as a buddy how loaded it is."""
 
     site: str
     level: int

@@ -4,7 +4,7 @@ from typing import Any, NoReturn
 
 
 class Tags(dict[str, Any]):
-    """The `tags` of a job, a site or a file: a mapping from names to plain values, which cannot be changed.
+    """The `tags` of a job, a site or a file map names to plain values, and cannot be changed.
 
     Gridstage gives them no meaning. They are for policies and actors to read, as in `job.tags.get("kind")`.
     """

@@ -13,7 +13,7 @@ from tokens.transfers import Endpoint
 
 
 class Edge(NamedTuple):
-    """The data that one task passes to another. Tasks are given by their positions.
+    """An edge is the data that one task passes to another. Tasks are given by their positions.
 
     Data without a parent starts at the services site.
     """
@@ -27,7 +27,7 @@ class Edge(NamedTuple):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Workflow:
-    """A graph of tasks, which share one time of submission, one user and one deadline."""
+    """A workflow is a graph of tasks, which share one time of submission, one user and one deadline."""
 
     name: str
     tasks: tuple[Job, ...]
@@ -80,13 +80,13 @@ class Workflow:
 
 
 class WorkflowsDue(Message, frozen=True):
-    """The workflows that a source hands to a manager at one instant."""
+    """A source hands these workflows to a manager at one instant."""
 
     workflows: tuple[Workflow, ...]
 
 
 class PlanWorkflow(ServiceMessage, frozen=True):
-    """Asks a planning service to place some or all of a workflow's tasks. Answered by `WorkflowPlan`."""
+    """This asks a planning service to place some or all of a workflow's tasks. The answer is `WorkflowPlan`."""
 
     workflow: Workflow
     tasks: tuple[tuple[int, Job], ...]
@@ -97,7 +97,7 @@ class PlanWorkflow(ServiceMessage, frozen=True):
 
 
 class Step(NamedTuple):
-    """One task's part of a plan."""
+    """A step is one task's part of a plan."""
 
     task: int
     element: Address
@@ -113,7 +113,7 @@ class Step(NamedTuple):
 
 
 class WorkflowPlan(ServiceMessage, frozen=True):
-    """The steps of a plan with parents first, or the reason why there is none."""
+    """This has the steps of a plan with parents first, or the reason why there is none."""
 
     steps: tuple[Step, ...] = ()
     refusal: str = ""
@@ -122,7 +122,10 @@ class WorkflowPlan(ServiceMessage, frozen=True):
 
 
 class Recall(ServiceMessage, frozen=True):
-    """Takes back the tasks of earlier rounds that still wait for data. One who asks gets `Holdings`."""
+    """This takes back the tasks of earlier rounds that still wait for data.
+
+    An `ask` is answered with `Holdings`.
+    """
 
     workflow: str
     round: int
@@ -130,7 +133,7 @@ class Recall(ServiceMessage, frozen=True):
 
 
 class Holdings(ServiceMessage, frozen=True):
-    """An element's answer to `Recall`: what it still has of the workflow."""
+    """An element answers `Recall` with this, which says what it still has of the workflow."""
 
     busy: frozenset[str]
     """The jobs that the element still has."""
@@ -139,6 +142,6 @@ class Holdings(ServiceMessage, frozen=True):
 
 
 class ForgetWorkflow(Message, frozen=True):
-    """Tells a NIC that a workflow is over, so that the data of its edges can go."""
+    """This tells a NIC that a workflow is over, so that the data of its edges can go."""
 
     workflow: str

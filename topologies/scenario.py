@@ -36,7 +36,7 @@ Source: TypeAlias = str | PathLike[str] | Mapping[str, Any]
 
 
 class Scenario:
-    """A valid scenario, written out for its seed. It never changes, so it can be built and run many times."""
+    """A scenario is valid, and written out for its seed. It never changes, so it can be built and run many times."""
 
     def __init__(self, document: Map, registry: Registry = REGISTRY) -> None:
         for holder, key in input_files(document):

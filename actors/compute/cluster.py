@@ -21,7 +21,7 @@ class DecisionDue(Message, frozen=True):
 
 
 class RunningJob(NamedTuple):
-    """A `job` that holds cores: since `start`, and by its estimate until `expected_end`, which may have passed."""
+    """A running `job` has held cores since `start`. Its estimate ends at `expected_end`, which may have passed."""
 
     job: Job
     start: float
@@ -29,7 +29,7 @@ class RunningJob(NamedTuple):
 
 
 class Cluster:
-    """A queue policy's view of its element. It follows each start at once."""
+    """A cluster is a queue policy's view of its element. It shows each start at once."""
 
     def __init__(self, element: GridActor, executor: Executor, waiting: WaitingJobs[Any]) -> None:
         self._element = element
@@ -60,28 +60,29 @@ class Cluster:
         return [RunningJob(job, since, claims[name][0]) for name, (job, _, since) in self._executor.holds.items()]
 
     def could_start(self, job: Job) -> bool:
-        """Whether the workers that are up and in service would be enough for the job, if they were idle."""
+        """Say whether the workers that are up and in service would be enough for the job, if they were idle."""
         return self._pool.idle_speed(job, self._pool.closed) > 0
 
     def fits(self, job: Job) -> bool:
-        """Whether the job could start now."""
+        """Say whether the job could start now."""
         return self._pool.place(job) is not None
 
     def any_fits(self) -> bool:
-        """Whether any waiting job might start now. It is much quicker than asking `fits` of each."""
+        """Say whether any waiting job might start now. This is much quicker than asking `fits` of each."""
         return any(self._waiting.in_order(lambda demand: self._time_if_started(demand) < inf))
 
     def expected_time(self, job: Job) -> float:
-        """How long the job should hold the cores that it would get now or, if it does not fit, on the idle element.
+        """Return how long the job should hold the cores that it would get now.
 
-        That is its estimate with the element's overheads, and no longer than its wall time allows.
+        That is its estimate with the element's overheads, and no longer than its wall time allows. A job that does not
+        fit now is timed on the idle element.
         """
         placement = self._pool.place(job)
         speed = self._pool.idle_speed(job, self._pool.down) if placement is None else placement.speed
         return self._time_at(job, speed) if speed else inf
 
     def promise(self, job: Job) -> Promise:
-        """The earliest start for `job` by the estimates. A job past its estimate is expected to end at once."""
+        """Promise `job` its earliest start by the estimates. A job past its estimate is expected to end at once."""
         return Promise(job, self)
 
     def ask_again(self, at: float) -> None:
@@ -105,7 +106,7 @@ class Cluster:
         return job.cores, job.memory // job.cores, self._time_at(job, self._top_speed), bool(scales)
 
     def _time_if_started(self, demand: Demand) -> float:
-        """At least how long such a job would hold the cores that it would get now; infinite if it does not fit."""
+        """Return the least time for which such a job would hold its cores from now, or infinity if it does not fit."""
         cores, memory, time, scales = demand
         if cores > self._pool.free_cores:
             return inf
@@ -122,7 +123,7 @@ def _job_like(demand: Demand) -> Job:
 
 
 class Promise:
-    """A `start` time for one waiting job, which others may not put off."""
+    """A promise gives one waiting job a `start` time, which other jobs may not put off."""
 
     def __init__(self, job: Job, cluster: Cluster) -> None:
         self._job = job
@@ -136,7 +137,7 @@ class Promise:
         """Infinite if too few workers are in service for the job."""
 
     def admit(self, other: Job) -> bool:
-        """Whether `other` can start now and keep the promise. If so, the promise counts on its starting."""
+        """Say whether `other` can start now without breaking the promise. If so, the promise counts on its starting."""
         cluster = self._cluster
         placement = cluster._pool.place(other)
         if placement is None:
@@ -154,7 +155,7 @@ class Promise:
         return True
 
     def backfill(self) -> Iterator[Job]:
-        """The waiting jobs that `admit` accepts, in the queue's order. It does not go through all the others."""
+        """Yield the waiting jobs that `admit` accepts, in the queue's order, without going through all the others."""
         for entry in self._cluster._waiting.in_order(self._might_admit):
             if entry.job is not self._job and self.admit(entry.job):
                 yield entry.job
@@ -170,13 +171,14 @@ class Promise:
         return self._then is None or self._spare_workers(self._then).place(_job_like(demand)) is not None
 
     def _spare_workers(self, then: WorkerPool) -> WorkerPool:
-        """What is free both now and at the start."""
+        """Return a pool of the cores and the memory that are free both now and at the promised start."""
         pool = self._cluster._pool
         if self._spare is None or self._spare[0] != pool.free_cores:
             self._spare = pool.free_cores, pool.shared_with(then)
         return self._spare[1]
 
     def _find_start(self) -> float:
+        """Return the earliest time at which the job fits, and note what will be left for others then."""
         cluster, job, pool = self._cluster, self._job, self._cluster._pool
         claims, holds = cluster._executor.claims, cluster._executor.holds
         if pool.closed and not cluster.could_start(job):

@@ -22,7 +22,7 @@ Test: TypeAlias = Callable[[Demand], bool]
 
 
 class QueueEntry(Struct, eq=False):
-    """A `job` among `WaitingJobs`, with the `key` that orders it and the `demand` by which it can be searched for."""
+    """An entry holds a waiting `job`, the `key` that orders it, and the `demand` by which it can be searched for."""
 
     job: Job
     key: Key
@@ -35,7 +35,7 @@ E = TypeVar("E", bound=QueueEntry)
 
 
 class _Node(Struct, Generic[E], eq=False):
-    """A node of a B-tree. A leaf has `entries`, and any other has `children`."""
+    """This is a node of a B-tree. A leaf has `entries`, and any other node has `children`."""
 
     keys: list[Key] = []
     """The key of each entry or, for each child, one that is at most its first."""
@@ -46,7 +46,10 @@ class _Node(Struct, Generic[E], eq=False):
 
 
 class Line(Generic[E]):
-    """Backfilling asks for a fitting job at every decision, and mostly there is none. One look at the root says so."""
+    """A line keeps entries in order of their keys, in a B-tree whose nodes know the least demands below them.
+
+    Backfilling asks for a fitting job at every decision, and mostly there is none. One look at the root says so.
+    """
 
     def __init__(self) -> None:
         self._root: _Node[E] = _Node()
@@ -68,7 +71,7 @@ class Line(Generic[E]):
             self._root = self._root.children[0]
 
     def passing(self, test: Test) -> Iterator[E]:
-        """The entries that pass the test, in order. It may grow stricter on the way."""
+        """Yield in order the entries whose demands pass the test. The test may grow stricter between two entries."""
         return _search(self._root, test)
 
 
@@ -81,7 +84,7 @@ def _leaves(node: _Node[E]) -> Iterator[list[E]]:
 
 
 def _insert(node: _Node[E], entry: E) -> _Node[E] | None:
-    """Returns the second half of the node if it had to be split."""
+    """Insert an entry below the node. Return the node's second half if it had to be split, and otherwise None."""
     if node.least is not None:
         node.least = _least_of([*node.least, entry.demand])
     index = bisect_right(node.keys, entry.key)
@@ -103,7 +106,7 @@ def _insert(node: _Node[E], entry: E) -> _Node[E] | None:
 
 
 def _delete(node: _Node[E], key: Key) -> None:
-    """The least demands stay as they are, since they are still a lower bound."""
+    """Remove the entry with this key. The least demands stay as they are, since they are still a lower bound."""
     if not node.children:
         index = bisect_left(node.keys, key)
         del node.keys[index], node.entries[index]
@@ -127,7 +130,7 @@ def _search(node: _Node[E], test: Test) -> Iterator[E]:
 
 
 def _least_of(demands: list[Demand]) -> list[Demand]:
-    """Those demands than which no other is smaller in every way."""
+    """Return the least demands, so that each of the others is at least as large in every way as one of them."""
     least: list[Demand] = []
     for demand in sorted(demands):
         _, memory, time, scales = demand

@@ -19,6 +19,8 @@ HALF_LIFE = 7 * 86400.0
 
 
 class OrderSettings(Policy.Settings):
+    """These keys choose the order in which jobs wait."""
+
     order: Literal["arrival", "shortest", "priority", "fair-share"] = Field(
         "arrival", description="This order decides which waiting job counts as the first."
     )
@@ -34,7 +36,7 @@ class OrderSettings(Policy.Settings):
 
 
 def order_of(settings: object) -> str:
-    """The order that a policy's settings choose. A plug-in may have a setting of that name with another meaning."""
+    """Return the order that a policy's settings choose. A plug-in's own setting called `order` does not count."""
     if not isinstance(settings, OrderSettings):
         return "arrival"
     is_ours = type(settings).model_fields["order"].annotation == OrderSettings.model_fields["order"].annotation
@@ -42,7 +44,7 @@ def order_of(settings: object) -> str:
 
 
 class Usage:
-    """Each user's core-seconds so far, running jobs included, which fade by half in each half-life."""
+    """This counts each user's core-seconds, running jobs included. They fade by half in each half-life."""
 
     def __init__(self, shares: Mapping[str, float], half_life: float) -> None:
         self._shares = shares
@@ -53,7 +55,7 @@ class Usage:
         """How many times the accounts have changed."""
 
     def charge(self, user: str | None, cores: int, now: float) -> None:
-        """The user holds this many more cores from now on, or fewer."""
+        """Note that the user holds this many more cores from now on, or fewer if the number is negative."""
         used, held = self._read(user, now)
         self._accounts[user] = used, held + cores, now
         self.charges += 1
@@ -63,7 +65,10 @@ class Usage:
         self.charges += 1
 
     def standing(self, user: str | None, now: float) -> tuple[float, float]:
-        """The usage for its share and, to break ties, the cores held for its share. The least goes first."""
+        """Return the user's usage and, to break ties, the cores held, each divided by its share.
+
+        The least goes first.
+        """
         (used, held), share = self._read(user, now), self.share_of(user)
         return used / share, held / share
 
@@ -76,13 +81,13 @@ class Usage:
 
 
 class WaitingJobs(Generic[E]):
-    """Waiting jobs in the `order` that a policy's settings choose, with each user's `usage` if that is fair share.
+    """This keeps waiting jobs in the `order` that a policy's settings choose. Fair share goes by each user's `usage`.
 
     Jobs can be kept apart by a kind, such as the places where they may run, so that a search need not pass the others.
     """
 
     def __init__(self, actor: Actor, settings: Any, usage: Usage | None = None) -> None:
-        """`usage` is that of an earlier queue of the same actor, if there was one."""
+        """Begin with no jobs. `usage` is that of an earlier queue of the same actor, if there was one."""
         self._actor = actor
         self.order = order_of(settings)
         if usage is None and self.order == "fair-share":
@@ -92,7 +97,7 @@ class WaitingJobs(Generic[E]):
         self._lines: defaultdict[tuple[Hashable, str | None], Line[E]] = defaultdict(Line)
 
     def rank(self, job: Job, expected_time: float) -> float:
-        """The first part of the job's key. Under fair share, it orders the jobs of one user."""
+        """Return the first part of the job's key. Under fair share, it orders the jobs of one user."""
         if self.order == "shortest":
             return min(expected_time, job.walltime or inf)
         return 0.0 if self.order == "arrival" else -job.priority
@@ -111,7 +116,7 @@ class WaitingJobs(Generic[E]):
             del self._lines[key]
 
     def in_order(self, test: Test | None = None, kinds: Callable[[Any], bool] | None = None) -> Iterator[E]:
-        """All the jobs, or those whose demand passes the test and whose kind is accepted.
+        """Yield all the jobs in order, or only those whose demand passes the test and whose kind is accepted.
 
         Under fair share, the order follows what is charged on the way.
         """
@@ -123,13 +128,14 @@ class WaitingJobs(Generic[E]):
         return lines[0] if len(lines) == 1 else self._merged(lines)
 
     def _has_tie(self) -> bool:
-        """Whether two waiting users have the same usage for their shares, so that a start may change the order."""
+        """Say whether two waiting users have the same usage for their shares, so that a start may change the order."""
         if self.usage is None:
             return False
         users, now = {user for (_, user), line in self._lines.items() if line}, self._actor.now
         return len({self.usage.standing(user, now)[0] for user in users}) < len(users)
 
     def _merged(self, lines: list[Iterator[E]]) -> Iterator[E]:
+        """Yield the entries of several lines in one order, in which the user with the least usage goes first."""
         usage, now = self.usage, self._actor.now
 
         def turn(entry: E, line: Iterator[E]) -> tuple[Any, ...]:

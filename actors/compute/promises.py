@@ -15,7 +15,7 @@ _Shape = tuple[int, int, int | None, float | None]
 
 
 class Promises:
-    """Books each job for the earliest time that the others leave, and moves allocations forward when cores come free.
+    """This books each job for the earliest time that the others leave, and moves it forward when cores come free.
 
     An overrun, a failure or a change of order voids the promises. They are then made anew, and from then on only as
     far down the queue as is needed to fill the free cores.

@@ -16,7 +16,7 @@ from tokens import Job
 
 
 class QueuePolicy(JobPolicy):
-    """Chooses which of a compute element's waiting jobs start. It is asked whenever something has changed there.
+    """A queue policy chooses which of an element's waiting jobs start. It is asked whenever something changes there.
 
     `on_job_ended` is called for each job that leaves its cores, so the status may also be `lost`.
     """
@@ -75,6 +75,7 @@ class ConservativeBackfilling(QueuePolicy):
         )
 
     def select(self, waiting: Iterator[Job], cluster: Cluster) -> Iterator[Job]:
+        """Yield the jobs whose promised start has come. Only the first `depth` waiting jobs have promises."""
         if cluster.free_cores and cluster._waiting._has_tie():
             # Each start decides whose turn is next, so the order cannot be read ahead until a job has to wait.
             for job in waiting:

@@ -11,13 +11,15 @@ from tokens import Address, JobEnded, Message, RunJob, Slot, WorkersDown
 
 
 class SlotDue(Message, frozen=True):
-    """Tells a compute element that the reserved time of a dispatched job has come."""
+    """This tells a compute element that the reserved time of a dispatched job has come."""
 
     dispatch_id: str
 
 
 @dataclass(slots=True)
 class _Booked:
+    """This is a dispatched job that waits for its slot."""
+
     order: RunJob
     slot: Slot
     arrived: float
@@ -25,7 +27,7 @@ class _Booked:
 
 
 class Slots:
-    """Admits jobs by their reservations. A job never queues: it starts exactly at its slot, or is sent back."""
+    """This admits jobs by their reservations. A job never queues: it starts exactly at its slot, or is sent back."""
 
     wants_outcomes = False
 
@@ -72,7 +74,7 @@ class Slots:
             booked.timer.cancel()
 
     def state_changed(self) -> None:
-        """An element with reservations has no queue, so it has nothing to decide, and tells only its subscribers."""
+        """Tell only the subscribers, since an element with reservations has no queue, and so nothing to decide."""
         if self._status.is_followed and not self._is_publishing:
             self._is_publishing = True
             self._element.when_settled(self._publish)

@@ -25,7 +25,7 @@ class Copy(NamedTuple):
 
 
 class ReplicationPolicy(Policy):
-    """Such a policy decides when a file is copied to a site without a job asking for it.
+    """A replication policy decides when a file is copied to a site without a job asking for it.
 
     A subclass defines `on_request`, `on_period` or both.
     """

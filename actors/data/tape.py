@@ -29,6 +29,8 @@ class _Request(Struct):
 
 
 class _Drive(Struct):
+    """A drive may hold a cartridge, and serves one request at a time."""
+
     number: int
     cartridge: int | None = None
     request: _Request | None = None

@@ -17,7 +17,7 @@ JOB_DEFAULTS = {each.name: each.default for each in fields(Job)}
 
 
 class JobList:
-    """Jobs by column. A `Job` is made only when it is reached, and a column of nothing but defaults is left out.
+    """This holds jobs by column. It makes a `Job` only when that is reached, and has no column of mere defaults.
 
     Once the jobs are in order, long columns lie in a temporary file, so that they take no memory before they are due.
     """
@@ -74,7 +74,7 @@ class JobList:
 
 @dataclass(frozen=True)
 class Workload:
-    """All the work of a scenario, and the files that will appear during its run."""
+    """A workload holds all the work of a scenario, and the files that will appear during its run."""
 
     jobs: JobList
     """The jobs that belong to no workflow, in order of submission."""

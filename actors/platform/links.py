@@ -73,7 +73,7 @@ class Route:
 
     @once
     def bandwidth(self) -> float:
-        """The bandwidth that a flow would get if only the constant background load competed with it."""
+        """Return the bandwidth that a flow would get if only the constant background load competed with it."""
         return min((link.idle_bandwidth for link, _ in self.hops), default=inf)
 
     def time_for(self, size: int) -> int:
@@ -82,12 +82,12 @@ class Route:
 
     @once
     def crossings(self) -> tuple[tuple[Hop, int], ...]:
-        """Each hop, and how many times over a flow on this route uses its bandwidth."""
+        """Return each hop, with how many times over a flow on this route uses its bandwidth."""
         return tuple((hop, 1 if hop.link.sharing == "none" else times) for hop, times in Counter(self.hops).items())
 
     @once
     def distance(self) -> tuple[int, int, float]:
-        """The key that orders routes: least latency, then fewest hops, then widest."""
+        """Return the key that orders routes: least latency, then fewest hops, then widest."""
         width = min((hop.link.bandwidth for hop in self.hops), default=inf)
         return sum(picoseconds(hop.link.latency) for hop in self.hops), len(self.hops), -width
 

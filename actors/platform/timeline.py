@@ -25,7 +25,7 @@ def fits(used: float, capacity: float) -> bool:
 
 
 class Timeline:
-    """The amount taken of one resource, such as a worker's cores or a link's bandwidth, as steps over time.
+    """A timeline says in steps how much is taken of one resource, such as a worker's cores or a link's bandwidth.
 
     Each step is kept under the time at which it ends, so a search for a time finds the step that holds it. The steps
     stand in flat arrays, which lets numpy search a long backlog and makes a copy cheap.

@@ -27,7 +27,7 @@ PARAMETERS = {
 
 
 class Distribution(Settings):
-    """A random value. Draws outside the setting's range, such as negative times, are drawn again."""
+    """A distribution gives random values. A draw outside the setting's range, such as a negative time, is repeated."""
 
     quantity: ClassVar[Quantity] = NUMBER
 

@@ -15,7 +15,7 @@ from tokens import Job, JobEnded
 
 
 class Mismatch(ValueError):
-    """Raised by an actor type's `consults` to refuse a scenario. `key` says where that makes the wrong choice."""
+    """An actor type's `consults` raises this to refuse a scenario. `key` says where that makes the wrong choice."""
 
     def __init__(self, key: str, reason: str) -> None:
         super().__init__(reason)
@@ -23,7 +23,7 @@ class Mismatch(ValueError):
 
 
 class Policy:
-    """A rule that one actor consults. It gets a read-only view of what that actor knows, and returns a decision.
+    """A policy is a rule that one actor consults. It gets a read-only view of what that actor knows, and decides.
 
     It has its `settings` and its own generator, `random`. A direct subclass with a new `kind` is a new kind of policy,
     which an actor takes through a setting of the type `Chosen`.
@@ -47,10 +47,10 @@ class Policy:
 
 
 class JobPolicy(Policy):
-    """A policy that decides about jobs, and so may want to know how they ended."""
+    """Such a policy decides about jobs, and so may want to know how they ended."""
 
     def on_job_ended(self, job: Job, outcome: JobEnded) -> None:
-        """Called when news of a job's end reaches the policy's actor, if a subclass defines it.
+        """React to the news of a job's end, when that reaches the policy's actor. By default this does nothing.
 
         `outcome` has `status`, `site`, `start` and `finish`.
         """
@@ -66,7 +66,7 @@ P = TypeVar("P", bound=Policy)
 
 @dataclass(frozen=True)
 class Chosen(Generic[P]):
-    """A policy as a scenario selects it, by a name or by `{name: ..., setting: ...}`.
+    """This is a policy as a scenario selects it, by a name or by `{name: ..., setting: ...}`.
 
     Declare a setting as `Chosen[MyKind]`, where `MyKind` is a subclass of `Policy` with a `kind`, and call `create`.
     """
@@ -79,7 +79,7 @@ class Chosen(Generic[P]):
         return self.policy(self.settings, random)
 
     def __class_getitem__(cls, base: Any) -> Any:
-        """The annotation carries the kind, from which pydantic, the schema and the forms learn what may be chosen."""
+        """Return an annotation with the kind, which tells pydantic, the schema and the forms what may be chosen."""
         alias = GenericAlias(cls, base)
         return Annotated[alias, PolicyOf(base.kind)] if hasattr(base, "kind") else alias
 
@@ -94,7 +94,7 @@ def require(key: str, chosen: Chosen[Any] | None, fits: Callable[[type[Any]], bo
 
 @dataclass(frozen=True)
 class PolicyOf:
-    """Annotates a `Chosen` setting, written as a name or as `{name: ..., setting: ...}`."""
+    """This annotates a `Chosen` setting, which is written as a name or as `{name: ..., setting: ...}`."""
 
     kind: str
     selector: str = "name"

@@ -20,7 +20,7 @@ class PluginError(Exception):
 
 
 class Lineage(TypedDict):
-    """What is stored about a plug-in, so that a scenario which names it can be read without its code."""
+    """A lineage is stored for each plug-in, so that a scenario which names it can be read without its code."""
 
     extends: str
     """The built-in actor type, if any."""
@@ -28,7 +28,7 @@ class Lineage(TypedDict):
 
 
 class Registry:
-    """The classes that scenarios can name, by kind and then by name. The case of a name does not matter."""
+    """A registry holds the classes that scenarios can name, by kind and then by name in any letter case."""
 
     def __init__(self) -> None:
         self._kinds: dict[str, dict[str, type[Any]]] = {}

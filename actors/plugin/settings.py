@@ -98,7 +98,7 @@ Role = Annotated[Name, AfterValidator(_check_role)]
 
 
 class Settings(BaseModel):
-    """The base of every declaration of settings, which is a frozen pydantic model.
+    """This frozen pydantic model is the base of every declaration of settings.
 
     An actor or a policy nests a subclass of its base's `Settings`. Unknown keys are refused, and the case of keys and
     keywords is free.
@@ -129,6 +129,10 @@ class Settings(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _as_people_type_it(cls, given: Any) -> Any:
+        """Respell the keys as they are declared, and tidy their values.
+
+        A key that is unknown or repeated is refused.
+        """
         if given is None:
             return {}
         if not isinstance(given, Mapping):
@@ -150,7 +154,7 @@ class Settings(BaseModel):
 
 
 class InputFile(Settings):
-    """A file that a plug-in reads, written as `{file: PATH}`. It can be passed to `open` and to `Path`.
+    """This is a file that a plug-in reads, written as `{file: PATH}`. It can be passed to `open` and to `Path`.
 
     It is one of the scenario's inputs, so it is saved with the results and sent to a study's workers.
     """

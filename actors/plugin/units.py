@@ -60,7 +60,7 @@ def _prefixed(bases: str) -> Callable[[str], Decimal | None]:
 
 @dataclass(frozen=True)
 class Dimension:
-    """A kind of measure, and the units it is written in."""
+    """A dimension is a kind of measure, such as time, with the units that it is written in."""
 
     name: str
     example: str

@@ -16,6 +16,8 @@ responses = []
 
 
 class Site:
+    """A site has a host, a queue of jobs and a cache."""
+
     def __init__(self, host):
         self.host, self.load = host, 0
         self.queue, self.waiting = deque(), Semaphore(0)

@@ -22,7 +22,7 @@ _Use = defaultdict[tuple[str, str | None], float]
 def account_tables(
     grid: Platform, tables: Mapping[str, Table[Any]], begin: float, since: float = 0.0
 ) -> dict[str, Table[Any]]:
-    """Give what was used. Cores, energy and storage count from `begin` until the last core is free again.
+    """Return what was used. Cores, energy and storage count from `begin` until the last core is free again.
 
     Traffic is paid by the byte and not by time, so every transfer counts that began at `since` or later.
     """

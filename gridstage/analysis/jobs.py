@@ -47,12 +47,12 @@ def job_table(grid: Platform, tables: Mapping[str, Table[Any]], reckoning: Recko
         saved = by_job[resumed]
 
     def less_saved(waits: Floats) -> Floats:
-        """A job was not waiting while an earlier attempt did the work that it resumed from."""
+        """Take off the time in which earlier attempts did the work that a job resumed from, since that was no wait."""
         waits[resumed] = np.maximum(waits[resumed] - saved, 0.0)
         return waits
 
     def columns() -> Iterator[Iterable[Any]]:
-        """Yield them one at a time, so that only a few of a large table's are in memory together."""
+        """Yield the columns one at a time, so that only a few of a large table's are in memory together."""
         yield from endings.cells[: len(EndingRow._fields)]
         submit = endings.numbers("submit")
         yield less_saved(of_attempt("placed") - submit)

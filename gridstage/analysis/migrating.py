@@ -31,7 +31,7 @@ def load_results(folder: Path) -> RunData:
 
 
 def _from_format_1(run: RunData) -> RunData:
-    """Format 1 recorded neither the submissions nor the platform, so those come from its scenario and seed.
+    """Add what format 1 lacked. It recorded no submissions and no platform, so those come from its scenario and seed.
 
     Its figures stay as they were stored. Those that it lacked are added, by its way of counting.
     """

@@ -33,7 +33,7 @@ def _merged(intervals: Iterable[Interval]) -> list[Interval]:
 
 
 class Downtime:
-    """The intervals in which each site, link, element and worker was down. An element is down with all its workers."""
+    """This knows when each site, link, element and worker was down. An element is down with all its workers."""
 
     def __init__(self, grid: Platform, failures: Iterable[Any]) -> None:
         whole: dict[str, list[Interval]] = defaultdict(list)

@@ -14,6 +14,7 @@ from gridstage.results.arrays import not_after, tolerance
 
 
 def check(evidence: Evidence) -> Iterator[Violation]:
+    """Check that no attempt outlasts its wall time, is killed too soon, or begins before the overhead is over."""
     if evidence.tables["pilots"]:
         yield from _check_pilots(evidence)
     attempts = evidence.attempts
@@ -41,7 +42,7 @@ def check(evidence: Evidence) -> Iterator[Violation]:
 
 
 def _check_pilots(evidence: Evidence) -> Iterator[Violation]:
-    """A pilot has its worker to itself, and is idle whenever its own jobs are not there."""
+    """Check that a pilot has its worker to itself, and is idle whenever its own jobs are not there."""
     spans: defaultdict[tuple[str, int], list[Any]] = defaultdict(list)
     busy: defaultdict[str, float] = defaultdict(float)
     for attempt in evidence.attempts:

@@ -25,6 +25,7 @@ def check(evidence: Evidence) -> Iterator[Violation]:
 
 
 def _check_speeds(evidence: Evidence) -> Iterator[Violation]:
+    """Check that each attempt had time for its work on its workers, and for its waits for data."""
     attempts = evidence.attempts
     start, finish, computing = map(attempts.numbers, ("start", "finish", "computing"))
     start = np.where(np.isnan(start), finish, start)
@@ -46,6 +47,7 @@ def _check_speeds(evidence: Evidence) -> Iterator[Violation]:
 
 
 def _check_resumptions(evidence: Evidence) -> Iterator[Violation]:
+    """Check that an attempt resumes only from work that an earlier one has kept."""
     attempts = evidence.attempts
     has_kept_work = (attempts.numbers("resumed") != 0) | (attempts.numbers("checkpointed") != 0)
     if not has_kept_work.any():
@@ -83,6 +85,7 @@ def _check_cores_taken(evidence: Evidence) -> Iterator[Violation]:
 
 
 def _check_workers(evidence: Evidence) -> Iterator[Violation]:
+    """Check that no worker has more cores or more memory in use than it has."""
     attempts, shares, submissions = evidence.attempts, evidence.worker_shares, evidence.submissions
     released = attempts.numbers("finish").copy()
     for number, row in attempts.rows_where(evidence.of_compute(lambda spec: spec.end_overhead) > 0):
@@ -114,7 +117,7 @@ def _crowds(
 
 
 def _check_time_sharing(evidence: Evidence) -> Iterator[Violation]:
-    """The core-seconds that were up must suffice for every job between its start and its finish, and so must memory."""
+    """Check that a time-shared element had the core-seconds and the memory for each job while that job ran."""
     attempts, elements = evidence.attempts, evidence.attempts.categories("element")
     placed, start, finish, computing = map(attempts.numbers, ("placed", "start", "finish", "computing"))
     cores = np.maximum(attempts.wholes("cores"), 1)

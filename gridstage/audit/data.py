@@ -13,7 +13,7 @@ from gridstage.results.joins import Index, combined, firsts_of, running_sums
 
 
 class Reads(NamedTuple):
-    """Inputs of jobs that are done. For each, these are its rows in `requests`, `attempts` and `inputs`."""
+    """These are the inputs of the jobs that are done, each with its rows in `requests`, `attempts` and `inputs`."""
 
     requests: Positions
     attempts: Positions
@@ -60,6 +60,7 @@ def _are_asked_for_once(evidence: Evidence) -> bool:
 
 
 def _check_inputs(evidence: Evidence) -> Iterator[Violation]:
+    """Check that each input reached its job in time, and that `inputs` says rightly how it was found."""
     reads = Reads.of(evidence, streamed=False)  # The rule `stream` has the others.
     times = np.full(len(reads.inputs), inf)
     times[reads.inputs >= 0] = _arrivals(evidence, reads.where(reads.inputs >= 0))
@@ -192,6 +193,7 @@ def _check_pace(evidence: Evidence, reads: Reads, times: Floats) -> Iterator[Vio
 
 
 def _check_outputs(evidence: Evidence) -> Iterator[Violation]:
+    """Check that no job is returned before its whole output has reached its user's site."""
     grid, jobs, transfers = evidence.grid, evidence.jobs, evidence.transfers
     sizes = evidence.submissions.wholes("output")[evidence.job_of(jobs)]
     is_output = np.fromiter((file == f"{job}.out" for file, job in transfers.zipped("file", "job")), bool)

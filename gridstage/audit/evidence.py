@@ -34,7 +34,7 @@ from tokens import Job
 
 
 class Violation(NamedTuple):
-    """One breach of a rule: when it happened, which jobs, files or elements it concerns, and what is wrong."""
+    """A violation is one breach of a rule. It says when that happened, whom it concerns, and what is wrong."""
 
     rule: str
     time: float | None
@@ -47,7 +47,7 @@ class Violation(NamedTuple):
 
 
 class WorkerShares(NamedTuple):
-    """The cores that attempts took. There is an entry for each attempt and each of its workers."""
+    """These are the cores that attempts took. There is an entry for each attempt and each of its workers."""
 
     attempts: Positions
     workers: Positions
@@ -69,7 +69,7 @@ def offenders(
 
 
 class Evidence:
-    """A run's records and platform, with what several rules work out from them."""
+    """The evidence is a run's records and platform, with what several rules work out from them."""
 
     def __init__(self, run: RunData) -> None:
         self._run = run

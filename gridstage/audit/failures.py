@@ -29,6 +29,7 @@ def _rows_of_failed(evidence: Evidence, table: Table[Any], column: str) -> Itera
 
 
 def _check_attempts(evidence: Evidence) -> Iterator[Violation]:
+    """Check that no attempt holds cores on an element or a worker that is down."""
     attempts, failed = evidence.attempts, evidence.downtime.of_workers
     placed, finish = attempts.numbers("placed"), attempts.numbers("finish")
     places: list[tuple[str, int | None, Positions]] = [
@@ -61,6 +62,7 @@ def _check_inputs(evidence: Evidence) -> Iterator[Violation]:
 
 
 def _check_transfers(evidence: Evidence) -> Iterator[Violation]:
+    """Check that no transfer moves through a site, an element or a link that is down."""
     grid, transfers, failed = evidence.grid, evidence.transfers, evidence.downtime.of
     # A part is a node, an element or a link. Parallel links are cut only while all their names are down.
     users: defaultdict[tuple[str, tuple[str, ...]], list[Positions]] = defaultdict(list)

@@ -1,4 +1,4 @@
-"""Whether one resource could have served all that used it."""
+"""Decides whether one resource could have served all that used it."""
 
 from collections.abc import Iterator
 from heapq import heappop, heappush, heapreplace
@@ -11,7 +11,7 @@ from gridstage.results.joins import bisect_each, firsts_of
 
 
 class Holds:
-    """Periods in which something was held, each of one of several resources, such as the cores of workers."""
+    """These are periods in each of which one of several resources was held, such as the cores of a worker."""
 
     def __init__(self, resources: Positions, start: Floats, end: Floats) -> None:
         # A hold that takes no time comes before those that begin at its instant and stay.

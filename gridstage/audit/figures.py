@@ -23,7 +23,10 @@ def check(evidence: Evidence) -> Iterator[Violation]:
 
 
 def _check_shares(evidence: Evidence) -> Iterator[Violation]:
-    """A share can follow from the tables and still be impossible, if its part and its whole cover different times."""
+    """Check that each share lies between 0 and 1.
+
+    A share can follow from the tables and still be impossible, if its part and its whole cover different times.
+    """
     shares: dict[tuple[str, ...], object] = {(key,): evidence.summary.get(key) for key in _SUMMARY_SHARES}
     in_tables = (
         ((f"{table}.csv", name, column), share)
@@ -36,6 +39,7 @@ def _check_shares(evidence: Evidence) -> Iterator[Violation]:
 
 
 def _check_derivation(evidence: Evidence) -> Iterator[Violation]:
+    """Work out the summary and the derived tables again, and check that the stated ones agree."""
     grid, reckoning = evidence.grid, evidence.reckoning
     tables = {**evidence.tables, "jobs": job_table(grid, evidence.tables, reckoning)}
     if tables["jobs"] == evidence.jobs:  # The stated table has its arrays already.

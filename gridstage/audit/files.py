@@ -15,6 +15,7 @@ def check(evidence: Evidence) -> Iterator[Violation]:
 
 
 def _check_existence(evidence: Evidence) -> Iterator[Violation]:
+    """Check that no file is written before its job has finished, or used before it exists or after its deletion."""
     born: dict[str, float] = {}
     makers = dict(evidence.tables["outputs"].zipped("file", "job"))
     for row in (each for each in evidence.tables["files"] if each.event in ("master", "written")):
@@ -44,6 +45,7 @@ def _check_existence(evidence: Evidence) -> Iterator[Violation]:
 
 
 def _check_protection(evidence: Evidence) -> Iterator[Violation]:
+    """Check that no protected or last copy is evicted, and that no copy is deleted before its file's lifetime ends."""
     deleted = {row.file: row.time for row in evidence.tables["files"] if row.event == "deleted"}
     copies, protected, bereft = Counter[str](), set[tuple[str, str]](), set[str]()
     for time, event, file, element, _ in evidence.replicas:

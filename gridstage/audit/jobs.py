@@ -39,6 +39,7 @@ def _check_as_submitted(evidence: Evidence) -> Iterator[Violation]:
 
 
 def _check_endings(evidence: Evidence) -> Iterator[Violation]:
+    """Check that each job ends once, and that its row agrees with its attempts."""
     jobs, attempts, number = evidence.jobs, evidence.attempts, len(evidence.submissions)
     own, status = evidence.job_of(jobs), jobs.categories("status")
     endings = np.bincount(own, minlength=number)

@@ -36,6 +36,7 @@ def _check_routes(evidence: Evidence) -> Iterator[Violation]:
 
 
 def _check_bandwidths(evidence: Evidence) -> Iterator[Violation]:
+    """Check that each background load is possible, and that each link could have carried its transfers."""
     loads: dict[str, list[LoadRow]] = defaultdict(list)
     least, most = evidence.load_range
     for row in sorted(evidence.tables["loads"]):

@@ -60,7 +60,7 @@ def _check_moves(evidence: Evidence, moves: list[OrderRow]) -> Iterator[Violatio
 
 
 def _check_sizes(evidence: Evidence, orders: list[OrderRow]) -> Iterator[Violation]:
-    """After each instant, an element has as many workers in service as it was last told to have."""
+    """Check that after each instant an element has as many workers in service as it was last told to have."""
     ordered = {(row.time, row.receiver): row.target for row in orders}
     changes, out = Counter[tuple[float, str]](), set[tuple[str, int]]()
     for time, element, worker, event in evidence.tables["resizes"]:
@@ -76,6 +76,7 @@ def _check_sizes(evidence: Evidence, orders: list[OrderRow]) -> Iterator[Violati
 
 
 def _check_service(evidence: Evidence) -> Iterator[Violation]:
+    """Check that no attempt begins on a worker that is out of service, or goes on after its worker is off."""
     spells: defaultdict[tuple[str, int], list[list[float]]] = defaultdict(list)
     """For each worker: when it was taken out, when it went off, and when it came back."""
     for time, element, worker, event in evidence.tables["resizes"]:

@@ -12,6 +12,7 @@ from gridstage.results.tables import Table
 
 
 def check(evidence: Evidence) -> Iterator[Violation]:
+    """Check that each task waits for its edges, and that each edge's data leaves only from where it is."""
     arrivals: dict[tuple[str, str], list[TransferRow]] = defaultdict(list)
     reads: dict[tuple[str, str], list[TransferRow]] = defaultdict(list)
     carriers = evidence.transfers.rows_at(carry_edges(evidence.transfers).nonzero()[0])
@@ -49,6 +50,7 @@ def _finishes_of(evidence: Evidence, task: str | None) -> list[AttemptRow]:
 def _check_attempt(
     evidence: Evidence, edge: EdgeRow, attempt: AttemptRow, arrivals: list[TransferRow], reads: list[TransferRow]
 ) -> Iterator[Violation]:
+    """Check that the edge's data was at the site when the attempt took cores, and at its worker when it began."""
     if attempt.start is None and evidence.reserves:  # Its slot began, and it was sent back for lack of data.
         return
     made = [each.finish for each in _finishes_of(evidence, edge.parent) if each.site == attempt.site]

@@ -18,6 +18,7 @@ _WITH_FILES = ("requests", "tape", "inputs", "replicas")
 
 
 def check(evidence: Evidence) -> Iterator[Violation]:
+    """Check that every row can be read, names only things that exist, and has the cells that its status needs."""
     try:
         for column, decode in ENCODED_COLUMNS.items():
             for text in filter(None, evidence.submissions.categories(column).values):

@@ -14,6 +14,7 @@ _ROUNDING = 1 + 1e-9
 
 
 def check(evidence: Evidence) -> Iterator[Violation]:
+    """Check that nothing is overbooked, that jobs and flows keep to their reservations, and that none is left over."""
     cancelled = {(row.booking, row.owner): row.time for row in evidence.tables["cancellations"]}
     by_resource: dict[tuple[str, str], list[tuple[ReservationRow, float]]] = defaultdict(list)
     by_use: dict[tuple[str, str, str], list[ReservationRow]] = defaultdict(list)
@@ -42,7 +43,7 @@ def check(evidence: Evidence) -> Iterator[Violation]:
 
 
 def _check_capacity(rows: list[tuple[ReservationRow, float]], capacity: float) -> Iterator[Violation]:
-    """Each reservation is judged with those that stood when it was made."""
+    """Check that each reservation fits the capacity, together with those that stood when it was made."""
     standing: list[tuple[float, int, ReservationRow]] = []
     # Those of like length are kept together, by start. A rival cannot start much before this one, for its length.
     by_length: defaultdict[int, list[tuple[float, int, ReservationRow]]] = defaultdict(list)
@@ -103,6 +104,7 @@ def _check_cores(
 def _check_flow(
     evidence: Evidence, transfer: TransferRow, by_use: dict[tuple[str, str, str], list[ReservationRow]]
 ) -> Iterator[Violation]:
+    """Check that a transfer's rate was reserved for it on each shared link of its route."""
     if transfer.purpose == "output" or not transfer.bytes:
         return
     steps = evidence.routes.get(transfer.route, [])
@@ -118,7 +120,7 @@ def _check_flow(
 
 
 def _check_leaks(evidence: Evidence, standing: list[ReservationRow]) -> Iterator[Violation]:
-    """What is never cancelled must be used, unless it is for a replica that was on its way when the run ended."""
+    """Check that what is never cancelled is used, unless it is for a replica that was on its way when the run ended."""
     if not standing:
         return
     used = {transfer.flow for transfer in evidence.transfers}

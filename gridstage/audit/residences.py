@@ -20,7 +20,7 @@ class Residences:
     """
 
     def __init__(self, replicas: Table[Any], keys: Positions) -> None:
-        """`keys` has a number for the element and the file of each row of `replicas`."""
+        """Find the residences in `replicas`. `keys` has a number for the element and the file of each of its rows."""
         order, events = keys.argsort(kind="stable"), replicas.categories("event")
         keys, times, is_admission = keys[order], replicas.numbers("time")[order], events.among("admitted")[order]
         self.admitted = times[is_admission]

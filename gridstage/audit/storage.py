@@ -30,6 +30,7 @@ def check(evidence: Evidence) -> Iterator[Violation]:
 
 
 def _check_caches(evidence: Evidence) -> Iterator[Violation]:
+    """Check that each replica's events come in turn, and that no cache holds more than its capacity."""
     grid, replicas, events = evidence.grid, evidence.replicas, evidence.replicas.categories("event")
     elements, files = evidence.element_of(replicas), evidence.file_of(replicas)
     by_time = replicas.numbers("time").argsort(kind="stable").astype(np.int32)
@@ -117,7 +118,7 @@ def _check_ends(evidence: Evidence) -> Iterator[Violation]:
 
 
 def _check_results(evidence: Evidence) -> Iterator[Violation]:
-    """A job's output and the files that it writes leave from an element where it has finished."""
+    """Check that a job's output and the files that it writes leave from an element where it has finished."""
     transfers, attempts, purposes = evidence.transfers, evidence.attempts, evidence.transfers.categories("purpose")
     jobs = evidence.job_of(transfers)
     is_wrong = purposes.among("output") | (purposes.among("write") & (jobs >= 0))
@@ -138,7 +139,7 @@ def _check_results(evidence: Evidence) -> Iterator[Violation]:
 
 
 def _check_copies(evidence: Evidence) -> Iterator[Violation]:
-    """Any other transfer reads a file that its source holds. The rule `precedence` has the edges of workflows."""
+    """Check that any other transfer reads a file that its source holds. The rule `precedence` covers edges."""
     transfers, files, residences = evidence.transfers, evidence.file_of(evidence.transfers), evidence.residences
     is_copy = ~carry_edges(transfers) & ~transfers.categories("purpose").among("output", "write")
     has_size = (files >= 0) & _are_whole_or_rightly_parts(evidence)
@@ -173,7 +174,10 @@ def _check_copies(evidence: Evidence) -> Iterator[Violation]:
 
 
 def _are_whole_or_rightly_parts(evidence: Evidence) -> Mask:
-    """A part of a file is right for a reserved flow, for a stream, and for a transfer that was stopped or paused."""
+    """Say for each transfer whether it moved its whole file, or had a reason to move only a part.
+
+    A part is right for a reserved flow, for a stream, and for a transfer that was stopped or paused.
+    """
     transfers, status = evidence.transfers, evidence.transfers.categories("status")
     files, jobs = evidence.file_of(transfers), evidence.job_of(transfers)
     sent, sizes = transfers.wholes("bytes"), take(evidence.sizes, files, 0)
@@ -206,7 +210,10 @@ def _check_locks(
     ended: Floats,
     describe: Callable[[Any], tuple[str, str]],
 ) -> Iterator[Violation]:
-    """No replica is evicted while one of these rows reads it. `describe` gives a row's element and names its reader."""
+    """Check that no replica is evicted while one of these rows reads it.
+
+    `describe` gives a row's element and names its reader.
+    """
     evicted = take(evidence.residences.evicted, residences)
     is_wrong = not_after(began, evicted) & ~not_after(ended, evicted)
     for row, since, until, time in offenders(table, is_wrong, began, ended, evicted, rows=rows):

@@ -15,6 +15,7 @@ from gridstage.results.joins import Index
 
 
 def check(evidence: Evidence) -> Iterator[Violation]:
+    """Check that each job which streams has read its share of every input, and no faster than it computed."""
     if not evidence.is_stream.any():
         return
     reads = Reads.of(evidence, streamed=True)

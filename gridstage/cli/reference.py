@@ -46,7 +46,7 @@ def _service_types() -> set[str]:
 
 
 class _Pages:
-    """Gives each class of settings one section, under the first path that leads to it."""
+    """This gives each class of settings one section, under the first path that leads to it."""
 
     def __init__(self) -> None:
         self._paths: dict[type[Settings], str] = {}

@@ -36,7 +36,9 @@ class Beliefs:
     """This follows one broker's tokens during a replay, so that it can say what the broker knew when it decided."""
 
     def __init__(self, grid: Platform, address: Address, books: bool, site: str | None) -> None:
-        """If the broker `books`, it goes by reservation tables and not by queues.
+        """Begin with no news.
+
+        A broker that `books` goes by reservation tables, and one with a `site` chooses only there.
 
         With a `site`, it chooses only there.
         """

@@ -29,7 +29,7 @@ class CanvasPane:
     """This pane keeps the canvas in step with the session, and turns its clicks and drags into commands."""
 
     def __init__(self, commands: Commands, picked: Callable[[], None]) -> None:
-        """`picked` is called when a click on the canvas should bring up the form of the selection."""
+        """Build the pane. `picked` is called when a click on the canvas should bring up the form of the selection."""
         self._commands = commands
         self._session = commands.session
         self._picked = picked

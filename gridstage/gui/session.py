@@ -20,7 +20,7 @@ class Session:
     """
 
     def __init__(self, workspace: Workspace, source: str | None) -> None:
-        """`source` is the file or the `example:NAME` to open, or None for a new scenario."""
+        """Open `source`, which is a file, `example:NAME`, or None for a new scenario."""
         self.workspace = workspace
         self.has_chosen = source is not None
         """This is False until a scenario has been named, or the dialog for choosing one has been shown."""

@@ -53,7 +53,7 @@ def blocked(results: RunData, phases: Phases) -> Share:
 
 
 class _Outages:
-    """When each target was down as a whole, in periods that do not overlap."""
+    """This knows when each target was down as a whole, in periods that do not overlap."""
 
     def __init__(self, results: RunData) -> None:
         self._periods: dict[str, list[tuple[float, float]]] = defaultdict(list)

@@ -14,7 +14,7 @@ NOTHING = 1e-9
 
 
 class Cause(NamedTuple):
-    """Something that can hold a job up. Its `words` complete "The job waited for"."""
+    """A cause is something that can hold a job up. Its `words` complete "The job waited for"."""
 
     words: str
     phase: str
@@ -24,7 +24,7 @@ class Cause(NamedTuple):
 
 @dataclass(frozen=True)
 class Share:
-    """A part of each job's time, in the order of `Phases`, and for each job a position in `causes`."""
+    """A share is a part of each job's time, in the order of `Phases`. `which` has each job's position in `causes`."""
 
     seconds: Floats
     causes: list[Cause]

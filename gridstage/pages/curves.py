@@ -97,7 +97,7 @@ def _line(name: str, order: int, points: list[Any], seeds: list[Any], lines: int
 
 
 def _figure(traces: list[Trace], factor: str, numbers: dict[str, float], title: str) -> Figure:
-    """The axis shows the values as they were written, which gives it their unit."""
+    """Return the figure of these curves. Its axis shows the values as they were written, and so with their unit."""
     written = spread(sorted(numbers, key=numbers.__getitem__), _MOST_TICKS)
     ticks = {"tickvals": [numbers[each] for each in written], "ticktext": [text(each) for each in written]}
     x = axis(label(factor, 48), ticklabeloverflow="allow", **ticks)

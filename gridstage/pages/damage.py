@@ -20,7 +20,7 @@ _MOST_LOOKED_BACK = 50
 
 @dataclass
 class Damage:
-    """The attempts and the work that one failure cost, and when the first of those attempts was known to be lost."""
+    """This has the attempts and the work that one failure cost, and when the first of them was known to be lost."""
 
     failure: FailureRow | None
     """None for what no failure accounts for, such as an attempt that a false suspicion ended."""
@@ -30,7 +30,7 @@ class Damage:
 
 
 def damage_of(results: RunData) -> list[Damage]:
-    """Give a row for each failure, and a last one for the rest. Together they have the summary's losses and waste."""
+    """Return a row for each failure, and a last one for the rest. Together they have the summary's losses and waste."""
     attempts, numbers = results.attempts, results.attempts.rows_in(results.submissions, "job")
     troubled = [
         results.losses.rows_in(results.submissions, "job"),
@@ -63,7 +63,7 @@ def damage_of(results: RunData) -> list[Damage]:
 
 
 class Dependencies:
-    """What a job needs beyond the site that runs it. It answers only for the `jobs` that it is given."""
+    """This finds what a job needs beyond the site that runs it. It answers only for the `jobs` that it is given."""
 
     def __init__(self, results: RunData, jobs: Container[str]) -> None:
         self._results = results
@@ -96,7 +96,7 @@ class Dependencies:
 
 
 class _Ledger:
-    """Has a row of damage for each failure, and finds the one to which a lost attempt is put down."""
+    """The ledger has a row of damage for each failure, and finds the one to which a lost attempt is put down."""
 
     def __init__(self, results: RunData, dependencies: Dependencies) -> None:
         self._results = results
@@ -122,7 +122,7 @@ class _Ledger:
         return found[0][1] if found else self.rows[-1]
 
     def _overlapping(self, targets: Iterable[str], since: float, until: float) -> list[tuple[FailureRow, Damage]]:
-        """Give the latest first."""
+        """Return the recent failures of these targets that overlap the time, with their damage and the latest first."""
         found = []
         for own in (self._by_target.get(target, []) for target in dict.fromkeys(targets)):
             end = bisect_right(own, until + tolerance(until), key=lambda each: each[0].start)

@@ -71,6 +71,7 @@ class DataWaits:
         return f"data over the link {name_of(hop, grid)}"
 
     def _before_moving(self) -> Iterator[Share]:
+        """Yield the waits before a file's bytes moved: for tape, in a transfer queue, and for the set-up."""
         results = self._results
         setup, recalls = results.grid.rules.transfers.setup, (row for row in results.tape if row.action == "recall")
         yield from self._during(

@@ -54,7 +54,7 @@ def _were(count: int | None) -> str:
 
 
 def _returning(findings: Findings) -> Iterator[str]:
-    """Response time ends when a job finishes, so it hides a link that is full of outputs on their way back."""
+    """Yield a sentence if outputs took long to return. Response time ends when a job finishes, and so hides that."""
     summary = findings.results.summary
     delay = (summary.get("mean_time_to_return") or 0) - summary["mean_response"]
     if delay > max(_SLOW_RETURN * summary["mean_response"], NOTHING):
@@ -92,7 +92,7 @@ def _waited(total: Total) -> str:
 
 
 def _knock_on(findings: Findings, top: Total) -> Iterator[str]:
-    """A queue can be long because its cores are held by jobs that wait for data. More cores would not mend that."""
+    """Yield a sentence if a queue's cores were held by jobs that waited for data. More cores would not mend that."""
     attempts = findings.results.attempts
     if top.cause.element:
         there = attempts.categories("element").among(top.cause.element)

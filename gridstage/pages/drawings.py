@@ -162,7 +162,7 @@ def site_figure(scenario: Scenario, site: str) -> Figure:
 
 
 class SiteActors(NamedTuple):
-    """The actors of a site and their peers elsewhere, by address."""
+    """These are the actors of a site and their peers elsewhere, by address."""
 
     kinds: dict[str, str]
     types: dict[str, str]

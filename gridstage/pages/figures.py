@@ -37,7 +37,7 @@ def label(name: object, longest: int = _LONGEST_LABEL) -> str:
 
 
 def briefly(time: float | None) -> str:
-    """Give a time in the one unit that suits it."""
+    """Return a time in the one unit that suits it."""
     if time is not None and 600 <= abs(time) < 7200:
         return f"{time / 60:.3g} min"
     return seconds(time).rpartition("(")[2].removesuffix(")")
@@ -76,7 +76,7 @@ def fill(colour: str, hatching: str = "") -> dict[str, Any]:
 
 
 def shade(index: int) -> dict[str, Any]:
-    """Give the look of one of several areas."""
+    """Return the look of one of several areas."""
     return fill(_COLOURS[index % len(_COLOURS)], _HATCHINGS[index % len(_HATCHINGS)])
 
 
@@ -107,7 +107,7 @@ def figure(
 
 
 class TimeScale(NamedTuple):
-    """The unit in which an axis shows simulated time. Its methods take seconds."""
+    """A time scale is the unit in which an axis shows simulated time. Its methods take seconds."""
 
     unit: str
     seconds: float

@@ -25,7 +25,7 @@ def _span_of(results: RunData) -> Span:
 
 
 class Findings:
-    """A run's results, with each analysis of them that is made when a part of the report first asks for it."""
+    """This holds a run's results, and makes each analysis of them when a part of the report first asks for it."""
 
     def __init__(self, results: RunData) -> None:
         self.results = results

@@ -21,7 +21,7 @@ from gridstage.results.run import RunData
 
 
 def owner_of(link: Link, grid: Platform) -> str | None:
-    """Give the element that a link inside a site belongs to, as `ral.ce` for the worker's link `ral.ce/0`."""
+    """Return the element that a link inside a site belongs to, as `ral.ce` for the worker's link `ral.ce/0`."""
     names = () if link.ends else (link.name, link.name.rpartition("/")[0])
     return next((name for name in names if name in grid.storage or name in grid.compute), None)
 
@@ -41,7 +41,7 @@ def name_of(hop: Hop, grid: Platform) -> str:
 
 
 class BackgroundLoads:
-    """The share of each link that other traffic took. A varying load is recorded only where a transfer met it."""
+    """This has the share of each link that other traffic took. A varying load is known only where a transfer met it."""
 
     def __init__(self, loads: Iterable[LoadRow]) -> None:
         self._periods: dict[str, list[tuple[float, float, float]]] = defaultdict(list)
@@ -61,7 +61,7 @@ class BackgroundLoads:
         return np.asarray(loads[np.maximum(np.searchsorted(starts, times, side="right") - 1, 0)])
 
     def over_time(self, link: Link, span: Span) -> Floats:
-        """Give the mean over the recorded time in each part of the run, or 0 where none is recorded."""
+        """Return the mean over the recorded time in each part of the run, or 0 where none is recorded."""
         if link.name not in self._periods:
             return np.full(BINS, link.load or 0.0)
         starts, ends, loads = np.array(self._periods[link.name]).T
@@ -70,7 +70,7 @@ class BackgroundLoads:
 
 
 class LinkUsage:
-    """How much of each link's bandwidth the transfers of a run took, and when."""
+    """This says how much of each link's bandwidth the transfers of a run took, and when."""
 
     def __init__(self, results: RunData, span: Span) -> None:
         self._results = results
@@ -93,7 +93,7 @@ class LinkUsage:
         return self._crossings.transfers_on(hop.link.name, hop.direction)
 
     def over_time(self, hop: Hop, span: Span) -> Floats:
-        """Give the share of the hop's bandwidth that transfers took in each part of the run."""
+        """Return the share of the hop's bandwidth that transfers took in each part of the run."""
         own, link = self._crossing(hop), hop.link
         changes = [
             (0.0, link.bandwidth),

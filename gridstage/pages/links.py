@@ -19,6 +19,8 @@ _MOST_LINKS = 20
 
 
 class _Use(NamedTuple):
+    """This has one hop's row of the table `links`, and its background load."""
+
     hop: Hop
     row: LinkRow
     background: float

@@ -17,7 +17,7 @@ class JobName(str):
 
 @dataclass(frozen=True)
 class Panel:
-    """A figure, or several to choose among by name, or a table whose first row is its header."""
+    """A panel shows a figure, or several to choose among by name, or a table whose first row is its header."""
 
     title: str
     caption: str = ""

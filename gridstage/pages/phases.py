@@ -35,7 +35,10 @@ STRETCHES = (*PHASES[:3], "computing", PHASES[2], PHASES[1], *PHASES[3:6], "stag
 
 @dataclass(frozen=True)
 class Phases:
-    """A row for each job that is done, in order of submission. Stretch `i` lasts from `bounds[i]` to the next."""
+    """This has a row for each job that is done, in order of submission.
+
+    Stretch `i` runs from `bounds[i]` to the next.
+    """
 
     jobs: Positions
     """The row of each in the table of jobs."""
@@ -126,7 +129,7 @@ def computing_from(attempts: Table[Any], start: Floats, finish: Floats) -> Float
 
 
 def _inputs_born(results: RunData, done: Positions) -> Floats:
-    """Give when each job learnt that its inputs exist, or NaN if they all did when it first asked."""
+    """Return when each job learnt that its inputs exist, or NaN if they all did when it first asked."""
     if not results.file_waits:
         return np.full(len(done), np.nan)
     written: dict[str, float] = {}

@@ -20,7 +20,7 @@ _GOLDEN_ANGLE = np.pi * (3 - np.sqrt(5))
 
 
 def arranged(nodes: Sequence[Vertex], edges: Iterable[tuple[Vertex, Vertex]], room: Room) -> dict[Vertex, list[float]]:
-    """Give points in the unit square whose distances follow the graph's. The same graph gets the same points.
+    """Return points in the unit square whose distances follow the graph's. The same graph gets the same points.
 
     `room` is the share of the width and of the height that a node and its name take.
     """
@@ -111,6 +111,6 @@ def _parted(points: np.ndarray, room: Room, weights: list[int]) -> np.ndarray:
 
 
 def _sunflower(count: int) -> np.ndarray:
-    """Give spots about 1 apart, from the middle outwards. Unlike a lattice's, they line up along no edge."""
+    """Return spots about 1 apart, from the middle outwards. Unlike a lattice's, they line up along no edge."""
     radii, turns = 0.6 * np.sqrt(np.arange(count) + (np.arange(count) > 0)), _GOLDEN_ANGLE * np.arange(count)
     return np.column_stack([radii * np.cos(turns), radii * np.sin(turns)])

@@ -16,7 +16,7 @@ _WORDS = re.compile(r"([,:;()]?(?:\s+|$)\(?)")
 
 @dataclass
 class Ending:
-    """Jobs whose reasons differ only in the names and numbers that they give."""
+    """An ending groups the jobs whose reasons differ only in the names and numbers that they give."""
 
     status: str
     first_job: str
@@ -33,7 +33,7 @@ class Ending:
 
 
 def endings_of(results: RunData) -> list[Ending]:
-    """Give each cause, commonest first. A job's site is where it ran, or is named in its reason, or is its own."""
+    """Return each cause, commonest first. A job's site is where it ran, or is named in its reason, or is its own."""
     jobs, grid, deadlines = results.jobs, results.grid, results.jobs.numbers("deadline")
     is_late = ~np.isnan(deadlines) & ~not_after(jobs.numbers("finish"), deadlines)
     if not len(rows := (is_late | ~jobs.categories("status").among("done")).nonzero()[0]):

@@ -56,7 +56,10 @@ def run_page(results: RunData, audit: Audit | None = None) -> str:
 
 
 def _despite(audit: Audit | None, parts: Iterator[Part]) -> list[Part]:
-    """Records that fail the audit may be too damaged to draw, and the verdict must show all the same."""
+    """Return the parts, or none if records that failed the audit are too damaged to draw.
+
+    The verdict must still show.
+    """
     try:
         return list(parts)
     except (LookupError, TypeError, ValueError):
@@ -115,7 +118,7 @@ def _tiles(results: RunData) -> Iterator[tuple[str, str, str]]:
 
 
 def _queue_figures(findings: Findings, site: int) -> tuple[str, str]:
-    """Give the mean and the greatest number of jobs that were queueing at a site."""
+    """Return the mean and the greatest number of jobs that were queueing at a site."""
     starts, ends = (np.sort(times[findings.queueing[2] == site]) for times in findings.queueing[:2])
     lengths = np.arange(1, len(starts) + 1) - np.searchsorted(ends, starts, side="right")
     span = findings.reckoning.span

@@ -14,7 +14,7 @@ BINS = 120
 
 
 class Span(NamedTuple):
-    """The time that a series covers."""
+    """A span is the time that a series covers."""
 
     start: float
     end: float

@@ -23,6 +23,8 @@ _MARKERS = {
 
 
 class _Row(NamedTuple):
+    """This is one row of a figure of intervals."""
+
     name: str
     whole_name: str
     value: float | None

@@ -31,7 +31,7 @@ class Waits:
         self._shares = [share for share in self._all_shares(traffic) if share.seconds.any()]
 
     def of_job(self, row: int) -> list[tuple[Cause, float]]:
-        """Give the waits of the job in that row of the phases, longest first."""
+        """Return the waits of the job in that row of the phases, longest first."""
         waited = (share for share in self._shares if share.seconds[row] > NOTHING)
         own = ((share.causes[share.which[row]], float(share.seconds[row])) for share in waited)
         return sorted(own, key=lambda each: -each[1])
@@ -49,7 +49,7 @@ class Waits:
         return sorted((Total(cause, seconds[cause], jobs[cause]) for cause in jobs), key=lambda total: -total.seconds)
 
     def main_data_wait_at(self, element: str) -> Cause | None:
-        """Give what kept the cores of an element waiting for data the longest."""
+        """Return what kept the cores of an element waiting for data the longest."""
         there = self._phases.elements == list(self._results.grid.compute).index(element)
         staging = [share for share in self._shares if share.causes and share.causes[0].phase == "staging"]
         sums = [(np.bincount(share.which[there], share.seconds[there], 1), share) for share in staging]
@@ -88,7 +88,10 @@ class Waits:
         return Share(self._phases.seconds("queueing"), causes, self._phases.elements)
 
     def _sharing(self) -> Share:
-        """On a time-shared element a job never queues. It computes more slowly instead."""
+        """Return the time lost to sharing cores.
+
+        On a time-shared element a job never queues, but computes more slowly.
+        """
         phases, elements = self._phases, self._results.grid.compute.values()
         is_shared = np.array([element.time_shared for element in elements], dtype=bool)[phases.elements]
         slower = phases.seconds("computing") - self._results.jobs.numbers("computing")[phases.jobs]
@@ -96,7 +99,7 @@ class Waits:
         return Share(np.where(is_shared, np.maximum(slower, 0), 0), causes, phases.elements)
 
     def _failures(self) -> Share:
-        """All of a job's earlier attempts are put down to the element where the last of them was lost."""
+        """Return the time of each job's earlier attempts, all put down to the element where the last was lost."""
         losses, elements = self._results.losses, list(self._results.grid.compute)
         rows, which = rows_among(self._results, self._phases.jobs, losses), np.zeros(len(self._phases.jobs), np.int32)
         which[rows[rows >= 0]] = losses.categories("element").positions_in(elements)[rows >= 0] + 1  # The last stays.

@@ -1,4 +1,4 @@
-"""`gridstage report DIR`."""
+"""Writes the report of a stored run or study, for `gridstage report DIR`."""
 
 from os import PathLike
 from pathlib import Path

@@ -20,7 +20,7 @@ Wholes: TypeAlias = NDArray[Any]
 
 
 class Categories(NamedTuple):
-    """A column that has few different values, such as sites or statuses, as a small number for each row."""
+    """This is a column with few different values, such as sites or statuses, kept as a small number for each row."""
 
     codes: NDArray[np.signedinteger[Any]]
     """For each row, the position of its value in `values`."""

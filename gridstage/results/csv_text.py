@@ -15,7 +15,7 @@ _NONE = type(None)
 
 
 class Writable(Protocol):
-    """A file for text, or anything else that takes it."""
+    """This stands for a text file, or anything else that takes text."""
 
     def write(self, text: str, /) -> Any: ...
 

@@ -17,7 +17,7 @@ class Index:
     """This finds rows by a whole-numbered key, as a dictionary of lists would."""
 
     def __init__(self, keys: Positions, rows: Positions | None = None) -> None:
-        """`rows` has the row of each key, if that is not its position. The rows of one key keep their order."""
+        """Index the keys. `rows` has each key's row, if that is not its position. One key's rows keep their order."""
         order = keys.argsort(kind="stable")
         self._keys = keys[order]
         self.rows: Positions = (order if rows is None else rows[order]).astype(np.int32)

@@ -29,7 +29,7 @@ class TraceRow(NamedTuple):
 
 @dataclass(frozen=True, repr=False)
 class RunData:
-    """A summary and tables, each of which is also an attribute. Times are seconds and sizes bytes."""
+    """This holds a summary and tables, each of which is also an attribute. Times are seconds and sizes bytes."""
 
     scenario: Scenario
     summary: Mapping[str, Any]

@@ -54,7 +54,7 @@ class _Manifest(BaseModel):
 
 @dataclass(frozen=True, repr=False)
 class StudyResults:
-    """The tables, verdicts and notes of a study."""
+    """This holds the tables, verdicts and notes of a study."""
 
     name: str
     factors: Sequence[str]
@@ -107,7 +107,7 @@ class StudyResults:
                 (scratch / name).replace(folder / name)
 
     def report(self, most: int | None = None) -> str:
-        """Give the text of report.txt, with at most `most` lines in each section."""
+        """Return the text of report.txt, with at most `most` lines in each section."""
         rows: list[tuple[Any, ...]] = [(*self.factors, "metric", "runs", "mean", f"{self.level * 100:g}% interval")]
         rows += self.means_as_text()
         failures = [

@@ -34,7 +34,7 @@ Row = TypeVar("Row", bound=tuple[Any, ...])
 
 
 class Table(MutableSequence[Row]):
-    """Rows that read as a list of named tuples, which `pandas.DataFrame` takes as it is. They are stored by column.
+    """A table reads as a list of named tuples, which `pandas.DataFrame` takes as it is. It is stored by column.
 
     A long column lies in a temporary file, until the table is changed other than by adding to its end.
     """

@@ -70,5 +70,5 @@ class Measures:
 
 
 def _natural_order(name: str) -> tuple[str, str]:
-    """Put user2 before user10."""
+    """Return a sort key that puts user2 before user10."""
     return re.sub(r"\d+", lambda digits: digits[0].zfill(20), name), name

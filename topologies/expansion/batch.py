@@ -1,4 +1,4 @@
-"""Saying which priorities, shares, powers and prices have no effect, or leave a figure incomplete.
+"""Finds the priorities, shares, powers and prices that have no effect, or that leave a figure incomplete.
 
 These are notes and no errors, since a study varies one part of a scenario and must keep the others as they are.
 """

@@ -93,7 +93,10 @@ def _refuse_with_reservations(grid: Platform, workload: Workload, document: Map)
 
 
 def _check_outputs(grid: Platform, jobs: list[Job], pools: Sequence[InputPool]) -> None:
-    """Every output needs a place, and no job can wait for a file that waits for it. A workflow waits as a whole."""
+    """Raise ValueError if an output has no place, or if a job waits for a file that waits for that job.
+
+    A workflow waits as a whole.
+    """
     import networkx as nx  # here, since it would slow every start
 
     diskless = {each.site for each in grid.compute.values() if default_site(grid, [each.site]) is None}

@@ -31,7 +31,7 @@ _PIN_KEYS = ("site", "sites")
 
 
 class _Entry(NamedTuple):
-    """An entry under `workload.jobs`, counted and with its outputs named, but not yet written out."""
+    """This is an entry under `workload.jobs` that is counted and has its outputs named, but is not yet written out."""
 
     spec: JobSpec
     count_written: int | None
@@ -155,7 +155,11 @@ class JobExpansion:
         return columns
 
     def _enter(self, columns: dict[str, list[Any]], units: list[Unit]) -> None:
-        """A job for each file or dataset reads that first. It is triggered, unless its data is there from the start."""
+        """Add a series of jobs to the workload.
+
+        A job for each file or dataset has that as its first input. It is submitted when its data appears, unless that
+        is there from the start.
+        """
         if units:
             pairs = zip(units, columns["inputs"], strict=True)
             columns["inputs"] = [tuple(dict.fromkeys((*unit.files, *others))) for unit, others in pairs]

@@ -17,7 +17,10 @@ from topologies.schema.network import AccessSpec, LinkKind, NetworkSpec, RandomS
 
 
 class LinkExpansion:
-    """A link's `load` is None where it gives none."""
+    """This writes out the routers and the links, whether imported, listed or generated.
+
+    A link's `load` is None where it gives none.
+    """
 
     def __init__(self, spec: NetworkSpec, document: Map, sites: Namespace, seed: int, notes: list[str]) -> None:
         self.links: dict[str, Link] = {}
@@ -82,7 +85,7 @@ class LinkExpansion:
         return list(names.values())
 
     def _node_names(self, nodes: list[str]) -> dict[str, str]:
-        """Give the name that each node of the imported graph has in this scenario."""
+        """Return the name that each node of the imported graph has in this scenario."""
         names = dict(zip(nodes, nodes, strict=True))
         for old, new in (self._spec.rename or {}).items():
             if old not in names:

@@ -14,7 +14,7 @@ def copies(name: str, count: int | None) -> list[str]:
 
 
 class Namespace:
-    """The names of one kind of thing. A counted entry's own name stands for all its copies."""
+    """A namespace holds the names of one kind of thing. A counted entry's own name stands for all its copies."""
 
     def __init__(self, kind: str) -> None:
         self.kind = kind

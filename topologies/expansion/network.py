@@ -64,7 +64,7 @@ def _with_load(link: Link, background: BackgroundSpec | None, seed: int) -> Link
 
 
 def _add_up_parallel(links: list[Link], routed: set[str]) -> dict[str, Link]:
-    """Parallel links become one, named after the first, with the least latency. Those a route names stay apart."""
+    """Merge parallel links into one, with the first's name and the least latency. Those a route names stay apart."""
     bundles: dict[object, list[Link]] = {}
     for link in links:
         alone = link.ends is None or link.name in routed

@@ -11,7 +11,10 @@ from topologies.errors import Place, ScenarioError
 
 
 class Substitution:
-    """This counts all that it writes out, over all uses, so that composites cannot multiply without bound."""
+    """This fills in the parameters of composites.
+
+    It counts all that it writes out, over all uses, so that composites cannot multiply without bound.
+    """
 
     def __init__(self) -> None:
         self._values = 0

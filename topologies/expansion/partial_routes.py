@@ -41,7 +41,7 @@ class PartialRoutes:
         return {NO_ROUTE.name: NO_ROUTE} if len(self._ways) < len(self._sites) else {}
 
     def route(self, source: str, destination: str) -> tuple[Hop, ...] | None:
-        """Give the platform's own route, or else a chain of them through other sites."""
+        """Return the platform's own route, or else a chain of them through other sites."""
         if (own := self._declared(source, destination)) is not None:
             return own
         if source not in self._ways or destination not in self._ways:
@@ -66,11 +66,11 @@ class PartialRoutes:
         ]
 
     def restricted(self, workload: Workload, grid: Platform) -> Workload:
-        """Give the workload with the sites that each job cannot use."""
+        """Return the workload with the sites that each job cannot use."""
 
         @cache
         def beyond(needs: frozenset[tuple[str, ...]]) -> tuple[str, ...]:
-            """Give the sites that are not joined to one site of each group."""
+            """Return the sites that are not joined to one site of each group."""
             return tuple(
                 site for site in self._sites if not all(any(self._joined(site, end) for end in ends) for ends in needs)
             )

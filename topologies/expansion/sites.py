@@ -24,7 +24,7 @@ from topologies.schema.validation import validate
 
 @dataclass(frozen=True)
 class ActorEntry:
-    """An actor whose settings are complete but not yet validated."""
+    """This is an actor whose settings are complete but not yet validated."""
 
     site: str
     address: str
@@ -57,6 +57,8 @@ class DrawingContext:
 
 
 class _Counted(Settings):
+    """This validates the `count` of an entry."""
+
     count: Count | None = None
 
 

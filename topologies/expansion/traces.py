@@ -35,7 +35,10 @@ _FIELDS |= {"estimate": "request", "recorded_wait": "wait"}
 
 
 class TraceExpansion:
-    """The log is read before the grid is wired, since some models give each of its users services of their own."""
+    """This turns a log into jobs and workflows.
+
+    The log is read before the grid is wired, since some models give each of its users services of their own.
+    """
 
     def __init__(self, spec: TraceSpec, document: Map, notes: list[str]) -> None:
         self._place = place_of(document, "workload", "trace")
@@ -47,7 +50,7 @@ class TraceExpansion:
         self._leave_out_ignored(imports_as_format_1(document))
 
     def new_users(self, listed: Namespace) -> list[str]:
-        """Give the log's users that the scenario does not list. The others take the scenario's spelling."""
+        """Return the log's users that the scenario does not list. The others take the scenario's spelling."""
         spelt = {user: listed.spelt(user) for user in dict.fromkeys(map(attrgetter("user"), self._records)) if user}
         with blaming(self._place, "workload.trace"):
             spelt |= {user: listed.one(name) for user, name in spelt.items() if name in listed}
@@ -86,7 +89,7 @@ class TraceExpansion:
         return workflows
 
     def _read(self, as_format_1: bool) -> list[Record]:
-        """Give the records in order of submission, each with a name of its own."""
+        """Return the records in order of submission, each with a name of its own."""
         spec, tally, calendar = self._spec, self._tally, Calendar(self._spec.timezone)
         with naming_other_formats(self._path, spec.format):
             if spec.format == "swf":
@@ -133,7 +136,7 @@ class TraceExpansion:
                 setattr(record, field, nothing)
 
     def _pins(self, sites: Namespace) -> Mapping[str | None, str]:
-        """Give the site of each partition that has one."""
+        """Return the site of each partition that has one."""
         if (given := self._spec.partitions) is None:
             return {}
         pins: dict[str | None, str]
@@ -152,7 +155,7 @@ class TraceExpansion:
         return pins
 
     def _parents(self) -> dict[str, str]:
-        """Give the preceding job of each job that was submitted together with it, and so had to be held back.
+        """Return the preceding job of each job that was submitted together with it, and so had to be held back.
 
         One that was submitted later has its wait for the other in its submit time already.
         """

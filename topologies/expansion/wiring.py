@@ -38,7 +38,7 @@ class Wiring:
         services: str,
         registry: Registry,
     ) -> None:
-        """`vos` has the VO of every site, and `users` the site of every user."""
+        """Give each of the model's roles an actor. `vos` has every site's VO, and `users` every user's site."""
         sites = list(vos)
         self._vos = vos
         self._registry = registry
@@ -109,7 +109,7 @@ class Wiring:
         self._actors[entry.address] = entry
 
     def _fill(self, scope: Scope, role: str, default: ActorEntry, listed: list[ActorEntry]) -> None:
-        """A listed actor of the role's type takes its place, unless it bears the name of another role."""
+        """Fill a role with a listed actor of its type that bears no other role's name, or else with the default."""
         own = [each for each in listed if issubclass(each.type, default.type) and each.address not in self._taken]
         names = {each.address: each.address.removeprefix(f"{each.site}.") for each in own}
         named = [each for each in own if names[each.address] == role]
@@ -130,6 +130,8 @@ class Wiring:
 
 @dataclass(kw_only=True)
 class _PeerContext(DrawingContext):
+    """This lets the validation of an actor's settings look up the peers that they name."""
+
     wiring: Wiring
     site: str
 

@@ -49,7 +49,7 @@ class WorkflowExpansion:
         self._tasks = self._edges = 0
 
     def expand(self, specs: Mapping[str, WorkflowSpec], seed: int, traced: list[Workflow]) -> tuple[Workflow, ...]:
-        """Give the workflows of the trace, and then those of these entries."""
+        """Return the workflows of the trace, and then those of these entries."""
         workflows = list(traced)
         for workflow in traced:
             self._names.define(workflow.name, None, place_of(self._document, "workload", "trace"))
@@ -90,7 +90,7 @@ class WorkflowExpansion:
         return Workflow(name, tuple(tasks), tuple(edges), order)
 
     def _placement(self, spec: WorkflowSpec, names: Namespace) -> dict[str, str]:
-        """Give the site of each task that is placed. A type stands for all of a file's tasks that have it."""
+        """Return the site of each task that is placed. A type stands for all of a file's tasks that have it."""
         by_type, by_name = dict[str, str](), dict[str, str]()
         for each, site in spec.placement.items():
             tasks = self._read(spec.file).tasks if spec.file and names.spelt(each) not in names else ()

@@ -12,7 +12,7 @@ LatestOf: TypeAlias = Callable[[Iterable[int]], int | None]
 def ancestors(
     edges: list[tuple[int, int]], askers: Collection[int], wanted: Collection[int]
 ) -> Iterator[tuple[int, LatestOf]]:
-    """Give each asker with a function that picks its latest ancestor among some wanted tasks, if it has one there.
+    """Yield each asker with a function that picks its latest ancestor among some wanted tasks, if it has one there.
 
     A graph with a cycle gives nothing, since it is refused later with the tasks on the cycle.
     """

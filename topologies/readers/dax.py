@@ -34,7 +34,7 @@ def read_dax(path: Path, notes: list[str], as_format_1: bool = False) -> FileGra
 
 
 class _Catalogs:
-    """What DAX 3 says of files and executables ahead of the jobs that use them."""
+    """This holds what DAX 3 says of files and executables ahead of the jobs that use them."""
 
     def __init__(self, elements: list[Element]) -> None:
         self.sizes = {each.get("name"): _size(each) for each in elements if each.tag == "file"}
@@ -60,7 +60,7 @@ class _Catalogs:
 
 
 def _read_job(builder: GraphBuilder, job: Element, catalogs: _Catalogs, path: Path) -> None:
-    """DAX 3 gives the run time and the cores as profiles, and names files with `name`."""
+    """Add a job as a task. DAX 3 gives the run time and the cores as profiles, and names files with `name`."""
     holders = [job, *catalogs.executables_of(job)]
     if builder.as_format_1:
         keys = {each.get("key"): each.text for each in job.iter("profile")}
@@ -94,7 +94,7 @@ def _read_memory(builder: GraphBuilder, task: FileTask, text: str) -> None:
 
 
 def _profile(holders: list[Element], keys: tuple[tuple[str, str], ...]) -> str | None:
-    """Give the first holder's value under any of these namespaces and keys. In `env`, a key means nothing."""
+    """Return the first holder's value under any of these namespaces and keys. In `env`, a key means nothing."""
     for holder in holders:
         profiles = {
             (each.get("namespace", "pegasus").lower(), each.get("key", "").lower()): each.text

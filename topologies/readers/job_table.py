@@ -28,7 +28,7 @@ _WORDS = ("access", "read")
 
 
 class JobRows(NamedTuple):
-    """Some thousands of a table's jobs."""
+    """This holds some thousands of a table's jobs."""
 
     names: list[str]
     places: list[Place]
@@ -55,6 +55,8 @@ def read_job_table(path: Path, notes: list[str], as_format_1: bool) -> Iterator[
 
 
 class _JobReader:
+    """This converts the rows of one job table, a block at a time."""
+
     def __init__(self, path: Path, notes: list[str]) -> None:
         self._path = path
         self._notes = notes

@@ -18,6 +18,8 @@ _HISTORY = "write it with condor_history -long, -json or -af:jh"
 
 
 class _Format(NamedTuple):
+    """This describes a format, with the `sign` by which it is known and what the user can do to `mend` the fault."""
+
     reader: str | None
     """The reader that takes it, if there is one."""
     name: str

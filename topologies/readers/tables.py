@@ -43,6 +43,8 @@ class TableLayout(NamedTuple):
 
 
 class _Header(NamedTuple):
+    """This is a table's header, with the separator that it shows."""
+
     line: int
     text: str
     separator: str
@@ -51,7 +53,7 @@ class _Header(NamedTuple):
 
 
 class Block(NamedTuple):
-    """Some thousands of a table's rows, by column."""
+    """A block holds some thousands of a table's rows, by column."""
 
     source: str
     lines: Sequence[int]
@@ -158,7 +160,10 @@ def _rows(
 
 
 def _spaced_rows(file: TextIO) -> Iterator[list[str]]:
-    """Dashes under the header show where each column stands, which lets cells be empty or hold spaces."""
+    """Yield the cells of rows whose columns are set apart by spaces.
+
+    Dashes under the header show where each column stands, which lets cells be empty or hold spaces.
+    """
     first = file.readline()
     if not re.fullmatch(r"[- ]*--[- ]*\n", first):
         return map(str.split, chain([first], file))
@@ -229,7 +234,10 @@ class _Columns:
 
 
 class _PointDoubts:
-    """Where decimals take a comma, 1.500 is fifteen hundred. Semicolons hint at that, unless a cell has 0.5."""
+    """This watches a table for numbers such as 1.500, which is fifteen hundred where decimals take a comma.
+
+    Semicolons hint at such a table, unless a cell has a number such as 0.5.
+    """
 
     def __init__(self, separator: str, text: tuple[str, ...]) -> None:
         self._text = text

@@ -127,7 +127,7 @@ class GraphBuilder:
         return stray
 
     def _outputs(self, carried: dict[tuple[int, int], set[str]], stray: set[str]) -> list[int]:
-        """Give the bytes that each task returns: what is marked so, or else what no other task takes from it."""
+        """Return the bytes that each task returns: what is marked so, or else what no other task takes from it."""
         parents = {parent for parent, _ in carried}
         if self.as_format_1:
             return [0 if number in parents else sum(task.writes.values()) for number, task in enumerate(self._tasks)]
@@ -173,7 +173,7 @@ class GraphBuilder:
 
 
 def _edges(carried: dict[tuple[int | None, int], dict[str, int]], names: list[str]) -> list[Edge]:
-    """Files that the same children read from one parent travel as one, which is named after the first of them."""
+    """Return the edges. Files that the same children read from one parent travel as one, named after the first."""
     readers: dict[tuple[int | None, str, int], list[int]] = {}
     for (parent, child), files in carried.items():
         for name, size in files.items():

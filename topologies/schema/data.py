@@ -6,7 +6,7 @@ from actors import Count, Name, Period, Settings
 
 
 class DatasetSpec(Settings):
-    """A named set of files or, with `files`, a series of such sets."""
+    """A dataset is a named set of files. With `files`, the entry makes a series of such sets."""
 
     of: list[Name] = Field(min_length=1, description="The dataset is made of these files or other datasets.")
     files: Count | None = Field(
@@ -15,7 +15,7 @@ class DatasetSpec(Settings):
 
 
 class RuleSpec(Settings):
-    """A number of copies of some data that must be kept among some sites."""
+    """A rule keeps a number of copies of some data among some sites."""
 
     data: list[Name] = Field(min_length=1, description="The rule applies to each of these files or datasets by itself.")
     copies: Count = Field(1, description="This many of the rule's places must hold the data.")

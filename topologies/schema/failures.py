@@ -15,7 +15,10 @@ DrawnWhole = Annotated[float | Distribution, Drawn(WHOLE)]
 
 
 def _as_list(value: Any) -> Any:
-    """Text with several numbers, or in brackets, names workers. `1,500` is left to be refused as ambiguous."""
+    """Read text with several numbers, or in brackets, as a list of workers.
+
+    `1,500` stays, to be refused as ambiguous.
+    """
     if isinstance(value, str) and not re.fullmatch(r"\d+,\d{3}", value.strip()):
         numbers = re.findall(r"[^\s,;\[\]]+", value)
         return numbers if len(numbers) > 1 or "[" in value else value
@@ -31,7 +34,7 @@ Workers = Annotated[
 
 
 class FailureSpec(Settings):
-    """A script (`at`), a burst (`at` and `count`), a recurring process (`time_to_failure`) or a `trace`."""
+    """This is a script (`at`), a burst (`at` and `count`), a recurring process (`time_to_failure`) or a `trace`."""
 
     target: NamesOrPick | None = Field(
         None, description="These sites, elements or links fail, and a burst may choose among them."

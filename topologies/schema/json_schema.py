@@ -13,7 +13,7 @@ _PARAMETER = {"type": "string", "pattern": r"\$"}
 
 
 class _AsWritten(GenerateJsonSchema):
-    """Allows what the loader does: a name that looks like a number, and one item or plain text for a list."""
+    """This allows what the loader does: a name that looks like a number, and one item or plain text for a list."""
 
     def str_schema(self, schema: Any) -> dict[str, Any]:
         return {**super().str_schema(schema), "type": ["string", "number"]}

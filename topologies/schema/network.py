@@ -15,7 +15,7 @@ DrawnLoad = Annotated[float | Distribution, Drawn(LOAD)]
 
 
 class LinkKind(Settings):
-    """The settings that every link has, however it is declared."""
+    """Every link has these settings, however it is declared."""
 
     bandwidth: DrawnBandwidth = Field(description="A link carries data at this rate.")
     latency: DrawnDuration = Field(0.0, description="A link delays data by this much in each direction.")
@@ -29,7 +29,7 @@ class LinkKind(Settings):
 
 
 class LinkSpec(LinkKind):
-    """One link between two sites or routers."""
+    """A link joins two sites or routers."""
 
     between: list[Name] = Field(min_length=2, max_length=2, description="The link joins these two sites or routers.")
     name: Name | None = Field(
@@ -38,7 +38,7 @@ class LinkSpec(LinkKind):
 
 
 class RouteSpec(Settings):
-    """The links that transfers from one site to another take, in place of the shortest way."""
+    """A route lists the links that transfers from one site to another take, in place of the shortest way."""
 
     source: Name = Field(alias="from", description="The route starts at this site.")
     destination: Name = Field(alias="to", description="The route ends at this site.")
@@ -47,7 +47,7 @@ class RouteSpec(Settings):
 
 
 class AccessSpec(LinkKind):
-    """A link for each of some sites."""
+    """These keys give a link to each of some sites."""
 
     sites: list[Name] | None = Field(
         None, description="These sites get a link, by default all that no listed link or tier connects."
@@ -55,13 +55,13 @@ class AccessSpec(LinkKind):
 
 
 class StarSpec(AccessSpec):
-    """One router, with a link from each of the sites."""
+    """A star is one router, with a link from each of the sites."""
 
     router: Name = Field("backbone", description="The router at the centre has this name.")
 
 
 class AttachSpec(AccessSpec):
-    """Links sites to routers in turn."""
+    """These keys link sites to routers in turn."""
 
     to: list[Name] | None = Field(
         None, min_length=1, description="The sites are linked in turn to these routers, by default to all."
@@ -69,7 +69,7 @@ class AttachSpec(AccessSpec):
 
 
 class TierSpec(LinkKind):
-    """Sites that are linked in turn to those of the tier above. The top tier has only `sites`."""
+    """The sites of a tier are linked in turn to those of the tier above. The top tier has only `sites`."""
 
     sites: list[Name] = Field(min_length=1, description="These sites make up the tier.")
     bandwidth: DrawnBandwidth | None = Field(  # type: ignore[assignment]
@@ -78,7 +78,7 @@ class TierSpec(LinkKind):
 
 
 class RandomSpec(LinkKind):
-    """A connected random graph of routers, with each site linked to a random one."""
+    """These keys make a connected random graph of routers, and link each site to a random one."""
 
     routers: Annotated[float | Distribution, Drawn(COUNT)] = Field(
         description="The network has this many routers, which are numbered from 1."
@@ -92,7 +92,7 @@ class RandomSpec(LinkKind):
 
 
 class BackgroundSpec(Settings):
-    """Other traffic, on every link between sites and routers that gives no `load` of its own."""
+    """These keys put other traffic on every link between sites and routers that gives no `load` of its own."""
 
     load: DrawnLoad = Field(description="Other traffic takes this share of each link's bandwidth.")
     period: Period | None = Field(None, description="A random load is drawn again this often, by default never.")
@@ -105,7 +105,7 @@ class BackgroundSpec(Settings):
 
 
 class NetworkSpec(Settings):
-    """The links between sites, which are listed, generated or read from a file."""
+    """The network has the links between sites, which are listed, generated or read from a file."""
 
     file: str | None = Field(
         None, description="Routers and links are read from this Topology Zoo graph, in GraphML or GML."

@@ -20,7 +20,7 @@ from topologies.schema.workload import FileSpec, JobSpec, UserSpec
 
 
 class WorkloadSpec(Settings):
-    """The users, and the jobs and workflows that they submit."""
+    """The workload has the users, and the jobs and workflows that they submit."""
 
     users: dict[Name, UserSpec] = Field({}, description="These users submit the jobs and workflows.")
     jobs: dict[Name, JobSpec] = Field({}, description="Each entry is a single job or a series of jobs.")
@@ -34,7 +34,7 @@ class WorkloadSpec(Settings):
 
 
 class PoliciesSpec(Settings):
-    """The policies that the services follow. The model supplies the defaults."""
+    """The services follow these policies. The model supplies the defaults."""
 
     broker: Annotated[Chosen[Any], PolicyOf("broker")] | None = Field(
         None, description="This policy chooses where each job runs."
@@ -72,13 +72,13 @@ class PoliciesSpec(Settings):
 
 
 class InformationSpec(Settings):
-    """How fresh the news is that schedulers have of the elements."""
+    """These keys say how fresh the news is that schedulers have of the elements."""
 
     period: Duration = Field(description="An element reports its state at most this often.")
 
 
 class ScenarioSpec(Settings):
-    """The keys at the top level of a scenario."""
+    """These are the keys at the top level of a scenario."""
 
     format: int = Field(
         FORMAT, ge=1, description="The scenario is written in this version of the format, which stored scenarios state."

@@ -9,7 +9,7 @@ from actors.plugin.settings import Tagging
 
 
 class PartSpec(Settings):
-    """A site, or a group of actors inside one."""
+    """These keys describe a site, or a group of actors inside one."""
 
     use: Name | None = Field(None, description="It is a copy of this composite.")
     arguments: dict[str, Any] = Field({}, alias="with", description="The composite's parameters take these values.")
@@ -20,7 +20,7 @@ class PartSpec(Settings):
 
 
 class PriceSettings(Settings):
-    """What a site charges, in any one currency."""
+    """A site charges these prices, in any one currency."""
 
     core_hour: Number | None = Field(None, description="Holding one core for an hour costs this much.")
     gb_month: Number | None = Field(None, description="Storing one GB for 30 days costs this much.")
@@ -29,7 +29,7 @@ class PriceSettings(Settings):
 
 
 class SiteKeys(Settings):
-    """What a site has beyond a group of actors."""
+    """A site has these keys in addition to those of a group of actors."""
 
     vo: Name | None = Field(None, description="The site belongs to this virtual organisation (VO).")
     parent: Name | None = Field(
@@ -43,7 +43,7 @@ class SiteKeys(Settings):
 
 
 class CompositeSpec(Settings):
-    """A named group of actors that sites can use as if it were one type."""
+    """A composite is a named group of actors that sites can use as if it were one type."""
 
     parameters: dict[str, Any] = Field(
         {}, description="Each parameter is listed with its default, and the actors use it as $name."
@@ -52,7 +52,7 @@ class CompositeSpec(Settings):
 
 
 class ModelSpec(Settings):
-    """Which services stand where, how they are wired, and the defaults of a scenario that uses them."""
+    """A model says which services stand where and how they are wired, and gives a scenario its defaults."""
 
     description: str = ""
     grid: dict[Name, Any] = Field({}, description="The grid has one of each of these services.")

@@ -42,7 +42,7 @@ Partitions = Annotated[
 
 
 class TraceSpec(Settings):
-    """A log of a real system's jobs, and how to replay it."""
+    """These keys name a log of a real system's jobs, and say how to replay it."""
 
     file: str = Field(description="The log is read from this file, which is gzipped if its name ends in .gz.")
     format: Literal["swf", "sacct", "htcondor", "batsim"] = Field(

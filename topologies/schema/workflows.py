@@ -14,13 +14,13 @@ from topologies.schema.workload import DrawnSize, NameOrPick, Pick, Series, Work
 
 
 class TaskSpec(Work):
-    """One task of a workflow or, with a count, several like it."""
+    """This is one task of a workflow or, with a count, several like it."""
 
     count: Count | None = Field(None, description="The entry stands for this many tasks, which are numbered from 1.")
 
 
 class EdgeSpec(Settings):
-    """The data that some tasks pass to others, which must wait for it."""
+    """An edge is the data that some tasks pass to others, which must wait for it."""
 
     source: list[Name] = Field(
         alias="from", min_length=1, description="Each of these tasks passes data to each task that the edge leads to."
@@ -30,7 +30,7 @@ class EdgeSpec(Settings):
 
 
 class GeneratorSpec(Settings):
-    """The shape and the sizes of a random graph of tasks."""
+    """These keys give the shape and the sizes of a random graph of tasks."""
 
     shape: Literal["layered", "fork-join"] = Field(
         description="Layers are joined by random edges (layered), or through single tasks (fork-join)."
@@ -56,7 +56,7 @@ class GeneratorSpec(Settings):
 
 
 class WorkflowSpec(Series):
-    """One workflow or, with a count or a duration, a series of them numbered from 1."""
+    """This is one workflow or, with a count or a duration, a series of them numbered from 1."""
 
     tasks: dict[Name, TaskSpec] = Field(
         {}, description="The workflow has these tasks, unless `file` or `generate` gives them."

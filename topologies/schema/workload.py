@@ -20,7 +20,7 @@ Names = Annotated[list[Name], BeforeValidator(as_list)]
 
 
 class Pick(Settings):
-    """A choice from a list of names, made again for each file or job."""
+    """The name is chosen from a list, and chosen again for each file or job."""
 
     among: list[Name] = Field(
         min_length=1,
@@ -47,7 +47,7 @@ class Pick(Settings):
 
 
 class Slack(Settings):
-    """A deadline of the job's length at a speed, plus some slack."""
+    """The deadline is the job's length at a speed, plus some slack."""
 
     speed: Speed = Field(description="The job's length is divided by this speed, to give a time.")
     slack: DrawnDuration = Field(description="The deadline is this much later than the job would end at that speed.")
@@ -86,7 +86,7 @@ else:
 
 
 class Series(Settings):
-    """The keys that turn one file, job or workflow into a series of them."""
+    """These keys turn one file, job or workflow into a series of them."""
 
     count: Count | None = Field(
         None, description="The entry stands for a series of at most this many, which are numbered from 1."
@@ -110,7 +110,7 @@ class Series(Settings):
 
 
 class OutputSpec(Settings):
-    """A file that each job writes, for other jobs to read."""
+    """Each job writes this file, for other jobs to read."""
 
     size: DrawnSize = Field(description="Each file has this size.")
     at: NamesOrPick | None = Field(
@@ -124,7 +124,7 @@ class OutputSpec(Settings):
 
 
 class FileSpec(Series, OutputSpec):
-    """One file or, with a count or a duration, a series of them numbered from 1."""
+    """This is one file or, with a count or a duration, a series of them numbered from 1."""
 
     at: NamesOrPick = Field(description="These sites, storage elements or tape libraries hold it first.")
     created: DrawnDuration | None = Field(
@@ -144,7 +144,7 @@ class FileSpec(Series, OutputSpec):
 
 
 class Work(Settings):
-    """What jobs and tasks both have."""
+    """Jobs and tasks both have these keys."""
 
     length: Annotated[float | Distribution, Drawn(LENGTH)] | None = Field(
         None, description="Each of its cores has this much work to do."
@@ -199,7 +199,7 @@ class Work(Settings):
 
 
 class JobKeys(Work):
-    """What a single job has. These are also the columns of a job table."""
+    """A single job has these keys, which are also the columns of a job table."""
 
     submit: DrawnDuration = Field(
         0.0, description="The job, or the first of a series with an interval, is submitted at this time."
@@ -218,7 +218,7 @@ class JobKeys(Work):
 
 
 class JobSpec(Series, JobKeys):
-    """One job or, with a count, a duration or for_each, a series of them numbered from 1."""
+    """This is one job or, with a count, a duration or for_each, a series of them numbered from 1."""
 
     for_each: list[Name] = Field(
         [], description="As each of these files or datasets appears, a job that reads it is submitted."
@@ -232,7 +232,7 @@ class JobSpec(Series, JobKeys):
 
 
 class UserSpec(Settings):
-    """Someone who submits jobs or workflows."""
+    """A user submits jobs or workflows."""
 
     site: Name | None = Field(None, description="The user is at this site, by default at that of the grid's services.")
     vo: list[Name] = Field(

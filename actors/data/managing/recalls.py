@@ -12,6 +12,8 @@ from tokens import Address
 
 
 class _Request(Struct):
+    """This is one job's request to have its files on disk."""
+
     job: str
     entries: list[CatalogEntry]
     then: Callable[[str], None]

@@ -62,7 +62,7 @@ class RuleEngine:
     def __init__(
         self, catalog: GridActor, register: Register, keeper: CopyKeeper, expire: Callable[[RuleExpires, float], None]
     ) -> None:
-        """`expire` is given a timer and its delay for each duty whose rule has a lifetime."""
+        """Begin with no duties. `expire` is given a timer and its delay for each duty whose rule has a lifetime."""
         self._catalog = catalog
         self._expire = expire
         self._storage = catalog.grid.storage

@@ -13,7 +13,7 @@ from tokens import Job
 
 
 class PilotPolicy(JobPolicy):
-    """Says how well a job suits a pilot's site, in the model `pilot`. Its settings give the central queue's order.
+    """A pilot policy says how well a job suits a pilot's site. Its settings give the central queue's order.
 
     A pilot takes the best of the first `window` jobs that fit it and that the order ranks alike. A job that has been
     passed over `window` times goes next. Where several pilots have room, a job goes to the best, then the fastest.

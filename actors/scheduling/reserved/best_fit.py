@@ -35,7 +35,7 @@ class BestFit(CoreBrokerPolicy):
         prices: dict[Hop, float] = {}
 
         def price(hop: Hop) -> float:
-            """Of one byte: the seconds of the link that it takes, which count for more the fuller the link is."""
+            """Return a byte's price on the hop: the seconds that it takes, which count for more on a fuller link."""
             if hop not in prices:
                 capacity = choices.paths.capacity(hop.link)
                 contended = capacity < inf and hop.link.sharing != "none"

@@ -9,7 +9,7 @@ _FULL = 2
 
 
 class Buddies:
-    """A site's own load, and the last known load of its buddies, which are the sites that it may pass jobs to."""
+    """This knows a site's own load, and the last load heard of its buddies, which are the sites it may pass jobs to."""
 
     def __init__(
         self, site: str, sites_with_cores: Sequence[str], cores: int, settings: Any, random: np.random.Generator

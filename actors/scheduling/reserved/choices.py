@@ -18,7 +18,7 @@ _FEW_ELEMENTS = 4
 
 
 class Choices:
-    """A window policy's view of the elements that could run one job.
+    """This is a window policy's view of the elements that could run one job.
 
     A window is a free interval on particular cores that lasts the job and ends by its deadline. Each element comes with
     the earliest time at which a job could be booked there.

@@ -45,7 +45,7 @@ MOST_TRIES = 30
 
 
 class ReservationClient(GridActor):
-    """The base of the actors that plan on a `view` of what is reserved, and then reserve their plans.
+    """This is the base of the actors that plan on a `view` of what is reserved, and then reserve their plans.
 
     Each resource has an owner, which is the reservation service of its site or of the grid. A plan is reserved with all
     its owners at once, and cancelled with the others if one refuses.

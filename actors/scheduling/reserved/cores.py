@@ -15,7 +15,7 @@ _SHORTEST = 2e-7
 
 
 class Window(NamedTuple):
-    """A time from `start` until `end` for which a job could have cores of `element`, which run at `speed`."""
+    """A window is a time from `start` until `end` in which a job could have cores of `element` that run at `speed`."""
 
     element: ComputeSpec
     shares: tuple[tuple[int, int], ...]
@@ -36,6 +36,8 @@ class Window(NamedTuple):
 
 
 class _Worker(NamedTuple):
+    """This describes one worker, with the keys under which its cores and its memory are reserved."""
+
     number: int
     speed: float
     cores: int
@@ -45,7 +47,7 @@ class _Worker(NamedTuple):
 
 
 class Cores:
-    """Finds free times on the cores of one compute element, as a scheduler's view has them."""
+    """This finds free times on the cores of one compute element, as a scheduler's view has them."""
 
     def __init__(self, element: ComputeSpec, view: View) -> None:
         self.element = element

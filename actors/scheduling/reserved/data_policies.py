@@ -14,7 +14,7 @@ from tokens import Address
 
 
 class DataPolicy(Policy):
-    """Chooses the sources and paths of files in the models with reservations. Define `route`."""
+    """A data policy chooses the sources and paths of files in the models with reservations. Define `route`."""
 
     kind = "data_scheduler"
     whole_batch = False

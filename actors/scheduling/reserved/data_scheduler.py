@@ -42,6 +42,7 @@ class DataScheduler(Scheduler):
         return request.files
 
     async def schedule(self, batch: Sequence[Queued], locations: dict[str, Locations]) -> None:
+        """Plan each request in turn, or all together if the policy wants that, and start reserving each plan."""
         together = self.transfer_planner.policy.whole_batch and not self.settings.upstream
         for index, group in enumerate([batch] if together else [[each] for each in batch]):
             if index:

@@ -65,6 +65,8 @@ class JobRouter(Scheduler, FeedbackScheduler):
         return request.job.inputs
 
     async def schedule(self, batch: Sequence[Queued], locations: dict[str, Locations]) -> None:
+        """Turn down the jobs that no element could take now, and route the others in the policy's order."""
+
         def offers_for(job: Job) -> SiteOffers:
             where = tuple([locations[file.name] for file in job.inputs])
             return SiteOffers(job, where, self._knowledge, self.now, self._elements, self.paths)

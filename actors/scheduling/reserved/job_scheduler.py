@@ -53,13 +53,13 @@ from tokens import (
 
 
 class WindowOver(Message, frozen=True):
-    """Tells a site's scheduler that a job which it admitted has left these cores, so that its load falls."""
+    """This tells a site's scheduler that a job which it admitted has left these cores, so that its load falls."""
 
     cores: int
 
 
 class _PendingJob(Struct):
-    """What a scheduler remembers of one job until it has admitted or rejected it."""
+    """This holds what a scheduler remembers of one job until it has admitted or rejected it."""
 
     request: PlaceJob
     locations: dict[str, Locations]
@@ -93,6 +93,8 @@ class JobScheduler(Scheduler, FeedbackScheduler):
 
     @classmethod
     def consults(cls, settings: Any, grid: Platform) -> Iterable[str]:
+        """Name the policies that this scheduler uses. Raises `Mismatch` for one that does not fit its settings."""
+
         def fits(policy: type) -> bool:
             if not issubclass(policy, WindowPolicy):
                 return False

@@ -19,7 +19,7 @@ _ROUNDING = 1e-12
 
 
 class Flow(Struct, frozen=True):
-    """All or part of a file, sent at a constant rate from `start` until `end`."""
+    """A flow sends all or part of a file at a constant rate, from `start` until `end`."""
 
     source: Address
     route: Route
@@ -34,7 +34,7 @@ class Flow(Struct, frozen=True):
 
 
 class Need(Struct, eq=False):
-    """A file that must be somewhere by `due`, and that cannot set out before `start`."""
+    """A need says that a file must be somewhere by `due`, and cannot set out before `start`."""
 
     file: DataFile
     sources: tuple[Address, ...]
@@ -50,7 +50,7 @@ class Need(Struct, eq=False):
 
 
 class Paths:
-    """A data policy's view of the free bandwidth, as its scheduler believes it to be. Each `take` counts at once.
+    """This is a data policy's view of the bandwidth that its scheduler believes free. Each `take` counts at once.
 
     The usual route between two ends is the one with the least latency, whatever is reserved on it.
     """
@@ -211,7 +211,7 @@ class Paths:
         timelines, steps = [timeline for timeline, _ in limits], {}
 
         def step_from(time: float) -> tuple[float, float]:
-            """Until when nothing changes on the route, and its width until then."""
+            """Return until when nothing changes on the route, and its width until then."""
             if time not in steps:
                 steps[time] = min([each.next_change(time) for each in timelines]), self.width(route, time, time)
             return steps[time]

@@ -9,7 +9,7 @@ from tokens import Address, Reserved
 
 
 class RetryHints(Struct):
-    """What the next try of a request should do differently."""
+    """These hints say what the next try of a request should do differently."""
 
     margin: float = 0.0
     """Extra seconds to leave for tokens, which take longer than usual on a detour."""

@@ -42,11 +42,11 @@ _FETCH, _QUERY = FetchRequests(), Query()
 
 
 class PeriodOver(Message, frozen=True):
-    """Tells a scheduler that gathers requests that it is time to fetch them."""
+    """This tells a scheduler that gathers requests that it is time to fetch them."""
 
 
 class Scheduler(ReservationClient):
-    """The base of the schedulers, which fetch their requests in batches. A subclass defines `schedule`."""
+    """This is the base of the schedulers, which fetch their requests in batches. A subclass defines `schedule`."""
 
     period: float
     """How long it gathers requests, or 0 if it schedules them as they come."""

@@ -42,7 +42,7 @@ _GRACE = 3600.0
 
 
 class TablesDue(Message, frozen=True):
-    """Tells a reservation service that the information period has passed since its last push."""
+    """This tells a reservation service that the information period has passed since its last push."""
 
 
 @register

@@ -16,7 +16,7 @@ from tokens import Endpoint, Job, Locations
 
 
 class SiteOffers(Offers):
-    """The `Offers` of Model I, whose figures come from reservation tables and which also know completion times."""
+    """These are the `Offers` of Model I. Their figures come from reservation tables, and include completion times."""
 
     def __init__(
         self,
@@ -27,7 +27,7 @@ class SiteOffers(Offers):
         elements: Sequence[tuple[Cores, float]],
         paths: Paths,
     ) -> None:
-        """`elements` has an entry for each of the grid's, with the time that a job takes to reach it."""
+        """Make one job's offers. `elements` has each of the grid's, with the time that a job takes to reach it."""
         super().__init__(job, locations, knowledge, now)
         self._elements = [elements[position] for position in self.position.tolist()]
         self._paths = paths

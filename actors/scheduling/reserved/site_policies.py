@@ -15,7 +15,7 @@ from tokens import Job
 
 
 class BookingBrokerPolicy(JobPolicy):
-    """Chooses a job's site in Model I. It is like a `BrokerPolicy`, but its offers know completion times."""
+    """Such a policy chooses a job's site in Model I. It is like a `BrokerPolicy`, but its offers know completions."""
 
     kind = "broker"
 
@@ -29,12 +29,14 @@ class BookingBrokerPolicy(JobPolicy):
 
 
 class _Periodic(BookingBrokerPolicy):
+    """This is the base of the policies that gather jobs for a period."""
+
     class Settings(BookingBrokerPolicy.Settings):
         period: Period = Field(10.0, description="Jobs are gathered and placed as a batch this often.")
 
 
 class _MinMinOrder(_Periodic):
-    """Places next the job whose chosen offer is least in `column`."""
+    """This is the base of the policies that place next the job whose chosen offer is least in `column`."""
 
     column: str
 

@@ -31,7 +31,7 @@ from tokens import (
 
 
 class StagingRequest(Struct):
-    """The files that one job needs at its worker, or that replication needs at a site."""
+    """This asks for the files that one job needs at its worker, or that replication needs at a site."""
 
     job: str
     dispatch_id: str
@@ -48,7 +48,7 @@ class StagingRequest(Struct):
 
 
 class BookingPlan(Struct):
-    """What to reserve for one request, and how to start it. Once it is granted it becomes a `Booking`."""
+    """A plan says what to reserve for one request, and how to start it. Once it is granted it becomes a `Booking`."""
 
     job: str
     refusal: str = ""
@@ -62,7 +62,7 @@ class BookingPlan(Struct):
 
 
 class _FileLegs(Struct):
-    """One file's way: `fetch` from another site to the cache or the worker, then `read` from the site's storage."""
+    """A file may have two legs: a `fetch` from another site to the cache or the worker, and a `read` from storage."""
 
     file: DataFile
     fetch: Need | None = None
@@ -71,7 +71,7 @@ class _FileLegs(Struct):
 
 
 class TransferPlanner:
-    """Turns requests for files into plans, on the paths that a data policy chooses.
+    """This turns requests for files into plans, on the paths that a data policy chooses.
 
     A plan's reservations count as taken in the view until its caller drops them.
     """

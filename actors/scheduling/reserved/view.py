@@ -9,7 +9,7 @@ from tokens import Address, Reservation, Resource, Tables
 
 
 class View(dict[Resource, Timeline]):
-    """One scheduler's belief of what is reserved, as a timeline for each resource.
+    """A view holds what one scheduler believes to be reserved, as a timeline for each resource.
 
     It has what the reservation services' logs have said, and what the scheduler has planned and not yet had confirmed.
     A change is applied only when its resource is next looked up. By then many changes are over, and a plan and its

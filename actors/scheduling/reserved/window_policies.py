@@ -19,7 +19,7 @@ def by_deadline(jobs: Iterable[Job]) -> list[Job]:
 
 
 class WindowPolicy(JobPolicy):
-    """The base of the policies that choose among windows, which are free intervals on particular cores."""
+    """This is the base of the policies that choose among windows, which are free intervals on particular cores."""
 
     needs_paths = False
     """Whether it weighs free bandwidth, which only a scheduler that books cores and paths together knows."""
@@ -39,19 +39,19 @@ class WindowPolicy(JobPolicy):
 
 
 class CoreBrokerPolicy(WindowPolicy):
-    """Chooses among all the grid's cores, in Models II and III. Define `rank`, which gets the job's `Choices`."""
+    """Such a policy chooses among all cores, in Models II and III. Define `rank`, which gets the job's `Choices`."""
 
     kind = "broker"
 
 
 class SiteSchedulerPolicy(WindowPolicy):
-    """Chooses among one site's cores, in Model I. Define `rank`, which gets the job's `Choices`."""
+    """Such a policy chooses among one site's cores, in Model I. Define `rank`, which gets the job's `Choices`."""
 
     kind = "site_scheduler"
 
 
 class BuddySchedulerPolicy(SiteSchedulerPolicy):
-    """A site scheduler for Model IV, where a site passes a job for which `rank` gives no window to a buddy."""
+    """Such a policy schedules a site in Model IV, where a job for which `rank` gives no window goes to a buddy."""
 
     migrates = True
 

@@ -16,7 +16,7 @@ from tokens import Job, Workflow
 
 
 class Fit(NamedTuple):
-    """A place and a time that a task could have."""
+    """A fit is a place and a time that a task could have."""
 
     task: int
     pool: int
@@ -26,7 +26,7 @@ class Fit(NamedTuple):
 
 
 class Board:
-    """A planner's view of one workflow: its `jobs`, the `pools` of like cores, and what has been `taken` so far.
+    """A board is a planner's view of one workflow: its `jobs`, the `pools` of like cores, and what is `taken` so far.
 
     A task is given by its position in the workflow. A column is an array with a value for each of the pools.
     """

@@ -21,7 +21,7 @@ def end_of_use(start: float, end: float) -> float:
 
 
 class CorePlan:
-    """A timeline for each core, with columns that say which are worth searching. Idle cores are entered as needed."""
+    """This has a timeline for each core, and columns that say which are worth searching. Idle cores join as needed."""
 
     def __init__(self, cores: Sequence[int], busy: Busy) -> None:
         self._sizes = cores

@@ -18,7 +18,7 @@ from tokens import Endpoint
 
 
 class CorePool(NamedTuple):
-    """The cores of one speed in one element."""
+    """A pool is the cores of one speed in one element."""
 
     element: ComputeSpec
     position: int
@@ -29,7 +29,7 @@ class CorePool(NamedTuple):
 
 
 class Costs:
-    """The pools of cores, and the times that data takes between elements over idle links.
+    """This knows the pools of cores, and the times that data takes between elements over idle links.
 
     Elements are given by their positions. The position -1 stands for the services site.
     """

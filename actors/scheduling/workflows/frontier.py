@@ -14,7 +14,7 @@ from director import tolerance
 
 
 class _Branch(Struct, eq=False):
-    """One ready task, or two smaller branches with the figures of an imagined task that none of theirs can beat."""
+    """A branch is one ready task, or two branches with the figures of an imagined task that none of theirs can beat."""
 
     first: int
     """The first listed of its tasks."""
@@ -28,7 +28,7 @@ class _Branch(Struct, eq=False):
 
 
 class Frontier:
-    """Yields the best fit of the ready task that would finish first or, with `latest`, last.
+    """A frontier yields the best fit of the ready task that would finish first or, with `latest`, last.
 
     A task is ready when its parents are placed, and ties go to the first listed. Take each fit before asking for more.
 

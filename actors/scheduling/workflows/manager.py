@@ -99,6 +99,7 @@ class WorkflowManager(JobTracker):
             self._use(run, news.element, news.sent)
 
     def conclude(self, tracked: TrackedJob, ended: JobEnded, returned: float) -> None:
+        """Note where a finished task's data is and go on, or end the workflow if the task did not finish."""
         run, task = self._tasks[tracked.job.name]
         if ended.element is None:
             is_first = not any(each.attempt for each in run.tasks if each is not tracked)

@@ -22,7 +22,7 @@ def inputs_of(request: PlanWorkflow) -> dict[str, DataFile]:
 
 
 class PlanBuilder:
-    """Works out each task's time in each pool of cores, and has the scenario's `Planner` policy place the tasks."""
+    """This works out each task's time in each pool of cores, and has the scenario's `Planner` place the tasks."""
 
     def __init__(self, actor: GridActor, suspects: Suspects) -> None:
         self._grid = actor.grid

@@ -16,7 +16,7 @@ CoreId = tuple[int, float, int]
 
 
 class PlannedTask(NamedTuple):
-    """The time for which one task is planned on one core."""
+    """This is the time for which one task is planned on one core."""
 
     task: int
     core_id: CoreId
@@ -25,7 +25,7 @@ class PlannedTask(NamedTuple):
 
 
 class PlannedTasks:
-    """The tasks of all open workflows, by the cores on which they are planned."""
+    """This keeps the tasks of all open workflows, by the cores on which they are planned."""
 
     def __init__(self) -> None:
         self._by_workflow: defaultdict[str, list[PlannedTask]] = defaultdict(list)

@@ -13,7 +13,7 @@ from director import tolerance
 
 
 class Planner(Policy):
-    """Says where and in what order the tasks of a workflow run. Define `plan`, which fills a `Board`."""
+    """A planner says where and in what order the tasks of a workflow run. Define `plan`, which fills a `Board`."""
 
     kind = "planner"
     plans_ahead: ClassVar[bool] = True

@@ -18,7 +18,7 @@ def feeds_for(grid: Platform, workflow: Workflow, edge: Edge, made_at: Mapping[i
 
 @dataclass(eq=False)
 class Progress:
-    """How far one workflow has come. Tasks are given by their positions."""
+    """This says how far one workflow has come. Tasks are given by their positions."""
 
     workflow: Workflow
     tasks: list[TrackedJob]

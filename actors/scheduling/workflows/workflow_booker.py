@@ -45,7 +45,7 @@ from tokens import (
 
 @dataclass
 class _TaskBooking:
-    """What is to be reserved for one task: its cores, its inputs and the edges into it."""
+    """This holds what is to be reserved for one task: its cores, its inputs and the edges into it."""
 
     task: int
     dispatch_id: str
@@ -57,7 +57,7 @@ class _TaskBooking:
 
 @dataclass
 class _WorkflowBooking:
-    """One try at booking a workflow."""
+    """This is the state of one try at booking a workflow."""
 
     request: PlanWorkflow
     locations: dict[str, Locations]
@@ -82,6 +82,7 @@ class WorkflowBooker(ReservationClient):
 
     @handles(PlanWorkflow)
     async def on_plan_workflow(self, request: PlanWorkflow) -> WorkflowPlan:
+        """Plan the tasks and reserve all that they need, and plan again a few times if an owner refuses."""
         manager, jobs, refusal = self.sender, [job for _, job in request.tasks], ""
         assert manager is not None
         hints, owners = (

@@ -48,7 +48,7 @@ class Draft:
     """
 
     def __init__(self, workspace: Workspace, source: str | None = None) -> None:
-        """`source` is a file, `example:NAME`, or None for a new scenario."""
+        """Open `source`, which is a file, `example:NAME`, or None for a new scenario."""
         self.workspace = workspace
         self.name = "untitled"
         self.file: Path | None = None

@@ -19,7 +19,7 @@ class DefinedNames:
     """This indexes the sites, routers, links, actors, files and other entries that a draft defines."""
 
     def __init__(self, whole: Document, sketch: Sketch) -> None:
-        """`whole` is the draft with its includes merged."""
+        """Index the names in `whole`, which is the draft with its includes merged."""
         self.whole = whole
         self.sketch = sketch
         self.composites = mapping_at(whole, ("composites",))

@@ -8,7 +8,7 @@ from tokens import ComputeStatus, Resize
 
 
 class ScalingPolicy(Policy):
-    """Says how many cores an element should have in service."""
+    """A scaling policy says how many cores an element should have in service."""
 
     kind = "scaling"
 
@@ -18,7 +18,7 @@ class ScalingPolicy(Policy):
 
 @register
 class Headroom(ScalingPolicy):
-    """Enough for the jobs that run or wait, and some cores to spare."""
+    """Keeps enough cores for the jobs that run or wait, and some to spare."""
 
     name = "headroom"
 

@@ -9,7 +9,7 @@ from tokens import Job, JobEnded
 
 @register
 class Learner(BrokerPolicy):
-    """The earliest finish, by estimates that are corrected for each site and each value of the tag `kind`."""
+    """Chooses the earliest finish, by estimates that are corrected for each site and each value of the tag `kind`."""
 
     name = "learner"
 

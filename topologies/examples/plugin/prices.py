@@ -34,7 +34,7 @@ class Tariff(GridActor):
 
 @register
 class Cheapest(BrokerPolicy):
-    """The least cost of running and of waiting, among the sites that have announced a price."""
+    """Chooses the least cost of running and of waiting, among the sites that have announced a price."""
 
     name = "cheapest"
 

@@ -53,6 +53,8 @@ class _Workload(Struct):
 
 
 class _Work(NamedTuple):
+    """This is what a profile makes a job do: wait, compute and send."""
+
     seconds: float = 0.0
     flop_each: float = 0.0
     flop_in_all: float = 0.0
@@ -60,7 +62,7 @@ class _Work(NamedTuple):
 
 
 def read_batsim(path: Path, tally: Tally) -> list[Record]:
-    """Give the jobs, each with a core for each of its resources."""
+    """Return the jobs, each with a core for each of its resources."""
     place = Place(str(path))
     try:
         workload = msgspec.json.decode(read_large_text(path), type=_Workload, strict=False)
@@ -97,6 +99,7 @@ def _record(job: _Job, work: _Work, tally: Tally) -> Record:
 
 
 def _work(name: str, profiles: dict[str, _Profile], known: dict[str, _Work], depth: int) -> _Work:
+    """Return the work that a profile stands for, with that of all the profiles in it. Raises ValueError."""
     if name in known:
         return known[name]
     if name not in profiles:

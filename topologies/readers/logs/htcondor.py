@@ -61,7 +61,7 @@ _CHARACTERS_SEEN = 10_000
 
 
 def read_htcondor(path: Path, tally: Tally, calendar: Calendar) -> list[Record]:
-    """Give the jobs that started, by their ids. A history lists the latest first, which must not decide ties."""
+    """Return the jobs that started, by their ids. A history lists the latest first, which must not decide ties."""
     records: dict[object, Record] = {}
     for number, (cells, place) in enumerate(_ads(path), 1):
         limits.within(limits.JOBS, number, "jobs", place)
@@ -76,7 +76,7 @@ def read_htcondor(path: Path, tally: Tally, calendar: Calendar) -> list[Record]:
 
 
 def _ads(path: Path) -> Iterator[tuple[Mapping[str, str], Place]]:
-    """Give each job's attributes, in whichever form the file has them."""
+    """Return each job's attributes, in whichever form the file has them."""
     with open_table(path, errors="replace") as file:
         beginning = file.read(_CHARACTERS_SEEN)
     if beginning.lstrip().startswith(("[", "{")):
@@ -127,8 +127,10 @@ def _name(cells: Mapping[str, str], number: int) -> str:
 
 
 def _record(name: str, cells: Mapping[str, str], calendar: Calendar, tally: Tally) -> Record | None:
+    """Return a job's record, or None if the job is skipped, in which case `tally` counts the reason."""
+
     def moment(*columns: str) -> float | None:
-        """A time of 0 means never."""
+        """Return the time in the first of these columns that has one. A time of 0 means never."""
         return first_of(
             {key: cells[key] for key in columns if cells.get(key, "0") != "0"}, calendar.timestamp, *columns
         )
@@ -166,6 +168,6 @@ def _record(name: str, cells: Mapping[str, str], calendar: Calendar, tally: Tall
 
 
 def _number(cells: Mapping[str, str], columns: tuple[str, ...]) -> float | None:
-    """Give the first of these attributes that is a number. A request may also be an expression."""
+    """Return the first of these attributes that is a number. A request may also be an expression."""
     numbers = {column: cells[column] for column in columns if _NUMBER.fullmatch(cells.get(column, ""))}
     return first_of(numbers, lambda text: min(float(text) if text.isdecimal() else NUMBER.read(text), 1e9), *columns)

@@ -23,7 +23,7 @@ UNFINISHED = "still running when the log was written, and given the time used so
 
 
 class Record(Struct, gc=False):
-    """A job as its log has it, on the log's own clock. It has a run time or, in flop for each core, a length."""
+    """A record is a job as its log has it, on the log's clock. It has a run time, or a length in flop for each core."""
 
     name: str
     submit: float

@@ -47,7 +47,7 @@ _SECONDS_HELD = 60
 
 
 def read_sacct(path: Path, tally: Tally, calendar: Calendar) -> list[Record]:
-    """Give the jobs that started. Their steps, which have rows of their own, are not jobs."""
+    """Return the jobs that started. Their steps, which have rows of their own, are not jobs."""
     count_lines(path)
     records: dict[tuple[str | None, ...], Record] = {}
     running: set[tuple[str | None, ...]] = set()
@@ -116,7 +116,7 @@ def _record(name: str, cells: Mapping[str, str], calendar: Calendar, tally: Tall
 
 
 def _job_id(text: str) -> str:
-    """A step, or the part of an array that has not started, is no job, so its id may have been cut short."""
+    """Read an id. A step, or the part of an array that has not started, is no job, so its id may be cut short."""
     return clean_name(text) if "." in text or "[" in text else _whole(text)
 
 
@@ -131,12 +131,12 @@ def _uncut(text: str) -> str:
 
 
 def _duration(text: str) -> float:
-    """Slurm's two parts are minutes and seconds."""
+    """Read a length of time. Where Slurm writes only two parts, they are minutes and seconds."""
     return seconds(f"0:{text:0>5}" if re.fullmatch(r"\d\d?:[\d.]+", text) else _uncut(text))
 
 
 def _cpus(text: str) -> int:
-    """Some versions write 2048 as 2K."""
+    """Read a count of processors or nodes. Some versions write 2048 as 2K."""
     thousands = re.fullmatch(r"(\d{1,6}(?:\.\d+)?)K", text)
     return round(float(thousands[1]) * 1024) if thousands else count(text)
 
@@ -147,7 +147,10 @@ def _resources(text: str) -> dict[str, str]:
 
 
 def _memory(text: str | None, cores: int, cells: Mapping[str, str], resources: Mapping[str, str], tally: Tally) -> int:
-    """Before Slurm 21.08, a request ends in `c` if it is for each core, and in `n` if it is for each node."""
+    """Return the bytes of memory for the whole job.
+
+    Before Slurm 21.08, a request ends in `c` if it is for each core, and in `n` if it is for each node.
+    """
     if text is None:
         is_cut = any(cells.get(column, "").endswith("+") for column in ("AllocTRES", "ReqTRES"))
         tally["without memory, since sacct has cut the list of resources short; use sacct -P"] += is_cut

@@ -29,7 +29,7 @@ _MOST_USUAL_MEMORY = 256 * 2**30
 
 
 def read_swf(path: Path, tally: Tally, *, as_format_1: bool = False) -> list[Record]:
-    """Give the usable records. Failed and cancelled jobs are among them, since those used processors too."""
+    """Return the usable records. Failed and cancelled jobs are among them, since those used processors too."""
     count_lines(path)
     # Comments are often in older encodings, and are not used.
     with open_table(path, errors="replace") as file:

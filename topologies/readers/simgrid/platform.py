@@ -32,7 +32,10 @@ _ROUTING: dict[str, type[Zone]] = {
 
 
 class SimGridPlatform:
-    """A cluster is a site whose gateway is its router, and a lone host is a site of one worker."""
+    """This reads a SimGrid platform file into sites, links and routes.
+
+    A cluster is a site whose gateway is its router, and a lone host is a site of one worker.
+    """
 
     def __init__(self, path: Path, notes: list[str]) -> None:
         self.sites = Map(Place(str(path)))
@@ -151,7 +154,10 @@ class SimGridPlatform:
         )
 
     def _limited(self, cluster: Element, *, is_duplex: bool) -> dict[str, Any]:
-        """A limiter is a second link of each host, which both directions share. A worker has the tighter of the two."""
+        """Return the settings that a cluster's limiter changes, so that a worker has the tighter of its two links.
+
+        A limiter is a second link of each host, which both directions share.
+        """
         own, limit = (measure(required(cluster, key), BANDWIDTH) for key in ("bw", "limiter_link"))
         if limit <= own:
             return {"bandwidth": BANDWIDTH.write(limit), "link_sharing": "shared"}
@@ -160,7 +166,7 @@ class SimGridPlatform:
         return {}
 
     def _add_cabinets(self, element: Element, zone: Zone) -> None:
-        """A zone's cabinets are one site, with a group of workers for each. No route can name its gateway."""
+        """Add a zone's cabinets as one site, with a group of workers for each. No route can name its gateway."""
         if not isinstance(zone, StarZone):
             raise ValueError("a <cabinet> belongs in a zone with Cluster routing")
         groups = []

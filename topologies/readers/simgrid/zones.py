@@ -19,7 +19,7 @@ class NoRoute(ValueError):
 
 
 class Leg(NamedTuple):
-    """A route between two members of a zone, from a point in the one to a point in the other."""
+    """A leg is a route between two members of a zone, from a point in the one to a point in the other."""
 
     start: NetPoint
     hops: tuple[Hop, ...]
@@ -28,7 +28,7 @@ class Leg(NamedTuple):
 
 @dataclass(eq=False, repr=False)
 class NetPoint:
-    """A host, a router or a zone."""
+    """A point of the network is a host, a router or a zone."""
 
     name: str
     parent: Zone | None
