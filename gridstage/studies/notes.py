@@ -47,7 +47,7 @@ def notes(plan: Design, all_runs: Sequence[CellRuns], measures: Sequence[Measure
         for (label, cell_runs), (other_label, other) in combinations([labelled[cell] for cell in group], 2):
             if all(x.digest and x.digest == y.digest for x, y in zip(cell_runs.outcomes, other.outcomes, strict=False)):
                 yield f"{label} and {other_label} gave identical runs"
-    yield from _about_chance(labelled, plan.rule)
+    yield from _about_chance(labelled)
 
 
 def _about_precision(label: str, cell_runs: CellRuns, rule: StoppingRule, measures: Sequence[Measure]) -> Iterator[str]:
@@ -82,7 +82,7 @@ def _about_empty_aggregates(plan: Design, all_runs: Sequence[CellRuns], measures
             yield f"{metric.name} found nothing in any run; are its conditions spelt right?"
 
 
-def _about_chance(labelled: Sequence[tuple[str, CellRuns]], rule: StoppingRule) -> Iterator[str]:
+def _about_chance(labelled: Sequence[tuple[str, CellRuns]]) -> Iterator[str]:
     """Yield the notes on cells that draw no random numbers, and on too few runs of cells that do."""
     exact = [label for label, cell_runs in labelled if cell_runs.is_exact and cell_runs.successes]
     for subject in ["the scenario"] if len(exact) == len(labelled) else exact:

@@ -42,7 +42,7 @@ def renamed(
     old, name = str(key[-1]), clean_name(name)
     if name == old:
         return document
-    _require_free(document, names, key, name)
+    _require_free(names, key, name)
     find = _finder(names, key)
 
     def new_name(reference: Reference, written: str) -> list[str]:
@@ -71,7 +71,7 @@ def rewritten(document: Document, names: DefinedNames, change: Callable[[Referen
     return document
 
 
-def _require_free(document: Document, names: DefinedNames, key: KeyPath, name: str) -> None:
+def _require_free(names: DefinedNames, key: KeyPath, name: str) -> None:
     """Raise `ValueError` if the name is taken, or if the entry cannot be renamed here."""
     kind = kind_of(key)
     if kind == "router" and names.sketch.nodes[str(key[-1])].key == ("network", "random"):
@@ -176,7 +176,7 @@ def removal(document: Document, names: DefinedNames, key: KeyPath) -> Removal:
     gone = [key, *(each for each in _amendments(names, key) if value_at(document, each) is not ABSENT)]
     dropped = dict[Reference, set[str]]()
     for entry in gone:  # It grows, as a file goes with the only site that held it.
-        find = _losses(names, entry, gone)
+        find = _losses(names, entry)
         for reference in (each for each in every if not any(is_within(each.key, other) for other in gone)):
             written = reference.names(document)
             if not (lost := {each for each in written if find(reference, each)}):
@@ -199,7 +199,7 @@ def removal(document: Document, names: DefinedNames, key: KeyPath) -> Removal:
     return result
 
 
-def _losses(names: DefinedNames, entry: KeyPath, gone: list[KeyPath]) -> Callable[[Reference, str], bool]:
+def _losses(names: DefinedNames, entry: KeyPath) -> Callable[[Reference, str], bool]:
     """Return a test of whether a written name stands for something that goes with `entry`."""
     sketch = names.sketch
     is_named = entry[:-1] in (("sites",), ROUTERS) or entry[-2:-1] == ("actors",)

@@ -141,7 +141,7 @@ class _Amender:
         """Return the new text of a mapping or a list, entry by entry."""
         column = entries[0].start - self._text.rfind("\n", 0, entries[0].start) - 1
         pieces: list[tuple[int | None, str | None]] = []
-        for index, name in (self._keyed if node.is_mapping else _listed)(entries, old, new, shape):
+        for index, name in self._keyed(entries, new, shape) if node.is_mapping else _listed(old, new):
             inner = shape.inner(name) if isinstance(name, str) else VALUE
             if name is ABSENT:
                 text = None
@@ -160,7 +160,7 @@ class _Amender:
             self._in_flow(node, entries, pieces) if node.is_flow else self._in_block(entries, pieces, column)
         )
 
-    def _keyed(self, entries: list[_Entry], old: Any, new: Any, shape: Shape) -> Iterator[tuple[int | None, Any]]:
+    def _keyed(self, entries: list[_Entry], new: Any, shape: Shape) -> Iterator[tuple[int | None, Any]]:
         """Yield each old entry's position with its new name. None stands for a new entry, and ABSENT for a removal."""
         names = [_tidy(entry.key.word, shape) for entry in entries if entry.key]
         merged = self._merged(entries[names.index(_MERGE)].value) if _MERGE in names else None
@@ -226,7 +226,8 @@ class _Amender:
         )
 
 
-def _listed(entries: list[_Entry], old: Any, new: Any, shape: Shape) -> Iterator[tuple[int | None, Any]]:
+def _listed(old: Any, new: Any) -> Iterator[tuple[int | None, Any]]:
+    """Do as `_Amender._keyed` does for a list, whose entries have positions in place of names."""
     for index, position in _matched(list(map(repr, old)), list(map(repr, new))):
         yield index, ABSENT if position is None else position
 
