@@ -21,7 +21,7 @@ class Reservation(Struct, frozen=True, eq=False, gc=False):
     start: float
     end: float
     amount: float
-    """Bytes a second, cores or bytes."""
+    """This is in bytes a second, cores or bytes, as the resource is."""
     use: str
     """The job or the flow that it is for."""
 
@@ -52,7 +52,7 @@ class Tables(ServiceMessage, frozen=True, eq=False):
     version: int
     time: float
     changes: tuple[tuple[Reservation, int], ...]
-    """Each with 1 if it was granted, and -1 if it was given back."""
+    """Each reservation has 1 if it was granted, and -1 if it was given back."""
     room: tuple[tuple[Address, int], ...]
     """Free room in storage elements."""
     previous: Tables | None
@@ -80,7 +80,7 @@ class Reserved(ServiceMessage, frozen=True):
 
     tables: Tables | None
     refusal: str = ""
-    """Empty if all was granted. Else nothing was."""
+    """This is empty if all was granted. Otherwise nothing was."""
     unavailable: tuple[Address, str] | None = None
     """The element and file, if it was for a replica that is gone or for which there is no room."""
     was_late: bool = False

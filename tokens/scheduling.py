@@ -18,7 +18,7 @@ class PlaceJob(ServiceMessage, frozen=True):
     report_to: Address
     attempt: int = 1
     router: Address | None = None
-    """Who chose the site, and is told `Settled`."""
+    """The router that chose the site, which is told `Settled`."""
     tried: tuple[str, ...] = ()
     """Sites that have passed it on."""
 
@@ -40,7 +40,7 @@ class RequestData(ServiceMessage, frozen=True):
     destination: Endpoint
     """A worker, for a job's inputs; or just a site, for replicas."""
     due: float | None
-    """None for as early as can be."""
+    """When the files must be there, or None for as early as can be."""
     dispatcher: Address
     lead: float
     """How long after the verdict the dispatcher will send its orders."""
@@ -115,4 +115,4 @@ class LoadLevel(ServiceMessage, frozen=True):
 
     site: str
     level: int
-    """0 below the lower threshold, 1 between the two, 2 from the upper one."""
+    """This is 0 below the lower threshold, 1 between the two, 2 from the upper one."""

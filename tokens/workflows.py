@@ -33,7 +33,7 @@ class Workflow:
     tasks: tuple[Job, ...]
     edges: tuple[Edge, ...]
     order: tuple[int, ...]
-    """Parents first, and else as listed."""
+    """The positions of the tasks, with parents first and otherwise as listed."""
 
     origin: ClassVar[None] = None
     """A workflow always sets out from its user's site."""
@@ -90,7 +90,7 @@ class PlanWorkflow(ServiceMessage, frozen=True):
 
     workflow: Workflow
     tasks: tuple[tuple[int, Job], ...]
-    """Those to place, parents first, with what checkpoints have kept of them."""
+    """The tasks to place, parents first, with what checkpoints have kept of them."""
     placed: tuple[tuple[int, Endpoint, float], ...]
     """Where the data of other tasks is or will be, and when."""
     avoid: tuple[Address, ...]

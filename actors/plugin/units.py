@@ -11,7 +11,7 @@ _NUMBER = re.compile(r"([-+]?(?:\d(?:[\d.,_']| (?=\d{3}))*|\.\d+))(?:[eE]([-+]?\
 _PLAIN_LINE = re.compile(
     r"(?am)^(?:(\d{1,20}+(?:\.\d{1,20}+|,(?!\d{3}\D|\d{3}$)\d{1,20}+)?(?:[eE][-+]?\d{1,3})?) ?([A-Za-z%/]{0,20}+)|.*)$"
 )
-"""Gives the number and the unit of a line as programs write it, and two empty groups for any other line."""
+"""This gives the number and the unit of a line as programs write it, and two empty groups for any other line."""
 _DECIMAL = {prefix: Decimal(1000) ** power for power, prefix in enumerate(["", *"kmgtpe"])}
 _BINARY = {prefix + "i": Decimal(1024) ** power for power, prefix in enumerate("kmgtpe", 1)}
 _SECONDS = {

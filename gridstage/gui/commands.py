@@ -46,7 +46,7 @@ class Commands:
     """Each command asks the user what it must, changes the draft in one step of Undo, and tells the page."""
 
     def __init__(self, session: Session, changed: Callable[[bool], None]) -> None:
-        """Serve a session. `changed` is called after each edit, with whether the forms must be built again."""
+        """Remember `changed`, which is called after each edit with whether the forms must be built again."""
         self.session = session
         self.changed = changed
         self.top = ui.context.client.content

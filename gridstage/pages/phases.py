@@ -46,7 +46,7 @@ class Phases:
     elements: Positions
     """The position of each one's element among the compute elements."""
     bounds: list[Floats]
-    """Those that are equal for every job are one array, which spares a large run most of their memory."""
+    """Bounds that are equal for every job share one array, which spares a large run most of their memory."""
     pauses: bool
     """Whether a job paused for a later input. Records say for how long but not when, so pauses are put first."""
 

@@ -14,7 +14,7 @@ class RetryHints(Struct):
     margin: float = 0.0
     """Extra seconds to leave for tokens, which take longer than usual on a detour."""
     unavailable: set[tuple[Address, str]] = field(default_factory=set)
-    """Elements known not to have a file or room for it; and, with an empty name, services that are silent."""
+    """Each element that lacks a file or the room for it, with the file's name. A silent service has an empty name."""
 
     def learn(self, answers: Iterable[Reserved]) -> tuple[str, bool]:
         """Take note of the refusals, and return the first one's reason and whether another try could do better."""
