@@ -64,10 +64,10 @@ def refusal(scenario, **options):
 
 def samples():
     """The folder of real outside files, which are not part of the project."""
-    folder = Path(os.environ.get("GRIDSTAGE_SAMPLES", ROOT.parent / "shared" / "samples"))
-    if not (folder / "facts.json").is_file():
+    folder = os.environ.get("GRIDSTAGE_SAMPLES")
+    if not folder or not Path(folder, "facts.json").is_file():
         pytest.skip("no sample files: set GRIDSTAGE_SAMPLES to a folder with them and their facts.json")
-    return folder
+    return Path(folder)
 
 
 def audited(scenario, **keys):
