@@ -9,7 +9,7 @@ from gridstage.gui.canvas_pane import CanvasPane
 from gridstage.gui.commands import Commands
 from gridstage.gui.dialogs import button
 from gridstage.gui.editing.faults import Fault
-from gridstage.gui.editing.keys import ABSENT
+from gridstage.gui.editing.keys import ABSENT, KeyPath
 from gridstage.gui.file_dialogs import choose_scenario, read_again, save_scenario
 from gridstage.gui.inspector import entry_of
 from gridstage.gui.reports import listen_for_jobs, reports_panel
@@ -30,7 +30,7 @@ class Page:
         self._form: Tab | None = None
         self._document = self._settled = session.draft.document
         self._check = session.check
-        self._listed: list[tuple[object, str]] = []
+        self._listed: list[tuple[KeyPath, str]] = []
         ui.colors(primary="#0b5c8f", negative="#b3261e", positive="#1b7a4b")
         self._header()
         with ui.row().classes("heading warning banner") as self._on_disk:
