@@ -38,7 +38,7 @@ def test_a_dax_edge_carries_what_the_parent_writes_and_repairs_are_counted(tmp_p
         ("w/C", 4, 0),
     ]
     assert edges(workflow) == ((0, 1, 100), (None, 0, 7))
-    assert [note.split()[1:3] for note in whole.notes] == [["1", "negative"], ["1", "reads"]]
+    assert [(note.split()[1], note.split()[-1]) for note in whole.notes] == [("negative", "1"), ("reads", "1")]
 
 
 def test_a_dax_reader_need_not_repeat_the_size_that_the_writer_gives(tmp_path):
