@@ -37,7 +37,7 @@ class Timing(NamedTuple):
 
 
 def timed(*command):
-    """By processor time, which other work on the machine disturbs least."""
+    """Run a command, and measure its processor time, which other work on the machine disturbs least."""
     with subprocess.Popen(list(map(str, command)), stdout=subprocess.PIPE, text=True) as child:
         output = child.stdout.read()
         _, status, usage = os.wait4(child.pid, 0)
@@ -47,7 +47,7 @@ def timed(*command):
 
 
 def in_turn(options, *commands):
-    """The median run of each. They take turns, so that a busy spell of the machine slows all alike."""
+    """Return the median run of each command. They take turns, so that a busy spell of the machine slows all alike."""
     rounds = [[timed(*command) for command in commands] for _ in range(options.repeats)]
     return [sorted(own)[len(own) // 2] for own in zip(*rounds, strict=True)]
 
@@ -62,7 +62,7 @@ def tokens(options):
 
 
 def caches(options):
-    """The jobs are read from a table, as a user's own would be."""
+    """Time the grid of ten sites, with its jobs read from a table as a user's own would be."""
     jobs = topologies.load(GRIDS / "caches.yaml", overrides={"workload.jobs.job.count": JOBS}).workload.jobs
     rows = (f"{job.name},{job.submit},{job.length:.0f} flop,{' '.join(f.name for f in job.inputs)}" for job in jobs)
     (options.scratch / "jobs.csv").write_text("\n".join(["name,submit,length,inputs", *rows]))
@@ -72,7 +72,7 @@ def caches(options):
 
 
 def beside_simgrid(options, ours, theirs):
-    """Both on one core, where SimGrid's actors, which are threads, take turns fastest. Returns each side's output."""
+    """Time both on one core, where SimGrid's actors, which are threads, take turns fastest. Return their outputs."""
     one_core = ("taskset", "--cpu-list", min(os.sched_getaffinity(0)))
     own, other = in_turn(options, (*one_core, *ours), (*one_core, options.simgrid, *theirs))
     yield f"{own}; SimGrid {other}; {other.seconds / own.seconds:.2f} times as fast"
@@ -88,7 +88,7 @@ def beside_earlier(options, *arguments):
 
 
 def transfers(options):
-    """Without latency, by which SimGrid would weight its shares."""
+    """Time concurrent transfers over GEANT. Its links have no latency, by which SimGrid would weight its shares."""
     network = {"file": str(options.geant.resolve()), "default_bandwidth": "1 Gb/s", "attach": {"bandwidth": "1 Gb/s"}}
     geant = topologies.load({"sites": {"s": {"count": 2, "actors": {}}}, "network": network}).grid.topology
     links = [link for link in geant.links if not {"s1", "s2"} & {*link.ends}]
@@ -131,17 +131,12 @@ def lcg(options):
 
 
 def million(options):
-    yield str(timed(*GRIDSTAGE, "run", GRIDS / "million.yaml"))
-
-
-def stored(options):
-    """A fifth of `million`, with its files, its report and its audit."""
-    fifth = [f"--set={key}.count=200000" for key in ("workload.jobs.job", "files.data")]
-    yield f"with --out: {timed(*GRIDSTAGE, 'run', GRIDS / 'million.yaml', *fifth, '--out', options.scratch / 'out')}"
+    """Time a million jobs, with their result files, their report and their audit."""
+    yield str(timed(*GRIDSTAGE, "run", GRIDS / "million.yaml", "--out", options.scratch / "out"))
 
 
 def audit(options):
-    """As a share of loading, running and assembling the results, in one process."""
+    """Time the audit as a share of loading, running and assembling the results, in one process."""
     smaller = {"workload.jobs.job.count": 50_000, "files.data.count": 50_000}
     for source, overrides in ((GRIDS / "caches.yaml", {}), (GRIDS / "million.yaml", smaller), (RESERVED, {})):
         began = time.process_time()
@@ -156,7 +151,8 @@ def start(options):
     yield f"--help {asking.seconds:.2f} s; one job {running.seconds:.2f} s"
 
 
-ROWS = dict.fromkeys([tokens, caches, transfers, dgridsim, lcg, audit, start, stored, million], ())
+# A child's peak memory is at least its parent's, so the rows that run Gridstage in this process come late.
+ROWS = dict.fromkeys([tokens, start, dgridsim, lcg, transfers, caches, audit, million], ())
 ROWS |= {transfers: ("geant",), lcg: ("geant", "trace")}
 
 

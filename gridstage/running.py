@@ -62,7 +62,7 @@ class Results(RunData):
         from gridstage.pages import run_page
 
         def reports() -> dict[str, str]:
-            return {"report.txt": self.report(), REPORT: run_page(self, self.audit())}
+            return {"report.txt": self.report(), REPORT: run_page(self)}
 
         with rare_collections():
             store(self, Path(folder), force, reports, parquet=parquet)

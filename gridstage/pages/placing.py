@@ -14,7 +14,6 @@ CANVAS_ROOM = (130.0, 82.0)
 """The width and height that a node and its words take, in the units of a scenario's `positions`."""
 
 _MOST_RELAXED = 120
-_MOST_STEPS = 400
 _MOST_PARTED = 1500
 _GOLDEN_ANGLE = np.pi * (3 - np.sqrt(5))
 
@@ -65,26 +64,9 @@ def _points(nodes: int, edges: tuple[tuple[int, int], ...], room: Room) -> list[
 
 
 def _laid_out(graph: "nx.Graph[int]") -> Mapping[int, np.ndarray]:
-    """Return points whose distances are nearest to the numbers of hops between the nodes.
-
-    This is Kamada and Kawai's layout, found by stress majorization. That of networkx would load scipy, which takes
-    longer than all the rest of a small report.
-    """
-    start = nx.circular_layout(nx.empty_graph(list(nx.dfs_preorder_nodes(graph))))
-    if not 2 < len(graph) <= 2 * _MOST_RELAXED:
-        return dict(start)
-    hops = dict(nx.shortest_path_length(graph))
-    apart = 1 + max(max(row.values()) for row in hops.values())  # This is for parts that no edge joins.
-    wanted = np.array([[hops[one].get(other, apart) for other in graph] for one in graph], float)
-    weights = np.divide(1, wanted**2, out=np.zeros_like(wanted), where=wanted > 0)
-    inverse = np.linalg.inv(np.diag(weights.sum(axis=1)) - weights + 1)
-    plane = np.array([complex(*start[node]) for node in graph])
-    for _ in range(_MOST_STEPS):
-        pulls = (weights * wanted * np.sign(plane[:, None] - plane)).sum(axis=1)
-        before, plane = plane, (inverse * pulls).sum(axis=1)
-        if abs(plane - before).max() < 1e-4:
-            break
-    return dict(zip(graph, nx.rescale_layout(np.column_stack([plane.real, plane.imag])), strict=True))
+    """Return points whose distances are nearest to the numbers of hops between the nodes, or a ring of very many."""
+    ring = nx.circular_layout(nx.empty_graph(list(nx.dfs_preorder_nodes(graph))))
+    return dict(nx.kamada_kawai_layout(graph, pos=ring) if 2 < len(graph) <= 2 * _MOST_RELAXED else ring)
 
 
 def _flat(points: np.ndarray) -> np.ndarray:

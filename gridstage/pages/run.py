@@ -25,17 +25,13 @@ from gridstage.results.run import RunData
 
 Part = TypeVar("Part")
 
-MOST_JOBS_AUDITED = 20_000
 _MOST_SITES = 500
 _JOULES_IN_A_KWH = 3.6e6
 
 
 def run_page(results: RunData, audit: Audit | None = None) -> str:
-    """Return the text of report.html.
-
-    If no audit is given, one is made unless the run is so large that it would be slow.
-    """
-    if audit is None and len(results.jobs) <= MOST_JOBS_AUDITED:
+    """Return the text of report.html. If no audit is given, one is made."""
+    if audit is None:
         audit = audit_of(results)
     findings = Findings(results)
     sections = {
@@ -55,7 +51,7 @@ def run_page(results: RunData, audit: Audit | None = None) -> str:
     )
 
 
-def _despite(audit: Audit | None, parts: Iterator[Part]) -> list[Part]:
+def _despite(audit: Audit, parts: Iterator[Part]) -> list[Part]:
     """Return the parts, or none if records that failed the audit are too damaged to draw.
 
     The verdict must still show.
@@ -63,7 +59,7 @@ def _despite(audit: Audit | None, parts: Iterator[Part]) -> list[Part]:
     try:
         return list(parts)
     except (LookupError, TypeError, ValueError):
-        if audit is None or audit.ok:
+        if audit.ok:
             raise
         return []
 

@@ -13,7 +13,7 @@ from gridstage.results.writing import REPORT, require_no_other_report
 
 
 def write_report(folder: str | PathLike[str]) -> Audit | None:
-    """Write report.html for the study or the run stored in `folder`. Returns the audit of a run, whatever its size."""
+    """Write report.html for the study or the run stored in `folder`. Return the audit if it is a run."""
     require_no_other_report(Path(folder))
     if Path(folder, MANIFEST).exists() or Path(folder, JOURNAL).exists():
         audit, page = None, study_page(StudyResults.load(folder))

@@ -29,8 +29,7 @@ def test_the_page_is_the_same_whenever_it_is_written(cli, out):
     assert (out / "report.html").read_text() == stored
 
 
-def test_a_stored_run_is_audited_whatever_its_size(cli, monkeypatch):
-    monkeypatch.setattr("gridstage.pages.run.MOST_JOBS_AUDITED", 0)
+def test_a_run_that_python_stores_is_audited(cli):
     run(JOB).save("out")
     assert "The audit is clean" in Path("out/report.html").read_text()
 
