@@ -194,6 +194,38 @@ def test_a_time_in_the_hour_that_comes_twice_is_settled_by_the_jobs_other_times(
     assert "1 record possibly an hour out" in notes
 
 
+@pytest.mark.parametrize(
+    ("times", "submissions"),
+    [
+        ("02:10 02:50 02:20 02:40", [0, 40, 70, 90]),
+        ("02:10 02:20 02:40 02:50", [0, 10, 30, 40]),
+        ("02:10 02:50 02:40 02:20", [0, 10, 30, 40]),
+    ],
+)
+def test_ids_show_where_the_clocks_went_back_if_the_times_step_back_once(write, times, submissions):
+    """Each job starts at once and runs for a minute, so its own times fit both hours."""
+    rows = [f"{time} {time} {time[:-1]}1 00:01" for time in times.split()]
+    jobs, notes = read(slurm_log(write, "2024-10-27", *rows), format="sacct", timezone="Europe/Berlin")
+    assert minutes(jobs) == [(submit, 0, 1) for submit in submissions]
+    assert "4 records possibly an hour out" in notes
+
+
+def test_ids_settle_each_years_repeated_hour_whatever_the_order_of_the_rows(write):
+    """The clocks went back on two Sundays that are 52 weeks apart."""
+    submissions = {
+        "10_1": "2023-10-29T02:10",
+        "10_2": "2023-10-29T02:10",
+        "9": "2023-10-29T02:50",
+        "21": "2024-10-27T02:20",
+        "20": "2024-10-27T02:50",
+    }
+    rows = [f"{name}|{submit}:00|00:01:00|1|COMPLETED" for name, submit in submissions.items()]
+    path = write("t", "\n".join(["JobID|Submit|Elapsed|NCPUS|State", *rows]))
+    jobs, _ = read(path, format="sacct", timezone="Europe/Berlin")
+    year = 52 * 7 * 24 * 60
+    assert [job[1] / 60 for job in jobs] == [0, 20, 20, year, year + 30]
+
+
 @pytest.mark.parametrize(("day", "is_noted"), [("2024-03-31", True), ("2024-11-03", True), ("2024-06-30", False)])
 def test_a_log_without_a_zone_is_noted_if_clocks_changed_during_it(write, day, is_noted):
     path = slurm_log(write, day, "00:10 00:10 00:20 00:10", "05:00 05:00 05:10 00:10")
@@ -214,6 +246,7 @@ def test_htcondors_dates_follow_the_zone_too(write):
         ("1700000000", {}, "timezone has no effect"),
         ("1700000000", {"format": "swf"}, "the format swf has no dates"),
         ("2024-03-01", {"timezone": "Europe/Berln"}, "did you mean 'Europe/Berlin'?"),
+        ("2024-03-01", {"timezone": "CEST"}, "Europe/Berlin or UTC; give a region and a city"),
     ],
 )
 def test_a_zone_that_does_not_fit_is_refused(write, submit, keys, words):

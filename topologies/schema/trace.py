@@ -25,7 +25,9 @@ def _zones() -> dict[str, str]:
 
 def _zone(name: str) -> str:
     if fold(name) not in _zones():
-        mend = suggest(name, _zones().values())
+        # An abbreviation's nearest name, such as EST for CEST, is another zone, and often one without summer time.
+        places = (zone for zone in _zones().values() if "/" in zone)
+        mend = suggest(name, places) if "/" in name else "give a region and a city, from which summer time follows"
         raise ValueError(f"{name!r} is not a time zone such as Europe/Berlin or UTC; {mend}")
     return _zones()[fold(name)]
 

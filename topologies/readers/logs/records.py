@@ -1,8 +1,9 @@
 """What all logs have in common."""
 
-from collections import Counter
-from collections.abc import Callable, Mapping
-from itertools import product
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Mapping
+from datetime import date, datetime
+from itertools import pairwise, product
 from typing import TypeAlias, TypeVar
 
 from msgspec import Struct
@@ -53,11 +54,14 @@ def first_of(cells: Mapping[str, str], read: Callable[[str], Value], *columns: s
     return None
 
 
-def in_order(moments: Moments, runtime: float | None, calendar: Calendar, tally: Tally) -> Moments:
+def in_order(
+    moments: Moments, runtime: float | None, calendar: Calendar, tally: Tally, likely_first: float | None = None
+) -> Moments:
     """Settle those of a job's moments that lie in the hour which comes twice when clocks go back.
 
     The moments are listed as they follow each other in a job's life, and the last two are `runtime` apart. Of several
-    readings that fit, the shortest and then the earliest is returned, and the job is counted in `tally`.
+    readings that fit, those that begin at `likely_first` are preferred, then the shortest and then the earliest, and
+    the job is counted in `tally`.
     """
     if calendar.repeated.keys().isdisjoint(moments):
         return moments
@@ -76,7 +80,24 @@ def in_order(moments: Moments, runtime: float | None, calendar: Calendar, tally:
     least = min(map(misfit, readings))
     fitting = [reading for reading in readings if misfit(reading) == least]
     tally["possibly an hour out, for a time in the hour that came twice when the clocks went back"] += len(fitting) > 1
-    return min(fitting, key=length)
+    return min(fitting, key=lambda reading: (likely_first not in (None, reading[0]), length(reading)))
+
+
+def submissions_by_number(numbered: Iterable[tuple[int, float]], calendar: Calendar) -> dict[int, float]:
+    """Return the likely submission of each job, given its number and the first reading of a time that came twice.
+
+    Jobs are numbered as they are submitted, so their local times step back where the clocks did. A night whose times
+    do not step back exactly once tells nothing, as when a job was requeued and got a new time.
+    """
+    likely: dict[int, float] = {}
+    nights: defaultdict[date, list[tuple[int, float]]] = defaultdict(list)
+    for number, moment in sorted(numbered):
+        nights[datetime.fromtimestamp(moment, calendar.zone).date()].append((number, moment))
+    for jobs in nights.values():
+        steps = [number for (_, before), (number, moment) in pairwise(jobs) if moment < before]
+        if len(steps) == 1:
+            likely |= {number: moment if number < steps[0] else calendar.repeated[moment] for number, moment in jobs}
+    return likely
 
 
 def count(text: str) -> int:

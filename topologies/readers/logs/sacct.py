@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Mapping
 from pathlib import Path
+from typing import TypeAlias
 
 from actors.plugin.quantities import SIZE
 from actors.plugin.settings import clean_name
@@ -19,6 +20,7 @@ from topologies.readers.logs.records import (
     count,
     first_of,
     in_order,
+    submissions_by_number,
 )
 from topologies.readers.tables import TableLayout, read_table
 from topologies.readers.times import Calendar, seconds
@@ -43,14 +45,19 @@ _LAYOUT = TableLayout(
     blanks=("none", "unknown", "unlimited", "partition_limit", "partition+", "invalid", "n/a", "nan"),
 )
 _MEMORY = re.compile(r"(\d{1,18}(?:[.,]\d{1,9})?)([KMGTP]?)([NC]?)\??")
+_NUMBER = re.compile(r"\d{1,18}")
 _SECONDS_HELD = 60
+
+_Identity: TypeAlias = tuple[str, str | None, str | None]
+"""A job's id, submission and start, as the log writes them."""
 
 
 def read_sacct(path: Path, tally: Tally, calendar: Calendar) -> list[Record]:
     """Return the jobs that started. Their steps, which have rows of their own, are not jobs."""
     count_lines(path)
-    records: dict[tuple[str | None, ...], Record] = {}
-    running: set[tuple[str | None, ...]] = set()
+    records: dict[_Identity, Record] = {}
+    running: set[_Identity] = set()
+    doubtful: dict[_Identity, Mapping[str, str]] = {}
     for cells, place in read_table(path, _LAYOUT):
         try:
             name = first_of(cells, _job_id, "JobID", "JobIDRaw")
@@ -68,17 +75,35 @@ def read_sacct(path: Path, tally: Tally, calendar: Calendar) -> list[Record]:
                 records[identity] = record
                 is_running = cells.get("State", "").upper().startswith(("RUNNING", "SUSPENDED"))
                 (running.add if is_running else running.discard)(identity)
+                if calendar.repeated and first_of(cells, calendar.timestamp, "Submit") in calendar.repeated:
+                    doubtful[identity] = cells
         except ValueError as error:
             raise ScenarioError(str(error), place) from None
     tally[UNFINISHED] = len(running)
+    records.update(_settled_by_ids(doubtful, calendar))
     return list(records.values())
 
 
-def _record(name: str, cells: Mapping[str, str], calendar: Calendar, tally: Tally) -> Record | None:
+def _settled_by_ids(rows: Mapping[_Identity, Mapping[str, str]], calendar: Calendar) -> dict[_Identity, Record]:
+    """Read again the jobs that were submitted in an hour that came twice, now that the ids of them all are known."""
+    # The tasks of an array, such as 41_7, were submitted together under the first number.
+    numbers = {identity: int(number[0]) for identity in rows if (number := _NUMBER.match(identity[0]))}
+    numbered = [(number, calendar.timestamp(rows[identity]["Submit"])) for identity, number in numbers.items()]
+    likely = submissions_by_number(numbered, calendar)
+    return {
+        identity: record
+        for identity, number in numbers.items()
+        if (record := _record(identity[0], rows[identity], calendar, Counter(), likely.get(number)))
+    }
+
+
+def _record(
+    name: str, cells: Mapping[str, str], calendar: Calendar, tally: Tally, likely_submit: float | None = None
+) -> Record | None:
     submit, eligible, start, end = (first_of(cells, calendar.timestamp, column) for column in _MOMENTS)
     elapsed = first_of(cells, _duration, "Elapsed", "ElapsedRaw")
     if calendar.repeated:
-        submit, eligible, start, end = in_order((submit, eligible, start, end), elapsed, calendar, tally)
+        submit, eligible, start, end = in_order((submit, eligible, start, end), elapsed, calendar, tally, likely_submit)
     submit, state = eligible if submit is None else submit, cells.get("State", "").upper()
     span = None if start is None or end is None else end - start
     runtime = span if elapsed is None else elapsed
