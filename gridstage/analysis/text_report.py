@@ -143,7 +143,9 @@ def _missing_data(results: RunData) -> list[str]:
     for row in results.lost_files:
         causes[f"lost at {row.element}"].append((row.file, row.bytes))
     for row in (each for each in results.rules if each.met is None):
-        causes[f"not copied as the rule {row.rule} asks"].append((row.data, row.bytes))
+        # A rule that was still at work when the run was stopped has no reason.
+        why = f", since {readable(row.reason)}" if row.reason else ""
+        causes[f"not copied as the rule {row.rule} asks{why}"].append((row.data, row.bytes))
     return [
         f"{len(own):,} {cause}: {shorten(', '.join(name for name, _ in own[:9]), 60, placeholder=' ...')}"
         f" ({size(sum(each for _, each in own))})"

@@ -2,6 +2,7 @@ import pytest
 from grids import audited, ce, refusal, se, site, star
 
 import topologies
+from gridstage.analysis.text_report import headline
 
 
 def tiers(rule, room="1 TB", **raw):
@@ -41,6 +42,7 @@ def test_two_rules_share_a_copy_which_stays_while_either_lasts():
 def test_a_rule_without_room_is_not_met_and_says_so():
     results = audited(tiers({}, "1 GB"))
     assert (results.summary["rules_unmet"], results.rules[-1].reason) == (1, "too few of its places have room")
+    assert "asks, since too few of its places have room: " in headline(results)
 
 
 def test_a_rule_waits_for_the_room_of_one_that_expires():
