@@ -334,6 +334,15 @@ class StallRow(NamedTuple):
     finish: float
 
 
+class AbandonedWaitRow(NamedTuple):
+    """A job waited for an element's cores from `start` until `finish`, and then left without having had them."""
+
+    job: str
+    element: str
+    start: float
+    finish: float
+
+
 class PilotRow(NamedTuple):
     """A pilot held a worker from `placed` until `finish`."""
 
@@ -379,6 +388,7 @@ ROW_TYPES: dict[str, type[NamedTuple]] = {
     "orders": OrderRow,
     "resizes": ResizeRow,
     "stalls": StallRow,
+    "abandoned_waits": AbandonedWaitRow,
     "pilots": PilotRow,
 }
 

@@ -4,6 +4,8 @@ from collections.abc import Callable
 from typing import Protocol, TypeAlias
 
 from actors.compute.pool import Placement
+from actors.platform.actor import GridActor
+from actors.records import AbandonedWaitRow
 from tokens import Ending, JobEnded, RunJob
 
 Start: TypeAlias = Callable[[RunJob, Placement, float], None]
@@ -24,6 +26,9 @@ class Admission(Protocol):
     def remove(self, order: RunJob) -> None:
         """Forget a job that the element no longer has, whether or not it had started."""
 
+    def abandon_waits(self) -> None:
+        """Record the waits of all jobs that have no cores yet, since the element has died or the run is over."""
+
     def note_outcome(self, ended: JobEnded) -> None:
         """Note that a job which had cores has finished, failed or been lost."""
 
@@ -35,3 +40,9 @@ class Admission(Protocol):
 
     def report(self) -> None:
         """Send the element's status to the information service at once."""
+
+
+def record_abandoned_wait(element: GridActor, order: RunJob, arrived: float) -> None:
+    """Record a job's wait that ends without cores. One that ends on cores is part of its attempt's record."""
+    if arrived < element.now and order.job.worker_group is None:
+        element.record("abandoned_waits", AbandonedWaitRow(order.job.name, element.address, arrived, element.now))

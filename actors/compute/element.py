@@ -103,17 +103,20 @@ class ComputeElement(Element):
         return held, 0 if self.dead else self._executor.pool.cores, len(waiting)
 
     def on_stop(self) -> None:
-        for attempt in self._executor.running.values():
-            self._executor.record(attempt, "unfinished")
-        self._pilots.record_all("unfinished")
+        self._record_all("unfinished")
 
     def die(self) -> None:
-        for attempt in self._executor.running.values():
-            self._executor.record(attempt, "lost")
-        self._pilots.record_all("lost")
+        self._record_all("lost")
         if usage := self._executor.usage:
             usage.free_all(self.now)
         self._start_afresh(usage)
+
+    def _record_all(self, status: str) -> None:
+        """Record every attempt, pilot and wait that is under way as over."""
+        for attempt in self._executor.running.values():
+            self._executor.record(attempt, status)
+        self._pilots.record_all(status)
+        self._admission.abandon_waits()
 
     def follow(self, condition: Condition, restarted: bool) -> None:
         """Take in which workers are down. Report that at once, and return the jobs that were lost with them."""

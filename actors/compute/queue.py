@@ -4,7 +4,7 @@ from collections import Counter
 from itertools import islice
 from operator import attrgetter
 
-from actors.compute.admission import SendBack, Start
+from actors.compute.admission import SendBack, Start, record_abandoned_wait
 from actors.compute.cluster import Cluster
 from actors.compute.executor import Executor
 from actors.compute.line import QueueEntry
@@ -107,6 +107,11 @@ class Queue:
         if order.job.name in self._waiting and self._waiting[order.job.name].order.dispatch_id == order.dispatch_id:
             self._leave(entry := self._waiting[order.job.name])
             self._arrivals = [each for each in self._arrivals if each is not entry]
+            record_abandoned_wait(self._element, order, entry.arrived)
+
+    def abandon_waits(self) -> None:
+        for entry in self._waiting.values():
+            record_abandoned_wait(self._element, entry.order, entry.arrived)
 
     def note_outcome(self, ended: JobEnded) -> None:
         self._policy.on_job_ended(ended.job, ended)

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from actors.compute.admission import SendBack, Start
+from actors.compute.admission import SendBack, Start, record_abandoned_wait
 from actors.compute.executor import Executor
 from actors.compute.status import StatusReporter
 from actors.platform.actor import GridActor
@@ -72,6 +72,11 @@ class Slots:
     def remove(self, order: RunJob) -> None:
         if booked := self._booked.pop(order.dispatch_id, None):
             booked.timer.cancel()
+            record_abandoned_wait(self._element, order, booked.arrived)
+
+    def abandon_waits(self) -> None:
+        for booked in self._booked.values():
+            record_abandoned_wait(self._element, booked.order, booked.arrived)
 
     def state_changed(self) -> None:
         """Tell only the subscribers, since an element with reservations has no queue, and so nothing to decide."""
@@ -101,4 +106,5 @@ class Slots:
             self._start(booked.order, placement, booked.arrived)
             self.state_changed()
         else:
+            record_abandoned_wait(self._element, booked.order, booked.arrived)
             self._send_back(booked.order, "lost", "its cores were not free in time")

@@ -73,7 +73,7 @@ def _mean_job(results: RunData) -> str:
     earlier = _in_earlier_attempts(results) / summary["jobs_done"]
     parts = {
         "queueing": summary["mean_queued"] - earlier,
-        **({"in earlier attempts": earlier} if round(earlier, 6) else {}),
+        **({"wasted on cores": earlier} if round(earlier, 6) else {}),
         "waiting for data": summary["mean_data_wait"],
         "computing" + " and in overheads" * has_overheads: summary["mean_response"]
         - summary["mean_queued"]

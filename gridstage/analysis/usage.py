@@ -1,7 +1,7 @@
 """How much each site and link was used. These tables follow from the recorded ones."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from math import inf
 from typing import Any
 
@@ -14,7 +14,7 @@ from gridstage.analysis.reckoning import Reckoning
 from gridstage.analysis.storage import lost_file_table, occupancy_table
 from gridstage.analysis.summary import between_sites, core_seconds, hit_rate, ratio
 from gridstage.analysis.workflows import workflow_table
-from gridstage.results.arrays import Wholes, exact_sum, groups, sums_by
+from gridstage.results.arrays import Floats, Mask, Positions, Wholes, exact_sum, groups, positions_in, sums_by
 from gridstage.results.derived import LinkRow, SiteRow
 from gridstage.results.tables import Table
 
@@ -46,13 +46,12 @@ def _sites(grid: Platform, tables: Mapping[str, Table[Any]], reckoning: Reckonin
     sent, received = by_site(transfers, "source", moved), by_site(transfers, "destination", moved)
     done = by_site(attempts, "site", attempts.categories("status").among("done").astype(int))
     found = {how: by_site(inputs, "site", inputs.categories("found").among(how).astype(int)) for how in _NOT_MASTERS}
-    figures = [*core_seconds(attempts, reckoning), attempts.numbers("arrived"), attempts.numbers("placed")]
+    figures, queues = core_seconds(attempts, reckoning), _queue_lengths(grid, tables, reckoning)
     shares = groups(attempts.categories("site").positions_in(grid.sites), len(grid.sites))
     rows = []
     for number, site in enumerate(grid.sites):
-        computing, idle, arrived, placed = (each[shares[number]] for each in figures)
-        began, ended = np.sort(arrived[placed > arrived]), np.sort(placed[placed > arrived])
-        lengths = np.arange(1, len(began) + 1) - np.searchsorted(ended, began, side="right")
+        computing, idle = (each[shares[number]] for each in figures)
+        mean_queue, max_queue = next(queues)
         own = Counter({how: found[how][number] for how in _NOT_MASTERS})
         row = SiteRow(
             site=site,
@@ -61,8 +60,8 @@ def _sites(grid: Platform, tables: Mapping[str, Table[Any]], reckoning: Reckonin
             core_seconds=(busy := exact_sum(computing)),
             idle_core_seconds=exact_sum(idle),
             utilisation=ratio(busy, cores[site] * reckoning.span),
-            mean_queue=ratio(exact_sum((placed - arrived)[placed > arrived]), reckoning.span),
-            max_queue=int(lengths.max(initial=0)),
+            mean_queue=mean_queue,
+            max_queue=max_queue,
             hits=own["hit"],
             joined=own["joined"],
             misses=own["miss"],
@@ -72,6 +71,32 @@ def _sites(grid: Platform, tables: Mapping[str, Table[Any]], reckoning: Reckonin
         )
         rows.append(row)
     return Table(SiteRow, rows)
+
+
+def waits_for_cores(grid: Platform, tables: Mapping[str, Table[Any]], which: Mask) -> tuple[Floats, Floats, Positions]:
+    """Return the start, the end and the site of the waits of these attempts, and of all that ended without cores."""
+    attempts, abandoned = tables["attempts"], tables["abandoned_waits"]
+    sites = attempts.categories("site").positions_in(grid.sites)
+    elements = abandoned.categories("element")
+    abandoned_at = positions_in(grid.sites, [grid.compute[each].site for each in elements.values])[elements.codes]
+    return (
+        np.append(attempts.numbers("arrived")[which], abandoned.numbers("start")),
+        np.append(attempts.numbers("placed")[which], abandoned.numbers("finish")),
+        np.append(sites[which], abandoned_at),
+    )
+
+
+def _queue_lengths(
+    grid: Platform, tables: Mapping[str, Table[Any]], reckoning: Reckoning
+) -> Iterator[tuple[float | None, int]]:
+    """Yield for each site the mean and the largest number of jobs that waited for its cores."""
+    attempts = tables["attempts"]
+    starts, ends, sites = waits_for_cores(grid, tables, attempts.numbers("placed") > attempts.numbers("arrived"))
+    for rows in groups(sites, len(grid.sites)):
+        began, ended = starts[rows], ends[rows]
+        seconds = exact_sum(np.maximum(np.minimum(ended, reckoning.end) - began, 0.0))
+        lengths = np.arange(1, len(rows) + 1) - np.searchsorted(np.sort(ended), np.sort(began), side="right")
+        yield ratio(seconds, reckoning.span), int(lengths.max(initial=0))
 
 
 def _links(grid: Platform, tables: Mapping[str, Table[Any]], reckoning: Reckoning) -> Table[LinkRow]:

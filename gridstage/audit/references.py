@@ -12,7 +12,18 @@ from gridstage.audit.evidence import Evidence, Violation, offenders
 from gridstage.results.arrays import Positions
 from gridstage.results.submitted import ENCODED_COLUMNS
 
-_WITH_JOBS = ("jobs", "requests", "outputs", "files", "file_waits", "attempts", "inputs", "transfers", "reservations")
+_WITH_JOBS = (
+    "jobs",
+    "requests",
+    "outputs",
+    "files",
+    "file_waits",
+    "attempts",
+    "inputs",
+    "transfers",
+    "reservations",
+    "abandoned_waits",
+)
 _MAY_BE_EMPTY = {("files", "job", None), ("transfers", "job", ""), ("reservations", "job", "")}
 _WITH_FILES = ("requests", "tape", "inputs", "replicas")
 
@@ -69,6 +80,7 @@ def _unknown_names(evidence: Evidence) -> Iterator[tuple[str, str, Iterable[Any]
         "files": {"element": {None, *grid.storage}},
         "tape": {"library": grid.tapes},
         "attempts": {"site": sites, "element": grid.compute},
+        "abandoned_waits": {"element": grid.compute},
         "inputs": {"site": sites, "element": {None, *grid.storage}},
         "transfers": {"source": sites, "destination": sites, "from_element": elements, "to_element": elements},
         "replicas": {"element": grid.storage},

@@ -5,6 +5,7 @@ from functools import cached_property
 import numpy as np
 
 from gridstage.analysis.reckoning import Reckoning
+from gridstage.analysis.usage import waits_for_cores
 from gridstage.pages.link_usage import LinkUsage
 from gridstage.pages.phases import Phases
 from gridstage.pages.reasons import Ending, endings_of
@@ -50,12 +51,12 @@ class Findings:
 
     @cached_property
     def queueing(self) -> tuple[Floats, Floats, Positions]:
-        """The start, end and site of each wait in a queue: that phase of the jobs done, and those of other attempts."""
-        attempts, phases = self.results.attempts, self.phases
-        others = ~attempts.categories("status").among("done")
-        sites = attempts.categories("site").positions_in(self.results.grid.sites)
+        """The start, end and site of each wait in a queue: that phase of the jobs done, and all other waits."""
+        results, phases = self.results, self.phases
         waits = [(*stretch, phases.sites) for stretch in phases.stretches("queueing")]
-        waits.append((attempts.numbers("arrived")[others], attempts.numbers("placed")[others], sites[others]))
+        waits.append(
+            waits_for_cores(results.grid, results.tables, ~results.attempts.categories("status").among("done"))
+        )
         lasting = [[part[ends > starts] for part in (starts, ends, where)] for starts, ends, where in waits]
         starts, ends, where = map(np.concatenate, zip(*lasting, strict=True))
         return starts, ends, where

@@ -76,9 +76,6 @@ def load_panels(findings: Findings) -> Iterator[Panel]:
     if queues.max() >= _LEAST_QUEUE:
         wanted = "their reserved cores" if results.reservations else "cores"
         caption = f"Jobs that waited at an element for {wanted} and for nothing else; {means}."
-        caption += " Those that a failure took out of a queue left no record of their wait, and are missing." * bool(
-            results.losses
-        )
         yield choice("Queues", caption, names, lambda i: over_time({"waiting": queues}, "Jobs", i), wide=False)
 
 

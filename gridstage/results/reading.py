@@ -23,8 +23,8 @@ from topologies import ScenarioError, load_without_plugins
 from topologies.errors import Place, blaming
 from topologies.reading import read_text
 
-_LATER_TABLES = ("link_changes",)
-"""Results of format 1 may lack these tables."""
+_LATER_TABLES = ("link_changes", "abandoned_waits")
+"""These tables came later than their formats, so stored results may lack them."""
 _LONGEST_CELL = 10**8  # a job on a million workers
 
 

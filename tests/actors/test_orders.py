@@ -39,6 +39,7 @@ def test_a_moved_job_travels_and_stays_one_attempt(watching):
     assert list(results.jobs.zipped("site", "start", "attempts")) == [("a", 0, 1), ("b", 11, 1)]
     assert all(receipts)
     assert results.orders == [(10, "MoveJob", "a.boss", "a.ce", "j2", "b.ce", "done", "")]
+    assert results.abandoned_waits == [("j2", "a.ce", 0, 10)]
     assert not results.losses
 
 

@@ -78,7 +78,7 @@ def test_saved_work_is_useful_and_only_the_rest_is_waste():
     assert (job.queued, job.wait) == approx((job.start - 70, job.start - 70))
     keys = "core_seconds", "checkpointed_core_seconds", "wasted_core_seconds", "utilisation"
     assert [summary[key] for key in keys] == approx([230, 140, 20, 230 / (4 * job.finish)])
-    assert f"{job.start - 80:g} s queueing, 10 s in earlier attempts, 0 s waiting for data, 115.0 s computing" in (
+    assert f"{job.start - 80:g} s queueing, 10 s wasted on cores, 0 s waiting for data, 115.0 s computing" in (
         headline(results)
     )
     page = Page(run_page(results))
