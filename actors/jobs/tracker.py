@@ -40,7 +40,7 @@ _FIRST_PAUSE = 1.0
 def entrust(
     scheduler: GridActor,
     tracker: Address,
-    job: str,
+    job: Job,
     attempt: int,
     element: Address,
     via: Address | None,
@@ -48,13 +48,14 @@ def entrust(
 ) -> None:
     """Tell a job's tracker which element to watch for it, if the scenario detects failures.
 
+    A task's tracker is always told, since the workflow may end while the task is still at the element.
     `via` is the actor that sends the job to the element. It is None if the job only goes to the element's site, to be
     scheduled there. `held` has the bookings to cancel if the job is lost.
     """
-    grid, now = scheduler.grid, scheduler.now
-    if grid.rules.detection is not None:
+    if scheduler.grid.rules.detection is not None or job.task is not None:
+        grid, now = scheduler.grid, scheduler.now
         due = None if via is None else now + grid.latency(scheduler.address, via) + grid.latency(via, element)
-        scheduler.send(tracker, Entrusted(job, attempt, element, now, due, held))
+        scheduler.send(tracker, Entrusted(job.name, attempt, element, now, due, held))
 
 
 def _supersedes(news: Entrusted, known: Entrusted) -> bool:

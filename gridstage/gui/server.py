@@ -4,11 +4,12 @@ import socket
 import threading
 import webbrowser
 from contextlib import suppress
+from math import inf
 from pathlib import Path
 
 import uvicorn
 from fastapi import FastAPI
-from nicegui import ui
+from nicegui import binding, ui
 
 from actors.plugin.registry import load_entry_points
 from gridstage.gui.canvas import library_style
@@ -63,6 +64,7 @@ def _application(session: Session, secret: str) -> FastAPI:
     style, canvas, script = ((_ASSETS / name).read_text("utf-8") for name in ("style.css", "canvas.css", "page.js"))
     ui.add_css(library_style() + style + canvas, shared=True)
     ui.add_head_html(f'<script type="module">{script}</script>', shared=True)
+    binding.MAX_PROPAGATION_TIME = inf  # A busy run slows the page, and NiceGUI's warning of that helps no user.
     application = FastAPI(openapi_url=None)
     application.include_router(report_routes(session))
     ui.run_with(

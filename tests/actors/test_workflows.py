@@ -296,3 +296,10 @@ def test_a_wide_task_that_takes_no_time_is_not_planned_at_the_instant_when_anoth
         board.take(board.best(task))
     # The first core is free from 5 s only until c takes it at 10 s, which is just when b leaves the second.
     assert [fit.start for fit in board.taken.values()] == [0, 0, 10, 17]
+
+
+@pytest.mark.parametrize("watching", [{}, {"detection": {"method": "poll"}}])
+def test_a_task_that_still_runs_when_its_workflow_fails_counts_as_dispatched(watching):
+    tasks = {"a": {"runtime": 50, "walltime": 10}, "b": 100, "c": 1}
+    results = audited(graph(tasks, "bc"), policies={"planner": "dynamic"}, **watching)
+    assert list(results.jobs.zipped("status", "attempts")) == [("failed", 1), ("failed", 1), ("failed", 0)]

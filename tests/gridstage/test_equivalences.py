@@ -108,6 +108,8 @@ def test_a_cache_adds_no_traffic_for_files_read_once(scenario):
         {"prefetch": "ahead"} if "ahead" in legal(scenario["model"]).get("prefetch", ()) else {}
     )
     sites = [name for name, site in scenario["sites"].items() if "ce" in site["actors"]]
+    for actor in scenario["sites"][sites[0]]["actors"].values():
+        actor.pop("max_walltime", None)  # A job that is killed stops the transfers to its worker, but none to a cache.
     jobs, files = {}, {}
     for number, (name, file) in enumerate(scenario["files"].items()):
         files[name] = {**file, "count": 6}

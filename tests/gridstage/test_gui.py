@@ -250,7 +250,9 @@ def test_neither_another_port_nor_a_report_learns_the_secret(tmp_path, write):
         def do_GET(self):
             heard.append(str(self.headers))
             self.send_response(200)
+            self.send_header("Content-Type", "text/html")
             self.end_headers()
+            self.wfile.write(b'<link rel="icon" href="data:,">')  # No second request would be answered.
 
     heard = []
     write("outside/report.html", "outside")

@@ -130,8 +130,7 @@ class Broker(FeedbackScheduler):
     ) -> None:
         """Send a job to an element's queue, or to one of its pilots, and have its tracker watch that element."""
         number = self.dispatches = self.dispatches + 1
-        if self.grid.rules.detection is not None:
-            entrust(self, request.report_to, request.job.name, request.attempt, element, via=self.address)
+        entrust(self, request.report_to, request.job, request.attempt, element, self.address)
         name, suspects = f"{self.address}#{number}", tuple(self.suspects) if self.suspects else ()
         order = RunJob(
             request.job, locations, request.report_to, name, request.attempt, number, inputs_due, staging, suspects,

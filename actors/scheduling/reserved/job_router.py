@@ -96,7 +96,7 @@ class JobRouter(Scheduler, FeedbackScheduler):
             return
         offer = offers[index]
         self._count(request, *self._elements[offer.position])
-        entrust(self, request.report_to, job.name, request.attempt, offer.element, via=None)
+        entrust(self, request.report_to, job, request.attempt, offer.element, via=None)
         submission = self.grid.service(self.settings.sites, offer.site)
         assert submission is not None
         order = self.through_dispatch([Order(submission, replace(request, router=self.address), inf)])

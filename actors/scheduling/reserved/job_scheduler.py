@@ -296,7 +296,7 @@ class JobScheduler(Scheduler, FeedbackScheduler):
             pending.hints.margin = widened(pending.hints.margin)
             pending.tables += await self.cancel(booking)
             return False
-        entrust(self, request.report_to, request.job.name, request.attempt, run.to, order.to, booking.held)
+        entrust(self, request.report_to, request.job, request.attempt, run.to, order.to, booking.held)
         self.send(order.to, order.token)
         if self._buddies is not None:
             self._count_load(request.job.cores)
@@ -327,7 +327,7 @@ class JobScheduler(Scheduler, FeedbackScheduler):
                 None if any(each in able for each in tried) else next(iter(able))
             )
             if site is not None:
-                entrust(self, request.report_to, job.name, request.attempt, able[site], via=None)
+                entrust(self, request.report_to, job, request.attempt, able[site], via=None)
                 passed = Order(self._at(self.settings.buddies, site), replace(request, tried=tried), inf)
                 self.send(self.settings.dispatch, self.through_dispatch([passed]).token)
                 return
