@@ -117,10 +117,11 @@ class Lots:
 
     def has_room_now(self, job: Job, time: float, now: float) -> bool:
         """Say whether the job might start now if it took this long. A further allocation never turns no into yes."""
-        end = now + max(time, _SHORTEST) - tolerance(now + time)
+        # A job that has just ended may have been planned to last a rounding error longer.
+        start, end = now + tolerance(now), now + max(time, _SHORTEST) - tolerance(now + time)
         if len(self._lots) == 1:
-            return self._lots[0].cores_taken.peak(now, end) + job.cores <= self._lots[0].cores
-        return sum([lot.room(job, now, end)[0] for lot in self._lots]) >= job.cores
+            return self._lots[0].cores_taken.peak(start, end) + job.cores <= self._lots[0].cores
+        return sum([lot.room(job, start, end)[0] for lot in self._lots]) >= job.cores
 
     def placement(self, job: Job, allocation: Allocation) -> Placement | None:
         """Return the workers and cores that an allocation stands for, or None if they are not free now."""

@@ -329,10 +329,10 @@ class Network(Actor):
         return [(flow, _whole_bytes(flow, sent)) for flow, sent in taken]
 
     def _tell_failure(self, flow: _Flow, outcome: Outcome, sent: int = 0) -> None:
-        """Tell the ends of a flow that it has failed, after the timeout by which they would notice."""
+        """Tell the ends of a flow that it is over. They notice a failure only after the timeout, and a stop at once."""
         ended = TransferEnded(flow.transfer, outcome, tuple(dict.fromkeys(self._broken(flow, partly=True))), sent)
         for end in flow.request.ends:
-            self.send(end, ended, delay=self._grid.rules.timeout)
+            self.send(end, ended, delay=self._grid.rules.timeout if ended.broken_at else None)
 
     def _record(self, flow: _Flow, sent: int, status: str) -> None:
         """Record a transfer that is over and, at its first use, its route."""

@@ -128,3 +128,9 @@ def test_a_line_finds_what_a_scan_would_and_looks_at_far_less():
                 line.remove(entries.pop(entry.key[1]))
     assert list(line) == sorted(entries.values(), key=lambda each: each.key)
     assert looks < 500 * len(entries) / 8  # A scan would look at half of them, on average, in each of the 500 searches.
+
+
+def test_conservative_goes_on_after_a_job_that_ends_a_rounding_error_before_its_estimate():
+    """The first job overruns its estimate, which voids the promises."""
+    jobs = [(0, 1, 2, 1), (0, 1, 1, 1 + 1e-12), (0, 1, 1, 1)]
+    assert starts(jobs, queue="conservative") == [0, 2, 3]

@@ -43,3 +43,11 @@ def test_outputs_and_edges_are_set_up_too():
 
 def test_it_is_refused_where_every_transfer_is_reserved():
     assert "there are none" in refusal(store_and_farm({}, model="dgridsim-1", transfers={"active": 1}))
+
+
+@pytest.mark.parametrize("watching", [{}, {"detection": {"method": "poll", "timeout": 40}}])
+def test_a_transfer_that_is_called_off_gives_up_its_turn_at_once(watching):
+    """The first job is killed 4 s into its transfer, and the second's then takes 10 s."""
+    jobs = {"killed": {"runtime": 1, "inputs": "A", "walltime": 4}, "next": {"runtime": 1, "inputs": "B"}}
+    results = audited(store_and_farm(jobs, workers=2, policies={"cache": False}, **watching), transfers={"active": 1})
+    assert results.jobs[1].start == 14

@@ -54,6 +54,7 @@ def test_a_one_task_workflow_ends_as_the_job_does(scenario):
     job = next(iter(scenario["workload"]["jobs"].values()))
     site, actors = next((name, site["actors"]) for name, site in scenario["sites"].items() if "ce" in site["actors"])
     actors.pop("ce2", None)
+    del actors["ce"].get("groups", [])[1:]  # A planner weighs the kinds of worker, where a queue takes the fastest.
     task = {key: job[key] for key in OF_A_TASK if key in job} | {"site": site}
     if "data_scheduler" in scenario["policies"]:
         # Schedulers take different times to agree on a booking with data.
