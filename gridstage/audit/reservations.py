@@ -4,7 +4,10 @@ from bisect import bisect_left, insort
 from collections import defaultdict
 from collections.abc import Iterator
 from heapq import heappop, heappush
+from itertools import compress
 from math import frexp, fsum, inf
+
+import numpy as np
 
 from actors.records import AttemptRow, ReservationRow, TransferRow
 from director import not_after, tolerance
@@ -47,7 +50,7 @@ def _check_capacity(rows: list[tuple[ReservationRow, float]], capacity: float) -
     standing: list[tuple[float, int, ReservationRow]] = []
     # Those of like length are kept together, by start. A rival cannot start much before this one, for its length.
     by_length: defaultdict[int, list[tuple[float, int, ReservationRow]]] = defaultdict(list)
-    for number, (row, until) in enumerate(sorted(rows, key=lambda each: each[0].time)):
+    for number, (row, until) in enumerate(sorted(_in_doubt(rows, capacity), key=lambda each: each[0].time)):
         while standing and standing[0][0] <= row.time:
             _, place, over = heappop(standing)
             own = by_length[_scale(over)]
@@ -74,6 +77,20 @@ def _check_capacity(rows: list[tuple[ReservationRow, float]], capacity: float) -
                     "overbooking", time, (row.resource, row.use), f"{used:.12g} of {capacity:.12g} is reserved"
                 )
                 break
+
+
+def _in_doubt(rows: list[tuple[ReservationRow, float]], capacity: float) -> Iterator[tuple[ReservationRow, float]]:
+    """Yield the reservations that reach a time which would be overbooked if none had ever been cancelled."""
+    starts, ends, amounts = np.array([(row.start, row.end, row.amount) for row, _ in rows], dtype=float).T
+    times = np.concatenate([ends, starts])
+    order = np.argsort(times, kind="stable")
+    # Half the allowance for rounding is left for the error of this long sum.
+    fits = np.concatenate([-amounts, amounts])[order].cumsum() <= capacity * (1 + _ROUNDING) / 2
+    if fits.all():
+        return
+    times, excesses = times[order], np.concatenate([[0], (~fits).cumsum()])
+    first, last = np.maximum(times.searchsorted(starts) - 1, 0), times.searchsorted(ends, "right")
+    yield from compress(rows, (excesses[last] > excesses[first]).tolist())
 
 
 def _scale(row: ReservationRow) -> int:
