@@ -36,6 +36,8 @@ class Attempt(Struct, eq=False):
     """The weight of the work whose inputs have come, out of `total`."""
     total: int = 1
     """The weight of all its work: its inputs' bytes, or their number if all are empty, or 1 if it is done in one go."""
+    input_bytes: int = 0
+    """The size of all its inputs, if they come in several lots."""
     start: float | None = None
     data_wait: float = 0.0
     supplies: tuple[Supply, ...] = ()
@@ -61,9 +63,10 @@ class Attempt(Struct, eq=False):
         self.has_all = len(self.supplies) == len(inputs)
         weight = 1
         if not (is_first and self.has_all):
-            size = sum([file.size for file in inputs])
-            self.total = size or len(inputs)
-            weight = sum([supply.file.size for supply in supplies]) if size else len(supplies)
+            if is_first:
+                self.input_bytes = sum([file.size for file in inputs])
+                self.total = self.input_bytes or len(inputs)
+            weight = sum([supply.file.size for supply in supplies]) if self.input_bytes else len(supplies)
         if clock > self.stretch_ends:
             self.stretch_began, self.stretch = clock, 0
         if self.start is None and weight:
