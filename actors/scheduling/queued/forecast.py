@@ -88,9 +88,14 @@ class Forecast:
         self._good_until = inf
         self._unreported: dict[str, Dispatched] = {}
         self._playback: _Playback | None = None
+        self._played_since = 0.0
+        """The time from which the playback lets the queue move."""
 
     def update(self, status: ComputeStatus, broker: Address, now: float) -> None:
         """Start afresh from a status, and keep only those of the broker's dispatches that it does not include."""
+        if status is self._status:  # A broker that asks hears the same status again and again.
+            self._latency, self._good_until = now - status.time, -inf
+            return
         if status.cores != self.cores:
             self.cores, self._memory = status.cores, ALL_MEMORY * status.cores // self._all_cores
         self.demand = status.cores - status.free_cores + status.waiting_cores
@@ -138,11 +143,23 @@ class Forecast:
         """Return the playback of all known jobs, and make it anew if it is out of date."""
         if self._playback is not None and now <= self._good_until:
             return self._playback
-        status, since, playback = self._status, 0.0, _Playback(self.cores, self._memory, [])
+        status, since = self._status, 0.0
         if status is not None:
             # Once a push could have come, silence is news too: nothing has finished, so the queue has not moved.
             quiet_until = now - self._latency
             since = quiet_until if quiet_until > status.time + self._period else status.time
+        if self._playback is None or since != self._played_since:
+            self._playback, self._played_since = self._play(since), since
+        self._good_until = inf
+        if status is not None and status.running and status.waiting_cores:
+            overdue = max(min(status.running)[0], status.time + self._period) + self._latency
+            self._good_until = max(overdue, now + _DRIFT * (self._playback.ready_at(1, 0) - now))
+        return self._playback
+
+    def _play(self, since: float) -> _Playback:
+        """Play all known jobs ahead, of which those that wait start no earlier than `since`."""
+        status, playback = self._status, _Playback(self.cores, self._memory, [])
+        if status is not None:
             free_memory = self._memory - sum([memory for _, _, memory in status.running])
             playback = _Playback(status.free_cores, free_memory, sorted(status.running))
             for duration, cores, memory in status.next_up:
@@ -151,8 +168,4 @@ class Forecast:
                 playback.postpone(since, status.backlog)
         for each in self._unreported.values():
             playback.take(Dispatched(max(each.time, since), each.duration, each.cores, each.memory, each.earliest_end))
-        self._playback, self._good_until = playback, inf
-        if status is not None and status.running and status.waiting_cores:
-            overdue = max(min(status.running)[0], status.time + self._period) + self._latency
-            self._good_until = max(overdue, now + _DRIFT * (playback.ready_at(1, 0) - now))
         return playback
