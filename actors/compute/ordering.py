@@ -1,14 +1,16 @@
 """The orders in which a queue can keep its jobs: by arrival, length, priority or fair share."""
 
+from bisect import bisect_left, insort
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterator, Mapping
-from heapq import heapify, heappop, heappush
+from heapq import heappop, heappush, merge
 from math import expm1, inf, log
-from typing import Any, Generic, Literal, Self
+from operator import attrgetter
+from typing import Any, Generic, Literal, NamedTuple, Self
 
 from pydantic import Field, model_validator
 
-from actors.compute.line import E, Line, Test
+from actors.compute.line import E, Key, Line, Test
 from actors.plugin.policy import Policy
 from actors.plugin.quantities import Period
 from actors.plugin.settings import key_error
@@ -16,6 +18,8 @@ from director import Actor
 from tokens import Job
 
 HALF_LIFE = 7 * 86400.0
+_RANKING_LASTS = 0.01
+"""Users are all ranked anew after this share of a half-life. It affects only speed."""
 
 
 class OrderSettings(Policy.Settings):
@@ -48,21 +52,26 @@ class Usage:
 
     def __init__(self, shares: Mapping[str, float], half_life: float) -> None:
         self._shares = shares
+        self.half_life = half_life
         self._rate = log(2) / half_life
         self._accounts: dict[str | None, tuple[float, int, float]] = {}
         """For each user: the usage, the cores held since, and the time of that reading."""
         self.charges = 0
         """How many times the accounts have changed."""
+        self.changed: set[str | None] = set()
+        """The users whom the queue must rank anew."""
 
     def charge(self, user: str | None, cores: int, now: float) -> None:
         """Note that the user holds this many more cores from now on, or fewer if the number is negative."""
         used, held = self._read(user, now)
         self._accounts[user] = used, held + cores, now
         self.charges += 1
+        self.changed.add(user)
 
     def free_all(self, now: float) -> None:
         self._accounts = {user: (self._read(user, now)[0], 0, now) for user in self._accounts}
         self.charges += 1
+        self.changed.update(self._accounts)
 
     def standing(self, user: str | None, now: float) -> tuple[float, float]:
         """Return the user's usage and, to break ties, the cores held, each divided by its share.
@@ -80,6 +89,14 @@ class Usage:
         return used + (used - held / self._rate) * expm1((then - now) * self._rate), held
 
 
+class _Rank(NamedTuple):
+    """For a while, none of a user's jobs has its turn before one with this standing and this key would."""
+
+    standing: tuple[float, float]
+    key: Key
+    user: str | None
+
+
 class WaitingJobs(Generic[E]):
     """This keeps waiting jobs in the `order` that a policy's settings choose. Fair share goes by each user's `usage`.
 
@@ -94,7 +111,13 @@ class WaitingJobs(Generic[E]):
             usage = Usage(actor.context.shares, settings.half_life or HALF_LIFE)
         self.usage = usage
         self.count = 0
-        self._lines: defaultdict[tuple[Hashable, str | None], Line[E]] = defaultdict(Line)
+        self._lines: dict[str | None, defaultdict[Hashable, Line[E]]] = {None: defaultdict(Line)}
+        """The line of each user and kind. Without fair share, all jobs count as those of the user None."""
+        self._all_users: Line[E] = Line()
+        """Under fair share, every job is here too, so that one search says whether any user's job passes a test."""
+        self._ranks: dict[str | None, _Rank] = {}
+        self._ranking: list[_Rank] = []
+        self._ranked_until = -inf
 
     def rank(self, job: Job, expected_time: float) -> float:
         """Return the first part of the job's key. Under fair share, it orders the jobs of one user."""
@@ -105,53 +128,94 @@ class WaitingJobs(Generic[E]):
     def add(self, entry: E, kind: Hashable = None) -> None:
         """Put a job into its place."""
         self.count += 1
-        self._lines[kind, entry.job.user if self.usage else None].add(entry)
+        user = entry.job.user if self.usage else None
+        if user not in self._lines:
+            self._lines[user] = defaultdict(Line)
+        self._lines[user][kind].add(entry)
+        if self.usage:
+            self._all_users.add(entry)
+            self.usage.changed.add(user)
 
     def remove(self, entry: E, kind: Hashable = None) -> None:
         """Take a job out. Do not do so while going through the jobs."""
         self.count -= 1
-        line = self._lines[key := (kind, entry.job.user if self.usage else None)]
-        line.remove(entry)
-        if not line and (self.count or key != (None, None)):
-            del self._lines[key]
+        own = self._lines[user := entry.job.user if self.usage else None]
+        own[kind].remove(entry)
+        if not own[kind]:
+            del own[kind]
+        if self.usage:
+            self._all_users.remove(entry)
+            self.usage.changed.add(user)
 
     def in_order(self, test: Test | None = None, kinds: Callable[[Any], bool] | None = None) -> Iterator[E]:
         """Yield all the jobs in order, or only those whose demand passes the test and whose kind is accepted.
 
         Under fair share, the order follows what is charged on the way.
         """
-        lines = [
-            iter(line) if test is None else line.passing(test)
-            for (kind, _), line in self._lines.items()
-            if kinds is None or kinds(kind)
-        ]
-        return lines[0] if len(lines) == 1 else self._merged(lines)
+        if self.usage:
+            return self._by_usage(self.usage, test, kinds)
+        lines = self._lines_of(None, test, kinds)
+        return lines[0] if len(lines) == 1 else merge(*lines, key=attrgetter("key"))
+
+    def _any_passes(self, test: Test) -> bool:
+        """Say whether any job's demand passes the test."""
+        return any(self._all_users.passing(test) if self.usage else self.in_order(test))
 
     def _has_tie(self) -> bool:
         """Say whether two waiting users have the same usage for their shares, so that a start may change the order."""
         if self.usage is None:
             return False
-        users, now = {user for (_, user), line in self._lines.items() if line}, self._actor.now
+        users, now = [user for user, own in self._lines.items() if own], self._actor.now
         return len({self.usage.standing(user, now)[0] for user in users}) < len(users)
 
-    def _merged(self, lines: list[Iterator[E]]) -> Iterator[E]:
-        """Yield the entries of several lines in one order, in which the user with the least usage goes first."""
-        usage, now = self.usage, self._actor.now
+    def _lines_of(self, user: str | None, test: Test | None, kinds: Callable[[Any], bool] | None) -> list[Iterator[E]]:
+        return [
+            iter(line) if test is None else line.passing(test)
+            for kind, line in self._lines[user].items()
+            if kinds is None or kinds(kind)
+        ]
 
-        def turn(entry: E, line: Iterator[E]) -> tuple[Any, ...]:
-            return (usage.standing(entry.job.user, now) if usage else None), entry.key, entry, line
+    def _by_usage(self, usage: Usage, test: Test | None, kinds: Callable[[Any], bool] | None) -> Iterator[E]:
+        """Yield the jobs of the user with the least usage first. A user is looked at only once it could be next."""
+        now = self._actor.now
+        heads: list[tuple[tuple[float, float], Key, E, Iterator[E]]] = []
 
-        heads = [turn(entry, line) for line in lines if (entry := next(line, None))]
-        heapify(heads)
-        while heads:
+        def advance(line: Iterator[E]) -> None:
+            if entry := next(line, None):
+                heappush(heads, (usage.standing(entry.job.user, now), entry.key, entry, line))
+
+        unseen, is_tested = self._ranked(usage, now)[::-1], False
+        while heads or unseen:
+            if unseen and (not heads or unseen[-1][:2] <= heads[0][:2]):
+                if test is not None and not is_tested and not self._any_passes(test):
+                    unseen.clear()
+                    continue
+                is_tested = True
+                for line in self._lines_of(unseen.pop().user, test, kinds):
+                    advance(line)
+                continue
             *_, entry, line = heappop(heads)
-            if usage is not None and (not heads or usage.standing(entry.job.user, now) < heads[0][0]):
-                # This line stays the first until somebody is charged, so its jobs need not be compared.
-                charges = usage.charges
-                yield entry
-                while usage.charges == charges and (following := next(line, None)):
-                    yield following
-            else:
-                yield entry
-            if following := next(line, None):
-                heappush(heads, turn(following, line))
+            standing, charges = usage.standing(entry.job.user, now), usage.charges
+            leads = (not heads or standing < heads[0][0]) and (not unseen or standing < unseen[-1].standing)
+            yield entry
+            # A line that leads stays the first until somebody is charged, so its jobs need not be compared.
+            while leads and usage.charges == charges and (following := next(line, None)):
+                yield following
+            advance(line)
+            is_tested = is_tested and usage.charges == charges
+
+    def _ranked(self, usage: Usage, now: float) -> list[_Rank]:
+        """Return the ranks of the users who have jobs waiting, in order."""
+        if now > self._ranked_until:
+            self._ranked_until = now + _RANKING_LASTS * usage.half_life
+            usage.changed.update(self._ranks)
+        for user in usage.changed:
+            if rank := self._ranks.pop(user, None):
+                del self._ranking[bisect_left(self._ranking, rank)]
+            if own := self._lines.get(user):
+                # Between two charges, usage only rises or only falls.
+                least = min(usage.standing(user, now)[0], usage.standing(user, self._ranked_until)[0])
+                first = min([next(iter(line)).key for line in own.values()])
+                insort(self._ranking, self._ranks.setdefault(user, _Rank((least, 0.0), first, user)))
+        usage.changed.clear()
+        return self._ranking
