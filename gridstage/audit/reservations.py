@@ -81,7 +81,7 @@ def _check_capacity(rows: list[tuple[ReservationRow, float]], capacity: float) -
 
 def _in_doubt(rows: list[tuple[ReservationRow, float]], capacity: float) -> Iterator[tuple[ReservationRow, float]]:
     """Yield the reservations that reach a time which would be overbooked if none had ever been cancelled."""
-    starts, ends, amounts = np.array([(row.start, row.end, row.amount) for row, _ in rows], dtype=float).T
+    starts, ends, amounts = np.array([(row.start, row.end, row.amount) for row, _ in rows]).reshape(-1, 3).T
     times = np.concatenate([ends, starts])
     order = np.argsort(times, kind="stable")
     # Half the allowance for rounding is left for the error of this long sum.
