@@ -6,6 +6,7 @@ from math import inf
 from typing import NamedTuple
 
 from actors.platform.hardware import ComputeSpec
+from actors.platform.timeline import Timeline
 from actors.scheduling.reserved.view import View
 from director import not_after, tolerance
 from tokens import Endpoint, Job, Reservation, Resource
@@ -69,7 +70,7 @@ class Cores:
             duration = self.duration(job, team[-1].speed)
             if start + duration > deadline + tolerance(deadline) / 2:
                 return
-            if job.cores == 1 and not job.memory:
+            if job.cores == 1:
                 window = self._latest_core(job, team, start, deadline, False)
             else:
                 window = self._fit(job, team, duration, start, deadline, latest=True)
@@ -81,7 +82,7 @@ class Cores:
 
         Ties go to the worker on which least is reserved then.
         """
-        if job.cores == 1 and not job.memory:
+        if job.cores == 1:
             return self._latest_core(job, self._workers, start, deadline, any_speed)
         best, merit = None, (-inf, 0.0)
         for window in self.windows(job, start, deadline):
@@ -148,9 +149,9 @@ class Cores:
     def _latest_core(
         self, job: Job, workers: list[_Worker], start: float, deadline: float, any_speed: bool
     ) -> Window | None:
-        """Do as `best` does, among these workers, for a job of one core and no memory. It is several times as fast."""
+        """Do as `best` does, among these workers, for a job of one core. It is several times as fast."""
         best, latest, least_crowd, is_unbeatable, pace, duration = None, -inf, 0.0, False, 0.0, 0.0
-        for number, speed, cores, _, key, _ in workers:
+        for number, speed, cores, memory, key, memory_key in workers:
             if speed != pace:
                 if best is not None and (is_unbeatable or not any_speed):
                     break
@@ -160,6 +161,15 @@ class Cores:
             timeline = self._view[key]
             if (gap := timeline.last_gap(cores - 1, start, deadline, duration)) is None:
                 continue
+            if job.memory and memory is not None:
+                spare, taken = memory - job.memory, self._view[memory_key]
+                if spare < 0:
+                    continue
+                gap = taken.last_gap(spare, *gap, duration) or _last_gap_within(
+                    timeline.gaps(cores - 1, start, deadline, duration), taken, spare, duration
+                )
+                if gap is None:
+                    continue
             opens, closes = gap
             time = closes - duration if closes - duration > opens else opens
             end = time + duration if time + duration < closes else closes
@@ -240,6 +250,13 @@ class Cores:
             shares[number] = shares.get(number, 0) + 1
             finish = min(finish, closes)
         return Window(self.element, tuple(shares.items()), team[-1].speed, time, finish)
+
+
+def _last_gap_within(
+    intervals: list[tuple[float, float]], timeline: Timeline, most: float, duration: float
+) -> tuple[float, float] | None:
+    """Return the timeline's last gap that lasts `duration` and lies within one of the intervals, or None."""
+    return next(filter(None, (timeline.last_gap(most, *each, duration) for each in reversed(intervals))), None)
 
 
 def _first_overlap(offers: list[tuple[float, float, float, int]], wanted: int, latest: bool) -> float | None:
