@@ -6,6 +6,7 @@ import topologies
 from actors import JobRouter, JobScheduler, PluginError, ResourceBroker, WorkflowBooker
 from actors.plugin.registry import REGISTRY, load_entry_points
 from director import Event, SimulationError, not_after
+from director.garbage import rare_collections
 from gridstage.explaining.beliefs import Beliefs
 from gridstage.explaining.moments import Moment, Stage, arrival, first_few, in_seconds
 from gridstage.explaining.sequence import TokenSequence
@@ -39,6 +40,7 @@ class Replay:
     Making one raises `NoReplay` if the run fails or gives another digest than before.
     """
 
+    @rare_collections()
     def __init__(self, results: RunData, job: Job, returned: float) -> None:
         self.moments: list[Moment] = []
         self.sequence = TokenSequence(job.name, job.submit, returned)
