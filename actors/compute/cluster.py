@@ -69,7 +69,7 @@ class Cluster:
 
     def any_fits(self) -> bool:
         """Say whether any waiting job might start now. This is much quicker than asking `fits` of each."""
-        return self._waiting._any_passes(lambda demand: self._time_if_started(demand) < inf)
+        return self._waiting.any_passes(lambda demand: self._time_if_started(demand) < inf)
 
     def expected_time(self, job: Job) -> float:
         """Return how long the job should hold the cores that it would get now.

@@ -2,7 +2,7 @@
 
 from bisect import bisect_left, insort
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterator, Mapping
+from collections.abc import Hashable, Iterator, Mapping
 from heapq import heappop, heappush, merge
 from math import expm1, inf, log
 from operator import attrgetter
@@ -147,8 +147,8 @@ class WaitingJobs(Generic[E]):
             self._all_users.remove(entry)
             self.usage.changed.add(user)
 
-    def in_order(self, test: Test | None = None, kinds: Callable[[Any], bool] | None = None) -> Iterator[E]:
-        """Yield all the jobs in order, or only those whose demand passes the test and whose kind is accepted.
+    def in_order(self, test: Test | None = None, kinds: set[Any] | None = None) -> Iterator[E]:
+        """Yield all the jobs in order, or only those whose demand passes the test and whose kind is one of `kinds`.
 
         Under fair share, the order follows what is charged on the way.
         """
@@ -157,7 +157,7 @@ class WaitingJobs(Generic[E]):
         lines = self._lines_of(None, test, kinds)
         return lines[0] if len(lines) == 1 else merge(*lines, key=attrgetter("key"))
 
-    def _any_passes(self, test: Test) -> bool:
+    def any_passes(self, test: Test) -> bool:
         """Say whether any job's demand passes the test."""
         return any(self._all_users.passing(test) if self.usage else self.in_order(test))
 
@@ -168,14 +168,12 @@ class WaitingJobs(Generic[E]):
         users, now = [user for user, own in self._lines.items() if own], self._actor.now
         return len({self.usage.standing(user, now)[0] for user in users}) < len(users)
 
-    def _lines_of(self, user: str | None, test: Test | None, kinds: Callable[[Any], bool] | None) -> list[Iterator[E]]:
-        return [
-            iter(line) if test is None else line.passing(test)
-            for kind, line in self._lines[user].items()
-            if kinds is None or kinds(kind)
-        ]
+    def _lines_of(self, user: str | None, test: Test | None, kinds: set[Any] | None) -> list[Iterator[E]]:
+        own = self._lines[user]
+        lines = own.values() if kinds is None else [own[kind] for kind in own.keys() & kinds]
+        return [iter(line) if test is None else line.passing(test) for line in lines]
 
-    def _by_usage(self, usage: Usage, test: Test | None, kinds: Callable[[Any], bool] | None) -> Iterator[E]:
+    def _by_usage(self, usage: Usage, test: Test | None, kinds: set[Any] | None) -> Iterator[E]:
         """Yield the jobs of the user with the least usage first. A user is looked at only once it could be next."""
         now = self._actor.now
         heads: list[tuple[tuple[float, float], Key, E, Iterator[E]]] = []
@@ -187,7 +185,7 @@ class WaitingJobs(Generic[E]):
         unseen, is_tested = self._ranked(usage, now)[::-1], False
         while heads or unseen:
             if unseen and (not heads or unseen[-1][:2] <= heads[0][:2]):
-                if test is not None and not is_tested and not self._any_passes(test):
+                if test is not None and not is_tested and not self.any_passes(test):
                     unseen.clear()
                     continue
                 is_tested = True

@@ -1,14 +1,17 @@
 """Wall times, overheads, orders and lists of sites."""
 
+import random
 from dataclasses import replace
+from types import SimpleNamespace
 
 import pytest
 from grids import ce, column, one_site, refusal, run, site, star, store_and_farm
 
 import topologies
-from actors import QueuePolicy
-from actors.compute.ordering import Usage
+from actors import QueueEntry, QueuePolicy, WaitingJobs
+from actors.compute.ordering import OrderSettings, Usage
 from gridstage import Table
+from tokens import Job
 
 MODELS = list(topologies.models())
 QUEUES = ["fcfs", "easy", "conservative"]
@@ -154,6 +157,28 @@ def test_usage_halves_in_each_half_life_and_counts_running_jobs():
     assert usage.standing("u", 100) == pytest.approx((held / 2, 2))
     usage.charge("u", -4, 100)
     assert usage.standing("u", 300) == pytest.approx((held / 2 / 4, 0))
+
+
+@pytest.mark.parametrize("half_life", [1, 300, 1e6])
+def test_many_users_wait_in_the_order_that_sorting_all_their_jobs_gives(half_life):
+    draw, users = random.Random(1), [None, *(f"u{number}" for number in range(30))]
+    actor = SimpleNamespace(now=0.0, context=SimpleNamespace(shares={"u1": 5, "u2": 0.1}))
+    line = WaitingJobs(actor, OrderSettings(order="fair-share", half_life=half_life))
+    waiting, running = [], []
+    for number in range(400):
+        actor.now += draw.choice([0, 0, 1, 50])
+        waiting.append(QueueEntry(Job("j", user=draw.choice(users)), (0, number), (draw.randint(1, 9), 0, 0.0, False)))
+        line.add(waiting[-1], number % 3)
+        if draw.random() < 0.7:
+            line.remove(entry := waiting.pop(draw.randrange(len(waiting))), entry.key[1] % 3)
+            line.usage.charge(entry.job.user, 1, actor.now)
+            running.append(entry.job.user)
+        if running and draw.random() < 0.65:
+            line.usage.charge(running.pop(0), -1, actor.now)
+        expected = sorted(waiting, key=lambda each: (line.usage.standing(each.job.user, actor.now), each.key))
+        assert list(line.in_order()) == expected
+        small = [each for each in expected if each.demand[0] <= 2 and each.key[1] % 3]
+        assert list(line.in_order(lambda demand: demand[0] <= 2, {1, 2})) == small
 
 
 @pytest.mark.parametrize(("half_life", "first"), [("7 d", "v2"), (10, "u2")])

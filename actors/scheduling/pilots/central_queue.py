@@ -1,8 +1,9 @@
 """Defines the central queue, which holds jobs until pilots ask for them."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import count, islice, takewhile
 from math import inf
 from typing import Any, TypeAlias
@@ -83,6 +84,8 @@ class PilotQueue(Broker):
         """This numbers the classes of job. The jobs that fit nowhere have the number 0."""
         self._usable: dict[int, dict[WorkerType, None]] = {}
         """This maps the number of a class to its worker types that are up, in the first VO that has any."""
+        self._served: defaultdict[WorkerType, set[int]] = defaultdict(set)
+        """This is the reverse of `_usable`: the classes of job that each worker type can take."""
         self._workers_down: dict[str, frozenset[int]] = {}
         self._jobs_wanting, self._memory_wanted = Counter[tuple[int, int]](), Counter[tuple[int, int]]()
         self._pilots: dict[str, _Pilot] = {}
@@ -174,6 +177,7 @@ class PilotQueue(Broker):
     def on_suspicion(self, news: Suspicion) -> None:
         self.suspects.learn(news)
         self._usable.clear()
+        self._served.clear()
         self._match_soon(try_all=True)
 
     @handles(Notice)
@@ -211,18 +215,40 @@ class PilotQueue(Broker):
             room += max(pilot.free_cores, 0)
             pilots.append(pilot)
             if room >= self._line.count:
-                jobs = [entry.job.name for entry in self._line.in_order() if self._find_pilot(entry)]
-                for name in jobs:
-                    self.let_go(name)
+                self._let_jobs_choose()
                 break
         else:
-            for pilot in pilots:
-                while pilot.free_cores > 0 and (entry := self._find_job(pilot)):
-                    self._send(entry, pilot)
-                    self.let_go(entry.job.name)
+            self._let_pilots_choose(pilots)
         if self.held and not self._is_factory_awake:
             self._is_factory_awake = True
             self.send(self.settings.factory, JobsWaiting())
+
+    def _let_jobs_choose(self) -> None:
+        """Find a pilot for each job in turn. Once a job has found none, those too large for all are passed over."""
+        sent = []
+        most_memory: dict[int, float] = {}  # For each number of free cores, this is the most that a pilot has.
+        for entry in self._line.in_order():
+            if most_memory and not any(_has_room(entry.demand, *room) for room in most_memory.items()):
+                continue
+            if self._find_pilot(entry):
+                sent.append(entry.job.name)
+            elif not most_memory:
+                pilots = (pilot for own in self._with_room.values() for pilot in own.values())
+                most_memory = dict(sorted([(pilot.free_cores, pilot.free_memory) for pilot in pilots]))
+        for name in sent:
+            self.let_go(name)
+
+    def _let_pilots_choose(self, pilots: list[_Pilot]) -> None:
+        """Find jobs for each pilot in turn, unless a pilot with as much room has shown that none is small enough."""
+        too_little: dict[int, float] = {}
+        for pilot in pilots:
+            if pilot.awaits or pilot.free_memory > too_little.get(pilot.free_cores, -inf):
+                while pilot.free_cores > 0 and (entry := self._find_job(pilot)):
+                    self._send(entry, pilot)
+                    self.let_go(entry.job.name)
+                cores, memory = pilot.free_cores, pilot.free_memory
+                if cores > 0 and not self._line.any_passes(partial(_has_room, cores=cores, memory=memory)):
+                    too_little[cores] = max(memory, too_little.get(cores, -inf))
 
     def _find_pilot(self, entry: _Waiting) -> bool:
         """Send the job to the best pilot that has room for it, and say whether there was one."""
@@ -272,9 +298,9 @@ class PilotQueue(Broker):
     def _jobs_for(self, pilot: _Pilot, cores: float, memory: float) -> Iterator[_Waiting]:
         """Yield, in the queue's order, the jobs that the pilot could take if it had this much room."""
         left = pilot.status.killed_at - self.now
+        self._update_usable()
         small = self._line.in_order(
-            lambda wants: wants[0] <= cores and wants[0] * wants[1] <= memory and not_after(wants[2], left),
-            lambda job_class: pilot.worker_type in self._usable_types(job_class),
+            lambda wants: _has_room(wants, cores, memory) and not_after(wants[2], left), self._served[pilot.worker_type]
         )
         return (entry for entry in small if self._has_time_for(entry.job, pilot))
 
@@ -369,16 +395,27 @@ class PilotQueue(Broker):
 
     def _usable_types(self, job_class: int) -> dict[WorkerType, None]:
         """Return the worker types that are up for a class of jobs, in the first of its VOs that has any."""
-        if job_class not in self._usable:
-            for tiers, number in self._classes.items():
+        self._update_usable()
+        return self._usable[job_class]
+
+    def _update_usable(self) -> None:
+        """Work out the usable worker types of each class of jobs for which they are not known."""
+        if len(self._usable) < len(self._classes):
+            for tiers, number in islice(self._classes.items(), len(self._usable), None):
                 up = (dict.fromkeys(filter(self._is_up, tier)) for tier in tiers)
                 self._usable[number] = next(filter(None, up), {})
-        return self._usable[job_class]
+                for worker_type in self._usable[number]:
+                    self._served[worker_type].add(number)
 
     def _is_up(self, worker_type: WorkerType) -> bool:
         address, position = worker_type
         down = self._workers_down.get(address, frozenset())
         return address not in self.suspects and not down.issuperset(self.grid.compute[address].workers_of(position))
+
+
+def _has_room(wants: tuple[int, int, float, bool], cores: float, memory: float) -> bool:
+    """Say whether this is enough for a queue entry's demand, which begins with its cores and the memory for each."""
+    return wants[0] <= cores and wants[0] * wants[1] <= memory
 
 
 def _time_needed(job: Job, site: str, speed: float) -> float:
