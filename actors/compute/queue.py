@@ -3,6 +3,7 @@
 from collections import Counter
 from itertools import islice
 from operator import attrgetter
+from typing import TypeAlias
 
 from actors.compute.admission import SendBack, Start
 from actors.compute.cluster import Cluster
@@ -21,6 +22,9 @@ from tokens import Claim, Ending, Job, JobEnded, Message, Prefetch, RunJob, Task
 # A status details this many waiting jobs and sums the rest, so its cost does not grow with the queue.
 _DETAILED = 32
 _JOB_OF, _CLAIM_OF, _TURN_OF = attrgetter("job"), attrgetter("claim"), attrgetter("turn")
+
+_Needs: TypeAlias = tuple[int, int, float | None, int | None]
+"""A job's cores and memory, and the speed and the group of workers to which it is tied."""
 
 
 class PushDue(Message, frozen=True):
@@ -86,6 +90,8 @@ class Queue:
         self._core_seconds = self._memory_seconds = 0.0
         self._queued_work: Counter[str | None] = Counter()
         """Under fair share, the core-seconds that each user has waiting."""
+        self._needs: dict[_Needs, int] = {}
+        """How many jobs in the line have each set of needs."""
         self._is_deciding = self._is_push_pending = False
         self._next_push = 0.0
 
@@ -137,7 +143,8 @@ class Queue:
 
     def set_down(self, workers: frozenset[int]) -> list[RunJob]:
         self._speeds.clear()
-        unfit = [entry.order for entry in self._waiting.values() if not self._speed_for(entry.job)]
+        in_doubt = self._arrivals if all(self._speeds[needs] for needs in self._needs) else self._waiting.values()
+        unfit = [entry.order for entry in in_doubt if not self._speed_for(entry.job)]
         for entry in self._waiting.values() if self._executor.pool.retired else ():
             self._give_up_if_stranded(entry)
         return unfit
@@ -250,14 +257,20 @@ class Queue:
         # An empty line starts the sums afresh, so that rounding does not build up.
         self._core_seconds = self._core_seconds + sign * cores * time if self._cores else 0.0
         self._memory_seconds = self._memory_seconds + sign * memory * time if self._cores else 0.0
+        if count := self._needs.pop(needs := _needs_of(job), 0) + sign:
+            self._needs[needs] = count
         if self._line.usage is not None:
             self._queued_work[job.user] += sign * round(cores * time)
 
     def _speed_for(self, job: Job) -> float:
         """Return the job's speed if all workers that are up were idle, or 0 if it could not run on them."""
-        return self._speeds[job.cores, job.memory, job.task.speed if job.task else None, job.worker_group]
+        return self._speeds[_needs_of(job)]
 
-    def _find_speed(self, demand: tuple[int, int, float | None, int | None]) -> float:
-        cores, memory, speed, group = demand
+    def _find_speed(self, needs: _Needs) -> float:
+        cores, memory, speed, group = needs
         job = Job("", cores=cores, memory=memory, task=Task("", speed=speed), worker_group=group)
         return self._executor.pool.idle_speed(job, self._executor.pool.down)
+
+
+def _needs_of(job: Job) -> _Needs:
+    return job.cores, job.memory, job.task.speed if job.task else None, job.worker_group
