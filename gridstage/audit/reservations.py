@@ -29,7 +29,7 @@ def check(evidence: Evidence) -> Iterator[Violation]:
             )
         if row.aspect != "space":  # The rule `cache` covers space.
             by_resource[row.resource, row.aspect].append((row, until))
-            by_use[row.use, row.resource, row.aspect].append(row._replace(end=min(row.end, until)))
+            by_use[row.use, row.resource, row.aspect].append(row._replace(end=until) if until < row.end else row)
     for (resource, aspect), rows in by_resource.items():
         yield from _check_capacity(rows, evidence.capacity(resource, aspect))
     for attempt in evidence.attempts if evidence.reserves else ():
@@ -99,9 +99,8 @@ def _scale(row: ReservationRow) -> int:
 
 
 def _covers(rows: list[ReservationRow], start: float, end: float, amount: float) -> bool:
-    inside = (
-        row.amount for row in rows if not_after(row.start, start) and not_after(end, row.end + 2 * tolerance(end))
-    )
+    slack = 2 * tolerance(end)
+    inside = [row.amount for row in rows if not_after(row.start, start) and not_after(end, row.end + slack)]
     return fsum(inside) * _ROUNDING >= amount
 
 
@@ -112,7 +111,8 @@ def _check_cores(
     for number, cores, kind in evidence.workers(attempt):
         worker, memory = f"{attempt.element}/{number}", 0 if kind.memory is None else cores * (job.memory // job.cores)
         for aspect, amount in (("cores", cores), ("memory", memory)):
-            if not _covers(by_use.get((job.name, worker, aspect), []), attempt.placed, attempt.finish, amount):
+            reserved = by_use.get((job.name, worker, aspect), [])
+            if amount and not _covers(reserved, attempt.placed, attempt.finish, amount):
                 yield Violation(
                     "reserved-use", attempt.placed, (job.name, worker), f"it uses {aspect} that it has not reserved"
                 )
