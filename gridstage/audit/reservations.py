@@ -4,7 +4,10 @@ from bisect import bisect_left, insort
 from collections import defaultdict
 from collections.abc import Iterator
 from heapq import heappop, heappush
+from itertools import compress
 from math import frexp, fsum, inf
+
+import numpy as np
 
 from actors.records import AttemptRow, ReservationRow, TransferRow
 from director import not_after, tolerance
@@ -26,7 +29,7 @@ def check(evidence: Evidence) -> Iterator[Violation]:
             )
         if row.aspect != "space":  # The rule `cache` covers space.
             by_resource[row.resource, row.aspect].append((row, until))
-            by_use[row.use, row.resource, row.aspect].append(row._replace(end=min(row.end, until)))
+            by_use[row.use, row.resource, row.aspect].append(row._replace(end=until) if until < row.end else row)
     for (resource, aspect), rows in by_resource.items():
         yield from _check_capacity(rows, evidence.capacity(resource, aspect))
     for attempt in evidence.attempts if evidence.reserves else ():
@@ -47,7 +50,7 @@ def _check_capacity(rows: list[tuple[ReservationRow, float]], capacity: float) -
     standing: list[tuple[float, int, ReservationRow]] = []
     # Those of like length are kept together, by start. A rival cannot start much before this one, for its length.
     by_length: defaultdict[int, list[tuple[float, int, ReservationRow]]] = defaultdict(list)
-    for number, (row, until) in enumerate(sorted(rows, key=lambda each: each[0].time)):
+    for number, (row, until) in enumerate(sorted(_in_doubt(rows, capacity), key=lambda each: each[0].time)):
         while standing and standing[0][0] <= row.time:
             _, place, over = heappop(standing)
             own = by_length[_scale(over)]
@@ -76,15 +79,28 @@ def _check_capacity(rows: list[tuple[ReservationRow, float]], capacity: float) -
                 break
 
 
+def _in_doubt(rows: list[tuple[ReservationRow, float]], capacity: float) -> Iterator[tuple[ReservationRow, float]]:
+    """Yield the reservations that reach a time which would be overbooked if none had ever been cancelled."""
+    starts, ends, amounts = np.array([(row.start, row.end, row.amount) for row, _ in rows]).reshape(-1, 3).T
+    times = np.concatenate([ends, starts])
+    order = np.argsort(times, kind="stable")
+    # Half the allowance for rounding is left for the error of this long sum.
+    fits = np.concatenate([-amounts, amounts])[order].cumsum() <= capacity * (1 + _ROUNDING) / 2
+    if fits.all():
+        return
+    times, excesses = times[order], np.concatenate([[0], (~fits).cumsum()])
+    first, last = np.maximum(times.searchsorted(starts) - 1, 0), times.searchsorted(ends, "right")
+    yield from compress(rows, (excesses[last] > excesses[first]).tolist())
+
+
 def _scale(row: ReservationRow) -> int:
     """Return the exponent of a power of 8 that is at least twice the reservation's length."""
     return frexp(row.end - row.start)[1] // 3 + 1 if row.end < inf else 300
 
 
 def _covers(rows: list[ReservationRow], start: float, end: float, amount: float) -> bool:
-    inside = (
-        row.amount for row in rows if not_after(row.start, start) and not_after(end, row.end + 2 * tolerance(end))
-    )
+    slack = 2 * tolerance(end)
+    inside = [row.amount for row in rows if not_after(row.start, start) and not_after(end, row.end + slack)]
     return fsum(inside) * _ROUNDING >= amount
 
 
@@ -95,7 +111,8 @@ def _check_cores(
     for number, cores, kind in evidence.workers(attempt):
         worker, memory = f"{attempt.element}/{number}", 0 if kind.memory is None else cores * (job.memory // job.cores)
         for aspect, amount in (("cores", cores), ("memory", memory)):
-            if not _covers(by_use.get((job.name, worker, aspect), []), attempt.placed, attempt.finish, amount):
+            reserved = by_use.get((job.name, worker, aspect), [])
+            if amount and not _covers(reserved, attempt.placed, attempt.finish, amount):
                 yield Violation(
                     "reserved-use", attempt.placed, (job.name, worker), f"it uses {aspect} that it has not reserved"
                 )
