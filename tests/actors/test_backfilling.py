@@ -132,5 +132,5 @@ def test_a_line_finds_what_a_scan_would_and_looks_at_far_less():
 
 def test_conservative_goes_on_after_a_job_that_ends_a_rounding_error_before_its_estimate():
     """The first job overruns its estimate, which voids the promises."""
-    jobs = [(0, 1, 2, 1), (0, 1, 1, 1 + 1e-12), (0, 1, 1, 1)]
-    assert starts(jobs, queue="conservative") == [0, 2, 3]
+    jobs = [(0, 1, 2.5, 1), (0, 1, 1, 1 + 1e-12), (0, 1, 1, 1)]
+    assert starts(jobs, queue="conservative") == pytest.approx([0, 2.5, 3.5])

@@ -85,7 +85,7 @@ def test_a_cache_that_cannot_help_is_passed_by(change):
 
 def test_the_reader_does_not_get_what_the_cache_never_got():
     results = audited(behind_a_cache({"j": {}}, failures=[{"target": "store.se", "at": 50, "for": 1}]))
-    assert results.jobs[0].start == 55 + 5 + 100
+    assert results.jobs[0].start == 50 + 5 + 100  # The cache waits for the timeout, and then tells the reader.
 
 
 @pytest.mark.parametrize(
