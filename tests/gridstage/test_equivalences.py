@@ -5,7 +5,7 @@ from math import inf, isclose
 
 import pytest
 from hypothesis import given
-from random_grids import legal, scenarios, with_short_times
+from random_grids import legal, scenarios, with_short_times, without_unused_defaults
 
 import gridstage
 import topologies
@@ -55,6 +55,7 @@ def test_a_one_task_workflow_ends_as_the_job_does(scenario):
     site, actors = next((name, site["actors"]) for name, site in scenario["sites"].items() if "ce" in site["actors"])
     actors.pop("ce2", None)
     del actors["ce"].get("groups", [])[1:]  # A planner weighs the kinds of worker, where a queue takes the fastest.
+    actors["ce"] = without_unused_defaults(actors["ce"])
     task = {key: job[key] for key in OF_A_TASK if key in job} | {"site": site}
     if "data_scheduler" in scenario["policies"]:
         # Schedulers take different times to agree on a booking with data.
@@ -109,6 +110,8 @@ def test_a_cache_adds_no_traffic_for_files_read_once(scenario):
         {"prefetch": "ahead"} if "ahead" in legal(scenario["model"]).get("prefetch", ()) else {}
     )
     sites = [name for name, site in scenario["sites"].items() if "ce" in site["actors"]]
+    for site in scenario["sites"].values():
+        site["actors"].pop("meddler", None)  # Its copies of jobs would read the files again.
     for actor in scenario["sites"][sites[0]]["actors"].values():
         actor.pop("max_walltime", None)  # A job that is killed stops the transfers to its worker, but none to a cache.
     jobs, files = {}, {}
