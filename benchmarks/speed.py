@@ -12,6 +12,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from concurrent.futures import ThreadPoolExecutor
 from itertools import permutations, product
 from pathlib import Path
 from statistics import median
@@ -24,6 +25,7 @@ import topologies
 
 PROGRAMS, GRIDS = Path(__file__).parent / "programs", Path(__file__).parent / "grids"
 GRIDSTAGE = (sys.executable, "-m", "gridstage")
+ONE_CORE = ("taskset", "--cpu-list", min(os.sched_getaffinity(0)))
 JOBS, RESERVED = 100_000, "example:dgridsim-federative"
 
 
@@ -73,17 +75,22 @@ def caches(options):
 
 def beside_simgrid(options, ours, theirs):
     """Time both on one core, where SimGrid's actors, which are threads, take turns fastest. Return their outputs."""
-    one_core = ("taskset", "--cpu-list", min(os.sched_getaffinity(0)))
-    own, other = in_turn(options, (*one_core, *ours), (*one_core, options.simgrid, *theirs))
+    own, other = in_turn(options, (*ONE_CORE, *ours), (*ONE_CORE, options.simgrid, *theirs))
     yield f"{own}; SimGrid {other}; {other.seconds / own.seconds:.2f} times as fast"
     return own.output, other.output
 
 
 def beside_earlier(options, *arguments):
+    """Time both versions while they share one core, so that every change in the machine's speed meets both."""
     if options.earlier is None:
         return str(*in_turn(options, (*GRIDSTAGE, *arguments)))
     earlier = ("env", f"PYTHONPATH={options.earlier.resolve()}", sys.executable, "-P", "-m", "gridstage")
-    own, other = in_turn(options, (*GRIDSTAGE, *arguments), (*earlier, *arguments))
+    with ThreadPoolExecutor(2) as pool:
+        rounds = [
+            list(pool.map(lambda version: timed(*ONE_CORE, *version, *arguments), (GRIDSTAGE, earlier)))
+            for _ in range(options.repeats)
+        ]
+    own, other = sorted(rounds, key=lambda pair: pair[1].seconds / pair[0].seconds)[len(rounds) // 2]
     return f"{own}; the earlier version {other}; {other.seconds / own.seconds:.2f} times as fast"
 
 
