@@ -1,7 +1,7 @@
 """How much each site and link was used. These tables follow from the recorded ones."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from math import inf
 from typing import Any
 
@@ -46,12 +46,14 @@ def _sites(grid: Platform, tables: Mapping[str, Table[Any]], reckoning: Reckonin
     sent, received = by_site(transfers, "source", moved), by_site(transfers, "destination", moved)
     done = by_site(attempts, "site", attempts.categories("status").among("done").astype(int))
     found = {how: by_site(inputs, "site", inputs.categories("found").among(how).astype(int)) for how in _NOT_MASTERS}
-    figures, queues = core_seconds(attempts, reckoning), _queue_lengths(grid, tables, reckoning)
+    figures = core_seconds(attempts, reckoning)
+    starts, ends, waited_at = waits_for_cores(grid, tables, attempts.numbers("placed") > attempts.numbers("arrived"))
+    waits = groups(waited_at, len(grid.sites))
     shares = groups(attempts.categories("site").positions_in(grid.sites), len(grid.sites))
     rows = []
     for number, site in enumerate(grid.sites):
         computing, idle = (each[shares[number]] for each in figures)
-        mean_queue, max_queue = next(queues)
+        mean_queue, max_queue = queue_lengths(starts[waits[number]], ends[waits[number]], reckoning)
         own = Counter({how: found[how][number] for how in _NOT_MASTERS})
         row = SiteRow(
             site=site,
@@ -86,17 +88,11 @@ def waits_for_cores(grid: Platform, tables: Mapping[str, Table[Any]], which: Mas
     )
 
 
-def _queue_lengths(
-    grid: Platform, tables: Mapping[str, Table[Any]], reckoning: Reckoning
-) -> Iterator[tuple[float | None, int]]:
-    """Yield for each site the mean and the largest number of jobs that waited for its cores."""
-    attempts = tables["attempts"]
-    starts, ends, sites = waits_for_cores(grid, tables, attempts.numbers("placed") > attempts.numbers("arrived"))
-    for rows in groups(sites, len(grid.sites)):
-        began, ended = starts[rows], ends[rows]
-        seconds = exact_sum(np.maximum(np.minimum(ended, reckoning.end) - began, 0.0))
-        lengths = np.arange(1, len(rows) + 1) - np.searchsorted(np.sort(ended), np.sort(began), side="right")
-        yield ratio(seconds, reckoning.span), int(lengths.max(initial=0))
+def queue_lengths(starts: Floats, ends: Floats, reckoning: Reckoning) -> tuple[float | None, int]:
+    """Return the mean and the largest length of a queue in which jobs waited from these starts until these ends."""
+    seconds = exact_sum(np.maximum(np.minimum(ends, reckoning.end) - starts, 0.0))
+    lengths = np.arange(1, len(starts) + 1) - np.searchsorted(np.sort(ends), np.sort(starts), side="right")
+    return ratio(seconds, reckoning.span), int(lengths.max(initial=0))
 
 
 def _links(grid: Platform, tables: Mapping[str, Table[Any]], reckoning: Reckoning) -> Table[LinkRow]:

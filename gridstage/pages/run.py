@@ -4,9 +4,8 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import TypeVar
 
-import numpy as np
-
 from gridstage.analysis.text_report import counts
+from gridstage.analysis.usage import queue_lengths
 from gridstage.audit import Audit, audit_of
 from gridstage.pages.data import missing_file_panels, queue_panels, rule_panels, storage_panels, tape_panels
 from gridstage.pages.delays import bottleneck, delay_panels
@@ -115,10 +114,9 @@ def _tiles(results: RunData) -> Iterator[tuple[str, str, str]]:
 
 def _queue_figures(findings: Findings, site: int) -> tuple[str, str]:
     """Return the mean and the greatest number of jobs that were queueing at a site."""
-    starts, ends = (np.sort(times[findings.queueing[2] == site]) for times in findings.queueing[:2])
-    lengths = np.arange(1, len(starts) + 1) - np.searchsorted(ends, starts, side="right")
-    span = findings.reckoning.span
-    return f"{(ends - starts).sum() / span:,.2f}" if span else "-", f"{lengths.max(initial=0):,}"
+    starts, ends, sites = findings.queueing
+    mean, most = queue_lengths(starts[sites == site], ends[sites == site], findings.reckoning)
+    return "-" if mean is None else f"{mean:,.2f}", f"{most:,}"
 
 
 def _sites(findings: Findings) -> Iterator[Panel]:
