@@ -17,7 +17,7 @@ from gridstage.calibration.trials import Trial
 from gridstage.calibration.uncertainty import FittedValue
 from gridstage.results.folders import replacing
 from gridstage.results.formats import FORMAT
-from gridstage.results.formatting import columns, seconds
+from gridstage.results.formatting import columns, counted, seconds
 from gridstage.results.tables import Table
 from gridstage.results.writing import REPORT, files_in, require_writable
 from topologies import Scenario, save_resolved
@@ -101,9 +101,9 @@ class Calibration:
     @property
     def verdict(self) -> str:
         """Return the main finding, in one sentence."""
-        jobs = f"{self.after.jobs:,} {'held-out' if self.is_held_out.any() else 'observed'} job"
+        jobs = counted(self.after.jobs, "held-out job" if self.is_held_out.any() else "observed job")
         change = f", against {seconds(self.before.error)} before fitting" * bool(self.estimates)
-        return f"On {jobs}{'s' * (self.after.jobs > 1)} the mean error is {seconds(self.after.error)}{change}."
+        return f"On {jobs} the mean error is {seconds(self.after.error)}{change}."
 
     def settings_as_text(self) -> list[Sequence[str]]:
         """Return the report's table of fitted settings, as rows of text with the header first."""

@@ -16,7 +16,7 @@ from gridstage.gui.editing.keys import ABSENT, Document, KeyPath, is_within, map
 from gridstage.gui.editing.sketch import SketchLink
 from gridstage.pages.drawings import hardware_of, site_wiring
 from gridstage.pages.placing import CANVAS_ROOM, arranged, completed
-from gridstage.results.formatting import size
+from gridstage.results.formatting import counted, size
 from gridstage.results.platform import wiring_of
 from topologies import Scenario
 from topologies.documents.tree import text_of
@@ -100,9 +100,7 @@ def grid_picture(check: Check, valid: Scenario | None, arrangement: Arrangement,
     drawn = []
     for node in nodes:
         name, is_site = node.name, node.kind == "site"
-        parts = [f"{cores[name]:,} core{'s' * (cores[name] != 1)}"] * (name in cores) + [size(room[name])] * bool(
-            room[name]
-        )
+        parts = [counted(cores[name], "core")] * (name in cores) + [size(room[name])] * bool(room[name])
         kind = "compute" if name in cores else "storage" if name in room else "empty" if is_site else node.kind
         is_faulty = node.kind == "missing" or (is_site and any(is_within(key, node.key) for key in faults))
         detail = "not defined" if node.kind == "missing" else " · ".join(parts)

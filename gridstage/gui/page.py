@@ -17,6 +17,7 @@ from gridstage.gui.run_panel import RunPanel, start_run
 from gridstage.gui.session import Session
 from gridstage.gui.study_panel import StudyPanel
 from gridstage.gui.tabs import TABS, Tab, tab_of
+from gridstage.results.formatting import counted
 
 _SECONDS_BETWEEN_LOOKS = 0.2
 
@@ -177,7 +178,7 @@ class Page:
         self._unsaved.set_text(" (unsaved)" * draft.is_edited)
         self._undo.set_enabled(draft.can_undo)
         self._redo.set_enabled(draft.can_redo)
-        verdict = f"{faults} error{'s' * (faults > 1)}" if faults else "Valid"
+        verdict = counted(faults, "error") if faults else "Valid"
         self._verdict.set_text(verdict if self._check.document is draft.document else "Checking")
         pressed = "true" if session.shows_text else "false"
         for part, name, value in (
