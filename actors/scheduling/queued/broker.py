@@ -54,6 +54,7 @@ class ResourceBroker(Broker):
     def __init__(self, **given: Any) -> None:
         super().__init__(**given)
         self._knowledge = Knowledge(self.grid, self.suspects)
+        self._availability, self._forecasts = self._knowledge.availability, self._knowledge.forecasts
         self._news: dict[Hashable, Token] = {}
         self._asks, self._keeps_asking = self.settings.asks, False
         self._prefetches = self.grid.staging_routes.prefetches
@@ -87,7 +88,7 @@ class ResourceBroker(Broker):
         self._knowledge.forget_dispatch(job.name)
 
     def why_held(self, job: Job) -> str:
-        is_up = len(self._knowledge.availability.candidates(job).positions)
+        is_up = len(self._availability.candidates(job).positions)
         return f"the policy {self.policy.name} found no element" if is_up else "no element that could run it was up"
 
     @handles(ComputeStatus, Notice, Suspicion)
@@ -110,14 +111,15 @@ class ResourceBroker(Broker):
     async def on_describe_load(self, request: DescribeLoad) -> LoadDescribed:
         if self.settings.asks:
             await self._ask_for_resources(request.user, request.sites)
-        forecasts = enumerate(self._knowledge.forecasts)
+        forecasts = enumerate(self._forecasts)
         busy = tuple((position, forecast.busy_cores(self.now)) for position, forecast in forecasts if forecast.demand)
         return LoadDescribed(tuple(self._news.values()), busy)
 
     def _learn(self, news: Token) -> None:
         """Take in a status, a suspicion or a notice."""
         if isinstance(news, ComputeStatus):
-            self._knowledge.learn(news, self.address, self._clock.now)
+            if (position := self._availability.learn(news)) is not None:
+                self._forecasts[position].update(news, self.address, self._clock.now)
             self._news[news.element] = news
         elif isinstance(news, Suspicion):
             self.suspects.learn(news)
@@ -187,6 +189,5 @@ class ResourceBroker(Broker):
             held = element.holding_time(job, held)
             end = now + element.holding_time(job, due + run)
         memory = element.memory_share(job.cores, job.memory) if job.memory else 0
-        dispatched = Dispatched(now, held, job.cores, memory, end, self.dispatches + 1)
-        self._knowledge.count_dispatch(job.name, position, dispatched)
+        self._forecasts[position].add(job.name, Dispatched(now, held, job.cores, memory, end, self.dispatches + 1))
         self.dispatch(request, element.address, locations, inputs_due=now + due, staging=staging)

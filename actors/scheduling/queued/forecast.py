@@ -2,6 +2,7 @@
 
 from bisect import insort
 from math import inf
+from typing import Any
 
 from msgspec import Struct
 
@@ -61,6 +62,17 @@ class _Playback:
         return time
 
 
+class Ledger(Struct):
+    """All of a broker's forecasts enter in one ledger what the broker needs to read for many elements at once."""
+
+    loads: Any
+    queued_since: Any
+    changed: set[int] = set()
+    """The positions of the elements whose forecasts have changed since this was last cleared."""
+    unreported_at: dict[str, "Forecast"] = {}
+    """The jobs that no status includes yet, each with the forecast that counts it."""
+
+
 class Forecast:
     """A forecast says when one element will have room for a job.
 
@@ -68,11 +80,8 @@ class Forecast:
     Backfilling is left out.
     """
 
-    def __init__(self, position: int, cores: int, rules: GridRules, unreported_at: dict[str, "Forecast"]) -> None:
-        """Begin with an idle element.
-
-        All of a broker's forecasts share `unreported_at`, in which each enters the jobs that no status includes yet.
-        """
+    def __init__(self, position: int, cores: int, rules: GridRules, ledger: Ledger) -> None:
+        """Begin with an idle element."""
         self.position = position
         self.cores = cores
         """The number of cores on the workers that are up and in service."""
@@ -83,7 +92,7 @@ class Forecast:
         self._status: ComputeStatus | None = None
         self._period = rules.information_period
         self._give_up = rules.give_up
-        self._unreported_at = unreported_at
+        self._ledger = ledger
         self._latency = 0.0
         self._good_until = inf
         self._unreported: dict[str, Dispatched] = {}
@@ -93,35 +102,38 @@ class Forecast:
 
     def update(self, status: ComputeStatus, broker: Address, now: float) -> None:
         """Start afresh from a status, and keep only those of the broker's dispatches that it does not include."""
-        if status is self._status:  # A broker that asks hears the same status again and again.
-            self._latency, self._good_until = now - status.time, -inf
+        before, ledger, self._latency = self._status, self._ledger, now - status.time
+        if status is before:  # A broker that asks hears the same status again and again.
+            self._good_until = -inf
+            ledger.changed.add(self.position)
             return
+        if not status.waiting_cores or before is None or not before.waiting_cores:
+            ledger.queued_since[self.position] = status.time if status.waiting_cores else inf
         if status.cores != self.cores:
             self.cores, self._memory = status.cores, ALL_MEMORY * status.cores // self._all_cores
-        self.demand = status.cores - status.free_cores + status.waiting_cores
-        self._memory_wanted = status.wanted_memory
-        self._status, self._latency, self._playback = status, now - status.time, None
+        demand, memory = status.cores - status.free_cores + status.waiting_cores, status.wanted_memory
+        self._status, self._playback = status, None
         if self._unreported:
             received = dict(status.received).get(broker, 0)
             for job, own in self._unreported.copy().items():
                 if own.number <= received or own.time < status.up_since:
-                    del self._unreported[job], self._unreported_at[job]
+                    del self._unreported[job], ledger.unreported_at[job]
                 else:
-                    self.demand, self._memory_wanted = self.demand + own.cores, self._memory_wanted + own.memory
+                    demand, memory = demand + own.cores, memory + own.memory
+        self._set_demand(demand, memory)
 
     def add(self, job: str, dispatched: Dispatched) -> None:
         """Count a job that the broker has just dispatched to the element."""
-        self._unreported[job], self._unreported_at[job] = dispatched, self
-        self.demand += dispatched.cores
-        self._memory_wanted += dispatched.memory
+        self._unreported[job], self._ledger.unreported_at[job] = dispatched, self
+        self._set_demand(self.demand + dispatched.cores, self._memory_wanted + dispatched.memory)
         if self._playback is not None:
             self._playback.take(dispatched)
 
     def forget(self, job: str) -> None:
         """Stop counting a job whose dispatch was lost, since no status will ever include it."""
         lost = self._unreported.pop(job)
-        del self._unreported_at[job]
-        self.demand, self._memory_wanted = self.demand - lost.cores, self._memory_wanted - lost.memory
+        del self._ledger.unreported_at[job]
+        self._set_demand(self.demand - lost.cores, self._memory_wanted - lost.memory)
         self._playback = None
 
     def ready_at(self, cores: int, memory: int, now: float) -> tuple[float, float]:
@@ -138,6 +150,11 @@ class Forecast:
         playback = self._played(now)
         times = [(playback.time, playback.cores), *((time, cores) for time, cores, _ in playback.releases)]
         return tuple((time, cores) for time, cores in times if time > now and cores)
+
+    def _set_demand(self, cores: int, memory: int) -> None:
+        self.demand, self._memory_wanted = cores, memory
+        self._ledger.loads[self.position] = cores / self.cores if self.cores else cores + 1
+        self._ledger.changed.add(self.position)
 
     def _played(self, now: float) -> _Playback:
         """Return the playback of all known jobs, and make it anew if it is out of date."""

@@ -64,9 +64,10 @@ class Offers:
             values = values if tied is None else values[tied]
             best = values.item(values.argmin())
             least = (values <= best + tolerance(best)).nonzero()[0]
-            tied = least if tied is None else tied[least]
-            if len(tied) == 1:
-                break
+            if len(least) == 1:
+                return Offer(self, least.item() if tied is None else tied.item(least.item()))
+            if len(least) < len(values):
+                tied = least if tied is None else tied[least]
         return Offer(self, 0 if tied is None else tied.item(0))
 
     @once
@@ -77,7 +78,7 @@ class Offers:
     @once
     def wait(self) -> Column:
         """The column of each `Offer.wait`."""
-        return np.maximum(self._knowledge.ready_at(self._job, self.now)[self.position] - self.now, 0.0)
+        return self._knowledge.waits(self._job, self.position, self.now)
 
     @once
     def staging(self) -> Column:
@@ -122,17 +123,12 @@ class Offers:
     @once
     def run(self) -> Column:
         """The column of each `Offer.run`."""
-        overheads = self._knowledge.overheads
-        return self._computing() if overheads is None else self._computing() + overheads[self.position]
-
-    def _computing(self) -> Column:
-        """Return the job's expected computing time at each element, without the overheads."""
-        job = self._job
+        job, overheads, times = self._job, self._knowledge.overheads, np.empty(len(self.position))
         if job.site_runtimes:
-            return np.array([job.expected_time(offer.site, offer.speed) for offer in self])
-        # Without a time for each site the formula ignores the site, and works on a whole column of speeds.
-        times: Any = job.expected_time("", self.speed)  # type: ignore[arg-type]
-        return times if isinstance(times, np.ndarray) else np.zeros(len(self.speed)) + times
+            times[:] = [job.expected_time(offer.site, offer.speed) for offer in self]
+        else:  # The formula then ignores the site, and works on a whole column of speeds.
+            times[:] = job.expected_time("", self.speed)  # type: ignore[arg-type]
+        return times if overheads is None else times + overheads[self.position]
 
     @once
     def data(self) -> Column:
