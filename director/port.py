@@ -39,7 +39,7 @@ class Port:
     def send(self, to: Address, token: Token) -> None:
         """Send an ordinary token to another actor now."""
         if to not in self.fixed_delays:
-            self.send_at(to, token, self.queue.now)
+            self._director._transmit(self.address, to, token, self.queue.now, NORMAL, None)
             return
         receiver, latency = self.fixed_delays[to]
         if latency:

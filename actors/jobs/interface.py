@@ -87,7 +87,7 @@ class UserInterface(JobTracker):
         runtime = min((time for _, time in job.site_runtimes), default=job.runtime)
         asked = job.cores, job.memory, job.length, runtime, job.output, job.deadline
         self.record("extra_jobs", ExtraJobRow(job.name, job.submit, *asked, job.user))
-        self.book.open(job)
+        self.book.open([job])
         origin = submitted_from(self.grid, self.address, job.origin, job.user)
         self.set_timer(JobsDue((job,)), delay=self.grid.topology.between(origin, self.site).latency)
         return self.receipt(submission, job.name)

@@ -50,7 +50,7 @@ class Production(WorkSource):
             receiver = receiver_for(self._grid, "UserInterface", job.origin, job.user)
             if not news.refusal and receiver is not None:
                 submit = max(job.submit, self.now)
-                self._outboxes[receiver].submit([replace(job, submit=submit)], submit)
+                self._outboxes[receiver].submit([(replace(job, submit=submit),)])
             elif job.outputs:
                 names = tuple([new.file.name for new in job.outputs])
                 self.send(self._catalog, AbandonFiles(names, f"{job.name} was not submitted, for want of {news.name}"))

@@ -2,13 +2,12 @@
 
 import json
 from collections.abc import Iterable
-from typing import Any
 
 from actors.platform.grid import PRODUCTION, Platform
 from actors.records import EdgeRow, EndingRow, OutputRow, RequestRow, SubmissionRow
 from director import Actor
 from director.actor import port_of
-from tokens import AbandonFiles, DataFile, InputsUsed, Job, JobEnded, JobsDue, Workflow, WorkflowsDue
+from tokens import AbandonFiles, DataFile, InputsUsed, Job, JobEnded, Workflow
 
 _ENDINGS = {"rejected": "was rejected", "failed": "failed"}
 _as_json = json.JSONEncoder(ensure_ascii=False).encode
@@ -31,32 +30,28 @@ class JobBook:
         self.is_followed = actor.subscribers(JobEnded)
         self._announced: set[str] = set()
 
-    def open(self, job: Job) -> None:
-        """Record a job's submission, and keep the run open for it."""
-        self._port.hold("job " + job.name)
-        self._record_submission(submission_cells(job))
-        for file in job.inputs:
-            self._record_request((job.name, file.name))
-        for new in job.outputs:
-            self._actor.record("outputs", OutputRow(job.name, new.file.name, new.file.size))
+    def open(self, jobs: Iterable[Job]) -> None:
+        """Record the submission of these jobs, and keep the run open for each."""
+        hold, record_submission, record_request = self._port.hold, self._record_submission, self._record_request
+        for job in jobs:
+            hold("job " + job.name)
+            record_submission(submission_cells(job))
+            for file in job.inputs:
+                record_request((job.name, file.name))
+            for new in job.outputs:
+                self._actor.record("outputs", OutputRow(job.name, new.file.name, new.file.size))
 
     def add_requests(self, job: Job, files: Iterable[DataFile]) -> None:
         """Record the inputs that were picked for a job after it was opened."""
         for file in files:
             self._record_request((job.name, file.name))
 
-    def open_all(self, work: list[Any]) -> JobsDue | WorkflowsDue:
-        """Open some jobs or some workflows, and return the token that carries them."""
-        if type(work[0]) is Job:
-            for job in work:
-                self.open(job)
-            return JobsDue(tuple(work))
-        for workflow in work:
-            for task in workflow.tasks:
-                self.open(task)
+    def open_workflows(self, workflows: Iterable[Workflow]) -> None:
+        """Open the tasks of these workflows, and record their edges."""
+        for workflow in workflows:
+            self.open(workflow.tasks)
             for row in edge_rows(workflow):
                 self._actor.record("edges", row)
-        return WorkflowsDue(tuple(work))
 
     def announce(self, ended: JobEnded) -> None:
         """Tell the subscribers of a job's end, once. A task ends long before it is closed, and may run again."""

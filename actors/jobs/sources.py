@@ -1,6 +1,6 @@
 """The actors that submit a scenario's jobs and workflows when they are due."""
 
-from itertools import groupby, islice
+from itertools import chain, groupby, islice
 from operator import attrgetter
 from typing import Any
 
@@ -12,9 +12,10 @@ from actors.platform.rules import pause_after
 from director import Actor, Unacknowledged, handles
 from director.actor import port_of
 from director.clock import SUBMISSION
-from tokens import Address, JobEnded, JobsDue, Message, Workflow, WorkflowsDue
+from tokens import Address, Job, JobEnded, JobsDue, Message, Workflow, WorkflowsDue
 
 _INSTANTS_AHEAD = 64
+_SENDER_OF = attrgetter("origin", "user")
 
 
 class MoreDue(Message, frozen=True):
@@ -46,15 +47,19 @@ class Outbox:
         self._site = self._grid.site_of(receiver)
         self._origins = Memo(self._find_origin)
 
-    def submit(self, work: list[Any], time: float) -> None:
-        """Have some jobs or some workflows sent at `time`, which must not be past."""
-        for each in work:
-            if (each.origin or each.user) and self._origins[each.origin, each.user] != self._site:
-                runs = groupby(work, lambda each: self._origins[each.origin, each.user])
-                parts = tuple((site, self._book.open_all(list(own))) for site, own in runs)
-                self._port.set_timer(SetOut(self._receiver, parts), float(time), SUBMISSION)
-                return
-        self._port.send_at(self._receiver, self._book.open_all(work), float(time), SUBMISSION)
+    def submit(self, instants: list[tuple[Any, ...]]) -> None:
+        """Have the jobs or the workflows of some instants sent at their `submit`, which must not be past."""
+        everything, are_jobs = list(chain.from_iterable(instants)), type(instants[0][0]) is Job
+        carrier = JobsDue if are_jobs else WorkflowsDue
+        (self._book.open if are_jobs else self._book.open_workflows)(everything)
+        remote = {each for each in set(map(_SENDER_OF, everything)) if any(each) and self._origins[each] != self._site}
+        for work in instants:
+            if remote and not remote.isdisjoint(map(_SENDER_OF, work)):
+                runs = groupby(work, lambda each: self._origins[_SENDER_OF(each)])
+                parts = tuple((site, carrier(tuple(own))) for site, own in runs)
+                self._port.set_timer(SetOut(self._receiver, parts), float(work[0].submit), SUBMISSION)
+            else:
+                self._port.send_at(self._receiver, carrier(work), float(work[0].submit), SUBMISSION)
 
     def _find_origin(self, key: tuple[str | None, str | None]) -> str:
         return submitted_from(self._grid, self._receiver, *key)
@@ -85,13 +90,12 @@ class Source(WorkSource):
     @handles(MoreDue)
     def on_more_due(self, more: MoreDue) -> None:
         """Prepare the submissions of the next few instants, so that later jobs need not exist before their time."""
-        time = None
-        for time, together in islice(self._instants, _INSTANTS_AHEAD):
-            self._outbox.submit(list(together), time)
-        if time is None:
-            self.release(f"the submissions to {self._receiver}")
+        instants: list[tuple[Any, ...]] = [tuple(together) for _, together in islice(self._instants, _INSTANTS_AHEAD)]
+        if instants:
+            self._outbox.submit(instants)
+            self.set_timer(more, at=instants[-1][0].submit)
         else:
-            self.set_timer(more, at=time)
+            self.release(f"the submissions to {self._receiver}")
 
 
 class Submitter(Actor):

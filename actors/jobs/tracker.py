@@ -1,5 +1,6 @@
 """The tracking of a job until it has ended: watching where it is, and trying again if it is lost."""
 
+from collections import OrderedDict
 from functools import cached_property
 from math import inf
 from typing import Any
@@ -11,7 +12,6 @@ from actors.data.asking import ask_while_reachable
 from actors.failures.watcher import Watcher
 from actors.jobs.recording import JobBook
 from actors.platform.actor import GridActor
-from actors.platform.memo import Memo
 from actors.platform.rules import pause_after, widened
 from actors.records import DetectionRow, FileWaitRow, LossRow
 from director import LAST, Priority, Timer, handles, tolerance
@@ -72,9 +72,7 @@ class RetryDue(Message, frozen=True):
 
 
 class NoNews(Message, frozen=True):
-    """The broker has neither dispatched a job nor answered within `give_up`."""
-
-    job: str
+    """The job that has waited longest for the broker to dispatch it or to answer may have waited for `give_up`."""
 
 
 class TrackedJob(Struct, eq=False):
@@ -101,6 +99,7 @@ class TrackedJob(Struct, eq=False):
     computed: tuple[tuple[int, float], ...] = ()
     """The attempts that are known to have finished while their outputs are on their way, and since when."""
     timer: Timer | None = None
+    """The timer for its next retry."""
 
 
 class JobTracker(Watcher):
@@ -118,7 +117,9 @@ class JobTracker(Watcher):
         self._follow_submissions = self.subscribers(JobSubmitted)
         saving = self.grid.rules.recovery.checkpoint
         self._checkpoints = saving and (saving.interval, saving.cost)
-        self._waits_for_broker = Memo(self._find_wait_for)
+        self._unanswered: OrderedDict[TrackedJob, float] = OrderedDict()
+        """Until when to wait for news of each job that the broker has. All wait alike, so one timer serves them."""
+        self._awaits_news = False
         self._tracked: dict[str, TrackedJob] = {}
         self._at: dict[Address, dict[str, TrackedJob]] = {}
 
@@ -199,12 +200,19 @@ class JobTracker(Watcher):
         assert self.broker is not None
         self._port.send(self.broker, SubmitJob(tracked.job, tracked.attempt))
         if self.grid.rules.detection is not None:  # Otherwise the broker is sure to answer.
-            due = self._clock.now + self._waits_for_broker[self.broker]
-            self._set_timer(tracked, self._port.set_timer(NoNews(tracked.job.name), due, LAST))
+            self._stop_waiting(tracked)
+            self._unanswered[tracked] = due = self._clock.now + self._wait_for_broker
+            if not self._awaits_news:
+                self._await_news(due)
 
-    def _find_wait_for(self, broker: Address) -> float:
-        """Return how long to wait for news of a job that has been handed to this broker."""
-        return self.grid.rules.give_up + self.grid.round_trip(self.address, broker)
+    def _await_news(self, until: float) -> None:
+        self._awaits_news = True
+        self._port.set_timer(NoNews(), until, LAST)
+
+    @cached_property
+    def _wait_for_broker(self) -> float:
+        """How long to wait for news of a job that has been handed to the broker."""
+        return self.grid.rules.give_up + self.grid.round_trip(self.address, self.broker or "")
 
     def withdraw(self, tracked: TrackedJob) -> None:
         """Stop tracking a job, and give back what is reserved for it."""
@@ -272,7 +280,7 @@ class JobTracker(Watcher):
             self._move(tracked, news)
             if news.due is not None:
                 tracked.unserved_since = None
-                self._set_timer(tracked, None)
+                self._stop_waiting(tracked)
 
     @handles(Checkpointed)
     def on_checkpointed(self, news: Checkpointed) -> None:
@@ -287,8 +295,15 @@ class JobTracker(Watcher):
         self.retry(tracked)
 
     @handles(NoNews)
-    def on_no_news(self, due: NoNews) -> None:
-        self._fail(self._tracked[due.job], f"nothing could serve it for {self.grid.rules.give_up:g} s")
+    def on_no_news(self, _: NoNews) -> None:
+        """Fail the jobs that have waited for too long, and set the timer for the next that may."""
+        self._awaits_news = False
+        while self._unanswered and not self._awaits_news:
+            tracked, until = next(iter(self._unanswered.items()))
+            if until > self.now:
+                self._await_news(until)
+            else:
+                self._fail(tracked, f"nothing could serve it for {self.grid.rules.give_up:g} s")
 
     def on_silence(self, news: Suspicion, is_new: bool) -> None:
         """Take as lost the jobs that were sent to an element before it fell silent, and tell the broker."""
@@ -376,9 +391,7 @@ class JobTracker(Watcher):
             returned = max(ended.output_arrived, dict(tracked.computed).get(ended.attempt, returned))
         if not tracked.dispatches and (ended.status == "done" or self.sender in self.grid.compute):
             tracked.dispatches = 1
-        tracked.is_out = False
-        if where is not None or tracked.timer is not None:
-            self._leave(tracked)
+        self._leave(tracked)
         del self._tracked[tracked.job.name]
         if self.book.is_followed:
             self.book.announce(ended)
@@ -396,8 +409,8 @@ class JobTracker(Watcher):
         tracked.is_out = False
         if tracked.whereabouts is not None:
             self._move(tracked, None)
-        if tracked.timer is not None:
-            self._set_timer(tracked, None)
+        if tracked.timer is not None or self._unanswered:
+            self._stop_waiting(tracked)
 
     def _move(self, tracked: TrackedJob, where: Entrusted | None) -> None:
         """Note where a job is now. Watch that element, and stop watching the last one if nothing else is there."""
@@ -411,8 +424,9 @@ class JobTracker(Watcher):
             del self._at[before.element]
             self.stop_watching(before.element)
 
-    @staticmethod
-    def _set_timer(tracked: TrackedJob, timer: Timer | None) -> None:
+    def _stop_waiting(self, tracked: TrackedJob) -> None:
+        """Wait no longer for the job's retry, or for the broker's news of it."""
+        self._unanswered.pop(tracked, None)
         if tracked.timer is not None:
             tracked.timer.cancel()
-        tracked.timer = timer
+            tracked.timer = None
