@@ -331,8 +331,8 @@ class Watcher(GridActor):
     @cached_property
     def _rank(self) -> float:
         """A fraction that orders this watcher among the others within an instant."""
-        roles = [service.address for service in self.grid.roles]
-        return (roles.index(self.address) if self.address in roles else len(roles)) / (len(roles) + 1)
+        count = len(self.grid.roles)
+        return self.grid.role_numbers.get(self.address, count) / (count + 1)
 
     def _find_path(self, element: Address) -> _PollPath:
         grid = self.grid

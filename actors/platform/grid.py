@@ -145,6 +145,11 @@ class Platform:
         """Return the `Scope` that the service at this address is for."""
         return self._scopes.get(address)
 
+    @cached_property
+    def role_numbers(self) -> dict[Address, int]:
+        """Each service's position in `roles`."""
+        return {each.address: number for number, each in enumerate(self.roles)}
+
     def endpoint(self, name: str) -> Endpoint:
         """Return the `Endpoint` for the name of a site, an element or a worker such as `ral.ce/0`. Raises KeyError."""
         return self._endpoints[name]

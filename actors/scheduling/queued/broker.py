@@ -1,6 +1,8 @@
 """The ResourceBroker."""
 
 from collections.abc import Collection, Hashable
+from itertools import chain, compress, repeat
+from operator import is_not
 from typing import Any
 
 from pydantic import Field
@@ -17,6 +19,7 @@ from actors.scheduling.queued.offers import Offers
 from actors.scheduling.queued.policies import BrokerPolicy
 from director import Timer, handles
 from tokens import (
+    Address,
     ComputeStatus,
     DescribeLoad,
     Job,
@@ -53,10 +56,13 @@ class ResourceBroker(Broker):
 
     def __init__(self, **given: Any) -> None:
         super().__init__(**given)
-        self._knowledge = Knowledge(self.grid, self.suspects)
+        self._knowledge = Knowledge(self.grid, self.suspects, asks=self.settings.asks)
         self._availability, self._forecasts = self._knowledge.availability, self._knowledge.forecasts
         self._news: dict[Hashable, Token] = {}
         self._asks, self._keeps_asking = self.settings.asks, False
+        self._all_vos = tuple(dict.fromkeys(self.grid.vos.values()))
+        self._answers: dict[Address, tuple[Token, ...]] = {}
+        """What each information service said when it was last asked."""
         self._prefetches = self.grid.staging_routes.prefetches
         self._lines = HeldJobs()
         self._review: Timer | None = None
@@ -141,14 +147,14 @@ class ResourceBroker(Broker):
     async def _ask_for_resources(self, user: str | None, sites: Collection[str]) -> None:
         """Ask the services of the user's VOs and of these sites. If one is silent, what it last said stands."""
         grid = self.grid
-        vos = [
-            *(grid.user_vos.get(user or "") or dict.fromkeys(grid.vos.values())),
-            *(grid.vos[each] for each in sites),
-        ]
+        vos = [*(grid.user_vos.get(user or "") or self._all_vos), *(grid.vos[each] for each in sites)]
         services = dict.fromkeys(filter(None, (grid.service(InformationService, ("vo", vo)) for vo in vos)))
-        for answer in await self.try_asking_all(services, ListResources()):
-            for news in answer.news if answer else ():
-                self._learn(news)
+        for service, answer in zip(services, await self.try_asking_all(services, ListResources()), strict=True):
+            if answer is not None:
+                # A service lists its news in a fixed order, and most of it is what it said the last time.
+                before, self._answers[service] = chain(self._answers.get(service, ()), repeat(None)), answer.news
+                for news in compress(answer.news, map(is_not, answer.news, before)):
+                    self._learn(news)
 
     async def _keep_asking(self) -> None:
         """Keep asking for news while jobs are held, since a broker that asks is sent none."""

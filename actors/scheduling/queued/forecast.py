@@ -7,7 +7,6 @@ from typing import Any
 from msgspec import Struct
 
 from actors.platform.hardware import ALL_MEMORY
-from actors.platform.rules import GridRules
 from tokens import Address, Claim, ComputeStatus
 
 # Behind an overdue job the forecast slips as time passes. It is redone when it may be out by this share.
@@ -80,8 +79,8 @@ class Forecast:
     Backfilling is left out.
     """
 
-    def __init__(self, position: int, cores: int, rules: GridRules, ledger: Ledger) -> None:
-        """Begin with an idle element."""
+    def __init__(self, position: int, cores: int, period: float, give_up: float, ledger: Ledger) -> None:
+        """Begin with an idle element. A change there reaches the broker within `period`, apart from the latency."""
         self.position = position
         self.cores = cores
         """The number of cores on the workers that are up and in service."""
@@ -90,8 +89,8 @@ class Forecast:
         self._all_cores = cores
         self._memory, self._memory_wanted = ALL_MEMORY, 0
         self._status: ComputeStatus | None = None
-        self._period = rules.information_period
-        self._give_up = rules.give_up
+        self._period = period
+        self._give_up = give_up
         self._ledger = ledger
         self._latency = 0.0
         self._good_until = inf
@@ -103,10 +102,6 @@ class Forecast:
     def update(self, status: ComputeStatus, broker: Address, now: float) -> None:
         """Start afresh from a status, and keep only those of the broker's dispatches that it does not include."""
         before, ledger, self._latency = self._status, self._ledger, now - status.time
-        if status is before:  # A broker that asks hears the same status again and again.
-            self._good_until = -inf
-            ledger.changed.add(self.position)
-            return
         if not status.waiting_cores or before is None or not before.waiting_cores:
             ledger.queued_since[self.position] = status.time if status.waiting_cores else inf
         if status.cores != self.cores:

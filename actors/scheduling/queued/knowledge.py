@@ -47,7 +47,8 @@ class _ReadyTimes:
 class Knowledge:
     """These are a broker's beliefs about the compute elements: their last statuses, and what it has sent them since."""
 
-    def __init__(self, grid: Platform, suspects: Suspects) -> None:
+    def __init__(self, grid: Platform, suspects: Suspects, *, asks: bool = False) -> None:
+        """Begin with idle elements. A broker that `asks` is sent no statuses, so silence tells it nothing."""
         self.grid = grid
         self.elements = grid.fitting.elements
         self.availability = Availability(grid, suspects)
@@ -61,8 +62,9 @@ class Knowledge:
         self.fetches_on_cores = 1.0 - np.array(grid.staging_routes.prefetches, dtype=float)
         """This is 1 for each element whose jobs fetch their inputs only once they hold cores, and otherwise 0."""
         self._ledger = Ledger(cells_of(self.load), cells_of(self.queued_since))
+        period = inf if asks else grid.rules.information_period
         self.forecasts = [
-            Forecast(position, element.cores, grid.rules, self._ledger)
+            Forecast(position, element.cores, period, grid.rules.give_up, self._ledger)
             for position, element in enumerate(self.elements)
         ]
         self._limits_memory = any(group.memory for element in self.elements for group in element.groups)
