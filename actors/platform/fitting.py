@@ -1,6 +1,9 @@
 """Which compute elements could ever run a job."""
 
+from bisect import bisect_left
 from collections.abc import Mapping, Sequence
+from functools import cached_property
+from math import inf
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -14,10 +17,11 @@ from tokens import Job
 Column: TypeAlias = NDArray[np.float64]
 Positions: TypeAlias = NDArray[np.intp]
 Sites: TypeAlias = tuple[str, ...]
-Kind: TypeAlias = tuple[int, int, str | None, Sites, str | None, Sites, Sites, float | None]
+Kind: TypeAlias = tuple[int, int, str | None, Sites, tuple[str, ...], Sites, Sites, float]
 """A job's kind is all that decides where it can run.
 
-That is its cores, memory, site, sites with a runtime, user, sites out of reach, allowed sites and wall time.
+That is its cores, memory, site, sites with a runtime, VOs, sites out of reach and allowed sites, and the longest
+`max_walltime` that is too short for it. The memory is the least that leaves as few cores of each worker usable.
 """
 
 
@@ -46,12 +50,6 @@ class Candidates(NamedTuple):
 NO_CANDIDATES = Candidates.of(np.empty(0, np.intp), np.empty(0))
 
 
-def kind_of(job: Job) -> Kind:
-    """Return the job's `Kind`. Jobs of one kind can run at the same elements."""
-    sites = tuple(dict(job.site_runtimes)) if job.site_runtimes else ()
-    return job.cores, job.memory, job.site, sites, job.user, job.out_of_reach, job.sites, job.walltime
-
-
 class Fitting:
     """This knows which of the grid's compute elements are large enough for a job, and allowed to run it.
 
@@ -72,20 +70,54 @@ class Fitting:
         self.by_vo = Memo(self._find_able, 2048)
         """For a kind of job, this has the elements that could run it, in each of its user's VOs that has any."""
         self._vos = vos
-        self._user_vos = user_vos
+        self._user_vos: dict[str | None, tuple[str, ...]] = {user: tuple(own) for user, own in user_vos.items()}
+        self._walltimes = sorted({0.0, *(each.max_walltime or 0.0 for each in elements)})
+
+    def kind_of(self, job: Job) -> Kind:
+        """Return the job's `Kind`. In a log hardly two jobs ask for the same, but they are of few kinds."""
+        memory = 0
+        if job.memory and (steps := bisect_left(self._memory_steps, job.memory // job.cores)):
+            memory = (self._memory_steps[steps - 1] + 1) * job.cores
+        return (
+            job.cores,
+            memory,
+            job.site,
+            tuple(dict(job.site_runtimes)) if job.site_runtimes else (),
+            self._user_vos.get(job.user, ()),
+            job.out_of_reach,
+            job.sites,
+            self._walltimes[bisect_left(self._walltimes, job.walltime) - 1] if job.walltime else 0.0,
+        )
 
     def could_run(self, job: Job) -> bool:
         """Say whether any element could ever run the job."""
-        return bool(self.by_vo[kind_of(job)])
+        return bool(self.by_vo[self.kind_of(job)])
 
     def able(self, job: Job) -> list[tuple[ComputeSpec, float]]:
         """Return all the elements that could run the job, each with the job's speed there."""
-        pairs = (zip(each.positions.tolist(), each.speeds.tolist(), strict=True) for each in self.by_vo[kind_of(job)])
+        by_vo = self.by_vo[self.kind_of(job)]
+        pairs = (zip(each.positions.tolist(), each.speeds.tolist(), strict=True) for each in by_vo)
         return [(self.elements[position], speed) for own in pairs for position, speed in own]
+
+    def expected_times(self, job: Job, positions: Positions, speeds: Column) -> Column:
+        """Return the job's expected computing time at each of these elements, where it has these speeds."""
+        times = np.empty(len(positions))
+        if job.site_runtimes:
+            places = zip(positions.tolist(), speeds.tolist(), strict=True)
+            times[:] = [job.expected_time(self.elements[position].site, speed) for position, speed in places]
+        else:  # The formula then ignores the site, and works on a whole column of speeds.
+            times[:] = job.expected_time("", speeds)  # type: ignore[arg-type]
+        return times
+
+    @cached_property
+    def _memory_steps(self) -> list[int]:
+        """Each amount of memory for a core, above which some worker can serve one core fewer."""
+        sizes = {(group.memory, group.cores) for each in self.elements for group in each.groups}
+        return sorted({memory // used for memory, cores in sizes if memory is not None for used in range(1, cores + 1)})
 
     def _find_able(self, kind: Kind) -> list[Candidates]:
         """Find the elements that a kind of job may use and that are large enough, for each of its user's VOs."""
-        cores, memory, site, sites, user, out_of_reach, named, walltime = kind
+        cores, memory, site, sites, own_vos, out_of_reach, named, too_short = kind
         positions: Sequence[int] = range(len(self.elements))
         if site is not None or sites:
             allowed = sites if site is None else [site] * (not sites or site in sites)
@@ -94,9 +126,9 @@ class Fitting:
             positions = sorted(set(positions).difference(*(self.at_site[each] for each in out_of_reach)))
         if named:
             positions = [each for each in positions if self.elements[each].site in named]
-        if walltime is not None:
-            positions = [each for each in positions if walltime <= (self.elements[each].max_walltime or walltime)]
-        vos: Sequence[str | None] = (site is None and not named and self._user_vos.get(user or "")) or [None]
+        if too_short:
+            positions = [each for each in positions if (self.elements[each].max_walltime or inf) > too_short]
+        vos: Sequence[str | None] = (site is None and not named and own_vos) or [None]
         found, speed_at = [], Memo[int, float](lambda twin: self.elements[twin].speed_for(cores, memory))
         for vo in vos:
             own = positions if vo is None else [each for each in positions if self._vos[self.elements[each].site] == vo]

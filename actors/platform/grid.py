@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple, TypeAlias
 
-from actors.platform.fitting import Fitting, kind_of
+from actors.platform.fitting import Fitting
 from actors.platform.hardware import ComputeSpec, Prices, StorageSpec
 from actors.platform.links import Link
 from actors.platform.memo import Memo
@@ -125,8 +125,8 @@ class Platform:
 
     def elements_for(self, job: Job) -> list[list[ComputeSpec]]:
         """Return the compute elements that could ever run the job: a list for each of its user's VOs, primary first."""
-        elements = self.fitting.elements
-        return [[elements[each] for each in own.positions.tolist()] for own in self.fitting.by_vo[kind_of(job)]]
+        elements, by_vo = self.fitting.elements, self.fitting.by_vo[self.fitting.kind_of(job)]
+        return [[elements[each] for each in own.positions.tolist()] for own in by_vo]
 
     def home_of(self, job: Job) -> str:
         """Return the site of the job's user, or the services site if it has no user."""

@@ -40,12 +40,22 @@ class StagingPaths(NamedTuple):
     pace: Column
     hops: NDArray[np.intp]
 
-    def where_quicker(self, other: "StagingPaths", size: int) -> "StagingPaths":
-        """Return for each element the one of the two paths that would deliver that many bytes first."""
-        rows = other.latency + size * other.pace < self.latency + size * self.pace
-        hops = np.zeros((len(rows), max(self.hops.shape[1], other.hops.shape[1])), np.intp, order="F")
-        hops[~rows, : self.hops.shape[1]], hops[rows, : other.hops.shape[1]] = self.hops[~rows], other.hops[rows]
-        return StagingPaths(np.where(rows, other.latency, self.latency), np.where(rows, other.pace, self.pace), hops)
+    def only(self, rows: NDArray[np.bool_]) -> "StagingPaths":
+        """Return new paths that are like these in some rows, and empty in the others."""
+        return StagingPaths(self.latency * rows, self.pace * rows, self.hops * rows[:, None])
+
+
+def quickest_of(choices: Sequence[StagingPaths], size: int, rows: NDArray[np.bool_]) -> StagingPaths:
+    """Return for some rows the first of the paths that would deliver that many bytes soonest. The others are empty."""
+    if len(choices) == 1 or not rows.any():
+        return choices[0].only(rows)
+    times = np.array([each.latency for each in choices]) + size * np.array([each.pace for each in choices])
+    quickest = times.argmin(axis=0)
+    parts = [choices[index].only(rows & (quickest == index)) for index in set(quickest[rows].tolist())]
+    hops = np.zeros((len(rows), max(part.hops.shape[1] for part in parts)), np.intp, order="F")
+    for part in parts:
+        hops[:, : part.hops.shape[1]] += part.hops
+    return StagingPaths(np.sum([part.latency for part in parts], 0), np.sum([part.pace for part in parts], 0), hops)
 
 
 class StagingRoutes:

@@ -8,7 +8,6 @@ from typing import Any
 from pydantic import Field
 
 from actors.information.service import InformationService
-from actors.platform.fitting import kind_of
 from actors.platform.rules import pause_after
 from actors.plugin.registry import register
 from actors.scheduling.queued.base import Broker, JobRequest
@@ -81,8 +80,8 @@ class ResourceBroker(Broker):
 
     def on_held(self, request: JobRequest) -> None:
         """Put a held job in line with the others of its kind, which a policy is likely to treat alike."""
-        job = request.job
-        elements = [each.positions.tobytes() for each in self.grid.fitting.by_vo[kind_of(job)]]
+        job, fitting = request.job, self.grid.fitting
+        elements = [each.positions.tobytes() for each in fitting.by_vo[fitting.kind_of(job)]]
         self._lines.add(request, (job.cores, job.user, job.tags, job.priority, *elements))
         if self.settings.asks and not self._keeps_asking:
             self.spawn(self._keep_asking())

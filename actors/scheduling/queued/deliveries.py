@@ -13,7 +13,7 @@ from actors.failures.suspects import Suspects
 from actors.platform.fitting import Column, Positions
 from actors.platform.grid import Platform
 from actors.platform.memo import Memo
-from actors.platform.staging_routes import StagingPath, StagingPaths
+from actors.platform.staging_routes import StagingPath, quickest_of
 from tokens import Address, DataFile, Locations
 
 _REMEMBERED = 2048
@@ -220,11 +220,8 @@ class Deliveries:
     def _find_paths(self, key: tuple[int, Locations]) -> _FilePaths:
         """Find a file's path to each element, from its site's own copy, or else from the quickest source."""
         size, where = key
-        best, *others = [self._routes.to_all[source] for source in self._sources(where, None)]
-        for other in others:
-            best = best.where_quicker(other, size)
         is_remote = self._find_at_hand((1, where)) == 0
-        best = StagingPaths(best.latency * is_remote, best.pace * is_remote, best.hops * is_remote[:, None])
+        best = quickest_of([self._routes.to_all[source] for source in self._sources(where, None)], size, is_remote)
         nearby = {position: cache for position, cache in self._caches.items() if is_remote[position]}
         if self._has_inner_links:
             nearby |= {position: self._elements[position].site for position in (~is_remote).nonzero()[0].tolist()}

@@ -1,7 +1,9 @@
 """When a broker expects one element's cores and memory to be free."""
 
 from bisect import insort
+from collections.abc import Iterable
 from math import inf
+from operator import itemgetter
 from typing import Any
 
 from msgspec import Struct
@@ -11,6 +13,7 @@ from tokens import Address, Claim, ComputeStatus
 
 # Behind an overdue job the forecast slips as time passes. It is redone when it may be out by this share.
 _DRIFT = 0.02
+_MEMORY_OF = itemgetter(2)
 
 
 class Dispatched(Struct, frozen=True, gc=False):
@@ -20,9 +23,9 @@ class Dispatched(Struct, frozen=True, gc=False):
     duration: float
     cores: int
     memory: int
-    earliest_end: float = 0.0
+    earliest_end: float
     """When it would end if it waited for nothing but its inputs."""
-    number: int = 0
+    number: int
 
 
 class _Playback:
@@ -36,15 +39,19 @@ class _Playback:
         self.releases = releases
         """The times at which cores and memory will be freed, earliest first."""
 
-    def take(self, job: Dispatched) -> None:
-        """Start the next job as soon as it fits, and note when it will give its cores back."""
-        while (self.cores < job.cores or self.memory < job.memory) and self.releases:
-            self.time, cores, memory = self.releases.pop(0)
-            self.cores, self.memory = self.cores + cores, self.memory + memory
-        cores = job.cores if job.cores < self.cores else self.cores
-        self.cores, self.memory = self.cores - cores, self.memory - job.memory
-        end = (self.time if self.time > job.time else job.time) + job.duration
-        insort(self.releases, (end if end > job.earliest_end else job.earliest_end, cores, job.memory))
+    def take(self, jobs: Iterable[Claim], since: float, earliest_end: float = 0.0) -> None:
+        """Start jobs that wait from that time on, each as soon as it fits, and note when they give their cores back."""
+        time, free_cores, free_memory, releases = self.time, self.cores, self.memory, self.releases
+        for duration, cores, memory in jobs:
+            while (free_cores < cores or free_memory < memory) and releases:
+                time, more_cores, more_memory = releases.pop(0)
+                free_cores, free_memory = free_cores + more_cores, free_memory + more_memory
+            if cores > free_cores:
+                cores = free_cores
+            free_cores, free_memory = free_cores - cores, free_memory - memory
+            end = (time if time > since else since) + duration
+            insort(releases, (end if end > earliest_end else earliest_end, cores, memory))
+        self.time, self.cores, self.memory = time, free_cores, free_memory
 
     def postpone(self, since: float, seconds: float) -> None:
         """Put off everything by some seconds of backlog, counted from `since` at the earliest."""
@@ -122,7 +129,8 @@ class Forecast:
         self._unreported[job], self._ledger.unreported_at[job] = dispatched, self
         self._set_demand(self.demand + dispatched.cores, self._memory_wanted + dispatched.memory)
         if self._playback is not None:
-            self._playback.take(dispatched)
+            claim = dispatched.duration, dispatched.cores, dispatched.memory
+            self._playback.take([claim], dispatched.time, dispatched.earliest_end)
 
     def forget(self, job: str) -> None:
         """Stop counting a job whose dispatch was lost, since no status will ever include it."""
@@ -172,12 +180,11 @@ class Forecast:
         """Play all known jobs ahead, of which those that wait start no earlier than `since`."""
         status, playback = self._status, _Playback(self.cores, self._memory, [])
         if status is not None:
-            free_memory = self._memory - sum([memory for _, _, memory in status.running])
+            free_memory = self._memory - sum(map(_MEMORY_OF, status.running))
             playback = _Playback(status.free_cores, free_memory, sorted(status.running))
-            for duration, cores, memory in status.next_up:
-                playback.take(Dispatched(since, duration, cores, memory))
+            playback.take(status.next_up, since)
             if status.backlog:
                 playback.postpone(since, status.backlog)
         for each in self._unreported.values():
-            playback.take(Dispatched(max(each.time, since), each.duration, each.cores, each.memory, each.earliest_end))
+            playback.take([(each.duration, each.cores, each.memory)], max(each.time, since), each.earliest_end)
         return playback

@@ -1,6 +1,5 @@
 """All that a broker knows about the compute elements, in arrays with an entry for each."""
 
-from collections.abc import Mapping
 from math import inf
 
 import numpy as np
@@ -12,36 +11,10 @@ from actors.platform.memo import Memo
 from actors.scheduling.availability import Availability
 from actors.scheduling.queued.deliveries import Deliveries
 from actors.scheduling.queued.forecast import Forecast, Ledger
+from actors.scheduling.queued.ready_times import ReadyTimes
 from tokens import Job, Notice
 
-_KINDS_OF_JOB = 16
-
-
-class _ReadyTimes:
-    """This has when each element could start one kind of job, and until when each of those answers holds."""
-
-    def __init__(self, forecasts: list[Forecast], cores: int, shares: Mapping[int, int] | None) -> None:
-        """Begin with no answers. `shares` has the share of each element's memory that such a job takes, if any."""
-        self._forecasts, self._cores, self._shares = forecasts, cores, shares
-        self.times, self._good_until = np.zeros(len(forecasts)), np.full(len(forecasts), inf)
-        self._time_cells, self._expiry_cells = cells_of(self.times), cells_of(self._good_until)
-        self._soonest_expiry = inf
-        self.stale = set(range(len(forecasts)))
-        """The positions of the elements of which the broker has learnt something since."""
-
-    def renew(self, now: float) -> None:
-        """Work out again the answers that are stale, or that no longer hold."""
-        soonest_expiry, shares = self._soonest_expiry, self._shares
-        if soonest_expiry < now:
-            self.stale.update((self._good_until < now).nonzero()[0].tolist())
-        for position in self.stale:
-            share = 0 if shares is None else shares[position]
-            self._time_cells[position], expiry = self._forecasts[position].ready_at(self._cores, share, now)
-            self._expiry_cells[position] = expiry
-            if expiry < soonest_expiry:
-                soonest_expiry = expiry
-        self.stale.clear()
-        self._soonest_expiry = soonest_expiry if soonest_expiry >= now else self._good_until.min()
+_KINDS = 64
 
 
 class Knowledge:
@@ -68,7 +41,8 @@ class Knowledge:
             for position, element in enumerate(self.elements)
         ]
         self._limits_memory = any(group.memory for element in self.elements for group in element.groups)
-        self._ready = Memo(self._unknown_times, _KINDS_OF_JOB)
+        self._ready = Memo[tuple[int, int], ReadyTimes](lambda _: ReadyTimes(self.forecasts, grid.fitting), _KINDS)
+        """The ready times of jobs with the same cores, and the same memory to within a factor of two."""
 
     def forget_dispatch(self, job: str) -> None:
         """Stop counting a dispatch that was lost, if no status has included it."""
@@ -80,15 +54,8 @@ class Knowledge:
         for each in self._ready.values():
             each.stale |= self._ledger.changed
         self._ledger.changed.clear()
-        ready = self._ready[job.cores, job.memory if self._limits_memory else 0]
-        ready.renew(now)
-        if ready.times.item(ready.times.argmax()) <= now:
+        memory = job.memory if self._limits_memory else 0
+        times = self._ready[job.cores, memory.bit_length()].for_job(job.cores, memory, now)
+        if times.item(times.argmax()) <= now:
             return np.zeros(len(positions))
-        return np.maximum(ready.times[positions] - now, 0.0)
-
-    def _unknown_times(self, kind: tuple[int, int]) -> _ReadyTimes:
-        """Return the ready times for a new kind of job, all of which have yet to be worked out."""
-        cores, memory = kind
-        of_twin = Memo[int, int](lambda twin: self.elements[twin].memory_share(cores, memory))
-        shares = Memo[int, int](lambda position: of_twin[self.grid.fitting.twin[position]])
-        return _ReadyTimes(self.forecasts, cores, shares if memory else None)
+        return np.maximum(times[positions] - now, 0.0)

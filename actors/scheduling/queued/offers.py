@@ -123,11 +123,8 @@ class Offers:
     @once
     def run(self) -> Column:
         """The column of each `Offer.run`."""
-        job, overheads, times = self._job, self._knowledge.overheads, np.empty(len(self.position))
-        if job.site_runtimes:
-            times[:] = [job.expected_time(offer.site, offer.speed) for offer in self]
-        else:  # The formula then ignores the site, and works on a whole column of speeds.
-            times[:] = job.expected_time("", self.speed)  # type: ignore[arg-type]
+        overheads = self._knowledge.overheads
+        times = self._knowledge.grid.fitting.expected_times(self._job, self.position, self.speed)
         return times if overheads is None else times + overheads[self.position]
 
     @once

@@ -7,7 +7,7 @@ import numpy as np
 
 from actors.failures.suspects import Suspects
 from actors.platform.actor import GridActor
-from actors.platform.fitting import Column, kind_of
+from actors.platform.fitting import Column
 from actors.scheduling.availability import Availability
 from actors.scheduling.queued.deliveries import Deliveries
 from actors.scheduling.workflows.board import Board
@@ -55,7 +55,7 @@ class PlanBuilder:
         positions = np.array([pool.position for pool in pools], dtype=np.intp)
         speeds: dict[object, Column] = {}
         for task, job in request.tasks:
-            if (kind := (kind_of(job), self._availability.candidates(job).positions.tobytes())) not in speeds:
+            if (kind := (job.cores, job.memory, self._availability.candidates(job).positions.tobytes())) not in speeds:
                 speeds[kind] = self._speeds(job, pools, request.avoid)
             if not speeds[kind].any():
                 return WorkflowPlan(refusal=f"no core: no element that could run {job.name} is up", can_wait=True)
