@@ -7,6 +7,7 @@ from typing import NamedTuple, TypeAlias
 
 from actors.platform.fitting import Fitting
 from actors.platform.hardware import ComputeSpec, Prices, StorageSpec
+from actors.platform.input_paths import InputPaths
 from actors.platform.links import Link
 from actors.platform.memo import Memo
 from actors.platform.rules import GridRules
@@ -114,6 +115,14 @@ class Platform:
         caches = {site: max(own, key=lambda each: each.capacity) for site, own in self._storage_by_site.items() if own}
         caches, prefetches = caches if self.rules.cache else {}, self.rules.prefetch != "none"
         return StagingRoutes(self.topology, self.fitting, self.storage, caches, prefetches)
+
+    @cached_property
+    def input_paths(self) -> InputPaths:
+        """The paths of a file to each compute element, given where its copies are."""
+        masters_only = self.rules.source == "master"
+        return InputPaths(
+            self.staging_routes, self.fitting, self.storage, self.reads_through, masters_only=masters_only
+        )
 
     def site_of(self, address: Address) -> str | None:
         """Return an actor's site, which is the longest site name that its address begins with, or None."""

@@ -4,19 +4,16 @@ from array import array
 from collections import defaultdict
 from collections.abc import Sequence
 from heapq import heappop, heappush
-from itertools import chain, filterfalse
+from itertools import filterfalse
 
 import numpy as np
 from msgspec import Struct
 
 from actors.failures.suspects import Suspects
-from actors.platform.fitting import Column, Positions
+from actors.platform.fitting import Column
 from actors.platform.grid import Platform
-from actors.platform.memo import Memo
-from actors.platform.staging_routes import StagingPath, quickest_of
-from tokens import Address, DataFile, Locations
-
-_REMEMBERED = 2048
+from actors.platform.staging_routes import StagingPath
+from tokens import DataFile, Locations
 
 
 class StagingEstimate(Struct, frozen=True, gc=False):
@@ -28,17 +25,6 @@ class StagingEstimate(Struct, frozen=True, gc=False):
     """The time that is added by the bytes that the broker has already sent over those links."""
     loaded: Column
     """The sum of both or, if that is longer, the wait for files that are on their way for other jobs."""
-
-
-class _FilePaths(Struct, frozen=True, gc=False):
-    """These are the paths of one file, with a row for each compute element."""
-
-    latency: Column
-    sending: Column
-    """The seconds that its bytes take if the links are idle."""
-    hops: Positions
-    on_hops: Column
-    """The seconds that they take on each of those hops."""
 
 
 class _FilesOnTheirWay:
@@ -77,39 +63,26 @@ class Deliveries:
         self._grid = grid
         self._suspects = suspects
         self._routes = routes = grid.staging_routes
+        self._inputs = grid.input_paths
         self._elements = grid.fitting.elements
-        self._has_inner_links = any(each.has_links for each in grid.storage.values()) or any(
-            each.has_links for each in self._elements
-        )
-        self._caches = {
-            position: cache for site, cache in grid.reads_through.items() for position in grid.fitting.at_site[site]
-        }
-        """For each element that reads through another site's cache, that site."""
         self._clear_at = array("d", bytes(8 * len(routes.hop_paces)))
         """When each hop is expected to have carried all that it was given."""
         self._clear_at_column = np.frombuffer(self._clear_at)
         self._all_clear_at = 0.0
-        self._hop_paces = np.array(routes.hop_paces)
         self._on_way = _FilesOnTheirWay()
         self._cache_sizes = np.array(routes.cache_sizes, dtype=float).clip(0.0)
         self._zeros = np.zeros(len(self._elements))
         self._wanted: dict[str, None] = {}
         """Every file that a dispatched job has read."""
         self._wanted_bytes = self._requests = 0
-        self._beside = {address: grid.fitting.at_site[each.site] for address, each in grid.storage.items()}
-        """For each storage element, the positions of the compute elements at its site."""
-        self._stores_at: dict[str, set[Address]] = {site: set() for site in grid.sites}
-        for each in grid.storage.values():
-            self._stores_at[each.site].add(each.address)
-        self._at_hand = Memo(self._find_at_hand, routes.remembered)
-        self._paths = Memo(self._find_paths, routes.remembered)
-        self._quickest_of_several = Memo(self._find_quickest, _REMEMBERED)
 
     def bytes_at_hand(self, files: Sequence[DataFile], locations: Sequence[Locations]) -> Column:
         """Return how many bytes of these files each element's site has."""
         total = None
         for index, file in enumerate(files):
-            own = self._at_hand[file.size, self._trusted(locations[index]) if self._suspects else locations[index]]
+            own = self._inputs.at_hand[
+                file.size, self._trusted(locations[index]) if self._suspects else locations[index]
+            ]
             total = own if total is None else total + own
         return self._zeros if total is None else total
 
@@ -119,7 +92,9 @@ class Deliveries:
         joining: dict[int, float] = {}
         backlog = self._clear_at_column - now if self._all_clear_at > now else None
         for index, file in enumerate(files):
-            paths = self._paths[file.size, self._trusted(locations[index]) if self._suspects else locations[index]]
+            paths = self._inputs.to_all[
+                file.size, self._trusted(locations[index]) if self._suspects else locations[index]
+            ]
             own, behind = paths.sending, self._zeros
             if backlog is not None:
                 behind = np.maximum.reduce(backlog[paths.hops] + paths.on_hops, axis=1) - own
@@ -154,22 +129,19 @@ class Deliveries:
         """Count the inputs of a job that was sent to an element. Return their `idle` and `loaded` times to there."""
         latency = sending = due = 0.0
         site = self._elements[position].site
-        stores = self._stores_at[site]
+        stores = self._inputs.stores_at[site]
         self._requests += len(files)
         for index, file in enumerate(files):
             where = self._trusted(locations[index]) if self._suspects else locations[index]
             if file.name not in self._wanted:
                 self._wanted[file.name], self._wanted_bytes = None, self._wanted_bytes + file.size
             is_there = not stores.isdisjoint(where.masters + where.replicas)
-            if is_there and not self._has_inner_links:
+            if is_there and not self._inputs.has_inner_links:
                 continue
             if not is_there and (arrival := self._on_way.arrivals.get(file.name, {}).get(site, 0.0)) > now:
                 due = max(due, arrival - now)
                 continue
-            sources = self._sources(where, site if is_there else None)
-            if not is_there and position in self._caches:
-                sources = self._sources(where, self._caches[position]) or sources
-            path = self._quickest(file.size, sources, position)
+            path = self._inputs.to_one(file.size, where, position, is_there)
             latency, sending = max(latency, path.latency), sending + file.size * path.pace
             arrival = self._send(file.size, path, now)
             due = max(due, arrival - now, latency + sending)
@@ -194,44 +166,3 @@ class Deliveries:
             tuple(filterfalse(self._suspects.__contains__, each)) for each in (where.masters, where.replicas)
         )
         return Locations(masters, replicas) if masters or (replicas and self._grid.rules.source != "master") else where
-
-    def _sources(self, where: Locations, site: str | None) -> tuple[Address, ...]:
-        """Return the holders at a site or, without a site, those that may be asked by one which lacks the file."""
-        if site is not None:
-            return tuple([each for each in where.masters + where.replicas if self._grid.storage[each].site == site])
-        return where.masters if self._grid.rules.source == "master" else where.masters + where.replicas
-
-    def _find_at_hand(self, key: tuple[int, Locations]) -> Column:
-        size, where = key
-        column = np.zeros(len(self._elements))
-        column.put(list(chain.from_iterable(map(self._beside.__getitem__, where.masters + where.replicas))), size)
-        return column
-
-    def _quickest(self, size: int, sources: tuple[Address, ...], position: int) -> StagingPath:
-        if len(sources) == 1:
-            return self._routes.to_one[sources[0], position]
-        return self._quickest_of_several[size, sources, position]
-
-    def _find_quickest(self, key: tuple[int, tuple[Address, ...], int]) -> StagingPath:
-        size, sources, position = key
-        paths = [self._routes.to_one[source, position] for source in sources]
-        return min(paths, key=lambda path: path.latency + size * path.pace)
-
-    def _find_paths(self, key: tuple[int, Locations]) -> _FilePaths:
-        """Find a file's path to each element, from its site's own copy, or else from the quickest source."""
-        size, where = key
-        is_remote = self._find_at_hand((1, where)) == 0
-        best = quickest_of([self._routes.to_all[source] for source in self._sources(where, None)], size, is_remote)
-        nearby = {position: cache for position, cache in self._caches.items() if is_remote[position]}
-        if self._has_inner_links:
-            nearby |= {position: self._elements[position].site for position in (~is_remote).nonzero()[0].tolist()}
-        for position, site in nearby.items():
-            if not (sources := self._sources(where, site)):
-                continue
-            path = self._quickest(size, sources, position)
-            missing = max(len(path.hops) - best.hops.shape[1], 0)
-            best = best._replace(hops=np.pad(best.hops, ((0, 0), (0, missing)))) if missing else best
-            best.hops[position] = 0
-            best.latency[position], best.pace[position] = path.latency, path.pace
-            best.hops[position, : len(path.hops)] = path.hops
-        return _FilePaths(best.latency, size * best.pace, best.hops, size * self._hop_paces[best.hops])
