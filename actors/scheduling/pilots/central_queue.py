@@ -1,12 +1,12 @@
 """Defines the central queue, which holds jobs until pilots ask for them."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import count, islice, takewhile
 from math import inf
-from typing import Any, TypeAlias
+from typing import Any
 
 from pydantic import Field
 
@@ -17,13 +17,11 @@ from actors.plugin.policy import Mismatch
 from actors.plugin.registry import register
 from actors.plugin.settings import Peer
 from actors.scheduling.pilots.demand import DescribeDemand, JobGroup, JobsWaiting, PilotDemand, WorkerType
+from actors.scheduling.pilots.job_classes import JobClasses
 from actors.scheduling.pilots.policies import PilotPolicy
 from actors.scheduling.queued.base import Broker, JobRequest
 from director import handles, not_after
 from tokens import ComputeStatus, Job, Locations, Notice, PilotStatus, Suspicion
-
-_JobClass: TypeAlias = tuple[tuple[WorkerType, ...], ...]
-"""A job's class lists the types of worker that could run it, for each of its user's VOs in turn."""
 
 
 class _Waiting(QueueEntry, kw_only=True, eq=False):
@@ -78,17 +76,10 @@ class PilotQueue(Broker):
         self._entries: dict[str, _Waiting] = {}
         self._places = count()
         self._top_speed = max((group.speed for each in self.grid.compute.values() for group in each.groups), default=1)
-        self._has_limits = any(each.max_walltime for each in self.grid.compute.values())
-        self._known_classes: dict[tuple[Any, ...], int] = {}
-        self._classes: dict[_JobClass, int] = {(): 0}
-        """This numbers the classes of job. The jobs that fit nowhere have the number 0."""
-        self._usable: dict[int, dict[WorkerType, None]] = {}
-        """This maps the number of a class to its worker types that are up, in the first VO that has any."""
-        self._served: defaultdict[WorkerType, set[int]] = defaultdict(set)
-        """This is the reverse of `_usable`: the classes of job that each worker type can take."""
-        self._workers_down: dict[str, frozenset[int]] = {}
+        self._classes = JobClasses(self.grid, self.address, self.suspects)
         self._jobs_wanting, self._memory_wanted = Counter[tuple[int, int]](), Counter[tuple[int, int]]()
         self._pilots: dict[str, _Pilot] = {}
+        self._pilots_at: dict[str, dict[_Pilot, None]] = {element: {} for element in self.grid.compute}
         self._with_room: dict[WorkerType, dict[str, _Pilot]] = {}
         self._where: dict[str, _Pilot] = {}
         self._draining: dict[str, _Pilot] = {}
@@ -100,7 +91,7 @@ class PilotQueue(Broker):
     def place(self, request: JobRequest, locations: tuple[Locations, ...]) -> bool:
         """Reject a job that no pilot could ever run, and return True. Return False to have any other job held."""
         job = request.job
-        if self._class_of(job):
+        if self._classes.of(job):
             return False
         lack = "the cores, the memory or the wall time"
         self.reject(
@@ -116,7 +107,7 @@ class PilotQueue(Broker):
             (self._line.rank(job, time), next(self._places)),
             (job.cores, job.memory // job.cores, job.walltime or time, False),
         )
-        entry = self._entries[job.name] = _Waiting(job, key, demand, job_class=self._class_of(job))
+        entry = self._entries[job.name] = _Waiting(job, key, demand, job_class=self._classes.of(job))
         self._line.add(entry, entry.job_class)
         self._count_wanted(entry, 1)
         self._match_soon(try_all=True)
@@ -146,6 +137,7 @@ class PilotQueue(Broker):
             element = self.grid.compute[status.element]
             worker_type, speed = WorkerType(status.element, status.group), element.groups[status.group].speed
             pilot = self._pilots[status.name] = _Pilot(status, worker_type, element.site, speed)
+            self._pilots_at[status.element][pilot] = None
         if status.has_ended:
             self._forget(pilot)
         elif status.time >= pilot.status.time:
@@ -164,20 +156,18 @@ class PilotQueue(Broker):
     @handles(ComputeStatus)
     def on_status(self, status: ComputeStatus) -> None:
         """Forget the pilots that an element lost silently while it was down, and note which workers are down."""
-        for pilot in list(self._pilots.values()) if status.up_since else ():
-            if pilot.worker_type.element == status.element and pilot.status.time < status.up_since:
+        for pilot in list(self._pilots_at[status.element]) if status.up_since else ():
+            if pilot.status.time < status.up_since:
                 self._forget(pilot)
-        if status.element in self.suspects or status.workers_down != self._workers_down.get(
-            status.element, frozenset()
-        ):
-            self._workers_down[status.element] = status.workers_down
+        down = self._classes.workers_down
+        if status.element in self.suspects or status.workers_down != down.get(status.element, frozenset()):
+            down[status.element] = status.workers_down
             self.on_suspicion(Suspicion(status.element, False, status.time))
 
     @handles(Suspicion)
     def on_suspicion(self, news: Suspicion) -> None:
         self.suspects.learn(news)
-        self._usable.clear()
-        self._served.clear()
+        self._classes.forget_usable()
         self._match_soon(try_all=True)
 
     @handles(Notice)
@@ -188,7 +178,7 @@ class PilotQueue(Broker):
     def on_describe_demand(self, _: DescribeDemand) -> PilotDemand:
         """Tell the factory which jobs wait, and which pilots are running."""
         wanted = [
-            JobGroup(tuple(self._usable_types(job_class)), jobs, cores, self._memory_wanted[job_class, cores] / jobs)
+            JobGroup(tuple(self._classes.usable(job_class)), jobs, cores, self._memory_wanted[job_class, cores] / jobs)
             for (job_class, cores), jobs in self._jobs_wanting.items()
         ]
         heard_of, self._heard_of, self._is_factory_awake = tuple(self._heard_of), [], bool(wanted)
@@ -252,7 +242,7 @@ class PilotQueue(Broker):
 
     def _find_pilot(self, entry: _Waiting) -> bool:
         """Send the job to the best pilot that has room for it, and say whether there was one."""
-        usable, job = self._usable_types(entry.job_class), entry.job
+        usable, job = self._classes.usable(entry.job_class), entry.job
         firsts = [
             next((pilot for pilot in own.values() if self._fits(job, pilot)), None)
             for worker_type, own in self._with_room.items()
@@ -297,11 +287,8 @@ class PilotQueue(Broker):
 
     def _jobs_for(self, pilot: _Pilot, cores: float, memory: float) -> Iterator[_Waiting]:
         """Yield, in the queue's order, the jobs that the pilot could take if it had this much room."""
-        left = pilot.status.killed_at - self.now
-        self._update_usable()
-        small = self._line.in_order(
-            lambda wants: _has_room(wants, cores, memory) and not_after(wants[2], left), self._served[pilot.worker_type]
-        )
+        left, served = pilot.status.killed_at - self.now, self._classes.served_by(pilot.worker_type)
+        small = self._line.in_order(lambda wants: _has_room(wants, cores, memory) and not_after(wants[2], left), served)
         return (entry for entry in small if self._has_time_for(entry.job, pilot))
 
     def _fits(self, job: Job, pilot: _Pilot) -> bool:
@@ -312,13 +299,14 @@ class PilotQueue(Broker):
         if pilot.status.killed_at == inf:
             return True
         arrival = self.now + self.grid.latency(self.address, pilot.worker_type.element)
-        return not_after(arrival + _time_needed(job, pilot.site, pilot.speed), pilot.status.killed_at)
+        return not_after(arrival + (job.walltime or job.expected_time(pilot.site, pilot.speed)), pilot.status.killed_at)
 
     def _merit(self, job: Job, pilot: _Pilot) -> float:
         """Ask the policy how well the job suits the pilot, given how many of its input bytes are at that site."""
-        local, storage = 0, self.grid.storage
-        for file, where in zip(job.inputs, self.locations(job), strict=True):
-            local += file.size * any(storage[each].site == pilot.site for each in where.masters + where.replicas)
+        local, stores = 0, self.grid.input_paths.stores_at[pilot.site]
+        for file, where in zip(job.inputs, self.locations(job), strict=True) if job.inputs else ():
+            if not (stores.isdisjoint(where.masters) and stores.isdisjoint(where.replicas)):
+                local += file.size
         return float(self.policy.merit(job, pilot.site, local))
 
     def _send(self, entry: _Waiting, pilot: _Pilot) -> None:
@@ -354,7 +342,7 @@ class PilotQueue(Broker):
         self._draining.pop(pilot.awaits, None)
         pilot.free_cores = 0
         self._update_room(pilot)
-        del self._pilots[pilot.status.name]
+        del self._pilots[pilot.status.name], self._pilots_at[pilot.worker_type.element][pilot]
 
     def _count_wanted(self, entry: _Waiting, sign: int) -> None:
         """Add a job to the demand that is reported to the factory or, with a `sign` of -1, take it out."""
@@ -364,60 +352,7 @@ class PilotQueue(Broker):
         if not self._jobs_wanting[key]:
             del self._jobs_wanting[key], self._memory_wanted[key]
 
-    def _class_of(self, job: Job) -> int:
-        """Return the number of the job's class, which is 0 if no worker could run it."""
-        key = job.cores, job.memory, job.site, job.sites, job.site_runtimes, job.user, job.walltime, job.out_of_reach
-        if self._has_limits or key not in self._known_classes:
-            tiers = [
-                tuple(
-                    WorkerType(element.address, position)
-                    for element in elements
-                    for position in range(len(element.groups))
-                    if self._could_hold(job, element.address, position)
-                )
-                for elements in self.grid.elements_for(job)
-            ]
-            self._known_classes[key] = self._classes.setdefault(tuple(filter(None, tiers)), len(self._classes))
-        return self._known_classes[key]
-
-    def _could_hold(self, job: Job, address: str, position: int) -> bool:
-        """Say whether a new pilot on a worker of the element's group at `position` would take the job."""
-        element = self.grid.compute[address]
-        group = element.groups[position]
-        if job.cores > group.cores or job.memory // job.cores * job.cores > (
-            inf if group.memory is None else group.memory
-        ):
-            return False
-        if element.max_walltime is None:
-            return True
-        lead = element.start_overhead + self.grid.round_trip(self.address, address)
-        return lead + _time_needed(job, element.site, group.speed) <= element.max_walltime
-
-    def _usable_types(self, job_class: int) -> dict[WorkerType, None]:
-        """Return the worker types that are up for a class of jobs, in the first of its VOs that has any."""
-        self._update_usable()
-        return self._usable[job_class]
-
-    def _update_usable(self) -> None:
-        """Work out the usable worker types of each class of jobs for which they are not known."""
-        if len(self._usable) < len(self._classes):
-            for tiers, number in islice(self._classes.items(), len(self._usable), None):
-                up = (dict.fromkeys(filter(self._is_up, tier)) for tier in tiers)
-                self._usable[number] = next(filter(None, up), {})
-                for worker_type in self._usable[number]:
-                    self._served[worker_type].add(number)
-
-    def _is_up(self, worker_type: WorkerType) -> bool:
-        address, position = worker_type
-        down = self._workers_down.get(address, frozenset())
-        return address not in self.suspects and not down.issuperset(self.grid.compute[address].workers_of(position))
-
 
 def _has_room(wants: tuple[int, int, float, bool], cores: float, memory: float) -> bool:
     """Say whether this is enough for a queue entry's demand, which begins with its cores and the memory for each."""
     return wants[0] <= cores and wants[0] * wants[1] <= memory
-
-
-def _time_needed(job: Job, site: str, speed: float) -> float:
-    """Return the time that a job asks of a pilot: its wall time if it states one, and otherwise its estimate."""
-    return job.walltime or job.expected_time(site, speed)
