@@ -1,7 +1,7 @@
 """Polls go out at multiples of 30 s, and time out after 5 s."""
 
 import pytest
-from grids import audited, by_job, ce, link, one_site, se, site, star, store_and_farm
+from grids import audited, by_job, ce, link, one_site, run, se, site, star, store_and_farm
 
 import topologies
 from actors import FAILURES
@@ -201,3 +201,12 @@ def test_a_scheduler_hears_of_a_links_repair_only_by_a_token():
     results = audited(scenario, model="dgridsim-2", detection={"timeout": 20}, failures=[down("store-farm", 15, 200)])
     assert results.jobs[0].status == "done"
     assert max(row.time for row in results.reservations if row.resource == "store-farm") >= 215 + 3
+
+
+def test_each_job_waits_its_own_give_up_for_a_broker_that_never_hears_from_the_catalog():
+    jobs = {"j": {"count": 3, "submit": 10, "interval": 7, "runtime": 1, "user": "u", "inputs": "f"}}
+    sites, files = {"hub": site(), "home": site(ce=ce(), se=se())}, {"f": {"size": "1 GB", "at": "home"}}
+    scenario = star(sites, jobs, model="gridsim", give_up=100, files=files, failures=[{"target": "hub", "at": 1}])
+    scenario["workload"]["users"] = {"u": {"site": "home"}}
+    endings = [(job.returned, job.reason) for job in run(scenario).jobs]
+    assert endings == [(time, "nothing could serve it for 100 s") for time in (110, 117, 124)]

@@ -53,19 +53,15 @@ class PlanBuilder:
         """
         pools, times = self.costs.pools(self._availability.workers_down), {}
         positions = np.array([pool.position for pool in pools], dtype=np.intp)
+        fitting, overheads = self._grid.fitting, np.array([pool.element.overhead for pool in pools])
         speeds: dict[object, Column] = {}
         for task, job in request.tasks:
             if (kind := (job.cores, job.memory, self._availability.candidates(job).positions.tobytes())) not in speeds:
                 speeds[kind] = self._speeds(job, pools, request.avoid)
             if not speeds[kind].any():
                 return WorkflowPlan(refusal=f"no core: no element that could run {job.name} is up", can_wait=True)
-            own = zip(pools, speeds[kind].tolist(), strict=True)
-            times[task] = np.array(
-                [
-                    job.expected_time(pool.element.site, speed) + pool.element.overhead if speed else inf
-                    for pool, speed in own
-                ]
-            )
+            able, times[task] = speeds[kind].nonzero()[0], np.full(len(pools), inf)
+            times[task][able] = fitting.expected_times(job, positions[able], speeds[kind][able]) + overheads[able]
             if job.inputs:
                 where = [locations[file.name] for file in job.inputs]
                 times[task] += self._deliveries.estimate(job.inputs, where, 0.0).idle[positions]
