@@ -1,9 +1,12 @@
 """Jobs, and the tokens that carry one from its user to a core and back."""
 
+from collections.abc import Iterable
 from typing import Any, ClassVar, Literal, TypeAlias
 
+import numpy as np
 from msgspec import Struct
 from msgspec.structs import replace
+from numpy.typing import NDArray
 
 from tokens.base import Address, Message, ServiceMessage
 from tokens.catalog import Choice, DataFile, Locations
@@ -125,6 +128,15 @@ class Job(Struct, frozen=True):
         if self.estimate is None:
             return self.true_time(site, speed)
         return self._left_of(self.estimate * (1 if self.estimate_speed is None else self.estimate_speed / speed))
+
+    def expected_times(self, sites: Iterable[str], speeds: NDArray[np.float64]) -> NDArray[np.float64]:
+        """Return the `expected_time` for each of these speeds, at the site that goes with it."""
+        times = np.empty(len(speeds))
+        if self.site_runtimes:
+            times[:] = list(map(self.expected_time, sites, speeds.tolist()))
+        else:  # The formula then ignores the site, and works on a whole column of speeds.
+            times[:] = self.expected_time("", speeds)  # type: ignore[arg-type]
+        return times
 
     def _left_of(self, whole: float) -> float:
         """Take the saved work off a run time, and add the time of the checkpoints that are still to come."""

@@ -101,13 +101,8 @@ class Fitting:
 
     def expected_times(self, job: Job, positions: Positions, speeds: Column) -> Column:
         """Return the job's expected computing time at each of these elements, where it has these speeds."""
-        times = np.empty(len(positions))
-        if job.site_runtimes:
-            places = zip(positions.tolist(), speeds.tolist(), strict=True)
-            times[:] = [job.expected_time(self.elements[position].site, speed) for position, speed in places]
-        else:  # The formula then ignores the site, and works on a whole column of speeds.
-            times[:] = job.expected_time("", speeds)  # type: ignore[arg-type]
-        return times
+        sites = [self.elements[each].site for each in positions.tolist()] if job.site_runtimes else ()
+        return job.expected_times(sites, speeds)
 
     @cached_property
     def _memory_steps(self) -> list[int]:

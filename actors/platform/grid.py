@@ -1,6 +1,6 @@
 """What is fixed before a run starts, and so known to every actor: the outcome of EDGSim's registration phase."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple, TypeAlias
@@ -136,6 +136,10 @@ class Platform:
         """Return the compute elements that could ever run the job: a list for each of its user's VOs, primary first."""
         elements, by_vo = self.fitting.elements, self.fitting.by_vo[self.fitting.kind_of(job)]
         return [[elements[each] for each in own.positions.tolist()] for own in by_vo]
+
+    def kind_of(self, job: Job) -> Hashable:
+        """Return a key that jobs share only if the same workers are large enough for them, and open to them."""
+        return self.fitting.kind_of(job)
 
     def home_of(self, job: Job) -> str:
         """Return the site of the job's user, or the services site if it has no user."""

@@ -1,22 +1,20 @@
 """Which types of worker could run a job in a pilot."""
 
 from collections import defaultdict
+from collections.abc import Container, Hashable
 from itertools import compress, islice
 from math import inf
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
+from numpy.typing import NDArray
 
-from actors.failures.suspects import Suspects
-from actors.platform.fitting import Column, Kind, Positions
 from actors.platform.grid import Platform
-from actors.platform.memo import Memo
 from actors.scheduling.pilots.demand import WorkerType
 from tokens import Address, Job
 
 _JobClass: TypeAlias = tuple[tuple[WorkerType, ...], ...]
 """A job's class lists the types of worker that could run it, for each of its user's VOs in turn."""
-_REMEMBERED = 2048
 
 
 class _LargeEnough(NamedTuple):
@@ -24,36 +22,44 @@ class _LargeEnough(NamedTuple):
 
     types: list[tuple[int, WorkerType]]
     """Each type, after the place of its VO among those of the job's user."""
-    positions: Positions
-    speeds: Column
-    leads: Column
+    sites: list[str]
+    speeds: NDArray[np.float64]
+    leads: NDArray[np.float64]
     """The seconds of its wall time that a new pilot uses up before its first job arrives."""
-    limits: Column
+    limits: NDArray[np.float64]
+    classes: dict[bytes | None, int]
+    """The classes of such jobs so far, by which of the types have the time for them."""
 
 
 class JobClasses:
     """This numbers the classes of job, and knows which of their types of worker seem to be up."""
 
-    def __init__(self, grid: Platform, queue: Address, suspects: Suspects) -> None:
+    def __init__(self, grid: Platform, queue: Address, suspects: Container[Address]) -> None:
         self.workers_down: dict[Address, frozenset[int]] = {}
         self._grid = grid
         self._queue = queue
         self._suspects = suspects
         self._has_limits = any(each.max_walltime for each in grid.compute.values())
-        self._large_enough = Memo(self._find_large_enough, _REMEMBERED)
-        self._known = Memo(self._find_number, _REMEMBERED)
+        self._large_enough: dict[Hashable, _LargeEnough] = {}
         self._numbers: dict[_JobClass, int] = {(): 0}
         self._usable: list[dict[WorkerType, None]] = []
         self._served: defaultdict[WorkerType, set[int]] = defaultdict(set)
 
     def of(self, job: Job) -> int:
         """Return the number of the job's class, which is 0 if no new pilot would take it."""
-        kind, has_time = self._grid.fitting.kind_of(job), None
+        if (kind := self._grid.kind_of(job)) not in self._large_enough:
+            self._large_enough[kind] = self._large_enough_for(job)
+        types, sites, speeds, leads, limits, known = self._large_enough[kind]
+        has_time = None
         if self._has_limits:
-            _, positions, speeds, leads, limits = self._large_enough[kind]
-            needed = job.walltime or self._grid.fitting.expected_times(job, positions, speeds)
+            needed = job.walltime or job.expected_times(sites, speeds)
             has_time = (leads + needed <= limits).tobytes()
-        return self._known[kind, has_time]
+        if has_time not in known:
+            tiers: defaultdict[int, list[WorkerType]] = defaultdict(list)
+            for tier, worker_type in types if has_time is None else compress(types, has_time):
+                tiers[tier].append(worker_type)
+            known[has_time] = self._numbers.setdefault(tuple(map(tuple, tiers.values())), len(self._numbers))
+        return known[has_time]
 
     def usable(self, job_class: int) -> dict[WorkerType, None]:
         """Return the worker types that are up for a class of jobs, in the first of its VOs that has any."""
@@ -70,31 +76,24 @@ class JobClasses:
         self._usable.clear()
         self._served.clear()
 
-    def _find_large_enough(self, kind: Kind) -> _LargeEnough:
-        grid, (cores, memory, *_) = self._grid, kind
+    def _large_enough_for(self, job: Job) -> _LargeEnough:
+        grid, memory = self._grid, job.memory // job.cores * job.cores
         types = [
             (tier, WorkerType(element.address, number))
-            for tier, able in enumerate(grid.fitting.by_vo[kind])
-            for element in map(grid.fitting.elements.__getitem__, able.positions.tolist())
+            for tier, elements in enumerate(grid.elements_for(job))
+            for element in elements
             for number, group in enumerate(element.groups)
-            if cores <= group.cores and (group.memory is None or memory <= group.memory)
+            if job.cores <= group.cores and (group.memory is None or memory <= group.memory)
         ]
         own = [(grid.compute[each.element], each.group) for _, each in types if self._has_limits]
         return _LargeEnough(
             types,
-            np.array([grid.fitting.position[element.address] for element, _ in own], np.intp),
+            [element.site for element, _ in own],
             np.array([element.groups[group].speed for element, group in own]),
             np.array([element.start_overhead + grid.round_trip(self._queue, element.address) for element, _ in own]),
             np.array([element.max_walltime or inf for element, _ in own]),
+            {},
         )
-
-    def _find_number(self, key: tuple[Kind, bytes | None]) -> int:
-        """Number the class of a kind of job. The bytes say which of its types have the time for it, unless all do."""
-        types, has_time = self._large_enough[key[0]].types, key[1]
-        tiers: defaultdict[int, list[WorkerType]] = defaultdict(list)
-        for tier, worker_type in types if has_time is None else compress(types, has_time):
-            tiers[tier].append(worker_type)
-        return self._numbers.setdefault(tuple(map(tuple, tiers.values())), len(self._numbers))
 
     def _update_usable(self) -> None:
         """Work out the usable worker types of each class of jobs for which they are not known."""
