@@ -1,44 +1,33 @@
-"""Long columns, kept in a temporary file so that a run's memory does not grow with all that it has recorded."""
+"""Columns that are packed, and if long kept in a temporary file, so that a run's memory does not grow with them."""
 
 from __future__ import annotations
 
 import os
+import pickle
 import weakref
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
-from itertools import chain, groupby, islice
-from operator import eq
+from itertools import chain, groupby, islice, repeat
 from tempfile import TemporaryFile
 from threading import Lock
-from typing import IO, Any, NamedTuple, TypeAlias, overload
+from typing import IO, Any, NamedTuple, overload
 
-from msgspec import msgpack
+import numpy as np
+from numpy.typing import NDArray
+
+from director.blocks import Block, Listed, Numbers, Same, encoded, packed, packed_array
 
 BLOCK = 16_384
-"""Cells are written this many at a time."""
+"""Cells are packed this many at a time."""
 LONG = 8 * BLOCK
 """A shorter column stays in memory, where it is quicker to use."""
 
-_PLAIN = {str, int, float, bool, type(None)}
-"""The types that MessagePack gives back as it was."""
-
 
 class _Written(NamedTuple):
-    """This stands for a block of cells in the temporary file."""
+    """This stands for a block in the temporary file."""
 
     offset: int
     size: int
-    repeats: bool
-    """Whether it holds a few texts many times, each of which should be one object again when it is read."""
-
-
-class _Same(NamedTuple):
-    """This stands for a block whose cells are all the same, as they are in many columns."""
-
-    cell: Any
-
-
-_Block: TypeAlias = list[Any] | _Written | _Same
 
 
 class Scratch:
@@ -53,56 +42,67 @@ class Scratch:
         weakref.finalize(self, file.close)
         return file
 
-    def write(self, cells: list[Any]) -> _Block:
-        """Store a block of cells, and return what stands for it. Cells that would not read back the same stay."""
-        kinds = set(map(type, cells))
-        if not kinds <= _PLAIN:
-            return cells
-        if len(kinds) == 1 and float not in kinds and cells[0] == cells[-1] and cells.count(cells[0]) == len(cells):
-            return _Same(cells[0])
-        try:
-            data = msgpack.encode(cells)
-        except (OverflowError, UnicodeError):
-            return cells
+    def write(self, block: Block) -> Block | _Written:
+        """Store a block, and return what stands for it. It stays if it is tiny or would not read back the same."""
+        form = encoded(block) if isinstance(block, Listed) else block
+        if form is None or isinstance(form, Same):
+            return block
+        data = pickle.dumps(form, pickle.HIGHEST_PROTOCOL)
         with self._lock:
             offset = self._file.seek(0, os.SEEK_END)
             self._file.write(data)
             self._file.flush()
-        return _Written(offset, len(data), str in kinds and kinds <= {str, type(None)} and len(set(cells[:512])) < 400)
+        return _Written(offset, len(data))
 
-    def read(self, block: _Written) -> bytes:
-        """Return the bytes of a block that was written."""
+    def read(self, kept: Block | _Written) -> Block:
+        """Return the block for what `write` gave."""
+        if not isinstance(kept, _Written):
+            return kept
         with self._lock:
             if hasattr(os, "pread"):  # a forked process shares the file's position
-                return os.pread(self._file.fileno(), block.size, block.offset)
-            self._file.seek(block.offset)
-            return self._file.read(block.size)
+                data = os.pread(self._file.fileno(), kept.size, kept.offset)
+            else:
+                self._file.seek(kept.offset)
+                data = self._file.read(kept.size)
+        block: Block = pickle.loads(data)
+        return block
 
 
 class Column(Sequence[Any]):
     """A column is a sequence that is quick to go through. If it is read at random, it comes back into memory."""
 
     def __init__(self, cells: Iterable[Any] = (), scratch: Scratch | None = None) -> None:
+        """Keep these cells. If they are an array, NaN is an empty cell."""
         self._scratch = scratch or Scratch()
-        self._blocks: list[_Block] = []
+        self._blocks: list[Block | _Written] = []
         self._tail: list[Any] = []
-        self._open: tuple[int, list[Any]] = -1, []
+        self._open: tuple[int, Sequence[Any]] = -1, []
         self._written = self._reads = 0
+        if isinstance(cells, np.ndarray):
+            for first in range(0, len(cells) - BLOCK + 1, BLOCK):
+                self._add(packed_array(cells[first : first + BLOCK]))
+            cells = Numbers(cells[len(self) :]).cells()
         self.extend(cells)
 
     def extend(self, cells: Iterable[Any]) -> None:
-        """Add cells at the end. Once the column is long, each full block goes to the file."""
+        """Add cells at the end. Each full block is packed, and goes to the file once the column is long."""
+        if isinstance(cells, list) and len(self._tail) + len(cells) < BLOCK:
+            self._tail += cells
+            return
         coming = iter(cells)
         while True:
             self._tail += islice(coming, BLOCK - len(self._tail))
             if len(self._tail) < BLOCK:
                 return
-            self._blocks.append(self._tail)
-            self._tail = []
-            if len(self) >= LONG:
-                for number in range(self._written, len(self._blocks)):
-                    self._blocks[number] = self._scratch.write(self._cells_of(self._blocks[number]))
-                self._written = len(self._blocks)
+            full, self._tail = self._tail, []
+            self._add(packed(full))
+
+    def _add(self, block: Block) -> None:
+        self._blocks.append(block)
+        if len(self) >= LONG:
+            for number in range(self._written, len(self._blocks)):
+                self._blocks[number] = self._scratch.write(self._block(number))
+            self._written = len(self._blocks)
 
     def copy(self) -> Column:
         """Return a column that shares the full blocks, which never change."""
@@ -114,30 +114,16 @@ class Column(Sequence[Any]):
         return len(self._blocks) * BLOCK + len(self._tail)
 
     def __iter__(self) -> Iterator[Any]:
-        return chain.from_iterable(self._cells_of(block) for block in [*self._blocks, self._tail])
+        return chain.from_iterable(block.cells() for block in self.blocks())
 
-    def blocks(self) -> Iterator[list[Any]]:
-        """Yield the cells some thousands at a time. The lists are to be read and dropped, not changed or kept."""
-        return (self._cells_of(block, may_be_kept=False) for block in [*self._blocks, self._tail])
-
-    def packed(self, encode: Callable[[Any], bytes]) -> Iterator[bytes]:
-        """Yield in pieces the MessagePack of a list of all the cells, without reading those in the file again."""
-        yield _list_header(len(self))
-        for block in [*self._blocks, self._tail]:
-            if isinstance(block, _Same):
-                yield encode(block.cell) * BLOCK
-            elif isinstance(block, list):
-                yield encode(block)[len(_list_header(len(block))) :]
-            else:
-                yield self._scratch.read(block)[len(_list_header(BLOCK)) :]
+    def blocks(self) -> Iterator[Block]:
+        """Yield the cells some thousands at a time. No block is empty."""
+        return map(self._scratch.read, [*self._blocks, Listed(self._tail)] if self._tail else list(self._blocks))
 
     def picked(self, rows: Iterable[int]) -> Iterator[Any]:
         """Yield the cells of these rows, which must be in order. Only the blocks that hold them are read."""
         for number, own in groupby(rows, BLOCK.__rfloordiv__):
-            cells = self._cells_of(
-                self._blocks[number] if number < len(self._blocks) else self._tail, may_be_kept=False
-            )
-            yield from map(cells.__getitem__, map(BLOCK.__rmod__, own))
+            yield from map(self._block(number).cells().__getitem__, map(BLOCK.__rmod__, own))
 
     @overload
     def __getitem__(self, index: int) -> Any: ...
@@ -152,36 +138,48 @@ class Column(Sequence[Any]):
         opened, cells = self._open
         if opened != number:
             self._reads += 1
-            self._open = _, cells = number, self._cells_of(self._blocks[number])
+            self._open = _, cells = number, self._block(number).cells()
             if self._reads > 2 * len(self._blocks):
-                self._blocks[number] = cells
+                self._blocks[number] = Listed(cells)
         return cells[place]
 
     def __eq__(self, other: object) -> bool:
         if isinstance(other, Column):
-            return self is other or (len(self) == len(other) and all(map(eq, self.blocks(), other.blocks())))
+            pairs = zip(self.blocks(), other.blocks(), strict=True)
+            return self is other or (len(self) == len(other) and all(own.has_cells_of(its) for own, its in pairs))
         return isinstance(other, list) and list(self) == other
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Column, (list(self),)
 
-    def _cells_of(self, block: _Block, *, may_be_kept: bool = True) -> list[Any]:
-        if isinstance(block, _Same):
-            return [block.cell] * BLOCK
-        if isinstance(block, list):
-            return block
-        cells: list[Any] = msgpack.decode(self._scratch.read(block))
-        return list(map(dict[Any, Any]().setdefault, cells, cells)) if block.repeats and may_be_kept else cells
-
-
-def _list_header(length: int) -> bytes:
-    """Return what MessagePack writes before the items of a list. Each None in one takes a single byte."""
-    return msgpack.encode([None] * length)[: -length or None]
+    def _block(self, number: int) -> Block:
+        return self._scratch.read(self._blocks[number]) if number < len(self._blocks) else Listed(self._tail)
 
 
 def stored(cells: Iterable[Any], scratch: Scratch) -> Sequence[Any]:
-    """Return the cells as a list if they are few, and else as a column in the temporary file."""
+    """Return the cells as a list if they are few, and else as a `Column`. A list that is not long stays as it is."""
     if isinstance(cells, list) and len(cells) < LONG:
         return cells
     column = cells if isinstance(cells, Column) else Column(cells, scratch)
-    return column if len(column) >= LONG else list(column)
+    return column if len(column) >= BLOCK else list(column)
+
+
+def blocks_of(cells: Sequence[Any]) -> Iterator[Block]:
+    """Yield cells in the same blocks, whether they are a list or a `Column`."""
+    if isinstance(cells, Column):
+        return cells.blocks()
+    return (Listed(cells[first : first + BLOCK]) for first in range(0, len(cells), BLOCK))
+
+
+def taken(cells: Sequence[Any], rows: NDArray[Any]) -> Iterable[Any]:
+    """Return the cells of these rows, which may be in any order, in a form for `stored`."""
+    if not isinstance(cells, Column):
+        return list(map(cells.__getitem__, rows.tolist()))
+    blocks = [block.packed() for block in cells.blocks()]
+    if isinstance(first := blocks[0], Same) and all(map(first.is_like, blocks)):
+        return repeat(first.cell, len(rows))
+    arrays = [block.array for block in blocks if isinstance(block, Numbers)]
+    if len(arrays) == len(blocks) and len({array.dtype for array in arrays}) == 1:
+        return np.concatenate(arrays).take(rows)
+    objects = np.concatenate([np.fromiter(block.cells(), object) for block in blocks])
+    return chain.from_iterable(objects[rows[start : start + BLOCK]].tolist() for start in range(0, len(rows), BLOCK))

@@ -1,9 +1,10 @@
 """From a finished Director to a summary and tables."""
 
 import platform
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from itertools import count
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -16,7 +17,7 @@ from gridstage.analysis.jobs import file_table, job_table
 from gridstage.analysis.reckoning import Reckoning
 from gridstage.analysis.summary import summarise
 from gridstage.analysis.usage import usage_tables
-from gridstage.results.arrays import Positions, looked_up
+from gridstage.results.arrays import Positions
 from gridstage.results.derived import USAGE_TYPES
 from gridstage.results.formats import FORMAT, digest_of
 from gridstage.results.submitted import rows_in_jobs
@@ -24,13 +25,14 @@ from gridstage.results.tables import Table, plain_cell
 from gridstage.version import VERSION
 from topologies import Scenario
 
+_JOINED_BY_JOB = ("jobs", "submissions", "attempts", "losses")
+
 
 def assemble(scenario: Scenario, director: Director) -> tuple[dict[str, Any], dict[str, Table[Any]]]:
     """Stop a Director that has run to its end, and give the summary and the tables of its run."""
     grid, tables = scenario.grid, _ordered_tables(scenario.workload, director)
     written, tables["files"] = tables["files"], file_table(grid)
     tables["files"].extend(written)
-    tables["transfers"] = _in_order(tables["transfers"], tables["transfers"].numbers("start").argsort(kind="stable"))
     tables["attempts"] = _counted_once(tables)
     tables["jobs"] = _with_sites_of_kills(tables)
     reckoning = Reckoning(grid, tables)
@@ -56,26 +58,35 @@ def assemble(scenario: Scenario, director: Director) -> tuple[dict[str, Any], di
 def _ordered_tables(workload: Workload, director: Director) -> dict[str, Table[Any]]:
     """Stop the Director. In its tables, jobs stand in order of submission, and those of one instant as listed."""
     listed = workload.column("name")
-    position = dict(zip(listed, count()))
+    # Looking up a million names is slow, so each is turned into a number only once. Unlisted jobs come last.
+    numbering = defaultdict(count(len(listed)).__next__, zip(listed, count()))
     ended: Sequence[str] = director.records["jobs"].columns()[0] if "jobs" in director.records else []
-    ranks = {"jobs": looked_up(position, ended)}
+    numbers = {"jobs": np.fromiter(map(numbering.__getitem__, ended), np.int32)}
     due = len(listed) - len(workload.triggered)  # A triggered job's data may never have appeared.
-    endings = np.bincount(ranks["jobs"] + 1, minlength=len(listed) + 1)
-    if endings[0] or endings.max() > 1 or not endings[1 : due + 1].all():
+    endings = np.bincount(numbers["jobs"], minlength=len(listed))
+    if endings.max(initial=0) > 1 or not endings[:due].all():
         _require_endings(ended, listed[:due])
     director.stop()
     tables = _recorded_tables(director)
+    for name in _JOINED_BY_JOB:
+        if name not in numbers or len(numbers[name]) != len(tables[name]):
+            numbers[name] = np.fromiter(map(numbering.__getitem__, tables[name].values("job")), np.int32)
+    unlisted, different = len(listed), len(listed) + len(numbering)
+    del listed, numbering
     for name in ("jobs", "submissions"):
-        if len(ranks.get(name, ())) != len(tables[name]):
-            ranks[name] = looked_up(position, tables[name].values("job"))
-    del listed, position
-    for name, own in ranks.items():
-        tables[name] = _in_order(tables[name], np.lexsort((own.astype(np.uint32), tables[name].numbers("submit"))))
+        order = np.lexsort((np.minimum(numbers[name], unlisted), tables[name].numbers("submit")))
+        tables[name], numbers[name] = _in_order(tables[name], order), numbers[name][order]
+    order = tables["transfers"].numbers("start").argsort(kind="stable")
+    tables["transfers"] = _in_order(tables["transfers"], order)
+    rows = np.full(different, -1, np.int32)
+    np.maximum.at(rows, numbers["submissions"], np.arange(len(numbers["submissions"]), dtype=np.int32))
+    for name in _JOINED_BY_JOB:
+        tables[name].keep_rows_in(tables["submissions"], "job", rows[numbers[name]])
     return tables
 
 
 def _in_order(table: Table[Any], order: Positions) -> Table[Any]:
-    return table.taken(order.tolist()) if (order[1:] < order[:-1]).any() else table
+    return table.taken(order) if (order[1:] < order[:-1]).any() else table
 
 
 def _recorded_tables(director: Director) -> dict[str, Table[Any]]:
@@ -103,22 +114,21 @@ def _require_endings(ended: Sequence[str], listed: Sequence[str]) -> None:
 def _counted_once(tables: dict[str, Table[Any]]) -> Table[Any]:
     """Mark as discarded the attempts whose result came second or never reached its user, which no element can know."""
     jobs, attempts = tables["jobs"], tables["attempts"]
-    owners, ended, _ = tables["submissions"].rows_for([attempts, jobs, tables["losses"]], "job")
+    owners, ended = tables["submissions"].rows_for([attempts, jobs], "job")
     is_done, size = attempts.categories("status").among("done"), len(tables["submissions"]) + 1
     # A job that is done and has finished once needs no closer look.
     surplus = np.bincount(owners[is_done] + 1, minlength=size)
     surplus[ended[jobs.categories("status").among("done")] + 1] -= 1
-    doubtful = set(attempts.cells_at("job", (is_done & (surplus[owners + 1] > 0)).nonzero()[0]))
-    if not doubtful:
+    is_doubtful = surplus > 0
+    if not len(rows := (is_done & is_doubtful[owners + 1]).nonzero()[0]):
         return attempts
-    statuses = attempts.column("status")
-    columns = "job", "status", "site", "start", "finish"
-    counted = {row for row in jobs.zipped(*columns) if row[0] in doubtful}
-    for index, attempt in enumerate(attempts.zipped(*columns)):
+    statuses, key = attempts.column("status"), attrgetter("job", "status", "site", "start", "finish")
+    counted = {key(job) for _, job in jobs.rows_where(is_doubtful[ended + 1])}
+    for row, attempt in zip(rows.tolist(), map(key, attempts.rows_at(rows)), strict=True):
         if attempt in counted:
             counted.remove(attempt)
-        elif attempt[1] == "done" and attempt[0] in doubtful:
-            statuses[index] = "discarded"
+        else:
+            statuses[row] = "discarded"
     return _with_column(attempts, "status", statuses)
 
 

@@ -2,14 +2,15 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
-from itertools import chain, count, islice, repeat
+from itertools import count, islice, repeat
 from math import fsum
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
-from director.columns import BLOCK, LONG
+from director.blocks import Block, Coded, Listed, Numbers, Same
+from director.columns import BLOCK
 
 Floats: TypeAlias = NDArray[np.float64]
 Mask: TypeAlias = NDArray[np.bool_]
@@ -30,12 +31,12 @@ class Categories(NamedTuple):
     @classmethod
     def of(cls, cells: Iterable[Any]) -> "Categories":
         coming = iter(cells)
-        return cls.of_blocks(iter(lambda: list(islice(coming, BLOCK)), []))
+        return cls.of_blocks(map(Listed, iter(lambda: list(islice(coming, BLOCK)), [])))
 
     @classmethod
-    def of_blocks(cls, blocks: Iterable[Sequence[Any]]) -> "Categories":
+    def of_blocks(cls, blocks: Iterable[Block]) -> "Categories":
         numbers: defaultdict[Any, int] = defaultdict(count().__next__)
-        codes = _joined(blocks, lambda block: np.fromiter(map(numbers.__getitem__, block), np.int32, len(block)))
+        codes = _joined(blocks, lambda cells: np.fromiter(map(numbers.__getitem__, cells), np.int32, len(cells)))
         return cls(codes.astype(np.min_scalar_type(-len(numbers) - 1)), list(numbers))
 
     def mapped(self, function: Callable[[Any], Any], dtype: DTypeLike = float) -> NDArray[Any]:
@@ -67,14 +68,14 @@ def looked_up(positions: dict[Any, int], names: Iterable[Any]) -> Positions:
     return np.fromiter(map(positions.get, names, repeat(-1)), np.int32)
 
 
-def floats_of(blocks: Iterable[Sequence[float | None]]) -> Floats:
+def floats_of(blocks: Iterable[Block]) -> Floats:
     """Join blocks of numbers in one array, with NaN for None."""
-    return _joined(blocks, lambda block: np.fromiter(block, float, len(block)))
+    return _joined(blocks, lambda cells: np.fromiter(cells, float, len(cells)), float)
 
 
-def wholes_of(blocks: Iterable[Sequence[int]]) -> Wholes:
+def wholes_of(blocks: Iterable[Block]) -> Wholes:
     """Join blocks of whole numbers in one array, on which sums are exact."""
-    return summable(_joined(blocks, lambda block: np.array(block, None if block else np.int64)))
+    return summable(_joined(blocks, lambda cells: np.array(cells, None if cells else np.int64), np.int64))
 
 
 def summable(numbers: Wholes, factors: Wholes | int = 1) -> Wholes:
@@ -84,31 +85,29 @@ def summable(numbers: Wholes, factors: Wholes | int = 1) -> Wholes:
     return products
 
 
-def _joined(blocks: Iterable[Sequence[Any]], convert: Callable[[Sequence[Any]], NDArray[Any]]) -> NDArray[Any]:
-    """Convert each block. Many have one value throughout, which is then converted only once."""
-    parts = [
-        convert(block[:1]).repeat(len(block)) if block[0] is block[-1] and _is_constant(block) else convert(block)
-        for block in blocks
-        if block
-    ]
-    return parts[0] if len(parts) == 1 else np.concatenate(parts or [convert([])])
+def _joined(
+    blocks: Iterable[Block], convert: Callable[[Sequence[Any]], NDArray[Any]], kind: type | None = None
+) -> NDArray[Any]:
+    """Convert the cells of each block, and a value that it repeats only once. Numbers that fit `kind` are only cast."""
+
+    def converted(block: Block) -> NDArray[Any]:
+        if isinstance(block, Same):
+            return convert([block.cell]).repeat(block.length)
+        if isinstance(block, Coded):
+            return convert(block.values).take(block.codes)
+        if isinstance(block, Numbers) and kind is not None and np.can_cast(block.array.dtype, kind):
+            return block.array.astype(kind, copy=False)
+        cells = block.cells()
+        return converted(Same(cells[0], len(cells))) if _is_constant(cells) else convert(cells)
+
+    return np.concatenate(list(map(converted, blocks)) or [convert([])])
 
 
-def _is_constant(block: Sequence[Any]) -> bool:
-    sample = block[:: len(block) // 16 + 1]
-    return sample.count(block[0]) == len(sample) and block.count(block[0]) == len(block)
-
-
-def cells_of(array: NDArray[Any]) -> Iterable[Any]:
-    """Return an array's values as plain numbers or objects, with None for NaN."""
-
-    def block(part: NDArray[Any]) -> Any:
-        is_empty = part != part
-        return (np.where(is_empty, np.array(None), part) if is_empty.any() else part).tolist()
-
-    if len(array) < LONG:
-        return list(block(array))
-    return chain.from_iterable(block(array[first : first + BLOCK]) for first in range(0, len(array), BLOCK))
+def _is_constant(cells: Sequence[Any]) -> bool:
+    if cells[0] is not cells[-1]:
+        return False
+    sample = cells[:: len(cells) // 16 + 1]
+    return sample.count(cells[0]) == len(sample) and cells.count(cells[0]) == len(cells)
 
 
 def take(values: ArrayLike, positions: Positions, missing: Any = np.nan) -> NDArray[Any]:

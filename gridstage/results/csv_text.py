@@ -2,16 +2,25 @@
 
 import csv
 import io
-from collections.abc import Iterable, Sequence
-from itertools import repeat
-from operator import is_
-from typing import Any, Protocol
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import groupby
+from types import NoneType
+from typing import Any, Protocol, cast
 
-from msgspec import json
+import numpy as np
+from msgspec import Raw, json
+from numpy.typing import NDArray
+
+from director.blocks import Block, Coded, Numbers, Same
 
 # A spreadsheet would take text that begins so for a formula. A leading apostrophe, doubled if it is there, stops that.
 _GUARDED = ("=", "+", "-", "@", "\t", "\r", "'")
-_NONE = type(None)
+_END_OF_ROW = b"\xff"
+"""No text has this byte in UTF-8."""
+_ROWS_AT_ONCE = 1024
+"""So few rows' cells fit in the processor's caches."""
+_WRITTEN_ALIKE = 1e-4, 1e15
+"""JSON and Python write a float alike if its size lies between these."""
 
 
 class Writable(Protocol):
@@ -20,12 +29,17 @@ class Writable(Protocol):
     def write(self, text: str, /) -> Any: ...
 
 
-def write_csv(file: Writable, header: Sequence[str], blocks: Iterable[list[list[Any]]]) -> None:
-    """Write what the csv module would, but a column at a time, which is several times as fast."""
+def write_csv(file: Writable, header: Sequence[str], blocks: Iterable[Sequence[Block]]) -> None:
+    """Write what the csv module would, but several times as fast.
+
+    The JSON of a flat list is its items with commas between, so the JSON encoder writes the numbers and joins the
+    cells. All other cells are given to it as `Raw` text, which it copies.
+    """
     file.write(_line(header))
-    for columns in blocks:
-        rows = map(",".join, zip(*map(_texts, columns), strict=True))
-        file.write("\n".join(rows if len(columns) > 1 else [row or '""' for row in rows]) + "\n")
+    for block in blocks:
+        columns = list(_items([own.packed() for own in block]))
+        for first in range(0, len(columns[0]), _ROWS_AT_ONCE):
+            file.write(_rows([own[first : first + _ROWS_AT_ONCE].tolist() for own in columns], len(block)))
 
 
 def unguarded(cell: str) -> str:
@@ -33,32 +47,64 @@ def unguarded(cell: str) -> str:
     return cell.removeprefix("'")
 
 
-def _texts(cells: list[Any]) -> list[str]:
-    """Return each cell of a column as CSV has it."""
-    # Equal cells of other types, such as 1 and 1.0, are written otherwise, so only the same object counts as the same.
-    if len(cells) > 1 and cells[0] is cells[-1] and all(map(is_, cells, repeat(cells[0]))):
-        return _texts(cells[:1]) * len(cells)
+def _rows(columns: list[list[Any]], cells_in_row: int) -> str:
+    width = len(columns) + 1
+    items = [Raw(_END_OF_ROW)] * (width * len(columns[0]))
+    for number, own in enumerate(columns):
+        items[number::width] = own
+    rows = (json.encode(items)[1:-1] + b",").split(b"," + _END_OF_ROW + b",")[:-1]
+    # A row of one empty cell must not look like an empty line.
+    return b"\n".join(rows if cells_in_row > 1 else [row or b'""' for row in rows]).decode() + "\n"
+
+
+def _items(columns: Sequence[Block]) -> Iterator[NDArray[Any]]:
+    """Yield what the encoder needs for each column. Neighbours that are the same in every row count as one."""
+    for is_same, neighbours in groupby(columns, lambda block: isinstance(block, Same)):
+        if is_same:
+            same = cast(list[Same], list(neighbours))
+            yield _raw([",".join([_text(block.cell) for block in same])]).repeat(same[0].length)
+            continue
+        for block in neighbours:
+            if isinstance(block, Numbers):
+                yield _numbers(block.array)
+            elif isinstance(block, Coded):
+                yield _raw(_texts(block.values)).take(block.codes)
+            else:
+                yield _raw(_texts(block.cells()))
+
+
+def _numbers(array: NDArray[Any]) -> NDArray[Any]:
+    """Return the numbers, with raw text for those that JSON would not write as Python does."""
+    sizes, (least, most) = np.abs(array), _WRITTEN_ALIKE
+    if array.dtype.kind != "f" or (is_alike := (sizes == 0) | ((least <= sizes) & (sizes < most))).all():
+        return array
+    items, is_empty = array.astype(object), np.isnan(array)
+    is_extreme = ~is_alike & ~is_empty
+    items[is_empty] = _raw([""])
+    items[is_extreme] = _raw(list(map(repr, array[is_extreme].tolist())))
+    return items
+
+
+def _raw(texts: Sequence[str]) -> NDArray[Any]:
+    return np.fromiter(map(Raw, texts), object, len(texts))
+
+
+def _texts(cells: Sequence[Any]) -> Sequence[str]:
+    """Return each cell as CSV has it. Most columns of names need no change."""
     kinds = set(map(type, cells))
-    if kinds <= {int, float, _NONE}:
-        text = json.encode(cells).decode()
-        if text.count("n") != (_NONE in kinds and cells.count(None)):  # JSON has null for what is not finite too.
-            return ["" if cell is None else repr(cell) for cell in cells]
-        texts = (text[1:-1].replace("null", "") if _NONE in kinds else text[1:-1]).split(",")
-        # JSON and Python write a number alike unless it is very large or very small.
-        if "e" in text or (float in kinds and "0.0000" in text):
-            return [
-                repr(cell) if "e" in own or "0.0000" in own else own for cell, own in zip(cells, texts, strict=True)
-            ]
+    if not kinds <= {str, NoneType}:
+        return list(map(_text, cells))
+    texts = [cell or "" for cell in cells] if NoneType in kinds else cells
+    whole = "\0" + "\0".join(texts)
+    is_guarded = any(sign in whole and f"\0{sign}" in whole for sign in _GUARDED)
+    if not is_guarded and not any(sign in whole for sign in ',"\n\r'):
         return texts
-    if kinds <= {str, _NONE}:
-        texts = [cell or "" for cell in cells] if _NONE in kinds else cells
-        whole = "\0" + "\0".join(texts)
-        is_guarded = any(sign in whole and f"\0{sign}" in whole for sign in _GUARDED)
-        if not is_guarded and not any(sign in whole for sign in ',"\n\r'):
-            return texts
-        written = {text: _line([text, ""])[:-2] for text in set(texts)}
-        return list(map(written.__getitem__, texts))
-    return [_line([cell, ""])[:-2] for cell in cells]
+    written = {text: _text(text) for text in set(texts)}
+    return list(map(written.__getitem__, texts))
+
+
+def _text(cell: Any) -> str:
+    return repr(cell) if type(cell) in (int, float) else _line([cell, ""])[:-2]
 
 
 def _line(row: Sequence[Any]) -> str:

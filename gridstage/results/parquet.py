@@ -1,5 +1,6 @@
 """The Parquet form of a table, which needs the extra `parquet`."""
 
+from collections.abc import Sequence
 from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
@@ -25,7 +26,7 @@ def write_parquet(table: Table[Any], path: Path, *, is_typed: bool) -> None:
     schema = arrow.schema(zip(table.columns, types, strict=True))
     with import_module("pyarrow.parquet").ParquetWriter(path, schema) as writer:
         for block in table.blocks():
-            columns = [_cells(own, kind == arrow.string()) for own, kind in zip(block, types, strict=True)]
+            columns = [_cells(own.cells(), kind == arrow.string()) for own, kind in zip(block, types, strict=True)]
             writer.write_table(arrow.Table.from_arrays(list(map(arrow.array, columns, types)), schema=schema))
 
 
@@ -39,7 +40,7 @@ def _arrow_type(arrow: Any, table: Table[Any], name: str, hint: Any) -> Any:
     return arrow.float64() if kinds and kinds <= {int, float} else arrow.string()
 
 
-def _cells(cells: list[Any], as_text: bool) -> list[Any]:
+def _cells(cells: Sequence[Any], as_text: bool) -> Sequence[Any]:
     if as_text and not set(map(type, cells)) <= {str, type(None)}:
         return [None if cell is None else str(plain_cell(cell)) for cell in cells]
     return cells

@@ -16,14 +16,14 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from director.columns import BLOCK, LONG, Column, Scratch, stored
+from director.blocks import Block, list_header
+from director.columns import BLOCK, LONG, Column, Scratch, blocks_of, stored, taken
 from gridstage.results.arrays import (
     Categories,
     Floats,
     Mask,
     Positions,
     Wholes,
-    cells_of,
     floats_of,
     looked_up,
     wholes_of,
@@ -36,7 +36,7 @@ Row = TypeVar("Row", bound=tuple[Any, ...])
 class Table(MutableSequence[Row]):
     """A table reads as a list of named tuples, which `pandas.DataFrame` takes as it is. It is stored by column.
 
-    A long column lies in a temporary file, until the table is changed other than by adding to its end.
+    Columns are packed, and long ones lie in a file, until the table is changed other than by adding to its end.
     """
 
     def __init__(self, row_type: type[Row], rows: Iterable[Row] = ()) -> None:
@@ -59,7 +59,7 @@ class Table(MutableSequence[Row]):
         for name, own in zip(table.columns, cells, strict=True):
             if isinstance(own, np.ndarray) and own.dtype == float and len(own) < LONG:
                 table._arrays["numbers", name] = _frozen(own)
-            table.cells.append(stored(cells_of(own) if isinstance(own, np.ndarray) else own, scratch))
+            table.cells.append(stored(own, scratch))
             if alike is not None and any(table.cells[-1] is shared for shared in alike.cells):
                 table._arrays |= {key: array for key, array in alike._arrays.items() if key[1:2] == (name,)}
         return table
@@ -91,7 +91,7 @@ class Table(MutableSequence[Row]):
     def categories(self, name: str) -> Categories:
         """Return a column that has few different values as a code for each row."""
         if (key := ("categories", name)) not in self._arrays:
-            self._arrays[key] = Categories.of_blocks(_blocks(self._column(name)))
+            self._arrays[key] = Categories.of_blocks(blocks_of(self._column(name)))
         return cast(Categories, self._arrays[key])
 
     def rows_in(self, other: Table[Any], name: str) -> Positions:
@@ -100,15 +100,18 @@ class Table(MutableSequence[Row]):
 
     def rows_for(self, tables: Iterable[Table[Any]], name: str) -> list[Positions]:
         """Return `rows_in` for each of the tables. It is quicker to ask for several at once."""
-        key, found, index = ("rows", name, self.row_type.__name__), [], None
+        found, index = [], None
         for table in tables:
-            version, rows = table._arrays.get(key, (None, None))
+            version, rows = table._arrays.get(self._key_of_rows(name), (None, None))
             if version is not self._version():
                 index = index or (self._index(name) if table else {})
-                rows = _frozen(looked_up(index, table._column(name)))
-                table._arrays[key] = self._version(), rows
+                table.keep_rows_in(self, name, rows := looked_up(index, table._column(name)))
             found.append(cast(Positions, rows))
         return found
+
+    def keep_rows_in(self, other: Table[Any], name: str, rows: Positions) -> None:
+        """Take these as the answer of `rows_in`, for as long as neither table changes."""
+        self._arrays[other._key_of_rows(name)] = other._version(), _frozen(rows)
 
     def cells_at(self, name: str, rows: Positions) -> list[Any]:
         """Return the cells of one column in these rows. This is quick in any order, even for a long column."""
@@ -131,9 +134,10 @@ class Table(MutableSequence[Row]):
         """Yield some columns of every row as plain tuples, which is quicker than going through whole rows."""
         return zip(*map(self._column, names), strict=True)
 
-    def taken(self, positions: Sequence[int]) -> Table[Row]:
+    def taken(self, positions: Sequence[int] | Positions) -> Table[Row]:
         """Return a table of the rows at these positions."""
-        table = Table.of_columns(self.row_type, (_picked(list(own), positions) for own in self.cells))
+        rows = np.asarray(positions, np.intp)
+        table = Table.of_columns(self.row_type, (taken(own, rows) for own in self.cells))
         table.columns = self.columns
         return table
 
@@ -144,9 +148,9 @@ class Table(MutableSequence[Row]):
     def write_csv(self, file: Writable) -> None:
         write_csv(file, self.columns, self.blocks())
 
-    def blocks(self) -> Iterator[list[list[Any]]]:
+    def blocks(self) -> Iterator[tuple[Block, ...]]:
         """Yield the columns, some thousands of rows at a time."""
-        return filter(itemgetter(0), map(list, zip(*map(_blocks, self.cells), strict=True)))
+        return zip(*map(blocks_of, self.cells), strict=True)
 
     def add(self, *cells: Any) -> None:
         self.insert(len(self), cast(Row, cells))
@@ -219,10 +223,10 @@ class Table(MutableSequence[Row]):
     def _column(self, name: str) -> Sequence[Any]:
         return self.cells[self.columns.index(name)]
 
-    def _array(self, kind: str, name: str, convert: Callable[[Iterable[Sequence[Any]]], NDArray[Any]]) -> NDArray[Any]:
+    def _array(self, kind: str, name: str, convert: Callable[[Iterable[Block]], NDArray[Any]]) -> NDArray[Any]:
         """Convert a column. A short table keeps the array, and a long one spares the memory."""
         if (array := self._arrays.get((kind, name))) is None:
-            array = _frozen(convert(_blocks(self._column(name))))
+            array = _frozen(convert(blocks_of(self._column(name))))
             if len(self) < LONG:
                 self._arrays[kind, name] = array
         return cast(NDArray[Any], array)
@@ -234,19 +238,15 @@ class Table(MutableSequence[Row]):
             self._arrays["index", name] = index
         return index
 
+    def _key_of_rows(self, name: str) -> tuple[str, ...]:
+        return "rows", name, self.row_type.__name__
+
     def _version(self) -> object:
         """Return an object that stays the same for as long as the table does."""
         return self._arrays.setdefault(("version",), object())
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_arrays": {}}
-
-
-def _blocks(cells: Sequence[Any]) -> Iterator[Any]:
-    """Yield a column in the same blocks whether it is in memory or in a file. The last may be empty."""
-    if isinstance(cells, Column):
-        return cells.blocks()
-    return (cells[first : first + BLOCK] for first in range(0, len(cells) + 1, BLOCK))
 
 
 def _frozen(array: NDArray[Any]) -> NDArray[Any]:
@@ -277,8 +277,9 @@ def digest(typed: Mapping[str, Table[Any]], untyped: Mapping[str, Table[Any]]) -
         hasher.update(f"{name}\n".encode())
         if name in typed:
             for cells in table.cells:
-                for piece in cells.packed(encoder.encode) if isinstance(cells, Column) else [encoder.encode(cells)]:
-                    hasher.update(piece)
+                hasher.update(list_header(len(cells)))
+                for block in blocks_of(cells):
+                    hasher.update(block.message_pack(encoder.encode))
         else:
             table.write_csv(SimpleNamespace(write=lambda text: hasher.update(text.encode())))
     return hasher.hexdigest()

@@ -24,7 +24,7 @@ class Row(NamedTuple):
 def test_arrays_and_joins_follow_a_change_of_either_table():
     left, right = Table(Row, [Row("a", 1), Row("b", None)]), Table(Row, [Row("b", 0), Row("c", 0), Row("b", 0)])
     assert left.rows_in(right, "job").tolist() == [-1, 2]
-    assert list(arrays.cells_of(left.numbers("size"))) == [1, None]
+    assert list(map(repr, left.numbers("size").tolist())) == ["1.0", "nan"]
     right.append(Row("a", 0))
     assert left.rows_in(right, "job").tolist() == [3, 2]
     left[1] = Row("c", 7)
