@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple, TypeAlias
 
+from actors.platform.files import InitialFiles, Masters
 from actors.platform.fitting import Fitting, kind_of
 from actors.platform.hardware import ComputeSpec, Prices, StorageSpec
 from actors.platform.links import Link
@@ -35,13 +36,6 @@ class Service(NamedTuple):
     type: type
 
 
-class Masters(dict[str, tuple[Address, ...]]):
-    """This maps each file to the elements that hold it from the start. A file written during the run has none."""
-
-    def __missing__(self, file: str) -> tuple[Address, ...]:
-        return ()
-
-
 @dataclass(frozen=True)
 class Platform:
     """The platform holds the hardware, the routes and the policies, which all actors share and none can change.
@@ -56,7 +50,7 @@ class Platform:
     storage: Mapping[Address, StorageSpec]
     nics: Mapping[str, Address]
     """The NIC of each site."""
-    files: Mapping[str, DataFile]
+    files: InitialFiles
     """The files at time 0."""
     masters: Masters
     users: Mapping[str, str]

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from itertools import chain, compress, repeat
-from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -22,12 +21,19 @@ _SHORTEST_COMPUTING = 10.0
 
 def file_table(grid: Platform) -> Table[FileRow]:
     """Return a row for each master copy of the files that are there from the start."""
-    names = [name for name, own in grid.masters.items() for _ in own]
-    times, events, jobs, reasons = (repeat(cell, len(names)) for cell in (0.0, "master", None, ""))
-    sizes = map(attrgetter("size"), map(grid.files.__getitem__, names))
-    return Table.of_columns(
-        FileRow, [names, sizes, times, chain.from_iterable(grid.masters.values()), events, jobs, reasons]
+    files = grid.files
+    copies = list(map(len, files.holders))
+
+    def for_each_master(cells: Iterable[Any]) -> Iterable[Any]:
+        return cells if sum(copies) == len(copies) else chain.from_iterable(map(repeat, cells, copies))
+
+    times, events, jobs, reasons = (repeat(cell, sum(copies)) for cell in (0.0, "master", None, ""))
+    names, sizes, elements = (
+        for_each_master(files),
+        for_each_master(iter(files.sizes)),
+        chain.from_iterable(files.holders),
     )
+    return Table.of_columns(FileRow, [names, sizes, times, elements, events, jobs, reasons])
 
 
 def job_table(grid: Platform, tables: Mapping[str, Table[Any]], reckoning: Reckoning) -> Table[JobRow]:

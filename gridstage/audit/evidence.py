@@ -151,7 +151,7 @@ class Evidence:
     def _masters(self) -> tuple[Positions, Positions, Positions]:
         """A number for each file's set of masters, and the keys of each such set with its elements and its sites."""
         names = chain(self.tables["files"].values("file"), self.tables["outputs"].values("file"))
-        holders = Categories.of(map(self.grid.masters.__getitem__, names))
+        holders = Categories.of(self.grid.masters.of_each(names))
         sets = np.arange(len(holders.values)).repeat(list(map(len, holders.values)))
         elements = Categories.of(chain.from_iterable(holders.values)).positions_in(self.elements)
         sites = take(self.element_sites, elements, -1)

@@ -8,11 +8,11 @@ from typing import Any, Literal
 from msgspec import Struct
 
 from actors import NIC, ComputeSpec, Hop, Link, Platform, StorageSpec, Topology, WorkerGroup
-from actors.platform.grid import Masters
+from actors.platform.files import InitialFiles, Masters
 from actors.platform.hardware import Prices, TapeSpec
 from actors.platform.links import Sharing
 from gridstage.results.tables import Table
-from tokens import DataFile, Tags
+from tokens import Tags
 from topologies import Scenario
 from topologies.expansion.layout import rules_of
 from topologies.expansion.network import background_of
@@ -164,10 +164,7 @@ class PlatformRecord(Struct):
             for each in self.compute
         }
         storage = {each.address: each.built() for each in self.storage}
-        masters, sizes = Masters(), {}
-        for name, size, element, event in files.zipped("file", "bytes", "element", "event"):
-            if event == "master":
-                masters[name], sizes[name] = (*masters[name], element), size
+        initial = _initial_files(files)
         topology = Topology(
             list(links.values()), _Declared(routes), compute | storage, background_of(scenario.spec.network)
         )
@@ -178,8 +175,8 @@ class PlatformRecord(Struct):
             compute=compute,
             storage=storage,
             nics={},
-            files={name: DataFile(name, size) for name, size in sizes.items()},
-            masters=masters,
+            files=initial,
+            masters=Masters(initial),
             users=self.users,
             prices=self.prices,
             shares=self.shares,
@@ -191,6 +188,15 @@ class PlatformRecord(Struct):
             reads_through=self.reads_through,
             site_tags={site: Tags(self.site_tags.get(site, ())) for site in self.vos},
         )
+
+
+def _initial_files(files: Table[Any]) -> InitialFiles:
+    """Return the files that the table has masters of. It has a row for each master."""
+    initial = InitialFiles()
+    for name, size, element, event in files.zipped("file", "bytes", "element", "event"):
+        if event == "master":
+            initial.add(name, size, (element,))
+    return initial
 
 
 class _Declared(Struct):

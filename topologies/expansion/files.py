@@ -1,13 +1,13 @@
 """Writing out the files: those that are there from the start, those produced later, jobs' outputs, and datasets."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import repeat
 from operator import itemgetter
 
 from actors import StorageSpec
 from actors.data.managing.plan import Unit
-from actors.platform.grid import Masters
+from actors.platform.files import InitialFiles, data_file
 from tokens import Address, DataFile, NewFile, Tags
-from tokens.catalog import TaggedFile
 from topologies import limits
 from topologies.documents.tree import Map, place_of
 from topologies.errors import Place, blaming
@@ -30,9 +30,8 @@ class FileExpansion:
         seed: int,
     ) -> None:
         self.names = Namespace("file")
-        self.files: dict[str, DataFile] = {}
+        self.files = InitialFiles()
         """These files are there from the start."""
-        self.masters = Masters()
         self.lifetimes: dict[str, float] = {}
         """Those of them that are deleted during the run have their lifetimes here."""
         self.coming: dict[str, DataFile] = {}
@@ -56,12 +55,16 @@ class FileExpansion:
 
     def named(self, names: Iterable[str]) -> tuple[DataFile, ...]:
         """Return the files that these names of files and datasets stand for."""
-        return tuple([self.files.get(name) or self.coming[name] for name in self.names.all(names)])
+        return tuple(map(self.file, self.names.all(names)))
 
-    def are_lasting(self, files: Iterable[DataFile]) -> bool:
-        """Say whether all these files are there from the start to the end."""
+    def file(self, name: str) -> DataFile:
+        """Return the file of exactly this name."""
+        return self.coming.get(name) or self.files[name]
+
+    def are_lasting(self, names: Iterable[str]) -> bool:
+        """Say whether all the files of these names are there from the start to the end."""
         return not (self.coming or self.lifetimes) or not any(
-            file.name in self.coming or file.name in self.lifetimes for file in files
+            name in self.coming or name in self.lifetimes for name in names
         )
 
     def units(self, names: Iterable[str]) -> list[Unit]:
@@ -132,14 +135,17 @@ class FileExpansion:
             return
         masters = self._first_holders(spec.at, spec.count or 1, draws, place)
         names = self.names.define(entry, spec.count, place)
-        self.files.update(zip(names, _sized(names, spec, draws), strict=True))
-        self.masters.update(zip(names, masters, strict=True))
+        sizes = draws.values("size", spec.size, len(names))
+        if spec.count is None:
+            self.files.add(entry, sizes[0], masters[0], Tags(spec.tags))
+        else:
+            self.files.add_copies(entry, sizes, masters, Tags(spec.tags))
         if spec.lifetime is not None:
             self.lifetimes |= dict.fromkeys(names, spec.lifetime)
 
     def _new_files(self, names: list[str], spec: OutputSpec, draws: Draws, place: Place | None) -> list[NewFile]:
         holders = [()] * len(names) if spec.at is None else self._first_holders(spec.at, len(names), draws, place)
-        files = _sized(names, spec, draws)
+        files = list(map(data_file, names, draws.values("size", spec.size, len(names)), repeat(Tags(spec.tags))))
         self.coming.update(zip(names, files, strict=True))
         return [NewFile(file, at, spec.keep, spec.lifetime) for file, at in zip(files, holders, strict=True)]
 
@@ -162,12 +168,3 @@ class FileExpansion:
 
     def _require_room(self, more: int, place: Place | None) -> None:
         limits.within(limits.FILES, len(self.names.members) + more, "files", place)
-
-
-def _sized(names: list[str], spec: OutputSpec, draws: Draws) -> list[DataFile]:
-    sizes, tags = draws.values("size", spec.size, len(names)), Tags(spec.tags)
-    return (
-        [TaggedFile(*each, tags) for each in zip(names, sizes, strict=True)]
-        if tags
-        else list(map(DataFile, names, sizes))
-    )

@@ -27,13 +27,17 @@ class InputExpansion:
 
         Among files that come and go, each job gets a `choice` to be made later.
         """
-        files = self._files.named(inputs.among if isinstance(inputs, Pick) else inputs)
-        sizes = draws.values("inputs/count", inputs.count if isinstance(inputs, Pick) else len(files), count)
+        names = self._files.names.all(inputs.among if isinstance(inputs, Pick) else inputs)
+        sizes = draws.values("inputs/count", inputs.count if isinstance(inputs, Pick) else len(names), count)
         self.count(sum(sizes), place)
+        if isinstance(inputs, Pick) and self._files.are_lasting(names):
+            # Only the files that are picked are made, and equal picks stay one object.
+            picks = draws.picks("inputs", inputs, names, sizes)
+            files_of = {pick: tuple(map(self._files.file, pick)) for pick in dict.fromkeys(picks)}
+            return {"inputs": list(map(files_of.__getitem__, picks))}
+        files = tuple(map(self._files.file, names))
         if not isinstance(inputs, Pick):
             return {"inputs": [files] * count}
-        if self._files.are_lasting(files):
-            return {"inputs": draws.picks("inputs", inputs, files, sizes)}
         return {"inputs": [()] * count, "choice": self._choices(inputs, files, sizes, draws)}
 
     def count_each(self, inputs: list[int], places: list[Place]) -> None:

@@ -8,6 +8,7 @@ from actors import NIC, ComputeElement, ComputeSpec, GridRules, Platform, Storag
 from actors.compute.settings import MOST_GROUPS, ComputeSettings
 from actors.failures.sources import FailureSource
 from actors.jobs.workload import Workload
+from actors.platform.files import Masters
 from actors.platform.grid import DEFAULT_VO
 from actors.platform.hardware import Prices
 from actors.platform.rules import RecoverySettings
@@ -115,7 +116,7 @@ def expand(spec: ScenarioSpec, document: Map, model: Map, registry: Registry, no
         storage=storage,
         nics={actor.site: actor.address for actor in actors if issubclass(actor.type, NIC)},
         files=files.files,
-        masters=files.masters,
+        masters=Masters(files.files),
         users=users.sites,
         vos=vos,
         user_vos=users.vos,
