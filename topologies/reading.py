@@ -5,7 +5,7 @@ import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import TextIO
 
@@ -64,6 +64,12 @@ def count_lines(path: Path, most: int | None = None) -> int:
             limits.within(most or limits.JOBS, lines, "lines", place)
             unbroken = len(block.rpartition("\n")[2]) + (0 if "\n" in block else unbroken)
     return lines
+
+
+def lines_of(file: TextIO) -> Iterator[str]:
+    """Yield a file's lines without their ends. This is faster than going through the file, above all a packed one."""
+    pieces = iter(lambda: file.read(limits.LINE_BYTES) + file.readline(), "")
+    return chain.from_iterable(piece.removesuffix("\n").split("\n") for piece in pieces)
 
 
 @contextmanager

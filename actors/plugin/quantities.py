@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from decimal import Decimal
 from functools import lru_cache
 from typing import Annotated, Any
 
@@ -35,9 +36,10 @@ class Quantity:
         """Return what `read` gives for each text, but several times as fast."""
         exact = self.dimension.parse_all(texts)
         numbers = list(map(float, exact))
-        wholes: list[float] = list(map(round, exact)) if self.whole else []
+        decimals = list(map(Decimal, exact)) if self.whole else []
+        wholes: list[float] = list(map(round, decimals))
         is_in_range = self.least <= min(numbers, default=self.least) and max(numbers, default=0) <= self.most
-        if not is_in_range or (self.whole and not self.dimension.needs_unit and wholes != list[object](exact)):
+        if not is_in_range or (self.whole and not self.dimension.needs_unit and wholes != list[object](decimals)):
             return list(map(self.read, texts))  # This raises the error.
         return wholes if self.whole else numbers
 

@@ -3,9 +3,9 @@
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from decimal import Decimal
+from decimal import Decimal, getcontext
 from functools import lru_cache
-from operator import mul
+from operator import itemgetter
 
 _NUMBER = re.compile(r"([-+]?(?:\d(?:[\d.,_']| (?=\d{3}))*|\.\d+))(?:[eE]([-+]?\d{1,3}))?\s*(\D*)")
 _PLAIN_LINE = re.compile(
@@ -86,16 +86,21 @@ class Dimension:
             raise ValueError(f"{unit!r} is not a unit of {self.name}; write it as in {self.example}")
         return number * factor
 
-    def parse_all(self, texts: Sequence[str]) -> list[Decimal]:
-        """Return what `parse` gives for each text. A table's column has few units, so each is looked up once."""
-        parts = _PLAIN_LINE.findall("\n".join(texts))
+    def parse_all(self, texts: Sequence[str]) -> Sequence[Decimal | str]:
+        """Return what `parse` gives for each text. A table's column has few units, so each is looked up once.
+
+        Numbers that are in the base unit already are left as their digits, which `float` reads much faster.
+        """
+        parts = _PLAIN_LINE.findall(whole := "\n".join(texts))
         if len(parts) != len(texts):
             return list(map(self.parse, texts))
-        numbers, units = [number.replace(",", ".") for number, _ in parts], [unit for _, unit in parts]
+        numbers, units = (list(map(itemgetter(part), parts)) for part in (0, 1))
+        if "," in whole:
+            numbers = [number.replace(",", ".") for number in numbers]
         factors = {unit: self.factor(unit) if unit else None if self.needs_unit else Decimal(1) for unit in set(units)}
-        scales = list(map(factors.__getitem__, units))
-        if all(numbers) and all(factors.values()):
-            return list(map(mul, map(Decimal, numbers), scales))
+        if all(numbers) and set(factors.values()) == {1} and max(map(len, numbers)) <= getcontext().prec:
+            return numbers
+        scales = map(factors.__getitem__, units)
         return [
             Decimal(number) * scale if number and scale else self.parse(text)
             for text, number, scale in zip(texts, numbers, scales, strict=True)

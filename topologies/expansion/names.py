@@ -1,6 +1,6 @@
 """Names, and the groups of copies that a `count` makes."""
 
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Iterable, Sequence
 from itertools import islice
 
@@ -38,10 +38,10 @@ class Namespace:
     def define_all(self, names: Sequence[str], places: Sequence[Place | None]) -> None:
         """Add single names, each with the place where it is written. Raises ScenarioError if one is used twice."""
         known = len(self.members)
-        if not all(old.keys().isdisjoint(names) for old in (self.members, self._groups) if old):
+        if self._groups and not self._groups.keys().isdisjoint(names):
             self._require_unused(names, places)
         self._by_case = None
-        self.members.update(zip(names, places, strict=True))
+        deque(map(self.members.setdefault, names, places), maxlen=0)
         if len(self.members) < known + len(names):
             self.members = dict(islice(self.members.items(), known))
             self._require_unused(names, places)

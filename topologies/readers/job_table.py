@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache, cached_property, partial
-from itertools import repeat
+from itertools import chain, repeat
 from pathlib import Path
 from typing import Any, NamedTuple, get_args
 
@@ -71,7 +71,7 @@ class _JobReader:
             if column == "deadline" and self._calendar.has_dates:  # It may count from the row's own submission.
                 values[column] = self._times(column, cells, block.cells["submit"])
                 continue
-            filled = [cell for cell in dict.fromkeys(cells) if cell]
+            filled = list(filter(None, dict.fromkeys(cells)))
             converted = self._converted(column, filled)
             if len(filled) < len(cells):
                 known = dict(zip(filled, converted, strict=True)) | {"": _default(column)}
@@ -107,7 +107,7 @@ class _JobReader:
     def _converted(self, column: str, texts: list[str]) -> list[Any]:
         if column == "inputs":
             named = list(map(tuple, map(str.split, texts)))
-            names = list({name for own in named for name in own})
+            names = list(set(chain.from_iterable(named)))
             return named if clean_names(names) == names else [tuple(map(clean_name, own)) for own in named]
         if column == "tags":
             return list(map(_tag_reader(), texts))
