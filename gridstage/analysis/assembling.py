@@ -1,9 +1,8 @@
 """From a finished Director to a summary and tables."""
 
 import platform
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterable, Sequence
-from itertools import count
 from operator import attrgetter
 from typing import Any
 
@@ -20,6 +19,7 @@ from gridstage.analysis.usage import usage_tables
 from gridstage.results.arrays import Positions
 from gridstage.results.derived import USAGE_TYPES
 from gridstage.results.formats import FORMAT, digest_of
+from gridstage.results.joins import Numbering, last_rows
 from gridstage.results.submitted import rows_in_jobs
 from gridstage.results.tables import Table, plain_cell
 from gridstage.version import VERSION
@@ -57,31 +57,28 @@ def assemble(scenario: Scenario, director: Director) -> tuple[dict[str, Any], di
 
 def _ordered_tables(workload: Workload, director: Director) -> dict[str, Table[Any]]:
     """Stop the Director. In its tables, jobs stand in order of submission, and those of one instant as listed."""
-    listed = workload.column("name")
-    # Looking up a million names is slow, so each is turned into a number only once. Unlisted jobs come last.
-    numbering = defaultdict(count(len(listed)).__next__, zip(listed, count()))
+    numbering, listed = Numbering(), len(workload)
+    numbering.of(workload.column("name"))  # Jobs that are not listed get later numbers.
     ended: Sequence[str] = director.records["jobs"].columns()[0] if "jobs" in director.records else []
-    numbers = {"jobs": np.fromiter(map(numbering.__getitem__, ended), np.int32)}
-    due = len(listed) - len(workload.triggered)  # A triggered job's data may never have appeared.
-    endings = np.bincount(numbers["jobs"], minlength=len(listed))
+    numbers = {"jobs": numbering.of(ended)}
+    due = listed - len(workload.triggered)  # A triggered job's data may never have appeared.
+    endings = np.bincount(numbers["jobs"], minlength=listed)
     if endings.max(initial=0) > 1 or not endings[:due].all():
-        _require_endings(ended, listed[:due])
+        _require_endings(ended, workload.column("name")[:due])
     director.stop()
     tables = _recorded_tables(director)
     for name in _JOINED_BY_JOB:
         if name not in numbers or len(numbers[name]) != len(tables[name]):
-            numbers[name] = np.fromiter(map(numbering.__getitem__, tables[name].values("job")), np.int32)
-    unlisted, different = len(listed), len(listed) + len(numbering)
-    del listed, numbering
+            numbers[name] = numbering.of(tables[name].values("job"))
+    different = len(numbering)
+    del numbering
     for name in ("jobs", "submissions"):
-        order = np.lexsort((np.minimum(numbers[name], unlisted), tables[name].numbers("submit")))
+        order = np.lexsort((np.minimum(numbers[name], listed), tables[name].numbers("submit")))
         tables[name], numbers[name] = _in_order(tables[name], order), numbers[name][order]
-    order = tables["transfers"].numbers("start").argsort(kind="stable")
-    tables["transfers"] = _in_order(tables["transfers"], order)
-    rows = np.full(different, -1, np.int32)
-    np.maximum.at(rows, numbers["submissions"], np.arange(len(numbers["submissions"]), dtype=np.int32))
-    for name in _JOINED_BY_JOB:
-        tables[name].keep_rows_in(tables["submissions"], "job", rows[numbers[name]])
+    tables["transfers"] = _in_order(tables["transfers"], tables["transfers"].numbers("start").argsort(kind="stable"))
+    submitted = last_rows(numbers["submissions"], different)
+    for name, own in numbers.items():
+        tables[name].keep_rows_in(tables["submissions"], "job", submitted[own])
     return tables
 
 

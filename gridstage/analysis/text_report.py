@@ -195,12 +195,13 @@ def _vos(results: RunData) -> list[str]:
 def counts(results: RunData) -> dict[str, str]:
     """Say how many there are of each thing that the run has any of, as in `3 sites`."""
     grid, edges = results.grid, set(results.edges.zipped("parent", "child"))
+    later = set(results.files.cells_at("file", (~results.files.categories("event").among("master")).nonzero()[0]))
     numbers = {
         "sites": len(grid.sites),
         "workers": sum(element.workers for element in grid.compute.values()),
         "cores": sum(element.cores for element in grid.compute.values()),
         "links": sum(len(link.names) for link in grid.topology.links),
-        "files": len(set(results.files.values("file"))),
+        "files": len(grid.files) + sum(name not in grid.files for name in later),
         "jobs": len(results.jobs),
         "edges": sum(parent is not None for parent, _ in edges),
     }

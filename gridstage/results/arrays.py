@@ -60,12 +60,7 @@ class Categories(NamedTuple):
 
 def positions_in(known: Iterable[Any], names: Iterable[Any]) -> Positions:
     """Return the position of each name among the known ones: the last if it is there twice, and -1 if it is not."""
-    return looked_up(dict(zip(known, count())), names)
-
-
-def looked_up(positions: dict[Any, int], names: Iterable[Any]) -> Positions:
-    """Return the position that the dictionary has for each name, or -1."""
-    return np.fromiter(map(positions.get, names, repeat(-1)), np.int32)
+    return np.fromiter(map(dict(zip(known, count())).get, names, repeat(-1)), np.int32)
 
 
 def floats_of(blocks: Iterable[Block]) -> Floats:

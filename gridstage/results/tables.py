@@ -7,7 +7,7 @@ from collections import namedtuple
 from collections.abc import Callable, Iterable, Iterator, Mapping, MutableSequence, Sequence
 from hashlib import sha256
 from importlib import import_module
-from itertools import count, islice, repeat
+from itertools import islice, repeat
 from operator import itemgetter
 from types import SimpleNamespace
 from typing import Any, TypeVar, cast, overload
@@ -25,10 +25,10 @@ from gridstage.results.arrays import (
     Positions,
     Wholes,
     floats_of,
-    looked_up,
     wholes_of,
 )
 from gridstage.results.csv_text import Writable, write_csv
+from gridstage.results.joins import Numbering, last_rows
 
 Row = TypeVar("Row", bound=tuple[Any, ...])
 
@@ -100,14 +100,18 @@ class Table(MutableSequence[Row]):
 
     def rows_for(self, tables: Iterable[Table[Any]], name: str) -> list[Positions]:
         """Return `rows_in` for each of the tables. It is quicker to ask for several at once."""
-        found, index = [], None
-        for table in tables:
-            version, rows = table._arrays.get(self._key_of_rows(name), (None, None))
-            if version is not self._version():
-                index = index or (self._index(name) if table else {})
-                table.keep_rows_in(self, name, rows := looked_up(index, table._column(name)))
-            found.append(cast(Positions, rows))
-        return found
+        tables, key = list(tables), self._key_of_rows(name)
+        if new := [table for table in tables if table._arrays.get(key, [None])[0] is not self._version()]:
+            self._match(new, name)
+        return [table._arrays[key][1] for table in tables]
+
+    def _match(self, tables: list[Table[Any]], name: str) -> None:
+        # The names that are asked for are numbered, and not this table's, since they are often far fewer.
+        numbering = Numbering()
+        asked = [numbering.of(table._column(name)) for table in tables]
+        rows = last_rows(numbering.of_known(self._column(name) if numbering else ()), len(numbering))
+        for table, numbers in zip(tables, asked, strict=True):
+            table.keep_rows_in(self, name, rows[numbers])
 
     def keep_rows_in(self, other: Table[Any], name: str, rows: Positions) -> None:
         """Take these as the answer of `rows_in`, for as long as neither table changes."""
@@ -230,13 +234,6 @@ class Table(MutableSequence[Row]):
             if len(self) < LONG:
                 self._arrays[kind, name] = array
         return cast(NDArray[Any], array)
-
-    def _index(self, name: str) -> dict[Any, int]:
-        """Return the last row of each value in a column. Only a short table keeps this."""
-        index: dict[Any, int] = self._arrays.get(("index", name)) or dict(zip(self._column(name), count()))
-        if len(self) < LONG:
-            self._arrays["index", name] = index
-        return index
 
     def _key_of_rows(self, name: str) -> tuple[str, ...]:
         return "rows", name, self.row_type.__name__
