@@ -5,14 +5,18 @@ from collections.abc import Iterator, Mapping
 from itertools import groupby
 from math import inf
 from operator import itemgetter
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 from actors import ComputeSpec, Platform
 from actors.platform.hardware import Power
 from gridstage.analysis.holding import shares_of
+from gridstage.analysis.load_shares import LoadShares
 from gridstage.analysis.outages import Downtime
 from gridstage.results.derived import PowerRow
 from gridstage.results.tables import Table
+
+_Period: TypeAlias = tuple[str, float, float, bool]
+"""The site and the start of a period without changes, its watts without load, and whether it is its workers' first."""
 
 
 class _Change(NamedTuple):
@@ -37,20 +41,24 @@ class Energy:
         self._begin, self._end = begin, end
         self.idle: defaultdict[str, float] = defaultdict(float)
         """Joules by site."""
-        self.computing: defaultdict[tuple[str, str | None], float] = defaultdict(float)
-        """Joules by site and user."""
-        self._steps: defaultdict[str, list[tuple[float, float]]] = defaultdict(list)
+        self._shares = LoadShares[tuple[str, str | None]]()
+        self._periods: list[_Period] = []
         changes, downtime = _computing(grid, tables), Downtime(grid, tables["failures"])
         for address, change in _out_of_service(tables["resizes"]):
             changes[address].append(change)
         for element in (each for each in grid.compute.values() if each.has_power):
             own = sorted([*changes[element.address], *_outages(element, downtime)], key=itemgetter(0))
             (self._follow_shared if element.time_shared else self._follow_workers)(element, own)
+        self._extra, self.computing = self._shares.shared_out()
+        """The watts above `idle` in each period, and their joules by site and user."""
 
     def table(self) -> Table[PowerRow]:
         """Return a row for each change of a site's power, in order of time."""
-        rows = []
-        for site, steps in self._steps.items():
+        by_site, before, rows = defaultdict(list), 0.0, []
+        for (site, since, base, is_first), extra in zip(self._periods, self._extra.tolist(), strict=True):
+            by_site[site].append((since, base + extra - (0.0 if is_first else before)))
+            before = base + extra
+        for site, steps in by_site.items():
             total, shown = 0.0, None
             for time, together in groupby(sorted(steps, key=itemgetter(0)), itemgetter(0)):
                 total += sum([step for _, step in together])
@@ -73,27 +81,21 @@ class Energy:
 
     def _follow(self, site: str, workers: list[tuple[Power, int]], changes: list[_Change], first: int) -> None:
         """Follow workers over which the load is spread evenly: one alone, or all those of a time-shared element."""
-        reasons_off, users = [0] * len(workers), dict[str | None, tuple[int, float]]()
-        sums, since, before = _sums(workers, reasons_off), self._begin, 0.0
+        reasons_off, earlier = [0] * len(workers), len(self._periods)
+        sums, since = _sums(workers, reasons_off), self._begin
         for change in [*changes, _Change(inf, first)]:
             if (until := min(change.time, self._end)) > since or (change.time == inf and since == self._begin):
                 base, step, span, cores = sums
-                wanted = sum([own for own, _ in users.values()])
-                extra = 0.0
-                for user, (own, load) in users.items() if cores else ():
-                    watts = step * own / wanted + span * load / max(wanted, cores)
-                    self.computing[site, user] += watts * (until - since)
-                    extra += watts
                 self.idle[site] += base * (until - since)
-                self._steps[site].append((since, base + extra - before))
-                since, before = until, base + extra
+                self._shares.add_period(until - since, step, span, cores)
+                self._periods.append((site, since, base, len(self._periods) == earlier))
+                since = until
             if change.off:
                 reasons_off[change.worker - first] += change.off
                 sums = _sums(workers, reasons_off)
             elif change.cores:
-                own, load = users.pop(change.user, (0, 0.0))
-                if own + change.cores:
-                    users[change.user] = own + change.cores, load + change.load
+                self._shares.change((site, change.user), change.cores, change.load)
+        self._shares.end_stints()
 
 
 def _sums(workers: list[tuple[Power, int]], reasons_off: list[int]) -> tuple[float, float, float, int]:
