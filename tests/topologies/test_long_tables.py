@@ -62,6 +62,21 @@ def test_a_fault_far_down_a_table_names_its_line(write, row, words):
     assert f"jobs.csv:{len(lines)}: {words}" in refusal(grid(table=str(table)))
 
 
+def test_a_trace_may_have_words_in_its_optional_fields_and_names_the_line_of_a_fault_far_down(write):
+    lines = [
+        "; header",
+        "",
+        *(f"{n} {n} 3 5 1{' -1' * 13} ; remark" for n in range(ROWS)),
+        f"x 9999 ? 1_0 1 ? ? 1 1{' ?' * 9}",
+    ]
+    workload = topologies.load(grid(trace={"file": str(write("t.swf", "\n".join(lines)))})).workload
+    assert (workload.column("recorded_wait"), workload.column("runtime")) == ([3] * ROWS + [None], [5] * ROWS + [10])
+    trace = write("t.swf", "\n".join([*lines, "# comment", f"y 0 0 soon 1{' -1' * 13}"]))
+    assert f"t.swf:{len(lines) + 2}: the run time (field 4) cannot be 'soon'" in refusal(
+        grid(trace={"file": str(trace)})
+    )
+
+
 def test_a_record_without_a_submit_time_takes_the_last_one_however_far_back(write):
     submits = [10, 25, *[-1] * ROWS]
     trace = write("t.swf", "\n".join(f"{n} {time} 0 5 1{' -1' * 13}" for n, time in enumerate(submits, 1)))

@@ -59,7 +59,7 @@ class FileExpansion:
 
     def file(self, name: str) -> DataFile:
         """Return the file of exactly this name."""
-        return self.coming.get(name) or self.files[name]
+        return self.files.get(name) or self.coming[name]
 
     def are_lasting(self, names: Iterable[str]) -> bool:
         """Say whether all the files of these names are there from the start to the end."""

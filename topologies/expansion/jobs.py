@@ -11,7 +11,7 @@ from actors import ComputeSpec
 from actors.data.managing.plan import Unit
 from actors.jobs.workload import JOB_DEFAULTS, JobList
 from actors.platform.memo import Memo
-from tokens import Job, NewFile, Workflow
+from tokens import DataFile, Job, NewFile, Workflow
 from topologies import limits
 from topologies.documents.tree import Map, place_of
 from topologies.errors import Place, blaming
@@ -53,7 +53,7 @@ class JobExpansion:
         self._user_names = users
         self.sites = sites
         self._files = files
-        self._files_named = Memo(files.named)
+        self._files_named = Memo[str, tuple[DataFile, ...]](lambda text: files.named(text.split()))
         self._seed = seed
         self._entries: dict[str, _Entry] = {}
         self._datasets: set[str] = set()

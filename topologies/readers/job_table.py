@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache, cached_property, partial
-from itertools import chain, repeat
+from itertools import repeat
 from pathlib import Path
 from typing import Any, NamedTuple, get_args
 
@@ -33,7 +33,7 @@ class JobRows(NamedTuple):
     names: list[str]
     places: list[Place]
     values: dict[str, list[Any]]
-    """The value of each key that has a column, or its default for an empty cell. `inputs` are a tuple of names."""
+    """The value of each key that has a column, or its default for an empty cell. `inputs` have spaces between."""
 
 
 def read_job_table(path: Path, notes: list[str], as_format_1: bool) -> Iterator[JobRows]:
@@ -106,9 +106,10 @@ class _JobReader:
 
     def _converted(self, column: str, texts: list[str]) -> list[Any]:
         if column == "inputs":
-            named = list(map(tuple, map(str.split, texts)))
-            names = list(set(chain.from_iterable(named)))
-            return named if clean_names(names) == names else [tuple(map(clean_name, own)) for own in named]
+            names = list(set(" ".join(texts).split()))
+            if clean_names(names) == names:
+                return texts
+            return [" ".join(map(clean_name, text.split())) for text in texts]
         if column == "tags":
             return list(map(_tag_reader(), texts))
         if column in _TEXT:
@@ -162,7 +163,7 @@ def _tag_reader() -> Callable[[str], Any]:
 @cache
 def _default(column: str) -> Any:
     if column == "inputs":
-        return ()
+        return ""
     return None if JobKeys.model_fields[column].default is None else getattr(JobKeys(runtime=0), column)
 
 
