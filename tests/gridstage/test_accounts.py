@@ -8,6 +8,7 @@ from meddlers import commander
 
 import gridstage
 import topologies
+from gridstage.analysis.load_shares import LoadShares
 from tokens import Resize
 
 POWER = {"idle": "100 W", "active": "140 W", "busy": "300 W", "off": "10 W"}
@@ -128,3 +129,19 @@ def test_a_job_that_is_killed_after_the_last_finish_still_uses_energy():
     jobs = {"short": {"runtime": "1 h"}, "killed": {"runtime": "20 h", "walltime": "9 h"}}
     results = clean(one_site(jobs, power={"idle": "100 W", "busy": "1000 W"}))
     assert results.summary["energy"] == 1000 * 10 * 3600
+
+
+@pytest.mark.parametrize("pairs_at_once", [1, 1000])
+def test_watts_above_idle_are_shared_by_cores_and_load_however_the_work_is_batched(pairs_at_once, monkeypatch):
+    monkeypatch.setattr("gridstage.analysis.load_shares._PAIRS_AT_ONCE", pairs_at_once)
+    shares = LoadShares()
+    shares.change("u", 1, 1.0)
+    shares.add_period(10, step=40, span=160, cores=4)  # u draws 40 + 160 / 4
+    shares.change("v", 7, 3.5)
+    shares.add_period(2, step=40, span=160, cores=4)  # u draws 40 / 8 + 160 / 8, and v 7 * 40 / 8 + 3.5 * 160 / 8
+    shares.change("w", 1, 1.0)
+    shares.add_period(5, step=0, span=0, cores=0)
+    shares.end_stints()
+    shares.add_period(3, step=40, span=160, cores=4)
+    watts, joules = shares.shared_out()
+    assert (watts.tolist(), joules) == ([80, 25 + 105, 0, 0], {"u": 10 * 80 + 2 * 25, "v": 2 * 105})

@@ -3,28 +3,47 @@
 import csv
 import io
 import pickle
+from contextlib import contextmanager, suppress
+from hashlib import sha256
+from itertools import repeat
 from pathlib import Path
 from typing import NamedTuple
+from unittest.mock import patch
 
 import pyarrow.parquet
 import pytest
 from grids import one_site, run
 from hypothesis import given
 from hypothesis import strategies as st
+from msgspec import msgpack
 
 import gridstage
 import topologies
 from actors import GridActor, register
+from director.blocks import list_header
 from director.columns import Column
-from gridstage.results.tables import Table
+from gridstage.results.tables import Table, digest
 
 CELLS = [st.integers(), st.floats(), st.floats(1e-7, 1e17), st.text(), st.text("=+a,\"'\n"), st.booleans()]
 COLUMN = st.one_of(st.lists(kind | st.none(), min_size=3, max_size=3) for kind in [*CELLS, st.one_of(CELLS)])
+ALIKE = st.lists(st.sampled_from([0, 0.0, -0.0, False, 1, 1.0, True, "", None]), min_size=3, max_size=3)
+ALIKE |= ALIKE.map(lambda cells: cells[:1] * 3)
 
 
 class Pair(NamedTuple):
     name: object
     value: object
+
+
+def csv_of(table):
+    table.write_csv(text := io.StringIO())
+    return text.getvalue()
+
+
+def csv_by_module(header, rows):
+    guarded = [[f"'{c}" if isinstance(c, str) and c[:1] in tuple("=+-@\t\r'") else c for c in row] for row in rows]
+    csv.writer(text := io.StringIO(), lineterminator="\n").writerows([header, *guarded])
+    return text.getvalue()
 
 
 @pytest.fixture
@@ -71,6 +90,43 @@ def test_a_column_in_a_file_gives_back_exactly_what_it_was_given(short_blocks):
     assert column[17:2:-3] == cells[17:2:-3]
 
 
+@contextmanager
+def blocks_of_three():
+    with patch("director.columns.BLOCK", 3), patch("director.columns.LONG", 9):
+        yield
+
+
+@given(st.lists(COLUMN | ALIKE, min_size=1, max_size=5), st.data())
+def test_a_packed_column_has_the_cells_the_digest_and_the_csv_of_a_list(blocks, data):
+    cells = [cell for block in blocks for cell in block][data.draw(st.integers(0, 2)) :]
+    rows = data.draw(st.lists(st.integers(0, len(cells) - 1)))
+    with blocks_of_three():
+        table = Table.of_columns(Pair, [iter(cells), repeat("x", len(cells))])
+        assert repr(table.column("name")) == repr(cells)
+        assert repr(table.taken(rows).column("name")) == repr([cells[row] for row in rows])
+        assert csv_of(table) == csv_by_module(["name", "value"], [(cell, "x") for cell in cells])
+        with suppress(OverflowError):
+            expected = sha256(b"t\n" + msgpack.encode(cells) + msgpack.encode(["x"] * len(cells)))
+            assert digest({"t": table}, {}) == expected.hexdigest()
+
+
+@given(
+    st.lists(st.sampled_from([None, 0, 0.0, 2, 2.5, -1e300]), min_size=1), st.lists(st.sampled_from("ab"), min_size=1)
+)
+def test_a_packed_column_gives_the_arrays_of_a_list(numbers, texts):
+    with blocks_of_three():
+        array = Table.of_columns(Pair, [iter(numbers), numbers]).numbers("name")
+        assert [None if each != each else each for each in array.tolist()] == numbers
+        assert Table.of_columns(Pair, [array, array]).column("name") == numbers
+        found = Table.of_columns(Pair, [iter(texts), texts]).categories("name")
+        assert (found.values, list(map(found.at, range(len(texts))))) == (list(dict.fromkeys(texts)), texts)
+
+
+@pytest.mark.parametrize("length", [0, 15, 16, 2**16 - 1, 2**16])
+def test_the_header_of_a_list_is_that_of_message_pack(length):
+    assert list_header(length) + msgpack.encode(None) * length == msgpack.encode([None] * length)
+
+
 def test_a_table_in_a_file_changes_as_a_list_does(short_blocks):
     short_blocks()
     rows = [Pair(f"n{number % 3}", number) for number in range(21)]
@@ -110,12 +166,15 @@ def test_records_leave_memory_while_the_run_goes_on(short_blocks):
 
 @given(st.lists(COLUMN, min_size=1, max_size=3))
 def test_csv_text_is_that_of_the_csv_module_with_formulas_guarded(columns):
-    table, text, expected = Table.named("abc"[: len(columns)]), io.StringIO(), io.StringIO()
+    table = Table.named("abc"[: len(columns)])
     table.extend(zip(*columns, strict=True))
-    table.write_csv(text)
-    rows = [[f"'{c}" if isinstance(c, str) and c[:1] in tuple("=+-@\t\r'") else c for c in row] for row in table]
-    csv.writer(expected, lineterminator="\n").writerows([table.columns, *rows])
-    assert text.getvalue() == expected.getvalue()
+    assert csv_of(table) == csv_by_module(table.columns, table)
+
+
+def test_csv_has_floats_of_every_size_as_python_writes_them():
+    sizes = [sign * digits * 10.0**power for power in range(-30, 30) for digits in (1, 1.25, 9.999) for sign in (1, -1)]
+    rows = [Pair(size, None if size < 0 else size) for size in sizes * 4]
+    assert csv_of(Table(Pair, rows)) == csv_by_module(Pair._fields, rows)
 
 
 def test_parquet_files_hold_the_tables_with_their_types(cli):
