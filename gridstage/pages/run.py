@@ -37,7 +37,8 @@ def run_page(results: RunData, audit: Audit | None = None) -> str:
         title: [panel for draw in parts for panel in _despite(audit, draw(findings))]
         for title, parts in _SECTIONS.items()
     }
-    tiles = _despite(audit, _tiles(results))
+    tiles, main_delay = _despite(audit, _tiles(results)), _despite(audit, bottleneck(findings))
+    del findings  # Its arrays are large, and so is the page's text.
     return render(
         "run.html",
         sections,
@@ -45,7 +46,7 @@ def run_page(results: RunData, audit: Audit | None = None) -> str:
         about=_about(results),
         audit=audit,
         tiles=tiles,
-        bottleneck=_despite(audit, bottleneck(findings)),
+        bottleneck=main_delay,
         summary=results.summary,
     )
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import gc
 import json
 import os
 from collections.abc import Callable, Mapping
@@ -11,6 +10,7 @@ from pathlib import Path
 import msgspec
 
 from director.columns import LONG
+from director.garbage import give_memory_back
 from gridstage.results.folders import OutputError, replacing
 from gridstage.results.formats import FORMAT, TABLE_TYPES
 from gridstage.results.parquet import require_parquet, write_parquet
@@ -47,7 +47,7 @@ def store(
     if parquet:
         require_parquet()
     if len(results.jobs) >= LONG:
-        gc.collect()  # A run's actors refer to each other, and the audit and the report need their memory.
+        give_memory_back()  # A run's actors refer to each other, and the audit and the report need their memory.
     with replacing(folder) as new:
         new.mkdir()
         save_resolved(results.scenario, results.grid.services, new)
