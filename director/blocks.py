@@ -8,11 +8,10 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import count
-from operator import itemgetter
+from operator import countOf, itemgetter
 from types import NoneType
 from typing import Any, TypeAlias
 
-import msgspec
 import numpy as np
 from msgspec import msgpack
 from numpy.typing import NDArray
@@ -21,6 +20,7 @@ Encode: TypeAlias = Callable[[Any], bytes]
 
 _PLAIN = {str, int, float, bool, NoneType}
 """The types that MessagePack gives back as it was."""
+_TEXTS = {str, NoneType}
 _FLOAT_MARK = 0xCB
 _PACKED_FLOAT = np.dtype([("mark", "u1"), ("number", ">f8")])
 """MessagePack writes each float as these nine bytes."""
@@ -135,7 +135,7 @@ class Encoded(Block):
 def packed(cells: Sequence[Any]) -> Block:
     """Return the form that takes least memory and is quickest to compute with. There are at most 32,767 cells."""
     first, length = cells[0], len(cells)
-    # MessagePack is the quickest way to learn every cell's type. It also tells 1 from 1.0, and 0.0 from -0.0.
+    # MessagePack is the quickest way to tell 1 from 1.0 and 0.0 from -0.0, and to get at the bytes of floats.
     if (data := _plain_message_pack(cells)) is None:
         return Listed(cells)
     if first == cells[-1] and data == msgpack.encode(first) * length and cells.count(first) == length:
@@ -155,7 +155,7 @@ def packed_array(array: NDArray[Any]) -> Block:
 def encoded(block: Listed) -> Encoded | None:
     """Return the cells in the form for a file, or None if they would not read back the same."""
     data = _plain_message_pack(block.objects)
-    if data is None or not (_are_all(block.objects, list[str | None]) or set(map(type, block.objects)) <= _PLAIN):
+    if data is None or not (_are_all(block.objects, str) or set(map(type, block.objects)) <= _PLAIN):
         return None
     return Encoded(len(block.objects), data)
 
@@ -187,24 +187,22 @@ def _as_floats(cells: Sequence[Any], data: bytes) -> Numbers | None:
 
 def _as_wholes(cells: Sequence[Any]) -> Numbers | None:
     try:
-        data = struct.pack(f"{len(cells)}q", *cells) if _are_all(cells, list[int]) else None
+        data = struct.pack(f"{len(cells)}q", *cells) if _are_all(cells, int) else None
     except struct.error:
         return None
     return None if data is None else Numbers(np.frombuffer(data, np.int64))
 
 
 def _as_coded(cells: Sequence[Any]) -> Coded | None:
-    if not _are_all(cells, list[str | None]) or len(set(cells[:_SAMPLE])) >= _FEW_IN_SAMPLE:
+    sample, numbers = cells[:_SAMPLE], defaultdict[Any, int](count().__next__)
+    if not set(map(type, sample)) <= _TEXTS or len(set(sample)) >= _FEW_IN_SAMPLE:
         return None
-    numbers: defaultdict[str | None, int] = defaultdict(count().__next__)
-    codes = struct.pack(f"{len(cells)}h", *itemgetter(*cells)(numbers))
-    return Coded(list(numbers), np.frombuffer(codes, np.int16))
-
-
-def _are_all(cells: Sequence[Any], kind: Any) -> bool:
-    """Say whether the cells fit this type of list. It is several times as fast as a look at each cell's type."""
     try:
-        msgspec.convert(cells, kind)
-    except msgspec.ValidationError:
-        return False
-    return True
+        codes = struct.pack(f"{len(cells)}h", *itemgetter(*cells)(numbers))
+    except TypeError:  # A later cell cannot be hashed.
+        return None
+    return Coded(list(numbers), np.frombuffer(codes, np.int16)) if set(map(type, numbers)) <= _TEXTS else None
+
+
+def _are_all(cells: Sequence[Any], kind: type) -> bool:
+    return type(cells[0]) is kind and countOf(map(type, cells), kind) == len(cells)

@@ -131,7 +131,8 @@ class Column(Sequence[Any]):
     def __getitem__(self, index: slice) -> list[Any]: ...
     def __getitem__(self, index: int | slice) -> Any:
         if isinstance(index, slice):
-            return [self[each] for each in range(len(self))[index]]
+            rows = range(len(self))[index]
+            return list(self.picked(rows)) if rows.step > 0 else list(self.picked(reversed(rows)))[::-1]
         number, place = divmod(range(len(self))[index], BLOCK)
         if number == len(self._blocks):
             return self._tail[place]

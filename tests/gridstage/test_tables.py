@@ -4,6 +4,7 @@ import csv
 import io
 import pickle
 from contextlib import contextmanager, suppress
+from enum import Enum, IntEnum
 from hashlib import sha256
 from itertools import repeat
 from pathlib import Path
@@ -88,6 +89,13 @@ def test_a_column_in_a_file_gives_back_exactly_what_it_was_given(short_blocks):
         assert list(map(repr, copy)) == list(map(repr, cells))
     assert [column[each] for each in [0, 19, -1, 5] * 9] == [cells[each] for each in [0, 19, -1, 5] * 9]
     assert column[17:2:-3] == cells[17:2:-3]
+
+
+def test_cells_that_message_pack_would_change_stay_as_they_are(short_blocks):
+    short_blocks()
+    word, number = Enum("Word", {"A": "a"}, type=str).A, IntEnum("Number", "ONE").ONE
+    cells = [None, word, "b", "b", 2, number, 3, 4, "c", [1], "d", "e", 0.5, float("nan"), 1.5, None]
+    assert repr(list(Column(cells))) == repr(cells)
 
 
 @contextmanager
