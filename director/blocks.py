@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import struct
-from abc import ABC, abstractmethod
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -28,12 +27,12 @@ _SAMPLE, _FEW_IN_SAMPLE = 512, 400
 """Texts count as repeated if a sample of this size has fewer different ones than this."""
 
 
-class Block(ABC):
+class Block:
     """A block holds cells that follow each other in a column. It never changes."""
 
-    @abstractmethod
     def cells(self) -> Sequence[Any]:
         """Return the cells, which are not to be changed."""
+        raise NotImplementedError
 
     def packed(self) -> Block:
         """Return the same cells in the form that is quickest to compute with."""

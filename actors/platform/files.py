@@ -105,8 +105,15 @@ class Masters(Mapping[str, tuple[Address, ...]]):
         return self._recent[name]
 
     def of_each(self, names: Iterable[str]) -> Iterator[tuple[Address, ...]]:
-        """Yield the masters of many different files, which are not worth remembering."""
-        return map(self._find, names)
+        """Yield the masters of many different files. Names that come in the files' own order need no search."""
+        coming = iter(self.items())
+        expected, holders = next(coming, (None, ()))
+        for name in names:
+            if name == expected:
+                yield holders
+                expected, holders = next(coming, (None, ()))
+            else:
+                yield self._find(name)
 
     def _find(self, name: str) -> tuple[Address, ...]:
         position = self._files.position(name)

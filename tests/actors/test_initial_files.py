@@ -3,6 +3,8 @@
 import pickle
 
 import pytest
+from hypothesis import example, given
+from hypothesis import strategies as st
 
 from actors.platform.files import InitialFiles, Masters
 from tokens import DataFile, Tags
@@ -12,8 +14,7 @@ SIZES = {f"run{number}": number for number in range(1, 13)} | {"run13": 5, "run2
 HOLDERS = dict.fromkeys(SIZES, HERE) | {"run22": BOTH, "log": BOTH}
 
 
-@pytest.fixture
-def files():
+def listed():
     files = InitialFiles()
     files.add_copies("run", range(1, 13), [HERE] * 12, Tags())
     files.add("run13", 5, HERE)
@@ -21,6 +22,11 @@ def files():
     files.add("log", 9, BOTH[:1])
     files.add("log", 9, BOTH[1:])
     return files
+
+
+@pytest.fixture
+def files():
+    return listed()
 
 
 def test_files_and_masters_have_the_items_of_dictionaries_in_their_order(files):
@@ -46,6 +52,12 @@ def test_a_name_that_only_looks_like_a_copys_is_no_file(files, name):
     )
     with pytest.raises(KeyError):
         files[name]
+
+
+@given(st.lists(st.sampled_from(["run1", "run2", "run3", "run22", "other"])))
+@example([*HOLDERS, "other", "log"])
+def test_the_masters_of_many_files_are_found_in_any_order(names):
+    assert list(Masters(listed()).of_each(names)) == [HOLDERS.get(name, ()) for name in names]
 
 
 def test_each_copy_has_the_tags_of_its_entry(files):
