@@ -1,7 +1,7 @@
 """The platform of a run as it was drawn, so that nothing need be drawn again to read the results."""
 
 from collections.abc import Iterable, Mapping
-from itertools import product
+from itertools import chain, product
 from math import inf
 from typing import Any, Literal
 
@@ -117,7 +117,7 @@ class PlatformRecord(Struct):
         grid = scenario.grid
         sources = dict.fromkeys([grid.services, *grid.users.values(), *grid.sites[:ROUTE_SOURCES]])
         pairs = [
-            (one, other) for one, other in dict.fromkeys([*transfers, *product(sources, grid.sites)]) if one != other
+            (one, other) for one, other in dict.fromkeys(chain(transfers, product(sources, grid.sites))) if one != other
         ]
         return cls(
             services=grid.services,
