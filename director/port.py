@@ -80,6 +80,13 @@ class Port:
         queue.order += 1
         queue.settling.append((queue.now + tolerance(queue.now), LATE, queue.order, self._process, method))
 
+    def is_settled(self) -> bool:
+        """Say whether a method that was given to `when_settled` now would be the very next thing to be called."""
+        queue = self.queue
+        if queue.at_once or queue.settling:
+            return False
+        return (queue.heap[0][0] if queue.heap else queue.horizon) > queue.now + tolerance(queue.now)
+
     def hold(self, work: str) -> None:
         """Keep the run open for a piece of work."""
         director = self._director
@@ -123,6 +130,9 @@ class PortThroughActor(Port):
 
     def when_settled(self, method: Callable[[], object]) -> None:
         self._actor.when_settled(method)
+
+    def is_settled(self) -> bool:
+        return False
 
     def hold(self, work: str) -> None:
         self._actor.hold(work)

@@ -75,6 +75,7 @@ class Queue:
         self._send_back = send_back
         self._policy: QueuePolicy = element.settings.queue.create(element.stream(f"queue{element.now or ''}"))
         self.wants_outcomes = self._policy.wants_outcomes
+        self._starts_lone_jobs = self._policy.starts_lone_jobs
         self._line: WaitingJobs[_QueuedJob] = WaitingJobs(element, self._policy.settings, usage)
         executor.usage = self._line.usage
         self.cluster = Cluster(element, executor, self._line)
@@ -96,17 +97,25 @@ class Queue:
         self._next_push = 0.0
 
     def add(self, order: RunJob) -> None:
-        """Take in a job, to be decided on when the instant has settled, or send it back if it could not run here."""
-        job = order.job
+        """Take in a job, or send it back if it could not run here. The caller must do nothing more in this turn.
+
+        The job waits at least until the instant has settled, unless that could make no difference.
+        """
+        job, self._count = order.job, self._count + 1
+        place = self._places.setdefault(order.dispatch_id, self._count)
+        is_alone = self._starts_lone_jobs and not self._waiting and self._port.is_settled()
+        if is_alone and (placement := self._executor.pool.place(job)):
+            self._is_deciding = True
+            self._start(order, placement, self._clock.now)
+            self._decide()
+            return
         self.state_changed(True)
-        if not self._speed_for(job):
+        if self._speed_for(job):
+            entry = self._waiting[job.name] = _QueuedJob(job, (0.0, place), order=order, arrived=self._clock.now)
+            self._arrivals.append(entry)
+        else:
             status: Ending = "lost" if self._executor.pool.down else "rejected"
             self._send_back(order, status, f"{self._element.address} has too few cores or too little memory")
-            return
-        self._count += 1
-        place = self._places.setdefault(order.dispatch_id, self._count)
-        entry = self._waiting[job.name] = _QueuedJob(job, (0.0, place), order=order, arrived=self._clock.now)
-        self._arrivals.append(entry)
 
     def remove(self, order: RunJob) -> None:
         self._places.pop(order.dispatch_id, None)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from itertools import chain, islice
-from typing import ClassVar
+from typing import Any, ClassVar
 
 from pydantic import Field
 
@@ -24,9 +24,17 @@ class QueuePolicy(JobPolicy):
     kind = "queue"
     plans_ahead: ClassVar[bool] = False
     """Whether it is asked even when no core is free."""
+    starts_lone_jobs: ClassVar[bool] = False
+    """Whether it starts any job that fits while no other waits, and so need not be asked about such a job."""
 
     class Settings(OrderSettings):
         pass
+
+    def __init_subclass__(cls, **keys: Any) -> None:
+        """Keep a policy with a `select` of its own from inheriting what only holds for that of its base."""
+        super().__init_subclass__(**keys)
+        if "select" in vars(cls) and "starts_lone_jobs" not in vars(cls):
+            cls.starts_lone_jobs = False
 
     def select(self, waiting: Iterator[Job], cluster: Cluster) -> Iterator[Job]:
         """Yield the jobs to start now, each of which must fit. `waiting` is in the queue's `order`."""
@@ -38,6 +46,7 @@ class FirstComeFirstServed(QueuePolicy):
     """Starts jobs in the queue's order, so that none passes one that waits."""
 
     name = "fcfs"
+    starts_lone_jobs = True
 
     def select(self, waiting: Iterator[Job], cluster: Cluster) -> Iterator[Job]:
         for job in waiting:
@@ -51,6 +60,7 @@ class EasyBackfilling(QueuePolicy):
     """Starts jobs in order, but lets one pass if, by the estimates, it does not delay the first that waits."""
 
     name = "easy"
+    starts_lone_jobs = True
 
     def select(self, waiting: Iterator[Job], cluster: Cluster) -> Iterator[Job]:
         for job in waiting:

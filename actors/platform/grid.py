@@ -91,12 +91,16 @@ class Platform:
 
     def are_lasting(self, files: Iterable[DataFile]) -> bool:
         """Say whether these files are there for the whole run, so that a job need not ask whether they exist."""
-        for file in files:
-            if self.files.get(file.name) != file or file.name in self.short_lived:
-                return False
-            if self.recalls_first and self.tapes.issuperset(self.masters[file.name]):
-                return False
-        return True
+        return all(map(self._lasts.__getitem__, files))
+
+    @cached_property
+    def _lasts(self) -> Memo[DataFile, bool]:
+        return Memo(self._find_whether_it_lasts, 4096)
+
+    def _find_whether_it_lasts(self, file: DataFile) -> bool:
+        if self.files.get(file.name) != file or file.name in self.short_lived:
+            return False
+        return not (self.recalls_first and self.tapes.issuperset(self.masters[file.name]))
 
     @cached_property
     def fitting(self) -> Fitting:

@@ -102,3 +102,15 @@ def test_deadlines_count_from_submit_and_rounding_makes_no_job_late():
 def test_rounding_does_not_put_a_finish_after_a_submission_of_the_same_instant():
     jobs = {"x": {"submit": 0.1, "runtime": 0.2}, "y": {"submit": 0.3, "length": "100000 MI"}}
     assert column(one_site(jobs, groups=[{}, {"speed": "10 MIPS"}]), "finish")["y"] == pytest.approx(100.3)
+
+
+def test_a_subclass_of_a_queue_policy_is_asked_even_about_a_job_that_comes_alone():
+    @register
+    class Tardy(FirstComeFirstServed):
+        name = "tardy"
+
+        def select(self, waiting, cluster):
+            cluster.ask_again(5)
+            return super().select(waiting, cluster) if cluster.now >= 5 else iter(())
+
+    assert column(one_site({"j": {"submit": 1, "runtime": 1}}, queue="tardy"), "start") == {"j": 5}
