@@ -4,6 +4,7 @@ from math import floor, inf
 
 from actors.network.condition import NetworkCondition
 from actors.platform.links import Hop, Link, Route
+from actors.platform.memo import Memo
 from actors.platform.topology import Topology
 from actors.records import LoadRow
 from director import Actor
@@ -17,39 +18,41 @@ class Capacities:
         """The bandwidths that `SetBandwidth` has changed during the run."""
         self.good_until = inf if topology.background is None else 0.0
         """When the background load next changes."""
+        self.left = Memo(self._left_on)
+        """The bytes a second that unreserved flows can share on each hop. It must be cleared after any change."""
+        self.set_aside: dict[Hop, float] = {}
+        """The bytes a second that reserved flows take on each hop."""
         self._network = network
         self._background = topology.background
         self._condition = condition
-        self._set_aside: dict[Hop, float] = {}
         self._loads: dict[Link, float] = {}
         self._period = 0
 
-    def left_on(self, hop: Hop) -> float:
-        """Return the bytes a second that unreserved flows can share on a hop."""
-        link = hop.link
-        load = self._varying_load(link) if link.load is None else link.load
-        usable = self.bandwidths.get(link, link.bandwidth) * (1 - load)
-        left = usable * self._condition.share_up(link) - self._set_aside.get(hop, 0.0)
-        return left if left > usable * 1e-9 or left == inf else 0.0
-
     def known_load(self, link: Link) -> float:
-        """Return the link's background load as far as it has been drawn. Unlike `left_on`, this records nothing."""
+        """Return the link's background load as far as it has been drawn. Unlike `left`, this records nothing."""
         return self._loads.get(link, 0.0) if link.load is None else link.load
 
     def update(self, reserved: list[tuple[Route, float]]) -> bool:
         """Take in the time and each reserved flow's route and rate. Return whether a capacity may have changed."""
-        before, self._set_aside, now = self._set_aside, {}, self._network.now
+        before, self.set_aside, now = self.set_aside, {}, self._network.now
         for route, rate in reserved:
             for hop in route.hops:
                 if hop.link.sharing != "none":
-                    self._set_aside[hop] = self._set_aside.get(hop, 0.0) + rate
+                    self.set_aside[hop] = self.set_aside.get(hop, 0.0) + rate
         if self._background is None or now < self.good_until:
-            return self._set_aside != before
+            return self.set_aside != before
         period = floor(now / self._background.period)
         self._period = period + ((period + 1) * self._background.period <= now)  # the division may round down
         self.good_until = (self._period + 1) * self._background.period
         self._loads = {}
         return True
+
+    def _left_on(self, hop: Hop) -> float:
+        link = hop.link
+        load = self._varying_load(link) if link.load is None else link.load
+        usable = self.bandwidths.get(link, link.bandwidth) * (1 - load)
+        left = usable * self._condition.share_up(link) - self.set_aside.get(hop, 0.0)
+        return left if left > usable * 1e-9 or left == inf else 0.0
 
     def _varying_load(self, link: Link) -> float:
         """Return a link's background load in this period, and draw and record it at first use.

@@ -1,12 +1,15 @@
 """What is physically down, and the routes that are left."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 from itertools import product
 from math import inf, nextafter
 
 from actors.platform.grid import Platform
 from actors.platform.links import Hop, Link, Route
+from director.clock import Clock
 from tokens import Address, Endpoint
 
 
@@ -14,10 +17,9 @@ from tokens import Address, Endpoint
 class _TokenPath:
     """This is what is known of the path that tokens take from one actor to another."""
 
-    source: str | None
-    destination: str | None
     latency: float | None = None
     version: int = -1
+    """The version of the routes for which `latency` was found."""
     last_arrival: float = 0.0
 
 
@@ -27,15 +29,17 @@ class NetworkCondition:
     Routers find a way around a dead link at once. A dead site neither sends, receives nor forwards.
     """
 
-    def __init__(self, grid: Platform) -> None:
+    def __init__(self, grid: Platform, clock: Clock) -> None:
         self._grid = grid
+        self._clock = clock
         self.dead: set[str] = set()
         self._cuts: set[str] = set()
         """The dead sites and links; an element's death cuts no route."""
         self._routes: dict[tuple[str, str], Route | None] = {}
         self._version = 0
         """This goes up whenever the routes may have changed."""
-        self._paths: dict[tuple[Address, Address], _TokenPath] = {}
+        self._paths = defaultdict[Address, defaultdict[Address, _TokenPath]](partial(defaultdict, _TokenPath))
+        """The path from each sender to each receiver."""
 
     def change(self, target: str, dead: bool) -> bool:
         """Note that something is dead or alive, and return whether that is a change."""
@@ -70,12 +74,16 @@ class NetworkCondition:
             return 1.0
         return 0.0 if self._cuts.intersection(link.ends or ()) else link.share_without(self._cuts)
 
+    def may_block(self, source: Endpoint, destination: Endpoint) -> bool:
+        """Say whether anything is down that could lie between these two ends."""
+        return source.element in self.dead or destination.element in self.dead or bool(self._cuts)
+
     def broken(self, source: Endpoint, route: Route, destination: Endpoint, *, partly: bool) -> Iterator[str]:
         """Yield the dead elements, sites and links on a flow's route.
 
         A dead link counts only if all its parallel links are dead too, unless `partly` is set.
         """
-        if self._cuts or source.element in self.dead or destination.element in self.dead:
+        if self.may_block(source, destination):
             ends = [*source[:2], *destination[:2], *(end for link, _ in route.hops for end in link.ends or ())]
             yield from (name for name in ends if isinstance(name, str) and name in self.dead)
             for link, _ in route.hops:
@@ -90,24 +98,28 @@ class NetworkCondition:
             self._routes[source, destination] = self._around(source, destination)
         return self._routes[source, destination]
 
-    def delay(self, sender: Address, receiver: Address, now: float) -> float | None:
+    def delay(self, sender: Address, receiver: Address) -> float | None:
         """Return the delay of a token that leaves now, or None if it is lost.
 
         Even when a route changes, the tokens between two actors arrive in the order in which they were sent.
         """
-        path = self._paths.get((sender, receiver))
-        if path is None:
-            path = self._paths[sender, receiver] = _TokenPath(self._grid.site_of(sender), self._grid.site_of(receiver))
-        if path.source is None or path.destination is None or path.source == path.destination:
-            return 0.0
+        path = self._paths[sender][receiver]
         if path.version != self._version:
-            route = self.between(path.source, path.destination)
-            path.latency, path.version = None if route is None else route.latency, self._version
+            path.latency, path.version = self._latency(sender, receiver), self._version
         if (delay := path.latency) is not None:
+            now = self._clock.now
             while now + delay < path.last_arrival:
                 delay = max(path.last_arrival - now, nextafter(delay, inf))
             path.last_arrival = now + delay
         return delay
+
+    def _latency(self, sender: Address, receiver: Address) -> float | None:
+        """Return the latency of the route that now leads from one actor to another, or None if there is none."""
+        source, destination = self._grid.site_of(sender), self._grid.site_of(receiver)
+        if source is None or destination is None or source == destination:
+            return 0.0
+        route = self.between(source, destination)
+        return None if route is None else route.latency
 
     def _around(self, source: str, destination: str) -> Route | None:
         """Return the usual route if it is up, or else the best detour, or else None."""

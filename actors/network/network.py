@@ -16,7 +16,6 @@ from director import Actor, SimulationError, Timer, handles, tolerance
 from director.actor import port_of
 from tokens import (
     Abort,
-    Address,
     Condition,
     Hurry,
     LetThrough,
@@ -43,10 +42,10 @@ class _Flow(Struct, eq=False):
     request: StartTransfer
     size: int
     route: Route
+    lane: Route
+    """The route on which it shares bandwidth. That is `route`, with one more hop if its rate is limited."""
     start: float
     timer: Timer | None = None
-    lane: Route | None = None
-    """The route on which it shares bandwidth. That is `route`, with one more hop if its rate is limited."""
 
     def __repr__(self) -> str:
         return f"<transfer={self.transfer.name!r}>"
@@ -85,9 +84,11 @@ class Network(Actor):
         self._port = port_of(self)
         self._clock = self._port.clock
         self._topology = self._grid.topology
-        self._condition = NetworkCondition(self._grid)
+        self._condition = NetworkCondition(self._grid, self._clock)
+        self.delay = self._condition.delay
+        """This gives how long a token takes now, or None if it has no route. It is the Director's transport."""
         self._capacities = Capacities(self, self._topology, self._condition)
-        self._ordinary = Traffic[_Flow](self._capacities.left_on)
+        self._ordinary = Traffic[_Flow](self._capacities.left.__getitem__)
         self._spare = Traffic[_Flow](self._ordinary.left_on)
         self._spare_flows: dict[str, _Flow] = {}
         self._hurried: set[str] = set()
@@ -101,14 +102,11 @@ class Network(Actor):
         self._paths = Memo(self._find_path)
         self._route_numbers: dict[tuple[Hop, ...], int] = {}
         self._record_transfer = self.recorder("transfers", TransferRow)
+        self._record_hop = self.recorder("routes", RouteRow)
         self._begun = 0
         self._updated = 0.0
         self._due: Timer | None = None
         self._reshare_pending = False
-
-    def delay(self, sender: Address, receiver: Address) -> float | None:
-        """Return how long a token takes now, or None if it has no route. This is the Director's transport."""
-        return self._condition.delay(sender, receiver, self._clock.now)
 
     def shares_in_use(self) -> dict[Hop, float]:
         """Return the share of each busy hop that flows and background load take, for a viewer of the run."""
@@ -133,26 +131,26 @@ class Network(Actor):
         route = self._topology.route(source, destination) if reserved is None else self._paths[reserved.hops]
         if route.bandwidth <= NO_ROUTE.bandwidth and NO_ROUTE.hop(True) in route.hops:
             raise SimulationError(f"no route leads from {source.site} to {destination.site} for {transfer.file.name}")
-        flow = _Flow(
-            transfer, request, transfer.file.size if request.size is None else request.size, route, self._clock.now
-        )
-        if self._condition.dead and not self._find_way(flow):
+        size = transfer.file.size if request.size is None else request.size
+        flow = _Flow(transfer, request, size, route, route, self._clock.now)
+        if self._condition.may_block(source, destination) and not self._find_way(flow):
             self._tell_failure(flow, "broken" if destination.element in self._condition.dead else "unreachable")
             return
         if request.is_held:
             self._held[transfer.name] = flow
         if transfer.is_watched:
             self.send(transfer.requester, TransferBegan(transfer), delay=flow.route.latency)
-        flow.lane = flow.route if request.rate is None else Route((*flow.route.hops, self._limits[request.rate]))
+        if request.rate is not None:
+            flow.lane = Route((*flow.route.hops, self._limits[request.rate]))
         if reserved is not None:
             self._start_reserved(flow, reserved)
-        elif flow.size == 0 or flow.lane.bandwidth == inf:
+        elif size == 0 or flow.lane.bandwidth == inf:
             self._land(flow)
         elif transfer.is_spare and transfer.name not in self._hurried:
             self._spare_flows[transfer.name] = flow
-            self._join(self._spare, flow, flow.size)
+            self._join(self._spare, flow, size)
         else:
-            self._join(self._ordinary, flow, flow.size)
+            self._join(self._ordinary, flow, size)
 
     @handles(Hurry)
     def on_hurry(self, hurry: Hurry) -> None:
@@ -188,19 +186,23 @@ class Network(Actor):
     @handles(FlowsDue)
     def on_flows_due(self, _: FlowsDue) -> None:
         self._catch_up()
-        for traffic in (self._ordinary, self._spare):
-            for _route, flow in traffic.take_finished(tolerance(self._clock.now)) if traffic.lanes else ():
-                self._land(flow)
+        slack = tolerance(self._updated)
+        finished = self._ordinary.take_finished(slack)
+        if self._spare.lanes:
+            finished += self._spare.take_finished(slack)
+        for _route, flow in finished:
+            self._land(flow)
         self._reshare_soon()
 
     @handles(LastByte)
     def on_last_byte(self, arrival: LastByte) -> None:
-        transfer = arrival.flow.transfer
+        flow = arrival.flow
+        transfer = flow.transfer
         if transfer.is_spare:
             self._hurried.discard(transfer.name)
         if transfer.purpose != "probe":
-            self._record(arrival.flow, arrival.flow.size, "done")
-        for end in arrival.flow.request.ends:
+            self._record(flow, flow.size, "done")
+        for end in flow.request.ends:
             self._port.send(end, TransferEnded(transfer, "arrived"))
 
     @handles(Condition)
@@ -237,7 +239,7 @@ class Network(Actor):
         """Say whether the flow can go although something is down. Unless its path is reserved, it may get a detour."""
         source, destination = flow.transfer.source, flow.transfer.destination
         if flow.transfer.flow is None and (between := self._condition.between(source.site, destination.site)):
-            flow.route = self._topology.joined(source, between, destination)
+            flow.route = flow.lane = self._topology.joined(source, between, destination)
         return not any(self._broken(flow))
 
     def _find_path(self, hops: tuple[Resource, ...]) -> Route:
@@ -267,14 +269,14 @@ class Network(Actor):
         """Add a flow with `size` bytes left to the ordinary or the spare traffic."""
         self._catch_up()
         self._begun += 1
-        traffic.add(flow.lane or flow.route, size, self._begun, flow)
+        traffic.add(flow.lane, size, self._begun, flow)
         self._reshare_soon()
 
     def _leave_spare(self, flow: _Flow) -> float:
         """Take a flow out of the spare traffic, and return the bytes that it had left."""
         self._catch_up()
         self._reshare_soon()
-        return self._spare.remove(flow.lane or flow.route, flow)
+        return self._spare.remove(flow.lane, flow)
 
     def _land(self, flow: _Flow) -> None:
         """Deal with a flow whose last byte has left. Unless it is faulty or held, that arrives after the latency."""
@@ -338,14 +340,14 @@ class Network(Actor):
         """Record a transfer that is over and, at its first use, its route."""
         transfer, hops = flow.transfer, flow.route.hops
         source, destination = transfer.source, transfer.destination
-        if hops not in self._route_numbers:
-            self._route_numbers[hops] = len(self._route_numbers) + 1
+        if (number := self._route_numbers.get(hops)) is None:
+            number = self._route_numbers[hops] = len(self._route_numbers) + 1
             for link, direction in hops:
-                self.record("routes", RouteRow(self._route_numbers[hops], link.name, direction))
+                self._record_hop((number, link.name, direction))
         self._record_transfer(
             (
                 transfer.file.name, source.site, destination.site, sent, flow.start, self._clock.now, status,
-                transfer.purpose, transfer.job, source.element, destination.element, self._route_numbers[hops],
+                transfer.purpose, transfer.job, source.element, destination.element, number,
                 transfer.flow and transfer.flow.name,
             )
         )  # fmt: skip
@@ -359,6 +361,7 @@ class Network(Actor):
                 self._spare.advance(elapsed)
 
     def _capacities_changed(self) -> None:
+        self._capacities.left.clear()
         self._ordinary.capacities_changed()
         self._spare.capacities_changed()
         self._reshare_soon()
@@ -370,21 +373,25 @@ class Network(Actor):
 
     def _reshare(self) -> None:
         """Work out the rates again, and set a timer for the next flow's end or the next change of background load."""
-        self._catch_up()
+        now, capacities, ordinary, spare = self._clock.now, self._capacities, self._ordinary, self._spare
+        if now != self._updated:
+            self._catch_up()
         if self._due is not None:
             self._due.cancel()
-        reserved = [(flow.route, own.rate) for flow, own in self._reserved.values()] if self._reserved else []
-        if self._capacities.update(reserved):
+        may_change = self._reserved or capacities.set_aside or now >= capacities.good_until
+        if may_change and capacities.update([(flow.route, own.rate) for flow, own in self._reserved.values()]):
             self._capacities_changed()
-        changed = self._ordinary.reshare()
-        soonest = self._ordinary.soonest()
-        if self._spare.lanes:
-            self._spare.capacities_changed(changed)
-            self._spare.reshare()
-            soonest = min(soonest, self._spare.soonest())
-        due = min(self._clock.now + max(soonest, 0.0), self._capacities.good_until)
+        changed = ordinary.reshare()
+        soonest = ordinary.soonest()
+        if spare.lanes:
+            spare.capacities_changed(changed)
+            spare.reshare()
+            soonest = min(soonest, spare.soonest())
+        due = now + soonest if soonest > 0.0 else now
+        if due > capacities.good_until:
+            due = capacities.good_until
         # If nothing is due, reservations take all the bandwidth, and the end of one leads here again.
-        if (self._ordinary.lanes or self._spare.lanes) and due < inf:
+        if due < inf and (ordinary.lanes or spare.lanes):
             self._due = self._port.set_timer(_FLOWS_DUE, due)
         self._reshare_pending = False
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from heapq import heapify, heappop, heappush
-from itertools import count, pairwise
 from math import inf
 from operator import attrgetter
 from typing import Any, Generic, TypeVar
@@ -49,12 +48,12 @@ class _Channel:
     those whose rate is not yet fixed in a round of sharing, and `left` is the bandwidth that is unused.
     """
 
-    def __init__(self, hop: Hop) -> None:
+    def __init__(self, hop: Hop, rank: int) -> None:
         self.hop = hop
+        self.rank = rank
         self.is_private = hop.link.sharing == "none"
         """Whether each flow has all of its capacity."""
         self.flows = self.rising = self.left = self.rate = self.sent = 0.0
-        self.rank = 0
         self.capacity: float | None = None
         self.lanes: dict[_Lane[Any], int] = {}
         """The lanes that cross it, each with a number that orders channels by first use, which breaks ties."""
@@ -64,8 +63,8 @@ class _Channel:
         """The lanes whose bottleneck it is, each with the value of `sent` at which its next flow is complete."""
         self.goal = inf
         """The least value in `goals`."""
-        self.loads: dict[_Channel, float] = {}
-        """How many flows the lanes in `goals` have on each channel."""
+        self.loads: dict[_Channel, float] | None = None
+        """How many flows the lanes in `goals` have on each channel. They are counted once it has been full."""
         self.settled = 0
         """The last round of sharing in which it was full."""
 
@@ -80,7 +79,9 @@ class Traffic(Generic[T]):
     def __init__(self, capacity: Callable[[Hop], float]) -> None:
         self.lanes: dict[tuple[Hop, ...], _Lane[T]] = {}
         self._capacity = capacity
-        self._channels: dict[tuple[Hop, int], _Channel] = {}
+        self._channels: dict[Hop, _Channel] = {}
+        """The channels that lanes can share."""
+        self._private: set[_Channel] = set()
         self._bottlenecks: dict[_Channel, None] = {}
         self._changed: set[_Channel] = set()
         """The channels from which the rates must be worked out again."""
@@ -88,7 +89,7 @@ class Traffic(Generic[T]):
         """The lane of each flow that has no rate yet."""
         self._adjusted: list[_Channel] = []
         """The channels on which only the bandwidth that is left has changed."""
-        self._ranks = count()
+        self._last_rank = 0
         self._round = 0
 
     def add(self, route: Route, size: float, order: int, item: T) -> None:
@@ -96,7 +97,11 @@ class Traffic(Generic[T]):
         lane = self.lanes.get(route.hops) or self._open(route)
         heappush(lane.flows, (lane.sent + size, order, item))
         self._joined.append(lane)
-        self._count(lane, 1)
+        for channel in lane.channels:
+            channel.flows += 1.0
+        lane.width += 1.0
+        if lane.bottleneck is not None:
+            _count_into(lane.bottleneck, lane, 1)
 
     def advance(self, seconds: float) -> None:
         """Let every flow send at its rate for that long."""
@@ -107,15 +112,17 @@ class Traffic(Generic[T]):
         """Remove the flows that would be complete within `slack` seconds, and return each with its route."""
         finished, due = [], []
         for channel in self._bottlenecks:
-            if channel.goal - channel.sent <= (near := channel.rate * slack):
+            if channel.goal - channel.sent <= channel.rate * slack:
                 # Its counter starts afresh, so that rounding does not build up on a link that is never idle.
-                goals, sent = channel.goals, channel.sent
-                for lane in goals:
+                goals, sent, near = channel.goals, channel.sent, channel.rate * slack
+                for lane, goal in goals.items():
                     lane.lead += sent
-                    goals[lane] -= sent
+                    goals[lane] = goal = goal - sent
+                    if goal <= near:
+                        due.append((lane.rank, lane, channel))
                 channel.goal, channel.sent = channel.goal - sent, 0.0
-                due += [(lane.rank, lane, channel) for lane, goal in goals.items() if goal <= near]
-        for _, lane, channel in sorted(due):
+        due.sort()
+        for _, lane, channel in due:
             while lane.flows and channel.goals[lane] <= channel.rate * slack:
                 finished.append((lane.route, heappop(lane.flows)[2]))
                 self._leave(lane, 1)
@@ -142,7 +149,7 @@ class Traffic(Generic[T]):
 
     def left_on(self, hop: Hop) -> float:
         """Return the bandwidth that these flows leave unused on a hop."""
-        channel = self._channels.get((hop, -1))
+        channel = self._channels.get(hop)
         if channel is None or channel.capacity is None or channel.capacity == inf:
             return self._capacity(hop)
         return channel.left if channel.left > channel.capacity * 1e-9 else 0.0
@@ -157,7 +164,7 @@ class Traffic(Generic[T]):
 
     def capacities_changed(self, hops: Iterable[Hop] | None = None) -> None:
         """Note that the capacity of these shared hops, or by default of any hop, may have changed."""
-        found = self._channels.values() if hops is None else [self._channels.get((hop, -1)) for hop in hops]
+        found = [*self._channels.values(), *self._private] if hops is None else map(self._channels.get, hops)
         for channel in filter(None, found):
             channel.capacity = None
             self._changed.add(channel)
@@ -206,12 +213,20 @@ class Traffic(Generic[T]):
 
     def _leave(self, lane: _Lane[T], flows: int) -> None:
         """Count out flows that have been taken from a lane, and give back their bandwidth."""
-        freed = lane.rate * flows
-        self._count(lane, -flows)
+        bottleneck = lane.bottleneck
+        freed = 0.0 if bottleneck is None else bottleneck.rate * flows
+        if not lane.flows:
+            self._close(lane)
+        else:
+            lane.width -= flows
+            if bottleneck is not None:
+                _count_into(bottleneck, lane, -flows)
         for channel in lane.channels:
-            channel.left += freed
-            if self._joined or (channel.goals and not channel.is_private):
-                self._changed.add(channel)
+            channel.flows -= flows
+            if channel.lanes:
+                channel.left += freed
+                if self._joined or (channel.goals and not channel.is_private):
+                    self._changed.add(channel)
         self._adjusted += lane.channels
 
     def _fill(self, channels: Iterable[_Channel]) -> None:
@@ -238,12 +253,16 @@ class Traffic(Generic[T]):
             if share > known:  # it has grown since some of its flows were held elsewhere
                 heappush(shares, (share, rank, full))
                 continue
-            if full.rising != full.loads.get(full):
+            if (loads := full.loads) is None:
+                loads = full.loads = {}
+                for lane in full.goals:
+                    _add_load(loads, lane, lane.width)
+            if full.rising != loads.get(full):
                 for lane in full.lanes:
                     if (held := lane.bottleneck) is None or (held is not full and held.settled != this_round):
                         self._move(lane, full)
             full.rate, full.settled = share, this_round
-            for channel, flows in full.loads.items():
+            for channel, flows in loads.items():
                 channel.left -= share * flows
                 channel.rising -= flows
 
@@ -253,70 +272,76 @@ class Traffic(Generic[T]):
             lane.lead += old.sent
             goal = old.goals.pop(lane)
             if old.goals:
-                _add_load(old, lane, -lane.width)
+                if old.loads is not None:
+                    _add_load(old.loads, lane, -lane.width)
                 old.goal = min(old.goals.values()) if goal == old.goal else old.goal
             else:
-                old.sent, old.goal, old.loads = 0.0, inf, {}
+                old.sent, old.goal, old.loads = 0.0, inf, None
                 del self._bottlenecks[old]
         lane.bottleneck = bottleneck
         if bottleneck is not None:
             self._bottlenecks[bottleneck] = None
             lane.lead -= bottleneck.sent
             goal = bottleneck.goals[lane] = lane.flows[0][0] - lane.lead
-            bottleneck.goal = min(goal, bottleneck.goal)
-            _add_load(bottleneck, lane, lane.width)
+            if goal < bottleneck.goal:
+                bottleneck.goal = goal
+            if bottleneck.loads is not None:
+                _add_load(bottleneck.loads, lane, lane.width)
 
     def _open(self, route: Route) -> _Lane[T]:
         """Create the lane for a route, and any of its channels that do not exist yet."""
-        lane = self.lanes[route.hops] = _Lane(route, next(self._ranks))
+        rank, previous = self._last_rank + 1, None
+        lane = self.lanes[route.hops] = _Lane(route, rank)
         for hop in route.hops:
-            rank = next(self._ranks)
-            key = hop, rank if hop.link.sharing == "none" else -1
-            channel = self._channels.get(key) or self._channels.setdefault(key, _Channel(hop))
-            channel.rank = channel.rank if channel.lanes else rank
+            rank += 1
+            if (channel := self._channels.get(hop)) is None:
+                channel = _Channel(hop, rank)
+                if channel.is_private:
+                    self._private.add(channel)
+                else:
+                    self._channels[hop] = channel
             channel.lanes.setdefault(lane, rank)
             lane.channels.append(channel)
-        _count_neighbours(lane.channels, 1)
+            # A chain of neighbours is enough for a search to reach all the channels from any one.
+            if previous is not None and previous is not channel:
+                previous.neighbours[channel] = channel.neighbours[previous] = channel.neighbours.get(previous, 0) + 1
+            previous = channel
+        self._last_rank = rank
         return lane
 
-    def _count(self, lane: _Lane[T], flows: int) -> None:
-        """Count flows into a lane, or out of it if the number is negative, and remove the lane once it is empty."""
+    def _close(self, lane: _Lane[T]) -> None:
+        """Remove a lane that is empty, and those of its channels that no other lane crosses."""
+        self._move(lane, None)
+        del self.lanes[lane.route.hops]
+        previous = None
         for channel in lane.channels:
-            channel.flows += flows
-        if lane.flows:
-            lane.width += flows
-            if (bottleneck := lane.bottleneck) is not None:
-                _add_load(bottleneck, lane, flows)
-                bottleneck.goals[lane] = lane.flows[0][0] - lane.lead
-                bottleneck.goal = min(bottleneck.goals.values())
-        else:
-            self._move(lane, None)
-            del self.lanes[lane.route.hops]
-            _count_neighbours(lane.channels, -1)
-            for channel in set(lane.channels):
-                del channel.lanes[lane]
-                if channel.lanes:
-                    channel.rank = next(iter(channel.lanes.values()))
+            if previous is not None and previous is not channel:
+                if others := channel.neighbours.pop(previous) - 1:
+                    previous.neighbours[channel] = channel.neighbours[previous] = others
                 else:
-                    del self._channels[channel.hop, channel.rank if channel.is_private else -1]
+                    del previous.neighbours[channel]
+            previous = channel
+            if channel.lanes.pop(lane, None) is None:  # the route crosses it twice
+                continue
+            if channel.lanes:
+                channel.rank = next(iter(channel.lanes.values()))
+            elif channel.is_private:
+                self._private.remove(channel)
+            else:
+                del self._channels[channel.hop]
 
 
-def _add_load(bottleneck: _Channel, lane: _Lane[Any], flows: float) -> None:
-    """Add this many flows to the load that a bottleneck puts on each of a lane's channels."""
-    loads = bottleneck.loads
+def _count_into(bottleneck: _Channel, lane: _Lane[Any], flows: int) -> None:
+    """Tell a lane's bottleneck that this many flows have joined the lane, or have left it if that is negative."""
+    if bottleneck.loads is not None:
+        _add_load(bottleneck.loads, lane, flows)
+    bottleneck.goals[lane] = lane.flows[0][0] - lane.lead
+    bottleneck.goal = min(bottleneck.goals.values())
+
+
+def _add_load(loads: dict[_Channel, float], lane: _Lane[Any], flows: float) -> None:
+    """Add this many flows to a bottleneck's load on each of a lane's channels."""
     for channel in lane.channels:
         loads[channel] = total = loads.get(channel, 0.0) + flows
         if not total:
             del loads[channel]
-
-
-def _count_neighbours(channels: list[_Channel], step: int) -> None:
-    """Count a lane's consecutive channels as neighbours or, with a step of -1, no longer.
-
-    A chain of neighbours is enough for a search to reach all the channels from any one.
-    """
-    for one, other in pairwise(channels):
-        for own, neighbour in ((one.neighbours, other), (other.neighbours, one)):
-            own[neighbour] = own.get(neighbour, 0) + step
-            if not own[neighbour]:
-                del own[neighbour]

@@ -4,11 +4,16 @@ from collections import Counter
 from collections.abc import Container
 from dataclasses import dataclass
 from math import fsum, inf
+from operator import attrgetter
 from typing import Literal, NamedTuple, TypeAlias
+
+from msgspec import Struct
+from msgspec.structs import force_setattr
 
 from actors.platform.memo import once
 
 Sharing: TypeAlias = Literal["duplex", "shared", "none"]
+_LATENCY_OF, _BANDWIDTH_OF = attrgetter("link.latency"), attrgetter("link.idle_bandwidth")
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,7 +37,7 @@ class Link:
         """The names under which it can fail: those of its parallel parts, or else its own."""
         return [name for name, _ in self.parts] or [self.name]
 
-    @property
+    @once
     def idle_bandwidth(self) -> float:
         """The bandwidth that the constant background load leaves."""
         return self.bandwidth * (1 - (self.load or 0.0))
@@ -61,20 +66,18 @@ class Hop(NamedTuple):
     direction: Literal["forward", "back", "both"]
 
 
-@dataclass(frozen=True)
-class Route:
-    """A route is the hops that a flow crosses, in order."""
+class Route(Struct, frozen=True, dict=True):
+    """A route is the `hops` that a flow crosses, in order. Its other fields are worked out from those."""
 
     hops: tuple[Hop, ...]
+    latency: float = 0.0
+    bandwidth: float = inf
+    """The bandwidth that a flow would get if only the constant background load competed with it."""
 
-    @once
-    def latency(self) -> float:
-        return fsum(hop.link.latency for hop in self.hops)
-
-    @once
-    def bandwidth(self) -> float:
-        """Return the bandwidth that a flow would get if only the constant background load competed with it."""
-        return min((link.idle_bandwidth for link, _ in self.hops), default=inf)
+    def __post_init__(self) -> None:
+        if self.hops:
+            force_setattr(self, "latency", fsum(map(_LATENCY_OF, self.hops)))
+            force_setattr(self, "bandwidth", min(map(_BANDWIDTH_OF, self.hops)))
 
     def time_for(self, size: int) -> int:
         """Return the picoseconds in which the idle route would deliver that many bytes."""

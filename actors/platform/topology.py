@@ -46,6 +46,8 @@ class Topology:
         self.inside = inside
         """The elements, whose own links lie inside their sites."""
         self.numbers = {address: number for number, address in enumerate(inside)}
+        self.linked = frozenset(address for address, element in inside.items() if element.has_links)
+        """The elements that have any such links."""
         self._graph = Graph(self.links)
         self._routes = Memo(self._find_route)
         self._whole_routes = Memo(self._find_whole_route)
@@ -70,7 +72,9 @@ class Topology:
 
     def route(self, source: Endpoint, destination: Endpoint) -> Route:
         """Return the usual route between two ends: their own links, and the route between their sites."""
-        return self._whole_routes[source, destination]
+        if source.element in self.linked or destination.element in self.linked:
+            return self._whole_routes[source, destination]
+        return self._routes[source.site, destination.site]
 
     def _find_whole_route(self, ends: tuple[Endpoint, Endpoint]) -> Route:
         return self.joined(ends[0], self.between(ends[0].site, ends[1].site), ends[1])
