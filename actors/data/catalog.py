@@ -2,6 +2,7 @@
 
 from collections import deque
 from functools import cached_property
+from operator import attrgetter
 from typing import Any
 
 from pydantic import Field
@@ -31,6 +32,8 @@ from tokens import (
     RoomWanted,
 )
 
+_NAME_OF = attrgetter("name")
+
 
 @register
 class ReplicaCatalog(GridActor):
@@ -48,6 +51,7 @@ class ReplicaCatalog(GridActor):
         super().__init__(**given)
         self._parent: Address | None = self.settings.parent
         self._register = Register(self.grid)
+        self._locate = self._register.locations.__getitem__
         self._passed_on: deque[tuple[Address, Question | None]] = deque()
         self._subscribers = {kind: self.subscribers(kind) for kind in (ReplicaAdded, ReplicaRemoved)}
 
@@ -65,8 +69,7 @@ class ReplicaCatalog(GridActor):
         A site's catalog passes a question on to the grid's if it concerns files that come and go.
         """
         if self._parent is None or (not self._passed_on and self.grid.are_lasting(request.files)):
-            known = self._register
-            return FilesResolved(tuple([known[file.name].where for file in request.files]))
+            return FilesResolved(tuple(map(self._locate, map(_NAME_OF, request.files))))
         self._passed_on.append((self.sender or "", self.defer()))
         self.send(self._parent, request)
         return None
@@ -83,17 +86,16 @@ class ReplicaCatalog(GridActor):
     @handles(ReplicaAdded, ReplicaRemoved)
     def on_change(self, news: ReplicaAdded | ReplicaRemoved) -> None:
         """Register a replica that has come or gone, and tell the parent catalog or the subscribers."""
-        entry = self._register[news.file]
-        entry.replicas.pop(news.element, None)
-        if type(news) is ReplicaAdded:
-            entry.replicas[news.element] = False
+        entry = self._register.note_copy(news.file, news.element, type(news) is ReplicaAdded)
         if self._parent is not None:
             self.send(self._parent, news)
-        elif entry.observers or entry.has_lifetime:
-            self._manager.on_copy_changed(entry, news.element)
-        if self._parent is None and self._subscribers[type(news)]:
-            self.publish(news)
-        self._register.changed(entry)
+        else:
+            if entry is not None and (entry.observers or entry.has_lifetime):
+                self._manager.on_copy_changed(entry, news.element)
+            if self._subscribers[type(news)]:
+                self.publish(news)
+        if entry is not None:
+            self._register.changed(entry)
 
     @handles(FileWritten)
     def on_file_written(self, news: FileWritten) -> None:

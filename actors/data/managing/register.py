@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Callable, Sequence
 
 from msgspec import Struct
 
 from actors.platform.grid import Platform
+from actors.platform.memo import Memo
 from tokens import Address, DataFile, Locations
 
 _NOWHERE: tuple[Address, ...] = ()
@@ -21,7 +23,7 @@ class CatalogEntry(Struct, eq=False):
     where: Locations
     """This is the catalog's answer to a lookup of the file."""
     exists: bool
-    replicas: dict[Address, bool] = {}
+    replicas: dict[Address, bool]
     """This maps the other holders, in the order of their registration, to whether their copies are protected."""
     appeared: float | None = None
     """For a file that was written during the run, this is when the catalog heard of that."""
@@ -40,18 +42,48 @@ class CatalogEntry(Struct, eq=False):
 
 
 class Register(dict[str, CatalogEntry]):
-    """The register maps a file's name to its entry, which it makes when that is first needed."""
+    """The register maps a file's name to its entry, which it makes when that is first needed.
+
+    Most files never need one. Their masters stay, and nothing follows their copies, so `locations` says all there is.
+    """
 
     def __init__(self, grid: Platform) -> None:
         super().__init__()
         self._grid = grid
+        self.locations = Memo(self._first_locations, sys.maxsize)
+        """The catalog's answer to a lookup of each file."""
 
     def __missing__(self, name: str) -> CatalogEntry:
         masters, file = self._grid.masters[name], self._grid.files.get(name)
-        entry = self[name] = CatalogEntry(file or DataFile(name, 0), masters, Locations(masters), file is not None)
+        where = self.locations.setdefault(name, Locations(masters))
+        replicas = dict.fromkeys(where.replicas, False)
+        entry = self[name] = CatalogEntry(file or DataFile(name, 0), masters, where, file is not None, replicas)
         if self._grid.tapes or file is None:
             self.changed(entry)
         return entry
+
+    def _first_locations(self, name: str) -> Locations:
+        """Return where a file is before any news of it. One without a master on disk needs an entry for that."""
+        masters = self._grid.masters[name]
+        return Locations(masters) if masters and not self._grid.tapes else self[name].where
+
+    def note_copy(self, name: str, element: Address, is_there: bool) -> CatalogEntry | None:
+        """Register a copy that has come or gone. If the file has an entry, return it, to be passed to `changed`."""
+        where = self.locations[name]
+        if (entry := self.get(name)) is not None:
+            entry.replicas.pop(element, None)
+            if is_there:
+                entry.replicas[element] = False
+            return entry
+        replicas = where.replicas
+        if element in replicas:
+            place = replicas.index(element)
+            replicas = replicas[:place] + replicas[place + 1 :]
+        if is_there or replicas:
+            self.locations[name] = Locations(where.masters, replicas + (element,) * is_there)
+        else:
+            del self.locations[name]
+        return None
 
     def changed(self, entry: CatalogEntry) -> None:
         """Work out a file's locations again after its copies have changed, and tell its observers."""
@@ -63,6 +95,7 @@ class Register(dict[str, CatalogEntry]):
         else:
             last = entry.where.masters or tuple(self._grid.storage)[:1]
             entry.where = Locations(last, gone=entry.gone or f"there is no copy of {entry.file.name}")
+        self.locations[entry.file.name] = entry.where
         for observer in entry.observers:
             observer(entry)
 
