@@ -7,13 +7,29 @@ from typing import Any
 from msgspec import Struct
 
 from actors.data.errands import Errand
+from actors.data.store import LocalCopy, Replica
 from actors.platform.actor import GridActor
+from actors.platform.memo import once
 from director.port import Port
-from tokens import Address, DataAvailable, DataAwaited, DataLost, Ending, Endpoint, InputsReady, RunJob, Supply
+from tokens import (
+    Address,
+    DataAvailable,
+    DataAwaited,
+    DataFile,
+    DataLost,
+    Ending,
+    Endpoint,
+    InputsReady,
+    RunJob,
+    Supply,
+)
 
 
-class DispatchState(Struct, eq=False):
-    """This is what a NIC knows of one dispatch of a job to one of the site's compute elements."""
+class DispatchState(Struct, eq=False, dict=True):
+    """This is what a NIC knows of one dispatch of a job to one of the site's compute elements.
+
+    Every running job has one, so what only a few of them need is made at its first use.
+    """
 
     nic: GridActor
     port: Port
@@ -32,15 +48,38 @@ class DispatchState(Struct, eq=False):
     inputs_missing: int = 0
     ready: list[Supply] = []
     """The inputs that are at the worker, but of which the element has not been told yet."""
-    found: dict[str, str] = {}
-    """How it found the files that it fetched, or joined, while it queued."""
-    failing_since: dict[str, float] = {}
-    stalled: dict[Errand, None] = {}
-    """The errands for which no source can be reached."""
+    found: dict[str, str] | None = None
+    """How it found the files that it fetched, or joined, while it queued or streamed."""
+    stalled: int = 0
+    """How many of its errands have no source that can be reached."""
     moves: tuple[Any, ...] = ()
     """The transfers that bring files straight to the job's worker, and are of no use to any other job."""
-    supplies: dict[str, Supply] = {}
-    """For a job that streams, how it found each input that it has begun to read."""
+
+    @once
+    def failing_since(self) -> dict[str, float]:
+        """When the first try for each name failed. It outlasts the errand, so that `give_up` is not counted afresh."""
+        return {}
+
+    @once
+    def streamed(self) -> set[str]:
+        """For a job that streams, the inputs that it has begun to read."""
+        return set()
+
+    def note_found(self, file: DataFile, how: str) -> None:
+        """Remember how the job found a file, for when it reads the file later."""
+        if self.found is None:
+            self.found = {}
+        self.found[file.name] = how
+
+    def supply(self, file: DataFile, copy: LocalCopy, now: float) -> Supply:
+        """Say how the job gets a file that its site has or awaits. A protected copy counts as a master, not a hit."""
+        if not isinstance(copy, Replica):
+            how = "master"
+        elif self.found is not None and file.name in self.found:
+            how = self.found[file.name]
+        else:
+            how = "joined" if copy.state != "stored" else "master" if copy.is_protected else "hit"
+        return Supply(file, how, copy.store.address, now)
 
     def hand_over(self) -> None:
         """Tell the element of the inputs that are ready, if the job can begin on them."""
@@ -48,7 +87,7 @@ class DispatchState(Struct, eq=False):
             return
         if not self.inputs_missing or (self.ready and self.nic.grid.rules.start == "first-input"):
             self.port.send(self.element, InputsReady(self.order.dispatch_id, tuple(self.ready)))
-            self.ready = []
+            self.ready.clear()
 
     def say_if_available(self) -> None:
         """Tell the element that a job without a reservation can queue, if it waits for no edge and no repair."""
@@ -68,9 +107,13 @@ class JobErrand(Errand):
     """For a part of a stream, this is the share of it that has come."""
 
     def __init__(self, dispatch: DispatchState, name: str) -> None:
-        super().__init__(name, dispatch.failing_since)
+        self.name = name
         self.dispatch = dispatch
         self.round = dispatch.round
+
+    @once
+    def failing_since(self) -> dict[str, float]:
+        return self.dispatch.failing_since
 
     @property
     def is_open(self) -> bool:
@@ -81,15 +124,15 @@ class JobErrand(Errand):
         self.dispatch.lose(status, reason)
 
     def stall(self) -> None:
-        super().stall()
         dispatch = self.dispatch
-        dispatch.stalled[self] = None
+        dispatch.stalled += not self.is_stalled
+        super().stall()
         if dispatch.worker is not None:
             dispatch.port.send(dispatch.element, DataAwaited(dispatch.order.dispatch_id, self.share_read))
 
     def resume(self) -> None:
         self.is_stalled = False
-        del self.dispatch.stalled[self]
+        self.dispatch.stalled -= 1
         self.dispatch.say_if_available()
         if self.round == self.dispatch.round:
             self.begin()

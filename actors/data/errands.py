@@ -1,5 +1,6 @@
 """The base class of everything that waits for a file to be moved."""
 
+from actors.platform.memo import once
 from tokens import Ending, Endpoint, Locations, Transfer
 
 
@@ -9,6 +10,7 @@ class Errand:
     The `Mover` has it `begin` again after each failure, until the file has `arrived` or the errand is given up.
     """
 
+    name: str
     where = Locations(())
     """For a catalogued file, its holders as they were last heard of."""
     lacking: frozenset[Endpoint] = frozenset()
@@ -19,10 +21,10 @@ class Errand:
     is_located = False
     """Whether it has asked the catalog itself, since its source last failed."""
 
-    def __init__(self, name: str, failing_since: dict[str, float]) -> None:
-        self.name = name
-        self.failing_since = failing_since
-        """When the first try for each name failed. It outlasts the errand, so that `give_up` is not counted afresh."""
+    @once
+    def failing_since(self) -> dict[str, float]:
+        """When the first try for each name failed."""
+        return {}
 
     @property
     def is_open(self) -> bool:

@@ -38,18 +38,17 @@ class Fetcher:
 
         The site's own disks are left out while they are up, since they have been searched already.
         """
-        allowed = where.masters if self._grid.rules.source == "master" else where.masters + where.replicas
-        stores, endpoint = self._storage.stores, self._grid.endpoint
-        return [
-            endpoint(each) for each in allowed if each not in stores or stores[each].is_down or stores[each].spec.tape
-        ]
+        holders = []
+        for address in where.masters if self._grid.rules.source == "master" else where.masters + where.replicas:
+            if address not in self._storage.disks_up:
+                holders.append(self._grid.endpoint(address))
+        return holders
 
     def reachable(self, holders: Sequence[Endpoint]) -> Sequence[Endpoint]:
         """Return those of the holders that are not known to be down or out of reach."""
-        stores = self._storage.stores
-        return self._mover.reachable(
-            [each for each in holders if each.element not in stores or not stores[each.element].is_down], self._nic.site
-        )
+        if self._storage.down:
+            holders = [each for each in holders if each.element not in self._storage.down]
+        return self._mover.reachable(holders, self._nic.site)
 
     def sources_for(self, errand: Errand, file: DataFile) -> Sequence[Endpoint]:
         """Return the holders that an errand can ask now.
@@ -78,7 +77,7 @@ class Fetcher:
     def buffer_for(self, sources: Sequence[Endpoint]) -> Store | None:
         """Return the buffer that a file must go to if one of its sources is the site's own tape library, or None."""
         stores = self._storage.stores
-        for each in sources if self._grid.tapes else ():
+        for each in sources:
             if each.element in stores and (tape := stores[each.element].spec.tape):
                 return stores[tape.buffer]
         return None
@@ -88,7 +87,7 @@ class Fetcher:
 
         Return None if that fails.
         """
-        buffer = self.buffer_for(sources)
+        buffer = self.buffer_for(sources) if self._grid.tapes else None
         return None if buffer is not None and buffer.is_down else self._storage.admit(file, sparing, buffer)
 
     def ranked(
@@ -108,23 +107,31 @@ class Fetcher:
         into: Replica | Endpoint,
         job: str,
         errand: Errand | None = None,
+        suspects: tuple[Address, ...] = (),
         purpose: Purpose | None = None,
         **manner: Any,
     ) -> Move:
-        """Have a file brought from the first source that can send it, into an admitted replica or to a worker.
+        """Have a file brought from the best source that can send it, into an admitted replica or to a worker.
 
-        `manner` has further fields of the `Transfer`. What a job reads goes through the site's remote cache, if any.
+        The `suspects`, and the source that last failed the errand, are asked last. `manner` has further fields of the
+        `Transfer`. What a job reads goes through the site's remote cache, if any.
         """
-        purpose = purpose or ("replica" if isinstance(into, Replica) else "scratch")
-        destination = into.store.endpoint if isinstance(into, Replica) else into
-        is_remote_read = job and purpose != "write" and sources[0].site != self._nic.site
-        if self._through and is_remote_read and self.reachable(self._through):
-            manner["origins"], sources = tuple(sources), [*self._through, *sources]
-        name, nic = self._mover.new_name(), self._nic.address
-        transfer = Transfer(name, file, sources[0], destination, purpose, job, nic, **manner)
-        move = Move(transfer, [errand] if errand else [], None, sources[1:])
         if isinstance(into, Replica):
-            move.settle, self.incoming[into], into.parts = partial(self._settle, into), move, 1
+            replica, destination, purpose = into, into.store.endpoint, purpose or "replica"
+        else:
+            replica, destination, purpose = None, into, purpose or "scratch"
+        if len(sources) > 1:
+            broken = errand.last_broken.element if errand and errand.last_broken else None
+            sources = self.ranked(file, sources, destination, (*suspects, broken))
+        may_go_through = self._through and job and purpose != "write" and sources[0].site != self._nic.site
+        if may_go_through and self.reachable(self._through):
+            manner["origins"], sources = tuple(sources), [*self._through, *sources]
+        transfer = Transfer(
+            self._mover.new_name(), file, sources[0], destination, purpose, job, self._nic.address, **manner
+        )
+        move = Move(transfer, [errand] if errand else [], None, sources[1:])
+        if replica is not None:
+            move.settle, self.incoming[replica], replica.parts = partial(self._settle, replica), move, 1
         self._mover.request(move)
         return move
 

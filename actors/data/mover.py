@@ -14,7 +14,7 @@ from actors.platform.memo import Memo
 from actors.platform.rules import pause_after
 from director import LAST, Timer, not_after
 from director.actor import port_of
-from tokens import CallOff, DataFile, Endpoint, Message, Outcome, Suspicion, Transfer, TransferEnded
+from tokens import CallOff, DataFile, Ending, Endpoint, Message, Outcome, Suspicion, Transfer, TransferEnded
 
 _NOTHING = DataFile("", 0)
 
@@ -75,12 +75,13 @@ class Mover:
 
     def request(self, move: Move) -> None:
         """Ask the source's NIC for a transfer, and see it through."""
-        self._moves[move.transfer.name] = move
-        source = self._grid.nics[move.transfer.source.site]
-        if source == self._nic.address:
-            self._sender.serve(move.transfer)
+        transfer, port = move.transfer, self._port
+        self._moves[transfer.name] = move
+        source = self._grid.nics[transfer.source.site]
+        if source == port.address:
+            self._sender.serve(transfer)
         else:
-            self._port.send_at(source, move.transfer, self._port.clock.now, timeout=self._patience[source])
+            port.send_at(source, transfer, port.clock.now, timeout=self._patience[source])
 
     def expect(self, move: Move, arrival: float) -> None:
         """Wait for a reserved transfer, and take it as too late if it has not come at its time."""
@@ -90,7 +91,9 @@ class Mover:
 
     def call_off(self, move: Move) -> None:
         """Withdraw the request for a transfer, unless it is over."""
-        if self._forget(move):
+        if move.timer is not None:
+            move.timer.cancel()
+        if self._moves.pop(move.transfer.name, None) is not None:
             self._nic.send(self._grid.nics[move.transfer.source.site], CallOff(move.transfer))
 
     def reachable(self, sources: Sequence[Endpoint], site: str) -> Sequence[Endpoint]:
@@ -138,47 +141,50 @@ class Mover:
         if transfer.requester != self._nic.address:
             return
         if transfer.onward is None:
-            self.end(transfer, outcome, transfer.destination.element in ended.broken_at, ended.sent)
+            self.end(ended)
         elif outcome == "arrived":
             self._sender.serve(transfer.onward)
         else:
             self._nic.send(transfer.onward.requester, TransferEnded(transfer.onward, outcome))
 
-    def end(self, transfer: Transfer, outcome: Outcome, is_own_fault: bool = False, sent: int = 0) -> None:
-        """Deal with a transfer's outcome: ask the next source if it never began, or else tell those who wait.
-
-        `is_own_fault` says that the destination was down, so the source is not to blame.
-        """
-        move = self._moves.get(transfer.name)
-        if move is None:
+    def end(self, ended: TransferEnded) -> None:
+        """Deal with a transfer's outcome: ask the next source if it never began, or else tell those who wait."""
+        transfer, has_arrived = ended.transfer, ended.outcome == "arrived"
+        if (move := self._moves.pop(transfer.name, None)) is None:
             return
+        if has_arrived:
+            move.transfer = transfer
+        elif self._asks_another(move, ended.outcome):
+            return
+        if move.timer is not None:
+            move.timer.cancel()
+        is_kept = move.settle is None or move.settle(has_arrived)
+        for errand in move.errands:
+            if not errand.is_open:
+                continue
+            if has_arrived and is_kept:
+                errand.arrived(transfer)
+            elif transfer.flow is not None:
+                status: Ending = "late" if ended.outcome == "late" else "lost"
+                errand.fail(status, f"the reserved transfer of {errand.name} did not come")
+            else:
+                errand.broke_off(ended.sent)
+                self._try_again(errand, move, ended)
+
+    def _asks_another(self, move: Move, outcome: Outcome) -> bool:
+        """Note that a source has failed. If the transfer never began, ask the next, and say whether there was one."""
         source = move.transfer.source
         if outcome == "unreachable":
             move.unreachable += (source,)
         for errand in move.errands if outcome == "absent" else ():
             errand.lacking |= {source}
-        if move.others and outcome in ("absent", "unreachable"):
-            move.transfer, move.others = replace(move.transfer, source=move.others[0], origins=()), move.others[1:]
-            self.request(move)
-            return
-        self._forget(move)
-        if outcome == "arrived":
-            move.transfer = transfer
-        is_kept = move.settle(outcome == "arrived") if move.settle else True
-        for errand in move.errands:
-            if not errand.is_open:
-                continue
-            if outcome == "arrived" and is_kept:
-                errand.arrived(transfer)
-            elif transfer.flow is not None:
-                errand.fail(
-                    "late" if outcome == "late" else "lost", f"the reserved transfer of {errand.name} did not come"
-                )
-            else:
-                errand.broke_off(sent)
-                self._try_again(errand, move, outcome == "broken" and not is_own_fault)
+        if not move.others or outcome not in ("absent", "unreachable"):
+            return False
+        move.transfer, move.others = replace(move.transfer, source=move.others[0], origins=()), move.others[1:]
+        self.request(move)
+        return True
 
-    def _try_again(self, errand: Errand, move: Move, is_broken: bool) -> None:
+    def _try_again(self, errand: Errand, move: Move, ended: TransferEnded) -> None:
         """Begin an errand again, or give it up once it has failed for `give_up`.
 
         A first break is tried again at once. After that, a source that fails must answer a probe first.
@@ -189,16 +195,12 @@ class Mover:
             errand.give_up(give_up)
             return
         site = (move.transfer.onward or move.transfer).destination.site
+        # The source is not to blame if the destination was down.
+        is_broken = ended.outcome == "broken" and ended.transfer.destination.element not in ended.broken_at
         for each in (*move.unreachable, *[source] * (is_broken and waited > 0)):
             self._block(each, site, waited)
         errand.last_broken = source
         errand.begin()
-
-    def _forget(self, move: Move) -> bool:
-        """Stop waiting for a transfer, and return whether it was still awaited."""
-        if move.timer is not None:
-            move.timer.cancel()
-        return self._moves.pop(move.transfer.name, None) is not None
 
     def _block(self, source: Endpoint, site: str, waited: float) -> _Blockage:
         """Mark a source as out of reach of a site, unless it is already, and plan its first probe."""

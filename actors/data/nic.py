@@ -98,7 +98,8 @@ class NIC(GridActor):
         """Get what a job needs before it can have cores. If it has just given its cores back, release its data."""
         order, dispatch = request.order, self._state_of(request.order)
         if dispatch.worker is not None:  # it has given its cores back
-            dispatch.worker, dispatch.round, dispatch.ready, dispatch.supplies = None, dispatch.round + 1, [], {}
+            dispatch.worker, dispatch.round, dispatch.ready = None, dispatch.round + 1, []
+            dispatch.streamed.clear()
             self._storage.release(order.dispatch_id)
             self._call_off_moves(dispatch)
             self._prefetcher.drop(dispatch)
@@ -269,7 +270,7 @@ class NIC(GridActor):
     @handles(Unacknowledged)
     def on_unacknowledged(self, silence: Unacknowledged) -> None:
         assert isinstance(silence.token, Transfer)
-        self._mover.end(silence.token, "unreachable")
+        self._mover.end(TransferEnded(silence.token, "unreachable"))
 
     @handles(ProbeDue)
     def on_probe_due(self, due: ProbeDue) -> None:
@@ -305,9 +306,9 @@ class NIC(GridActor):
 
     def _state_of(self, order: RunJob) -> DispatchState:
         """Return the state of a dispatch, and create it at first use."""
-        if order.dispatch_id in self._dispatches:
-            return self._dispatches[order.dispatch_id]
-        dispatch = self._dispatches[order.dispatch_id] = DispatchState(self, self._port, order, self.sender or "")
+        dispatch = self._dispatches.get(order.dispatch_id)
+        if dispatch is None:
+            dispatch = self._dispatches[order.dispatch_id] = DispatchState(self, self._port, order, self.sender or "")
         return dispatch
 
     def _later_receipt(self, order: CreateFile | Fetch, *, is_recorded: bool) -> Callable[[str], None]:
@@ -350,7 +351,7 @@ class NIC(GridActor):
             return DataVerdict(None, "no path: no holder can be reached")
         if (replica := self._storage.admit(file)) is None:
             return DataVerdict(None, "no space")
-        fetcher.fetch(file, fetcher.ranked(file, sources, replica.store.endpoint, ()), replica, "")
+        fetcher.fetch(file, sources, replica, "")
         return DataVerdict(Booking())
 
     def _lose_compute_element(self, element: Address) -> None:

@@ -9,7 +9,7 @@ from sortedcontainers import SortedDict
 from actors.data.dispatches import DispatchState
 from actors.data.mover import Move
 from actors.data.staging import Staging
-from actors.data.store import Replica, Store
+from actors.data.store import LocalCopy, Replica
 from tokens import DataFile, Endpoint, Locations
 
 
@@ -22,12 +22,12 @@ class EagerPrefetcher:
     def add(self, dispatch: DispatchState, rank: float) -> None:
         """Fetch the missing inputs of a job that has begun to wait."""
         order = dispatch.order
-        stores = self._staging.look_for(dispatch, self._staging.grid.compute[dispatch.element].reader, lock=False)
-        for file, where, store in zip(order.job.inputs, order.locations, stores, strict=True):
-            if store is None:
+        copies = self._staging.look_for(dispatch, self._staging.grid.compute[dispatch.element].reader, lock=False)
+        for file, where, copy in zip(order.job.inputs, order.locations, copies, strict=True):
+            if copy is None:
                 self._fetch(dispatch, file, where)
             else:
-                _note_if_joined(dispatch, file, store)
+                _note_if_joined(dispatch, file, copy)
 
     def drop(self, dispatch: DispatchState) -> None:
         """Note that a job has left the queue, or has left its cores and so freed room."""
@@ -112,10 +112,9 @@ class AheadPrefetcher:
         """Lock or fetch one input, or skip one that cannot be fetched now. Return False if it must wait its turn."""
         storage, fetcher, order = self._staging.storage, self._staging.fetcher, dispatch.order
         reader = self._staging.grid.compute[dispatch.element].reader
-        if store := storage.find(file, reader):
-            if file.name in store.replicas:
-                storage.lock(store.replicas[file.name], order.dispatch_id)
-            _note_if_joined(dispatch, file, store)
+        if copy := storage.find(file, reader):
+            storage.lock(copy, order.dispatch_id)
+            _note_if_joined(dispatch, file, copy)
             return True
         sources = fetcher.reachable(fetcher.holders(where))
         if not sources or not storage.could_ever_keep(file):
@@ -144,16 +143,14 @@ def _prefetch(
 ) -> Move:
     """Start the transfer of an admitted replica for a waiting job, and note that the job missed the cache."""
     file, order = replica.file, dispatch.order
-    dispatch.found[file.name] = "miss"
-    sources = staging.fetcher.ranked(file, sources, replica.store.endpoint, order.suspects)
-    move = staging.fetcher.fetch(file, sources, replica, order.job.name, is_spare=is_spare)
+    dispatch.note_found(file, "miss")
+    move = staging.fetcher.fetch(file, sources, replica, order.job.name, None, order.suspects, is_spare=is_spare)
     if move.transfer.origins:
-        replica.waiters += (lambda _: dispatch.found.update({file.name: move.transfer.found}),)
+        replica.waiters += (lambda _: dispatch.note_found(file, move.transfer.found),)
     return move
 
 
-def _note_if_joined(dispatch: DispatchState, file: DataFile, store: Store) -> None:
+def _note_if_joined(dispatch: DispatchState, file: DataFile, copy: LocalCopy) -> None:
     """Note that a job has found its input already on the way for another, if that is so."""
-    replica = store.replicas.get(file.name)
-    if replica is not None and replica.state != "stored":
-        dispatch.found.setdefault(file.name, "joined")
+    if copy.state != "stored" and file.name not in (dispatch.found or ()):
+        dispatch.note_found(file, "joined")

@@ -47,10 +47,10 @@ class Relay:
         storage, file, buffer = self._storage, transfer.file, self._storage.stores[tape.spec.tape.buffer]
         # The site's own jobs and copies have looked at its disks already, and have taken room in one if there is any.
         is_direct = transfer.requester == self._nic.address and transfer.purpose != "stream"
-        disk = None if is_direct else storage.find(file, transfer.destination)
-        if disk is not None and (file.name not in disk.replicas or disk.replicas[file.name].state == "stored"):
-            self._sender.start(replace(transfer, source=disk.endpoint))
-        elif is_direct or not (file.name in tape.replicas or storage.has_master(tape, file)):
+        copy = None if is_direct else storage.find(file, transfer.destination)
+        if copy is not None and copy.state == "stored":
+            self._sender.start(replace(transfer, source=copy.store.endpoint))
+        elif is_direct or not (file.name in tape.replicas or storage.master_at(tape, file)):
             self._sender.start(transfer)
         else:
             self._room.ask(buffer, file, "locks", partial(self._recall, replace(transfer, asked=self._nic.now), tape))
@@ -80,11 +80,11 @@ class Relay:
         holders itself.
         """
         storage, fetcher, file = self._storage, self._fetcher, transfer.file
-        store = storage.find(file, transfer.destination)
-        replica, found = None if store is None else store.replicas.get(file.name), "joined"
-        if store is not None and (replica is None or replica.state == "stored"):
-            self._sender.start(replace(transfer, source=store.endpoint, found="hit"))
+        copy = storage.find(file, transfer.destination)
+        if copy is not None and copy.state == "stored":
+            self._sender.start(replace(transfer, source=copy.store.endpoint, found="hit"))
             return
+        replica, found = copy, "joined"
         if replica is None:
             others = [
                 each for each in transfer.origins if each.site != self._nic.site or each.element in self._nic.grid.tapes
@@ -95,7 +95,7 @@ class Relay:
                 return
             sources = fetcher.ranked(file, sources, replica.store.endpoint, ())
             manner = {"is_spare": transfer.is_spare, "is_urgent": transfer.is_urgent, "is_watched": True}
-            fetcher.fetch(file, sources, replica, transfer.job, None, None, **manner)
+            fetcher.fetch(file, sources, replica, transfer.job, None, (), None, **manner)
             # The file leaves no faster than it can come.
             pace = self._nic.grid.topology.route(sources[0], replica.store.endpoint).bandwidth
             transfer = replace(transfer, rate=min(pace, transfer.rate or inf) if pace < inf else transfer.rate)

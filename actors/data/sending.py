@@ -150,7 +150,7 @@ class Sender:
         if store is None or store.is_down or transfer.purpose == "probe" or transfer.flow is not None:
             return True
         if (replica := store.replicas.get(file.name)) is None:
-            return self._storage.has_master(store, file)
+            return self._storage.master_at(store, file) is not None
         # It may be another replica than the one that was locked.
         self._storage.lock(replica, transfer.name)
         return replica.state == "stored" or bool(transfer.origins)

@@ -1,6 +1,6 @@
 """The staging of a job's inputs, which brings them to its worker."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from msgspec.structs import replace
 
@@ -9,20 +9,10 @@ from actors.data.fetching import Fetcher
 from actors.data.mover import Move, Mover
 from actors.data.replication import report_demand
 from actors.data.storage import SiteStorage
-from actors.data.store import Replica, Store
+from actors.data.store import LocalCopy, Replica, Store
 from actors.platform.actor import GridActor
-from actors.platform.hardware import ComputeSpec, StorageSpec
 from director.actor import port_of
 from tokens import DataFile, Endpoint, Locations, Slot, Supply, Transfer
-
-
-def how_found(dispatch: DispatchState, file: DataFile, replica: Replica | None) -> str:
-    """Say how a job found a file that its site has or awaits. A protected copy counts as a master, not as a hit."""
-    if replica is None:
-        return "master"
-    if file.name in dispatch.found:
-        return dispatch.found[file.name]
-    return "joined" if replica.state != "stored" else "master" if replica.is_protected else "hit"
 
 
 class Staging:
@@ -36,46 +26,40 @@ class Staging:
         self.mover = mover
         self.fetcher = fetcher
         self._reports_demand = bool(self.grid.rules.replication.policy.level)
-        elements = [self.grid.fitting.elements[each] for each in self.grid.fitting.at_site[nic.site]]
-        specs: list[ComputeSpec | StorageSpec] = [*elements, *(store.spec for store in storage.stores.values())]
-        self._linked = {spec.address for spec in specs if spec.has_links}
-        """The site's elements that have links of their own, over which even a local input must be read."""
+        self._linked = self.grid.topology.linked
+        """The elements that have links of their own, over which even a local input must be read."""
         self.hung: list[Callable[[], None]] | None = None
         """While a storage element has died but not yet timed out, the work that hangs on it."""
 
-    def look_for(self, dispatch: DispatchState, reader: Endpoint, lock: bool) -> list[Store | None]:
-        """Return the element that has each input at the site, or None where it is missing, and report that demand.
+    def look_for(self, dispatch: DispatchState, reader: Endpoint, lock: bool) -> list[LocalCopy | None]:
+        """Return the site's copy of each input, or None where it is missing, and report that demand.
 
         All that are found are marked as used first, so that making room for one input evicts no other.
         """
-        order = dispatch.order
-        stores: list[Store | None] = []
-        is_demand, dispatch.has_looked = not (dispatch.has_looked or order.job.is_retry), True
+        order, storage = dispatch.order, self.storage
+        copies: list[LocalCopy | None] = []
+        is_demand = not (dispatch.has_looked or order.job.is_retry)
+        dispatch.has_looked = True
         for file in order.job.inputs:
-            store = self.storage.find(file, reader)
-            if store is None:
-                if is_demand and self._reports_demand:
-                    report_demand(self.nic, file, order.locations[len(stores)], reader)
-            elif file.name in store.replicas:
-                self.storage.use(store.replicas[file.name], order.dispatch_id if lock else None, is_demand)
-            stores.append(store)
-        return stores
+            copy = storage.find(file, reader)
+            if isinstance(copy, Replica):
+                storage.use(copy, order.dispatch_id if lock else None, is_demand)
+            elif self._reports_demand and copy is None and is_demand:
+                report_demand(self.nic, file, order.locations[len(copies)], reader)
+            copies.append(copy)
+        return copies
 
     def stage(self, dispatch: DispatchState, worker: Endpoint) -> None:
         """Serve a job that has its cores. What the site has at hand is ready at once; each other input is an errand."""
-        order, errands = dispatch.order, []
-        for index, store in enumerate(self.look_for(dispatch, worker, True)):
+        order, linked, errands = dispatch.order, self._linked, []
+        for index, copy in enumerate(self.look_for(dispatch, worker, True)):
             file = order.job.inputs[index]
-            if store is not None and store.address not in self._linked and dispatch.element not in self._linked:
-                replica = store.replicas.get(file.name)
-                if replica is None or replica.state == "stored":
-                    dispatch.ready.append(
-                        Supply(file, how_found(dispatch, file, replica), store.address, self.clock.now)
-                    )
-                    continue
-            errands.append(_Input(dispatch, file, order.locations[index], self))
+            if copy is None or copy.state != "stored" or copy.store.address in linked or dispatch.element in linked:
+                errands.append(_Input(dispatch, file, order.locations[index], worker, self))
+            else:
+                dispatch.ready.append(dispatch.supply(file, copy, self.clock.now))
         dispatch.inputs_missing = len(errands)
-        if errands and self.mover.has_blockages:
+        if len(errands) > 1 and self.mover.has_blockages:
             # If one input cannot be had, the job will give its cores back, so nothing else should set out for it.
             errands.sort(key=lambda each: not each.is_out_of_reach())
         for errand in errands:
@@ -127,16 +111,18 @@ class _ReservedInput(JobErrand):
 class _Input(JobErrand):
     """This errand gets one input for a job that has its cores, by way of the site's cache if it can."""
 
-    def __init__(self, dispatch: DispatchState, file: DataFile, where: Locations, staging: Staging) -> None:
-        super().__init__(dispatch, file.name)
-        assert dispatch.worker is not None
-        self._worker = dispatch.worker
-        self._file = file
+    _supply: Supply
+    _cache: Store | None
+    """The element that the file is on its way to, and has yet to be read from."""
+
+    def __init__(
+        self, dispatch: DispatchState, file: DataFile, where: Locations, worker: Endpoint, staging: Staging
+    ) -> None:
+        JobErrand.__init__(self, dispatch, file.name)
         self.where = where
+        self._file = file
+        self._worker = worker
         self._staging = staging
-        self._supply = Supply(file, "miss", None)
-        self._cache: Store | None = None
-        """The element that the file is on its way to, and has yet to be read from."""
 
     def is_out_of_reach(self) -> bool:
         """Say whether the site lacks the file, and all its holders are known to be out of reach."""
@@ -150,55 +136,54 @@ class _Input(JobErrand):
 
         Otherwise fetch the file to the cache or, failing that, to the worker.
         """
-        staging, file, order = self._staging, self._file, self.dispatch.order
+        staging = self._staging
         if staging.hung is not None:
             staging.hung.append(lambda: self.begin() if self.is_open else None)
-        elif (store := staging.storage.find(file, self._worker)) is not None:
-            self._take_from(store, store.replicas.get(file.name))
-        elif sources := staging.fetcher.sources_for(self, file):
-            is_kept = staging.grid.rules.cache or staging.fetcher.buffer_for(sources)
-            replica = staging.fetcher.admit(file, sources, order.job.inputs) if is_kept else None
-            self._cache = None if replica is None else replica.store
-            self._supply = Supply(file, "miss", self._cache.address if self._cache else None, staging.clock.now)
-            if replica is not None:
-                staging.storage.lock(replica, order.dispatch_id)
-            last = (*order.suspects, self.last_broken and self.last_broken.element)
-            sources = staging.fetcher.ranked(file, sources, self._cache.endpoint if self._cache else self._worker, last)
-            move = staging.fetcher.fetch(file, sources, replica or self._worker, order.job.name, self, is_urgent=True)
-            if replica is None:
-                self.dispatch.moves += (move,)
+        elif (copy := staging.storage.find(self._file, self._worker)) is not None:
+            self._take_from(copy)
+        elif sources := staging.fetcher.sources_for(self, self._file):
+            self._fetch(sources)
 
     def arrived(self, transfer: Transfer | None = None) -> None:
-        """Read a file that has reached the cache on to the worker, or hand over one that has reached the worker."""
+        """Read a file that has reached the cache on to the worker, or hand over one that has reached the worker.
+
+        The read takes a transfer only if links lie between.
+        """
+        staging, dispatch, store = self._staging, self.dispatch, self._cache
         if transfer is not None and transfer.origins and self._supply.found == "miss":
             self._supply = replace(self._supply, found=transfer.found)
-        if self._cache is not None:
-            self._read(self._cache)
+        if store is not None and staging.grid.topology.route(store.endpoint, self._worker).hops:
+            self._cache, name, job = None, staging.mover.new_name(), dispatch.order.job.name
+            read = Transfer(name, self._file, store.endpoint, self._worker, "read", job, staging.nic.address)
+            staging.mover.request(Move(read, [self]))
         else:
-            self.dispatch.inputs_missing -= 1
-            self.dispatch.ready.append(self._supply)
-            self.dispatch.hand_over()
+            dispatch.inputs_missing -= 1
+            dispatch.ready.append(self._supply)
+            dispatch.hand_over()
 
-    def _take_from(self, store: Store, replica: Replica | None) -> None:
+    def _take_from(self, copy: LocalCopy) -> None:
         """Use the site's own copy: lock it and read it, or wait for it if it is still on its way."""
         staging = self._staging
-        self._supply = Supply(
-            self._file, how_found(self.dispatch, self._file, replica), store.address, staging.clock.now
-        )
-        if replica is not None:
-            staging.storage.lock(replica, self.dispatch.order.dispatch_id)
-        if replica is None or replica.state == "stored":
-            self._read(store)
-        else:
-            self._cache = store
-            staging.fetcher.join(replica, self)
-
-    def _read(self, store: Store) -> None:
-        """Read the file from a storage element to the worker, which takes a transfer only if links lie between."""
-        staging, self._cache = self._staging, None
-        if staging.grid.topology.route(store.endpoint, self._worker).hops:
-            name, job = staging.mover.new_name(), self.dispatch.order.job.name
-            transfer = Transfer(name, self._file, store.endpoint, self._worker, "read", job, staging.nic.address)
-            staging.mover.request(Move(transfer, [self]))
+        self._supply, self._cache = self.dispatch.supply(self._file, copy, staging.clock.now), copy.store
+        staging.storage.lock(copy, self.dispatch.order.dispatch_id)
+        if isinstance(copy, Replica) and copy.state != "stored":
+            staging.fetcher.join(copy, self)
         else:
             self.arrived()
+
+    def _fetch(self, sources: Sequence[Endpoint]) -> None:
+        """Have the file brought to the cache if it can be kept there, and otherwise straight to the worker."""
+        staging, file, order = self._staging, self._file, self.dispatch.order
+        fetcher, now = staging.fetcher, staging.clock.now
+        is_kept = staging.grid.rules.cache or fetcher.buffer_for(sources)
+        replica = fetcher.admit(file, sources, order.job.inputs) if is_kept else None
+        if replica is None:
+            self._supply, self._cache = Supply(file, "miss", None, now), None
+        else:
+            self._supply, self._cache = Supply(file, "miss", replica.store.address, now), replica.store
+            staging.storage.lock(replica, order.dispatch_id)
+        move = fetcher.fetch(
+            file, sources, replica or self._worker, order.job.name, self, order.suspects, is_urgent=True
+        )
+        if replica is None:
+            self.dispatch.moves += (move,)

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection, Iterable
 from operator import attrgetter
 
-from actors.data.store import Replica, Store
+from actors.data.store import LocalCopy, Master, Replica, Store
 from actors.platform.actor import GridActor
 from actors.records import ReplicaRow
 from director.actor import port_of
@@ -21,6 +21,7 @@ class SiteStorage:
         self._port = port_of(nic)
         self._clock = self._port.clock
         self._grid = grid = nic.grid
+        self._masters = grid.masters
         self.stores: dict[Address, Store] = {}
         tapes = sorted(each for each in grid.tapes if grid.storage[each].site == nic.site)
         for spec in (grid.storage[address] for address in (*grid.storage_at(nic.site), *tapes)):
@@ -30,6 +31,9 @@ class SiteStorage:
         self.on_more_room: Callable[[], None] | None = None
         """While writes wait for room, this is called whenever some may have come free."""
         self._up = [each for each in self.stores.values() if not each.spec.tape]
+        self.disks_up = {each.address for each in self._up}
+        """The addresses of the elements that `find` searches."""
+        self.down: set[Address] = set()
         self._locks: dict[str, list[Replica]] = {}
         """The replicas that each holder has locked.
 
@@ -41,34 +45,35 @@ class SiteStorage:
         """The files that each element has lost, of which the catalog hears once the element is back."""
         self._record = nic.recorder("replicas", ReplicaRow)
 
-    def find(self, file: DataFile, reader: Endpoint) -> Store | None:
-        """Return the element that is up and holds or awaits the file, or None.
+    def find(self, file: DataFile, reader: Endpoint) -> LocalCopy | None:
+        """Return the copy of a file that an element which is up holds or awaits, or None.
 
         Of several, take the reader's quickest.
         """
-        name, found = file.name, None
+        found: LocalCopy | None = None
         for store in self._up:
-            if name in store.replicas or self.has_master(store, file):
-                if found is not None:
-                    store = self.stores[self._grid.quickest_first(file, (found.address, store.address), reader)[0]]
-                found = store
+            copy = store.replicas.get(file.name) or self.master_at(store, file)
+            if copy is not None and (found is None or self._is_quicker(store, found.store, file, reader)):
+                found = copy
         return found
 
     def use(self, replica: Replica, holder: str | None, is_use: bool) -> None:
         """Mark a replica as just used, and lock it for the holder if there is one. `is_use` counts it as a new use."""
         store = replica.store
-        store.counter += 1
-        replica.last_used, replica.recency = self._clock.now, store.counter
+        replica.recency = store.counter = store.counter + 1
+        replica.last_used = self._clock.now
         replica.uses += is_use
-        store.unsorted[replica] = None
-        if holder is not None:
+        if holder is None:
+            store.unsorted[replica] = None
+        else:
             self.lock(replica, holder)
 
-    def lock(self, replica: Replica, holder: str) -> None:
-        """Keep a replica from eviction until `release` is called for this holder."""
-        replica.locks += 1
-        replica.store.unsorted[replica] = None
-        self._locks.setdefault(holder, []).append(replica)
+    def lock(self, copy: LocalCopy, holder: str) -> None:
+        """Keep a copy from eviction until `release` is called for this holder."""
+        if isinstance(copy, Replica):
+            copy.locks += 1
+            copy.store.unsorted[copy] = None
+            self._locks.setdefault(holder, []).append(copy)
 
     def release(self, holder: str) -> None:
         """Lift all the locks of a holder, and delete any expired replica that is then unlocked."""
@@ -80,9 +85,11 @@ class SiteStorage:
             if self.on_more_room is not None:
                 self.on_more_room()
 
-    def has_master(self, store: Store, file: DataFile) -> bool:
-        """Say whether an element has had the file from the start, and has not deleted it."""
-        return store.address in self._grid.masters[file.name] and file.name not in store.deleted_masters
+    def master_at(self, store: Store, file: DataFile) -> Master | None:
+        """Return an element's master of a file, if it has had one from the start and has not deleted it."""
+        if store.address in self._masters[file.name] and file.name not in store.deleted_masters:
+            return store.master
+        return None
 
     def first_expired(self, files: Iterable[DataFile]) -> DataFile | None:
         """Return the first of the files whose copy here is still in use but is to be deleted, or None."""
@@ -104,7 +111,7 @@ class SiteStorage:
     def delete(self, file: DataFile, store: Store) -> None:
         """Delete a copy now or, if it is still being written or read, as soon as that is over."""
         self.has_deleted = True
-        if store.address in self._grid.masters[file.name]:
+        if store.address in self._masters[file.name]:
             store.deleted_masters.add(file.name)
         if replica := store.replicas.get(file.name):
             replica.is_expired = True
@@ -121,7 +128,8 @@ class SiteStorage:
 
         It goes to `only` if that is given, and otherwise to the element with most free room that will take it.
         """
-        for store in sorted(self._up, key=_FREE_OF, reverse=True) if only is None else (only,):
+        stores = self._up if only is None else [only]
+        for store in sorted(stores, key=_FREE_OF, reverse=True) if len(stores) > 1 else stores:
             if (victims := store.victims_for(file.size, sparing)) is not None:
                 replica = store.add(file, self._clock.now)
                 self._take_room(replica, victims)
@@ -135,11 +143,13 @@ class SiteStorage:
         elif replica.state == "incoming":
             replica.parts -= 1
             if replica.parts <= 0:
+                store, file = replica.store, replica.file
                 replica.state = "stored"
-                self._tickets.pop(replica.ticket, None)
-                replica.store.unsorted[replica] = None
-                self._record((self._clock.now, "stored", replica.file.name, replica.store.address, replica.file.size))
-                self._port.send(replica.store.spec.catalog, ReplicaAdded(replica.file.name, replica.store.address))
+                store.unsorted[replica] = None
+                if replica.ticket:
+                    self._tickets.pop(replica.ticket, None)
+                self._record((self._clock.now, "stored", file.name, store.address, file.size))
+                self._port.send(store.spec.catalog, ReplicaAdded(file.name, store.address))
                 if replica.waiters or self.on_more_room:
                     self._tell_waiters(replica, True)
         return replica.state != "gone"
@@ -201,6 +211,8 @@ class SiteStorage:
         store = self.stores[condition.target]
         store.is_down = condition.dead
         self._up = [each for each in self.stores.values() if not each.is_down and not each.spec.tape]
+        self.disks_up = {each.address for each in self._up}
+        self.down = {each.address for each in self.stores.values() if each.is_down}
         for replica in [each for each in store.replicas.values() if each.state != "stored"] if store.is_down else ():
             self._withdraw(replica)
         for replica in list(store.replicas.values()) if condition.wipe else ():
@@ -210,15 +222,19 @@ class SiteStorage:
             self._port.send(store.spec.catalog, ReplicaRemoved(name, store.address))
         self._tell_of_room()
 
+    def _is_quicker(self, store: Store, rival: Store, file: DataFile, reader: Endpoint) -> bool:
+        """Say whether one element would deliver a file to the reader sooner than another."""
+        return self._grid.quickest_first(file, (rival.address, store.address), reader)[0] == store.address
+
     def _take_room(self, replica: Replica, victims: Iterable[Replica]) -> None:
         """Evict the victims, and give their room to a replica, which is then incoming."""
-        store = replica.store
+        store, file = replica.store, replica.file
         for victim in victims:
             self._remove(victim, "evicted")
             self._port.send(store.spec.catalog, ReplicaRemoved(victim.file.name, store.address))
-        store.free -= replica.file.size
+        store.free -= file.size
         replica.state = "incoming"
-        self._record((self._clock.now, "admitted", replica.file.name, store.address, replica.file.size))
+        self._record((self._clock.now, "admitted", file.name, store.address, file.size))
 
     def _set_aside(self, replica: Replica, step: int) -> Collection[Replica]:
         """Reserve the room and the victims of a promised replica or, with a step of -1, free them.
@@ -243,9 +259,10 @@ class SiteStorage:
             self._remove(replica, "withdrawn")
 
     def _remove(self, replica: Replica, event: str) -> None:
-        replica.store.remove(replica)
-        replica.store.free += replica.file.size
-        self._record((self._clock.now, event, replica.file.name, replica.store.address, replica.file.size))
+        store, file = replica.store, replica.file
+        store.remove(replica)
+        store.free += file.size
+        self._record((self._clock.now, event, file.name, store.address, file.size))
         if event != "evicted":
             self._tell_waiters(replica, False)
 

@@ -91,15 +91,16 @@ class StorageOrders:
             self.storage.release(holder)
 
         def buffered(replica: Replica | None, refusal: str) -> None:
-            disk = replica.store if replica is not None else self.storage.find(file, tape.endpoint)
-            if refusal or disk is None:
+            copy = replica or self.storage.find(file, tape.endpoint)
+            if refusal or copy is None:
                 done(None, refusal or "its disk does not answer")
                 return
             if replica is not None:
                 self.storage.lock(replica, holder)
-            _Archiving(self, file, tape, Locations((disk.address,)), written).begin()
+            _Archiving(self, file, tape, Locations((copy.store.address,)), written).begin()
 
-        disk = self.storage.find(file, tape.endpoint) or self.storage.stores[tape.spec.tape.buffer]
+        on_disk = self.storage.find(file, tape.endpoint)
+        disk = self.storage.stores[tape.spec.tape.buffer] if on_disk is None else on_disk.store
         _Copy(self, file, disk, where, buffered).begin()
 
     def _store_for(self, order: CreateFile) -> Store:
@@ -144,7 +145,7 @@ class _Copy(Errand):
     def __init__(
         self, orders: StorageOrders, file: DataFile, store: Store | None, where: Locations, done: _Done
     ) -> None:
-        super().__init__(file.name, {})
+        self.name = file.name
         self.where = where
         self._orders = orders
         self._file = file
@@ -160,10 +161,12 @@ class _Copy(Errand):
     def begin(self) -> None:
         """Finish if the element is down or has the file. Otherwise find its sources, and ask for room."""
         orders, file = self._orders, self._file
-        store = self._store or orders.storage.find(file, Endpoint(orders.nic.site))
+        store = self._store
+        if store is None and (copy := orders.storage.find(file, Endpoint(orders.nic.site))):
+            store = copy.store
         if store is not None and store.is_down and self.patience != "repair":
             self._end(None, f"{store.address} does not answer")
-        elif store is not None and orders.storage.has_master(store, file):
+        elif store is not None and orders.storage.master_at(store, file):
             self._end(None, "")
         elif store is not None and file.name in store.replicas:
             self._take(store.replicas[file.name], ())
@@ -181,10 +184,9 @@ class _Copy(Errand):
 
     def _sources(self) -> Sequence[Endpoint]:
         """Return the sources to ask. Another of the site's own disks will do, though a job would never ask one."""
-        disk = self._orders.storage.find(self._file, Endpoint(self._orders.nic.site))
-        replica = None if disk is None else disk.replicas.get(self.name)
-        if disk is not None and (replica is None or replica.state == "stored"):
-            return [disk.endpoint]
+        copy = self._orders.storage.find(self._file, Endpoint(self._orders.nic.site))
+        if copy is not None and copy.state == "stored":
+            return [copy.store.endpoint]
         return self._orders.fetcher.sources_for(self, self._file)
 
     def _take(self, replica: Replica | None, sources: Sequence[Endpoint]) -> None:
@@ -200,9 +202,7 @@ class _Copy(Errand):
             replica.waiters += (lambda is_stored: self.arrived() if is_stored else self.begin(),)
 
     def _bring(self, replica: Replica, sources: Sequence[Endpoint]) -> None:
-        last = (self.last_broken and self.last_broken.element,)
-        fetcher = self._orders.fetcher
-        fetcher.fetch(self._file, fetcher.ranked(self._file, sources, replica.store.endpoint, last), replica, "", self)
+        self._orders.fetcher.fetch(self._file, sources, replica, "", self)
 
     def _end(self, replica: Replica | None, refusal: str) -> None:
         if self._is_open:

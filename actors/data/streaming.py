@@ -4,8 +4,8 @@ from msgspec.structs import replace
 
 from actors.data.dispatches import DispatchState, JobErrand
 from actors.data.mover import Move
-from actors.data.staging import Staging, how_found
-from actors.data.store import Store
+from actors.data.staging import Staging
+from actors.data.store import LocalCopy, Replica
 from tokens import InputsReady, PartRead, ReadPart, Supply, Transfer
 
 
@@ -35,15 +35,14 @@ class StreamedPart(JobErrand):
             return
         if staging.hung is not None:
             staging.hung.append(self.begin)
-        elif (store := staging.storage.find(file, self._worker)) is not None:
-            self._read_at_site(store)
+        elif (copy := staging.storage.find(file, self._worker)) is not None:
+            self._read_at_site(copy)
         elif sources := staging.fetcher.sources_for(self, file):
             self._supply = Supply(file, "miss", None, staging.nic.now)
-            last = (*order.suspects, self.last_broken and self.last_broken.element)
-            sources = staging.fetcher.ranked(file, sources, self._worker, last)
             manner = {"part": self._left, "rate": self._rate, "is_urgent": True, "is_watched": True}
             manner["is_continued"] = self._is_continued and self.last_broken is None
-            move = staging.fetcher.fetch(file, sources, self._worker, order.job.name, self, "stream", **manner)
+            job, suspects = order.job.name, order.suspects
+            move = staging.fetcher.fetch(file, sources, self._worker, job, self, suspects, "stream", **manner)
             self.dispatch.moves = (move,)
 
     def began(self, transfer: Transfer | None = None) -> None:
@@ -51,9 +50,9 @@ class StreamedPart(JobErrand):
         if not self._has_begun:
             self._has_begun, dispatch, own = True, self.dispatch, self._supply
             found = transfer.found if transfer is not None and transfer.origins else own.found
-            is_new = self.name not in dispatch.supplies
-            supply = dispatch.supplies.setdefault(self.name, Supply(own.file, found, own.element, own.time))
-            dispatch.nic.send(dispatch.element, InputsReady(dispatch.order.dispatch_id, (supply,) if is_new else ()))
+            supplies = () if self.name in dispatch.streamed else (replace(own, found=found),)
+            dispatch.streamed.add(self.name)
+            dispatch.nic.send(dispatch.element, InputsReady(dispatch.order.dispatch_id, supplies))
 
     def broke_off(self, sent: int) -> None:
         """Take the bytes that were `sent` before the transfer broke off from those that are left to read."""
@@ -64,18 +63,16 @@ class StreamedPart(JobErrand):
         self.began(transfer)
         self.dispatch.nic.send(self.dispatch.element, PartRead(self.dispatch.order.dispatch_id))
 
-    def _read_at_site(self, store: Store) -> None:
-        """Read from one of the site's own stores. If the file is still coming to it, wait for that first."""
-        staging, file, order = self._staging, self._file, self.dispatch.order
-        replica = store.replicas.get(file.name)
-        if replica is not None:
-            staging.storage.lock(replica, order.dispatch_id)
-        if replica is not None and replica.state != "stored":
-            self.dispatch.found[file.name] = "joined"
-            replica.waiters += (lambda _: self.begin(),)
-            staging.fetcher.hurry(replica)
+    def _read_at_site(self, copy: LocalCopy) -> None:
+        """Read one of the site's own copies. If it is still coming, wait for that first."""
+        staging, file, order, store = self._staging, self._file, self.dispatch.order, copy.store
+        staging.storage.lock(copy, order.dispatch_id)
+        if isinstance(copy, Replica) and copy.state != "stored":
+            self.dispatch.note_found(file, "joined")
+            copy.waiters += (lambda _: self.begin(),)
+            staging.fetcher.hurry(copy)
             return
-        self._supply = Supply(file, how_found(self.dispatch, file, replica), store.address, staging.nic.now)
+        self._supply = self.dispatch.supply(file, copy, staging.nic.now)
         if staging.grid.topology.route(store.endpoint, self._worker).hops:
             name, nic = staging.mover.new_name(), staging.nic.address
             read = Transfer(name, file, store.endpoint, self._worker, "read", order.job.name, nic)

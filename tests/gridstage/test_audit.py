@@ -292,7 +292,7 @@ class Compressing(NIC):
 
 class Inventing(NIC):
     def on_start(self):
-        self._storage.find = lambda file, reader: self._storage.stores["near.se"]
+        self._storage.find = lambda file, reader: self._storage.stores["near.se"].master
 
 
 @pytest.mark.parametrize(
