@@ -73,7 +73,7 @@ class DispatchState(Struct, eq=False, dict=True):
 
     def supply(self, file: DataFile, copy: LocalCopy, now: float) -> Supply:
         """Say how the job gets a file that its site has or awaits. A protected copy counts as a master, not a hit."""
-        if not isinstance(copy, Replica):
+        if type(copy) is not Replica:
             how = "master"
         elif self.found is not None and file.name in self.found:
             how = self.found[file.name]

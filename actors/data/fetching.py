@@ -27,6 +27,8 @@ class Fetcher:
         self._grid = grid = nic.grid
         self._storage = storage
         self._mover = mover
+        self._only_masters = grid.rules.source == "master"
+        self._has_tapes = bool(grid.tapes)
         self.incoming: dict[Replica, Move] = {}
         """The transfer that brings each incoming replica, unless that has a reservation."""
         caches = grid.storage_at(grid.reads_through[nic.site]) if nic.site in grid.reads_through else []
@@ -39,7 +41,7 @@ class Fetcher:
         The site's own disks are left out while they are up, since they have been searched already.
         """
         holders = []
-        for address in where.masters if self._grid.rules.source == "master" else where.masters + where.replicas:
+        for address in where.masters if self._only_masters else where.masters + where.replicas:
             if address not in self._storage.disks_up:
                 holders.append(self._grid.endpoint(address))
         return holders
@@ -87,7 +89,7 @@ class Fetcher:
 
         Return None if that fails.
         """
-        buffer = self.buffer_for(sources) if self._grid.tapes else None
+        buffer = self.buffer_for(sources) if self._has_tapes else None
         return None if buffer is not None and buffer.is_down else self._storage.admit(file, sparing, buffer)
 
     def ranked(

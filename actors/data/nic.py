@@ -79,6 +79,7 @@ class NIC(GridActor):
     def __init__(self, **given: Any) -> None:
         super().__init__(**given)
         self._port = port_of(self)
+        self._tapes = self.grid.tapes
         self._storage = SiteStorage(self)
         self._sender = Sender(self, self._storage)
         self._mover = Mover(self, self._sender)
@@ -124,24 +125,26 @@ class NIC(GridActor):
     @handles(StageInputs)
     def on_stage_inputs(self, request: StageInputs) -> None:
         """Bring the inputs of a job that has its cores to its worker."""
-        order, dispatch, worker = request.order, self._state_of(request.order), request.worker
+        order, worker = request.order, request.worker
+        dispatch = self._state_of(order)
         if order.slot is not None:
             self._staging.hand_over_reserved(dispatch, order.slot)
             return
         dispatch.worker = worker
-        self._prefetcher.drop(dispatch)
+        if self._prefetcher.jobs:
+            self._prefetcher.drop(dispatch)
         if order.job.task is not None:
             self._handoff.read(dispatch, worker)
         if self._storage.has_deleted and (expired := self._storage.first_expired(order.job.inputs)):
             dispatch.lose("failed", DELETED.format(expired.name))
         elif order.job.access == "stream":  # it asks for each part when it needs it, once its edges have been read
-            self._staging.look_for(dispatch, worker, lock=True)
+            self._staging.look_for(dispatch, worker, order.dispatch_id, [])
             dispatch.hand_over()
         elif self._staging.hung is None:
             self._staging.stage(dispatch, worker)
         else:
             dispatch.inputs_missing = len(order.job.inputs)
-            self._staging.hung.append(lambda: self._staging.stage(dispatch, worker) if dispatch.is_open else None)
+            self._staging.hung.append(partial(self._stage_if_open, dispatch, worker))
 
     @handles(ReadPart)
     def on_read_part(self, request: ReadPart) -> None:
@@ -154,7 +157,8 @@ class NIC(GridActor):
         self._storage.release(release.dispatch_id)
         if dispatch := self._dispatches.pop(release.dispatch_id, None):
             dispatch.is_open = False
-            self._prefetcher.drop(dispatch)
+            if self._prefetcher.jobs:
+                self._prefetcher.drop(dispatch)
             if dispatch.moves:
                 self._call_off_moves(dispatch)
             if dispatch.order.job.task is not None:
@@ -241,7 +245,7 @@ class NIC(GridActor):
     @handles(TransferEnded)
     def on_transfer_ended(self, ended: TransferEnded) -> None:
         """Take in the end of a transfer, from a tape library or the network, unless the transfer queue retries it."""
-        if self.sender in self.grid.tapes:
+        if self.sender in self._tapes:
             self._sender.outlet.pass_on(ended)
         elif self._sender.queue is None or not self._sender.queue.will_try_again(ended):
             self._storage.release(ended.transfer.name)
@@ -306,10 +310,11 @@ class NIC(GridActor):
 
     def _state_of(self, order: RunJob) -> DispatchState:
         """Return the state of a dispatch, and create it at first use."""
-        dispatch = self._dispatches.get(order.dispatch_id)
-        if dispatch is None:
-            dispatch = self._dispatches[order.dispatch_id] = DispatchState(self, self._port, order, self.sender or "")
-        return dispatch
+        return self._dispatches.setdefault(order.dispatch_id, DispatchState(self, self._port, order, self.sender or ""))
+
+    def _stage_if_open(self, dispatch: DispatchState, worker: Endpoint) -> None:
+        if dispatch.is_open:
+            self._staging.stage(dispatch, worker)
 
     def _later_receipt(self, order: CreateFile | Fetch, *, is_recorded: bool) -> Callable[[str], None]:
         """Return a function that answers the order being handled later on. It takes the refusal, if any."""

@@ -18,12 +18,13 @@ class EagerPrefetcher:
 
     def __init__(self, staging: Staging) -> None:
         self._staging = staging
+        self.jobs: dict[DispatchState, None] = {}
+        """The queued jobs that it keeps track of. While there are none, `drop` has nothing to do."""
 
     def add(self, dispatch: DispatchState, rank: float) -> None:
         """Fetch the missing inputs of a job that has begun to wait."""
-        order = dispatch.order
-        copies = self._staging.look_for(dispatch, self._staging.grid.compute[dispatch.element].reader, lock=False)
-        for file, where, copy in zip(order.job.inputs, order.locations, copies, strict=True):
+        reader = self._staging.grid.compute[dispatch.element].reader
+        for file, where, copy in self._staging.look_for(dispatch, reader, None, []):
             if copy is None:
                 self._fetch(dispatch, file, where)
             else:
@@ -55,6 +56,7 @@ class AheadPrefetcher:
 
     def __init__(self, staging: Staging) -> None:
         self._staging = staging
+        self.jobs: dict[DispatchState, None] = {}
         self._line: SortedDict[tuple[float, int], DispatchState] = SortedDict()
         self._places: dict[DispatchState, tuple[float, int]] = {}
         self._arrivals = count()
@@ -66,10 +68,12 @@ class AheadPrefetcher:
         """The queued jobs that have been looked at, and so may have locks."""
 
     def add(self, dispatch: DispatchState, rank: float) -> None:
+        self.jobs[dispatch] = None
         self._line[self._places.setdefault(dispatch, (rank, next(self._arrivals)))] = dispatch
         self._advance()
 
     def drop(self, dispatch: DispatchState) -> None:
+        self.jobs.pop(dispatch, None)
         self._lockers.pop(dispatch, None)
         if self._line:
             if dispatch is self._first:
@@ -99,7 +103,9 @@ class AheadPrefetcher:
             self._lockers[dispatch] = None
             if self._left is None or dispatch is not self._first:
                 self._first = dispatch
-                staging.look_for(dispatch, staging.grid.compute[dispatch.element].reader, lock=True)
+                staging.look_for(
+                    dispatch, staging.grid.compute[dispatch.element].reader, dispatch.order.dispatch_id, []
+                )
                 self._left = list(zip(dispatch.order.job.inputs, dispatch.order.locations, strict=True))[::-1]
             while self._left and dispatch.is_open:
                 if not self._lock_or_fetch(dispatch, *self._left[-1]):

@@ -41,6 +41,7 @@ class Sender:
         self._nic = nic
         self._port = port_of(nic)
         self._storage = storage
+        self._masters, self._tapes = nic.grid.masters, nic.grid.tapes
         self._workflows: defaultdict[str, _TaskData] = defaultdict(_TaskData)
         self.outputs: dict[tuple[str, Endpoint], DispatchState] = {}
         """The files that finished jobs keep at their workers until they are written, each with its job."""
@@ -52,7 +53,7 @@ class Sender:
 
     def serve(self, transfer: Transfer) -> None:
         """Take a request for a transfer: relay it, start it now, or wait for its reserved time."""
-        if transfer.origins or (transfer.source.element in self._nic.grid.tapes and transfer.purpose != "probe"):
+        if transfer.origins or (transfer.source.element in self._tapes and transfer.purpose != "probe"):
             self.relay(transfer)
         elif transfer.flow is None:
             self.start(transfer)
@@ -79,7 +80,7 @@ class Sender:
         elif store is not None and store.is_down:
             ended = TransferEnded(transfer, "unreachable", (store.address,))
             return nic.send(transfer.requester, ended, delay=nic.grid.rules.timeout)
-        elif store and transfer.purpose != "probe" and element in nic.grid.masters[transfer.file.name]:
+        elif store and transfer.purpose != "probe" and element in self._masters[transfer.file.name]:
             if transfer.file.name in store.deleted_masters and transfer.flow is None:
                 return self.answer(transfer, "absent")
         elif store and transfer.purpose != "probe":
@@ -108,7 +109,7 @@ class Sender:
         )
         if queue is not None:
             queue.add(start)
-        elif transfer.origins or (self._nic.grid.tapes and self.outlet.library_of(transfer)):
+        elif transfer.origins or (self._tapes and self.outlet.library_of(transfer)):
             self.outlet.send(start)
         else:
             self._port.send(NETWORK, start)

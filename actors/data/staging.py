@@ -1,6 +1,7 @@
 """The staging of a job's inputs, which brings them to its worker."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
+from typing import TypeAlias
 
 from msgspec.structs import replace
 
@@ -14,6 +15,9 @@ from actors.platform.actor import GridActor
 from director.actor import port_of
 from tokens import DataFile, Endpoint, Locations, Slot, Supply, Transfer
 
+Wanted: TypeAlias = tuple[DataFile, Locations, LocalCopy | None]
+"""An input that is not at hand is wanted. This has its file, its holders, and any copy that the site has or awaits."""
+
 
 class Staging:
     """This finds a job's inputs at its site, has the missing ones fetched, and says when they are ready."""
@@ -25,47 +29,52 @@ class Staging:
         self.storage = storage
         self.mover = mover
         self.fetcher = fetcher
+        self.caches = self.grid.rules.cache
         self._reports_demand = bool(self.grid.rules.replication.policy.level)
         self._linked = self.grid.topology.linked
         """The elements that have links of their own, over which even a local input must be read."""
         self.hung: list[Callable[[], None]] | None = None
         """While a storage element has died but not yet timed out, the work that hangs on it."""
 
-    def look_for(self, dispatch: DispatchState, reader: Endpoint, lock: bool) -> list[LocalCopy | None]:
-        """Return the site's copy of each input, or None where it is missing, and report that demand.
+    def look_for(
+        self, dispatch: DispatchState, reader: Endpoint, holder: str | None, at_hand: list[Supply]
+    ) -> list[Wanted]:
+        """Add the inputs that the reader could use at once to `at_hand`, return the others, and report the demand.
 
-        All that are found are marked as used first, so that making room for one input evicts no other.
+        All that the site has or awaits are marked as used, and locked for the `holder` if there is one. That comes
+        before any fetching, so that making room for one input evicts no other.
         """
-        order, storage = dispatch.order, self.storage
-        copies: list[LocalCopy | None] = []
+        order, storage, linked = dispatch.order, self.storage, self._linked
         is_demand = not (dispatch.has_looked or order.job.is_retry)
         dispatch.has_looked = True
-        for file in order.job.inputs:
+        wanted: list[Wanted] = []
+        for index, file in enumerate(order.job.inputs):
             copy = storage.find(file, reader)
-            if isinstance(copy, Replica):
-                storage.use(copy, order.dispatch_id if lock else None, is_demand)
-            elif self._reports_demand and copy is None and is_demand:
-                report_demand(self.nic, file, order.locations[len(copies)], reader)
-            copies.append(copy)
-        return copies
+            if copy is None:
+                if self._reports_demand and is_demand:
+                    report_demand(self.nic, file, order.locations[index], reader)
+            else:
+                if type(copy) is Replica:
+                    storage.use(copy, holder, is_demand)
+                if copy.state == "stored" and not (
+                    linked and (copy.store.address in linked or reader.element in linked)
+                ):
+                    at_hand.append(dispatch.supply(file, copy, self.clock.now))
+                    continue
+            wanted.append((file, order.locations[index], copy))
+        return wanted
 
     def stage(self, dispatch: DispatchState, worker: Endpoint) -> None:
         """Serve a job that has its cores. What the site has at hand is ready at once; each other input is an errand."""
-        order, linked, errands = dispatch.order, self._linked, []
-        for index, copy in enumerate(self.look_for(dispatch, worker, True)):
-            file = order.job.inputs[index]
-            if copy is None or copy.state != "stored" or copy.store.address in linked or dispatch.element in linked:
-                errands.append(_Input(dispatch, file, order.locations[index], worker, self))
-            else:
-                dispatch.ready.append(dispatch.supply(file, copy, self.clock.now))
-        dispatch.inputs_missing = len(errands)
-        if len(errands) > 1 and self.mover.has_blockages:
+        wanted = self.look_for(dispatch, worker, dispatch.order.dispatch_id, dispatch.ready)
+        dispatch.inputs_missing = len(wanted)
+        if len(wanted) > 1 and self.mover.has_blockages:
             # If one input cannot be had, the job will give its cores back, so nothing else should set out for it.
-            errands.sort(key=lambda each: not each.is_out_of_reach())
-        for errand in errands:
+            wanted.sort(key=self._is_within_reach)
+        for file, where, copy in wanted:
             if not dispatch.stalled and dispatch.is_open:
-                errand.begin()
-        if not dispatch.stalled and (dispatch.ready or not errands):
+                _Input(dispatch, file, where, worker, self).begin_with(copy)
+        if not dispatch.stalled and (dispatch.ready or not wanted):
             dispatch.hand_over()
 
     def expect(self, dispatch: DispatchState, slot: Slot) -> None:
@@ -85,6 +94,12 @@ class Staging:
         else:
             dispatch.ready = [replace(each, time=self.clock.now, found=self._as_found(each)) for each in slot.supplies]
             dispatch.hand_over()
+
+    def _is_within_reach(self, wanted: Wanted) -> bool:
+        """Say whether an input may be had, as it may unless all its holders are known to be out of reach."""
+        _, where, copy = wanted
+        holders = self.fetcher.holders(where)
+        return bool(copy or where.tapes or not holders or self.fetcher.reachable(holders))
 
     def _as_found(self, supply: Supply) -> str:
         """Correct a scheduler's `hit` to `master` if the copy is protected, which the scheduler could not know."""
@@ -124,25 +139,33 @@ class _Input(JobErrand):
         self._worker = worker
         self._staging = staging
 
-    def is_out_of_reach(self) -> bool:
-        """Say whether the site lacks the file, and all its holders are known to be out of reach."""
-        fetcher, holders = self._staging.fetcher, self._staging.fetcher.holders(self.where)
-        if not holders or self.where.tapes or self._staging.storage.find(self._file, self._worker):
-            return False
-        return not fetcher.reachable(holders)
-
     def begin(self) -> None:
-        """Use the site's copy if there is one.
-
-        Otherwise fetch the file to the cache or, failing that, to the worker.
-        """
         staging = self._staging
         if staging.hung is not None:
             staging.hung.append(lambda: self.begin() if self.is_open else None)
-        elif (copy := staging.storage.find(self._file, self._worker)) is not None:
+        else:
+            self.begin_with(staging.storage.find(self._file, self._worker))
+
+    def begin_with(self, copy: LocalCopy | None) -> None:
+        """Use the site's copy if there is one, or else fetch the file to the cache or, failing that, to the worker."""
+        staging, file, order = self._staging, self._file, self.dispatch.order
+        fetcher = staging.fetcher
+        if copy is not None:
             self._take_from(copy)
-        elif sources := staging.fetcher.sources_for(self, self._file):
-            self._fetch(sources)
+        elif sources := fetcher.sources_for(self, file):
+            is_kept = staging.caches or fetcher.buffer_for(sources)
+            if replica := fetcher.admit(file, sources, order.job.inputs) if is_kept else None:
+                self._supply, self._cache = (
+                    Supply(file, "miss", replica.store.address, staging.clock.now),
+                    replica.store,
+                )
+                staging.storage.lock(replica, order.dispatch_id)
+            else:
+                self._supply, self._cache = Supply(file, "miss", None, staging.clock.now), None
+            into = replica or self._worker
+            move = fetcher.fetch(file, sources, into, order.job.name, self, order.suspects, is_urgent=True)
+            if replica is None:
+                self.dispatch.moves += (move,)
 
     def arrived(self, transfer: Transfer | None = None) -> None:
         """Read a file that has reached the cache on to the worker, or hand over one that has reached the worker.
@@ -170,20 +193,3 @@ class _Input(JobErrand):
             staging.fetcher.join(copy, self)
         else:
             self.arrived()
-
-    def _fetch(self, sources: Sequence[Endpoint]) -> None:
-        """Have the file brought to the cache if it can be kept there, and otherwise straight to the worker."""
-        staging, file, order = self._staging, self._file, self.dispatch.order
-        fetcher, now = staging.fetcher, staging.clock.now
-        is_kept = staging.grid.rules.cache or fetcher.buffer_for(sources)
-        replica = fetcher.admit(file, sources, order.job.inputs) if is_kept else None
-        if replica is None:
-            self._supply, self._cache = Supply(file, "miss", None, now), None
-        else:
-            self._supply, self._cache = Supply(file, "miss", replica.store.address, now), replica.store
-            staging.storage.lock(replica, order.dispatch_id)
-        move = fetcher.fetch(
-            file, sources, replica or self._worker, order.job.name, self, order.suspects, is_urgent=True
-        )
-        if replica is None:
-            self.dispatch.moves += (move,)

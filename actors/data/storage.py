@@ -70,7 +70,7 @@ class SiteStorage:
 
     def lock(self, copy: LocalCopy, holder: str) -> None:
         """Keep a copy from eviction until `release` is called for this holder."""
-        if isinstance(copy, Replica):
+        if type(copy) is Replica:
             copy.locks += 1
             copy.store.unsorted[copy] = None
             self._locks.setdefault(holder, []).append(copy)

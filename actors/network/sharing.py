@@ -80,7 +80,7 @@ class Traffic(Generic[T]):
         self.lanes: dict[tuple[Hop, ...], _Lane[T]] = {}
         self._capacity = capacity
         self._channels: dict[Hop, _Channel] = {}
-        """The channels that lanes can share."""
+        """The channels that lanes can share. Those between sites stay when idle, since they are soon used again."""
         self._private: set[_Channel] = set()
         self._bottlenecks: dict[_Channel, None] = {}
         self._changed: set[_Channel] = set()
@@ -166,13 +166,14 @@ class Traffic(Generic[T]):
         """Note that the capacity of these shared hops, or by default of any hop, may have changed."""
         found = [*self._channels.values(), *self._private] if hops is None else map(self._channels.get, hops)
         for channel in filter(None, found):
-            channel.capacity = None
-            self._changed.add(channel)
+            if channel.lanes:
+                channel.capacity = None
+                self._changed.add(channel)
 
     def reshare(self) -> Iterator[Hop]:
         """Work out the rates again, and return the hops on which any may have changed."""
         for lane in self._joined:
-            if not (lane.flows and self._take_unused(lane)):
+            if lane.flows and not self._take_unused(lane):
                 self._changed.update(lane.channels)
         adjusted, self._adjusted, self._joined = self._adjusted, [], []
         if self._changed:
@@ -300,6 +301,8 @@ class Traffic(Generic[T]):
                     self._private.add(channel)
                 else:
                     self._channels[hop] = channel
+            elif not channel.lanes:
+                channel.rank = rank
             channel.lanes.setdefault(lane, rank)
             lane.channels.append(channel)
             # A chain of neighbours is enough for a search to reach all the channels from any one.
@@ -310,7 +313,7 @@ class Traffic(Generic[T]):
         return lane
 
     def _close(self, lane: _Lane[T]) -> None:
-        """Remove a lane that is empty, and those of its channels that no other lane crosses."""
+        """Remove a lane that is empty, and let those of its channels go idle that no other lane crosses."""
         self._move(lane, None)
         del self.lanes[lane.route.hops]
         previous = None
@@ -325,9 +328,12 @@ class Traffic(Generic[T]):
                 continue
             if channel.lanes:
                 channel.rank = next(iter(channel.lanes.values()))
-            elif channel.is_private:
+                continue
+            channel.capacity = None
+            self._changed.discard(channel)
+            if channel.is_private:
                 self._private.remove(channel)
-            else:
+            elif channel.hop.link.ends is None:
                 del self._channels[channel.hop]
 
 
