@@ -9,7 +9,7 @@ from typing import Any, Generic, TypeVar
 from actors.platform.links import Hop, Route
 
 T = TypeVar("T")
-_HOP_OF, _RANK_OF = attrgetter("hop"), attrgetter("rank")
+_HOP_OF, _RANK_OF, _NEIGHBOURS_OF = attrgetter("hop"), attrgetter("rank"), attrgetter("neighbours")
 
 
 class _Lane(Generic[T]):
@@ -178,14 +178,12 @@ class Traffic(Generic[T]):
         adjusted, self._adjusted, self._joined = self._adjusted, [], []
         if self._changed:
             # Only lanes that are joined to a change, by however many others, can get another rate.
-            affected, self._changed = self._changed, set()
-            reached = list(affected)
-            for channel in reached:
-                if not affected.issuperset(channel.neighbours):
-                    reached += channel.neighbours.keys() - affected
-                    affected.update(channel.neighbours)
-            self._fill(sorted(reached, key=_RANK_OF))
-            adjusted += reached
+            affected = frontier = self._changed
+            self._changed = set()
+            while frontier := set().union(*map(_NEIGHBOURS_OF, frontier)) - affected:
+                affected |= frontier
+            self._fill(affected)
+            adjusted += affected
         return map(_HOP_OF, adjusted)
 
     def _take_unused(self, lane: _Lane[T]) -> bool:
@@ -230,23 +228,24 @@ class Traffic(Generic[T]):
                     self._changed.add(channel)
         self._adjusted += lane.channels
 
-    def _fill(self, channels: Iterable[_Channel]) -> None:
+    def _fill(self, channels: set[_Channel]) -> None:
         """Share these channels by progressive filling.
 
         All rates rise together. When a channel is full its flows keep their rate, and the others go on rising.
         """
         self._round = this_round = self._round + 1
-        shares = []
+        # A link's varying load is recorded when its capacity is first asked for, so the order must not be a set's.
+        for channel in sorted([each for each in channels if each.capacity is None], key=_RANK_OF):
+            channel.capacity = self._capacity(channel.hop)
+        shares, rising = [], 0.0
         for channel in channels:
-            if not channel.flows:
-                continue
-            if channel.capacity is None:
-                channel.capacity = self._capacity(channel.hop)
-            channel.rising = channel.flows
-            channel.left = channel.capacity * (channel.flows if channel.is_private else 1)
-            shares.append((channel.left / channel.flows, channel.rank, channel))
+            assert channel.capacity is not None
+            channel.rising = flows = channel.flows
+            channel.left = left = channel.capacity * flows if channel.is_private else channel.capacity
+            shares.append((left / flows, channel.rank, channel))
+            rising += flows
         heapify(shares)
-        while shares:
+        while rising:
             known, rank, full = heappop(shares)
             if not full.rising:
                 continue
@@ -266,6 +265,7 @@ class Traffic(Generic[T]):
             for channel, flows in loads.items():
                 channel.left -= share * flows
                 channel.rising -= flows
+            rising -= sum(loads.values())
 
     def _move(self, lane: _Lane[T], bottleneck: _Channel | None) -> None:
         """Give a lane another bottleneck, or none."""
