@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Iterator
+from dataclasses import dataclass
 from heapq import heapify, heappop, heappush
 from typing import Any, Literal, TypeAlias
 
@@ -17,7 +18,8 @@ _Place: TypeAlias = "tuple[Any, int, Replica]"
 """A replica's place in the order of eviction is its rank, and then its recency."""
 
 
-class Replica(Struct, eq=False):
+@dataclass(slots=True, eq=False, repr=False)
+class Replica:
     """A replica is a copy of a file. Its room is `promised` to a booking, or taken as it is `incoming` or `stored`."""
 
     file: DataFile
