@@ -118,8 +118,9 @@ class CopyKeeper:
         """Try to free `size` bytes at an element by moving the protection of files to their other copies."""
         self._wanted[element], self._freeing[element] = size, 0
         for entry in list(self._movable[element]):
-            if size > self._freeing[element]:
-                self._reconcile(entry)
+            if size <= self._freeing[element]:
+                break
+            self._reconcile(entry)
 
     def _reconcile(self, entry: CatalogEntry) -> None:
         """Send the orders that protect the file's claimed copies and release the rest, all but one safe copy."""
