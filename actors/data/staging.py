@@ -29,7 +29,6 @@ class Staging:
         self.storage = storage
         self.mover = mover
         self.fetcher = fetcher
-        self.caches = self.grid.rules.cache
         self._reports_demand = bool(self.grid.rules.replication.policy.level)
         self._linked = self.grid.topology.linked
         """The elements that have links of their own, over which even a local input must be read."""
@@ -42,7 +41,7 @@ class Staging:
         """Add the inputs that the reader could use at once to `at_hand`, return the others, and report the demand.
 
         All that the site has or awaits are marked as used, and locked for the `holder` if there is one. That comes
-        before any fetching, so that making room for one input evicts no other.
+        before any fetching, so that making room for one input evicts no other. No job lists a file twice.
         """
         order, storage, linked = dispatch.order, self.storage, self._linked
         is_demand = not (dispatch.has_looked or order.job.is_retry)
@@ -56,9 +55,7 @@ class Staging:
             else:
                 if type(copy) is Replica:
                     storage.use(copy, holder, is_demand)
-                if copy.state == "stored" and not (
-                    linked and (copy.store.address in linked or reader.element in linked)
-                ):
+                if copy.state == "stored" and copy.store.address not in linked and dispatch.element not in linked:
                     at_hand.append(dispatch.supply(file, copy, self.clock.now))
                     continue
             wanted.append((file, order.locations[index], copy))
@@ -153,8 +150,9 @@ class _Input(JobErrand):
         if copy is not None:
             self._take_from(copy)
         elif sources := fetcher.sources_for(self, file):
-            is_kept = staging.caches or fetcher.buffer_for(sources)
-            if replica := fetcher.admit(file, sources, order.job.inputs) if is_kept else None:
+            is_kept = staging.grid.rules.cache or fetcher.buffer_for(sources)
+            replica = fetcher.admit(file, sources, order.job.inputs) if is_kept else None
+            if replica is not None:
                 self._supply, self._cache = (
                     Supply(file, "miss", replica.store.address, staging.clock.now),
                     replica.store,

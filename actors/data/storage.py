@@ -34,6 +34,7 @@ class SiteStorage:
         self.disks_up = {each.address for each in self._up}
         """The addresses of the elements that `find` searches."""
         self.down: set[Address] = set()
+        """The addresses of the disks and tape libraries that are down."""
         self._locks: dict[str, list[Replica]] = {}
         """The replicas that each holder has locked.
 

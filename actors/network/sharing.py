@@ -82,6 +82,7 @@ class Traffic(Generic[T]):
         self._channels: dict[Hop, _Channel] = {}
         """The channels that lanes can share. Those between sites stay when idle, since they are soon used again."""
         self._private: set[_Channel] = set()
+        """The channels on links without sharing."""
         self._bottlenecks: dict[_Channel, None] = {}
         self._changed: set[_Channel] = set()
         """The channels from which the rates must be worked out again."""

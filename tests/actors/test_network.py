@@ -112,7 +112,8 @@ FLOW = st.tuples(st.sets(st.integers(0, 3), min_size=1, max_size=2), st.sampled_
 )
 def test_flows_with_limits_come_and_go_and_leave_what_fair_sharing_leaves(bandwidths, instants):
     """A number takes out one of the flows. A limit counts as a link that its flow has to itself."""
-    hops = [Link(str(number), bandwidth).hop(True) for number, bandwidth in enumerate(bandwidths)]
+    ends = [("a", "b"), ("b", "c"), None, None]  # two links between sites, and two inside one
+    hops = [Link(str(number), bandwidth, ends=ends[number]).hop(True) for number, bandwidth in enumerate(bandwidths)]
     limits = {rate: [Link("", rate, sharing="none").hop(True)] for rate in (1, 2, 30)} | {None: []}
     traffic, flows, capacities = Traffic(lambda hop: hop.link.bandwidth), {}, list(bandwidths)
     for changes in instants:
@@ -131,6 +132,33 @@ def test_flows_with_limits_come_and_go_and_leave_what_fair_sharing_leaves(bandwi
         used = [sum(rates[flow] for flow, (_, path) in flows.items() if link in path) for link in range(4)]
         left = [bandwidth - taken for bandwidth, taken in zip(bandwidths, used, strict=True)]
         assert list(map(traffic.left_on, hops)) == pytest.approx(left, abs=1e-6)
+
+
+@pytest.mark.parametrize("ends", [("a", "b"), None])
+@pytest.mark.parametrize("path", ["ss", "sws"])
+def test_a_route_that_crosses_a_link_twice_takes_two_shares_and_gives_both_back(path, ends):
+    hops = {"s": Link("s", 90, sharing="shared", ends=ends).hop(True), "w": Link("w", 1000).hop(True)}
+    traffic, twice = Traffic(lambda hop: hop.link.bandwidth), Route(tuple(hops[each] for each in path))
+    traffic.add(twice, 30, 1, "twice")
+    traffic.add(Route((hops["s"],)), 120, 2, "once")
+    for seconds, flow in [(30 / 30, "twice"), ((120 - 30) / 90, "once")]:
+        traffic.reshare()
+        assert traffic.soonest() == pytest.approx(seconds)
+        traffic.advance(seconds)
+        assert [each for _, each in traffic.take_finished(1e-9)] == [flow]
+    assert traffic.left_on(hops["s"]) == 90
+
+
+def test_a_link_that_changes_while_it_is_idle_gives_the_next_flow_its_new_bandwidth():
+    hop, bandwidths = Link("l", 100, ends=("a", "b")).hop(True), [100]
+    traffic = Traffic(lambda _: bandwidths[-1])
+    traffic.add(Route((hop,)), 200, 1, "first")
+    traffic.reshare()
+    traffic.remove(Route((hop,)), "first")
+    bandwidths.append(25)
+    traffic.add(Route((hop,)), 200, 2, "second")
+    traffic.reshare()
+    assert traffic.soonest() == 200 / 25
 
 
 def test_parallel_links_add_up():

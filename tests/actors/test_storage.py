@@ -3,7 +3,14 @@ from grids import audited, ce, column, link, run, se, site, store_and_farm
 from hypothesis import given
 from hypothesis import strategies as st
 
+import topologies
 from actors import EvictionPolicy, register
+from actors.data.eviction import LeastFrequentlyUsed, LeastRecentlyUsed
+from actors.data.managing.register import Register
+from actors.data.store import Store
+from actors.platform.hardware import StorageSpec
+from gridstage import testing
+from tokens import DataFile, Locations
 
 
 def reads(sequence, eviction="lru", room=2, **policies):
@@ -166,3 +173,52 @@ def test_an_eviction_policy_reads_a_files_tags():
     scenario = store_and_farm(jobs, cache="2 GB", policies={"eviction": "cheap-first"})
     scenario["files"]["A"]["tags"] = {"worth": 5}
     assert [row.file for row in audited(scenario).replicas if row.event == "evicted"] == ["B"]
+
+
+class LeastUsedOfAll(EvictionPolicy):
+    """Looks at every replica before it chooses, as one that sorts them does."""
+
+    name = "least-used-of-all"
+
+    def victims(self, unlocked):
+        return sorted(unlocked, key=lambda file: file.uses)
+
+
+STEP = st.tuples(st.sampled_from(["use", "lock", "ask", "evict"]), st.integers(0, 5), st.integers(1, 8))
+
+
+@given(st.sampled_from([LeastRecentlyUsed, LeastFrequentlyUsed, LeastUsedOfAll]), st.lists(STEP, max_size=60))
+def test_a_store_offers_its_unlocked_replicas_in_order_whatever_it_was_asked_before(policy, steps):
+    """File n has n bytes. A request for room spares one file, and the store has no room to begin with."""
+    store = Store(StorageSpec("a.se", "a", "catalog", 0), testing.policy(policy))
+    files = [DataFile(str(number), number) for number in range(6)]
+    for action, number, size in steps:
+        if action in ("use", "lock"):
+            replica = store.replicas.get(str(number)) or store.add(files[number], 0.0)
+            replica.state, store.unsorted[replica] = "stored", None
+            if action == "lock":
+                replica.locks = 1 - replica.locks
+            else:
+                replica.recency = store.counter = store.counter + 1
+                replica.uses += 1
+            continue
+        free = [each for each in store.replicas.values() if not each.locks and each.file.size != number]
+        free.sort(key=lambda each: (0 if policy is LeastRecentlyUsed else each.uses, each.recency))
+        heads = (free[:length] for length in range(len(free) + 1))
+        expected = next((head for head in heads if sum(each.file.size for each in head) >= size), None)
+        assert store.victims_for(size, [files[number]]) == expected
+        for victim in expected if expected and action == "evict" else ():
+            store.remove(victim)
+
+
+@given(st.lists(st.tuples(st.sampled_from("xyz"), st.booleans()), max_size=12), st.integers(0, 12))
+def test_a_catalog_lists_replicas_in_order_of_their_news_with_or_without_an_entry(news, entry_after):
+    known, expected = Register(topologies.load(store_and_farm({"j": {"runtime": 1}})).grid), []
+    for number, (element, is_there) in enumerate(news):
+        if number == entry_after:
+            assert list(known["A"].replicas) == expected
+        if entry := known.note_copy("A", element, is_there):
+            known.changed(entry)
+        expected = [each for each in expected if each != element] + [element] * is_there
+        assert known.locations["A"] == Locations(("store.se",), tuple(expected))
+        assert ("A" in known) == (number >= entry_after)

@@ -63,7 +63,7 @@ class Register(dict[str, CatalogEntry]):
         return entry
 
     def _first_locations(self, name: str) -> Locations:
-        """Return where a file is before any news of it. One without a master on disk needs an entry for that."""
+        """Return where a file is before any news of it. Without masters, or with tapes, its entry knows."""
         masters = self._grid.masters[name]
         return Locations(masters) if masters and not self._grid.tapes else self[name].where
 
@@ -79,8 +79,10 @@ class Register(dict[str, CatalogEntry]):
         if element in replicas:
             place = replicas.index(element)
             replicas = replicas[:place] + replicas[place + 1 :]
-        if is_there or replicas:
-            self.locations[name] = Locations(where.masters, replicas + (element,) * is_there)
+        if is_there:
+            replicas += (element,)
+        if replicas:
+            self.locations[name] = Locations(where.masters, replicas)
         else:
             del self.locations[name]
         return None
