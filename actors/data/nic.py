@@ -79,6 +79,7 @@ class NIC(GridActor):
     def __init__(self, **given: Any) -> None:
         super().__init__(**given)
         self._port = port_of(self)
+        self._tapes = self.grid.tapes
         self._storage = SiteStorage(self)
         self._sender = Sender(self, self._storage)
         self._mover = Mover(self, self._sender)
@@ -98,7 +99,8 @@ class NIC(GridActor):
         """Get what a job needs before it can have cores. If it has just given its cores back, release its data."""
         order, dispatch = request.order, self._state_of(request.order)
         if dispatch.worker is not None:  # it has given its cores back
-            dispatch.worker, dispatch.round, dispatch.ready, dispatch.supplies = None, dispatch.round + 1, [], {}
+            dispatch.worker, dispatch.round, dispatch.ready = None, dispatch.round + 1, []
+            dispatch.streamed.clear()
             self._storage.release(order.dispatch_id)
             self._call_off_moves(dispatch)
             self._prefetcher.drop(dispatch)
@@ -123,24 +125,26 @@ class NIC(GridActor):
     @handles(StageInputs)
     def on_stage_inputs(self, request: StageInputs) -> None:
         """Bring the inputs of a job that has its cores to its worker."""
-        order, dispatch, worker = request.order, self._state_of(request.order), request.worker
+        order, worker = request.order, request.worker
+        dispatch = self._state_of(order)
         if order.slot is not None:
             self._staging.hand_over_reserved(dispatch, order.slot)
             return
         dispatch.worker = worker
-        self._prefetcher.drop(dispatch)
+        if self._prefetcher.jobs:
+            self._prefetcher.drop(dispatch)
         if order.job.task is not None:
             self._handoff.read(dispatch, worker)
         if self._storage.has_deleted and (expired := self._storage.first_expired(order.job.inputs)):
             dispatch.lose("failed", DELETED.format(expired.name))
         elif order.job.access == "stream":  # it asks for each part when it needs it, once its edges have been read
-            self._staging.look_for(dispatch, worker, lock=True)
+            self._staging.look_for(dispatch, worker, order.dispatch_id, [])
             dispatch.hand_over()
         elif self._staging.hung is None:
             self._staging.stage(dispatch, worker)
         else:
             dispatch.inputs_missing = len(order.job.inputs)
-            self._staging.hung.append(lambda: self._staging.stage(dispatch, worker) if dispatch.is_open else None)
+            self._staging.hung.append(partial(self._stage_if_open, dispatch, worker))
 
     @handles(ReadPart)
     def on_read_part(self, request: ReadPart) -> None:
@@ -153,7 +157,8 @@ class NIC(GridActor):
         self._storage.release(release.dispatch_id)
         if dispatch := self._dispatches.pop(release.dispatch_id, None):
             dispatch.is_open = False
-            self._prefetcher.drop(dispatch)
+            if self._prefetcher.jobs:
+                self._prefetcher.drop(dispatch)
             if dispatch.moves:
                 self._call_off_moves(dispatch)
             if dispatch.order.job.task is not None:
@@ -240,7 +245,7 @@ class NIC(GridActor):
     @handles(TransferEnded)
     def on_transfer_ended(self, ended: TransferEnded) -> None:
         """Take in the end of a transfer, from a tape library or the network, unless the transfer queue retries it."""
-        if self.sender in self.grid.tapes:
+        if self.sender in self._tapes:
             self._sender.outlet.pass_on(ended)
         elif self._sender.queue is None or not self._sender.queue.will_try_again(ended):
             self._storage.release(ended.transfer.name)
@@ -269,7 +274,7 @@ class NIC(GridActor):
     @handles(Unacknowledged)
     def on_unacknowledged(self, silence: Unacknowledged) -> None:
         assert isinstance(silence.token, Transfer)
-        self._mover.end(silence.token, "unreachable")
+        self._mover.end(TransferEnded(silence.token, "unreachable"))
 
     @handles(ProbeDue)
     def on_probe_due(self, due: ProbeDue) -> None:
@@ -305,10 +310,11 @@ class NIC(GridActor):
 
     def _state_of(self, order: RunJob) -> DispatchState:
         """Return the state of a dispatch, and create it at first use."""
-        if order.dispatch_id in self._dispatches:
-            return self._dispatches[order.dispatch_id]
-        dispatch = self._dispatches[order.dispatch_id] = DispatchState(self, self._port, order, self.sender or "")
-        return dispatch
+        return self._dispatches.setdefault(order.dispatch_id, DispatchState(self, self._port, order, self.sender or ""))
+
+    def _stage_if_open(self, dispatch: DispatchState, worker: Endpoint) -> None:
+        if dispatch.is_open:
+            self._staging.stage(dispatch, worker)
 
     def _later_receipt(self, order: CreateFile | Fetch, *, is_recorded: bool) -> Callable[[str], None]:
         """Return a function that answers the order being handled later on. It takes the refusal, if any."""
@@ -350,7 +356,7 @@ class NIC(GridActor):
             return DataVerdict(None, "no path: no holder can be reached")
         if (replica := self._storage.admit(file)) is None:
             return DataVerdict(None, "no space")
-        fetcher.fetch(file, fetcher.ranked(file, sources, replica.store.endpoint, ()), replica, "")
+        fetcher.fetch(file, sources, replica, "")
         return DataVerdict(Booking())
 
     def _lose_compute_element(self, element: Address) -> None:
