@@ -3,6 +3,9 @@ from grids import ce, column, one_site, run, se, site, star, store_and_farm
 from hypothesis import given
 from hypothesis import strategies as st
 
+from actors import register
+from actors.compute.queue_policies import FirstComeFirstServed
+
 
 def test_memory_makes_a_job_wait_though_cores_are_free():
     jobs = {name: {"runtime": 10, "memory": "3 GB"} for name in "xy"}
