@@ -13,7 +13,7 @@ from director import tolerance
 
 # Sums of rates carry rounding, which must neither refuse an exact fit nor linger after a cancellation.
 _ROUNDING = 1e-11
-_NEARLY = 1.0
+NEARLY = 1.0
 """Seconds that are more than the tolerance of any time."""
 _FEW_STEPS = 96
 """Up to this many steps are quicker to walk than to hand to numpy. It has a bearing only on speed."""
@@ -172,14 +172,14 @@ class Timeline:
         ends, levels, opens = self._ends, self._levels, start
         last = len(ends)
         # Mostly the last step is full and begins too soon for anything to fit before it.
-        if levels[-1] > most and (last == 1 or ends[-2] - start < duration - _NEARLY):
+        if levels[-1] > most and (last == 1 or ends[-2] - start < duration - NEARLY):
             return self.idle_from, inf
         step = bisect_right(ends, start)
         if is_long := last - step > _FEW_STEPS:
             last = step + 4
         while step < last:
             if levels[step] > most:
-                if start - opens > duration - _NEARLY and opens < start and _lasts(opens, start, duration):
+                if start - opens > duration - NEARLY and opens < start and lasts(opens, start, duration):
                     return opens, start
                 start = opens = ends[step]
             else:
@@ -187,33 +187,29 @@ class Timeline:
             step += 1
         if not is_long:
             return opens, inf
-        return next(
-            gap for gap in _long_gaps(*self._full_steps(most, opens), opens, duration) if _lasts(*gap, duration)
-        )
+        return next(gap for gap in _long_gaps(*self._full_steps(most, opens), opens, duration) if lasts(*gap, duration))
 
     def last_gap(self, most: float, start: float, end: float, duration: float) -> tuple[float, float] | None:
         """Return the last of the `gaps` that lasts `duration`, rounding aside, or None if none does."""
         if start >= self.idle_from:
-            return (start, end) if start + duration <= end or (start <= end and _lasts(start, end, duration)) else None
-        ends, levels, nearly = self._ends, self._levels, duration - _NEARLY
+            return (start, end) if start + duration <= end or (start <= end and lasts(start, end, duration)) else None
+        ends, levels, nearly = self._ends, self._levels, duration - NEARLY
         if levels[-1] > most and end - self.idle_from < nearly and (len(ends) == 1 or ends[-2] - start < nearly):
             return None  # There is room neither before the last step nor after it.
         first, last = bisect_right(ends, start), bisect_left(ends, end)
         if last - first > _FEW_STEPS:
-            return next(
-                (gap for gap in reversed(self.gaps(most, start, end, duration)) if _lasts(*gap, duration)), None
-            )
+            return next((gap for gap in reversed(self.gaps(most, start, end, duration)) if lasts(*gap, duration)), None)
         step = last if last < len(ends) else last - 1
         while step >= first:
             if levels[step] > most:
                 opens = ends[step]
-                if end - opens > nearly and opens < end and _lasts(opens, end, duration):
+                if end - opens > nearly and opens < end and lasts(opens, end, duration):
                     return opens, end
                 if step == first:
                     return None
                 end = ends[step - 1]
             step -= 1
-        return (start, end) if end - start > nearly and start < end and _lasts(start, end, duration) else None
+        return (start, end) if end - start > nearly and start < end and lasts(start, end, duration) else None
 
     def _columns(self, start: float, stop: int | None = None) -> tuple[Column, Column, Column]:
         """Return the beginnings, ends and amounts of the steps from `start`, up to the one at the position `stop`."""
@@ -252,5 +248,6 @@ def _long_gaps(begins: Column, ends: Column, start: float, duration: float) -> I
     yield ends.item(-1), inf
 
 
-def _lasts(opens: float, closes: float, duration: float) -> bool:
+def lasts(opens: float, closes: float, duration: float) -> bool:
+    """Say whether an interval lasts `duration`, rounding aside."""
     return opens + duration <= closes or opens + duration <= closes + tolerance(closes) / 2

@@ -1,18 +1,27 @@
 """Finding times at which an element's cores are free."""
 
 from collections.abc import Iterator
-from itertools import groupby
+from functools import cached_property
+from itertools import accumulate
 from math import inf
 from typing import NamedTuple
 
-from actors.platform.hardware import ComputeSpec
-from actors.platform.timeline import Timeline
-from actors.scheduling.reserved.view import View
-from director import not_after, tolerance
-from tokens import Endpoint, Job, Reservation, Resource
+import numpy as np
+from numpy.typing import NDArray
 
+from actors.platform.hardware import ComputeSpec
+from actors.scheduling.reserved.gap_index import GapIndex
+from actors.scheduling.reserved.view import View
+from actors.scheduling.reserved.wide_jobs import WideSearch
+from actors.scheduling.reserved.workers import Worker, fastest_first
+from director import not_after, tolerance
+from tokens import Endpoint, Job, Reservation
+
+_BATCH = 16
+"""A search visits this many workers before it asks the index which others could do better. It bears only on speed."""
 # A job that takes no time still needs a core at its instant.
 _SHORTEST = 2e-7
+_NEVER = inf, inf
 
 
 class Window(NamedTuple):
@@ -36,17 +45,6 @@ class Window(NamedTuple):
         return Endpoint(self.element.site, self.element.address, self.shares[0][0])
 
 
-class _Worker(NamedTuple):
-    """This describes one worker, with the keys under which its cores and its memory are reserved."""
-
-    number: int
-    speed: float
-    cores: int
-    memory: int | None
-    cores_key: Resource
-    memory_key: Resource
-
-
 class Cores:
     """This finds free times on the cores of one compute element, as a scheduler's view has them."""
 
@@ -54,26 +52,21 @@ class Cores:
         self.element = element
         self._site = element.site
         self._view = view
-        self._numbered: list[_Worker] = []
-        for group in element.groups:
-            for number in range(len(self._numbered), len(self._numbered) + group.workers):
-                name = f"{element.address}/{number}"
-                worker = _Worker(number, group.speed, group.cores, group.memory, (name, "cores"), (name, "memory"))
-                self._numbered.append(worker)
-        self._workers = sorted(self._numbered, key=lambda worker: -worker.speed)
-        self._singles = [[worker] for worker in self._workers]
+        self._workers = fastest_first(element)
+        self._first_batch = self._workers[:_BATCH]
+        self._numbered = sorted(self._workers, key=lambda worker: worker.number)
         self._adjusts_times = bool(element.overhead or element.max_walltime)
 
     def windows(self, job: Job, start: float, deadline: float) -> Iterator[Window]:
         """Yield for each core, fastest first, its latest free interval that lasts the job and ends by the deadline."""
-        for team in self._teams(job):
-            duration = self.duration(job, team[-1].speed)
+        for slowest in self._workers if job.cores == 1 else self._teams_for(job):
+            duration = self.duration(job, slowest.speed)
             if start + duration > deadline + tolerance(deadline) / 2:
                 return
             if job.cores == 1:
-                window = self._latest_core(job, team, start, deadline, False)
+                window = self._latest_core(job, start, deadline, any_speed=False, only=slowest)
             else:
-                window = self._fit(job, team, duration, start, deadline, latest=True)
+                window = self._wide_window(job, slowest.speed, self._cores_down_to(slowest), start, deadline)
             if window:
                 yield window
 
@@ -83,7 +76,7 @@ class Cores:
         Ties go to the worker on which least is reserved then.
         """
         if job.cores == 1:
-            return self._latest_core(job, self._workers, start, deadline, any_speed)
+            return self._latest_core(job, start, deadline, any_speed)
         best, merit = None, (-inf, 0.0)
         for window in self.windows(job, start, deadline):
             if best is not None and window.speed < best.speed and (not any_speed or not_after(deadline, best.end)):
@@ -98,23 +91,25 @@ class Cores:
 
     def earliest(self, job: Job, start: float) -> Window | None:
         """Return the free interval from `start` on that ends first, or None if the job could never run here."""
-        if job.cores == 1 and not job.memory:
+        if job.cores == 1:
             return self._earliest_core(job, start)
         best = None
-        for team in self._teams(job):
-            duration = self.duration(job, team[-1].speed)
-            if best is not None and start + duration >= best.end:
+        for slowest in self._teams_for(job):
+            if best is not None and start + self.duration(job, slowest.speed) >= best.end:
                 break
-            window = self._fit(job, team, duration, start, inf, latest=False)
+            window = self._wide_window(job, slowest.speed, self._cores_down_to(slowest), start)
             if window is not None and (best is None or window.end < best.end):
                 best = window
         return best
 
     def postponed(self, job: Job, window: Window, start: float) -> Window | None:
         """Return the earliest free interval from `start` on the cores of `window`, or None if there is none."""
-        team = [self._numbered[number] for number, _ in window.shares]
-        found = self._fit(job, team, self.duration(job, window.speed), start, inf, False, dict(window.shares))
-        return found and found._replace(speed=window.speed)
+        if job.cores == 1:
+            return self._earliest_core(job, start, only=self._numbered[window.shares[0][0]])
+        allowed = np.zeros(len(self._workers), np.int64)
+        for number, cores in window.shares:
+            allowed[self._numbered[number].rank] = cores
+        return self._wide_window(job, window.speed, allowed, start)
 
     def duration(self, job: Job, speed: float) -> float:
         """Return how long to reserve cores of this speed for the job.
@@ -147,127 +142,133 @@ class Cores:
         return made
 
     def _latest_core(
-        self, job: Job, workers: list[_Worker], start: float, deadline: float, any_speed: bool
+        self, job: Job, start: float, deadline: float, any_speed: bool, only: Worker | None = None
     ) -> Window | None:
-        """Do as `best` does, among these workers, for a job of one core. It is several times as fast."""
-        best, latest, least_crowd, is_unbeatable, pace, duration = None, -inf, 0.0, False, 0.0, 0.0
-        for number, speed, cores, memory, key, memory_key in workers:
-            if speed != pace:
-                if best is not None and (is_unbeatable or not any_speed):
-                    break
-                pace, duration = speed, self.duration(job, speed)
-                if start + duration > deadline and start + duration > deadline + tolerance(deadline) / 2:
-                    break
-            timeline = self._view[key]
-            if (gap := timeline.last_gap(cores - 1, start, deadline, duration)) is None:
-                continue
-            if job.memory and memory is not None:
-                spare, taken = memory - job.memory, self._view[memory_key]
-                if spare < 0:
-                    continue
-                gap = taken.last_gap(spare, *gap, duration) or _last_gap_within(
-                    timeline.gaps(cores - 1, start, deadline, duration), taken, spare, duration
-                )
+        """Do as `best` does for a job of one core, on any worker or `only` on one."""
+        best, latest, least_crowd, is_unbeatable, speed, duration = None, -inf, 0.0, False, 0.0, 0.0
+        batch = self._first_batch if only is None else [only]
+        while batch:
+            for worker in batch:
+                if worker.speed != speed:
+                    if best is not None and (is_unbeatable or not any_speed):
+                        return best
+                    speed = worker.speed
+                    duration = self.duration(job, speed)
+                    if start + duration > deadline and start + duration > deadline + tolerance(deadline) / 2:
+                        return best
+                timeline = self._view[worker.cores_key]
+                gap = timeline.last_gap(worker.cores - 1, start, deadline, duration)
+                if gap is not None and job.memory:
+                    gap = max(self._gaps_with_memory(worker, job.memory, start, deadline, duration), default=None)
                 if gap is None:
                     continue
-            opens, closes = gap
-            time = closes - duration if closes - duration > opens else opens
-            end = time + duration if time + duration < closes else closes
-            crowd = timeline.peak(time, end) if cores > 1 else 0.0
-            ends_last = deadline <= end or not_after(deadline, end)
-            if time > latest or (time == latest and crowd < least_crowd):
-                best = (self.element, ((number, 1),), speed, time, end)
-                latest, least_crowd, is_unbeatable = time, crowd, ends_last
-            if ends_last and not crowd:
+                opens, closes = gap
+                time = closes - duration if closes - duration > opens else opens
+                end = time + duration if time + duration < closes else closes
+                crowd = timeline.peak(time, end) if worker.cores > 1 else 0.0
+                ends_last = deadline <= end or not_after(deadline, end)
+                if time > latest or (time == latest and crowd < least_crowd):
+                    best = tuple.__new__(Window, (self.element, ((worker.number, 1),), speed, time, end))
+                    latest, least_crowd, is_unbeatable = time, crowd, ends_last
+                if ends_last and not crowd:
+                    return best
+            if only is not None:
                 break
-        return best and tuple.__new__(Window, best)
+            batch = self._could_start_later(worker, start, deadline, duration, latest, least_crowd)
+        return best
 
-    def _earliest_core(self, job: Job, start: float) -> Window | None:
-        """Do as `earliest` does for a job of one core and no memory. It is several times as fast."""
-        best, soonest, pace, duration, view = None, inf, 0.0, 0.0, self._view
-        for number, speed, cores, _, key, _ in self._workers:
-            if speed != pace:
-                pace, duration = speed, self.duration(job, speed)
-            if start + duration >= soonest:
-                break
-            timeline = view[key]
-            opens, closes = (
-                (start, inf) if start >= timeline.idle_from else timeline.first_gap(cores - 1, start, duration)
-            )
-            if (end := opens + duration if opens + duration < closes else closes) < soonest:
-                best, soonest = (self.element, ((number, 1),), speed, opens, end), end
-        return best and tuple.__new__(Window, best)
+    def _earliest_core(self, job: Job, start: float, only: Worker | None = None) -> Window | None:
+        """Do as `earliest` does for a job of one core, on any worker or `only` on one."""
+        best, begins, soonest, speed, duration = None, inf, inf, 0.0, 0.0
+        batch = self._first_batch if only is None else [only]
+        while batch:
+            for worker in batch:
+                if worker.speed != speed:
+                    speed = worker.speed
+                    duration = self.duration(job, speed)
+                    if start + duration >= soonest:
+                        batch = []
+                        break
+                if job.memory:
+                    opens, closes = min(
+                        self._gaps_with_memory(worker, job.memory, start, inf, duration), default=_NEVER
+                    )
+                else:
+                    opens, closes = self._view[worker.cores_key].first_gap(worker.cores - 1, start, duration)
+                end = opens + duration
+                if end > closes:
+                    end = closes
+                if end < soonest:
+                    best, begins, soonest = worker, opens, end
+                if start + duration >= soonest:  # No core that follows is faster, so none ends sooner.
+                    batch = []
+                    break
+            else:
+                batch = self._could_end_sooner(worker, start, duration, soonest) if only is None else []
+        return best and tuple.__new__(Window, (self.element, ((best.number, 1),), best.speed, begins, soonest))
 
-    def _teams(self, job: Job) -> Iterator[list[_Worker]]:
-        """Yield the sets of workers to try: each alone or, for a wide job, all those of at least each speed."""
-        if job.cores == 1:
-            yield from self._singles
-            return
-        team: list[_Worker] = []
-        for _, equals in groupby(self._workers, key=lambda worker: worker.speed):
-            team = [*team, *equals]
-            if sum(worker.cores for worker in team) >= job.cores:
-                yield team
-
-    def _gaps(
-        self, worker: _Worker, cores: int, memory: int, start: float, end: float, duration: float
+    def _gaps_with_memory(
+        self, worker: Worker, memory: int, start: float, end: float, duration: float
     ) -> list[tuple[float, float]]:
-        """Return the intervals in which a worker has that many cores and that much memory free."""
-        found = self._view[worker.cores_key].gaps(worker.cores - cores, start, end, duration)
-        if not memory or worker.memory is None:
-            return found
-        if memory > worker.memory:
-            return []
-        taken = self._view[worker.memory_key]
-        return [inner for gap in found for inner in taken.gaps(worker.memory - memory, *gap, duration)]
+        """Return the intervals that last `duration`, in which a worker has a core and that much memory free."""
+        gaps = self._view[worker.cores_key].gaps(worker.cores - 1, start, end, duration)
+        return worker.with_memory(gaps, memory, duration, self._view)
 
-    def _fit(
-        self,
-        job: Job,
-        team: list[_Worker],
-        duration: float,
-        start: float,
-        end: float,
-        latest: bool,
-        most: dict[int, int] | None = None,
+    def _could_start_later(
+        self, last: Worker, start: float, deadline: float, duration: float, latest: float, crowd: float
+    ) -> list[Worker]:
+        """Return the next workers after `last` on which a job might start after `latest`, or then in less of a crowd.
+
+        The job takes at least `duration` on each of them.
+        """
+        if len(self._workers) - last.rank <= _BATCH:
+            return self._workers[last.rank + 1 :]
+        gaps = self._index.gaps(1, start, deadline, duration)
+        ranks = gaps.ranks[np.maximum(gaps.opens, gaps.closes - duration) > latest]
+        if crowd:
+            margin = 2 * tolerance(deadline)
+            quieter = self._index.gaps(1, latest - margin, latest + duration + margin, duration, crowd - 1)
+            ranks = np.concatenate([ranks, quieter.ranks])
+        return self._batch_after(last, ranks)
+
+    def _could_end_sooner(self, last: Worker, start: float, duration: float, soonest: float) -> list[Worker]:
+        """Return the next workers after `last` on which a job of at least `duration` might end before `soonest`."""
+        if len(self._workers) - last.rank <= _BATCH:
+            return self._workers[last.rank + 1 :]
+        gaps = self._index.gaps(1, start, inf, duration)
+        return self._batch_after(last, gaps.ranks[np.minimum(gaps.opens + duration, gaps.closes) < soonest])
+
+    def _batch_after(self, last: Worker, ranks: NDArray[np.int64]) -> list[Worker]:
+        first = np.sort(ranks[ranks > last.rank])[:_BATCH]
+        return [self._workers[rank] for rank in dict.fromkeys(first.tolist())]
+
+    def _teams_for(self, job: Job) -> list[Worker]:
+        """Return the slowest worker of each team that is large enough. A team has all workers of at least one speed."""
+        return [slowest for slowest, cores in self._teams if cores >= job.cores]
+
+    def _cores_down_to(self, slowest: Worker) -> NDArray[np.int64]:
+        """Return by rank the cores that each worker gives to the team that ends with this one."""
+        allowed = np.zeros(len(self._workers), np.int64)
+        allowed[: slowest.rank + 1] = self.element.cores
+        return allowed
+
+    def _wide_window(
+        self, job: Job, speed: float, allowed: NDArray[np.int64], start: float, deadline: float | None = None
     ) -> Window | None:
-        """Return the earliest or the latest window on these workers. `most` limits the cores taken from each."""
-        # Each core offers intervals in which the job could start; it needs a time that lies in enough of them.
-        offers, each = [], job.memory // job.cores
-        for worker in team:
-            for cores in range(1, min(worker.cores, job.cores if most is None else most[worker.number]) + 1):
-                for opens, closes in self._gaps(worker, cores, cores * each, start, end, duration):
-                    if closes == inf or opens + duration <= closes + tolerance(closes) / 2:
-                        offers.append((opens, max(opens, closes - duration), closes, worker.number))
-        if len(offers) < job.cores:
-            return None
-        time = _first_overlap(offers, job.cores, latest)
-        if time is None:
-            return None
-        shares: dict[int, int] = {}
-        finish = time + duration
-        for _, _, closes, number in [offer for offer in offers if offer[0] <= time <= offer[1]][: job.cores]:
-            shares[number] = shares.get(number, 0) + 1
-            finish = min(finish, closes)
-        return Window(self.element, tuple(shares.items()), team[-1].speed, time, finish)
+        """Return a wide job's latest window that meets the deadline or, without one, its earliest."""
+        end = inf if deadline is None else deadline
+        found = self._wide.fit(job, allowed, self.duration(job, speed), start, end, latest=deadline is not None)
+        return found and Window(self.element, found[0], speed, *found[1:])
 
+    @cached_property
+    def _teams(self) -> list[tuple[Worker, int]]:
+        totals = zip(self._workers, accumulate(worker.cores for worker in self._workers), strict=True)
+        return list({worker.speed: (worker, cores) for worker, cores in totals}.values())
 
-def _last_gap_within(
-    intervals: list[tuple[float, float]], timeline: Timeline, most: float, duration: float
-) -> tuple[float, float] | None:
-    """Return the timeline's last gap that lasts `duration` and lies within one of the intervals, or None."""
-    return next(filter(None, (timeline.last_gap(most, *each, duration) for each in reversed(intervals))), None)
+    @cached_property
+    def _index(self) -> GapIndex:
+        return GapIndex(self._workers, self._view)
 
-
-def _first_overlap(offers: list[tuple[float, float, float, int]], wanted: int, latest: bool) -> float | None:
-    """Return the earliest, or the latest, time that lies in `wanted` of the intervals."""
-    if wanted == 1:
-        return offers[-1][1] if latest else offers[0][0]
-    sign, entry = (-1, 1) if latest else (1, 0)
-    edges = sorted((sign * offer[side], side != entry) for offer in offers for side in (0, 1))
-    inside = 0
-    for time, leaves in edges:
-        inside += -1 if leaves else 1
-        if inside == wanted:
-            return sign * time
-    return None
+    @cached_property
+    def _wide(self) -> WideSearch:
+        return WideSearch(self._workers, self._view, self._index)

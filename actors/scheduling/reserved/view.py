@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
+from itertools import repeat
 
 from actors.failures.suspects import Suspects
 from actors.platform.timeline import Timeline
@@ -16,7 +17,7 @@ class View(dict[Resource, Timeline]):
     confirmation cancel out. The dict itself holds just the timelines for which no change is waiting.
     """
 
-    __slots__ = ("_latest", "_timelines", "_versions", "_waiting", "room", "suspects")
+    __slots__ = ("_logs", "_timelines", "_versions", "_waiting", "room", "suspects", "time")
 
     def __init__(self) -> None:
         self.suspects = Suspects()
@@ -25,13 +26,15 @@ class View(dict[Resource, Timeline]):
         self._timelines: defaultdict[Resource, Timeline] = defaultdict(Timeline)
         self._waiting: defaultdict[Resource, list[tuple[Reservation, int]]] = defaultdict(list)
         self._versions: dict[Address, int] = {}
-        self._latest = 0.0
+        self._logs: dict[Resource, list[Reservation]] = {}
+        self.time = 0.0
+        """The time of the latest news. What lies before it is forgotten."""
 
     def __missing__(self, resource: Resource) -> Timeline:
         timeline = self[resource] = self._timelines[resource]
         if (changes := self._waiting.pop(resource, None)) is None:
             return timeline
-        latest = self._latest
+        latest = self.time
         totals: dict[Reservation, int] = {}
         for reservation, sign in changes:
             if reservation.end > latest:
@@ -46,28 +49,38 @@ class View(dict[Resource, Timeline]):
         if tables is None or tables.version <= (known := self._versions.get(tables.owner, 0)):
             return
         self._versions[tables.owner] = tables.version
-        if tables.time > self._latest:
-            self._latest = tables.time
+        if tables.time > self.time:
+            self.time = tables.time
         if tables.room:
             self.room.update(tables.room)
-        waiting, outdate = self._waiting, self.pop
         while tables is not None and tables.version > known:
-            for change in tables.changes:
-                own = waiting[change[0].resource]
-                if not own:
-                    outdate(change[0].resource, None)
-                own.append(change)
+            self._note(tables.changes)
             tables = tables.previous
 
-    def plan(self, reservations: Iterable[Reservation], sign: int = 1) -> None:
+    def plan(self, reservations: Iterable[Reservation]) -> None:
         """Count these as taken, although no service has granted them yet."""
-        waiting = self._waiting
-        for reservation in reservations:
-            own = waiting[reservation.resource]
-            if not own:
-                self.pop(reservation.resource, None)
-            own.append((reservation, sign))
+        self._note(zip(reservations, repeat(1)))
 
     def drop(self, reservations: Iterable[Reservation]) -> None:
         """Undo `plan`. Those that were granted count again through their service's log."""
-        self.plan(reservations, -1)
+        self._note(zip(reservations, repeat(-1)))
+
+    def watch(self, resources: Iterable[Resource]) -> list[Reservation]:
+        """Return a list to which each reservation of these resources is added from now on, when it comes or goes.
+
+        A resource can have only one such list.
+        """
+        log: list[Reservation] = []
+        self._logs |= dict.fromkeys(resources, log)
+        return log
+
+    def _note(self, changes: Iterable[tuple[Reservation, int]]) -> None:
+        waiting, logs = self._waiting, self._logs
+        for change in changes:
+            resource = change[0].resource
+            own = waiting[resource]
+            if not own:
+                self.pop(resource, None)
+            own.append(change)
+            if logs and resource in logs:
+                logs[resource].append(change[0])

@@ -1,0 +1,72 @@
+"""Finding a time at which enough of an element's cores are free together for a job of several cores."""
+
+from collections import Counter
+from collections.abc import Sequence
+from math import inf
+
+import numpy as np
+from numpy.typing import NDArray
+
+from actors.platform.fitting import Column
+from actors.scheduling.reserved.gap_index import GapIndex, Gaps
+from actors.scheduling.reserved.view import View
+from actors.scheduling.reserved.workers import Worker
+from tokens import Job
+
+
+class WideSearch:
+    """This gathers the cores for wide jobs from the workers of one element."""
+
+    def __init__(self, workers: Sequence[Worker], view: View, index: GapIndex) -> None:
+        self._workers = workers
+        self._view = view
+        self._index = index
+        self._most_cores = max(worker.cores for worker in workers)
+        self._has_memory = any(worker.memory is not None for worker in workers)
+
+    def fit(
+        self, job: Job, allowed: NDArray[np.int64], duration: float, start: float, end: float, *, latest: bool
+    ) -> tuple[tuple[tuple[int, int], ...], float, float] | None:
+        """Return the shares, start and end of the job's earliest or latest window, or None if it has none.
+
+        `allowed` says by rank how many cores each worker may give. Faster workers give theirs first.
+        """
+        # Each core offers gaps in which the job could start, and the job needs a time that lies in enough of them.
+        offers, memory = [], job.memory // job.cores if self._has_memory else 0
+        for core in range(1, min(job.cores, self._most_cores) + 1):
+            gaps = self._index.gaps(core, start, end, duration)
+            gaps = gaps.where(allowed[gaps.ranks] >= core)
+            offers.append(self._with_memory(gaps, core * memory, duration) if memory else gaps)
+        ranks, opens, closes = offers[0] if len(offers) == 1 else map(np.concatenate, zip(*offers, strict=True))
+        if len(ranks) < job.cores:
+            return None
+        last_starts = np.maximum(opens, closes - duration)
+        if latest:
+            time = -_first_overlap(-last_starts, -opens, job.cores)
+        else:
+            time = _first_overlap(opens, last_starts, job.cores)
+        if abs(time) == inf:
+            return None
+        rows = ((opens <= time) & (time <= last_starts)).nonzero()[0]
+        rows = rows[ranks[rows].argsort(kind="stable")[: job.cores]]
+        shares = Counter([self._workers[rank].number for rank in ranks[rows].tolist()])
+        return tuple(shares.items()), time, min(time + duration, *closes[rows].tolist())
+
+    def _with_memory(self, gaps: Gaps, memory: int, duration: float) -> Gaps:
+        """Return those parts of the gaps in which their workers have that much memory free too."""
+        parts = [
+            (rank, *part)
+            for rank, opens, closes in zip(*[column.tolist() for column in gaps], strict=True)
+            for part in self._workers[rank].with_memory([(opens, closes)], memory, duration, self._view)
+        ]
+        ranks, opens, closes = np.array(parts).reshape(-1, 3).T
+        return Gaps(ranks.astype(np.int64), opens, closes)
+
+
+def _first_overlap(firsts: Column, lasts: Column, wanted: int) -> float:
+    """Return the earliest time that lies in `wanted` of the closed intervals, or infinity if none does."""
+    firsts = np.sort(firsts)[wanted - 1 :]
+    # At the k-th of these, `wanted + k` intervals have begun, so that no more than k may have ended.
+    is_enough = firsts <= np.sort(lasts)[: len(firsts)]
+    first = is_enough.argmax()
+    return firsts.item(first) if is_enough[first] else inf
