@@ -1,7 +1,7 @@
 """Finding times at which an element's cores are free."""
 
 from collections.abc import Iterator
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import accumulate
 from math import inf
 from typing import NamedTuple
@@ -11,17 +11,17 @@ from numpy.typing import NDArray
 
 from actors.platform.hardware import ComputeSpec
 from actors.scheduling.reserved.gap_index import GapIndex
+from actors.scheduling.reserved.shortlist import BATCH, Shortlist
 from actors.scheduling.reserved.view import View
 from actors.scheduling.reserved.wide_jobs import WideSearch
 from actors.scheduling.reserved.workers import Worker, fastest_first
 from director import not_after, tolerance
 from tokens import Endpoint, Job, Reservation
 
-_BATCH = 16
-"""A search visits this many workers before it asks the index which others could do better. It bears only on speed."""
 # A job that takes no time still needs a core at its instant.
 _SHORTEST = 2e-7
-_NEVER = inf, inf
+_FEW_WORKERS = 72
+"""Up to this many workers are quicker to visit than to look up in an index. It has a bearing only on speed."""
 
 
 class Window(NamedTuple):
@@ -53,7 +53,7 @@ class Cores:
         self._site = element.site
         self._view = view
         self._workers = fastest_first(element)
-        self._first_batch = self._workers[:_BATCH]
+        self._first_batch = self._workers if len(self._workers) <= _FEW_WORKERS else self._workers[:BATCH]
         self._numbered = sorted(self._workers, key=lambda worker: worker.number)
         self._adjusts_times = bool(element.overhead or element.max_walltime)
 
@@ -168,18 +168,19 @@ class Cores:
                 crowd = timeline.peak(time, end) if worker.cores > 1 else 0.0
                 ends_last = deadline <= end or not_after(deadline, end)
                 if time > latest or (time == latest and crowd < least_crowd):
-                    best = tuple.__new__(Window, (self.element, ((worker.number, 1),), speed, time, end))
+                    best = tuple.__new__(Window, (self.element, worker.one_core, speed, time, end))
                     latest, least_crowd, is_unbeatable = time, crowd, ends_last
                 if ends_last and not crowd:
                     return best
-            if only is not None:
+            if batch is self._workers or len(batch) < BATCH:
                 break
-            batch = self._could_start_later(worker, start, deadline, duration, latest, least_crowd)
+            start_on = partial(self._start_on, job, start, deadline, 0.0 if any_speed else speed)
+            batch = self._shortlist.starting_after(latest, least_crowd, job, worker, start, deadline, start_on)
         return best
 
     def _earliest_core(self, job: Job, start: float, only: Worker | None = None) -> Window | None:
         """Do as `earliest` does for a job of one core, on any worker or `only` on one."""
-        best, begins, soonest, speed, duration = None, inf, inf, 0.0, 0.0
+        best, soonest, speed, duration = None, inf, 0.0, 0.0
         batch = self._first_batch if only is None else [only]
         while batch:
             for worker in batch:
@@ -187,25 +188,28 @@ class Cores:
                     speed = worker.speed
                     duration = self.duration(job, speed)
                     if start + duration >= soonest:
-                        batch = []
-                        break
+                        return best
                 if job.memory:
-                    opens, closes = min(
-                        self._gaps_with_memory(worker, job.memory, start, inf, duration), default=_NEVER
-                    )
+                    gaps = self._gaps_with_memory(worker, job.memory, start, inf, duration)
+                    opens, closes = gaps[0] if gaps else (inf, inf)
                 else:
                     opens, closes = self._view[worker.cores_key].first_gap(worker.cores - 1, start, duration)
-                end = opens + duration
-                if end > closes:
-                    end = closes
-                if end < soonest:
-                    best, begins, soonest = worker, opens, end
-                if start + duration >= soonest:  # No core that follows is faster, so none ends sooner.
-                    batch = []
-                    break
-            else:
-                batch = self._could_end_sooner(worker, start, duration, soonest) if only is None else []
-        return best and tuple.__new__(Window, (self.element, ((best.number, 1),), best.speed, begins, soonest))
+                if (end := opens + duration if opens + duration < closes else closes) < soonest:
+                    best, soonest = tuple.__new__(Window, (self.element, worker.one_core, speed, opens, end)), end
+                    if start + duration >= soonest:  # No core that follows is faster, so none ends sooner.
+                        return best
+            if batch is self._workers or len(batch) < BATCH:
+                break
+            batch = self._shortlist.ending_before(soonest, job, worker, start, partial(self._end_on, job, start))
+        return best
+
+    def _start_on(self, job: Job, start: float, deadline: float, least_speed: float, worker: Worker) -> float:
+        window = self._latest_core(job, start, deadline, False, worker) if worker.speed >= least_speed else None
+        return -inf if window is None else window.start
+
+    def _end_on(self, job: Job, start: float, worker: Worker) -> float:
+        window = self._earliest_core(job, start, worker)
+        return inf if window is None else window.end
 
     def _gaps_with_memory(
         self, worker: Worker, memory: int, start: float, end: float, duration: float
@@ -213,34 +217,6 @@ class Cores:
         """Return the intervals that last `duration`, in which a worker has a core and that much memory free."""
         gaps = self._view[worker.cores_key].gaps(worker.cores - 1, start, end, duration)
         return worker.with_memory(gaps, memory, duration, self._view)
-
-    def _could_start_later(
-        self, last: Worker, start: float, deadline: float, duration: float, latest: float, crowd: float
-    ) -> list[Worker]:
-        """Return the next workers after `last` on which a job might start after `latest`, or then in less of a crowd.
-
-        The job takes at least `duration` on each of them.
-        """
-        if len(self._workers) - last.rank <= _BATCH:
-            return self._workers[last.rank + 1 :]
-        gaps = self._index.gaps(1, start, deadline, duration)
-        ranks = gaps.ranks[np.maximum(gaps.opens, gaps.closes - duration) > latest]
-        if crowd:
-            margin = 2 * tolerance(deadline)
-            quieter = self._index.gaps(1, latest - margin, latest + duration + margin, duration, crowd - 1)
-            ranks = np.concatenate([ranks, quieter.ranks])
-        return self._batch_after(last, ranks)
-
-    def _could_end_sooner(self, last: Worker, start: float, duration: float, soonest: float) -> list[Worker]:
-        """Return the next workers after `last` on which a job of at least `duration` might end before `soonest`."""
-        if len(self._workers) - last.rank <= _BATCH:
-            return self._workers[last.rank + 1 :]
-        gaps = self._index.gaps(1, start, inf, duration)
-        return self._batch_after(last, gaps.ranks[np.minimum(gaps.opens + duration, gaps.closes) < soonest])
-
-    def _batch_after(self, last: Worker, ranks: NDArray[np.int64]) -> list[Worker]:
-        first = np.sort(ranks[ranks > last.rank])[:_BATCH]
-        return [self._workers[rank] for rank in dict.fromkeys(first.tolist())]
 
     def _teams_for(self, job: Job) -> list[Worker]:
         """Return the slowest worker of each team that is large enough. A team has all workers of at least one speed."""
@@ -272,3 +248,7 @@ class Cores:
     @cached_property
     def _wide(self) -> WideSearch:
         return WideSearch(self._workers, self._view, self._index)
+
+    @cached_property
+    def _shortlist(self) -> Shortlist:
+        return Shortlist(self._workers, self._index, self.duration)

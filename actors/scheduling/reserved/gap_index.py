@@ -3,133 +3,167 @@
 from array import array
 from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
-from math import inf
+from math import inf, log2
+from operator import itemgetter
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from actors.platform.fitting import Column
+from actors.platform.fitting import Column, Positions
 from actors.platform.timeline import NEARLY, lasts
 from actors.scheduling.reserved.view import View
 from actors.scheduling.reserved.workers import Worker
 from director import tolerance
 
+_OPENS, _CLOSES = itemgetter(0), itemgetter(1)
+_MEMORY_CLASSES_PER_DOUBLING = 4
 _LONGEST_LOG = 4096
 """After this many changes the log is emptied, and the tables that were not searched meanwhile are dropped."""
 
 
-class Gaps(NamedTuple):
-    """These columns have, in no order, intervals in which workers have cores free, and the rank of each one's worker."""
+class Room(NamedTuple):
+    """A worker has this room while it has that many cores and that much memory free, and few enough cores taken."""
 
-    ranks: NDArray[np.int64]
+    cores: int
+    memory: int
+    most_taken: float = inf
+
+
+class Gaps(NamedTuple):
+    """These columns have intervals in which workers have room, in no order, with each worker's rank and free cores."""
+
+    ranks: Positions
+    cores: Column
     opens: Column
     closes: Column
 
-    def where(self, is_kept: NDArray[np.bool_]) -> "Gaps":
-        return Gaps(self.ranks[is_kept], self.opens[is_kept], self.closes[is_kept])
+    @classmethod
+    def of(cls, rows: Column) -> "Gaps":
+        """Return the gaps that an array has as its rows."""
+        return cls(rows[:, 0].astype(np.intp), rows[:, 1], rows[:, 2], rows[:, 3])
 
-    def lasting(self, duration: float) -> "Gaps":
-        """Return those that last `duration`, rounding aside."""
-        _, opens, closes = self
+    def where(self, is_kept: NDArray[np.bool_]) -> "Gaps":
+        rows = is_kept.nonzero()[0]
+        return Gaps(self.ranks[rows], self.cores[rows], self.opens[rows], self.closes[rows])
+
+    def lasting(self, duration: float) -> NDArray[np.bool_]:
+        """Say of each gap whether it lasts `duration`, rounding aside."""
+        _, _, opens, closes = self
         shortfalls = opens + duration - closes
-        is_kept = (shortfalls <= tolerance(opens.max(initial=0.0) + duration)) & (opens < closes)
-        for row in (is_kept & (shortfalls > 0)).nonzero()[0].tolist():
-            is_kept[row] = lasts(opens.item(row), closes.item(row), duration)
-        return self.where(is_kept)
+        is_long = shortfalls <= 0
+        is_nearly = shortfalls <= tolerance(opens.max(initial=0.0) + duration)
+        for row in (is_long != is_nearly).nonzero()[0].tolist():
+            is_long[row] = opens[row] < closes[row] and lasts(opens.item(row), closes.item(row), duration)
+        return is_long
+
+
+_WIDTH = len(Gaps._fields)
 
 
 class _Table:
-    """A table has a row for each gap of each worker in which no more of its cores are taken than its limit."""
+    """A table has a row for each gap in which a worker has one kind of room. The rows of past gaps are used again."""
 
-    def __init__(self, limits: Sequence[float]) -> None:
-        self.limits = limits
+    def __init__(self, room: Room, workers: Sequence[Worker], view: View) -> None:
         self.changes_read = 0
-        self._ranks, self._opens, self._closes, self._lengths = array("q"), array("d"), array("d"), array("d")
-        self._rows_of: list[list[int]] = [[] for _ in limits]
-        """Each worker's rows, in order of time."""
+        self._room = room
+        self._view = view
+        self._cells = array("d")
+        self._lengths = array("d")
         self._spare_rows: list[int] = []
+        self._gaps_of: list[list[tuple[float, float, int]]] = [[] for _ in workers]
+        """Each worker's gaps in order of time, with their rows."""
+        for worker in workers:
+            self.renew(worker, -inf, inf)
 
-    def renew(self, worker: Worker, view: View, start: float, end: float) -> None:
+    def renew(self, worker: Worker, start: float, end: float) -> None:
         """Read a worker's gaps from `start` until `end` afresh, with those that touch that time."""
-        rows, opens, closes, now = self._rows_of[worker.rank], self._opens, self._closes, view.time
-        if end <= now or (limit := self.limits[worker.rank]) < 0:
+        cores, memory, most_taken = self._room
+        known, now = self._gaps_of[worker.rank], self._view.time
+        if end <= now or worker.cores < cores:
             return
-        if rows and closes[rows[0]] <= now:
-            self._remove(rows, 0, bisect_right(rows, now, key=closes.__getitem__))
-        first = bisect_left(rows, start, key=closes.__getitem__)
-        stop = bisect_right(rows, end, first, key=opens.__getitem__)
+        if known and known[0][1] <= now:
+            self._remove(known, 0, bisect_right(known, now, key=_CLOSES))
+        first = bisect_left(known, start, key=_CLOSES)
+        stop = bisect_right(known, end, first, key=_OPENS)
         if first < stop:
-            start, end = min(start, opens[rows[first]]), max(end, closes[rows[stop - 1]])
-            self._remove(rows, first, stop)
-        gaps = view[worker.cores_key].gaps(limit, max(start, now), end)
-        rows[first:first] = [self._add(worker.rank, *gap) for gap in gaps if gap[0] < gap[1]]
+            start, end = min(start, known[first][0]), max(end, known[stop - 1][1])
+            self._remove(known, first, stop)
+        gaps = self._view[worker.cores_key].gaps(min(worker.cores - cores, most_taken), max(start, now), end)
+        if memory:
+            gaps = worker.with_memory(gaps, memory, 0.0, self._view)
+        known[first:first] = [self._add(worker, opens, closes) for opens, closes in gaps if opens < closes]
 
-    def search(self, start: float, end: float, duration: float) -> Gaps:
-        """Return the parts from `start` until `end` of the gaps, if they last `duration`, rounding aside."""
-        # Most gaps of a long backlog are far too short, and one comparison rules those out.
+    def rows_of_nearly(self, duration: float) -> Column:
+        """Return the rows of all gaps but those that are clearly too short, as most of a long backlog's are."""
         rows = (np.frombuffer(self._lengths) > duration - NEARLY).nonzero()[0]
-        opens = np.maximum(np.frombuffer(self._opens)[rows], start)
-        closes = np.minimum(np.frombuffer(self._closes)[rows], end)
-        return Gaps(np.frombuffer(self._ranks, np.int64)[rows], opens, closes).lasting(duration)
+        return np.frombuffer(self._cells).reshape(-1, _WIDTH).take(rows, 0)
 
-    def _add(self, rank: int, opens: float, closes: float) -> int:
-        if not self._spare_rows:
-            self._spare_rows.append(len(self._ranks))
-            for column in (self._ranks, self._opens, self._closes, self._lengths):
-                column.append(0)
-        row = self._spare_rows.pop()
-        self._ranks[row], self._opens[row], self._closes[row], self._lengths[row] = rank, opens, closes, closes - opens
-        return row
+    def _add(self, worker: Worker, opens: float, closes: float) -> tuple[float, float, int]:
+        if self._spare_rows:
+            row = self._spare_rows.pop()
+            self._lengths[row] = closes - opens
+        else:
+            row = len(self._lengths)
+            self._lengths.append(closes - opens)
+        self._cells[row * _WIDTH : (row + 1) * _WIDTH] = array("d", (worker.rank, self._room.cores, opens, closes))
+        return opens, closes, row
 
-    def _remove(self, rows: list[int], first: int, stop: int) -> None:
-        for row in rows[first:stop]:
+    def _remove(self, known: list[tuple[float, float, int]], first: int, stop: int) -> None:
+        for _, _, row in known[first:stop]:
             self._lengths[row] = -inf
             self._spare_rows.append(row)
-        del rows[first:stop]
+        del known[first:stop]
 
 
 class GapIndex:
     """This finds the gaps of all an element's workers at once, as a scheduler's view has them.
 
-    It has a table for each number of free cores that has been asked for. A table is brought up to date when it is next
+    It has a table for each kind of room that has been asked for. A table is brought up to date when it is next
     searched, and only where reservations have come or gone.
     """
 
     def __init__(self, workers: Sequence[Worker], view: View) -> None:
         self._workers = workers
         self._view = view
-        self._worker_of = {worker.cores_key: worker for worker in workers}
-        self._changes = view.watch(self._worker_of)
-        self._tables: dict[tuple[int, float], _Table] = {}
+        self._has_memory = any(worker.memory is not None for worker in workers)
+        self._rank_of = {key: worker.rank for worker in workers for key in (worker.cores_key, worker.memory_key)}
+        self._changes = view.watch(self._rank_of)
+        self._tables: dict[Room, _Table] = {}
+        self._least_memories: dict[int, int] = {}
 
-    def gaps(self, free: int, start: float, end: float, duration: float, most_taken: float = inf) -> Gaps:
-        """Return the intervals from `start` until `end` that last `duration`, in which a worker has `free` cores free.
+    def common_memory(self, memory: int) -> int:
+        """Return the least of the similar amounts of memory that have been asked about, so that they share a table."""
+        if not memory or not self._has_memory:
+            return 0
+        size_class = int(log2(memory) * _MEMORY_CLASSES_PER_DOUBLING)
+        least = self._least_memories[size_class] = min(memory, self._least_memories.get(size_class, memory))
+        return least
 
-        With `most_taken`, no more than that many of its cores may be taken either.
+    def gaps(self, rooms: Sequence[Room], start: float, end: float, duration: float) -> Gaps:
+        """Return the intervals in which workers have these rooms, cut down to the time from `start` until `end`.
+
+        All that last `duration` are among them. Some others may be too, which may even close before they open.
         """
         if len(self._changes) > _LONGEST_LOG:
             self._empty_log()
-        if (table := self._tables.get((free, most_taken))) is None:
-            table = self._tables[free, most_taken] = self._new_table(free, most_taken)
-        self._catch_up(table)
-        return table.search(start, end, duration)
+        found = [self._table(room).rows_of_nearly(duration) for room in rooms]
+        ranks, cores, opens, closes = Gaps.of(found[0] if len(found) == 1 else np.concatenate(found))
+        return Gaps(ranks, cores, np.maximum(opens, start), np.minimum(closes, end))
 
-    def _new_table(self, free: int, most_taken: float) -> _Table:
-        table = _Table([min(worker.cores - free, most_taken) for worker in self._workers])
-        for worker in self._workers:
-            table.renew(worker, self._view, -inf, inf)
+    def _table(self, room: Room) -> _Table:
+        """Return the table for this room, with all changes entered."""
+        if (table := self._tables.get(room)) is None:
+            table = self._tables[room] = _Table(room, self._workers, self._view)
+        elif unread := self._changes[table.changes_read :]:
+            changed = {(self._rank_of[each.resource], each.start, each.end) for each in unread}
+            for rank, start, end in changed:
+                table.renew(self._workers[rank], start, end)
         table.changes_read = len(self._changes)
         return table
 
-    def _catch_up(self, table: _Table) -> None:
-        for changed in dict.fromkeys(self._changes[table.changes_read :]):
-            table.renew(self._worker_of[changed.resource], self._view, changed.start, changed.end)
-        table.changes_read = len(self._changes)
-
     def _empty_log(self) -> None:
-        self._tables = {key: table for key, table in self._tables.items() if table.changes_read}
+        self._tables = {room: self._table(room) for room, table in self._tables.items() if table.changes_read}
         for table in self._tables.values():
-            self._catch_up(table)
             table.changes_read = 0
         self._changes.clear()

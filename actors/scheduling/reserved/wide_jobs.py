@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from actors.platform.fitting import Column
-from actors.scheduling.reserved.gap_index import GapIndex, Gaps
+from actors.scheduling.reserved.gap_index import GapIndex, Gaps, Room
 from actors.scheduling.reserved.view import View
 from actors.scheduling.reserved.workers import Worker
 from tokens import Job
@@ -32,12 +32,12 @@ class WideSearch:
         `allowed` says by rank how many cores each worker may give. Faster workers give theirs first.
         """
         # Each core offers gaps in which the job could start, and the job needs a time that lies in enough of them.
-        offers, memory = [], job.memory // job.cores if self._has_memory else 0
-        for core in range(1, min(job.cores, self._most_cores) + 1):
-            gaps = self._index.gaps(core, start, end, duration)
-            gaps = gaps.where(allowed[gaps.ranks] >= core)
-            offers.append(self._with_memory(gaps, core * memory, duration) if memory else gaps)
-        ranks, opens, closes = offers[0] if len(offers) == 1 else map(np.concatenate, zip(*offers, strict=True))
+        memory = job.memory // job.cores if self._has_memory else 0
+        common = self._index.common_memory(memory)
+        rooms = [Room(cores, cores * common) for cores in range(1, min(job.cores, self._most_cores) + 1)]
+        gaps = self._index.gaps(rooms, start, end, duration)
+        gaps = gaps.where(gaps.lasting(duration) & (gaps.cores <= allowed[gaps.ranks]))
+        ranks, _, opens, closes = self._with_memory(gaps, memory, duration) if memory > common else gaps
         if len(ranks) < job.cores:
             return None
         last_starts = np.maximum(opens, closes - duration)
@@ -53,14 +53,13 @@ class WideSearch:
         return tuple(shares.items()), time, min(time + duration, *closes[rows].tolist())
 
     def _with_memory(self, gaps: Gaps, memory: int, duration: float) -> Gaps:
-        """Return those parts of the gaps in which their workers have that much memory free too."""
+        """Return those parts of the gaps in which their workers have that much memory free for each core."""
         parts = [
-            (rank, *part)
-            for rank, opens, closes in zip(*[column.tolist() for column in gaps], strict=True)
-            for part in self._workers[rank].with_memory([(opens, closes)], memory, duration, self._view)
+            (rank, cores, *part)
+            for rank, cores, opens, closes in zip(*[column.tolist() for column in gaps], strict=True)
+            for part in self._workers[rank].with_memory([(opens, closes)], int(cores) * memory, duration, self._view)
         ]
-        ranks, opens, closes = np.array(parts).reshape(-1, 3).T
-        return Gaps(ranks.astype(np.int64), opens, closes)
+        return Gaps.of(np.array(parts).reshape(-1, len(gaps)))
 
 
 def _first_overlap(firsts: Column, lasts: Column, wanted: int) -> float:

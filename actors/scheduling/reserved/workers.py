@@ -21,6 +21,8 @@ class Worker(Struct, frozen=True, gc=False):
     memory: int | None
     cores_key: Resource
     memory_key: Resource
+    one_core: tuple[tuple[int, int], ...]
+    """The shares of a window that has one of its cores."""
 
     def with_memory(
         self, gaps: Iterable[tuple[float, float]], memory: int, duration: float, view: View
@@ -40,5 +42,6 @@ def fastest_first(element: ComputeSpec) -> list[Worker]:
     workers = []
     for rank, (number, group) in enumerate(sorted(enumerate(groups), key=lambda pair: -pair[1].speed)):
         name = f"{element.address}/{number}"
-        workers.append(Worker(rank, number, group.speed, group.cores, group.memory, (name, "cores"), (name, "memory")))
+        keys = (name, "cores"), (name, "memory")
+        workers.append(Worker(rank, number, group.speed, group.cores, group.memory, *keys, ((number, 1),)))
     return workers
