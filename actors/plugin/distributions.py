@@ -9,7 +9,7 @@ from typing import Annotated, Any, ClassVar, Literal, Self
 import numpy as np
 from numpy.typing import NDArray
 from pydantic import Discriminator, GetCoreSchemaHandler, Tag, ValidationInfo, create_model, model_validator
-from pydantic_core import CoreSchema
+from pydantic_core import CoreSchema, core_schema
 
 from actors.plugin.quantities import NUMBER, Number, Quantity
 from actors.plugin.settings import Settings, fold
@@ -46,7 +46,7 @@ class Distribution(Settings):
 
     @model_validator(mode="after")
     def _has_its_parameters(self) -> Self:
-        given = {name for name, value in self if value is not None} - {"distribution"}
+        given = {name for name, value in vars(self).items() if value is not None} - {"distribution"}
         if given not in PARAMETERS[self.distribution]:
             wanted = ", or ".join(" and ".join(sorted(each)) for each in PARAMETERS[self.distribution])
             raise ValueError(f"{self.distribution} takes {wanted}, but got {', '.join(sorted(given)) or 'nothing'}")
@@ -150,8 +150,24 @@ class Drawn:
 
     quantity: Quantity
 
+    def _read(self, value: object, info: ValidationInfo) -> float | Distribution:
+        """Make a quantity's kind of distribution only when a scenario uses it, since that takes milliseconds."""
+        if isinstance(value, Mapping | Settings):
+            return distribution_of(self.quantity).model_validate(value, context=info.context)
+        return self.quantity.validate(value, info)
+
+    def _write(self, value: float | Distribution) -> object:
+        return value if isinstance(value, Distribution) else self.quantity.write(value)
+
     def __get_pydantic_core_schema__(self, source: Any, handler: GetCoreSchemaHandler) -> CoreSchema:
-        return handler.generate_schema(by_shape(Annotated[float, self.quantity], distribution_of(self.quantity)))
+        writer = core_schema.plain_serializer_function_ser_schema(self._write)
+        return core_schema.with_info_plain_validator_function(self._read, serialization=writer)
+
+    def __get_pydantic_json_schema__(self, schema: Any, handler: Any) -> dict[str, Any]:
+        keyed = distribution_of(self.quantity)
+        keyed.model_rebuild()
+        plain = self.quantity.__get_pydantic_json_schema__(schema, handler)
+        return {"anyOf": [plain, handler.generate_json_schema.generate_inner(keyed.__pydantic_core_schema__)]}
 
 
 def by_shape(plain: Any, keyed: Any) -> Any:

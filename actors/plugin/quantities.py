@@ -45,7 +45,8 @@ class Quantity:
         """Return the value as a scenario would give it, with a unit if it has one."""
         return self.dimension.format(value) if self.dimension.written_as[-1] else value
 
-    def _validate(self, value: object, info: core_schema.ValidationInfo) -> float:
+    def validate(self, value: object, info: core_schema.ValidationInfo) -> float:
+        """Read a setting's value or, if it is a distribution and the context allows one, draw it."""
         if type(value) in (str, int):
             return _read_again(self, value)
         draw = getattr(info.context, "draw", None)
@@ -56,7 +57,7 @@ class Quantity:
 
     def __get_pydantic_core_schema__(self, source: Any, handler: Any) -> core_schema.CoreSchema:
         writer = core_schema.plain_serializer_function_ser_schema(self.write)
-        return core_schema.with_info_plain_validator_function(self._validate, serialization=writer)
+        return core_schema.with_info_plain_validator_function(self.validate, serialization=writer)
 
     def __get_pydantic_json_schema__(self, schema: Any, handler: Any) -> dict[str, Any]:
         if self.dimension is units.NUMBER:

@@ -5,7 +5,7 @@ import re
 import unicodedata
 from collections.abc import Callable, Iterable, Mapping
 from difflib import get_close_matches
-from functools import cache
+from functools import cache, lru_cache
 from math import isfinite
 from types import UnionType
 from typing import Annotated, Any, Literal, Union, get_args, get_origin
@@ -31,7 +31,12 @@ _UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
 
 def fold(key: object) -> str:
     """Return a key or keyword without the differences that carry no meaning: case, and hyphen, space or underscore."""
-    return "_".join(unicodedata.normalize("NFKC", str(key)).casefold().replace("-", " ").split())
+    return _folded(str(key))
+
+
+@lru_cache(1024)
+def _folded(text: str) -> str:
+    return "_".join(unicodedata.normalize("NFKC", text).casefold().replace("-", " ").split())
 
 
 def suggest(wrong: object, known: Iterable[str]) -> str:

@@ -58,7 +58,7 @@ def _prefixed(bases: str) -> Callable[[str], Decimal | None]:
     return factor
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Dimension:
     """A dimension is a kind of measure, such as time, with the units that it is written in."""
 
@@ -104,9 +104,10 @@ class Dimension:
     def format(self, value: float) -> str:
         """Return text that `parse` turns back into exactly this value."""
         for unit in self.written_as[:-1]:
-            text = f"{value / float(self.factor(unit) or 1):.6g} {unit}"
-            if not text.startswith("0") and "e-" not in text and float(self.parse(text)) == value:
-                return text
+            factor = self.factor(unit) or 1
+            digits = f"{value / float(factor):.6g}"
+            if not digits.startswith("0") and "e-" not in digits and float(Decimal(digits) * factor) == value:
+                return f"{digits} {unit}"
         return f"{value!r}".removesuffix(".0") + f" {self.written_as[-1]}".rstrip()
 
 
