@@ -80,15 +80,15 @@ class Timeline:
             levels.fromlist([0.0, amount])
             self.idle_from = end
             return
-        last = 0
-        for time in (start, end):  # A step must end at each of the two.
-            before, last = last, bisect_left(ends, time, last)
-            if last == len(ends):
-                ends.append(time)
-                levels.append(0.0)
-            elif ends[last] != time:
-                ends.insert(last, time)
-                levels.insert(last, levels[last])
+        # A step must end at each of the two times.
+        before = bisect_left(ends, start)
+        if before == len(ends) or ends[before] != start:
+            ends.insert(before, start)
+            levels.insert(before, levels[before] if start < self.idle_from else 0.0)
+        last = bisect_left(ends, end, before)
+        if end > self.idle_from or ends[last] != end:
+            ends.insert(last, end)
+            levels.insert(last, levels[last] if end < self.idle_from else 0.0)
         noise = abs(amount) * _ROUNDING
         if last - before > _FEW_STEPS:
             totals = np.frombuffer(levels[before + 1 : last + 1]) + amount
@@ -96,9 +96,10 @@ class Timeline:
         else:
             for step in range(before + 1, last + 1):
                 levels[step] = total if (total := levels[step] + amount) > noise else 0.0
-        for step in (last, before):
-            if levels[step] == (levels[step + 1] if step + 1 < len(levels) else 0.0):
-                del ends[step], levels[step]
+        if levels[last] == (levels[last + 1] if end < self.idle_from else 0.0):
+            del ends[last], levels[last]
+        if levels[before] == (levels[before + 1] if before + 1 < len(levels) else 0.0):
+            del ends[before], levels[before]
         self.idle_from = ends[-1] if ends else -inf
 
     def forget(self, now: float) -> None:

@@ -10,12 +10,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from actors.platform.hardware import ComputeSpec
+from actors.platform.timeline import lasts
 from actors.scheduling.reserved.gap_index import GapIndex
 from actors.scheduling.reserved.shortlist import BATCH, Shortlist
 from actors.scheduling.reserved.view import View
 from actors.scheduling.reserved.wide_jobs import WideSearch
 from actors.scheduling.reserved.workers import Worker, fastest_first
-from director import not_after, tolerance
+from director import not_after
 from tokens import Endpoint, Job, Reservation
 
 # A job that takes no time still needs a core at its instant.
@@ -61,7 +62,7 @@ class Cores:
         """Yield for each core, fastest first, its latest free interval that lasts the job and ends by the deadline."""
         for slowest in self._workers if job.cores == 1 else self._teams_for(job):
             duration = self.duration(job, slowest.speed)
-            if start + duration > deadline + tolerance(deadline) / 2:
+            if not lasts(start, deadline, duration):
                 return
             if job.cores == 1:
                 window = self._latest_core(job, start, deadline, any_speed=False, only=slowest)
@@ -154,7 +155,7 @@ class Cores:
                         return best
                     speed = worker.speed
                     duration = self.duration(job, speed)
-                    if start + duration > deadline and start + duration > deadline + tolerance(deadline) / 2:
+                    if start + duration > deadline and not lasts(start, deadline, duration):
                         return best
                 timeline = self._view[worker.cores_key]
                 gap = timeline.last_gap(worker.cores - 1, start, deadline, duration)

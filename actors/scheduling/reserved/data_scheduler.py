@@ -37,6 +37,7 @@ class DataScheduler(Scheduler):
         super().__init__(**given)
         # A site's own scheduler has no paths to choose between, and so nothing to gather requests for.
         self.period = 0.0 if self.settings.upstream else self.transfer_planner.policy.period
+        self._own_disks = frozenset(self.grid.storage_at(self.site))
 
     def files_to_locate(self, request: RequestData) -> Iterable[DataFile]:
         return request.files
@@ -147,7 +148,7 @@ class DataScheduler(Scheduler):
         )
 
     def _own(self, where: Locations) -> Locations:
-        is_here = self.storage_at[self.site].difference(self.grid.tapes).__contains__
+        is_here = self._own_disks.__contains__
         return Locations(tuple(filter(is_here, where.masters)), tuple(filter(is_here, where.replicas)))
 
     def _lead(self, queued: Queued) -> float:

@@ -83,6 +83,7 @@ class TransferPlanner:
         self.policy = policy
         self._latencies = Memo(self._latencies_to)
         self._sites = {address: element.site for address, element in grid.storage.items()}
+        self._stored_at = Memo(self._find_storage)
 
     def plan(self, batch: Sequence[StagingRequest]) -> list[BookingPlan]:
         """Return a plan for each request. One that cannot be met has a `refusal`, and takes nothing in the view."""
@@ -119,6 +120,9 @@ class TransferPlanner:
 
         return tuple(filter(is_usable, elements))
 
+    def _find_storage(self, site: str) -> frozenset[Address]:
+        return frozenset(self._grid.storage_at(site))
+
     def _latencies_to(self, site: str) -> Memo[Address, float]:
         return Memo(partial(self._find_latency, site))
 
@@ -136,13 +140,12 @@ class TransferPlanner:
 
     def _legs_for(self, request: StagingRequest, file: DataFile) -> _FileLegs:
         """Return the legs that a file needs: a read of the site's own copy, or else a fetch from elsewhere."""
-        where, destination, sites = request.locations[file.name], request.destination, self._sites
+        where, destination = request.locations[file.name], request.destination
         due = inf if request.due is None else request.due
         holders = self.usable(where.masters + where.replicas, file, request.unavailable)
         if not holders:
             return _FileLegs(file, Need(file, (), destination, request.start, due))
-        if destination.site in map(sites.__getitem__, holders):
-            here = tuple([each for each in holders if sites[each] == destination.site])
+        if here := tuple(filter(self._stored_at[destination.site].__contains__, holders)):
             read = Need(file, here, destination, request.start, due)
             if len(here) > 1:
                 flow = self._paths.soonest(read) if due == inf else self._paths.fitting(read)

@@ -24,7 +24,7 @@ class View(dict[Resource, Timeline]):
         self.room: dict[Address, int] = {}
         """The free room of the storage elements that it has heard of. The others are empty."""
         self._timelines: defaultdict[Resource, Timeline] = defaultdict(Timeline)
-        self._waiting: defaultdict[Resource, list[tuple[Reservation, int]]] = defaultdict(list)
+        self._waiting: dict[Resource, dict[Reservation, int]] = {}
         self._versions: dict[Address, int] = {}
         self._logs: dict[Resource, list[Reservation]] = {}
         self.time = 0.0
@@ -32,16 +32,11 @@ class View(dict[Resource, Timeline]):
 
     def __missing__(self, resource: Resource) -> Timeline:
         timeline = self[resource] = self._timelines[resource]
-        if (changes := self._waiting.pop(resource, None)) is None:
-            return timeline
-        latest = self.time
-        totals: dict[Reservation, int] = {}
-        for reservation, sign in changes:
-            if reservation.end > latest:
-                totals[reservation] = totals[reservation] + sign if reservation in totals else sign
-        for reservation, times in totals.items():
-            if times:
-                timeline.add(reservation.start, reservation.end, reservation.amount * times, latest)
+        if resource in self._waiting:
+            now = self.time
+            for reservation, times in self._waiting.pop(resource).items():
+                if times and reservation.end > now:
+                    timeline.add(reservation.start, reservation.end, reservation.amount * times, now)
         return timeline
 
     def learn(self, tables: Tables | None) -> None:
@@ -76,11 +71,12 @@ class View(dict[Resource, Timeline]):
 
     def _note(self, changes: Iterable[tuple[Reservation, int]]) -> None:
         waiting, logs = self._waiting, self._logs
-        for change in changes:
-            resource = change[0].resource
-            own = waiting[resource]
-            if not own:
+        for reservation, sign in changes:
+            resource = reservation.resource
+            if (own := waiting.get(resource)) is None:
                 self.pop(resource, None)
-            own.append(change)
+                waiting[resource] = {reservation: sign}
+            else:
+                own[reservation] = own.get(reservation, 0) + sign
             if logs and resource in logs:
-                logs[resource].append(change[0])
+                logs[resource].append(reservation)
