@@ -103,6 +103,11 @@ class Cores:
                 best = window
         return best
 
+    def earliest_end(self, job: Job, start: float, before: float = inf) -> float:
+        """Return when the `earliest` window ends. If that is not before `before`, infinity may be returned instead."""
+        window = self._earliest_core(job, start, None, before) if job.cores == 1 else self.earliest(job, start)
+        return inf if window is None else window.end
+
     def postponed(self, job: Job, window: Window, start: float) -> Window | None:
         """Return the earliest free interval from `start` on the cores of `window`, or None if there is none."""
         if job.cores == 1:
@@ -179,9 +184,9 @@ class Cores:
             batch = self._shortlist.starting_after(latest, least_crowd, job, worker, start, deadline, start_on)
         return best
 
-    def _earliest_core(self, job: Job, start: float, only: Worker | None = None) -> Window | None:
-        """Do as `earliest` does for a job of one core, on any worker or `only` on one."""
-        best, soonest, speed, duration = None, inf, 0.0, 0.0
+    def _earliest_core(self, job: Job, start: float, only: Worker | None = None, soonest: float = inf) -> Window | None:
+        """Do as `earliest` does for a job of one core, on any worker or `only` on one, if it ends before `soonest`."""
+        best, speed, duration = None, 0.0, 0.0
         batch = self._first_batch if only is None else [only]
         while batch:
             for worker in batch:

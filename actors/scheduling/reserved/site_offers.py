@@ -8,7 +8,7 @@ import numpy as np
 from actors.platform.fitting import Column
 from actors.platform.memo import once
 from actors.scheduling.queued.knowledge import Knowledge
-from actors.scheduling.queued.offers import Offers
+from actors.scheduling.queued.offers import Offer, Offers
 from actors.scheduling.reserved.cores import Cores
 from actors.scheduling.reserved.paths import Paths
 from director import tolerance
@@ -42,6 +42,15 @@ class SiteOffers(Offers):
     def staged_completion(self) -> Column:
         """Return when the job would end at each element if it could not start before its `staging` is over."""
         return self._completion(self.staging)
+
+    def first_to_complete(self) -> Offer:
+        """Return `least(completion)`, without working out the completions that are clearly later."""
+        ends, bound = [], inf
+        for cores, way in self._elements:
+            ends.append(end := cores.earliest_end(self._job, self.now + way, bound))
+            if end < bound:
+                bound = min(bound, end + 2 * tolerance(end))
+        return self.least(ends)
 
     def late(self, completion: Column) -> Column:
         """Return a column that has 1 where a completion is after the job's deadline, and else 0."""
@@ -86,8 +95,9 @@ class SiteOffers(Offers):
         return np.array(times)
 
     def _completion(self, delays: Column) -> Column:
-        fits = [
-            cores.earliest(self._job, self.now + way + delay) if delay < inf else None
-            for (cores, way), delay in zip(self._elements, delays.tolist(), strict=True)
-        ]
-        return np.array([inf if fit is None else fit.end for fit in fits])
+        return np.array(
+            [
+                cores.earliest_end(self._job, self.now + way + delay) if delay < inf else inf
+                for (cores, way), delay in zip(self._elements, delays.tolist(), strict=True)
+            ]
+        )

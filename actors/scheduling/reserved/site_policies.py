@@ -62,7 +62,7 @@ class MinimumCompletion(BookingBrokerPolicy):
     name = "mctf"
 
     def choose(self, job: Job, offers: SiteOffers) -> Offer | None:
-        return offers.least(offers.completion)
+        return offers.first_to_complete()
 
 
 @register
