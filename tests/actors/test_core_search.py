@@ -2,6 +2,7 @@
 
 import random
 from contextlib import ExitStack
+from math import inf
 from unittest.mock import patch
 
 import pytest
@@ -91,6 +92,9 @@ def test_each_search_finds_the_window_that_trying_every_second_does(seed):
         job = Job("j", length=12 * draw.randint(1, 3), cores=width, memory=width * draw.choice([0, 0, 33, 35, 60]))
         if (search := draw.choice(["earliest", "latest", "fastest"])) == "earliest":
             window, expected = cores.earliest(job, now), seconds.earliest(job, now)
+            if expected is not None:
+                assert cores.earliest_end(job, now, before=expected[2] + 1) == expected[2]
+                assert cores.earliest_end(job, now, before=expected[2] - 1) in (expected[2], inf)
         else:
             deadline, any_speed = now + draw.randint(5, 30), search == "latest"
             window = cores.best(job, now, deadline, any_speed=any_speed)
@@ -118,3 +122,11 @@ def test_a_gap_that_is_too_short_only_by_rounding_is_used(width):
     assert 0.1 + 0.2 > 0.3
     window = cores.earliest(Job("j", runtime=0.2, cores=width), 0.1)
     assert (window.start, window.end) == (0.1, 0.3)
+
+
+def test_two_searches_that_share_a_view_both_see_what_is_planned():
+    element, view, job = ComputeSpec("s.ce", "s", (WorkerGroup(2, 1, 1.0),)), View(), Job("j", runtime=5.0, cores=2)
+    one, other = Cores(element, view), Cores(element, view)
+    assert one.earliest(job, 0.0) == (window := other.earliest(job, 0.0))
+    view.plan(one.reservations(job, window))
+    assert (one.earliest(job, 0.0).start, other.earliest(job, 0.0).start) == (5, 5)

@@ -26,7 +26,7 @@ class View(dict[Resource, Timeline]):
         self._timelines: defaultdict[Resource, Timeline] = defaultdict(Timeline)
         self._waiting: dict[Resource, dict[Reservation, int]] = {}
         self._versions: dict[Address, int] = {}
-        self._logs: dict[Resource, list[Reservation]] = {}
+        self._logs: dict[Resource, list[list[Reservation]]] = {}
         self.time = 0.0
         """The time of the latest news. What lies before it is forgotten."""
 
@@ -61,12 +61,10 @@ class View(dict[Resource, Timeline]):
         self._note(zip(reservations, repeat(-1)))
 
     def watch(self, resources: Iterable[Resource]) -> list[Reservation]:
-        """Return a list to which each reservation of these resources is added from now on, when it comes or goes.
-
-        A resource can have only one such list.
-        """
+        """Return a list to which each reservation of these resources is added from now on, when it comes or goes."""
         log: list[Reservation] = []
-        self._logs |= dict.fromkeys(resources, log)
+        for resource in resources:
+            self._logs.setdefault(resource, []).append(log)
         return log
 
     def _note(self, changes: Iterable[tuple[Reservation, int]]) -> None:
@@ -78,5 +76,6 @@ class View(dict[Resource, Timeline]):
                 waiting[resource] = {reservation: sign}
             else:
                 own[reservation] = own.get(reservation, 0) + sign
-            if logs and resource in logs:
-                logs[resource].append(reservation)
+            if logs:
+                for log in logs.get(resource, ()):
+                    log.append(reservation)
