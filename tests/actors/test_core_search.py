@@ -127,6 +127,6 @@ def test_a_gap_that_is_too_short_only_by_rounding_is_used(width):
 def test_two_searches_that_share_a_view_both_see_what_is_planned():
     element, view, job = ComputeSpec("s.ce", "s", (WorkerGroup(2, 1, 1.0),)), View(), Job("j", runtime=5.0, cores=2)
     one, other = Cores(element, view), Cores(element, view)
-    assert one.earliest(job, 0.0) == (window := other.earliest(job, 0.0))
-    view.plan(one.reservations(job, window))
+    assert (one.earliest(job, 0.0).start, other.earliest(job, 0.0).start) == (0, 0)
+    view.plan(one.reservations(job, one.earliest(job, 0.0)))
     assert (one.earliest(job, 0.0).start, other.earliest(job, 0.0).start) == (5, 5)
