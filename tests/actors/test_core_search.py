@@ -13,7 +13,13 @@ from actors.scheduling.reserved.view import View
 from tokens import Job, Tables
 
 HORIZON = 600
-SHORT_LIMITS = {"cores._FEW_WORKERS": 0, "cores.BATCH": 2, "shortlist.BATCH": 2, "gap_index._LONGEST_LOG": 12}
+SHORT_LIMITS = {
+    "cores._FEW_WORKERS": 0,
+    "cores._FEW_CORES": 0,
+    "cores.BATCH": 2,
+    "shortlist.BATCH": 2,
+    "gap_index._LONGEST_LOG": 12,
+}
 
 
 class Seconds:

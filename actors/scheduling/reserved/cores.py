@@ -21,8 +21,8 @@ from tokens import Endpoint, Job, Reservation
 
 # A job that takes no time still needs a core at its instant.
 _SHORTEST = 2e-7
-_FEW_WORKERS = 72
-"""Up to this many workers are quicker to visit than to look up in an index. It has a bearing only on speed."""
+_FEW_WORKERS, _FEW_CORES = 72, 16
+"""Up to this many workers, or cores for a wide job, are quicker to visit than to look up. That bears only on speed."""
 
 
 class Window(NamedTuple):
@@ -253,7 +253,7 @@ class Cores:
 
     @cached_property
     def _wide(self) -> WideSearch:
-        return WideSearch(self._workers, self._view, self._index)
+        return WideSearch(self._workers, self._view, self._index if self.element.cores > _FEW_CORES else None)
 
     @cached_property
     def _shortlist(self) -> Shortlist:

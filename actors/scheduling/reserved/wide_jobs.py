@@ -1,7 +1,7 @@
 """Finding a time at which enough of an element's cores are free together for a job of several cores."""
 
-from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from itertools import groupby
 from math import inf
 
 import numpy as np
@@ -17,7 +17,8 @@ from tokens import Job
 class WideSearch:
     """This gathers the cores for wide jobs from the workers of one element."""
 
-    def __init__(self, workers: Sequence[Worker], view: View, index: GapIndex) -> None:
+    def __init__(self, workers: Sequence[Worker], view: View, index: GapIndex | None) -> None:
+        """Without an index, each search visits every worker."""
         self._workers = workers
         self._view = view
         self._index = index
@@ -32,14 +33,10 @@ class WideSearch:
         `allowed` says by rank how many cores each worker may give. Faster workers give theirs first.
         """
         # Each core offers gaps in which the job could start, and the job needs a time that lies in enough of them.
-        memory = job.memory // job.cores if self._has_memory else 0
-        common = self._index.common_memory(memory)
-        rooms = [Room(cores, cores * common) for cores in range(1, min(job.cores, self._most_cores) + 1)]
-        gaps = self._index.gaps(rooms, start, end, duration)
-        gaps = gaps.where(gaps.lasting(duration) & (gaps.cores <= allowed[gaps.ranks]))
-        ranks, _, opens, closes = self._with_memory(gaps, memory, duration) if memory > common else gaps
-        if len(ranks) < job.cores:
+        gaps = self._gaps(job, allowed, duration, start, end)
+        if gaps is None or len(gaps.ranks) < job.cores:
             return None
+        ranks, _, opens, closes = gaps
         last_starts = np.maximum(opens, closes - duration)
         if latest:
             time = -_first_overlap(-last_starts, -opens, job.cores)
@@ -49,17 +46,38 @@ class WideSearch:
             return None
         rows = ((opens <= time) & (time <= last_starts)).nonzero()[0]
         rows = rows[ranks[rows].argsort(kind="stable")[: job.cores]]
-        shares = Counter([self._workers[rank].number for rank in ranks[rows].tolist()])
-        return tuple(shares.items()), time, min(time + duration, *closes[rows].tolist())
+        numbers = [self._workers[rank].number for rank in ranks[rows].tolist()]
+        return (
+            tuple([(number, len(list(own))) for number, own in groupby(numbers)]),
+            time,
+            min(time + duration, *closes[rows].tolist()),
+        )
 
-    def _with_memory(self, gaps: Gaps, memory: int, duration: float) -> Gaps:
-        """Return those parts of the gaps in which their workers have that much memory free for each core."""
+    def _gaps(self, job: Job, allowed: NDArray[np.int64], duration: float, start: float, end: float) -> Gaps | None:
+        """Return the gaps that last the job, of each worker's first free core, of its second, and so on."""
+        memory = job.memory // job.cores if self._has_memory else 0
+        rough: Iterable[tuple[Worker, int, list[tuple[float, float]]]]
+        if self._index is None:
+            rough = [
+                (worker, cores, self._view[worker.cores_key].gaps(worker.cores - cores, start, end, duration))
+                for worker, most in zip(self._workers, allowed.tolist(), strict=True)
+                for cores in range(1, min(most, worker.cores, job.cores) + 1)
+            ]
+        else:
+            common = self._index.common_memory(memory)
+            rooms = [Room(cores, cores * common) for cores in range(1, min(job.cores, self._most_cores) + 1)]
+            gaps = self._index.gaps(rooms, start, end, duration)
+            gaps = gaps.where(gaps.lasting(duration) & (gaps.cores <= allowed[gaps.ranks]))
+            if memory <= common:
+                return gaps
+            rows = zip(*[column.tolist() for column in gaps], strict=True)
+            rough = [(self._workers[rank], int(cores), [(opens, closes)]) for rank, cores, opens, closes in rows]
         parts = [
-            (rank, cores, *part)
-            for rank, cores, opens, closes in zip(*[column.tolist() for column in gaps], strict=True)
-            for part in self._workers[rank].with_memory([(opens, closes)], int(cores) * memory, duration, self._view)
+            (worker.rank, cores, *part)
+            for worker, cores, own in rough
+            for part in worker.with_memory(own, cores * memory, duration, self._view)
         ]
-        return Gaps.of(np.array(parts).reshape(-1, len(gaps)))
+        return Gaps.of(np.array(parts, float)) if len(parts) >= job.cores else None
 
 
 def _first_overlap(firsts: Column, lasts: Column, wanted: int) -> float:

@@ -28,7 +28,7 @@ class Worker(Struct, frozen=True, gc=False):
         self, gaps: Iterable[tuple[float, float]], memory: int, duration: float, view: View
     ) -> list[tuple[float, float]]:
         """Return those parts of the gaps that last `duration`, and in which it has that much memory free."""
-        if self.memory is not None:
+        if memory and self.memory is not None:
             if memory > self.memory:
                 return []
             taken = view[self.memory_key]
