@@ -96,7 +96,8 @@ def two_farms(method, runtime, failures):
 @pytest.mark.parametrize("target", ["b.ce", "b", "b-backbone"])
 def test_a_longer_quiet_time_takes_no_more_tokens(method, target):
     failures = [{"target": target, "at": 100, "for": 60}]
-    short, long = (run(two_farms(method, runtime, failures)).summary for runtime in (1e4, 1e7))
+    # Both runs outlast give_up, at which the tracker looks once for jobs that its broker has not answered.
+    short, long = (run(two_farms(method, runtime, failures) | {"give_up": 5000}).summary for runtime in (1e4, 1e7))
     assert short["tokens"] == long["tokens"]
     assert long["failures"] == 1
 
