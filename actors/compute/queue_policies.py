@@ -31,9 +31,10 @@ class QueuePolicy(JobPolicy):
         pass
 
     def __init_subclass__(cls, **keys: Any) -> None:
-        """Keep a policy with a `select` of its own from inheriting what only holds for that of its base."""
+        """Keep a policy with another `select`, be it a mixin's, from inheriting what only holds for its base's."""
         super().__init_subclass__(**keys)
-        if "select" in vars(cls) and "starts_lone_jobs" not in vars(cls):
+        nearest = next(own for own in map(vars, cls.__mro__) if "select" in own or "starts_lone_jobs" in own)
+        if "starts_lone_jobs" not in nearest:
             cls.starts_lone_jobs = False
 
     def select(self, waiting: Iterator[Job], cluster: Cluster) -> Iterator[Job]:

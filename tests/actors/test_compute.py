@@ -117,3 +117,16 @@ def test_a_subclass_of_a_queue_policy_is_asked_even_about_a_job_that_comes_alone
             return super().select(waiting, cluster) if cluster.now >= 5 else iter(())
 
     assert column(one_site({"j": {"submit": 1, "runtime": 1}}, queue="tardy"), "start") == {"j": 5}
+
+
+def test_a_queue_policy_whose_select_comes_from_a_mixin_is_asked_about_a_job_that_comes_alone():
+    class NotBeforeFive:
+        def select(self, waiting, cluster):
+            cluster.ask_again(5)
+            return super().select(waiting, cluster) if cluster.now >= 5 else iter(())
+
+    @register
+    class Mixed(NotBeforeFive, FirstComeFirstServed):
+        name = "mixed"
+
+    assert column(one_site({"j": {"submit": 1, "runtime": 1}}, queue="mixed"), "start") == {"j": 5}
