@@ -175,7 +175,7 @@ def _plain_message_pack(cells: Sequence[Any]) -> bytes | None:
 
 
 def _as_floats(cells: Sequence[Any], data: bytes) -> Numbers | None:
-    if data[:: _PACKED_FLOAT.itemsize] == bytes([_FLOAT_MARK]) * len(cells):
+    if _are_all(cells, float):
         array, empty = np.frombuffer(data, _PACKED_FLOAT)["number"].astype(float), 0
     elif type(cells[0]) in (float, NoneType) and set(kinds := list(map(type, cells))) == {float, NoneType}:
         array, empty = np.fromiter(cells, float, len(cells)), kinds.count(NoneType)

@@ -2,7 +2,6 @@
 
 from bisect import bisect_left
 from collections.abc import Mapping, Sequence
-from functools import cached_property
 from math import inf
 from typing import Any, NamedTuple, TypeAlias
 
@@ -71,16 +70,16 @@ class Fitting:
         """For a kind of job, this has the elements that could run it, in each of its user's VOs that has any."""
         self._vos = vos
         self._user_vos: dict[str | None, tuple[str, ...]] = {user: tuple(own) for user, own in user_vos.items()}
+        groups = [group for each in elements for group in each.groups]
+        self._worker_sizes = {(group.memory, group.cores) for group in groups if group.memory is not None}
+        self._least_alike = Memo(self._find_least_alike, 4096)
         self._walltimes = sorted({0.0, *(each.max_walltime or 0.0 for each in elements)})
 
     def kind_of(self, job: Job) -> Kind:
         """Return the job's `Kind`. In a log hardly two jobs ask for the same, but they are of few kinds."""
-        memory = 0
-        if job.memory and (steps := bisect_left(self._memory_steps, job.memory // job.cores)):
-            memory = (self._memory_steps[steps - 1] + 1) * job.cores
         return (
             job.cores,
-            memory,
+            job.memory and self._least_alike[job.memory // job.cores] * job.cores,
             job.site,
             tuple(dict(job.site_runtimes)) if job.site_runtimes else (),
             self._user_vos.get(job.user, ()),
@@ -104,11 +103,10 @@ class Fitting:
         sites = [self.elements[each].site for each in positions.tolist()] if job.site_runtimes else ()
         return job.expected_times(sites, speeds)
 
-    @cached_property
-    def _memory_steps(self) -> list[int]:
-        """Each amount of memory for a core, above which some worker can serve one core fewer."""
-        sizes = {(group.memory, group.cores) for each in self.elements for group in each.groups}
-        return sorted({memory // used for memory, cores in sizes if memory is not None for used in range(1, cores + 1)})
+    def _find_least_alike(self, each: int) -> int:
+        """Return the least memory for a core that leaves as few cores of every worker usable as `each` does."""
+        short = [memory for memory, cores in self._worker_sizes if each * cores > memory]
+        return max([memory // (memory // each + 1) + 1 for memory in short], default=0)
 
     def _find_able(self, kind: Kind) -> list[Candidates]:
         """Find the elements that a kind of job may use and that are large enough, for each of its user's VOs."""

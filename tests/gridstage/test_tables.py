@@ -95,6 +95,7 @@ def test_cells_that_message_pack_would_change_stay_as_they_are(short_blocks):
     short_blocks()
     word, number = Enum("Word", {"A": "a"}, type=str).A, IntEnum("Number", "ONE").ONE
     cells = [None, word, "b", "b", 2, number, 3, 4, "c", [1], "d", "e", 0.5, float("nan"), 1.5, None]
+    cells += [1.0, Enum("Share", {"HALF": 0.5}).HALF, 2.0, 3.0]
     assert repr(list(Column(cells))) == repr(cells)
 
 
