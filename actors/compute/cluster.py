@@ -69,7 +69,8 @@ class Cluster:
 
     def any_fits(self) -> bool:
         """Say whether any waiting job might start now. This is much quicker than asking `fits` of each."""
-        return self._waiting.any_passes(lambda demand: self._time_if_started(demand) < inf)
+        room = _Room(self._pool)
+        return self._waiting.any_passes(lambda demand: room.has(demand[0], demand[1]))
 
     def expected_time(self, job: Job) -> float:
         """Return how long the job should hold the cores that it would get now.
@@ -105,21 +106,40 @@ class Cluster:
         )
         return job.cores, job.memory // job.cores, self._time_at(job, self._top_speed), bool(scales)
 
-    def _time_if_started(self, demand: Demand) -> float:
-        """Return the least time for which such a job would hold its cores from now, or infinity if it does not fit."""
-        cores, memory, time, scales = demand
-        if cores > self._pool.free_cores:
-            return inf
-        if not memory and not scales:
-            return time
-        if (placement := self._pool.place(_job_like(demand))) is None:
-            return inf
-        overhead = self._spec.overhead
-        return (time - overhead) * self._top_speed / placement.speed + overhead if scales else time
+    def _scaled_time(self, cores: int, memory: int, time: float) -> float:
+        """Turn a time on the fastest cores into that on the cores which such a job, that fits, would get now."""
+        placement, overhead = self._pool.place(_job_like(cores, memory)), self._spec.overhead
+        assert placement is not None
+        return (time - overhead) * self._top_speed / placement.speed + overhead
 
 
-def _job_like(demand: Demand) -> Job:
-    return Job("", cores=demand[0], memory=demand[0] * demand[1])
+def _job_like(cores: int, memory: int) -> Job:
+    return Job("", cores=cores, memory=cores * memory)
+
+
+class _Room:
+    """This says whether demands fit in a pool, from which cores may be taken meanwhile but not given back.
+
+    A search tests many demands, and most follow from the last ones: with less memory a job fits too.
+    """
+
+    def __init__(self, pool: WorkerPool) -> None:
+        self.pool = pool
+        self._free_cores = pool.free_cores
+        self._bounds: dict[int, tuple[float, float]] = {}
+        """For a number of cores, the most memory for each that is known to fit, and the least that is known not to."""
+
+    def has(self, cores: int, memory: int) -> bool:
+        """Say whether there are that many free cores with that much memory for each."""
+        if cores > self.pool.free_cores or not memory:
+            return cores <= self.pool.free_cores
+        if self._free_cores != self.pool.free_cores:
+            self._free_cores, self._bounds = self.pool.free_cores, {}
+        fitting, failing = self._bounds.get(cores, (0, inf))
+        if fitting < memory < failing:
+            fits = self.pool.place(_job_like(cores, memory)) is not None
+            fitting, failing = self._bounds[cores] = (memory, failing) if fits else (fitting, memory)
+        return memory <= fitting
 
 
 class Promise:
@@ -132,7 +152,8 @@ class Promise:
         """How many cores will be left at the start, beside the job's."""
         self._then: WorkerPool | None = None
         """What will be left on each worker, if it matters on which."""
-        self._spare: tuple[int, WorkerPool] | None = None
+        self._spare: tuple[int, _Room] | None = None
+        self._room = _Room(cluster._pool)
         self.start = self._find_start()
         """Infinite if too few workers are in service for the job."""
 
@@ -147,7 +168,7 @@ class Promise:
         if other.cores > self._spare_cores:
             return False
         if self._then is not None:
-            if (placement := self._spare_workers(self._then).place(other)) is None:
+            if (placement := self._spare_room(self._then).pool.place(other)) is None:
                 return False
             self._then.take(placement)
             cluster._promised, self._spare = (other, placement), None
@@ -161,20 +182,20 @@ class Promise:
                 yield entry.job
 
     def _might_admit(self, demand: Demand) -> bool:
-        time = self._cluster._time_if_started(demand)
-        if time == inf:
+        cores, memory, time, scales = demand
+        if not self._room.has(cores, memory):
             return False
+        if scales:
+            time = self._cluster._scaled_time(cores, memory, time)
         if not_after(self._cluster.now + time * (1 - 1e-12), self.start):
             return True
-        if demand[0] > self._spare_cores:
-            return False
-        return self._then is None or self._spare_workers(self._then).place(_job_like(demand)) is not None
+        return cores <= self._spare_cores and (self._then is None or self._spare_room(self._then).has(cores, memory))
 
-    def _spare_workers(self, then: WorkerPool) -> WorkerPool:
-        """Return a pool of the cores and the memory that are free both now and at the promised start."""
+    def _spare_room(self, then: WorkerPool) -> _Room:
+        """Return the cores and the memory that are free both now and at the promised start."""
         pool = self._cluster._pool
         if self._spare is None or self._spare[0] != pool.free_cores:
-            self._spare = pool.free_cores, pool.shared_with(then)
+            self._spare = pool.free_cores, _Room(pool.shared_with(then))
         return self._spare[1]
 
     def _find_start(self) -> float:
