@@ -97,9 +97,10 @@ class Queue:
         self._next_push = 0.0
 
     def add(self, order: RunJob) -> None:
-        """Take in a job, or send it back if it could not run here. The caller must do nothing more in this turn.
+        """Take in a job, or send it back if it could not run here. A handler must call this last.
 
-        The job waits at least until the instant has settled, unless that could make no difference.
+        The policy decides on the job once the instant has settled. If the job comes alone, fits, and would be started
+        by the policy anyway, it starts at once.
         """
         job, self._count = order.job, self._count + 1
         place = self._places.setdefault(order.dispatch_id, self._count)

@@ -310,7 +310,9 @@ class NIC(GridActor):
 
     def _state_of(self, order: RunJob) -> DispatchState:
         """Return the state of a dispatch, and create it at first use."""
-        return self._dispatches.setdefault(order.dispatch_id, DispatchState(self, self._port, order, self.sender or ""))
+        if (dispatch := self._dispatches.get(order.dispatch_id)) is None:
+            dispatch = self._dispatches[order.dispatch_id] = DispatchState(self, self._port, order, self.sender or "")
+        return dispatch
 
     def _stage_if_open(self, dispatch: DispatchState, worker: Endpoint) -> None:
         if dispatch.is_open:

@@ -72,7 +72,7 @@ class RetryDue(Message, frozen=True):
 
 
 class NoNews(Message, frozen=True):
-    """The job that has waited longest for the broker to dispatch it or to answer may have waited for `give_up`."""
+    """It is time to look for jobs that the broker has neither dispatched nor answered within `give_up`."""
 
 
 class TrackedJob(Struct, eq=False):

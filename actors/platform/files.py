@@ -80,7 +80,7 @@ class InitialFiles(Mapping[str, DataFile]):
 
     def __iter__(self) -> Iterator[str]:
         return chain.from_iterable(
-            [entry] if isinstance(own, int) else _numbered(entry, len(own)) for entry, own in self._entries.items()
+            [entry] if isinstance(own, int) else numbered(entry, len(own)) for entry, own in self._entries.items()
         )
 
     def __len__(self) -> int:
@@ -90,7 +90,8 @@ class InitialFiles(Mapping[str, DataFile]):
         return repr(dict(self))
 
 
-def _numbered(entry: str, count: int) -> Iterator[str]:
+def numbered(entry: str, count: int) -> Iterator[str]:
+    """Yield the names of a counted entry's copies."""
     return (f"{entry}{number}" for number in range(1, count + 1))
 
 

@@ -76,7 +76,7 @@ class Fitting:
         self._walltimes = sorted({0.0, *(each.max_walltime or 0.0 for each in elements)})
 
     def kind_of(self, job: Job) -> Kind:
-        """Return the job's `Kind`. In a log hardly two jobs ask for the same, but they are of few kinds."""
+        """Return the job's `Kind`. Jobs whose memories and wall times differ share one if they fit alike."""
         return (
             job.cores,
             job.memory and self._least_alike[job.memory // job.cores] * job.cores,

@@ -130,6 +130,14 @@ class Platform:
         """Return the addresses of a site's storage elements, without its tape libraries."""
         return [element.address for element in self._storage_by_site[site]]
 
+    @cached_property
+    def stores_at(self) -> Mapping[str, frozenset[Address]]:
+        """For each site, the addresses of all that can hold a file there: its storage elements and tape libraries."""
+        by_site: dict[str, list[Address]] = {site: [] for site in self.sites}
+        for each in self.storage.values():
+            by_site[each.site].append(each.address)
+        return {site: frozenset(own) for site, own in by_site.items()}
+
     def elements_for(self, job: Job) -> list[list[ComputeSpec]]:
         """Return the compute elements that could ever run the job: a list for each of its user's VOs, primary first."""
         elements, by_vo = self.fitting.elements, self.fitting.by_vo[self.fitting.kind_of(job)]

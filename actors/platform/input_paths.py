@@ -51,9 +51,6 @@ class InputPaths:
         self._hop_paces = np.array(routes.hop_paces)
         self._beside = {address: fitting.at_site[each.site] for address, each in storage.items()}
         """For each storage element, the positions of the compute elements at its site."""
-        self.stores_at: dict[str, set[Address]] = {site: set() for site in fitting.at_site}
-        for each in storage.values():
-            self.stores_at[each.site].add(each.address)
         self.at_hand = Memo(self._find_at_hand, routes.remembered)
         """For a file's size and its locations, this has that size for each element whose site has it, and else 0."""
         self.to_all = Memo(self._find_paths, routes.remembered)

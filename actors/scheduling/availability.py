@@ -24,7 +24,6 @@ class Availability:
         self._has_limits = any(limit < inf for limit in limits)
         self._limits = np.array([limit + tolerance(limit) for limit in limits])
         self._start_overheads = np.array([element.start_overhead for element in grid.fitting.elements])
-        self._can_fail = grid.rules.detection is not None
         self._status_times = [0.0] * len(grid.compute)
         self._candidates = Memo(self._find_candidates, 2048)
 
@@ -34,8 +33,7 @@ class Availability:
         if status.time < self._status_times[position]:
             return None
         self._status_times[position] = status.time
-        if self._can_fail:
-            self.suspects.hear(status.element, status.time)
+        self.suspects.hear(status.element, status.time)
         if status.workers_down or position in self.workers_down:
             if status.workers_down != self.workers_down.pop(position, None):
                 self._candidates.clear()

@@ -16,10 +16,10 @@ from gridstage.analysis.jobs import file_table, job_table
 from gridstage.analysis.reckoning import Reckoning
 from gridstage.analysis.summary import summarise
 from gridstage.analysis.usage import usage_tables
-from gridstage.results.arrays import Positions
+from gridstage.results.arrays import Numbering, Positions
 from gridstage.results.derived import USAGE_TYPES
 from gridstage.results.formats import FORMAT, digest_of
-from gridstage.results.joins import Numbering, last_rows
+from gridstage.results.joins import last_rows
 from gridstage.results.submitted import rows_in_jobs
 from gridstage.results.tables import Table, plain_cell
 from gridstage.version import VERSION

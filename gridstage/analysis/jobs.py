@@ -12,6 +12,7 @@ from gridstage.analysis.holding import shares_of
 from gridstage.analysis.reckoning import Reckoning
 from gridstage.results.arrays import Categories, Floats, Positions, rows_where, take
 from gridstage.results.derived import JobRow
+from gridstage.results.joins import last_rows
 from gridstage.results.submitted import site_runtimes
 from gridstage.results.tables import Table
 
@@ -78,10 +79,8 @@ def job_table(grid: Platform, tables: Mapping[str, Table[Any]], reckoning: Recko
 def finished_attempts(tables: Mapping[str, Table[Any]]) -> Positions:
     """Return for each row of `submissions` the row of the job's last attempt that is done, or -1."""
     attempts, submissions = tables["attempts"], tables["submissions"]
-    done = attempts.categories("status").among("done").nonzero()[0]
-    rows = np.full(len(submissions) + 1, -1, np.int32)
-    np.maximum.at(rows, attempts.rows_in(submissions, "job")[done], done.astype(np.int32))
-    return rows[:-1]
+    is_done = attempts.categories("status").among("done")
+    return last_rows(np.where(is_done, attempts.rows_in(submissions, "job"), -1), len(submissions))
 
 
 def slowest_speeds(grid: Platform, attempts: Table[Any]) -> Floats:

@@ -1,7 +1,7 @@
 """Columns as numpy arrays, and the few operations on them that figures, the audit and the reports share."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import count, islice, repeat
 from math import fsum
 from typing import Any, NamedTuple, TypeAlias
@@ -20,6 +20,28 @@ Wholes: TypeAlias = NDArray[Any]
 """Whole numbers, such as bytes. They are Python's own if 64 bits could not hold their sum."""
 
 
+class Numbering:
+    """This numbers names from 0 as they first occur, so that a column of them is looked up only once."""
+
+    def __init__(self) -> None:
+        self._numbers: defaultdict[Any, int] = defaultdict(count().__next__)
+
+    def __len__(self) -> int:
+        return len(self._numbers)
+
+    def __iter__(self) -> Iterator[Any]:
+        """Yield the names in order of their numbers."""
+        return iter(self._numbers)
+
+    def of(self, names: Iterable[Any]) -> Positions:
+        """Return the number of each name. One that is new gets the next number."""
+        return np.fromiter(map(self._numbers.__getitem__, names), np.int32)
+
+    def of_known(self, names: Iterable[Any]) -> Positions:
+        """Return the number of each name, or -1 if it has none."""
+        return np.fromiter(map(self._numbers.get, names, repeat(-1)), np.int32)
+
+
 class Categories(NamedTuple):
     """This is a column with few different values, such as sites or statuses, kept as a small number for each row."""
 
@@ -35,9 +57,9 @@ class Categories(NamedTuple):
 
     @classmethod
     def of_blocks(cls, blocks: Iterable[Block]) -> "Categories":
-        numbers: defaultdict[Any, int] = defaultdict(count().__next__)
-        codes = _joined(blocks, lambda cells: np.fromiter(map(numbers.__getitem__, cells), np.int32, len(cells)))
-        return cls(codes.astype(np.min_scalar_type(-len(numbers) - 1)), list(numbers))
+        numbering = Numbering()
+        codes = _joined(blocks, numbering.of)
+        return cls(codes.astype(np.min_scalar_type(-len(numbering) - 1)), list(numbering))
 
     def mapped(self, function: Callable[[Any], Any], dtype: DTypeLike = float) -> NDArray[Any]:
         """Return the function's result for each row. It is called once for each different value."""

@@ -1,8 +1,5 @@
 """Matching the rows of one table with those of another, for all rows at once."""
 
-from collections import defaultdict
-from collections.abc import Iterable
-from itertools import count, repeat
 from typing import Any, Literal
 
 import numpy as np
@@ -14,24 +11,6 @@ from gridstage.results.arrays import Floats, Mask, Positions, Wholes, take
 def combined(first: Positions, second: Positions, kinds: int) -> Positions:
     """Return one key for each pair of positions, of which the second is below `kinds`. Either may be -1."""
     return (first.astype(np.int64) + 1) * (kinds + 1) + second + 1
-
-
-class Numbering:
-    """This numbers names from 0 as they first occur, so that a column of them is looked up only once."""
-
-    def __init__(self) -> None:
-        self._numbers: defaultdict[Any, int] = defaultdict(count().__next__)
-
-    def __len__(self) -> int:
-        return len(self._numbers)
-
-    def of(self, names: Iterable[Any]) -> Positions:
-        """Return the number of each name. One that is new gets the next number."""
-        return np.fromiter(map(self._numbers.__getitem__, names), np.int32)
-
-    def of_known(self, names: Iterable[Any]) -> Positions:
-        """Return the number of each name, or -1 if it has none."""
-        return np.fromiter(map(self._numbers.get, names, repeat(-1)), np.int32)
 
 
 def last_rows(numbers: Positions, different: int) -> Positions:

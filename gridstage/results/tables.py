@@ -22,13 +22,14 @@ from gridstage.results.arrays import (
     Categories,
     Floats,
     Mask,
+    Numbering,
     Positions,
     Wholes,
     floats_of,
     wholes_of,
 )
 from gridstage.results.csv_text import Writable, write_csv
-from gridstage.results.joins import Numbering, last_rows
+from gridstage.results.joins import last_rows
 
 Row = TypeVar("Row", bound=tuple[Any, ...])
 

@@ -4,13 +4,14 @@ from collections import Counter, deque
 from collections.abc import Iterable, Sequence
 from itertools import islice
 
+from actors.platform.files import numbered
 from actors.plugin.settings import suggest
 from topologies.errors import Place, ScenarioError
 
 
 def copies(name: str, count: int | None) -> list[str]:
     """Return the names of an entry's copies, which are numbered from 1, or its own name if it has no count."""
-    return [name] if count is None else [f"{name}{number}" for number in range(1, count + 1)]
+    return [name] if count is None else list(numbered(name, count))
 
 
 class Namespace:

@@ -76,9 +76,6 @@ class PilotQueue(Broker):
         self._entries: dict[str, _Waiting] = {}
         self._places = count()
         self._top_speed = max((group.speed for each in self.grid.compute.values() for group in each.groups), default=1)
-        self._stores_at: dict[str, set[str]] = {site: set() for site in self.grid.sites}
-        for store in self.grid.storage.values():
-            self._stores_at[store.site].add(store.address)
         self._classes = JobClasses(self.grid, self.address, self.suspects)
         self._jobs_wanting, self._memory_wanted = Counter[tuple[int, int]](), Counter[tuple[int, int]]()
         self._pilots: dict[str, _Pilot] = {}
@@ -306,7 +303,7 @@ class PilotQueue(Broker):
 
     def _merit(self, job: Job, pilot: _Pilot) -> float:
         """Ask the policy how well the job suits the pilot, given how many of its input bytes are at that site."""
-        local, stores = 0, self._stores_at[pilot.site]
+        local, stores = 0, self.grid.stores_at[pilot.site]
         for file, where in zip(job.inputs, self.locations(job), strict=True) if job.inputs else ():
             if not (stores.isdisjoint(where.masters) and stores.isdisjoint(where.replicas)):
                 local += file.size

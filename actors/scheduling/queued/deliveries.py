@@ -129,7 +129,7 @@ class Deliveries:
         """Count the inputs of a job that was sent to an element. Return their `idle` and `loaded` times to there."""
         latency = sending = due = 0.0
         site = self._elements[position].site
-        stores = self._inputs.stores_at[site]
+        stores = self._grid.stores_at[site]
         self._requests += len(files)
         for index, file in enumerate(files):
             where = self._trusted(locations[index]) if self._suspects else locations[index]

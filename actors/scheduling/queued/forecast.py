@@ -69,10 +69,11 @@ class _Playback:
 
 
 class Ledger(Struct):
-    """All of a broker's forecasts enter in one ledger what the broker needs to read for many elements at once."""
+    """A broker's forecasts write into one ledger, so that it can read the figures of all elements at once."""
 
     loads: Any
     queued_since: Any
+    """These two are the cells of `Knowledge.load` and `Knowledge.queued_since`."""
     changed: set[int] = set()
     """The positions of the elements whose forecasts have changed since this was last cleared."""
     unreported_at: dict[str, "Forecast"] = {}
