@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections import deque
 from collections.abc import Callable
 from heapq import heapify, heappop, heappush
-from math import inf
+from itertools import chain
+from math import frexp, inf
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 from msgspec import Struct
@@ -25,9 +26,9 @@ Delivery: TypeAlias = "tuple[Process, Any, Address | None, Ticket]"
 # The turn is the time to sort by, and the other time is the one at which the token is due.
 Entry: TypeAlias = "tuple[float, float, int, float, Process, Any, Address | None, Ticket]"
 
-# These sizes affect only speed: the heap is split above the first, and keeps about the second.
-_CROWDED = 2048
-_NEAREST = 32
+# These sizes affect only speed. A heap above the first gets a calendar, whose pages are cut down if they pass the
+# second, so as to hold about the third.
+_CROWDED, _FULL_PAGE, _NEAREST = 2048, 256, 32
 
 
 class Event(NamedTuple):
@@ -67,8 +68,9 @@ class EventQueue:
     """The event queue holds the clock, and the tokens that are still to be delivered.
 
     Most tokens are ordinary ones for the present instant. They are already in order, so they skip the heap and go to
-    `at_once`. Most others are due very soon. To keep `heap` small in a large run, those past the `horizon` wait in a
-    second heap. A cancelled timer stays in its heap until it comes to the top, or such timers outnumber the rest.
+    `at_once`. Most others are due very soon. To keep `heap` small in a large run, those past the `horizon` wait unsorted
+    in a calendar, which has a page for each period. A cancelled timer stays until it comes to the top of the heap, or
+    such timers outnumber the rest.
     """
 
     def __init__(self) -> None:
@@ -84,7 +86,12 @@ class EventQueue:
         self.settling: deque[tuple[float, int, int, Process, Callable[[], object]]] = deque()
         """The methods to call when the present instant has settled, with the keys by which entries are sorted."""
         self.horizon = inf
-        self._beyond: list[Entry] = []
+        self._period = inf
+        """The seconds that a page covers. It is a power of two, so that no rounding puts an entry on the wrong one."""
+        self._pages: dict[float, list[Entry]] = {}
+        """The calendar has its pages by the time at which they end."""
+        self._page_ends: list[float] = []
+        self._in_calendar = 0
 
     def push(
         self, time: float, priority: float, receiver: Process, token: Any, sender: Address | None, ticket: Ticket
@@ -95,42 +102,70 @@ class EventQueue:
             return
         turn = time if priority < LATE else turn_of(time, priority)
         self.order = order = self.order + 1
-        heap = self.heap if turn <= self.horizon else self._beyond
-        heappush(heap, (turn, priority, order, time, receiver, token, sender, ticket))
+        if turn <= self.horizon:
+            heappush(self.heap, (turn, priority, order, time, receiver, token, sender, ticket))
+        else:
+            self._enter((turn, priority, order, time, receiver, token, sender, ticket))
 
     def thin_out(self) -> None:
-        """If the heap has grown large, bring the horizon closer."""
-        if len(self.heap) > _CROWDED and (horizon := max(self.heap[_NEAREST][0], self.now)) < self.horizon:
-            entries, self.horizon = self.heap.copy(), horizon
-            self.heap.clear()
-            for entry in entries:
-                heappush(self.heap if entry[0] <= horizon else self._beyond, entry)
+        """If the heap has grown large, give the calendar shorter pages, and bring the horizon closer."""
+        if len(self.heap) <= (_CROWDED if self._period == inf else _FULL_PAGE):
+            return
+        span = self.heap[_NEAREST][0] - self.heap[0][0]
+        if span > 0 and (period := 2.0 ** (frexp(span)[1] - 1)) < self._period:
+            self._period, self.horizon = period, -(-self.now // period) * period
+            self._rearrange(self._entries())
 
     def refill(self) -> bool:
         """Fill the heap, which is empty, by moving the horizon on. Return False if nothing was beyond it."""
-        heap, beyond = self.heap, self._beyond
-        while beyond and (len(heap) < _NEAREST or beyond[0][0] == heap[-1][0]):
-            heap.append(heappop(beyond))
-        self.horizon = heap[-1][0] if beyond else inf
+        heap = self.heap
+        while self._page_ends and len(heap) < _NEAREST:
+            self.horizon = heappop(self._page_ends)
+            heap += self._pages.pop(self.horizon)
+        if not heap:
+            self.horizon = self._period = inf
+        self._in_calendar -= len(heap)
+        heapify(heap)
         return bool(heap)
 
     def note_cancelled(self, timer: Timer) -> None:
-        """Count a cancelled timer, and clear the heaps of such timers once they are the majority."""
+        """Count a cancelled timer, and clear the queue of such timers once they are the majority."""
         self.cancelled += 1
         self.periodic -= timer.period is not None
-        if not self.cancelled % 64 and self.cancelled > (len(self.heap) + len(self._beyond)) // 2:
-            for heap in (self.heap, self._beyond):
-                live = _live(heap)
-                self.cancelled -= len(heap) - len(live)
-                heap[:] = live
-                heapify(heap)
+        if not self.cancelled % 64 and self.cancelled > (queued := len(self.heap) + self._in_calendar) // 2:
+            live = _live(self._entries())
+            self.cancelled -= queued - len(live)
+            self._rearrange(live)
 
     def only_periodic(self) -> bool:
         """Say whether nothing but periodic timers is left."""
-        return len(self.heap) + len(self._beyond) + len(self.at_once) - self.cancelled == self.periodic
+        return len(self.heap) + self._in_calendar + len(self.at_once) - self.cancelled == self.periodic
 
     def events(self) -> list[Event]:
         """List the tokens that are still to be delivered, in order."""
         at_once: list[Entry] = [(self.now, 0, self.order + 1, self.now, *delivery) for delivery in self.at_once]
-        entries = sorted(_live([*self.heap, *self._beyond, *at_once]), key=lambda entry: entry[:3])
+        entries = sorted(_live([*self._entries(), *at_once]), key=lambda entry: entry[:3])
         return [Event(time, sender, receiver.address, token) for _, _, _, time, receiver, token, sender, _ in entries]
+
+    def _entries(self) -> list[Entry]:
+        return [*self.heap, *chain.from_iterable(self._pages.values())]
+
+    def _enter(self, entry: Entry) -> None:
+        """Put an entry that lies beyond the horizon on its page of the calendar."""
+        end = -(-entry[0] // self._period) * self._period
+        self._in_calendar += 1
+        if end in self._pages:
+            self._pages[end].append(entry)
+        else:
+            self._pages[end] = [entry]
+            heappush(self._page_ends, end)
+
+    def _rearrange(self, entries: list[Entry]) -> None:
+        """Divide these entries afresh between the heap and the calendar, and keep no others."""
+        self._pages, self._page_ends, self._in_calendar = {}, [], 0
+        self.heap.clear()
+        for entry in entries:
+            if entry[0] <= self.horizon:
+                heappush(self.heap, entry)
+            else:
+                self._enter(entry)

@@ -1,5 +1,6 @@
 """What sites tell the information service."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import ClassVar, TypeAlias
 
@@ -26,7 +27,7 @@ class ComputeStatus(ServiceMessage, frozen=True):
     cores: int
     """The number of cores on the workers that are up and in service."""
     free_cores: int
-    running: tuple[Claim, ...]
+    running: Iterable[Claim]
     """The jobs that hold cores, each with its expected end."""
     next_up: tuple[Claim, ...]
     """The jobs at the front of the queue, each with the time for which it is expected to hold its cores."""

@@ -56,7 +56,7 @@ class Cluster:
     @property
     def running(self) -> list[RunningJob]:
         """The jobs that hold cores, in the order in which they took them. A pilot is one job."""
-        claims = self._executor.claims
+        claims = self._executor.claims.by_name
         return [RunningJob(job, since, claims[name][0]) for name, (job, _, since) in self._executor.holds.items()]
 
     def could_start(self, job: Job) -> bool:
@@ -201,7 +201,7 @@ class Promise:
     def _find_start(self) -> float:
         """Return the earliest time at which the job fits, and note what will be left for others then."""
         cluster, job, pool = self._cluster, self._job, self._cluster._pool
-        claims, holds = cluster._executor.claims, cluster._executor.holds
+        claims, holds = cluster._executor.claims.by_name, cluster._executor.holds
         if pool.closed and not cluster.could_start(job):
             return inf
         taken = Timeline.draining([(end, cores) for end, cores, _ in claims.values()])

@@ -3,6 +3,7 @@
 from math import inf
 
 from actors.compute.attempt import Attempt
+from actors.compute.claims import Claims
 from actors.compute.expected_work import ExpectedWork
 from actors.compute.ordering import Usage
 from actors.compute.pace import FullPace, SharedPace
@@ -14,7 +15,7 @@ from actors.platform.memo import Memo
 from actors.records import AttemptRow, InputRow, StallRow
 from director import Priority, Timer
 from director.actor import port_of
-from tokens import Claim, Endpoint, Job, Message, RunJob, Supply
+from tokens import Endpoint, Job, Message, RunJob, Supply
 
 
 class Milestone(Message, frozen=True):
@@ -60,7 +61,7 @@ class Executor:
         self.running: dict[str, Attempt] = {}
         self.holds: dict[str, tuple[Job, Placement, float]] = {}
         """Each job or pilot that holds cores of the pool, with its placement and the time since when."""
-        self.claims: dict[str, Claim] = {}
+        self.claims = Claims()
         """Each hold's expected end, the cores that it will free, and its share of memory."""
         self.cores = self.memory = 0
         """The total of the cores that are held, and of the shares of memory."""
@@ -80,7 +81,7 @@ class Executor:
         self.pool.take(placement)
         memory = self.spec.memory_share(job.cores, job.memory) if job.memory else 0
         self.holds[name] = job, placement, now
-        self.claims[name] = until, job.cores, memory
+        self.claims.set(name, (until, job.cores, memory))
         self.cores += job.cores
         self.memory += memory
         if self.usage is not None:
@@ -105,7 +106,7 @@ class Executor:
             self.release(name)
             return
         end = self._clock.now + self.spec.end_overhead
-        self.claims[name] = end, *self.claims[name][1:]
+        self.claims.move_end(name, end)
         self.leaving[name] = self._element.set_timer(CoresFree(name), at=end)
 
     def begin(self, order: RunJob, placement: Placement, arrived: float, killed_at: float = inf) -> Attempt:
@@ -154,8 +155,8 @@ class Executor:
         if attempt.expected_end == expected:
             return False
         if attempt.order.pilot is None:
-            name, end = attempt.order.dispatch_id, min(attempt.expected_end, attempt.killed_at)
-            self.claims[name] = end + self.spec.end_overhead, *self.claims[name][1:]
+            end = min(attempt.expected_end, attempt.killed_at)
+            self.claims.move_end(attempt.order.dispatch_id, end + self.spec.end_overhead)
         return True
 
     def await_milestone(self, attempt: Attempt) -> None:
@@ -194,8 +195,8 @@ class Executor:
         """Keep this many workers in service, and count the cores of the others as never coming free."""
         self._workforce.resize(workers, self.pool)
         for name, (_, placement, _) in self.holds.items():
-            end, _, memory = self.claims[name]
-            self.claims[name] = end, self.pool.reusable_cores(placement), memory
+            end, _, memory = self.claims.by_name[name]
+            self.claims.set(name, (end, self.pool.reusable_cores(placement), memory))
 
     def _note_work(self, attempt: Attempt) -> None:
         """Bring a job's entry up to date in the work that a time-shared element expects to have left."""

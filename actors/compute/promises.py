@@ -98,13 +98,13 @@ class Promises:
             return False  # A job that has overrun its estimate still has the cores.
         self._cluster._promised = job, placement
         yield job
-        self._held[next(reversed(self._executor.claims))] = self.allocations.pop(job.name)
+        self._held[next(reversed(self._executor.claims.by_name))] = self.allocations.pop(job.name)
         return True
 
     def _start_afresh(self) -> None:
         """Void all promises, and begin a new plan that has only the running jobs."""
         executor, now = self._executor, self._cluster.now
-        self._closed, self._seen = executor.pool.closed, dict[str, Claim](executor.claims)
+        self._closed, self._seen = executor.pool.closed, dict[str, Claim](executor.claims.by_name)
         self._lots = Lots(executor.spec, executor.pool, by_worker=self._is_by_worker)
         self._held = {
             name: self._lots.holding(executor.holds[name][1], now, end) for name, (end, _, _) in self._seen.items()
@@ -115,7 +115,7 @@ class Promises:
 
     def _follow_running(self) -> bool:
         """Take note of the jobs that have ended or will end sooner. Return False if one will end later than planned."""
-        claims, now = self._executor.claims, self._cluster.now
+        claims, now = self._executor.claims.by_name, self._cluster.now
         changed = [name for name, _ in claims.items() - self._seen.items()]
         for name in sorted([*changed, *(self._held.keys() - claims.keys())]):
             end, held = claims[name][0] if name in claims else now, self._held.get(name)

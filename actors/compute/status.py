@@ -1,5 +1,7 @@
 """What a compute element tells the information service."""
 
+from collections.abc import Iterable
+
 from actors.compute.executor import Executor
 from actors.platform.actor import GridActor
 from director.actor import port_of
@@ -34,10 +36,11 @@ class StatusReporter:
     def describe(self, next_up: tuple[Claim, ...], backlog: float, cores: int, memory: int) -> ComputeStatus:
         """Return the element's status. The arguments describe its queue, as for `push`."""
         executor, pool = self._executor, self._executor.pool
+        running: Iterable[Claim]
         if executor.spec.time_shared:
             free, running, excess = self._as_if_queued()
         else:
-            free, running, excess = pool.free_cores, tuple(executor.claims.values()), 0
+            free, running, excess = pool.free_cores, executor.claims.snapshot(), 0
         return ComputeStatus(
             element=self._port.address,
             time=self._port.clock.now,

@@ -59,7 +59,7 @@ def test_littles_law_holds_for_the_counts_that_the_element_reports():
     pushes = [row.content for row in results.trace if isinstance(row.content, ComputeStatus) and row.sender == "a.ce"]
     span = results.summary["makespan"]
     waiting = sum(one.waiting_cores * (other.time - one.time) for one, other in pairwise(pushes)) / span
-    present = waiting + sum(len(one.running) * (other.time - one.time) for one, other in pairwise(pushes)) / span
+    present = waiting + sum(len([*one.running]) * (other.time - one.time) for one, other in pairwise(pushes)) / span
     print(f"\nLittle: {present:.6f} jobs present, rate x response {3000 / span * results.summary['mean_response']:.6f}")
     assert present == pytest.approx(3000 / span * results.summary["mean_response"], rel=1e-9)
     assert waiting == pytest.approx(3000 / span * results.summary["mean_wait"], rel=1e-9)

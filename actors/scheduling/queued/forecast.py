@@ -97,6 +97,8 @@ class Forecast:
         self._all_cores = cores
         self._memory, self._memory_wanted = ALL_MEMORY, 0
         self._status: ComputeStatus | None = None
+        self._running: list[Claim] | None = None
+        """The running jobs of that status by their ends, once a playback has needed them."""
         self._period = period
         self._give_up = give_up
         self._ledger = ledger
@@ -115,7 +117,7 @@ class Forecast:
         if status.cores != self.cores:
             self.cores, self._memory = status.cores, ALL_MEMORY * status.cores // self._all_cores
         demand, memory = status.cores - status.free_cores + status.waiting_cores, status.wanted_memory
-        self._status, self._playback = status, None
+        self._status, self._playback, self._running = status, None, None
         if self._unreported:
             received = dict(status.received).get(broker, 0)
             for job, own in self._unreported.copy().items():
@@ -172,8 +174,8 @@ class Forecast:
         if self._playback is None or since != self._played_since:
             self._playback, self._played_since = self._play(since), since
         self._good_until = inf
-        if status is not None and status.running and status.waiting_cores:
-            overdue = max(min(status.running)[0], status.time + self._period) + self._latency
+        if status is not None and status.waiting_cores and self._running:
+            overdue = max(self._running[0][0], status.time + self._period) + self._latency
             self._good_until = max(overdue, now + _DRIFT * (self._playback.ready_at(1, 0) - now))
         return self._playback
 
@@ -181,8 +183,8 @@ class Forecast:
         """Play all known jobs ahead, of which those that wait start no earlier than `since`."""
         status, playback = self._status, _Playback(self.cores, self._memory, [])
         if status is not None:
-            free_memory = self._memory - sum(map(_MEMORY_OF, status.running))
-            playback = _Playback(status.free_cores, free_memory, sorted(status.running))
+            running = self._running = self._running or sorted(status.running)
+            playback = _Playback(status.free_cores, self._memory - sum(map(_MEMORY_OF, running)), running.copy())
             playback.take(status.next_up, since)
             if status.backlog:
                 playback.postpone(since, status.backlog)
