@@ -9,7 +9,7 @@ from pathlib import Path
 
 import uvicorn
 from fastapi import FastAPI
-from nicegui import binding, ui
+from nicegui import app, binding, ui
 
 from actors.plugin.registry import load_entry_points
 from gridstage.gui.canvas import library_style
@@ -65,6 +65,7 @@ def _application(session: Session, secret: str) -> FastAPI:
     ui.add_css(library_style() + style + canvas, shared=True)
     ui.add_head_html(f'<script type="module">{script}</script>', shared=True)
     binding.MAX_PROPAGATION_TIME = inf  # A busy run slows the page, and NiceGUI's warning of that helps no user.
+    app.on_shutdown(_close_pages)
     application = FastAPI(openapi_url=None)
     application.include_router(report_routes(session))
     ui.run_with(
@@ -79,3 +80,9 @@ def _application(session: Session, secret: str) -> FastAPI:
         show_welcome_message=False,
     )
     return application
+
+
+def _close_pages() -> None:
+    """End each page's task. Python 3.11 loses the order to cancel it if the page has changed at that very moment."""
+    for client in list(app.clients()):
+        client.delete()

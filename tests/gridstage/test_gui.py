@@ -200,6 +200,22 @@ def test_a_user_pauses_and_cancels_a_run_and_launches_studies(tmp_path, write):
         user.reads("state", "Running")  # Ctrl-C meets both a run and a study
 
 
+def test_ctrl_c_is_quiet_even_if_the_page_changes_at_that_very_moment(tmp_path, write):
+    plugin = """
+import asyncio
+from nicegui import app
+
+async def change_pages():
+    for client in app.clients():
+        client.content.update()
+    await asyncio.sleep(0)
+
+app.on_shutdown(change_pages)
+"""
+    with using(tmp_path, "example:heft-paper", "--plugin", str(write("late.py", plugin))) as user:
+        user.verdict("Valid")
+
+
 @pytest.fixture(scope="module")
 def server(tmp_path_factory):
     with serving(tmp_path_factory.mktemp("gui")) as served:
