@@ -191,9 +191,13 @@ def _explain(options: Namespace) -> None:
             raise OutputError(f"a diagram is SVG; end the name {target} in .svg")
         _require_new_file(target, options.force)
     story = explain(Results.load(options.folder), options.job)
+    try:
+        drawing = "" if target is None else story.diagram()  # first, since the text can use its replay
+    except ScenarioError:
+        print(story)
+        raise
     print(story)
     if target is not None:
-        drawing = story.diagram()
         with replacing(target) as new:
             new.write_text(drawing, encoding="utf-8")
         print(f"Wrote {target}")

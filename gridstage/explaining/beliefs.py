@@ -39,8 +39,6 @@ class Beliefs:
         """Begin with no news.
 
         A broker that `books` goes by reservation tables, and one with a `site` chooses only there.
-
-        With a `site`, it chooses only there.
         """
         self._grid, self._address, self._books, self._site = grid, address, books, site
         self._suspects = Suspects()

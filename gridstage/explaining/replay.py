@@ -35,15 +35,15 @@ class NoReplay(Exception):
 
 
 class Replay:
-    """A replay repeats a run, and keeps the `moments` and the token `sequence` of one job.
+    """A replay repeats a run, and keeps the `moments` of one job. If it is given a `sequence`, it fills that too.
 
     Making one raises `NoReplay` if the run fails or gives another digest than before.
     """
 
     @rare_collections()
-    def __init__(self, results: RunData, job: Job, returned: float) -> None:
+    def __init__(self, results: RunData, job: Job, returned: float, sequence: TokenSequence | None) -> None:
         self.moments: list[Moment] = []
-        self.sequence = TokenSequence(job.name, job.submit, returned)
+        self._sequence = sequence
         self._job, self._returned = job, returned
         self._granted = {(row.owner, row.booking) for row in results.reservations if row.job == job.name}
         self._beliefs: dict[Address, Beliefs] = {}
@@ -117,13 +117,15 @@ class Replay:
     def _on_delivery(self, event: Event) -> None:
         """Pass a delivered token to the broker's beliefs and to the sequence, and note any moment that it marks."""
         now, sender, receiver, token = event
-        if not not_after(now, self._returned):
+        if not not_after(now, self._returned):  # The rest of the run is needed only for its digest.
+            self._director.trace = self._director.trace_sending = None
             return
         if receiver in self._beliefs:
             self._beliefs[receiver].gets(token, now, self._job)
         if now < self._job.submit:
             return
-        self.sequence.add(now, sender, receiver, type(token).__name__, token)
+        if self._sequence is not None:
+            self._sequence.add(now, sender, receiver, type(token).__name__, token)
         name = self._job.name
         match token:
             case SubmitJob(job=job) if job.name == name:

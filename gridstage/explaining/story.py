@@ -48,7 +48,7 @@ def explain(results: RunData, job: str) -> "Story":
 class Story:
     """A story says what happened to one job and why, and `str` gives its text.
 
-    The run is replayed when its tokens are first needed, and only once.
+    Both the text and the diagram need a replay of the run. That for the diagram is dearer, and serves the text too.
     """
 
     def __init__(self, results: RunData, index: int) -> None:
@@ -74,16 +74,19 @@ class Story:
                 sequence.add(*delivery)
         elif stored := _stored_trace(self._results):
             sequence.read(stored)
-        elif isinstance(self._replay, NoReplay):
-            raise ScenarioError(f"no diagram: the run kept no trace (--trace), and cannot be replayed: {self._replay}")
         else:
-            sequence = self._replay.sequence
+            self._replay = replay = self._replayed(sequence)
+            if isinstance(replay, NoReplay):
+                raise ScenarioError(f"no diagram: the run kept no trace (--trace), and cannot be replayed: {replay}")
         return draw(sequence)
 
     @cached_property
     def _replay(self) -> Replay | NoReplay:
+        return self._replayed(None)
+
+    def _replayed(self, sequence: TokenSequence | None) -> Replay | NoReplay:
         try:
-            return Replay(self._results, self._job, self._row.returned)
+            return Replay(self._results, self._job, self._row.returned, sequence)
         except NoReplay as obstacle:
             return obstacle
 
