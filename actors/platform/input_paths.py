@@ -22,8 +22,6 @@ class FilePaths(Struct, frozen=True, gc=False):
     sending: Column
     """The seconds that its bytes take if the links are idle."""
     hops: Positions
-    on_hops: Column
-    """The seconds that they take on each of those hops."""
 
 
 class InputPaths:
@@ -48,7 +46,6 @@ class InputPaths:
         """Whether even an input that its site has may take time to reach a worker."""
         self._caches = {position: cache for site, cache in reads_through.items() for position in fitting.at_site[site]}
         """For each element that reads through another site's cache, that site."""
-        self._hop_paces = np.array(routes.hop_paces)
         self._beside = {address: fitting.at_site[each.site] for address, each in storage.items()}
         """For each storage element, the positions of the compute elements at its site."""
         self.at_hand = Memo(self._find_at_hand, routes.remembered)
@@ -103,4 +100,4 @@ class InputPaths:
             best.hops[position] = 0
             best.latency[position], best.pace[position] = path.latency, path.pace
             best.hops[position, : len(path.hops)] = path.hops
-        return FilePaths(best.latency, size * best.pace, best.hops, size * self._hop_paces[best.hops])
+        return FilePaths(best.latency, size * best.pace, best.hops)

@@ -34,6 +34,24 @@ def test_the_order_holds_when_thousands_of_tokens_wait_and_more_come():
     assert [number for _, number in probe.heard] == sorted(range(len(events)), key=events.__getitem__)
 
 
+@pytest.mark.parametrize("scale", [1e-300, 1e-3, 1, 1e9, 1e300])
+def test_thousands_of_timers_keep_their_order_at_any_scale_of_time_while_most_are_cancelled(scale):
+    director, draw, timers = Director(), random.Random(2), {}
+    (probe,) = probes(director, "a")
+    for round_ in range(1, 7):
+        for number in range(10_000 * round_, 10_000 * round_ + 3000):
+            time = director.now + scale * draw.choice([0, 1, 64, draw.random(), draw.expovariate(0.01)]) / round_**3
+            timers[time, number] = probe.set_timer(Note(number), at=time)
+        director.step(1500)
+        waiting = [key for key, timer in timers.items() if timer.active]
+        for key in draw.sample(waiting, len(waiting) * 2 // 3 * (round_ % 2)):
+            timers.pop(key).cancel()
+        expected = sorted(key for key, timer in timers.items() if timer.active)
+        assert [(event.time, event.token) for event in director.pending()] == [(t, Note(n)) for t, n in expected]
+    director.run()
+    assert probe.heard == sorted(timers)
+
+
 def test_a_run_can_pause_step_and_go_on():
     director = Director()
     (probe,) = probes(director, "a")

@@ -68,6 +68,7 @@ class Deliveries:
         self._clear_at = array("d", bytes(8 * len(routes.hop_paces)))
         """When each hop is expected to have carried all that it was given."""
         self._clear_at_column = np.frombuffer(self._clear_at)
+        self._hop_paces = np.array(routes.hop_paces)
         self._all_clear_at = 0.0
         self._on_way = _FilesOnTheirWay()
         self._cache_sizes = np.array(routes.cache_sizes, dtype=float).clip(0.0)
@@ -97,7 +98,7 @@ class Deliveries:
             ]
             own, behind = paths.sending, self._zeros
             if backlog is not None:
-                behind = np.maximum.reduce(backlog[paths.hops] + paths.on_hops, axis=1) - own
+                behind = np.maximum.reduce((backlog + file.size * self._hop_paces)[paths.hops], axis=1) - own
             for site, arrival in self._on_way.arrivals.get(file.name, {}).items():
                 if arrival > now:
                     own, behind = own.copy(), behind.copy()
