@@ -68,9 +68,9 @@ class EventQueue:
     """The event queue holds the clock, and the tokens that are still to be delivered.
 
     Most tokens are ordinary ones for the present instant. They are already in order, so they skip the heap and go to
-    `at_once`. Most others are due very soon. To keep `heap` small in a large run, those past the `horizon` wait unsorted
-    in a calendar, which has a page for each period. A cancelled timer stays until it comes to the top of the heap, or
-    such timers outnumber the rest.
+    `at_once`. Most others are due very soon. To keep `heap` small in a large run, those past the `horizon` wait
+    unsorted in a calendar, which has a page for each period. A cancelled timer stays until it comes to the top of the
+    heap, or such timers outnumber the rest.
     """
 
     def __init__(self) -> None:

@@ -37,7 +37,16 @@ from tokens.failures import (
     Unwatch,
     WorkersDown,
 )
-from tokens.information import Claim, ComputeStatus, DescribeLoad, ListResources, LoadDescribed, Notice, Resources
+from tokens.information import (
+    Claim,
+    ClaimsSnapshot,
+    ComputeStatus,
+    DescribeLoad,
+    ListResources,
+    LoadDescribed,
+    Notice,
+    Resources,
+)
 from tokens.jobs import (
     Ending,
     Feed,

@@ -1,13 +1,34 @@
 """What sites tell the information service."""
 
-from collections.abc import Iterable
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import ClassVar, TypeAlias
+
+from msgspec import Struct
 
 from tokens.base import Address, Message, ServiceMessage, Token
 
 Claim: TypeAlias = tuple[float, int, int]
 """A claim is a time, a number of cores, and a share of memory as `ComputeSpec.memory_share` counts it."""
+
+
+class ClaimsSnapshot(Struct, frozen=True, eq=False, gc=False):
+    """This has an element's claims as they stood after the first `count` changes of a journal, which may grow on."""
+
+    before: dict[str, Claim]
+    changes: list[tuple[str, Claim | None]]
+    count: int
+
+    def by_name(self) -> dict[str, Claim]:
+        """Return the claims by the names of their dispatches or pilots, in a new dict."""
+        claims = {**self.before, **dict(self.changes[: self.count])}
+        return {name: claim for name, claim in claims.items() if claim is not None}
+
+    def __iter__(self) -> Iterator[Claim]:
+        return iter(self.by_name().values())
+
+    def __repr__(self) -> str:
+        return repr(tuple(self))
 
 
 class ComputeStatus(ServiceMessage, frozen=True):
@@ -27,7 +48,7 @@ class ComputeStatus(ServiceMessage, frozen=True):
     cores: int
     """The number of cores on the workers that are up and in service."""
     free_cores: int
-    running: Iterable[Claim]
+    running: ClaimsSnapshot
     """The jobs that hold cores, each with its expected end."""
     next_up: tuple[Claim, ...]
     """The jobs at the front of the queue, each with the time for which it is expected to hold its cores."""

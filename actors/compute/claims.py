@@ -1,27 +1,13 @@
-"""What an element's running jobs hold, in a form of which a status can keep a snapshot at no cost."""
+"""What an element's running jobs hold, in forms whose cost does not grow with the number of those jobs."""
 
-from collections.abc import Iterator
+from bisect import bisect_left, insort
+from operator import itemgetter
 
-from msgspec import Struct
+from tokens import Claim, ClaimsSnapshot
 
-from tokens import Claim
-
+CORES_OF, MEMORY_OF = itemgetter(1), itemgetter(2)
 _FEWEST_CHANGES = 32
 """A journal may always grow this long. That has a bearing only on speed."""
-
-
-class ClaimsSnapshot(Struct, frozen=True, eq=False, gc=False):
-    """This has the claims as they stood after the first `count` changes of a journal, which may have grown since."""
-
-    before: dict[str, Claim]
-    changes: list[tuple[str, Claim | None]]
-    count: int
-
-    def __iter__(self) -> Iterator[Claim]:
-        return filter(None, {**self.before, **dict(self.changes[: self.count])}.values())
-
-    def __repr__(self) -> str:
-        return repr(tuple(self))
 
 
 class Claims:
@@ -55,3 +41,35 @@ class Claims:
 
     def snapshot(self) -> ClaimsSnapshot:
         return ClaimsSnapshot(self._before, self._changes, len(self._changes))
+
+
+class SortedClaims:
+    """This keeps an element's claims in order of their ends, by following their journal as far as it is asked to."""
+
+    def __init__(self) -> None:
+        self.by_end: list[tuple[Claim, str]] = []
+        """Each claim with its name."""
+        self.cores = self.memory = 0
+        """The totals of all the claims."""
+        self._by_name: dict[str, Claim] = {}
+        self._seen = ClaimsSnapshot({}, [], 0)
+
+    def follow(self, snapshot: ClaimsSnapshot) -> None:
+        """Take on the claims of a snapshot. After many changes it is quicker to sort them all afresh."""
+        seen, self._seen = self._seen, snapshot
+        if snapshot.changes is seen.changes and 0 <= snapshot.count - seen.count <= len(self.by_end) // 2:
+            for name, claim in snapshot.changes[seen.count : snapshot.count]:
+                self._change(name, claim)
+            return
+        claims = self._by_name = snapshot.by_name()
+        self.by_end = sorted(zip(claims.values(), claims, strict=True))
+        self.cores, self.memory = sum(map(CORES_OF, claims.values())), sum(map(MEMORY_OF, claims.values()))
+
+    def _change(self, name: str, claim: Claim | None) -> None:
+        if (old := self._by_name.pop(name, None)) is not None:
+            del self.by_end[bisect_left(self.by_end, (old, name))]
+            self.cores, self.memory = self.cores - old[1], self.memory - old[2]
+        if claim is not None:
+            self._by_name[name] = claim
+            insort(self.by_end, (claim, name))
+            self.cores, self.memory = self.cores + claim[1], self.memory + claim[2]

@@ -6,13 +6,13 @@ from collections.abc import Iterator
 from math import inf
 from typing import Any, NamedTuple
 
+from actors.compute.claims import SortedClaims
 from actors.compute.executor import Executor
 from actors.compute.line import Demand
 from actors.compute.ordering import WaitingJobs
 from actors.compute.pool import Placement, WorkerPool
 from actors.platform.actor import GridActor
-from actors.platform.timeline import Timeline
-from director import Timer, not_after, tolerance
+from director import Timer, not_after
 from tokens import Job, Message
 
 
@@ -35,6 +35,7 @@ class Cluster:
         self._element = element
         self._executor = executor
         self._waiting = waiting
+        self._claims = SortedClaims()
         self._pool = executor.pool
         self._spec = executor.spec
         self._top_speed = max(group.speed for group in self._spec.groups)
@@ -201,24 +202,29 @@ class Promise:
     def _find_start(self) -> float:
         """Return the earliest time at which the job fits, and note what will be left for others then."""
         cluster, job, pool = self._cluster, self._job, self._cluster._pool
-        claims, holds = cluster._executor.claims.by_name, cluster._executor.holds
         if pool.closed and not cluster.could_start(job):
             return inf
-        taken = Timeline.draining([(end, cores) for end, cores, _ in claims.values()])
-        start = taken.first_gap(pool.cores - job.cores, cluster.now, inf)[0]
+        (claims := cluster._claims).follow(cluster._executor.claims.snapshot())
+        start, spare_cores = cluster.now, pool.cores - claims.cores - job.cores
+        for (end, cores, _), _ in claims.by_end:
+            if spare_cores < 0:
+                start = max(start, end)
+            elif not not_after(end, start):
+                break
+            spare_cores += cores
         # Memory and a planned speed tie a job to some of the workers, so that counting cores is not enough.
         is_tied = job.memory and any(group.memory is not None for group in cluster._spec.groups)
         if is_tied or job.worker_group is not None or (job.task and job.task.speed):
             then = self._then = pool.copy()
-            for name in sorted(claims, key=claims.__getitem__):
-                if not not_after(claims[name][0], start):
+            for (end, _, _), name in claims.by_end:
+                if not not_after(end, start):
                     if then.place(job) is not None:
                         break
-                    start = claims[name][0]
-                then.give_back(holds[name][1])
+                    start = end
+                then.give_back(cluster._executor.holds[name][1])
             placement = then.place(job)
             assert placement is not None
             then.take(placement)
         else:
-            self._spare_cores = pool.cores - job.cores - taken.at(start + tolerance(start))
+            self._spare_cores = spare_cores
         return start

@@ -1,11 +1,9 @@
 """What a compute element tells the information service."""
 
-from collections.abc import Iterable
-
 from actors.compute.executor import Executor
 from actors.platform.actor import GridActor
 from director.actor import port_of
-from tokens import Address, Claim, ComputeStatus
+from tokens import Address, Claim, ClaimsSnapshot, ComputeStatus
 
 
 class StatusReporter:
@@ -36,7 +34,6 @@ class StatusReporter:
     def describe(self, next_up: tuple[Claim, ...], backlog: float, cores: int, memory: int) -> ComputeStatus:
         """Return the element's status. The arguments describe its queue, as for `push`."""
         executor, pool = self._executor, self._executor.pool
-        running: Iterable[Claim]
         if executor.spec.time_shared:
             free, running, excess = self._as_if_queued()
         else:
@@ -57,7 +54,7 @@ class StatusReporter:
             workers=self._workers - len(pool.retired),
         )
 
-    def _as_if_queued(self) -> tuple[int, tuple[Claim, ...], int]:
+    def _as_if_queued(self) -> tuple[int, ClaimsSnapshot, int]:
         """Describe a time-shared element as if it had a queue.
 
         Return its free cores, one claim for all the busy ones, and the cores that are wanted beyond all that it has.
@@ -66,5 +63,5 @@ class StatusReporter:
         assert executor.expected_work is not None
         wanted, work = executor.cores, executor.expected_work.total(clock)
         busy = min(wanted, executor.pool.cores)
-        claims = ((self._element.now + work / busy, busy, executor.memory),) if busy else ()
-        return executor.pool.cores - busy, claims, wanted - busy
+        claims = {"": (self._element.now + work / busy, busy, executor.memory)} if busy else {}
+        return executor.pool.cores - busy, ClaimsSnapshot(claims, [], 0), wanted - busy

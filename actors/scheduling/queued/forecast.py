@@ -1,19 +1,17 @@
 """When a broker expects one element's cores and memory to be free."""
 
-from bisect import insort
-from collections.abc import Iterable
 from math import inf
-from operator import itemgetter
 from typing import Any
 
 from msgspec import Struct
 
+from actors.compute.claims import SortedClaims
 from actors.platform.hardware import ALL_MEMORY
-from tokens import Address, Claim, ComputeStatus
+from actors.scheduling.queued.playback import Playback
+from tokens import Address, ComputeStatus
 
 # Behind an overdue job the forecast slips as time passes. It is redone when it may be out by this share.
 _DRIFT = 0.02
-_MEMORY_OF = itemgetter(2)
 
 
 class Dispatched(Struct, frozen=True, gc=False):
@@ -26,46 +24,6 @@ class Dispatched(Struct, frozen=True, gc=False):
     earliest_end: float
     """When it would end if it waited for nothing but its inputs."""
     number: int
-
-
-class _Playback:
-    """This plays a queue ahead. Jobs take cores and memory in order of arrival, each as soon as enough is free."""
-
-    def __init__(self, cores: int, memory: int, releases: list[Claim]) -> None:
-        self.time = 0.0
-        """When the last job so far takes its cores; no later job takes any before."""
-        self.cores = cores
-        self.memory = memory
-        self.releases = releases
-        """The times at which cores and memory will be freed, earliest first."""
-
-    def take(self, jobs: Iterable[Claim], since: float, earliest_end: float = 0.0) -> None:
-        """Start jobs that wait from that time on, each as soon as it fits, and note when they give their cores back."""
-        time, free_cores, free_memory, releases = self.time, self.cores, self.memory, self.releases
-        for duration, cores, memory in jobs:
-            while (free_cores < cores or free_memory < memory) and releases:
-                time, more_cores, more_memory = releases.pop(0)
-                free_cores, free_memory = free_cores + more_cores, free_memory + more_memory
-            if cores > free_cores:
-                cores = free_cores
-            free_cores, free_memory = free_cores - cores, free_memory - memory
-            end = (time if time > since else since) + duration
-            insort(releases, (end if end > earliest_end else earliest_end, cores, memory))
-        self.time, self.cores, self.memory = time, free_cores, free_memory
-
-    def postpone(self, since: float, seconds: float) -> None:
-        """Put off everything by some seconds of backlog, counted from `since` at the earliest."""
-        self.time = max(self.time, since) + seconds
-        self.releases = [(max(time, since) + seconds, cores, memory) for time, cores, memory in self.releases]
-
-    def ready_at(self, cores: int, memory: int) -> float:
-        """Return when one more job of this size could start."""
-        time, cores, memory = self.time, cores - self.cores, memory - self.memory
-        for release in self.releases:
-            if cores <= 0 and memory <= 0:
-                break
-            time, cores, memory = release[0], cores - release[1], memory - release[2]
-        return time
 
 
 class Ledger(Struct):
@@ -97,15 +55,15 @@ class Forecast:
         self._all_cores = cores
         self._memory, self._memory_wanted = ALL_MEMORY, 0
         self._status: ComputeStatus | None = None
-        self._running: list[Claim] | None = None
-        """The running jobs of that status by their ends, once a playback has needed them."""
+        self._running = SortedClaims()
+        """The running jobs of the last status that a playback has needed."""
         self._period = period
         self._give_up = give_up
         self._ledger = ledger
         self._latency = 0.0
         self._good_until = inf
         self._unreported: dict[str, Dispatched] = {}
-        self._playback: _Playback | None = None
+        self._playback: Playback | None = None
         self._played_since = 0.0
         """The time from which the playback lets the queue move."""
 
@@ -117,7 +75,7 @@ class Forecast:
         if status.cores != self.cores:
             self.cores, self._memory = status.cores, ALL_MEMORY * status.cores // self._all_cores
         demand, memory = status.cores - status.free_cores + status.waiting_cores, status.wanted_memory
-        self._status, self._playback, self._running = status, None, None
+        self._status, self._playback = status, None
         if self._unreported:
             received = dict(status.received).get(broker, 0)
             for job, own in self._unreported.copy().items():
@@ -154,7 +112,7 @@ class Forecast:
     def busy_cores(self, now: float) -> tuple[tuple[float, int], ...]:
         """Return the cores that known jobs will keep from a new one, as pairs of an end time and a number."""
         playback = self._played(now)
-        times = [(playback.time, playback.cores), *((time, cores) for time, cores, _ in playback.releases)]
+        times = [(playback.time, playback.cores), *((time, cores) for time, cores, _ in playback.all_releases())]
         return tuple((time, cores) for time, cores in times if time > now and cores)
 
     def _set_demand(self, cores: int, memory: int) -> None:
@@ -162,7 +120,7 @@ class Forecast:
         self._ledger.loads[self.position] = cores / self.cores if self.cores else cores + 1
         self._ledger.changed.add(self.position)
 
-    def _played(self, now: float) -> _Playback:
+    def _played(self, now: float) -> Playback:
         """Return the playback of all known jobs, and make it anew if it is out of date."""
         if self._playback is not None and now <= self._good_until:
             return self._playback
@@ -174,17 +132,18 @@ class Forecast:
         if self._playback is None or since != self._played_since:
             self._playback, self._played_since = self._play(since), since
         self._good_until = inf
-        if status is not None and status.waiting_cores and self._running:
-            overdue = max(self._running[0][0], status.time + self._period) + self._latency
+        if status is not None and status.waiting_cores and self._running.by_end:
+            (first_end, _, _), _ = self._running.by_end[0]
+            overdue = max(first_end, status.time + self._period) + self._latency
             self._good_until = max(overdue, now + _DRIFT * (self._playback.ready_at(1, 0) - now))
         return self._playback
 
-    def _play(self, since: float) -> _Playback:
+    def _play(self, since: float) -> Playback:
         """Play all known jobs ahead, of which those that wait start no earlier than `since`."""
-        status, playback = self._status, _Playback(self.cores, self._memory, [])
+        status, playback = self._status, Playback(self.cores, self._memory, [])
         if status is not None:
-            running = self._running = self._running or sorted(status.running)
-            playback = _Playback(status.free_cores, self._memory - sum(map(_MEMORY_OF, running)), running.copy())
+            self._running.follow(status.running)
+            playback = Playback(status.free_cores, self._memory - self._running.memory, self._running.by_end)
             playback.take(status.next_up, since)
             if status.backlog:
                 playback.postpone(since, status.backlog)
