@@ -74,8 +74,7 @@ class Distribution(Settings):
         A longer sample from the same stream begins with the shorter one. Raises ValueError if nearly all draws are out
         of range.
         """
-        kept = np.empty(0)
-        drawn = 0
+        kept, drawn = self._in_range(self._draw(random, count)), count
         while len(kept) < count:
             if drawn > 1000 + 100 * len(kept):
                 raise ValueError(f"nearly all draws of this {self.distribution} distribution are out of range")

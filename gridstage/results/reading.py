@@ -28,7 +28,7 @@ _LATER_TABLES = ("link_changes", "abandoned_waits")
 _LONGEST_CELL = 10**8  # a job on a million workers
 
 
-class _Manifest(BaseModel):
+class _Manifest(BaseModel, defer_build=True):
     format: int
     digest: str
     files: list[str]

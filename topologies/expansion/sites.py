@@ -43,11 +43,16 @@ class DrawingContext:
     distributions: list[Distribution] = field(default_factory=list)
     """Every distribution that is met is added to these."""
     _streams: dict[str, Any] = field(default_factory=dict)
+    _latest: dict[str, tuple[Any, Distribution]] = field(default_factory=dict)
+    """Each key's last distribution, as written and as validated, since all the copies of a group draw from one."""
 
     def draw(self, value: Any, quantity: Quantity, key: str) -> float:
         """Draw the value of an actor's setting that is given as a distribution."""
-        distribution = distribution_of(quantity).model_validate(value)
-        self.distributions.append(distribution)
+        written, distribution = self._latest.get(key, (None, None))
+        if distribution is None or written is not value or distribution.quantity != quantity:
+            distribution = distribution_of(quantity).model_validate(value)
+            self.distributions.append(distribution)
+            self._latest[key] = value, distribution
         shared = getattr(value, "draws_as", None)
         if shared is None and key not in self._streams:
             self._streams[key] = stream(self.seed, f"sites/{self.address}/{key}")
