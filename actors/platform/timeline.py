@@ -157,10 +157,10 @@ class Timeline:
         if last - first > _FEW_STEPS:
             *found, (opens, _) = _long_gaps(*self._full_steps(most, start, last + 1), start, duration)
         else:
-            found, opens = [], start
+            found, opens, too_short = [], start, duration - NEARLY if duration > NEARLY else 0.0
             for step in range(first, min(last + 1, len(ends))):
                 if levels[step] > most:
-                    if opens < start:
+                    if start - opens > too_short:
                         found.append((opens, start))
                     opens = ends[step]
                 start = ends[step]

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from actors.platform.hardware import ComputeSpec
-from actors.platform.timeline import lasts
+from actors.platform.timeline import NEARLY, lasts
 from actors.scheduling.reserved.gap_index import GapIndex
 from actors.scheduling.reserved.shortlist import BATCH, Shortlist
 from actors.scheduling.reserved.view import View
@@ -67,7 +67,9 @@ class Cores:
             if job.cores == 1:
                 window = self._latest_core(job, start, deadline, any_speed=False, only=slowest)
             else:
-                window = self._wide_window(job, slowest.speed, self._cores_down_to(slowest), start, deadline)
+                window = self._wide_window(
+                    job, slowest.speed, self._cores_down_to(slowest), start, deadline, latest=True
+                )
             if window:
                 yield window
 
@@ -80,13 +82,11 @@ class Cores:
             return self._latest_core(job, start, deadline, any_speed)
         best, merit = None, (-inf, 0.0)
         for window in self.windows(job, start, deadline):
-            if best is not None and window.speed < best.speed and (not any_speed or not_after(deadline, best.end)):
-                break
             worker = self._numbered[window.shares[0][0]]
             crowd = self._view[worker.cores_key].peak(window.start, window.end) if worker.cores > 1 else 0.0
             if (window.start, -crowd) > merit:
                 best, merit = window, (window.start, -crowd)
-            if not crowd and not_after(deadline, window.end):  # No core that follows is faster, so none starts later.
+            if not any_speed or not_after(deadline, window.end):  # Each team that follows is slower.
                 break
         return best
 
@@ -94,13 +94,14 @@ class Cores:
         """Return the free interval from `start` on that ends first, or None if the job could never run here."""
         if job.cores == 1:
             return self._earliest_core(job, start)
-        best = None
+        best, soonest = None, inf
         for slowest in self._teams_for(job):
-            if best is not None and start + self.duration(job, slowest.speed) >= best.end:
+            if start + self.duration(job, slowest.speed) >= soonest:
                 break
-            window = self._wide_window(job, slowest.speed, self._cores_down_to(slowest), start)
-            if window is not None and (best is None or window.end < best.end):
-                best = window
+            # A slower team matters only if it ends sooner, so its later gaps are left out.
+            window = self._wide_window(job, slowest.speed, self._cores_down_to(slowest), start, soonest + NEARLY)
+            if window is not None and window.end < soonest:
+                best, soonest = window, window.end
         return best
 
     def earliest_end(self, job: Job, start: float, before: float = inf) -> float:
@@ -115,7 +116,7 @@ class Cores:
         allowed = np.zeros(len(self._workers), np.int64)
         for number, cores in window.shares:
             allowed[self._numbered[number].rank] = cores
-        return self._wide_window(job, window.speed, allowed, start)
+        return self._wide_window(job, window.speed, allowed, start, inf)
 
     def duration(self, job: Job, speed: float) -> float:
         """Return how long to reserve cores of this speed for the job.
@@ -235,11 +236,10 @@ class Cores:
         return allowed
 
     def _wide_window(
-        self, job: Job, speed: float, allowed: NDArray[np.int64], start: float, deadline: float | None = None
+        self, job: Job, speed: float, allowed: NDArray[np.int64], start: float, end: float, *, latest: bool = False
     ) -> Window | None:
-        """Return a wide job's latest window that meets the deadline or, without one, its earliest."""
-        end = inf if deadline is None else deadline
-        found = self._wide.fit(job, allowed, self.duration(job, speed), start, end, latest=deadline is not None)
+        """Return a wide job's earliest or latest window from `start` until `end`."""
+        found = self._wide.fit(job, allowed, self.duration(job, speed), start, end, latest=latest)
         return found and Window(self.element, found[0], speed, *found[1:])
 
     @cached_property

@@ -61,6 +61,7 @@ class WideSearch:
             rough = [
                 (worker, cores, self._view[worker.cores_key].gaps(worker.cores - cores, start, end, duration))
                 for worker, most in zip(self._workers, allowed.tolist(), strict=True)
+                if most
                 for cores in range(1, min(most, worker.cores, job.cores) + 1)
             ]
         else:
@@ -75,6 +76,7 @@ class WideSearch:
         parts = [
             (worker.rank, cores, *part)
             for worker, cores, own in rough
+            if own
             for part in worker.with_memory(own, cores * memory, duration, self._view)
         ]
         return Gaps.of(np.array(parts, float)) if len(parts) >= job.cores else None
