@@ -104,5 +104,12 @@ def test_copies_of_a_group_draw_their_own_values():
     )
 
 
+def test_each_group_draws_from_its_own_distribution():
+    groups = [{"count": 2, "cores": {"distribution": "constant", "value": cores}} for cores in (3, 5)]
+    element = {"type": "ComputeElement", "speed": "1 MIPS", "groups": groups}
+    loaded = topologies.load({"sites": {"a": site(ce=element)}}).grid
+    assert [group.cores for group in loaded.compute["a.ce"].groups] == [3, 3, 5, 5]
+
+
 def test_a_composite_that_nothing_uses_is_checked_too():
     assert "spede" in refusal({"sites": {"a": {}}, "composites": {"idle": site(ce=ce(spede=1))}})
