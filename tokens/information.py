@@ -24,6 +24,11 @@ class ClaimsSnapshot(Struct, frozen=True, eq=False, gc=False):
         claims = {**self.before, **dict(self.changes[: self.count])}
         return {name: claim for name, claim in claims.items() if claim is not None}
 
+    def changes_since(self, other: "ClaimsSnapshot") -> list[tuple[str, Claim | None]] | None:
+        """Return the changes that lead from another snapshot to this one, or None if the journal does not have them."""
+        is_earlier = other.changes is self.changes and other.count <= self.count
+        return self.changes[other.count : self.count] if is_earlier else None
+
     def __iter__(self) -> Iterator[Claim]:
         return iter(self.by_name().values())
 

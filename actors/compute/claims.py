@@ -56,9 +56,9 @@ class SortedClaims:
 
     def follow(self, snapshot: ClaimsSnapshot) -> None:
         """Take on the claims of a snapshot. After many changes it is quicker to sort them all afresh."""
-        seen, self._seen = self._seen, snapshot
-        if snapshot.changes is seen.changes and 0 <= snapshot.count - seen.count <= len(self.by_end) // 2:
-            for name, claim in snapshot.changes[seen.count : snapshot.count]:
+        changes, self._seen = snapshot.changes_since(self._seen), snapshot
+        if changes is not None and len(changes) <= len(self.by_end) // 2:
+            for name, claim in changes:
                 self._change(name, claim)
             return
         claims = self._by_name = snapshot.by_name()

@@ -124,7 +124,8 @@ class ComputeElement(Element):
             return
         self._status.up_since = self.now if restarted else self._status.up_since
         executor, down = self._executor, condition.workers_down
-        lost = [each.order for each in executor.running.values() if down.intersection(dict(each.placement.shares))]
+        at_risk = executor.running.values() if any(map(executor.pool.busy_cores, down)) else ()
+        lost = [each.order for each in at_risk if not down.isdisjoint(dict(each.placement.shares))]
         endings = [self._take_off(order, "lost", f"workers of {self.address} failed") for order in lost]
         self._pilots.lose(down)
         for name in [name for name in executor.leaving if down.intersection(dict(executor.holds[name][1].shares))]:

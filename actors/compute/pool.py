@@ -1,15 +1,21 @@
 """Which cores and how much memory are free."""
 
+from array import array
 from bisect import bisect_left, insort
+from collections.abc import Iterator
 from copy import copy
 from math import inf
 from typing import Self
 
+import numpy as np
 from msgspec import Struct
 
 from actors.platform.hardware import ComputeSpec
 from actors.platform.memo import Memo
 from tokens import Job
+
+_FEW_WORKERS, _FIRST_WORKERS = 32, 3
+"""So few workers are quicker to visit than to sift, and of more the first often do. That bears only on speed."""
 
 
 class Placement(Struct, frozen=True, gc=False):
@@ -37,10 +43,10 @@ class WorkerPool:
         self.retired: frozenset[int] = frozenset()
         self.closed: frozenset[int] = frozenset()
         self._spec = spec
-        self._cores = [group.cores for group in groups]
-        self._memory = [inf if group.memory is None else group.memory for group in groups]
-        self._speeds = [group.speed for group in groups]
-        self._by_rank = sorted(range(len(groups)), key=lambda worker: -self._speeds[worker])
+        self._cores = array("q", [group.cores for group in groups])
+        self._memory = array("d", [inf if group.memory is None else group.memory for group in groups])
+        self._speeds = array("d", [group.speed for group in groups])
+        self._by_rank = array("q", sorted(range(len(groups)), key=lambda worker: -self._speeds[worker]))
         self._ranks = sorted(range(len(groups)), key=self._by_rank.__getitem__)
         self._open = list(range(len(groups)))
         """The ranks of the workers with a free core."""
@@ -59,7 +65,7 @@ class WorkerPool:
             return self._single_cores[self._open[0]]
         wanted, each = job.cores, job.memory // job.cores
         shares, only = [], only or (job.task.speed if job.task else None)
-        for rank in self._open:
+        for rank in self._open if len(self._open) <= _FEW_WORKERS else self._promising(each, only):
             worker = self._by_rank[rank]
             if only is not None and self._speeds[worker] != only:
                 continue
@@ -72,6 +78,20 @@ class WorkerPool:
                 if not wanted:
                     return Placement(tuple(shares), job.cores, each, self._speeds[worker])
         return None
+
+    def _promising(self, memory: int, only: float | None) -> Iterator[int]:
+        """Yield the ranks of the open workers, but after the first few only those with that memory and that speed.
+
+        Where memory runs out before the cores do, most workers are open and yet of no use.
+        """
+        yield from self._open[:_FIRST_WORKERS]
+        first = self._open[_FIRST_WORKERS]
+        is_able = (np.asarray(self._cores) > 0) & (np.asarray(self._memory) >= float(memory))
+        if only is not None:
+            is_able &= np.asarray(self._speeds) == only
+        for rank in (is_able[np.asarray(self._by_rank)[first:]].nonzero()[0] + first).data:
+            if self._by_rank[rank] not in self.closed:
+                yield rank
 
     def _one_core_of(self, rank: int) -> Placement:
         worker = self._by_rank[rank]
@@ -147,18 +167,17 @@ class WorkerPool:
     def copy(self) -> Self:
         """Return a pool whose cores can be taken and given back without changing this one."""
         twin = copy(self)
-        twin._cores, twin._memory, twin._open = list(self._cores), list(self._memory), list(self._open)
+        twin._cores, twin._memory, twin._open = self._cores[:], self._memory[:], self._open[:]
         return twin
 
     def shared_with(self, other: Self) -> Self:
         """Return a pool in which cores and memory are free only if they are free in both pools."""
         both = self.copy()
-        both._cores, both._memory = (
-            list(map(min, self._cores, other._cores)),
-            list(map(min, self._memory, other._memory)),
-        )
-        both._open = [rank for rank in self._open if both._cores[self._by_rank[rank]]]
-        both.free_cores = sum([both._cores[self._by_rank[rank]] for rank in both._open])
+        cores = np.minimum(self._cores, other._cores, out=np.asarray(both._cores))
+        np.minimum(self._memory, other._memory, out=np.asarray(both._memory))
+        ranks = np.array(self._open, np.intp)
+        free = cores[np.asarray(self._by_rank)[ranks]]
+        both._open, both.free_cores = ranks[free > 0].tolist(), int(free.sum())
         return both
 
 

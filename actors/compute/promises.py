@@ -7,7 +7,7 @@ from operator import attrgetter
 from actors.compute.cluster import Cluster
 from actors.compute.lots import Allocation, Lots
 from director import not_after, tolerance
-from tokens import Claim, Job
+from tokens import Job
 
 _WORKER_GROUP = attrgetter("worker_group")
 _Shape = tuple[int, int, int | None, float | None]
@@ -104,11 +104,10 @@ class Promises:
     def _start_afresh(self) -> None:
         """Void all promises, and begin a new plan that has only the running jobs."""
         executor, now = self._executor, self._cluster.now
-        self._closed, self._seen = executor.pool.closed, dict[str, Claim](executor.claims.by_name)
+        self._closed, self._seen = executor.pool.closed, executor.claims.snapshot()
         self._lots = Lots(executor.spec, executor.pool, by_worker=self._is_by_worker)
-        self._held = {
-            name: self._lots.holding(executor.holds[name][1], now, end) for name, (end, _, _) in self._seen.items()
-        }
+        claims = executor.claims.by_name.items()
+        self._held = {name: self._lots.holding(executor.holds[name][1], now, end) for name, (end, _, _) in claims}
         for allocation in self._held.values():
             self._lots.enter(allocation, now)
         self._jobs, self.allocations, self._may_advance, self._is_unsettled = [], {}, False, False
@@ -116,8 +115,10 @@ class Promises:
     def _follow_running(self) -> bool:
         """Take note of the jobs that have ended or will end sooner. Return False if one will end later than planned."""
         claims, now = self._executor.claims.by_name, self._cluster.now
-        changed = [name for name, _ in claims.items() - self._seen.items()]
-        for name in sorted([*changed, *(self._held.keys() - claims.keys())]):
+        seen, self._seen = self._seen, self._executor.claims.snapshot()
+        changes = self._seen.changes_since(seen)
+        in_doubt = {*claims, *self._held} if changes is None else dict(changes)
+        for name in sorted([name for name in in_doubt if name in claims or name in self._held]):
             end, held = claims[name][0] if name in claims else now, self._held.get(name)
             if held is None or (name in claims and not not_after(end, held.end)):
                 return False
@@ -127,7 +128,6 @@ class Promises:
             if name not in claims:
                 del self._held[name]
                 self._may_advance |= self._is_unsettled
-        self._seen = dict(claims)
         return True
 
     def _follow_order(self, waiting: list[Job]) -> None:

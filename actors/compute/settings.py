@@ -151,7 +151,7 @@ class ComputeSettings(Element.Settings):
                 )
             if self.has_own_queue:
                 raise key_error("queue", "with time sharing all jobs run at once, so queue has no effect")
-        if len({group.power is None for group in self.spec("", "").groups}) > 1:
+        if len({(group.power or self.power) is None for group in self.groups}) > 1:
             raise key_error("groups", "some groups have a power and others none, so the energy would be too low")
         for key in Group.model_fields if self.groups else ():
             if getattr(self, key) != ComputeSettings.model_fields[key].default and all(
@@ -170,7 +170,7 @@ class ComputeSettings(Element.Settings):
         common: dict[str, Any] = {key: getattr(self, key) for key in Group.model_fields} | {
             "workers": self.workers or 1
         }
-        own = [{key: value for key, value in group if value is not None} for group in self.groups] or [{}]
+        own = [{key: value for key, value in vars(group).items() if value is not None} for group in self.groups] or [{}]
         shared = self.backbone
         backbone = None if shared is None else Link(address, shared.bandwidth, shared.latency, shared.sharing)
         keys = [common | each for each in own]

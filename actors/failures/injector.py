@@ -114,7 +114,8 @@ class FailureInjector(Actor):
                 self._down[target] += step
             else:
                 self._workers_down[target].update(dict.fromkeys(outage.workers, step))
-            workers, element = frozenset(+self._workers_down[target]), self._grid.compute.get(target)
+                self._workers_down[target] = +self._workers_down[target]  # This drops those that are up again.
+            workers, element = frozenset(self._workers_down[target]), self._grid.compute.get(target)
             dead = self._down[target] > 0 or (element is not None and len(workers) == element.workers)
             condition = Condition(target, dead, workers, outage.wipe and step > 0)
             # This goes first, since the polls that are under way left before the failure.

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Callable, Sequence
-from functools import cache
 from heapq import heappop, heappush
 from math import inf
 from typing import NamedTuple, TypeAlias
@@ -83,10 +82,7 @@ class Graph:
         One search serves all the nodes.
         """
         end = self._ends.get(destination)
-
-        @cache
-        def tree(root: _End) -> _Tree:
-            return _search(*self._root(root), self._inward, usable)
+        trees: Memo[_End, _Tree] = Memo(lambda root: _search(*self._root(root), self._inward, usable))
 
         def from_node(source: str) -> tuple[Hop, ...] | None:
             if source == destination:
@@ -94,7 +90,7 @@ class Graph:
             start = self._ends.get(source)
             if start is None or end is None or not all(map(usable, start.up + end.down)):
                 return None
-            hops = [] if start.gate == end.gate else _climb(tree(end), start.gate, end.gate)
+            hops = [] if start.gate == end.gate else _climb(trees[end], start.gate, end.gate)
             return None if hops is None else (*start.up, *hops, *end.down)
 
         return from_node

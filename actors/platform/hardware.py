@@ -1,6 +1,7 @@
 """Compute and storage elements, as built."""
 
 from bisect import bisect_right
+from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -149,10 +150,10 @@ class ComputeSpec:
         each = memory // cores
         if not each:
             return 0
-        usable = sum([group.workers * _usable_cores(group, each) for group in self.groups])
+        usable = sum([workers * _usable_cores(*size, each) for size, workers in self._sizes.items()])
         if usable < self.cores:
             return ALL_MEMORY * cores // max(usable, cores)
-        total = sum([inf if group.memory is None else group.workers * group.memory for group in self.groups])
+        total = sum([inf if own is None else workers * own for (_, own), workers in self._sizes.items()])
         return int(ALL_MEMORY * each * cores // total)
 
     def group_of(self, worker: int) -> WorkerGroup:
@@ -168,7 +169,7 @@ class ComputeSpec:
         for first, group in self._fastest_first:
             if only not in (None, group.speed):
                 continue
-            usable = _usable_cores(group, each) if each else group.cores
+            usable = _usable_cores(group.cores, group.memory, each) if each else group.cores
             lacking = sum(first <= worker < first + group.workers for worker in down) if down else 0
             cores -= usable * (group.workers - lacking)
             if cores <= 0:
@@ -193,11 +194,19 @@ class ComputeSpec:
         return list(accumulate(group.workers for group in self.groups))
 
     @cached_property
+    def _sizes(self) -> Counter[tuple[int, int | None]]:
+        """How many workers have each pair of cores and memory. There are far fewer such pairs than groups may be."""
+        sizes = Counter[tuple[int, int | None]]()
+        for group in self.groups:
+            sizes[group.cores, group.memory] += group.workers
+        return sizes
+
+    @cached_property
     def _fastest_first(self) -> list[tuple[int, WorkerGroup]]:
         """The groups from the fastest to the slowest, each with the number of its first worker."""
         return sorted(zip([0, *self._group_ends], self.groups, strict=False), key=lambda each: -each[1].speed)
 
 
-def _usable_cores(group: WorkerGroup, memory_per_core: int) -> int:
+def _usable_cores(cores: int, memory: int | None, memory_per_core: int) -> int:
     """Return how many of one worker's cores its memory can serve."""
-    return group.cores if group.memory is None else min(group.cores, group.memory // memory_per_core)
+    return cores if memory is None else min(cores, memory // memory_per_core)

@@ -49,7 +49,12 @@ class Link:
 
     def hop(self, forward: bool) -> "Hop":
         """Return the hop for one direction. On a `shared` link both directions are the same hop."""
-        return Hop(self, "both" if self.sharing == "shared" else "forward" if forward else "back")
+        return self._hops[forward]
+
+    @once
+    def _hops(self) -> tuple["Hop", "Hop"]:
+        """Routes share these, so that looking a hop up finds the very same object."""
+        return (Hop(self, "both"),) * 2 if self.sharing == "shared" else (Hop(self, "back"), Hop(self, "forward"))
 
 
 NO_ROUTE = Link("no route", 1e-9, sharing="none")

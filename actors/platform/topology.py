@@ -50,6 +50,7 @@ class Topology:
         """The elements that have any such links."""
         self._graph = Graph(self.links)
         self._routes = Memo(self._find_route)
+        self._hops_inside = Memo(self._find_hops_inside)
         self._whole_routes = Memo(self._find_whole_route)
 
     def connects(self, source: str, destination: str) -> bool:
@@ -81,13 +82,10 @@ class Topology:
 
     def joined(self, source: Endpoint, route: Route, destination: Endpoint) -> Route:
         """Extend a route between two sites by the links that the two ends have inside their sites."""
-        up, down = self._links_inside(source), self._links_inside(destination)
-        if not up and not down:
-            return route
-        up = [link for link in up if link.only != "back"]
-        # Two workers of one element cross its backbone once.
-        down = [link for link in down if link not in up and link.only != "forward"]
-        return Route((*(link.hop(True) for link in up), *route.hops, *(link.hop(False) for link in reversed(down))))
+        up, down = self._hops_inside[source][0], self._hops_inside[destination][1]
+        if source.element == destination.element:  # Two workers of one element cross its backbone once.
+            down = tuple([hop for hop in down if hop.link.hop(True) not in up])
+        return Route(up + route.hops + down) if up or down else route
 
     def detours(self, destination: str, usable: Callable[[Hop], bool]) -> Callable[[str], Route | None]:
         """Return a function that gives any site's best route to `destination` over usable hops, or None.
@@ -109,8 +107,11 @@ class Topology:
             return link.bandwidth * (1 - link.load)
         return link.bandwidth * (1 - ((self.background and self.background.peak) or 0.0))
 
-    def _links_inside(self, end: Endpoint) -> Sequence[Link]:
-        return () if end.element is None else self.inside[end.element].links(end.worker)
+    def _find_hops_inside(self, end: Endpoint) -> tuple[tuple[Hop, ...], tuple[Hop, ...]]:
+        """Return the hops from an end up to its site's gateway, and those from there down to it."""
+        links = () if end.element is None else self.inside[end.element].links(end.worker)
+        up = tuple([link.hop(True) for link in links if link.only != "back"])
+        return up, tuple([link.hop(False) for link in reversed(links) if link.only != "forward"])
 
 
 def _none_declared(source: str, destination: str) -> None:
