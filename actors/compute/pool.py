@@ -4,6 +4,7 @@ from array import array
 from bisect import bisect_left, insort
 from collections.abc import Iterator
 from copy import copy
+from itertools import filterfalse
 from math import inf
 from typing import Self
 
@@ -13,9 +14,6 @@ from msgspec import Struct
 from actors.platform.hardware import ComputeSpec
 from actors.platform.memo import Memo
 from tokens import Job
-
-_FEW_WORKERS, _FIRST_WORKERS = 32, 3
-"""So few workers are quicker to visit than to sift, and of more the first often do. That bears only on speed."""
 
 
 class Placement(Struct, frozen=True, gc=False):
@@ -50,6 +48,7 @@ class WorkerPool:
         self._ranks = sorted(range(len(groups)), key=self._by_rank.__getitem__)
         self._open = list(range(len(groups)))
         """The ranks of the workers with a free core."""
+        self._patience = 24 + len(groups) // 64
         self._single_cores = Memo(self._one_core_of)
 
     def place(self, job: Job, only: float | None = None) -> Placement | None:
@@ -65,33 +64,34 @@ class WorkerPool:
             return self._single_cores[self._open[0]]
         wanted, each = job.cores, job.memory // job.cores
         shares, only = [], only or (job.task.speed if job.task else None)
-        for rank in self._open if len(self._open) <= _FEW_WORKERS else self._promising(each, only):
-            worker = self._by_rank[rank]
-            if only is not None and self._speeds[worker] != only:
-                continue
+        for worker in self._with_room(each, only):
             cores = wanted if wanted < self._cores[worker] else self._cores[worker]
             if cores * each > self._memory[worker]:
                 cores = int(self._memory[worker] // each)
-            if cores:
-                shares.append((worker, cores))
-                wanted -= cores
-                if not wanted:
-                    return Placement(tuple(shares), job.cores, each, self._speeds[worker])
+            shares.append((worker, cores))
+            wanted -= cores
+            if not wanted:
+                return Placement(tuple(shares), job.cores, each, self._speeds[worker])
         return None
 
-    def _promising(self, memory: int, only: float | None) -> Iterator[int]:
-        """Yield the ranks of the open workers, but after the first few only those with that memory and that speed.
+    def _with_room(self, memory: int, only: float | None) -> Iterator[int]:
+        """Yield in order of rank the open workers that have that much memory free and, with `only`, that speed.
 
-        Where memory runs out before the cores do, most workers are open and yet of no use.
+        Where memory runs out before the cores do, most open workers are of no use. After visiting as many of those as
+        it would cost to sift all the workers with numpy, it does that.
         """
-        yield from self._open[:_FIRST_WORKERS]
-        first = self._open[_FIRST_WORKERS]
-        is_able = (np.asarray(self._cores) > 0) & (np.asarray(self._memory) >= float(memory))
-        if only is not None:
-            is_able &= np.asarray(self._speeds) == only
-        for rank in (is_able[np.asarray(self._by_rank)[first:]].nonzero()[0] + first).data:
-            if self._by_rank[rank] not in self.closed:
-                yield rank
+        patience = self._patience
+        for rank in self._open:
+            worker = self._by_rank[rank]
+            if self._memory[worker] >= memory and (only is None or self._speeds[worker] == only):
+                yield worker
+            elif not (patience := patience - 1):
+                is_able = (np.asarray(self._cores) > 0) & (np.asarray(self._memory) >= float(memory))
+                if only is not None:
+                    is_able &= np.asarray(self._speeds) == only
+                later = np.asarray(self._by_rank)[rank:]
+                yield from filterfalse(self.closed.__contains__, later[is_able[later]].data)
+                return
 
     def _one_core_of(self, rank: int) -> Placement:
         worker = self._by_rank[rank]
@@ -187,16 +187,12 @@ class SharedPool(WorkerPool):
     def __init__(self, spec: ComputeSpec) -> None:
         super().__init__(spec)
         self._taken = 0
+        self._memory_up = Memo(self._find_memory_up, 1)
 
     def place(self, job: Job, only: float | None = None) -> Placement | None:
         """Return a placement on no worker in particular, or None if the element has too little memory left."""
         each = job.memory // job.cores
-        memory = (
-            sum(self._memory) - sum(self._memory[worker] for worker in self.down if self._memory[worker] < inf)
-            if each
-            else 0
-        )
-        fits = not each or self._taken + each * job.cores <= memory
+        fits = not each or self._taken + each * job.cores <= self._memory_up[self.down]
         return Placement((), job.cores, each, self._spec.groups[0].speed) if fits else None
 
     def take(self, placement: Placement) -> None:
@@ -204,3 +200,6 @@ class SharedPool(WorkerPool):
 
     def give_back(self, placement: Placement) -> None:
         self._taken -= placement.cores * placement.memory_per_core
+
+    def _find_memory_up(self, down: frozenset[int]) -> float:
+        return sum(self._memory) - sum(self._memory[worker] for worker in down if self._memory[worker] < inf)

@@ -79,12 +79,8 @@ class Downtime:
         """
         whole, partial = self.of.get(element.address, []), self.of_workers.get(element.address, {})
         kinds = [(element.group_of(number), 1, _merged([*own, *whole])) for number, own in partial.items()]
-        first = 0
-        for group in element.groups:
-            kinds.append(
-                (group, group.workers - sum(first <= number < first + group.workers for number in partial), whole)
-            )
-            first += group.workers
+        for position, group in enumerate(element.groups) if whole else ():
+            kinds.append((group, sum(number not in partial for number in element.workers_of(position)), whole))
         return sorted(
             (time, step * count, -step * count * kind.cores, -step * count * kind.cores * kind.speed)
             for kind, count, intervals in kinds

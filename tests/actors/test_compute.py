@@ -1,10 +1,15 @@
+import random
+from collections import Counter
+
 import pytest
 from grids import ce, column, one_site, run, se, site, star, store_and_farm
 from hypothesis import given
 from hypothesis import strategies as st
 
-from actors import register
+from actors import ComputeSpec, WorkerGroup, register
+from actors.compute.pool import WorkerPool
 from actors.compute.queue_policies import FirstComeFirstServed
+from tokens import Job
 
 
 def test_memory_makes_a_job_wait_though_cores_are_free():
@@ -130,3 +135,31 @@ def test_a_queue_policy_whose_select_comes_from_a_mixin_is_asked_about_a_job_tha
         name = "mixed"
 
     assert column(one_site({"j": {"submit": 1, "runtime": 1}}, queue="mixed"), "start") == {"j": 5}
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_large_pool_places_each_job_on_the_fastest_and_then_the_first_workers_with_room(seed):
+    draw = random.Random(seed)
+    groups = tuple(WorkerGroup(30, cores, speed, memory) for cores, speed, memory in [(4, 1, 8), (2, 3, 9), (8, 1, 7)])
+    pool, held = WorkerPool(ComputeSpec("a.ce", "a", groups)), []
+    free = [[group.cores, group.memory, group.speed] for group in groups for _ in range(group.workers)]
+    pool.close(down=(down := frozenset(draw.sample(range(90), 9))))
+    for _ in range(400):
+        cores, each, only = draw.randint(1, 6), draw.randint(0, 8), draw.choice([None, None, 1, 3])
+        expected = [
+            worker
+            for worker in sorted(set(range(90)) - down, key=lambda worker: (-free[worker][2], worker))
+            if only in (None, free[worker][2])
+            for _ in range(min(free[worker][0], free[worker][1] // each if each else 8))
+        ][:cores]
+        placement = pool.place(Job("j", cores=cores, memory=cores * each), only)
+        assert (placement and placement.shares) == (
+            tuple(Counter(expected).items()) if len(expected) == cores else None
+        )
+        changes = [(placement, 1)] if placement else [(held.pop(draw.randrange(len(held))), -1)] * bool(held)
+        for changed, sign in changes:
+            (pool.take if sign > 0 else pool.give_back)(changed)
+            held += [changed] * (sign > 0)
+            for worker, used in changed.shares:
+                free[worker][0] -= sign * used
+                free[worker][1] -= sign * used * changed.memory_per_core
