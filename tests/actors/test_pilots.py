@@ -163,3 +163,19 @@ def test_a_killed_job_is_explained_and_reported(cli, model):
     status, story = cli("explain", "out", "j")
     assert (status, "killed at its wall time" in story) == (0, True)
     assert "1 at its wall time" in Path("out/report.txt").read_text()
+
+
+def test_a_queue_behind_longer_jobs_takes_no_more_tokens():
+    short, long = (
+        piloted(one_site({"j": {"count": 3, "runtime": runtime}}), {"lifetime": "1000 d"}) for runtime in (6e3, 6e5)
+    )
+    assert long.jobs.column("start") == [0, 6e5, 12e5]
+    assert short.summary["tokens"] == long.summary["tokens"]
+
+
+def test_a_factory_that_rests_sends_a_pilot_at_the_first_minute_after_a_repair():
+    failure = {"target": "a.ce", "workers": [1], "at": 0, "for": 10_000}
+    results = piloted(
+        one_site({"j": {"count": 2, "submit": 1, "runtime": 50_000}}, workers=2) | {"failures": [failure]}
+    )
+    assert results.jobs.column("start") == [60, 10_020]

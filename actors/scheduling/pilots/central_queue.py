@@ -86,7 +86,7 @@ class PilotQueue(Broker):
         self._heard_of: list[str] = []
         self._asking: dict[str, _Pilot] = {}
         """These pilots have asked since the last matching. No other has room for a job that was waiting then."""
-        self._is_matching = self._must_try_all = self._is_factory_awake = False
+        self._is_matching = self._must_try_all = self._is_factory_awake = self._has_told_demand = False
 
     def place(self, request: JobRequest, locations: tuple[Locations, ...]) -> bool:
         """Reject a job that no pilot could ever run, and return True. Return False to have any other job held."""
@@ -120,6 +120,8 @@ class PilotQueue(Broker):
         if pilot := self._draining.pop(request.job.name, None):
             pilot.awaits, self._asking[pilot.status.name] = "", pilot
             self._match_soon()
+        if not self.held:
+            self._wake_factory()
 
     def on_resubmitted(self, job: Job) -> None:
         if pilot := self._where.get(job.name):
@@ -175,13 +177,14 @@ class PilotQueue(Broker):
         """Ignore the notice, since a pilot policy has no view of notices."""
 
     @handles(DescribeDemand)
-    def on_describe_demand(self, _: DescribeDemand) -> PilotDemand:
+    def on_describe_demand(self, request: DescribeDemand) -> PilotDemand:
         """Tell the factory which jobs wait, and which pilots are running."""
         wanted = [
             JobGroup(tuple(self._classes.usable(job_class)), jobs, cores, self._memory_wanted[job_class, cores] / jobs)
             for (job_class, cores), jobs in self._jobs_wanting.items()
         ]
-        heard_of, self._heard_of, self._is_factory_awake = tuple(self._heard_of), [], bool(wanted)
+        heard_of, self._heard_of = tuple(self._heard_of), []
+        self._has_told_demand, self._is_factory_awake = bool(wanted), bool(wanted) and not request.may_rest
         return PilotDemand(tuple(wanted), tuple([pilot.worker_type for pilot in self._pilots.values()]), heard_of)
 
     def _match_soon(self, *, try_all: bool = False) -> None:
@@ -192,13 +195,13 @@ class PilotQueue(Broker):
             self.when_settled(self._match)
 
     def _match(self) -> None:
-        """Send waiting jobs to pilots, and wake the factory if any are left.
+        """Send waiting jobs to pilots, and wake the factory if there may be new demand for those that are left.
 
         If the pilots have at least as many free cores as there are jobs, each job chooses a pilot. Otherwise each pilot
         chooses its jobs.
         """
         every = (pilot for own in self._with_room.values() for pilot in own.values())
-        asking = every if self._must_try_all else self._asking.values()
+        asking, has_news = every if self._must_try_all else self._asking.values(), self._must_try_all
         self._asking, self._is_matching, self._must_try_all = {}, False, False
         room, pilots = 0, []
         for pilot in asking:
@@ -209,7 +212,12 @@ class PilotQueue(Broker):
                 break
         else:
             self._let_pilots_choose(pilots)
-        if self.held and not self._is_factory_awake:
+        if has_news:
+            self._wake_factory()
+
+    def _wake_factory(self) -> None:
+        """Have the factory hold another round, unless it will anyway or knows already that no job waits."""
+        if (self.held or self._has_told_demand) and not self._is_factory_awake:
             self._is_factory_awake = True
             self.send(self.settings.factory, JobsWaiting())
 
@@ -343,6 +351,7 @@ class PilotQueue(Broker):
         pilot.free_cores = 0
         self._update_room(pilot)
         del self._pilots[pilot.status.name], self._pilots_at[pilot.worker_type.element][pilot]
+        self._wake_factory()
 
     def _count_wanted(self, entry: _Waiting, sign: int) -> None:
         """Add a job to the demand that is reported to the factory or, with a `sign` of -1, take it out."""

@@ -25,12 +25,15 @@ class JobGroup(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class JobsWaiting(ServiceToken):
-    """This wakes the factory, which does not ask the queue while no job waits."""
+    """This wakes the factory, since the waiting jobs may need other pilots than when it last asked."""
 
 
 @dataclass(frozen=True, slots=True)
 class DescribeDemand(ServiceToken):
-    """The factory sends this to the central queue in each period, and is answered with a `PilotDemand`."""
+    """The factory sends this to the central queue in each round, and is answered with a `PilotDemand`."""
+
+    may_rest: bool
+    """Whether the factory may stop asking although jobs wait, so that it must be told of any change."""
 
 
 @dataclass(frozen=True, slots=True)

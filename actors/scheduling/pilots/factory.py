@@ -3,7 +3,7 @@
 from collections import Counter
 from heapq import heapify, heappop, heappush
 from itertools import count
-from math import ceil
+from math import ceil, inf
 from typing import Any
 
 from pydantic import Field
@@ -33,34 +33,54 @@ class PilotFactory(GridActor):
         self._pending: dict[str, tuple[WorkerType, float]] = {}
         """This maps each pilot that has not started yet to its worker type and the time when it was sent."""
         self._workers_down: dict[str, frozenset[int]] = {}
-        self._is_awake = self._is_called = False
+        self._is_awake = self._is_called = self._has_demand = False
+        settings, limits = self.settings, [each.max_walltime or inf for each in self.grid.compute.values()]
+        is_brief = min(settings.idle, settings.lifetime, *limits) <= settings.period
+        self._may_rest = self.grid.site_of(settings.queue) == self.site and not is_brief
+        """Whether it gives the same results to skip rounds.
+
+        At another site, news would come too late for its round. A pilot that ends within a period, at the very time of
+        a round, could change places with that round.
+        """
         self._rounds = 0
         """This is the first multiple of the period at which no round has been held."""
 
     @handles(JobsWaiting)
     async def on_jobs_waiting(self, _: JobsWaiting) -> None:
-        """Hold a round at each multiple of the period, until the central queue has no waiting jobs."""
+        await self._hold_rounds()
+
+    async def _hold_rounds(self) -> None:
+        """Hold a round at each multiple of the period, until no job waits or no further round could send a pilot.
+
+        If a round leaves no pilot coming, every suitable worker has one, and that stays so until there is news.
+        """
         self._is_called = True
         if self._is_awake:
             return
         self._is_awake, period = True, self.settings.period
         while self._is_called:
             self._rounds = max(self._rounds, ceil((self.now - tolerance(self.now)) / period)) + 1
+            if self._has_demand and self.has_passed((self._rounds - 1) * period, LAST + 1):
+                continue  # It has rested through this instant's round.
             await self.sleep(at=max((self._rounds - 1) * period, self.now), priority=LAST)
             self._is_called = False
-            demand: PilotDemand = await self.ask(self.settings.queue, DescribeDemand())
-            self._is_called |= bool(demand.wanted)
+            demand: PilotDemand = await self.ask(self.settings.queue, DescribeDemand(self._may_rest))
             self._meet(demand)
+            self._has_demand = bool(demand.wanted)
+            self._is_called |= self._has_demand and (bool(self._coming()) or not self._may_rest)
         self._is_awake = False
 
     @handles(ComputeStatus)
     def on_status(self, status: ComputeStatus) -> None:
         """Note which workers are down, and forget the pilots that an element lost from its queue in an outage."""
+        before = self._workers_down.get(status.element, frozenset()), len(self._pending)
         self._workers_down[status.element] = status.workers_down
         if status.up_since:
             for name, ((element, _), sent) in list(self._pending.items()):
                 if element == status.element and sent <= status.up_since:
                     del self._pending[name]
+        if self._has_demand and not self._is_awake and before != (status.workers_down, len(self._pending)):
+            self.spawn(self._hold_rounds())
 
     @handles(Suspicion, Notice)
     def on_other_news(self, _: Suspicion | Notice) -> None:
@@ -71,15 +91,19 @@ class PilotFactory(GridActor):
         for name in demand.heard_of:
             self._pending.pop(name, None)
         pilots = Counter([*demand.running, *(worker_type for worker_type, _ in self._pending.values())])
-        coming = Counter[WorkerType]()
-        for worker_type, sent in self._pending.values():
-            # One that is stuck in its site's queue must not keep the jobs from other sites.
-            element = worker_type.element
-            way = self.grid.latency(self.address, element) + self.grid.latency(element, self.settings.queue)
-            coming[worker_type] += self.now <= sent + way + self.grid.compute[element].overhead + self.settings.period
-        spare: dict[WorkerType, float] = dict(coming)
+        spare: dict[WorkerType, float] = dict(Counter(self._coming()))
         for wanted in sorted(demand.wanted, key=lambda wanted: (len(wanted.worker_types), -wanted.cores)):
             self._cover(wanted, pilots, spare)
+
+    def _coming(self) -> list[WorkerType]:
+        """Return the type of each pilot that should start soon. One stuck in a queue must not keep jobs from others."""
+        coming = []
+        for worker_type, sent in self._pending.values():
+            element = worker_type.element
+            way = self.grid.latency(self.address, element) + self.grid.latency(element, self.settings.queue)
+            if self.now <= sent + way + self.grid.compute[element].overhead + self.settings.period:
+                coming.append(worker_type)
+        return coming
 
     def _cover(self, wanted: JobGroup, pilots: Counter[WorkerType], spare: dict[WorkerType, float]) -> None:
         """Send pilots for one group of jobs, until all are provided for or each suitable worker has a pilot.
