@@ -4,7 +4,7 @@ from bisect import bisect_left, insort
 from collections import defaultdict
 from collections.abc import Hashable, Iterator, Mapping
 from heapq import heappop, heappush, merge
-from math import expm1, inf, log
+from math import exp, expm1, inf, log
 from operator import attrgetter
 from typing import Any, Generic, Literal, NamedTuple, Self
 
@@ -18,8 +18,6 @@ from director import Actor
 from tokens import Job
 
 HALF_LIFE = 7 * 86400.0
-_RANKING_LASTS = 0.01
-"""Users are all ranked anew after this share of a half-life. It affects only speed."""
 
 
 class OrderSettings(Policy.Settings):
@@ -81,6 +79,15 @@ class Usage:
         (used, held), share = self._read(user, now), self.share_of(user)
         return used / share, held / share
 
+    def least_left(self, user: str | None, time: float) -> float:
+        """Return how much of the user's usage for its share is sure to be left at that time, rounding allowed for."""
+        used, _, then = self._accounts.get(user, (0.0, 0, time))
+        return used * max(self.fading(time - then) - 1e-12, 0.0) / self.share_of(user)
+
+    def fading(self, seconds: float) -> float:
+        """Return the share of any usage that is left after that long."""
+        return exp(-seconds * self._rate)
+
     def share_of(self, user: str | None) -> float:
         return self._shares.get(user or "", 1.0)
 
@@ -90,9 +97,10 @@ class Usage:
 
 
 class _Rank(NamedTuple):
-    """For a while, none of a user's jobs has its turn before one with this standing and this key would."""
+    """A rank says how soon a user's jobs could have their turn. All usage fades alike, so ranks stay in order."""
 
-    standing: tuple[float, float]
+    usage: float
+    """This much of the user's usage for its share will be left when the ranking expires."""
     key: Key
     user: str | None
 
@@ -182,9 +190,10 @@ class WaitingJobs(Generic[E]):
             if entry := next(line, None):
                 heappush(heads, (usage.standing(entry.job.user, now), entry.key, entry, line))
 
-        unseen, is_tested = self._ranked(usage, now)[::-1], False
+        unseen, fading = self._ranked(usage, now)[::-1], usage.fading(self._ranked_until - now)
+        is_tested = False
         while heads or unseen:
-            if unseen and (not heads or unseen[-1][:2] <= heads[0][:2]):
+            if unseen and (not heads or ((unseen[-1].usage / fading, 0.0), unseen[-1].key) <= heads[0][:2]):
                 if test is not None and not is_tested and not self.any_passes(test):
                     unseen.clear()
                     continue
@@ -194,7 +203,7 @@ class WaitingJobs(Generic[E]):
                 continue
             *_, entry, line = heappop(heads)
             standing, charges = usage.standing(entry.job.user, now), usage.charges
-            leads = (not heads or standing < heads[0][0]) and (not unseen or standing < unseen[-1].standing)
+            leads = (not heads or standing < heads[0][0]) and (not unseen or standing[0] < unseen[-1].usage / fading)
             yield entry
             # A line that leads stays the first until somebody is charged, so its jobs need not be compared.
             while leads and usage.charges == charges and (following := next(line, None)):
@@ -205,15 +214,14 @@ class WaitingJobs(Generic[E]):
     def _ranked(self, usage: Usage, now: float) -> list[_Rank]:
         """Return the ranks of the users who have jobs waiting, in order."""
         if now > self._ranked_until:
-            self._ranked_until = now + _RANKING_LASTS * usage.half_life
+            self._ranked_until = now + usage.half_life
             usage.changed.update(self._ranks)
         for user in usage.changed:
             if rank := self._ranks.pop(user, None):
                 del self._ranking[bisect_left(self._ranking, rank)]
             if own := self._lines.get(user):
-                # Between two charges, usage only rises or only falls.
-                least = min(usage.standing(user, now)[0], usage.standing(user, self._ranked_until)[0])
+                least = usage.least_left(user, self._ranked_until)
                 first = min([next(iter(line)).key for line in own.values()])
-                insort(self._ranking, self._ranks.setdefault(user, _Rank((least, 0.0), first, user)))
+                insort(self._ranking, self._ranks.setdefault(user, _Rank(least, first, user)))
         usage.changed.clear()
         return self._ranking

@@ -181,6 +181,21 @@ def test_many_users_wait_in_the_order_that_sorting_all_their_jobs_gives(half_lif
         assert list(line.in_order(lambda demand: demand[0] <= 2, {1, 2})) == small
 
 
+def test_the_passing_of_time_does_not_have_every_user_ranked_again(monkeypatch):
+    actor = SimpleNamespace(now=0.0, context=SimpleNamespace(shares={}))
+    line = WaitingJobs(actor, OrderSettings(order="fair-share"))
+    for number in range(200):
+        line.add(QueueEntry(Job("j", user=f"u{number}"), (0, number)))
+        line.usage.charge(f"u{number}", 1, 0)
+        line.usage.charge(f"u{number}", -1, 1000 + number)
+    looks, standing = [], line.usage.standing
+    monkeypatch.setattr(line.usage, "standing", lambda user, now: looks.append(user) or standing(user, now))
+    for hour in range(1, 100):
+        actor.now = 3600.0 * hour
+        assert next(line.in_order()).job.user == "u0"
+    assert set(looks) == {"u0"}
+
+
 @pytest.mark.parametrize(("half_life", "first"), [("7 d", "v2"), (10, "u2")])
 def test_old_usage_is_forgiven_after_some_half_lives(half_life, first):
     jobs = {"u1": {"runtime": 1000}, "v1": {"submit": 1100, "runtime": 10}, "u2": {"submit": 1101, "runtime": 1}}
