@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator, Iterator
 from itertools import chain
 from typing import Generic, TypeAlias, TypeVar
 
@@ -117,16 +117,24 @@ def _delete(node: _Node[E], key: Key) -> None:
         del node.keys[index], node.children[index]
 
 
-def _search(node: _Node[E], test: Test) -> Iterator[E]:
+def _search(node: _Node[E], test: Test) -> Generator[E, None, bool]:
+    """Yield the entries below a node that pass the test, and return whether there were any.
+
+    The least demands are dear to work out, so that is done only where they have led the search astray.
+    """
     if node.least is not None and not any(map(test, node.least)):
-        return
+        return False
+    has_found = False
     for entry in node.entries:
         if not entry.is_taken and test(entry.demand):
+            has_found = True
             yield entry
     for child in node.children:
-        yield from _search(child, test)
-    demands = [entry.demand for entry in node.entries if not entry.is_taken]
-    node.least = _least_of(demands + [demand for child in node.children for demand in child.least or ()])
+        has_found |= yield from _search(child, test)
+    if node.least is None or not has_found:
+        demands = [entry.demand for entry in node.entries if not entry.is_taken]
+        node.least = _least_of(demands + [demand for child in node.children for demand in child.least or ()])
+    return has_found
 
 
 def _least_of(demands: list[Demand]) -> list[Demand]:

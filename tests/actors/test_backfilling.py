@@ -130,6 +130,16 @@ def test_a_line_finds_what_a_scan_would_and_looks_at_far_less():
     assert looks < 500 * len(entries) / 8  # A scan would look at half of them, on average, in each of the 500 searches.
 
 
+def test_a_search_that_finds_jobs_everywhere_works_out_no_least_demands_again(monkeypatch):
+    line, worked_out = Line(), []
+    for number in range(500):
+        line.add(QueueEntry(Job("j"), (0, number), (1 + number % 2, 0, 0.0, False)))
+    assert list(line.passing(lambda _: False)) == []
+    monkeypatch.setattr("actors.compute.line._least_of", worked_out.append)
+    assert len(list(line.passing(lambda demand: demand[0] == 1))) == 250
+    assert worked_out == []
+
+
 def test_conservative_goes_on_after_a_job_that_ends_a_rounding_error_before_its_estimate():
     """The first job overruns its estimate, which voids the promises."""
     jobs = [(0, 1, 2.5, 1), (0, 1, 1, 1 + 1e-12), (0, 1, 1, 1)]
