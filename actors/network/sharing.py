@@ -1,7 +1,8 @@
 """The max-min fair sharing of bandwidth among flows."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from heapq import heapify, heappop, heappush
+from itertools import chain, pairwise
 from math import inf
 from operator import attrgetter
 from typing import Any, Generic, TypeVar
@@ -10,17 +11,29 @@ from actors.platform.links import Hop, Route
 
 T = TypeVar("T")
 _HOP_OF, _RANK_OF, _NEIGHBOURS_OF = attrgetter("hop"), attrgetter("rank"), attrgetter("neighbours")
+_CROWD = 16
+"""Lanes are folded only at a bottleneck that has more than this many. It has a bearing only on speed."""
 
 
 class _Lane(Generic[T]):
-    """A lane holds the flows on one route. They all have the same rate, so one counter gives the progress of each."""
+    """A lane holds the flows on one route. They all have the same rate, so one counter gives the progress of each.
 
-    __slots__ = ("bottleneck", "channels", "flows", "lead", "rank", "route", "width")
+    A lane is *folded* while sharing leaves out the channels that it has to itself and is far from filling, such as its
+    worker's own link. Sharing a bottleneck among a thousand such lanes is then no more work than among a few.
+    """
+
+    __slots__ = ("bottleneck", "ceiling", "channels", "counted", "flows", "lead", "left_out", "rank", "route", "width")
 
     def __init__(self, route: Route, rank: int) -> None:
         self.route = route
         self.rank = rank
         self.channels: list[_Channel] = []
+        self.counted = self.channels
+        """The channels on which sharing counts it, which are all but those `left_out`."""
+        self.left_out: Mapping[_Channel, float] = {}
+        """While it is folded, this has the capacity of each channel that is left out."""
+        self.ceiling = inf
+        """Up to this rate, the channels that are left out make no difference."""
         self.flows: list[tuple[float, int, T]] = []
         """This heap orders the flows by the value of `sent` at which each is complete."""
         self.width = 0.0
@@ -48,6 +61,11 @@ class _Channel:
     those whose rate is not yet fixed in a round of sharing, and `left` is the bandwidth that is unused.
     """
 
+    __slots__ = (
+        "capacity", "ceiling", "flows", "goal", "goals", "hop", "is_private", "lanes", "left", "loads", "neighbours",
+        "rank", "rate", "rising", "sent", "settled",
+    )  # fmt: skip
+
     def __init__(self, hop: Hop, rank: int) -> None:
         self.hop = hop
         self.rank = rank
@@ -65,6 +83,8 @@ class _Channel:
         """The least value in `goals`."""
         self.loads: dict[_Channel, float] | None = None
         """How many flows the lanes in `goals` have on each channel. They are counted once it has been full."""
+        self.ceiling = inf
+        """No lane in `goals` has a lower ceiling."""
         self.settled = 0
         """The last round of sharing in which it was full."""
 
@@ -90,12 +110,15 @@ class Traffic(Generic[T]):
         """The lane of each flow that has no rate yet."""
         self._adjusted: list[_Channel] = []
         """The channels on which only the bandwidth that is left has changed."""
+        self._to_fold: list[_Lane[T]] = []
+        """The lanes that have been unfolded since the last sharing, after which they may be folded again."""
         self._last_rank = 0
         self._round = 0
 
     def add(self, route: Route, size: float, order: int, item: T) -> None:
         """Add a flow of `size` bytes. `order` must be unique, and decides among flows that end together."""
         lane = self.lanes.get(route.hops) or self._open(route)
+        self._unfold(lane)
         heappush(lane.flows, (lane.sent + size, order, item))
         self._joined.append(lane)
         for channel in lane.channels:
@@ -153,6 +176,7 @@ class Traffic(Generic[T]):
         channel = self._channels.get(hop)
         if channel is None or channel.capacity is None or channel.capacity == inf:
             return self._capacity(hop)
+        self._unfold_at(channel)
         return channel.left if channel.left > channel.capacity * 1e-9 else 0.0
 
     def soonest(self) -> float:
@@ -168,6 +192,7 @@ class Traffic(Generic[T]):
         found = [*self._channels.values(), *self._private] if hops is None else map(self._channels.get, hops)
         for channel in filter(None, found):
             if channel.lanes:
+                self._unfold_at(channel)
                 channel.capacity = None
                 self._changed.add(channel)
 
@@ -176,8 +201,12 @@ class Traffic(Generic[T]):
         for lane in self._joined:
             if lane.flows and not self._take_unused(lane):
                 self._changed.update(lane.channels)
-        adjusted, self._adjusted, self._joined = self._adjusted, [], []
+        joined, adjusted, self._adjusted, self._joined = self._joined, self._adjusted, [], []
+        affected: set[_Channel] = set()
         if self._changed:
+            # A link's varying load is recorded when its capacity is first asked for, so the order must not be a set's.
+            for channel in sorted([each for each in self._changed if each.capacity is None], key=_RANK_OF):
+                channel.capacity = self._capacity(channel.hop)
             # Only lanes that are joined to a change, by however many others, can get another rate.
             affected = frontier = self._changed
             self._changed = set()
@@ -185,7 +214,26 @@ class Traffic(Generic[T]):
                 affected |= frontier
             self._fill(affected)
             adjusted += affected
-        return map(_HOP_OF, adjusted)
+            for lane in joined + self._to_fold:
+                if lane.bottleneck is not None and len(lane.bottleneck.goals) > _CROWD and not lane.left_out:
+                    _fold(lane, lane.bottleneck)
+        self._to_fold = []
+        lanes = (lane for channel in affected if channel.ceiling < inf for lane in channel.goals)
+        return map(_HOP_OF, chain(adjusted, (channel for lane in lanes for channel in lane.left_out)))
+
+    def _unfold(self, lane: _Lane[T]) -> Iterable[_Channel]:
+        """Count a lane again on any channels that were left out, bring those up to date, and return them."""
+        if left_out := lane.left_out:
+            for channel, capacity in left_out.items():
+                channel.left = capacity - lane.rate * lane.width
+            _leave_out(lane, {})
+            self._to_fold.append(lane)
+        return left_out
+
+    def _unfold_at(self, channel: _Channel) -> None:
+        """See that a channel is not left out."""
+        if len(channel.lanes) == 1:
+            self._unfold(*channel.lanes)
 
     def _take_unused(self, lane: _Lane[T]) -> bool:
         """Try to give a new flow its rate without changing any other flow's, and say whether that worked.
@@ -213,6 +261,7 @@ class Traffic(Generic[T]):
 
     def _leave(self, lane: _Lane[T], flows: int) -> None:
         """Count out flows that have been taken from a lane, and give back their bandwidth."""
+        self._unfold(lane)
         bottleneck = lane.bottleneck
         freed = 0.0 if bottleneck is None else bottleneck.rate * flows
         if not lane.flows:
@@ -235,23 +284,19 @@ class Traffic(Generic[T]):
         All rates rise together. When a channel is full its flows keep their rate, and the others go on rising.
         """
         self._round = this_round = self._round + 1
-        # A link's varying load is recorded when its capacity is first asked for, so the order must not be a set's.
-        for channel in sorted([each for each in channels if each.capacity is None], key=_RANK_OF):
-            channel.capacity = self._capacity(channel.hop)
-        shares, rising = [], 0.0
-        for channel in channels:
-            assert channel.capacity is not None
-            channel.rising = flows = channel.flows
-            channel.left = left = channel.capacity * flows if channel.is_private else channel.capacity
-            shares.append((left / flows, channel.rank, channel))
-            rising += flows
-        heapify(shares)
+        shares: list[tuple[float, int, _Channel]] = []
+        rising = _begin_rising(channels, shares)
         while rising:
             known, rank, full = heappop(shares)
             if not full.rising:
                 continue
+            if rank < 0:  # the rates have reached its ceiling
+                full.ceiling = inf
+                rising += _begin_rising([each for lane in full.goals for each in self._unfold(lane)], shares)
+                continue
             share = full.left / full.rising if full.left > 0.0 else 0.0
-            if share > known:  # it has grown since some of its flows were held elsewhere
+            # Its share has grown if some of its flows were held elsewhere, and then another may be full first.
+            if share > known and shares and share >= shares[0][0]:
                 heappush(shares, (share, rank, full))
                 continue
             if (loads := full.loads) is None:
@@ -278,7 +323,7 @@ class Traffic(Generic[T]):
                     _add_load(old.loads, lane, -lane.width)
                 old.goal = min(old.goals.values()) if goal == old.goal else old.goal
             else:
-                old.sent, old.goal, old.loads = 0.0, inf, None
+                old.sent, old.goal, old.loads, old.ceiling = 0.0, inf, None, inf
                 del self._bottlenecks[old]
         lane.bottleneck = bottleneck
         if bottleneck is not None:
@@ -287,12 +332,14 @@ class Traffic(Generic[T]):
             goal = bottleneck.goals[lane] = lane.flows[0][0] - lane.lead
             if goal < bottleneck.goal:
                 bottleneck.goal = goal
+            if lane.ceiling < bottleneck.ceiling:
+                bottleneck.ceiling = lane.ceiling
             if bottleneck.loads is not None:
                 _add_load(bottleneck.loads, lane, lane.width)
 
     def _open(self, route: Route) -> _Lane[T]:
         """Create the lane for a route, and any of its channels that do not exist yet."""
-        rank, previous = self._last_rank + 1, None
+        rank = self._last_rank + 1
         lane = self.lanes[route.hops] = _Lane(route, rank)
         for hop in route.hops:
             rank += 1
@@ -304,12 +351,11 @@ class Traffic(Generic[T]):
                     self._channels[hop] = channel
             elif not channel.lanes:
                 channel.rank = rank
+            else:
+                self._unfold_at(channel)
             channel.lanes.setdefault(lane, rank)
             lane.channels.append(channel)
-            # A chain of neighbours is enough for a search to reach all the channels from any one.
-            if previous is not None and previous is not channel:
-                previous.neighbours[channel] = channel.neighbours[previous] = channel.neighbours.get(previous, 0) + 1
-            previous = channel
+        _link(lane.channels, 1)
         self._last_rank = rank
         return lane
 
@@ -317,14 +363,8 @@ class Traffic(Generic[T]):
         """Remove a lane that is empty, and let those of its channels go idle that no other lane crosses."""
         self._move(lane, None)
         del self.lanes[lane.route.hops]
-        previous = None
+        _link(lane.channels, -1)
         for channel in lane.channels:
-            if previous is not None and previous is not channel:
-                if others := channel.neighbours.pop(previous) - 1:
-                    previous.neighbours[channel] = channel.neighbours[previous] = others
-                else:
-                    del previous.neighbours[channel]
-            previous = channel
             if channel.lanes.pop(lane, None) is None:  # the route crosses it twice
                 continue
             if channel.lanes:
@@ -338,6 +378,52 @@ class Traffic(Generic[T]):
                 del self._channels[channel.hop]
 
 
+def _begin_rising(channels: Iterable[_Channel], shares: list[tuple[float, int, _Channel]]) -> float:
+    """Add channels to the heap of the rates at which each would be full, and return the sum of their flows.
+
+    A channel's ceiling is entered too, with the negative of its rank.
+    """
+    rising = 0.0
+    for channel in channels:
+        assert channel.capacity is not None
+        channel.rising = flows = channel.flows
+        channel.left = left = channel.capacity * flows if channel.is_private else channel.capacity
+        shares.append((left / flows, channel.rank, channel))
+        if channel.ceiling < inf:
+            shares.append((channel.ceiling, -channel.rank, channel))
+        rising += flows
+    heapify(shares)
+    return rising
+
+
+def _fold(lane: _Lane[Any], bottleneck: _Channel) -> None:
+    """Leave out the channels that a lane has to itself, and that could give it over twice its rate."""
+    own = (each for each in lane.channels if each.flows == lane.width and not each.goals)
+    if wide := {each: each.capacity for each in own if each.capacity and each.capacity > 2 * lane.rate * lane.width}:
+        _leave_out(lane, wide)
+        bottleneck.ceiling = min(bottleneck.ceiling, lane.ceiling)
+
+
+def _leave_out(lane: _Lane[Any], capacities: Mapping[_Channel, float]) -> None:
+    """Count a lane on all its channels but these. Its ceiling keeps clear of rounding."""
+    lane.left_out, lane.ceiling = capacities, 0.99 * min(capacities.values(), default=inf) / lane.width
+    for sign, counted in ((-1, lane.counted), (1, [each for each in lane.channels if each not in capacities])):
+        lane.counted = counted
+        _link(counted, sign)
+        if lane.bottleneck is not None and lane.bottleneck.loads is not None:
+            _add_load(lane.bottleneck.loads, lane, sign * lane.width)
+
+
+def _link(channels: list[_Channel], lanes: int) -> None:
+    """Count a lane's channels as neighbours, or with -1 no longer. A chain is enough for a search to reach them all."""
+    for one, other in pairwise(channels):
+        if total := one.neighbours.get(other, 0) + lanes:
+            one.neighbours[other] = other.neighbours[one] = total
+        else:
+            del one.neighbours[other]
+            other.neighbours.pop(one, None)
+
+
 def _count_into(bottleneck: _Channel, lane: _Lane[Any], flows: int) -> None:
     """Tell a lane's bottleneck that this many flows have joined the lane, or have left it if that is negative."""
     if bottleneck.loads is not None:
@@ -347,8 +433,8 @@ def _count_into(bottleneck: _Channel, lane: _Lane[Any], flows: int) -> None:
 
 
 def _add_load(loads: dict[_Channel, float], lane: _Lane[Any], flows: float) -> None:
-    """Add this many flows to a bottleneck's load on each of a lane's channels."""
-    for channel in lane.channels:
+    """Add this many flows to a bottleneck's load on each channel on which a lane is counted."""
+    for channel in lane.counted:
         loads[channel] = total = loads.get(channel, 0.0) + flows
         if not total:
             del loads[channel]

@@ -1,3 +1,5 @@
+import random
+from itertools import islice
 from math import inf
 
 import pytest
@@ -132,6 +134,51 @@ def test_flows_with_limits_come_and_go_and_leave_what_fair_sharing_leaves(bandwi
         used = [sum(rates[flow] for flow, (_, path) in flows.items() if link in path) for link in range(4)]
         left = [bandwidth - taken for bandwidth, taken in zip(bandwidths, used, strict=True)]
         assert list(map(traffic.left_on, hops)) == pytest.approx(left, abs=1e-6)
+
+
+def play_crowd(seed):
+    """Return every rate and end of many flows over two links between sites and their workers' own links."""
+    draw, log = random.Random(seed), []
+    wide = [Link(name, draw.uniform(50, 500), ends=("a", "b")).hop(True) for name in "xy"]
+    own = [Link(str(number), draw.choice([10, 40, 100])).hop(True) for number in range(60)]
+    limits = [Link("", rate, sharing="none").hop(True) for rate in (5, 30)]
+    ordinary = Traffic(lambda hop: hop.link.bandwidth)
+    spare, numbers = Traffic(ordinary.left_on), iter(range(10**6))
+    for step in range(200):
+        for number in islice(numbers, draw.choice([0, 1, 4]) if step % 100 < 30 else 0):
+            hops = draw.choice(own), *draw.sample(wide, draw.randint(0, 2)), *draw.sample(limits, draw.randint(0, 1))
+            (ordinary if number % 10 else spare).add(Route(hops), draw.uniform(1, 300), number, number)
+        spare.capacities_changed(ordinary.reshare())
+        spare.reshare()
+        seconds = min(ordinary.soonest(), spare.soonest(), 1)
+        for traffic in ordinary, spare:
+            traffic.advance(seconds)
+            log += [[lane.rate for lane in traffic.lanes.values()], [flow for _, flow in traffic.take_finished(1e-9)]]
+    return log
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_leaving_out_the_links_that_are_far_from_full_changes_no_digit(seed, monkeypatch):
+    monkeypatch.setattr("actors.network.sharing._CROWD", 2)
+    folded = play_crowd(seed)
+    monkeypatch.setattr("actors.network.sharing._CROWD", inf)
+    assert folded == play_crowd(seed)
+
+
+def test_a_finish_at_a_crowded_link_visits_no_other_workers_link(monkeypatch):
+    shared, traffic, visits = Link("s", 100).hop(True), Traffic(lambda hop: hop.link.bandwidth), []
+    for number in range(500):
+        traffic.add(Route((Link(str(number), 10).hop(True), shared)), 1 + number, number, number)
+    traffic.reshare()
+    fill = traffic._fill
+    monkeypatch.setattr(traffic, "_fill", lambda channels: visits.append(len(channels)) or fill(channels))
+    for left in range(500, 0, -1):
+        # Each flow has one byte more to send than the one before it.
+        assert traffic.soonest() == pytest.approx(1 / min(100 / left, 10))
+        traffic.advance(traffic.soonest())
+        assert len(traffic.take_finished(1e-9)) == 1
+        traffic.reshare()
+    assert visits[:480] == [1] * 480
 
 
 @pytest.mark.parametrize("ends", [("a", "b"), None])
