@@ -9,6 +9,7 @@ from meddlers import commander
 import actors
 import director
 import tokens
+from actors.scheduling.pilots import central_queue
 from gridstage import Table
 from tokens import Resize
 
@@ -179,3 +180,16 @@ def test_a_factory_that_rests_sends_a_pilot_at_the_first_minute_after_a_repair()
         one_site({"j": {"count": 2, "submit": 1, "runtime": 50_000}}, workers=2) | {"failures": [failure]}
     )
     assert results.jobs.column("start") == [60, 10_020]
+
+
+def test_pilots_whose_memory_is_full_are_not_each_tried_for_each_job(monkeypatch):
+    """Each pilot has a free core but no memory for a second job, and the last jobs arrive while all are busy."""
+    looks, has_room = [], central_queue._has_room
+    monkeypatch.setattr(
+        central_queue, "_has_room", lambda *given, **named: looks.append(1) or has_room(*given, **named)
+    )
+    job = {"count": 200, "runtime": 1000, "memory": "6 GB"}
+    jobs = {"early": job, "late": job | {"submit": 100, "interval": 1}}
+    results = piloted(one_site(jobs, workers=200, cores=2, memory="8 GB"))
+    assert results.jobs.column("start") == [0] * 200 + [1000] * 200
+    assert len(looks) < 200 * 200  # Trying every pilot for each late job would take that many alone.

@@ -1,11 +1,12 @@
 """Defines the central queue, which holds jobs until pilots ask for them."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import count, islice, takewhile
-from math import inf
+from math import floor, inf
+from sys import maxsize
 from typing import Any
 
 from pydantic import Field
@@ -22,6 +23,9 @@ from actors.scheduling.pilots.policies import PilotPolicy
 from actors.scheduling.queued.base import Broker, JobRequest
 from director import handles, not_after
 from tokens import ComputeStatus, Job, Locations, Notice, PilotStatus, Suspicion
+
+_Demand = tuple[int, int, float, bool]
+_NO_JOB = Job("")
 
 
 class _Waiting(QueueEntry, kw_only=True, eq=False):
@@ -45,6 +49,13 @@ class _Pilot:
     """This maps the name of each job on the pilot to the job and the number of its dispatch."""
     awaits: str = ""
     """This names the wider job for which the pilot lets its cores fall idle, if there is one."""
+    room: "_Room | None" = None
+
+
+class _Room(QueueEntry, kw_only=True, eq=False):
+    """This lists a pilot that has a free core. A queue finds small demands, so the room is given as a negative one."""
+
+    pilot: _Pilot
 
 
 @register
@@ -80,7 +91,10 @@ class PilotQueue(Broker):
         self._jobs_wanting, self._memory_wanted = Counter[tuple[int, int]](), Counter[tuple[int, int]]()
         self._pilots: dict[str, _Pilot] = {}
         self._pilots_at: dict[str, dict[_Pilot, None]] = {element: {} for element in self.grid.compute}
-        self._with_room: dict[WorkerType, dict[str, _Pilot]] = {}
+        self._with_room: dict[WorkerType, WaitingJobs[_Room]] = {}
+        self._all_room: WaitingJobs[_Room] = WaitingJobs(self, None)
+        self._free_cores = 0
+        """These three have the pilots with a free core: by worker type, all together, and as a sum of those cores."""
         self._where: dict[str, _Pilot] = {}
         self._draining: dict[str, _Pilot] = {}
         self._heard_of: list[str] = []
@@ -200,19 +214,16 @@ class PilotQueue(Broker):
         If the pilots have at least as many free cores as there are jobs, each job chooses a pilot. Otherwise each pilot
         chooses its jobs.
         """
-        every = (pilot for own in self._with_room.values() for pilot in own.values())
-        asking, has_news = every if self._must_try_all else self._asking.values(), self._must_try_all
+        asking, try_all = list(self._asking.values()), self._must_try_all
         self._asking, self._is_matching, self._must_try_all = {}, False, False
-        room, pilots = 0, []
-        for pilot in asking:
-            room += max(pilot.free_cores, 0)
-            pilots.append(pilot)
-            if room >= self._line.count:
-                self._let_jobs_choose()
-                break
+        if not self._line.count:
+            return
+        if (self._free_cores if try_all else sum([max(pilot.free_cores, 0) for pilot in asking])) >= self._line.count:
+            self._let_jobs_choose()
         else:
-            self._let_pilots_choose(pilots)
-        if has_news:
+            every = (room.pilot for own in self._with_room.values() for room in own.in_order())
+            self._let_pilots_choose(list(every) if try_all else asking)
+        if try_all:
             self._wake_factory()
 
     def _wake_factory(self) -> None:
@@ -222,17 +233,18 @@ class PilotQueue(Broker):
             self.send(self.settings.factory, JobsWaiting())
 
     def _let_jobs_choose(self) -> None:
-        """Find a pilot for each job in turn. Once a job has found none, those too large for all are passed over."""
-        sent = []
-        most_memory: dict[int, float] = {}  # For each number of free cores, this is the most that a pilot has.
-        for entry in self._line.in_order():
-            if most_memory and not any(_has_room(entry.demand, *room) for room in most_memory.items()):
-                continue
-            if self._find_pilot(entry):
-                sent.append(entry.job.name)
-            elif not most_memory:
-                pilots = (pilot for own in self._with_room.values() for pilot in own.values())
-                most_memory = dict(sorted([(pilot.free_cores, pilot.free_memory) for pilot in pilots]))
+        """Find a pilot for each job in turn. In a queue of several, those too large for all are passed over."""
+
+        def might_fit(wants: _Demand) -> bool:
+            return self._all_room.any_passes(_room_for(wants))
+
+        if self._line.count == 1:
+            jobs = self._line.in_order()
+        elif self._line.usage:  # A user's standing is read as each of its jobs comes up, so the search may skip none.
+            jobs = (entry for entry in self._line.in_order() if might_fit(entry.demand))
+        else:
+            jobs = self._line.in_order(might_fit)
+        sent = [entry.job.name for entry in jobs if self._find_pilot(entry)]
         for name in sent:
             self.let_go(name)
 
@@ -250,9 +262,9 @@ class PilotQueue(Broker):
 
     def _find_pilot(self, entry: _Waiting) -> bool:
         """Send the job to the best pilot that has room for it, and say whether there was one."""
-        usable, job = self._classes.usable(entry.job_class), entry.job
+        usable, job, has_room = self._classes.usable(entry.job_class), entry.job, _room_for(entry.demand)
         firsts = [
-            next((pilot for pilot in own.values() if self._fits(job, pilot)), None)
+            next((room.pilot for room in own.in_order(has_room) if self._has_time_for(job, room.pilot)), None)
             for worker_type, own in self._with_room.items()
             if worker_type in usable
         ]
@@ -336,12 +348,22 @@ class PilotQueue(Broker):
 
     def _update_room(self, pilot: _Pilot) -> None:
         """List the pilot among those with room if it has a free core, and take it off that list otherwise."""
-        own = self._with_room.setdefault(pilot.worker_type, {})
+        old, demand = pilot.room, (-pilot.free_cores, -floor(min(pilot.free_memory, maxsize)), 0.0, False)
+        if old is not None and old.demand == demand:
+            return
+        if (own := self._with_room.get(pilot.worker_type)) is None:
+            own = self._with_room[pilot.worker_type] = WaitingJobs(self, None)
+        if old is not None:
+            own.remove(old)
+            self._all_room.remove(old)
+            self._free_cores, pilot.room = self._free_cores + old.demand[0], None
         if pilot.free_cores > 0:
-            own[pilot.status.name] = pilot
-        else:
-            own.pop(pilot.status.name, None)
-        if not own:
+            key = (0.0, next(self._places)) if old is None else old.key
+            pilot.room = _Room(_NO_JOB, key, demand, pilot=pilot)
+            own.add(pilot.room)
+            self._all_room.add(pilot.room)
+            self._free_cores += pilot.free_cores
+        if not own.count:
             del self._with_room[pilot.worker_type]
 
     def _forget(self, pilot: _Pilot) -> None:
@@ -362,6 +384,11 @@ class PilotQueue(Broker):
             del self._jobs_wanting[key], self._memory_wanted[key]
 
 
-def _has_room(wants: tuple[int, int, float, bool], cores: float, memory: float) -> bool:
+def _room_for(wants: _Demand) -> Callable[[_Demand], bool]:
+    """Return the test that a `_Room` passes if it is enough for a job's demand."""
+    return lambda room: _has_room(wants, -room[0], -room[1])
+
+
+def _has_room(wants: _Demand, cores: float, memory: float) -> bool:
     """Say whether this is enough for a queue entry's demand, which begins with its cores and the memory for each."""
     return wants[0] <= cores and wants[0] * wants[1] <= memory
