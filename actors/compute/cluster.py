@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from heapq import heapify, heappop
 from math import inf
+from operator import itemgetter
 from typing import Any, NamedTuple
 
 from actors.compute.executor import Executor
@@ -11,9 +13,10 @@ from actors.compute.line import Demand
 from actors.compute.ordering import WaitingJobs
 from actors.compute.pool import Placement, WorkerPool
 from actors.platform.actor import GridActor
-from actors.platform.timeline import Timeline
-from director import Timer, not_after, tolerance
+from director import Timer, not_after
 from tokens import Job, Message
+
+_CORES_OF = itemgetter(1)
 
 
 class DecisionDue(Message, frozen=True):
@@ -204,8 +207,13 @@ class Promise:
         claims, holds = cluster._executor.claims, cluster._executor.holds
         if pool.closed and not cluster.could_start(job):
             return inf
-        taken = Timeline.draining([(end, cores) for end, cores, _ in claims.values()])
-        start = taken.first_gap(pool.cores - job.cores, cluster.now, inf)[0]
+        # Of thousands of running jobs, only the few that end first matter.
+        ending, start = list(claims.values()), cluster.now
+        heapify(ending)
+        spare = pool.cores - job.cores - sum(map(_CORES_OF, ending))
+        while ending and spare < 0:
+            end, cores, _ = heappop(ending)
+            start, spare = max(start, end), spare + cores
         # Memory and a planned speed tie a job to some of the workers, so that counting cores is not enough.
         is_tied = job.memory and any(group.memory is not None for group in cluster._spec.groups)
         if is_tied or job.worker_group is not None or (job.task and job.task.speed):
@@ -220,5 +228,7 @@ class Promise:
             assert placement is not None
             then.take(placement)
         else:
-            self._spare_cores = pool.cores - job.cores - taken.at(start + tolerance(start))
+            while ending and not_after(ending[0][0], start):
+                spare += heappop(ending)[1]
+            self._spare_cores = spare
         return start

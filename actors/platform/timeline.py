@@ -2,7 +2,7 @@
 
 from array import array
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from math import inf
 from typing import Self
 
@@ -38,14 +38,6 @@ class Timeline:
         self._levels = array("d")
         self.idle_from = -inf
         """From this time on, nothing is taken."""
-
-    @classmethod
-    def draining(cls, holds: Iterable[tuple[float, float]]) -> Self:
-        """Return the timeline of amounts that are all taken already. Each hold is an end and an amount."""
-        levels, level = {}, 0.0
-        for end, amount in sorted(holds, reverse=True):
-            level = levels[end] = level + amount
-        return cls._of(array("d", reversed(levels)), array("d", reversed(levels.values())))
 
     @classmethod
     def _of(cls, ends: "array[float]", levels: "array[float]") -> Self:

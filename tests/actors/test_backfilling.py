@@ -1,5 +1,6 @@
 import gzip
 import random
+from heapq import heappop
 from itertools import islice
 
 import plain_backfilling
@@ -144,3 +145,14 @@ def test_conservative_goes_on_after_a_job_that_ends_a_rounding_error_before_its_
     """The first job overruns its estimate, which voids the promises."""
     jobs = [(0, 1, 2.5, 1), (0, 1, 1, 1 + 1e-12), (0, 1, 1, 1)]
     assert starts(jobs, queue="conservative") == pytest.approx([0, 2.5, 3.5])
+
+
+def test_a_promise_looks_only_at_the_running_jobs_that_end_first(monkeypatch):
+    """The wide job is promised the cores of the first two to end. A short job passes it, and a long one may not."""
+    looks = []
+    monkeypatch.setattr("actors.compute.cluster.heappop", lambda heap: looks.append(1) or heappop(heap))
+    jobs = {f"running{number}": {"runtime": 100 + number} for number in range(300)}
+    jobs |= {"wide": {"cores": 3, "runtime": 500}, "long": {"runtime": 500}, "short": {"runtime": 50}}
+    results = run(one_site(jobs, workers=301, queue="easy"))
+    assert results.jobs.column("start")[300:] == [101, 102, 0]
+    assert len(looks) < 300

@@ -66,7 +66,3 @@ def test_the_past_is_dropped():
         booked.forget(now)
         booked.add(now + 2, now + 3, 1)
     assert len(list(booked.steps(-inf))) <= 5
-
-
-def test_what_is_taken_already_drains_away():
-    assert list(Timeline.draining([(10, 1), (4, 2), (10, 3)]).steps(0)) == [(0, 4, 6), (4, 10, 4)]
