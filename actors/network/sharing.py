@@ -155,11 +155,11 @@ class Traffic(Generic[T]):
     def take_out(self, is_hit: Callable[[T], bool]) -> list[tuple[T, float]]:
         """Remove the flows that `is_hit` selects, and return each with the bytes that it had left."""
         taken: list[tuple[T, float]] = []
-        for lane in list(self.lanes.values()):
-            if hit := sorted(flow for flow in lane.flows if is_hit(flow[2])):
-                taken += [(item, mark - lane.sent) for mark, _, item in hit]
-                lane.flows = sorted(set(lane.flows) - set(hit))
-                self._leave(lane, len(hit))
+        for lane in {each: None for each in self.lanes.values() for flow in each.flows if is_hit(flow[2])}:
+            hit = sorted(flow for flow in lane.flows if is_hit(flow[2]))
+            taken += [(item, mark - lane.sent) for mark, _, item in hit]
+            lane.flows = sorted(set(lane.flows) - set(hit))
+            self._leave(lane, len(hit))
         return taken
 
     def remove(self, route: Route, item: T) -> float:
