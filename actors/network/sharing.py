@@ -202,24 +202,23 @@ class Traffic(Generic[T]):
             if lane.flows and not self._take_unused(lane):
                 self._changed.update(lane.channels)
         joined, adjusted, self._adjusted, self._joined = self._joined, self._adjusted, [], []
-        affected: set[_Channel] = set()
-        if self._changed:
-            # A link's varying load is recorded when its capacity is first asked for, so the order must not be a set's.
-            for channel in sorted([each for each in self._changed if each.capacity is None], key=_RANK_OF):
-                channel.capacity = self._capacity(channel.hop)
-            # Only lanes that are joined to a change, by however many others, can get another rate.
-            affected = frontier = self._changed
-            self._changed = set()
-            while frontier := set().union(*map(_NEIGHBOURS_OF, frontier)) - affected:
-                affected |= frontier
-            self._fill(affected)
-            adjusted += affected
-            for lane in joined + self._to_fold:
-                if lane.bottleneck is not None and len(lane.bottleneck.goals) > _CROWD and not lane.left_out:
-                    _fold(lane, lane.bottleneck)
+        if not self._changed:
+            return map(_HOP_OF, adjusted)
+        # A link's varying load is recorded when its capacity is first asked for, so the order must not be a set's.
+        for channel in sorted([each for each in self._changed if each.capacity is None], key=_RANK_OF):
+            channel.capacity = self._capacity(channel.hop)
+        # Only lanes that are joined to a change, by however many others, can get another rate.
+        affected = frontier = self._changed
+        self._changed = set()
+        while frontier := set().union(*map(_NEIGHBOURS_OF, frontier)) - affected:
+            affected |= frontier
+        self._fill(affected)
+        for lane in joined + self._to_fold:
+            if lane.bottleneck is not None and len(lane.bottleneck.goals) > _CROWD and not lane.left_out:
+                _fold(lane, lane.bottleneck)
         self._to_fold = []
         lanes = (lane for channel in affected if channel.ceiling < inf for lane in channel.goals)
-        return map(_HOP_OF, chain(adjusted, (channel for lane in lanes for channel in lane.left_out)))
+        return map(_HOP_OF, chain(adjusted, affected, (channel for lane in lanes for channel in lane.left_out)))
 
     def _unfold(self, lane: _Lane[T]) -> Iterable[_Channel]:
         """Count a lane again on any channels that were left out, bring those up to date, and return them."""
