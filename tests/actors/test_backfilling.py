@@ -1,5 +1,6 @@
 import gzip
 import random
+from heapq import heappop
 from itertools import islice
 
 import plain_backfilling
@@ -130,7 +131,28 @@ def test_a_line_finds_what_a_scan_would_and_looks_at_far_less():
     assert looks < 500 * len(entries) / 8  # A scan would look at half of them, on average, in each of the 500 searches.
 
 
+def test_a_search_that_finds_jobs_everywhere_works_out_no_least_demands_again(monkeypatch):
+    line, worked_out = Line(), []
+    for number in range(500):
+        line.add(QueueEntry(Job("j"), (0, number), (1 + number % 2, 0, 0.0, False)))
+    assert list(line.passing(lambda _: False)) == []
+    monkeypatch.setattr("actors.compute.line._least_of", worked_out.append)
+    assert len(list(line.passing(lambda demand: demand[0] == 1))) == 250
+    assert worked_out == []
+
+
 def test_conservative_goes_on_after_a_job_that_ends_a_rounding_error_before_its_estimate():
     """The first job overruns its estimate, which voids the promises."""
     jobs = [(0, 1, 2.5, 1), (0, 1, 1, 1 + 1e-12), (0, 1, 1, 1)]
     assert starts(jobs, queue="conservative") == pytest.approx([0, 2.5, 3.5])
+
+
+def test_a_promise_looks_only_at_the_running_jobs_that_end_first(monkeypatch):
+    """The wide job is promised the cores of the first two to end. A short job passes it, and a long one may not."""
+    looks = []
+    monkeypatch.setattr("actors.compute.cluster.heappop", lambda heap: looks.append(1) or heappop(heap))
+    jobs = {f"running{number}": {"runtime": 100 + number} for number in range(300)}
+    jobs |= {"wide": {"cores": 3, "runtime": 500}, "long": {"runtime": 500}, "short": {"runtime": 50}}
+    results = run(one_site(jobs, workers=301, queue="easy"))
+    assert results.jobs.column("start")[300:] == [101, 102, 0]
+    assert len(looks) < 300
