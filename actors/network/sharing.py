@@ -1,92 +1,19 @@
 """The max-min fair sharing of bandwidth among flows."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator
 from heapq import heapify, heappop, heappush
-from itertools import chain, pairwise
+from itertools import chain
 from math import inf
 from operator import attrgetter
-from typing import Any, Generic, TypeVar
+from typing import Generic, TypeVar
 
+from actors.network.lanes import Channel, Lane, add_load, count_into, fold, leave_out, link_up
 from actors.platform.links import Hop, Route
 
 T = TypeVar("T")
 _HOP_OF, _RANK_OF, _NEIGHBOURS_OF = attrgetter("hop"), attrgetter("rank"), attrgetter("neighbours")
 _CROWD = 16
 """Lanes are folded only at a bottleneck that has more than this many. It has a bearing only on speed."""
-
-
-class _Lane(Generic[T]):
-    """A lane holds the flows on one route. They all have the same rate, so one counter gives the progress of each.
-
-    A lane is *folded* while sharing leaves out the channels that it has to itself and is far from filling, such as its
-    worker's own link. Sharing a bottleneck among a thousand such lanes is then no more work than among a few.
-    """
-
-    __slots__ = ("bottleneck", "ceiling", "channels", "counted", "flows", "lead", "left_out", "rank", "route", "width")
-
-    def __init__(self, route: Route, rank: int) -> None:
-        self.route = route
-        self.rank = rank
-        self.channels: list[_Channel] = []
-        self.counted = self.channels
-        """The channels on which sharing counts it, which are all but those `left_out`."""
-        self.left_out: Mapping[_Channel, float] = {}
-        """While it is folded, this has the capacity of each channel that is left out."""
-        self.ceiling = inf
-        """Up to this rate, the channels that are left out make no difference."""
-        self.flows: list[tuple[float, int, T]] = []
-        """This heap orders the flows by the value of `sent` at which each is complete."""
-        self.width = 0.0
-        """The number of flows. It is a float because Python's arithmetic is quickest on floats alone."""
-        self.bottleneck: _Channel | None = None
-        """The channel that sets its rate. A new lane has none until the links are shared again."""
-        self.lead = 0.0
-        """How far the lane's count of bytes is ahead of its bottleneck's."""
-
-    @property
-    def rate(self) -> float:
-        return 0.0 if self.bottleneck is None else self.bottleneck.rate
-
-    @property
-    def sent(self) -> float:
-        """The bytes that a flow would have sent if it had been in the lane from the beginning."""
-        return self.lead if self.bottleneck is None else self.lead + self.bottleneck.sent
-
-
-class _Channel:
-    """A channel is a hop that is in use. On a link without sharing, each lane has a channel of its own.
-
-    All the lanes whose bottleneck it is have its `rate`. They seldom change, so sharing and timing treat them as one,
-    and `sent` counts the bytes of each of their flows. `flows` counts all the flows that cross the channel, `rising`
-    those whose rate is not yet fixed in a round of sharing, and `left` is the bandwidth that is unused.
-    """
-
-    __slots__ = (
-        "capacity", "ceiling", "flows", "goal", "goals", "hop", "is_private", "lanes", "left", "loads", "neighbours",
-        "rank", "rate", "rising", "sent", "settled",
-    )  # fmt: skip
-
-    def __init__(self, hop: Hop, rank: int) -> None:
-        self.hop = hop
-        self.rank = rank
-        self.is_private = hop.link.sharing == "none"
-        """Whether each flow has all of its capacity."""
-        self.flows = self.rising = self.left = self.rate = self.sent = 0.0
-        self.capacity: float | None = None
-        self.lanes: dict[_Lane[Any], int] = {}
-        """The lanes that cross it, each with a number that orders channels by first use, which breaks ties."""
-        self.neighbours: dict[_Channel, int] = {}
-        """The channels that are next to it in some lane, each with the number of such lanes."""
-        self.goals: dict[_Lane[Any], float] = {}
-        """The lanes whose bottleneck it is, each with the value of `sent` at which its next flow is complete."""
-        self.goal = inf
-        """The least value in `goals`."""
-        self.loads: dict[_Channel, float] | None = None
-        """How many flows the lanes in `goals` have on each channel. They are counted once it has been full."""
-        self.ceiling = inf
-        """No lane in `goals` has a lower ceiling."""
-        self.settled = 0
-        """The last round of sharing in which it was full."""
 
 
 class Traffic(Generic[T]):
@@ -97,20 +24,20 @@ class Traffic(Generic[T]):
     """
 
     def __init__(self, capacity: Callable[[Hop], float]) -> None:
-        self.lanes: dict[tuple[Hop, ...], _Lane[T]] = {}
+        self.lanes: dict[tuple[Hop, ...], Lane[T]] = {}
         self._capacity = capacity
-        self._channels: dict[Hop, _Channel] = {}
+        self._channels: dict[Hop, Channel] = {}
         """The channels that lanes can share. Those between sites stay when idle, since they are soon used again."""
-        self._private: set[_Channel] = set()
+        self._private: set[Channel] = set()
         """The channels on links without sharing."""
-        self._bottlenecks: dict[_Channel, None] = {}
-        self._changed: set[_Channel] = set()
+        self._bottlenecks: dict[Channel, None] = {}
+        self._changed: set[Channel] = set()
         """The channels from which the rates must be worked out again."""
-        self._joined: list[_Lane[T]] = []
+        self._joined: list[Lane[T]] = []
         """The lane of each flow that has no rate yet."""
-        self._adjusted: list[_Channel] = []
+        self._adjusted: list[Channel] = []
         """The channels on which only the bandwidth that is left has changed."""
-        self._to_fold: list[_Lane[T]] = []
+        self._to_fold: list[Lane[T]] = []
         """The lanes that have been unfolded since the last sharing, after which they may be folded again."""
         self._last_rank = 0
         self._round = 0
@@ -125,7 +52,7 @@ class Traffic(Generic[T]):
             channel.flows += 1.0
         lane.width += 1.0
         if lane.bottleneck is not None:
-            _count_into(lane.bottleneck, lane, 1)
+            count_into(lane.bottleneck, lane, 1)
 
     def advance(self, seconds: float) -> None:
         """Let every flow send at its rate for that long."""
@@ -215,26 +142,26 @@ class Traffic(Generic[T]):
         self._fill(affected)
         for lane in joined + self._to_fold:
             if lane.bottleneck is not None and len(lane.bottleneck.goals) > _CROWD and not lane.left_out:
-                _fold(lane, lane.bottleneck)
+                fold(lane, lane.bottleneck)
         self._to_fold = []
         lanes = (lane for channel in affected if channel.ceiling < inf for lane in channel.goals)
         return map(_HOP_OF, chain(adjusted, affected, (channel for lane in lanes for channel in lane.left_out)))
 
-    def _unfold(self, lane: _Lane[T]) -> Iterable[_Channel]:
+    def _unfold(self, lane: Lane[T]) -> Iterable[Channel]:
         """Count a lane again on any channels that were left out, bring those up to date, and return them."""
         if left_out := lane.left_out:
             for channel, capacity in left_out.items():
                 channel.left = capacity - lane.rate * lane.width
-            _leave_out(lane, {})
+            leave_out(lane, {})
             self._to_fold.append(lane)
         return left_out
 
-    def _unfold_at(self, channel: _Channel) -> None:
+    def _unfold_at(self, channel: Channel) -> None:
         """See that a channel is not left out."""
         if len(channel.lanes) == 1:
             self._unfold(*channel.lanes)
 
-    def _take_unused(self, lane: _Lane[T]) -> bool:
+    def _take_unused(self, lane: Lane[T]) -> bool:
         """Try to give a new flow its rate without changing any other flow's, and say whether that worked.
 
         The flow gets all of the narrowest hop that it has to itself, if its other hops have that much left.
@@ -258,7 +185,7 @@ class Traffic(Generic[T]):
         self._adjusted += lane.channels
         return True
 
-    def _leave(self, lane: _Lane[T], flows: int) -> None:
+    def _leave(self, lane: Lane[T], flows: int) -> None:
         """Count out flows that have been taken from a lane, and give back their bandwidth."""
         self._unfold(lane)
         bottleneck = lane.bottleneck
@@ -268,7 +195,7 @@ class Traffic(Generic[T]):
         else:
             lane.width -= flows
             if bottleneck is not None:
-                _count_into(bottleneck, lane, -flows)
+                count_into(bottleneck, lane, -flows)
         for channel in lane.channels:
             channel.flows -= flows
             if channel.lanes:
@@ -277,13 +204,13 @@ class Traffic(Generic[T]):
                     self._changed.add(channel)
         self._adjusted += lane.channels
 
-    def _fill(self, channels: set[_Channel]) -> None:
+    def _fill(self, channels: set[Channel]) -> None:
         """Share these channels by progressive filling.
 
         All rates rise together. When a channel is full its flows keep their rate, and the others go on rising.
         """
         self._round = this_round = self._round + 1
-        shares: list[tuple[float, int, _Channel]] = []
+        shares: list[tuple[float, int, Channel]] = []
         rising = _begin_rising(channels, shares)
         while rising:
             known, rank, full = heappop(shares)
@@ -301,7 +228,7 @@ class Traffic(Generic[T]):
             if (loads := full.loads) is None:
                 loads = full.loads = {}
                 for lane in full.goals:
-                    _add_load(loads, lane, lane.width)
+                    add_load(loads, lane, lane.width)
             if full.rising != loads.get(full):
                 for lane in full.lanes:
                     if (held := lane.bottleneck) is None or (held is not full and held.settled != this_round):
@@ -312,14 +239,14 @@ class Traffic(Generic[T]):
                 channel.rising -= flows
             rising -= sum(loads.values())
 
-    def _move(self, lane: _Lane[T], bottleneck: _Channel | None) -> None:
+    def _move(self, lane: Lane[T], bottleneck: Channel | None) -> None:
         """Give a lane another bottleneck, or none."""
         if (old := lane.bottleneck) is not None:
             lane.lead += old.sent
             goal = old.goals.pop(lane)
             if old.goals:
                 if old.loads is not None:
-                    _add_load(old.loads, lane, -lane.width)
+                    add_load(old.loads, lane, -lane.width)
                 old.goal = min(old.goals.values()) if goal == old.goal else old.goal
             else:
                 old.sent, old.goal, old.loads, old.ceiling = 0.0, inf, None, inf
@@ -334,16 +261,16 @@ class Traffic(Generic[T]):
             if lane.ceiling < bottleneck.ceiling:
                 bottleneck.ceiling = lane.ceiling
             if bottleneck.loads is not None:
-                _add_load(bottleneck.loads, lane, lane.width)
+                add_load(bottleneck.loads, lane, lane.width)
 
-    def _open(self, route: Route) -> _Lane[T]:
+    def _open(self, route: Route) -> Lane[T]:
         """Create the lane for a route, and any of its channels that do not exist yet."""
         rank = self._last_rank + 1
-        lane = self.lanes[route.hops] = _Lane(route, rank)
+        lane = self.lanes[route.hops] = Lane(route, rank)
         for hop in route.hops:
             rank += 1
             if (channel := self._channels.get(hop)) is None:
-                channel = _Channel(hop, rank)
+                channel = Channel(hop, rank)
                 if channel.is_private:
                     self._private.add(channel)
                 else:
@@ -354,15 +281,15 @@ class Traffic(Generic[T]):
                 self._unfold_at(channel)
             channel.lanes.setdefault(lane, rank)
             lane.channels.append(channel)
-        _link(lane.channels, 1)
+        link_up(lane.channels, 1)
         self._last_rank = rank
         return lane
 
-    def _close(self, lane: _Lane[T]) -> None:
+    def _close(self, lane: Lane[T]) -> None:
         """Remove a lane that is empty, and let those of its channels go idle that no other lane crosses."""
         self._move(lane, None)
         del self.lanes[lane.route.hops]
-        _link(lane.channels, -1)
+        link_up(lane.channels, -1)
         for channel in lane.channels:
             if channel.lanes.pop(lane, None) is None:  # the route crosses it twice
                 continue
@@ -377,7 +304,7 @@ class Traffic(Generic[T]):
                 del self._channels[channel.hop]
 
 
-def _begin_rising(channels: Iterable[_Channel], shares: list[tuple[float, int, _Channel]]) -> float:
+def _begin_rising(channels: Iterable[Channel], shares: list[tuple[float, int, Channel]]) -> float:
     """Add channels to the heap of the rates at which each would be full, and return the sum of their flows.
 
     A channel's ceiling is entered too, with the negative of its rank.
@@ -393,47 +320,3 @@ def _begin_rising(channels: Iterable[_Channel], shares: list[tuple[float, int, _
         rising += flows
     heapify(shares)
     return rising
-
-
-def _fold(lane: _Lane[Any], bottleneck: _Channel) -> None:
-    """Leave out the channels that a lane has to itself, and that could give it over twice its rate."""
-    own = (each for each in lane.channels if each.flows == lane.width and not each.goals)
-    if wide := {each: each.capacity for each in own if each.capacity and each.capacity > 2 * lane.rate * lane.width}:
-        _leave_out(lane, wide)
-        bottleneck.ceiling = min(bottleneck.ceiling, lane.ceiling)
-
-
-def _leave_out(lane: _Lane[Any], capacities: Mapping[_Channel, float]) -> None:
-    """Count a lane on all its channels but these. Its ceiling keeps clear of rounding."""
-    lane.left_out, lane.ceiling = capacities, 0.99 * min(capacities.values(), default=inf) / lane.width
-    for sign, counted in ((-1, lane.counted), (1, [each for each in lane.channels if each not in capacities])):
-        lane.counted = counted
-        _link(counted, sign)
-        if lane.bottleneck is not None and lane.bottleneck.loads is not None:
-            _add_load(lane.bottleneck.loads, lane, sign * lane.width)
-
-
-def _link(channels: list[_Channel], lanes: int) -> None:
-    """Count a lane's channels as neighbours, or with -1 no longer. A chain is enough for a search to reach them all."""
-    for one, other in pairwise(channels):
-        if total := one.neighbours.get(other, 0) + lanes:
-            one.neighbours[other] = other.neighbours[one] = total
-        else:
-            del one.neighbours[other]
-            other.neighbours.pop(one, None)
-
-
-def _count_into(bottleneck: _Channel, lane: _Lane[Any], flows: int) -> None:
-    """Tell a lane's bottleneck that this many flows have joined the lane, or have left it if that is negative."""
-    if bottleneck.loads is not None:
-        _add_load(bottleneck.loads, lane, flows)
-    bottleneck.goals[lane] = lane.flows[0][0] - lane.lead
-    bottleneck.goal = min(bottleneck.goals.values())
-
-
-def _add_load(loads: dict[_Channel, float], lane: _Lane[Any], flows: float) -> None:
-    """Add this many flows to a bottleneck's load on each channel on which a lane is counted."""
-    for channel in lane.counted:
-        loads[channel] = total = loads.get(channel, 0.0) + flows
-        if not total:
-            del loads[channel]

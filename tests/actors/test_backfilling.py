@@ -1,6 +1,5 @@
 import gzip
 import random
-from heapq import heappop
 from itertools import islice
 
 import plain_backfilling
@@ -11,6 +10,7 @@ from hypothesis import strategies as st
 
 from actors.compute.line import Line, QueueEntry
 from actors.compute.queue_policies import ConservativeBackfilling
+from director import not_after
 from tokens import Job
 
 
@@ -150,7 +150,7 @@ def test_conservative_goes_on_after_a_job_that_ends_a_rounding_error_before_its_
 def test_a_promise_looks_only_at_the_running_jobs_that_end_first(monkeypatch):
     """The wide job is promised the cores of the first two to end. A short job passes it, and a long one may not."""
     looks = []
-    monkeypatch.setattr("actors.compute.cluster.heappop", lambda heap: looks.append(1) or heappop(heap))
+    monkeypatch.setattr("actors.compute.cluster.not_after", lambda *times: looks.append(1) or not_after(*times))
     jobs = {f"running{number}": {"runtime": 100 + number} for number in range(300)}
     jobs |= {"wide": {"cores": 3, "runtime": 500}, "long": {"runtime": 500}, "short": {"runtime": 50}}
     results = run(one_site(jobs, workers=301, queue="easy"))
