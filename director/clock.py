@@ -27,6 +27,8 @@ class Priority(IntEnum):
     """New work meets the grid after everything else that happens at its instant, such as another job's finish."""
     LAST = 300
     """Timeouts come this late, so that an answer which arrives exactly at the timeout is in time."""
+    ROUND = 350
+    """A service's periodic round comes after the instant's timeouts, however long before it was planned."""
     WATCHING = 400
     """Polls and heartbeats meet the grid as the instant has left it, so simulating them disturbs nothing else."""
     ANSWER = 500

@@ -205,7 +205,7 @@ class Traffic(Generic[T]):
         self._adjusted += lane.channels
 
     def _fill(self, channels: set[Channel]) -> None:
-        """Share these channels by progressive filling.
+        """Share these channels by progressive filling, and add to them any that were left out and come to matter.
 
         All rates rise together. When a channel is full its flows keep their rate, and the others go on rising.
         """
@@ -218,7 +218,9 @@ class Traffic(Generic[T]):
                 continue
             if rank < 0:  # the rates have reached its ceiling
                 full.ceiling = inf
-                rising += _begin_rising([each for lane in full.goals for each in self._unfold(lane)], shares)
+                unfolded = [each for lane in full.goals for each in self._unfold(lane)]
+                channels.update(unfolded)
+                rising += _begin_rising(unfolded, shares)
                 continue
             share = full.left / full.rising if full.left > 0.0 else 0.0
             # Its share has grown if some of its flows were held elsewhere, and then another may be full first.

@@ -1,4 +1,5 @@
 import random
+from collections import Counter
 from itertools import islice
 from math import inf
 
@@ -163,6 +164,23 @@ def test_leaving_out_the_links_that_are_far_from_full_changes_no_digit(seed, mon
     folded = play_crowd(seed)
     monkeypatch.setattr("actors.network.sharing._CROWD", inf)
     assert folded == play_crowd(seed)
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_sharing_names_every_link_whose_use_changes_when_crowds_come_and_go(seed):
+    """Prefetches get what is left on a link, and are shared again only on the links that are named."""
+    draw, traffic, before = random.Random(seed), Traffic(lambda hop: hop.link.bandwidth), Counter()
+    wide = [Link(name, draw.uniform(100, 300), ends=("a", "b")).hop(True) for name in "xy"]
+    for step in range(30):
+        for number in range(step * 50, step * 50 + draw.choice([0, 0, 1, 40])):
+            own = Link(str(number), draw.choice([40, 100])).hop(True)
+            traffic.add(Route((own, *draw.sample(wide, draw.randint(1, 2)))), 1, number, number)
+        named, used = set(traffic.reshare()), Counter()
+        for hops, lane in traffic.lanes.items():
+            used.update(dict.fromkeys(hops, lane.rate))
+        assert {hop for hop in used if used[hop] != pytest.approx(before[hop])} <= named
+        share, before = draw.choice([0.1, 0.9]), used
+        traffic.take_out({number for number in range(1500) if draw.random() < share}.__contains__)
 
 
 def test_a_finish_at_a_crowded_link_visits_no_other_workers_link(monkeypatch):

@@ -182,6 +182,15 @@ def test_a_factory_that_rests_sends_a_pilot_at_the_first_minute_after_a_repair()
     assert results.jobs.column("start") == [60, 10_020]
 
 
+def test_a_round_comes_after_a_timeout_at_its_very_time():
+    """The stream is seen to be broken at 450 s, and its source to be silent at 480 s, which ends the old pilot."""
+    jobs = {"reader": {"submit": 300, "runtime": 150, "inputs": "f", "access": "stream"}}
+    scenario = star({"a": site(ce=ce()), "b": site(se=se())}, jobs | {"next": {"submit": 330, "runtime": 10}})
+    scenario["files"], scenario["detection"] = {"f": {"size": "3 GB", "at": "b"}}, {"period": 20, "timeout": 30}
+    scenario["failures"] = [{"target": "a-backbone", "at": 420, "for": 300}]
+    assert piloted(scenario, {"lifetime": 100}).jobs.column("start")[1] == 480
+
+
 def test_pilots_whose_memory_is_full_are_not_each_tried_for_each_job(monkeypatch):
     """Each pilot has a free core but no memory for a second job, and the last jobs arrive while all are busy."""
     looks, has_room = [], central_queue._has_room

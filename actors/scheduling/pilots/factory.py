@@ -3,7 +3,7 @@
 from collections import Counter
 from heapq import heapify, heappop, heappush
 from itertools import count
-from math import ceil, inf
+from math import ceil
 from typing import Any
 
 from pydantic import Field
@@ -13,7 +13,7 @@ from actors.plugin.quantities import Duration, Period
 from actors.plugin.registry import register
 from actors.plugin.settings import Peer
 from actors.scheduling.pilots.demand import DescribeDemand, JobGroup, JobsWaiting, PilotDemand, WorkerType
-from director import LAST, handles, tolerance
+from director import Priority, handles, tolerance
 from tokens import ComputeStatus, Notice, RunPilot, Suspicion
 
 
@@ -34,14 +34,8 @@ class PilotFactory(GridActor):
         """This maps each pilot that has not started yet to its worker type and the time when it was sent."""
         self._workers_down: dict[str, frozenset[int]] = {}
         self._is_awake = self._is_called = self._has_demand = False
-        settings, limits = self.settings, [each.max_walltime or inf for each in self.grid.compute.values()]
-        is_brief = min(settings.idle, settings.lifetime, *limits) <= settings.period
-        self._may_rest = self.grid.site_of(settings.queue) == self.site and not is_brief
-        """Whether it gives the same results to skip rounds.
-
-        At another site, news would come too late for its round. A pilot that ends within a period, at the very time of
-        a round, could change places with that round.
-        """
+        self._may_rest = self.grid.site_of(self.settings.queue) == self.site
+        """Whether it gives the same results to skip rounds. At another site, news would come too late for its round."""
         self._rounds = 0
         """This is the first multiple of the period at which no round has been held."""
 
@@ -60,9 +54,9 @@ class PilotFactory(GridActor):
         self._is_awake, period = True, self.settings.period
         while self._is_called:
             self._rounds = max(self._rounds, ceil((self.now - tolerance(self.now)) / period)) + 1
-            if self._has_demand and self.has_passed((self._rounds - 1) * period, LAST + 1):
+            if self._has_demand and self.has_passed((self._rounds - 1) * period, Priority.ROUND):
                 continue  # It has rested through this instant's round.
-            await self.sleep(at=max((self._rounds - 1) * period, self.now), priority=LAST)
+            await self.sleep(at=max((self._rounds - 1) * period, self.now), priority=Priority.ROUND)
             self._is_called = False
             demand: PilotDemand = await self.ask(self.settings.queue, DescribeDemand(self._may_rest))
             self._meet(demand)
