@@ -162,8 +162,11 @@ class WaitingJobs(Generic[E]):
         """
         if self.usage:
             return self._by_usage(self.usage, test, kinds)
-        lines = self._lines_of(None, test, kinds)
-        return lines[0] if len(lines) == 1 else merge(*lines, key=attrgetter("key"))
+        own = self._lines[None]
+        if len(own) == 1 and (kinds is None or not kinds.isdisjoint(own)):
+            (line,) = own.values()
+            return iter(line) if test is None else line.passing(test)
+        return merge(*self._lines_of(None, test, kinds), key=attrgetter("key"))
 
     def any_passes(self, test: Test) -> bool:
         """Say whether any job's demand passes the test."""

@@ -9,7 +9,7 @@ from meddlers import commander
 import actors
 import director
 import tokens
-from actors.scheduling.pilots import central_queue
+from actors.scheduling.pilots import pilot_views
 from gridstage import Table
 from tokens import Resize
 
@@ -193,10 +193,8 @@ def test_a_round_comes_after_a_timeout_at_its_very_time():
 
 def test_pilots_whose_memory_is_full_are_not_each_tried_for_each_job(monkeypatch):
     """Each pilot has a free core but no memory for a second job, and the last jobs arrive while all are busy."""
-    looks, has_room = [], central_queue._has_room
-    monkeypatch.setattr(
-        central_queue, "_has_room", lambda *given, **named: looks.append(1) or has_room(*given, **named)
-    )
+    looks, has_room = [], pilot_views.has_room
+    monkeypatch.setattr(pilot_views, "has_room", lambda *given: looks.append(1) or has_room(*given))
     job = {"count": 200, "runtime": 1000, "memory": "6 GB"}
     jobs = {"early": job, "late": job | {"submit": 100, "interval": 1}}
     results = piloted(one_site(jobs, workers=200, cores=2, memory="8 GB"))

@@ -1,12 +1,10 @@
 """Defines the central queue, which holds jobs until pilots ask for them."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator
 from functools import partial
 from itertools import count, islice, takewhile
-from math import floor, inf
-from sys import maxsize
+from math import inf
 from typing import Any
 
 from pydantic import Field
@@ -19,13 +17,11 @@ from actors.plugin.registry import register
 from actors.plugin.settings import Peer
 from actors.scheduling.pilots.demand import DescribeDemand, JobGroup, JobsWaiting, PilotDemand, WorkerType
 from actors.scheduling.pilots.job_classes import JobClasses
+from actors.scheduling.pilots.pilot_views import PilotsWithRoom, PilotView, has_room
 from actors.scheduling.pilots.policies import PilotPolicy
 from actors.scheduling.queued.base import Broker, JobRequest
 from director import handles, not_after
 from tokens import ComputeStatus, Job, Locations, Notice, PilotStatus, Suspicion
-
-_Demand = tuple[int, int, float, bool]
-_NO_JOB = Job("")
 
 
 class _Waiting(QueueEntry, kw_only=True, eq=False):
@@ -33,29 +29,6 @@ class _Waiting(QueueEntry, kw_only=True, eq=False):
 
     job_class: int
     passed_over: int = 0
-
-
-@dataclass(eq=False)
-class _Pilot:
-    """This is the queue's view of a pilot: its last status, less the room for the jobs sent to it since."""
-
-    status: PilotStatus
-    worker_type: WorkerType
-    site: str
-    speed: float
-    free_cores: int = 0
-    free_memory: float = 0.0
-    jobs: dict[str, tuple[Job, int]] = field(default_factory=dict)
-    """This maps the name of each job on the pilot to the job and the number of its dispatch."""
-    awaits: str = ""
-    """This names the wider job for which the pilot lets its cores fall idle, if there is one."""
-    room: "_Room | None" = None
-
-
-class _Room(QueueEntry, kw_only=True, eq=False):
-    """This lists a pilot that has a free core. A queue finds small demands, so the room is given as a negative one."""
-
-    pilot: _Pilot
 
 
 @register
@@ -89,16 +62,13 @@ class PilotQueue(Broker):
         self._top_speed = max((group.speed for each in self.grid.compute.values() for group in each.groups), default=1)
         self._classes = JobClasses(self.grid, self.address, self.suspects)
         self._jobs_wanting, self._memory_wanted = Counter[tuple[int, int]](), Counter[tuple[int, int]]()
-        self._pilots: dict[str, _Pilot] = {}
-        self._pilots_at: dict[str, dict[_Pilot, None]] = {element: {} for element in self.grid.compute}
-        self._with_room: dict[WorkerType, WaitingJobs[_Room]] = {}
-        self._all_room: WaitingJobs[_Room] = WaitingJobs(self, None)
-        self._free_cores = 0
-        """These three have the pilots with a free core: by worker type, all together, and as a sum of those cores."""
-        self._where: dict[str, _Pilot] = {}
-        self._draining: dict[str, _Pilot] = {}
+        self._pilots: dict[str, PilotView] = {}
+        self._pilots_at: dict[str, dict[PilotView, None]] = {element: {} for element in self.grid.compute}
+        self._with_room = PilotsWithRoom(self)
+        self._where: dict[str, PilotView] = {}
+        self._draining: dict[str, PilotView] = {}
         self._heard_of: list[str] = []
-        self._asking: dict[str, _Pilot] = {}
+        self._asking: dict[str, PilotView] = {}
         """These pilots have asked since the last matching. No other has room for a job that was waiting then."""
         self._is_matching = self._must_try_all = self._is_factory_awake = self._has_told_demand = False
 
@@ -152,7 +122,7 @@ class PilotQueue(Broker):
             self._heard_of.append(status.name)
             element = self.grid.compute[status.element]
             worker_type, speed = WorkerType(status.element, status.group), element.groups[status.group].speed
-            pilot = self._pilots[status.name] = _Pilot(status, worker_type, element.site, speed)
+            pilot = self._pilots[status.name] = PilotView(status, worker_type, element.site, speed)
             self._pilots_at[status.element][pilot] = None
         if status.has_ended:
             self._forget(pilot)
@@ -163,7 +133,7 @@ class PilotQueue(Broker):
                     pilot.free_cores, pilot.free_memory = pilot.free_cores - job.cores, pilot.free_memory - job.memory
                 elif name not in status.jobs:
                     self._remove_job(pilot, name)
-            self._update_room(pilot)
+            self._with_room.update(pilot)
             self._asking[status.name] = pilot
             self._match_soon()
         if status.element in self.suspects:
@@ -218,11 +188,11 @@ class PilotQueue(Broker):
         self._asking, self._is_matching, self._must_try_all = {}, False, False
         if not self._line.count:
             return
-        if (self._free_cores if try_all else sum([max(pilot.free_cores, 0) for pilot in asking])) >= self._line.count:
+        room = self._with_room.free_cores if try_all else sum([max(pilot.free_cores, 0) for pilot in asking])
+        if room >= self._line.count:
             self._let_jobs_choose()
         else:
-            every = (room.pilot for own in self._with_room.values() for room in own.in_order())
-            self._let_pilots_choose(list(every) if try_all else asking)
+            self._let_pilots_choose(list(self._with_room) if try_all else asking)
         if try_all:
             self._wake_factory()
 
@@ -234,21 +204,17 @@ class PilotQueue(Broker):
 
     def _let_jobs_choose(self) -> None:
         """Find a pilot for each job in turn. In a queue of several, those too large for all are passed over."""
-
-        def might_fit(wants: _Demand) -> bool:
-            return self._all_room.any_passes(_room_for(wants))
-
         if self._line.count == 1:
             jobs = self._line.in_order()
         elif self._line.usage:  # A user's standing is read as each of its jobs comes up, so the search may skip none.
-            jobs = (entry for entry in self._line.in_order() if might_fit(entry.demand))
+            jobs = (entry for entry in self._line.in_order() if self._with_room.any_has_room(entry.demand))
         else:
-            jobs = self._line.in_order(might_fit)
+            jobs = self._line.in_order(self._with_room.any_has_room)
         sent = [entry.job.name for entry in jobs if self._find_pilot(entry)]
         for name in sent:
             self.let_go(name)
 
-    def _let_pilots_choose(self, pilots: list[_Pilot]) -> None:
+    def _let_pilots_choose(self, pilots: list[PilotView]) -> None:
         """Find jobs for each pilot in turn, unless a pilot with as much room has shown that none is small enough."""
         too_little: dict[int, float] = {}
         for pilot in pilots:
@@ -257,23 +223,19 @@ class PilotQueue(Broker):
                     self._send(entry, pilot)
                     self.let_go(entry.job.name)
                 cores, memory = pilot.free_cores, pilot.free_memory
-                if cores > 0 and not self._line.any_passes(partial(_has_room, cores=cores, memory=memory)):
+                if cores > 0 and not self._line.any_passes(partial(has_room, cores=cores, memory=memory)):
                     too_little[cores] = max(memory, too_little.get(cores, -inf))
 
     def _find_pilot(self, entry: _Waiting) -> bool:
         """Send the job to the best pilot that has room for it, and say whether there was one."""
-        usable, job, has_room = self._classes.usable(entry.job_class), entry.job, _room_for(entry.demand)
-        firsts = [
-            next((room.pilot for room in own.in_order(has_room) if self._has_time_for(job, room.pilot)), None)
-            for worker_type, own in self._with_room.items()
-            if worker_type in usable
-        ]
-        best = max(filter(None, firsts), key=lambda pilot: (self._merit(job, pilot), pilot.speed), default=None)
+        usable, job = self._classes.usable(entry.job_class), entry.job
+        firsts = self._with_room.first_of_each(usable, entry.demand, partial(self._has_time_for, job))
+        best = max(firsts, key=lambda pilot: (self._merit(job, pilot), pilot.speed), default=None)
         if best is not None:
             self._send(entry, best)
         return best is not None
 
-    def _find_job(self, pilot: _Pilot) -> _Waiting | None:
+    def _find_job(self, pilot: PilotView) -> _Waiting | None:
         """Return the best of the first jobs that fit the pilot.
 
         Return None if no job fits, or if the pilot is to let its cores fall idle for a wider job.
@@ -284,7 +246,7 @@ class PilotQueue(Broker):
         if (first := next(fitting, None)) is None:
             return None
         wider = next((each for each in self._jobs_for(pilot, inf, inf) if each.job.name not in self._draining), first)
-        if not self._fits(wider.job, pilot):
+        if not self._fits(wider, pilot):
             is_owed = self._line.usage is not None and wider.job.user != first.job.user
             if is_owed or wider.passed_over >= window:
                 pilot.awaits, self._draining[wider.job.name] = wider.job.name, pilot
@@ -305,23 +267,22 @@ class PilotQueue(Broker):
         first.passed_over += best is not first
         return best
 
-    def _jobs_for(self, pilot: _Pilot, cores: float, memory: float) -> Iterator[_Waiting]:
+    def _jobs_for(self, pilot: PilotView, cores: float, memory: float) -> Iterator[_Waiting]:
         """Yield, in the queue's order, the jobs that the pilot could take if it had this much room."""
         left, served = pilot.status.killed_at - self.now, self._classes.served_by(pilot.worker_type)
-        small = self._line.in_order(lambda wants: _has_room(wants, cores, memory) and not_after(wants[2], left), served)
+        small = self._line.in_order(lambda wants: has_room(wants, cores, memory) and not_after(wants[2], left), served)
         return (entry for entry in small if self._has_time_for(entry.job, pilot))
 
-    def _fits(self, job: Job, pilot: _Pilot) -> bool:
-        has_room = job.cores <= pilot.free_cores and job.memory // job.cores * job.cores <= pilot.free_memory
-        return has_room and self._has_time_for(job, pilot)
+    def _fits(self, entry: _Waiting, pilot: PilotView) -> bool:
+        return has_room(entry.demand, pilot.free_cores, pilot.free_memory) and self._has_time_for(entry.job, pilot)
 
-    def _has_time_for(self, job: Job, pilot: _Pilot) -> bool:
+    def _has_time_for(self, job: Job, pilot: PilotView) -> bool:
         if pilot.status.killed_at == inf:
             return True
         arrival = self.now + self.grid.latency(self.address, pilot.worker_type.element)
         return not_after(arrival + (job.walltime or job.expected_time(pilot.site, pilot.speed)), pilot.status.killed_at)
 
-    def _merit(self, job: Job, pilot: _Pilot) -> float:
+    def _merit(self, job: Job, pilot: PilotView) -> float:
         """Ask the policy how well the job suits the pilot, given how many of its input bytes are at that site."""
         local, stores = 0, self.grid.stores_at[pilot.site]
         for file, where in zip(job.inputs, self.locations(job), strict=True) if job.inputs else ():
@@ -329,49 +290,29 @@ class PilotQueue(Broker):
                 local += file.size
         return float(self.policy.merit(job, pilot.site, local))
 
-    def _send(self, entry: _Waiting, pilot: _Pilot) -> None:
+    def _send(self, entry: _Waiting, pilot: PilotView) -> None:
         job = entry.job
         self.on_resubmitted(job)
         self.dispatch(self.held[job.name], pilot.worker_type.element, self.locations(job), pilot=pilot.status.name)
         pilot.jobs[job.name], self._where[job.name] = (job, self.dispatches), pilot
         pilot.free_cores, pilot.free_memory = pilot.free_cores - job.cores, pilot.free_memory - job.memory
-        self._update_room(pilot)
+        self._with_room.update(pilot)
         if self._line.usage is not None:
             self._line.usage.charge(job.user, job.cores, self.now)
 
-    def _remove_job(self, pilot: _Pilot, name: str) -> None:
+    def _remove_job(self, pilot: PilotView, name: str) -> None:
         """Take a job off a pilot, and stop charging its user for the cores."""
         job, _ = pilot.jobs.pop(name)
         del self._where[name]
         if self._line.usage is not None:
             self._line.usage.charge(job.user, -job.cores, self.now)
 
-    def _update_room(self, pilot: _Pilot) -> None:
-        """List the pilot among those with room if it has a free core, and take it off that list otherwise."""
-        old, demand = pilot.room, (-pilot.free_cores, -floor(min(pilot.free_memory, maxsize)), 0.0, False)
-        if old is not None and old.demand == demand:
-            return
-        if (own := self._with_room.get(pilot.worker_type)) is None:
-            own = self._with_room[pilot.worker_type] = WaitingJobs(self, None)
-        if old is not None:
-            own.remove(old)
-            self._all_room.remove(old)
-            self._free_cores, pilot.room = self._free_cores + old.demand[0], None
-        if pilot.free_cores > 0:
-            key = (0.0, next(self._places)) if old is None else old.key
-            pilot.room = _Room(_NO_JOB, key, demand, pilot=pilot)
-            own.add(pilot.room)
-            self._all_room.add(pilot.room)
-            self._free_cores += pilot.free_cores
-        if not own.count:
-            del self._with_room[pilot.worker_type]
-
-    def _forget(self, pilot: _Pilot) -> None:
+    def _forget(self, pilot: PilotView) -> None:
         for name in list(pilot.jobs):
             self._remove_job(pilot, name)
         self._draining.pop(pilot.awaits, None)
         pilot.free_cores = 0
-        self._update_room(pilot)
+        self._with_room.update(pilot)
         del self._pilots[pilot.status.name], self._pilots_at[pilot.worker_type.element][pilot]
         self._wake_factory()
 
@@ -382,13 +323,3 @@ class PilotQueue(Broker):
         self._memory_wanted[key] += sign * entry.job.memory
         if not self._jobs_wanting[key]:
             del self._jobs_wanting[key], self._memory_wanted[key]
-
-
-def _room_for(wants: _Demand) -> Callable[[_Demand], bool]:
-    """Return the test that a `_Room` passes if it is enough for a job's demand."""
-    return lambda room: _has_room(wants, -room[0], -room[1])
-
-
-def _has_room(wants: _Demand, cores: float, memory: float) -> bool:
-    """Say whether this is enough for a queue entry's demand, which begins with its cores and the memory for each."""
-    return wants[0] <= cores and wants[0] * wants[1] <= memory
