@@ -1,19 +1,26 @@
 """The future use of an element's workers, for a queue that plans ahead."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from heapq import heapify, heapreplace
+from heapq import heapify, heappop, heappush
+from itertools import accumulate
 from math import inf
 from typing import NamedTuple, TypeAlias
 
+import numpy as np
+from numpy.typing import NDArray
+
 from actors.compute.pool import Placement, WorkerPool
 from actors.platform.hardware import ComputeSpec
+from actors.platform.memo import Memo
 from actors.platform.timeline import Timeline
 from director import not_after, tolerance
 from tokens import Job
 
 # A job that takes no time still needs its cores at its instant.
 _SHORTEST = 1e-6
+_MEMORY_STEPS = 32
+"""Into how many steps an outlook divides memory. That has a bearing only on speed."""
 
 
 @dataclass(eq=False)
@@ -51,6 +58,34 @@ class Allocation(NamedTuple):
     memory_per_core: int
 
 
+class _Outlook:
+    """This knows for each worker a time before which it has no room, so that a search need not look at most of them."""
+
+    def __init__(self, lots: list[Lot]) -> None:
+        self.changed: set[Lot] = set()
+        self._columns = {lot: column for column, lot in enumerate(lots)}
+        self._step = max([lot.memory or 0 for lot in lots], default=0) // _MEMORY_STEPS + 1
+        self._times = np.zeros((_MEMORY_STEPS, len(lots)))
+        """For each whole number of steps of memory, when each worker first has that much and a core free."""
+
+    def not_before(self, memory: int, now: float) -> NDArray[np.float64]:
+        """Return for each worker a time, from `now` on, before which it has no core with that much memory."""
+        for lot in self.changed:
+            self._times[:, self._columns[lot]] = self._first_times(lot, now)
+        self.changed.clear()
+        times: NDArray[np.float64] = np.maximum(self._times[min(memory // self._step, _MEMORY_STEPS - 1)], now)
+        return times
+
+    def _first_times(self, lot: Lot, now: float) -> list[float]:
+        times: list[float] = []
+        start, _ = lot.cores_taken.first_gap(lot.cores - 1, now, 0.0)
+        for begins, _, level in lot.memory_taken.steps(start):
+            steps = ((lot.memory or 0) - round(level)) // self._step + 1
+            if steps > len(times):
+                times += [begins] * (steps - len(times))
+        return times + [max(start, lot.memory_taken.idle_from)] * (_MEMORY_STEPS - len(times))
+
+
 class Lots:
     """The planned use of the workers that are up and in service, divided into lots.
 
@@ -72,6 +107,8 @@ class Lots:
                 self._of_worker |= dict.fromkeys(workers, lot)
         self._lots = sorted(dict.fromkeys(self._of_worker.values()), key=lambda lot: -lot.speed)
         self._speeds = list(dict.fromkeys(lot.speed for lot in self._lots))
+        self._outlook = _Outlook(self._lots)
+        self._allowed = Memo(self._find_allowed)
 
     def holding(self, placement: Placement, start: float, end: float) -> Allocation:
         """Return the allocation that stands for cores which a job holds already."""
@@ -84,6 +121,7 @@ class Lots:
     def enter(self, allocation: Allocation, now: float, sign: int = 1) -> None:
         """Take what is left of an allocation or, with a sign of -1, give it back."""
         for lot, cores in allocation.parts:
+            self._outlook.changed.add(lot)
             lot.cores_taken.add(allocation.start, allocation.end, sign * cores, now)
             if allocation.memory_per_core and lot.memory is not None:
                 lot.memory_taken.add(allocation.start, allocation.end, sign * cores * allocation.memory_per_core, now)
@@ -91,11 +129,9 @@ class Lots:
     def book(self, job: Job, time_at: Callable[[Job, float], float], now: float) -> Allocation:
         """Take and return the earliest time for a job that could run here, on the fastest cores that are free then."""
         best, only = None, job.task.speed if job.task else None
-        group = None if job.worker_group is None else self._spec.workers_of(job.worker_group)
         for speed in self._speeds:
-            lots = [lot for lot in self._lots if lot.speed >= speed and only in (None, lot.speed)]
-            lots = lots if group is None else [lot for lot in lots if lot.worker in group]
-            found = _earliest(job, lots, now, max(time_at(job, speed), _SHORTEST)) if lots else None
+            allowed = self._allowed[speed, only, job.worker_group]
+            found = self._earliest(job, allowed, now, max(time_at(job, speed), _SHORTEST)) if len(allowed) else None
             if found and (best is None or not not_after(best.start, found.start)):
                 best = found
         assert best is not None
@@ -121,7 +157,9 @@ class Lots:
         start, end = now + tolerance(now), now + max(time, _SHORTEST) - tolerance(now + time)
         if len(self._lots) == 1:
             return self._lots[0].cores_taken.peak(start, end) + job.cores <= self._lots[0].cores
-        return sum([lot.room(job, start, end)[0] for lot in self._lots]) >= job.cores
+        hopeful = (self._outlook.not_before(job.memory // job.cores, now) <= start).nonzero()[0].tolist()
+        totals = accumulate(self._lots[index].room(job, start, end)[0] for index in hopeful)
+        return any(total >= job.cores for total in totals)
 
     def placement(self, job: Job, allocation: Allocation) -> Placement | None:
         """Return the workers and cores that an allocation stands for, or None if they are not free now."""
@@ -135,6 +173,58 @@ class Lots:
                 return None
         return self._pool.place_on(job, tuple(shares))
 
+    def _find_allowed(self, wanted: tuple[float, float | None, int | None]) -> NDArray[np.intp]:
+        """Return the positions of the lots that have a least speed and, if given, an only speed and a group."""
+        speed, only, group = wanted
+        workers = None if group is None else self._spec.workers_of(group)
+        return np.flatnonzero(
+            [
+                lot.speed >= speed and only in (None, lot.speed) and (workers is None or lot.worker in workers)
+                for lot in self._lots
+            ]
+        )
+
+    def _earliest(self, job: Job, allowed: NDArray[np.intp], now: float, duration: float) -> Allocation | None:
+        """Return the earliest allocation for the job on the lots at these positions, or None if they are too small."""
+        each, lots = job.memory // job.cores, self._lots
+        if len(allowed) == 1 and (lot := lots[allowed[0]]).worker is None:
+            start, closes = lot.cores_taken.first_gap(lot.cores - job.cores, now, duration)
+            found = Allocation(start, min(start + duration, closes), ((lot, job.cores),), each)
+            return found if job.cores <= lot.cores else None
+        times = self._outlook.not_before(each, now)[allowed]
+        order = times.argsort(kind="stable")
+        unseen: Iterator[tuple[float, int]] = zip(times[order].data, allowed[order].data, strict=True)
+        # A lot has at most the room that was last seen in it, until the time when it could have more.
+        rooms: dict[int, int] = {}
+        changes, coming, total = [(inf, -1)], next(unseen), 0
+        while (start := min(changes[0], coming)[0]) < inf:
+            end = start + duration - tolerance(start + duration) / 2
+            while min(changes[0], coming)[0] <= start and not (start == now and total >= job.cores):
+                if coming < changes[0]:
+                    index, coming = coming[1], next(unseen, (inf, -1))
+                else:
+                    index = heappop(changes)[1]
+                room, until = lots[index].room(job, start, end)
+                total, rooms[index] = total + room - rooms.get(index, 0), room
+                heappush(changes, (until, index))
+            if total >= job.cores:
+                for position, (_, index) in enumerate(changes):
+                    if rooms.get(index):
+                        rooms[index], until = lots[index].room(job, start, end)
+                        changes[position] = until, index
+                heapify(changes)
+                if (total := sum(rooms.values())) >= job.cores:
+                    return Allocation(start, start + duration, self._share_out(job.cores, rooms), each)
+        return None
+
+    def _share_out(self, wanted: int, rooms: dict[int, int]) -> Parts:
+        parts = []
+        for index, room in sorted(rooms.items()):
+            if cores := min(room, wanted):
+                parts.append((self._lots[index], cores))
+                wanted -= cores
+        return tuple(parts)
+
 
 def _peak(timeline: Timeline, start: float, end: float) -> tuple[float, float]:
     """Return the most that is taken from `start` until `end`, and when that much is last freed."""
@@ -145,45 +235,3 @@ def _peak(timeline: Timeline, start: float, end: float) -> tuple[float, float]:
         if level and level >= most:
             most, until = level, ends
     return most, until
-
-
-def _earliest(job: Job, lots: list[Lot], now: float, duration: float) -> Allocation | None:
-    """Return the earliest allocation for the job on these lots, or None if they could never hold it."""
-    each = job.memory // job.cores
-    if len(lots) == 1 and lots[0].worker is None:
-        (lot,) = lots
-        start, closes = lot.cores_taken.first_gap(lot.cores - job.cores, now, duration)
-        return (
-            Allocation(start, min(start + duration, closes), ((lot, job.cores),), each)
-            if job.cores <= lot.cores
-            else None
-        )
-    # A lot has at most the room that was last seen in it, until the time when it could have more.
-    rooms, total, start = [0] * len(lots), 0, now
-    changes = [(now, index) for index in range(len(lots))]
-    while start < inf:
-        end = start + duration - tolerance(start + duration) / 2
-        while changes[0][0] <= start:
-            index = changes[0][1]
-            room, until = lots[index].room(job, start, end)
-            total, rooms[index] = total + room - rooms[index], room
-            heapreplace(changes, (until, index))
-        if total >= job.cores:
-            for position, (_, index) in enumerate(changes):
-                if rooms[index]:
-                    rooms[index], until = lots[index].room(job, start, end)
-                    changes[position] = until, index
-            heapify(changes)
-            if (total := sum(rooms)) >= job.cores:
-                return Allocation(start, start + duration, _share_out(job.cores, lots, rooms), each)
-        start = changes[0][0]
-    return None
-
-
-def _share_out(wanted: int, lots: list[Lot], rooms: list[int]) -> Parts:
-    parts = []
-    for lot, room in zip(lots, rooms, strict=True):
-        if cores := min(room, wanted):
-            parts.append((lot, cores))
-            wanted -= cores
-    return tuple(parts)

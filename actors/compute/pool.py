@@ -35,20 +35,22 @@ class WorkerPool:
     """
 
     def __init__(self, spec: ComputeSpec) -> None:
-        groups = [group for group in spec.groups for _ in range(group.workers)]
         self.cores = self.free_cores = spec.cores
         self.down: frozenset[int] = frozenset()
         self.retired: frozenset[int] = frozenset()
         self.closed: frozenset[int] = frozenset()
         self._spec = spec
-        self._cores = array("q", [group.cores for group in groups])
-        self._memory = array("d", [inf if group.memory is None else group.memory for group in groups])
-        self._speeds = array("d", [group.speed for group in groups])
-        self._by_rank = array("q", sorted(range(len(groups)), key=lambda worker: -self._speeds[worker]))
-        self._ranks = sorted(range(len(groups)), key=self._by_rank.__getitem__)
-        self._open = list(range(len(groups)))
+        self._cores, self._memory, self._speeds = array("q"), array("d"), array("d")
+        for group in spec.groups:
+            self._cores += array("q", [group.cores]) * group.workers
+            self._memory += array("d", [inf if group.memory is None else group.memory]) * group.workers
+            self._speeds += array("d", [group.speed]) * group.workers
+        by_rank = np.argsort(np.negative(self._speeds), kind="stable").astype(np.int64)
+        self._by_rank = array("q", by_rank.tobytes())
+        self._ranks: list[int] = by_rank.argsort(kind="stable").tolist()
+        self._open = list(range(spec.workers))
         """The ranks of the workers with a free core."""
-        self._patience = 24 + len(groups) // 64
+        self._patience = 24 + spec.workers // 64
         self._single_cores = Memo(self._one_core_of)
 
     def place(self, job: Job, only: float | None = None) -> Placement | None:

@@ -9,6 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from actors.compute.line import Line, QueueEntry
+from actors.compute.lots import Lot
 from actors.compute.queue_policies import ConservativeBackfilling
 from director import not_after
 from tokens import Job
@@ -156,3 +157,13 @@ def test_a_promise_looks_only_at_the_running_jobs_that_end_first(monkeypatch):
     results = run(one_site(jobs, workers=301, queue="easy"))
     assert results.jobs.column("start")[300:] == [101, 102, 0]
     assert len(looks) < 300
+
+
+def test_conservative_looks_only_at_the_workers_that_may_have_the_memory(monkeypatch):
+    """Each worker has memory for one job, so each job of the second hundred follows one of the first."""
+    looks, room = [], Lot.room
+    monkeypatch.setattr(Lot, "room", lambda *given: looks.append(1) or room(*given))
+    jobs = {f"j{number}": {"runtime": 100 + number, "memory": "6 GB"} for number in range(200)}
+    results = run(one_site(jobs, workers=100, cores=2, memory="8 GB", queue="conservative"))
+    assert results.jobs.column("start") == [0] * 100 + list(range(100, 200))
+    assert len(looks) < 200 * 5

@@ -27,7 +27,7 @@ class Playback:
         self.memory = memory
         self._releases: list[Claim] = []
         """The times at which cores and memory will be freed, earliest first, but for the unread running jobs."""
-        self._running, self._read = running, 0
+        self._running, self._read, self._has_unread = running, 0, bool(running)
         self._spare_cores, self._spare_memory = cores, memory
         """What was free or is freed by the running jobs that have been read, less all that has been taken since."""
         self._delay: tuple[float, float] | None = None
@@ -36,10 +36,10 @@ class Playback:
         """Start jobs that wait from that time on, each as soon as it fits, and note when they give their cores back."""
         time, free_cores, free_memory, releases = self.time, self.cores, self.memory, self._releases
         for duration, cores, memory in jobs:
-            if self._spare_cores < cores or self._spare_memory < memory:
+            if self._has_unread:
                 self._read_enough_for(cores, memory)
-            self._spare_cores -= cores
-            self._spare_memory -= memory
+                self._spare_cores -= cores
+                self._spare_memory -= memory
             while (free_cores < cores or free_memory < memory) and releases:
                 time, more_cores, more_memory = releases.pop(0)
                 free_cores, free_memory = free_cores + more_cores, free_memory + more_memory
@@ -57,7 +57,8 @@ class Playback:
 
     def ready_at(self, cores: int, memory: int) -> float:
         """Return when one more job of this size could start."""
-        self._read_enough_for(cores, memory)
+        if self._has_unread:
+            self._read_enough_for(cores, memory)
         time, cores, memory = self.time, cores - self.cores, memory - self.memory
         for release in self._releases:
             if cores <= 0 and memory <= 0:
@@ -72,9 +73,10 @@ class Playback:
 
     def _read_enough_for(self, cores: float, memory: float) -> None:
         """Read running jobs until they alone make room for this job and all before it, so that no later one matters."""
-        while (self._spare_cores < cores or self._spare_memory < memory) and self._read < len(self._running):
+        while (self._spare_cores < cores or self._spare_memory < memory) and self._has_unread:
             claims = list(map(_CLAIM_OF, self._running[self._read : 2 * self._read + _FIRST_READ]))
             self._read += len(claims)
+            self._has_unread = self._read < len(self._running)
             self._spare_cores += sum(map(CORES_OF, claims))
             self._spare_memory += sum(map(MEMORY_OF, claims))
             self._releases += self._postponed(claims)
