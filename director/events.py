@@ -111,7 +111,9 @@ class EventQueue:
         """If the heap has grown large, give the calendar shorter pages, and bring the horizon closer."""
         if len(self.heap) <= (_CROWDED if self._period == inf else _FULL_PAGE):
             return
-        span = self.heap[_NEAREST][0] - self.heap[0][0]
+        # A burst of tokens that are due at once must not make all later pages too short, so it goes by the median.
+        sample = sorted([entry[0] for entry in self.heap[:: len(self.heap) // _NEAREST]])
+        span = (sample[len(sample) // 2] - sample[0]) * 2 * _NEAREST / len(self.heap)
         if span > 0 and (period := 2.0 ** (frexp(span)[1] - 1)) < self._period:
             self._period, self.horizon = period, -(-self.now // period) * period
             self._rearrange(self._entries())
