@@ -12,25 +12,43 @@ Claim: TypeAlias = tuple[float, int, int]
 """A claim is a time, a number of cores, and a share of memory as `ComputeSpec.memory_share` counts it."""
 
 
-class ClaimsSnapshot(Struct, frozen=True, eq=False, gc=False):
-    """This has an element's claims as they stood after the first `count` changes of a journal, which may grow on."""
+class ClaimsSnapshot(Struct, frozen=True, gc=False):
+    """This has an element's claims as they stood after the first changes of a journal.
 
-    before: dict[str, Claim]
-    changes: list[tuple[str, Claim | None]]
-    count: int
+    It is a value. The journal may grow on, but nothing later can be seen through the snapshot or is pickled with it.
+    """
+
+    _before: dict[str, Claim]
+    _changes: list[tuple[str, Claim | None]]
+    _count: int
 
     def by_name(self) -> dict[str, Claim]:
         """Return the claims by the names of their dispatches or pilots, in a new dict."""
-        claims = {**self.before, **dict(self.changes[: self.count])}
+        claims = {**self._before, **dict(self._changes[: self._count])}
         return {name: claim for name, claim in claims.items() if claim is not None}
 
     def changes_since(self, other: "ClaimsSnapshot") -> list[tuple[str, Claim | None]] | None:
         """Return the changes that lead from another snapshot to this one, or None if the journal does not have them."""
-        is_earlier = other.changes is self.changes and other.count <= self.count
-        return self.changes[other.count : self.count] if is_earlier else None
+        is_earlier = other._changes is self._changes and other._count <= self._count
+        return self._changes[other._count : self._count] if is_earlier else None
 
     def __iter__(self) -> Iterator[Claim]:
         return iter(self.by_name().values())
+
+    def __len__(self) -> int:
+        return len(self.by_name())
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, ClaimsSnapshot) and self.by_name() == other.by_name()
+
+    def __ne__(self, other: object) -> bool:
+        return not self == other
+
+    def __hash__(self) -> int:
+        return hash(frozenset(self))
+
+    def __reduce__(self) -> tuple[type, tuple[object, ...]]:
+        return ClaimsSnapshot, (self.by_name(), [], 0)
 
     def __repr__(self) -> str:
         return repr(tuple(self))

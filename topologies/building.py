@@ -1,9 +1,8 @@
 """From a scenario to a wired Director."""
 
-from typing import Any, cast
+from typing import cast
 
 from actors import FAILURES, NETWORK, FailureInjector, GridActor, Network
-from actors.compute.settings import ComputeSettings
 from actors.data.catalog import ReplicaCatalog
 from actors.data.nic import NIC
 from actors.data.replication import ReplicationService
@@ -13,7 +12,6 @@ from actors.jobs.sources import Source, Submitter, share_out, submitter_at
 from actors.platform.grid import PRODUCTION
 from director import Director, SimulationError
 from tokens import Address
-from topologies.expansion.wiring import PlacedActor
 from topologies.scenario import Scenario
 
 # A burst of jobs is many tokens at one instant, and not a loop.
@@ -52,21 +50,14 @@ def build(scenario: Scenario) -> Director:
         director.add(FAILURES, FailureInjector, sources=scenario.layout.failures, first_submission=first, hubs=hubs)
     for actor in scenario.layout.actors:
         try:
-            director.add(actor.address, actor.type, **_arguments(actor))
+            # A GridActor validates its settings as a file gives them; any other takes them as plain arguments.
+            as_text = issubclass(actor.type, GridActor)
+            settings = actor.settings._as_arguments() if as_text else dict(actor.settings)
+            director.add(actor.address, actor.type, **settings)
         except Exception as error:
             raise SimulationError(f"{actor.address} could not be created: {type(error).__name__}: {error}") from error
     _add_sources(director, scenario)
     return director
-
-
-def _arguments(actor: PlacedActor) -> dict[str, Any]:
-    """Return an actor's settings as a file gives them if it is a GridActor, which validates them, and else plain."""
-    settings = actor.settings
-    if not issubclass(actor.type, GridActor):
-        return dict(settings)
-    # There may be a group for each worker, and those that are passed on whole need not be validated again.
-    whole = {"groups": settings.groups} if isinstance(settings, ComputeSettings) else {}
-    return settings.model_dump(by_alias=True, exclude=set(whole)) | whole
 
 
 def _add_sources(director: Director, scenario: Scenario) -> None:

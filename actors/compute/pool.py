@@ -50,7 +50,8 @@ class WorkerPool:
         self._ranks: list[int] = by_rank.argsort(kind="stable").tolist()
         self._open = list(range(spec.workers))
         """The ranks of the workers with a free core."""
-        self._patience = 24 + spec.workers // 64
+        self._visits_per_sift = 24 + spec.workers // 64
+        """To sift all workers with numpy costs about as much as this many visits. It has a bearing only on speed."""
         self._single_cores = Memo(self._one_core_of)
 
     def place(self, job: Job, only: float | None = None) -> Placement | None:
@@ -82,12 +83,12 @@ class WorkerPool:
         Where memory runs out before the cores do, most open workers are of no use. After visiting as many of those as
         it would cost to sift all the workers with numpy, it does that.
         """
-        patience = self._patience
+        visits_left = self._visits_per_sift
         for rank in self._open:
             worker = self._by_rank[rank]
             if self._memory[worker] >= memory and (only is None or self._speeds[worker] == only):
                 yield worker
-            elif not (patience := patience - 1):
+            elif not (visits_left := visits_left - 1):
                 is_able = (np.asarray(self._cores) > 0) & (np.asarray(self._memory) >= float(memory))
                 if only is not None:
                     is_able &= np.asarray(self._speeds) == only

@@ -160,6 +160,10 @@ class ComputeSettings(Element.Settings):
                 raise key_error(key, f"{key} has no effect, since every group gives its own")
         return self
 
+    def _as_arguments(self) -> dict[str, Any]:
+        # There may be a group for each worker, and those that are passed on whole need not be validated again.
+        return self.model_dump(by_alias=True, exclude={"groups"}) | {"groups": self.groups}
+
     @property
     def has_own_queue(self) -> bool:
         """Whether the queue differs from first come, first served in order of arrival."""

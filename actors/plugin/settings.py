@@ -131,6 +131,10 @@ class Settings(BaseModel):
                 written[field.alias or name] = adapter.dump_python(value, mode="json", by_alias=True, exclude_none=True)
         return written
 
+    def _as_arguments(self) -> dict[str, Any]:
+        """Return these settings in a form that validates to the same again."""
+        return self.model_dump(by_alias=True)
+
     @model_validator(mode="before")
     @classmethod
     def _as_people_type_it(cls, given: Any) -> Any:

@@ -1,4 +1,6 @@
+import pickle
 import random
+from itertools import pairwise
 
 import pytest
 
@@ -26,7 +28,14 @@ def history():
 
 def test_a_snapshot_keeps_the_claims_of_its_moment_whatever_happens_later(history):
     assert all(snapshot.by_name() == plain for snapshot, plain in history)
-    assert max(len(snapshot.changes) for snapshot, _ in history) < 200  # The journal does not grow with the run.
+    assert max(len(snapshot._changes) for snapshot, _ in history) < 200  # The journal does not grow with the run.
+
+
+def test_a_snapshot_is_a_value(history):
+    for (snapshot, plain), (other, others) in pairwise(history[:200]):
+        copy = pickle.loads(pickle.dumps(snapshot))
+        assert (copy == snapshot, copy != snapshot, hash(copy), len(copy)) == (True, False, hash(snapshot), len(plain))
+        assert (snapshot == other) == (plain == others)
 
 
 def test_sorted_claims_follow_snapshots_that_are_near_or_far_and_later_or_earlier(history):

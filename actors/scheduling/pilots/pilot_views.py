@@ -1,6 +1,6 @@
 """What the central queue knows of its pilots, and the search for one that has room."""
 
-from collections.abc import Callable, Container, Iterator
+from collections.abc import Callable, Container, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import count
 from math import floor
@@ -12,7 +12,6 @@ from actors.scheduling.pilots.demand import WorkerType
 from director import Actor
 from tokens import Job, PilotStatus
 
-_Demand = tuple[int, int, float, bool]
 _NO_JOB = Job("")
 
 
@@ -73,11 +72,11 @@ class PilotsWithRoom:
         elif not line.count:
             del self._by_type[pilot.worker_type]
 
-    def any_has_room(self, wants: _Demand) -> bool:
+    def any_has_room(self, wants: Sequence[float]) -> bool:
         return self._all.any_passes(_is_enough_for(wants))
 
     def first_of_each(
-        self, worker_types: Container[WorkerType], wants: _Demand, suits: Callable[[PilotView], bool]
+        self, worker_types: Container[WorkerType], wants: Sequence[float], suits: Callable[[PilotView], bool]
     ) -> Iterator[PilotView]:
         """Yield for each of these worker types the first pilot that has room for a demand and `suits` it."""
         is_enough = _is_enough_for(wants)
@@ -88,10 +87,10 @@ class PilotsWithRoom:
                     break
 
 
-def has_room(wants: _Demand, cores: float, memory: float) -> bool:
+def has_room(wants: Sequence[float], cores: float, memory: float) -> bool:
     """Say whether this is enough for a job's demand, which begins with its cores and the memory for each."""
     return wants[0] <= cores and wants[0] * wants[1] <= memory
 
 
-def _is_enough_for(wants: _Demand) -> Callable[[_Demand], bool]:
+def _is_enough_for(wants: Sequence[float]) -> Callable[[Sequence[float]], bool]:
     return lambda room: has_room(wants, -room[0], -room[1])

@@ -52,6 +52,7 @@ class Playback:
 
     def postpone(self, since: float, seconds: float) -> None:
         """Put off everything by some seconds of backlog, counted from `since` at the earliest. Do so only once."""
+        assert self._delay is None
         self.time, self._delay = max(self.time, since) + seconds, (since, seconds)
         self._releases = self._postponed(self._releases)
 

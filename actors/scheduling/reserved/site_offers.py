@@ -50,10 +50,7 @@ class SiteOffers(Offers):
             ends.append(end := cores.earliest_end(self._job, self.now + way, bound))
             if end < bound:
                 bound = min(bound, end + 2 * tolerance(end))
-        # The ends are a plain list, which is quicker to search than to hand to numpy as `least` would.
-        soonest = min(ends)
-        latest_tie = soonest + tolerance(soonest)
-        return Offer(self, next(index for index, end in enumerate(ends) if end <= latest_tie))
+        return self.least(ends)
 
     def late(self, completion: Column) -> Column:
         """Return a column that has 1 where a completion is after the job's deadline, and else 0."""
