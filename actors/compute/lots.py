@@ -1,5 +1,6 @@
 """The future use of an element's workers, for a queue that plans ahead."""
 
+from array import array
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from heapq import heapify, heappop, heappush
@@ -12,7 +13,7 @@ from numpy.typing import NDArray
 
 from actors.compute.pool import Placement, WorkerPool
 from actors.platform.hardware import ComputeSpec
-from actors.platform.memo import Memo
+from actors.platform.memo import Memo, once
 from actors.platform.timeline import Timeline
 from director import not_after, tolerance
 from tokens import Job
@@ -61,8 +62,9 @@ class Allocation(NamedTuple):
 class _Outlook:
     """This knows for each worker a time before which it has no room, so that a search need not look at most of them."""
 
-    def __init__(self, lots: list[Lot]) -> None:
-        self.changed: set[Lot] = set()
+    def __init__(self, lots: list[Lot], changed: set[Lot]) -> None:
+        """Begin with idle lots, but for those in `changed`, to which its owner goes on adding."""
+        self._changed = changed
         self._columns = {lot: column for column, lot in enumerate(lots)}
         self._step = max([lot.memory or 0 for lot in lots], default=0) // _MEMORY_STEPS + 1
         self._times = np.zeros((_MEMORY_STEPS, len(lots)))
@@ -70,9 +72,9 @@ class _Outlook:
 
     def not_before(self, memory: int, now: float) -> NDArray[np.float64]:
         """Return for each worker a time, from `now` on, before which it has no core with that much memory."""
-        for lot in self.changed:
+        for lot in self._changed:
             self._times[:, self._columns[lot]] = self._first_times(lot, now)
-        self.changed.clear()
+        self._changed.clear()
         times: NDArray[np.float64] = np.maximum(self._times[min(memory // self._step, _MEMORY_STEPS - 1)], now)
         return times
 
@@ -107,8 +109,12 @@ class Lots:
                 self._of_worker |= dict.fromkeys(workers, lot)
         self._lots = sorted(dict.fromkeys(self._of_worker.values()), key=lambda lot: -lot.speed)
         self._speeds = list(dict.fromkeys(lot.speed for lot in self._lots))
-        self._outlook = _Outlook(self._lots)
+        self._changed: set[Lot] = set()
         self._allowed = Memo(self._find_allowed)
+
+    @once
+    def _outlook(self) -> _Outlook:
+        return _Outlook(self._lots, self._changed)
 
     def holding(self, placement: Placement, start: float, end: float) -> Allocation:
         """Return the allocation that stands for cores which a job holds already."""
@@ -121,7 +127,7 @@ class Lots:
     def enter(self, allocation: Allocation, now: float, sign: int = 1) -> None:
         """Take what is left of an allocation or, with a sign of -1, give it back."""
         for lot, cores in allocation.parts:
-            self._outlook.changed.add(lot)
+            self._changed.add(lot)
             lot.cores_taken.add(allocation.start, allocation.end, sign * cores, now)
             if allocation.memory_per_core and lot.memory is not None:
                 lot.memory_taken.add(allocation.start, allocation.end, sign * cores * allocation.memory_per_core, now)
@@ -131,7 +137,7 @@ class Lots:
         best, only = None, job.task.speed if job.task else None
         for speed in self._speeds:
             allowed = self._allowed[speed, only, job.worker_group]
-            found = self._earliest(job, allowed, now, max(time_at(job, speed), _SHORTEST)) if len(allowed) else None
+            found = self._earliest(job, allowed, now, max(time_at(job, speed), _SHORTEST)) if allowed else None
             if found and (best is None or not not_after(best.start, found.start)):
                 best = found
         assert best is not None
@@ -173,18 +179,17 @@ class Lots:
                 return None
         return self._pool.place_on(job, tuple(shares))
 
-    def _find_allowed(self, wanted: tuple[float, float | None, int | None]) -> NDArray[np.intp]:
+    def _find_allowed(self, wanted: tuple[float, float | None, int | None]) -> "array[int]":
         """Return the positions of the lots that have a least speed and, if given, an only speed and a group."""
         speed, only, group = wanted
         workers = None if group is None else self._spec.workers_of(group)
-        return np.flatnonzero(
-            [
-                lot.speed >= speed and only in (None, lot.speed) and (workers is None or lot.worker in workers)
-                for lot in self._lots
-            ]
-        )
+        allowed = array("q")
+        for position, lot in enumerate(self._lots):
+            if lot.speed >= speed and only in (None, lot.speed) and (workers is None or lot.worker in workers):
+                allowed.append(position)
+        return allowed
 
-    def _earliest(self, job: Job, allowed: NDArray[np.intp], now: float, duration: float) -> Allocation | None:
+    def _earliest(self, job: Job, allowed: "array[int]", now: float, duration: float) -> Allocation | None:
         """Return the earliest allocation for the job on the lots at these positions, or None if they are too small."""
         each, lots = job.memory // job.cores, self._lots
         if len(allowed) == 1 and (lot := lots[allowed[0]]).worker is None:
@@ -193,7 +198,7 @@ class Lots:
             return found if job.cores <= lot.cores else None
         times = self._outlook.not_before(each, now)[allowed]
         order = times.argsort(kind="stable")
-        unseen: Iterator[tuple[float, int]] = zip(times[order].data, allowed[order].data, strict=True)
+        unseen: Iterator[tuple[float, int]] = zip(times[order].data, np.take(allowed, order).data, strict=True)
         # A lot has at most the room that was last seen in it, until the time when it could have more.
         rooms: dict[int, int] = {}
         changes, coming, total = [(inf, -1)], next(unseen), 0

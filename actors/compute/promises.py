@@ -31,6 +31,10 @@ class Promises:
         self._demands: dict[str, tuple[Job, _Shape, float]] = {}
         """Each waiting job by its name, with its shape and its time on the fastest cores."""
         self.allocations: dict[str, Allocation] = {}
+        self._held: dict[str, Allocation] = {}
+        self._closed: frozenset[int] | None = None
+        """The workers that the plan leaves out, or None if it must be divided into lots anew."""
+        self._begun_with = executor.claims.snapshot()
         self._start_afresh()
 
     def due(self, waiting: list[Job]) -> Iterator[Job]:
@@ -102,14 +106,24 @@ class Promises:
         return True
 
     def _start_afresh(self) -> None:
-        """Void all promises, and begin a new plan that has only the running jobs."""
-        executor, now = self._executor, self._cluster.now
-        self._closed, self._seen = executor.pool.closed, executor.claims.snapshot()
-        self._lots = Lots(executor.spec, executor.pool, by_worker=self._is_by_worker)
-        claims = executor.claims.by_name.items()
-        self._held = {name: self._lots.holding(executor.holds[name][1], now, end) for name, (end, _, _) in claims}
-        for allocation in self._held.values():
-            self._lots.enter(allocation, now)
+        """Void all promises, and begin a new plan that has only the running jobs.
+
+        On a large element it is quicker to take out of the old plan what has changed since that was begun.
+        """
+        executor, now, claims = self._executor, self._cluster.now, self._executor.claims.by_name
+        self._seen = executor.claims.snapshot()
+        changes = None if self._closed != executor.pool.closed else self._seen.changes_since(self._begun_with)
+        if changes is None or len(self.allocations) + 2 * len(changes) > len(claims):
+            self._lots, self._held = Lots(executor.spec, executor.pool, by_worker=self._is_by_worker), {}
+            changed = list(claims)
+        else:
+            changed = list(dict(changes))
+            for void in [*self.allocations.values(), *(self._held.pop(name) for name in changed if name in self._held)]:
+                self._lots.enter(void, now, -1)
+        for name in filter(claims.__contains__, changed):
+            self._held[name] = self._lots.holding(executor.holds[name][1], now, claims[name][0])
+            self._lots.enter(self._held[name], now)
+        self._closed, self._begun_with = executor.pool.closed, self._seen
         self._jobs, self.allocations, self._may_advance, self._is_unsettled = [], {}, False, False
 
     def _follow_running(self) -> bool:
@@ -161,7 +175,7 @@ class Promises:
 
     def _tell_workers_apart(self) -> None:
         """Plan by worker from now on. The jobs are booked again in the order of their starts, which keeps promises."""
-        jobs, before, self._is_by_worker = self._jobs, self.allocations, True
+        jobs, before, self._is_by_worker, self._closed = self._jobs, self.allocations, True, None
         self._start_afresh()
         for job in sorted(jobs, key=lambda job: before[job.name].start):
             self.allocations[job.name] = self._lots.book(job, self._cluster._time_at, self._cluster.now)

@@ -9,10 +9,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from actors.compute.line import Line, QueueEntry
-from actors.compute.lots import Lot
+from actors.compute.lots import Lot, Lots
 from actors.compute.queue_policies import ConservativeBackfilling
 from director import not_after
-from tokens import Job
+from tokens import ClaimsSnapshot, Job
 
 
 def drawn(seed, count, size):
@@ -167,3 +167,14 @@ def test_conservative_looks_only_at_the_workers_that_may_have_the_memory(monkeyp
     results = run(one_site(jobs, workers=100, cores=2, memory="8 GB", queue="conservative"))
     assert results.jobs.column("start") == [0] * 100 + list(range(100, 200))
     assert len(looks) < 200 * 5
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_after_an_overrun_conservative_keeps_the_unchanged_running_jobs_and_plans_as_if_anew(seed, monkeypatch):
+    draw, entered, holding = random.Random(seed), [], Lots.holding
+    jobs = [(number // 2, draw.randint(1, 4), draw.randint(1, 90), 45) for number in range(400)]
+    monkeypatch.setattr(Lots, "holding", lambda *given: entered.append(1) or holding(*given))
+    mended, when_mending = starts(jobs, workers=200, queue="conservative"), len(entered)
+    monkeypatch.setattr(ClaimsSnapshot, "changes_since", lambda *_: None)
+    assert mended == starts(jobs, workers=200, queue="conservative")
+    assert when_mending < (len(entered) - when_mending) / 2
