@@ -1,8 +1,8 @@
 """The future use of an element's workers, for a queue that plans ahead."""
 
 from array import array
+from collections import Counter
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
 from heapq import heapify, heappop, heappush
 from itertools import accumulate
 from math import inf
@@ -11,39 +11,14 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from actors.compute.lot import Lot, Outlook
 from actors.compute.pool import Placement, WorkerPool
 from actors.platform.hardware import ComputeSpec
 from actors.platform.memo import Memo, once
-from actors.platform.timeline import Timeline
 from director import not_after, tolerance
 from tokens import Job
 
-# A job that takes no time still needs its cores at its instant.
 _SHORTEST = 1e-6
-_MEMORY_STEPS = 32
-"""Into how many steps an outlook divides memory. That has a bearing only on speed."""
-
-
-@dataclass(eq=False)
-class Lot:
-    """A set of cores among which it does not matter which a job gets: one worker's, or all those of one speed."""
-
-    speed: float
-    worker: int | None
-    cores: int = 0
-    memory: int | None = None
-    cores_taken: Timeline = field(default_factory=Timeline)
-    memory_taken: Timeline = field(default_factory=Timeline)
-
-    def room(self, job: Job, start: float, end: float) -> tuple[int, float]:
-        """Return how many cores it has for the job from `start` until `end`, and the first start that may have more."""
-        most, until = _peak(self.cores_taken, start, end)
-        room, each = self.cores - round(most), job.memory // job.cores
-        if each and self.memory is not None:
-            most, freed = _peak(self.memory_taken, start, end)
-            if (fitting := (self.memory - round(most)) // each) <= room:
-                room, until = fitting, freed if fitting < room else max(freed, until)
-        return (0 if job.worker_group is not None and room < job.cores else max(room, 0)), until
 
 
 Parts: TypeAlias = tuple[tuple[Lot, int], ...]
@@ -57,35 +32,6 @@ class Allocation(NamedTuple):
     parts: Parts
     """Each lot that is used, and how many of its cores."""
     memory_per_core: int
-
-
-class _Outlook:
-    """This knows for each worker a time before which it has no room, so that a search need not look at most of them."""
-
-    def __init__(self, lots: list[Lot], changed: set[Lot]) -> None:
-        """Begin with idle lots, but for those in `changed`, to which its owner goes on adding."""
-        self._changed = changed
-        self._columns = {lot: column for column, lot in enumerate(lots)}
-        self._step = max([lot.memory or 0 for lot in lots], default=0) // _MEMORY_STEPS + 1
-        self._times = np.zeros((_MEMORY_STEPS, len(lots)))
-        """For each whole number of steps of memory, when each worker first has that much and a core free."""
-
-    def not_before(self, memory: int, now: float) -> NDArray[np.float64]:
-        """Return for each worker a time, from `now` on, before which it has no core with that much memory."""
-        for lot in self._changed:
-            self._times[:, self._columns[lot]] = self._first_times(lot, now)
-        self._changed.clear()
-        times: NDArray[np.float64] = np.maximum(self._times[min(memory // self._step, _MEMORY_STEPS - 1)], now)
-        return times
-
-    def _first_times(self, lot: Lot, now: float) -> list[float]:
-        times: list[float] = []
-        start, _ = lot.cores_taken.first_gap(lot.cores - 1, now, 0.0)
-        for begins, _, level in lot.memory_taken.steps(start):
-            steps = ((lot.memory or 0) - round(level)) // self._step + 1
-            if steps > len(times):
-                times += [begins] * (steps - len(times))
-        return times + [max(start, lot.memory_taken.idle_from)] * (_MEMORY_STEPS - len(times))
 
 
 class Lots:
@@ -112,10 +58,6 @@ class Lots:
         self._changed: set[Lot] = set()
         self._allowed = Memo(self._find_allowed)
 
-    @once
-    def _outlook(self) -> _Outlook:
-        return _Outlook(self._lots, self._changed)
-
     def holding(self, placement: Placement, start: float, end: float) -> Allocation:
         """Return the allocation that stands for cores which a job holds already."""
         parts: dict[Lot, int] = {}
@@ -137,7 +79,7 @@ class Lots:
         best, only = None, job.task.speed if job.task else None
         for speed in self._speeds:
             allowed = self._allowed[speed, only, job.worker_group]
-            found = self._earliest(job, allowed, now, max(time_at(job, speed), _SHORTEST)) if allowed else None
+            found = self._earliest(job, allowed, now, _planned(time_at(job, speed), now)) if allowed else None
             if found and (best is None or not not_after(best.start, found.start)):
                 best = found
         assert best is not None
@@ -157,13 +99,26 @@ class Lots:
         self.enter(allocation, now, -1)
         return self.book(job, time_at, now)
 
+    def move_to_free(
+        self, job: Job, allocation: Allocation, time_at: Callable[[Job, float], float], now: float
+    ) -> Allocation:
+        """Move an allocation that is due to cores that are really free, if the others leave enough, and return it.
+
+        The plan alone cannot tell those from the cores of a job that has overrun its estimate.
+        """
+        self.enter(allocation, now, -1)
+        tries = (self._on_free_cores(job, speed, now, _planned(time_at(job, speed), now)) for speed in self._speeds)
+        allocation = next(filter(None, tries), allocation)
+        self.enter(allocation, now)
+        return allocation
+
     def has_room_now(self, job: Job, time: float, now: float) -> bool:
         """Say whether the job might start now if it took this long. A further allocation never turns no into yes."""
         # A job that has just ended may have been planned to last a rounding error longer.
-        start, end = now + tolerance(now), now + max(time, _SHORTEST) - tolerance(now + time)
+        start, end = now + tolerance(now), now + _planned(time, now) - tolerance(now + time)
         if len(self._lots) == 1:
             return self._lots[0].cores_taken.peak(start, end) + job.cores <= self._lots[0].cores
-        hopeful = (self._outlook.not_before(job.memory // job.cores, now) <= start).nonzero()[0].tolist()
+        hopeful = (self._not_before(job, now) <= start).nonzero()[0].tolist()
         totals = accumulate(self._lots[index].room(job, start, end)[0] for index in hopeful)
         return any(total >= job.cores for total in totals)
 
@@ -178,6 +133,16 @@ class Lots:
             else:
                 return None
         return self._pool.place_on(job, tuple(shares))
+
+    @once
+    def _outlook(self) -> Outlook:
+        return Outlook(self._lots)
+
+    def _not_before(self, job: Job, now: float) -> NDArray[np.float64]:
+        """Bring the outlook up to date, and return for each lot a time before which it has no room for the job."""
+        while self._changed:
+            self._outlook.update(self._changed.pop(), now)
+        return self._outlook.not_before(job.memory // job.cores, now)
 
     def _find_allowed(self, wanted: tuple[float, float | None, int | None]) -> "array[int]":
         """Return the positions of the lots that have a least speed and, if given, an only speed and a group."""
@@ -196,14 +161,14 @@ class Lots:
             start, closes = lot.cores_taken.first_gap(lot.cores - job.cores, now, duration)
             found = Allocation(start, min(start + duration, closes), ((lot, job.cores),), each)
             return found if job.cores <= lot.cores else None
-        times = self._outlook.not_before(each, now)[allowed]
+        times = self._not_before(job, now)[allowed]
         order = times.argsort(kind="stable")
         unseen: Iterator[tuple[float, int]] = zip(times[order].data, np.take(allowed, order).data, strict=True)
         # A lot has at most the room that was last seen in it, until the time when it could have more.
         rooms: dict[int, int] = {}
         changes, coming, total = [(inf, -1)], next(unseen), 0
         while (start := min(changes[0], coming)[0]) < inf:
-            end = start + duration - tolerance(start + duration) / 2
+            end = _end_of(start, duration)
             while min(changes[0], coming)[0] <= start and not (start == now and total >= job.cores):
                 if coming < changes[0]:
                     index, coming = coming[1], next(unseen, (inf, -1))
@@ -222,6 +187,22 @@ class Lots:
                     return Allocation(start, start + duration, self._share_out(job.cores, rooms), each)
         return None
 
+    def _on_free_cores(self, job: Job, speed: float, now: float, duration: float) -> Allocation | None:
+        """Return an allocation from now on cores of at least that speed that are free and not promised, or None."""
+        wanted, each, parts = job.cores, job.memory // job.cores, Counter[Lot]()
+        group = None if job.worker_group is None else self._spec.workers_of(job.worker_group)
+        for worker in self._pool.with_room(each, job.task.speed if job.task else None):
+            lot = self._of_worker[worker]
+            if lot.speed < speed:
+                break
+            if group is None or worker in group:
+                planned, _ = lot.room(job, now, _end_of(now, duration))
+                if cores := min(self._pool.room_on(worker, wanted, each), planned - parts[lot]):
+                    parts[lot], wanted = parts[lot] + cores, wanted - cores
+            if not wanted:
+                return Allocation(now, now + duration, tuple(parts.items()), each)
+        return None
+
     def _share_out(self, wanted: int, rooms: dict[int, int]) -> Parts:
         parts = []
         for index, room in sorted(rooms.items()):
@@ -231,12 +212,11 @@ class Lots:
         return tuple(parts)
 
 
-def _peak(timeline: Timeline, start: float, end: float) -> tuple[float, float]:
-    """Return the most that is taken from `start` until `end`, and when that much is last freed."""
-    most, until = 0.0, inf
-    for begins, ends, level in timeline.steps(start):
-        if begins >= end:
-            break
-        if level and level >= most:
-            most, until = level, ends
-    return most, until
+def _planned(time: float, now: float) -> float:
+    """Return how long to plan for. A job that takes no time still needs its cores, for more than a rounding error."""
+    return max(time, _SHORTEST, 8 * tolerance(now))
+
+
+def _end_of(start: float, duration: float) -> float:
+    """Return until when a job needs room. It may overlap the next by a rounding error."""
+    return start + duration - tolerance(start + duration) / 2

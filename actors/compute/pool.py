@@ -67,17 +67,20 @@ class WorkerPool:
             return self._single_cores[self._open[0]]
         wanted, each = job.cores, job.memory // job.cores
         shares, only = [], only or (job.task.speed if job.task else None)
-        for worker in self._with_room(each, only):
-            cores = wanted if wanted < self._cores[worker] else self._cores[worker]
-            if cores * each > self._memory[worker]:
-                cores = int(self._memory[worker] // each)
+        for worker in self.with_room(each, only):
+            cores = self.room_on(worker, wanted, each)
             shares.append((worker, cores))
             wanted -= cores
             if not wanted:
                 return Placement(tuple(shares), job.cores, each, self._speeds[worker])
         return None
 
-    def _with_room(self, memory: int, only: float | None) -> Iterator[int]:
+    def room_on(self, worker: int, wanted: int, memory: int) -> int:
+        """Return how many of the wanted cores a worker has free, with that much memory for each."""
+        cores = wanted if wanted < self._cores[worker] else self._cores[worker]
+        return cores if cores * memory <= self._memory[worker] else int(self._memory[worker] // memory)
+
+    def with_room(self, memory: int, only: float | None) -> Iterator[int]:
         """Yield in order of rank the open workers that have that much memory free and, with `only`, that speed.
 
         Where memory runs out before the cores do, most open workers are of no use. After visiting as many of those as

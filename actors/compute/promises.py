@@ -68,7 +68,10 @@ class Promises:
                 started |= yield from self._start(job)
         if started:
             self._jobs = [job for job in self._jobs if job.name in self.allocations]
-        cluster.ask_again(min([each.start for each in self.allocations.values() if each.start > limit], default=inf))
+        starts = [each.start for each in self.allocations.values()]
+        # Promises behind a job that waits for an overrun would slip each time they came due, until the overrun ends.
+        is_stuck = self._is_lazy and min(starts, default=inf) <= limit
+        cluster.ask_again(inf if is_stuck else min([start for start in starts if start > limit], default=inf))
 
     def _first_startable(self, jobs: list[Job], first: int) -> int:
         """Return the position, from `first` on, of a job that the promises so far would let start now.
@@ -97,10 +100,14 @@ class Promises:
         return demand
 
     def _start(self, job: Job) -> Generator[Job, None, bool]:
-        """Yield the job if its promised cores are free, so that the queue starts it, and return whether they were."""
-        if (placement := self._lots.placement(job, self.allocations[job.name])) is None:
+        """Yield a job whose time has come if cores are free for it, so that the queue starts it, and say whether."""
+        cluster, lots, promised = self._cluster, self._lots, self.allocations[job.name]
+        if (placement := lots.placement(job, promised)) is None and cluster.fits(job):
+            promised = self.allocations[job.name] = lots.move_to_free(job, promised, cluster._time_at, cluster.now)
+            placement = lots.placement(job, promised)
+        if placement is None:
             return False  # A job that has overrun its estimate still has the cores.
-        self._cluster._promised = job, placement
+        cluster._promised = job, placement
         yield job
         self._held[next(reversed(self._executor.claims.by_name))] = self.allocations.pop(job.name)
         return True
@@ -108,7 +115,8 @@ class Promises:
     def _start_afresh(self) -> None:
         """Void all promises, and begin a new plan that has only the running jobs.
 
-        On a large element it is quicker to take out of the old plan what has changed since that was begun.
+        The lots hold just the promises and the running jobs. So on a large element it is quicker to take out the
+        promises, and to enter again only those running jobs that have changed.
         """
         executor, now, claims = self._executor, self._cluster.now, self._executor.claims.by_name
         self._seen = executor.claims.snapshot()
@@ -140,7 +148,7 @@ class Promises:
                 self._lots.enter(held._replace(start=end), now, -1)
                 self._held[name], self._may_advance = held._replace(end=end), True
             if name not in claims:
-                del self._held[name]
+                self._lots.enter(self._held.pop(name), now, -1)  # A rounding error of it may be left.
                 self._may_advance |= self._is_unsettled
         return True
 

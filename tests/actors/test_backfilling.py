@@ -9,7 +9,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from actors.compute.line import Line, QueueEntry
-from actors.compute.lots import Lot, Lots
+from actors.compute.lot import Lot
+from actors.compute.lots import Lots
 from actors.compute.queue_policies import ConservativeBackfilling
 from director import not_after
 from tokens import ClaimsSnapshot, Job
@@ -178,3 +179,46 @@ def test_after_an_overrun_conservative_keeps_the_unchanged_running_jobs_and_plan
     monkeypatch.setattr(ClaimsSnapshot, "changes_since", lambda *_: None)
     assert mended == starts(jobs, workers=200, queue="conservative")
     assert when_mending < (len(entered) - when_mending) / 2
+
+
+def test_conservative_frees_a_worker_whose_job_ends_a_rounding_error_before_its_plan():
+    """The first two jobs end at 20 + 0.7 + 5.1 s, just under 25.8 s. The small job must then take the small worker."""
+    jobs = {"e": {"submit": 20, "runtime": 5.1}, "f": {"submit": 20, "runtime": 5.1, "estimate": 100}}
+    jobs |= {name: {"submit": 20 + 0.7 + 5.1, "runtime": 1000} for name in ("small", "big")}
+    jobs = {name: job | {"memory": "8 GB" if name == "big" else "1 GB"} for name, job in jobs.items()}
+    groups = [{"memory": "2 GB"}, {"memory": "8 GB"}]
+    results = run(one_site(jobs, groups=groups, queue="conservative", overhead={"start": 0.7}))
+    assert results.jobs.column("start")[2:] == pytest.approx([26.5, 26.5])
+
+
+@pytest.mark.parametrize("later", [1.7e9, 1e11])
+@pytest.mark.parametrize("seed", range(4))
+def test_conservative_plans_jobs_of_no_length_alike_at_any_date(seed, later):
+    draw = random.Random(seed)
+    jobs = [(time, cores, draw.choice([0, own]), draw.choice([0, 30])) for time, cores, own, _ in drawn(seed, 60, 4)]
+    element = {"groups": [{"cores": 4}, {"cores": 2, "speed": "1 MIPS"}], "queue": "conservative"}
+    shifted = starts([(later + time, *rest) for time, *rest in jobs], **element)
+    assert [start - later for start in shifted] == pytest.approx(starts(jobs, **element), abs=0.01)
+
+
+def test_conservative_does_not_plan_again_and_again_while_a_short_job_waits_for_an_overrun():
+    """From 1 s on, the first worker is idle and promised to `short`, which also needs one that `late` still holds."""
+
+    def played(overrun):
+        jobs = {"first": {"runtime": 1}, "late": {"runtime": overrun, "estimate": 1, "cores": 2}}
+        jobs |= {name: {"submit": 2, "runtime": 1, "cores": 2} for name in ("short", "next")}
+        jobs["last"] = {"submit": 2, "runtime": 5}
+        jobs = {name: job | {"memory": "1 GB"} for name, job in jobs.items()}
+        return run(one_site(jobs, workers=3, memory="8 GB", queue="conservative"))
+
+    brief, long = played(100), played(1000)
+    assert long.jobs.column("start")[:4] == [0, 0, 1000, 1001]
+    assert long.summary["tokens"] == brief.summary["tokens"]
+
+
+@pytest.mark.parametrize(
+    "element", [{"workers": 2}, {"workers": 2, "memory": "8 GB"}, {"groups": [{"speed": "2000 MIPS"}, {"cores": 1}]}]
+)
+def test_conservative_starts_a_job_on_an_idle_worker_rather_than_wait_for_an_overrun(element):
+    jobs = {"late": {"runtime": 100, "estimate": 1}, "next": {"submit": 5, "runtime": 10, "memory": "1 GB"}}
+    assert run(one_site(jobs, queue="conservative", **element)).jobs.column("start") == [0, 5]

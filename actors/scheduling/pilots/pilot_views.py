@@ -73,6 +73,7 @@ class PilotsWithRoom:
             del self._by_type[pilot.worker_type]
 
     def any_has_room(self, wants: Sequence[float]) -> bool:
+        """Say whether any pilot, of whatever type, has room for a job's demand."""
         return self._all.any_passes(_is_enough_for(wants))
 
     def first_of_each(
