@@ -28,7 +28,7 @@ class Priority(IntEnum):
     LAST = 300
     """Timeouts come this late, so that an answer which arrives exactly at the timeout is in time."""
     ROUND = 350
-    """A service's periodic round comes after the instant's timeouts, however long before it was planned."""
+    """A round that may be planned at any earlier time comes after the instant's timeouts, whichever was set first."""
     WATCHING = 400
     """Polls and heartbeats meet the grid as the instant has left it, so simulating them disturbs nothing else."""
     ANSWER = 500

@@ -26,9 +26,13 @@ Delivery: TypeAlias = "tuple[Process, Any, Address | None, Ticket]"
 # The turn is the time to sort by, and the other time is the one at which the token is due.
 Entry: TypeAlias = "tuple[float, float, int, float, Process, Any, Address | None, Ticket]"
 
-# These sizes affect only speed. A heap above the first gets a calendar, whose pages are cut down if they pass the
-# second, so as to hold about the third.
-_CROWDED, _FULL_PAGE, _NEAREST = 2048, 256, 32
+# These three sizes affect only speed.
+_CROWDED = 2048
+"""A heap with more entries than this gets a calendar."""
+_FULL_PAGE = 256
+"""If the heap has more entries than this in spite of a calendar, the pages are made shorter."""
+_NEAREST = 32
+"""A page is meant to hold about this many entries."""
 
 
 class Event(NamedTuple):
@@ -62,6 +66,11 @@ class Timer(Struct, eq=False):
 def _live(entries: list[Entry]) -> list[Entry]:
     """Return the entries that are not cancelled timers."""
     return [entry for entry in entries if type(entry[7]) is not Timer or entry[7].active]
+
+
+def _end_of_page(time: float, period: float) -> float:
+    """Return the first multiple of the period that is not before that time."""
+    return -(-time // period) * period
 
 
 class EventQueue:
@@ -115,7 +124,7 @@ class EventQueue:
         sample = sorted([entry[0] for entry in self.heap[:: len(self.heap) // _NEAREST]])
         span = (sample[len(sample) // 2] - sample[0]) * 2 * _NEAREST / len(self.heap)
         if span > 0 and (period := 2.0 ** (frexp(span)[1] - 1)) < self._period:
-            self._period, self.horizon = period, -(-self.now // period) * period
+            self._period, self.horizon = period, _end_of_page(self.now, period)
             self._rearrange(self._entries())
 
     def refill(self) -> bool:
@@ -154,7 +163,7 @@ class EventQueue:
 
     def _enter(self, entry: Entry) -> None:
         """Put an entry that lies beyond the horizon on its page of the calendar."""
-        end = -(-entry[0] // self._period) * self._period
+        end = _end_of_page(entry[0], self._period)
         self._in_calendar += 1
         if end in self._pages:
             self._pages[end].append(entry)

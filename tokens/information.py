@@ -19,8 +19,8 @@ class ClaimsSnapshot(Struct, frozen=True, gc=False):
     """
 
     _before: dict[str, Claim]
-    _changes: list[tuple[str, Claim | None]]
-    _count: int
+    _changes: list[tuple[str, Claim | None]] = []
+    _count: int = 0
 
     def by_name(self) -> dict[str, Claim]:
         """Return the claims by the names of their dispatches or pilots, in a new dict."""
@@ -48,7 +48,7 @@ class ClaimsSnapshot(Struct, frozen=True, gc=False):
         return hash(frozenset(self))
 
     def __reduce__(self) -> tuple[type, tuple[object, ...]]:
-        return ClaimsSnapshot, (self.by_name(), [], 0)
+        return ClaimsSnapshot, (self.by_name(),)
 
     def __repr__(self) -> str:
         return repr(tuple(self))

@@ -52,7 +52,7 @@ class SortedClaims:
         self.cores = self.memory = 0
         """The totals of all the claims."""
         self._by_name: dict[str, Claim] = {}
-        self._seen = ClaimsSnapshot({}, [], 0)
+        self._seen = ClaimsSnapshot({})
 
     def follow(self, snapshot: ClaimsSnapshot) -> None:
         """Take on the claims of a snapshot. After many changes it is quicker to sort them all afresh."""

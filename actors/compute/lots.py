@@ -20,7 +20,6 @@ from tokens import Job
 
 _SHORTEST = 1e-6
 
-
 Parts: TypeAlias = tuple[tuple[Lot, int], ...]
 
 
@@ -79,7 +78,7 @@ class Lots:
         best, only = None, job.task.speed if job.task else None
         for speed in self._speeds:
             allowed = self._allowed[speed, only, job.worker_group]
-            found = self._earliest(job, allowed, now, _planned(time_at(job, speed), now)) if allowed else None
+            found = self._earliest(job, allowed, now, _planned_time(time_at(job, speed), now)) if allowed else None
             if found and (best is None or not not_after(best.start, found.start)):
                 best = found
         assert best is not None
@@ -107,7 +106,9 @@ class Lots:
         The plan alone cannot tell those from the cores of a job that has overrun its estimate.
         """
         self.enter(allocation, now, -1)
-        tries = (self._on_free_cores(job, speed, now, _planned(time_at(job, speed), now)) for speed in self._speeds)
+        tries = (
+            self._on_free_cores(job, speed, now, _planned_time(time_at(job, speed), now)) for speed in self._speeds
+        )
         allocation = next(filter(None, tries), allocation)
         self.enter(allocation, now)
         return allocation
@@ -115,7 +116,7 @@ class Lots:
     def has_room_now(self, job: Job, time: float, now: float) -> bool:
         """Say whether the job might start now if it took this long. A further allocation never turns no into yes."""
         # A job that has just ended may have been planned to last a rounding error longer.
-        start, end = now + tolerance(now), now + _planned(time, now) - tolerance(now + time)
+        start, end = now + tolerance(now), now + _planned_time(time, now) - tolerance(now + time)
         if len(self._lots) == 1:
             return self._lots[0].cores_taken.peak(start, end) + job.cores <= self._lots[0].cores
         hopeful = (self._not_before(job, now) <= start).nonzero()[0].tolist()
@@ -145,14 +146,13 @@ class Lots:
         return self._outlook.not_before(job.memory // job.cores, now)
 
     def _find_allowed(self, wanted: tuple[float, float | None, int | None]) -> "array[int]":
-        """Return the positions of the lots that have a least speed and, if given, an only speed and a group."""
-        speed, only, group = wanted
-        workers = None if group is None else self._spec.workers_of(group)
-        allowed = array("q")
-        for position, lot in enumerate(self._lots):
-            if lot.speed >= speed and only in (None, lot.speed) and (workers is None or lot.worker in workers):
-                allowed.append(position)
-        return allowed
+        """Return the positions of the lots that `_is_allowed` accepts with these arguments."""
+        return array("q", [position for position, lot in enumerate(self._lots) if self._is_allowed(lot, *wanted)])
+
+    def _is_allowed(self, lot: Lot, slowest: float, only: float | None, group: int | None) -> bool:
+        """Say whether a lot is fast enough, and has the speed and is in the group to which a job may be tied."""
+        is_in_group = group is None or lot.worker in self._spec.workers_of(group)
+        return lot.speed >= slowest and only in (None, lot.speed) and is_in_group
 
     def _earliest(self, job: Job, allowed: "array[int]", now: float, duration: float) -> Allocation | None:
         """Return the earliest allocation for the job on the lots at these positions, or None if they are too small."""
@@ -169,6 +169,7 @@ class Lots:
         changes, coming, total = [(inf, -1)], next(unseen), 0
         while (start := min(changes[0], coming)[0]) < inf:
             end = _end_of(start, duration)
+            # For a start now the lots come in their own order, so the first that are enough are those to take.
             while min(changes[0], coming)[0] <= start and not (start == now and total >= job.cores):
                 if coming < changes[0]:
                     index, coming = coming[1], next(unseen, (inf, -1))
@@ -190,12 +191,12 @@ class Lots:
     def _on_free_cores(self, job: Job, speed: float, now: float, duration: float) -> Allocation | None:
         """Return an allocation from now on cores of at least that speed that are free and not promised, or None."""
         wanted, each, parts = job.cores, job.memory // job.cores, Counter[Lot]()
-        group = None if job.worker_group is None else self._spec.workers_of(job.worker_group)
-        for worker in self._pool.with_room(each, job.task.speed if job.task else None):
+        only = job.task.speed if job.task else None
+        for worker in self._pool.with_room(each, only):
             lot = self._of_worker[worker]
-            if lot.speed < speed:
+            if lot.speed < speed:  # All the workers that follow are too slow as well.
                 break
-            if group is None or worker in group:
+            if self._is_allowed(lot, speed, only, job.worker_group):
                 planned, _ = lot.room(job, now, _end_of(now, duration))
                 if cores := min(self._pool.room_on(worker, wanted, each), planned - parts[lot]):
                     parts[lot], wanted = parts[lot] + cores, wanted - cores
@@ -204,6 +205,7 @@ class Lots:
         return None
 
     def _share_out(self, wanted: int, rooms: dict[int, int]) -> Parts:
+        """Take the wanted cores from the first lots. `rooms` has the free cores of each by its position."""
         parts = []
         for index, room in sorted(rooms.items()):
             if cores := min(room, wanted):
@@ -212,7 +214,7 @@ class Lots:
         return tuple(parts)
 
 
-def _planned(time: float, now: float) -> float:
+def _planned_time(time: float, now: float) -> float:
     """Return how long to plan for. A job that takes no time still needs its cores, for more than a rounding error."""
     return max(time, _SHORTEST, 8 * tolerance(now))
 

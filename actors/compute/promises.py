@@ -100,7 +100,7 @@ class Promises:
         return demand
 
     def _start(self, job: Job) -> Generator[Job, None, bool]:
-        """Yield a job whose time has come if cores are free for it, so that the queue starts it, and say whether."""
+        """Yield a job that is due if it can have cores, so that the queue starts it, and return whether it could."""
         cluster, lots, promised = self._cluster, self._lots, self.allocations[job.name]
         if (placement := lots.placement(job, promised)) is None and cluster.fits(job):
             promised = self.allocations[job.name] = lots.move_to_free(job, promised, cluster._time_at, cluster.now)

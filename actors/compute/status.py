@@ -64,4 +64,4 @@ class StatusReporter:
         wanted, work = executor.cores, executor.expected_work.total(clock)
         busy = min(wanted, executor.pool.cores)
         claims = {"": (self._element.now + work / busy, busy, executor.memory)} if busy else {}
-        return executor.pool.cores - busy, ClaimsSnapshot(claims, [], 0), wanted - busy
+        return executor.pool.cores - busy, ClaimsSnapshot(claims), wanted - busy
